@@ -1,0 +1,165 @@
+"""What an event is: a frozen dataclass that is validated when it is built."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, ClassVar, Self, dataclass_transform
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError
+
+from ambient_awareness.events.fields import Timestamp
+from ambient_awareness.events.masking import safe_text
+
+LIBRARY = "ambient"  # The `source` of the library's own events.
+
+
+class InvalidEvent(ValueError):
+    """An event has a bad field. The message names the field and never repeats its value."""
+
+
+@dataclass_transform(
+    frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,)
+)
+class Record:
+    """Annotated fields on a subclass become a frozen, keyword-only, validated dataclass."""
+
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="ignore", allow_inf_nan=False)
+    _adapter: ClassVar[TypeAdapter[Any] | None]
+
+    def __init_subclass__(cls) -> None:
+        # Sharing the methods below, and building validators on first use, keeps imports short.
+        dataclasses.dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
+        del cls.__setattr__, cls.__delattr__
+        cls._adapter = None
+
+    def __init__(self, /, **fields: Any) -> None:
+        self._fill(fields)
+
+    @classmethod
+    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        record = object.__new__(cls)
+        record._fill(fields)
+        return record
+
+    @classmethod
+    def _types(cls) -> TypeAdapter[Any]:
+        if cls._adapter is None:
+            cls._adapter = TypeAdapter(cls)
+        return cls._adapter
+
+    def _fill(self, fields: Mapping[str, Any]) -> None:
+        validate = (self._adapter or self._types()).validator.validate_python
+        try:
+            validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
+            return
+        except ValidationError as error:
+            faults = error.errors()
+        # Raised outside the handler, so that no chained exception holds the values.
+        tidied = _tidy(fields, faults)
+        if tidied is None:
+            raise self._invalid(faults)
+        self._fill(tidied)
+
+    def _invalid(self, faults: list[ErrorDetails]) -> ValueError:
+        name = getattr(self, "kind", type(self).__name__)
+        return InvalidEvent(f"{name}: {describe(faults[0])}")
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: Any, schema_of: Callable[[Any], CoreSchema]
+    ) -> CoreSchema:
+        schema = schema_of(source)
+        _make_strict(schema)
+        return schema
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __delattr__(self, name: str) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot delete field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and self.__dict__ == other.__dict__
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.__dict__.items()))
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{field.name}={value!r}"
+            for field in dataclasses.fields(self)  # type: ignore[arg-type]
+            if field.repr and (value := getattr(self, field.name)) is not None
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Event(Record):
+    """Something that was observed or decided. Subclass it, with annotated fields, for your own.
+
+    `kind` is the class name in snake case. `at` is in seconds since the epoch.
+    """
+
+    kind: ClassVar[str] = "event"
+    observes: ClassVar[bool] = True  # Whether it makes the briefing fresher.
+
+    at: Timestamp | None = None
+    source: str | None = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "kind" not in cls.__dict__:
+            words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__)
+            cls.kind = words.lower()
+
+    def merge_key(self) -> Hashable | None:
+        """Under load, a report replaces a waiting one with the same key. `None` never merges."""
+        return None
+
+
+class Sample(Event):
+    """A report that makes no news, so that only the latest matters."""
+
+    def merge_key(self) -> Hashable | None:
+        return self.kind
+
+
+def describe(fault: ErrorDetails) -> str:
+    """One of pydantic's errors in a few words, without the value."""
+    field = safe_text(".".join(str(part) for part in fault["loc"]), 80)
+    if fault["type"] == "missing":
+        return f"field {field!r} is required"
+    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"field {field!r} {reason}" if field else reason
+
+
+def _tidy(fields: Mapping[str, Any], faults: list[ErrorDetails]) -> dict[str, Any] | None:
+    """Mend harmless spellings: a choice in capitals, 3.0 for 3, null for a field left out."""
+    tidied, changed = dict(fields), False
+    for fault in faults:
+        if len(fault["loc"]) != 1 or (name := str(fault["loc"][0])) not in tidied:
+            continue
+        value = tidied[name]
+        if value is None:
+            del tidied[name]
+        elif fault["type"] == "literal_error" and isinstance(value, str) and value != value.lower():
+            tidied[name] = value.lower()
+        elif fault["type"] == "int_type" and isinstance(value, float) and value.is_integer():
+            tidied[name] = int(value)
+        else:
+            continue
+        changed = True
+    return tidied if changed else None
+
+
+def _make_strict(schema: object) -> None:
+    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples."""
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _make_strict(part)
+    elif isinstance(schema, dict):
+        if schema.get("type") in ("int", "float", "bool", "str"):
+            schema["strict"] = True
+        for key, part in schema.items():
+            if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
+                _make_strict(part)

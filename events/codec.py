@@ -1,0 +1,79 @@
+"""Events on the wire: one flat JSON object each."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import orjson
+
+from ambient_awareness.events.base import Event, InvalidEvent
+from ambient_awareness.events.masking import safe_text
+
+
+class UnknownKind(InvalidEvent):
+    """No event class has this kind."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint to append to an error, or nothing when no known word is near."""
+    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
+
+
+@cache
+def builtin_kinds() -> Mapping[str, type[Event]]:
+    from ambient_awareness import events  # The package's exports are the list of kinds.
+
+    exported = (getattr(events, name) for name in events.__all__)
+    classes = (each for each in exported if isinstance(each, type) and issubclass(each, Event))
+    return {each.kind: each for each in classes if each is not Event}
+
+
+def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
+    """The built-in kinds and a host's own."""
+    kinds = dict(builtin_kinds())
+    for each in classes:
+        if not (isinstance(each, type) and issubclass(each, Event)):
+            raise TypeError(f"{each!r} is not a subclass of events.Event")
+        if kinds.setdefault(each.kind, each) is not each:
+            raise ValueError(f"two event classes have the kind {each.kind!r}")
+    return kinds
+
+
+def class_of(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> type[Event]:
+    kind = fields.get("kind")
+    if not isinstance(kind, str):
+        raise InvalidEvent("field 'kind' is required" if kind is None else "'kind' must be text")
+    found = kinds.get(kind) or kinds.get(kind.lower())
+    if found is None:
+        raise UnknownKind(f"unknown kind {safe_text(kind, 60)!r}")
+    return found
+
+
+def to_fields(event: Event) -> dict[str, Any]:
+    """The event as a JSON-ready dict, without unset fields and never with coordinates."""
+    declared = event.__dataclass_fields__
+    dumped = event._types().dump_python(event, mode="json", warnings=False)
+    return {"kind": event.kind} | {
+        name: value
+        for name, value in dumped.items()
+        if declared[name].repr and (value is not None or declared[name].default is not None)
+    }
+
+
+def encode(event: Event) -> bytes:
+    """The event as one line of JSON."""
+    return orjson.dumps(to_fields(event))
+
+
+def decode(data: bytes | str | Mapping[str, Any], classes: Iterable[type[Event]] = ()) -> Event:
+    """Read JSON, or a dict, as a built-in event or one of `classes`. Raises `InvalidEvent`."""
+    if isinstance(data, bytes | str):
+        try:
+            data = orjson.loads(data)
+        except orjson.JSONDecodeError as error:
+            raise InvalidEvent(f"not JSON: {error.msg} at column {error.colno}") from None
+    if not isinstance(data, Mapping):
+        raise InvalidEvent("an event must be a JSON object")
+    return class_of(data, kinds_with(classes))._from_fields(dict(data))

@@ -1,0 +1,49 @@
+"""What the library decides. Hosts subscribe to these, and cannot emit them."""
+
+from typing import ClassVar, Literal
+
+from ambient_awareness.events.base import Event
+from ambient_awareness.events.fields import Amount, Count, Name, Severity
+
+
+class Decision(Event):
+    observes: ClassVar[bool] = False
+
+
+class AlertDecision(Decision):
+    """`alert` numbers one raising of the problem `key`."""
+
+    key: Name
+    alert: Count
+    text: str
+    severity: Severity
+
+
+class AlertRaised(AlertDecision):
+    pass
+
+
+class InvestigationStarted(AlertDecision):
+    investigator: Name
+    effort: Count
+    timeout: Amount
+
+
+class AlertResolved(AlertDecision):
+    reason: Literal["advised", "cleared"]
+    recommendation: str | None = None
+
+
+class AlertEscalated(AlertDecision):
+    pass
+
+
+class JobStarted(Decision):
+    name: Name
+
+
+class JobFinished(Event):
+    observes: ClassVar[bool] = False
+
+    name: Name
+    error: str | None = None

@@ -1,0 +1,81 @@
+"""The one way in, live and in replay: validate, stamp, mask credentials, drop coordinates."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ambient_awareness.events.base import Event, InvalidEvent, Record
+from ambient_awareness.events.codec import class_of, kinds_with
+from ambient_awareness.events.decisions import Decision
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.loop import Configured
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.presence import Heartbeat
+
+_PLAIN = frozenset({type(None), bool, int, float})
+
+
+class Entry:
+    """Turns what a host or a file gives into an event that is safe to fold. Any thread."""
+
+    def __init__(self, classes: Iterable[type[Event]] = ()) -> None:
+        self.kinds = kinds_with(classes)
+
+    def admit(
+        self, given: Event | Mapping[str, Any], now: float, source: str | None = None
+    ) -> Event:
+        """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
+        event = self.read(given)
+        if isinstance(event, Decision | Configured):
+            raise InvalidEvent(f"{event.kind}: only the library makes this kind")
+        # A time in the future would make every age after it wrong.
+        at = now if event.at is None else min(event.at, now)
+        if at != event.at or (source and not event.source):
+            event = evolve(event, at=at, source=event.source or source)
+        return event
+
+    def read(self, given: Event | Mapping[str, Any]) -> Event:
+        """Validate and scrub an event of any kind, leaving its time as it is."""
+        if type(given) is dict:
+            event = class_of(given, self.kinds)._from_fields(given)
+        elif isinstance(given, Event):
+            # A `@dataclass` on the host's class replaces the constructor that validates.
+            checked = type(given).__init__ is Record.__init__
+            event = given if checked else given._from_fields(vars(given))
+        elif isinstance(given, Mapping):
+            return self.read(dict(given))
+        else:
+            raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
+        if isinstance(event, Heartbeat) and event.lat is not None:
+            event = evolve(event, lat=None, lon=None)
+        changes = _scrubbed_fields(event)
+        return evolve(event, **changes) if changes else event
+
+
+def _scrubbed_fields(record: object) -> dict[str, object]:
+    changes = {}
+    for name, value in record.__dict__.items():
+        if type(value) not in _PLAIN and (clean := _scrub(value)) is not value:
+            changes[name] = clean
+    return changes
+
+
+def _scrub(value: Any) -> Any:
+    """The value with all its text made safe; the same object when it was safe already."""
+    kind = type(value)
+    if kind is str:
+        clean: Any = safe_text(value)
+    elif kind in _PLAIN:
+        return value
+    elif kind in (tuple, list, set, frozenset):
+        clean = kind(map(_scrub, value))
+    elif kind in (FrozenDict, dict):
+        clean = kind({_scrub(key): _scrub(each) for key, each in value.items()})
+    elif isinstance(value, tuple) and hasattr(value, "_make"):
+        clean = value._make(map(_scrub, value))
+    elif dataclasses.is_dataclass(value) and hasattr(value, "__dict__"):
+        changes = _scrubbed_fields(value)
+        return evolve(value, **changes) if changes else value
+    else:
+        return value
+    return value if clean == value else clean

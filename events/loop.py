@@ -1,0 +1,89 @@
+"""The loop's account of itself: its settings, its ticks and how its sources are doing."""
+
+from collections.abc import Hashable
+from typing import Annotated, ClassVar
+
+from annotated_types import Ge, Gt, Le
+
+from ambient_awareness.events.base import Event, Record
+from ambient_awareness.events.fields import Amount, Count, Name, Severity, Zone
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+
+MIN_TOKENS = 160
+
+Interval = Annotated[float, Ge(0.01), Le(1e9)]
+Positive = Annotated[int, Gt(0), Le(10**9)]
+
+
+class Settings(Record):
+    """The part of the config that the fold, the decisions and the renderers read."""
+
+    tick_seconds: Interval = 30.0
+    max_tokens: Annotated[int, Ge(MIN_TOKENS), Le(10**9)] = 550
+    escalate_ticks: Positive = 3
+    advice_resolves: bool = True
+    max_users: Positive = 10_000
+    max_entries: Positive = 5000
+    stale_seconds: Interval = 300.0
+    owner: str | None = None
+    timezone: Zone | None = None
+    sections: tuple[str, ...] | None = None
+
+
+class Investigator(Record):
+    """A registered investigator, without its function."""
+
+    name: Name
+    severity: Severity | None = None
+    match: str = "*"
+    timeout: Interval = 60.0
+
+
+class Configured(Event):
+    """Sent at start and on each registration. `sources` maps a name to its poll interval."""
+
+    observes: ClassVar[bool] = False
+
+    settings: Settings
+    machine_zone: Zone = "UTC"
+    workspaces: tuple[str, ...] = ()
+    sources: FrozenDict[str, Interval] = EMPTY
+    investigators: tuple[Investigator, ...] = ()
+
+
+class Tick(Event):
+    """`gap` is how late it came, when the machine was suspended or its clock was stepped."""
+
+    observes: ClassVar[bool] = False
+
+    gap: Amount | None = None
+
+
+class SourcePolled(Event):
+    """A poll succeeded or, with `unavailable`, found nothing to read on this machine."""
+
+    observes: ClassVar[bool] = False  # Its fold decides, as only a real reading counts.
+
+    name: Name
+    unavailable: str | None = None
+
+    def merge_key(self) -> Hashable:
+        return "source", self.name
+
+
+class SourceFailed(Event):
+    observes: ClassVar[bool] = False
+
+    name: Name
+    error: str
+
+    def merge_key(self) -> Hashable:
+        return "source", self.name
+
+
+class EventsDropped(Event):
+    """The mailbox was full, and this many events were lost."""
+
+    observes: ClassVar[bool] = False
+
+    count: Count
