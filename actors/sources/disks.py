@@ -1,0 +1,154 @@
+"""How full each disk is, as `df` counts it, without being held up by a dead mount."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ambient_awareness.actors.sources.mounts import Mount
+
+PATIENCE_S = 1.0
+
+# Always full, by construction.
+_IMAGES = frozenset({"cd9660", "cramfs", "erofs", "iso9660", "romfs", "squashfs"})
+# Types that report a size yet are no disk, or that must not be asked: asking `autofs` mounts it.
+# One that is not listed is left out when it reports no size.
+_PSEUDO = frozenset(
+    {
+        *("autofs", "binfmt_misc", "bpf", "cgroup", "cgroup2", "configfs", "debugfs", "devfs"),
+        *("devpts", "devtmpfs", "efivarfs", "fusectl", "hugetlbfs", "mqueue", "nfsd", "nsfs"),
+        *("proc", "pstore", "ramfs", "rootfs", "rpc_pipefs", "securityfs", "selinuxfs", "sysfs"),
+        *("tmpfs", "tracefs", "fuse.gvfsd-fuse", "fuse.lxcfs", "fuse.portal"),
+    }
+)
+# Views of another disk. A machine that runs containers has one for each.
+_OVERLAYS = frozenset({"aufs", "fuse.fuse-overlayfs", "overlay"})
+
+
+class Space(NamedTuple):
+    total: int
+    used: int
+    free: int  # what an ordinary user may still write, so without root's reserve
+
+    @property
+    def percent(self) -> float:
+        """Rounded up as `df` does, so that the next whole number is exactly its Use%."""
+        return -(-1000 * self.used // (self.used + self.free)) / 10
+
+
+class Disks(NamedTuple):
+    percents: dict[str, float]
+    unread: tuple[str, ...]
+
+
+def measure_space(point: str) -> Space | None:
+    """Return the space at a mount point, or None if it is no disk of ours. May hang or raise."""
+    import psutil
+
+    try:
+        usage = psutil.disk_usage(point)
+        is_folder = stat.S_ISDIR(os.stat(point).st_mode)
+    except (PermissionError, FileNotFoundError):  # another user's, or hidden: `df` skips these too
+        return None
+    # A container has single files bound into it, such as /etc/hosts.
+    if not is_folder or usage.used + usage.free <= 0:
+        return None
+    return Space(usage.total, max(0, usage.used), max(0, usage.free))
+
+
+class _Probe(threading.Thread):
+    """Asks one file system, on a daemon thread because the call may never return."""
+
+    def __init__(
+        self, mounts: list[Mount], measure: Callable[[str], Space | None], patience_s: float
+    ) -> None:
+        super().__init__(name="ambient-disk", daemon=True)
+        self._mounts = mounts
+        self._measure = measure
+        self._deadline = time.monotonic() + patience_s
+        self._answered = False
+        self.mount = mounts[0]
+        self.space: Space | None = None
+
+    def run(self) -> None:
+        for mount in self._mounts:
+            self.mount = mount
+            try:
+                self.space = self._measure(mount.point)
+            except OSError:
+                return
+            if self.space:
+                break
+        self._answered = True
+
+    def answered(self) -> bool:
+        """Wait until the deadline, which for a probe left from an earlier poll has passed."""
+        self.join(max(0.0, self._deadline - time.monotonic()))
+        return self._answered
+
+
+# By device. A stuck thread outlives its source, so this is kept for the whole process:
+# otherwise each restart would lose one more thread to the same mount.
+_stuck: dict[str, _Probe] = {}
+
+
+def read_disks(
+    mounts: Iterable[Mount],
+    measure: Callable[[str], Space | None] = measure_space,
+    patience_s: float = PATIENCE_S,
+) -> Disks:
+    """Ask every disk at once, and name those that fail or do not answer in time."""
+    for device, probe in _stuck.copy().items():
+        if not probe.is_alive():
+            _stuck.pop(device, None)
+
+    probes = {}
+    for device, views in _by_device(mounts).items():
+        if (earlier := _stuck.get(device)) is not None:
+            probes[device] = earlier
+        else:
+            probes[device] = _Probe(views, measure, patience_s)
+            probes[device].start()
+
+    spaces, unread = {}, []
+    for device, probe in probes.items():
+        if not probe.answered():
+            unread.append(probe.mount.point)
+            _stuck[device] = probe
+        elif probe.space:
+            spaces[probe.mount] = probe.space
+    percents = {mount.point: space.percent for mount, space in _without_backing(spaces).items()}
+    return Disks(dict(sorted(percents.items())), tuple(sorted(unread)))
+
+
+def _by_device(mounts: Iterable[Mount]) -> dict[str, list[Mount]]:
+    """Group the mounts of each disk, with the shortest, which names it, first."""
+    devices: dict[str, list[Mount]] = {}
+    for mount in sorted(filter(_is_disk, mounts), key=lambda m: (len(m.point), m.point)):
+        devices.setdefault(mount.device, []).append(mount)
+    return devices
+
+
+def _is_disk(mount: Mount) -> bool:
+    if mount.fstype in _IMAGES or mount.options & {"ro", "readonly", "cdrom"}:
+        return False
+    return mount.point == "/" or not (mount.fstype in _PSEUDO or mount.fstype in _OVERLAYS)
+
+
+def _without_backing(spaces: dict[Mount, Space]) -> dict[Mount, Space]:
+    """Drop the volumes that lie on the disk behind an overlay root.
+
+    The overlay has a device number of its own, so only the figures give that disk away. They
+    are read moments apart, hence the tolerance.
+    """
+    root = next((space for mount, space in spaces.items() if mount.fstype in _OVERLAYS), None)
+    return {
+        mount: space
+        for mount, space in spaces.items()
+        if root is None
+        or mount.point == "/"
+        or space.total != root.total
+        or abs(space.used - root.used) > root.total / 1000
+    }

@@ -1,0 +1,49 @@
+"""The table of mounted file systems. Reading it touches none of them."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    point: str
+    fstype: str
+    device: str  # the same for every mount of one file system
+    options: frozenset[str] = frozenset()  # the file system's own, not those of this view of it
+    root: str = "/"  # the folder of the file system that shows at `point`
+
+
+def read_mounts(proc: Path) -> list[Mount]:
+    """Return the mounts in sight: from `mountinfo` on Linux, and from psutil elsewhere."""
+    try:
+        # Only a newline ends an entry; `splitlines` would also split at characters in a name.
+        lines = os.fsdecode((proc / "self/mountinfo").read_bytes()).split("\n")
+    except OSError:
+        mounts = _partitions()
+    else:
+        mounts = [_parse(line) for line in lines if " - " in line]
+    # A later mount hides an earlier one at the same point.
+    return list({mount.point: mount for mount in mounts}.values())
+
+
+def _parse(line: str) -> Mount:
+    view, _, file_system = line.partition(" - ")
+    _id, _parent, device, root, point, *_ = view.split(" ")
+    fstype, *_, options = file_system.split(" ")
+    return Mount(_unescape(point), fstype, device, frozenset(options.split(",")), _unescape(root))
+
+
+def _unescape(path: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), path)
+
+
+def _partitions() -> list[Mount]:
+    import psutil
+
+    return [
+        Mount(part.mountpoint, part.fstype, part.device, frozenset(part.opts.split(",")))
+        for part in psutil.disk_partitions()
+        if part.fstype  # Windows lists a drive with nothing in it, without a type
+    ]

@@ -1,0 +1,57 @@
+"""The machine's load: CPU, memory, disks and uptime, within the container's limits if any."""
+
+import time
+from pathlib import Path
+
+from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.cgroup import Cgroups
+from ambient_awareness.actors.sources.cpu import CpuMeter
+from ambient_awareness.actors.sources.disks import read_disks
+from ambient_awareness.actors.sources.mounts import read_mounts
+from ambient_awareness.events import SystemLoad
+from ambient_awareness.events.frozen import FrozenDict
+
+
+class SystemSource(Source):
+    """Reports one `SystemLoad` a poll. `proc` is where to look for mounts and cgroups."""
+
+    def __init__(self, name: str, every: float, *, proc: Path = Path("/proc")) -> None:
+        super().__init__(name, every)
+        self._proc = proc
+        self._cpu = CpuMeter()
+        self._ever_read = False
+
+    def poll(self) -> list[SystemLoad]:
+        try:
+            load = self._read()
+        except (FileNotFoundError, PermissionError) as error:
+            if self._ever_read:
+                raise
+            raise Unavailable(f"cannot read {error.filename or 'the system counters'}") from error
+        self._ever_read = True
+        return [load]
+
+    def _read(self) -> SystemLoad:
+        import psutil
+
+        memory = psutil.virtual_memory()
+        # Read anew each time: disks come and go, and a running container can be resized.
+        mounts = read_mounts(self._proc)
+        cgroups = Cgroups(self._proc, mounts)
+        cpu = self._cpu.read(cgroups)
+        if cpu is None:
+            raise Unavailable("the CPU counters do not advance")
+        ram = cgroups.memory_percent(memory.total)
+        disks = read_disks(mounts)
+        return SystemLoad(
+            cpu=_percent(cpu),
+            ram=_percent(memory.percent if ram is None else ram),
+            disks=FrozenDict(disks.percents),
+            unread_disks=disks.unread,
+            uptime_s=max(0, round(time.time() - psutil.boot_time())),
+        )
+
+
+def _percent(value: float) -> float:
+    # Counters are read one after another, and a quota allows bursts, so a share can overshoot.
+    return round(min(100.0, max(0.0, value)), 1)

@@ -1,0 +1,92 @@
+import math
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ambient_awareness.actors.sources.base import Unavailable
+from ambient_awareness.actors.sources.system import SystemSource
+from tests.actors.sources.fake_proc import mount_line, write_files, write_proc
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+
+
+def poll(**options):
+    [load] = SystemSource("system", 30, **options).poll()
+    return load
+
+
+def rows(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [line.split() for line in output.splitlines()]
+
+
+@linux_only
+def test_ram_agrees_with_free_where_there_is_no_limit(tmp_path):
+    ram = poll(proc=write_proc(tmp_path)).ram
+    _, total, *_, available = rows("free", "-b")[1]
+    assert ram == pytest.approx(100 - 100 * int(available) / int(total), abs=2)
+
+
+@linux_only
+def test_every_disk_agrees_with_df():
+    def df(point):
+        return int(rows("df", "-P", point)[1][4].rstrip("%"))
+
+    before = {point: df(point) for point in poll().disks}
+    assert before
+    for point, percent in poll().disks.items():
+        assert math.ceil(percent) in (before[point], df(point))
+
+
+@linux_only
+def test_uptime_agrees_with_the_kernel():
+    uptime_s = float(Path("/proc/uptime").read_text().split()[0])
+    assert poll().uptime_s == pytest.approx(uptime_s, abs=10)
+
+
+def test_a_containers_limits_are_used_and_followed_when_they_change(tmp_path):
+    proc = write_proc(tmp_path, mount_line(tmp_path / "cg", "cgroup2"), cgroup="0::/")
+    source = SystemSource("system", 30, proc=proc)
+    write_files(tmp_path / "cg", {"memory.max": 3000, "memory.current": 1000})
+    assert source.poll()[0].ram == 33.3
+    write_files(tmp_path / "cg", {"memory.max": 900})
+    assert source.poll()[0].ram == 100
+
+
+def test_without_a_mount_table_psutil_lists_the_disks(tmp_path):
+    points = {part.mountpoint for part in psutil.disk_partitions()}
+    assert set(poll(proc=tmp_path / "missing").disks) <= points
+
+
+@linux_only
+def test_with_no_proc_the_source_is_unavailable(tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "PROCFS_PATH", str(tmp_path))
+    with pytest.raises(Unavailable, match="meminfo"):
+        poll(proc=tmp_path)
+
+
+@linux_only
+def test_losing_proc_later_is_a_failure(tmp_path, monkeypatch):
+    source = SystemSource("system", 30)
+    source.poll()
+    monkeypatch.setattr(psutil, "PROCFS_PATH", str(tmp_path))
+    with pytest.raises(FileNotFoundError):
+        source.poll()
+
+
+def test_making_the_sources_imports_neither_psutil_nor_pynvml():
+    program = """
+import sys
+from ambient_awareness.actors.sources.gpu import GpuSource
+from ambient_awareness.actors.sources.system import SystemSource
+GpuSource("gpu", 30).close()
+SystemSource("system", 30).close()
+assert not {"psutil", "pynvml"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
