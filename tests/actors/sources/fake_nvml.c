@@ -1,0 +1,65 @@
+/* As much of libnvidia-ml as GpuSource calls. Tests steer it through the globals. */
+typedef unsigned long long bytes;
+typedef struct { bytes total, free, used; } memory_v1;
+typedef struct { unsigned version; bytes total, reserved, free, used; } memory_v2;
+typedef struct { unsigned gpu, memory; } utilization;
+typedef struct {
+    int handle_error, util_error, v1_error, v2_error;
+    unsigned util;
+    bytes total, reserved, used;
+} card;
+
+enum { UNINITIALIZED = 1, INVALID_ARGUMENT = 2, VERSION_MISMATCH = 25 };
+#define GIB (1ULL << 30)
+
+int init_error, sessions, count = 2;
+card cards[2] = {
+    {.util = 67, .total = 24 * GIB, .reserved = GIB / 2, .used = 14 * GIB + GIB / 4},
+    {.util = 0, .total = 80 * GIB, .reserved = GIB, .used = 0},
+};
+
+const char *nvmlErrorString(int error) { return "some error"; }
+
+int nvmlInitWithFlags(unsigned flags) {
+    if (!init_error) sessions++;
+    return init_error;
+}
+
+int nvmlShutdown(void) {
+    if (!sessions) return UNINITIALIZED;
+    sessions--;
+    return 0;
+}
+
+int nvmlDeviceGetCount_v2(unsigned *out) {
+    *out = count;
+    return sessions ? 0 : UNINITIALIZED;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, card **out) {
+    if (!sessions) return UNINITIALIZED;
+    if (index >= count) return INVALID_ARGUMENT;
+    *out = &cards[index];
+    return cards[index].handle_error;
+}
+
+int nvmlDeviceGetUtilizationRates(card *c, utilization *out) {
+    out->gpu = c->util;
+    return c->util_error;
+}
+
+int nvmlDeviceGetMemoryInfo(card *c, memory_v1 *out) {
+    out->total = c->total;
+    out->used = c->used + c->reserved;
+    return c->v1_error;
+}
+
+#ifndef OLD_DRIVER
+int nvmlDeviceGetMemoryInfo_v2(card *c, memory_v2 *out) {
+    if (out->version != (sizeof(memory_v2) | 2 << 24)) return VERSION_MISMATCH;
+    out->total = c->total;
+    out->reserved = c->reserved;
+    out->used = c->used;
+    return c->v2_error;
+}
+#endif
