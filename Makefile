@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv. Set-up writes to stderr, so stdout is the result.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+METADATA := setup.cfg pyproject.toml
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: run test lint bench
+.NOTPARALLEL:
+
+run: $(VENV)/.installed
+	@$(BIN)/ambient brief .
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.installed-dev
+	@$(BIN)/python -m benchmarks
+
+# pip is the last thing that venv puts there, so an interrupted set-up is taken up again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: name one with PYTHON=...")'
+	@$(PYTHON) -m venv $(VENV) >&2
+
+$(VENV)/.installed: $(METADATA) | $(BIN)/pip
+	@echo "Installing into $(VENV)" >&2
+	@$(INSTALL) . >&2
+	@touch $@
+
+$(VENV)/.installed-dev: $(METADATA) | $(BIN)/pip
+	@echo "Installing into $(VENV), with the development tools" >&2
+	@$(INSTALL) '.[dev]' >&2
+	@touch $@ $(VENV)/.installed
