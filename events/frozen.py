@@ -16,6 +16,14 @@ class FrozenDict(dict[K, V]):
     __slots__ = ()
 
     def put(self, key: K, value: V) -> "FrozenDict[K, V]":
+        """The key goes last, so that the first key is the one left alone the longest."""
+        copy = FrozenDict(self)
+        dict.pop(copy, key, None)
+        dict.__setitem__(copy, key, value)
+        return copy
+
+    def replace(self, key: K, value: V) -> "FrozenDict[K, V]":
+        """Like `put`, but a key that is there keeps its place."""
         copy = FrozenDict(self)
         dict.__setitem__(copy, key, value)
         return copy

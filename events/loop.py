@@ -40,13 +40,16 @@ class Investigator(Record):
 
 
 class Configured(Event):
-    """Sent at start and on each registration. `sources` maps a name to its poll interval."""
+    """Sent at start and on each registration.
+
+    `workspaces` maps a path to its label, and `sources` a name to its poll interval.
+    """
 
     observes: ClassVar[bool] = False
 
     settings: Settings
     machine_zone: Zone = "UTC"
-    workspaces: tuple[str, ...] = ()
+    workspaces: FrozenDict[str, str] = EMPTY
     sources: FrozenDict[str, Interval] = EMPTY
     investigators: tuple[Investigator, ...] = ()
 

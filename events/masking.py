@@ -10,6 +10,7 @@ MASK = "***"
 # Most text holds none of these, and is passed after this one search.
 _HINT = re.compile(r"[@=:_-]|earer|EARER|eyJ|AKIA|ASIA|AIza")
 _SECRET_NAME = r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key)"
+_START = r"()(?<![A-Za-z0-9])"
 # Each pattern keeps its first group and loses the rest.
 _PATTERNS = [
     (hint, re.compile(pattern))
@@ -18,7 +19,7 @@ _PATTERNS = [
         ("://", r"(://)[^/\s]+(?=@)"),
         (
             "authorization",
-            r"(?i)(authorization['\"]?[:=] ?['\"]?(?:bearer|basic|token) +)[^\s'\"]+",
+            r"(?i)(authorization['\":= ]{1,4}(?:bearer|basic|token) +)[^\s'\"]+",
         ),
         ("bearer", r"(?i)(\bbearer +)(?![a-z]{1,15}(?![\w~+/=-]|\.\w))[\w.~+/=-]{6,}"),
         ("=", rf"({_SECRET_NAME} ?= ?)(?:\"[^\"]*\"|'[^']*'|[^\s&;,]+)"),
@@ -26,12 +27,12 @@ _PATTERNS = [
         ("eyj", r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
         (
             "-",
-            r"()(?<![A-Za-z0-9])(?:sk|glpat|xox[abeprs]|xapp|pypi)-(?=[a-z_-]*[A-Z\d])[\w-]{16,}",
+            _START + r"(?:sk|glpat|xox[abeprs]|xapp|pypi)-(?=[a-z_-]*[A-Z\d])[\w-]{16,}",
         ),
-        ("-", r"()(?<![A-Za-z0-9])sk-(?:[a-z]+-)?[a-z]{20,}"),
-        ("_", r"()(?<![A-Za-z0-9])(?:gh[pousr]|hf|npm|gsk|[sr]k_(?:live|test))_[A-Za-z0-9]{16,}"),
+        ("-", _START + r"sk-(?:[a-z]+-)?[a-z]{20,}"),
+        ("_", _START + r"(?:gh[pousr]|hf|npm|gsk|[sr]k_(?:live|test))_[A-Za-z0-9]{16,}"),
         ("github_pat_", r"()github_pat_\w{20,}"),
-        ("ia", r"()(?<![A-Za-z0-9])(?:AKIA|ASIA)[A-Z0-9]{16}"),
+        ("ia", _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
         ("aiza", r"()AIza[\w-]{30,}"),
     ]
 ]

@@ -1,0 +1,104 @@
+"""What asks for attention without being a problem: pain, insights and interrupts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from ambient_awareness.events import Insight, Interrupt, InterruptCleared, Pain, Tick
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.feed import HIGH, IMPORTANCE, Cursor
+from ambient_awareness.state.handlers import MAX_SUBJECTS, folds, keep, owned
+from ambient_awareness.state.news import tell
+from ambient_awareness.state.problems import HOUR, report_problem
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+PAIN_LASTS = 600
+INSIGHT_LASTS = HOUR
+
+
+@dataclass(frozen=True)
+class Ache:
+    at: float
+    intensity: float | None
+    user: str | None
+
+
+@dataclass(frozen=True)
+class Interruption:
+    number: int
+    event: Interrupt
+
+
+@folds(Pain)
+def _pain(state: State, event: Pain, at: float) -> State:
+    service = event.service
+    user = state.alerts[service].user if service in state.alerts else None
+    state = keep(state, "pains", service, Ache(at, event.intensity, user))
+    text, plural = f"pain event on {service}", f"pain events on {service}"
+    return tell(state, "system", text, at, subject=f"pain:{service}", plural=plural, user=user)
+
+
+@folds(Insight)
+def _insight(state: State, event: Insight, at: float) -> State:
+    key = f"insight:{crc32(event.text.encode(errors='replace')):08x}"
+    if event.severity == "critical":
+        return report_problem(state, key, event.text, "critical", at, expires_at=at + HOUR)
+    return keep(state, "insights", key, event)
+
+
+@folds(Tick)
+def _fade(state: State, event: Tick, at: float) -> State:
+    if not (state.pains or state.insights):
+        return state
+    healed = [key for key, ache in state.pains.items() if at - ache.at >= PAIN_LASTS]
+    old = [key for key, each in state.insights.items() if at - (each.at or 0) >= INSIGHT_LASTS]
+    return evolve(state, pains=state.pains.without(*healed), insights=state.insights.without(*old))
+
+
+def interrupt(state: State, event: Interrupt) -> State:
+    """Add an interrupt. Repeating one that is still held does not deliver it again."""
+    key = owned(event.id, event.user)
+    held = state.interrupts.get(key)
+    if held and (held.event.text, held.event.priority) == (event.text, event.priority):
+        return state
+    number = state.news_number + 1
+    interrupts = state.interrupts.put(key, Interruption(number, event))
+    state = evolve(state, news_number=number, interrupts=interrupts)
+    if len(interrupts) <= MAX_SUBJECTS:
+        return state
+    least = min(interrupts, key=lambda key: IMPORTANCE[interrupts[key].event.priority])
+    return tell(
+        evolve(state, interrupts=interrupts.without(least)),
+        "interrupts",
+        "1 older interrupt dropped",
+        state.now,
+        subject="dropped",
+        importance=HIGH,
+        plural="older interrupts dropped",
+        user=interrupts[least].event.user,
+    )
+
+
+@folds(Interrupt)
+def _interrupt(state: State, event: Interrupt, at: float) -> State:
+    return interrupt(state, event)
+
+
+@folds(InterruptCleared)
+def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> State:
+    keys = [key for key, each in state.interrupts.items() if each.event.id == event.id]
+    return evolve(state, interrupts=state.interrupts.without(*keys))
+
+
+def waiting_interrupts(state: State, user: str, cursor: Cursor) -> list[Interruption]:
+    """Those not yet delivered to this user, the most urgent first."""
+    waiting = (
+        each
+        for each in state.interrupts.values()
+        if each.event.user in (None, user) and each.number not in cursor.interrupts
+    )
+    return sorted(waiting, key=lambda each: (-IMPORTANCE[each.event.priority], each.number))

@@ -1,0 +1,29 @@
+"""The fold: a state and an event give the next state."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state import alerts, presence, turns, work  # noqa: F401  (handlers)
+from ambient_awareness.state.handlers import handlers_for
+from ambient_awareness.state.model import State
+from ambient_awareness.state.section import Section
+
+
+def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) -> State:
+    """Return the state after `event`. Pure: an event with no time happens at `state.now`."""
+    at = event.at
+    if at is None:
+        at = state.now
+        event = evolve(event, at=at)
+    if event.observes and event.source != LIBRARY and (state.observed_at or -1) < at:
+        state = evolve(state, now=max(at, state.now), observed_at=at)
+    elif at > state.now:
+        state = evolve(state, now=at)
+    for handler in handlers_for(type(event)):
+        state = handler(state, event, at)
+    for section in extensions:
+        state = section.apply(state, event, at)
+    return state

@@ -1,0 +1,68 @@
+"""How a subject's module tells the fold what to do with its events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ambient_awareness.events import Event
+from ambient_awareness.events.frozen import evolve
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+    Handler = Callable[[State, Any, float], State]
+
+H = TypeVar("H", bound="Handler")
+V = TypeVar("V")
+
+MAX_SUBJECTS = 256
+
+_HANDLERS: list[tuple[type[Event], Handler]] = []
+
+
+def folds(event_class: type[Event]) -> Callable[[H], H]:
+    """Register `handler(state, event, at) -> state`. Several may fold one class."""
+
+    def register(handler: H) -> H:
+        _HANDLERS.append((event_class, handler))
+        return handler
+
+    return register
+
+
+@lru_cache(maxsize=512)
+def handlers_for(event_class: type[Event]) -> tuple[Handler, ...]:
+    """In an order that does not depend on which module was imported first."""
+    found = [handler for folded, handler in _HANDLERS if issubclass(event_class, folded)]
+    return tuple(sorted(found, key=lambda handler: handler.__module__))
+
+
+def keep(
+    state: State,
+    collection: str,
+    key: str,
+    value: V,
+    spare: Callable[[V], bool] | None = None,
+) -> State:
+    """Set `key` in one of the state's mappings.
+
+    Over the cap, an entry that is `spare` goes; failing that the longest unchanged one does,
+    and the state remembers that the collection is incomplete.
+    """
+    entries = getattr(state, collection).put(key, value)
+    if len(entries) > MAX_SUBJECTS:
+        victim = (
+            next((k for k, v in entries.items() if spare(v) and k != key), None) if spare else None
+        )
+        if victim is None:
+            victim = next(iter(entries))
+            state = evolve(state, overflowed=state.overflowed.put(collection, state.now))
+        entries = entries.without(victim)
+    return evolve(state, **{collection: entries})
+
+
+def owned(name: str, user: str | None) -> str:
+    """The key of a subject that may belong to one user."""
+    return f"{len(user)}:{user}:{name}" if user else f":{name}"

@@ -1,0 +1,65 @@
+"""Everything that the briefing and the decisions are made from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ambient_awareness import events
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.loop import Investigator, Settings
+from ambient_awareness.state.problems import Alert
+from ambient_awareness.state.attention import Ache, Interruption
+from ambient_awareness.state.feed import Feed
+from ambient_awareness.state.reports import Remediations
+from ambient_awareness.state.sources import SourceRecord
+from ambient_awareness.state.users import User
+from ambient_awareness.state.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    """Immutable, and bounded in every collection. Times are seconds since the epoch.
+
+    A subject that the host reports is kept as its latest event.
+    """
+
+    now: float = 0.0
+    observed_at: float | None = None
+    ticks: int = 0
+    resumed_at: float = 0.0
+
+    settings: Settings = field(default_factory=Settings)
+    machine_zone: str = "UTC"
+    investigators: tuple[Investigator, ...] = ()
+    sources: FrozenDict[str, SourceRecord] = EMPTY
+    workspaces: FrozenDict[str, Workspace] = EMPTY
+
+    load: events.SystemLoad | None = None
+    gpus: FrozenDict[str, events.GpuLoad] = EMPTY
+    backends: FrozenDict[str, events.BackendHealth] = EMPTY
+    orchestrator: events.Orchestrator | None = None
+    services: FrozenDict[str, events.ServiceHealth] = EMPTY
+    affect: events.Affect | None = None
+    inner: events.InnerLife | None = None
+    scheduler: events.Scheduler | None = None
+    routines: events.Routines | None = None
+    baseline: events.Baseline | None = None
+    memory: events.Memory | None = None
+    goals: FrozenDict[str, events.Goal] = EMPTY
+    tasks: FrozenDict[str, events.Task] = EMPTY
+    agents: FrozenDict[str, events.AgentActivity] = EMPTY
+    commitments: FrozenDict[str, events.Commitment] = EMPTY
+    remediations: Remediations = field(default_factory=Remediations)
+    overflowed: FrozenDict[str, float] = EMPTY  # When each collection last lost an entry.
+
+    alerts: FrozenDict[str, Alert] = EMPTY
+    alerts_raised: int = 0
+    investigation_starts: tuple[float, ...] = ()
+    pains: FrozenDict[str, Ache] = EMPTY
+    insights: FrozenDict[str, events.Insight] = EMPTY
+    interrupts: FrozenDict[str, Interruption] = EMPTY
+
+    users: FrozenDict[str, User] = EMPTY
+    news: Feed = ()
+    news_number: int = 0
+
+    custom: FrozenDict[str, Any] = EMPTY  # The value of each of the host's sections.

@@ -1,0 +1,82 @@
+"""The machine and the host application: load, services, backends and the host's own state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ambient_awareness import events
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.feed import HIGH, LOW
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.news import tell
+from ambient_awareness.state.problems import HOUR, clear_problem, report_problem
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@dataclass(frozen=True)
+class Remediations:
+    auto: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    escalated: int = 0
+
+
+def _keep_latest(event_class: type[events.Event], field: str) -> None:
+    @folds(event_class)
+    def latest(state: State, event: events.Event, at: float) -> State:
+        return evolve(state, **{field: event})
+
+
+_keep_latest(events.SystemLoad, "load")
+_keep_latest(events.Orchestrator, "orchestrator")
+_keep_latest(events.Affect, "affect")
+_keep_latest(events.InnerLife, "inner")
+_keep_latest(events.Scheduler, "scheduler")
+_keep_latest(events.Routines, "routines")
+_keep_latest(events.Baseline, "baseline")
+_keep_latest(events.Memory, "memory")
+
+
+@folds(events.GpuLoad)
+def _gpu(state: State, event: events.GpuLoad, at: float) -> State:
+    return keep(state, "gpus", str(event.index), event)
+
+
+@folds(events.BackendHealth)
+def _backend(state: State, event: events.BackendHealth, at: float) -> State:
+    state, key = keep(state, "backends", event.name, event), f"backend:{event.name}"
+    if event.ok:
+        return clear_problem(state, key, at, f"backend {event.name} is back up")
+    return report_problem(state, key, f"backend {event.name} is down", "warning", at)
+
+
+@folds(events.ServiceHealth)
+def _service(state: State, event: events.ServiceHealth, at: float) -> State:
+    state, key = keep(state, "services", event.name, event), f"service:{event.name}"
+    text = f"service {event.name} is {event.status}"
+    if event.status == "healthy":
+        return clear_problem(state, key, at, f"{text} again")
+    text += f": {event.detail}" if event.detail else ""
+    return report_problem(
+        state, key, text, "critical" if event.status == "critical" else "warning", at
+    )
+
+
+@folds(events.Remediation)
+def _remediation(state: State, event: events.Remediation, at: float) -> State:
+    done, name, key = state.remediations, event.name, f"remediation:{event.name}"
+    counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}
+    state = evolve(state, remediations=evolve(done, **counts))
+    if event.outcome == "failed":
+        text = f"remediation {name} failed"
+        return report_problem(state, key, text, "warning", at, expires_at=at + HOUR)
+    if event.outcome == "escalated":
+        text = f"remediation {name} escalated"
+        return tell(state, "remediation", text, at, subject=key, importance=HIGH)
+    state = clear_problem(state, key, at)
+    one, many = ("auto-fix", "auto-fixes") if event.auto else ("fix", "fixes")
+    text, plural = f"1 remediation {one} ({name})", f"remediation {many}"
+    return tell(state, "remediation", text, at, subject=one, importance=LOW, plural=plural)

@@ -1,0 +1,60 @@
+"""A subject of the host's own: its events, its value and its briefing line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from ambient_awareness.events import Event
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.state.news import tell
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+V = TypeVar("V")
+
+
+@dataclass(frozen=True)
+class Section(Generic[V]):
+    """Pass these in `extensions`. The three functions must be pure and quick.
+
+    `fold(value, event)` returns the next value, and `line(value, now)` the text after
+    "Name: ", or `None`. `news(value, event)` gets the value before the event, and returns an
+    item for "Since last chat", or `None`. Lines with a lower `priority` are left out first.
+    """
+
+    name: str
+    events: Sequence[type[Event]]
+    initial: V
+    fold: Callable[[V, Any], V]
+    line: Callable[[V, float], str | None]
+    news: Callable[[V, Any], str | None] | None = None
+    priority: int = 50
+
+    def __post_init__(self) -> None:
+        if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
+            raise ValueError("a section's name is 1 to 40 printable characters")
+        given: Any = self.events
+        object.__setattr__(self, "events", (given,) if isinstance(given, type) else tuple(given))
+
+    @property
+    def key(self) -> str:
+        """Its name in `sections=[…]`, in the JSON and in `State.custom`."""
+        return self.name.lower()
+
+    def value(self, state: State) -> V:
+        value: V = state.custom.get(self.key, self.initial)
+        return value
+
+    def apply(self, state: State, event: Event, at: float) -> State:
+        if not isinstance(event, self.events):  # type: ignore[arg-type]
+            return state
+        before = self.value(state)
+        state = evolve(state, custom=state.custom.put(self.key, self.fold(before, event)))
+        if self.news and (text := self.news(before, event)):
+            user = getattr(event, "user", None)
+            state = tell(state, self.key, safe_text(str(text)), at, user=user)
+        return state

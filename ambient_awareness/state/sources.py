@@ -1,0 +1,77 @@
+"""The loop itself: its settings, its ticks, and which sources can be believed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ambient_awareness.events import Configured, SourceFailed, SourcePolled, Tick
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.handlers import folds, keep
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRecord:
+    every: float = 30.0
+    read_at: float | None = None  # The last poll that succeeded.
+    error: str | None = None
+    unavailable: str | None = None
+
+
+def condition(
+    state: State, source: SourceRecord, now: float
+) -> Literal["ok", "failed", "stale", "unavailable"]:
+    """A source that has never answered is stale: unknown is not the same as fine."""
+    if source.error is not None:
+        return "failed"
+    if source.unavailable is not None:
+        return "unavailable"
+    if source.read_at is None:
+        return "stale"
+    limit = state.settings.stale_seconds
+    if source.every >= limit:
+        limit += source.every
+    return "stale" if now - max(source.read_at, state.resumed_at) >= limit else "ok"
+
+
+@folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    sources = {
+        name: evolve(state.sources.get(name, SourceRecord()), every=every)
+        for name, every in event.sources.items()
+    }
+    return evolve(
+        state,
+        settings=event.settings,
+        machine_zone=event.machine_zone,
+        investigators=event.investigators,
+        sources=FrozenDict(sources),
+    )
+
+
+@folds(Tick)
+def _tick(state: State, event: Tick, at: float) -> State:
+    if event.gap is not None:
+        # The clock may have been stepped back, and nothing was observed in the future.
+        observed_at = state.observed_at and min(state.observed_at, at)
+        state = evolve(state, now=at, resumed_at=at, observed_at=observed_at)
+    return evolve(state, ticks=state.ticks + 1)
+
+
+@folds(SourcePolled)
+def _polled(state: State, event: SourcePolled, at: float) -> State:
+    source = state.sources.get(event.name) or SourceRecord()
+    if event.unavailable is None:
+        state = evolve(state, observed_at=max(at, state.observed_at or 0))
+        source = evolve(source, read_at=at)
+    source = evolve(source, error=None, unavailable=event.unavailable)
+    return keep(state, "sources", event.name, source)
+
+
+@folds(SourceFailed)
+def _failed(state: State, event: SourceFailed, at: float) -> State:
+    source = state.sources.get(event.name) or SourceRecord()
+    return keep(state, "sources", event.name, evolve(source, error=event.error, unavailable=None))

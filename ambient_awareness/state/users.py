@@ -1,0 +1,46 @@
+"""What belongs to one user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.feed import Cursor, Feed
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@dataclass(frozen=True)
+class Exchange:
+    at: float
+    turn: str | None
+    text: str
+    reply: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class User:
+    cursor: Cursor = Cursor()  # noqa: RUF009  (immutable)
+    news: Feed = ()  # What only this user may hear.
+    exchanges: tuple[Exchange, ...] = ()
+    spoke_at: float | None = None
+    seen_at: float | None = None
+    device: str | None = None
+    zone: str | None = None
+    locale: str | None = None
+    place: str | None = None
+
+
+NOBODY = User()
+
+
+def update_user(state: State, name: str, **changes: object) -> State:
+    """Change a user, or add one. Over `max_users`, the longest silent goes."""
+    user = evolve(state.users.get(name, NOBODY), **changes)
+    is_active = "spoke_at" in changes or "seen_at" in changes
+    users = state.users.put(name, user) if is_active else state.users.replace(name, user)
+    while len(users) > state.settings.max_users:
+        users = users.without(next(iter(users)))
+    return evolve(state, users=users)

@@ -1,0 +1,53 @@
+"""One line of a briefing, in a form that can be shortened and compared."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ambient_awareness.renderers.tokens import weigh
+
+NEWLINE = weigh("\n")
+ESSENTIAL = 1000  # Lines from this priority up are never left out.
+
+
+@dataclass
+class Line:
+    """Reads `label: {lead}{items} (+N more){tail}`. All outside text in it is `clean` already.
+
+    To fit the budget, `items` are left off from the end, down to one. `more` counts those that
+    were never listed. `gist` is what must differ for the line to count as changed, by default
+    all of it: give one that leaves out ages. `gauges` are percentages that count as changed only
+    when they have moved far.
+    """
+
+    section: str
+    label: str
+    lead: str = ""
+    items: Sequence[str] = ()
+    separator: str = ", "
+    more: int = 0
+    tail: str = ""
+    counted: bool = True  # False where items are details, and not worth a "(+N more)".
+    gist: str | None = None
+    gauges: tuple[int, ...] = ()
+    priority: int = 0  # Set from the layout.
+
+    text: str = field(init=False)
+    weight: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.text = self.shortened(len(self.items))
+        self.weight = weigh(self.text) + NEWLINE
+
+    def shortened(self, shown: int) -> str:
+        more = self.more + len(self.items) - shown
+        count = f"{' ' * bool(shown)}(+{more} more)" if more and self.counted else ""
+        return (
+            f"{self.label}: {self.lead}{self.separator.join(self.items[:shown])}{count}{self.tail}"
+        )
+
+    def signature(self) -> str:
+        return self.text if self.gist is None else self.gist
+
+
+def joined(parts: Iterable[str | None], separator: str = " | ") -> str:
+    return separator.join(part for part in parts if part)
