@@ -1,0 +1,5 @@
+"""The git source: `source` reports what `repository` learns from `direct` or from `command`."""
+
+from ambient_awareness.actors.sources.git.source import GitSource
+
+__all__ = ["GitSource"]

@@ -1,0 +1,141 @@
+"""Reading a repository through git itself, with all that could write or run a program off."""
+
+import os
+import shutil
+import subprocess
+from os.path import join
+
+from ambient_awareness.actors.sources.git.config import GitConfig
+from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.status import (
+    COMMITS_KEPT,
+    LogEntry,
+    Status,
+    Unreadable,
+    readable,
+    signature,
+)
+
+_TIMEOUT_S = 120
+# Any other GIT_ variable, such as the GIT_DIR that a hook inherits, could redirect git.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",  # stops a partial clone's fetch where git is too old for that
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--no-renames"),
+    "--untracked-files=normal",
+    # Git would enter each submodule under that one's config, with that one's filters.
+    "--ignore-submodules=dirty",
+)
+
+
+def find_git() -> str | None:
+    """Git's path. One found through a relative PATH entry could be the workspace's own file."""
+    folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    found = shutil.which("git", path=folders) if folders else None
+    return found if found and os.path.isabs(found) else None
+
+
+class CommandReader:
+    def __init__(self, layout: Layout, git: str) -> None:
+        self._layout = layout
+        self._git = git
+        self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
+        self._submodules: Remembered[dict[bytes, str]] = Remembered()
+
+    def config(self) -> GitConfig:
+        """The configuration as git reads it, which alone can say what filters it would run."""
+        records = self._run("config", "-z", "--list").split(b"\0")[:-1]
+        parts = (record.partition(b"\n") for record in records)
+        return GitConfig([(key, value if valued else b"true") for key, valued, value in parts])
+
+    def read(self, config: GitConfig) -> Status:
+        """`config` must come from `self.config()`."""
+        status = _parse_status(self._run(*_STATUS, settings=_filters_off(config)))
+        if head := status.head:
+            shallow = signature(join(self._layout.common_dir, b"shallow"))
+            status.commits = self._commits.get((head, shallow), lambda: self._log(head))
+        version = signature(join(self._layout.git_dir, b"index"))
+        status.submodules = self._submodules.get(version, self._list_submodules)
+        return status
+
+    def has_ref(self, name: str) -> bool:
+        return bool(self._run("rev-parse", "--quiet", "--verify", name, may_fail=True))
+
+    def _log(self, head: str) -> tuple[LogEntry, ...]:
+        # Unlike `log`, `rev-list` heeds no setting that starts gpg.
+        options = (f"-{COMMITS_KEPT}", "--encoding=UTF-8", "--format=%H%x00%ct%x00%an%x00%s")
+        lines = readable(self._run("rev-list", *options, head, "--")).split("\n")
+        rows = (line.split("\0", 3) for line in lines if "\0" in line)
+        return tuple(LogEntry(sha, int(at or 0), who, subject) for sha, at, who, subject in rows)
+
+    def _list_submodules(self) -> dict[bytes, str]:
+        found = {}
+        # The tag H marks an entry that is merged, checked out and not assumed unchanged.
+        for record in (b"\0" + self._run("ls-files", "-zvs")).split(b"\0H 160000 ")[1:]:
+            fields, _, path = record.partition(b"\0")[0].partition(b"\t")
+            found[path] = fields.split()[0].decode()
+        return found
+
+    def _run(self, *words: str, settings: tuple[str, ...] = (), may_fail: bool = False) -> bytes:
+        options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+        kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
+        try:
+            done = subprocess.run(
+                [self._git, "--no-pager", *options, *words],
+                cwd=os.fsdecode(self._layout.root),
+                env=kept | _ENVIRONMENT,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT_S,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Unreadable(f"git {words[0]} took more than {_TIMEOUT_S} s") from None
+        if done.returncode and not may_fail:
+            lines = readable(done.stderr).splitlines() or [f"exit status {done.returncode}"]
+            reason = next((line for line in lines if line.startswith("fatal: ")), lines[0])
+            raise Unreadable(f"git {words[0]}: {reason.removeprefix('fatal: ')}")
+        return done.stdout
+
+
+def _filters_off(config: GitConfig) -> tuple[str, ...]:
+    drivers = {key.rpartition(b".")[0] for key, _ in config.settings if key.startswith(b"filter.")}
+    if any(b"=" in driver for driver in drivers):
+        raise Unreadable("a filter with = in its name cannot be turned off")
+    return tuple(
+        f"{os.fsdecode(driver)}.{setting}"
+        for driver in sorted(drivers)
+        for setting in ("clean=", "smudge=", "process=", "required=false")
+    )
+
+
+def _parse_status(output: bytes) -> Status:
+    status = Status()
+    for record in output.split(b"\0"):
+        match record.split(b" ", 8):
+            case [b"#", b"branch.oid", sha] if sha != b"(initial)":
+                status.head = sha.decode()
+            case [b"#", b"branch.head", name] if name != b"(detached)":
+                if name == b"(unknown)":
+                    raise Unreadable("HEAD is corrupt")
+                status.branch = readable(name)
+            case [b"#", b"branch.ab", ahead, behind]:
+                status.ahead, status.behind = int(ahead), -int(behind)
+            case [b"1", letters, *_, path]:
+                if not letters.startswith(b"."):
+                    status.staged.add(path)
+                if not letters.endswith(b"."):
+                    status.modified.add(path)
+            case [b"u", *_]:
+                status.conflicted.add(record.split(b" ", 10)[10])
+            case [b"?", *_]:
+                status.untracked.add(record[2:])
+    return status

@@ -1,0 +1,165 @@
+"""Reading a repository in this process, from dulwich's low-level parts. It needs no git."""
+
+import re
+from contextlib import closing
+from os.path import exists, isfile, join, realpath
+
+from ambient_awareness.actors.sources.git.config import GitConfig, is_trusted
+from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
+from ambient_awareness.actors.sources.git.history import ahead_behind, latest_commits
+from ambient_awareness.actors.sources.git.index import INTENT_TO_ADD, Index, read_index
+from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.opening import read_optional
+from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.status import (
+    LogEntry,
+    NeedsGit,
+    Status,
+    Unreadable,
+    readable,
+    signature,
+)
+from ambient_awareness.actors.sources.git.worktree import WorktreePass
+
+_SHA = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}")
+_UNDERSTOOD = {
+    b"compatobjectformat",
+    b"noop",
+    b"objectformat",
+    b"partialclone",
+    b"preciousobjects",
+    b"refstorage",
+    b"relativeworktrees",
+    b"worktreeconfig",
+}
+
+
+class DirectReader:
+    """Keeps what it parsed until the files behind it change. No file stays open between reads."""
+
+    def __init__(self, layout: Layout) -> None:
+        from dulwich.refs import DiskRefsContainer
+
+        self._layout = layout
+        self._refs = DiskRefsContainer(layout.common_dir, layout.git_dir)
+        self._index: Remembered[Index] = Remembered()
+        self._staged: Remembered[set[bytes]] = Remembered()
+        self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
+        self._drift: Remembered[tuple[int, int] | None] = Remembered()
+        self._verdicts: Verdicts = {}
+
+    def read(self, config: GitConfig, *, walk_limit: int | None = None) -> Status:
+        """Raises `NeedsGit` rather than guess, or walk over more than `walk_limit` commits."""
+        self._check_readable(config)
+        algorithm = readable(config.get(b"extensions.objectformat", b"sha1"))
+        with closing(Objects(self._layout.common_dir, algorithm)) as objects:
+            status = self._read_history(config, objects, walk_limit)
+            self._read_changes(config, objects, status)
+        return status
+
+    def _check_readable(self, config: GitConfig) -> None:
+        from dulwich.refs import Ref
+
+        layout = self._layout
+        if not is_trusted(layout):
+            raise NeedsGit("the repository is another user's and is not in safe.directory")
+        if config.get(b"extensions.refstorage", b"files") != b"files":
+            raise NeedsGit("the refs are in a reftable")
+        if config.get(b"core.repositoryformatversion", b"0") not in (b"0", b"1"):
+            raise NeedsGit("the repository's format is too new")
+        for key, _ in config.settings:
+            section, _, name = key.partition(b".")
+            if section == b"extensions" and name not in _UNDERSTOOD:
+                raise NeedsGit(f"the repository uses {readable(key)}")
+        if layout.git_dir == layout.common_dir:
+            if config.flag(b"core.bare"):
+                raise Unreadable("a bare repository has no working tree")
+            worktree = config.get(b"core.worktree")
+            if worktree and realpath(join(layout.git_dir, worktree)) != layout.root:
+                raise NeedsGit("core.worktree names another folder")
+        grafts = join(layout.common_dir, b"info/grafts")
+        if exists(grafts) or self._refs.subkeys(Ref(b"refs/replace/")):
+            raise NeedsGit("the history has replaced commits")
+
+    def _read_history(self, config: GitConfig, objects: Objects, limit: int | None) -> Status:
+        name, head = self._resolve(b"HEAD")
+        branch = None if name == b"HEAD" else name.removeprefix(b"refs/heads/")
+        status = Status(branch=readable(branch) if branch else None)
+        if head is None:
+            if branch is None:
+                raise Unreadable("HEAD is corrupt")
+            return status
+        status.head = head.decode()
+        shallow = frozenset(read_optional(join(self._layout.common_dir, b"shallow")).split())
+        status.commits = self._commits.get(
+            (head, shallow), lambda: latest_commits(objects, head, shallow)
+        )
+        upstream = _upstream(config, branch) if branch else None
+        if upstream and (theirs := self._resolve(upstream)[1]):
+            drift = self._drift.get(
+                (head, theirs, shallow, limit),
+                lambda: ahead_behind(objects, head, theirs, shallow, limit),
+            )
+            if drift is None:
+                raise NeedsGit("the branch is far from its upstream")
+            status.ahead, status.behind = drift
+        return status
+
+    def _resolve(self, ref: bytes) -> tuple[bytes, bytes | None]:
+        """The name that `ref` leads to, and the commit there if it has one."""
+        from dulwich.refs import Ref
+
+        names, sha = self._refs.follow(Ref(ref))
+        # A crash can leave a ref's file empty, which must not pass for a branch with no commits.
+        if not _SHA.fullmatch(sha) if sha else isfile(self._refs.refpath(names[-1])):
+            raise Unreadable(f"{readable(names[-1])} is corrupt")
+        return names[-1], sha
+
+    def _read_changes(self, config: GitConfig, objects: Objects, status: Status) -> None:
+        layout = self._layout
+        version = signature(join(layout.git_dir, b"index"))
+        index = self._index.get(version, lambda: read_index(layout.git_dir, objects.oid_size))
+        staged = self._staged.get(
+            (version, status.head), lambda: _staged(index, objects, status.head)
+        )
+        comparison = Comparison(layout, config, index, objects, self._verdicts)
+        worktree = WorktreePass(layout, config, index, comparison)
+        worktree.scan()
+        self._verdicts = comparison.verdicts
+        status.staged, status.conflicted = set(staged), set(index.conflicted)
+        status.modified, status.untracked = worktree.modified, worktree.untracked
+        status.submodules = index.submodules
+
+
+def _staged(index: Index, objects: Objects, head: str | None) -> set[bytes]:
+    tree = objects.commit(head.encode()).tree if head else None
+    if index.tree and index.tree.hex().encode() == tree:
+        return set()
+    committed = objects.files(tree) if tree else {}
+    changed = {
+        path
+        for path, entry in index.under()
+        if not entry.flags & INTENT_TO_ADD
+        and committed.pop(path, None) != (entry.mode, entry.oid.hex().encode())
+    }
+    return (changed | committed.keys()) - index.conflicted
+
+
+def _upstream(config: GitConfig, branch: bytes) -> bytes | None:
+    """The local ref that stands for the branch's upstream."""
+    remote = config.get(b"branch.%b.remote" % branch)
+    merges = config.every(b"branch.%b.merge" % branch)
+    if not remote or not merges:
+        return None
+    merge = merges[0]
+    if remote == b".":
+        return merge if merge.startswith(b"refs/") else b"refs/heads/" + merge
+    for refspec in config.every(b"remote.%b.fetch" % remote):
+        source, _, target = refspec.removeprefix(b"+").partition(b":")
+        before, star, after = source.partition(b"*")
+        if target and source == merge:
+            return target
+        if target and star and merge.startswith(before) and merge.endswith(after):
+            return target.replace(b"*", merge[len(before) : len(merge) - len(after)])
+    return None

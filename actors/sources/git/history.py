@@ -1,0 +1,75 @@
+"""Walks over commits: the latest ones, and how far two branches have drifted apart."""
+
+import heapq
+import itertools
+from functools import cache
+
+from ambient_awareness.actors.sources.git.objects import CommitObject, Objects
+from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry
+
+_OURS, _THEIRS, _BOTH = 1, 2, 3
+# Dates can run backwards, so a walk goes this many commits past where it could stop.
+_SLACK = 20
+
+
+class _Walk:
+    """A queue of commits, newest first. A shallow clone's oldest commits have no parents."""
+
+    def __init__(self, objects: Objects, shallow: frozenset[bytes]) -> None:
+        self.commit = cache(objects.commit)
+        self.queue: list[tuple[int, int, bytes]] = []
+        self._shallow = shallow
+        self._order = itertools.count()
+
+    def push(self, sha: bytes) -> None:
+        heapq.heappush(self.queue, (-self.commit(sha).entry.time, next(self._order), sha))
+
+    def pop(self) -> tuple[bytes, CommitObject]:
+        sha = heapq.heappop(self.queue)[2]
+        commit = self.commit(sha)
+        return sha, commit._replace(parents=()) if sha in self._shallow else commit
+
+
+def latest_commits(
+    objects: Objects, head: bytes, shallow: frozenset[bytes]
+) -> tuple[LogEntry, ...]:
+    """In the order of `git log`."""
+    walk, seen = _Walk(objects, shallow), {head}
+    found: list[LogEntry] = []
+    walk.push(head)
+    while walk.queue and len(found) < COMMITS_KEPT:
+        _, commit = walk.pop()
+        found.append(commit.entry)
+        for parent in commit.parents:
+            if parent not in seen:
+                seen.add(parent)
+                walk.push(parent)
+    return tuple(found)
+
+
+def ahead_behind(
+    objects: Objects, ours: bytes, theirs: bytes, shallow: frozenset[bytes], limit: int | None
+) -> tuple[int, int] | None:
+    """How many commits only `ours` reaches, and only `theirs`; `None` past `limit` commits."""
+    if ours == theirs:
+        return 0, 0
+    walk, sides = _Walk(objects, shallow), {ours: _OURS, theirs: _THEIRS}
+    walk.push(ours)
+    walk.push(theirs)
+    oldest, slack = float("inf"), _SLACK
+    while walk.queue and slack:
+        if limit is not None and len(sides) > limit:
+            return None
+        sha, commit = walk.pop()
+        if sides[sha] != _BOTH:
+            oldest = min(oldest, commit.entry.time)
+        for parent in commit.parents:
+            known = sides.get(parent, 0)
+            if known | sides[sha] != known:
+                sides[parent] = known | sides[sha]
+                walk.push(parent)
+        # A shared commit that is no older than a one-sided one may yet turn out to reach it.
+        settled = all(sides[sha] == _BOTH and -time < oldest for time, _, sha in walk.queue)
+        slack = slack - 1 if settled else _SLACK
+    reached = list(sides.values())
+    return reached.count(_OURS), reached.count(_THEIRS)

@@ -1,0 +1,183 @@
+"""A small parser for git's index, versions 2 to 4, split or whole. dulwich's is far slower."""
+
+import os
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os.path import join
+from typing import NamedTuple
+
+from ambient_awareness.actors.sources.git.opening import open_regular
+from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
+
+GITLINK = 0o160000
+ASSUME_UNCHANGED = 0x8000
+STAGE = 0x3000
+# The extended flags are kept above the ordinary sixteen.
+SKIP_WORKTREE = 0x4000 << 16
+INTENT_TO_ADD = 0x2000 << 16
+_EXTENDED = 0x4000
+_HEADER = struct.Struct(">4sII")
+
+
+class Entry(NamedTuple):
+    ctime_ns: int
+    mtime_ns: int
+    inode: int
+    mode: int
+    size: int
+    oid: bytes
+    flags: int
+
+
+@dataclass(slots=True)
+class Folder:
+    files: dict[bytes, Entry] = field(default_factory=dict)
+    folders: set[bytes] = field(default_factory=set)
+
+
+class Index:
+    """The entries by folder (`b""`, `b"src/"`), so that one folder can be checked alone."""
+
+    def __init__(self, entries: list[tuple[bytes, Entry]], tree: bytes | None, mtime_ns: int):
+        self.tree = tree  # what a commit would hold, when git has worked that out
+        self.mtime_ns = mtime_ns
+        self.folders = {b"": Folder()}
+        self.conflicted: set[bytes] = set()
+        self.submodules: dict[bytes, str] = {}
+        for path, entry in entries:
+            cut = path.rfind(b"/") + 1
+            folder = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
+            folder.files[path[cut:]] = entry
+            if entry.flags & STAGE:
+                self.conflicted.add(path)
+            elif entry.mode == GITLINK and not entry.flags & (SKIP_WORKTREE | ASSUME_UNCHANGED):
+                self.submodules[path] = entry.oid.hex()
+
+    def under(self, top: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+        pending = [top]
+        while pending:
+            prefix = pending.pop()
+            folder = self.folders[prefix]
+            pending += (prefix + name + b"/" for name in folder.folders)
+            for name, entry in folder.files.items():
+                yield prefix + name, entry
+
+    def _add_folder(self, path: bytes) -> Folder:
+        cut = path.rfind(b"/", 0, -1) + 1
+        parent = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
+        parent.folders.add(path[cut:-1])
+        return self.folders.setdefault(path, Folder())
+
+
+def index_bytes(git_dir: bytes) -> int:
+    """The size of the index with its shared parts: a cheap measure of the size of the tree."""
+    with os.scandir(git_dir) as files:
+        parts = (f for f in files if f.name == b"index" or f.name.startswith(b"sharedindex."))
+        return max((part.stat().st_size for part in parts), default=0)
+
+
+def read_index(git_dir: bytes, oid_size: int) -> Index:
+    try:
+        file = open_regular(join(git_dir, b"index"))
+    except FileNotFoundError:
+        return Index([], None, 0)
+    with file:
+        data, mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
+    try:
+        entries, extensions = _parse(data, oid_size)
+        if link := extensions.get(b"link"):
+            entries = _join_shared(git_dir, entries, link, oid_size)
+    except (struct.error, ValueError, LookupError):
+        raise Unreadable("the index is corrupt") from None
+    counts, _, rest = extensions.get(b"TREE", b"").partition(b"\n")
+    tree = rest[:oid_size] if counts[:1] == b"\0" and counts[1:2] != b"-" else None
+    return Index(entries, tree, mtime_ns)
+
+
+def _parse(data: bytes, oid_size: int) -> tuple[list[tuple[bytes, Entry]], dict[bytes, bytes]]:
+    magic, version, count = _HEADER.unpack_from(data)
+    if magic != b"DIRC":
+        raise ValueError
+    if version not in (2, 3, 4):
+        raise NeedsGit(f"the index has version {version}")
+    fixed = struct.Struct(f">4I4x2I8xI{oid_size}sH")
+    entries, at, path = [], _HEADER.size, b""
+    for _ in range(count):
+        start = at
+        ctime, cnano, mtime, mnano, inode, mode, size, oid, flags = fixed.unpack_from(data, at)
+        at += fixed.size
+        if flags & _EXTENDED:
+            flags |= (data[at] << 24) | (data[at + 1] << 16)
+            at += 2
+        if version == 4:
+            strip, at = _varint(data, at)
+            end = data.index(0, at)
+            path, at = path[: max(len(path) - strip, 0)] + data[at:end], end + 1
+        else:
+            end = data.index(0, at)
+            path, at = data[at:end], start + ((end - start + 8) & ~7)
+        ctime, mtime = ctime * 10**9 + cnano, mtime * 10**9 + mnano
+        entries.append((path, Entry(ctime, mtime, inode, mode, size, oid, flags)))
+    return entries, _extensions(data, at, len(data) - oid_size)
+
+
+def _extensions(data: bytes, at: int, end: int) -> dict[bytes, bytes]:
+    found = {}
+    while at < end:
+        name, size = struct.unpack_from(">4sI", data, at)
+        found[name], at = data[at + 8 : at + 8 + size], at + 8 + size
+    if at != end:
+        raise ValueError
+    # An extension that starts with a capital may be skipped; any other changes the meaning.
+    for name in found:
+        if name == b"sdir":
+            raise NeedsGit("the index is sparse")
+        if name != b"link" and not name[:1].isupper():
+            raise NeedsGit("the index has an unknown extension")
+    return found
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = data[at] & 0x7F
+    while data[at] & 0x80:
+        at += 1
+        value = ((value + 1) << 7) | (data[at] & 0x7F)
+    return value, at + 1
+
+
+def _join_shared(
+    git_dir: bytes, own: list[tuple[bytes, Entry]], link: bytes, oid_size: int
+) -> list[tuple[bytes, Entry]]:
+    """A split index lists only how it differs from a shared one: replaced entries, then new."""
+    if not any(link[:oid_size]):
+        return own
+    with open_regular(join(git_dir, b"sharedindex." + link[:oid_size].hex().encode())) as file:
+        shared, _ = _parse(file.read(), oid_size)
+    if len(link) == oid_size:
+        return shared + own
+    deleted, at = _bitmap(link, oid_size, len(shared))
+    replaced, _ = _bitmap(link, at, len(shared))
+    for position, (_, entry) in zip(sorted(replaced), own, strict=False):
+        shared[position] = (shared[position][0], entry)
+    kept = [item for position, item in enumerate(shared) if position not in deleted]
+    return kept + own[len(replaced) :]
+
+
+def _bitmap(data: bytes, at: int, limit: int) -> tuple[set[int], int]:
+    """The set bits of an EWAH bitmap, and the offset of what follows it."""
+    (count,) = struct.unpack_from(">4xI", data, at)
+    words = struct.unpack_from(f">{count}Q", data, at + 8)
+    bits: set[int] = set()
+    position = cursor = 0
+    while cursor < count:
+        marker = words[cursor]
+        run, literals = 64 * ((marker >> 1) & 0xFFFFFFFF), marker >> 33
+        if marker & 1:
+            bits.update(range(position, min(position + run, limit)))
+        position += run
+        for word in words[cursor + 1 : cursor + 1 + literals]:
+            bits.update(position + bit for bit in range(64) if word >> bit & 1)
+            position += 64
+        cursor += 1 + literals
+    return bits, at + 12 + 8 * count

@@ -1,0 +1,17 @@
+"""A cache of one value, for work that an unchanged repository need not repeat."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Remembered(Generic[T]):
+    def __init__(self) -> None:
+        self._last: tuple[object, T] | None = None
+
+    def get(self, key: object, compute: Callable[[], T]) -> T:
+        """The last value if `key` is the last key, else a new one."""
+        if self._last is None or self._last[0] != key:
+            self._last = (key, compute())
+        return self._last[1]

@@ -1,0 +1,137 @@
+"""The working tree against the index: what is modified and what is untracked."""
+
+import os
+import unicodedata
+from os.path import join
+
+from ambient_awareness.actors.sources.git.config import GitConfig
+from ambient_awareness.actors.sources.git.content import Comparison
+from ambient_awareness.actors.sources.git.ignore import IgnoreRules
+from ambient_awareness.actors.sources.git.index import (
+    ASSUME_UNCHANGED,
+    GITLINK,
+    INTENT_TO_ADD,
+    SKIP_WORKTREE,
+    STAGE,
+    Entry,
+    Folder,
+    Index,
+)
+from ambient_awareness.actors.sources.git.layout import Layout, is_repository
+from ambient_awareness.actors.sources.git.status import NeedsGit, readable
+
+_NOT_COMPARED = ASSUME_UNCHANGED | SKIP_WORKTREE | STAGE
+
+
+class WorktreePass:
+    """Fills `modified` and `untracked`, one tracked folder at a time, following no symlink."""
+
+    def __init__(
+        self, layout: Layout, config: GitConfig, index: Index, comparison: Comparison
+    ) -> None:
+        self.modified: set[bytes] = set()
+        self.untracked: set[bytes] = set()
+        self._root = layout.root
+        self._index = index
+        self._comparison = comparison
+        self._outermost = IgnoreRules.outermost(layout.root, layout, config)
+        self._ignore_case = config.flag(b"core.ignorecase")
+        self._loose_names = self._ignore_case or config.flag(b"core.precomposeunicode")
+        # In a sparse checkout, git compares a file that is there though it should not be.
+        sparse = config.flag(b"core.sparsecheckout")
+        self._skipped = _NOT_COMPARED & ~SKIP_WORKTREE if sparse else _NOT_COMPARED
+
+    def scan(self, top: bytes = b"") -> None:
+        """Look at a tracked folder and at all that is under it."""
+        pending = [(top, self._outermost.down_to(top))]
+        while pending:
+            prefix, rules = pending.pop()
+            pending += ((path, rules.inside(path)) for path in self._scan_folder(prefix, rules))
+
+    def _scan_folder(self, prefix: bytes, rules: IgnoreRules) -> list[bytes]:
+        """Look at one folder's children, and return the tracked folders among them."""
+        tracked = self._index.folders[prefix]
+        try:
+            present = self._children(prefix)
+        except PermissionError:
+            raise NeedsGit(f"no permission to list {readable(prefix) or '.'}") from None
+        if self._loose_names:
+            present = self._as_tracked(present, tracked)
+        for name, entry in tracked.files.items():
+            if self._is_modified(prefix + name, entry, present.get(name)):
+                self.modified.add(prefix + name)
+        folders = set()
+        for name in tracked.folders:
+            if name in present and present[name].is_dir(follow_symlinks=False):
+                folders.add(name)
+            else:
+                gone = self._index.under(prefix + name + b"/")
+                self.modified.update(p for p, entry in gone if not entry.flags & _NOT_COMPARED)
+        for name in present.keys() - tracked.files.keys() - folders:
+            path, child = prefix + name, present[name]
+            if child.is_dir(follow_symlinks=False):
+                if self._holds_untracked(path + b"/", rules):
+                    self.untracked.add(path + b"/")
+            elif _is_trackable(child) and not rules.ignores(path, False):
+                self.untracked.add(path)
+        return [prefix + name + b"/" for name in folders]
+
+    def _is_modified(self, path: bytes, entry: Entry, child: os.DirEntry[bytes] | None) -> bool:
+        if child is None:
+            return not entry.flags & _NOT_COMPARED
+        if entry.flags & self._skipped:
+            return False
+        if entry.flags & INTENT_TO_ADD:
+            return True
+        if entry.mode == GITLINK:
+            return not child.is_dir(follow_symlinks=False)
+        try:
+            return self._comparison.differs(path, entry, child.stat(follow_symlinks=False))
+        except FileNotFoundError:
+            return True
+
+    def _holds_untracked(self, top: bytes, outer: IgnoreRules) -> bool:
+        """Git shows an untracked folder only if it holds a repository or a file not ignored."""
+        pending = [(top, outer)]
+        while pending:
+            prefix, rules = pending.pop()
+            rules = rules.inside(prefix)
+            if rules.everything:
+                continue
+            if is_repository(join(self._root, prefix)):
+                return True
+            try:
+                children = self._children(prefix)
+            except PermissionError:
+                continue
+            for name, child in children.items():
+                if child.is_dir(follow_symlinks=False):
+                    pending.append((prefix + name + b"/", rules))
+                elif _is_trackable(child) and not rules.ignores(prefix + name, False):
+                    return True
+        return False
+
+    def _children(self, prefix: bytes) -> dict[bytes, os.DirEntry[bytes]]:
+        try:
+            with os.scandir(join(self._root, prefix)) as children:
+                return {child.name: child for child in children if child.name != b".git"}
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+
+    def _as_tracked(
+        self, present: dict[bytes, os.DirEntry[bytes]], tracked: Folder
+    ) -> dict[bytes, os.DirEntry[bytes]]:
+        """Respell names as the index has them, where the file system sees no difference."""
+
+        def fold(name: bytes) -> str:
+            text = unicodedata.normalize("NFC", os.fsdecode(name))
+            return text.lower() if self._ignore_case else text
+
+        absent = {fold(name): name for name in {*tracked.files, *tracked.folders} - present.keys()}
+        if not absent:
+            return present
+        return {absent.get(fold(name), name): child for name, child in present.items()}
+
+
+def _is_trackable(child: os.DirEntry[bytes]) -> bool:
+    return child.is_file(follow_symlinks=False) or child.is_symlink()
