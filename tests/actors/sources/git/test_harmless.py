@@ -1,0 +1,81 @@
+"""Reading writes nothing and starts nothing that a repository names."""
+
+import os
+import shutil
+
+import pytest
+
+from ambient_awareness.actors.sources.git.status import Unreadable
+from tests.actors.sources.real_git import Folder
+
+pytestmark = pytest.mark.usefixtures("each_reader")
+
+
+def fingerprint(top):
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns) for path in top.rglob("*")}
+
+
+def name_programs(repo, program):
+    for key in ("core.fsmonitor", "filter.x.clean", "filter.Y.z.process", "gpg.program"):
+        repo.git("config", key, str(program))
+    repo.git("config", "filter.x.required", "true")
+    repo.git("config", "core.hooksPath", str(program.parent))
+    repo.write("a", "b")
+
+
+def test_no_file_changes_and_no_configured_program_runs(repo, tmp_path):
+    library = repo.beside("library").init()
+    for each in (library, repo):
+        each.commit(".gitattributes", text="a filter=x\nb filter=Y.z\n")
+    repo.git("submodule", "add", str(library.path), "inner")
+    program = tmp_path / "hooks/post-index-change"
+    repo.write(program, text=f"#!/bin/sh\n: > '{tmp_path}/ran'\n")
+    program.chmod(0o755)
+    name_programs(Folder(repo.path / "inner"), program)
+    name_programs(repo, program)
+    os.utime(repo.path / "src/c", (1e9, 1e9))  # plain `git status` would now rewrite the index
+    before = fingerprint(tmp_path)
+
+    assert repo.seen().modified.listed == ("a", "b", "inner")
+    assert fingerprint(tmp_path) == before
+
+
+def test_an_inherited_git_dir_does_not_redirect_the_read(repo, monkeypatch):
+    other = repo.beside("other").init("-b", "elsewhere")
+    monkeypatch.setenv("GIT_DIR", str(other.path / ".git"))
+    monkeypatch.setenv("GIT_INDEX_FILE", str(other.path / ".git/index"))
+    seen = repo.seen()
+    assert (seen.branch, seen.staged.count) == ("main", 0)
+
+
+def test_a_partial_clone_fetches_nothing(repo):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.beside("clone")
+    clone.git("clone", "--filter=tree:0", "--no-checkout", repo.path.as_uri(), ".")
+    before = fingerprint(clone.path)
+    with pytest.raises(Unreadable):
+        clone.seen()
+    assert fingerprint(clone.path) == before
+
+
+def test_a_program_called_git_in_the_workspace_is_not_run(repo, monkeypatch):
+    repo.write("git", text="#!/bin/sh\n: > ran\n")
+    (repo.path / "git").chmod(0o755)
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setenv("PATH", "." + os.pathsep + os.environ["PATH"])
+    assert repo.seen().untracked.listed == ("git",)
+
+
+def test_a_pipe_in_place_of_a_file_does_not_block(repo):
+    (repo.path / "a").unlink()
+    os.mkfifo(repo.path / "a")
+    assert repo.seen().modified.listed == ("a",)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_another_users_repository_is_read_only_once_trusted(repo):
+    shutil.chown(repo.path, 12345)
+    with pytest.raises(Unreadable, match=r"another user|dubious ownership"):
+        repo.seen()
+    repo.beside("home").git("config", "--global", "safe.directory", str(repo.path))
+    assert repo.seen().branch == "main"

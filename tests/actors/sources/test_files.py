@@ -1,0 +1,139 @@
+import os
+import sys
+import time
+
+import pytest
+
+from ambient_awareness.actors.sources import files
+from ambient_awareness.actors.sources.files import FilesSource
+from ambient_awareness.actors.sources.git.status import Unreadable
+from tests.actors.sources.real_git import Folder, isolate
+
+PAST = 1_700_000_000
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    isolate(tmp_path / "home", monkeypatch)
+    return Folder(tmp_path / "work")
+
+
+def watch(path, max_entries=100):
+    source = FilesSource("files", 30, path, max_entries)
+    (first,) = source.poll()
+    return source, first
+
+
+def names(report):
+    return sorted(file.path for file in report.recent)
+
+
+def test_the_first_report_counts_and_lists_the_newest_first(folder):
+    folder.write("old", at=PAST)
+    folder.write("src/later", at=PAST + 5000)
+    folder.write("src/latest", at=PAST + 5060)
+    _, report = watch(folder.path)
+    assert (report.files, report.dirs, report.burst, report.truncated) == (3, 1, 2, False)
+    assert [file.path for file in report.recent] == ["src/latest", "src/later", "old"]
+    assert report.changed.count == 0
+
+
+def test_edits_additions_and_removals_are_reported_once(folder):
+    folder.write("edited", "kept", "removed", at=PAST)
+    source, _ = watch(folder.path)
+    assert source.poll() == []
+    folder.write("added", at=PAST + 2)
+    folder.write("edited", at=PAST + 1)
+    (folder.path / "removed").unlink()
+    assert source.poll()[0].changed.listed == ("added", "edited", "removed")
+    assert source.poll() == []
+
+
+def test_after_a_drop_the_whole_state_is_sent_again(folder):
+    folder.write("a")
+    source, first = watch(folder.path)
+    source.forget()
+    assert source.poll() == [first]
+
+
+def test_ignore_rules_from_above_the_workspace_apply(folder):
+    folder.init().write(".gitignore", text="*.log\n/src/built/\n")
+    folder.write(".git/info/exclude", text="private\n")
+    folder.write("src/deep/.gitignore", text="!keep.log\n.gitignore\n")
+    folder.write("src/x.log", "src/deep/keep.log", "src/built/out", "src/private")
+    assert names(watch(folder.path / "src")[1]) == ["c", "deep/d", "deep/keep.log"]
+
+
+def test_a_repository_inside_a_plain_folder_brings_its_own_rules(folder):
+    folder.write(".gitignore", text="*.log\n")
+    inner = Folder(folder.path / "inner")
+    inner.git("init")
+    inner.write(".git/info/exclude", text="/private\n")
+    folder.write("x.log", "inner/private", "inner/public")
+    assert names(watch(folder.path)[1]) == [".gitignore", "inner/public"]
+
+
+def test_an_ignored_folder_is_listed_when_it_is_the_workspace(folder):
+    folder.init().write(".gitignore", text="scratch/\n")
+    folder.write("scratch/notes")
+    assert names(watch(folder.path / "scratch")[1]) == ["notes"]
+
+
+def test_a_file_that_becomes_ignored_is_not_named_as_removed(folder):
+    folder.write("private")
+    source, _ = watch(folder.path)
+    folder.write(".gitignore", text="private\n")
+    assert source.poll()[0].changed.listed == (".gitignore",)
+
+
+def test_symlinks_are_not_followed(folder):
+    folder.beside("outside").write("secret")
+    (folder.path / "link").symlink_to("../outside")
+    (folder.path / "loop").symlink_to(".")
+    assert names(watch(folder.path)[1]) == ["link", "loop"]
+
+
+def test_a_pipe_called_gitignore_does_not_block(folder):
+    os.mkfifo(folder.path / ".gitignore")
+    assert watch(folder.path)[1].files == 1
+
+
+@pytest.mark.parametrize(("max_entries", "truncated"), [(3, True), (4, False)])
+def test_a_listing_says_when_it_stopped_at_the_cap(folder, max_entries, truncated):
+    folder.write("a", "b", "sub/c")
+    _, report = watch(folder.path, max_entries)
+    assert (report.files + report.dirs, report.truncated) == (max_entries, truncated)
+
+
+def test_a_pass_ends_among_endless_ignored_names(folder, monkeypatch):
+    monkeypatch.setattr(files, "IGNORED_ALLOWANCE", 3)
+    folder.write(".gitignore", text="*.log\n")
+    folder.write(*(f"logs/{number}.log" for number in range(9)))
+    assert watch(folder.path, 5)[1].truncated
+
+
+def test_a_file_that_crosses_the_cap_has_not_changed(folder):
+    folder.write("b", "c", "d", at=PAST)
+    source, _ = watch(folder.path, 2)
+    folder.write("a", at=time.time() + 1)
+    assert source.poll()[0].changed.listed == ("a",)
+    (folder.path / "a").unlink()
+    assert source.poll()[0].changed.listed == ("a",)
+
+
+def test_a_file_dated_in_the_future_is_not_the_latest_change(folder):
+    folder.write("real", at=PAST)
+    folder.write("future", at=time.time() + 86_400)
+    _, report = watch(folder.path)
+    assert (report.files, names(report)) == (2, ["real"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_are_escaped(folder):
+    folder.write(os.fsdecode(b"caf\xe9"))
+    assert names(watch(folder.path)[1]) == ["caf\\xe9"]
+
+
+def test_a_missing_folder_is_an_error(folder):
+    with pytest.raises(Unreadable, match="no such folder"):
+        watch(folder.path / "gone")
