@@ -16,6 +16,7 @@ from ambient_awareness.actors.sources.git.ignore import IgnoreRules
 from ambient_awareness.actors.sources.git.layout import Layout, discover, require_folder
 from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable, readable
 from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import FilesStatus, Paths, RecentFile
 
 PATHS_KEPT = 20
@@ -64,7 +65,7 @@ class FilesSource(Source):
         dated = [(-at, path) for path, (at, _) in listing.files.items() if 0 <= at < horizon]
         newest = heapq.nsmallest(min(PATHS_KEPT, self._max_entries), dated)
         return FilesStatus(
-            workspace=str(self._path),
+            workspace=safe_text(str(self._path)),
             files=len(listing.files),
             dirs=listing.dirs,
             truncated=listing.truncated,

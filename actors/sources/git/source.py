@@ -9,6 +9,7 @@ from ambient_awareness.actors.sources.git.layout import discover
 from ambient_awareness.actors.sources.git.repository import Repository
 from ambient_awareness.actors.sources.git.status import Status, readable
 from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import Checkout, Commit, GitStatus, Paths
 
 
@@ -26,7 +27,7 @@ class GitSource(Source):
             return []
         checkout = self._checkout(status) if status else None
         self._reported = [status]
-        return [GitStatus(workspace=str(self._path), checkout=checkout)]
+        return [GitStatus(workspace=safe_text(str(self._path)), checkout=checkout)]
 
     def forget(self) -> None:
         self._reported = []
