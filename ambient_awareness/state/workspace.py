@@ -99,7 +99,7 @@ def _workspace(state: State, path: str) -> Workspace:
 
 def _store(state: State, path: str, workspace: Workspace) -> State:
     if path in state.workspaces:  # It keeps its place, so that the lines keep their order.
-        return evolve(state, workspaces=FrozenDict({**state.workspaces, path: workspace}))
+        return evolve(state, workspaces=state.workspaces.replace(path, workspace))
     return keep(state, "workspaces", path, workspace)
 
 
