@@ -1,0 +1,1 @@
+"""The threads of a live loop: sources, clock, aggregator, alerts and subscribers."""

@@ -1,1 +1,46 @@
+"""Keeps an LLM agent aware of its surroundings between turns."""
+
 __version__ = "0.1.0"
+__all__ = [
+    "Awareness",
+    "Briefing",
+    "Config",
+    "InvalidEvent",
+    "Investigation",
+    "Section",
+    "Turn",
+    "events",
+]
+
+TYPE_CHECKING = False  # Importing `typing` would cost more than the rest of this module.
+if TYPE_CHECKING:
+    from ambient_awareness import events
+    from ambient_awareness.actors.investigations import Investigation
+    from ambient_awareness.awareness import Awareness
+    from ambient_awareness.config import Config
+    from ambient_awareness.events import InvalidEvent
+    from ambient_awareness.renderers.briefing import Briefing
+    from ambient_awareness.state.section import Section
+    from ambient_awareness.turn import Turn
+else:
+    _HOMES = {
+        "Awareness": "awareness",
+        "Briefing": "renderers.briefing",
+        "Config": "config",
+        "InvalidEvent": "events",
+        "Investigation": "actors.investigations",
+        "Section": "state.section",
+        "Turn": "turn",
+        "events": "events",
+    }
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = import_module(f"{__name__}.{_HOMES[name]}")
+        return home if name == "events" else getattr(home, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

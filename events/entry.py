@@ -40,7 +40,7 @@ class Entry:
             event = class_of(given, self.kinds)._from_fields(given)
         elif isinstance(given, Event):
             # A `@dataclass` on the host's class replaces the constructor that validates.
-            checked = type(given).__init__ is Record.__init__
+            checked = vars(Record)["__init__"] is type(given).__init__
             event = given if checked else given._from_fields(vars(given))
         elif isinstance(given, Mapping):
             return self.read(dict(given))

@@ -30,6 +30,13 @@ class Settings(Record):
     sections: tuple[str, ...] | None = None
 
 
+class Schedule(Record):
+    """A registered source, without its function."""
+
+    name: Name
+    every: Interval
+
+
 class Investigator(Record):
     """A registered investigator, without its function."""
 

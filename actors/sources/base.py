@@ -12,7 +12,7 @@ class Unavailable(Exception):
 
 
 class Source(ABC):
-    """Reads one subject. Every method but `__init__` runs on the source's own thread.
+    """Reads one subject. `poll`, `forget` and `close` run on the source's own thread.
 
     `poll` may raise, hang or exit: the source's actor reports that, and the last good values
     stay. Import the source's library inside `poll`, so that only those who run it pay for it.
@@ -25,6 +25,11 @@ class Source(ABC):
     @abstractmethod
     def poll(self) -> Iterable[Event | Mapping[str, Any]]:
         """Return what is new since the last poll."""
+
+    @property
+    def needs_caller(self) -> bool:
+        """Whether a poll runs on the asking thread's event loop, which then cannot wait for it."""
+        return False
 
     def forget(self) -> None:  # noqa: B027
         """An event was dropped, so the next poll must return the whole state again."""

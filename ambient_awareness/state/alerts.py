@@ -9,7 +9,7 @@ Whoever drives the fold asks again until there is nothing left to decide.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +54,7 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
             alert.resolved_at is not None and now - alert.resolved_at >= ADVICE_HOLDS
         ):
             raised += 1
-            yield events.AlertRaised(**_about(alert, now) | {"alert": raised})
+            yield events.AlertRaised(**_about(evolve(alert, id=raised), now))
         elif alert.resolved_at is not None:
             continue
         elif alert.recommendation and state.settings.advice_resolves:
@@ -93,7 +93,7 @@ def _waiting(state: State) -> list[tuple[Alert, Investigator]]:
         (alert, investigator)
         for alert in state.alerts.values()
         if not (alert.investigator or alert.recommendation)
-        and (investigator := _investigator_for(state, alert))
+        and (investigator := investigator_for(state.investigators, alert.key, alert.severity))
     ]
     return sorted(pairs, key=lambda pair: (pair[0].severity != "critical", pair[0].id))
 
@@ -103,13 +103,15 @@ def held_back(state: State) -> list[Alert]:
     return [] if _hourly_room(state, state.now) > 0 else [alert for alert, _ in _waiting(state)]
 
 
-def _investigator_for(state: State, alert: Alert) -> Investigator | None:
+def investigator_for(
+    investigators: Iterable[Investigator], key: str, severity: str
+) -> Investigator | None:
     """The most specific: by the literal part of its glob, then by naming a severity."""
     return max(
         (
             each
-            for each in state.investigators
-            if each.severity in (None, alert.severity) and fnmatchcase(alert.key, each.match)
+            for each in investigators
+            if each.severity in (None, severity) and fnmatchcase(key, each.match)
         ),
         key=lambda each: (
             len(each.match.replace("*", "").replace("?", "")),

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
@@ -31,8 +30,7 @@ class Item(NamedTuple):
 Feed = tuple[Item, ...]
 
 
-@dataclass(frozen=True)
-class Cursor:
+class Cursor(NamedTuple):
     """How far a user has read: all news up to `read`, and some sections further."""
 
     read: int = 0

@@ -1,6 +1,6 @@
 """The fold: a state and an event give the next state."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ambient_awareness.events import Event
@@ -22,8 +22,27 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
         state = evolve(state, now=max(at, state.now), observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
-    for handler in handlers_for(type(event)):
+    event_class: type = type(event)
+    for handler in handlers_for(event_class):
         state = handler(state, event, at)
     for section in extensions:
         state = section.apply(state, event, at)
+    return state
+
+
+def step(
+    state: State,
+    event: Event,
+    extensions: Sequence[Section[Any]],
+    folded: list[Event],
+    decide: Callable[[State, float], list[Event]] = alerts.decide,
+) -> State:
+    """Fold an event and every decision that it leads to, adding each to `folded`."""
+    before, state = state, fold(state, event, extensions)
+    folded.append(event)
+    while alerts.needs_deciding(before, state):
+        before = state
+        for decision in decide(state, state.now):
+            state = fold(state, decision, extensions)
+            folded.append(decision)
     return state

@@ -33,7 +33,7 @@ def folds(event_class: type[Event]) -> Callable[[H], H]:
 
 
 @lru_cache(maxsize=512)
-def handlers_for(event_class: type[Event]) -> tuple[Handler, ...]:
+def handlers_for(event_class: type) -> tuple[Handler, ...]:
     """In an order that does not depend on which module was imported first."""
     found = [handler for folded, handler in _HANDLERS if issubclass(event_class, folded)]
     return tuple(sorted(found, key=lambda handler: handler.__module__))

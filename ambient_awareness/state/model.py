@@ -6,9 +6,9 @@ from typing import Any
 from ambient_awareness import events
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Investigator, Settings
-from ambient_awareness.state.problems import Alert
 from ambient_awareness.state.attention import Ache, Interruption
 from ambient_awareness.state.feed import Feed
+from ambient_awareness.state.problems import Alert
 from ambient_awareness.state.reports import Remediations
 from ambient_awareness.state.sources import SourceRecord
 from ambient_awareness.state.users import User

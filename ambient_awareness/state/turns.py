@@ -64,11 +64,11 @@ def _drain(state: State, name: str, read: Cursor) -> State:
         ]
         state = evolve(state, interrupts=state.interrupts.without(*delivered))
         live = {each.number for each in state.interrupts.values()}
-        cursor = evolve(cursor, interrupts=tuple(n for n in cursor.interrupts if n in live))
+        cursor = cursor._replace(interrupts=tuple(n for n in cursor.interrupts if n in live))
     if cursor.sections:
         live_sections = {item.section for item in (*state.news, *user.news)}
-        cursor = evolve(
-            cursor, sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
+        cursor = cursor._replace(
+            sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
         )
     news = tuple(item for item in user.news if not cursor.has_read(item))
     return update_user(state, name, cursor=cursor, news=news)

@@ -1,0 +1,77 @@
+"""The one writer: folds events in order, and publishes after each burst."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from ambient_awareness.actors.alerts import AlertActor
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.mailbox import Barrier, Mailbox
+from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.events import Event, TurnCommitted
+from ambient_awareness.events.bus import Bus
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.reading import Reader
+from ambient_awareness.state.folding import step
+from ambient_awareness.state.section import Section
+
+_PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
+
+
+class Aggregator(Actor):
+    def __init__(
+        self,
+        bus: Bus,
+        mailbox: Mailbox,
+        reader: Reader,
+        alerts: AlertActor,
+        extensions: Sequence[Section[Any]],
+        faults: Faults,
+    ) -> None:
+        super().__init__("aggregator", faults)
+        self._bus, self._mailbox, self._reader = bus, mailbox, reader
+        self._alerts, self._extensions = alerts, extensions
+        self._state = reader.page.state
+        self._taken: deque[Event | Barrier] = deque()
+        self._folded: list[Event] = []
+
+    def work(self) -> None:
+        taken = self._taken
+        if taken:
+            self.wake()  # A restart: finish the old burst first.
+        else:
+            taken += self._mailbox.take()
+        publish_at = time.monotonic() + _PUBLISH_EVERY
+        while taken:
+            item = taken[0]
+            if isinstance(item, Barrier):
+                self._publish()
+                item.set()
+            else:
+                self._fold(item)
+            taken.popleft()
+            if time.monotonic() >= publish_at:
+                self._publish()
+                publish_at = time.monotonic() + _PUBLISH_EVERY
+        self._publish()
+
+    def _fold(self, event: Event) -> None:
+        if event.at is None:
+            event = evolve(event, at=self._state.now)
+        folded, count = self._folded, len(self._folded)
+        try:
+            self._state = step(self._state, event, self._extensions, folded, self._alerts.decide)
+        except Exception as error:
+            del folded[count:]
+            self._faults.report(f"fold of {event.kind}", error)
+
+    def _publish(self) -> None:
+        if not self._folded:
+            return
+        self._reader.publish(self._state)
+        folded, self._folded = tuple(self._folded), []
+        for event in folded:
+            if type(event) is TurnCommitted:
+                self._reader.settle(event.user)
+        self._bus.folded.send(folded, state=self._state)

@@ -1,0 +1,125 @@
+"""Time for a live loop: its timers, and the real clock that fires them."""
+
+import heapq
+import itertools
+import math
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.events.fields import offset_of, zone_named
+
+# Waits do not count time spent suspended, so this is also how soon a wake-up is noticed.
+_LONGEST_WAIT = 2.0
+_MIN_GAP = 5.0
+
+
+class Timers:
+    """What one loop wants done when. Any thread; callbacks run on the clock's, and are quick."""
+
+    def __init__(self, now: Callable[[], float], settle: Callable[[], object]) -> None:
+        self.now = now
+        self.settle = settle  # Waits for what the last timer set off. For clocks under test.
+        self.changed = threading.Event()
+        self._heap: list[tuple[float, int, Callable[[float], None]]] = []
+        self._order = itertools.count()
+        self._lock = threading.Lock()
+
+    def at(self, due: float, callback: Callable[[float], None]) -> None:
+        """Call `callback(due)` once."""
+        with self._lock:
+            heapq.heappush(self._heap, (due, next(self._order), callback))
+        self.changed.set()
+
+    def every(self, period: float, callback: Callable[[float | None], None]) -> None:
+        """Call `callback(gap)` each period. After a gap it is called once, with its length."""
+
+        def fire(due: float) -> None:
+            now = self.now()
+            late = now - due
+            self.at(due + period if 0 <= late < period else now + period, fire)
+            callback(abs(late) if abs(late) >= _MIN_GAP else None)
+
+        self.at(self.now() + period, fire)
+
+    def next_due(self) -> float:
+        with self._lock:
+            return self._heap[0][0] if self._heap else math.inf
+
+    def fire_next(self) -> None:
+        with self._lock:
+            due, _, callback = heapq.heappop(self._heap)
+        callback(due)
+
+    def fire_all(self) -> None:
+        """The clock was stepped back, and nothing should wait for it to catch up."""
+        with self._lock:
+            timers, self._heap = sorted(self._heap), []
+        for due, _, callback in timers:
+            callback(due)
+
+
+class Clock(ABC):
+    @abstractmethod
+    def now(self) -> float:
+        """Seconds since the epoch."""
+
+    @abstractmethod
+    def zone(self) -> str:
+        """The machine's time zone: an IANA name, or an offset like +01:00."""
+
+    @abstractmethod
+    def drive(self, timers: Timers, faults: Faults) -> Callable[[], None]:
+        """Fire `timers` as they fall due, until the returned function is called."""
+
+
+class SystemClock(Clock):
+    now = staticmethod(time.time)
+
+    def zone(self) -> str:
+        offset = offset_of(datetime.now().astimezone())
+        name = os.environ.get("TZ", "").lstrip(":") or os.path.realpath("/etc/localtime")
+        name = name.rpartition("zoneinfo/")[2]
+        with suppress(ValueError):
+            if offset_of(datetime.now(zone_named(name))) == offset:
+                return name
+        return offset
+
+    def drive(self, timers: Timers, faults: Faults) -> Callable[[], None]:
+        actor = _ClockActor(timers, faults)
+        actor.start()
+
+        def stop() -> None:
+            actor.stop()
+            timers.changed.set()
+            actor.join(time.monotonic() + 1)
+
+        return stop
+
+
+class _ClockActor(Actor):
+    def __init__(self, timers: Timers, faults: Faults) -> None:
+        super().__init__("clock", faults)
+        self._timers = timers
+
+    def work(self) -> None:
+        timers = self._timers
+        before = timers.now()
+        while True:
+            timers.changed.clear()
+            if self.stopped:
+                return
+            now, due = timers.now(), timers.next_due()
+            if now < before - _MIN_GAP:
+                timers.fire_all()
+            elif due <= now:
+                timers.fire_next()
+            else:
+                timers.changed.wait(min(due - now, _LONGEST_WAIT))
+            before = now

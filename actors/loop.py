@@ -1,0 +1,166 @@
+"""One run of the actors, from a start to its stop."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ambient_awareness.actors.aggregator import Aggregator
+from ambient_awareness.actors.alerts import AlertActor
+from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.clock import Clock, Timers
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.investigations import Investigations
+from ambient_awareness.actors.mailbox import Mailbox
+from ambient_awareness.actors.polling import SourceActor
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.subscriptions import Subscriber, Subscriptions
+from ambient_awareness.events import Event, Tick
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.bus import Bus
+from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.loop import Investigator
+from ambient_awareness.reading import Reader
+from ambient_awareness.state.section import Section
+
+POLL_WAIT = 2.0
+_STOP_WAIT = 1.0
+_HUNG_AFTER = 30.0
+
+
+@dataclass
+class Wiring:
+    """The parts of an instance that outlast a run. Any thread."""
+
+    clock: Clock
+    entry: Entry
+    reader: Reader
+    faults: Faults
+    extensions: Sequence[Section[Any]]
+    investigators: dict[Investigator, Callback] = field(default_factory=dict)
+    bus: Bus = field(default_factory=Bus)
+    mailbox: Mailbox = field(default_factory=Mailbox)
+    aggregator: Aggregator | None = None
+    ignored: int = 0
+
+    def __post_init__(self) -> None:
+        self.subscriptions = Subscriptions(self.bus, self.faults)
+        self.bus.emitted.connect(self._queue)
+
+    def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
+        """`False` when the mailbox was full."""
+        try:
+            event = self.entry.admit(given, self.clock.now(), source)
+        except UnknownKind:
+            self.ignored += 1
+            return True
+        return self.send(event)
+
+    def send(self, event: Event) -> bool:
+        """Put an admitted event on the bus."""
+        return all(taken for _, taken in self.bus.emitted.send(event))
+
+    def _queue(self, event: Event) -> bool:
+        taken = self.mailbox.put(event)
+        if aggregator := self.aggregator:
+            aggregator.wake()
+        return taken
+
+
+class Loop:
+    """Actors start from the consumers to the producers, and stop in reverse."""
+
+    def __init__(self, wiring: Wiring, sources: Iterable[Source], tick_seconds: float) -> None:
+        self._wiring = w = wiring
+        self._timers = Timers(w.clock.now, self._settle)
+        self._alerts = AlertActor(w.faults)
+        self._aggregator = Aggregator(
+            w.bus, w.mailbox, w.reader, self._alerts, w.extensions, w.faults
+        )
+        self._investigations = Investigations(
+            w.investigators, w.reader, self._timers, w.emit, w.faults
+        )
+        self._sources: list[SourceActor] = []
+
+        w.subscriptions.start()
+        w.bus.folded.connect(self._investigations.hear)
+        self._alerts.start()
+        w.aggregator = self._aggregator
+        self._aggregator.start()
+        for source in sources:
+            self.add_source(source)
+        self._timers.every(tick_seconds, self.tick)
+        self._stop_clock = w.clock.drive(self._timers, w.faults)
+
+    def add_source(self, source: Source) -> None:
+        actor = SourceActor(source, self._wiring.emit, self._wiring.faults)
+        self._sources.append(actor)
+        self._timers.every(source.every, actor.poll_if_idle)
+        actor.start()
+
+    def tick(self, gap: float | None = None) -> None:
+        self._wiring.emit(Tick(gap=gap, source=LIBRARY))
+        if gap is None:
+            self.report_hangs()
+        else:
+            for actor in self._sources:
+                actor.poll_if_idle()
+
+    def report_hangs(self, after: float = _HUNG_AFTER) -> None:
+        actors: list[SourceActor | Subscriber] = [
+            *self._sources,
+            *self._wiring.subscriptions.actors(),
+        ]
+        for actor in actors:
+            if (since := actor.busy_since) is not None and time.monotonic() - since >= after:
+                self._wiring.faults.report(actor.name, "has not returned")
+
+    def poll_now(self) -> None:
+        for actor in self._sources:
+            actor.poll_soon()
+
+    def wait_polled(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        for actor in self._sources:
+            actor.wait_polled(deadline, timeout)
+
+    def wait_published(self, deadline: float) -> bool:
+        if self._aggregator.is_caller:
+            return False
+        barrier = self._wiring.mailbox.barrier()
+        self._aggregator.wake()
+        return barrier.wait(deadline - time.monotonic())
+
+    def flush(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        if not self.wait_published(deadline):
+            return False
+        if self._wiring.subscriptions.wait_delivered(deadline):
+            return True
+        self.report_hangs(after=max(timeout / 2, 0.1))
+        return False
+
+    def _settle(self) -> None:
+        self.wait_polled(POLL_WAIT)
+        self.wait_published(time.monotonic() + 30)
+
+    def stop(self) -> None:
+        """Returns within a few seconds, whatever hangs."""
+        wiring = self._wiring
+        self._stop_clock()
+        for actor in self._sources:
+            actor.stop()
+        self._investigations.cancel_all()
+        self.wait_published(time.monotonic() + 5 * _STOP_WAIT)
+        wiring.bus.folded.disconnect(self._investigations.hear)
+        self._investigations.cancel_all()
+        wiring.aggregator = None
+        self._aggregator.stop()
+        self._alerts.stop()
+        wiring.subscriptions.wait_delivered(time.monotonic() + _STOP_WAIT)
+        subscribers = wiring.subscriptions.stop()
+        deadline = time.monotonic() + _STOP_WAIT / 2
+        for ending in (self._aggregator, self._alerts, *subscribers, *self._sources):
+            ending.join(deadline)
+        self._investigations.join(deadline)

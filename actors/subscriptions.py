@@ -1,0 +1,213 @@
+"""Delivering folded events to the host: each subscriber has a bounded queue of its own."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from weakref import WeakSet
+
+from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.events import Event
+from ambient_awareness.events.bus import Bus
+
+if TYPE_CHECKING:
+    import asyncio
+
+E = TypeVar("E", bound=Event)
+
+CAPACITY = 65_536
+
+
+class Queue(Generic[E]):
+    """The events of one class that wait for one reader. When it is full, the oldest go."""
+
+    def __init__(self, event_class: type[E], count_dropped: Callable[[int], None]) -> None:
+        self._event_class, self._count_dropped = event_class, count_dropped
+        self.events: deque[E] = deque(maxlen=CAPACITY)
+        self.total = 0  # How many were ever queued.
+        self.changed = threading.Condition()
+        self.wake: Callable[[], None] = lambda: None
+
+    def hear(self, folded: tuple[Event, ...], **_: Any) -> None:
+        """On the aggregator's thread."""
+        if wanted := [event for event in folded if isinstance(event, self._event_class)]:
+            if (excess := len(self.events) + len(wanted) - CAPACITY) > 0:
+                self._count_dropped(excess)
+            with self.changed:
+                self.events += wanted
+                self.total += len(wanted)
+            self.wake()
+
+
+class Subscriber(Actor):
+    """Calls one callback, in fold order, on its own thread."""
+
+    def __init__(self, name: str, queue: Queue[Any], callback: Callback, faults: Faults) -> None:
+        super().__init__(name, faults)
+        self._queue, self._callback = queue, callback
+        self._delivered = queue.total - len(queue.events)
+        self.busy_since: float | None = None
+        queue.wake = self.wake
+
+    def work(self) -> None:
+        queue = self._queue
+        while queue.events and not self.stopped:
+            with queue.changed:
+                event = queue.events.popleft()
+                number = queue.total - len(queue.events)
+            self.busy_since = time.monotonic()
+            try:
+                self._callback(event, given_up=lambda: self.stopped)
+            except BaseException as error:
+                if not self.stopped:
+                    self._faults.report(self.name, error)
+            self.busy_since = None
+            with queue.changed:
+                self._delivered = number
+                queue.changed.notify_all()
+
+    def finish(self) -> None:
+        self._callback.close()
+        with self._queue.changed:
+            self._queue.changed.notify_all()
+
+    def wait_delivered(self, deadline: float) -> bool:
+        """Wait for the events that are queued now, unless only the caller could deliver them."""
+        if self.is_caller or self._callback.needs_caller:
+            return True
+        with self._queue.changed:
+            total = self._queue.total
+            return self._queue.changed.wait_for(
+                lambda: self.stopped or self._delivered >= total, deadline - time.monotonic()
+            )
+
+
+class Stream(Generic[E]):
+    """An async iterator that hears events from when it is made, and ends when the loop stops."""
+
+    def __init__(self, queue: Queue[E]) -> None:
+        self._queue = queue
+        self._waiter: asyncio.Future[None] | None = None
+        self._ended = False
+
+    def hear(self, folded: tuple[Event, ...], **_: Any) -> None:
+        if not self._ended:
+            self._queue.hear(folded)
+            if self._queue.events:
+                self._wake()
+
+    def end(self) -> None:
+        self._ended = True
+        self._wake()
+
+    def _wake(self) -> None:
+        if waiter := self._waiter:
+            with suppress(RuntimeError):  # The reader's loop has closed.
+                waiter.get_loop().call_soon_threadsafe(_resolve, waiter)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> E:
+        import asyncio
+
+        try:
+            while True:
+                self._waiter = asyncio.get_running_loop().create_future()
+                if self._queue.events:
+                    return self._queue.events.popleft()
+                if self._ended:
+                    raise StopAsyncIteration
+                await self._waiter
+        finally:
+            self._waiter = None
+
+    async def aclose(self) -> None:
+        self.end()
+        self._queue.events.clear()
+
+
+def _resolve(waiter: "asyncio.Future[None]") -> None:
+    if not waiter.done():
+        waiter.set_result(None)
+
+
+class Subscriptions:
+    """Every subscriber and stream of one instance. Subscribers outlast a stop and a start."""
+
+    def __init__(self, bus: Bus, faults: Faults) -> None:
+        self._bus, self._faults = bus, faults
+        self._wanted: dict[Queue[Any], tuple[str, Callback]] = {}
+        self._actors: dict[Queue[Any], Subscriber] | None = None  # `None` while stopped.
+        self._streams: WeakSet[Stream[Any]] = WeakSet()
+        self._lock = threading.RLock()
+        self.dropped = 0
+
+    def _queue_for(self, event_class: type[E]) -> Queue[E]:
+        if not (isinstance(event_class, type) and issubclass(event_class, Event)):
+            raise TypeError(f"expected an event class, such as events.Goal, not {event_class!r}")
+
+        def count_dropped(count: int) -> None:
+            self.dropped += count
+
+        return Queue(event_class, count_dropped)
+
+    def subscribe(self, event_class: type[E], callback: Callback) -> Callable[[], None]:
+        queue = self._queue_for(event_class)
+        with self._lock:
+            self._wanted[queue] = f"subscriber {callback.name} of {event_class.kind}", callback
+            self._start(queue)
+        self._bus.folded.connect(queue.hear, weak=False)
+
+        def unsubscribe() -> None:
+            self._bus.folded.disconnect(queue.hear)
+            with self._lock:
+                self._wanted.pop(queue, None)
+                actor = (self._actors or {}).pop(queue, None)
+            if actor:
+                actor.stop()
+
+        return unsubscribe
+
+    def stream(self, event_class: type[E]) -> Stream[E]:
+        """Held weakly, so a stream that its reader has let go of hears nothing more."""
+        stream = Stream(self._queue_for(event_class))
+        self._bus.folded.connect(stream.hear)
+        with self._lock:
+            self._streams.add(stream)
+        return stream
+
+    def _start(self, queue: Queue[Any]) -> None:
+        if self._actors is not None:
+            name, callback = self._wanted[queue]
+            self._actors[queue] = Subscriber(name, queue, callback, self._faults)
+            self._actors[queue].start()
+
+    def start(self) -> None:
+        with self._lock:
+            self._actors = {}
+            for queue in self._wanted:
+                self._start(queue)
+
+    def actors(self) -> list[Subscriber]:
+        with self._lock:
+            return list((self._actors or {}).values())
+
+    def wait_delivered(self, deadline: float) -> bool:
+        outcomes = [actor.wait_delivered(deadline) for actor in self.actors()]
+        return all(outcomes)
+
+    def stop(self) -> list[Subscriber]:
+        """Returns the actors to join."""
+        with self._lock:
+            actors, self._actors = self.actors(), None
+            streams = list(self._streams)
+        for actor in actors:
+            actor.stop()
+        for stream in streams:
+            stream.end()
+        return actors

@@ -1,0 +1,211 @@
+"""`Awareness`: the live loop, as a host sees it."""
+
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from typing import Any, Self, TypeVar, overload
+
+from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.clock import Clock, SystemClock
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
+from ambient_awareness.actors.sources.function import FunctionSource
+from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.events import Configured, Event
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import Severity
+from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.events.loop import Investigator, Schedule
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.state import State, fold
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.sources import condition
+from ambient_awareness.turn import Conversation
+
+E = TypeVar("E", bound=Event)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Awareness(Conversation):
+    """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
+
+    Use it as a context manager, sync or async, or call `start` and `stop`. Every method may be
+    called from any thread. Callbacks may be `def` or `async def`.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspaces = None,
+        *,
+        config: ConfigLike = None,
+        extensions: Iterable[Section[Any]] = (),
+        clock: Clock | None = None,
+    ) -> None:
+        self._config = load_config(config)
+        self._workspaces = label_workspaces(workspace)
+        clock, faults = clock or SystemClock(), Faults()
+        guarded = [faults.guard(section) for section in extensions]
+        super().__init__(clock.now, self._config.settings(), guarded)
+        self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
+        self._functions: list[Source] = []
+        self._builtin = list(builtin_sources(self._config, self._workspaces))
+        self._loop: Loop | None = None
+        self._lock = threading.RLock()
+        self._reader.publish(fold(State(), self._configured()))
+        self.briefing = self._reader.briefing  # type: ignore[method-assign]  # One call less.
+
+    def start(self, timeout: float = POLL_WAIT) -> Self:
+        """Returns once the first pass is published, or after `timeout` with what there is."""
+        deadline = time.monotonic() + timeout
+        with self._lock:
+            if self._loop is None:
+                self._builtin = list(builtin_sources(self._config, self._workspaces))
+                self._wiring.mailbox.put_first(self._configured())
+                sources = [*self._builtin, *self._functions]
+                self._loop = Loop(self._wiring, sources, self._config.tick_seconds)
+            loop = self._loop
+        loop.wait_polled(timeout)
+        loop.wait_published(max(deadline, time.monotonic() + 0.25))
+        return self
+
+    def stop(self) -> None:
+        """Fold what is waiting and end the threads. The last briefing stays, and ages."""
+        with self._lock:
+            loop, self._loop = self._loop, None
+        if loop:
+            loop.stop()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    async def __aenter__(self) -> Self:
+        import asyncio
+
+        return await asyncio.to_thread(self.start)
+
+    async def __aexit__(self, *exception: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.stop)
+
+    def emit(self, event: Event | Mapping[str, Any]) -> None:
+        """Does not wait. A bad field raises `InvalidEvent`; an unknown kind is only counted."""
+        self._wiring.emit(event)
+
+    def flush(self, timeout: float = 5) -> bool:
+        """Wait until what was emitted is folded, published and delivered. `False` on time-out."""
+        loop = self._loop
+        return loop.flush(timeout) if loop else not self._wiring.mailbox
+
+    def tick(self) -> None:
+        """One tick now: poll every source, decide, flush."""
+        loop = self._loop
+        if loop is None:
+            raise RuntimeError("tick() needs a running loop: call start() first")
+        loop.poll_now()
+        loop.wait_polled(POLL_WAIT)
+        loop.tick()
+        self.flush()
+
+    def status(self) -> dict[str, Any]:
+        """How the loop itself is doing."""
+        wiring, briefing, now = self._wiring, self.briefing(), self._now()
+        state, faults = self.state, wiring.faults.current()
+        return {
+            "running": self._loop is not None,
+            "ticks": state.ticks,
+            "age_s": briefing.age,
+            "populated": list(briefing.data["sections"]),
+            "ignored": wiring.ignored,
+            "merged": wiring.mailbox.merged,
+            "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped,
+            "sources": {
+                name: {
+                    "state": condition(state, source, now),
+                    "age_s": None if source.read_at is None else max(0.0, now - source.read_at),
+                    "error": source.error or source.unavailable or faults.get(f"source {name}"),
+                }
+                for name, source in sorted(state.sources.items())
+            },
+            "faults": faults,
+        }
+
+    def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
+        """Hear events of a class and its subclasses, in fold order. Returns `unsubscribe`."""
+        return self._wiring.subscriptions.subscribe(event_class, Callback(callback))
+
+    def stream(self, event_class: type[E]) -> AsyncIterator[E]:
+        """The same as an async iterator: from this call until the loop stops."""
+        return self._wiring.subscriptions.stream(event_class)
+
+    def source(self, name: str, every: float = 30) -> Callable[[F], F]:
+        """Decorate a function that returns an event, a dict, a list of them or `None`."""
+        schedule = Schedule(name=name, every=every)
+
+        def register(function: F) -> F:
+            self._add_source(FunctionSource(schedule.name, schedule.every, Callback(function)))
+            return function
+
+        return register
+
+    def _add_source(self, source: Source) -> None:
+        with self._lock:
+            if any(each.name == source.name for each in (*self._builtin, *self._functions)):
+                raise ValueError(f"there is already a source named {source.name!r}")
+            self._functions.append(source)
+            if self._loop:
+                self._wiring.send(self._configured())
+                self._loop.add_source(source)
+
+    @overload
+    def investigator(self, severity: F, /) -> F: ...
+    @overload
+    def investigator(
+        self,
+        severity: Severity | None = None,
+        match: str = "*",
+        name: str | None = None,
+        timeout: float = 60,
+    ) -> Callable[[F], F]: ...
+    def investigator(
+        self, severity: Any = None, match: str = "*", name: str | None = None, timeout: float = 60
+    ) -> Any:
+        """Decorate a function that takes an `Investigation` and returns advice or `None`.
+
+        `match` is a glob on alert keys. For each alert, the most specific investigator runs.
+        """
+        if callable(severity):
+            return self.investigator()(severity)
+
+        def register(function: F) -> F:
+            callback = Callback(function)
+            known_as = name or callback.name
+            record = Investigator(name=known_as, severity=severity, match=match, timeout=timeout)
+            with self._lock:
+                self._wiring.investigators[record] = callback
+                if self._loop:
+                    self._wiring.send(self._configured())
+            return function
+
+        return register
+
+    def _configured(self) -> Event:
+        event = Configured(
+            settings=self._config.settings(),
+            machine_zone=self._wiring.clock.zone(),
+            workspaces=FrozenDict(
+                {safe_text(str(path)): name for path, name in self._workspaces.items()}
+            ),
+            sources=FrozenDict(
+                {each.name: each.every for each in (*self._builtin, *self._functions)}
+            ),
+            investigators=tuple(self._wiring.investigators),
+            at=self._now(),
+            source=LIBRARY,
+        )
+        return self._entry.read(event)

@@ -1,0 +1,129 @@
+"""The commands that look at this machine: `brief`, `status` and `watch`."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ambient_awareness.cli import options
+
+if TYPE_CHECKING:
+    from ambient_awareness import Awareness
+
+_ONE_SHOT_WAIT = 30
+
+
+@contextmanager
+def running(
+    paths: tuple[str, ...],
+    config: str | None,
+    max_tokens: int | None = None,
+    wait: float = _ONE_SHOT_WAIT,
+    **arguments: Any,
+) -> Iterator[Awareness]:
+    from ambient_awareness import Awareness
+    from ambient_awareness.config import load_config
+
+    settings = load_config(config)
+    if max_tokens:
+        settings = settings.changed(max_tokens=max_tokens)
+    aware = Awareness(paths or ".", config=settings, **arguments)
+    try:
+        yield aware.start(wait)
+    finally:
+        aware.stop()
+
+
+@click.command()
+@options.paths
+@options.form
+@options.max_tokens
+@options.config
+@options.app
+def brief(form: str, **arguments: Any) -> None:
+    """Print the briefing for this machine and each PATH (default: this folder)."""
+    with running(**arguments) as aware:
+        click.echo(options.in_form(aware.briefing(), form))
+
+
+@click.command()
+@options.paths
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+)
+@options.config
+@options.app
+def status(form: str, **arguments: Any) -> None:
+    """Poll every source once, and show how each did."""
+    with running(**arguments) as aware:
+        found = aware.status()
+    click.echo(options.as_json(found) if form == "json" else "\n".join(_status_lines(found)))
+
+
+def _status_lines(status: dict[str, Any]) -> Iterator[str]:
+    from ambient_awareness.renderers.escaping import clean
+
+    width = max(map(len, status["sources"]), default=0)
+    for name, source in status["sources"].items():
+        age = "" if source["age_s"] is None else f"read {source['age_s']:.0f}s ago "
+        row = (
+            f"{clean(name):{width}}  {source['state']:11}  {age}{clean(source['error'] or '', 300)}"
+        )
+        yield row.rstrip()
+    for name, fault in status["faults"].items():
+        if not name.startswith("source "):
+            yield f"{clean(name)}: {clean(fault, 300)}"
+    yield f"sections: {', '.join(status['populated'])}"
+    yield f"ticks: {status['ticks']}, ignored: {status['ignored']}, dropped: {status['dropped']}"
+
+
+@click.command()
+@options.paths
+@options.max_tokens
+@options.config
+@options.app
+def watch(**arguments: Any) -> None:
+    """Show the briefing as it changes, until Ctrl-C. In a pipe, print each new one."""
+    from ambient_awareness import events
+
+    with suppress(KeyboardInterrupt), running(wait=2, **arguments) as aware:
+        changed = threading.Event()
+        aware.subscribe(events.Event, lambda event: changed.set())
+        (_show_live if sys.stdout.isatty() else _print_changes)(aware, changed)
+
+
+def _show_live(aware: Awareness, changed: threading.Event) -> None:
+    from rich.console import Group
+    from rich.live import Live
+    from rich.panel import Panel
+    from rich.text import Text
+
+    logging.disable(logging.WARNING)  # Faults are on the screen already.
+    with Live(screen=True, auto_refresh=False) as live:
+        while True:
+            changed.clear()
+            briefing = aware.briefing()
+            text = Text(briefing.text)  # Never markup: the briefing holds outside text.
+            text.highlight_regex(r"(?m)^[^:\n\[][^:\n]*:", "bold")
+            size = f"{briefing.data['tokens']} of {aware.state.settings.max_tokens} tokens"
+            sources = Text("\n".join(_status_lines(aware.status())))
+            panels = Panel(text, title="Briefing", subtitle=size), Panel(sources, title="Sources")
+            live.update(Group(*panels, Text("Ctrl-C to leave", "dim")), refresh=True)
+            changed.wait(1)
+
+
+def _print_changes(aware: Awareness, changed: threading.Event) -> None:
+    shown = None
+    while True:
+        changed.clear()
+        text = aware.briefing().text
+        if (body := text.partition("\n")[2]) != shown:
+            shown = body
+            click.echo(text + "\n")
+        changed.wait(5)

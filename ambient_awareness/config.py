@@ -1,0 +1,99 @@
+"""Configuration, from a `Config`, a dict or a TOML file."""
+
+import dataclasses
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic_core import ErrorDetails
+
+from ambient_awareness.events.base import describe
+from ambient_awareness.events.codec import did_you_mean
+from ambient_awareness.events.loop import Settings
+from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
+
+SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
+SOURCES: tuple[SourceName, ...] = get_args(SourceName)
+_MAX_FILE = 1 << 20
+
+
+class ConfigError(ValueError):
+    """The configuration is unusable. `key` names the setting at fault, when one is."""
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Config(Settings):
+    """Every key is optional; `docs/configuration.md` lists them."""
+
+    sources: tuple[SourceName, ...] = SOURCES
+
+    def _fill(self, fields: Mapping[str, Any]) -> None:
+        known = self.__dataclass_fields__
+        for key in fields:
+            if key not in known:
+                raise ConfigError(f"unknown config key {key!r}{did_you_mean(str(key), known)}", key)
+        tidied = dict(fields)
+        for key in ("sources", "sections"):
+            if isinstance(names := fields.get(key), list | tuple):
+                tidied[key] = [name.lower() if isinstance(name, str) else name for name in names]
+        super()._fill(tidied)
+
+    def _invalid(self, faults: list[ErrorDetails]) -> ValueError:
+        fault = faults[0]
+        message = describe(fault).replace("field", "config key", 1).replace("valid tuple", "list")
+        return ConfigError(message, str(fault["loc"][0]) if fault["loc"] else None)
+
+    def settings(self) -> Settings:
+        """The part that goes into the state."""
+        return Settings(
+            **{each.name: getattr(self, each.name) for each in dataclasses.fields(Settings)}
+        )
+
+    def changed(self, **changes: Any) -> "Config":
+        return Config(**vars(self) | changes)
+
+
+ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def load_config(config: ConfigLike, base: Config | None = None) -> Config:
+    """Keys that a dict or a file leaves out are those of `base`."""
+    if isinstance(config, Config):
+        return config
+    if isinstance(config, str | os.PathLike):
+        return _read(Path(config).expanduser(), base)
+    if config is not None and not isinstance(config, Mapping):
+        raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")
+    return Config._from_fields({**(vars(base) if base else {}), **(config or {})})
+
+
+def _read(path: Path, base: Config | None) -> Config:
+    try:
+        with path.open("rb") as file:
+            text = as_text(file).read(_MAX_FILE + 1)
+    except (OSError, UnicodeError, EOFError) as error:
+        raise ConfigError(f"{path}: {getattr(error, 'strerror', None) or NOT_TEXT}") from None
+    if len(text) > _MAX_FILE:
+        raise ConfigError(f"{path}: over 1 MiB, which no config file is")
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if not is_text(line):
+            raise ConfigError(f"{path}:{number}: {NOT_TEXT}")
+    try:
+        return load_config(tomllib.loads(text), base)
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        where = re.search(r"at line (\d+)", str(error))
+        number = int(where[1]) if where else len(text.rstrip("\n").split("\n"))
+        raise ConfigError(f"{path}:{number}: not valid TOML: {error}") from None
+    except ConfigError as error:
+        starts = re.compile(rf"[\s\[\"']*{re.escape(error.key or '')}\b")
+        number = next((n for n, line in enumerate(lines, 1) if starts.match(line)), 1)
+        raise ConfigError(f"{path}:{number}: {error}", error.key) from None

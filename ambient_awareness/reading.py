@@ -1,0 +1,88 @@
+"""The read side: one published page, and briefings that are cached for a second."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from ambient_awareness.events.masking import safe_name
+from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.renderers.layout import Slot
+from ambient_awareness.renderers.marks import read_mark
+from ambient_awareness.renderers.page import Page, Reading
+from ambient_awareness.state import State
+from ambient_awareness.state.feed import Cursor
+
+_MAX_CACHED = 1024
+_MAX_PREPARED = 8
+
+
+def user_name(user: str) -> str:
+    """A user as events name them."""
+    if not isinstance(user, str) or not user.strip():
+        raise ValueError("user must be a string that is not empty")
+    return safe_name(user)
+
+
+class Reader:
+    """`publish` and `settle` run on the aggregator's thread, and the rest on any."""
+
+    def __init__(self, now: Callable[[], float], extra: Sequence[Slot] = ()) -> None:
+        self._now, self._extra = now, extra
+        self.page = Page(State())
+        # A change swaps in a new dict, so that a slow reader fills in one that is not used again.
+        self._cache: dict[str, tuple[float, float, Briefing]] = {}
+        self._unfolded: dict[str, tuple[Cursor, int]] = {}  # Drains not yet folded, and how many.
+        self._regulars: dict[str, None] = {}
+        self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
+
+    def publish(self, state: State, *, prepare: bool = True) -> None:
+        page = Page(state, self._extra)
+        if prepare:
+            for user in list(self._regulars):
+                page.view(user).at(self._now())
+        self.page = page
+        self._cache = {}
+
+    def briefing(self, user: str = "default") -> Briefing:
+        """The published briefing, as of the reader's clock. Drains nothing."""
+        cache = self._cache
+        now = self._now()
+        hit = cache.get(user)
+        if hit is not None and hit[0] <= now < hit[1]:
+            return hit[2]
+        reading = self.read(user_name(user), now)
+        if len(cache) >= _MAX_CACHED:
+            cache.clear()
+        briefing = Briefing(reading)
+        cache[user] = reading.now, reading.now + 1, briefing
+        return briefing
+
+    def read(
+        self,
+        user: str,
+        now: float,
+        since: str | None = None,
+        sections: tuple[str, ...] | None = None,
+    ) -> Reading:
+        if user not in self._regulars:
+            self._regulars = dict.fromkeys([*list(self._regulars)[1 - _MAX_PREPARED :], user])
+        # In this order, since a drain is forgotten only after a page that holds it is published.
+        unfolded = self._unfolded.get(user)
+        view = self.page.view(user, unfolded and unfolded[0], sections)
+        return view.at(now, None if since is None else read_mark(since))
+
+    def drain(self, user: str, cursor: Cursor) -> None:
+        """Let the very next read see a drain that is not folded yet."""
+        with self._lock:
+            earlier, count = self._unfolded.get(user, (cursor, 0))
+            if not count and len(self._unfolded) >= self.page.state.settings.max_users:
+                del self._unfolded[next(iter(self._unfolded))]
+            self._unfolded[user] = earlier.furthest(cursor), count + 1
+        self._cache = {}
+
+    def settle(self, user: str) -> None:
+        """One of this user's drains is in the published page."""
+        with self._lock:
+            if (unfolded := self._unfolded.get(user)) and unfolded[1] > 1:
+                self._unfolded[user] = unfolded[0], unfolded[1] - 1
+            elif unfolded:
+                del self._unfolded[user]

@@ -1,0 +1,110 @@
+"""A briefing in its three forms: text, JSON and the telemetry block."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from ambient_awareness.events import Event
+from ambient_awareness.events.codec import to_fields
+from ambient_awareness.renderers import personal, trouble
+from ambient_awareness.renderers.page import Reading
+from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.renderers.workspace import workspaces_data
+from ambient_awareness.state import State
+from ambient_awareness.state.problems import health
+
+VERSION = 1
+
+
+class Briefing:
+    """What one user is told in one second. It never changes: ask again for a newer one."""
+
+    __slots__ = ("_reading", "age", "text")
+    _reading: Reading
+    text: str
+    age: float | None  # Seconds since the newest observation; `None` before the first.
+
+    def __init__(self, reading: Reading) -> None:
+        for name, value in (("_reading", reading), ("text", reading.text), ("age", reading.age)):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a briefing is read-only")
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Briefing({self.text!r})"
+
+    @property
+    def telemetry(self) -> str:
+        """The short block of device, timing and location."""
+        view = self._reading.view
+        return personal.telemetry(view.state, view.user, self._reading.now)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """A new JSON-ready dict. Unlike the text, it is not held to the token ceiling."""
+        reading, view = self._reading, self._reading.view
+        state = view.state
+        return {
+            "version": VERSION,
+            "observed_at": None if state.observed_at is None else iso(state.observed_at),
+            "age_s": self.age,
+            "text": self.text,
+            "tokens": count_tokens(self.text),
+            "health": health(state, view.user),
+            "sections": _sections(reading),
+            "alerts": [
+                {
+                    "key": alert.key,
+                    "text": alert.text,
+                    "severity": alert.severity,
+                    "state": alert.state,
+                    "recommendation": alert.recommendation,
+                }
+                for alert in trouble.ranked_alerts(state, view.user)
+            ],
+            "since_last_chat": [personal.news_text(item) for item in view.news]
+            + [f"+{view.lost} more"] * bool(view.lost),
+            "stale": trouble.stale_sources(state, reading.now),
+            "omitted": [line.section for line in reading.fitted.omitted],
+            "workspaces": workspaces_data(state),
+        }
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
+def _sections(reading: Reading) -> dict[str, dict[str, Any]]:
+    texts: dict[str, list[str]] = {}
+    for line in reading.lines:
+        texts.setdefault(line.section, []).append(line.text)
+    view = reading.view
+    return {
+        section: {"text": "\n".join(lines), "reports": _reports(view.state, section, view.user)}
+        for section, lines in texts.items()
+    }
+
+
+_REPORTED_IN = {
+    "system": ("load", "orchestrator", "services"),
+    "gpu": ("gpus",),
+    "llm": ("backends",),
+} | {
+    name: (name,)
+    for name in (
+        *("affect", "inner", "scheduler", "routines", "baseline", "memory"),
+        *("goals", "tasks", "agents", "insights"),
+    )
+}
+
+
+def _reports(state: State, section: str, user: str) -> list[dict[str, Any]]:
+    """The events that a section's line was made from, for programs that want the figures."""
+    found: list[Event] = []
+    for name in _REPORTED_IN.get(section, ()):
+        if value := getattr(state, name):
+            found += [value] if isinstance(value, Event) else value.values()
+    return [to_fields(each) for each in found if getattr(each, "user", None) in (None, user)]

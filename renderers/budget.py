@@ -1,0 +1,119 @@
+"""Fitting lines under the token ceiling.
+
+Lists are shortened first, then whole lines go from the least important. Health, alerts,
+staleness and the news are never left out: they are shortened last, and cut if need be.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ambient_awareness.renderers.layout import SHARE_A_ROW
+from ambient_awareness.renderers.line import ESSENTIAL, NEWLINE, Line
+from ambient_awareness.renderers.tokens import PER_TOKEN, cut, weigh
+
+_MAX_NAMED = 4
+
+
+class Fitted(NamedTuple):
+    """`text` starts with a newline. `shown` has the item count of each label that is in it."""
+
+    text: str
+    shown: dict[str, int]
+    omitted: list[Line]
+
+
+class _Row:
+    """A line at its current length."""
+
+    def __init__(self, line: Line) -> None:
+        self.line, self.shown = line, len(line.items)
+        self.text, self.weight = line.text, line.weight
+
+    def resize(self, weight: int) -> None:
+        """Show as many items as fit in `weight`, and at least one."""
+        line = self.line
+        if len(line.items) > 1:
+            sizes = range(1, len(line.items))
+            fitting = bisect_right(sizes, weight - NEWLINE, key=lambda n: weigh(line.shortened(n)))
+            self.shown = len(line.items) if line.weight <= weight else max(1, fitting)
+            self._show(line.shortened(self.shown))
+
+    def cut(self, weight: int) -> None:
+        """Cut the one item that is left, so that the count after it stays."""
+        line = self.line
+        if self.weight > weight and line.items:
+            room = weigh(line.items[0]) - (self.weight - weight)
+            if room >= 3 * PER_TOKEN:
+                self._show(
+                    replace(line, items=[cut(line.items[0], room), *line.items[1:]]).shortened(1)
+                )
+            elif line.counted:
+                self.shown = 0
+                self._show(line.shortened(0))
+        self._show(cut(self.text, weight - NEWLINE))
+
+    def _show(self, text: str) -> None:
+        self.text, self.weight = text, weigh(text) + NEWLINE
+
+
+def fit(lines: Sequence[Line], budget: int) -> Fitted:
+    if sum(line.weight for line in lines) <= budget:
+        shown = {line.label: len(line.items) for line in lines}
+        return Fitted(_join([(line.section, line.text) for line in lines]), shown, [])
+    rows = [_Row(line) for line in lines]
+    ranked = sorted(rows, key=lambda row: row.line.priority)
+    ordinary = [row for row in ranked if row.line.priority < ESSENTIAL]
+    essential = ranked[len(ordinary) :]
+    omitted: list[Line] = []
+    note = ""
+
+    def excess() -> int:
+        return sum(row.weight for row in rows) + (weigh(note) + NEWLINE if note else 0) - budget
+
+    for row in ordinary:
+        if excess() > 0:
+            row.resize(row.weight - excess())
+    for row in essential:
+        if excess() > 0 and row.line.counted:
+            row.resize(max(budget // 3, row.weight - excess()))
+    for row in ordinary:
+        if excess() > 0:
+            rows.remove(row)
+            omitted.append(row.line)
+            few = len(omitted) <= _MAX_NAMED and row is not ordinary[-1]
+            note = _omitted(omitted, named=few)
+    if excess() > 0:
+        _share_out(essential, sum(row.weight for row in essential) - excess())
+    else:
+        named = _omitted(omitted, named=True)
+        if omitted and weigh(named) - weigh(note) <= -excess():
+            note = named
+        for row in reversed(essential):
+            row.resize(row.weight - excess())
+    texts = [(row.line.section, row.text) for row in rows] + [("omitted", note)] * bool(note)
+    return Fitted(_join(texts), {row.line.label: row.shown for row in rows}, omitted)
+
+
+def _share_out(rows: Sequence[_Row], budget: int) -> None:
+    """An equal share each; what a short line does not need goes to the longer ones."""
+    for index, row in enumerate(sorted(rows, key=lambda row: row.weight)):
+        share = budget // (len(rows) - index)
+        row.resize(share)
+        row.cut(share)
+        budget -= row.weight
+
+
+def _omitted(lines: Sequence[Line], *, named: bool) -> str:
+    if named:
+        return "Omitted: " + ", ".join(line.label for line in lines)
+    return f"Omitted: {len(lines)} line{'s' * (len(lines) != 1)}"
+
+
+def _join(texts: Sequence[tuple[str, str]]) -> str:
+    parts, previous = [], ""
+    for section, text in texts:
+        parts += [" | " if (previous, section) in SHARE_A_ROW else "\n", text]
+        previous = section
+    return "".join(parts)

@@ -1,0 +1,94 @@
+"""Which lines a briefing has, in what order, and which matter most."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from ambient_awareness.events.codec import did_you_mean
+from ambient_awareness.renderers import host, machine, personal, trouble, work, workspace
+from ambient_awareness.renderers.escaping import clean, clean_line
+from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.state import State
+from ambient_awareness.state.section import Section
+
+
+class Slot(NamedTuple):
+    """`varies` says for whom the lines differ: nobody, users who own something, or every user."""
+
+    section: str
+    priority: int
+    render: Callable[[State, str | None], Iterable[Line]]
+    varies: Literal["never", "for_owners", "for_users"] = "never"
+
+    def lines(self, state: State, user: str | None) -> list[Line]:
+        lines = list(self.render(state, user))
+        for line in lines:
+            line.priority = self.priority
+        return lines
+
+
+# In the order shown. The host's sections follow these, and the news and recent topics come last.
+SLOTS = (
+    Slot("alerts", ESSENTIAL + 3, trouble.alerts_lines, "for_owners"),
+    Slot("system", ESSENTIAL + 1, machine.system_lines, "for_owners"),
+    Slot("user", 85, personal.user_lines, "for_users"),
+    Slot("git", 90, workspace.git_lines),
+    Slot("files", 55, workspace.files_lines),
+    Slot("tasks", 80, work.tasks_lines, "for_owners"),
+    Slot("insights", 75, trouble.insights_lines),
+    Slot("affect", 25, host.affect_lines),
+    Slot("inner", 30, host.inner_lines),
+    Slot("scheduler", 21, host.scheduler_lines),
+    Slot("routines", 20, host.routines_lines),
+    Slot("goals", 70, work.goals_lines, "for_owners"),
+    Slot("agents", 45, work.agents_lines),
+    Slot("gpu", 60, machine.gpu_lines),
+    Slot("llm", 65, machine.llm_lines),
+    Slot("remediation", 35, host.remediation_lines),
+    Slot("baseline", 15, host.baseline_lines),
+    Slot("memory", 10, host.memory_lines),
+)
+RECENT = Slot("recent", 40, personal.recent_lines, "for_users")
+SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
+
+BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", personal.NEWS, "recent")
+_RESERVED = {*BUILT_IN, "stale", "omitted", "gone", "since last chat", trouble.STALE.lower()}
+_AGE = re.compile(r"\b(?:\d+[smhd])+\b")
+
+
+def slot_of(section: Section[Any]) -> Slot:
+    label = clean(section.name[0].upper() + section.name[1:])
+
+    def render(state: State, user: str | None) -> Iterator[Line]:
+        text = clean_line(str(section.line(section.value(state), state.now) or ""))
+        if text.lower().startswith(f"{label.lower()}:"):
+            text = text[len(label) + 1 :].lstrip()
+        if text:
+            yield Line(section.key, label, text, gist=without_ages(text))
+
+    return Slot(section.key, min(section.priority, ESSENTIAL - 2), render)
+
+
+def without_ages(text: str) -> str:
+    """A host's line with its "4m ago" and "silent 6m" taken out, since a growing age is jitter."""
+    return _AGE.sub("", text)
+
+
+def section_names(extensions: Sequence[Section[Any]]) -> tuple[str, ...]:
+    """Every name that `sections` may hold. Raises when two sections share one."""
+    keys = [section.key for section in extensions]
+    for key in keys:
+        if key in _RESERVED or keys.count(key) > 1:
+            raise ValueError(f"the section name {key!r} is taken")
+    return (*BUILT_IN, *keys)
+
+
+def check_sections(sections: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+    names = sorted(
+        {str(name).lower() for name in ([sections] if isinstance(sections, str) else sections)}
+    )
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" (there are: {', '.join(known)})"
+            raise ValueError(f"unknown section {name!r}{hint}")
+    return tuple(names)

@@ -1,0 +1,166 @@
+"""One state as lines: those that everyone sees, and one user's view of them."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from ambient_awareness.renderers import personal, trouble
+from ambient_awareness.renderers.budget import Fitted, fit
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot
+from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.marks import Seen, seen
+from ambient_awareness.renderers.tokens import allowance, weigh
+from ambient_awareness.state import State
+from ambient_awareness.state.attention import waiting_interrupts
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.news import unheard
+from ambient_awareness.state.users import NOBODY
+
+_MAX_VIEWS = 256
+# Room kept for the header, so that the rest need not be fitted again each second.
+_HEADER_WEIGHT = weigh(
+    "[Awareness — Wed 2026-03-05 14:32 (afternoon) UTC+01:00 | observed 23h59m ago]"
+)
+_NOT_COMPARED = (personal.NEWS, "recent")  # The history holds the one; the other is always new.
+
+
+class Page:
+    """Runs the host's `line` functions, so it is built on the aggregator's thread."""
+
+    def __init__(self, state: State, extra: Sequence[Slot] = ()) -> None:
+        self.state = state
+        self._slots = [(slot, slot.lines(state, None)) for slot in (*SLOTS, *extra)]
+        owned = (state.goals, state.tasks, state.alerts, state.pains)
+        self._owners = {each.user for entries in owned for each in entries.values()}
+        self._views: dict[tuple[str, Cursor, tuple[str, ...] | None], View] = {}
+
+    def shared_lines(self, user: str) -> list[Line]:
+        lines = []
+        for slot, shared in self._slots:
+            own = slot.varies == "for_users" or (slot.varies != "never" and user in self._owners)
+            lines += slot.lines(self.state, user) if own else shared
+        return lines
+
+    def view(
+        self, user: str, cursor: Cursor | None = None, sections: tuple[str, ...] | None = None
+    ) -> "View":
+        """`cursor` is a drain that has not been folded yet. Any thread."""
+        folded = self.state.users.get(user, NOBODY).cursor
+        key = user, folded if cursor is None else folded.furthest(cursor), sections
+        view = self._views.get(key)
+        if view is None:
+            if len(self._views) >= _MAX_VIEWS:
+                self._views = {}
+            view = self._views[key] = View(self, *key)
+        return view
+
+
+class View:
+    """All that one user would be told, before the reader's clock and the ceiling apply."""
+
+    def __init__(
+        self, page: Page, user: str, cursor: Cursor, sections: tuple[str, ...] | None
+    ) -> None:
+        self.state = state = page.state
+        self.user = user
+        # What a turn on this view drains: `None` is every section's news.
+        self.drains = None if sections is None or personal.NEWS in sections else sections
+        filters = [each for each in (sections, state.settings.sections) if each is not None]
+        self._shown = set(filters[0]).intersection(*filters) if filters else None
+        news_filters = [set(each) for each in filters if personal.NEWS not in each]
+        self.news, self.lost = unheard(
+            state.news,
+            state.users.get(user, NOBODY).news,
+            cursor,
+            set.intersection(*news_filters) if news_filters else None,
+        )
+        self.interrupts = (
+            waiting_interrupts(state, user, cursor) if self.shows("interrupts") else []
+        )
+        lines = page.shared_lines(user)
+        self._top = [lines.pop(0)] if lines[0].section == "alerts" and self.shows("alerts") else []
+        if self.interrupts:
+            self._top.append(personal.interrupts_line(self.interrupts))
+        self._rest = [line for line in lines if self.shows(line.section)]
+        if self.news or self.lost:
+            self._rest.append(personal.news_line(self.news, self.lost, trouble.most_items(state)))
+        if self.shows("recent"):
+            self._rest += RECENT.lines(state, user)
+        self._fitted: tuple[object, Fitted] | None = None
+
+    def shows(self, section: str) -> bool:
+        return self._shown is None or section in self._shown
+
+    def at(self, now: float, since: Mapping[str, Seen] | None = None) -> "Reading":
+        return Reading(self, now // 1, since)
+
+    def lines(self, stale: Line | None) -> list[Line]:
+        return [*self._top, *([stale] if stale else []), *self._rest]
+
+    def fitted(self, stale: Line | None, budget: int) -> Fitted:
+        key, cached = (stale and stale.text, budget), self._fitted
+        if cached is None or cached[0] != key:
+            cached = self._fitted = key, fit(self.lines(stale), budget)
+        return cached[1]
+
+
+class Reading:
+    """A view as read in one second: whole, or only what changed `since` a mark."""
+
+    def __init__(self, view: View, now: float, since: Mapping[str, Seen] | None) -> None:
+        self.view, self.now, self._since = view, now, since
+        state = view.state
+        self.age = None if state.observed_at is None else max(0.0, now - state.observed_at // 1)
+        age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
+        header = f"[Awareness — {personal.local_time(state, view.user, now)} | {age}]"
+        budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
+        self._stale = trouble.stale_line(state, now)
+        if since is None:
+            self.fitted = view.fitted(self._stale, budget)
+        else:
+            self.fitted = fit(self._changes(since), budget)
+        self.text = header + self.fitted.text
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return self.view.lines(self._stale)
+
+    @property
+    def interrupts_shown(self) -> tuple[int, ...]:
+        shown = self.fitted.shown.get("Interrupts")
+        return tuple(each.number for each in self.view.interrupts[:shown]) if shown else ()
+
+    def _gone(self, since: Mapping[str, Seen]) -> list[str]:
+        labels = {line.label for line in self.lines}
+        return [
+            label
+            for label in since
+            if label not in labels
+            and (label == trouble.STALE or self.view.shows(label.partition("[")[0].lower()))
+        ]
+
+    def _changes(self, since: Mapping[str, Seen]) -> list[Line]:
+        changed = [
+            line
+            for line in self.lines
+            if line.section in (personal.NEWS, "interrupts")
+            or (
+                line.section not in _NOT_COMPARED
+                and (line.label not in since or seen(line).differs(since[line.label]))
+            )
+        ]
+        if gone := [clean(label, 40) for label in self._gone(since)]:
+            changed.append(Line("gone", "Gone", items=gone, priority=ESSENTIAL - 1))
+        return changed
+
+    def seen(self) -> dict[str, Seen]:
+        """What the model knows after this. A line that was not sent keeps its old entry."""
+        known, shown = dict(self._since or {}), self.fitted.shown
+        for label in self._gone(known)[: shown.get("Gone", 0)]:
+            del known[label]
+        for line in self.lines:
+            # An interrupt goes once it is delivered, which must not read as its being over.
+            if line.label in shown and line.section not in (*_NOT_COMPARED, "interrupts"):
+                known[line.label] = seen(line)
+        return known

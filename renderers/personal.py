@@ -1,0 +1,108 @@
+"""What only one user sees: their time, device and place, interrupts, news and recent topics."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from ambient_awareness.events.fields import DEFAULT_USER, offset_of, zone_named
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import ESSENTIAL, Line, joined
+from ambient_awareness.state import State
+from ambient_awareness.state.attention import Interruption
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.feed import Item
+from ambient_awareness.state.presence import zone_of
+from ambient_awareness.state.users import NOBODY, User
+
+NEWS = "since_last_chat"
+AWAY_AFTER = 1800
+
+_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would follow the locale.
+_PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2
+
+
+def local_time(state: State, user: str, now: float) -> str:
+    return _minute(int(now // 60), zone_of(state, user))
+
+
+@lru_cache(maxsize=256)
+def _minute(minute: int, zone: str) -> str:
+    moment = datetime.fromtimestamp(minute * 60, zone_named(zone))
+    day, period = _DAYS[moment.weekday()], _PERIODS[moment.hour]
+    return f"{day} {moment:%Y-%m-%d %H:%M} ({period}) UTC{offset_of(moment)}"
+
+
+def _ago(now: float, then: float) -> str:
+    return f"{duration(now // 1 - then // 1)} ago"
+
+
+def _device(user: User, now: float) -> str | None:
+    if not user.device or user.seen_at is None:
+        return None
+    return f"{clean(user.device, 30)}, last seen {_ago(now, user.seen_at)}"
+
+
+def telemetry(state: State, name: str, now: float) -> str:
+    user = state.users.get(name, NOBODY)
+    spoke = None if user.spoke_at is None else f"last_user_message: {_ago(now, user.spoke_at)}"
+    groups = {
+        "device": _device(user, now),
+        "timing": joined([f"local_time: {local_time(state, name, now)}", spoke], ", "),
+        "location_name": user.place and clean(user.place),
+    }
+    return "\n".join(f"- {title}: {text}" for title, text in groups.items() if text)
+
+
+def user_lines(state: State, name: str | None) -> Iterator[Line]:
+    if name is None:
+        return
+    user, owner = state.users.get(name, NOBODY), state.settings.owner
+    who = owner and clean(owner, 40)
+    if owner and name.casefold() not in (DEFAULT_USER, owner.casefold()):
+        who = f"{clean(name, 40)} (owner: {who})"
+    place = user.place and clean(user.place)
+    away = None
+    if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
+        away = f"last message {_ago(state.now, user.spoke_at)}"
+    ahead = sorted(
+        (each.starts_at, each.title, each.place)
+        for each in state.commitments.values()
+        if each.user in (None, name) and each.starts_at > state.now
+    )
+    upcoming = None
+    if ahead:
+        starts_at, title, where = ahead[0]
+        at_place = f" at {clean(where, 40)}" if where else ""
+        upcoming = f"next: {clean(title, 40)}{at_place} in {duration(starts_at - state.now)}"
+    if text := joined([who, _device(user, state.now), place, away, upcoming]):
+        gist = repr((who, user.device, place, away and user.spoke_at, ahead[:1]))
+        yield Line("user", "User", text, gist=gist)
+
+
+def recent_lines(state: State, name: str | None) -> Iterator[Line]:
+    exchanges = state.users.get(name or "", NOBODY).exchanges
+    if topics := [topic for each in exchanges[-2:] if (topic := clean(each.text, 60))]:
+        yield Line("recent", "Recent", joined(topics))
+
+
+def interrupts_line(waiting: Sequence[Interruption]) -> Line:
+    events = [each.event for each in waiting]
+    items = [
+        ("" if each.priority == "normal" else f"[{each.priority}] ") + clean(each.text, 200)
+        for each in events
+    ]
+    return Line("interrupts", "Interrupts", items=items, separator="; ", priority=ESSENTIAL - 1)
+
+
+def news_text(item: Item) -> str:
+    return clean(
+        f"{item.times} {item.plural}" if item.plural and item.times > 1 else item.text, 200
+    )
+
+
+def news_line(items: Sequence[Item], lost: int, most: int) -> Line:
+    listed = [news_text(item) for item in items[:most]]
+    more = lost + len(items) - len(listed)
+    return Line(
+        NEWS, "Since last chat", items=listed, separator="; ", more=more, priority=ESSENTIAL
+    )

@@ -1,0 +1,57 @@
+"""The `Goals:`, `Tasks:` and `Agents:` lines."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.events import Task
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.state import State
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.work import ENDED, percent_done
+
+
+def _untracked(state: State, collection: str) -> str:
+    return "; older ones not tracked" if collection in state.overflowed else ""
+
+
+def goals_lines(state: State, user: str | None) -> Iterator[Line]:
+    goals = [g for g in state.goals.values() if g.user in (None, user) and g.status not in ENDED]
+    if not goals:
+        return
+    risky = sorted(
+        clean(goal.name, 40) + ("" if goal.progress is None else f" {percent_done(goal.progress)}")
+        for goal in goals
+        if goal.status == "at_risk"
+    )
+    counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
+    lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
+    tail = _untracked(state, "goals")
+    yield Line("goals", "Goals", lead + " (" * bool(risky), risky, tail=")" * bool(risky) + tail)
+
+
+def tasks_lines(state: State, user: str | None) -> Iterator[Line]:
+    order = ("failed", "running", "passed")
+    tasks = sorted(
+        (task for task in state.tasks.values() if task.user in (None, user)),
+        key=lambda task: (order.index(task.status), -(task.at or 0), task.name),
+    )
+    if tasks:
+        items = [_task(task, state.now) for task in tasks[:8]]
+        gist = repr(sorted((task.name, task.status, task.detail or "") for task in tasks))
+        tail = _untracked(state, "tasks")
+        more = len(tasks) - len(items)
+        yield Line("tasks", "Tasks", items=items, separator="; ", more=more, tail=tail, gist=gist)
+
+
+def _task(task: Task, now: float) -> str:
+    age = "" if task.status == "running" else f" {duration(now - (task.at or 0))} ago"
+    detail = f" ({clean(task.detail, 60)})" if task.detail else ""
+    return f"{clean(task.name, 40)} {task.status}{age}{detail}"
+
+
+def agents_lines(state: State, user: str | None) -> Iterator[Line]:
+    if state.agents:
+        agents = sorted((name, each.activity or "") for name, each in state.agents.items())
+        items = [f"{clean(name, 40)}({clean(activity, 60)})" for name, activity in agents]
+        tail = _untracked(state, "agents")
+        yield Line("agents", "Agents", f"{len(items)} active: ", items, tail=tail)

@@ -1,0 +1,69 @@
+"""Reading a scenario file, one line at a time."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
+
+MAX_LINE = 1 << 20
+MAX_DEPTH = 32
+
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+
+
+class ScenarioError(ValueError):
+    """A scenario file cannot be used. The message names the file, the line and the cause."""
+
+
+def read_lines(file: io.BufferedReader, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each JSON object with its line number. Blank lines and `#` comments are passed over."""
+    number = 0
+    try:
+        readline = as_text(file).readline
+        while line := readline(MAX_LINE + 1):
+            number += 1
+            fields = _parse(line)
+            if fields is not None:
+                yield number, fields
+    except UnicodeError:
+        raise ScenarioError(f"{name}:{number + 1}: {NOT_TEXT}") from None
+    except ValueError as error:
+        raise ScenarioError(f"{name}:{number}: {error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise ScenarioError(f"{name}:{number + 1}: cannot be read: {error}") from None
+
+
+def _parse(line: str) -> dict[str, Any] | None:
+    if len(line) > 2 * MAX_DEPTH:
+        _check_limits(line)
+    try:
+        fields = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        # Files that were joined with `cat` have a BOM in the middle.
+        bare = line.lstrip("\ufeff").strip()
+        if not bare or bare.startswith("#"):
+            return None
+        if line.startswith("\ufeff"):
+            return _parse(bare)
+        cause = f"not JSON: {error.msg} at column {error.colno}" if is_text(line) else NOT_TEXT
+        raise ValueError(cause) from None
+    if type(fields) is not dict:
+        raise ValueError("each line must be one JSON object")
+    return fields
+
+
+def _check_limits(line: str) -> None:
+    if len(line) > MAX_LINE // 4 and len(line.rstrip("\n").encode(errors="replace")) > MAX_LINE:
+        raise ValueError("the line is over 1 MiB")
+    if line.count("[") + line.count("{") <= MAX_DEPTH or line.lstrip().startswith("#"):
+        return
+    depth = 0
+    for bracket in re.findall(r"[][{}]", _STRING.sub("", line)):
+        depth += 1 if bracket in "[{" else -1
+        if depth > MAX_DEPTH:
+            raise ValueError(f"nested more than {MAX_DEPTH} levels deep")

@@ -1,0 +1,122 @@
+"""The loop with no threads and no waiting: the same entry step, fold and decisions."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.loop import Investigator
+from ambient_awareness.state import State
+from ambient_awareness.state.alerts import time_out
+from ambient_awareness.state.folding import step
+from ambient_awareness.state.section import Section
+from ambient_awareness.turn import Conversation
+
+Start = datetime | str | float
+DEFAULT_START = "2026-01-01T12:00:00+00:00"
+
+_TICK = Tick(source=LIBRARY)
+
+
+def read_start(start: Start) -> tuple[float, str]:
+    """A time as epoch seconds, and the offset that stands in for the machine's zone."""
+    if isinstance(start, datetime | str):
+        moment = parse_time(start if isinstance(start, str) else start.isoformat())
+        seconds, zone = moment.timestamp(), offset_of(moment)
+    elif type(start) in (int, float):
+        seconds, zone = float(start), "UTC"
+    else:
+        raise ValueError("must be an ISO 8601 time, like 2026-03-05T14:00:00+01:00")
+    if not 0 <= seconds <= LAST_TIME:
+        raise ValueError("must be between the years 1970 and 8000")
+    return seconds, zone
+
+
+class Simulation(Conversation):
+    """Replay's engine. Errors in a section's functions are raised, and not logged.
+
+    It assumes one general investigator, whose investigations end by an `investigation_finished`
+    event or their time-out. `counts` has the number of events so far, by kind.
+    """
+
+    def __init__(
+        self,
+        config: ConfigLike = None,
+        extensions: Iterable[Section[Any]] = (),
+        *,
+        start: Start = DEFAULT_START,
+        on_event: Callable[[Event], object] | None = None,
+    ) -> None:
+        settings = load_config(config).settings()
+        self._extensions = tuple(extensions)
+        self.now, zone = read_start(start)
+        super().__init__(lambda: self.now, settings, self._extensions)
+        self.counts: Counter[str] = Counter()
+        self._on_event = on_event
+        self._state = State()
+        self._next_tick = self.now + settings.tick_seconds
+        self._next_deadline = math.inf
+        investigators = (Investigator(name="investigator"),)
+        configured = Configured(
+            settings=settings,
+            machine_zone=zone,
+            investigators=investigators,
+            at=self.now,
+            source=LIBRARY,
+        )
+        self._step(self._entry.read(configured))
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def emit(self, event: Event | Mapping[str, Any]) -> None:
+        """Fold an event now, with the decisions that it leads to."""
+        try:
+            admitted = self._entry.admit(event, self.now)
+        except UnknownKind:
+            self.counts["ignored"] += 1
+        else:
+            self._step(admitted)
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass, with each tick and time-out that falls due."""
+        if not seconds >= 0:
+            raise ValueError("a simulation cannot advance backwards")
+        self._advance_to(self.now + seconds)
+
+    def _advance_to(self, end: float) -> None:
+        while (due := min(self._next_tick, self._next_deadline)) <= end:
+            self.now = max(self.now, due)
+            if due == self._next_tick:
+                self._next_tick += self._state.settings.tick_seconds
+                self._step(evolve(_TICK, at=due))
+            else:
+                alert = next(a for a in self._state.alerts.values() if a.deadline == due)
+                self._step(time_out(alert.key, alert.id, due))
+        self.now = end
+
+    def _step(self, event: Event) -> None:
+        folded: list[Event] = []
+        before = self._state
+        self._state = state = step(before, event, self._extensions, folded)
+        if state.alerts is not before.alerts:
+            deadlines = (a.deadline for a in state.alerts.values() if a.deadline is not None)
+            self._next_deadline = min(deadlines, default=math.inf)
+        if type(event) is TurnCommitted:
+            self._reader.settle(event.user)
+        for each in folded:
+            self.counts[each.kind] += 1
+            if self._on_event:
+                self._on_event(each)
+
+    def _refresh(self) -> None:
+        if self._reader.page.state is not self._state:
+            self._reader.publish(self._state, prepare=False)
