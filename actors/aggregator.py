@@ -9,8 +9,9 @@ from ambient_awareness.actors.alerts import AlertActor
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.mailbox import Barrier, Mailbox
 from ambient_awareness.actors.supervision import Actor
-from ambient_awareness.events import Event, TurnCommitted
+from ambient_awareness.events import Event, TurnCommitted, UserMessage
 from ambient_awareness.events.bus import Bus
+from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.folding import step
@@ -24,6 +25,7 @@ class Aggregator(Actor):
         self,
         bus: Bus,
         mailbox: Mailbox,
+        entry: Entry,
         reader: Reader,
         alerts: AlertActor,
         extensions: Sequence[Section[Any]],
@@ -32,6 +34,7 @@ class Aggregator(Actor):
         super().__init__("aggregator", faults)
         self._bus, self._mailbox, self._reader = bus, mailbox, reader
         self._alerts, self._extensions = alerts, extensions
+        self._entry = entry
         self._state = reader.page.state
         self._taken: deque[Event | Barrier] = deque()
         self._folded: list[Event] = []
@@ -59,6 +62,9 @@ class Aggregator(Actor):
     def _fold(self, event: Event) -> None:
         if event.at is None:
             event = evolve(event, at=self._state.now)
+        elif type(event) in (UserMessage, TurnCommitted):
+            # Masked here, so that a turn's cost does not grow with its text.
+            event = self._entry.read(event)
         folded, count = self._folded, len(self._folded)
         try:
             self._state = step(self._state, event, self._extensions, folded, self._alerts.decide)

@@ -46,7 +46,7 @@ class Wiring:
 
     def __post_init__(self) -> None:
         self.subscriptions = Subscriptions(self.bus, self.faults)
-        self.bus.emitted.connect(self._queue)
+        self.bus.emitted.connect(self.queue)
 
     def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
         """`False` when the mailbox was full."""
@@ -61,7 +61,7 @@ class Wiring:
         """Put an admitted event on the bus."""
         return all(taken for _, taken in self.bus.emitted.send(event))
 
-    def _queue(self, event: Event) -> bool:
+    def queue(self, event: Event) -> bool:
         taken = self.mailbox.put(event)
         if aggregator := self.aggregator:
             aggregator.wake()
@@ -76,7 +76,7 @@ class Loop:
         self._timers = Timers(w.clock.now, self._settle)
         self._alerts = AlertActor(w.faults)
         self._aggregator = Aggregator(
-            w.bus, w.mailbox, w.reader, self._alerts, w.extensions, w.faults
+            w.bus, w.mailbox, w.entry, w.reader, self._alerts, w.extensions, w.faults
         )
         self._investigations = Investigations(
             w.investigators, w.reader, self._timers, w.emit, w.faults

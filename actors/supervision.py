@@ -4,6 +4,7 @@ Work waits in each actor's own bounded queue, and `wake` sends one message howev
 called, so pykka's unbounded mailbox never grows.
 """
 
+import queue
 import threading
 import time
 from collections.abc import Callable
@@ -53,8 +54,10 @@ class Actor:
     def wake(self) -> None:
         if not self._woken and (ref := self._ref):
             self._woken = True
-            with suppress(pykka.ActorDeadError):
+            try:  # noqa: SIM105  (on a turn's path, where `suppress` costs too much)
                 ref.tell(None)
+            except pykka.ActorDeadError:
+                pass
 
     def ask(self, question: Callable[[], Any], timeout: float) -> Any:
         """Run `question` on the actor's thread. `None` when the actor is down or fails."""
@@ -118,6 +121,10 @@ class _Shell(pykka.ThreadingActor):
     def __init__(self, owner: Actor, running: threading.Event) -> None:
         super().__init__()
         self._owner, self._running = owner, running
+
+    @staticmethod
+    def _create_actor_inbox() -> Any:
+        return queue.SimpleQueue()  # Unlike the default, safe in a signal handler, and quicker.
 
     def on_start(self) -> None:
         self._owner._adopt_thread()

@@ -97,6 +97,9 @@ class Awareness(Conversation):
         """Does not wait. A bad field raises `InvalidEvent`; an unknown kind is only counted."""
         self._wiring.emit(event)
 
+    def _post(self, event: Event) -> None:
+        self._wiring.queue(event)
+
     def flush(self, timeout: float = 5) -> bool:
         """Wait until what was emitted is folded, published and delivered. `False` on time-out."""
         loop = self._loop

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
@@ -13,8 +14,10 @@ from ambient_awareness.state.feed import Cursor
 
 _MAX_CACHED = 1024
 _MAX_PREPARED = 8
+_MAX_UNFOLDED = 100_000
 
 
+@lru_cache(maxsize=1024)
 def user_name(user: str) -> str:
     """A user as events name them."""
     if not isinstance(user, str) or not user.strip():
@@ -35,12 +38,11 @@ class Reader:
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
-        page = Page(state, self._extra)
-        if prepare:
-            for user in list(self._regulars):
-                page.view(user).at(self._now())
-        self.page = page
+        self.page = Page(state, self._extra)
         self._cache = {}
+        if prepare:
+            for user in self._regulars:
+                self.briefing(user)
 
     def briefing(self, user: str = "default") -> Briefing:
         """The published briefing, as of the reader's clock. Drains nothing."""
@@ -73,10 +75,12 @@ class Reader:
     def drain(self, user: str, cursor: Cursor) -> None:
         """Let the very next read see a drain that is not folded yet."""
         with self._lock:
-            earlier, count = self._unfolded.get(user, (cursor, 0))
-            if not count and len(self._unfolded) >= self.page.state.settings.max_users:
-                del self._unfolded[next(iter(self._unfolded))]
-            self._unfolded[user] = earlier.furthest(cursor), count + 1
+            if earlier := self._unfolded.get(user):
+                self._unfolded[user] = earlier[0].furthest(cursor), earlier[1] + 1
+            else:
+                if len(self._unfolded) >= _MAX_UNFOLDED:
+                    del self._unfolded[next(iter(self._unfolded))]
+                self._unfolded[user] = cursor, 1
         self._cache = {}
 
     def settle(self, user: str) -> None:

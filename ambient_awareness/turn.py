@@ -11,6 +11,7 @@ from ambient_awareness.events import Event, TurnCommitted, UserMessage
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.loop import Settings
+from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.reading import Reader, user_name
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.layout import check_sections, section_names, slot_of
@@ -18,7 +19,8 @@ from ambient_awareness.renderers.marks import write_mark
 from ambient_awareness.renderers.page import Reading
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.turns import cursor_after
+
+_MAX_POSTED = 2 * MAX_TEXT
 
 
 class Conversation(ABC):
@@ -32,10 +34,15 @@ class Conversation(ABC):
         self._reader = Reader(now, [slot_of(section) for section in extensions])
         self._section_names = section_names(extensions)
         check_sections(settings.sections or (), self._section_names)
-        self._turn_ids = map(f"{os.urandom(4).hex()}.{{}}".format, itertools.count(1))
+        # Ids must differ from those of other runs, whose turns may be in a restored state.
+        self._turn_ids = itertools.count(int.from_bytes(os.urandom(3)) * 10**9)
 
     @abstractmethod
     def emit(self, event: Event | Mapping[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _post(self, event: UserMessage | TurnCommitted) -> None:
+        """Take a turn's own event, whose text has yet to pass the entry step."""
 
     def _refresh(self) -> None:  # noqa: B027
         """Bring the reader up to date, where no actor does."""
@@ -89,7 +96,7 @@ class Turn:
     ) -> None:
         self._conversation, self._text, self._user = conversation, text, user
         self._since, self._sections, self._human = since, sections, human
-        self._id = next(conversation._turn_ids)
+        self._id = str(next(conversation._turn_ids))
         self._reading: Reading | None = None
         self._reply: str | None = None
         self._ended = False
@@ -99,11 +106,22 @@ class Turn:
             conversation = self._conversation
             conversation._refresh()
             now = conversation._now()
-            self._reading = conversation._reader.read(self._user, now, self._since, self._sections)
-            if self._human:
-                conversation.emit(
-                    UserMessage(text=self._text, user=self._user, turn=self._id, at=now)
+            if self._since is None and self._sections is None:
+                self._reading = conversation._reader.briefing(self._user)._reading
+            else:
+                self._reading = conversation._reader.read(
+                    self._user, now, self._since, self._sections
                 )
+            if self._human:
+                text = self._text[:_MAX_POSTED]
+                fields = {
+                    "at": now,
+                    "source": None,
+                    "text": text,
+                    "user": self._user,
+                    "turn": self._id,
+                }
+                conversation._post(UserMessage._unchecked(fields))
         return self._reading
 
     @property
@@ -118,7 +136,7 @@ class Turn:
 
     def reply(self, text: str) -> None:
         """Note the model's answer, to be kept with the exchange."""
-        self._reply = None if text is None else str(text)
+        self._reply = None if text is None else str(text)[:_MAX_POSTED]
 
     def commit(self) -> None:
         """Drain exactly the news that this turn read."""
@@ -131,18 +149,18 @@ class Turn:
             return
         conversation, view = self._conversation, reading.view
         read, interrupts = view.state.news_number, reading.interrupts_shown
-        conversation._reader.drain(self._user, cursor_after(read, view.drains, interrupts))
-        conversation.emit(
-            TurnCommitted(
-                turn=self._id,
-                user=self._user,
-                read=read,
-                sections=view.drains,
-                interrupts=interrupts,
-                reply=self._reply,
-                at=conversation._now(),
-            )
-        )
+        conversation._reader.drain(self._user, reading.cursor)
+        fields = {
+            "at": conversation._now(),
+            "source": None,
+            "turn": self._id,
+            "user": self._user,
+            "read": read,
+            "sections": view.drains,
+            "interrupts": interrupts,
+            "reply": self._reply,
+        }
+        conversation._post(TurnCommitted._unchecked(fields))
 
     def abort(self) -> None:
         """Drain nothing: the user hears the same news next time."""

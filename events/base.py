@@ -43,6 +43,13 @@ class Record:
         return record
 
     @classmethod
+    def _unchecked(cls, fields: dict[str, Any]) -> Self:
+        """For the library's own hot paths, which give every field and know them to be valid."""
+        record = object.__new__(cls)
+        object.__setattr__(record, "__dict__", fields)
+        return record
+
+    @classmethod
     def _types(cls) -> TypeAdapter[Any]:
         if cls._adapter is None:
             cls._adapter = TypeAdapter(cls)

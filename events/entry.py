@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events.base import Event, InvalidEvent, Record
@@ -13,6 +14,12 @@ from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.presence import Heartbeat
 
 _PLAIN = frozenset({type(None), bool, int, float})
+
+
+# Names, keys and states come again and again, and looking one up is quicker than scanning it.
+@lru_cache(maxsize=4096)
+def _is_harmless(text: str) -> bool:
+    return safe_text(text) == text
 
 
 class Entry:
@@ -55,7 +62,10 @@ class Entry:
 def _scrubbed_fields(record: object) -> dict[str, object]:
     changes = {}
     for name, value in record.__dict__.items():
-        if type(value) not in _PLAIN and (clean := _scrub(value)) is not value:
+        kind = type(value)
+        if kind in _PLAIN or (kind is str and len(value) < 200 and _is_harmless(value)):
+            continue
+        if (clean := _scrub(value)) is not value:
             changes[name] = clean
     return changes
 

@@ -15,6 +15,7 @@ from ambient_awareness.state.attention import waiting_interrupts
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.feed import Cursor
 from ambient_awareness.state.news import unheard
+from ambient_awareness.state.turns import cursor_after
 from ambient_awareness.state.users import NOBODY
 
 _MAX_VIEWS = 256
@@ -87,13 +88,20 @@ class View:
             self._rest.append(personal.news_line(self.news, self.lost, trouble.most_items(state)))
         if self.shows("recent"):
             self._rest += RECENT.lines(state, user)
+        self._latest: Reading | None = None
         self._fitted: tuple[object, Fitted] | None = None
 
     def shows(self, section: str) -> bool:
         return self._shown is None or section in self._shown
 
     def at(self, now: float, since: Mapping[str, Seen] | None = None) -> "Reading":
-        return Reading(self, now // 1, since)
+        now //= 1
+        if since is not None:
+            return Reading(self, now, since)
+        latest = self._latest
+        if latest is None or latest.now != now:
+            latest = self._latest = Reading(self, now, None)
+        return latest
 
     def lines(self, stale: Line | None) -> list[Line]:
         return [*self._top, *([stale] if stale else []), *self._rest]
@@ -121,15 +129,13 @@ class Reading:
         else:
             self.fitted = fit(self._changes(since), budget)
         self.text = header + self.fitted.text
+        shown = view.interrupts[: self.fitted.shown.get("Interrupts", 0)]
+        self.interrupts_shown = tuple(each.number for each in shown)
+        self.cursor = cursor_after(state.news_number, view.drains, self.interrupts_shown)
 
     @cached_property
     def lines(self) -> list[Line]:
         return self.view.lines(self._stale)
-
-    @property
-    def interrupts_shown(self) -> tuple[int, ...]:
-        shown = self.fitted.shown.get("Interrupts")
-        return tuple(each.number for each in self.view.interrupts[:shown]) if shown else ()
 
     def _gone(self, since: Mapping[str, Seen]) -> list[str]:
         labels = {line.label for line in self.lines}

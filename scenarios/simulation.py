@@ -86,6 +86,9 @@ class Simulation(Conversation):
         else:
             self._step(admitted)
 
+    def _post(self, event: Event) -> None:
+        self.emit(event)
+
     def advance(self, seconds: float) -> None:
         """Let time pass, with each tick and time-out that falls due."""
         if not seconds >= 0:

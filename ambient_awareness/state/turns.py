@@ -42,11 +42,12 @@ def _message(state: State, event: UserMessage, at: float) -> State:
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.reply is not None:
         reply = event.reply[:MAX_EXCHANGE_TEXT]
-        exchanges = tuple(
-            evolve(each, reply=reply) if each.turn == event.turn else each
-            for each in state.users.get(event.user, NOBODY).exchanges
-        )
-        state = update_user(state, event.user, exchanges=exchanges)
+        exchanges = list(state.users.get(event.user, NOBODY).exchanges)
+        for index in reversed(range(len(exchanges))):
+            if exchanges[index].turn == event.turn:
+                exchanges[index] = evolve(exchanges[index], reply=reply)
+                state = update_user(state, event.user, exchanges=tuple(exchanges))
+                break
     read = min(event.read, state.news_number)
     return _drain(state, event.user, cursor_after(read, event.sections, event.interrupts))
 
