@@ -45,7 +45,7 @@ class Aggregator(Actor):
             self.wake()  # A restart: finish the old burst first.
         else:
             taken += self._mailbox.take()
-        publish_at = time.monotonic() + _PUBLISH_EVERY
+        self.busy_since = time.monotonic()
         while taken:
             item = taken[0]
             if isinstance(item, Barrier):
@@ -54,10 +54,11 @@ class Aggregator(Actor):
             else:
                 self._fold(item)
             taken.popleft()
-            if time.monotonic() >= publish_at:
+            if time.monotonic() >= self.busy_since + _PUBLISH_EVERY:
                 self._publish()
-                publish_at = time.monotonic() + _PUBLISH_EVERY
+                self.busy_since = time.monotonic()
         self._publish()
+        self.busy_since = None
 
     def _fold(self, event: Event) -> None:
         if event.at is None:

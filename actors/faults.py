@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.section import FAILED, Section
 
 log = logging.getLogger("ambient_awareness")
 
@@ -60,6 +60,8 @@ class Faults:
 
     def guard(self, section: Section[Any]) -> Section[Any]:
         """The section with functions that report an error and do not raise it."""
+        if not isinstance(section, Section):
+            raise TypeError(f"extensions must be Sections, not {type(section).__name__}")
         name, news = f"section {section.name}", section.news
 
         def attempt(part: str, fallback: Any, function: Any, *args: object) -> Any:
@@ -74,7 +76,7 @@ class Faults:
 
         return replace(
             section,
-            fold=lambda value, event: attempt("fold", value, section.fold, value, event),
+            fold=lambda value, event: attempt("fold", FAILED, section.fold, value, event),
             line=lambda *args: attempt("line", "unavailable", text_of, section.line, *args),
             news=news and (lambda *args: attempt("news", None, text_of, news, *args)),
         )

@@ -14,7 +14,8 @@ from ambient_awareness.events.loop import Investigator
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts import TIMED_OUT, investigator_for, time_out
+from ambient_awareness.state.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
+from ambient_awareness.state.feed import Cursor
 from ambient_awareness.state.problems import Alert
 
 MAX_STUCK = 8  # Threads of one investigator that may hang before it is given no more work.
@@ -75,7 +76,9 @@ class Investigations:
         if list(self._threads.values()).count(investigator) >= MAX_STUCK:
             self._finish(alert, error=f"{MAX_STUCK} earlier investigations never returned")
             return
-        reading = self._reader.page.view(alert.user or LIBRARY).at(self._timers.now())
+        page = self._reader.page
+        all_read = Cursor(page.state.news_number)  # News is for users, who have a last chat.
+        reading = page.view(alert.user or "", all_read).at(self._timers.now())
         investigation = self._open[alert.id] = Investigation(alert, event.effort, Briefing(reading))
         deadline = alert.deadline
 
@@ -100,7 +103,7 @@ class Investigations:
         try:
             callback = self._investigators[investigator]
             answer = callback(investigation, given_up=investigation.cancelled.is_set)
-            advice = None if answer is None else str(answer)
+            advice = str(answer) if answer else None
         except BaseException as error:
             if self._open.pop(alert.id, None):
                 self._faults.report(name, error)
@@ -127,7 +130,7 @@ class Investigations:
     def cancel_all(self) -> None:
         for number in list(self._open):
             if investigation := self._open.pop(number, None):
-                self._finish(investigation.alert, error="the loop stopped")
+                self._finish(investigation.alert, error=STOPPED)
                 investigation.cancelled.set()
 
     def join(self, deadline: float) -> None:

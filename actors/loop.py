@@ -14,7 +14,7 @@ from ambient_awareness.actors.investigations import Investigations
 from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.polling import SourceActor
 from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.subscriptions import Subscriber, Subscriptions
+from ambient_awareness.actors.subscriptions import Subscriptions
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.bus import Bus
@@ -24,6 +24,7 @@ from ambient_awareness.events.loop import Investigator
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.section import Section
 
+HUNG = "has not returned"
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0
 _HUNG_AFTER = 30.0
@@ -108,13 +109,12 @@ class Loop:
                 actor.poll_if_idle()
 
     def report_hangs(self, after: float = _HUNG_AFTER) -> None:
-        actors: list[SourceActor | Subscriber] = [
-            *self._sources,
-            *self._wiring.subscriptions.actors(),
-        ]
-        for actor in actors:
+        faults = self._wiring.faults
+        for actor in (self._aggregator, *self._sources, *self._wiring.subscriptions.actors()):
             if (since := actor.busy_since) is not None and time.monotonic() - since >= after:
-                self._wiring.faults.report(actor.name, "has not returned")
+                faults.report(actor.name, HUNG)
+            elif faults.current().get(actor.name) == HUNG and since is None:
+                faults.recover(actor.name)
 
     def poll_now(self) -> None:
         for actor in self._sources:
@@ -134,9 +134,7 @@ class Loop:
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        if not self.wait_published(deadline):
-            return False
-        if self._wiring.subscriptions.wait_delivered(deadline):
+        if self.wait_published(deadline) and self._wiring.subscriptions.wait_delivered(deadline):
             return True
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False

@@ -20,7 +20,6 @@ class SourceActor(Actor):
         self._progress = threading.Condition()
         self._asked = 1  # The first poll is due at once.
         self._answered = 0
-        self.busy_since: float | None = None
 
     def poll_soon(self) -> None:
         """Any thread. However often this is called during a poll, one more follows it."""

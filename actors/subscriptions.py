@@ -50,7 +50,6 @@ class Subscriber(Actor):
         super().__init__(name, faults)
         self._queue, self._callback = queue, callback
         self._delivered = queue.total - len(queue.events)
-        self.busy_since: float | None = None
         queue.wake = self.wake
 
     def work(self) -> None:

@@ -32,6 +32,7 @@ class Actor:
         self._back_off = FIRST_BACK_OFF
         self._woken = False
         self.stopped = False
+        self.busy_since: float | None = None  # Set by actors that run foreign code.
 
     def work(self) -> None:
         """Do whatever is waiting. Runs on the actor's thread, at start and after each `wake`."""

@@ -19,6 +19,7 @@ from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.loop import Investigator, Schedule
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.renderers.layout import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.sources import condition
@@ -43,10 +44,10 @@ class Awareness(Conversation):
         extensions: Iterable[Section[Any]] = (),
         clock: Clock | None = None,
     ) -> None:
-        self._config = load_config(config)
         self._workspaces = label_workspaces(workspace)
         clock, faults = clock or SystemClock(), Faults()
         guarded = [faults.guard(section) for section in extensions]
+        self._config = load_config(config, sections=section_names(guarded))
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
         self._functions: list[Source] = []
@@ -78,7 +79,11 @@ class Awareness(Conversation):
             loop.stop()
 
     def __enter__(self) -> Self:
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            self.stop()
+            raise
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
@@ -86,7 +91,13 @@ class Awareness(Conversation):
     async def __aenter__(self) -> Self:
         import asyncio
 
-        return await asyncio.to_thread(self.start)
+        starting = asyncio.ensure_future(asyncio.to_thread(self.start))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            await asyncio.wait([starting])
+            await asyncio.to_thread(self.stop)
+            raise
 
     async def __aexit__(self, *exception: object) -> None:
         import asyncio
@@ -148,6 +159,8 @@ class Awareness(Conversation):
 
     def source(self, name: str, every: float = 30) -> Callable[[F], F]:
         """Decorate a function that returns an event, a dict, a list of them or `None`."""
+        if callable(name):
+            raise TypeError('a source needs a name: @aware.source("name")')
         schedule = Schedule(name=name, every=every)
 
         def register(function: F) -> F:

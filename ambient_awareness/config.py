@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.codec import did_you_mean
 from ambient_awareness.events.loop import Settings
+from ambient_awareness.renderers.layout import check_sections
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
@@ -62,18 +63,25 @@ class Config(Settings):
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 
 
-def load_config(config: ConfigLike, base: Config | None = None) -> Config:
-    """Keys that a dict or a file leaves out are those of `base`."""
-    if isinstance(config, Config):
-        return config
+def load_config(
+    config: ConfigLike, base: Config | None = None, sections: Sequence[str] | None = None
+) -> Config:
+    """Keys that a dict or a file leaves out are those of `base`. `sections` are those that exist."""
     if isinstance(config, str | os.PathLike):
-        return _read(Path(config).expanduser(), base)
-    if config is not None and not isinstance(config, Mapping):
+        return _read(Path(config).expanduser(), base, sections)
+    if config is None or isinstance(config, Mapping):
+        config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
+    elif not isinstance(config, Config):
         raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")
-    return Config._from_fields({**(vars(base) if base else {}), **(config or {})})
+    if sections and config.sections:
+        try:
+            check_sections(config.sections, sections)
+        except ValueError as error:
+            raise ConfigError(str(error), "sections") from None
+    return config
 
 
-def _read(path: Path, base: Config | None) -> Config:
+def _read(path: Path, base: Config | None, sections: Sequence[str] | None) -> Config:
     try:
         with path.open("rb") as file:
             text = as_text(file).read(_MAX_FILE + 1)
@@ -86,7 +94,7 @@ def _read(path: Path, base: Config | None) -> Config:
         if not is_text(line):
             raise ConfigError(f"{path}:{number}: {NOT_TEXT}")
     try:
-        return load_config(tomllib.loads(text), base)
+        return load_config(tomllib.loads(text), base, sections)
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply") from None
     except tomllib.TOMLDecodeError as error:

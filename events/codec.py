@@ -36,6 +36,12 @@ def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
     for each in classes:
         if not (isinstance(each, type) and issubclass(each, Event)):
             raise TypeError(f"{each!r} is not a subclass of events.Event")
+        if {"lat", "lon"} <= (fields := each.__dataclass_fields__).keys() and not (
+            fields["lat"].default is fields["lon"].default is None
+        ):
+            raise ValueError(
+                f"{each.__name__}: 'lat' and 'lon' are dropped on entry; default them to None"
+            )
         if kinds.setdefault(each.kind, each) is not each:
             raise ValueError(f"two event classes have the kind {each.kind!r}")
     return kinds

@@ -10,8 +10,7 @@ from ambient_awareness.events.codec import class_of, kinds_with
 from ambient_awareness.events.decisions import Decision
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.loop import Configured
-from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.presence import Heartbeat
+from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 
 _PLAIN = frozenset({type(None), bool, int, float})
 
@@ -53,7 +52,7 @@ class Entry:
             return self.read(dict(given))
         else:
             raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
-        if isinstance(event, Heartbeat) and event.lat is not None:
+        if "lat" in event.__dict__ and "lon" in event.__dict__:
             event = evolve(event, lat=None, lon=None)
         changes = _scrubbed_fields(event)
         return evolve(event, **changes) if changes else event
@@ -80,7 +79,12 @@ def _scrub(value: Any) -> Any:
     elif kind in (tuple, list, set, frozenset):
         clean = kind(map(_scrub, value))
     elif kind in (FrozenDict, dict):
-        clean = kind({_scrub(key): _scrub(each) for key, each in value.items()})
+        clean = kind(
+            {
+                _scrub(key): MASK if type(each) is str and names_a_secret(key) else _scrub(each)
+                for key, each in value.items()
+            }
+        )
     elif isinstance(value, tuple) and hasattr(value, "_make"):
         clean = value._make(map(_scrub, value))
     elif dataclasses.is_dataclass(value) and hasattr(value, "__dict__"):

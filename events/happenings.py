@@ -44,7 +44,10 @@ class Interrupt(Event):
 
 
 class InterruptCleared(Event):
+    """With no `user`, it clears that id for everyone."""
+
     id: Name
+    user: Name | None = None
 
 
 class Note(Event):

@@ -10,6 +10,7 @@ MASK = "***"
 # Most text holds none of these, and is passed after this one search.
 _HINT = re.compile(r"[@=:_-]|earer|EARER|eyJ|AKIA|ASIA|AIza")
 _SECRET_NAME = r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key)"
+_SECRET_KEY = re.compile(rf"(?:{_SECRET_NAME}|(?i:authorization))\Z")
 _START = r"()(?<![A-Za-z0-9])"
 # Each pattern keeps its first group and loses the rest.
 _PATTERNS = [
@@ -24,6 +25,7 @@ _PATTERNS = [
         ("bearer", r"(?i)(\bbearer +)(?![a-z]{1,15}(?![\w~+/=-]|\.\w))[\w.~+/=-]{6,}"),
         ("=", rf"({_SECRET_NAME} ?= ?)(?:\"[^\"]*\"|'[^']*'|[^\s&;,]+)"),
         (":", rf"({_SECRET_NAME}['\"]: ?['\"]|(?i:x-api-key: ?))[^\s'\"]+"),
+        ("pass", r"(?i)(--passw(?:or)?d +|\bpassw(?:or)?d: ?(?=\S*[\d!@#$%^&]))\S+"),
         ("eyj", r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
         (
             "-",
@@ -50,6 +52,11 @@ def mask(text: str) -> str:
     return text
 
 
+def names_a_secret(key: object) -> bool:
+    """Whether the text under this key of a mapping is a credential, whatever its shape."""
+    return isinstance(key, str) and _SECRET_KEY.search(key) is not None
+
+
 def safe_text(text: str, limit: int = MAX_TEXT) -> str:
     """Text that is masked, bounded and valid UTF-8. Idempotent."""
     # The margin lets a credential that straddles the limit be recognised before it is cut.
@@ -68,4 +75,4 @@ def safe_name(name: str) -> str:
     if safe_text(name, MAX_NAME) == name:
         return name
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:12]
-    return f"{safe_text(name, MAX_NAME - 20)} #{digest}"
+    return f"#{digest} {safe_text(name, MAX_NAME - 20)}"

@@ -1,7 +1,7 @@
 """Fitting lines under the token ceiling.
 
 Lists are shortened first, then whole lines go from the least important. Health, alerts,
-staleness and the news are never left out: they are shortened last, and cut if need be.
+interrupts, staleness and the news are never left out: they are shortened last, and cut if need be.
 """
 
 from bisect import bisect_right
@@ -63,7 +63,7 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
         shown = {line.label: len(line.items) for line in lines}
         return Fitted(_join([(line.section, line.text) for line in lines]), shown, [])
     rows = [_Row(line) for line in lines]
-    ranked = sorted(rows, key=lambda row: row.line.priority)
+    ranked = sorted(reversed(rows), key=lambda row: row.line.priority)  # noqa: C414  (ties)
     ordinary = [row for row in ranked if row.line.priority < ESSENTIAL]
     essential = ranked[len(ordinary) :]
     omitted: list[Line] = []

@@ -53,7 +53,7 @@ SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
 BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", personal.NEWS, "recent")
 _RESERVED = {*BUILT_IN, "stale", "omitted", "gone", "since last chat", trouble.STALE.lower()}
-_AGE = re.compile(r"\b(?:\d+[smhd])+\b")
+_AGE = re.compile(r"\b(?:\d+[smhd])+(?= ago\b)|(?<=\bsilent )(?:\d+[smhd])+\b")
 
 
 def slot_of(section: Section[Any]) -> Slot:
@@ -63,6 +63,8 @@ def slot_of(section: Section[Any]) -> Slot:
         text = clean_line(str(section.line(section.value(state), state.now) or ""))
         if text.lower().startswith(f"{label.lower()}:"):
             text = text[len(label) + 1 :].lstrip()
+        if section.key in state.unsure:
+            text = f"{text} (possibly out of date: an event could not be folded)".lstrip()
         if text:
             yield Line(section.key, label, text, gist=without_ages(text))
 

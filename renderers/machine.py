@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ambient_awareness.events import GpuLoad, SystemLoad
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.marks import fullness
 from ambient_awareness.state import State
 from ambient_awareness.state.attention import PAIN_LASTS
 from ambient_awareness.state.durations import duration
@@ -34,10 +35,13 @@ def system_lines(state: State, user: str | None) -> Iterator[Line]:
         separator=" | ",
         counted=False,
         gist=joined([status, mood, unread, pain]),
-        gauges=tuple(map(round, (load.cpu / 2, load.ram, *load.disks.values())))[:8]
-        if load
-        else (),
+        gauges=_gauges(load) if load else (),
     )
+
+
+def _gauges(load: SystemLoad) -> tuple[int, ...]:
+    disks = load.disks.get("/", 0), max(load.disks.values(), default=0)
+    return round(load.cpu / 2), *map(fullness, (load.ram, *disks))
 
 
 def _listed(title: str, names: list[str]) -> str | None:
@@ -65,9 +69,11 @@ def gpu_lines(state: State, user: str | None) -> Iterator[Line]:
     if not cards:
         return
     items = [f"#{card.index} " * (len(cards) > 1) + _card(card) for card in cards]
-    gauges = [((card.util or 0) / 2, vram_percent(card) or 0) for card in cards[:16]]
+    gauges = [
+        (round((card.util or 0) / 2), fullness(vram_percent(card) or 0)) for card in cards[:16]
+    ]
     gist = repr([(card.index, card.util is None, card.vram_used_gb is None) for card in cards])
-    levels = tuple(round(min(level, 100)) for pair in gauges for level in pair)
+    levels = tuple(level for pair in gauges for level in pair)
     yield Line("gpu", "GPU", items=items, separator="; ", gist=gist, gauges=levels)
 
 

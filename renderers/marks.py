@@ -38,6 +38,14 @@ class Seen(NamedTuple):
         return any(abs(a - b) >= _JITTER for a, b in zip(self.gauges, other.gauges, strict=True))
 
 
+IN_PART = Seen("-", b"")
+
+
+def fullness(percent: float) -> int:
+    """A gauge for something that can run out, which moves faster near the top."""
+    return round(min(percent, 100) + 2 * max(0, min(percent, 100) - 90))
+
+
 def seen(line: Line) -> Seen:
     return Seen(_digest(line.signature()), bytes(line.gauges))
 

@@ -8,7 +8,7 @@ from ambient_awareness.renderers.budget import Fitted, fit
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot
 from ambient_awareness.renderers.line import ESSENTIAL, Line
-from ambient_awareness.renderers.marks import Seen, seen
+from ambient_awareness.renderers.marks import IN_PART, Seen, seen
 from ambient_awareness.renderers.tokens import allowance, weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.attention import waiting_interrupts
@@ -168,5 +168,7 @@ class Reading:
         for line in self.lines:
             # An interrupt goes once it is delivered, which must not read as its being over.
             if line.label in shown and line.section not in (*_NOT_COMPARED, "interrupts"):
-                known[line.label] = seen(line)
+                # A list that a whole briefing had no room for is sent once more, with the changes.
+                in_part = self._since is None and shown[line.label] < len(line.items)
+                known[line.label] = IN_PART if in_part else seen(line)
         return known

@@ -54,7 +54,7 @@ def telemetry(state: State, name: str, now: float) -> str:
 
 
 def user_lines(state: State, name: str | None) -> Iterator[Line]:
-    if name is None:
+    if not name:
         return
     user, owner = state.users.get(name, NOBODY), state.settings.owner
     who = owner and clean(owner, 40)
@@ -91,13 +91,14 @@ def interrupts_line(waiting: Sequence[Interruption]) -> Line:
         ("" if each.priority == "normal" else f"[{each.priority}] ") + clean(each.text, 200)
         for each in events
     ]
-    return Line("interrupts", "Interrupts", items=items, separator="; ", priority=ESSENTIAL - 1)
+    return Line("interrupts", "Interrupts", items=items, separator="; ", priority=ESSENTIAL + 2)
 
 
 def news_text(item: Item) -> str:
-    return clean(
+    text = clean(
         f"{item.times} {item.plural}" if item.plural and item.times > 1 else item.text, 200
     )
+    return text or "(blank)"
 
 
 def news_line(items: Sequence[Item], lost: int, most: int) -> Line:

@@ -13,6 +13,8 @@ Workspaces = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
 
 def label_workspaces(given: Workspaces) -> dict[Path, str]:
     """Each folder with a label that tells it from the others; an only one needs none."""
+    if not isinstance(given, os.PathLike | Iterable | None):
+        raise TypeError(f"workspace must be a path, several or None, not {type(given).__name__}")
     paths = [given] if isinstance(given, str | os.PathLike) else given or []
     folders = list(dict.fromkeys(Path(path).expanduser().resolve() for path in paths))
     for folder in folders:

@@ -29,8 +29,9 @@ def running(
 ) -> Iterator[Awareness]:
     from ambient_awareness import Awareness
     from ambient_awareness.config import load_config
+    from ambient_awareness.renderers.layout import section_names
 
-    settings = load_config(config)
+    settings = load_config(config, sections=section_names(arguments["extensions"]))
     if max_tokens:
         settings = settings.changed(max_tokens=max_tokens)
     aware = Awareness(paths or ".", config=settings, **arguments)

@@ -9,6 +9,7 @@ Whoever drives the fold asks again until there is nothing left to decide.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,9 @@ MAX_PER_HOUR = 20
 ADVICE_HOLDS = 4 * HOUR
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
+STOPPED = "the loop stopped"
+
+_WILDCARD = re.compile(r"[*?]|\[.+?\]")
 
 
 def needs_deciding(before: State, after: State) -> bool:
@@ -114,7 +118,7 @@ def investigator_for(
             if each.severity in (None, severity) and fnmatchcase(key, each.match)
         ),
         key=lambda each: (
-            len(each.match.replace("*", "").replace("?", "")),
+            len(_WILDCARD.sub("", each.match)),
             "*" not in each.match,
             each.severity is not None,
         ),
@@ -169,7 +173,9 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
     if alert is None or event.alert not in (None, alert.id) or alert.recommendation:
         return state
     advice = (event.recommendation or "").strip() or None
-    state = put_alert(state, alert, deadline=None, recommendation=advice)
+    state = put_alert(
+        state, alert, deadline=None, recommendation=advice, cut_short=event.error == STOPPED
+    )
     if advice is None:
         return state
     verb = "resolved" if state.settings.advice_resolves else "advised on"
@@ -184,6 +190,15 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
             id=f"advice:{alert.key}", text=text, user=alert.user, priority="high", at=at
         ),
     )
+
+
+@folds(events.Configured)
+def _take_up_again(state: State, event: events.Configured, at: float) -> State:
+    """An investigation that a stop cut short is owed another, once the loop runs again."""
+    for alert in state.alerts.values():
+        if alert.cut_short:
+            state = put_alert(state, alert, investigator=None, cut_short=False)
+    return state
 
 
 @folds(events.AlertResolved)

@@ -12,6 +12,7 @@ from ambient_awareness.state.feed import HIGH, IMPORTANCE, Cursor
 from ambient_awareness.state.handlers import MAX_SUBJECTS, folds, keep, owned
 from ambient_awareness.state.news import tell
 from ambient_awareness.state.problems import HOUR, report_problem
+from ambient_awareness.state.users import NOBODY
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -60,16 +61,23 @@ def _fade(state: State, event: Tick, at: float) -> State:
 
 
 def interrupt(state: State, event: Interrupt) -> State:
-    """Add an interrupt. Repeating one that is still held does not deliver it again."""
+    """Add an interrupt. One that is repeated within the hour is not delivered again."""
     key = owned(event.id, event.user)
     held = state.interrupts.get(key)
-    if held and (held.event.text, held.event.priority) == (event.text, event.priority):
-        return state
+    if (
+        held
+        and (held.event.text, held.event.priority) == (event.text, event.priority)
+        and (event.at or 0) - (held.event.at or 0) < HOUR
+    ):
+        return evolve(state, interrupts=state.interrupts.put(key, Interruption(held.number, event)))
     number = state.news_number + 1
     interrupts = state.interrupts.put(key, Interruption(number, event))
     state = evolve(state, news_number=number, interrupts=interrupts)
     if len(interrupts) <= MAX_SUBJECTS:
         return state
+    for key, each in interrupts.items():
+        if each.number in state.users.get(each.event.user or "", NOBODY).cursor.interrupts:
+            return evolve(state, interrupts=interrupts.without(key))
     least = min(interrupts, key=lambda key: IMPORTANCE[interrupts[key].event.priority])
     return tell(
         evolve(state, interrupts=interrupts.without(least)),
@@ -90,7 +98,11 @@ def _interrupt(state: State, event: Interrupt, at: float) -> State:
 
 @folds(InterruptCleared)
 def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> State:
-    keys = [key for key, each in state.interrupts.items() if each.event.id == event.id]
+    keys = [
+        key
+        for key, each in state.interrupts.items()
+        if each.event.id == event.id and event.user in (None, each.event.user)
+    ]
     return evolve(state, interrupts=state.interrupts.without(*keys))
 
 

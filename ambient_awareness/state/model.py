@@ -62,4 +62,5 @@ class State:
     news: Feed = ()
     news_number: int = 0
 
+    unsure: FrozenDict[str, float] = EMPTY  # The host's sections whose last fold failed.
     custom: FrozenDict[str, Any] = EMPTY  # The value of each of the host's sections.

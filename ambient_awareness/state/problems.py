@@ -37,6 +37,7 @@ class Alert:
     raised_tick: int = 0
     investigator: str | None = None
     deadline: float | None = None  # Set while an investigation runs.
+    cut_short: bool = False
     recommendation: str | None = None
     escalated: bool = False
     resolved_at: float | None = None
@@ -141,7 +142,7 @@ def clear_problem(state: State, key: str, at: float, news: str | None = None) ->
 
 @folds(Problem)
 def _problem(state: State, event: Problem, at: float) -> State:
-    return report_problem(state, event.key, event.text, event.severity, at)
+    return report_problem(state, event.key, event.text.strip() or event.key, event.severity, at)
 
 
 @folds(ProblemCleared)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 V = TypeVar("V")
 
+FAILED = object()  # What a guarded `fold` returns in place of raising.
+
 
 @dataclass(frozen=True)
 class Section(Generic[V]):
@@ -37,6 +39,8 @@ class Section(Generic[V]):
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
             raise ValueError("a section's name is 1 to 40 printable characters")
+        if not (callable(self.fold) and callable(self.line) and callable(self.news or bool)):
+            raise TypeError(f"section {self.name}: fold, line and news must be functions")
         given: Any = self.events
         object.__setattr__(self, "events", (given,) if isinstance(given, type) else tuple(given))
 
@@ -53,7 +57,11 @@ class Section(Generic[V]):
         if not isinstance(event, self.events):  # type: ignore[arg-type]
             return state
         before = self.value(state)
-        state = evolve(state, custom=state.custom.put(self.key, self.fold(before, event)))
+        after = self.fold(before, event)
+        if after is FAILED:
+            return evolve(state, unsure=state.unsure.put(self.key, at))
+        custom, unsure = state.custom.put(self.key, after), state.unsure.without(self.key)
+        state = evolve(state, custom=custom, unsure=unsure)
         if self.news and (text := self.news(before, event)):
             user = getattr(event, "user", None)
             state = tell(state, self.key, safe_text(str(text)), at, user=user)

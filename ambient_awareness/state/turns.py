@@ -58,12 +58,6 @@ def _drain(state: State, name: str, read: Cursor) -> State:
     if cursor is user.cursor:
         return state
     if cursor.interrupts:
-        delivered = [
-            key
-            for key, each in state.interrupts.items()
-            if each.event.user == name and each.number in cursor.interrupts
-        ]
-        state = evolve(state, interrupts=state.interrupts.without(*delivered))
         live = {each.number for each in state.interrupts.values()}
         cursor = cursor._replace(interrupts=tuple(n for n in cursor.interrupts if n in live))
     if cursor.sections:

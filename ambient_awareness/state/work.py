@@ -57,7 +57,9 @@ def _task(state: State, event: Task, at: float) -> State:
     state = clear_problem(state, _stall_key(event), at, f"task {event.name} is no longer stalled")
     if event.status == "running":
         return state
-    if before and (before.status, before.detail) == (event.status, event.detail):
+    # The same outcome again is the same run while it keeps coming, and a new run after a pause.
+    is_same = before and (before.status, before.detail) == (event.status, event.detail)
+    if before and is_same and at - (before.at or 0) <= 2 * state.settings.tick_seconds:
         return state
     text = f"{event.name} {event.status}" + (f": {event.detail}" if event.detail else "")
     importance = HIGH if event.status == "failed" else NORMAL

@@ -1,0 +1,120 @@
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ambient_awareness import Awareness
+from ambient_awareness.testing import ManualClock, Simulation
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+START = "2026-03-05T14:00:00+01:00"
+
+
+@pytest.fixture
+def clock():
+    return ManualClock(START)
+
+
+@pytest.fixture
+def make(clock):
+    """Builds instances with no built-in sources on the manual clock, and stops them afterwards."""
+    made = []
+
+    def make(workspace=None, *, config=None, **arguments):
+        arguments.setdefault("clock", clock)
+        made.append(Awareness(workspace, config={"sources": []} | (config or {}), **arguments))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.stop()
+
+
+@pytest.fixture
+def aware(make):
+    return make().start()
+
+
+@pytest.fixture
+def sim():
+    return Simulation(start=START)
+
+
+@pytest.fixture
+def hang():
+    """Blocks its caller until the test is over."""
+    release = threading.Event()
+    yield lambda *args: release.wait()
+    release.set()
+
+
+@pytest.fixture
+def until():
+    def until(condition, timeout=20):
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.005)
+        return value
+
+    return until
+
+
+@pytest.fixture
+def line():
+    """The rest of the briefing line with this label, or `None`."""
+
+    def line(text, label):
+        rows = (row for row in str(text).split("\n") if row.startswith(f"{label}: "))
+        return next((row[len(label) + 2 :] for row in rows), None)
+
+    return line
+
+
+@pytest.fixture
+def python(tmp_path):
+    def python(code, *arguments, **options):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        options.setdefault("cwd", tmp_path)
+        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **options)
+
+    return python
+
+
+@pytest.fixture
+def ambient(python):
+    """Runs the command as a process."""
+    return lambda *arguments, **options: python(
+        "from ambient_awareness.cli import main; main()", *arguments, **options
+    )
+
+
+@pytest.fixture
+def git(tmp_path):
+    """Runs git in a new repository with one commit; `git.path` is its folder."""
+    path = tmp_path / "project"
+    path.mkdir()
+
+    def git(*arguments):
+        settings = ["user.name=Test", "user.email=test@example.invalid", "commit.gpgsign=false"]
+        options = [word for each in settings for word in ("-c", each)]
+        command = ["git", *options, *arguments]
+        return subprocess.run(command, cwd=path, check=True, capture_output=True, text=True).stdout
+
+    git.path = path
+    git("init", "-b", "main")
+    (path / "a.txt").write_text("one\n")
+    git("add", ".")
+    git("commit", "-m", "Begin")
+    return git

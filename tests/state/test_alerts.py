@@ -1,0 +1,108 @@
+from ambient_awareness import events
+from ambient_awareness.state.problems import MAX_PROBLEMS
+from ambient_awareness.testing import Simulation
+
+
+def problem(key, severity="warning"):
+    return events.Problem(key=key, text=f"{key} is broken", severity=severity)
+
+
+def investigating(sim):
+    return [key for key, alert in sim.state.alerts.items() if alert.state == "investigating"]
+
+
+def test_two_run_at_once_and_critical_goes_first(sim):
+    for event in (problem("a"), problem("b"), problem("c"), problem("d", "critical")):
+        sim.emit(event)
+    assert investigating(sim) == ["a", "b"]
+    sim.emit(events.InvestigationFinished(key="a"))
+    assert investigating(sim) == ["b", "d"]
+
+
+def test_the_hourly_limit_holds_one_back_and_says_so(sim):
+    for number in range(21):
+        sim.emit(problem(f"p{number}"))
+        sim.emit(events.InvestigationFinished(key=f"p{number}"))
+    assert sim.counts["investigation_started"] == 20
+    assert "1 held back by the hourly investigation limit" in sim.briefing().text
+    sim.advance(3600)
+    assert sim.counts["investigation_started"] == 21
+
+
+def test_a_late_answer_counts_only_for_its_own_alert(sim):
+    sim.emit(problem("db"))
+    sim.emit(problem("db", "critical"))
+    sim.emit(events.InvestigationFinished(key="db", alert=1, recommendation="old"))
+    assert sim.counts["alert_resolved"] == 0
+    sim.advance(70)
+    sim.emit(events.InvestigationFinished(key="db", alert=2, recommendation="new"))
+    assert sim.briefing().data["alerts"][0]["recommendation"] == "new"
+    assert "Interrupts: [high] advice on 'db is broken': new" in sim.briefing().text
+
+
+def test_a_rise_in_severity_starts_the_ticks_again(sim):
+    sim.emit(problem("db"))
+    sim.advance(60)
+    sim.emit(problem("db", "critical"))
+    sim.advance(89)
+    assert sim.counts["alert_escalated"] == 0
+    sim.advance(1)
+    assert sim.counts["alert_escalated"] == 1
+
+
+def test_advice_holds_for_four_hours_and_clearing_resolves_no_second_time(sim):
+    sim.emit(problem("db"))
+    sim.emit(events.InvestigationFinished(key="db", recommendation="wait"))
+    sim.advance(4 * 3600 - 1)
+    assert sim.counts["alert_raised"] == 1
+    sim.advance(1)
+    assert sim.counts["alert_raised"] == 2
+    sim.emit(events.InvestigationFinished(key="db", recommendation="wait more"))
+    sim.emit(events.ProblemCleared(key="db"))
+    assert sim.counts["alert_resolved"] == 2
+    assert "cleared: db is broken" in sim.briefing().text
+
+
+def test_with_advice_resolves_off_an_advised_alert_escalates():
+    sim = Simulation({"advice_resolves": False})
+    sim.emit(problem("db"))
+    sim.emit(events.InvestigationFinished(key="db", recommendation="wait"))
+    sim.advance(90)
+    assert (sim.counts["alert_resolved"], sim.counts["alert_escalated"]) == (0, 1)
+
+
+def test_services_backends_tasks_and_remediations_are_problems(sim):
+    sim.emit(events.ServiceHealth(name="vision", status="critical"))
+    sim.emit(events.BackendHealth(name="llm", ok=False))
+    sim.emit(events.Task(name="train", status="running", stall_after=45))
+    sim.emit(events.Remediation(name="fix", outcome="failed"))
+    sim.advance(60)
+    assert set(sim.state.alerts) == {
+        "service:vision",
+        "backend:llm",
+        "task:train",
+        "remediation:fix",
+    }
+    sim.emit(events.ServiceHealth(name="vision", status="healthy"))
+    sim.emit(events.BackendHealth(name="llm", ok=True))
+    sim.emit(events.Task(name="train", status="passed"))
+    assert "backend llm is back up" in sim.briefing().text
+    sim.advance(3540)
+    assert sim.briefing().data["health"] == "HEALTHY"
+
+
+def test_health_needs_evidence_and_is_never_better_than_the_host_says(sim):
+    assert sim.briefing().data["health"] == "UNKNOWN"
+    sim.emit(events.Orchestrator(status="critical"))
+    sim.emit(problem("db"))
+    assert sim.briefing().data["health"] == "CRITICAL"
+
+
+def test_a_flood_of_warnings_does_not_bury_a_critical_problem(sim, line):
+    for number in range(MAX_PROBLEMS + 5):
+        sim.emit(problem(f"p{number}"))
+    sim.emit(problem("fire", "critical"))
+    assert len(sim.state.alerts) == MAX_PROBLEMS
+    alerts = line(sim.briefing(), "Alerts")
+    assert alerts.startswith("[critical] fire is broken")
+    assert "too many problems to track" in alerts
