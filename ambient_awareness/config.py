@@ -66,7 +66,7 @@ ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 def load_config(
     config: ConfigLike, base: Config | None = None, sections: Sequence[str] | None = None
 ) -> Config:
-    """Keys that a dict or a file leaves out are those of `base`. `sections` are those that exist."""
+    """Keys left out of a dict or file are those of `base`. `sections` are those that exist."""
     if isinstance(config, str | os.PathLike):
         return _read(Path(config).expanduser(), base, sections)
     if config is None or isinstance(config, Mapping):

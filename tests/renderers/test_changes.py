@@ -78,11 +78,11 @@ def test_filling_up_is_no_jitter_on_any_disk(sim, changes):
 
 def test_a_list_that_was_shortened_is_sent_again():
     sim = Simulation({"max_tokens": 160})
-    for number in range(6):
-        sim.emit(events.Problem(key=str(number), text=f"problem {'abcdef'[number]} stands"))
+    for number in range(9):
+        sim.emit(events.Problem(key=str(number), text=f"problem {'abcdefghi'[number]} stands"))
     with sim.turn("hello") as first:
-        assert "problem f" not in first.context.split("\n")[1]
-    assert "problem f" in sim.turn("again", since=first.mark).context
+        assert "problem i" not in first.context.split("\n")[1]
+    assert "problem i" in sim.turn("again", since=first.mark).context
 
 
 def test_only_ages_are_jitter_in_a_hosts_line():
