@@ -14,6 +14,7 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.reading import Reader
+from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.section import Section
 
@@ -68,10 +69,15 @@ class Aggregator(Actor):
             event = self._entry.read(event)
         folded, count = self._folded, len(self._folded)
         try:
-            self._state = step(self._state, event, self._extensions, folded, self._alerts.decide)
+            self._state = step(
+                self._state, event, self._extensions, self._note, self._alerts.decide
+            )
         except Exception as error:
             del folded[count:]
             self._faults.report(f"fold of {event.kind}", error)
+
+    def _note(self, event: Event, state: State) -> None:
+        self._folded.append(event)
 
     def _publish(self) -> None:
         if not self._folded:

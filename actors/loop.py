@@ -14,6 +14,7 @@ from ambient_awareness.actors.investigations import Investigations
 from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.polling import SourceActor
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.actors.subscriptions import Subscriptions
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import LIBRARY
@@ -72,7 +73,13 @@ class Wiring:
 class Loop:
     """Actors start from the consumers to the producers, and stop in reverse."""
 
-    def __init__(self, wiring: Wiring, sources: Iterable[Source], tick_seconds: float) -> None:
+    def __init__(
+        self,
+        wiring: Wiring,
+        sources: Iterable[Source],
+        writers: Sequence[Writer],
+        tick_seconds: float,
+    ) -> None:
         self._wiring = w = wiring
         self._timers = Timers(w.clock.now, self._settle)
         self._alerts = AlertActor(w.faults)
@@ -84,6 +91,10 @@ class Loop:
         )
         self._sources: list[SourceActor] = []
 
+        self._writers = writers
+        for writer in writers:
+            w.bus.folded.connect(writer.hear)
+            writer.start()
         w.subscriptions.start()
         w.bus.folded.connect(self._investigations.hear)
         self._alerts.start()
@@ -110,7 +121,12 @@ class Loop:
 
     def report_hangs(self, after: float = _HUNG_AFTER) -> None:
         faults = self._wiring.faults
-        for actor in (self._aggregator, *self._sources, *self._wiring.subscriptions.actors()):
+        for actor in (
+            self._aggregator,
+            *self._writers,
+            *self._sources,
+            *self._wiring.subscriptions.actors(),
+        ):
             if (since := actor.busy_since) is not None and time.monotonic() - since >= after:
                 faults.report(actor.name, HUNG)
             elif faults.current().get(actor.name) == HUNG and since is None:
@@ -134,8 +150,10 @@ class Loop:
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        if self.wait_published(deadline) and self._wiring.subscriptions.wait_delivered(deadline):
-            return True
+        if self.wait_published(deadline):
+            written = [writer.wait_written(deadline) for writer in self._writers]
+            if self._wiring.subscriptions.wait_delivered(deadline) and all(written):
+                return True
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False
 
@@ -156,6 +174,11 @@ class Loop:
         wiring.aggregator = None
         self._aggregator.stop()
         self._alerts.stop()
+        for writer in self._writers:
+            wiring.bus.folded.disconnect(writer.hear)
+            writer.wait_written(time.monotonic() + 5 * _STOP_WAIT)
+            writer.stop()
+            writer.join(time.monotonic() + 5 * _STOP_WAIT)
         wiring.subscriptions.wait_delivered(time.monotonic() + _STOP_WAIT)
         subscribers = wiring.subscriptions.stop()
         deadline = time.monotonic() + _STOP_WAIT / 2

@@ -8,6 +8,7 @@ __all__ = [
     "InvalidEvent",
     "Investigation",
     "Section",
+    "StoreError",
     "Turn",
     "events",
 ]
@@ -16,6 +17,7 @@ TYPE_CHECKING = False  # Importing `typing` would cost more than the rest of thi
 if TYPE_CHECKING:
     from ambient_awareness import events
     from ambient_awareness.actors.investigations import Investigation
+    from ambient_awareness.actors.storage.database import StoreError
     from ambient_awareness.awareness import Awareness
     from ambient_awareness.config import Config
     from ambient_awareness.events import InvalidEvent
@@ -30,6 +32,7 @@ else:
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
         "Section": "state.section",
+        "StoreError": "actors.storage.database",
         "Turn": "turn",
         "events": "events",
     }

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, TypeVar, cast, overload
 
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
@@ -12,6 +12,7 @@ from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.sources.function import FunctionSource
+from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Configured, Event
 from ambient_awareness.events.base import LIBRARY
@@ -33,7 +34,8 @@ class Awareness(Conversation):
     """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
 
     Use it as a context manager, sync or async, or call `start` and `stop`. Every method may be
-    called from any thread. Callbacks may be `def` or `async def`.
+    called from any thread. Callbacks may be `def` or `async def`. `store` is a folder to keep the
+    state in, and `record` a file to record to; both are opened by `start`.
     """
 
     def __init__(
@@ -41,6 +43,8 @@ class Awareness(Conversation):
         workspace: Workspaces = None,
         *,
         config: ConfigLike = None,
+        store: Location = None,
+        record: Location = None,
         extensions: Iterable[Section[Any]] = (),
         clock: Clock | None = None,
     ) -> None:
@@ -50,6 +54,7 @@ class Awareness(Conversation):
         self._config = load_config(config, sections=section_names(guarded))
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
+        self._storage = Storage(store, record, self._config, guarded, faults)
         self._functions: list[Source] = []
         self._builtin = list(builtin_sources(self._config, self._workspaces))
         self._loop: Loop | None = None
@@ -63,9 +68,12 @@ class Awareness(Conversation):
         with self._lock:
             if self._loop is None:
                 self._builtin = list(builtin_sources(self._config, self._workspaces))
-                self._wiring.mailbox.put_first(self._configured())
+                configured = self._configured()
+                state, writers = self._storage.open(self.state, configured)
+                self._reader.publish(state)
+                self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
-                self._loop = Loop(self._wiring, sources, self._config.tick_seconds)
+                self._loop = Loop(self._wiring, sources, writers, self._config.tick_seconds)
             loop = self._loop
         loop.wait_polled(timeout)
         loop.wait_published(max(deadline, time.monotonic() + 0.25))
@@ -112,7 +120,7 @@ class Awareness(Conversation):
         self._wiring.queue(event)
 
     def flush(self, timeout: float = 5) -> bool:
-        """Wait until what was emitted is folded, published and delivered. `False` on time-out."""
+        """Wait until what was emitted is folded, published, stored and delivered, or say no."""
         loop = self._loop
         return loop.flush(timeout) if loop else not self._wiring.mailbox
 
@@ -146,6 +154,7 @@ class Awareness(Conversation):
                 }
                 for name, source in sorted(state.sources.items())
             },
+            **self._storage.status(),
             "faults": faults,
         }
 
@@ -210,7 +219,7 @@ class Awareness(Conversation):
 
         return register
 
-    def _configured(self) -> Event:
+    def _configured(self) -> Configured:
         event = Configured(
             settings=self._config.settings(),
             machine_zone=self._wiring.clock.zone(),
@@ -224,4 +233,4 @@ class Awareness(Conversation):
             at=self._now(),
             source=LIBRARY,
         )
-        return self._entry.read(event)
+        return cast(Configured, self._entry.read(event))

@@ -6,13 +6,14 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
+from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.codec import did_you_mean
-from ambient_awareness.events.loop import Settings
+from ambient_awareness.events.loop import Positive, Settings
 from ambient_awareness.renderers.layout import check_sections
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
@@ -33,6 +34,8 @@ class Config(Settings):
     """Every key is optional; `docs/configuration.md` lists them."""
 
     sources: tuple[SourceName, ...] = SOURCES
+    record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
+    record_parts: Positive = 8
 
     def _fill(self, fields: Mapping[str, Any]) -> None:
         known = self.__dataclass_fields__

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["turns"]
+NAMES = ["turns", "replaying"]
 
 
 def _amount(value: float, unit: str) -> str:

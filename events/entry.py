@@ -12,6 +12,7 @@ from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.loop import Configured
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 
+_LIBRARY_ONLY = (Decision, Configured)
 _PLAIN = frozenset({type(None), bool, int, float})
 
 
@@ -32,11 +33,11 @@ class Entry:
     ) -> Event:
         """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
         event = self.read(given)
-        if isinstance(event, Decision | Configured):
+        if isinstance(event, _LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
         # A time in the future would make every age after it wrong.
-        at = now if event.at is None else min(event.at, now)
-        if at != event.at or (source and not event.source):
+        if event.at is None or event.at > now or (source and not event.source):
+            at = now if event.at is None else min(event.at, now)
             event = evolve(event, at=at, source=event.source or source)
         return event
 
@@ -61,12 +62,20 @@ class Entry:
 def _scrubbed_fields(record: object) -> dict[str, object]:
     changes = {}
     for name, value in record.__dict__.items():
-        kind = type(value)
-        if kind in _PLAIN or (kind is str and len(value) < 200 and _is_harmless(value)):
+        if value is None or (kind := type(value)) is float:
+            continue
+        if kind is str and len(value) < 200 and _is_harmless(value):
             continue
         if (clean := _scrub(value)) is not value:
             changes[name] = clean
     return changes
+
+
+def _is_plain_table(table: Mapping[Any, Any]) -> bool:
+    for key, each in table.items():
+        if not (type(each) in _PLAIN and type(key) is str and len(key) < 200 and _is_harmless(key)):
+            return False
+    return True
 
 
 def _scrub(value: Any) -> Any:
@@ -74,7 +83,11 @@ def _scrub(value: Any) -> Any:
     kind = type(value)
     if kind is str:
         clean: Any = safe_text(value)
-    elif kind in _PLAIN:
+    elif (
+        kind in _PLAIN
+        or (kind is tuple and not value)
+        or (kind is FrozenDict and _is_plain_table(value))
+    ):
         return value
     elif kind in (tuple, list, set, frozenset):
         clean = kind(map(_scrub, value))

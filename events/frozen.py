@@ -60,8 +60,11 @@ class FrozenDict(dict[K, V]):
 EMPTY: FrozenDict[Any, Any] = FrozenDict()
 
 
+_new, _set = object.__new__, object.__setattr__
+
+
 def evolve(value: T, /, **changes: object) -> T:
     """Copy a frozen dataclass with changes, unchecked. `dataclasses.replace` is too slow a fold."""
-    copy = object.__new__(type(value))
-    object.__setattr__(copy, "__dict__", value.__dict__ | changes)
+    copy = _new(type(value))
+    _set(copy, "__dict__", value.__dict__ | changes)
     return copy

@@ -8,6 +8,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.alerts import held_back
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.problems import Alert, has_untracked, standing
+from ambient_awareness.state.restoring import restored_samples
 from ambient_awareness.state.sources import SourceRecord, condition
 
 STALE = "Possibly out of date"
@@ -67,20 +68,25 @@ def insights_lines(state: State, user: str | None) -> Iterator[Line]:
         )
 
 
+def _doubtful(state: State, now: float) -> dict[str, SourceRecord]:
+    found = {name: SourceRecord(read_at=at) for name, at in restored_samples(state)}
+    for name, source in state.sources.items():
+        if condition(state, source, now) in ("failed", "stale"):
+            found[name] = source
+    return dict(sorted(found.items()))
+
+
 def stale_sources(state: State, now: float) -> list[str]:
-    sources = state.sources.items()
-    return sorted(
-        name for name, each in sources if condition(state, each, now) in ("failed", "stale")
-    )
+    return list(_doubtful(state, now))
 
 
 def stale_line(state: State, now: float) -> Line | None:
     """By the reader's clock, so it is true even when every actor has stopped."""
-    names = stale_sources(state, now)
-    if not names:
+    doubtful = _doubtful(state, now)
+    if not doubtful:
         return None
-    items = [f"{clean(name, 40)} ({_staleness(state.sources[name], now)})" for name in names]
-    gist = repr([(name, state.sources[name].error) for name in names])
+    items = [f"{clean(name, 40)} ({_staleness(each, now)})" for name, each in doubtful.items()]
+    gist = repr([(name, each.error) for name, each in doubtful.items()])
     return Line("stale", STALE, items=items, gist=gist, priority=ESSENTIAL + 2)
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import orjson
@@ -12,7 +12,9 @@ from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 MAX_LINE = 1 << 20
 MAX_DEPTH = 32
+MAX_JOINED = 256 << 20
 
+_NOT_AN_OBJECT = "each line must be one JSON object"
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 
 
@@ -20,26 +22,54 @@ class ScenarioError(ValueError):
     """A scenario file cannot be used. The message names the file, the line and the cause."""
 
 
-def read_lines(file: io.BufferedReader, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+class CutOff(ScenarioError):
+    """The file ends in the middle of a line, as it does when its writer was killed."""
+
+    def __init__(self, where: str, cause: object) -> None:
+        super().__init__(f"{where}: {cause}")
+        self.where = where
+
+
+def read_lines(
+    file: io.BufferedReader, name: str, on_progress: Callable[[int], object] | None = None
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each JSON object with its line number. Blank lines and `#` comments are passed over."""
-    number = 0
+    number, line = 0, ""
+    pieces = io.StringIO()
     try:
         readline = as_text(file).readline
         while line := readline(MAX_LINE + 1):
             number += 1
+            if on_progress and not number % 4096:
+                on_progress(file.tell())
             fields = _parse(line)
-            if fields is not None:
-                yield number, fields
+            if fields is None:
+                continue
+            if "piece" in fields and "kind" not in fields:
+                if pieces.write(str(fields["piece"])) and pieces.tell() > MAX_JOINED:
+                    raise ValueError("a line in pieces is over 256 MiB")
+                if not fields.get("last"):
+                    continue
+                fields, pieces = orjson.loads(pieces.getvalue()), io.StringIO()
+                if type(fields) is not dict:
+                    raise ValueError(_NOT_AN_OBJECT)
+            yield number, fields
     except UnicodeError:
         raise ScenarioError(f"{name}:{number + 1}: {NOT_TEXT}") from None
     except ValueError as error:
+        if not line.endswith("\n") and len(line) <= MAX_LINE:
+            raise CutOff(f"{name}:{number}", error) from None
         raise ScenarioError(f"{name}:{number}: {error}") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except EOFError:
+        raise CutOff(f"{name}:{number + 1}", "the compressed file ends too soon") from None
+    except (OSError, zlib.error) as error:
         raise ScenarioError(f"{name}:{number + 1}: cannot be read: {error}") from None
+    if pieces.tell():
+        raise CutOff(f"{name}:{number}", "a line in pieces has no last piece")
 
 
 def _parse(line: str) -> dict[str, Any] | None:
-    if len(line) > 2 * MAX_DEPTH:
+    if len(line) > 1000 or line.count("{") + line.count("[") > MAX_DEPTH:
         _check_limits(line)
     try:
         fields = orjson.loads(line)
@@ -53,7 +83,7 @@ def _parse(line: str) -> dict[str, Any] | None:
         cause = f"not JSON: {error.msg} at column {error.colno}" if is_text(line) else NOT_TEXT
         raise ValueError(cause) from None
     if type(fields) is not dict:
-        raise ValueError("each line must be one JSON object")
+        raise ValueError(_NOT_AN_OBJECT)
     return fields
 
 

@@ -1,37 +1,50 @@
-"""Playing a scenario file through a simulation."""
+"""Playing a scenario file to its end, or up to a time, and reporting how it went."""
 
 import itertools
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-from ambient_awareness.config import load_config
+from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import UnknownKind, did_you_mean
-from ambient_awareness.events.fields import DEFAULT_USER, LAST_TIME, parse_time
+from ambient_awareness.events.decisions import AlertDecision
+from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
-from ambient_awareness.scenarios.reading import ScenarioError, read_lines
-from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
-from ambient_awareness.state.durations import parse_duration
+from ambient_awareness.scenarios.players import Player, player_for
+from ambient_awareness.scenarios.reading import CutOff, ScenarioError, read_lines
+from ambient_awareness.scenarios.simulation import Simulation
+from ambient_awareness.scenarios.timeline import Change, Timeline
+from ambient_awareness.scenarios.times import stop_time
 from ambient_awareness.state.section import Section
 
-FORMAT = 1
-MAX_KEPT = 100  # Failures and warnings; a long file must not fill the memory with them.
-MAX_QUIET_TICKS = 2_000_000
+# A long file must not fill the memory with what is said about it.
+MAX_KEPT = 100
+MAX_DIFFERENCES = 1000
 
-_HEADER_KEYS = ("scenario", "name", "description", "start", "config")
+
+@dataclass(frozen=True)
+class Difference:
+    """A decision that was made only under the other config (`added`), or only without it."""
+
+    added: bool
+    event: AlertDecision
 
 
 @dataclass
 class Replay:
-    """How a file played out."""
+    """How a file played out. The lists are capped, and the counts beside them are exact."""
 
-    simulation: Simulation
+    simulation: Simulation = field(init=False)
     checked: int = 0
     failed: int = 0
+    differing: int = 0
     failures: list[Failure] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def briefing(self, user: str = DEFAULT_USER) -> Briefing:
@@ -41,114 +54,152 @@ class Replay:
 def replay(
     path: str | os.PathLike[str],
     *,
+    at: datetime | str | float | None = None,
+    config: ConfigLike = None,
     extensions: Iterable[Section[Any]] = (),
+    user: str = DEFAULT_USER,
     on_event: Callable[[Event], object] | None = None,
+    on_change: Callable[[Change], object] | None = None,
+    on_progress: Callable[[int], object] | None = None,
 ) -> Replay:
-    """Play a scenario file to its end. Raises `ScenarioError` for a line that cannot be used."""
+    """Play a scenario file, in constant memory. Raises `ScenarioError` for a bad line.
+
+    It stops `at` a time of day, a time since the start or an ISO 8601 time. With `config` it
+    decides again under those settings: the result and the callbacks are of that run, and the
+    expectations are still checked against the file's own. `on_change` hears each change to
+    `user`'s briefing, and `on_progress` how many bytes have been read.
+    """
     name = os.fspath(path)
+    load_config(config)  # Its errors are its own, and not those of the file's first line.
+    run = _Run(name, on_event, Timeline(user, on_change) if on_change else None)
     with open(name, "rb") as file:
-        lines = read_lines(file, name)
-        number, first = next(lines, (0, None))
-        if first is None:
-            raise ScenarioError(f"{name}: the file has no lines to replay")
         try:
-            is_header = "scenario" in first and "kind" not in first
-            player = _Player(name, first if is_header else {}, extensions, on_event)
-            for number, fields in lines if is_header else itertools.chain([(number, first)], lines):  # noqa: B020
-                player.play(number, fields)
+            run.play(read_lines(file, name, on_progress), at, config, tuple(extensions))
         except ScenarioError:
             raise
         except ValueError as error:
-            raise ScenarioError(f"{name}:{number}: {error}") from error
-    return player.result
+            raise ScenarioError(f"{name}:{run.number}: {error}") from error
+    return run.result
 
 
-class _Player:
+class _Run:
     def __init__(
-        self,
-        name: str,
-        header: Mapping[str, Any],
-        extensions: Iterable[Section[Any]],
-        on_event: Callable[[Event], object] | None,
+        self, name: str, on_event: Callable[[Event], object] | None, timeline: Timeline | None
     ) -> None:
-        if header.get("scenario", FORMAT) != FORMAT:
-            raise ValueError(f"this release reads scenario format {FORMAT} only")
-        check_keys(header, _HEADER_KEYS, "the header")
-        start, config = header.get("start", DEFAULT_START), header.get("config") or {}
-        try:
-            self._start, _ = read_start(start)
-        except ValueError as error:
-            raise ValueError(f"'start' {error}") from None
-        if not isinstance(config, dict):
-            raise ValueError("'config' must be a JSON object")
-        self._name = name
-        self._simulation = Simulation(
-            load_config(config), extensions, start=start, on_event=on_event
-        )
+        self._name, self._on_event, self._timeline = name, on_event, timeline
         self._skipped: set[str] = set()
-        self.result = Replay(self._simulation)
+        self._unmatched: list[Difference] = []
+        self.number = 0
+        self.result = Replay()
 
-    def play(self, number: int, fields: dict[str, Any]) -> None:
-        simulation = self._simulation
-        if (at := fields.get("at")) is not None:
-            self._move_to(self._time(at))
-        if "kind" not in fields:
-            return self._expect(number, fields)
-        fields["at"] = simulation.now
+    def play(
+        self,
+        lines: Iterator[tuple[int, dict[str, Any]]],
+        at: datetime | str | float | None,
+        config: ConfigLike,
+        extensions: tuple[Section[Any], ...],
+    ) -> None:
+        self.number, first = next(lines, (0, None))
+        if first is None:
+            raise ScenarioError(f"{self._name}: the file has no lines to replay")
+        header = first if "scenario" in first and "kind" not in first else {}
+        if not header:
+            lines = itertools.chain([(self.number, first)], lines)
+        self._player = player = player_for(header, extensions, config, self._warn)
+        self._listen(player)
         try:
-            simulation._step(simulation._entry.admit(fields, simulation.now))
-        except UnknownKind as error:
-            kind = fields["kind"]
-            if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
-                self._skipped.add(kind)
-                hint = did_you_mean(kind, simulation._entry.kinds)
-                self.result.warnings.append(f"{self._name}:{number}: skipped {error}{hint}")
-        if "expect" in fields:
-            self._check(number, fields["expect"])
-        return None
+            stop = math.inf if at is None else stop_time(at, player.start, player.zone)
+        except ValueError as error:
+            raise ScenarioError(f"{self._name}: {error}") from None
+        try:
+            self._play_until(lines, stop)
+        except CutOff as error:
+            if not header.get("recorded"):
+                raise
+            self.result.warnings.append(f"{error.where}: cut off here; replayed up to this line")
+        if at is not None:
+            player.move_to(stop)
+        self._settle_differences(math.inf)
 
-    def _time(self, at: object) -> float:
-        if type(at) is float or type(at) is int:
-            return self._start + at
-        if isinstance(at, str):
-            if (seconds := parse_duration(at)) is not None:
-                return self._start + seconds
-            if at.strip()[:4].isdigit():
+    def _play_until(self, lines: Iterable[tuple[int, dict[str, Any]]], stop: float) -> None:
+        player = self._player
+        for self.number, fields in lines:
+            at = player.time_of(fields)
+            if at > stop:
+                return
+            if "kind" in fields:
                 try:
-                    return parse_time(at).timestamp()
-                except ValueError as error:
-                    raise ValueError(f"'at' {error}") from None
-        raise ValueError("'at' must be seconds, a duration like \"1h30m\" or an ISO 8601 time")
+                    player.event(fields, at)
+                except UnknownKind as error:
+                    self._skip(fields["kind"], error)
+            elif "snapshot" in fields:
+                player.snapshot(fields)
+            elif "scenario" in fields:
+                raise ValueError("a header must be the first line")
+            elif "expect" in fields or set(fields) == {"at"}:  # A time alone lets the clock run.
+                check_keys(fields, ("at", "expect"), "an expectation's line")
+                player.move_to(at)
+            else:
+                raise ValueError("a line needs 'kind' or 'expect'")
+            if "expect" in fields:
+                self._check(fields["expect"])
+            if self._unmatched:
+                self._settle_differences(at)
 
-    def _move_to(self, at: float) -> None:
-        simulation = self._simulation
-        if at < simulation.now:
-            earlier, later = at - self._start, simulation.now - self._start
-            raise ValueError(
-                f"time runs backwards, from {later:g}s after the start to {earlier:g}s"
-            )
-        ticks = (at - simulation.now) / simulation.state.settings.tick_seconds
-        if at > LAST_TIME or ticks > MAX_QUIET_TICKS:
-            raise ValueError(
-                f"'at' is {ticks:.3g} ticks after the line before; it counts from 'start'"
-            )
-        simulation._advance_to(at)
+    def _listen(self, player: Player) -> None:
+        shown = self.result.simulation = player.other or player.original
 
-    def _expect(self, number: int, fields: dict[str, Any]) -> None:
-        if "scenario" in fields:
-            raise ValueError("a header must be the first line")
-        if "expect" in fields:
-            check_keys(fields, ("at", "expect"), "an expectation's line")
-            self._check(number, fields["expect"])
-        elif set(fields) != {"at"}:  # A time alone lets the clock run on.
-            raise ValueError("a line needs 'kind' or 'expect'")
+        def hear(event: Event) -> None:
+            if player.other:
+                self._compare(event, added=True)
+            if self._on_event:
+                self._on_event(event)
+            if self._timeline:
+                self._timeline.look(shown, event)
 
-    def _check(self, number: int, given: object) -> None:
-        simulation, result = self._simulation, self.result
+        if player.other:
+            player.original._on_event = lambda event: self._compare(event, added=False)
+        if player.other or self._on_event or self._timeline:
+            shown._on_event = hear
+
+    def _compare(self, event: Event, *, added: bool) -> None:
+        if not isinstance(event, AlertDecision):
+            return
+        for other in self._unmatched:
+            twin = other.event
+            if other.added != added and (twin.kind, twin.key, twin.at) == (
+                event.kind,
+                event.key,
+                event.at,
+            ):
+                self._unmatched.remove(other)
+                return
+        self._unmatched.append(Difference(added, event))
+
+    def _settle_differences(self, now: float) -> None:
+        """A decision with no twin, once its instant has passed, is a difference."""
+        result = self.result
+        past = [each for each in self._unmatched if (each.event.at or 0) < now]
+        self._unmatched = [each for each in self._unmatched if (each.event.at or 0) >= now]
+        result.differing += len(past)
+        past.sort(key=lambda each: each.event.at or 0)
+        result.differences += past[: MAX_DIFFERENCES - len(result.differences)]
+
+    def _warn(self, text: str) -> None:
+        if len(self.result.warnings) < MAX_KEPT:
+            self.result.warnings.append(f"{self._name}:{self.number}: {text}")
+
+    def _skip(self, kind: str, error: UnknownKind) -> None:
+        if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
+            self._skipped.add(kind)
+            self._warn(f"skipped {error}{did_you_mean(kind, self._player.original._entry.kinds)}")
+
+    def _check(self, given: object) -> None:
+        simulation, result = self._player.original, self.result
         expectation = Expectation(given, simulation._entry.kinds)
         briefing = simulation.briefing(expectation.user)
         result.checked += 1
         if unmet := tuple(expectation.unmet(briefing, simulation.counts)):
             result.failed += 1
             if len(result.failures) < MAX_KEPT:
-                result.failures.append(Failure(self._name, number, unmet, briefing.text))
+                result.failures.append(Failure(self._name, self.number, unmet, briefing.text))

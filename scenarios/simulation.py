@@ -12,7 +12,7 @@ from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Investigator
+from ambient_awareness.events.loop import Investigator, Settings
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import time_out
 from ambient_awareness.state.folding import step
@@ -52,17 +52,19 @@ class Simulation(Conversation):
         extensions: Iterable[Section[Any]] = (),
         *,
         start: Start = DEFAULT_START,
-        on_event: Callable[[Event], object] | None = None,
     ) -> None:
         settings = load_config(config).settings()
         self._extensions = tuple(extensions)
         self.now, zone = read_start(start)
         super().__init__(lambda: self.now, settings, self._extensions)
         self.counts: Counter[str] = Counter()
-        self._on_event = on_event
+        self._on_event: Callable[[Event], object] | None = None
         self._state = State()
         self._next_tick = self.now + settings.tick_seconds
         self._next_deadline = math.inf
+        self._begin(settings, zone)
+
+    def _begin(self, settings: Settings, zone: str) -> None:
         investigators = (Investigator(name="investigator"),)
         configured = Configured(
             settings=settings,
@@ -107,18 +109,21 @@ class Simulation(Conversation):
         self.now = end
 
     def _step(self, event: Event) -> None:
-        folded: list[Event] = []
-        before = self._state
-        self._state = state = step(before, event, self._extensions, folded)
-        if state.alerts is not before.alerts:
-            deadlines = (a.deadline for a in state.alerts.values() if a.deadline is not None)
-            self._next_deadline = min(deadlines, default=math.inf)
+        step(self._state, event, self._extensions, self._note)
         if type(event) is TurnCommitted:
             self._reader.settle(event.user)
-        for each in folded:
-            self.counts[each.kind] += 1
-            if self._on_event:
-                self._on_event(each)
+
+    def _adopt(self, state: State) -> None:
+        if state.alerts is not self._state.alerts:
+            deadlines = (a.deadline for a in state.alerts.values() if a.deadline is not None)
+            self._next_deadline = min(deadlines, default=math.inf)
+        self._state = state
+
+    def _note(self, event: Event, state: State) -> None:
+        self._adopt(state)
+        self.counts[event.kind] += 1
+        if self._on_event:
+            self._on_event(event)
 
     def _refresh(self) -> None:
         if self._reader.page.state is not self._state:

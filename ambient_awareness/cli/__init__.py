@@ -13,12 +13,12 @@ from typing import NoReturn
 import click
 
 from ambient_awareness import __version__
-from ambient_awareness.cli.live import brief, status, watch
+from ambient_awareness.cli.live import brief, record, status, watch
 from ambient_awareness.cli.replay import replay
 
 
 @click.group(
-    commands=[brief, status, watch, replay],
+    commands=[brief, status, watch, record, replay],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="ambient %(version)s")

@@ -1,8 +1,9 @@
-"""The commands that look at this machine: `brief`, `status` and `watch`."""
+"""The commands that look at this machine: `brief`, `status`, `watch` and `record`."""
 
 from __future__ import annotations
 
 import logging
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -97,6 +98,31 @@ def watch(**arguments: Any) -> None:
         changed = threading.Event()
         aware.subscribe(events.Event, lambda event: changed.set())
         (_show_live if sys.stdout.isatty() else _print_changes)(aware, changed)
+
+
+@click.command()
+@click.argument("file")
+@options.paths
+@click.option("--duration", metavar="D", help="Stop after 90s, 5m, 1h30m… (default: at Ctrl-C).")
+@options.config
+@options.app
+def record(file: str, duration: str | None, **arguments: Any) -> None:
+    """Record this machine and each PATH to FILE, for `ambient replay`."""
+    from ambient_awareness.state.durations import parse_duration
+
+    seconds = None if duration is None else parse_duration(duration)
+    if duration is not None and seconds is None:
+        raise click.BadParameter(
+            f"{duration!r} is not a duration like 90s", param_hint="--duration"
+        )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with running(wait=2, record=file, **arguments) as aware:
+        with suppress(KeyboardInterrupt):
+            click.echo(f"Recording to {file}" + ("" if duration else "; Ctrl-C stops"), err=True)
+            threading.Event().wait(seconds and min(seconds, threading.TIMEOUT_MAX))
+        aware.flush()
+        if error := aware.status()["recording"]["error"]:
+            raise click.ClickException(f"{file}: {error}")
 
 
 def _show_live(aware: Awareness, changed: threading.Event) -> None:

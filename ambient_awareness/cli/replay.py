@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,44 +14,109 @@ import click
 from ambient_awareness.cli import options
 
 if TYPE_CHECKING:
-    from ambient_awareness import Section
     from ambient_awareness.events import Event
+    from ambient_awareness.scenarios import Change, Replay
+
+_LONG_FILE = 1 << 20
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.form
 @click.option(
-    "--events", "show_events", is_flag=True, help="Print every event, decisions too, as JSON Lines."
+    "--at", metavar="TIME", help="Stop at 14:32, 1h30m after the start, or an ISO 8601 time."
 )
+@click.option("--timeline", is_flag=True, help="Print each change to the briefing, with its cause.")
+@click.option("--events", "show_events", is_flag=True, help="Print every event as JSON Lines.")
+@click.option("--config", metavar="FILE", help="Decide again under these settings, and compare.")
 @click.option("--user", default="default", help="Whose briefing to print.")
 @options.app
 def replay(
-    files: tuple[str, ...], form: str, show_events: bool, user: str, extensions: list[Section[Any]]
+    files: tuple[str, ...], form: str, timeline: bool, show_events: bool, **arguments: Any
 ) -> int:
     """Play each scenario FILE, check its expectations and print its last briefing."""
     from ambient_awareness import scenarios
 
+    if timeline and show_events:
+        raise click.UsageError("give --timeline or --events, not both")
+    if show_events:
+        arguments["on_event"] = lambda event: print(options.as_json(_fields(event), indent=False))
+    if timeline:
+        arguments["on_change"] = partial(_print_change, as_json=form == "json")
+    streams = timeline or show_events
     failed = 0
     for file in files:
-        result = scenarios.replay(
-            file, extensions=extensions, on_event=_print if show_events else None
-        )
+        with _progress(file, wanted=not (streams and sys.stdout.isatty())) as on_progress:
+            result = scenarios.replay(file, on_progress=on_progress, **arguments)
         for note in (*result.warnings, *result.failures):
             click.echo(note, err=True)
         if result.checked:
-            click.echo(
-                f"{file}: {result.checked - result.failed} of {result.checked} expectations met",
-                err=True,
-            )
-        if not show_events:
-            click.echo(options.in_form(result.briefing(user), form, indent=len(files) == 1))
+            met = result.checked - result.failed
+            click.echo(f"{file}: {met} of {result.checked} expectations met", err=True)
+        briefing, compared = result.briefing(arguments["user"]), arguments["config"] is not None
+        if form == "json" and not streams:
+            changes = [_fields(each.event) | {"added": each.added} for each in result.differences]
+            extra = {"differences": changes, "differing": result.differing} if compared else {}
+            click.echo(options.as_json(briefing.data | extra, indent=len(files) == 1))
+        else:
+            if not streams:
+                click.echo(options.in_form(briefing, form))
+            if compared:
+                click.echo("\n".join(_differences(result)), err=show_events or form == "json")
         failed += result.failed
     return 1 if failed else 0
 
 
-def _print(event: Event) -> None:
+@contextmanager
+def _progress(file: str, *, wanted: bool) -> Iterator[Callable[[int], None] | None]:
+    if not (wanted and sys.stderr.isatty() and (size := os.path.getsize(file)) > _LONG_FILE):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("Replaying", total=size)
+        yield lambda done: progress.update(task, completed=done)
+
+
+def _fields(event: Event) -> dict[str, Any]:
     from ambient_awareness.events.codec import to_fields
     from ambient_awareness.renderers.briefing import iso
 
-    print(options.as_json(to_fields(event) | {"at": iso(event.at or 0)}, indent=False))
+    return to_fields(event) | {"at": iso(event.at or 0)}
+
+
+def _caption(event: Event, at: float, zone: str) -> str:
+    from datetime import datetime
+
+    from ambient_awareness.events.fields import zone_named
+    from ambient_awareness.renderers.escaping import clean
+
+    names = (getattr(event, each, None) for each in ("key", "name", "service", "agent", "user"))
+    subject = clean(str(next((name for name in names if name), "")))
+    moment = datetime.fromtimestamp(at, zone_named(zone))
+    return f"{moment:%Y-%m-%d %H:%M:%S} {event.kind} {subject}".rstrip()
+
+
+def _print_change(change: Change, *, as_json: bool) -> None:
+    if as_json:
+        fields = {"event": _fields(change.event), "removed": change.removed, "added": change.added}
+        print(options.as_json(fields | {"briefing": change.briefing}, indent=False))
+        return
+    print(_caption(change.event, change.at, change.zone))
+    for sign, lines in (("-", change.removed), ("+", change.added)):
+        for line in lines:
+            print(f"  {sign} {line}")
+
+
+def _differences(result: Replay) -> Iterator[str]:
+    if not result.differing:
+        yield "\nThe alerts would have been the same."
+        return
+    yield "\nThe alerts would have differed (- as it was, + under this config):"
+    zone = result.simulation.state.machine_zone
+    for each in result.differences:
+        yield f"{'+' if each.added else '-'} {_caption(each.event, each.event.at or 0, zone)}"
+    if more := result.differing - len(result.differences):
+        yield f"(+{more} more)"

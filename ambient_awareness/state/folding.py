@@ -6,7 +6,7 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import alerts, presence, turns, work  # noqa: F401  (handlers)
+from ambient_awareness.state import alerts, presence, restoring, turns, work  # noqa: F401  (handlers)
 from ambient_awareness.state.handlers import handlers_for
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
@@ -19,7 +19,7 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
         at = state.now
         event = evolve(event, at=at)
     if event.observes and event.source != LIBRARY and (state.observed_at or -1) < at:
-        state = evolve(state, now=max(at, state.now), observed_at=at)
+        state = evolve(state, now=at if at > state.now else state.now, observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
     event_class: type = type(event)
@@ -34,15 +34,15 @@ def step(
     state: State,
     event: Event,
     extensions: Sequence[Section[Any]],
-    folded: list[Event],
+    folded: Callable[[Event, State], object],
     decide: Callable[[State, float], list[Event]] = alerts.decide,
 ) -> State:
-    """Fold an event and every decision that it leads to, adding each to `folded`."""
+    """Fold an event and every decision that it leads to, telling `folded` of each."""
     before, state = state, fold(state, event, extensions)
-    folded.append(event)
+    folded(event, state)
     while alerts.needs_deciding(before, state):
         before = state
         for decision in decide(state, state.now):
             state = fold(state, decision, extensions)
-            folded.append(decision)
+            folded(decision, state)
     return state

@@ -26,6 +26,7 @@ class State:
     observed_at: float | None = None
     ticks: int = 0
     resumed_at: float = 0.0
+    restored_at: float | None = None  # Set while samples from before a restart may remain.
 
     settings: Settings = field(default_factory=Settings)
     machine_zone: str = "UTC"

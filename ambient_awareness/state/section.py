@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ambient_awareness.events import Event
+from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.news import tell
@@ -26,6 +27,7 @@ class Section(Generic[V]):
     `fold(value, event)` returns the next value, and `line(value, now)` the text after
     "Name: ", or `None`. `news(value, event)` gets the value before the event, and returns an
     item for "Since last chat", or `None`. Lines with a lower `priority` are left out first.
+    `types` lists the host's classes within the value, so that it can be stored and recorded.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Section(Generic[V]):
     line: Callable[[V, float], str | None]
     news: Callable[[V, Any], str | None] | None = None
     priority: int = 50
+    types: Sequence[type] = ()
 
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
@@ -48,6 +51,12 @@ class Section(Generic[V]):
     def key(self) -> str:
         """Its name in `sections=[…]`, in the JSON and in `State.custom`."""
         return self.name.lower()
+
+    @property
+    def classes(self) -> dict[str, type]:
+        """By name, the classes that a saved value may hold."""
+        known = (*builtin_kinds().values(), *self.events, type(self.initial), *self.types)
+        return {each.__name__: each for each in known}
 
     def value(self, state: State) -> V:
         value: V = state.custom.get(self.key, self.initial)

@@ -19,6 +19,7 @@ class SourceRecord:
     read_at: float | None = None  # The last poll that succeeded.
     error: str | None = None
     unavailable: str | None = None
+    restored: bool = False  # Not polled since a restart.
 
 
 def condition(
@@ -29,7 +30,7 @@ def condition(
         return "failed"
     if source.unavailable is not None:
         return "unavailable"
-    if source.read_at is None:
+    if source.read_at is None or source.restored:
         return "stale"
     limit = state.settings.stale_seconds
     if source.every >= limit:
@@ -67,7 +68,7 @@ def _polled(state: State, event: SourcePolled, at: float) -> State:
     if event.unavailable is None:
         state = evolve(state, observed_at=max(at, state.observed_at or 0))
         source = evolve(source, read_at=at)
-    source = evolve(source, error=None, unavailable=event.unavailable)
+    source = evolve(source, error=None, unavailable=event.unavailable, restored=False)
     return keep(state, "sources", event.name, source)
 
 

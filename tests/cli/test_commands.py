@@ -104,7 +104,7 @@ pings = Section("Pings", [Ping], 0, lambda n, e: n + 1, lambda n, now: str(n))
     )
     assert "Pings: 1" in ambient("replay", "s.jsonl", "--app", "mine:pings").stdout
     rows = ambient("replay", "s.jsonl", "--events").stdout.splitlines()
-    assert [json.loads(row)["kind"] for row in rows[1:]] == [
+    assert [json.loads(row)["kind"] for row in rows] == [
         "problem",
         "alert_raised",
         "investigation_started",

@@ -12,6 +12,7 @@ from ambient_awareness.state.durations import parse_duration
 from ambient_awareness.testing import ManualClock
 
 FILES = sorted(Path(scenarios.__file__).parent.glob("*.jsonl"))
+TYPED = [path for path in FILES if not path.name.startswith("recorded-")]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -21,7 +22,7 @@ def test_in_replay(path):
     assert (result.failures, result.warnings) == ([], [])
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", TYPED, ids=lambda path: path.stem)
 def test_in_live_actors(path, make):
     header, *lines = (json.loads(row) for row in path.read_text().splitlines() if row[0] != "#")
     clock, counts = ManualClock(header["start"]), Counter()

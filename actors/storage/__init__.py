@@ -1,0 +1,1 @@
+"""What is written to disk, off the turn path: the store and recordings."""

@@ -1,0 +1,86 @@
+"""The store's folder: an SQLite file that one process writes, and only its owner can read."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+FILE = "ambient.db"
+
+# The schema's version is the number of these that have been run. Never edit a released one.
+_MIGRATIONS = (
+    """
+    CREATE TABLE state (field TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (field, key));
+    """,
+)
+
+
+class StoreError(OSError):
+    """The store cannot be used as asked, and going on without it would hide that."""
+
+
+class StoreInUse(StoreError):
+    """Another instance is writing to this store."""
+
+
+def _touch(path: Path) -> None:
+    # Not opened if it exists: closing any descriptor of a file drops this process's locks on it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    path.chmod(0o600)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not any(folder.iterdir()):  # One that holds other things keeps its permissions.
+            with suppress(PermissionError):
+                folder.chmod(0o700)
+    except (FileExistsError, NotADirectoryError):
+        raise StoreError(f"{folder}: the store must be a folder") from None
+
+
+def lock(folder: Path) -> sqlite3.Connection:
+    """Held until it is closed or the process dies. SQLite's lock works on every system."""
+    make_folder(folder)
+    _touch(folder / "lock")
+    holder = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        holder.close()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise StoreInUse(
+                f"{folder}: another instance is already writing to this store"
+            ) from None
+        raise
+    return holder
+
+
+def connect(folder: Path) -> sqlite3.Connection:
+    """Open the database, and bring its schema up to date."""
+    path = folder / FILE
+    _touch(path)  # SQLite gives its journal files the same permissions.
+    database = sqlite3.connect(path, check_same_thread=False)
+    try:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > len(_MIGRATIONS):
+            raise StoreError(
+                f"{path}: its schema is version {version}, newer than this release's "
+                f"{len(_MIGRATIONS)}; upgrade ambient-awareness"
+            )
+        if not version and database.execute("SELECT 1 FROM sqlite_schema").fetchone():
+            raise sqlite3.DatabaseError("it is some other database")
+        # In WAL mode a commit survives the process's death without waiting for the disk.
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+            database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def is_damage(error: Exception) -> bool:
+    """As against a full or read-only disk, which says nothing about the file."""
+    return not isinstance(error, sqlite3.OperationalError | OSError)

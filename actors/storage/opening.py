@@ -1,0 +1,73 @@
+"""Opening an instance's store and recording for a run."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.config import Config
+from ambient_awareness.events import Configured
+from ambient_awareness.state import State, fold
+from ambient_awareness.state.restoring import restore
+from ambient_awareness.state.section import Section
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.storage.store import Store
+
+Location = str | os.PathLike[str] | None
+
+
+class Storage:
+    def __init__(
+        self,
+        store: Location,
+        record: Location,
+        config: Config,
+        extensions: Sequence[Section[Any]],
+        faults: Faults,
+    ) -> None:
+        self.folder, self.file = (
+            None if each is None else Path(each).expanduser().resolve() for each in (store, record)
+        )
+        self._config, self._extensions, self._faults = config, extensions, faults
+        self._store: Store | None = None
+
+    def open(self, state: State, configured: Configured) -> tuple[State, list[Writer]]:
+        """The state to run from, and the writers to start. Raises when either cannot be used."""
+        writers: list[Writer] = []
+        if self.folder:
+            from ambient_awareness.actors.storage.store import Store
+
+            earlier, self._store = self._store, Store(self.folder, self._extensions, self._faults)
+            store = self._store
+            # After this instance's own last run, what is in memory is at least as new.
+            if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
+                state = fold(restore(store.stored, configured, configured.at or 0), configured)
+            writers.append(store)
+        if self.file:
+            from ambient_awareness.actors.storage.recorder import Recorder
+
+            try:
+                recorder = Recorder(self.file, self._config, self._extensions, self._faults)
+            except BaseException:
+                for writer in writers:
+                    writer.finish()
+                self._store = None
+                raise
+            recorder.begin_with(state)
+            writers.append(recorder)
+        return state, writers
+
+    def status(self) -> dict[str, Any]:
+        faults = self._faults.current()
+        return {
+            name: path
+            and {
+                "path": str(path),
+                "state": "failed" if name in faults else "ok",
+                "error": faults.get(name),
+            }
+            for name, path in (("store", self.folder), ("recording", self.file))
+        }

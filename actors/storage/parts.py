@@ -1,0 +1,90 @@
+"""The files of a recording: the current one, and the numbered parts before it."""
+
+import gzip
+import os
+import re
+import sys
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+SIGNATURE = b'{"scenario":1,"recorded":true'
+
+
+class Parts:
+    """`day.jsonl` is being written; `day.0001.jsonl` is the oldest part before it.
+
+    A recording that is already there becomes a part. Any other file is never overwritten.
+    """
+
+    def __init__(self, path: Path, keep: int) -> None:
+        self._path, self._keep = path, keep
+        stem = re.sub(r"(\.\w+)?(\.gz)?\Z", "", path.name, count=1) or path.name
+        self._stem, self._suffix = stem, path.name[len(stem) :]
+        self._descriptor: int | None = None
+        self.size = 0  # Before compression.
+        if self._open().st_size:
+            if not _is_recording(path):
+                self.close()
+                raise FileExistsError(f"{path}: it exists and is not a recording")
+            self.rotate()
+
+    def _open(self) -> os.stat_result:
+        flags = os.O_CREAT | os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+        self._descriptor = os.open(self._path, flags, 0o600)
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self.close()
+                raise FileExistsError(
+                    f"{self._path}: another instance is recording to it"
+                ) from None
+        return os.fstat(self._descriptor)
+
+    def append(self, data: bytes) -> None:
+        """All of it or none, so that a full disk leaves no half line."""
+        if self._descriptor is None:
+            self._open()
+        assert self._descriptor is not None
+        end = os.fstat(self._descriptor).st_size
+        # Each write is a gzip member of its own, and so is readable at once.
+        rest = memoryview(gzip.compress(data, 6) if self._suffix.endswith(".gz") else data)
+        try:
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+        except OSError:
+            with suppress(OSError):
+                os.ftruncate(self._descriptor, end)
+            raise
+        self.size += len(data)
+
+    def rotate(self) -> None:
+        pattern = re.compile(rf"{re.escape(self._stem)}\.(\d{{4,}}){re.escape(self._suffix)}")
+        matches = ((pattern.fullmatch(each.name), each) for each in self._path.parent.iterdir())
+        numbered = sorted((int(match[1]), each) for match, each in matches if match)
+        number = numbered[-1][0] + 1 if numbered else 1
+        newest = self._path.with_name(f"{self._stem}.{number:04}{self._suffix}")
+        self.close()
+        with suppress(FileNotFoundError):
+            self._path.rename(newest)
+        self.size = 0
+        ours = [each for _, each in numbered if _is_recording(each)]
+        for each in [*ours, newest][: -self._keep]:
+            each.unlink(missing_ok=True)
+        self._open()
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+def _is_recording(path: Path) -> bool:
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            return bool(file.read(len(SIGNATURE)) == SIGNATURE)
+    except (OSError, EOFError, zlib.error):
+        return False

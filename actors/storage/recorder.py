@@ -1,0 +1,114 @@
+"""Writing the order of record as a scenario file. `docs/scenarios.md` has the format."""
+
+import threading
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.storage.parts import Parts
+from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.config import Config
+from ambient_awareness.events import Event
+from ambient_awareness.events.codec import to_fields
+from ambient_awareness.events.fields import zone_named
+from ambient_awareness.state import State, fold
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.snapshot import dump_state
+
+MAX_WAITING = 200_000
+_LONGEST_LINE = 500_000  # Readers refuse lines over 1 MiB, so a longer one is written in pieces.
+_PIECE = 120_000  # Characters, of up to 4 bytes each.
+
+
+class Recorder(Writer):
+    """Each part starts from a snapshot. So does what follows events that could not be written."""
+
+    def __init__(
+        self, path: Path, config: Config, extensions: Sequence[Section[Any]], faults: Faults
+    ) -> None:
+        super().__init__("recording", faults)
+        self._parts = Parts(path, config.record_parts)
+        self._limit = int(config.record_max_mb * 2**20)
+        self._extensions = extensions
+        self._lock = threading.Lock()
+        self._waiting: list[Event] = []
+        self._before = self._after = State()  # The states around the waiting events.
+        self._lost = 0
+        self._start = 0
+
+    def begin_with(self, state: State) -> None:
+        self._before = self._after = state
+
+    def queue(self, folded: tuple[Event, ...], state: State) -> None:
+        with self._lock:
+            self._waiting += folded
+            self._after = state
+            if len(self._waiting) > MAX_WAITING:
+                self._lost += len(self._waiting)
+                self._waiting, self._before = [], state
+
+    def write(self) -> None:
+        with self._lock:
+            events, state, after, lost = self._waiting, self._before, self._after, self._lost
+            self._waiting, self._before, self._lost = [], after, 0
+        try:
+            self._write(events, state, lost)
+        except Exception:
+            with self._lock:
+                self._lost += lost + len(events)
+            raise
+
+    def _write(self, events: list[Event], state: State, lost: int) -> None:
+        lines = []
+        if not self._parts.size:
+            lines.append(self._header(state))
+        if lost or not self._parts.size:
+            lines.append(self._snapshot(state, lost))
+        size, first = self._parts.size + sum(map(len, lines)), 0
+        has_events = bool(self._parts.size)
+        for index, event in enumerate(events):
+            line = self._event(event)
+            if has_events and size + len(line) > self._limit:
+                self._parts.append(b"".join(lines))
+                self._parts.rotate()
+                for earlier in events[first:index]:
+                    state = fold(state, earlier, self._extensions)
+                lines, first = [self._header(state), self._snapshot(state, 0)], index
+                size, line = sum(map(len, lines)), self._event(event)
+                # A snapshot near the limit would otherwise make a part of every event.
+                self._limit = max(self._limit, size + size // 4)
+            lines.append(line)
+            size, has_events = size + len(line), True
+        self._parts.append(b"".join(lines))
+
+    def _header(self, state: State) -> bytes:
+        self._start = int(state.now)
+        start = datetime.fromtimestamp(self._start, zone_named(state.machine_zone))
+        return _line({"scenario": 1, "recorded": True, "start": start.isoformat()})
+
+    def _snapshot(self, state: State, lost: int) -> bytes:
+        snapshot = dump_state(state, self._extensions, self.report_loss)
+        return _line({"snapshot": snapshot} | ({"lost": lost} if lost else {}))
+
+    def _event(self, event: Event) -> bytes:
+        at = event.at or 0.0
+        fields = {"at": None} | to_fields(event) | {"at": at - self._start}
+        if self._start + (at - self._start) != at:  # Only for a time that is decades away.
+            fields["epoch"] = at
+        return _line(fields)
+
+    def finish(self) -> None:
+        self._parts.close()
+
+
+def _line(fields: dict[str, Any]) -> bytes:
+    line = orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
+    if len(line) <= _LONGEST_LINE:
+        return line
+    text = line.decode()
+    starts = range(0, len(text), _PIECE)
+    return b"".join(_line({"piece": text[i : i + _PIECE], "last": i == starts[-1]}) for i in starts)

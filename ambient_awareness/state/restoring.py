@@ -1,0 +1,100 @@
+"""Taking up a stored state: what was true when it was saved may not be true now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import Configured, Event, Tick
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.problems import HOUR, put_alert
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+RESTORED = "restored"  # The `source` of a sample from before the restart.
+
+# The fields that hold samples, and what to call each while it is out of date.
+_SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
+    name: name
+    for name in (
+        "orchestrator",
+        "services",
+        "affect",
+        "inner",
+        "scheduler",
+        "routines",
+        "baseline",
+        "memory",
+    )
+}
+
+
+def restore(stored: State, configured: Configured, now: float) -> State:
+    """The state to begin a run with. `configured` is yet to be folded into it."""
+    # What no source will read again could never be corrected.
+    workspaces = {
+        path: evolve(
+            each,
+            **{
+                subject: None
+                for subject in ("git", "files")
+                if evolve(each, label=configured.workspaces[path]).qualified(subject)
+                not in configured.sources
+            },
+        )
+        for path, each in stored.workspaces.items()
+        if path in configured.workspaces
+    }
+    state = evolve(
+        stored,
+        now=now,
+        observed_at=stored.observed_at and min(stored.observed_at, now),
+        resumed_at=now,
+        restored_at=now,
+        sources=FrozenDict(
+            {name: evolve(each, restored=True) for name, each in stored.sources.items()}
+        ),
+        workspaces=FrozenDict(workspaces),
+        agents=EMPTY,
+    )
+    for field in _SAMPLES:
+        value = getattr(state, field)
+        if isinstance(value, FrozenDict):
+            value = FrozenDict({key: evolve(each, source=RESTORED) for key, each in value.items()})
+        elif value:
+            value = evolve(value, source=RESTORED)
+        state = evolve(state, **{field: value})
+    for alert in state.alerts.values():
+        if alert.deadline is not None:
+            state = put_alert(state, alert, deadline=None, cut_short=True)
+    return state
+
+
+def _reports(state: State, field: str) -> list[Event]:
+    value = getattr(state, field)
+    return list(value.values()) if isinstance(value, dict) else [value] if value else []
+
+
+def restored_samples(state: State) -> Iterator[tuple[str, float]]:
+    """The subjects that have not been reported again since a restart, and when they last were."""
+    if state.restored_at is not None:
+        for field, name in _SAMPLES.items():
+            if times := [e.at or 0 for e in _reports(state, field) if e.source == RESTORED]:
+                yield name, min(times)
+
+
+@folds(Tick)
+def _forget_restored(state: State, event: Tick, at: float) -> State:
+    """A sample that nobody has reported again within an hour is no longer about anything."""
+    if state.restored_at is None or at - state.restored_at < HOUR:
+        return state
+    changes: dict[str, object] = {}
+    for field in _SAMPLES:
+        value = getattr(state, field)
+        if isinstance(value, FrozenDict):
+            changes[field] = value.without(*(k for k, v in value.items() if v.source == RESTORED))
+        elif value and value.source == RESTORED:
+            changes[field] = None
+    return evolve(state, restored_at=None, **changes)

@@ -1,0 +1,103 @@
+"""The state as JSON, for recordings and the store.
+
+A field that a snapshot lacks takes its default and an unknown one is ignored. So a release may
+add fields with defaults; any other change to `State` needs a new format and a migration.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, get_args, get_origin
+
+from pydantic import TypeAdapter, ValidationError
+
+from ambient_awareness.events.base import describe
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.model import State
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.values import dump_value, load_value
+
+TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(State)}
+MAPPINGS = frozenset(name for name, kind in TYPES.items() if get_origin(kind) is FrozenDict)
+
+OnLoss = Callable[[str, Exception], None]
+
+
+def _raise(section: str, error: Exception) -> None:
+    raise ValueError(f"section {section}: {error}") from error
+
+
+@cache
+def _adapter(field: str) -> TypeAdapter[Any]:
+    """For the field's value, or for one entry when it is a mapping."""
+    return TypeAdapter(get_args(TYPES[field])[1] if field in MAPPINGS else TYPES[field])
+
+
+def dump_part(field: str, value: object) -> Any:
+    """One field of the state, or one entry of a mapping. Not for `custom`."""
+    return _adapter(field).dump_python(value, mode="json", warnings=False)
+
+
+def dump_custom(
+    state: State, extensions: Iterable[Section[Any]], on_loss: OnLoss = _raise
+) -> dict[str, Any]:
+    dumped = {}
+    for section in extensions:
+        if section.key in state.custom:
+            try:
+                dumped[section.key] = dump_value(section.value(state), section.classes)
+            except (TypeError, RecursionError) as error:
+                on_loss(section.name, error)
+    return dumped
+
+
+def dump_state(
+    state: State, extensions: Iterable[Section[Any]] = (), on_loss: OnLoss = _raise
+) -> dict[str, Any]:
+    """`on_loss` hears of each host section whose value cannot be saved."""
+    data: dict[str, Any] = {}
+    for field, value in vars(state).items():
+        if field == "custom":
+            data[field] = dump_custom(state, extensions, on_loss)
+        elif field in MAPPINGS:
+            data[field] = {key: dump_part(field, each) for key, each in value.items()}
+        else:
+            data[field] = dump_part(field, value)
+    return {field: value for field, value in data.items() if value not in (None, {}, [])}
+
+
+def load_state(
+    data: Mapping[str, Any], extensions: Iterable[Section[Any]] = (), on_loss: OnLoss = _raise
+) -> State:
+    """Raises `ValueError` for a damaged snapshot."""
+    if not isinstance(data, Mapping):
+        raise ValueError("a snapshot must be a JSON object")
+    fields: dict[str, Any] = {}
+    for field in data.keys() & TYPES.keys():
+        value = data[field]
+        try:
+            if field in MAPPINGS and not isinstance(value, Mapping):
+                raise ValueError(f"the snapshot's {field} must be a JSON object")
+            if field == "custom":
+                fields[field] = _load_custom(value, extensions, on_loss)
+            elif field in MAPPINGS:
+                validate = _adapter(field).validate_python
+                fields[field] = FrozenDict({key: validate(each) for key, each in value.items()})
+            else:
+                fields[field] = _adapter(field).validate_python(value)
+        except ValidationError as error:
+            raise ValueError(f"the snapshot's {field}: {describe(error.errors()[0])}") from None
+    return evolve(State(), **fields)
+
+
+def _load_custom(
+    data: Mapping[str, Any], extensions: Iterable[Section[Any]], on_loss: OnLoss
+) -> FrozenDict[str, Any]:
+    values = {}
+    for section in extensions:
+        if section.key in data:
+            try:
+                values[section.key] = load_value(data[section.key], section.classes)
+            except (LookupError, TypeError, ValueError) as error:
+                on_loss(section.name, ValueError(f"its saved value does not fit: {error!r}"))
+    return FrozenDict(values)

@@ -1,0 +1,98 @@
+"""The two ways to play a recording: as it was, and deciding again under other settings."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ambient_awareness import events
+from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.decisions import Decision
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.loop import Settings
+from ambient_awareness.scenarios.simulation import Simulation
+from ambient_awareness.state import State, fold
+from ambient_awareness.state.alerts import TIMED_OUT
+
+
+class Playback(Simulation):
+    """Folds a recording's own ticks and decisions, and makes none."""
+
+    def _begin(self, settings: Settings, zone: str) -> None:
+        """The snapshot that follows the header does that."""
+
+    def resume(self, state: State) -> None:
+        self._state, self.now = state, state.now
+
+    def play(self, event: Event) -> None:
+        state = fold(self._state, event, self._extensions)
+        self.now = state.now
+        self._note(event, state)
+
+    def _advance_to(self, end: float) -> None:
+        self.now = max(self.now, end)
+
+
+class Rerun(Simulation):
+    """Takes what a recording observed, and decides anew. `config` overrides its settings."""
+
+    def under(self, config: ConfigLike) -> None:
+        self._overrides = config
+        self._own_ticks = False
+
+    def _begin(self, settings: Settings, zone: str) -> None:
+        self._next_tick = math.inf
+
+    def _settings(self, recorded: Settings) -> Settings:
+        settings = load_config(self._overrides, load_config(vars(recorded))).settings()
+        self._own_ticks = settings.tick_seconds != recorded.tick_seconds
+        if not self._own_ticks:
+            self._next_tick = math.inf
+        elif self._next_tick == math.inf:
+            self._next_tick = self.now + settings.tick_seconds
+        return settings
+
+    def resume(self, state: State) -> None:
+        self.now = state.now
+        self._adopt(evolve(state, settings=self._settings(state.settings)))
+
+    def play(self, event: Event, recorded: State) -> None:
+        """`recorded` is the recording's own state before the event."""
+        is_gap = isinstance(event, events.Tick) and event.gap is not None
+        if is_gap and self._own_ticks:
+            self._next_tick = (event.at or 0) + self._state.settings.tick_seconds
+        self._advance_to(max(self.now, event.at or 0))
+        if _was_decided(event) or (
+            isinstance(event, events.Tick) and self._own_ticks and not is_gap
+        ):
+            return
+        changes = self._renumbered(event, recorded)
+        if changes is not None:
+            self._step(evolve(event, **changes))
+
+    def _renumbered(self, event: Event, recorded: State) -> Mapping[str, Any] | None:
+        """Alerts and news are numbered differently here. `None` leaves the event out."""
+        if isinstance(event, events.Configured):
+            return {"settings": self._settings(event.settings)}
+        if isinstance(event, events.InvestigationFinished):
+            alert = recorded.alerts.get(event.key)
+            return {"alert": None} if alert and event.alert in (None, alert.id) else None
+        if isinstance(event, events.TurnCommitted):
+            unread = recorded.news_number - event.read
+            interrupts = tuple(
+                each.number
+                for key, each in self._state.interrupts.items()
+                if key in recorded.interrupts
+                and recorded.interrupts[key].number in event.interrupts
+            )
+            return {"read": max(0, self._state.news_number - unread), "interrupts": interrupts}
+        return {}
+
+
+def _was_decided(event: Event) -> bool:
+    if isinstance(event, events.InvestigationFinished):
+        return event.source == LIBRARY and event.error == TIMED_OUT
+    return isinstance(event, Decision) or (
+        isinstance(event, events.Pain) and event.source == LIBRARY
+    )

@@ -1,0 +1,152 @@
+"""What each line of a typed file, or of a recording, does to a simulation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.events import Event
+from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.scenarios.expectations import check_keys
+from ambient_awareness.scenarios.playback import Playback, Rerun
+from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
+from ambient_awareness.scenarios.times import line_time
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.snapshot import load_state
+
+FORMAT = 1
+MAX_QUIET_TICKS = 2_000_000
+
+_HEADER_KEYS = ("scenario", "name", "description", "start", "config", "recorded")
+
+
+def player_for(
+    header: Mapping[str, Any],
+    extensions: Sequence[Section[Any]],
+    config: ConfigLike,
+    warn: Callable[[str], None],
+) -> "Player":
+    if header.get("scenario", FORMAT) != FORMAT:
+        raise ValueError(f"this release reads scenario format {FORMAT} only")
+    check_keys(header, _HEADER_KEYS, "the header")
+    if not isinstance(header.get("config") or {}, dict):
+        raise ValueError("'config' must be a JSON object")
+    if not isinstance(header.get("recorded", False), bool):
+        raise ValueError("'recorded' must be true or false")
+    return (RecordingPlayer if header.get("recorded") else Player)(header, extensions, config, warn)
+
+
+class Player:
+    """Plays a typed file into `original`, and into `other` when there is another `config`."""
+
+    def __init__(
+        self,
+        header: Mapping[str, Any],
+        extensions: Sequence[Section[Any]],
+        config: ConfigLike,
+        warn: Callable[[str], None],
+    ) -> None:
+        start = header.get("start", DEFAULT_START)
+        try:
+            self.start, self.zone = read_start(start)
+        except ValueError as error:
+            raise ValueError(f"'start' {error}") from None
+        self._warn = warn
+        self.original, self.other = self._simulations(header, extensions, config, start)
+        self._all = [each for each in (self.original, self.other) if each]
+
+    def _simulations(
+        self,
+        header: Mapping[str, Any],
+        extensions: Sequence[Section[Any]],
+        config: ConfigLike,
+        start: str,
+    ) -> tuple[Simulation, Simulation | None]:
+        own = load_config(header.get("config"))
+        original = Simulation(own, extensions, start=start)
+        if config is None:
+            return original, None
+        return original, Simulation(load_config(config, own), extensions, start=start)
+
+    def time_of(self, fields: dict[str, Any]) -> float:
+        now, at = self.original.now, fields.get("at")
+        at = now if at is None else line_time(at, self.start)
+        if at < now:
+            earlier, later = at - self.start, now - self.start
+            raise ValueError(
+                f"time runs backwards, from {later:g}s after the start to {earlier:g}s"
+            )
+        return at
+
+    def move_to(self, at: float) -> None:
+        for simulation in self._all:
+            ticks = (at - simulation.now) / simulation.state.settings.tick_seconds
+            if ticks > MAX_QUIET_TICKS or at > LAST_TIME:
+                raise ValueError(
+                    f"'at' is {ticks:.3g} ticks after the line before; it counts from 'start'"
+                )
+            simulation._advance_to(at)
+
+    def event(self, fields: dict[str, Any], at: float) -> None:
+        original = self.original
+        if self.other or at >= original._next_tick or at >= original._next_deadline:
+            self.move_to(at)
+        fields["at"] = original.now = at
+        event = original._entry.admit(fields, at)
+        original._step(event)
+        if self.other:
+            self.other._step(event)
+
+    def snapshot(self, fields: dict[str, Any]) -> None:
+        raise ValueError("only a recording has snapshots")
+
+
+class RecordingPlayer(Player):
+    """Events stand in the order in which they were folded, which may not be that of their times."""
+
+    original: Playback
+    other: Rerun | None
+
+    def _simulations(
+        self,
+        header: Mapping[str, Any],
+        extensions: Sequence[Section[Any]],
+        config: ConfigLike,
+        start: str,
+    ) -> tuple[Simulation, Simulation | None]:
+        # A section that raised when this was recorded must do the same as it did then.
+        self._extensions = [Faults().guard(section) for section in extensions]
+        original = Playback(None, self._extensions, start=start)
+        if config is None:
+            return original, None
+        other = Rerun(None, self._extensions, start=start)
+        other.under(config)
+        return original, other
+
+    def time_of(self, fields: dict[str, Any]) -> float:
+        at = fields.get("at")
+        if "epoch" in fields:
+            return line_time(fields["epoch"], 0)
+        return self.original.now if at is None else line_time(at, self.start)
+
+    def move_to(self, at: float) -> None:
+        super().move_to(max(at, self.original.now))
+
+    def event(self, fields: dict[str, Any], at: float) -> None:
+        fields["at"] = at
+        event: Event = self.original._entry.read(fields)
+        if self.other:
+            self.other.play(event, self.original.state)
+        self.original.play(event)
+
+    def snapshot(self, fields: dict[str, Any]) -> None:
+        state = load_state(
+            fields["snapshot"],
+            self._extensions,
+            lambda name, error: self._warn(f"section {name}: {error}"),
+        )
+        if lost := fields.get("lost"):
+            self._warn(f"up to {lost} events before this line could not be recorded")
+        self.original.resume(state)
+        if self.other:
+            self.other.resume(state)

@@ -1,0 +1,62 @@
+"""Each change to a briefing, with the event that caused it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ambient_awareness.events import Event
+from ambient_awareness.renderers.line import Line
+from ambient_awareness.scenarios.simulation import Simulation
+from ambient_awareness.state.presence import zone_of
+
+_AGE = re.compile(r"\b(?:\d+[smhd])+\b")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The lines that `event` took away and added, and the whole briefing after it."""
+
+    at: float
+    event: Event
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    briefing: str
+    zone: str  # The user's, in which the briefing tells the time.
+
+
+class Timeline:
+    """Ages that merely grow are no change."""
+
+    def __init__(self, user: str, on_change: Callable[[Change], object]) -> None:
+        self._user, self._on_change = user, on_change
+        self._shown: dict[str, tuple[object, str]] = {}
+
+    def look(self, simulation: Simulation, event: Event) -> None:
+        briefing = simulation.briefing(self._user)
+        reading = briefing._reading
+        shown = reading.fitted.shown
+        lines = {
+            line.label: _entry(line, shown[line.label])
+            for line in reading.lines
+            if line.label in shown
+        }
+        before, self._shown = self._shown, lines
+        removed, added = _differing(before, lines), _differing(lines, before)
+        if removed or added:
+            zone = zone_of(simulation.state, reading.view.user)
+            self._on_change(Change(simulation.now, event, removed, added, briefing.text, zone))
+
+
+def _entry(line: Line, shown: int) -> tuple[object, str]:
+    text = line.shortened(shown)
+    return (line.signature(), _AGE.sub("", text)), text
+
+
+def _differing(
+    lines: dict[str, tuple[object, str]], others: dict[str, tuple[object, str]]
+) -> tuple[str, ...]:
+    return tuple(
+        text
+        for label, (gist, text) in lines.items()
+        if label not in others or others[label][0] != gist
+    )
