@@ -33,7 +33,7 @@ def tasks_lines(state: State, user: str | None) -> Iterator[Line]:
     order = ("failed", "running", "passed")
     tasks = sorted(
         (task for task in state.tasks.values() if task.user in (None, user)),
-        key=lambda task: (order.index(task.status), -(task.at or 0), task.name),
+        key=lambda task: (order.index(task.status), -(task.at or 0), task.name, task.user or ""),
     )
     if tasks:
         items = [_task(task, state.now) for task in tasks[:8]]
