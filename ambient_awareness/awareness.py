@@ -54,7 +54,7 @@ class Awareness(Conversation):
         self._config = load_config(config, sections=section_names(guarded))
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
-        self._storage = Storage(store, record, self._config, guarded, faults)
+        self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
         self._functions: list[Source] = []
         self._builtin = list(builtin_sources(self._config, self._workspaces))
         self._loop: Loop | None = None

@@ -12,6 +12,7 @@ from ambient_awareness.events.fields import Timestamp
 from ambient_awareness.events.masking import safe_text
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
+RESTORED = "restored"  # That of a sample from before a restart.
 
 
 class InvalidEvent(ValueError):
@@ -167,6 +168,9 @@ def _make_strict(schema: object) -> None:
     elif isinstance(schema, dict):
         if schema.get("type") in ("int", "float", "bool", "str"):
             schema["strict"] = True
+        if schema.get("type") == "int":  # orjson writes no more than 64 bits.
+            schema.setdefault("ge", -(2**63))
+            schema.setdefault("le", 2**63 - 1)
         for key, part in schema.items():
             if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
                 _make_strict(part)

@@ -41,6 +41,8 @@ class Expectation:
     def __init__(self, given: object, kinds: Collection[str]) -> None:
         fields = check_keys(given, _KEYS, "'expect'")
         self.user = fields.get("user", DEFAULT_USER)
+        if not isinstance(self.user, str):
+            raise ValueError("'user' must be a string")
         self._contains, self._lacks = _texts(fields, "contains"), _texts(fields, "lacks")
         self._health = str(fields["health"]).upper() if "health" in fields else None
         if self._health not in (None, *_HEALTH):

@@ -15,6 +15,8 @@ from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.alerts import TIMED_OUT
 
+_MAX_OPEN_TURNS = 10_000
+
 
 class Playback(Simulation):
     """Folds a recording's own ticks and decisions, and makes none."""
@@ -40,6 +42,7 @@ class Rerun(Simulation):
     def under(self, config: ConfigLike) -> None:
         self._overrides = config
         self._own_ticks = False
+        self._opened: dict[str, tuple[int, int]] = {}  # Both runs' news numbers as a turn began.
 
     def _begin(self, settings: Settings, zone: str) -> None:
         self._next_tick = math.inf
@@ -78,15 +81,21 @@ class Rerun(Simulation):
         if isinstance(event, events.InvestigationFinished):
             alert = recorded.alerts.get(event.key)
             return {"alert": None} if alert and event.alert in (None, alert.id) else None
+        if isinstance(event, events.UserMessage) and event.turn:
+            self._opened[event.turn] = recorded.news_number, self._state.news_number
+            if len(self._opened) > _MAX_OPEN_TURNS:
+                del self._opened[next(iter(self._opened))]
         if isinstance(event, events.TurnCommitted):
-            unread = recorded.news_number - event.read
+            theirs, ours = self._opened.pop(
+                event.turn, (recorded.news_number, self._state.news_number)
+            )
             interrupts = tuple(
                 each.number
                 for key, each in self._state.interrupts.items()
                 if key in recorded.interrupts
                 and recorded.interrupts[key].number in event.interrupts
             )
-            return {"read": max(0, self._state.news_number - unread), "interrupts": interrupts}
+            return {"read": max(0, ours - (theirs - event.read)), "interrupts": interrupts}
         return {}
 
 

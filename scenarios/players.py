@@ -124,15 +124,18 @@ class RecordingPlayer(Player):
         return original, other
 
     def time_of(self, fields: dict[str, Any]) -> float:
-        at = fields.get("at")
-        if "epoch" in fields:
-            return line_time(fields["epoch"], 0)
+        """When it became known, which for a late report is after its own time."""
+        at = fields.get("seen", fields.get("at"))
         return self.original.now if at is None else line_time(at, self.start)
 
     def move_to(self, at: float) -> None:
         super().move_to(max(at, self.original.now))
 
     def event(self, fields: dict[str, Any], at: float) -> None:
+        if "epoch" in fields:
+            at = line_time(fields["epoch"], 0)
+        elif "seen" in fields:
+            at = line_time(fields.get("at"), self.start)
         fields["at"] = at
         event: Event = self.original._entry.read(fields)
         if self.other:
@@ -147,6 +150,8 @@ class RecordingPlayer(Player):
         )
         if lost := fields.get("lost"):
             self._warn(f"up to {lost} events before this line could not be recorded")
+        if unsaved := fields.get("unsaved"):
+            self._warn(f"the sections {unsaved} could not be saved, and start again from here")
         self.original.resume(state)
         if self.other:
             self.other.resume(state)

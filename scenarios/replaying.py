@@ -20,6 +20,7 @@ from ambient_awareness.scenarios.reading import CutOff, ScenarioError, read_line
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.timeline import Change, Timeline
 from ambient_awareness.scenarios.times import stop_time
+from ambient_awareness.state.durations import duration
 from ambient_awareness.state.section import Section
 
 # A long file must not fill the memory with what is said about it.
@@ -111,22 +112,31 @@ class _Run:
             stop = math.inf if at is None else stop_time(at, player.start, player.zone)
         except ValueError as error:
             raise ScenarioError(f"{self._name}: {error}") from None
+        reached = False
         try:
-            self._play_until(lines, stop)
+            reached = self._play_until(lines, stop)
         except CutOff as error:
             if not header.get("recorded"):
                 raise
             self.result.warnings.append(f"{error.where}: cut off here; replayed up to this line")
         if at is not None:
-            player.move_to(stop)
+            if not reached and stop > (end := player.original.now):
+                self.result.warnings.append(
+                    f"{self._name}: it ends {duration(stop - end)} before that time"
+                )
+            try:
+                player.move_to(stop)
+            except ValueError:
+                raise ScenarioError(f"{self._name}: {at} is too long after its end") from None
         self._settle_differences(math.inf)
 
-    def _play_until(self, lines: Iterable[tuple[int, dict[str, Any]]], stop: float) -> None:
+    def _play_until(self, lines: Iterable[tuple[int, dict[str, Any]]], stop: float) -> bool:
+        """Whether there are lines after `stop`."""
         player = self._player
         for self.number, fields in lines:
             at = player.time_of(fields)
             if at > stop:
-                return
+                return True
             if "kind" in fields:
                 try:
                     player.event(fields, at)
@@ -145,6 +155,7 @@ class _Run:
                 self._check(fields["expect"])
             if self._unmatched:
                 self._settle_differences(at)
+        return False
 
     def _listen(self, player: Player) -> None:
         shown = self.result.simulation = player.other or player.original

@@ -57,12 +57,14 @@ def lock(folder: Path) -> sqlite3.Connection:
     return holder
 
 
-def connect(folder: Path) -> sqlite3.Connection:
-    """Open the database, and bring its schema up to date."""
+def connect(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
+    """Open the database, and bring its schema up to date. `alone` needs no room on the disk."""
     path = folder / FILE
     _touch(path)  # SQLite gives its journal files the same permissions.
     database = sqlite3.connect(path, check_same_thread=False)
     try:
+        if alone:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > len(_MIGRATIONS):
             raise StoreError(

@@ -1,7 +1,7 @@
 """Opening an instance's store and recording for a run."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +26,14 @@ class Storage:
         record: Location,
         config: Config,
         extensions: Sequence[Section[Any]],
+        now: Callable[[], float],
         faults: Faults,
     ) -> None:
         self.folder, self.file = (
-            None if each is None else Path(each).expanduser().resolve() for each in (store, record)
+            None if each is None else Path(each).expanduser().absolute() for each in (store, record)
         )
         self._config, self._extensions, self._faults = config, extensions, faults
+        self._now = now
         self._store: Store | None = None
 
     def open(self, state: State, configured: Configured) -> tuple[State, list[Writer]]:
@@ -50,7 +52,9 @@ class Storage:
             from ambient_awareness.actors.storage.recorder import Recorder
 
             try:
-                recorder = Recorder(self.file, self._config, self._extensions, self._faults)
+                recorder = Recorder(
+                    self.file, self._config, self._extensions, self._now, self._faults
+                )
             except BaseException:
                 for writer in writers:
                     writer.finish()

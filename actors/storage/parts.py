@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 SIGNATURE = b'{"scenario":1,"recorded":true'
+_MAX_PARTS = 100
 
 
 class Parts:
@@ -17,8 +18,11 @@ class Parts:
     A recording that is already there becomes a part. Any other file is never overwritten.
     """
 
-    def __init__(self, path: Path, keep: int) -> None:
-        self._path, self._keep = path, keep
+    def __init__(self, path: Path, keep: int, limit: float) -> None:
+        if path.exists() and not path.is_file():
+            raise FileExistsError(f"{path}: a recording must be a regular file")
+        path = path.resolve()
+        self._path, self._keep, self._budget = path, keep, keep * limit
         stem = re.sub(r"(\.\w+)?(\.gz)?\Z", "", path.name, count=1) or path.name
         self._stem, self._suffix = stem, path.name[len(stem) :]
         self._descriptor: int | None = None
@@ -43,6 +47,12 @@ class Parts:
                     f"{self._path}: another instance is recording to it"
                 ) from None
         return os.fstat(self._descriptor)
+
+    def notice_removal(self) -> None:
+        """Start anew when the file was deleted or emptied, as a log rotator does."""
+        if self.size and not (self._path.exists() and self._path.stat().st_size):
+            self.close()
+            self.size = 0
 
     def append(self, data: bytes) -> None:
         """All of it or none, so that a full disk leaves no half line."""
@@ -72,8 +82,13 @@ class Parts:
             self._path.rename(newest)
         self.size = 0
         ours = [each for _, each in numbered if _is_recording(each)]
-        for each in [*ours, newest][: -self._keep]:
-            each.unlink(missing_ok=True)
+        # Short parts, as a crash loop leaves them, do not push out the ones before.
+        total = 0
+        for count, each in enumerate(reversed([*ours, newest]), 1):
+            with suppress(FileNotFoundError):
+                total += each.stat().st_size
+                if count > self._keep and (total > self._budget or count > _MAX_PARTS):
+                    each.unlink()
         self._open()
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Writing the order of record as a scenario file. `docs/scenarios.md` has the format."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -28,14 +28,19 @@ class Recorder(Writer):
     """Each part starts from a snapshot. So does what follows events that could not be written."""
 
     def __init__(
-        self, path: Path, config: Config, extensions: Sequence[Section[Any]], faults: Faults
+        self,
+        path: Path,
+        config: Config,
+        extensions: Sequence[Section[Any]],
+        now: Callable[[], float],
+        faults: Faults,
     ) -> None:
         super().__init__("recording", faults)
-        self._parts = Parts(path, config.record_parts)
+        self._parts = Parts(path, config.record_parts, config.record_max_mb * 2**20)
         self._limit = int(config.record_max_mb * 2**20)
-        self._extensions = extensions
+        self._extensions, self._now = extensions, now
         self._lock = threading.Lock()
-        self._waiting: list[Event] = []
+        self._waiting: list[tuple[Event, float]] = []  # Each with when it was published.
         self._before = self._after = State()  # The states around the waiting events.
         self._lost = 0
         self._start = 0
@@ -44,8 +49,9 @@ class Recorder(Writer):
         self._before = self._after = state
 
     def queue(self, folded: tuple[Event, ...], state: State) -> None:
+        now = self._now()
         with self._lock:
-            self._waiting += folded
+            self._waiting += ((event, now) for event in folded)
             self._after = state
             if len(self._waiting) > MAX_WAITING:
                 self._lost += len(self._waiting)
@@ -62,23 +68,24 @@ class Recorder(Writer):
                 self._lost += lost + len(events)
             raise
 
-    def _write(self, events: list[Event], state: State, lost: int) -> None:
+    def _write(self, events: list[tuple[Event, float]], state: State, lost: int) -> None:
         lines = []
+        self._parts.notice_removal()
         if not self._parts.size:
             lines.append(self._header(state))
         if lost or not self._parts.size:
             lines.append(self._snapshot(state, lost))
         size, first = self._parts.size + sum(map(len, lines)), 0
         has_events = bool(self._parts.size)
-        for index, event in enumerate(events):
-            line = self._event(event)
+        for index, (event, seen) in enumerate(events):
+            line = self._event(event, seen)
             if has_events and size + len(line) > self._limit:
                 self._parts.append(b"".join(lines))
                 self._parts.rotate()
-                for earlier in events[first:index]:
+                for earlier, _ in events[first:index]:
                     state = fold(state, earlier, self._extensions)
                 lines, first = [self._header(state), self._snapshot(state, 0)], index
-                size, line = sum(map(len, lines)), self._event(event)
+                size, line = sum(map(len, lines)), self._event(event, seen)
                 # A snapshot near the limit would otherwise make a part of every event.
                 self._limit = max(self._limit, size + size // 4)
             lines.append(line)
@@ -91,14 +98,26 @@ class Recorder(Writer):
         return _line({"scenario": 1, "recorded": True, "start": start.isoformat()})
 
     def _snapshot(self, state: State, lost: int) -> bytes:
-        snapshot = dump_state(state, self._extensions, self.report_loss)
-        return _line({"snapshot": snapshot} | ({"lost": lost} if lost else {}))
+        unsaved = []
 
-    def _event(self, event: Event) -> bytes:
+        def on_loss(section: str, error: Exception) -> None:
+            unsaved.append(section)
+            self.report_loss(section, error)
+
+        fields = {
+            "snapshot": dump_state(state, self._extensions, on_loss),
+            "lost": lost,
+            "unsaved": unsaved,
+        }
+        return _line({key: value for key, value in fields.items() if value})
+
+    def _event(self, event: Event, seen: float) -> bytes:
         at = event.at or 0.0
         fields = {"at": None} | to_fields(event) | {"at": at - self._start}
         if self._start + (at - self._start) != at:  # Only for a time that is decades away.
             fields["epoch"] = at
+        if seen - at >= 1:
+            fields["seen"] = seen - self._start
         return _line(fields)
 
     def finish(self) -> None:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ambient_awareness.state.snapshot import MAPPINGS, dump_custom, dump_part, l
 
 _RUN = "run"  # A row that says which run wrote last.
 _MISSING = object()
+_WAITING = "running in memory until it can be written: {}"
 
 
 class Store(Writer):
@@ -32,20 +34,42 @@ class Store(Writer):
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
         self._saved = self._latest = State()
+        self._unfit: set[str] = set()
         self.run = os.urandom(8).hex()
         self.last_run: str | None = None
         self.stored: State | None = None
+        self._given_up: str | None = None
         try:
-            self._lock = database.lock(folder)
-            self._database = database.connect(folder)
-            self._load(self._database)
+            self._open()
         except database.StoreError:
             self.finish()
             raise
         except (sqlite3.Error, OSError, ValueError) as error:
-            self._give_up(error)
+            self._close_database()
+            if database.is_damage(error) or not self._load_without_room():
+                self._give_up(error)
+            else:
+                faults.report(self.name, _WAITING.format(describe(error)))
         else:
             faults.recover(self.name)
+
+    def _open(self, *, load: bool = True) -> sqlite3.Connection:
+        self._lock = self._lock or database.lock(self._folder)
+        self._database = database.connect(self._folder)
+        if load:
+            self._load(self._database)
+        return self._database
+
+    def _load_without_room(self) -> bool:
+        """On a full disk. Whether the stored state is known, so that writing may begin later."""
+        path = self._folder / database.FILE
+        try:
+            if path.exists() and path.stat().st_size:
+                with closing(database.connect(self._folder, alone=True)) as connection:
+                    self._load(connection)
+        except (sqlite3.Error, OSError, ValueError):
+            return False
+        return True
 
     def _load(self, connection: sqlite3.Connection) -> None:
         data: dict[str, Any] = {}
@@ -56,12 +80,20 @@ class Store(Writer):
                 data[field] = orjson.loads(text)
         self.last_run = data.get(_RUN)
         if data:
-            self.stored = self._saved = load_state(data, self._extensions, self.report_loss)
+            self.stored = self._saved = load_state(data, self._extensions, self._keep_unfit)
 
-    def _give_up(self, error: Exception) -> None:
+    def _keep_unfit(self, section: str, error: Exception) -> None:
+        """The row is not overwritten, so that mending the section's classes brings it back."""
+        self._unfit.add(section.lower())
+        self.report_loss(section, ValueError(f"{error}; it is kept, and new values are not stored"))
+
+    def _close_database(self) -> None:
         if self._database:
             self._database.close()
         self._database = None
+
+    def _give_up(self, error: Exception) -> None:
+        self._close_database()
         path = self._folder / database.FILE
         if database.is_damage(error):
             cause = (
@@ -74,17 +106,20 @@ class Store(Writer):
 
     def wait_written(self, deadline: float) -> bool:
         """A store that was given up is like none: nothing is owed to it."""
-        return self._database is None or super().wait_written(deadline)
+        return bool(self._given_up) or super().wait_written(deadline)
 
     def queue(self, folded: tuple[Event, ...], state: State) -> None:
         self._latest = state
 
     def write(self) -> None:
-        state, connection = self._latest, self._database
-        if connection is None:
+        state = self._latest
+        if self._given_up:
             raise database.StoreError(self._given_up)
         try:
-            with connection:
+            if self._database and not (self._folder / database.FILE).exists():
+                self.finish()  # It was deleted, so all of it is written again.
+                self._saved = State()
+            with self._database or self._open(load=False) as connection:
                 for field, key, value in self._changes(state):
                     if value is _MISSING:
                         connection.execute(
@@ -95,13 +130,10 @@ class Store(Writer):
                         connection.execute(
                             "REPLACE INTO state VALUES (?, ?, ?)", (field, key, text)
                         )
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)
-                raise database.StoreError(self._given_up) from None
-            raise database.StoreError(
-                f"running in memory until it can be written: {error}"
-            ) from None
+            raise database.StoreError(self._given_up or _WAITING.format(describe(error))) from None
         self._saved = state
 
     def _changes(self, state: State) -> Iterator[tuple[str, str, Any]]:
@@ -112,11 +144,9 @@ class Store(Writer):
             if value is before:
                 continue
             if field == "custom":  # Sections that are not loaded now keep their rows.
-                changed = [
-                    s for s in self._extensions if s.value(state) is not s.value(self._saved)
-                ]
-                for key, dumped in dump_custom(state, changed, self.report_loss).items():
-                    yield field, key, dumped
+                for key, dumped in dump_custom(state, self._extensions, self.report_loss).items():
+                    if key not in self._unfit:
+                        yield field, key, dumped
             elif field in MAPPINGS:
                 for key in before.keys() - value.keys():
                     yield field, key, _MISSING
@@ -127,6 +157,7 @@ class Store(Writer):
                 yield field, "", dump_part(field, value)
 
     def finish(self) -> None:
-        for connection in (self._database, self._lock):
-            if connection:
-                connection.close()
+        self._close_database()
+        if self._lock:
+            self._lock.close()
+        self._lock = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Problem, ProblemCleared, Tick
+from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.feed import CRITICAL, HIGH, NORMAL
@@ -70,7 +71,8 @@ def health(state: State, user: str | None = None) -> str:
         return "CRITICAL"
     if "warning" in levels or "degraded" in levels or has_untracked(state):
         return "DEGRADED"
-    return "HEALTHY" if state.load or state.orchestrator or state.services else "UNKNOWN"
+    reports = (state.load, state.orchestrator, *state.services.values())
+    return "HEALTHY" if any(each and each.source != RESTORED for each in reports) else "UNKNOWN"
 
 
 def put_alert(state: State, alert: Alert, **changes: object) -> State:

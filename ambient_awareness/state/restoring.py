@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, Tick
+from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.handlers import folds
 from ambient_awareness.state.problems import HOUR, put_alert
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
-
-RESTORED = "restored"  # The `source` of a sample from before the restart.
 
 # The fields that hold samples, and what to call each while it is out of date.
 _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
@@ -94,7 +93,19 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     for field in _SAMPLES:
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
-            changes[field] = value.without(*(k for k, v in value.items() if v.source == RESTORED))
+            changes[field] = value.without(
+                *(
+                    k
+                    for k, v in value.items()
+                    if v.source == RESTORED and not _backs_alert(state, k)
+                )
+            )
         elif value and value.source == RESTORED:
             changes[field] = None
-    return evolve(state, restored_at=None, **changes)
+    state = evolve(state, **changes)
+    return state if any(restored_samples(state)) else evolve(state, restored_at=None)
+
+
+def _backs_alert(state: State, name: str) -> bool:
+    """Such a report stays, so that its alert stays marked as possibly out of date."""
+    return f"service:{name}" in state.alerts or f"backend:{name}" in state.alerts

@@ -98,6 +98,6 @@ def _load_custom(
         if section.key in data:
             try:
                 values[section.key] = load_value(data[section.key], section.classes)
-            except (LookupError, TypeError, ValueError) as error:
+            except (LookupError, TypeError, ValueError, ArithmeticError) as error:
                 on_loss(section.name, ValueError(f"its saved value does not fit: {error!r}"))
     return FrozenDict(values)

@@ -10,7 +10,9 @@ import math
 from collections import Counter, OrderedDict
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from ambient_awareness.events.frozen import FrozenDict
 
@@ -19,6 +21,8 @@ _MAPPINGS: dict[str, type] = {e.__name__: e for e in (dict, FrozenDict, Counter,
 _WRITTEN_OUT: dict[str, Any] = {
     "int": int,
     "float": float,
+    "Decimal": Decimal,
+    "UUID": UUID,
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
 }
@@ -31,7 +35,7 @@ def dump_value(value: Any, classes: Mapping[str, type]) -> Any:
         return value
     if (kind is int and abs(value) < 2**63) or (kind is float and math.isfinite(value)):
         return value
-    if kind in (int, float, datetime, date):
+    if kind in (int, float, Decimal, UUID, datetime, date):
         return {name: str(value)}
     if kind is timedelta:
         return {name: [value.days, value.seconds, value.microseconds]}
@@ -76,7 +80,11 @@ def load_value(data: Any, classes: Mapping[str, type]) -> Any:
         return kind(*load_value(content, classes))
     value: Any = object.__new__(kind)
     for field in dataclasses.fields(value):
-        stored = field.name in content or field.default is dataclasses.MISSING
-        each = load_value(content[field.name], classes) if stored else field.default
+        if field.name not in content and field.default is not dataclasses.MISSING:
+            each = field.default
+        elif field.name not in content and field.default_factory is not dataclasses.MISSING:
+            each = field.default_factory()
+        else:
+            each = load_value(content[field.name], classes)
         object.__setattr__(value, field.name, each)
     return value

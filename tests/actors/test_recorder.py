@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 
 import pytest
@@ -89,7 +90,8 @@ def test_it_rotates_and_each_part_replays_alone(make, tmp_path, name):
         for number in range(1, 1001):
             aware.emit(events.Scheduler(iteration=number, active=0))
     parts = sorted(tmp_path.iterdir())
-    assert len(parts) == 4
+    assert len(parts) >= 4
+    assert sum(part.stat().st_size for part in parts) <= 4 * 0.005 * 2**20
     assert all(part.stat().st_size <= 0.005 * 2**20 for part in parts)
     states = [replay(part, extensions=[count]).simulation.state for part in parts]
     assert all(state.custom["count"] == state.scheduler.iteration for state in states)
@@ -133,3 +135,39 @@ def test_no_file_is_overwritten_or_shared(make, file, tmp_path):
 def test_the_command_records_a_repository(ambient, git, file):
     assert ambient("record", file, git.path, "--duration", "0.1s").returncode == 0
     assert "Git: main | clean" in ambient("replay", file).stdout
+
+
+def test_a_late_report_is_not_known_before_it_came(make, clock, file):
+    with make(record=file) as aware:
+        clock.advance(25)
+        aware.emit(events.Problem(key="db", text="late", at=clock.now() - 12))
+    assert ["late" in replay(file, at=at).briefing().text for at in (15, 25)] == [False, True]
+    assert replay(file).simulation.state == aware.state
+    assert "ends 1h before that time" in replay(file, at="1h25s").warnings[0]
+
+
+def test_files_that_are_deleted_meanwhile_are_written_anew(make, file, tmp_path):
+    with make(record=file, store=tmp_path / "store") as aware:
+        aware.emit(events.Note(text="before"))
+        aware.flush()
+        file.unlink()
+        shutil.rmtree(tmp_path / "store")
+        aware.emit(events.Note(text="after"))
+    for again in (replay(file), make(store=tmp_path / "store").start()):
+        assert again.briefing().data["since_last_chat"] == ["after", "before"]
+
+
+def test_a_crash_loop_does_not_push_out_its_first_recording(make, file):
+    for _ in range(12):
+        make(record=file).start().stop()
+    assert file.with_name("day.0001.jsonl").exists()
+
+
+def test_deciding_again_drains_what_each_turn_had_read(make, clock, file):
+    with make(record=file) as aware:
+        aware.emit(events.Problem(key="db", text="down"))
+        aware.flush()
+        with aware.turn("hello"):
+            aware.emit(events.Note(text="unread"))
+            clock.advance(40)
+    assert "unread" in replay(file, config={"escalate_ticks": 1}).briefing().text

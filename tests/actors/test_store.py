@@ -47,6 +47,7 @@ def test_restored_samples_are_stale_until_read_again(make, clock, folder, line):
     clock.advance(120)
     aware = make(store=folder).start()
     assert line(aware.briefing(), "Possibly out of date") == "affect (2m), system (2m)"
+    assert aware.briefing().data["health"] == "UNKNOWN"
     assert "atlas" not in aware.briefing().text
     aware.emit(events.SystemLoad(cpu=35, ram=1))
     aware.flush()
@@ -208,3 +209,36 @@ def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
     done = python(KILLED, folder)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) > 50
+
+
+@pytest.mark.parametrize("earlier", [[], ["earlier"]])
+def test_a_disk_that_is_full_at_the_start_is_written_once_there_is_room(
+    make, folder, python, earlier
+):
+    for text in earlier:
+        with make(store=folder) as aware:
+            aware.emit(events.Note(text=text))
+    done = python(
+        """
+import resource, sys
+from ambient_awareness import Awareness, events
+unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, unlimited[1]))
+with Awareness(config={"sources": []}, store=sys.argv[1]) as aware:
+    aware.emit(events.Note(text="during"))
+    print(aware.flush())
+    resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
+    print(aware.flush())
+""",
+        folder,
+    )
+    assert done.stdout.split() == ["False", "True"]
+    assert make(store=folder).start().briefing().data["since_last_chat"] == ["during", *earlier]
+
+
+def test_an_alert_that_rests_on_a_restored_report_stays_marked(make, clock, folder):
+    with make(store=folder) as aware:
+        aware.emit(events.BackendHealth(name="chat", ok=False))
+    aware = make(store=folder).start()
+    clock.advance(3700)
+    assert aware.briefing().data["stale"] == ["llm"]
