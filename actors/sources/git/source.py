@@ -55,7 +55,7 @@ class GitSource(Source):
             conflicted=self._paths(status.conflicted),
             commits=tuple(
                 Commit(sha=sha, time=min(time, LAST_TIME), author=author, subject=subject)
-                for sha, time, author, subject in status.commits
+                for sha, time, author, subject, *_ in status.commits
             ),
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 COMMITS_KEPT = 50
+PATHS_KEPT = 100
 
 Operation = Literal["merge", "rebase", "cherry-pick", "revert", "bisect"]
 Signature = tuple[int, int, int, int]
@@ -23,6 +24,8 @@ class LogEntry(NamedTuple):
     time: int
     author: str
     subject: str
+    paths: tuple[str, ...] = ()  # the first `PATHS_KEPT` that differ from the first parent
+    touched: int | None = None  # how many differ; None when a clone lacks the objects to tell
 
 
 @dataclass(slots=True)
