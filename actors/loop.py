@@ -106,7 +106,7 @@ class Loop:
         self._stop_clock = w.clock.drive(self._timers, w.faults)
 
     def add_source(self, source: Source) -> None:
-        actor = SourceActor(source, self._wiring.emit, self._wiring.faults)
+        actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
         actor.start()

@@ -1,7 +1,7 @@
 """What a source is: one `poll()` that reads the world and returns events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ambient_awareness.events import Event
@@ -12,19 +12,27 @@ class Unavailable(Exception):
 
 
 class Source(ABC):
-    """Reads one subject. `poll`, `forget` and `close` run on the source's own thread.
+    """Reads one subject. Its methods run on the source's own thread.
 
     `poll` may raise, hang or exit: the source's actor reports that, and the last good values
     stay. Import the source's library inside `poll`, so that only those who run it pay for it.
     """
 
+    note: str | None = None  # For `status()`: how it is getting by, such as without notifications.
+
     def __init__(self, name: str, every: float) -> None:
         self.name = name
         self.every = every
+        # Asks for a `refresh`, from any thread. The source's actor sets it.
+        self.wake: Callable[[], None] = lambda: None
 
     @abstractmethod
     def poll(self) -> Iterable[Event | Mapping[str, Any]]:
-        """Return what is new since the last poll."""
+        """Return what is new since the last poll, having looked at everything."""
+
+    def refresh(self, periodic: bool) -> Iterable[Event | Mapping[str, Any]]:
+        """The same after `wake`, or for the timer (`periodic`), when looking at less may do."""
+        return self.poll()
 
     @property
     def needs_caller(self) -> bool:

@@ -1,7 +1,7 @@
 """Which built-in sources a config asks for."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
@@ -35,7 +35,9 @@ def label_workspaces(given: Workspaces) -> dict[Path, str]:
     return {folder: safe_name(label(folder)[-100:]) for folder in folders}
 
 
-def builtin_sources(config: Config, workspaces: Mapping[Path, str]) -> Iterator[Source]:
+def builtin_sources(
+    config: Config, workspaces: Mapping[Path, str], own: Sequence[Path] = ()
+) -> Iterator[Source]:
     every = config.tick_seconds
     if "system" in config.sources:
         from ambient_awareness.actors.sources.system import SystemSource

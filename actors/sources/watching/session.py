@@ -1,0 +1,96 @@
+"""The thread that turns notifications into batches of hints."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from ambient_awareness.actors.faults import describe
+from ambient_awareness.actors.sources.watching.batch import Batch
+from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.sorting import Sorter
+from ambient_awareness.actors.sources.watching.watches import Watches
+
+STEP_S = 0.025  # Between reads the kernel merges repeated writes to a file, at no cost to us.
+REST_PER_CPU_SECOND = 20
+ALLOWANCE_S = 10.0  # of rest that may be owed, so that one large checkout is not slowed
+RETRY_S = 900.0
+
+
+class Session:
+    """Calls `explain(note, blind)` and `deliver(paths)` on its own thread."""
+
+    def __init__(
+        self,
+        workspace: bytes,
+        own: frozenset[bytes],
+        explain: Callable[[str | None, bool], None],
+        deliver: Callable[[set[bytes] | None], None],
+    ) -> None:
+        self.ready = threading.Event()
+        self._explain, self._deliver = explain, deliver
+        self._stop, self._closing = threading.Event(), threading.Lock()
+        self._notifier = Inotify()
+        self._watches = Watches(self._notifier, workspace, own, self._stop)
+        self._sorter = Sorter(self._watches, own)
+        self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._closing:
+            self._stop.set()
+            self._notifier.interrupt()
+        if self._thread is not threading.current_thread():
+            self._thread.join(1)
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            try:
+                self._watches.renew_all()
+                self._report()
+                self._announce()
+                self._follow()
+            except Exception as error:
+                # Watching a part would use up the user's watches and still leave us polling.
+                self._watches.clear()
+                reason = str(error) if isinstance(error, NoNotifications) else describe(error)
+                self._explain(f"polling: {reason}", True)
+                self._announce()
+                self._stop.wait(RETRY_S)
+        self.ready.set()
+        with self._closing:
+            self._notifier.close()
+
+    def _announce(self) -> None:
+        if self.ready.is_set():
+            self._deliver(None)
+        self.ready.set()
+
+    def _report(self) -> None:
+        mounts = self._watches.mounts
+        self._explain("polling: other file systems are mounted inside" if mounts else None, False)
+
+    def _follow(self) -> None:
+        batch, rested_at, cpu = Batch(), 0.0, time.thread_time()
+        while not self._stop.is_set():
+            if batch.began is None:
+                self._notifier.wait(None)
+            mattered = [self._sorter.sort(notice, batch) for notice in self._notifier.read()]
+            now = time.monotonic()
+            if any(mattered):
+                batch.heard(now)
+            if batch.is_ripe(now):
+                self._finish(batch)
+                batch = batch.following(now)
+            before, cpu = cpu, time.thread_time()
+            rested_at = max(rested_at, now) + (cpu - before) * REST_PER_CPU_SECOND
+            self._stop.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
+
+    def _finish(self, batch: Batch) -> None:
+        """Watches come first: what is written to a new folder before them, its hint covers."""
+        if batch.rewatch:
+            self._watches.renew_all()
+        elif batch.folders:
+            self._watches.renew(batch.folders)
+        self._report()
+        if batch.everything or batch.paths:
+            self._deliver(None if batch.everything else batch.paths)
