@@ -16,7 +16,7 @@ from ambient_awareness.actors.polling import SourceActor
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.actors.subscriptions import Subscriptions
-from ambient_awareness.events import Event, Tick
+from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind
@@ -97,6 +97,7 @@ class Loop:
             writer.start()
         w.subscriptions.start()
         w.bus.folded.connect(self._investigations.hear)
+        w.bus.folded.connect(self._look_at_touched_files)
         self._alerts.start()
         w.aggregator = self._aggregator
         self._aggregator.start()
@@ -118,6 +119,13 @@ class Loop:
         else:
             for actor in self._sources:
                 actor.poll_if_idle()
+
+    def _look_at_touched_files(self, folded: tuple[Event, ...], **_: object) -> None:
+        """The sooner a turn's own edits are seen, the sooner another's count as news again."""
+        if any(type(event) is FilesTouched and event.final for event in folded):
+            for actor in self._sources:
+                if actor.source.name.partition("[")[0] == "files":
+                    actor.poll_soon()
 
     def report_hangs(self, after: float = _HUNG_AFTER) -> None:
         faults = self._wiring.faults
@@ -171,6 +179,7 @@ class Loop:
         self.wait_published(time.monotonic() + 5 * _STOP_WAIT)
         wiring.bus.folded.disconnect(self._investigations.hear)
         self._investigations.cancel_all()
+        wiring.bus.folded.disconnect(self._look_at_touched_files)
         wiring.aggregator = None
         self._aggregator.stop()
         self._alerts.stop()

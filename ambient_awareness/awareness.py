@@ -56,7 +56,7 @@ class Awareness(Conversation):
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
         self._functions: list[Source] = []
-        self._builtin = list(builtin_sources(self._config, self._workspaces))
+        self._builtin = self._new_sources()
         self._loop: Loop | None = None
         self._lock = threading.RLock()
         self._reader.publish(fold(State(), self._configured()))
@@ -67,7 +67,7 @@ class Awareness(Conversation):
         deadline = time.monotonic() + timeout
         with self._lock:
             if self._loop is None:
-                self._builtin = list(builtin_sources(self._config, self._workspaces))
+                self._builtin = self._new_sources()
                 configured = self._configured()
                 state, writers = self._storage.open(self.state, configured)
                 self._reader.publish(state)
@@ -138,6 +138,7 @@ class Awareness(Conversation):
         """How the loop itself is doing."""
         wiring, briefing, now = self._wiring, self.briefing(), self._now()
         state, faults = self.state, wiring.faults.current()
+        notes = {source.name: source.note for source in self._builtin}
         return {
             "running": self._loop is not None,
             "ticks": state.ticks,
@@ -151,6 +152,7 @@ class Awareness(Conversation):
                     "state": condition(state, source, now),
                     "age_s": None if source.read_at is None else max(0.0, now - source.read_at),
                     "error": source.error or source.unavailable or faults.get(f"source {name}"),
+                    "note": notes.get(name),
                 }
                 for name, source in sorted(state.sources.items())
             },
@@ -218,6 +220,10 @@ class Awareness(Conversation):
             return function
 
         return register
+
+    def _new_sources(self) -> list[Source]:
+        own = [path for path in (self._storage.folder, self._storage.file) if path]
+        return list(builtin_sources(self._config, self._workspaces, own))
 
     def _configured(self) -> Configured:
         event = Configured(

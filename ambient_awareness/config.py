@@ -34,6 +34,7 @@ class Config(Settings):
     """Every key is optional; `docs/configuration.md` lists them."""
 
     sources: tuple[SourceName, ...] = SOURCES
+    watch_files: bool = True
     record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
     record_parts: Positive = 8
 

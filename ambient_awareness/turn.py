@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
 from typing import Any, Self
 
-from ambient_awareness.events import Event, TurnCommitted, UserMessage
+from ambient_awareness.events import Event, FilesTouched, TurnCommitted, UserMessage
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.loop import Settings
@@ -99,6 +99,7 @@ class Turn:
         self._id = str(next(conversation._turn_ids))
         self._reading: Reading | None = None
         self._reply: str | None = None
+        self._touched: list[str] = []
         self._ended = False
 
     def _open(self) -> Reading:
@@ -138,13 +139,35 @@ class Turn:
         """Note the model's answer, to be kept with the exchange."""
         self._reply = None if text is None else str(text)[:_MAX_POSTED]
 
+    def touched(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> None:
+        """The agent edits these files or folders in this turn, so that is not news.
+
+        Call it before or after the edit. A relative path starts at a workspace or at this folder.
+        """
+        names = []
+        for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+            folder, name = os.path.split(os.path.abspath(path))
+            spellings = os.path.normpath(path), os.path.join(os.path.realpath(folder), name)
+            names += [each.replace(os.sep, "/") for each in spellings]
+        self._touched += names
+        self._claim(names)
+
+    def _claim(self, names: list[str]) -> None:
+        after = self._open().view.state.news_number
+        self._conversation.emit(FilesTouched(paths=tuple(names), after=after, final=self._ended))
+
+    def _end(self) -> None:
+        self._ended = True
+        if self._touched:
+            self._claim(self._touched)
+
     def commit(self) -> None:
         """Drain exactly the news that this turn read."""
         if self._ended:
             return
         # A turn that was never opened showed the model nothing.
         unread, reading = self._reading is None, self._open()
-        self._ended = True
+        self._end()
         if unread or not self._human:
             return
         conversation, view = self._conversation, reading.view
@@ -164,7 +187,8 @@ class Turn:
 
     def abort(self) -> None:
         """Drain nothing: the user hears the same news next time."""
-        self._ended = True
+        if not self._ended:
+            self._end()
 
     def __enter__(self) -> Self:
         self._open()

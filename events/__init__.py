@@ -52,7 +52,7 @@ from ambient_awareness.events.reports import (
     SystemLoad,
     Task,
 )
-from ambient_awareness.events.workspace import FilesStatus, GitStatus
+from ambient_awareness.events.workspace import FilesStatus, FilesTouched, GitStatus
 
 __all__ = [
     "Affect",
@@ -68,6 +68,7 @@ __all__ = [
     "Event",
     "EventsDropped",
     "FilesStatus",
+    "FilesTouched",
     "GitStatus",
     "Goal",
     "GpuLoad",

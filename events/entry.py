@@ -85,8 +85,8 @@ def _scrub(value: Any) -> Any:
         clean: Any = safe_text(value)
     elif (
         kind in _PLAIN
-        or (kind is tuple and not value)
         or (kind is FrozenDict and _is_plain_table(value))
+        or (kind is tuple and all(type(each) in _PLAIN for each in value))
     ):
         return value
     elif kind in (tuple, list, set, frozenset):

@@ -1,23 +1,35 @@
-"""What the git and files sources see in a workspace. Each report is whole, and bounded."""
+"""What the git and files sources see in a workspace.
+
+A report is `whole` at first and after one was dropped. The others carry only what changed.
+"""
 
 from dataclasses import field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from ambient_awareness.events.base import Event, Record
 from ambient_awareness.events.fields import Count, Timestamp
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
 
 class Commit(Record):
+    """`paths` are the first of the `touched` paths that it changed; `None` is unknown."""
+
     sha: str
     time: Timestamp
     author: str = ""
     subject: str = ""
+    paths: tuple[str, ...] = ()
+    touched: Count | None = None
 
 
 class Paths(Record):
-    """The first `max_entries` paths of a set, and its exact size."""
+    """The first `max_entries` paths of a set, and its exact size.
+
+    In a report of changes, `listed` has those that came and `gone` those that went.
+    """
 
     listed: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
     count: Count = 0
 
 
@@ -29,6 +41,7 @@ class Checkout(Record):
     ahead: Count | None = None  # None with no upstream
     behind: Count | None = None
     operation: Literal["merge", "rebase", "cherry-pick", "revert", "bisect"] | None = None
+    prefix: str = ""  # The workspace's place in the repository, like "src/".
     staged: Paths = field(default_factory=Paths)
     modified: Paths = field(default_factory=Paths)
     untracked: Paths = field(default_factory=Paths)
@@ -36,11 +49,20 @@ class Checkout(Record):
     commits: tuple[Commit, ...] = ()
 
 
+PATH_LISTS = ("conflicted", "staged", "modified", "untracked")
+
+
 class GitStatus(Event):
-    """`checkout` is `None` when the workspace is in no repository."""
+    """`checkout` is `None` when the workspace is in no repository.
+
+    In a report of changes it has only the new commits, and `log` has all their ids in order
+    when that has changed.
+    """
 
     workspace: str
+    whole: bool = True
     checkout: Checkout | None = None
+    log: tuple[str, ...] | None = None
 
 
 class RecentFile(Record):
@@ -48,17 +70,41 @@ class RecentFile(Record):
     time: Timestamp
 
 
+# When a file's content last changed, its size, and its CRC-32 unless it was too large to read.
+FileEntry = tuple[float, Count, Count | None]
+
+
 class FilesStatus(Event):
     """The files that git does not ignore. Paths start at the workspace.
 
     `recent` is newest first. `burst` counts the files written within ten minutes of the newest.
-    `changed` is what was written, added or removed since the last report.
+    `changed` is what was written, added or removed since the last report. `entries` and
+    `folders` join the listing, `gone` leaves it, and `ignored` are those of `gone` that git has
+    come to ignore.
     """
 
     workspace: str
+    whole: bool = True
     files: Count = 0
     dirs: Count = 0
     truncated: bool = False
     recent: tuple[RecentFile, ...] = ()
     burst: Count = 0
-    changed: Paths = field(default_factory=Paths)
+    changed: tuple[str, ...] = ()
+    entries: FrozenDict[str, FileEntry] = EMPTY
+    folders: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+
+
+class FilesTouched(Event):
+    """The agent edits these files or folders itself, in a turn that began at news number `after`.
+
+    It is sent again as `final` when the turn ends.
+    """
+
+    observes: ClassVar[bool] = False
+
+    paths: tuple[str, ...]
+    after: Count = 0
+    final: bool = False

@@ -95,10 +95,7 @@ def interrupts_line(waiting: Sequence[Interruption]) -> Line:
 
 
 def news_text(item: Item) -> str:
-    text = clean(
-        f"{item.times} {item.plural}" if item.plural and item.times > 1 else item.text, 200
-    )
-    return text or "(blank)"
+    return clean(item.wording, 200) or "(blank)"
 
 
 def news_line(items: Sequence[Item], lost: int, most: int) -> Line:

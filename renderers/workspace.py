@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ambient_awareness.events.workspace import Checkout, FilesStatus, Paths
+from ambient_awareness.events.workspace import PATH_LISTS, Checkout, FilesStatus, Paths
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State
@@ -104,12 +104,7 @@ def _changes(checkout: Checkout, *, current: bool) -> str:
 
 
 def _lists(checkout: Checkout) -> dict[str, Paths]:
-    return {
-        "conflicted": checkout.conflicted,
-        "staged": checkout.staged,
-        "modified": checkout.modified,
-        "untracked": checkout.untracked,
-    }
+    return {name: getattr(checkout, name) for name in PATH_LISTS}
 
 
 def _path(path: str) -> str:

@@ -36,6 +36,9 @@ def make_folder(folder: Path) -> None:
         if not any(folder.iterdir()):  # One that holds other things keeps its permissions.
             with suppress(PermissionError):
                 folder.chmod(0o700)
+            with suppress(OSError):  # In a workspace, it must not show as untracked.
+                _touch(folder / ".gitignore")
+                (folder / ".gitignore").write_text("*\n")
     except (FileExistsError, NotADirectoryError):
         raise StoreError(f"{folder}: the store must be a folder") from None
 

@@ -35,6 +35,8 @@ def running(
     settings = load_config(config, sections=section_names(arguments["extensions"]))
     if max_tokens:
         settings = settings.changed(max_tokens=max_tokens)
+    if wait == _ONE_SHOT_WAIT:
+        settings = settings.changed(watch_files=False)
     aware = Awareness(paths or ".", config=settings, **arguments)
     try:
         yield aware.start(wait)
@@ -77,7 +79,7 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
         row = (
             f"{clean(name):{width}}  {source['state']:11}  {age}{clean(source['error'] or '', 300)}"
         )
-        yield row.rstrip()
+        yield row.rstrip() + (f" ({clean(source['note'], 300)})" if source["note"] else "")
     for name, fault in status["faults"].items():
         if not name.startswith("source "):
             yield f"{clean(name)}: {clean(fault, 300)}"

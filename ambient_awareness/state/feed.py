@@ -9,6 +9,7 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict
 LOW, NORMAL, HIGH, CRITICAL = range(4)
 IMPORTANCE = {"low": LOW, "normal": NORMAL, "high": HIGH, "critical": CRITICAL}
 _MAX_BOUNDARIES = 8
+_MAX_NAMES = 200
 
 
 class Item(NamedTuple):
@@ -25,6 +26,14 @@ class Item(NamedTuple):
     importance: int = NORMAL
     plural: str | None = None
     times: int = 1
+    names: tuple[str, ...] = ()  # Some of the things counted. One that comes twice counts once.
+    part_of: tuple[str, str] | None = None  # A section and subject whose news takes this in.
+
+    @property
+    def wording(self) -> str:
+        text = f"{self.times} {self.plural}" if self.plural and self.times > 1 else self.text
+        more = ", …" * (self.times > len(self.names[:3]))
+        return f"{text}: {', '.join(self.names[:3])}{more}" if self.names else text
 
 
 Feed = tuple[Item, ...]
@@ -57,7 +66,9 @@ def merge(items: Iterable[Item]) -> list[Item]:
         key = item.section, item.subject
         earlier = merged.pop(key, None)
         if earlier and (item.plural or not item.text):
-            item = item._replace(times=item.times + earlier.times)
+            names = tuple(dict.fromkeys(item.names + earlier.names))
+            twice = len(item.names) + len(earlier.names) - len(names)
+            item = item._replace(times=item.times + earlier.times - twice, names=names[:_MAX_NAMES])
         merged[key] = item
     return list(merged.values())
 
@@ -86,7 +97,16 @@ def compact(feed: Feed, size: int, cursors: Collection[int]) -> Feed:
     lost = {item.number for item in ranked[:-size]}
     return tuple(
         merge_between_cursors(
-            Item(item.number, item.at, item.section, "", "", LOW, None, item.times)
+            Item(
+                item.number,
+                item.at,
+                item.section,
+                "",
+                "",
+                LOW,
+                None,
+                1 if item.names else item.times,
+            )
             if item.number in lost
             else item
             for item in items

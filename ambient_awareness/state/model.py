@@ -13,6 +13,7 @@ from ambient_awareness.state.reports import Remediations
 from ambient_awareness.state.sources import SourceRecord
 from ambient_awareness.state.users import User
 from ambient_awareness.state.workspace import Workspace
+from ambient_awareness.state.world import World
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +66,8 @@ class State:
 
     unsure: FrozenDict[str, float] = EMPTY  # The host's sections whose last fold failed.
     custom: FrozenDict[str, Any] = EMPTY  # The value of each of the host's sections.
+
+    @property
+    def world(self) -> World:
+        """The workspaces as resources and edges."""
+        return World(self.workspaces)

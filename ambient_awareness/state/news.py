@@ -39,6 +39,8 @@ def tell(
     importance: int = NORMAL,
     plural: str | None = None,
     times: int = 1,
+    names: tuple[str, ...] = (),
+    part_of: tuple[str, str] | None = None,
     user: str | None = None,
 ) -> State:
     """Add news for `user`, or for everyone.
@@ -48,7 +50,8 @@ def tell(
     """
     number = state.news_number + 1
     subject = f"={subject}" if subject else f"#{number}"
-    item = Item(number, at, section, subject, text[:MAX_TEXT] or " ", importance, plural, times)
+    text, part_of = text[:MAX_TEXT] or " ", part_of and (part_of[0], f"={part_of[1]}")
+    item = Item(number, at, section, subject, text, importance, plural, times, names, part_of)
     if user is None:
         news = (*state.news, item)
         if len(news) > MAX_SHARED:
@@ -71,7 +74,13 @@ def unheard(
         for item in sorted(fresh)
         if not cursor.has_read(item) and (sections is None or item.section in sections)
     )
-    told = sorted((item for item in items if item.text), key=lambda i: (-i.importance, -i.number))
+    by_subject = {(item.section, item.subject): item for item in items if item.text}
+    for key, item in list(by_subject.items()):
+        if item.part_of and (whole := by_subject.get(item.part_of)):
+            by_subject[item.part_of] = whole._replace(
+                text=f"{whole.text}, {by_subject.pop(key).wording}"
+            )
+    told = sorted(by_subject.values(), key=lambda item: (-item.importance, -item.number))
     return told, sum(item.times for item in items if not item.text)
 
 

@@ -13,16 +13,16 @@ def git(history, branch="main", workspace="/api", **fields):
     commits = [Commit(sha=each * 40, time=1, subject=f"Do {each}") for each in reversed(history)]
     head = commits[0].sha if commits else None
     checkout = Checkout(branch=branch, head=head, commits=commits, **fields)
-    return GitStatus(workspace=workspace, checkout=checkout)
+    return GitStatus(workspace=workspace, checkout=checkout, at=100)
 
 
 def files(*changed):
-    return FilesStatus(workspace="/api", changed=Paths(listed=changed, count=len(changed)))
+    return FilesStatus(workspace="/api", whole=False, changed=changed)
 
 
 def news(*events):
     items, _ = unheard(reduce(fold, events, State()).news, (), Cursor())
-    return [item.text if item.times == 1 else f"{item.times} {item.plural}" for item in items]
+    return [item.wording for item in items]
 
 
 def test_the_first_read_is_not_news():
@@ -34,11 +34,11 @@ def test_a_repeated_report_or_a_dirtier_tree_is_not_news():
 
 
 def test_a_commit_is_news_even_when_it_is_the_first():
-    assert news(git(""), git("a")) == ["new commit: Do a"]
+    assert news(git(""), git("a")) == ["new commit on main: Do a"]
 
 
 def test_commits_add_up():
-    assert news(git("a"), git("ab"), git("abcd")) == ["3 new commits, the latest: Do d"]
+    assert news(git("a"), git("ab"), git("abcd")) == ["3 new commits on main, the latest: Do d"]
 
 
 def test_a_reset_or_an_amend_is_not_told_as_a_new_commit():
@@ -58,15 +58,18 @@ def test_the_steps_of_a_rebase_are_not_news():
 
 def test_changed_files_add_up_to_one_item():
     assert news(files(), files("a")) == ["file changed: a"]
-    assert news(files("a"), files("b", "c", "d")) == ["4 file changes, the latest: b, c"]
+    assert news(files("a"), files("b", "a"), files("c", "d")) == ["4 files changed: c, d, b, …"]
 
 
 def test_each_workspace_has_its_own_news():
     configured = Configured(settings=Settings(), workspaces={"/api": "api", "/web": "web"})
     reports = [git(history, workspace=path) for history in ("a", "ab") for path in ("/api", "/web")]
-    assert news(configured, *reports) == ["new commit in web: Do b", "new commit in api: Do b"]
+    assert news(configured, *reports) == [
+        "new commit in web on main: Do b",
+        "new commit in api on main: Do b",
+    ]
 
 
 def test_configuring_again_keeps_what_was_read():
     configured = Configured(settings=Settings(), workspaces={"/api": ""})
-    assert news(configured, git("a"), configured, git("ab")) == ["new commit: Do b"]
+    assert news(configured, git("a"), configured, git("ab")) == ["new commit on main: Do b"]

@@ -1,11 +1,11 @@
 import os
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
-from ambient_awareness.actors.sources import files
-from ambient_awareness.actors.sources.files import FilesSource
+from ambient_awareness.actors.sources.files import FilesSource, listing
 from ambient_awareness.actors.sources.git.status import Unreadable
 from tests.actors.sources.real_git import Folder, isolate
 
@@ -35,7 +35,7 @@ def test_the_first_report_counts_and_lists_the_newest_first(folder):
     _, report = watch(folder.path)
     assert (report.files, report.dirs, report.burst, report.truncated) == (3, 1, 2, False)
     assert [file.path for file in report.recent] == ["src/latest", "src/later", "old"]
-    assert report.changed.count == 0
+    assert report.changed == ()
 
 
 def test_edits_additions_and_removals_are_reported_once(folder):
@@ -45,7 +45,7 @@ def test_edits_additions_and_removals_are_reported_once(folder):
     folder.write("added", at=PAST + 2)
     folder.write("edited", at=PAST + 1)
     (folder.path / "removed").unlink()
-    assert source.poll()[0].changed.listed == ("added", "edited", "removed")
+    assert source.poll()[0].changed == ("added", "edited", "removed")
     assert source.poll() == []
 
 
@@ -83,7 +83,7 @@ def test_a_file_that_becomes_ignored_is_not_named_as_removed(folder):
     folder.write("private")
     source, _ = watch(folder.path)
     folder.write(".gitignore", text="private\n")
-    assert source.poll()[0].changed.listed == (".gitignore",)
+    assert source.poll()[0].changed == (".gitignore",)
 
 
 def test_symlinks_are_not_followed(folder):
@@ -106,7 +106,7 @@ def test_a_listing_says_when_it_stopped_at_the_cap(folder, max_entries, truncate
 
 
 def test_a_pass_ends_among_endless_ignored_names(folder, monkeypatch):
-    monkeypatch.setattr(files, "IGNORED_ALLOWANCE", 3)
+    monkeypatch.setattr(listing, "IGNORED_ALLOWANCE", 3)
     folder.write(".gitignore", text="*.log\n")
     folder.write(*(f"logs/{number}.log" for number in range(9)))
     assert watch(folder.path, 5)[1].truncated
@@ -116,9 +116,9 @@ def test_a_file_that_crosses_the_cap_has_not_changed(folder):
     folder.write("b", "c", "d", at=PAST)
     source, _ = watch(folder.path, 2)
     folder.write("a", at=time.time() + 1)
-    assert source.poll()[0].changed.listed == ("a",)
+    assert source.poll()[0].changed == ("a",)
     (folder.path / "a").unlink()
-    assert source.poll()[0].changed.listed == ("a",)
+    assert source.poll()[0].changed == ("a",)
 
 
 def test_a_file_dated_in_the_future_is_not_the_latest_change(folder):
@@ -137,3 +137,48 @@ def test_names_that_are_not_utf8_are_escaped(folder):
 def test_a_missing_folder_is_an_error(folder):
     with pytest.raises(Unreadable, match="no such folder"):
         watch(folder.path / "gone")
+
+
+def test_a_file_saved_unchanged_is_not_reported(folder):
+    folder.write("a", text="same", at=PAST)
+    source, _ = watch(folder.path)
+    folder.write("a", text="same")
+    assert source.poll() == []
+    folder.write("a", text="diff")
+    assert source.poll()[0].changed == ("a",)
+
+
+def test_a_report_carries_only_what_changed(folder):
+    folder.write(*(f"old/{number}" for number in range(50)))
+    source, _ = watch(folder.path)
+    folder.write("new/x")
+    (folder.path / "old/7").unlink()
+    (report,) = source.poll()
+    assert (report.whole, list(report.entries), report.folders, report.gone) == (
+        False,
+        ["new/x"],
+        ("new/",),
+        ("old/7",),
+    )
+
+
+@pytest.mark.parametrize("max_entries", [4, 100])
+def test_looking_only_at_hints_gives_what_a_walk_gives(folder, max_entries):
+    folder.write(".gitignore", text="*.log\nbuilt/\n")
+    folder.write("m", "sub/n")
+    walker = listing.Walker(os.fsencode(folder.path), max_entries, ())
+    last = walker.walk()
+    for name in ("m", "a", "x.log", "sub/y", "built/z", "-a", "-sub/n", "deep/er/z"):
+        if name.startswith("-"):
+            (folder.path / (name := name[1:])).unlink()
+        else:
+            folder.write(name)
+        path = Path(name)
+        hints = [
+            os.fsencode(folder.path / each)
+            for each in (path, *path.parents[:-1])
+            if each.name != "sub"
+        ]
+        amended, last = walker.amend(last, hints), walker.walk()
+        assert amended is None or (amended.files, amended.folders) == (last.files, last.folders)
+        assert amended or name not in ("m", "x.log", "built/z")

@@ -1,0 +1,139 @@
+"""Reports a workspace's files: all of them once, and then what changed."""
+
+import heapq
+import os
+import time
+from collections.abc import Iterable
+from os.path import join, lexists, realpath
+from pathlib import Path
+
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.files.contents import entries_of
+from ambient_awareness.actors.sources.files.listing import Listing, Walker
+from ambient_awareness.actors.sources.git.layout import require_folder
+from ambient_awareness.actors.sources.git.status import readable
+from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.workspace import FileEntry, FilesStatus, RecentFile
+from ambient_awareness.state.files import same_content
+
+RECENT_KEPT = 20
+BURST = 600
+
+
+class FilesSource(Source):
+    def __init__(
+        self,
+        name: str,
+        every: float,
+        path: Path,
+        max_entries: int,
+        watcher: Watcher | None = None,
+        own: Iterable[Path] = (),
+    ) -> None:
+        super().__init__(name, every)
+        self._path, self._max_entries, self._watcher = path, max_entries, watcher
+        self._walker = Walker(realpath(os.fsencode(path)), max_entries, own)
+        self._hints: Hints | None = None
+        self._pacer = Pacer()
+        self._last: Listing | None = None
+        self._entries: dict[bytes, FileEntry] = {}
+        self._needs_pass = self._needs_whole = True
+
+    def poll(self) -> list[FilesStatus]:
+        self._take_hints()
+        self._needs_pass = True  # Until it has succeeded, hints have nothing to build on.
+        with self._pacer.timing():
+            require_folder(self._walker.top)
+            listing = self._walker.walk()
+        self._needs_pass = False
+        return self._report(listing)
+
+    def refresh(self, periodic: bool) -> list[FilesStatus]:
+        hints = self._take_hints()
+        if self._last is None or self._needs_pass or (hints is None and not periodic):
+            return self.poll()
+        if hints is None:
+            return self.poll() if self._pacer.due(watching=False) or not self.note else []
+        if periodic and self._pacer.due(watching=not self.note):
+            return self.poll()
+        listing = self._walker.amend(self._last, hints)
+        return self._report(listing) if listing else self.poll()
+
+    def forget(self) -> None:
+        self._needs_whole = self._needs_pass = True
+
+    def close(self) -> None:
+        if self._hints:
+            self._hints.close()
+            self._hints = None
+
+    def _take_hints(self) -> set[bytes] | None:
+        if self._watcher is None:
+            return None
+        self._hints = self._hints or self._watcher.listen(lambda: self.wake())
+        self.note = self._hints.note
+        return self._hints.take()
+
+    def _report(self, listing: Listing) -> list[FilesStatus]:
+        last, self._last, whole = self._last or Listing(), listing, self._needs_whole
+        if not whole and _extent(listing) == _extent(last):
+            return []
+        stirred = {
+            path: stamp for path, stamp in listing.files.items() if last.files.get(path) != stamp
+        }
+        written = {
+            path: entry
+            for path, entry in entries_of(self._walker.top, stirred).items()
+            if path not in self._entries or not same_content(entry, self._entries[path])
+        }
+        gone = sorted((last.files.keys() - listing.files.keys()) | (last.folders - listing.folders))
+        folders = listing.folders - last.folders
+        if not (whole or written or gone or folders or listing.truncated != last.truncated):
+            return []
+        self._entries = {path: written.get(path) or self._entries[path] for path in listing.files}
+        self._needs_whole = False
+        sent = self._entries if whole else written
+        ignored = [path for path in gone if listing.ignores(path)]
+        horizon = time.time() + BURST  # A file dated in the future would stay the latest for ever.
+        dated = [(-at, path) for path, (at, _, _) in self._entries.items() if 0 <= at < horizon]
+        newest = heapq.nsmallest(min(RECENT_KEPT, self._max_entries), dated)
+        report = FilesStatus(
+            workspace=safe_text(str(self._path)),
+            whole=whole,
+            files=len(listing.files),
+            dirs=len(listing.folders),
+            truncated=listing.truncated,
+            recent=tuple(RecentFile(path=readable(path), time=-at) for at, path in newest),
+            burst=sum(at - newest[0][0] <= BURST for at, _ in dated),
+            changed=()
+            if whole
+            else _texts(self._changed(last, listing, written, {*gone} - {*ignored})),
+            entries=FrozenDict({readable(path): sent[path] for path in sorted(sent)}),
+            folders=_texts(sorted(listing.folders if whole else folders)),
+            gone=_texts(gone),
+            ignored=_texts(ignored),
+        )
+        return [report]
+
+    def _changed(
+        self, last: Listing, listing: Listing, written: Iterable[bytes], gone: set[bytes]
+    ) -> list[bytes]:
+        """Newest first, then the removed. To cross the cap or be ignored no more is no change."""
+
+        def is_change(path: bytes) -> bool:
+            was_unseen = path not in last.files and (last.truncated or last.ignores(path))
+            return not was_unseen or listing.files[path].mtime_ns >= last.started_ns
+
+        newest = sorted(filter(is_change, written), key=lambda p: (-listing.files[p].mtime_ns, p))
+        removed = (p for p in gone if p in last.files and not lexists(join(self._walker.top, p)))
+        return newest + sorted(removed)
+
+
+def _extent(listing: Listing) -> object:
+    return listing.files, listing.folders, listing.truncated
+
+
+def _texts(paths: Iterable[bytes]) -> tuple[str, ...]:
+    return tuple(map(readable, paths))

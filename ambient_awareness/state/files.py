@@ -1,0 +1,165 @@
+"""A workspace's listing, and which changes to it are news."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import SourcePolled, Tick
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.workspace import FileEntry, FilesStatus, FilesTouched
+from ambient_awareness.state.feed import LOW
+from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.news import tell
+from ambient_awareness.state.problems import HOUR
+from ambient_awareness.state.workspace import update_workspace, workspace_at
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+MAX_NOTICED = 1000
+MAX_CLAIMS = 1000
+MAX_NAMED = 30
+
+
+def same_content(one: FileEntry, other: FileEntry) -> bool:
+    """By size and checksum; by size and time for a file that was too large to read."""
+    if one[2] is None or other[2] is None:
+        return one[:2] == other[:2]
+    return one[1:] == other[1:]
+
+
+def head_subject(path: str) -> str:
+    """The subject of a switch of branch, which takes the changed files into its own news."""
+    return f"branch {path}"
+
+
+@folds(FilesStatus)
+def _files(state: State, event: FilesStatus, at: float) -> State:
+    path, most = event.workspace, state.settings.max_entries
+    old = workspace_at(state, path).files
+    entries, folders, changed, unnamed = dict(event.entries), event.folders, event.changed, 0
+    if old and not event.whole:
+        entries = {**old.entries.without(*event.gone), **entries}
+        folders = tuple(sorted({*old.folders, *folders}.difference(event.gone)))
+    elif old and not changed:
+        changed, unnamed = _differences(old, event)
+    listing = FrozenDict(entries if len(entries) <= most else sorted(entries.items())[:most])
+    files = evolve(
+        event, whole=True, entries=listing, folders=folders[:most], changed=(), gone=(), ignored=()
+    )
+    state = update_workspace(state, path, files=files)
+    if event.ignored:
+        is_ignored = _covered_by(set(event.ignored))
+        noticed = state.workspaces[path].noticed
+        state = update_workspace(state, path, noticed=noticed.without(*filter(is_ignored, noticed)))
+        state = _take_back(state, path, is_ignored, after=0)
+    return note_changes(state, path, changed, at, unnamed)
+
+
+def _differences(old: FilesStatus, new: FilesStatus) -> tuple[tuple[str, ...], int]:
+    """After a restart. What is missing is only counted, as git may ignore that name by now."""
+    complete = not (old.truncated or new.truncated)
+    written = [
+        (-entry[0], name)
+        for name, entry in new.entries.items()
+        if (not same_content(entry, old.entries[name]) if name in old.entries else complete)
+    ]
+    missing = len(old.entries.keys() - new.entries.keys()) if complete else 0
+    return tuple(name for _, name in sorted(written)), missing
+
+
+def note_changes(
+    state: State, path: str, changed: Sequence[str], at: float, unnamed: int = 0
+) -> State:
+    if not (changed or unnamed):
+        return state
+    workspace = state.workspaces[path]
+    noticed = [*workspace.noticed.without(*changed).items(), *((name, at) for name in changed)]
+    forgotten = [when for _, when in noticed[:-MAX_NOTICED]] + [at] * bool(unnamed)
+    state = update_workspace(
+        state,
+        path,
+        noticed=FrozenDict(noticed[-MAX_NOTICED:]),
+        noticed_from=max([workspace.noticed_from, *forgotten]),
+    )
+    is_claimed = _covered_by(workspace.claims)
+    news = [name for name in changed if not is_claimed(name)]
+    if not (news or unnamed):
+        return state
+    return tell(
+        state,
+        "files",
+        f"file changed{workspace.where}",
+        at,
+        subject=path,
+        importance=LOW,
+        plural=f"files changed{workspace.where}",
+        times=len(news) + unnamed,
+        names=tuple(name[-200:] for name in news[:MAX_NAMED]),
+        part_of=("git", head_subject(path)),
+    )
+
+
+def _covered_by(paths: Collection[str]) -> Callable[[str], bool]:
+    """A test for being one of `paths`, or under one of them."""
+
+    def is_covered(name: str) -> bool:
+        name = name.rstrip("/")
+        while paths and name:
+            if name in paths or f"{name}/" in paths:
+                return True
+            name = name.rpartition("/")[0]
+        return "" in paths
+
+    return is_covered
+
+
+def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: int) -> State:
+    news = []
+    for item in state.news:
+        if (item.section, item.subject) == ("files", f"={path}") and item.number > after:
+            names = tuple(name for name in item.names if not is_meant(name))
+            item = item._replace(names=names, times=item.times - len(item.names) + len(names))
+        if item.times:
+            news.append(item)
+    return evolve(state, news=tuple(news))
+
+
+@folds(FilesTouched)
+def _touched(state: State, event: FilesTouched, at: float) -> State:
+    """Changes that were seen already are taken back, and those yet to be seen are claimed."""
+    for path, workspace in state.workspaces.items():
+        top = path.replace("\\", "/").rstrip("/") + "/"
+        names = [
+            f"{name}/".removeprefix(top).rstrip("/")
+            for name in event.paths
+            if f"{name}/".startswith(top) or not name.startswith("/")
+        ]
+        if names:
+            claims = {**workspace.claims, **dict.fromkeys(names, (at, event.final))}
+            state = update_workspace(
+                state, path, claims=FrozenDict(list(claims.items())[-MAX_CLAIMS:])
+            )
+            state = _take_back(state, path, _covered_by(set(names)), event.after)
+    return state
+
+
+@folds(SourcePolled)
+def _release_seen_claims(state: State, event: SourcePolled, at: float) -> State:
+    """A pass that began after the turn ended has seen its edits. Later ones are someone else's."""
+    for path, workspace in state.workspaces.items():
+        if workspace.claims and event.name == workspace.qualified("files"):
+            over = [
+                name for name, (when, final) in workspace.claims.items() if final and when <= at
+            ]
+            state = update_workspace(state, path, claims=workspace.claims.without(*over))
+    return state
+
+
+@folds(Tick)
+def _release_old_claims(state: State, event: Tick, at: float) -> State:
+    for path, workspace in state.workspaces.items():
+        if old := [name for name, (when, _) in workspace.claims.items() if at - when >= HOUR]:
+            state = update_workspace(state, path, claims=workspace.claims.without(*old))
+    return state
