@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["turns", "replaying"]
+NAMES = ["turns", "replaying", "workspace"]
 
 
 def _amount(value: float, unit: str) -> str:

@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from os.path import join
 
+from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.config import GitConfig
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.sharing import pieces, sharing
 from ambient_awareness.actors.sources.git.status import (
     COMMITS_KEPT,
     LogEntry,
@@ -15,6 +17,12 @@ from ambient_awareness.actors.sources.git.status import (
     Unreadable,
     readable,
     signature,
+)
+from ambient_awareness.actors.sources.git.touched import (
+    END_OF_COMMIT,
+    Touched,
+    Touches,
+    parse_diff_tree,
 )
 
 _TIMEOUT_S = 120
@@ -34,6 +42,10 @@ _STATUS = (
     # Git would enter each submodule under that one's config, with that one's filters.
     "--ignore-submodules=dirty",
 )
+_DIFF_TREE = (
+    *("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id"),
+    *("--no-renames", "--no-ext-diff", "--ignore-submodules=none"),
+)
 
 
 def find_git() -> str | None:
@@ -44,9 +56,13 @@ def find_git() -> str | None:
 
 
 class CommandReader:
-    def __init__(self, layout: Layout, git: str) -> None:
+    def __init__(
+        self, layout: Layout, git: str, children: Children, touches: Touches | None
+    ) -> None:
         self._layout = layout
         self._git = git
+        self._children = children
+        self._touches = touches
         self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
         self._submodules: Remembered[dict[bytes, str]] = Remembered()
 
@@ -60,8 +76,8 @@ class CommandReader:
         """`config` must come from `self.config()`."""
         status = _parse_status(self._run(*_STATUS, settings=_filters_off(config)))
         if head := status.head:
-            shallow = signature(join(self._layout.common_dir, b"shallow"))
-            status.commits = self._commits.get((head, shallow), lambda: self._log(head))
+            shallow = self._layout.shallow()
+            status.commits = self._commits.get((head, shallow), lambda: self._log(head, shallow))
         version = signature(join(self._layout.git_dir, b"index"))
         status.submodules = self._submodules.get(version, self._list_submodules)
         return status
@@ -69,33 +85,49 @@ class CommandReader:
     def has_ref(self, name: str) -> bool:
         return bool(self._run("rev-parse", "--quiet", "--verify", name, may_fail=True))
 
-    def _log(self, head: str) -> tuple[LogEntry, ...]:
+    def _log(self, head: str, shallow: frozenset[bytes]) -> tuple[LogEntry, ...]:
         # Unlike `log`, `rev-list` heeds no setting that starts gpg.
-        options = (f"-{COMMITS_KEPT}", "--encoding=UTF-8", "--format=%H%x00%ct%x00%an%x00%s")
+        options = (f"-{COMMITS_KEPT}", "--encoding=UTF-8", "--format=%H %P%x00%ct%x00%an%x00%s")
         lines = readable(self._run("rev-list", *options, head, "--")).split("\n")
-        rows = (line.split("\0", 3) for line in lines if "\0" in line)
-        return tuple(LogEntry(sha, int(at or 0), who, subject) for sha, at, who, subject in rows)
+        rows = [line.split("\0", 3) for line in lines if "\0" in line]
+        log = tuple(
+            LogEntry(ids.split()[0], int(at or 0), who, what) for ids, at, who, what in rows
+        )
+        if self._touches is None:
+            return log
+        pairs = {entry.sha: row[0].split()[:2] for entry, row in zip(log, rows, strict=True)}
+
+        def compare(shas: list[str]) -> dict[str, Touched]:
+            asked = b"".join(" ".join(pairs[sha]).encode() + b"\n" + END_OF_COMMIT for sha in shas)
+            return parse_diff_tree(self._run(*_DIFF_TREE, given=asked, may_fail=True), shas)
+
+        return self._touches.added_to(log, shallow, compare)
 
     def _list_submodules(self) -> dict[bytes, str]:
         found = {}
-        # The tag H marks an entry that is merged, checked out and not assumed unchanged.
-        for record in (b"\0" + self._run("ls-files", "-zvs")).split(b"\0H 160000 ")[1:]:
-            fields, _, path = record.partition(b"\0")[0].partition(b"\t")
-            found[path] = fields.split()[0].decode()
+        for piece in sharing(pieces(self._run("ls-files", "-zvs"), 65_536)):
+            # The tag H marks an entry that is merged, checked out and not assumed unchanged.
+            for record in (b"\0" + piece).split(b"\0H 160000 ")[1:]:
+                fields, _, path = record.partition(b"\0")[0].partition(b"\t")
+                found[path] = fields.split()[0].decode()
         return found
 
-    def _run(self, *words: str, settings: tuple[str, ...] = (), may_fail: bool = False) -> bytes:
+    def _run(
+        self,
+        *words: str,
+        settings: tuple[str, ...] = (),
+        given: bytes = b"",
+        may_fail: bool = False,
+    ) -> bytes:
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
         kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
         try:
-            done = subprocess.run(
+            done = self._children.run(
                 [self._git, "--no-pager", *options, *words],
                 cwd=os.fsdecode(self._layout.root),
                 env=kept | _ENVIRONMENT,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
+                given=given,
                 timeout=_TIMEOUT_S,
-                check=False,
             )
         except subprocess.TimeoutExpired:
             raise Unreadable(f"git {words[0]} took more than {_TIMEOUT_S} s") from None
@@ -119,7 +151,7 @@ def _filters_off(config: GitConfig) -> tuple[str, ...]:
 
 def _parse_status(output: bytes) -> Status:
     status = Status()
-    for record in output.split(b"\0"):
+    for record in sharing(r for piece in pieces(output, 16_384) for r in piece.split(b"\0")):
         match record.split(b" ", 8):
             case [b"#", b"branch.oid", sha] if sha != b"(initial)":
                 status.head = sha.decode()

@@ -32,6 +32,11 @@ class GitConfig:
             return default
         return value.lower() not in (b"false", b"no", b"off", b"0", b"")
 
+    @property
+    def algorithm(self) -> str:
+        """The hash that names objects."""
+        return readable(self.get(b"extensions.objectformat", b"sha1"))
+
     def user_file(self, key: bytes, name: bytes, root: bytes) -> bytes:
         """The file that `key` names, or else the one called `name` in the user's git folder."""
         return join(root, expanduser(self.get(key, join(_user_folder(), name))))

@@ -8,7 +8,7 @@ from os.path import join
 
 from ambient_awareness.actors.sources.git.config import GitConfig
 from ambient_awareness.actors.sources.git.conversion import Attributes, LineEnds, is_crlf_text
-from ambient_awareness.actors.sources.git.index import Entry, Index
+from ambient_awareness.actors.sources.git.index import Entry
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.opening import open_regular
@@ -27,14 +27,14 @@ class Comparison:
     """One pass. It takes the last pass's `verdicts`, so a touched file is hashed only once."""
 
     def __init__(
-        self, layout: Layout, config: GitConfig, index: Index, objects: Objects, known: Verdicts
+        self, layout: Layout, config: GitConfig, index_ns: int, objects: Objects, known: Verdicts
     ) -> None:
         self.verdicts: Verdicts = {}
         self._known = known
         self._root = layout.root
         self._objects = objects
         self._attributes = Attributes(layout, config)
-        self._index_time = index.mtime_ns - index.mtime_ns % 10**9
+        self._index_time = index_ns - index_ns % 10**9
         self._mode_bits = 0o170100 if config.flag(b"core.filemode", True) else 0o170000
         self._symlinks = config.flag(b"core.symlinks", True)
         self._inodes = config.get(b"core.checkstat") != b"minimal"

@@ -10,7 +10,6 @@ from ambient_awareness.actors.sources.git.history import ahead_behind, latest_co
 from ambient_awareness.actors.sources.git.index import INTENT_TO_ADD, Index, read_index
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.opening import read_optional
 from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.status import (
     LogEntry,
@@ -20,6 +19,7 @@ from ambient_awareness.actors.sources.git.status import (
     readable,
     signature,
 )
+from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
 from ambient_awareness.actors.sources.git.worktree import WorktreePass
 
 _SHA = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -38,10 +38,11 @@ _UNDERSTOOD = {
 class DirectReader:
     """Keeps what it parsed until the files behind it change. No file stays open between reads."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, touches: Touches | None) -> None:
         from dulwich.refs import DiskRefsContainer
 
         self._layout = layout
+        self._touches = touches
         self._refs = DiskRefsContainer(layout.common_dir, layout.git_dir)
         self._index: Remembered[Index] = Remembered()
         self._staged: Remembered[set[bytes]] = Remembered()
@@ -52,8 +53,7 @@ class DirectReader:
     def read(self, config: GitConfig, *, walk_limit: int | None = None) -> Status:
         """Raises `NeedsGit` rather than guess, or walk over more than `walk_limit` commits."""
         self._check_readable(config)
-        algorithm = readable(config.get(b"extensions.objectformat", b"sha1"))
-        with closing(Objects(self._layout.common_dir, algorithm)) as objects:
+        with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
             status = self._read_history(config, objects, walk_limit)
             self._read_changes(config, objects, status)
         return status
@@ -91,9 +91,9 @@ class DirectReader:
                 raise Unreadable("HEAD is corrupt")
             return status
         status.head = head.decode()
-        shallow = frozenset(read_optional(join(self._layout.common_dir, b"shallow")).split())
+        shallow = self._layout.shallow()
         status.commits = self._commits.get(
-            (head, shallow), lambda: latest_commits(objects, head, shallow)
+            (head, shallow), lambda: self._log(objects, head, shallow)
         )
         upstream = _upstream(config, branch) if branch else None
         if upstream and (theirs := self._resolve(upstream)[1]):
@@ -105,6 +105,14 @@ class DirectReader:
                 raise NeedsGit("the branch is far from its upstream")
             status.ahead, status.behind = drift
         return status
+
+    def _log(
+        self, objects: Objects, head: bytes, shallow: frozenset[bytes]
+    ) -> tuple[LogEntry, ...]:
+        log = latest_commits(objects, head, shallow)
+        if self._touches is None:
+            return log
+        return self._touches.added_to(log, shallow, lambda new: compare_trees(objects, new))
 
     def _resolve(self, ref: bytes) -> tuple[bytes, bytes | None]:
         """The name that `ref` leads to, and the commit there if it has one."""
@@ -123,7 +131,7 @@ class DirectReader:
         staged = self._staged.get(
             (version, status.head), lambda: _staged(index, objects, status.head)
         )
-        comparison = Comparison(layout, config, index, objects, self._verdicts)
+        comparison = Comparison(layout, config, index.mtime_ns, objects, self._verdicts)
         worktree = WorktreePass(layout, config, index, comparison)
         worktree.scan()
         self._verdicts = comparison.verdicts

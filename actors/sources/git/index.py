@@ -8,6 +8,7 @@ from os.path import join
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.git.opening import open_regular
+from ambient_awareness.actors.sources.git.sharing import sharing
 from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
 
 GITLINK = 0o160000
@@ -16,6 +17,7 @@ STAGE = 0x3000
 # The extended flags are kept above the ordinary sixteen.
 SKIP_WORKTREE = 0x4000 << 16
 INTENT_TO_ADD = 0x2000 << 16
+SPECIAL = ASSUME_UNCHANGED | SKIP_WORKTREE | INTENT_TO_ADD
 _EXTENDED = 0x4000
 _HEADER = struct.Struct(">4sII")
 
@@ -45,7 +47,7 @@ class Index:
         self.folders = {b"": Folder()}
         self.conflicted: set[bytes] = set()
         self.submodules: dict[bytes, str] = {}
-        for path, entry in entries:
+        for path, entry in sharing(entries):
             cut = path.rfind(b"/") + 1
             folder = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
             folder.files[path[cut:]] = entry
@@ -96,14 +98,28 @@ def read_index(git_dir: bytes, oid_size: int) -> Index:
 
 
 def _parse(data: bytes, oid_size: int) -> tuple[list[tuple[bytes, Entry]], dict[bytes, bytes]]:
+    version, count, at = read_header(data)
+    entries, at = read_entries(data, version, oid_size, at, b"", count)
+    return entries, read_extensions(data, at, len(data) - oid_size)
+
+
+def read_header(data: bytes) -> tuple[int, int, int]:
+    """The version, the number of entries, and the offset of the first."""
     magic, version, count = _HEADER.unpack_from(data)
     if magic != b"DIRC":
         raise ValueError
     if version not in (2, 3, 4):
         raise NeedsGit(f"the index has version {version}")
+    return version, count, _HEADER.size
+
+
+def read_entries(
+    data: bytes, version: int, oid_size: int, at: int, path: bytes, count: int
+) -> tuple[list[tuple[bytes, Entry]], int]:
+    """`count` entries from offset `at`, and where they end. `path` is the one before them."""
     fixed = struct.Struct(f">4I4x2I8xI{oid_size}sH")
-    entries, at, path = [], _HEADER.size, b""
-    for _ in range(count):
+    entries = []
+    for _ in sharing(range(count)):
         start = at
         ctime, cnano, mtime, mnano, inode, mode, size, oid, flags = fixed.unpack_from(data, at)
         at += fixed.size
@@ -119,10 +135,28 @@ def _parse(data: bytes, oid_size: int) -> tuple[list[tuple[bytes, Entry]], dict[
             path, at = data[at:end], start + ((end - start + 8) & ~7)
         ctime, mtime = ctime * 10**9 + cnano, mtime * 10**9 + mnano
         entries.append((path, Entry(ctime, mtime, inode, mode, size, oid, flags)))
-    return entries, _extensions(data, at, len(data) - oid_size)
+    return entries, at
 
 
-def _extensions(data: bytes, at: int, end: int) -> dict[bytes, bytes]:
+def skip_entries(
+    data: bytes, version: int, oid_size: int, at: int, path: bytes, count: int
+) -> tuple[int, bytes]:
+    """Like `read_entries` but far faster, giving only the end and the last path."""
+    flags_at = 40 + oid_size
+    name = end = at
+    for _ in range(count):
+        name = at + flags_at + (4 if data[at + flags_at] & _EXTENDED >> 8 else 2)
+        if version == 4:
+            strip, name = _varint(data, name)
+            end = data.index(0, name)
+            path, at = path[: max(len(path) - strip, 0)] + data[name:end], end + 1
+        else:
+            end = data.index(0, name)
+            at += (end - at + 8) & ~7
+    return at, path if version == 4 else data[name:end]
+
+
+def read_extensions(data: bytes, at: int, end: int) -> dict[bytes, bytes]:
     found = {}
     while at < end:
         name, size = struct.unpack_from(">4sI", data, at)

@@ -19,6 +19,10 @@ class Layout:
     def has(self, name: bytes) -> bool:
         return exists(join(self.git_dir, name))
 
+    def shallow(self) -> frozenset[bytes]:
+        """The commits whose parents a shallow clone lacks."""
+        return frozenset(read_optional(join(self.common_dir, b"shallow")).split())
+
 
 def discover(folder: bytes) -> Layout | None:
     """The repository at or above `folder`, or `None`. The search stays on one file system."""

@@ -10,6 +10,8 @@ from ambient_awareness.actors.sources.git.status import LogEntry, NeedsGit, read
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
 
+OID_SIZES = {"sha1": 20, "sha256": 32}
+
 
 class CommitObject(NamedTuple):
     tree: bytes
@@ -22,7 +24,7 @@ class Objects:
 
     def __init__(self, common_dir: bytes, algorithm: str) -> None:
         self.algorithm = algorithm
-        self.oid_size = 32 if algorithm == "sha256" else 20
+        self.oid_size = OID_SIZES[algorithm]
         self._path = os.fsdecode(join(common_dir, b"objects"))
         self._store: DiskObjectStore | None = None
 

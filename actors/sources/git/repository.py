@@ -2,36 +2,96 @@
 
 from collections.abc import Callable
 from os.path import islink, join, realpath
+from typing import NamedTuple
 
+from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
 from ambient_awareness.actors.sources.git.config import GitConfig, load_config, read_settings
 from ambient_awareness.actors.sources.git.direct import DirectReader
 from ambient_awareness.actors.sources.git.index import index_bytes
 from ambient_awareness.actors.sources.git.layout import Layout, layout_at
+from ambient_awareness.actors.sources.git.lookup import IndexLookup
+from ambient_awareness.actors.sources.git.objects import OID_SIZES
+from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
+from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.status import (
     NeedsGit,
     Operation,
+    Signature,
     Status,
     Unreadable,
     readable,
+    signature,
 )
+from ambient_awareness.actors.sources.git.touched import Touches
 
 # Past these, git is faster, and its work does not compete with the host for the GIL.
 LARGE_INDEX_BYTES = 300_000  # about 3,000 files
 LONG_WALK = 2_000
 
 
+class _Known(NamedTuple):
+    status: Status
+    config: GitConfig
+    index_version: Signature | None  # as it was before the full pass
+
+
 class Repository:
-    def __init__(self, layout: Layout) -> None:
+    """A status that it has returned is never changed afterwards."""
+
+    def __init__(self, layout: Layout, children: Children, *, nested: bool = False) -> None:
         self.layout = layout
-        self._direct = DirectReader(layout)
+        self._children = children
+        self._touches = None if nested else Touches()
+        self._direct = DirectReader(layout, self._touches)
         self._command: CommandReader | None = None
         self._submodules: dict[Layout, Repository] = {}
+        self._known: _Known | None = None
+        self._lookup: Remembered[IndexLookup | None] = Remembered()
 
     def status(self) -> Status:
-        """Raises `Unreadable`, with the reason, when neither reader can answer."""
+        """A full pass. Raises `Unreadable`, with the reason, when neither reader can answer."""
+        self._known = None
+        index = self._index_version()
+        self._known = _Known(*self._read(), index)
+        return self._known.status
+
+    def update(self, hints: set[bytes]) -> Status:
+        """The status, if only these absolute paths changed. May raise `NeedsFullPass`."""
+        known, self._known = self._known, None
+        if known is None or known.index_version != self._index_version():
+            raise NeedsFullPass("the index changed")
+        if paths := worktree_paths(self.layout, hints):
+            if (index := self._lookup_for(known)) is None:
+                raise NeedsFullPass("the index does not list every path")
+            try:
+                status = Recheck(self.layout, known.config, index).apply(known.status, paths)
+            except Exception as error:  # the full pass knows what to do about each
+                raise NeedsFullPass(str(error)) from error
+            known = known._replace(status=status)
+        self._known = known
+        return known.status
+
+    def expect_updates(self) -> None:
+        """Do now what the first `update` after a full pass would have to."""
+        if self._known:
+            self._lookup_for(self._known)
+
+    def _index_version(self) -> Signature | None:
+        return signature(join(self.layout.git_dir, b"index"))
+
+    def _lookup_for(self, known: _Known) -> IndexLookup | None:
+        def load() -> IndexLookup | None:
+            try:
+                return IndexLookup(self.layout.git_dir, OID_SIZES[known.config.algorithm])
+            except (NeedsGit, OSError, KeyError):
+                return None
+
+        return self._lookup.get(known.index_version, load)
+
+    def _read(self) -> tuple[Status, GitConfig]:
         if self._command is None and (git := find_git()):
-            self._command = CommandReader(self.layout, git)
+            self._command = CommandReader(self.layout, git, self._children, self._touches)
         try:
             status, config = self._read_directly()
         except Unreadable:
@@ -46,7 +106,7 @@ class Repository:
             status.operation = self._operation(self._command.has_ref if in_reftable else None)
         if status.submodules or self._submodules:
             self._look_into_submodules(status, config)
-        return status
+        return status, config
 
     def _read_directly(self) -> tuple[Status, GitConfig]:
         if self._command and index_bytes(self.layout.git_dir) > LARGE_INDEX_BYTES:
@@ -82,7 +142,9 @@ class Repository:
             try:
                 if (layout := layout_at(folder)) is None:
                     continue
-                self._submodules[layout] = known.get(layout) or Repository(layout)
+                self._submodules[layout] = known.get(layout) or Repository(
+                    layout, self._children, nested=True
+                )
                 inner = self._submodules[layout].status()
             except Unreadable as error:
                 raise Unreadable(f"submodule {readable(path)}: {error}") from error

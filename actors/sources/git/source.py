@@ -1,64 +1,86 @@
-"""Reports a workspace's repository whenever it differs from the last report."""
+"""Follows a workspace's repository: by the paths that hints name, and by paced full passes."""
 
-import heapq
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.layout import discover
+from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
+from ambient_awareness.actors.sources.git.reporting import Reporter
 from ambient_awareness.actors.sources.git.repository import Repository
-from ambient_awareness.actors.sources.git.status import Status, readable
-from ambient_awareness.events.fields import LAST_TIME
-from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.workspace import Checkout, Commit, GitStatus, Paths
+from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.events import Event
 
 
 class GitSource(Source):
-    def __init__(self, name: str, every: float, path: Path, max_entries: int) -> None:
+    def __init__(
+        self, name: str, every: float, path: Path, max_entries: int, watcher: Watcher | None = None
+    ) -> None:
         super().__init__(name, every)
-        self._path = path
-        self._max_entries = max_entries
+        self._path = os.fsencode(path)
+        self._watcher = watcher
+        self._hints: Hints | None = None
+        self._pacer = Pacer()
+        self._children = Children()
+        self._reporter = Reporter(path, max_entries)
         self._repository: Repository | None = None
-        self._reported: list[Status | None] = []  # empty until there is a report to compare with
+        self._behind = True  # whether only a full pass can tell how things stand
 
-    def poll(self) -> list[GitStatus]:
-        status = self._read()
-        if self._reported == [status]:
-            return []
-        checkout = self._checkout(status) if status else None
-        self._reported = [status]
-        return [GitStatus(workspace=safe_text(str(self._path)), checkout=checkout)]
+    def poll(self) -> list[Event]:
+        self._take_hints()
+        return self._full_pass()
+
+    def refresh(self, periodic: bool) -> list[Event]:
+        hints = self._take_hints()
+        watching = self._hints is not None and self.note is None
+        if self._behind or (periodic and self._pacer.due(watching)):
+            return self._full_pass()
+        if hints is None:
+            return [] if periodic and not watching else self._full_pass()
+        self._behind = True
+        with suppress(NeedsFullPass):
+            # Looked for each time: a folder may become a repository, or stop being one.
+            repository = self._repository
+            if repository and repository.layout == discover(self._path):
+                status = repository.update(hints)
+                self._behind = False
+                return self._reporter.report(status, repository.layout.root)
+        return self._full_pass()
 
     def forget(self) -> None:
-        self._reported = []
+        self._reporter.forget()
+        self._behind = True
 
-    def _read(self) -> Status | None:
-        # Looked for each time: a folder may become a repository, or stop being one.
-        layout = discover(os.fsencode(self._path))
-        if layout is None:
-            self._repository = None
+    def interrupt(self) -> None:
+        """Ends a git that is running. From any thread, as the source is stopped."""
+        self._children.end()
+
+    def close(self) -> None:
+        if self._hints:
+            self._hints.close()
+            self._hints = None
+
+    def _take_hints(self) -> set[bytes] | None:
+        """Called before looking, so that a change made meanwhile leaves a hint for next time."""
+        if self._watcher is None:
             return None
-        if self._repository is None or self._repository.layout != layout:
-            self._repository = Repository(layout)
-        return self._repository.status()
+        if self._hints is None:
+            self._hints = self._watcher.listen(lambda: self.wake())
+        self.note = self._hints.note
+        return self._hints.take()
 
-    def _checkout(self, status: Status) -> Checkout:
-        return Checkout(
-            branch=status.branch,
-            head=status.head,
-            ahead=status.ahead,
-            behind=status.behind,
-            operation=status.operation,
-            staged=self._paths(status.staged),
-            modified=self._paths(status.modified),
-            untracked=self._paths(status.untracked),
-            conflicted=self._paths(status.conflicted),
-            commits=tuple(
-                Commit(sha=sha, time=min(time, LAST_TIME), author=author, subject=subject)
-                for sha, time, author, subject, *_ in status.commits
-            ),
-        )
-
-    def _paths(self, paths: set[bytes]) -> Paths:
-        first = heapq.nsmallest(self._max_entries, paths)
-        return Paths(listed=tuple(map(readable, first)), count=len(paths))
+    def _full_pass(self) -> list[Event]:
+        self._behind = True
+        with self._pacer.timing():
+            if (layout := discover(self._path)) is None:
+                self._repository, self._behind = None, False
+                return self._reporter.report(None, None)
+            if self._repository is None or self._repository.layout != layout:
+                self._repository = Repository(layout, self._children)
+            status = self._repository.status()
+            if self._hints:
+                self._repository.expect_updates()
+        self._behind = False
+        return self._reporter.report(status, layout.root)

@@ -52,7 +52,7 @@ class WorktreePass:
         """Look at one folder's children, and return the tracked folders among them."""
         tracked = self._index.folders[prefix]
         try:
-            present = self._children(prefix)
+            present = _children(self._root, prefix)
         except PermissionError:
             raise NeedsGit(f"no permission to list {readable(prefix) or '.'}") from None
         if self._loose_names:
@@ -70,7 +70,7 @@ class WorktreePass:
         for name in present.keys() - tracked.files.keys() - folders:
             path, child = prefix + name, present[name]
             if child.is_dir(follow_symlinks=False):
-                if self._holds_untracked(path + b"/", rules):
+                if holds_untracked(path + b"/", rules):
                     self.untracked.add(path + b"/")
             elif _is_trackable(child) and not rules.ignores(path, False):
                 self.untracked.add(path)
@@ -90,34 +90,6 @@ class WorktreePass:
         except FileNotFoundError:
             return True
 
-    def _holds_untracked(self, top: bytes, outer: IgnoreRules) -> bool:
-        """Git shows an untracked folder only if it holds a repository or a file not ignored."""
-        pending = [(top, outer)]
-        while pending:
-            prefix, rules = pending.pop()
-            rules = rules.inside(prefix)
-            if rules.everything:
-                continue
-            if is_repository(join(self._root, prefix)):
-                return True
-            try:
-                children = self._children(prefix)
-            except PermissionError:
-                continue
-            for name, child in children.items():
-                if child.is_dir(follow_symlinks=False):
-                    pending.append((prefix + name + b"/", rules))
-                elif _is_trackable(child) and not rules.ignores(prefix + name, False):
-                    return True
-        return False
-
-    def _children(self, prefix: bytes) -> dict[bytes, os.DirEntry[bytes]]:
-        try:
-            with os.scandir(join(self._root, prefix)) as children:
-                return {child.name: child for child in children if child.name != b".git"}
-        except (FileNotFoundError, NotADirectoryError):
-            return {}
-
     def _as_tracked(
         self, present: dict[bytes, os.DirEntry[bytes]], tracked: Folder
     ) -> dict[bytes, os.DirEntry[bytes]]:
@@ -131,6 +103,36 @@ class WorktreePass:
         if not absent:
             return present
         return {absent.get(fold(name), name): child for name, child in present.items()}
+
+
+def holds_untracked(top: bytes, outer: IgnoreRules) -> bool:
+    """Git shows an untracked folder only if it holds a repository or a file not ignored."""
+    pending = [(top, outer)]
+    while pending:
+        prefix, rules = pending.pop()
+        rules = rules.inside(prefix)
+        if rules.everything:
+            continue
+        if is_repository(join(rules.root, prefix)):
+            return True
+        try:
+            children = _children(rules.root, prefix)
+        except PermissionError:
+            continue
+        for name, child in children.items():
+            if child.is_dir(follow_symlinks=False):
+                pending.append((prefix + name + b"/", rules))
+            elif _is_trackable(child) and not rules.ignores(prefix + name, False):
+                return True
+    return False
+
+
+def _children(root: bytes, prefix: bytes) -> dict[bytes, os.DirEntry[bytes]]:
+    try:
+        with os.scandir(join(root, prefix)) as children:
+            return {child.name: child for child in children if child.name != b".git"}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
 
 
 def _is_trackable(child: os.DirEntry[bytes]) -> bool:

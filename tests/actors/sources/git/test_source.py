@@ -33,7 +33,7 @@ def test_each_change_is_reported_once(repo):
     assert (event.checkout.staged.count, event.checkout.commits[0].subject) == (0, "Second")
     assert source.poll() == []
     source.forget()
-    assert source.poll() == [event]
+    assert source.poll() == repo.source().poll()
 
 
 def test_an_unchanged_repository_is_not_parsed_or_hashed_again(repo, no_git, monkeypatch):
@@ -121,3 +121,39 @@ def test_a_long_way_from_upstream_is_still_counted(repo, monkeypatch):
     repo.git("switch", "-c", "topic", "--track", "main")
     repo.commit("a")
     assert repo.assert_seen_as_git_sees_it().ahead == 1
+
+
+def touched(folder):
+    return [(commit.paths, commit.touched) for commit in folder.seen().commits]
+
+
+@pytest.mark.usefixtures("each_reader")
+def test_a_commit_names_what_it_touched_against_its_first_parent(repo):
+    repo.git("switch", "-c", "topic")
+    repo.git("rm", "a", "src/deep/d")
+    repo.commit("a/now a folder", "a.b", "odd\n")
+    repo.git("switch", "main")
+    repo.git("commit", "--allow-empty", "-m", "Nothing")
+    repo.git("merge", "--no-ff", "--no-edit", "topic")
+    topic = ("a", "a.b", "a/now a folder", "odd\n", "src/deep/d"), 5
+    assert sorted(touched(repo)) == [((), 0), topic, topic, (("a", "b", "src/c", "src/deep/d"), 4)]
+
+
+@pytest.mark.usefixtures("each_reader")
+def test_a_large_commit_lists_its_first_paths_and_counts_them_all(repo):
+    names = [f"{'long' * 40}/{number:03}" for number in range(250)]
+    repo.commit(*names)
+    assert touched(repo)[0] == (tuple(names[:100]), 250)
+
+
+@pytest.mark.usefixtures("each_reader")
+@pytest.mark.parametrize("option", ["--depth=2", "--filter=tree:0"])
+def test_what_a_clone_cannot_compare_is_unknown(repo, option):
+    repo.commit("a")
+    repo.commit("b")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = repo.beside("clone")
+    clone.git("clone", option, repo.path.as_uri(), ".")
+    clone.commit("new")
+    found = touched(clone)
+    assert (found[0], found[-1]) == ((("new",), 1), ((), None))

@@ -1,0 +1,77 @@
+"""Finding single paths in the bytes of an index, which is never parsed whole."""
+
+import os
+import struct
+from bisect import bisect_left
+from os.path import join
+
+from ambient_awareness.actors.sources.git.index import (
+    Entry,
+    read_entries,
+    read_extensions,
+    read_header,
+    skip_entries,
+)
+from ambient_awareness.actors.sources.git.opening import open_regular
+from ambient_awareness.actors.sources.git.sharing import sharing
+from ambient_awareness.actors.sources.git.status import NeedsGit
+
+_BLOCK = 32
+
+
+class IndexLookup:
+    """Entries are sorted, so it notes where each block of them starts and parses one block.
+
+    Raises `NeedsGit` for an index that does not itself list every path: a split or sparse one.
+    """
+
+    def __init__(self, git_dir: bytes, oid_size: int) -> None:
+        self._oid_size = oid_size
+        self.mtime_ns = 0
+        self._starts: list[int] = []
+        self._before: list[bytes] = []  # the path that precedes each block
+        try:
+            file = open_regular(join(git_dir, b"index"))
+        except FileNotFoundError:
+            return
+        with file:
+            self._data, self.mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
+        try:
+            self._mark_blocks()
+        except (struct.error, ValueError, LookupError):
+            raise NeedsGit("the index is corrupt") from None
+
+    def entry(self, path: bytes) -> Entry | None:
+        found = self._first_from(path)
+        return found[1] if found and found[0] == path else None
+
+    def has_folder(self, folder: bytes) -> bool:
+        """`folder` ends in a slash."""
+        found = self._first_from(folder)
+        return found is not None and found[0].startswith(folder)
+
+    def _mark_blocks(self) -> None:
+        self._version, self._count, at = read_header(self._data)
+        path = b""
+        for done in sharing(range(0, self._count, _BLOCK)):
+            self._starts.append(at)
+            self._before.append(path)
+            count = min(_BLOCK, self._count - done)
+            at, path = skip_entries(self._data, self._version, self._oid_size, at, path, count)
+        if b"link" in read_extensions(self._data, at, len(self._data) - self._oid_size):
+            raise NeedsGit("the index is split")
+
+    def _first_from(self, path: bytes) -> tuple[bytes, Entry] | None:
+        block = bisect_left(self._before, path) - 1
+        if block < 0:
+            return None
+        count = min(_BLOCK, self._count - block * _BLOCK)
+        entries, _ = read_entries(
+            self._data,
+            self._version,
+            self._oid_size,
+            self._starts[block],
+            self._before[block],
+            count,
+        )
+        return next((found for found in entries if found[0] >= path), None)

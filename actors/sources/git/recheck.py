@@ -1,0 +1,130 @@
+"""Bringing a status up to date by looking only at the paths that a hint names."""
+
+import os
+import stat
+from contextlib import closing
+from dataclasses import replace
+from os.path import join, lexists, realpath
+
+from ambient_awareness.actors.sources.git.config import GitConfig
+from ambient_awareness.actors.sources.git.content import Comparison
+from ambient_awareness.actors.sources.git.ignore import IgnoreRules
+from ambient_awareness.actors.sources.git.index import GITLINK, SPECIAL, STAGE
+from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.lookup import IndexLookup
+from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.status import Status
+from ambient_awareness.actors.sources.git.worktree import holds_untracked
+
+# Past this many, a full pass is no slower.
+MOST_HINTS = 200
+_RULE_FILES = (b".gitignore", b".gitattributes")
+_FAR_REACHING = (*_RULE_FILES, b".gitmodules", b".git")
+
+
+class NeedsFullPass(Exception):
+    """A change may reach further than the paths that were named. The message says why."""
+
+
+def worktree_paths(layout: Layout, hints: set[bytes]) -> set[bytes]:
+    """The hints that can matter, from the root of the working tree."""
+    if len(hints) > MOST_HINTS:
+        raise NeedsFullPass("many paths changed")
+    root, paths = join(layout.root, b""), set()
+    for hint in hints:
+        if (hint + b"/").startswith((layout.git_dir + b"/", layout.common_dir + b"/")):
+            # A lock is not state yet, and git renews a shared index whenever it reads one.
+            if not (hint.endswith(b".lock") or b"/sharedindex." in hint):
+                raise NeedsFullPass("the repository changed")
+        elif hint.startswith(root) and hint != root:
+            paths.add(hint.removeprefix(root).rstrip(b"/"))
+        else:
+            raise NeedsFullPass("the root, or something outside it, changed")
+    return paths
+
+
+class Recheck:
+    """One update. It answers only where a full pass is sure to agree, and else raises."""
+
+    def __init__(self, layout: Layout, config: GitConfig, index: IndexLookup) -> None:
+        elsewhere = config.get(b"core.worktree")
+        if elsewhere and realpath(join(layout.git_dir, elsewhere)) != layout.root:
+            raise NeedsFullPass("core.worktree names another folder")
+        self._layout = layout
+        self._config = config
+        self._index = index
+        self._loose_names = config.flag(b"core.ignorecase") or config.flag(
+            b"core.precomposeunicode"
+        )
+        self._tracked_folders: set[bytes] = set()
+
+    def apply(self, status: Status, paths: set[bytes]) -> Status:
+        """`status` is left as it is."""
+        modified: dict[bytes, bool] = {}
+        untracked: dict[bytes, bool] = {}
+        with closing(Objects(self._layout.common_dir, self._config.algorithm)) as objects:
+            comparison = Comparison(self._layout, self._config, self._index.mtime_ns, objects, {})
+            for path in {self._as_listed(path) for path in paths}:
+                info, entry = self._stat(path), self._index.entry(path)
+                if self._loose_names and not (info and entry):
+                    raise NeedsFullPass("the name may be another spelling of a tracked one")
+                if entry is None:
+                    untracked |= self._untracked(path, info)
+                elif entry.mode == GITLINK or (info and stat.S_ISDIR(info.st_mode)):
+                    raise NeedsFullPass("a submodule changed, or a file became a folder")
+                elif entry.flags & SPECIAL:
+                    raise NeedsFullPass("the file is marked in the index")
+                elif not entry.flags & STAGE:
+                    modified[path] = info is None or comparison.differs(path, entry, info)
+        return replace(
+            status,
+            modified=_corrected(status.modified, modified),
+            untracked=_corrected(status.untracked, untracked),
+        )
+
+    def _as_listed(self, path: bytes) -> bytes:
+        """What git would list for `path`: the first part of it that is no tracked folder."""
+        folder = b""
+        for name in path.split(b"/"):
+            self._enter(folder)
+            if name.lower() in _FAR_REACHING:
+                raise NeedsFullPass("the rules changed")
+            if not self._index.has_folder(folder + name + b"/"):
+                return folder + name
+            folder += name + b"/"
+        raise NeedsFullPass("a tracked folder changed")
+
+    def _enter(self, folder: bytes) -> None:
+        if folder in self._tracked_folders:
+            return
+        info = self._stat(folder[:-1])
+        if info is None or not stat.S_ISDIR(info.st_mode):
+            raise NeedsFullPass("a tracked folder is gone")
+        if not os.access(join(self._layout.root, folder), os.R_OK):
+            raise NeedsFullPass("a tracked folder cannot be listed")
+        for path in (folder + name for name in _RULE_FILES):
+            if not lexists(join(self._layout.root, path)) and self._index.entry(path):
+                raise NeedsFullPass("git may read these rules from the index")
+        self._tracked_folders.add(folder)
+
+    def _untracked(self, path: bytes, info: os.stat_result | None) -> dict[bytes, bool]:
+        found = {path: False, path + b"/": False}
+        if info:
+            outermost = IgnoreRules.outermost(self._layout.root, self._layout, self._config)
+            rules = outermost.down_to(path[: path.rfind(b"/") + 1])
+            if stat.S_ISDIR(info.st_mode):
+                found[path + b"/"] = holds_untracked(path + b"/", rules)
+            elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
+                found[path] = not rules.ignores(path, False)
+        return found
+
+    def _stat(self, path: bytes) -> os.stat_result | None:
+        try:
+            return os.lstat(join(self._layout.root, path))
+        except FileNotFoundError:
+            return None
+
+
+def _corrected(paths: set[bytes], verdicts: dict[bytes, bool]) -> set[bytes]:
+    wrong = {path for path, belongs in verdicts.items() if belongs != (path in paths)}
+    return paths ^ wrong if wrong else paths

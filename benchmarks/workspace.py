@@ -1,0 +1,200 @@
+"""What it costs to watch a workspace, and how fresh the briefing is.
+
+BENCHMARK_PARTS  some of pass,update,latency,timer,memory,idle (default: all)
+BENCHMARK_FILES  the sizes of the generated repositories (default: 2000,20000,100000)
+BENCHMARK_TREE   a real, clean repository as well; its README is edited and put back
+
+Idle CPU takes five and a half minutes, in processes of its own, while the other parts run.
+"""
+
+import multiprocessing
+import os
+import random
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ambient_awareness import Awareness
+from ambient_awareness.actors.sources.git import GitSource
+from ambient_awareness.actors.sources.watching import Watcher
+from benchmarks import footprint
+from benchmarks.footprint import WORKSPACE_ONLY, wait_until_read
+from benchmarks.measuring import Row, git, make_repository, median_time, timed
+
+_SMALL, _LARGE = 2_000, 100_000
+
+
+@dataclass(frozen=True)
+class Tree:
+    name: str
+    path: Path
+    edited: Path
+    files: int | None = None  # None for the real tree
+
+    @property
+    def large(self) -> bool:
+        return self.files is None or self.files >= _LARGE
+
+    def status(self) -> None:
+        git(self.path, "status")
+
+    def refresh_index(self) -> None:
+        time.sleep(1.1)  # Git distrusts files that are as new as its index.
+        git(self.path, "update-index", "--refresh", "--force-write-index")
+
+
+def run(scratch: Path) -> Iterator[Row]:
+    parts = os.environ.get("BENCHMARK_PARTS", ",".join([*_PARTS, "idle"])).split(",")
+    if unknown := set(parts) - {*_PARTS, "idle"}:
+        raise SystemExit(f"no such part: {', '.join(sorted(unknown))}")
+    with _fresh_processes(2) as pool:
+        if "idle" in parts:
+            untouched = make_repository(scratch / "idle", _SMALL)
+            ours = pool.submit(footprint.idle_cpu, untouched)
+            theirs = pool.submit(footprint.polling_cpu, untouched)
+        if measures := [_PARTS[part] for part in parts if part != "idle"]:
+            trees = list(_trees(scratch))
+            for measure in measures:
+                yield from measure(trees)
+        if "idle" in parts:
+            what = f"idle CPU a minute, with child processes, {_SMALL:,} files"
+            yield Row(what, ours.result(), "os.walk, git status, git log", theirs.result(), 1)
+
+
+def _trees(scratch: Path) -> Iterator[Tree]:
+    for files in map(int, os.environ.get("BENCHMARK_FILES", "2000,20000,100000").split(",")):
+        path = make_repository(scratch / str(files), files)
+        yield Tree(f"{files:,} files", path, next(path.glob("*/*/*.py")), files)
+    if named := os.environ.get("BENCHMARK_TREE"):
+        path = Path(named).resolve()
+        tree = Tree("the real tree", path, next(path.glob("README*")))
+        tree.refresh_index()
+        yield tree
+
+
+def _full_pass(trees: list[Tree]) -> Iterator[Row]:
+    for tree in trees:
+        with closing(GitSource("git", 30, tree.path, 5000)) as source:
+            source.poll()
+            # The two alternate, so that a busy spell on the machine falls on both.
+            rounds = [(timed(source.poll), timed(tree.status)) for _ in range(15)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        yield Row(f"a full warm git pass, {tree.name}", ours, "git status", theirs, 1.5)
+
+
+def _update(trees: list[Tree]) -> Iterator[Row]:
+    for tree in trees:
+        theirs = median_time(tree.status, 7)
+        source = GitSource("git", 30, tree.path, 5000, Watcher(tree.path))
+        woken = threading.Event()
+        source.wake = woken.set
+        with closing(source), _editing(tree) as edit:
+            source.poll()
+            times = []
+            for _ in range(20):
+                edit()
+                spent, reported = 0.0, False
+                while not reported:
+                    if not woken.wait(30):
+                        raise TimeoutError("no notification came")
+                    woken.clear()
+                    start = time.perf_counter()
+                    reported = bool(source.refresh(periodic=False))
+                    spent += time.perf_counter() - start
+                times.append(spent)
+        ours, target = statistics.median(times), 0.05 if tree.large else None
+        yield Row(f"the update after one edit, {tree.name}", ours, "git status", theirs, target)
+
+
+def _latency(trees: list[Tree]) -> Iterator[Row]:
+    for tree in trees:
+        with Awareness(tree.path, config=WORKSPACE_ONLY) as aware, _editing(tree) as edit:
+            wait_until_read(aware)
+            times = []
+            for _ in range(40):
+                time.sleep(random.uniform(0, 0.2))
+                start = time.perf_counter()
+                modified = edit()
+                while ("1 modified" in aware.briefing().text) != modified:
+                    if time.perf_counter() - start > 60:
+                        raise TimeoutError("the edit never reached the briefing")
+                    time.sleep(0.002)
+                times.append(time.perf_counter() - start)
+        what = f"edit to briefing, p95, {tree.name}"
+        yield Row(what, _percentile(times, 95), "a 60 s polling loop", 57, 1 / 100)
+
+
+def _timer(trees: list[Tree]) -> Iterator[Row]:
+    for tree in (tree for tree in trees if tree.large):
+        during: list[float] = []
+        without: list[float] = []
+        with Awareness(tree.path, config=WORKSPACE_ONLY) as aware:
+            wait_until_read(aware)
+            for _ in range(12):
+                during += _lateness(aware.tick)
+                without += _lateness(lambda: time.sleep(0.4))
+        what = f"a 1 ms timer's lateness in a pass, p99, {tree.name}"
+        yield Row(what, _percentile(during, 99), "with no pass", _percentile(without, 99), 3)
+
+
+def _memory(trees: list[Tree]) -> Iterator[Row]:
+    with _fresh_processes(1) as pool:
+        idle = pool.submit(footprint.peak_memory, None).result()
+        added = [pool.submit(footprint.peak_memory, tree.path).result() - idle for tree in trees]
+    for tree, more in zip(trees, added, strict=True):
+        what = f"peak memory over an idle instance, {tree.name}"
+        yield Row(what, more, "the allowance", 150, 1, "MiB")
+    each = sorted(
+        (t.files, more * 1024 / t.files) for t, more in zip(trees, added, strict=True) if t.files
+    )
+    if len(each) > 1:
+        (fewer, before), (most, after) = each[-2:]
+        yield Row(f"memory for each of {most:,} files", after, f"of {fewer:,}", before, 1, "KiB")
+
+
+@contextmanager
+def _editing(tree: Tree) -> Iterator[Callable[[], bool]]:
+    """Gives a function that edits a file or undoes that, and says whether it is now modified."""
+    original = tree.edited.read_bytes()
+
+    def edit() -> bool:
+        clean = tree.edited.stat().st_size == len(original)
+        tree.edited.write_bytes(original + b"# edited\n" * clean)
+        return clean
+
+    try:
+        yield edit
+    finally:
+        tree.edited.write_bytes(original)
+        tree.refresh_index()
+
+
+def _lateness(work: Callable[[], object]) -> list[float]:
+    """How late each 1 ms sleep of this thread ends while another does `work`."""
+    worker, late = threading.Thread(target=work), []
+    worker.start()
+    while worker.is_alive():
+        late.append(timed(lambda: time.sleep(0.001)) - 0.001)
+    return late
+
+
+def _percentile(values: list[float], rank: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[rank - 1]
+
+
+def _fresh_processes(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+
+
+_PARTS = {
+    "pass": _full_pass,
+    "update": _update,
+    "latency": _latency,
+    "timer": _timer,
+    "memory": _memory,
+}
