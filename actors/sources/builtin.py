@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.watching import Watcher
 from ambient_awareness.config import Config
 from ambient_awareness.events.masking import safe_name
 
@@ -49,11 +50,12 @@ def builtin_sources(
         yield GpuSource("gpu", every)
     for path, label in workspaces.items():
         suffix = f"[{label}]" if label else ""
+        watcher = Watcher(path, own) if config.watch_files else None
         if "git" in config.sources:
             from ambient_awareness.actors.sources.git import GitSource
 
-            yield GitSource(f"git{suffix}", every, path, config.max_entries)
+            yield GitSource(f"git{suffix}", every, path, config.max_entries, watcher)
         if "files" in config.sources:
             from ambient_awareness.actors.sources.files import FilesSource
 
-            yield FilesSource(f"files{suffix}", every, path, config.max_entries)
+            yield FilesSource(f"files{suffix}", every, path, config.max_entries, watcher, own)

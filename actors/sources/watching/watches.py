@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from os.path import dirname, isdir, join
+from os.path import dirname, join
 from typing import Literal
 
 from ambient_awareness.actors.sources.git.config import GitConfig, load_config
@@ -106,13 +106,13 @@ class Watches:
 
     def _watch_above(self) -> None:
         """A deleted folder says nothing itself while it is some process's working directory."""
-        child = self.root
-        while (folder := dirname(child)) != child:
+        missing = [self.root]
+        while (folder := dirname(child := missing[-1])) != child:
             if self._add(Watch("above", folder, child), inotify.NAMES):
-                if child != self.root and isdir(child):  # made in the meantime
-                    self._add(Watch("above", dirname(self.root), self.root), inotify.NAMES)
-                return
-            child = folder
+                break
+            missing.append(folder)
+        for child in reversed(missing[:-1]):  # Some may have been made in the meantime.
+            self._add(Watch("above", dirname(child), child), inotify.NAMES)
 
     def _is_wanted(self, folder: bytes) -> bool:
         if folder == self.root:

@@ -1,0 +1,234 @@
+"""A watcher says what was touched, and watches no more than it must."""
+
+import os
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from ambient_awareness.actors.sources.watching import Watcher, batch, hints, inotify, watches
+from tests.actors.sources.real_git import Folder, isolate
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+EVERYTHING = "everything"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    isolate(tmp_path / "home", monkeypatch)
+    return Folder(tmp_path.resolve() / "work")
+
+
+@pytest.fixture
+def repo(folder):
+    return folder.init()
+
+
+class Ear:
+    def __init__(self, folder, own, until):
+        self._folder, self._until, self._marks = folder, until, 0
+        self.wakes = []
+        self.hints = Watcher(folder.path, own).listen(lambda: self.wakes.append(time.monotonic()))
+
+    def heard(self):
+        """All since the last call. Notifications keep their order, so a last write ends them."""
+        self._marks += 1
+        mark, heard = f"mark{self._marks}", set()
+        self._folder.write(mark)
+
+        def arrived():
+            paths = self.hints.take()
+            names = (os.path.relpath(os.fsdecode(path), self._folder.path) for path in paths or ())
+            heard.update({EVERYTHING} if paths is None else names)
+            return heard & {mark, EVERYTHING}
+
+        self._until(arrived)
+        if EVERYTHING in heard:
+            self.heard()
+            return EVERYTHING
+        return {name for name in heard if not name.startswith("mark")}
+
+
+@pytest.fixture
+def listen(until):
+    ears = []
+
+    def listen(folder, own=()):
+        ears.append(Ear(folder, own, until))
+        return ears[-1]
+
+    yield listen
+    for ear in ears:
+        ear.hints.close()
+
+
+def watched():
+    """The inodes that this process watches."""
+    inodes = set()
+    for file in Path("/proc/self/fdinfo").iterdir():
+        if file.exists():
+            rows = (row.split() for row in file.read_text().splitlines())
+            inodes |= {int(row[2][4:], 16) for row in rows if row[:1] == ["inotify"]}
+    return inodes
+
+
+def is_watched(path):
+    return path.stat().st_ino in watched()
+
+
+def test_writes_removals_and_odd_names_are_hinted(repo, listen):
+    ear, odd = listen(repo), os.fsdecode(b"caf\xe9")
+    repo.write("src/deep/d", odd)
+    (repo.path / "a").unlink()
+    (repo.path / "b").chmod(0o755)
+    assert ear.heard() == {"src/deep/d", odd, "a", "b"}
+    assert ear.hints.note is None
+
+
+def test_new_and_moved_folders_are_followed(repo, listen):
+    ear = listen(repo)
+    repo.write("new/er/file")
+    (repo.path / "src").rename(repo.path / "lib")
+    assert ear.heard() == {"new", "src", "lib"}
+    repo.write("new/er/file", "lib/deep/d")
+    assert ear.heard() == {"new/er/file", "lib/deep/d"}
+
+
+def test_a_folder_that_is_moved_out_is_no_longer_watched(repo, listen):
+    ear = listen(repo)
+    outside = (repo.path / "src").rename(repo.path.parent / "outside")
+    ear.heard()
+    assert not is_watched(outside / "deep")
+
+
+def test_ignored_folders_links_and_objects_are_not_watched(repo, listen):
+    repo.write(".gitignore", text="build/\n")
+    repo.write("build/x", "../outside/x")
+    (repo.path / "link").symlink_to("../outside")
+    listen(repo)
+    assert is_watched(repo.path / "src/deep")
+    assert not any(is_watched(repo.path / name) for name in ("build", "link", ".git/objects"))
+
+
+@pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".git/info/exclude"])
+def test_watches_follow_the_ignore_rules(repo, listen, rules):
+    ear = listen(repo)
+    for text, expected in (("deep/\n", False), ("", True)):
+        repo.write(rules, text=text)
+        assert ear.heard()
+        assert is_watched(repo.path / "src/deep") is expected
+
+
+def test_a_workspace_that_is_an_ignored_folder_is_watched(repo, listen):
+    repo.write(".gitignore", text="src/\n")
+    ear = listen(Folder(repo.path / "src"))
+    repo.write("src/deep/d", "a")
+    assert ear.heard() == {"deep/d", "../a"}
+
+
+def test_refs_and_the_index_are_hinted_and_reading_is_not(repo, listen):
+    repo.git("update-index", "--split-index")
+    ear = listen(repo)
+    repo.git("--no-optional-locks", "status")
+    assert ear.heard() == set()
+    repo.git("switch", "-c", "topic/one")
+    assert ear.heard() >= {".git/HEAD", ".git/refs/heads/topic"}
+    repo.commit("a")
+    assert ear.heard() >= {".git/index", ".git/refs/heads/topic/one"}
+
+
+def test_the_git_folders_of_worktrees_and_submodules_are_watched(repo, listen):
+    repo.git("worktree", "add", "../side")
+    side = repo.beside("side")
+    side.git("submodule", "add", str(repo.beside("library").init().path), "inner")
+    ear = listen(side)
+    side.git("commit", "-m", "Add it")
+    Folder(side.path / "inner").git("switch", "--detach")
+    assert ear.heard() >= {
+        "../work/.git/refs/heads/side",
+        "../work/.git/worktrees/side/modules/inner/HEAD",
+    }
+
+
+def test_a_workspace_may_be_deleted_recreated_and_made_a_repository(folder, listen, until):
+    inner = Folder(folder.path / "in/side")
+    ear = listen(inner)
+    shutil.rmtree(folder.path)
+    until(lambda: ear.hints.take() is None)
+    inner.path.mkdir(parents=True)
+    assert ear.heard() == EVERYTHING
+    inner.init()
+    assert ear.heard() == EVERYTHING
+    inner.git("switch", "-c", "topic")
+    assert ".git/HEAD" in ear.heard()
+
+
+def test_the_librarys_own_files_give_no_hints(repo, listen):
+    ear = listen(repo, [repo.path / "store", repo.path / "run.jsonl"])
+    repo.write("store/state.db", "run.jsonl", "run.0001.jsonl", "run.mine.jsonl")
+    assert ear.heard() == {"run.mine.jsonl"}
+
+
+def test_too_many_hints_become_everything(folder, listen, monkeypatch):
+    monkeypatch.setattr(hints, "MAX_HINTS", 5)
+    ear = listen(folder)
+    folder.write(*"abcdef")
+    assert ear.heard() == EVERYTHING
+
+
+def test_an_overflowing_queue_means_everything(folder, listen, monkeypatch):
+    read, lost = inotify.Inotify.read, [(-1, inotify.OVERFLOW, b"")]
+    monkeypatch.setattr(inotify.Inotify, "read", lambda it: read(it) + [lost.pop() for _ in lost])
+    assert listen(folder).heard() == EVERYTHING
+
+
+@pytest.mark.parametrize("cap", ["MAX_WATCHES", "MAX_NAMES"])
+def test_past_a_cap_it_polls_says_so_and_holds_no_watches(folder, listen, monkeypatch, cap):
+    monkeypatch.setattr(watches, cap, 5)
+    folder.write(*(f"{name}/file" for name in "abcdef"))
+    ear = listen(folder)
+    assert ear.hints.note.startswith("polling: more than 5 ")
+    assert ear.hints.take() is None
+    assert not is_watched(folder.path)
+
+
+def test_on_other_systems_it_polls_and_says_so(folder, listen, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    ear = listen(folder)
+    assert (ear.hints.take(), ear.hints.note) == (None, "polling: file notifications need Linux")
+
+
+def test_the_last_to_close_releases_the_thread_and_the_watches(folder, until):
+    watcher, threads = Watcher(folder.path), set(threading.enumerate())
+    first, second = watcher.listen(lambda: None), watcher.listen(lambda: None)
+    first.close()
+    folder.write("a")
+    until(second.take)
+    second.close()
+    until(lambda: set(threading.enumerate()) <= threads)
+    assert not is_watched(folder.path)
+
+
+def test_a_batch_waits_for_quiet_and_longer_while_git_holds_the_index():
+    held = batch.Batch(paths={b"a"})
+    held.heard(0)
+    assert (held.is_ripe(0.04), held.is_ripe(0.05)) == (False, True)
+    held.heard(0.24)
+    assert held.is_ripe(0.25)
+    held.locks.add(b"index.lock")
+    assert (held.is_ripe(0.5), held.is_ripe(0.6)) == (False, True)
+
+
+def test_a_file_that_is_always_written_is_hinted_rarely_and_delays_no_other():
+    first = batch.Batch(paths={b"log"})
+    first.heard(0)
+    second = first.following(0)
+    second.touch(b"log")
+    second.heard(0)
+    second.heard(1)
+    assert not second.is_ripe(1)
+    second.touch(b"code")
+    assert second.is_ripe(1)
