@@ -26,7 +26,7 @@ from ambient_awareness.actors.sources.git.status import (
 from ambient_awareness.actors.sources.git.touched import Touches
 
 # Past these, git is faster, and its work does not compete with the host for the GIL.
-LARGE_INDEX_BYTES = 300_000  # about 3,000 files
+LARGE_INDEX_BYTES = 100_000  # about 1,000 files
 LONG_WALK = 2_000
 
 
