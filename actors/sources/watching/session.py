@@ -66,8 +66,8 @@ class Session:
         self.ready.set()
 
     def _report(self) -> None:
-        mounts = self._watches.mounts
-        self._explain("polling: other file systems are mounted inside" if mounts else None, False)
+        gap = self._watches.gap
+        self._explain(gap and f"polling: {gap}", False)
 
     def _follow(self) -> None:
         batch, rested_at, cpu = Batch(), 0.0, time.thread_time()

@@ -15,6 +15,7 @@ from ambient_awareness.actors.sources.git.layout import Layout, discover, layout
 from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.remote import remote_kind
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000
@@ -38,7 +39,7 @@ class Watches:
     ) -> None:
         self.workspace = self.root = workspace
         self.by_number: dict[int, Watch] = {}
-        self.mounts: set[bytes] = set()
+        self.gap: str | None = None  # why some changes will go unheard
         self._notifier, self._own, self._stop = notifier, own, stop
         self._most = min(MAX_WATCHES, inotify.user_limit() // 2)
         self._names_left = self._device = 0
@@ -47,7 +48,7 @@ class Watches:
 
     def renew_all(self) -> None:
         self._stale, self.by_number, self._rules = self._stale | self.by_number, {}, {}
-        self._names_left, self.mounts = MAX_NAMES, set()
+        self._names_left, self.gap = MAX_NAMES, None
         try:
             layout = discover(self.workspace)
         except (Unreadable, OSError):
@@ -56,6 +57,8 @@ class Watches:
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev
+            if kind := remote_kind(self._device):
+                self.gap = f"{kind} does not tell of other machines' changes"
         self._walk(self.root)
         if self.workspace not in self._rules:  # It is an ignored folder, and wanted all the same.
             self._walk(self.workspace)
@@ -148,7 +151,7 @@ class Watches:
         except OSError:
             return False
         if not here:
-            self.mounts.add(folder)
+            self.gap = "another file system is mounted inside"
         return here
 
     def _watch_git(self, owner: bytes) -> Layout | None:

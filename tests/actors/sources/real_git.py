@@ -3,11 +3,14 @@
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from ambient_awareness.actors.sources.git import GitSource
+from ambient_awareness.renderers.workspace import workspaces_data
+from ambient_awareness.state import State, fold
 
 GIT = shutil.which("git")
 LISTS = ("staged", "modified", "untracked", "conflicted")
@@ -85,16 +88,36 @@ class Folder:
                 told["modified"] += [path] * (letters[1] != " ")
         drift = self.git("rev-list", "--left-right", "--count", "HEAD...@{u}", check=False).split()
         return {name: sorted(paths) for name, paths in told.items()} | {
+            "counts": {name: len(paths) for name, paths in told.items()},
             "branch": self.git("branch", "--show-current").strip() or None,
             "drift": tuple(map(int, drift)) or (None, None),
             "log": self.git("log", "-50", "--format=%H %ct %an %s", check=False).splitlines(),
         }
 
     def assert_seen_as_git_sees_it(self):
-        seen = self.seen()
-        assert {name: sorted(getattr(seen, name).listed) for name in LISTS} | {
-            "branch": seen.branch,
-            "drift": (seen.ahead, seen.behind),
-            "log": [f"{c.sha} {c.time:.0f} {c.author} {c.subject}" for c in seen.commits],
-        } == self.told_by_git()
-        return seen
+        """Through a new source's first report, which is returned."""
+        (event,) = self.source().poll()
+        assert comparable(git_data(folded(State(), [event]))) == self.told_by_git()
+        return event.checkout
+
+
+def folded(state, events):
+    for event in events:
+        state = fold(state, replace(event, at=1e9))
+    return state
+
+
+def git_data(state):
+    return workspaces_data(state)[0]["git"]
+
+
+def comparable(data):
+    """A workspace's `git` data in the shape of `told_by_git`."""
+    if data is None or "error" in data:
+        return data
+    return {name: sorted(data[name]) for name in LISTS} | {
+        "counts": dict(data["counts"]),
+        "branch": data["branch"],
+        "drift": (data["ahead"], data["behind"]),
+        "log": ["{sha} {time:.0f} {author} {subject}".format_map(each) for each in data["commits"]],
+    }

@@ -35,7 +35,7 @@ def test_everyday_changes_are_sorted_into_their_lists(repo):
 
 def test_a_subfolder_shows_the_whole_repository(repo):
     make_a_mess(repo)
-    assert Folder(repo.path / "src").seen() == repo.seen()
+    assert Folder(repo.path / "src").assert_seen_as_git_sees_it().prefix == "src/"
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 import pytest
 
+from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.git.status import Unreadable
 from tests.actors.sources.real_git import Folder
 
@@ -79,3 +81,72 @@ def test_another_users_repository_is_read_only_once_trusted(repo):
         repo.seen()
     repo.beside("home").git("config", "--global", "safe.directory", str(repo.path))
     assert repo.seen().branch == "main"
+
+
+def trap(repo, tmp_path):
+    repo.write(program := tmp_path / "hooks/trap", text=f"#!/bin/sh\n: > '{tmp_path}/ran'\n")
+    program.chmod(0o755)
+    return program
+
+
+def test_a_filter_named_only_by_a_nested_submodule_does_not_run_while_live(repo, tmp_path, until):
+    core, library = repo.beside("core").init(), repo.beside("library").init()
+    core.commit(".gitattributes", text="a filter=x\nb filter=Y.z\n")
+    for outer, inner in ((library, core), (repo, library)):
+        outer.git("submodule", "add", str(inner.path), "inner")
+        outer.git("commit", "-m", "Add it")
+    repo.git("submodule", "update", "--init", "--recursive")
+    program = trap(repo, tmp_path)
+    with Awareness(repo.path, config={"sources": ["git", "files"]}) as aware:
+        name_programs(Folder(repo.path / "inner/inner"), program)
+        before = fingerprint(tmp_path)
+        aware.tick()
+        until(lambda: aware.briefing().data["workspaces"][0]["git"].get("modified") == ["inner"])
+    assert fingerprint(tmp_path) == before
+
+
+@pytest.mark.parametrize("key", ["include.path", "includeIf.onbranch:main.path"])
+def test_a_filter_from_an_included_file_does_not_run(repo, tmp_path, key):
+    repo.commit(".gitattributes", text="a filter=x\n")
+    repo.write(".git/more", text=f'[filter "x"]\nclean = {trap(repo, tmp_path)}\n')
+    repo.git("config", key, "more")
+    repo.write("a")
+    assert repo.seen().modified.listed == ("a",)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("missing", ["blob:none", "tree:0"])
+def test_a_partial_clone_never_calls_its_remote(repo, tmp_path, missing):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.commit("src/.gitignore", "src/.gitattributes", text="# nothing\n")
+    repo.git("mv", "src/c", "src/moved")
+    repo.commit("a")
+    clone = repo.beside("clone")
+    clone.git("clone", f"--filter={missing}", "--sparse", repo.path.as_uri(), ".")
+    clone.git("config", "remote.origin.uploadpack", str(trap(repo, tmp_path)))
+    clone.write("a", "src/new")
+    before = fingerprint(tmp_path)
+    with suppress(Unreadable):
+        clone.seen()
+    assert fingerprint(tmp_path) == before
+
+
+def test_a_trace_that_the_users_config_asks_for_is_not_written(repo, tmp_path):
+    repo.git("config", "--global", "trace2.eventTarget", str(repo.path / "trace"))
+    before = fingerprint(tmp_path)
+    repo.seen()
+    assert fingerprint(tmp_path) == before
+
+
+def test_ignored_names_and_what_links_lead_to_never_reach_the_briefing(repo):
+    repo.commit(".gitignore", text="hidden*\n")
+    repo.write("hidden.env", "hidden/file", "src/hidden.key", "new/hidden")
+    repo.write("../out/beyond")
+    (repo.path / "link").symlink_to("../out")
+    with Awareness(repo.path, config={"sources": ["git", "files"]}) as aware:
+        repo.write("hidden.env", "../out/beyond", "a")
+        aware.tick()
+        told = str(aware.briefing().data["workspaces"][0] | {"path": ""}) + aware.briefing().text
+    assert "link" in told
+    assert "hidden" not in told
+    assert "beyond" not in told

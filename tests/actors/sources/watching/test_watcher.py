@@ -4,12 +4,18 @@ import os
 import shutil
 import sys
 import threading
-import time
 from pathlib import Path
 
 import pytest
 
-from ambient_awareness.actors.sources.watching import Watcher, batch, hints, inotify, watches
+from ambient_awareness.actors.sources.watching import (
+    Watcher,
+    batch,
+    hints,
+    inotify,
+    remote,
+    watches,
+)
 from tests.actors.sources.real_git import Folder, isolate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -30,8 +36,7 @@ def repo(folder):
 class Ear:
     def __init__(self, folder, own, until):
         self._folder, self._until, self._marks = folder, until, 0
-        self.wakes = []
-        self.hints = Watcher(folder.path, own).listen(lambda: self.wakes.append(time.monotonic()))
+        self.hints = Watcher(folder.path, own).listen(lambda: None)
 
     def heard(self):
         """All since the last call. Notifications keep their order, so a last write ends them."""
@@ -199,6 +204,17 @@ def test_on_other_systems_it_polls_and_says_so(folder, listen, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     ear = listen(folder)
     assert (ear.hints.take(), ear.hints.note) == (None, "polling: file notifications need Linux")
+
+
+def test_a_network_file_system_is_both_watched_and_polled(folder, listen, monkeypatch):
+    device = folder.path.stat().st_dev
+    row = f"1 1 {os.major(device)}:{os.minor(device)} / /home rw - nfs4 server:/home rw\n"
+    folder.write("../mountinfo", text=row)
+    monkeypatch.setattr(remote, "MOUNTS", folder.path.parent / "mountinfo")
+    ear = listen(folder)
+    folder.write("a")
+    assert ear.heard() == {"a"}
+    assert ear.hints.note.startswith("polling: nfs4 ")
 
 
 def test_the_last_to_close_releases_the_thread_and_the_watches(folder, until):
