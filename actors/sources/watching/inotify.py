@@ -58,8 +58,8 @@ class Inotify:
         self._poll.poll(None if timeout is None else timeout * 1000)
 
     def read(self) -> list[Notice]:
-        """What is queued, in order."""
-        notices = []
+        """What is queued, in order. Of the writes to one file, only the first is kept."""
+        notices, written = [], set()
         for _ in range(_READS):
             try:
                 data, offset = os.read(self._descriptor, _READ_BYTES), 0
@@ -68,7 +68,12 @@ class Inotify:
             while offset < len(data):
                 watch, mask, _, length = _HEADER.unpack_from(data, offset)
                 offset += _HEADER.size + length
-                notices.append((watch, mask, data[offset - length : offset].rstrip(b"\0")))
+                name = data[offset - length : offset]
+                if mask == MODIFY:
+                    if (watch, name) in written:
+                        continue
+                    written.add((watch, name))
+                notices.append((watch, mask, name.rstrip(b"\0")))
         return notices
 
     def interrupt(self) -> None:
