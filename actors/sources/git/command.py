@@ -6,8 +6,9 @@ import subprocess
 from os.path import join
 
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.config import GitConfig
+from ambient_awareness.actors.sources.git.config import GitConfig, usual_files
 from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.opening import read_optional
 from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.sharing import pieces, sharing
 from ambient_awareness.actors.sources.git.status import (
@@ -33,9 +34,16 @@ _ENVIRONMENT = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "none",  # stops a partial clone's fetch where git is too old for that
     "GIT_TERMINAL_PROMPT": "0",
+    "GIT_TRACE2": "0",  # The user's config may name a trace file, even inside the workspace.
+    "GIT_TRACE2_EVENT": "0",
+    "GIT_TRACE2_PERF": "0",
     "LC_ALL": "C",
 }
-_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")
+_SETTINGS = (
+    *("core.fsmonitor=", f"core.hooksPath={os.devnull}"),
+    # Git's twenty threads would fill every core, and make the host's timers late.
+    *("core.preloadIndex=false", "index.threads=1"),
+)
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--no-renames"),
     "--untracked-files=normal",
@@ -63,14 +71,27 @@ class CommandReader:
         self._git = git
         self._children = children
         self._touches = touches
+        self._config: tuple[dict[bytes, bytes], GitConfig] | None = None
         self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
         self._submodules: Remembered[dict[bytes, str]] = Remembered()
 
     def config(self) -> GitConfig:
         """The configuration as git reads it, which alone can say what filters it would run."""
-        records = self._run("config", "-z", "--list").split(b"\0")[:-1]
-        parts = (record.partition(b"\n") for record in records)
-        return GitConfig([(key, value if valued else b"true") for key, valued, value in parts])
+        texts = {file: read_optional(file) for file in usual_files(self._layout)}
+        if self._config and self._config[0] == texts:
+            return self._config[1]
+        records = self._run("config", "-z", "--list", "--show-origin").split(b"\0")[:-1]
+        parts = (record.partition(b"\n") for record in records[1::2])
+        config = GitConfig([(key, value if valued else b"true") for key, valued, value in parts])
+        origins = {join(self._layout.root, each.removeprefix(b"file:")) for each in records[::2]}
+        # Kept only when those files are all that it could come from, and held still meanwhile.
+        settled = (
+            origins <= texts.keys()
+            and not any(key.startswith(b"include") for key, _ in config.settings)
+            and all(read_optional(file) == text for file, text in texts.items())
+        )
+        self._config = (texts, config) if settled else None
+        return config
 
     def read(self, config: GitConfig) -> Status:
         """`config` must come from `self.config()`."""

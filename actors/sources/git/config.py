@@ -53,6 +53,12 @@ def load_config(layout: Layout | None) -> GitConfig:
     return GitConfig(settings)
 
 
+def usual_files(layout: Layout) -> list[bytes]:
+    """Where a repository's settings may be, includes apart."""
+    own = join(layout.common_dir, b"config"), join(layout.git_dir, b"config.worktree")
+    return [*_user_files(), *own]
+
+
 def read_settings(
     path: bytes, layout: Layout | None = None, *, includes: bool = True
 ) -> Iterator[Setting]:

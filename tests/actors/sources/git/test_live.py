@@ -168,3 +168,17 @@ def test_interrupting_the_source_ends_a_slow_git(repo, tmp_path, monkeypatch):
     with pytest.raises(Unreadable, match="stopped"):
         source.poll()
     assert not psutil.pid_exists(int(pid.read_text()))
+
+
+@pytest.mark.parametrize("file", ["config", "included"])
+def test_a_filter_configured_between_passes_does_not_run(repo, tmp_path, monkeypatch, file):
+    monkeypatch.setattr(repository, "LARGE_INDEX_BYTES", -1)
+    repo.commit(".gitattributes", text="a filter=late\n")
+    if file == "included":
+        repo.git("config", "include.path", file)
+    known = opened(repo)
+    known.status()
+    repo.git("config", "--file", f".git/{file}", "filter.late.clean", f"touch '{tmp_path}/ran'")
+    repo.write("a")
+    assert known.status().modified == {b"a"}
+    assert not (tmp_path / "ran").exists()
