@@ -19,9 +19,7 @@ _IDLE_WINDOW_S = SHORTEST_WHILE_WATCHING_S + 30
 
 def wait_until_read(aware: Awareness) -> None:
     deadline = time.monotonic() + 120
-    while not {"git", "files"} <= set(aware.status()["populated"]) or "not read yet" in (
-        aware.briefing().text
-    ):
+    while any(each["age_s"] is None for each in aware.status()["sources"].values()):
         if time.monotonic() > deadline:
             raise TimeoutError(aware.status())
         time.sleep(0.05)

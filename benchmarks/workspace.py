@@ -7,6 +7,7 @@ BENCHMARK_TREE   a real, clean repository as well; its README is edited and put 
 Idle CPU takes five and a half minutes, in processes of its own, while the other parts run.
 """
 
+import itertools
 import multiprocessing
 import os
 import random
@@ -130,15 +131,16 @@ def _latency(trees: list[Tree]) -> Iterator[Row]:
 
 
 def _timer(trees: list[Tree]) -> Iterator[Row]:
-    for tree in (tree for tree in trees if tree.large):
+    large = (tree for tree in trees if tree.large)
+    for tree, sources in itertools.product(large, (["git"], ["git", "files"])):
         during: list[float] = []
         without: list[float] = []
-        with Awareness(tree.path, config=WORKSPACE_ONLY) as aware:
+        with Awareness(tree.path, config={"sources": sources}) as aware:
             wait_until_read(aware)
             for _ in range(12):
                 during += _lateness(aware.tick)
                 without += _lateness(lambda: time.sleep(0.4))
-        what = f"a 1 ms timer's lateness in a pass, p99, {tree.name}"
+        what = f"a 1 ms timer's lateness in a pass of {' and '.join(sources)}, p99, {tree.name}"
         yield Row(what, _percentile(during, 99), "with no pass", _percentile(without, 99), 3)
 
 
