@@ -7,6 +7,7 @@ from os.path import join
 
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.config import GitConfig, usual_files
+from ambient_awareness.actors.sources.git.index import index_bytes
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.opening import read_optional
 from ambient_awareness.actors.sources.git.remembered import Remembered
@@ -39,11 +40,9 @@ _ENVIRONMENT = {
     "GIT_TRACE2_PERF": "0",
     "LC_ALL": "C",
 }
-_SETTINGS = (
-    *("core.fsmonitor=", f"core.hooksPath={os.devnull}"),
-    # Git's twenty threads would fill every core, and make the host's timers late.
-    *("core.preloadIndex=false", "index.threads=1"),
-)
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "index.threads=1")
+# Past this, git's `lstat` threads fill every core for long enough to make the host's timers late.
+_ONE_THREAD_INDEX_BYTES = 3_000_000  # about 30,000 files
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--no-renames"),
     "--untracked-files=normal",
@@ -95,7 +94,10 @@ class CommandReader:
 
     def read(self, config: GitConfig) -> Status:
         """`config` must come from `self.config()`."""
-        status = _parse_status(self._run(*_STATUS, settings=_filters_off(config)))
+        settings = _filters_off(config)
+        if index_bytes(self._layout.git_dir) > _ONE_THREAD_INDEX_BYTES:
+            settings += ("core.preloadIndex=false",)
+        status = _parse_status(self._run(*_STATUS, settings=settings))
         if head := status.head:
             shallow = self._layout.shallow()
             status.commits = self._commits.get((head, shallow), lambda: self._log(head, shallow))
