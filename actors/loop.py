@@ -107,6 +107,7 @@ class Loop:
         self._stop_clock = w.clock.drive(self._timers, w.faults)
 
     def add_source(self, source: Source) -> None:
+        source.resume(self._wiring.reader.page.state)
         actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)

@@ -108,5 +108,9 @@ class SourceActor(Actor):
         if invalid:
             raise invalid
 
+    def stop(self) -> None:
+        super().stop()
+        self.source.interrupt()
+
     def finish(self) -> None:
         self.source.close()

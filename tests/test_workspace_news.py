@@ -111,7 +111,7 @@ def test_a_merge_and_its_conflicts_are_news(git, watching):
         git("merge", "topic")
     assert news(watching) == ["1 conflict: a.txt", "merge begun", "file changed: a.txt"]
     git("merge", "--abort")
-    assert {"merge ended", "no conflicts left"} < set(news(watching))
+    assert news(watching) == ["no conflicts left", "merge ended"]
 
 
 @pytest.mark.parametrize(
@@ -168,3 +168,49 @@ def test_a_workspace_may_be_deleted_recreated_and_made_a_repository(git, watchin
     git("init", "-b", "trunk")
     until(lambda: (line(watching.briefing(), "Git") or "").startswith("trunk | 1 untracked"))
     assert "now a git repository" in news(watching)
+
+
+def test_a_change_that_is_undone_before_anyone_hears_of_it_is_no_news(git, watching):
+    file, swap = git.path / "a.txt", git.path / ".a.swp"
+    for heard in (False, True):
+        file.write_text("")
+        swap.write_text("text")
+        assert len(news(watching)) == 1
+        if heard:
+            watching.engage("hello")
+            watching.flush()
+        file.write_text("one\n")
+        swap.unlink()
+        assert news(watching) == ["2 files changed: a.txt, .a.swp"] * heard
+
+
+def test_after_a_restart_a_removed_file_is_named_and_an_ignored_one_is_not(git, tmp_path):
+    with Awareness(git.path, config=SOURCES, store=tmp_path / "store") as aware:
+        for number in range(40):
+            (git.path / f"secret{number}").write_text("text")
+        aware.tick()
+    (git.path / ".git/info/exclude").write_text("secret*\n")
+    (git.path / "a.txt").unlink()
+    with Awareness(git.path, config=SOURCES, store=tmp_path / "store") as aware:
+        assert news(aware) == ["file changed: a.txt"]
+        assert [each.path for each in aware.state.world.changed_since(0).files] == ["a.txt"]
+
+
+def test_a_tracked_file_in_an_ignored_folder_is_followed(git, watching, until):
+    (git.path / "built/deep").mkdir(parents=True)
+    (git.path / "built/deep/kept").write_text("one")
+    commit(git, ".gitignore", "built/\n")
+    git("add", "--force", "built/deep/kept")
+    until(lambda: "| 1 staged |" in watching.briefing().text)
+    (git.path / "built/deep/kept").write_text("edited")
+    until(lambda: "1 staged, 1 modified" in watching.briefing().text)
+
+
+def test_an_edit_to_the_users_excludes_file_is_noticed(git, tmp_path, until, monkeypatch):
+    monkeypatch.setattr("ambient_awareness.actors.sources.watching.session.LOOK_AROUND_S", 0.05)
+    git("config", "core.excludesFile", str(tmp_path / "excludes"))
+    (git.path / "secret").write_text("text")
+    with Awareness(git.path, config=SOURCES) as aware:
+        assert "secret" in aware.briefing().text
+        (tmp_path / "excludes").write_text("secret\n")
+        until(lambda: "secret" not in repr(aware.briefing().data))

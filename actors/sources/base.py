@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ambient_awareness.events import Event
+from ambient_awareness.state import State
 
 
 class Unavailable(Exception):
@@ -41,6 +42,12 @@ class Source(ABC):
 
     def forget(self) -> None:  # noqa: B027
         """An event was dropped, so the next poll must return the whole state again."""
+
+    def resume(self, state: State) -> None:  # noqa: B027
+        """Before the first poll: what is known already, perhaps from a store."""
+
+    def interrupt(self) -> None:  # noqa: B027
+        """From another thread, as the source is stopped: end a poll that is under way."""
 
     def close(self) -> None:  # noqa: B027
         """Release what `poll` opened."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import SourcePolled, Tick
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.workspace import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.state.feed import LOW
 from ambient_awareness.state.handlers import folds
@@ -38,12 +38,13 @@ def head_subject(path: str) -> str:
 def _files(state: State, event: FilesStatus, at: float) -> State:
     path, most = event.workspace, state.settings.max_entries
     old = workspace_at(state, path).files
-    entries, folders, changed, unnamed = dict(event.entries), event.folders, event.changed, 0
+    entries, folders = dict(event.entries), event.folders
+    changed: Sequence[str] = event.changed
     if old and not event.whole:
         entries = {**old.entries.without(*event.gone), **entries}
         folders = tuple(sorted({*old.folders, *folders}.difference(event.gone)))
     elif old and not changed:
-        changed, unnamed = _differences(old, event)
+        changed = _differences(old, event)
     listing = FrozenDict(entries if len(entries) <= most else sorted(entries.items())[:most])
     files = evolve(
         event, whole=True, entries=listing, folders=folders[:most], changed=(), gone=(), ignored=()
@@ -51,32 +52,59 @@ def _files(state: State, event: FilesStatus, at: float) -> State:
     state = update_workspace(state, path, files=files)
     if event.ignored:
         is_ignored = _covered_by(set(event.ignored))
+        state = _take_back(state, path, is_ignored, after=0)
         noticed = state.workspaces[path].noticed
         state = update_workspace(state, path, noticed=noticed.without(*filter(is_ignored, noticed)))
-        state = _take_back(state, path, is_ignored, after=0)
-    return note_changes(state, path, changed, at, unnamed)
+    if old and changed:
+        state, changed = _without_undone(state, path, old, changed)
+    return note_changes(state, path, changed, at)
 
 
-def _differences(old: FilesStatus, new: FilesStatus) -> tuple[tuple[str, ...], int]:
-    """After a restart. What is missing is only counted, as git may ignore that name by now."""
+def _differences(old: FilesStatus, new: FilesStatus) -> tuple[str, ...]:
+    """After a restart, or a report that was dropped."""
     complete = not (old.truncated or new.truncated)
     written = [
         (-entry[0], name)
         for name, entry in new.entries.items()
         if (not same_content(entry, old.entries[name]) if name in old.entries else complete)
     ]
-    missing = len(old.entries.keys() - new.entries.keys()) if complete else 0
-    return tuple(name for _, name in sorted(written)), missing
+    removed = old.entries.keys() & set(new.gone).difference(new.ignored)
+    return (*(name for _, name in sorted(written)), *sorted(removed))
 
 
-def note_changes(
-    state: State, path: str, changed: Sequence[str], at: float, unnamed: int = 0
-) -> State:
-    if not (changed or unnamed):
+def _without_undone(
+    state: State, path: str, old: FilesStatus, changed: Sequence[str]
+) -> tuple[State, Sequence[str]]:
+    """A change that is undone before anyone has heard of it, like a temporary file, is no news."""
+    workspace = state.workspaces[path]
+    heard = max(
+        (max([user.cursor.read, *user.cursor.sections.values()]) for user in state.users.values()),
+        default=0,
+    )
+    originals = {name: each for name, each in workspace.originals.items() if each[0] > heard}
+    entries = workspace.files.entries if workspace.files else EMPTY
+    undone = set()
+    for name in changed[:MAX_NAMED]:
+        is_known = name in originals
+        _, was = originals.setdefault(name, (state.news_number + 1, old.entries.get(name)))
+        now = entries.get(name)
+        if is_known and (same_content(was, now) if was and now else was is now):
+            undone.add(name)
+            del originals[name]
+    state = update_workspace(
+        state, path, originals=FrozenDict(list(originals.items())[-MAX_NAMED * 4 :])
+    )
+    if undone:
+        state = _take_back(state, path, undone.__contains__, after=heard)
+    return state, [name for name in changed if name not in undone]
+
+
+def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> State:
+    if not changed:
         return state
     workspace = state.workspaces[path]
     noticed = [*workspace.noticed.without(*changed).items(), *((name, at) for name in changed)]
-    forgotten = [when for _, when in noticed[:-MAX_NOTICED]] + [at] * bool(unnamed)
+    forgotten = [when for _, when in noticed[:-MAX_NOTICED]]
     state = update_workspace(
         state,
         path,
@@ -85,7 +113,7 @@ def note_changes(
     )
     is_claimed = _covered_by(workspace.claims)
     news = [name for name in changed if not is_claimed(name)]
-    if not (news or unnamed):
+    if not news:
         return state
     return tell(
         state,
@@ -95,7 +123,7 @@ def note_changes(
         subject=path,
         importance=LOW,
         plural=f"files changed{workspace.where}",
-        times=len(news) + unnamed,
+        times=len(news),
         names=tuple(name[-200:] for name in news[:MAX_NAMED]),
         part_of=("git", head_subject(path)),
     )
@@ -116,11 +144,14 @@ def _covered_by(paths: Collection[str]) -> Callable[[str], bool]:
 
 
 def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: int) -> State:
-    news = []
+    news, noticed = [], state.workspaces[path].noticed
     for item in state.news:
         if (item.section, item.subject) == ("files", f"={path}") and item.number > after:
             names = tuple(name for name in item.names if not is_meant(name))
-            item = item._replace(names=names, times=item.times - len(item.names) + len(names))
+            # Those that a large batch only counted were noticed at the same instant.
+            counted = [n for n, at in noticed.items() if at == item.at and n not in item.names]
+            unnamed = max(0, item.times - len(item.names) - sum(map(is_meant, counted)))
+            item = item._replace(names=names, times=len(names) + unnamed)
         if item.times:
             news.append(item)
     return evolve(state, news=tuple(news))
@@ -133,7 +164,7 @@ def _touched(state: State, event: FilesTouched, at: float) -> State:
         top = path.replace("\\", "/").rstrip("/") + "/"
         names = [
             f"{name}/".removeprefix(top).rstrip("/")
-            for name in event.paths
+            for name in (top[:-1] if each == "." else each for each in event.paths)
             if f"{name}/".startswith(top) or not name.startswith("/")
         ]
         if names:

@@ -77,9 +77,11 @@ def _tell_of_head(
             text = f"HEAD detached at {(new.head or '')[:7]}"
         elif old.operation and old.branch is None:
             text = f"back on branch {new.branch}"
+        # Only what was made since the last report is sure to be new, and not just new to us.
+        further, added = added, [commit for commit in added if commit.time > since]
+        if further and not added:
+            where += f" (at: {further[0].subject[:60]})"
         state = tell(state, "git", text + where, at, subject=subject)
-        # What the branch had already is no news. Commits are dated in whole seconds.
-        added = [commit for commit in added if commit.time >= since // 1]
     elif new.head != old.head and new.commits and not added:
         latest = new.commits[0]
         text = f"{new.branch or 'HEAD'}{where} moved to {latest.sha[:7]}: {latest.subject}"

@@ -70,4 +70,4 @@ class State:
     @property
     def world(self) -> World:
         """The workspaces as resources and edges."""
-        return World(self.workspaces)
+        return World(self.workspaces, [name for name, each in self.sources.items() if each.error])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.events.workspace import FilesStatus, GitStatus
+from ambient_awareness.events.workspace import FileEntry, FilesStatus, GitStatus
 from ambient_awareness.state.handlers import folds, keep
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class Workspace:
     files: FilesStatus | None = None
     noticed: FrozenDict[str, float] = EMPTY  # When the latest changes were seen, by path.
     noticed_from: float = 0.0  # Changes before this may have been forgotten.
+    # For changes that nobody has heard of: the news number, and what the file was before.
+    originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
     claims: FrozenDict[str, tuple[float, bool]] = EMPTY  # Paths the agent edits: when, and if done.
 
     def qualified(self, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -42,7 +42,7 @@ class ChangedFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """Newest first. It is not `complete` when a cap may hide more."""
+    """Newest first. It is not `complete` when a cap or a failing source may hide more."""
 
     files: tuple[ChangedFile, ...] = ()
     commits: tuple[Commit, ...] = ()
@@ -52,8 +52,8 @@ class Answer:
 class World:
     """Derived from the latest passes on each use, so nothing accumulates in it."""
 
-    def __init__(self, workspaces: Mapping[str, Workspace]) -> None:
-        self._workspaces = workspaces
+    def __init__(self, workspaces: Mapping[str, Workspace], failing: Collection[str] = ()) -> None:
+        self._workspaces, self._failing = workspaces, failing
 
     @property
     def resources(self) -> tuple[Resource, ...]:
@@ -115,6 +115,7 @@ class World:
                 [each for each in checkout.commits if each.time >= time // 1] if checkout else []
             )
             commits += later
+            complete &= workspace.qualified("files") not in self._failing
             complete &= is_whole and workspace.noticed_from <= time and len(later) < MAX_COMMITS
         changed.sort(key=lambda each: (-each.time, each.path))
         return Answer(tuple(changed), _newest_first(commits), complete)
@@ -129,7 +130,9 @@ class World:
             name = "" if path in ("", ".") else f"{path}/".removeprefix(inside)
             if name.startswith("/"):
                 continue
-            complete &= workspace.git is not None
+            complete &= (
+                workspace.git is not None and workspace.qualified("git") not in self._failing
+            )
             if checkout:
                 start = checkout.prefix + name
                 commits += (

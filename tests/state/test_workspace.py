@@ -48,6 +48,7 @@ def test_a_reset_or_an_amend_is_not_told_as_a_new_commit():
 
 def test_only_the_last_switch_is_told_and_not_the_commits_it_brings():
     assert news(git("a"), git("ab", "one"), git("ac", "two")) == ["switched to branch two"]
+    assert news(git("a"), git("ab", "one")) == ["switched to branch one (at: Do b)"]
     assert news(git("ab"), git("a", None)) == ["HEAD detached at aaaaaaa"]
 
 

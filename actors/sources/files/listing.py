@@ -5,17 +5,20 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from os.path import join, realpath
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ambient_awareness.actors.sources.git.config import GitConfig, load_config
 from ambient_awareness.actors.sources.git.ignore import IgnoreRules
 from ambient_awareness.actors.sources.git.layout import Layout, discover
+from ambient_awareness.actors.sources.git.sharing import sharing
 from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable, readable
+
+T = TypeVar("T")
 
 # Ignored names do not count towards `max_entries`, but a pass must end among them too.
 IGNORED_ALLOWANCE = 100_000
@@ -28,8 +31,10 @@ class Stamp(NamedTuple):
     mode: int
 
 
-def _stamp(info: os.stat_result) -> Stamp:
-    return Stamp(info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_mode)
+def _stamp(info: os.stat_result, last: Stamp | None = None) -> Stamp:
+    """Keeping the last object spares the collector, which stops every thread while it runs."""
+    values = info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_mode
+    return last if last is not None and last == values else Stamp(*values)
 
 
 @dataclass(slots=True)
@@ -63,16 +68,18 @@ class Walker:
         self.top, self._max_entries = top, max_entries
         self._own = re.compile(b"|".join(map(_own_pattern, own)) or rb"(?!)")
 
-    def walk(self) -> Listing:
+    def walk(self, last: Listing | None = None) -> Listing:
         """Breadth first and by name, so a listing that is cut short is the same each time."""
         top, listing = self.top, Listing()
+        known = last.files if last else {}
         allowance = self._max_entries + IGNORED_ALLOWANCE
         pending = deque([(b"", *_rules_at(top))])
-        while pending and allowance >= 0:
-            prefix, base, rules = pending.popleft()
+        for prefix, base, rules in sharing(_drained(pending)):
             try:
                 with os.scandir(join(top, prefix)) as found:
-                    children = {child.name: child for child in islice(found, allowance + 1)}
+                    children = {
+                        child.name: child for child in sharing(islice(found, allowance + 1))
+                    }
             except OSError as error:
                 if not prefix:
                     raise Unreadable(f"cannot list {readable(top)}: {error.strerror}") from error
@@ -84,7 +91,7 @@ class Walker:
             elif b".gitignore" in children and prefix:
                 rules = rules.inside(base)
             listing.entered[prefix] = base, rules
-            for name, child in sorted(children.items()):
+            for name, child in sharing(sorted(children.items())):
                 is_folder = child.is_dir(follow_symlinks=False)
                 if rules.ignores(base + name, is_folder) or self._own.fullmatch(child.path):
                     continue
@@ -96,10 +103,13 @@ class Walker:
                     pending.append((prefix + name + b"/", base + name + b"/", rules))
                     continue
                 try:
-                    listing.files[prefix + name] = _stamp(child.stat(follow_symlinks=False))
+                    path, info = prefix + name, child.stat(follow_symlinks=False)
+                    listing.files[path] = _stamp(info, known.get(path))
                 except OSError as error:
                     listing.truncated |= not isinstance(error, FileNotFoundError)
-        listing.truncated |= allowance < 0
+            if allowance < 0:
+                listing.truncated = True
+                break
         return listing
 
     def amend(self, last: Listing, hints: Iterable[bytes]) -> Listing | None:
@@ -137,6 +147,11 @@ class Walker:
             if over or (last.truncated and files.keys() != last.files.keys())
             else replace(last, files=files)
         )
+
+
+def _drained(queue: deque[T]) -> Iterator[T]:
+    while queue:
+        yield queue.popleft()
 
 
 def _own_pattern(path: Path) -> bytes:

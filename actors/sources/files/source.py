@@ -11,11 +11,13 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.files.contents import entries_of
 from ambient_awareness.actors.sources.files.listing import Listing, Walker
 from ambient_awareness.actors.sources.git.layout import require_folder
+from ambient_awareness.actors.sources.git.sharing import sharing
 from ambient_awareness.actors.sources.git.status import readable
 from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import FileEntry, FilesStatus, RecentFile
+from ambient_awareness.state import State
 from ambient_awareness.state.files import same_content
 
 RECENT_KEPT = 20
@@ -39,14 +41,20 @@ class FilesSource(Source):
         self._pacer = Pacer()
         self._last: Listing | None = None
         self._entries: dict[bytes, FileEntry] = {}
+        self._named_before: set[str] = set()
         self._needs_pass = self._needs_whole = True
+
+    def resume(self, state: State) -> None:
+        known = state.workspaces.get(safe_text(str(self._path)))
+        if known and known.files:
+            self._named_before = {*known.files.entries, *known.noticed}
 
     def poll(self) -> list[FilesStatus]:
         self._take_hints()
         self._needs_pass = True  # Until it has succeeded, hints have nothing to build on.
         with self._pacer.timing():
             require_folder(self._walker.top)
-            listing = self._walker.walk()
+            listing = self._walker.walk(self._last)
         self._needs_pass = False
         return self._report(listing)
 
@@ -78,27 +86,42 @@ class FilesSource(Source):
 
     def _report(self, listing: Listing) -> list[FilesStatus]:
         last, self._last, whole = self._last or Listing(), listing, self._needs_whole
-        if not whole and _extent(listing) == _extent(last):
+        if listing is last and not whole:
             return []
         stirred = {
-            path: stamp for path, stamp in listing.files.items() if last.files.get(path) != stamp
+            path: stamp
+            for path, stamp in sharing(listing.files.items())
+            if last.files.get(path) != stamp
         }
         written = {
             path: entry
             for path, entry in entries_of(self._walker.top, stirred).items()
             if path not in self._entries or not same_content(entry, self._entries[path])
         }
-        gone = sorted((last.files.keys() - listing.files.keys()) | (last.folders - listing.folders))
+        gone = [path for path in sharing(last.files) if path not in listing.files]
+        gone += sorted(last.folders - listing.folders)
         folders = listing.folders - last.folders
         if not (whole or written or gone or folders or listing.truncated != last.truncated):
             return []
-        self._entries = {path: written.get(path) or self._entries[path] for path in listing.files}
+        self._entries = {
+            path: written.get(path) or self._entries[path] for path in sharing(listing.files)
+        }
         self._needs_whole = False
         sent = self._entries if whole else written
-        ignored = [path for path in gone if listing.ignores(path)]
+        # Of the names known from before a restart, say which are gone and which are now ignored.
+        earlier, self._named_before = {os.fsencode(name) for name in self._named_before}, set()
+        earlier -= listing.files.keys()
+        ignored = [path for path in sorted({*gone, *earlier}) if listing.ignores(path)]
+        gone += (
+            p
+            for p in sorted(earlier)
+            if not lexists(join(self._walker.top, p)) and p not in ignored
+        )
         horizon = time.time() + BURST  # A file dated in the future would stay the latest for ever.
-        dated = [(-at, path) for path, (at, _, _) in self._entries.items() if 0 <= at < horizon]
-        newest = heapq.nsmallest(min(RECENT_KEPT, self._max_entries), dated)
+        dated = [
+            (-at, path) for path, (at, _, _) in sharing(self._entries.items()) if 0 <= at < horizon
+        ]
+        newest = heapq.nsmallest(min(RECENT_KEPT, self._max_entries), sharing(dated))
         report = FilesStatus(
             workspace=safe_text(str(self._path)),
             whole=whole,
@@ -129,10 +152,6 @@ class FilesSource(Source):
         newest = sorted(filter(is_change, written), key=lambda p: (-listing.files[p].mtime_ns, p))
         removed = (p for p in gone if p in last.files and not lexists(join(self._walker.top, p)))
         return newest + sorted(removed)
-
-
-def _extent(listing: Listing) -> object:
-    return listing.files, listing.folders, listing.truncated
 
 
 def _texts(paths: Iterable[bytes]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Left alone, a thread that wants the GIL waits 5 ms for it.
-_TURN_S = 0.0001
+_TURN_S = 0.00005
 
 
 def sharing(items: Iterable[T]) -> Iterator[T]:

@@ -14,6 +14,7 @@ STEP_S = 0.025  # Between reads the kernel merges repeated writes to a file, at 
 REST_PER_CPU_SECOND = 20
 ALLOWANCE_S = 10.0  # of rest that may be owed, so that one large checkout is not slowed
 RETRY_S = 900.0
+LOOK_AROUND_S = 5.0
 
 
 class Session:
@@ -73,7 +74,9 @@ class Session:
         batch, rested_at, cpu = Batch(), 0.0, time.thread_time()
         while not self._stop.is_set():
             if batch.began is None:
-                self._notifier.wait(None)
+                self._notifier.wait(LOOK_AROUND_S)
+                if self._watches.surroundings and self._watches.surroundings.changed():
+                    return
             mattered = [self._sorter.sort(notice, batch) for notice in self._notifier.read()]
             now = time.monotonic()
             if any(mattered):
@@ -91,6 +94,10 @@ class Session:
             self._watches.renew_all()
         elif batch.folders:
             self._watches.renew(batch.folders)
+        if not batch.rewatch and any(
+            path.endswith((b"/index", b"/.gitignore")) for path in batch.paths
+        ):
+            self._watches.follow_index()
         self._report()
         if batch.everything or batch.paths:
             self._deliver(None if batch.everything else batch.paths)

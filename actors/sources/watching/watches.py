@@ -16,6 +16,7 @@ from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.remote import remote_kind
+from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000
@@ -45,6 +46,10 @@ class Watches:
         self._names_left = self._device = 0
         self._stale: dict[int, Watch] = {}
         self._rules: dict[bytes, IgnoreRules] = {}  # for each watched folder's children
+        self._layout: Layout | None = None
+        self._ignored: set[bytes] = set()  # those met, and not known to hold a tracked file
+        self._forced: set[bytes] = set()
+        self.surroundings: Surroundings | None = None
 
     def renew_all(self) -> None:
         self._stale, self.by_number, self._rules = self._stale | self.by_number, {}, {}
@@ -54,6 +59,8 @@ class Watches:
         except (Unreadable, OSError):
             layout = None
         self.root = layout.root if layout else self.workspace
+        self._layout, self._ignored, self._forced = layout, set(), set()
+        self.surroundings = Surroundings(self.workspace, self.root, _config(layout))
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev
@@ -63,6 +70,17 @@ class Watches:
         if self.workspace not in self._rules:  # It is an ignored folder, and wanted all the same.
             self._walk(self.workspace)
         self._drop_stale()
+        self.follow_index()
+
+    def follow_index(self) -> None:
+        """Watch the ignored folders that hold tracked files, a level at a time."""
+        asked: set[bytes] = set()
+        while self._layout and (folders := self._ignored - asked):
+            asked |= folders
+            if forced := tracked_among(folders, self._layout, _config(self._layout)):
+                self._forced |= forced
+                self._ignored -= forced
+                self.renew(forced)
 
     def renew(self, folders: set[bytes]) -> None:
         """Watch what is now in and under these folders, and no longer what has left."""
@@ -123,7 +141,11 @@ class Watches:
         rules = self._rules.get(dirname(folder))
         if rules is None or folder in self._own:
             return False
-        return not rules.ignores(_within(rules, folder), True)
+        if folder in self._forced or not rules.ignores(_within(rules, folder), True):
+            return True
+        if len(self._ignored) < MAX_WATCHES:
+            self._ignored.add(folder)
+        return False
 
     def _walk(self, top: bytes) -> None:
         pending = [(top, self._rules.get(dirname(top)) if self._is_wanted(top) else None)]
@@ -137,7 +159,7 @@ class Watches:
             layout = self._watch_git(folder) if b".git" in special else None
             if layout or outer is None or folder == self.root:
                 rules = IgnoreRules.outermost(folder, layout, _config(layout)).inside(b"")
-            elif b".gitignore" in special:
+            elif b".gitignore" in special or folder in self._forced:
                 rules = outer.inside(_within(outer, folder) + b"/")
             else:
                 rules = outer

@@ -1,0 +1,41 @@
+"""What the watches would miss: rules kept elsewhere, and files tracked in ignored folders."""
+
+import os
+from os.path import expanduser, join
+
+from ambient_awareness.actors.sources.git.config import GitConfig
+from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.lookup import IndexLookup
+from ambient_awareness.actors.sources.git.objects import OID_SIZES
+from ambient_awareness.actors.sources.git.status import NeedsGit, signature
+
+
+class Surroundings:
+    """The user's git config and excludes, and which folder the workspace's path leads to."""
+
+    def __init__(self, workspace: bytes, root: bytes, config: GitConfig) -> None:
+        self._workspace = workspace
+        self._files = (
+            expanduser(b"~/.gitconfig"),
+            config.user_file(b"core.excludesfile", b"ignore", root),
+        )
+        self._seen = self._look()
+
+    def changed(self) -> bool:
+        return self._look() != self._seen
+
+    def _look(self) -> object:
+        try:
+            return os.stat(self._workspace).st_ino, [signature(each) for each in self._files]
+        except OSError:
+            return None
+
+
+def tracked_among(folders: set[bytes], layout: Layout, config: GitConfig) -> set[bytes]:
+    """The ignored folders that hold a file added with `git add --force`."""
+    try:
+        index = IndexLookup(layout.git_dir, OID_SIZES[config.algorithm])
+    except (NeedsGit, OSError, KeyError):
+        return set()
+    root = join(layout.root, b"")
+    return {each for each in folders if index.has_folder(each.removeprefix(root) + b"/")}
