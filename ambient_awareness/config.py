@@ -11,8 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
-from ambient_awareness.events.base import describe
-from ambient_awareness.events.codec import did_you_mean
+from ambient_awareness.events.base import describe, did_you_mean
 from ambient_awareness.events.loop import Positive, Settings
 from ambient_awareness.renderers.layout import check_sections
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text

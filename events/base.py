@@ -2,11 +2,11 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from pydantic import ConfigDict, TypeAdapter
-from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError
+from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
 from ambient_awareness.events.fields import Timestamp
 from ambient_awareness.events.masking import safe_text
@@ -102,6 +102,25 @@ class Record:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
+class Table(Record):
+    """A table in the config, where an unknown key is an error and not a later release's."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: Any, schema_of: Callable[[Any], CoreSchema]
+    ) -> CoreSchema:
+        known = [field.name for field in dataclasses.fields(source)]
+
+        def check(value: object) -> object:
+            for key in value if isinstance(value, Mapping) else ():
+                if key not in known:
+                    raise ValueError(f"has the unknown key {key!r}{did_you_mean(str(key), known)}")
+            return value
+
+        schema = super().__get_pydantic_core_schema__(source, schema_of)
+        return core_schema.no_info_before_validator_function(check, schema)
+
+
 class Event(Record):
     """Something that was observed or decided. Subclass it, with annotated fields, for your own.
 
@@ -130,6 +149,14 @@ class Sample(Event):
 
     def merge_key(self) -> Hashable | None:
         return self.kind
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint to append to an error, or nothing when no known word is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
 
 
 def describe(fault: ErrorDetails) -> str:

@@ -1,6 +1,5 @@
 """Events on the wire: one flat JSON object each."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -13,12 +12,6 @@ from ambient_awareness.events.masking import safe_text
 
 class UnknownKind(InvalidEvent):
     """No event class has this kind."""
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A hint to append to an error, or nothing when no known word is near."""
-    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1)
-    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from ambient_awareness.events.codec import did_you_mean
+from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers import host, machine, personal, trouble, work, workspace
 from ambient_awareness.renderers.escaping import clean, clean_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line

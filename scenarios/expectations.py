@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ambient_awareness.events.codec import did_you_mean
+from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.briefing import Briefing
 

@@ -120,6 +120,7 @@ def test_ignored_folders_links_and_objects_are_not_watched(repo, listen):
 
 @pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".git/info/exclude"])
 def test_watches_follow_the_ignore_rules(repo, listen, rules):
+    repo.git("rm", "--cached", "src/deep/d")
     ear = listen(repo)
     for text, expected in (("deep/\n", False), ("", True)):
         repo.write(rules, text=text)
