@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["turns", "replaying", "workspace"]
+NAMES = ["turns", "replaying", "workspace", "baseline"]
 
 
 def _amount(value: float, unit: str) -> str:

@@ -6,6 +6,7 @@ from ambient_awareness.events import Affect
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State
+from ambient_awareness.state.baseline import own_baseline
 
 
 def affect_lines(state: State, user: str | None) -> Iterator[Line]:
@@ -68,7 +69,7 @@ def remediation_lines(state: State, user: str | None) -> Iterator[Line]:
 
 
 def baseline_lines(state: State, user: str | None) -> Iterator[Line]:
-    if each := state.baseline:
+    if each := state.baseline or own_baseline(state):
         stage = f"trained (cycle {each.cycle})" if each.cycle else "learning"
         loss = None if each.loss is None else f"loss {each.loss:.3f}"
         count = each.anomalies_24h

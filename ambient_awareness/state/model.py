@@ -7,7 +7,9 @@ from ambient_awareness import events
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Investigator, Settings
 from ambient_awareness.state.attention import Ache, Interruption
+from ambient_awareness.state.baseline import Learned, Step
 from ambient_awareness.state.feed import Feed
+from ambient_awareness.state.forecasts import Trend
 from ambient_awareness.state.problems import Alert
 from ambient_awareness.state.reports import Remediations
 from ambient_awareness.state.sources import SourceRecord
@@ -38,6 +40,8 @@ class State:
     load: events.SystemLoad | None = None
     gpus: FrozenDict[str, events.GpuLoad] = EMPTY
     backends: FrozenDict[str, events.BackendHealth] = EMPTY
+    processes: FrozenDict[str, events.ProcessHealth] = EMPTY
+    process_load: events.ProcessLoad | None = None
     orchestrator: events.Orchestrator | None = None
     services: FrozenDict[str, events.ServiceHealth] = EMPTY
     affect: events.Affect | None = None
@@ -59,6 +63,11 @@ class State:
     pains: FrozenDict[str, Ache] = EMPTY
     insights: FrozenDict[str, events.Insight] = EMPTY
     interrupts: FrozenDict[str, Interruption] = EMPTY
+
+    learned: Learned | None = None  # The machine's own baseline.
+    learning: Step | None = None
+    trends: FrozenDict[str, Trend] = EMPTY
+    trends_read: tuple[float | None, ...] = ()  # The times of the samples that they last took in.
 
     users: FrozenDict[str, User] = EMPTY
     news: Feed = ()
