@@ -26,7 +26,7 @@ def test_jitter_is_no_change_but_drift_is(sim, changes):
         (68, []),
         (72, ["System: HEALTHY | Up: 16m | CPU:36% RAM:72%"]),
     ):
-        sim.advance(300)
+        sim.advance(90)
         sim.emit(events.SystemLoad(cpu=36, ram=ram, uptime_s=1000))
         assert changes() == expected
 
