@@ -34,6 +34,7 @@ class SourceActor(Actor):
         self._waiting = self._running = Reason.FORCED
         self._succeeded = False
         source.wake = lambda: self._request(Reason.WOKEN)
+        source.send_ahead = self._send
 
     def poll_soon(self) -> None:
         """Any thread. However often this is called during a poll, one more follows it."""

@@ -25,6 +25,13 @@ class GpuLoad(Sample):
     util: Percent | None = None
     vram_used_gb: Amount | None = None
     vram_total_gb: Amount | None = None
+    holders: FrozenDict[str, Amount | None] = EMPTY  # GB of its memory, by process name.
+
+    @property
+    def vram_percent(self) -> float | None:
+        if self.vram_used_gb is None or not self.vram_total_gb:
+            return None
+        return 100 * self.vram_used_gb / self.vram_total_gb
 
     def merge_key(self) -> Hashable:
         return self.kind, self.index
@@ -33,6 +40,7 @@ class GpuLoad(Sample):
 class BackendHealth(Event):
     name: Name
     ok: bool
+    detail: str | None = None
 
 
 class Orchestrator(Sample):

@@ -8,6 +8,7 @@ from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers import host, machine, personal, trouble, work, workspace
 from ambient_awareness.renderers.escaping import clean, clean_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.processes import processes_lines
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 
@@ -36,6 +37,7 @@ SLOTS = (
     Slot("files", 55, workspace.files_lines),
     Slot("tasks", 80, work.tasks_lines, "for_owners"),
     Slot("insights", 75, trouble.insights_lines),
+    Slot("processes", 50, processes_lines),
     Slot("affect", 25, host.affect_lines),
     Slot("inner", 30, host.inner_lines),
     Slot("scheduler", 21, host.scheduler_lines),

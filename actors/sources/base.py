@@ -26,6 +26,10 @@ class Source(ABC):
         self.every = every
         # Asks for a `refresh`, from any thread. The source's actor sets it.
         self.wake: Callable[[], None] = lambda: None
+        # Sends events before the poll ends. The source's actor sets it.
+        self.send_ahead: Callable[[list[Any]], None] = lambda events: None
+        # The published state. The loop sets it.
+        self.state: Callable[[], State] = State
 
     @abstractmethod
     def poll(self) -> Iterable[Event | Mapping[str, Any]]:

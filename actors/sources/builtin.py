@@ -47,7 +47,15 @@ def builtin_sources(
     if "gpu" in config.sources:
         from ambient_awareness.actors.sources.gpu import GpuSource
 
-        yield GpuSource("gpu", every)
+        yield GpuSource("gpu", every, holders="processes" in config.sources)
+    if "processes" in config.sources:
+        from ambient_awareness.actors.sources.processes import ProcessesSource
+
+        yield ProcessesSource("processes", every, config.processes)
+    if "backends" in config.sources and config.backends:
+        from ambient_awareness.actors.sources.backends import BackendsSource
+
+        yield BackendsSource("backends", every, config.backends)
     for path, label in workspaces.items():
         suffix = f"[{label}]" if label else ""
         watcher = Watcher(path, own) if config.watch_files else None

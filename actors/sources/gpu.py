@@ -5,7 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.process_table import read_process
 from ambient_awareness.events import GpuLoad
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
 _GIB = 2**30
 _NOT_AVAILABLE = 2**64 - 1  # NVML's -1, in an unsigned field
@@ -18,8 +20,9 @@ class GpuSource(Source):
     session open. Ours stays open between polls, because an init can take seconds.
     """
 
-    def __init__(self, name: str, every: float) -> None:
+    def __init__(self, name: str, every: float, *, holders: bool = False) -> None:
         super().__init__(name, every)
+        self._holders = holders
         self._open = False
         self._most_cards = 0
 
@@ -39,7 +42,7 @@ class GpuSource(Source):
         if not self._most_cards:
             self.close()
             raise Unavailable("no NVIDIA card")
-        return [_read_card(index) for index in range(self._most_cards)]
+        return [_read_card(index, self._holders) for index in range(self._most_cards)]
 
     def close(self) -> None:
         if self._open:
@@ -62,7 +65,7 @@ class GpuSource(Source):
         return int(pynvml.nvmlDeviceGetCount())
 
 
-def _read_card(index: int) -> GpuLoad:
+def _read_card(index: int, holders: bool) -> GpuLoad:
     import pynvml
 
     card = _ask(pynvml.nvmlDeviceGetHandleByIndex, index)
@@ -80,6 +83,34 @@ def _read_card(index: int) -> GpuLoad:
         util=None if rates is None or rates.gpu > 100 else rates.gpu,
         vram_used_gb=None if memory is None else _gib(memory.used),
         vram_total_gb=None if memory is None else _gib(memory.total),
+        holders=_read_holders(card) if holders else EMPTY,
+    )
+
+
+def _read_holders(card: object) -> FrozenDict[str, float | None]:
+    """GiB by process name, or `None` where the driver does not say."""
+    import pynvml
+
+    sizes: dict[int, int | None] = {}  # A process may be in both lists, with the same memory.
+    for kind in ("Graphics", "Compute"):
+        for version in ("", "_v2"):
+            query = getattr(pynvml, f"nvmlDeviceGet{kind}RunningProcesses{version}", None)
+            if query and (found := _ask(query, card)) is not None:
+                sizes |= {each.pid: each.usedGpuMemory for each in found}
+                break
+    by_name: dict[str, int | None] = {}
+    for pid, size in sizes.items():
+        name = "unknown"
+        with suppress(OSError):
+            name = process.label() if (process := read_process(pid)) else name
+        so_far = by_name.get(name, 0)
+        by_name[name] = None if size is None or so_far is None else so_far + size
+    return FrozenDict(
+        {
+            name: None if size is None else _gib(size)
+            for name, size in by_name.items()
+            if size is None or size >= _GIB / 10
+        }
     )
 
 

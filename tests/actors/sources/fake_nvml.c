@@ -9,7 +9,7 @@ typedef struct {
     bytes total, reserved, used;
 } card;
 
-enum { UNINITIALIZED = 1, INVALID_ARGUMENT = 2, VERSION_MISMATCH = 25 };
+enum { UNINITIALIZED = 1, INVALID_ARGUMENT = 2, INSUFFICIENT_SIZE = 7, VERSION_MISMATCH = 25 };
 #define GIB (1ULL << 30)
 
 int init_error, sessions, count = 2;
@@ -52,6 +52,22 @@ int nvmlDeviceGetMemoryInfo(card *c, memory_v1 *out) {
     out->total = c->total;
     out->used = c->used + c->reserved;
     return c->v1_error;
+}
+
+typedef struct { unsigned pid; bytes used; unsigned gpu_instance, compute_instance; } holder;
+holder holders[4]; /* Of the first card. */
+unsigned holder_count;
+
+int nvmlDeviceGetComputeRunningProcesses_v3(card *c, unsigned *n, holder *out) {
+    unsigned room = *n;
+    *n = c == cards ? holder_count : 0;
+    if (room < *n) return INSUFFICIENT_SIZE;
+    for (unsigned i = 0; i < *n; i++) out[i] = holders[i];
+    return 0;
+}
+
+int nvmlDeviceGetGraphicsRunningProcesses_v3(card *c, unsigned *n, holder *out) {
+    return nvmlDeviceGetComputeRunningProcesses_v3(c, n, out);
 }
 
 #ifndef OLD_DRIVER

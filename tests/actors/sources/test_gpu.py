@@ -171,3 +171,14 @@ def test_polling_goes_on_after_the_host_shuts_down_once_too_often(source, driver
     pynvml.nvmlShutdown()
     assert figures(source) == [FIRST, SECOND]
     assert driver.sessions.value == 1
+
+
+def test_the_processes_that_hold_a_cards_memory_are_named(driver, make, line):
+    holders = (pynvml.c_nvmlProcessInfo_v3_t * 4).in_dll(driver.library, "holders")
+    holders[0].pid, holders[0].usedGpuMemory = os.getpid(), 12 * 2**30
+    holders[1].pid, holders[1].usedGpuMemory = 2**30, 2**64 - 1
+    ctypes.c_uint.in_dll(driver.library, "holder_count").value = 2
+    name = Path("/proc/self/comm").read_text().strip()
+    aware = make(config={"sources": ["gpu", "processes"]}).start(20)
+    assert line(aware.briefing().text, "Processes").endswith(f"VRAM#0: {name} 12.0GB, unknown")
+    assert line(make(config={"sources": ["gpu"]}).start(20).briefing().text, "Processes") is None

@@ -1,0 +1,100 @@
+"""One HTTP request with a total deadline. It follows no redirect, and no error names its URL."""
+
+import os
+import socket
+import threading
+from base64 import b64encode
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes, urlsplit
+
+
+class Answer(NamedTuple):
+    """`status` is 0 when there was none. `detail` is in our own words, never the server's."""
+
+    status: int
+    detail: str
+
+
+class Exchange:
+    """A GET, or with `body` a POST of JSON. `key_env` names the variable with a bearer token."""
+
+    def __init__(
+        self, url: str, timeout: float, key_env: str | None, body: bytes | None = None
+    ) -> None:
+        self._url, self._timeout, self._key_env, self._body = url, timeout, key_env, body
+        self._socket: socket.socket | None = None
+        self._over = threading.Event()
+        self._answer = Answer(0, "timed out")
+
+    def run(self) -> Answer:
+        """A socket's time-out covers neither a name's look-up nor a reply that drips."""
+        threading.Thread(target=self._attempt, name="ambient request", daemon=True).start()
+        self._over.wait(self._timeout)
+        answer = self._answer
+        self.abort()
+        return answer
+
+    def abort(self) -> None:
+        """Any thread."""
+        self._over.set()
+        if connected := self._socket:
+            with suppress(OSError):
+                connected.shutdown(socket.SHUT_RDWR)
+
+    def _attempt(self) -> None:
+        try:
+            self._answer = self._ask()
+        except Exception as error:
+            self._answer = Answer(0, _in_words(error))
+        self._over.set()
+
+    def _ask(self) -> Answer:
+        from http.client import HTTPConnection, HTTPSConnection
+
+        parts = urlsplit(self._url)
+        headers = {"User-Agent": "ambient-awareness", "Connection": "close"}
+        if key := os.environ.get(self._key_env or "", "").strip():
+            headers["Authorization"] = f"Bearer {key}"
+        elif parts.username is not None:
+            login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
+            headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+        if self._body is not None:
+            headers["Content-Type"] = "application/json"
+        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        connection = kind(
+            parts.hostname or "", parts.port or kind.default_port, timeout=self._timeout
+        )
+        try:
+            connection.connect()
+            self._socket = connection.sock
+            if self._over.is_set():
+                raise TimeoutError
+            method = "GET" if self._body is None else "POST"
+            connection.request(method, quote(target, "%/?&=:@+,;$!*'()[]"), self._body, headers)
+            with connection.getresponse() as response:
+                status = response.status
+        finally:
+            connection.close()
+        keyless = status in (401, 403) and self._key_env and not key
+        return Answer(status, f"HTTP {status}" + (", and the key is not set" if keyless else ""))
+
+
+def _in_words(error: Exception) -> str:
+    from http.client import HTTPException
+    from ssl import SSLCertVerificationError, SSLError
+
+    for kind, words in (
+        (TimeoutError, "timed out"),
+        (ConnectionRefusedError, "connection refused"),
+        (ConnectionError, "connection lost"),
+        (socket.gaierror, "host not found"),
+        (SSLCertVerificationError, "certificate not trusted"),
+        (SSLError, "TLS failed"),
+        (HTTPException, "not an HTTP reply"),
+        (ValueError, "unusable URL or key"),
+    ):
+        if isinstance(error, kind):
+            return words
+    return "unreachable"

@@ -1,0 +1,149 @@
+"""What is using the machine, and whether the watched processes run."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.process_table import Process, all_processes, read_process
+from ambient_awareness.events import Event, ProcessHealth, ProcessLoad
+from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.state import State
+from ambient_awareness.targets import Watch
+
+QUIET_EVERY = 300.0  # Seconds between looks at a machine that is not busy.
+BUSY_CPU, BUSY_RAM = 70, 80
+HEAVY_CPU = 50  # Percent of one core.
+HEAVY_GB, HEAVY_GB_WHEN_BUSY = 2.0, 0.1
+_MAX_NAMES = 16
+_SHORTEST_SPAN = 1.0
+_FIRST_SPAN = 0.1
+_CLOCK_SLACK = 2.0  # Some filesystems keep times this coarsely.
+
+Table = Callable[[], list[Process]]
+
+
+class ProcessesSource(Source):
+    """Reports what changed. The whole table is read only when there is a reason to."""
+
+    def __init__(self, name: str, every: float, watches: Mapping[str, Watch]) -> None:
+        super().__init__(name, every)
+        self._watches = watches
+        self._found: dict[str, Process | None] = {}
+        self._unwatched: list[str] = []
+        self._cpu: dict[tuple[int, float], float] = {}
+        self._looked_at: float | None = None
+        self._quiet_for = 0.0
+        self._load: ProcessLoad | None = None
+
+    def resume(self, state: State) -> None:
+        self._unwatched = [name for name in state.processes if name not in self._watches]
+
+    def forget(self) -> None:
+        self._load = None
+
+    def poll(self) -> list[Event]:
+        table: Table = cache(lambda: list(all_processes()))
+        events: list[Event] = [ProcessHealth(name=n, status="unwatched") for n in self._unwatched]
+        self._unwatched, unreadable = [], None
+        for name, watch in self._watches.items():
+            try:
+                found = self._found[name] = self._find(name, watch, table)
+            except OSError as error:
+                unreadable = OSError(f"cannot check {name}: {error.strerror or error}")
+                continue
+            pid = found.pid if found else None
+            events.append(ProcessHealth(name=name, status="running" if found else "gone", pid=pid))
+        if (load := self._look(table)) and load != self._load:
+            self._load = load
+            events.append(load)
+        if unreadable:
+            self.send_ahead(events)
+            raise unreadable
+        return events
+
+    def _find(self, name: str, watch: Watch, table: Table) -> Process | None:
+        known = self._found.get(name)
+        if watch.pid_file:
+            return _in_pid_file(watch.pid_file, known)
+        if known and (again := read_process(known.pid)) and again[:3] == known[:3]:
+            return again
+        named = (each for each in table() if each.is_named(watch.name or name))
+        return min(named, key=lambda each: (each.started, each.pid), default=None)
+
+    def _look(self, table: Table) -> ProcessLoad | None:
+        machine = self.state().load
+        short_of_ram = machine is not None and machine.ram >= BUSY_RAM
+        self._quiet_for += self.every
+        if self._looked_at is None:
+            processes = table()
+            if _is_crowded():
+                # Starting up is work, and this process is not to be blamed for it.
+                self._measure([each for each in processes if each.pid != os.getpid()])
+                time.sleep(_FIRST_SPAN)
+                processes = list(all_processes())
+        elif time.monotonic() - self._looked_at >= _SHORTEST_SPAN and (
+            short_of_ram
+            or (machine is not None and machine.cpu >= BUSY_CPU)
+            or self._load is None
+            or self._load.cpu  # Whatever was named must be taken back when it calms down.
+            or self._quiet_for >= QUIET_EVERY
+        ):
+            processes = table()
+        else:
+            return None
+        self._quiet_for = 0.0
+        ram: dict[str, float] = defaultdict(float)
+        for each in processes:
+            ram[each.name] += each.rss / 2**30
+        labels = {each.name: each for each in processes}
+
+        def heavy(amounts: dict[str, float], least: float) -> FrozenDict[str, float]:
+            names = sorted((n for n in amounts if amounts[n] >= least), key=lambda n: -amounts[n])
+            return FrozenDict({labels[n].label(): round(amounts[n], 1) for n in names[:_MAX_NAMES]})
+
+        return ProcessLoad(
+            cpu=heavy(self._measure(processes), HEAVY_CPU),
+            ram_gb=heavy(ram, HEAVY_GB_WHEN_BUSY if short_of_ram else HEAVY_GB),
+        )
+
+    def _measure(self, processes: list[Process]) -> dict[str, float]:
+        """Percent of a core, by name, since the last look."""
+        now, used = time.monotonic(), defaultdict[str, float](float)
+        if self._looked_at is not None:
+            newest = max((started for _, started in self._cpu), default=0.0)
+            for each in processes:
+                before = self._cpu.get(each[:2], 0.0 if each.started > newest else each.cpu_s)
+                used[each.name] += 100 * (each.cpu_s - before) / (now - self._looked_at)
+        self._cpu, self._looked_at = {each[:2]: each.cpu_s for each in processes}, now
+        return used
+
+
+def _is_crowded() -> bool:
+    """A guess at a busy machine, for before its load has been measured."""
+    try:
+        return 100 * os.getloadavg()[0] / (os.cpu_count() or 1) >= BUSY_CPU
+    except (AttributeError, OSError):
+        return False
+
+
+def _in_pid_file(path: str, known: Process | None) -> Process | None:
+    try:
+        file = os.open(os.path.expanduser(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    except FileNotFoundError:
+        return None
+    try:
+        words, written = os.read(file, 64).split(), os.fstat(file).st_mtime
+    finally:
+        os.close(file)
+    if words:
+        pid = int(words[0]) if words[0].isdigit() and len(words[0]) <= 10 else 0
+    else:
+        pid = known.pid if known else 0  # Perhaps it is being written.
+    process = read_process(pid) if pid else None
+    if process is None or (known and process[:2] == known[:2]):
+        return process
+    # A process that began after the file was written has only inherited the number.
+    return process if process.started_at() <= written + _CLOCK_SLACK else None

@@ -1,0 +1,66 @@
+"""The config's tables that name things outside. They stay in `Config`, and out of the state."""
+
+import re
+from dataclasses import field
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from annotated_types import Gt, Le, MinLen
+from pydantic import AfterValidator, BeforeValidator
+
+from ambient_awareness.events.base import Table
+from ambient_awareness.events.fields import Name
+
+
+def _url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\x00-\x20\x7f]", url):
+        raise ValueError("must be an http:// or https:// URL")
+    return url
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("must be the name of an environment variable, not its value")
+    return name
+
+
+def _table(value: object) -> object:
+    return {"url": value} if isinstance(value, str) else value
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Timeout = Annotated[float, Gt(0), Le(25)]  # After 30 s, a poll counts as hung.
+
+
+class Backend(Table):
+    url: Url = field(repr=False)
+    kind: Literal["vllm", "ollama", "llama.cpp", "openai", "url"] = "url"
+    timeout: Timeout = 5.0
+    api_key_env: Variable | None = field(default=None, repr=False)
+
+
+class Webhook(Table):
+    url: Url = field(repr=False)
+    timeout: Timeout = 10.0
+    token_env: Variable | None = field(default=None, repr=False)
+
+
+class Watch(Table):
+    """With neither key, the table's own name is the process's."""
+
+    name: Name | None = None
+    pid_file: Annotated[str, MinLen(1)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.name and self.pid_file:
+            raise ValueError("takes name or pid_file, not both")
+
+
+BackendOrUrl = Annotated[Backend, BeforeValidator(_table)]
+WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]
