@@ -32,7 +32,7 @@ class Callback:
         if not callable(function):
             raise TypeError(f"expected a function, not {type(function).__name__}")
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        self._function = function
+        self.function = function
         self._host_loop = running_loop()
         self._is_async = inspect.iscoroutinefunction(function)
         self._own: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
@@ -45,7 +45,7 @@ class Callback:
 
     def __call__(self, *args: object, given_up: Callable[[], bool] = bool) -> Any:
         """Block until it returns or raises. A coroutine is cancelled once `given_up()`."""
-        result = self._function(*args)
+        result = self.function(*args)
         if not inspect.isawaitable(result):
             return result
         self._is_async = True

@@ -11,6 +11,7 @@ from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.loop import Investigator
+from ambient_awareness.events.origin import acting_as
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.state import State
@@ -102,7 +103,8 @@ class Investigations:
         name, alert = f"investigator {investigator.name}", investigation.alert
         try:
             callback = self._investigators[investigator]
-            answer = callback(investigation, given_up=investigation.cancelled.is_set)
+            with acting_as(f"investigator:{investigator.name}"):
+                answer = callback(investigation, given_up=investigation.cancelled.is_set)
             advice = str(answer) if answer else None
         except BaseException as error:
             if self._open.pop(alert.id, None):

@@ -13,6 +13,7 @@ from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.investigations import Investigations
 from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.polling import SourceActor
+from ambient_awareness.actors.remedies import Remedies
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.actors.subscriptions import Subscriptions
@@ -21,9 +22,14 @@ from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.loop import Investigator
+from ambient_awareness.events.origin import ACTOR
+from ambient_awareness.events.responses import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.section import Section
+from ambient_awareness.state.sources import RULE_SOURCE
+from ambient_awareness.targets import Webhook
 
 HUNG = "has not returned"
 POLL_WAIT = 2.0
@@ -41,6 +47,7 @@ class Wiring:
     faults: Faults
     extensions: Sequence[Section[Any]]
     investigators: dict[Investigator, Callback] = field(default_factory=dict)
+    remedies: dict[Remedy, Callback] = field(default_factory=dict)
     bus: Bus = field(default_factory=Bus)
     mailbox: Mailbox = field(default_factory=Mailbox)
     aggregator: Aggregator | None = None
@@ -57,6 +64,8 @@ class Wiring:
         except UnknownKind:
             self.ignored += 1
             return True
+        if actor := ACTOR.get():
+            event = evolve(event, source=actor)
         return self.send(event)
 
     def send(self, event: Event) -> bool:
@@ -79,6 +88,7 @@ class Loop:
         sources: Iterable[Source],
         writers: Sequence[Writer],
         tick_seconds: float,
+        webhook: Webhook | None = None,
     ) -> None:
         self._wiring = w = wiring
         self._timers = Timers(w.clock.now, self._settle)
@@ -89,6 +99,7 @@ class Loop:
         self._investigations = Investigations(
             w.investigators, w.reader, self._timers, w.emit, w.faults
         )
+        self._remedies = Remedies(w.remedies, w.emit, w.faults)
         self._sources: list[SourceActor] = []
 
         self._writers = writers
@@ -98,6 +109,14 @@ class Loop:
         w.subscriptions.start()
         w.bus.folded.connect(self._investigations.hear)
         w.bus.folded.connect(self._look_at_touched_files)
+        self._webhook = None
+        if webhook:
+            from ambient_awareness.actors.webhook import WebhookActor
+
+            self._webhook = WebhookActor(webhook, self._timers, w.faults)
+            self._webhook.start()
+            w.bus.folded.connect(self._webhook.hear)
+        w.bus.folded.connect(self._remedies.hear)
         self._alerts.start()
         w.aggregator = self._aggregator
         self._aggregator.start()
@@ -108,6 +127,7 @@ class Loop:
 
     def add_source(self, source: Source) -> None:
         source.resume(self._wiring.reader.page.state)
+        source.state = lambda: self._wiring.reader.page.state
         actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
@@ -142,8 +162,19 @@ class Loop:
                 faults.recover(actor.name)
 
     def poll_now(self) -> None:
+        """Every source, and then the rules on what those found. Waits for a short while."""
+        deadline = time.monotonic() + POLL_WAIT
+        rules = [actor for actor in self._sources if actor.source.name.startswith(RULE_SOURCE)]
         for actor in self._sources:
-            actor.poll_soon()
+            if actor not in rules:
+                actor.poll_soon()
+        self.wait_polled(POLL_WAIT)
+        if rules:
+            self.wait_published(deadline + POLL_WAIT)
+            for actor in rules:
+                actor.poll_soon()
+            for actor in rules:
+                actor.wait_polled(max(deadline, time.monotonic() + 0.1), POLL_WAIT)
 
     def wait_polled(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -176,11 +207,15 @@ class Loop:
         self._stop_clock()
         for actor in self._sources:
             actor.stop()
+        wiring.bus.folded.disconnect(self._remedies.hear)
         self._investigations.cancel_all()
         self.wait_published(time.monotonic() + 5 * _STOP_WAIT)
         wiring.bus.folded.disconnect(self._investigations.hear)
         self._investigations.cancel_all()
         wiring.bus.folded.disconnect(self._look_at_touched_files)
+        if self._webhook:
+            wiring.bus.folded.disconnect(self._webhook.hear)
+            self._webhook.stop()
         wiring.aggregator = None
         self._aggregator.stop()
         self._alerts.stop()
@@ -195,3 +230,4 @@ class Loop:
         for ending in (self._aggregator, self._alerts, *subscribers, *self._sources):
             ending.join(deadline)
         self._investigations.join(deadline)
+        self._remedies.join(deadline)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import Any, Self, TypeVar, cast, overload
+from typing import Any, Self, TypeVar, cast
 
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
@@ -11,15 +11,19 @@ from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
-from ambient_awareness.actors.sources.function import FunctionSource
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.config import ConfigLike, load_config
-from ambient_awareness.events import Configured, Event
+from ambient_awareness.events import (
+    AlertAcknowledged,
+    AlertSilenced,
+    Configured,
+    Event,
+    RemedyApproved,
+)
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import FrozenDict
-from ambient_awareness.events.loop import Investigator, Schedule
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.registering import Registering
 from ambient_awareness.renderers.layout import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
@@ -27,10 +31,9 @@ from ambient_awareness.state.sources import condition
 from ambient_awareness.turn import Conversation
 
 E = TypeVar("E", bound=Event)
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Awareness(Conversation):
+class Awareness(Conversation, Registering):
     """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
 
     Use it as a context manager, sync or async, or call `start` and `stop`. Every method may be
@@ -73,7 +76,8 @@ class Awareness(Conversation):
                 self._reader.publish(state)
                 self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
-                self._loop = Loop(self._wiring, sources, writers, self._config.tick_seconds)
+                every, webhook = self._config.tick_seconds, self._config.webhook
+                self._loop = Loop(self._wiring, sources, writers, every, webhook)
             loop = self._loop
         loop.wait_polled(timeout)
         loop.wait_published(max(deadline, time.monotonic() + 0.25))
@@ -130,7 +134,6 @@ class Awareness(Conversation):
         if loop is None:
             raise RuntimeError("tick() needs a running loop: call start() first")
         loop.poll_now()
-        loop.wait_polled(POLL_WAIT)
         loop.tick()
         self.flush()
 
@@ -168,58 +171,33 @@ class Awareness(Conversation):
         """The same as an async iterator: from this call until the loop stops."""
         return self._wiring.subscriptions.stream(event_class)
 
-    def source(self, name: str, every: float = 30) -> Callable[[F], F]:
-        """Decorate a function that returns an event, a dict, a list of them or `None`."""
-        if callable(name):
-            raise TypeError('a source needs a name: @aware.source("name")')
-        schedule = Schedule(name=name, every=every)
+    def acknowledge(self, key: str, seconds: float | None = None) -> None:
+        """Keep an alert from escalating: for a time, or until it gets worse."""
+        self.emit(AlertAcknowledged(key=key, seconds=seconds))
 
-        def register(function: F) -> F:
-            self._add_source(FunctionSource(schedule.name, schedule.every, Callback(function)))
-            return function
+    def silence(self, key: str, seconds: float) -> None:
+        """For a time, do and tell nothing about problems whose key matches this glob."""
+        self.emit(AlertSilenced(key=key, seconds=seconds))
 
-        return register
+    def approve(self, id: str) -> None:
+        """Let a remedy run that is waiting for approval under this id."""
+        if not any((fix.id, fix.stage) == (id, "asked") for fix in self.state.fixes.values()):
+            raise ValueError(f"no remedy is waiting for approval under the id {id!r}")
+        self.emit(RemedyApproved(id=id))
+
+    def _reconfigure(self) -> None:
+        with self._lock:
+            if self._loop:
+                self._wiring.send(self._configured())
 
     def _add_source(self, source: Source) -> None:
         with self._lock:
             if any(each.name == source.name for each in (*self._builtin, *self._functions)):
                 raise ValueError(f"there is already a source named {source.name!r}")
             self._functions.append(source)
+            self._reconfigure()
             if self._loop:
-                self._wiring.send(self._configured())
                 self._loop.add_source(source)
-
-    @overload
-    def investigator(self, severity: F, /) -> F: ...
-    @overload
-    def investigator(
-        self,
-        severity: Severity | None = None,
-        match: str = "*",
-        name: str | None = None,
-        timeout: float = 60,
-    ) -> Callable[[F], F]: ...
-    def investigator(
-        self, severity: Any = None, match: str = "*", name: str | None = None, timeout: float = 60
-    ) -> Any:
-        """Decorate a function that takes an `Investigation` and returns advice or `None`.
-
-        `match` is a glob on alert keys. For each alert, the most specific investigator runs.
-        """
-        if callable(severity):
-            return self.investigator()(severity)
-
-        def register(function: F) -> F:
-            callback = Callback(function)
-            known_as = name or callback.name
-            record = Investigator(name=known_as, severity=severity, match=match, timeout=timeout)
-            with self._lock:
-                self._wiring.investigators[record] = callback
-                if self._loop:
-                    self._wiring.send(self._configured())
-            return function
-
-        return register
 
     def _new_sources(self) -> list[Source]:
         own = [path for path in (self._storage.folder, self._storage.file) if path]
@@ -236,6 +214,7 @@ class Awareness(Conversation):
                 {each.name: each.every for each in (*self._builtin, *self._functions)}
             ),
             investigators=tuple(self._wiring.investigators),
+            remedies=tuple(self._wiring.remedies),
             at=self._now(),
             source=LIBRARY,
         )

@@ -12,8 +12,12 @@ from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
 from ambient_awareness.events.base import describe, did_you_mean
-from ambient_awareness.events.loop import Positive, Settings
+from ambient_awareness.events.fields import Name, Positive
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.loop import Settings
 from ambient_awareness.renderers.layout import check_sections
+from ambient_awareness.state.rules import DEFAULTS, check_rules
+from ambient_awareness.targets import BackendOrUrl, Watch, WebhookOrUrl
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
@@ -36,6 +40,9 @@ class Config(Settings):
     watch_files: bool = True
     record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
     record_parts: Positive = 8
+    backends: FrozenDict[Name, BackendOrUrl] = EMPTY
+    processes: FrozenDict[Name, Watch] = EMPTY
+    webhook: WebhookOrUrl | None = None
 
     def _fill(self, fields: Mapping[str, Any]) -> None:
         known = self.__dataclass_fields__
@@ -47,6 +54,11 @@ class Config(Settings):
             if isinstance(names := fields.get(key), list | tuple):
                 tidied[key] = [name.lower() if isinstance(name, str) else name for name in names]
         super()._fill(tidied)
+        for name in check_rules(self.rules):
+            hint = did_you_mean(name, DEFAULTS)
+            raise ConfigError(
+                f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}", "rules"
+            )
 
     def _invalid(self, faults: list[ErrorDetails]) -> ValueError:
         fault = faults[0]

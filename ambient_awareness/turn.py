@@ -12,6 +12,7 @@ from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.loop import Settings
 from ambient_awareness.events.masking import MAX_TEXT
+from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.reading import Reader, user_name
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.layout import check_sections, section_names, slot_of
@@ -69,12 +70,13 @@ class Conversation(ABC):
         """A context manager, sync or async, around one exchange with the model.
 
         `since` is an earlier turn's `mark`, and limits the context to what changed. `sections`
-        limits it to those sections and their news. With `human=False` the turn only looks.
+        limits it to those sections and their news. With `human=False` the turn only looks,
+        as does any turn that an investigator, a remedy or a job takes.
         """
         if not isinstance(text, str):
             raise TypeError(f"a turn's text must be a string, not {type(text).__name__}")
         only = None if sections is None else check_sections(sections, self._section_names)
-        return Turn(self, text, user_name(user), since, only, human)
+        return Turn(self, text, user_name(user), since, only, human and not ACTOR.get())
 
     def engage(self, text: str, *, user: str = DEFAULT_USER) -> str:
         """A whole turn in one call. Returns its context."""

@@ -9,6 +9,8 @@ from ambient_awareness.events.decisions import (
     InvestigationStarted,
     JobFinished,
     JobStarted,
+    RemedyProposed,
+    RemedyStarted,
 )
 from ambient_awareness.events.happenings import (
     Insight,
@@ -36,6 +38,7 @@ from ambient_awareness.events.presence import (
     TurnCommitted,
     UserMessage,
 )
+from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
 from ambient_awareness.events.reports import (
     Affect,
     AgentActivity,
@@ -52,14 +55,23 @@ from ambient_awareness.events.reports import (
     SystemLoad,
     Task,
 )
+from ambient_awareness.events.responses import (
+    AlertAcknowledged,
+    AlertSilenced,
+    RemedyApproved,
+    RemedyFinished,
+    RuleChecked,
+)
 from ambient_awareness.events.workspace import FilesStatus, FilesTouched, GitStatus
 
 __all__ = [
     "Affect",
     "AgentActivity",
+    "AlertAcknowledged",
     "AlertEscalated",
     "AlertRaised",
     "AlertResolved",
+    "AlertSilenced",
     "BackendHealth",
     "Baseline",
     "Commitment",
@@ -89,8 +101,15 @@ __all__ = [
     "Pain",
     "Problem",
     "ProblemCleared",
+    "ProcessHealth",
+    "ProcessLoad",
     "Remediation",
+    "RemedyApproved",
+    "RemedyFinished",
+    "RemedyProposed",
+    "RemedyStarted",
     "Routines",
+    "RuleChecked",
     "Scheduler",
     "ServiceHealth",
     "SourceFailed",

@@ -38,6 +38,20 @@ class AlertEscalated(AlertDecision):
     pass
 
 
+class RemedyProposed(Decision):
+    """A remedy that is not auto-approved waits for `approve(id)`."""
+
+    key: Name
+    remedy: Name
+    id: Name
+
+
+class RemedyStarted(Decision):
+    key: Name
+    remedy: Name
+    id: Name
+
+
 class JobStarted(Decision):
     name: Name
 

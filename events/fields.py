@@ -78,6 +78,8 @@ Timestamp = Annotated[float, Ge(0), Le(LAST_TIME), BeforeValidator(_seconds)]
 Percent = Annotated[float, Ge(0), Le(100)]
 Fraction = Annotated[float, Ge(0), Le(1)]
 Amount = Annotated[float, Ge(0), Le(1e12)]
+Interval = Annotated[float, Ge(0.01), Le(1e9)]
+Positive = Annotated[int, Ge(1), Le(10**9)]
 Count = Annotated[int, Ge(0), Le(2**53)]
 
 Health = Literal["healthy", "degraded", "critical"]

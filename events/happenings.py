@@ -27,6 +27,8 @@ class Remediation(Event):
     name: Name
     outcome: Literal["succeeded", "failed", "escalated"]
     auto: bool = True
+    key: Name | None = None  # Of the problem that it was for.
+    detail: str | None = None
 
 
 class Insight(Event):

@@ -3,16 +3,14 @@
 from collections.abc import Hashable
 from typing import Annotated, ClassVar
 
-from annotated_types import Ge, Gt, Le
+from annotated_types import Ge, Le
 
 from ambient_awareness.events.base import Event, Record
-from ambient_awareness.events.fields import Amount, Count, Name, Severity, Zone
+from ambient_awareness.events.fields import Amount, Count, Interval, Name, Positive, Severity, Zone
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.responses import Remedy, Rule
 
 MIN_TOKENS = 160
-
-Interval = Annotated[float, Ge(0.01), Le(1e9)]
-Positive = Annotated[int, Gt(0), Le(10**9)]
 
 
 class Settings(Record):
@@ -28,6 +26,7 @@ class Settings(Record):
     owner: str | None = None
     timezone: Zone | None = None
     sections: tuple[str, ...] | None = None
+    rules: FrozenDict[str, Rule] = EMPTY
 
 
 class Schedule(Record):
@@ -59,6 +58,7 @@ class Configured(Event):
     workspaces: FrozenDict[str, str] = EMPTY
     sources: FrozenDict[str, Interval] = EMPTY
     investigators: tuple[Investigator, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
 
 
 class Tick(Event):

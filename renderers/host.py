@@ -6,11 +6,14 @@ from ambient_awareness.events import Affect
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State
+from ambient_awareness.state.attention import PAIN_LASTS
 from ambient_awareness.state.baseline import own_baseline
+
+_PAIN_EACH = 0.6
 
 
 def affect_lines(state: State, user: str | None) -> Iterator[Line]:
-    affect = state.affect
+    affect = state.affect or _own_affect(state)
     if affect is None:
         return
     valence = None if affect.valence is None else f"valence:{round(affect.valence, 1) + 0:+.1f}"
@@ -27,6 +30,15 @@ def affect_lines(state: State, user: str | None) -> Iterator[Line]:
         gist = repr((affect.sensation, [level is None for level in levels]))
         gauges = tuple(round(50 + 50 * (level or 0)) for level in levels)
         yield Line("affect", "Affect", text, gist=gist, gauges=gauges)
+
+
+def _own_affect(state: State) -> Affect | None:
+    """With no report from the host: pain from escalations, which fades."""
+    ages = [
+        state.now - ache.at for ache in state.pains.values() if ache.escalation and not ache.user
+    ]
+    pain = min(1, sum(_PAIN_EACH * min(1, max(0, 1 - age / PAIN_LASTS)) for age in ages))
+    return Affect(pain=pain) if pain >= 0.05 else None
 
 
 def _levels(affect: Affect, *names: str) -> list[str]:

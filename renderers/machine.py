@@ -70,17 +70,11 @@ def gpu_lines(state: State, user: str | None) -> Iterator[Line]:
         return
     items = [f"#{card.index} " * (len(cards) > 1) + _card(card) for card in cards]
     gauges = [
-        (round((card.util or 0) / 2), fullness(vram_percent(card) or 0)) for card in cards[:16]
+        (round((card.util or 0) / 2), fullness(card.vram_percent or 0)) for card in cards[:16]
     ]
     gist = repr([(card.index, card.util is None, card.vram_used_gb is None) for card in cards])
     levels = tuple(level for pair in gauges for level in pair)
     yield Line("gpu", "GPU", items=items, separator="; ", gist=gist, gauges=levels)
-
-
-def vram_percent(card: GpuLoad) -> float | None:
-    if card.vram_used_gb is None or not card.vram_total_gb:
-        return None
-    return 100 * card.vram_used_gb / card.vram_total_gb
 
 
 def _card(card: GpuLoad) -> str:

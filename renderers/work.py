@@ -50,8 +50,11 @@ def _task(task: Task, now: float) -> str:
 
 
 def agents_lines(state: State, user: str | None) -> Iterator[Line]:
-    if state.agents:
-        agents = sorted((name, each.activity or "") for name, each in state.agents.items())
-        items = [f"{clean(name, 40)}({clean(activity, 60)})" for name, activity in agents]
+    """The library's own investigators show too, unless the host reports on that name."""
+    alerts = (alert for alert in state.alerts.values() if alert.deadline is not None)
+    agents = {alert.investigator: "investigating" for alert in alerts if alert.investigator}
+    agents |= {name: each.activity or "" for name, each in state.agents.items()}
+    if agents:
+        items = [f"{clean(name, 40)}({clean(agents[name], 60)})" for name in sorted(agents)]
         tail = _untracked(state, "agents")
         yield Line("agents", "Agents", f"{len(items)} active: ", items, tail=tail)

@@ -81,6 +81,12 @@ class Rerun(Simulation):
         if isinstance(event, events.InvestigationFinished):
             alert = recorded.alerts.get(event.key)
             return {"alert": None} if alert and event.alert in (None, alert.id) else None
+        if isinstance(event, events.RemedyFinished):
+            return {"id": None}
+        if isinstance(event, events.RemedyApproved):
+            keys = [key for key, fix in recorded.fixes.items() if fix.id == event.id]
+            fix = self._state.fixes.get(keys[0]) if keys else None
+            return {"id": fix.id} if fix else None
         if isinstance(event, events.UserMessage) and event.turn:
             self._opened[event.turn] = recorded.news_number, self._state.news_number
             if len(self._opened) > _MAX_OPEN_TURNS:
@@ -103,5 +109,5 @@ def _was_decided(event: Event) -> bool:
     if isinstance(event, events.InvestigationFinished):
         return event.source == LIBRARY and event.error == TIMED_OUT
     return isinstance(event, Decision) or (
-        isinstance(event, events.Pain) and event.source == LIBRARY
+        isinstance(event, events.Pain | events.Remediation) and event.source == LIBRARY
     )

@@ -17,7 +17,7 @@ from ambient_awareness.state.snapshot import load_state
 FORMAT = 1
 MAX_QUIET_TICKS = 2_000_000
 
-_HEADER_KEYS = ("scenario", "name", "description", "start", "config", "recorded")
+_HEADER_KEYS = ("scenario", "name", "description", "start", "config", "remedies", "recorded")
 
 
 def player_for(
@@ -63,10 +63,15 @@ class Player:
         start: str,
     ) -> tuple[Simulation, Simulation | None]:
         own = load_config(header.get("config"))
-        original = Simulation(own, extensions, start=start)
+        remedies = header.get("remedies", [])
+        if not (isinstance(remedies, list) and all(isinstance(each, dict) for each in remedies)):
+            raise ValueError("'remedies' must be a list of JSON objects")
+        original = Simulation(own, extensions, start=start, remedies=remedies)
         if config is None:
             return original, None
-        return original, Simulation(load_config(config, own), extensions, start=start)
+        return original, Simulation(
+            load_config(config, own), extensions, start=start, remedies=remedies
+        )
 
     def time_of(self, fields: dict[str, Any]) -> float:
         now, at = self.original.now, fields.get("at")

@@ -13,6 +13,7 @@ from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.loop import Investigator, Settings
+from ambient_awareness.events.responses import Remedy
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import time_out
 from ambient_awareness.state.folding import step
@@ -43,7 +44,8 @@ class Simulation(Conversation):
     """Replay's engine. Errors in a section's functions are raised, and not logged.
 
     It assumes one general investigator, whose investigations end by an `investigation_finished`
-    event or their time-out. `counts` has the number of events so far, by kind.
+    event or their time-out. `remedies` are dicts of `@remedy`'s arguments; each run
+    of one ends by a `remedy_finished` event. `counts` has the number of events so far, by kind.
     """
 
     def __init__(
@@ -52,9 +54,11 @@ class Simulation(Conversation):
         extensions: Iterable[Section[Any]] = (),
         *,
         start: Start = DEFAULT_START,
+        remedies: Iterable[Mapping[str, Any]] = (),
     ) -> None:
         settings = load_config(config).settings()
         self._extensions = tuple(extensions)
+        self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)
         super().__init__(lambda: self.now, settings, self._extensions)
         self.counts: Counter[str] = Counter()
@@ -70,6 +74,7 @@ class Simulation(Conversation):
             settings=settings,
             machine_zone=zone,
             investigators=investigators,
+            remedies=self._remedies,
             at=self.now,
             source=LIBRARY,
         )

@@ -1,7 +1,7 @@
 """The life of an alert.
 
-    problem -> raised -> investigating -+- recommendation, or problem gone -> resolved
-                                        +- third tick -> escalated + pain -> (the same) -> resolved
+    problem -> raised -> (remedy) -> investigating -+- advice, or problem gone -> resolved
+                                                    +- third tick -> escalated + pain -> resolved
 
 `decide` reads the state and returns the next steps as events, and the handlers below fold them.
 Whoever drives the fold asks again until there is nothing left to decide.
@@ -9,7 +9,6 @@ Whoever drives the fold asks again until there is nothing left to decide.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
@@ -19,9 +18,18 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.loop import Investigator
+from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.state import remedies
 from ambient_awareness.state.attention import interrupt
 from ambient_awareness.state.handlers import folds
-from ambient_awareness.state.problems import HOUR, Alert, put_alert, tell_of
+from ambient_awareness.state.problems import (
+    HOUR,
+    Alert,
+    is_silenced,
+    put_alert,
+    specificity,
+    tell_of,
+)
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -33,20 +41,36 @@ EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
 
-_WILDCARD = re.compile(r"[*?]|\[.+?\]")
-
 
 def needs_deciding(before: State, after: State) -> bool:
-    """After a tick, a change to a problem, or a registration, while there is any problem."""
-    return bool(after.alerts) and (
+    """After a tick, a registration, or a change to a problem, a pain, a fix or a silence."""
+    return bool(after.alerts or after.remedies) and (
         after.alerts is not before.alerts
         or after.ticks != before.ticks
+        or after.fixes is not before.fixes
+        or after.pains is not before.pains
+        or after.silences is not before.silences
         or after.investigators is not before.investigators
+        or after.remedies is not before.remedies
     )
 
 
 def decide(state: State, now: float) -> list[Event]:
-    return list(_transitions(state, now)) or list(_investigations(state, now))
+    """A remedy comes before any investigator."""
+    return (
+        list(_transitions(state, now))
+        or remedies.steps(state, now)
+        or list(_investigations(state, now))
+    )
+
+
+def after_fold(before: State, after: State, event: Event) -> State:
+    """What follows from any change to the problems, whichever event made it."""
+    if event.source and event.source.startswith(RESPONDERS):
+        for key, alert in after.alerts.items():
+            if alert.due and alert is not before.alerts.get(key):
+                after = put_alert(after, alert, self_inflicted=True)
+    return remedies.withdraw_needless(after) if after.fixes else after
 
 
 def _transitions(state: State, now: float) -> Iterator[Event]:
@@ -54,9 +78,9 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
     for alert in state.alerts.values():
         if not alert.standing:
             yield events.AlertResolved(**_about(alert, now), reason="cleared")
-        elif alert.due or (
-            alert.resolved_at is not None and now - alert.resolved_at >= ADVICE_HOLDS
-        ):
+        elif state.silences and is_silenced(state, alert.key):
+            continue
+        elif alert.due or _advice_has_lapsed(alert, now):
             raised += 1
             yield events.AlertRaised(**_about(evolve(alert, id=raised), now))
         elif alert.resolved_at is not None:
@@ -66,11 +90,21 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
             yield events.AlertResolved(
                 **_about(alert, now), reason="advised", recommendation=advice
             )
-        elif (
-            not alert.escalated and state.ticks - alert.raised_tick >= state.settings.escalate_ticks
-        ):
+        elif _is_overdue(state, alert, now):
             yield events.AlertEscalated(**_about(alert, now))
             yield events.Pain(service=alert.key, at=now, source=LIBRARY)
+
+
+def _advice_has_lapsed(alert: Alert, now: float) -> bool:
+    if alert.resolved_at is None or now < alert.acknowledged_until:
+        return False
+    return now - alert.resolved_at >= ADVICE_HOLDS
+
+
+def _is_overdue(state: State, alert: Alert, now: float) -> bool:
+    if alert.escalated or now < alert.acknowledged_until:
+        return False
+    return state.ticks - alert.raised_tick >= state.settings.escalate_ticks
 
 
 def _investigations(state: State, now: float) -> Iterator[Event]:
@@ -96,7 +130,9 @@ def _waiting(state: State) -> list[tuple[Alert, Investigator]]:
     pairs = [
         (alert, investigator)
         for alert in state.alerts.values()
-        if not (alert.investigator or alert.recommendation)
+        if not (alert.investigator or alert.recommendation or alert.self_inflicted or alert.due)
+        and not (alert.key in state.fixes and state.fixes[alert.key].is_under_way)
+        and not is_silenced(state, alert.key)
         and (investigator := investigator_for(state.investigators, alert.key, alert.severity))
     ]
     return sorted(pairs, key=lambda pair: (pair[0].severity != "critical", pair[0].id))
@@ -117,11 +153,7 @@ def investigator_for(
             for each in investigators
             if each.severity in (None, severity) and fnmatchcase(key, each.match)
         ),
-        key=lambda each: (
-            len(_WILDCARD.sub("", each.match)),
-            "*" not in each.match,
-            each.severity is not None,
-        ),
+        key=lambda each: (specificity(each.match), each.severity is not None),
         default=None,
     )
 
@@ -151,6 +183,7 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         user=old.user,
         expires_at=old.expires_at,
         due=False,
+        self_inflicted=old.self_inflicted,
         id=event.alert,
         raised_tick=state.ticks,
     )

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ambient_awareness.events import Insight, Interrupt, InterruptCleared, Pain, Tick
+from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.origin import RESPONDERS
 from ambient_awareness.state.feed import HIGH, IMPORTANCE, Cursor
 from ambient_awareness.state.handlers import MAX_SUBJECTS, folds, keep, owned
 from ambient_awareness.state.news import tell
@@ -26,6 +28,8 @@ class Ache:
     at: float
     intensity: float | None
     user: str | None
+    number: int = 0
+    escalation: bool = False  # The library's own, or its responders': no remedy answers it.
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,11 @@ class Interruption:
 
 @folds(Pain)
 def _pain(state: State, event: Pain, at: float) -> State:
-    service = event.service
+    service, own = event.service, (event.source or "").startswith((LIBRARY, *RESPONDERS))
     user = state.alerts[service].user if service in state.alerts else None
-    state = keep(state, "pains", service, Ache(at, event.intensity, user))
+    state = keep(
+        state, "pains", service, Ache(at, event.intensity, user, state.news_number + 1, own)
+    )
     text, plural = f"pain event on {service}", f"pain events on {service}"
     return tell(state, "system", text, at, subject=f"pain:{service}", plural=plural, user=user)
 

@@ -6,7 +6,15 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import alerts, presence, restoring, turns, work  # noqa: F401  (handlers)
+from ambient_awareness.state import (  # noqa: F401  (handlers)
+    alerts,
+    hushing,
+    presence,
+    processes,
+    restoring,
+    turns,
+    work,
+)
 from ambient_awareness.state.handlers import handlers_for
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
@@ -23,8 +31,11 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     elif at > state.now:
         state = evolve(state, now=at)
     event_class: type = type(event)
+    before = state
     for handler in handlers_for(event_class):
         state = handler(state, event, at)
+    if state.alerts is not before.alerts or state.pains is not before.pains:
+        state = alerts.after_fold(before, state, event)
     for section in extensions:
         state = section.apply(state, event, at)
     return state

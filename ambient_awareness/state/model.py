@@ -6,12 +6,15 @@ from typing import Any
 from ambient_awareness import events
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Investigator, Settings
+from ambient_awareness.events.responses import Remedy
 from ambient_awareness.state.attention import Ache, Interruption
 from ambient_awareness.state.baseline import Learned, Step
 from ambient_awareness.state.feed import Feed
 from ambient_awareness.state.forecasts import Trend
 from ambient_awareness.state.problems import Alert
+from ambient_awareness.state.remedies import Fix
 from ambient_awareness.state.reports import Remediations
+from ambient_awareness.state.rules import Streak
 from ambient_awareness.state.sources import SourceRecord
 from ambient_awareness.state.users import User
 from ambient_awareness.state.workspace import Workspace
@@ -60,6 +63,13 @@ class State:
     alerts: FrozenDict[str, Alert] = EMPTY
     alerts_raised: int = 0
     investigation_starts: tuple[float, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    fixes: FrozenDict[str, Fix] = EMPTY
+    fixes_begun: int = 0
+    silences: FrozenDict[str, float] = EMPTY  # A glob on keys, and when its silence ends.
+    streaks: FrozenDict[str, Streak] = EMPTY
+    checks: FrozenDict[str, events.RuleChecked] = EMPTY
+    crashes: FrozenDict[str, tuple[float, ...]] = EMPTY
     pains: FrozenDict[str, Ache] = EMPTY
     insights: FrozenDict[str, events.Insight] = EMPTY
     interrupts: FrozenDict[str, Interruption] = EMPTY

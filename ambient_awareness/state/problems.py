@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Problem, ProblemCleared, Tick
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 HOUR = 3600
 MAX_PROBLEMS = 1024
 
+_WILDCARD = re.compile(r"[*?]|\[.+?\]")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Alert:
@@ -33,6 +37,9 @@ class Alert:
     expires_at: float | None = None
     standing: bool = True  # False from its clearing until that has resolved the alert.
     due: bool = True  # It is new or has got worse, and is yet to be raised.
+
+    self_inflicted: bool = False  # An investigator or a remedy reported it.
+    acknowledged_until: float = 0.0
 
     id: int = 0
     raised_tick: int = 0
@@ -75,12 +82,23 @@ def health(state: State, user: str | None = None) -> str:
     return "HEALTHY" if any(each and each.source != RESTORED for each in reports) else "UNKNOWN"
 
 
+def is_silenced(state: State, key: str) -> bool:
+    return any(key == pattern or fnmatchcase(key, pattern) for pattern in state.silences)
+
+
+def specificity(pattern: str) -> tuple[int, bool]:
+    """Of two globs that match a key, the one with the longer literal part says more."""
+    return len(_WILDCARD.sub("", pattern)), "*" not in pattern
+
+
 def put_alert(state: State, alert: Alert, **changes: object) -> State:
     return evolve(state, alerts=state.alerts.replace(alert.key, evolve(alert, **changes)))
 
 
 def tell_of(state: State, alert: Alert, text: str, at: float, importance: int = HIGH) -> State:
     """News of one problem merges, so that a user hears how it stands now."""
+    if state.silences and is_silenced(state, alert.key):
+        return state
     importance += alert.severity == "critical"
     return tell(
         state, "alerts", text, at, subject=alert.key, importance=importance, user=alert.user
@@ -104,7 +122,14 @@ def report_problem(
             return state
         worse = (alert.severity, severity) == ("warning", "critical")
         due = alert.due or worse
-        alert = evolve(alert, text=text, severity=severity, expires_at=expires_at, due=due)
+        alert = evolve(
+            alert,
+            text=text,
+            severity=severity,
+            expires_at=expires_at,
+            due=due,
+            self_inflicted=alert.self_inflicted and not worse,
+        )
         if not worse:
             return put_alert(state, alert)
     else:

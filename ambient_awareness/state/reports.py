@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness import events
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.crashes import note_crash
 from ambient_awareness.state.feed import HIGH, LOW
 from ambient_awareness.state.handlers import folds, keep
 from ambient_awareness.state.news import tell
@@ -45,12 +46,20 @@ def _gpu(state: State, event: events.GpuLoad, at: float) -> State:
     return keep(state, "gpus", str(event.index), event)
 
 
+def _note_if_new(state: State, key: str, at: float) -> State:
+    if key in state.alerts and state.alerts[key].standing:
+        return state
+    return note_crash(state, key, key.replace(":", " ", 1), at)
+
+
 @folds(events.BackendHealth)
 def _backend(state: State, event: events.BackendHealth, at: float) -> State:
     state, key = keep(state, "backends", event.name, event), f"backend:{event.name}"
     if event.ok:
         return clear_problem(state, key, at, f"backend {event.name} is back up")
-    return report_problem(state, key, f"backend {event.name} is down", "warning", at)
+    state = _note_if_new(state, key, at)
+    text = f"backend {event.name} is down" + (f": {event.detail}" if event.detail else "")
+    return report_problem(state, key, text, "warning", at)
 
 
 @folds(events.ServiceHealth)
@@ -60,6 +69,7 @@ def _service(state: State, event: events.ServiceHealth, at: float) -> State:
     if event.status == "healthy":
         return clear_problem(state, key, at, f"{text} again")
     text += f": {event.detail}" if event.detail else ""
+    state = _note_if_new(state, key, at)
     return report_problem(
         state, key, text, "critical" if event.status == "critical" else "warning", at
     )
@@ -71,10 +81,10 @@ def _remediation(state: State, event: events.Remediation, at: float) -> State:
     counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}
     state = evolve(state, remediations=evolve(done, **counts))
     if event.outcome == "failed":
-        text = f"remediation {name} failed"
+        text = f"remediation {name} failed" + (f": {event.detail}" if event.detail else "")
         return report_problem(state, key, text, "warning", at, expires_at=at + HOUR)
     if event.outcome == "escalated":
-        text = f"remediation {name} escalated"
+        text = f"remediation {name} escalated" + (": no attempts left" if event.key else "")
         return tell(state, "remediation", text, at, subject=key, importance=HIGH)
     state = clear_problem(state, key, at)
     one, many = ("auto-fix", "auto-fixes") if event.auto else ("fix", "fixes")

@@ -20,6 +20,7 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
     for name in (
         "orchestrator",
         "services",
+        "processes",
         "affect",
         "inner",
         "scheduler",
@@ -28,6 +29,7 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
         "memory",
     )
 }
+_SAMPLES["process_load"] = "processes"
 
 
 def restore(stored: State, configured: Configured, now: float) -> State:
@@ -108,4 +110,4 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
 
 def _backs_alert(state: State, name: str) -> bool:
     """Such a report stays, so that its alert stays marked as possibly out of date."""
-    return f"service:{name}" in state.alerts or f"backend:{name}" in state.alerts
+    return any(f"{kind}:{name}" in state.alerts for kind in ("service", "backend", "process"))

@@ -12,6 +12,8 @@ from ambient_awareness.state.handlers import folds, keep
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
+RULE_SOURCE = "rule:"
+
 
 @dataclass(frozen=True, kw_only=True)
 class SourceRecord:
@@ -49,6 +51,7 @@ def _configured(state: State, event: Configured, at: float) -> State:
         settings=event.settings,
         machine_zone=event.machine_zone,
         investigators=event.investigators,
+        remedies=event.remedies,
         sources=FrozenDict(sources),
     )
 
@@ -66,7 +69,8 @@ def _tick(state: State, event: Tick, at: float) -> State:
 def _polled(state: State, event: SourcePolled, at: float) -> State:
     source = state.sources.get(event.name) or SourceRecord()
     if event.unavailable is None:
-        state = evolve(state, observed_at=max(at, state.observed_at or 0))
+        if not event.name.startswith(RULE_SOURCE):  # A rule reads only what is known already.
+            state = evolve(state, observed_at=max(at, state.observed_at or 0))
         source = evolve(source, read_at=at)
     source = evolve(source, error=None, unavailable=event.unavailable, restored=False)
     return keep(state, "sources", event.name, source)

@@ -23,12 +23,14 @@ def test_in_replay(path):
 
 
 @pytest.mark.parametrize("path", TYPED, ids=lambda path: path.stem)
-def test_in_live_actors(path, make):
+def test_in_live_actors(path, make, hang):
     header, *lines = (json.loads(row) for row in path.read_text().splitlines() if row[0] != "#")
     clock, counts = ManualClock(header["start"]), Counter()
     aware, start = make(config=header.get("config"), clock=clock), clock.now()
     aware.investigator(name="investigator")(lambda each: each.cancelled.wait() and None)
     aware.subscribe(events.Event, lambda event: counts.update([event.kind]))
+    for remedy in header.get("remedies", []):
+        aware.remedy(**remedy)(hang)
     aware.start()
     for fields in lines:
         if "at" in fields:
