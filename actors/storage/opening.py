@@ -9,7 +9,7 @@ from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Configured
-from ambient_awareness.state import State, fold
+from ambient_awareness.state import State
 from ambient_awareness.state.restoring import restore
 from ambient_awareness.state.section import Section
 
@@ -46,7 +46,7 @@ class Storage:
             store = self._store
             # After this instance's own last run, what is in memory is at least as new.
             if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
-                state = fold(restore(store.stored, configured, configured.at or 0), configured)
+                state = restore(store.stored, configured, configured.at or 0)
             writers.append(store)
         if self.file:
             from ambient_awareness.actors.storage.recorder import Recorder

@@ -59,6 +59,7 @@ def restore(stored: State, configured: Configured, now: float) -> State:
         ),
         workspaces=FrozenDict(workspaces),
         agents=EMPTY,
+        settings=configured.settings,
     )
     for field in _SAMPLES:
         value = getattr(state, field)

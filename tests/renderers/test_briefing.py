@@ -61,7 +61,7 @@ def test_outside_text_stays_data():
     briefing = sim.briefing()
     labels = [row.partition(":")[0] for row in briefing.text.split("\n")[1:]]
     assert labels == [
-        *("Alerts", "Possibly out of date", "System", "User", "Goals", "Mine"),
+        *("Alerts", "Possibly out of date", "System", "User", "Goals", "Agents", "Mine"),
         *("Since last chat", "Recent"),
     ]
     for text in (briefing.text, briefing.telemetry):

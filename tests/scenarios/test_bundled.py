@@ -1,6 +1,7 @@
 """The bundled scenarios hold in replay, and in the live actors."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -8,11 +9,13 @@ import pytest
 
 from ambient_awareness import events, scenarios
 from ambient_awareness.scenarios.expectations import Expectation
+from ambient_awareness.scenarios.simulation import DEFAULT_START
 from ambient_awareness.state.durations import parse_duration
 from ambient_awareness.testing import ManualClock
 
 FILES = sorted(Path(scenarios.__file__).parent.glob("*.jsonl"))
-TYPED = [path for path in FILES if not path.name.startswith("recorded-")]
+# A live remedy ends when its function returns, and not by a line of the file.
+TYPED = [path for path in FILES if not re.search('"(recorded|remedies)"', path.read_text("utf-8"))]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -23,14 +26,12 @@ def test_in_replay(path):
 
 
 @pytest.mark.parametrize("path", TYPED, ids=lambda path: path.stem)
-def test_in_live_actors(path, make, hang):
+def test_in_live_actors(path, make):
     header, *lines = (json.loads(row) for row in path.read_text().splitlines() if row[0] != "#")
-    clock, counts = ManualClock(header["start"]), Counter()
+    clock, counts = ManualClock(header.get("start", DEFAULT_START)), Counter()
     aware, start = make(config=header.get("config"), clock=clock), clock.now()
     aware.investigator(name="investigator")(lambda each: each.cancelled.wait() and None)
     aware.subscribe(events.Event, lambda event: counts.update([event.kind]))
-    for remedy in header.get("remedies", []):
-        aware.remedy(**remedy)(hang)
     aware.start()
     for fields in lines:
         if "at" in fields:

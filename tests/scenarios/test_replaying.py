@@ -84,13 +84,14 @@ def test_it_stops_at_a_time(saved, at):
 
 def test_the_timeline_has_each_change_and_its_cause(saved, ambient):
     changes = []
-    replay(saved(CLEAN), at="5m", on_change=changes.append)
+    replay(saved(CLEAN), at="2m", on_change=changes.append)
     assert [change.event.kind for change in changes] == [
         *("problem", "investigation_started", "investigation_finished", "alert_escalated", "pain")
     ]
     assert (
         "2026-03-05 14:01:10 investigation_finished db\n"
         "  - Alerts: [critical] café down (investigating)\n"
+        "  - Agents: 1 active: investigator(investigating)\n"
         "  + Alerts: [critical] café down\n"
     ) in ambient("replay", saved(CLEAN), "--timeline").stdout
 

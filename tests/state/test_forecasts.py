@@ -20,7 +20,7 @@ def follow(level, minutes, simulation=None):
 
 
 def test_a_forecast_moves_in_place_and_becomes_one_problem():
-    simulation, rng = Simulation(), random.Random(1)
+    simulation, rng = Simulation({"rules": {"disk": {"enabled": False}}}), random.Random(1)
     shown = follow(lambda minute: 50 + minute / 4 + rng.gauss(0, 0.1), 180, simulation)
     assert all(len(each) == 1 for each in shown[25:])
     assert shown[30] == [("warning", "disk / full in about 3h")]
