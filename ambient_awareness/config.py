@@ -16,7 +16,7 @@ from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Settings
 from ambient_awareness.renderers.layout import check_sections
-from ambient_awareness.state.rules import DEFAULTS, check_rules
+from ambient_awareness.state.rules import check_rules
 from ambient_awareness.targets import BackendOrUrl, Watch, WebhookOrUrl
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
@@ -54,11 +54,8 @@ class Config(Settings):
             if isinstance(names := fields.get(key), list | tuple):
                 tidied[key] = [name.lower() if isinstance(name, str) else name for name in names]
         super()._fill(tidied)
-        for name in check_rules(self.rules):
-            hint = did_you_mean(name, DEFAULTS)
-            raise ConfigError(
-                f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}", "rules"
-            )
+        for fault in check_rules(self.rules):
+            raise ConfigError(fault, "rules")
 
     def _invalid(self, faults: list[ErrorDetails]) -> ValueError:
         fault = faults[0]

@@ -37,9 +37,6 @@ class Rule(Table):
             raise ValueError(f"has an unknown metric{hint}")
         if self.above is not None and self.below is not None:
             raise ValueError("takes 'above' or 'below', not both")
-        limit, sign = (self.above, 1) if self.below is None else (self.below, -1)
-        if limit is not None and self.clear_at is not None and sign * (self.clear_at - limit) > 0:
-            raise ValueError("has a 'clear_at' beyond the level at which it fires")
 
 
 class Remedy(Record):

@@ -8,6 +8,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.alerts import held_back
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.problems import Alert, has_untracked, is_silenced, standing
+from ambient_awareness.state.remedies import is_exhausted
 from ambient_awareness.state.restoring import restored_samples
 from ambient_awareness.state.sources import SourceRecord, condition
 
@@ -58,6 +59,8 @@ def _alert(state: State, alert: Alert) -> str:
     if (fix := state.fixes.get(alert.key)) and fix.stage != "over":
         stage = f"needs approval: {clean(fix.id)}" if fix.stage == "asked" else fix.stage
         notes.append(f"remedy {clean(fix.remedy.name, 40)} {stage}")
+    elif is_exhausted(state, alert.key):
+        notes.append("no remedy attempts left")
     if alert.deadline is not None:
         notes.append("investigating")
     if alert.recommendation:

@@ -43,10 +43,13 @@ class Storage:
             from ambient_awareness.actors.storage.store import Store
 
             earlier, self._store = self._store, Store(self.folder, self._extensions, self._faults)
-            store = self._store
+            store, probed = (
+                self._store,
+                self._config.backends if "backends" in configured.sources else (),
+            )
             # After this instance's own last run, what is in memory is at least as new.
             if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
-                state = restore(store.stored, configured, configured.at or 0)
+                state = restore(store.stored, configured, configured.at or 0, probed)
             writers.append(store)
         if self.file:
             from ambient_awareness.actors.storage.recorder import Recorder

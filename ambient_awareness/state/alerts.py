@@ -68,9 +68,12 @@ def after_fold(before: State, after: State, event: Event) -> State:
     """What follows from any change to the problems, whichever event made it."""
     if event.source and event.source.startswith(RESPONDERS):
         for key, alert in after.alerts.items():
-            if alert.due and alert is not before.alerts.get(key):
+            old = before.alerts.get(key)
+            # A remedy that finds its own problem worse is to go on with it.
+            is_update = old and old.standing and event.source.startswith("remedy:")
+            if alert.due and alert is not old and not is_update:
                 after = put_alert(after, alert, self_inflicted=True)
-    return remedies.withdraw_needless(after) if after.fixes else after
+    return remedies.keep_in_step(after) if after.fixes else after
 
 
 def _transitions(state: State, now: float) -> Iterator[Event]:

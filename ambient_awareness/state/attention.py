@@ -30,6 +30,7 @@ class Ache:
     user: str | None
     number: int = 0
     escalation: bool = False  # The library's own, or its responders': no remedy answers it.
+    answered: bool = False  # A problem of the same key has cleared since.
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     before = state
     for handler in handlers_for(event_class):
         state = handler(state, event, at)
-    if state.alerts is not before.alerts or state.pains is not before.pains:
+    if state.alerts is not before.alerts or (state.fixes and state is not before):
         state = alerts.after_fold(before, state, event)
     for section in extensions:
         state = section.apply(state, event, at)

@@ -121,6 +121,7 @@ def report_problem(
         if (alert.text, alert.severity, alert.expires_at) == (text, severity, expires_at):
             return state
         worse = (alert.severity, severity) == ("warning", "critical")
+        milder = (alert.severity, severity) == ("critical", "warning")
         due = alert.due or worse
         alert = evolve(
             alert,
@@ -130,7 +131,7 @@ def report_problem(
             due=due,
             self_inflicted=alert.self_inflicted and not worse,
         )
-        if not worse:
+        if not (worse or milder):
             return put_alert(state, alert)
     else:
         if not alert and len(state.alerts) >= MAX_PROBLEMS:
@@ -157,6 +158,10 @@ def clear_problem(state: State, key: str, at: float, news: str | None = None) ->
     alert = state.alerts.get(key)
     if not alert or not alert.standing:
         return state
+    if key in state.pains:
+        state = evolve(
+            state, pains=state.pains.replace(key, evolve(state.pains[key], answered=True))
+        )
     news = news or f"cleared: {alert.text}"
     if alert.recommendation:
         news += f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation})"
@@ -181,5 +186,5 @@ def _cleared(state: State, event: ProblemCleared, at: float) -> State:
 def _expire(state: State, event: Tick, at: float) -> State:
     for alert in state.alerts.values():
         if alert.expires_at is not None and alert.expires_at <= at:
-            state = clear_problem(state, alert.key, at, f"not repeated for an hour: {alert.text}")
+            state = clear_problem(state, alert.key, at, f"an hour ago, and not since: {alert.text}")
     return state

@@ -35,6 +35,7 @@ class Fix:
     stage: Literal["asked", "approved", "running", "settling", "over"] = "over"
     starts: tuple[float, ...] = ()
     deadline: float = 0.0
+    busy_until: float = -1.0  # Its function may still run when the problem has cleared.
     error: str | None = None
     pain: int | None = None  # For pain alone: the number of the last that it has dealt with.
     user: str | None = None
@@ -61,7 +62,11 @@ def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
     if alert := state.alerts.get(key):
         return alert.standing
     ache = state.pains.get(key)
-    return ache is not None and not ache.escalation and ache.number != (fix and fix.pain)
+    return (
+        ache is not None
+        and not (ache.escalation or ache.answered)
+        and ache.number != (fix and fix.pain)
+    )
 
 
 def _outcomes(state: State, now: float) -> Iterator[Event]:
@@ -86,6 +91,11 @@ def _outcomes(state: State, now: float) -> Iterator[Event]:
             yield events.Remediation(**about, outcome="succeeded", auto=fix.remedy.auto)
 
 
+def is_exhausted(state: State, key: str) -> bool:
+    fix = state.fixes.get(key)
+    return fix is not None and _attempts(state, key, fix, state.now) >= fix.remedy.attempts
+
+
 def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
     """Those of the last hour count, and all those on the problem that stands now."""
     alert = state.alerts.get(key)
@@ -93,7 +103,7 @@ def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
 
 
 def _beginnings(state: State, now: float) -> Iterator[Event]:
-    room = MAX_RUNNING - sum(fix.stage == "running" for fix in state.fixes.values())
+    room = MAX_RUNNING - sum(now <= fix.busy_until for fix in state.fixes.values())
     alerts = sorted(state.alerts.values(), key=lambda alert: alert.severity != "critical")
     keys = [alert.key for alert in alerts if alert.id and not alert.self_inflicted]
     count = state.fixes_begun
@@ -167,11 +177,15 @@ def _withdraw(state: State, fix: Fix) -> State:
     return evolve(state, interrupts=state.interrupts.without(owned(fix.id, fix.user)))
 
 
-def withdraw_needless(state: State) -> State:
-    """An approval must not outlive the trouble that it was asked for."""
+def keep_in_step(state: State) -> State:
+    """An approval is for one remedy and one trouble. And pain that became a problem is one."""
     for key, fix in state.fixes.items():
-        if fix.stage in ("asked", "approved") and not _is_troubled(state, key, fix):
-            state = _withdraw(_put(state, key, fix, stage="over"), fix)
+        if fix.stage in ("asked", "approved"):
+            is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key)
+            if not is_wanted or remedy_for(state.remedies, key) != fix.remedy:
+                state = _withdraw(_put(state, key, fix, stage="over"), fix)
+        elif fix.pain is not None and key in state.alerts:
+            state = _put(state, key, fix, pain=None)
     return state
 
 
@@ -182,14 +196,26 @@ def _started(state: State, event: events.RemedyStarted, at: float) -> State:
         return state
     starts, deadline = (*fix.starts, at)[-fix.remedy.attempts :], at + fix.remedy.timeout
     pain = _last_pain(state, event.key)
-    return _put(state, event.key, fix, stage="running", starts=starts, deadline=deadline, pain=pain)
+    return _put(
+        state,
+        event.key,
+        fix,
+        stage="running",
+        starts=starts,
+        deadline=deadline,
+        busy_until=deadline,
+        pain=pain,
+    )
 
 
 @folds(events.RemedyFinished)
 def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
     fix = state.fixes.get(event.key)
-    if not fix or fix.stage != "running" or event.id not in (None, fix.id):
+    if not fix or event.id not in (None, fix.id):
         return state
+    fix = evolve(fix, busy_until=-1.0)
+    if fix.stage != "running":
+        return _put(state, event.key, fix)
     pain = fix.pain and (_last_pain(state, event.key) or fix.pain)
     deadline = at + fix.remedy.settle
     return _put(

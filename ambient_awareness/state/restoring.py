@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.handlers import folds
-from ambient_awareness.state.problems import HOUR, put_alert
+from ambient_awareness.state.problems import HOUR, clear_problem, put_alert
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -32,8 +32,11 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
 _SAMPLES["process_load"] = "processes"
 
 
-def restore(stored: State, configured: Configured, now: float) -> State:
-    """The state to begin a run with. `configured` is yet to be folded into it."""
+def restore(stored: State, configured: Configured, now: float, backends: Collection[str]) -> State:
+    """The state to begin a run with. `configured` is yet to be folded into it.
+
+    `backends` are the names that will be probed.
+    """
     # What no source will read again could never be corrected.
     workspaces = {
         path: evolve(
@@ -61,6 +64,12 @@ def restore(stored: State, configured: Configured, now: float) -> State:
         agents=EMPTY,
         settings=configured.settings,
     )
+    for name, report in stored.backends.items():
+        if report.source == "backends" and name not in backends:
+            state = evolve(state, backends=state.backends.without(name))
+            state = clear_problem(
+                state, f"backend:{name}", now, f"backend {name} is no longer checked"
+            )
     for field in _SAMPLES:
         value = getattr(state, field)
         if isinstance(value, FrozenDict):

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
-from ambient_awareness.events.base import RESTORED
+from ambient_awareness.events.base import RESTORED, did_you_mean
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.responses import Rule
@@ -74,10 +74,19 @@ def _in_force(rules: FrozenDict[str, Rule]) -> dict[str, dict[str, Any]]:
 
 
 def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
-    """The names of the rules that could never fire."""
+    """What is wrong with the rules, once the built-in ones have filled in the rest."""
     for name, rule in _in_force(rules).items():
         if "metric" not in rule or not ("above" in rule or "below" in rule):
-            yield name
+            yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{did_you_mean(name, DEFAULTS)}"
+            continue
+        sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+        if sign * (rule.get("clear_at", limit) - limit) > 0:
+            yield f"the rule {name!r} fires at {limit:g}, so its 'clear_at' cannot be beyond that"
+        if sign * (rule.get("critical_at", limit) - limit) < 0:
+            yield f"the rule {name!r} fires at {limit:g}, so its 'critical_at' cannot be before that"
+        family, _, subject = name.partition(":")
+        if (family in ("cpu", "ram") and subject) or (len(subject) > 1 and subject.endswith("/")):
+            yield f"the rule {name!r} names no subject; write it like 'disk:/data' or 'vram:0'"
 
 
 def _is_current(state: State, report: Event | None, at: float) -> bool:
@@ -143,9 +152,23 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
             verdict = _Verdict(checked.text, checked.text is None, checked.severity)
             state = _count(state, RULE_SOURCE + key, key, verdict, at)
     for key, streak in state.streaks.items():
-        if streak.ticks and key not in judged:
+        if key not in judged and streak.firing and _is_unmounted(state, key, streak, at):
+            state = _set(
+                clear_problem(state, key, at, f"unmounted: {key}"), key, Streak(streak.rule)
+            )
+        elif streak.ticks and key not in judged:
             state = _set(state, key, evolve(streak, ticks=0))
     return state
+
+
+def _is_unmounted(state: State, key: str, streak: Streak, at: float) -> bool:
+    """Only the system source lists every mount, so only its silence about one means that."""
+    load, mount = state.load, key.partition(":")[2]
+    if _in_force(state.settings.rules).get(streak.rule, {}).get("metric") != "disk":
+        return False
+    if not (load and load.source == "system" and load.disks and _is_current(state, load, at)):
+        return False
+    return mount not in load.disks and mount not in load.unread_disks
 
 
 def _count(state: State, rule: str, key: str, verdict: _Verdict, at: float) -> State:

@@ -142,3 +142,20 @@ def test_a_filesystem_that_fills_is_alerted_investigated_and_cleared(make, small
     aware.tick()
     assert line(aware.briefing(), "Since last chat").startswith("cleared: disk ")
     assert aware.briefing().data["health"] == "HEALTHY"
+
+
+def test_an_approval_is_for_the_remedy_that_asked(aware):
+    aware.remedy("*", auto=False, name="gentle")(bool)
+    aware.emit(events.Problem(key="db", text="down"))
+    aware.remedy("db", auto=False, name="wipe")(bool)
+    aware.flush()
+    with pytest.raises(ValueError, match="no remedy is waiting"):
+        aware.approve("fix-1")
+    assert "remedy wipe needs approval (id fix-2)" in aware.briefing().text
+
+
+def test_a_backend_that_is_no_longer_probed_clears_at_a_restart(make, tmp_path):
+    with make(store=tmp_path) as aware:
+        aware.emit(events.BackendHealth(name="chat", ok=False, source="backends"))
+    aware = make(store=tmp_path).start()
+    assert (aware.briefing().data["alerts"], aware.state.backends) == ([], {})

@@ -61,3 +61,40 @@ def test_a_thousand_problems_stay_within_the_limits_critical_first(sim, line):
     assert started == ["critical"] * 10 + ["warning"] * 8
     assert sim.briefing().data["tokens"] <= 550
     assert line(sim.briefing(), "Alerts").startswith("[critical]")
+
+
+def test_an_unmounted_disk_clears_and_one_that_does_not_answer_stays(sim):
+    for disks, unread in (({"/a": 99, "/b": 99}, []), ({}, ["/b"])):
+        sim.emit(
+            events.SystemLoad(
+                cpu=1, ram=1, disks={"/": 5} | disks, unread_disks=unread, source="system"
+            )
+        )
+        sim.advance(60)
+    assert list(sim.state.alerts) == ["disk:/b"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_problem_with_pain_is_one_trouble_for_a_remedy(order):
+    sim = Simulation(remedies=[{"name": "fix", "cooldown": 30}])
+    for event in [events.Problem(key="db", text="down"), events.Pain(service="db")][::order]:
+        sim.emit(event)
+        sim.emit(events.RemedyFinished(key="db"))
+        sim.advance(30)
+    sim.emit(events.ProblemCleared(key="db"))
+    sim.advance(600)
+    assert (sim.counts["remedy_started"], sim.state.remediations.succeeded, sim.state.alerts) == (
+        1,
+        1,
+        {},
+    )
+
+
+def test_a_remedy_keeps_its_slot_until_it_returns():
+    sim = Simulation(remedies=[{"name": "fix"}])
+    for key in "abcde":
+        sim.emit(events.Problem(key=key, text="down"))
+    sim.emit(events.ProblemCleared(key="a"))
+    assert sim.counts["remedy_started"] == 4
+    sim.emit(events.RemedyFinished(key="a"))
+    assert sim.counts["remedy_started"] == 5
