@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from ambient_awareness.actors.alerts import AlertActor
+from ambient_awareness.actors.deciding import Decider
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.mailbox import Barrier, Mailbox
 from ambient_awareness.actors.supervision import Actor
@@ -28,13 +28,13 @@ class Aggregator(Actor):
         mailbox: Mailbox,
         entry: Entry,
         reader: Reader,
-        alerts: AlertActor,
+        deciders: Sequence[Decider],
         extensions: Sequence[Section[Any]],
         faults: Faults,
     ) -> None:
         super().__init__("aggregator", faults)
         self._bus, self._mailbox, self._reader = bus, mailbox, reader
-        self._alerts, self._extensions = alerts, extensions
+        self._decide, self._extensions = [each.decide for each in deciders], extensions
         self._entry = entry
         self._state = reader.page.state
         self._taken: deque[Event | Barrier] = deque()
@@ -69,9 +69,7 @@ class Aggregator(Actor):
             event = self._entry.read(event)
         folded, count = self._folded, len(self._folded)
         try:
-            self._state = step(
-                self._state, event, self._extensions, self._note, self._alerts.decide
-            )
+            self._state = step(self._state, event, self._extensions, self._note, *self._decide)
         except Exception as error:
             del folded[count:]
             self._faults.report(f"fold of {event.kind}", error)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ambient_awareness.actors.aggregator import Aggregator
-from ambient_awareness.actors.alerts import AlertActor
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, Timers
+from ambient_awareness.actors.deciding import Decider
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.investigations import Investigations
+from ambient_awareness.actors.jobs import Jobs
 from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.polling import SourceActor
 from ambient_awareness.actors.remedies import Remedies
@@ -27,6 +28,7 @@ from ambient_awareness.events.loop import Investigator
 from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.events.responses import Remedy
 from ambient_awareness.reading import Reader
+from ambient_awareness.state import alerts, jobs
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.sources import RULE_SOURCE
 from ambient_awareness.targets import Webhook
@@ -55,6 +57,7 @@ class Wiring:
 
     def __post_init__(self) -> None:
         self.subscriptions = Subscriptions(self.bus, self.faults)
+        self.jobs = Jobs(self.emit, self.faults)
         self.bus.emitted.connect(self.queue)
 
     def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
@@ -92,9 +95,12 @@ class Loop:
     ) -> None:
         self._wiring = w = wiring
         self._timers = Timers(w.clock.now, self._settle)
-        self._alerts = AlertActor(w.faults)
+        self._deciders = (
+            Decider("alerts", lambda *asked: alerts.decide(*asked), w.faults),
+            Decider("jobs", jobs.decide, w.faults),
+        )
         self._aggregator = Aggregator(
-            w.bus, w.mailbox, w.entry, w.reader, self._alerts, w.extensions, w.faults
+            w.bus, w.mailbox, w.entry, w.reader, self._deciders, w.extensions, w.faults
         )
         self._investigations = Investigations(
             w.investigators, w.reader, self._timers, w.emit, w.faults
@@ -117,7 +123,9 @@ class Loop:
             self._webhook.start()
             w.bus.folded.connect(self._webhook.hear)
         w.bus.folded.connect(self._remedies.hear)
-        self._alerts.start()
+        w.bus.folded.connect(w.jobs.hear)
+        for decider in self._deciders:
+            decider.start()
         w.aggregator = self._aggregator
         self._aggregator.start()
         for source in sources:
@@ -200,6 +208,8 @@ class Loop:
     def _settle(self) -> None:
         self.wait_polled(POLL_WAIT)
         self.wait_published(time.monotonic() + 30)
+        if self._wiring.jobs.wait_for_quick_ones():
+            self.wait_published(time.monotonic() + 30)
 
     def stop(self) -> None:
         """Returns within a few seconds, whatever hangs."""
@@ -208,6 +218,8 @@ class Loop:
         for actor in self._sources:
             actor.stop()
         wiring.bus.folded.disconnect(self._remedies.hear)
+        wiring.bus.folded.disconnect(wiring.jobs.hear)
+        wiring.jobs.stop(time.monotonic() + _STOP_WAIT / 2)
         self._investigations.cancel_all()
         self.wait_published(time.monotonic() + 5 * _STOP_WAIT)
         wiring.bus.folded.disconnect(self._investigations.hear)
@@ -218,7 +230,8 @@ class Loop:
             self._webhook.stop()
         wiring.aggregator = None
         self._aggregator.stop()
-        self._alerts.stop()
+        for decider in self._deciders:
+            decider.stop()
         for writer in self._writers:
             wiring.bus.folded.disconnect(writer.hear)
             writer.wait_written(time.monotonic() + 5 * _STOP_WAIT)
@@ -227,7 +240,7 @@ class Loop:
         wiring.subscriptions.wait_delivered(time.monotonic() + _STOP_WAIT)
         subscribers = wiring.subscriptions.stop()
         deadline = time.monotonic() + _STOP_WAIT / 2
-        for ending in (self._aggregator, self._alerts, *subscribers, *self._sources):
+        for ending in (self._aggregator, *self._deciders, *subscribers, *self._sources):
             ending.join(deadline)
         self._investigations.join(deadline)
         self._remedies.join(deadline)

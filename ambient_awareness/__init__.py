@@ -7,6 +7,7 @@ __all__ = [
     "Config",
     "InvalidEvent",
     "Investigation",
+    "Job",
     "Section",
     "StoreError",
     "Turn",
@@ -17,6 +18,7 @@ TYPE_CHECKING = False  # Importing `typing` would cost more than the rest of thi
 if TYPE_CHECKING:
     from ambient_awareness import events
     from ambient_awareness.actors.investigations import Investigation
+    from ambient_awareness.actors.jobs import Job
     from ambient_awareness.actors.storage.database import StoreError
     from ambient_awareness.awareness import Awareness
     from ambient_awareness.config import Config
@@ -31,6 +33,7 @@ else:
         "Config": "config",
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
+        "Job": "actors.jobs",
         "Section": "state.section",
         "StoreError": "actors.storage.database",
         "Turn": "turn",

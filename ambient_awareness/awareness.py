@@ -214,6 +214,7 @@ class Awareness(Conversation, Registering):
                 {each.name: each.every for each in (*self._builtin, *self._functions)}
             ),
             investigators=tuple(self._wiring.investigators),
+            jobs=tuple(plan for plan, _ in list(self._wiring.jobs.registered.values())),
             remedies=tuple(self._wiring.remedies),
             at=self._now(),
             source=LIBRARY,

@@ -1,4 +1,4 @@
-"""The decorators with which a host adds its own sources, rules, investigators and remedies."""
+"""The decorators for a host's own sources, rules, investigators, remedies and jobs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from ambient_awareness.actors.sources.function import FunctionSource, RuleSource
 from ambient_awareness.config import Config
 from ambient_awareness.events import RuleChecked
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.loop import Investigator, Schedule
+from ambient_awareness.events.loop import Investigator, JobPlan, Schedule
 from ambient_awareness.events.responses import Remedy
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -119,6 +119,28 @@ class Registering(ABC):
             return function
 
         return register
+
+    def job(
+        self, name: str, idle: float = 1800, every: float = 300, *, repeat: bool = False
+    ) -> Callable[[F], F]:
+        """For work to do once nobody has spoken for `idle` seconds, checked `every` so often.
+
+        It may take a `Job`. It runs once in each quiet period, or with `repeat` at every check.
+        """
+        _named(name, "job")
+
+        def register(function: F) -> F:
+            self._add_job(name, function, idle=idle, every=every, repeat=repeat)
+            return function
+
+        return register
+
+    def _add_job(self, name: str, function: Callable[..., Any], **options: Any) -> None:
+        plan, jobs = JobPlan(name=name, **options), self._wiring.jobs.registered
+        if plan.name in jobs and not jobs[plan.name][0].builtin:
+            raise ValueError(f"there is already a job named {name!r}")
+        jobs[plan.name] = plan, Callback(function)
+        self._reconfigure()
 
 
 def _named(name: str, decorator: str) -> str:

@@ -22,6 +22,7 @@ from ambient_awareness.events.happenings import (
     Problem,
     ProblemCleared,
     Remediation,
+    UserErased,
 )
 from ambient_awareness.events.loop import (
     Configured,
@@ -118,6 +119,7 @@ __all__ = [
     "Task",
     "Tick",
     "TurnCommitted",
+    "UserErased",
     "UserMessage",
     "decode",
     "encode",

@@ -70,3 +70,11 @@ class InvestigationFinished(Event):
     alert: Count | None = None
     recommendation: str | None = None
     error: str | None = None
+
+
+class UserErased(Event):
+    """All that the state holds about this user is forgotten."""
+
+    observes: ClassVar[bool] = False
+
+    user: Name

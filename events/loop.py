@@ -45,6 +45,16 @@ class Investigator(Record):
     timeout: Interval = 60.0
 
 
+class JobPlan(Record):
+    """A registered job, without its function. Times are in seconds."""
+
+    name: Name
+    idle: Amount = 1800.0
+    every: Interval = 300.0
+    repeat: bool = False
+    builtin: bool = False
+
+
 class Configured(Event):
     """Sent at start and on each registration.
 
@@ -59,6 +69,7 @@ class Configured(Event):
     sources: FrozenDict[str, Interval] = EMPTY
     investigators: tuple[Investigator, ...] = ()
     remedies: tuple[Remedy, ...] = ()
+    jobs: tuple[JobPlan, ...] = ()
 
 
 class Tick(Event):

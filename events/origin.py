@@ -7,6 +7,7 @@ from contextvars import ContextVar
 # Set while an investigator, a remedy or a job runs, and inherited by the tasks that it starts.
 ACTOR: ContextVar[str | None] = ContextVar("ambient_actor", default=None)
 RESPONDERS = ("investigator:", "remedy:")
+OWN_WORK = (*RESPONDERS, "job:")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ambient_awareness.state.presence import zone_of
 from ambient_awareness.state.users import NOBODY, User
 
 NEWS = "since_last_chat"
-AWAY_AFTER = 1800
+AWAY_AFTER = 300
 
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would follow the locale.
 _PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2
@@ -63,7 +63,7 @@ def user_lines(state: State, name: str | None) -> Iterator[Line]:
     place = user.place and clean(user.place)
     away = None
     if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
-        away = f"last message {_ago(state.now, user.spoke_at)}"
+        away = f"away {duration(state.now - user.spoke_at)}"
     ahead = sorted(
         (each.starts_at, each.title, each.place)
         for each in state.commitments.values()

@@ -17,7 +17,16 @@ from ambient_awareness.state.snapshot import load_state
 FORMAT = 1
 MAX_QUIET_TICKS = 2_000_000
 
-_HEADER_KEYS = ("scenario", "name", "description", "start", "config", "remedies", "recorded")
+_HEADER_KEYS = (
+    "scenario",
+    "name",
+    "description",
+    "start",
+    "config",
+    "remedies",
+    "jobs",
+    "recorded",
+)
 
 
 def player_for(
@@ -63,15 +72,14 @@ class Player:
         start: str,
     ) -> tuple[Simulation, Simulation | None]:
         own = load_config(header.get("config"))
-        remedies = header.get("remedies", [])
-        if not (isinstance(remedies, list) and all(isinstance(each, dict) for each in remedies)):
-            raise ValueError("'remedies' must be a list of JSON objects")
-        original = Simulation(own, extensions, start=start, remedies=remedies)
+        plans = {key: header.get(key, []) for key in ("remedies", "jobs")}
+        for key, given in plans.items():
+            if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
+                raise ValueError(f"{key!r} must be a list of JSON objects")
+        original = Simulation(own, extensions, start=start, **plans)
         if config is None:
             return original, None
-        return original, Simulation(
-            load_config(config, own), extensions, start=start, remedies=remedies
-        )
+        return original, Simulation(load_config(config, own), extensions, start=start, **plans)
 
     def time_of(self, fields: dict[str, Any]) -> float:
         now, at = self.original.now, fields.get("at")

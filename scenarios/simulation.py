@@ -12,7 +12,7 @@ from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Investigator, Settings
+from ambient_awareness.events.loop import Investigator, JobPlan, Settings
 from ambient_awareness.events.responses import Remedy
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import time_out
@@ -44,8 +44,9 @@ class Simulation(Conversation):
     """Replay's engine. Errors in a section's functions are raised, and not logged.
 
     It assumes one general investigator, whose investigations end by an `investigation_finished`
-    event or their time-out. `remedies` are dicts of `@remedy`'s arguments; each run
-    of one ends by a `remedy_finished` event. `counts` has the number of events so far, by kind.
+    event or their time-out. `remedies` and `jobs` are dicts of the decorators'
+    arguments; a run of one ends by a `remedy_finished` or `job_finished` event.
+    `counts` has the number of events so far, by kind.
     """
 
     def __init__(
@@ -55,9 +56,11 @@ class Simulation(Conversation):
         *,
         start: Start = DEFAULT_START,
         remedies: Iterable[Mapping[str, Any]] = (),
+        jobs: Iterable[Mapping[str, Any]] = (),
     ) -> None:
         settings = load_config(config).settings()
         self._extensions = tuple(extensions)
+        self._jobs = tuple(JobPlan(**each) for each in jobs)
         self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)
         super().__init__(lambda: self.now, settings, self._extensions)
@@ -75,6 +78,7 @@ class Simulation(Conversation):
             machine_zone=zone,
             investigators=investigators,
             remedies=self._remedies,
+            jobs=self._jobs,
             at=self.now,
             source=LIBRARY,
         )

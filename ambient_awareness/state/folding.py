@@ -6,9 +6,11 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import (  # noqa: F401  (handlers)
+from ambient_awareness.state import (  # noqa: F401  (handlers)  # noqa: F401
     alerts,
+    erasing,
     hushing,
+    jobs,
     presence,
     processes,
     restoring,
@@ -47,13 +49,18 @@ def step(
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
     decide: Callable[[State, float], list[Event]] = alerts.decide,
+    decide_jobs: Callable[[State, float], list[Event]] = jobs.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
     before, state = state, fold(state, event, extensions)
     folded(event, state)
+    is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     while alerts.needs_deciding(before, state):
         before = state
         for decision in decide(state, state.now):
             state = fold(state, decision, extensions)
             folded(decision, state)
+    for decision in decide_jobs(state, state.now) if is_job_due else ():
+        state = fold(state, decision, extensions)
+        folded(decision, state)
     return state

@@ -11,6 +11,7 @@ from ambient_awareness.state.attention import Ache, Interruption
 from ambient_awareness.state.baseline import Learned, Step
 from ambient_awareness.state.feed import Feed
 from ambient_awareness.state.forecasts import Trend
+from ambient_awareness.state.jobs import JobRecord
 from ambient_awareness.state.problems import Alert
 from ambient_awareness.state.remedies import Fix
 from ambient_awareness.state.reports import Remediations
@@ -78,6 +79,10 @@ class State:
     learning: Step | None = None
     trends: FrozenDict[str, Trend] = EMPTY
     trends_read: tuple[float | None, ...] = ()  # The times of the samples that they last took in.
+
+    jobs: FrozenDict[str, JobRecord] = EMPTY
+    quiet_since: float | None = None
+    messages: int = 0  # From all users.
 
     users: FrozenDict[str, User] = EMPTY
     news: Feed = ()

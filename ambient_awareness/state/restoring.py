@@ -32,7 +32,7 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
 _SAMPLES["process_load"] = "processes"
 
 
-def restore(stored: State, configured: Configured, now: float, backends: Collection[str]) -> State:
+def restore(stored: State, configured: Configured, now: float, backends: Collection[str] = ()) -> State:
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` are the names that will be probed.
@@ -62,6 +62,12 @@ def restore(stored: State, configured: Configured, now: float, backends: Collect
         ),
         workspaces=FrozenDict(workspaces),
         agents=EMPTY,
+        jobs=FrozenDict(
+            {
+                name: evolve(job, running=False, ran_in=None) if job.running else job
+                for name, job in stored.jobs.items()
+            }
+        ),
         settings=configured.settings,
     )
     for name, report in stored.backends.items():

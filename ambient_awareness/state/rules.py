@@ -77,13 +77,14 @@ def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
     """What is wrong with the rules, once the built-in ones have filled in the rest."""
     for name, rule in _in_force(rules).items():
         if "metric" not in rule or not ("above" in rule or "below" in rule):
-            yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{did_you_mean(name, DEFAULTS)}"
+            hint = did_you_mean(name, DEFAULTS)
+            yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}"
             continue
         sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
         if sign * (rule.get("clear_at", limit) - limit) > 0:
             yield f"the rule {name!r} fires at {limit:g}, so its 'clear_at' cannot be beyond that"
         if sign * (rule.get("critical_at", limit) - limit) < 0:
-            yield f"the rule {name!r} fires at {limit:g}, so its 'critical_at' cannot be before that"
+            yield f"the rule {name!r} fires at {limit:g}, so 'critical_at' cannot be before that"
         family, _, subject = name.partition(":")
         if (family in ("cpu", "ram") and subject) or (len(subject) > 1 and subject.endswith("/")):
             yield f"the rule {name!r} names no subject; write it like 'disk:/data' or 'vram:0'"

@@ -14,8 +14,8 @@ from ambient_awareness.state.durations import parse_duration
 from ambient_awareness.testing import ManualClock
 
 FILES = sorted(Path(scenarios.__file__).parent.glob("*.jsonl"))
-# A live remedy ends when its function returns, and not by a line of the file.
-TYPED = [path for path in FILES if not re.search('"(recorded|remedies)"', path.read_text("utf-8"))]
+# A live remedy or job ends when its function returns, and not by a line of the file.
+TYPED = [path for path in FILES if not re.search('"(recorded|remedies|jobs)"', path.read_text("utf-8"))]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

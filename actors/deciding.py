@@ -1,16 +1,21 @@
-"""The alert actor: a thin shell around the pure `decide`."""
+"""The alert actor and the job actor: thin shells around the pure `decide` functions."""
+
+from collections.abc import Callable
 
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.supervision import Actor
 from ambient_awareness.events import Event
-from ambient_awareness.state import State, alerts
+from ambient_awareness.state import State
 
 _ANSWER_WITHIN = 5.0
 
 
-class AlertActor(Actor):
-    def __init__(self, faults: Faults) -> None:
-        super().__init__("alerts", faults)
+class Decider(Actor):
+    def __init__(
+        self, name: str, decide: Callable[[State, float], list[Event]], faults: Faults
+    ) -> None:
+        super().__init__(name, faults)
+        self._decide = decide
 
     def decide(self, state: State, now: float) -> list[Event]:
         """Asked by the aggregator, which waits, so that decisions never race the fold.
@@ -18,4 +23,4 @@ class AlertActor(Actor):
         While this actor is down the answer is empty. Nothing is lost by that: what is due is in
         the state, and is decided at the next tick.
         """
-        return self.ask(lambda: alerts.decide(state, now), _ANSWER_WITHIN) or []
+        return self.ask(lambda: self._decide(state, now), _ANSWER_WITHIN) or []

@@ -1,0 +1,61 @@
+import asyncio
+import queue
+
+from ambient_awareness import events
+
+
+def test_a_restart_neither_resets_nor_skips_the_gate_nor_runs_a_job_twice(make, clock, tmp_path):
+    runs = []
+
+    def run_for(minutes):
+        with make(store=tmp_path) as aware:
+            aware.job("tidy")(lambda: runs.append(clock.now() - start))
+            clock.advance(60 * minutes)
+
+    start = clock.now()
+    with make(store=tmp_path) as aware:
+        aware.engage("Back later")
+    for minutes in (20, 20, 60):
+        run_for(minutes)
+    assert runs == [1800]
+
+
+def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang, caplog):
+    runs = []
+    aware.job("fails")(lambda: exit(1))
+    aware.job("hangs", repeat=True)(lambda: runs.append("hangs") or hang())
+
+    @aware.job("talks", repeat=True)
+    def talks():
+        aware.engage("a turn")
+        aware.emit(events.UserMessage(text="a message"))
+        runs.append("talks")
+
+    clock.advance(45 * 60)
+    assert (runs.count("hangs"), runs.count("talks")) == (1, 4)
+    assert (aware.state.jobs["fails"].runs, list(aware.status()["faults"])) == (1, ["job fails"])
+    assert len(caplog.records) == 1
+
+
+def test_a_job_sees_that_the_user_is_back(aware, clock, until):
+    ended = queue.Queue()
+    aware.job("waits")(lambda job: ended.put(job.cancelled.wait(20)))
+
+    @aware.job("sleeps")
+    async def sleeps():
+        await asyncio.Event().wait()
+
+    clock.advance(1800)
+    aware.engage("I am back")
+    assert ended.get(timeout=20)
+    until(lambda: "0 jobs active" in aware.briefing().text)
+    assert aware.status()["faults"] == {}
+
+
+def test_a_job_that_a_stop_cut_short_runs_again(make, clock, tmp_path):
+    runs = []
+    for _ in range(2):
+        with make(store=tmp_path) as aware:
+            aware.job("slow")(lambda job: runs.append(1) or job.cancelled.wait(20))
+            clock.advance(1800)
+    assert len(runs) == 2
