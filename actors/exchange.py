@@ -17,11 +17,20 @@ class Answer(NamedTuple):
 
 
 class Exchange:
-    """A GET, or with `body` a POST of JSON. `key_env` names the variable with a bearer token."""
+    """A GET, or with `body` a POST of JSON. `key_env` names the variable with a bearer token.
+
+    `reply` holds the first `keep` bytes of what was sent back.
+    """
 
     def __init__(
-        self, url: str, timeout: float, key_env: str | None, body: bytes | None = None
+        self,
+        url: str,
+        timeout: float,
+        key_env: str | None,
+        body: bytes | None = None,
+        keep: int = 0,
     ) -> None:
+        self.reply, self._keep = b"", keep
         self._url, self._timeout, self._key_env, self._body = url, timeout, key_env, body
         self._socket: socket.socket | None = None
         self._over = threading.Event()
@@ -75,6 +84,8 @@ class Exchange:
             connection.request(method, quote(target, "%/?&=:@+,;$!*'()[]"), self._body, headers)
             with connection.getresponse() as response:
                 status = response.status
+                if self._keep:
+                    self.reply = response.read(self._keep)
         finally:
             connection.close()
         keyless = status in (401, 403) and self._key_env and not key

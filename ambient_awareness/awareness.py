@@ -9,6 +9,8 @@ from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
+from ambient_awareness.actors.memory.service import Memory
+from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.storage.opening import Location, Storage
@@ -19,10 +21,14 @@ from ambient_awareness.events import (
     Configured,
     Event,
     RemedyApproved,
+    UserErased,
 )
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.location.locator import Locator
+from ambient_awareness.reading import user_name
 from ambient_awareness.registering import Registering
 from ambient_awareness.renderers.layout import section_names
 from ambient_awareness.state import State, fold
@@ -50,6 +56,8 @@ class Awareness(Conversation, Registering):
         record: Location = None,
         extensions: Iterable[Section[Any]] = (),
         clock: Clock | None = None,
+        memory: MemorySystem | None = None,
+        complete: Callable[[str], Any] | None = None,
     ) -> None:
         self._workspaces = label_workspaces(workspace)
         clock, faults = clock or SystemClock(), Faults()
@@ -58,10 +66,14 @@ class Awareness(Conversation, Registering):
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
+        self._locator = Locator(self._config, clock.now, self._storage.folder, self._follow_users)
+        self._entry.locate = self._locator.locate
         self._functions: list[Source] = []
         self._builtin = self._new_sources()
         self._loop: Loop | None = None
         self._lock = threading.RLock()
+        self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
+        self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
         self._reader.publish(fold(State(), self._configured()))
         self.briefing = self._reader.briefing  # type: ignore[method-assign]  # One call less.
 
@@ -73,6 +85,11 @@ class Awareness(Conversation, Registering):
                 self._builtin = self._new_sources()
                 configured = self._configured()
                 state, writers = self._storage.open(self.state, configured)
+                try:
+                    writers.append(self._memory.open())
+                except BaseException:
+                    self._storage.abandon(writers)
+                    raise
                 self._reader.publish(state)
                 self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
@@ -89,6 +106,11 @@ class Awareness(Conversation, Registering):
             loop, self._loop = self._loop, None
         if loop:
             loop.stop()
+            try:
+                self._locator.save()
+            except OSError as error:
+                self._wiring.faults.report("visits", error)
+            self._memory.close()
 
     def __enter__(self) -> Self:
         try:
@@ -171,6 +193,19 @@ class Awareness(Conversation, Registering):
         """The same as an async iterator: from this call until the loop stops."""
         return self._wiring.subscriptions.stream(event_class)
 
+    def recall(self, query: str, *, user: str = DEFAULT_USER, limit: int = 5) -> list[Recollection]:
+        """What is remembered of this user that best matches any text. It reads the disk."""
+        return self._memory.recall(query, user_name(user), limit)
+
+    def erase(self, user: str, timeout: float = 60) -> bool:
+        """Remove all that is kept about a user. `False` when some of it may remain."""
+        if self._loop is None:
+            raise RuntimeError("erase() needs a running loop: call start() first")
+        event = UserErased(user=user)
+        self._locator.erase(event.user)
+        erased = self._memory.erase(event, self.flush, timeout)
+        return erased and "store" not in self._wiring.faults.current()
+
     def acknowledge(self, key: str, seconds: float | None = None) -> None:
         """Keep an alert from escalating: for a time, or until it gets worse."""
         self.emit(AlertAcknowledged(key=key, seconds=seconds))
@@ -184,6 +219,19 @@ class Awareness(Conversation, Registering):
         if not any((fix.id, fix.stage) == (id, "asked") for fix in self.state.fixes.values()):
             raise ValueError(f"no remedy is waiting for approval under the id {id!r}")
         self.emit(RemedyApproved(id=id))
+
+    def coordinates(self, user: str = DEFAULT_USER) -> tuple[float, float] | None:
+        """The user's last latitude and longitude. Nothing else gives them out."""
+        return self._locator.coordinates(user_name(user))
+
+    def _follow_users(self) -> None:
+        from ambient_awareness.actors.sources.departures import DeparturesSource
+        from ambient_awareness.actors.sources.weather import WeatherSource
+
+        every = self._config.tick_seconds
+        self._add_source(DeparturesSource(self._locator, every, self._now))
+        if service := self._config.weather:
+            self._add_source(WeatherSource(self._locator, service, every, self._now))
 
     def _reconfigure(self) -> None:
         with self._lock:

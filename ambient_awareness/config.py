@@ -17,11 +17,12 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Settings
 from ambient_awareness.renderers.layout import check_sections
 from ambient_awareness.state.rules import check_rules
-from ambient_awareness.targets import BackendOrUrl, Watch, WebhookOrUrl
+from ambient_awareness.targets import BackendOrUrl, Place, Watch, WeatherOrUrl, WebhookOrUrl
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
 SOURCES: tuple[SourceName, ...] = get_args(SourceName)
+JobName = Literal["consolidation", "decay", "patterns", "facts", "reflection", "research"]
 _MAX_FILE = 1 << 20
 
 
@@ -40,9 +41,18 @@ class Config(Settings):
     watch_files: bool = True
     record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
     record_parts: Positive = 8
+    remember: bool = True
+    max_memories: Positive = 200_000
+    retain_days: Positive = 365
+    fade_days: Positive = 730
+    jobs: tuple[JobName, ...] = get_args(JobName)
+    model_calls_per_day: Annotated[int, Ge(0), Le(10**9)] = 8
     backends: FrozenDict[Name, BackendOrUrl] = EMPTY
     processes: FrozenDict[Name, Watch] = EMPTY
     webhook: WebhookOrUrl | None = None
+    places: FrozenDict[Name, Place] = EMPTY
+    travel_kmh: Annotated[float, Ge(1), Le(1000)] = 30.0
+    weather: WeatherOrUrl | None = None
 
     def _fill(self, fields: Mapping[str, Any]) -> None:
         known = self.__dataclass_fields__

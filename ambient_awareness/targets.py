@@ -5,7 +5,7 @@ from dataclasses import field
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from annotated_types import Gt, Le, MinLen
+from annotated_types import Ge, Gt, Le, MinLen
 from pydantic import AfterValidator, BeforeValidator
 
 from ambient_awareness.events.base import Table
@@ -62,5 +62,20 @@ class Watch(Table):
             raise ValueError("takes name or pid_file, not both")
 
 
+class Place(Table):
+    """`radius` is in metres. With a `user`, it names nobody else's position."""
+
+    lat: Annotated[float, Ge(-90), Le(90)] = field(repr=False)
+    lon: Annotated[float, Ge(-180), Le(180)] = field(repr=False)
+    radius: Annotated[float, Gt(0), Le(100_000)] = 150.0
+    user: Name | None = None
+
+
+class WeatherService(Table):
+    url: Url = field(repr=False)
+    timeout: Annotated[float, Gt(0), Le(7)] = 5.0  # A poll asks up to four times.
+
+
+WeatherOrUrl = Annotated[WeatherService, BeforeValidator(_table)]
 BackendOrUrl = Annotated[Backend, BeforeValidator(_table)]
 WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]

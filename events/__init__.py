@@ -24,6 +24,12 @@ from ambient_awareness.events.happenings import (
     Remediation,
     UserErased,
 )
+from ambient_awareness.events.location import (
+    DepartureAdvised,
+    DepartureCleared,
+    LocalWeather,
+    PlaceHabits,
+)
 from ambient_awareness.events.loop import (
     Configured,
     EventsDropped,
@@ -77,6 +83,8 @@ __all__ = [
     "Baseline",
     "Commitment",
     "Configured",
+    "DepartureAdvised",
+    "DepartureCleared",
     "Device",
     "Event",
     "EventsDropped",
@@ -96,10 +104,12 @@ __all__ = [
     "JobFinished",
     "JobStarted",
     "LocalTime",
+    "LocalWeather",
     "Memory",
     "Note",
     "Orchestrator",
     "Pain",
+    "PlaceHabits",
     "Problem",
     "ProblemCleared",
     "ProcessHealth",

@@ -1,7 +1,7 @@
-"""The one way in, live and in replay: validate, stamp, mask credentials, drop coordinates."""
+"""The one way in, live and in replay: validate, stamp, name places, mask credentials."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from ambient_awareness.events.decisions import Decision
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.loop import Configured
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
+from ambient_awareness.events.presence import Heartbeat
 
 _LIBRARY_ONLY = (Decision, Configured)
 _PLAIN = frozenset({type(None), bool, int, float})
@@ -27,22 +28,26 @@ class Entry:
 
     def __init__(self, classes: Iterable[type[Event]] = ()) -> None:
         self.kinds = kinds_with(classes)
+        self.locate: Callable[[Heartbeat], Heartbeat] = lambda heartbeat: heartbeat
 
     def admit(
         self, given: Event | Mapping[str, Any], now: float, source: str | None = None
     ) -> Event:
         """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
-        event = self.read(given)
+        event = self._validated(given)
         if isinstance(event, _LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):
             at = now if event.at is None else min(event.at, now)
             event = evolve(event, at=at, source=event.source or source)
-        return event
+        return _scrubbed(self.locate(event) if isinstance(event, Heartbeat) else event)
 
     def read(self, given: Event | Mapping[str, Any]) -> Event:
         """Validate and scrub an event of any kind, leaving its time as it is."""
+        return _scrubbed(self._validated(given))
+
+    def _validated(self, given: Event | Mapping[str, Any]) -> Event:
         if type(given) is dict:
             event = class_of(given, self.kinds)._from_fields(given)
         elif isinstance(given, Event):
@@ -50,13 +55,17 @@ class Entry:
             checked = vars(Record)["__init__"] is type(given).__init__
             event = given if checked else given._from_fields(vars(given))
         elif isinstance(given, Mapping):
-            return self.read(dict(given))
+            return self._validated(dict(given))
         else:
             raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
-        if "lat" in event.__dict__ and "lon" in event.__dict__:
-            event = evolve(event, lat=None, lon=None)
-        changes = _scrubbed_fields(event)
-        return evolve(event, **changes) if changes else event
+        return event
+
+
+def _scrubbed(event: Event) -> Event:
+    if "lat" in event.__dict__ and "lon" in event.__dict__:
+        event = evolve(event, lat=None, lon=None)
+    changes = _scrubbed_fields(event)
+    return evolve(event, **changes) if changes else event
 
 
 def _scrubbed_fields(record: object) -> dict[str, object]:

@@ -9,6 +9,7 @@ from ambient_awareness.renderers import host, machine, personal, trouble, work, 
 from ambient_awareness.renderers.escaping import clean, clean_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.processes import processes_lines
+from ambient_awareness.renderers.whereabouts import departure_lines, habits_lines, weather_lines
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 
@@ -33,6 +34,9 @@ SLOTS = (
     Slot("alerts", ESSENTIAL + 3, trouble.alerts_lines, "for_owners"),
     Slot("system", ESSENTIAL + 1, machine.system_lines, "for_owners"),
     Slot("user", 85, personal.user_lines, "for_users"),
+    Slot("departure", 84, departure_lines, "for_users"),
+    Slot("local_weather", 28, weather_lines, "for_users"),
+    Slot("habits", 18, habits_lines, "for_users"),
     Slot("git", 90, workspace.git_lines),
     Slot("files", 55, workspace.files_lines),
     Slot("tasks", 80, work.tasks_lines, "for_owners"),

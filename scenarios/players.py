@@ -108,7 +108,7 @@ class Player:
         event = original._entry.admit(fields, at)
         original._step(event)
         if self.other:
-            self.other._step(event)
+            self.other._step(self.other._entry.admit(fields, at))
 
     def snapshot(self, fields: dict[str, Any]) -> None:
         raise ValueError("only a recording has snapshots")

@@ -14,6 +14,7 @@ from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.loop import Investigator, JobPlan, Settings
 from ambient_awareness.events.responses import Remedy
+from ambient_awareness.location.locator import Locator
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import time_out
 from ambient_awareness.state.folding import step
@@ -58,12 +59,15 @@ class Simulation(Conversation):
         remedies: Iterable[Mapping[str, Any]] = (),
         jobs: Iterable[Mapping[str, Any]] = (),
     ) -> None:
-        settings = load_config(config).settings()
+        config = load_config(config)
+        settings = config.settings()
         self._extensions = tuple(extensions)
         self._jobs = tuple(JobPlan(**each) for each in jobs)
         self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)
         super().__init__(lambda: self.now, settings, self._extensions)
+        self._locator = Locator(config, lambda: self.now)
+        self._entry.locate = self._locator.locate
         self.counts: Counter[str] = Counter()
         self._on_event: Callable[[Event], object] | None = None
         self._state = State()
@@ -112,6 +116,9 @@ class Simulation(Conversation):
             if due == self._next_tick:
                 self._next_tick += self._state.settings.tick_seconds
                 self._step(evolve(_TICK, at=due))
+                if self._locator.in_use:
+                    for advice in self._locator.advise(self._state):
+                        self.emit(advice)
             else:
                 alert = next(a for a in self._state.alerts.values() if a.deadline == due)
                 self._step(time_out(alert.key, alert.id, due))

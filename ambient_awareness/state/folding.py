@@ -15,6 +15,7 @@ from ambient_awareness.state import (  # noqa: F401  (handlers)  # noqa: F401
     processes,
     restoring,
     turns,
+    whereabouts,
     work,
 )
 from ambient_awareness.state.handlers import handlers_for

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ambient_awareness.events import DepartureAdvised, LocalWeather
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.feed import Cursor, Feed
 
@@ -31,6 +32,9 @@ class User:
     zone: str | None = None
     locale: str | None = None
     place: str | None = None
+    habits: tuple[str, ...] = ()
+    departure: DepartureAdvised | None = None
+    weather: LocalWeather | None = None
 
 
 NOBODY = User()

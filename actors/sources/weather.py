@@ -1,0 +1,90 @@
+"""The weather where each user is, from an Open-Meteo-compatible URL that learns only the area."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from ambient_awareness.actors.exchange import Exchange
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.events import Event, LocalWeather
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.location.geometry import Point
+from ambient_awareness.location.locator import Locator
+from ambient_awareness.targets import WeatherService
+
+FRESH_SECONDS = 1800
+RETRY_SECONDS = 300
+_REQUESTS_A_POLL = 4
+_MAX_REPLY = 1 << 16
+_WMO_CODES = {
+    "clear": (0,),
+    "mainly clear": (1,),
+    "partly cloudy": (2,),
+    "overcast": (3,),
+    "fog": (45, 48),
+    "drizzle": (51, 53, 55),
+    "freezing drizzle": (56, 57),
+    "rain": (61, 63),
+    "heavy rain": (65,),
+    "freezing rain": (66, 67),
+    "snow": (71, 73, 75, 77),
+    "showers": (80, 81, 82),
+    "snow showers": (85, 86),
+    "thunderstorm": (95, 96, 99),
+}
+
+
+class NoWeather(Exception):
+    """In our own words: a server's reply repeats the position."""
+
+
+class WeatherSource(Source):
+    def __init__(
+        self, locator: Locator, service: WeatherService, every: float, now: Callable[[], float]
+    ) -> None:
+        super().__init__("location:weather", every)
+        self._locator, self._service, self._now = locator, service, now
+        self._answers: dict[Point, tuple[float, LocalWeather | str]] = {}  # Each with its expiry.
+        self._exchange: Exchange | None = None
+
+    def poll(self) -> list[Event]:
+        now, areas = self._now(), self._locator.areas()
+        self._answers = answers = {a: each for a, each in self._answers.items() if each[0] > now}
+        unknown = [area for area in dict.fromkeys(areas.values()) if area not in answers]
+        for area in unknown[:_REQUESTS_A_POLL]:
+            answer = self._ask(area, now)
+            answers[area] = now + (RETRY_SECONDS if type(answer) is str else FRESH_SECONDS), answer
+        users, failure = self.state().users, None
+        for user, area in areas.items():
+            known = answers[area][1] if area in answers else None
+            if isinstance(known, str):
+                failure = known
+            elif known and user in users:
+                report = evolve(known, user=user, source=self.name)
+                if report != users[user].weather:
+                    self.send_ahead([report])
+        if failure:
+            raise NoWeather(failure)
+        return []
+
+    def _ask(self, area: Point, now: float) -> LocalWeather | str:
+        parts = urlsplit(self._service.url)
+        query = f"latitude={area.lat}&longitude={area.lon}&current=temperature_2m,weather_code"
+        url = parts._replace(query=f"{parts.query}&{query}".lstrip("&")).geturl()
+        self._exchange = exchange = Exchange(url, self._service.timeout, None, keep=_MAX_REPLY)
+        status, detail = exchange.run()
+        if status != 200:
+            return detail
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            reply = json.loads(exchange.reply)
+            degrees, code = reply["current"]["temperature_2m"], reply["current"].get("weather_code")
+            if reply.get("current_units", {}).get("temperature_2m") == "°F":
+                degrees = (degrees - 32) / 1.8
+            sky = next((words for words, codes in _WMO_CODES.items() if code in codes), None)
+            return LocalWeather(celsius=degrees, sky=sky, at=now)
+        return "not an Open-Meteo reply"
+
+    def interrupt(self) -> None:
+        if exchange := self._exchange:
+            exchange.abort()

@@ -1,0 +1,1 @@
+"""All that handles coordinates. What leaves this package is names, hours and distances."""

@@ -1,0 +1,196 @@
+"""The one holder of coordinates. The entry step hands them in, and events without them come out."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ambient_awareness.config import Config
+from ambient_awareness.events import Event, Heartbeat, PlaceHabits
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import offset_of, zone_named
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.location import departures
+from ambient_awareness.location.gazetteer import Town, town_at
+from ambient_awareness.location.geometry import Point
+from ambient_awareness.location.habits import Habit, habits_in
+from ambient_awareness.location.visit_file import read_visits, write_visits
+from ambient_awareness.location.visits import LONGEST_SILENCE, Visit, recent, with_fix
+from ambient_awareness.state import State
+from ambient_awareness.targets import Place
+
+NOWHERE = "an unnamed place"
+
+
+@dataclass(repr=False)
+class _Trail:
+    fix: Visit | None = None
+    town: Town | None = None
+    told: dict[str, str] = field(default_factory=dict)  # The client's own zone and locale.
+    visits: tuple[Visit, ...] = ()
+    habits: tuple[Habit, ...] | None = None
+
+
+class Locator:
+    """Any thread. `on_first_fix` is called once, when coordinates first arrive."""
+
+    def __init__(
+        self,
+        config: Config,
+        now: Callable[[], float],
+        folder: Path | None = None,
+        on_first_fix: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.in_use = False
+        self._config, self._now, self._folder = config, now, folder
+        self._on_first_fix = on_first_fix
+        self._trails: dict[str, _Trail] = {}
+        self._loaded = self._unsaved = False
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+
+    def locate(self, beat: Heartbeat) -> Heartbeat:
+        """The stamped heartbeat with a name in place of its coordinates."""
+        told = {name: value for name in ("timezone", "locale") if (value := getattr(beat, name))}
+        if beat.lat is None or beat.lon is None:
+            if told:
+                with self._lock:
+                    self._trail(beat.user).told |= told
+            return beat
+        point, at = Point(beat.lat, beat.lon), beat.at or 0.0
+        town, own = town_at(point), self._named(beat.user, point)
+        name = own or beat.place or (f"{town.name}, {town.country}" if town else NOWHERE)
+        with suppress(OSError):  # Saving tries again, and reports it.
+            self._load()
+        with self._lock:
+            trail = self._trail(beat.user)
+            if trail.fix and at < trail.fix.end:  # A late report of where they no longer are.
+                return evolve(beat, lat=None, lon=None, place=trail.fix.name)
+            if town and trail.town and town.zone != trail.town.zone:
+                trail.told = {}
+            trail.told |= told
+            trail.town = town or trail.town
+            guessed = {k: v for k, v in _guesses(town, beat, at).items() if k not in trail.told}
+            zone = (trail.told | guessed).get("timezone") or self._config.timezone or "UTC"
+            moment = datetime.fromtimestamp(at, zone_named(zone))
+            local = datetime.fromisoformat(beat.local_time) if beat.local_time else moment
+            offset = ahead.total_seconds() if (ahead := local.utcoffset()) else 0.0
+            trail.fix = Visit(point, name[:200], own is not None, offset, at, at)
+            if not trail.visits or at >= trail.visits[-1].end:
+                trail.visits = with_fix(trail.visits, trail.fix)
+            is_first, self.in_use, self._unsaved = not self.in_use, True, True
+        if is_first:
+            self._on_first_fix()
+        return evolve(beat, lat=None, lon=None, place=name, **guessed)
+
+    def coordinates(self, user: str) -> tuple[float, float] | None:
+        with self._lock:
+            trail = self._trails.get(user)
+        return (fix.point.lat, fix.point.lon) if trail and (fix := trail.fix) else None
+
+    def areas(self) -> dict[str, Point]:
+        """Where each user was lately, to about 10 km."""
+        since = self._now() - LONGEST_SILENCE
+        return {
+            user: trail.fix.point.coarse()
+            for user, trail in self._all()
+            if trail.fix and trail.fix.end >= since
+        }
+
+    def find_patterns(self) -> list[Event]:
+        """The habits of each user who has visits. Visits past their age are forgotten."""
+        self._load()
+        found = []
+        for user, trail in self._all():
+            if trail.visits:
+                with self._lock:
+                    before, trail.visits = trail.visits, recent(trail.visits, self._now())
+                    self._unsaved |= len(before) != len(trail.visits)
+                trail.habits = habits_in(trail.visits)
+                habits = tuple(map(str, trail.habits))
+                found.append(PlaceHabits(user=user, habits=habits, source=LIBRARY))
+        with self._lock:
+            return [event for event in found if event.user in self._trails]
+
+    def advise(self, state: State) -> list[Event]:
+        """The departure advisories that begin or end now."""
+        now, events = self._now(), []
+        for user, trail in self._all():
+            known = state.users.get(user)
+            if not (trail.fix and known and (state.commitments or known.habits or known.departure)):
+                continue
+            if trail.habits is None and known.habits:  # After a restart.
+                trail.habits = habits_in(trail.visits)
+            places = {name: Point(each.lat, each.lon) for name, each in self._places(user).items()}
+            ahead = departures.commitments(state, user, places)
+            ahead += departures.usual(state, user, trail.habits or (), now)
+            kmh = self._config.travel_kmh
+            if event := departures.advise(state, user, trail.fix, ahead, kmh, now):
+                events.append(event)
+        return events
+
+    def erase(self, user: str) -> None:
+        """Forget a user's position and visits, on disk too."""
+        self._load()
+        with self._lock:
+            trail = self._trails.pop(user, None)
+            self._unsaved |= bool(trail and trail.visits)
+        self.save()
+
+    def save(self) -> None:
+        if not (self._folder and self._unsaved and self._folder.is_dir()):
+            return
+        self._load()
+        with self._saving:
+            self._unsaved = False
+            try:
+                write_visits(self._folder, {u: t.visits for u, t in self._all() if t.visits})
+            except OSError:
+                self._unsaved = True
+                raise
+
+    def _load(self) -> None:
+        if self._folder and not self._loaded:
+            with self._lock:
+                if not self._loaded:
+                    for user, visits in read_visits(self._folder).items():
+                        trail = self._trail(user)
+                        trail.visits = visits + trail.visits
+                    self._loaded = True
+
+    def _all(self) -> list[tuple[str, _Trail]]:
+        with self._lock:
+            return list(self._trails.items())
+
+    def _trail(self, user: str) -> _Trail:
+        """Under the lock. Over `max_users`, the longest silent goes."""
+        trail = self._trails[user] = self._trails.pop(user, None) or _Trail()
+        if len(self._trails) > self._config.max_users:
+            del self._trails[next(iter(self._trails))]
+        return trail
+
+    def _places(self, user: str) -> dict[str, Place]:
+        return {
+            name: each for name, each in self._config.places.items() if each.user in (None, user)
+        }
+
+    def _named(self, user: str, point: Point) -> str | None:
+        """The smallest place around the point, so that a house wins over its district."""
+        around = [
+            (each.radius, km, name)
+            for name, each in self._places(user).items()
+            if (km := point.km_to(Point(each.lat, each.lon))) * 1000 <= each.radius
+        ]
+        return min(around)[2] if around else None
+
+
+def _guesses(town: Town | None, beat: Heartbeat, at: float) -> dict[str, str]:
+    """The town's locale, and its zone unless the client's clock disagrees."""
+    guesses = {"locale": town.locale} if town and town.locale else {}
+    if town:
+        with suppress(ValueError):  # A zone that is newer than this machine's database.
+            offset = offset_of(datetime.fromtimestamp(at, zone_named(town.zone)))
+            if not beat.local_time or offset == offset_of(datetime.fromisoformat(beat.local_time)):
+                guesses["timezone"] = town.zone
+    return guesses

@@ -1,0 +1,43 @@
+"""What is worked out from a user's coordinates. None of these holds any."""
+
+from typing import Annotated, ClassVar
+
+from annotated_types import Ge, Le
+
+from ambient_awareness.events.base import Event
+from ambient_awareness.events.fields import DEFAULT_USER, Amount, Count, Name, Timestamp
+
+
+class PlaceHabits(Event):
+    """All of a user's habits, each like "usually at Office on weekdays 09-17"."""
+
+    observes: ClassVar[bool] = False
+
+    user: Name = DEFAULT_USER
+    habits: tuple[str, ...] = ()
+
+
+class DepartureAdvised(Event):
+    """`title` is the commitment's; with none, the advice comes from a habit."""
+
+    observes: ClassVar[bool] = False
+
+    user: Name = DEFAULT_USER
+    place: Name
+    title: Name | None = None
+    leave_at: Timestamp
+    arrive_at: Timestamp
+    km: Count
+    kmh: Amount
+
+
+class DepartureCleared(Event):
+    observes: ClassVar[bool] = False
+
+    user: Name = DEFAULT_USER
+
+
+class LocalWeather(Event):
+    user: Name = DEFAULT_USER
+    celsius: Annotated[float, Ge(-100), Le(100)]
+    sky: Name | None = None

@@ -1,0 +1,69 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from ambient_awareness import Awareness
+
+REPLY = {
+    "latitude": 35.875,
+    "longitude": 14.5,
+    "current_units": {"time": "iso8601", "temperature_2m": "°C", "weather_code": "wmo code"},
+    "current": {"time": "2026-03-02T08:00", "temperature_2m": 17.6, "weather_code": 61},
+}
+
+
+class Forecast(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        self.send_response(self.server.status)
+        self.end_headers()
+        self.wfile.write(json.dumps(self.server.reply).encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def service():
+    with HTTPServer(("127.0.0.1", 0), Forecast) as server:
+        server.asked, server.status, server.reply = [], 200, REPLY
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def visit(service, **options):
+    url = f"http://127.0.0.1:{service.server_port}/v1/forecast"
+    with Awareness(config={"sources": [], "weather": url}, **options) as aware:
+        aware.emit({"kind": "heartbeat", "user": "dana", "lat": 35.8989, "lon": 14.5146})
+        aware.flush()
+        aware.tick()
+        aware.tick()
+    return aware
+
+
+def test_the_service_learns_only_the_area_and_only_that_user_hears_back(service, tmp_path):
+    aware = visit(service, store=tmp_path)
+    assert service.asked == [
+        "/v1/forecast?latitude=35.9&longitude=14.5&current=temperature_2m,weather_code"
+    ]
+    assert "Weather: 18°C, rain" in aware.briefing("dana").text
+    assert "Weather" not in aware.briefing("eli").text
+    with Awareness(config={"sources": []}, store=tmp_path) as restarted:
+        assert "Weather: 18°C, rain" in restarted.briefing("dana").text
+
+
+@pytest.mark.parametrize(
+    ("status", "reply", "error"),
+    [
+        (400, {"error": True, "reason": "Given: 35.9"}, "HTTP 400"),
+        (200, {"current": {"temperature_2m": "35.9"}}, "not an Open-Meteo reply"),
+        (200, [], "not an Open-Meteo reply"),
+    ],
+)
+def test_a_bad_reply_is_named_in_our_words_and_not_retried_at_once(service, status, reply, error):
+    service.status, service.reply = status, reply
+    assert visit(service).status()["sources"]["location:weather"]["error"] == error
+    assert len(service.asked) == 1
