@@ -165,7 +165,8 @@ class Locator:
 
     def _trail(self, user: str) -> _Trail:
         """Under the lock. Over `max_users`, the longest silent goes."""
-        trail = self._trails[user] = self._trails.pop(user, None) or _Trail()
+        trail = self._trails.pop(user) if user in self._trails else _Trail()
+        self._trails[user] = trail
         if len(self._trails) > self._config.max_users:
             del self._trails[next(iter(self._trails))]
         return trail
