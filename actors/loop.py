@@ -198,8 +198,12 @@ class Loop:
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
+        emitted = sum(writer.emitted for writer in self._writers)
         if self.wait_published(deadline):
             written = [writer.wait_written(deadline) for writer in self._writers]
+            if emitted != sum(writer.emitted for writer in self._writers):
+                written.append(self.wait_published(deadline))
+                written += [writer.wait_written(deadline) for writer in self._writers]
             if self._wiring.subscriptions.wait_delivered(deadline) and all(written):
                 return True
         self.report_hangs(after=max(timeout / 2, 0.1))

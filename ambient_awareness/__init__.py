@@ -8,6 +8,8 @@ __all__ = [
     "InvalidEvent",
     "Investigation",
     "Job",
+    "MemorySystem",
+    "Recollection",
     "Section",
     "StoreError",
     "Turn",
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from ambient_awareness import events
     from ambient_awareness.actors.investigations import Investigation
     from ambient_awareness.actors.jobs import Job
+    from ambient_awareness.actors.memory.system import MemorySystem, Recollection
     from ambient_awareness.actors.storage.database import StoreError
     from ambient_awareness.awareness import Awareness
     from ambient_awareness.config import Config
@@ -34,6 +37,8 @@ else:
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
         "Job": "actors.jobs",
+        "MemorySystem": "actors.memory.system",
+        "Recollection": "actors.memory.system",
         "Section": "state.section",
         "StoreError": "actors.storage.database",
         "Turn": "turn",

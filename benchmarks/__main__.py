@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["turns", "replaying", "workspace", "baseline"]
+NAMES = ["turns", "replaying", "workspace", "baseline", "recall"]
 
 
 def _amount(value: float, unit: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,30 +61,39 @@ def lock(folder: Path) -> sqlite3.Connection:
     return holder
 
 
-def connect(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
+def connect(
+    folder: Path, *, alone: bool = False, file: str = FILE, migrations: Sequence[str] = _MIGRATIONS
+) -> sqlite3.Connection:
     """Open the database, and bring its schema up to date. `alone` needs no room on the disk."""
-    path = folder / FILE
+    path = folder / file
     _touch(path)  # SQLite gives its journal files the same permissions.
     database = sqlite3.connect(path, check_same_thread=False)
     try:
         if alone:
             database.execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > len(_MIGRATIONS):
+        if version > len(migrations):
             raise StoreError(
                 f"{path}: its schema is version {version}, newer than this release's "
-                f"{len(_MIGRATIONS)}; upgrade ambient-awareness"
+                f"{len(migrations)}; upgrade ambient-awareness"
             )
         if not version and database.execute("SELECT 1 FROM sqlite_schema").fetchone():
             raise sqlite3.DatabaseError("it is some other database")
         # In WAL mode a commit survives the process's death without waiting for the disk.
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+        for number, script in enumerate(migrations[version:], version + 1):
             database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     except BaseException:
         database.close()
         raise
     return database
+
+
+def scrub(database: sqlite3.Connection) -> None:
+    """Leave nothing that was deleted in the file's free space, or in its log."""
+    database.execute("VACUUM")
+    if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise sqlite3.OperationalError("a reader keeps erased data in the log")
 
 
 def is_damage(error: Exception) -> bool:

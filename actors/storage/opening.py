@@ -42,7 +42,8 @@ class Storage:
         if self.folder:
             from ambient_awareness.actors.storage.store import Store
 
-            earlier, self._store = self._store, Store(self.folder, self._extensions, self._faults)
+            earlier = self._store
+            self._store = Store(self.folder, self._extensions, self._faults, self._config.remember)
             store, probed = (
                 self._store,
                 self._config.backends if "backends" in configured.sources else (),
@@ -59,13 +60,17 @@ class Storage:
                     self.file, self._config, self._extensions, self._now, self._faults
                 )
             except BaseException:
-                for writer in writers:
-                    writer.finish()
-                self._store = None
+                self.abandon(writers)
                 raise
             recorder.begin_with(state)
             writers.append(recorder)
         return state, writers
+
+    def abandon(self, writers: Sequence[Writer]) -> None:
+        """Let go of what `open` returned, when the run does not begin after all."""
+        for writer in writers:
+            writer.finish()
+        self._store = None
 
     def status(self) -> dict[str, Any]:
         faults = self._faults.current()

@@ -12,7 +12,8 @@ import orjson
 from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.events import Event
+from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import MAPPINGS, dump_custom, dump_part, load_state
@@ -28,12 +29,20 @@ class Store(Writer):
     A damaged file is left as it is, and nothing is written. `stored` is the state in the file.
     """
 
-    def __init__(self, folder: Path, extensions: Sequence[Section[Any]], faults: Faults) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        extensions: Sequence[Section[Any]],
+        faults: Faults,
+        remember: bool = True,
+    ) -> None:
         super().__init__("store", faults)
         self._folder, self._extensions = folder, extensions
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
         self._saved = self._latest = State()
+        self._remember = remember
+        self._erasures = self._scrubbed = 0
         self._unfit: set[str] = set()
         self.run = os.urandom(8).hex()
         self.last_run: str | None = None
@@ -110,9 +119,10 @@ class Store(Writer):
 
     def queue(self, folded: tuple[Event, ...], state: State) -> None:
         self._latest = state
+        self._erasures += sum(type(event) is UserErased for event in folded)
 
     def write(self) -> None:
-        state = self._latest
+        erasures, state = self._erasures, self._latest
         if self._given_up:
             raise database.StoreError(self._given_up)
         try:
@@ -130,6 +140,9 @@ class Store(Writer):
                         connection.execute(
                             "REPLACE INTO state VALUES (?, ?, ?)", (field, key, text)
                         )
+            if erasures != self._scrubbed:
+                database.scrub(connection)
+                self._scrubbed = erasures
         except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)
@@ -152,6 +165,8 @@ class Store(Writer):
                     yield field, key, _MISSING
                 for key, each in value.items():
                     if each is not before.get(key, _MISSING):
+                        if field == "users" and not self._remember:
+                            each = evolve(each, exchanges=())
                         yield field, key, dump_part(field, each)
             else:
                 yield field, "", dump_part(field, value)

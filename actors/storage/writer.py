@@ -20,6 +20,7 @@ class Writer(Actor):
         self._hurry = threading.Event()
         self._asked = self._tried = 0
         self._failing = False
+        self.emitted = 0  # Events that its writes gave rise to, which a flush waits for too.
 
     def queue(self, folded: tuple[Event, ...], state: State) -> None:
         """On the aggregator's thread."""

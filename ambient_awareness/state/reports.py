@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness import events
+from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.crashes import note_crash
 from ambient_awareness.state.feed import HIGH, LOW
@@ -38,7 +39,14 @@ _keep_latest(events.InnerLife, "inner")
 _keep_latest(events.Scheduler, "scheduler")
 _keep_latest(events.Routines, "routines")
 _keep_latest(events.Baseline, "baseline")
-_keep_latest(events.Memory, "memory")
+
+
+@folds(events.Memory)
+def _memory(state: State, event: events.Memory, at: float) -> State:
+    """A host's own report wins over the library's counts."""
+    if event.source == LIBRARY and state.memory and state.memory.source not in (LIBRARY, RESTORED):
+        return state
+    return evolve(state, memory=event)
 
 
 @folds(events.GpuLoad)

@@ -53,7 +53,7 @@ def test_restored_samples_are_stale_until_read_again(make, clock, folder, line):
     aware.flush()
     assert aware.briefing().data["stale"] == ["affect"]
     clock.advance(3600)
-    assert aware.status()["populated"] == ["system"]
+    assert aware.status()["populated"] == ["system", "scheduler", "routines"]
 
 
 def test_a_repository_that_moved_on_meanwhile_is_news(make, folder, git, line):

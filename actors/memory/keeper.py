@@ -1,0 +1,114 @@
+"""The writer that turns what was folded into exchanges, for one run."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ambient_awareness import events
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.memory.vault import MAX_IN_MEMORY, Vault
+from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.state import State
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.memory.hosted import Hosted
+
+_MAX_OPEN_TURNS = 1024
+_RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
+
+
+class Keeper(Writer):
+    def __init__(
+        self,
+        vault: Vault,
+        hosted: "Hosted | None",
+        remember: bool,
+        emit: Callable[[events.Event], object],
+        faults: Faults,
+    ) -> None:
+        super().__init__("memory", faults)
+        self._vault, self._hosted, self._remember, self._emit = vault, hosted, remember, emit
+        self._open_turns: dict[tuple[str, str], Recollection] = {}
+        self._counts: dict[str, int] = {}
+        self._run, self._serial = os.urandom(6).hex(), 0
+
+    def hear(self, folded: tuple[events.Event, ...], state: State) -> None:
+        vault, recount = self._vault, False
+        for event in folded:
+            recount = recount or isinstance(event, _RECOUNT)
+            if type(event) is events.UserErased:
+                self._erase(event.user)
+            elif self._remember and (entry := self._exchange(event)):
+                (self._hosted or vault).add(entry)
+        if vault.path:
+            is_due = recount or bool(vault.waiting)
+        else:  # With no store, they wait until they are needed or many.
+            is_due = bool(vault.erasing) or len(vault.waiting) > MAX_IN_MEMORY
+        if is_due:
+            super().hear(folded, state)
+
+    def queue(self, folded: tuple[events.Event, ...], state: State) -> None:
+        """`hear` has done it."""
+
+    def _erase(self, user: str) -> None:
+        self._open_turns = {key: e for key, e in self._open_turns.items() if e.user != user}
+        self._vault.erasing.add(user)
+        self._vault.add(user)
+        if self._hosted:
+            self._hosted.add(user)
+
+    def _exchange(self, event: events.Event) -> Recollection | None:
+        if type(event) is events.UserMessage:
+            self._serial += 1
+            key = f"{self._run}-{self._serial}"
+            entry = Recollection(user=event.user, key=key, at=event.at or 0, text=event.text)
+            if event.turn is not None:
+                self._open_turns[event.user, event.turn] = entry
+                if len(self._open_turns) > _MAX_OPEN_TURNS:
+                    del self._open_turns[next(iter(self._open_turns))]
+            return entry
+        if type(event) is events.TurnCommitted:
+            asked = self._open_turns.pop((event.user, event.turn), None)
+            if asked and event.reply is not None:
+                return replace(asked, reply=event.reply)
+        return None
+
+    def write(self) -> None:
+        vault = self._vault
+        if vault.is_empty:
+            return
+        try:
+            counts = self._count()
+        except Exception:
+            if not vault.damage:
+                raise
+            counts = self._count()
+        if vault.damage:
+            self._faults.report("memory file", vault.damage)
+        else:
+            self._faults.recover("memory file")
+        if vault.lost:
+            self._faults.report("memory backlog", f"{vault.lost} messages or replies were not kept")
+        if vault.path and counts != self._counts and not self._hosted:
+            self._counts = counts
+            self._emit(events.Memory(layers=FrozenDict(counts), source=LIBRARY))
+            self.emitted += 1
+
+    def _count(self) -> dict[str, int]:
+        with self._vault.open() as archive:
+            return archive.counts()
+
+    def wait_written(self, deadline: float) -> bool:
+        written = super().wait_written(deadline)
+        if self._hosted:
+            self._hosted.settle(deadline)
+        return written
+
+    def finish(self) -> None:
+        self._vault.close()
+        if self._hosted:
+            self._hosted.close()

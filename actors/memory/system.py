@@ -1,0 +1,34 @@
+"""What a memory holds, and what a host's own must be able to do."""
+
+from collections.abc import Awaitable, Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+EXCHANGE = "exchange"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recollection:
+    """`kind` is `exchange`, `digest`, `pattern`, `fact`, `reflection` or `research`."""
+
+    user: str
+    key: str
+    at: float
+    text: str
+    reply: str | None = None
+    kind: str = EXCHANGE
+
+
+class MemorySystem(Protocol):
+    """Each method may be `def` or `async def`, and is called off the turn path."""
+
+    def remember(self, entry: Recollection, /) -> object:
+        """Keep it, in place of any with the same `user` and `key`: a reply follows its message."""
+
+    def recall(
+        self, query: str, /, *, user: str, limit: int
+    ) -> Iterable[Recollection] | Awaitable[Iterable[Recollection]]:
+        """That user's best matches, the best first."""
+
+    def erase(self, user: str, /) -> object:
+        """Remove all that is kept about the user."""

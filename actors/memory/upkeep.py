@@ -1,0 +1,100 @@
+"""The jobs that need no model: consolidation, decay and patterns."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from ambient_awareness.actors.jobs import Job
+from ambient_awareness.actors.memory.archive import Archive
+from ambient_awareness.actors.memory.search import words_of
+from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.memory.vault import Vault
+from ambient_awareness.config import Config
+
+DAY = 86_400
+_BATCH = 1000
+_FEWEST_DAYS = 3
+_FILLER = frozenset(
+    words_of(
+        "about after again also been before could does from have here into just like make more "
+        "need please should some than thanks that their them then there these they this want "
+        "were what when where which will with would your"
+    )
+)
+
+
+class Upkeep:
+    def __init__(self, vault: Vault, config: Config, zone_of: Callable[[str], tzinfo]) -> None:
+        self._vault, self._config, self._zone_of = vault, config, zone_of
+
+    def _for_each_user(self, job: Job, step: Callable[[Archive, str], bool]) -> None:
+        """Each step is one short transaction, and says whether there is more."""
+        with self._vault.open() as archive:
+            users = archive.users()
+        for user in users:
+            while not job.cancelled:
+                with self._vault.open() as archive:
+                    if not step(archive, user):
+                        break
+
+    def consolidation(self, job: Job) -> None:
+        self._for_each_user(job, self._digest_next_day)
+
+    def _digest_next_day(self, archive: Archive, user: str) -> bool:
+        owner, zone = archive.owner(user) or 0, self._zone_of(user)
+        new = archive.exchanges(user, _BATCH, after=archive.mark(owner, "consolidation"))
+        if not new:
+            return False
+        for day in sorted({datetime.fromtimestamp(e.at, zone).date() for e in new.values()}):
+            start, end = (
+                datetime.combine(each, time(), zone).timestamp()
+                for each in (day, day + timedelta(1))
+            )
+            said = archive.between(user, start, end)
+            text = _digest(day, said, zone)
+            archive.put(
+                Recollection(user=user, kind="digest", key=f"day {day}", at=said[-1].at, text=text)
+            )
+        archive.set_mark(owner, "consolidation", max(new))
+        return True
+
+    def decay(self, job: Job) -> None:
+        for exchanges, days in (True, self._config.retain_days), (False, self._config.fade_days):
+            while not job.cancelled:
+                with self._vault.open() as archive:
+                    if not archive.expire(job.now - days * DAY, exchanges=exchanges, limit=_BATCH):
+                        break
+
+    def patterns(self, job: Job) -> None:
+        self._for_each_user(job, self._find_active_hours)
+
+    def _find_active_hours(self, archive: Archive, user: str) -> bool:
+        owner, zone = archive.owner(user) or 0, self._zone_of(user)
+        if not archive.exchanges(user, 1, after=archive.mark(owner, "patterns")):
+            return False
+        said = archive.exchanges(user, 2 * _BATCH, newest=True)
+        archive.set_mark(owner, "patterns", max(said))
+        moments = [datetime.fromtimestamp(each.at, zone) for each in said.values()]
+        active = {(each.date(), each.hour) for each in moments}
+        enough = max(_FEWEST_DAYS, len({day for day, _ in active}) / 3)
+        hours = {hour for hour, n in Counter(hour for _, hour in active).items() if n >= enough}
+        if hours:
+            starts = sorted(hour for hour in hours if hour - 1 not in hours)
+            ends = sorted(hour + 1 for hour in hours if hour + 1 not in hours)
+            spans = ", ".join(f"{a:02}-{b:02}" for a, b in zip(starts, ends, strict=True))
+            text, at = f"Usually active in the hours {spans}", said[max(said)].at
+            archive.put(Recollection(user=user, kind="pattern", key="hours", at=at, text=text))
+        return False
+
+
+def _digest(day: date, said: list[Recollection], zone: tzinfo) -> str:
+    words = Counter(
+        word
+        for each in said
+        for word in words_of(each.text[:500])
+        if 3 < len(word) < 40 and word not in _FILLER
+    )
+    first, last = (datetime.fromtimestamp(each.at, zone) for each in (said[0], said[-1]))
+    topics = ", ".join(word for word, _ in words.most_common(12))
+    count = f"{len(said)} exchange{'s' * (len(said) > 1)}"
+    return f"{day}: {count}, {first:%H:%M}-{last:%H:%M}" + (topics and f", about {topics}")
