@@ -16,6 +16,7 @@ from ambient_awareness.state.users import NOBODY, User
 
 NEWS = "since_last_chat"
 AWAY_AFTER = 300
+_PLACE_HOLDS = 3600
 
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would follow the locale.
 _PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2
@@ -42,13 +43,19 @@ def _device(user: User, now: float) -> str | None:
     return f"{clean(user.device, 30)}, last seen {_ago(now, user.seen_at)}"
 
 
+def _place(user: User, now: float) -> str | None:
+    if user.place and user.placed_at is not None and now - user.placed_at >= _PLACE_HOLDS:
+        return f"{clean(user.place)} (as of {_ago(now, user.placed_at)})"
+    return user.place and clean(user.place)
+
+
 def telemetry(state: State, name: str, now: float) -> str:
     user = state.users.get(name, NOBODY)
     spoke = None if user.spoke_at is None else f"last_user_message: {_ago(now, user.spoke_at)}"
     groups = {
         "device": _device(user, now),
         "timing": joined([f"local_time: {local_time(state, name, now)}", spoke], ", "),
-        "location_name": user.place and clean(user.place),
+        "location_name": _place(user, now),
     }
     return "\n".join(f"- {title}: {text}" for title, text in groups.items() if text)
 
@@ -60,7 +67,7 @@ def user_lines(state: State, name: str | None) -> Iterator[Line]:
     who = owner and clean(owner, 40)
     if owner and name.casefold() not in (DEFAULT_USER, owner.casefold()):
         who = f"{clean(name, 40)} (owner: {who})"
-    place = user.place and clean(user.place)
+    place = _place(user, state.now)
     away = None
     if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
         away = f"away {duration(state.now - user.spoke_at)}"
@@ -75,7 +82,15 @@ def user_lines(state: State, name: str | None) -> Iterator[Line]:
         at_place = f" at {clean(where, 40)}" if where else ""
         upcoming = f"next: {clean(title, 40)}{at_place} in {duration(starts_at - state.now)}"
     if text := joined([who, _device(user, state.now), place, away, upcoming]):
-        gist = repr((who, user.device, place, away and user.spoke_at, ahead[:1]))
+        gist = repr(
+            (
+                who,
+                user.device,
+                place and place.partition(" (as of")[:2],
+                away and user.spoke_at,
+                ahead[:1],
+            )
+        )
         yield Line("user", "User", text, gist=gist)
 
 

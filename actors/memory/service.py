@@ -61,7 +61,7 @@ class Memory:
         jobs: dict[str, Work] = {"decay": if_any(upkeep.decay), "patterns": patterns}
         if config.remember:
             jobs["consolidation"] = if_any(upkeep.consolidation)
-        if complete is not None and config.remember:
+        if complete is not None and config.remember and not self._hosted:
             from ambient_awareness.actors.memory.thinking import TASKS, Thinking
 
             self._complete = Callback(complete)

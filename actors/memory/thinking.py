@@ -32,6 +32,7 @@ TASKS = {
         "Take one question that the user left open, and answer it in two sentences, or say NONE.",
     ),
 }
+_NOTHING: tuple[list[str], ...] = ([], ["none"], ["there", "are", "none"], ["no", "lasting", "facts"])
 _EXCHANGES = 12
 _SIDE = 400
 _MAX_RESULT = 600
@@ -50,6 +51,7 @@ class Thinking:
             users = sorted(
                 archive.users(), key=lambda user: archive.mark(archive.owner(user) or 0, served)
             )
+        failure = None
         for user in users:
             if job.cancelled:
                 return
@@ -59,12 +61,18 @@ class Thinking:
                 if not (new := archive.exchanges(user, _EXCHANGES, after=after, newest=True)):
                     continue
                 if not self._spend(archive, job):
-                    return
+                    break
                 archive.set_mark(owner, served, int(job.now))
             prompt = _prompt(TASKS[job.name][2], new.values())
-            answer = self._complete(prompt, given_up=job.cancelled.is_set)
+            try:
+                answer = self._complete(prompt, given_up=job.cancelled.is_set)
+            except Exception as error:
+                failure = type(error).__name__  # Its text may quote what the user said.
+                continue
             if not job.cancelled:
                 self._keep(job, user, owner, max(new), answer)
+        if failure:
+            raise RuntimeError(f"the model call raised {failure}")
 
     def _spend(self, archive: Archive, job: Job) -> bool:
         """Counted before the call, so that one that fails or is cut short counts too."""
@@ -119,6 +127,6 @@ def _lines(answer: object) -> list[str]:
         bullet, _, rest = line.partition(" ")
         if bullet in ("-", "*", "•") or (bullet[:-1].isdigit() and bullet[-1] in ".)"):
             line = rest
-        if words_of(line) not in ([], ["none"]) and not line.endswith(":"):
+        if words_of(line) not in _NOTHING and not line.endswith(":"):
             lines.append(line)
     return list(dict.fromkeys(lines))

@@ -56,10 +56,12 @@ def advise(
         km = fix.point.km_to(each.point)
         if km <= SAME_PLACE_KM or (fix.named and fix.name == each.place):
             continue
-        if standing and (standing.arrive_at, standing.place) == each[:2]:
+        is_standing = standing and (standing.arrive_at, standing.place) == each[:2]
+        if standing and is_standing and abs(standing.km - km) <= max(1, standing.km / 3):
             return None
         leave_at = max(0.0, (each.arrive_at - km / kmh * 3600) // 60 * 60)
-        if now >= leave_at - NOTICE_SECONDS and now - fix.end <= LONGEST_SILENCE:
+        is_near = now >= leave_at - NOTICE_SECONDS and each.arrive_at - now < 86_400
+        if is_near and now - fix.end <= LONGEST_SILENCE:
             return DepartureAdvised(
                 user=user,
                 place=each.place,

@@ -1,5 +1,6 @@
 """The one holder of coordinates. The entry step hands them in, and events without them come out."""
 
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ from ambient_awareness.state import State
 from ambient_awareness.targets import Place
 
 NOWHERE = "an unnamed place"
+_COORDINATES = re.compile(r"\d\.\d{2,}\D{1,6}\d{1,3}\.\d{2,}")
 
 
 @dataclass(repr=False)
@@ -52,6 +54,8 @@ class Locator:
 
     def locate(self, beat: Heartbeat) -> Heartbeat:
         """The stamped heartbeat with a name in place of its coordinates."""
+        if beat.place and _COORDINATES.search(beat.place):
+            beat = evolve(beat, place=None if beat.lat is not None else NOWHERE)
         told = {name: value for name in ("timezone", "locale") if (value := getattr(beat, name))}
         if beat.lat is None or beat.lon is None:
             if told:

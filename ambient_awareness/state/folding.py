@@ -29,7 +29,7 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     if at is None:
         at = state.now
         event = evolve(event, at=at)
-    if event.observes and event.source != LIBRARY and (state.observed_at or -1) < at:
+    if event.observes and not _is_own(event.source) and (state.observed_at or -1) < at:
         state = evolve(state, now=at if at > state.now else state.now, observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
@@ -42,6 +42,11 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     for section in extensions:
         state = section.apply(state, event, at)
     return state
+
+
+def _is_own(source: str | None) -> bool:
+    """What the library or one of its jobs says is no new look at the world."""
+    return source is not None and (source == LIBRARY or source.startswith("job:"))
 
 
 def step(

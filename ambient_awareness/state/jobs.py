@@ -33,7 +33,6 @@ class JobRecord:
     running: bool = False
     ran_in: int | None = None
     runs: int = 0
-    error: str | None = None
 
 
 def decide(state: State, now: float) -> list[Event]:
@@ -93,4 +92,4 @@ def _finished(state: State, event: JobFinished, at: float) -> State:
     if (job := state.jobs.get(event.name)) is None:
         return state
     ran_in = None if event.error == STOPPED else job.ran_in  # One that was cut short is owed.
-    return _put(state, event.name, running=False, error=event.error, ran_in=ran_in)
+    return _put(state, event.name, running=False, ran_in=ran_in)

@@ -33,7 +33,8 @@ def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
         zone = _zone_from(state, event.user, event.local_time, at)
     told = {"device": event.device_class, "locale": event.locale, "place": event.place}
     changes = {name: value[:200] for name, value in (told | {"zone": zone}).items() if value}
-    return update_user(state, event.user, seen_at=at, **changes)
+    placed = {"placed_at": at} if event.place else {}
+    return update_user(state, event.user, seen_at=at, **changes, **placed)
 
 
 @folds(Device)
@@ -49,7 +50,13 @@ def _local_time(state: State, event: LocalTime, at: float) -> State:
 
 @folds(Commitment)
 def _commitment(state: State, event: Commitment, at: float) -> State:
-    return keep(state, "commitments", owned(event.title, event.user), event)
+    """The same title on the same day is a change of plan, and on another day another one."""
+    return keep(
+        state,
+        "commitments",
+        owned(f"{event.starts_at // 86_400:.0f} {event.title}", event.user),
+        event,
+    )
 
 
 @folds(Tick)

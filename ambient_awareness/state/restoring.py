@@ -32,7 +32,9 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
 _SAMPLES["process_load"] = "processes"
 
 
-def restore(stored: State, configured: Configured, now: float, backends: Collection[str] = ()) -> State:
+def restore(
+    stored: State, configured: Configured, now: float, backends: Collection[str] = ()
+) -> State:
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` are the names that will be probed.

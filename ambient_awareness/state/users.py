@@ -32,6 +32,7 @@ class User:
     zone: str | None = None
     locale: str | None = None
     place: str | None = None
+    placed_at: float | None = None
     habits: tuple[str, ...] = ()
     departure: DepartureAdvised | None = None
     weather: LocalWeather | None = None

@@ -59,3 +59,20 @@ def test_a_job_that_a_stop_cut_short_runs_again(make, clock, tmp_path):
             aware.job("slow")(lambda job: runs.append(1) or job.cancelled.wait(20))
             clock.advance(1800)
     assert len(runs) == 2
+
+
+def test_a_model_that_fails_for_one_user_serves_the_next_and_keeps_no_words(make, clock, until):
+    def complete(prompt):
+        if "zebra" in prompt:
+            raise ValueError(prompt)
+        return "Likes walruses."
+
+    aware = make(complete=complete, config={"jobs": ["facts"]}).start()
+    for user, text in (("ana", "zebra"), ("ben", "walrus")):
+        aware.engage(text, user=user)
+    aware.flush()
+    clock.advance(1800)
+    until(lambda: aware.status()["faults"] and "Likes walruses" in aware.briefing("ben").text)
+    assert aware.status()["faults"] == {
+        "job facts": "RuntimeError: the model call raised ValueError"
+    }

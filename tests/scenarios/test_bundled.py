@@ -15,7 +15,9 @@ from ambient_awareness.testing import ManualClock
 
 FILES = sorted(Path(scenarios.__file__).parent.glob("*.jsonl"))
 # A live remedy or job ends when its function returns, and not by a line of the file.
-TYPED = [path for path in FILES if not re.search('"(recorded|remedies|jobs)"', path.read_text("utf-8"))]
+TYPED = [
+    path for path in FILES if not re.search('"(recorded|remedies|jobs)"', path.read_text("utf-8"))
+]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -29,7 +31,7 @@ def test_in_replay(path):
 def test_in_live_actors(path, make):
     header, *lines = (json.loads(row) for row in path.read_text().splitlines() if row[0] != "#")
     clock, counts = ManualClock(header.get("start", DEFAULT_START)), Counter()
-    aware, start = make(config=header.get("config"), clock=clock), clock.now()
+    aware, start = make(config=header.get("config", {}) | {"jobs": []}, clock=clock), clock.now()
     aware.investigator(name="investigator")(lambda each: each.cancelled.wait() and None)
     aware.subscribe(events.Event, lambda event: counts.update([event.kind]))
     aware.start()

@@ -106,3 +106,18 @@ def test_a_later_run_with_the_same_outcome_is_news(sim):
         sim.emit(events.Task(name="tests", status="failed"))
         assert "Since last chat: tests failed" in sim.engage("hello")
         sim.advance(600)
+
+
+def test_an_old_place_shows_its_age_and_coordinates_are_no_name(sim, line):
+    sim.emit(events.Heartbeat(place="35.91223, 14.50421"))
+    sim.advance(7200)
+    sim.emit(events.Heartbeat(device_class="laptop"))
+    assert (
+        line(sim.briefing(), "User") == "laptop, last seen 0s ago | an unnamed place (as of 2h ago)"
+    )
+
+
+def test_tomorrows_commitment_does_not_replace_todays(sim, line):
+    for seconds in (1800, 86_400):
+        sim.emit(events.Commitment(title="standup", starts_at=sim.now + seconds))
+    assert line(sim.briefing(), "User") == "next: standup in 30m"

@@ -89,7 +89,7 @@ def test_by_default_every_event_can_be_emitted_and_none_is_the_librarys_own():
 
 
 def test_the_librarys_own_kinds_come_on_request():
-    assert {event.kind for event in many(library=True, count=60)} == set(builtin_kinds())
+    assert {event.kind for event in many(library=True, count=120)} == set(builtin_kinds())
 
 
 def test_names_and_users_mostly_collide():
