@@ -32,7 +32,12 @@ TASKS = {
         "Take one question that the user left open, and answer it in two sentences, or say NONE.",
     ),
 }
-_NOTHING: tuple[list[str], ...] = ([], ["none"], ["there", "are", "none"], ["no", "lasting", "facts"])
+_NOTHING: tuple[list[str], ...] = (
+    [],
+    ["none"],
+    ["there", "are", "none"],
+    ["no", "lasting", "facts"],
+)
 _EXCHANGES = 12
 _SIDE = 400
 _MAX_RESULT = 600

@@ -15,6 +15,7 @@ import click
 from ambient_awareness import __version__
 from ambient_awareness.cli.live import brief, record, status, watch
 from ambient_awareness.cli.replay import replay
+from ambient_awareness.extras import MissingExtra
 
 
 @click.group(
@@ -46,7 +47,7 @@ def main() -> NoReturn:
         code = _refuse(error.format_message())
     except OSError as error:
         code = _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
+    except (ValueError, MissingExtra) as error:
         code = _refuse(str(error))
     sys.exit(code)
 

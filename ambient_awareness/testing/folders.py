@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from ambient_awareness.extras import needs_extra
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.section import Section
-from ambient_awareness.testing.extra import needs_extra
 
 _ENDINGS = (".jsonl", ".jsonl.gz")
 
@@ -20,7 +20,7 @@ def scenario_tests(
 
     Raises `FileNotFoundError` when there is none, so that a moved folder cannot pass unnoticed.
     """
-    with needs_extra():
+    with needs_extra("testing"):
         import pytest
 
     root, sections = Path(folder).absolute(), tuple(extensions)

@@ -10,8 +10,8 @@ from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import LAST_TIME
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.extras import needs_extra
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Start, read_start
-from ambient_awareness.testing.extra import needs_extra
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -48,7 +48,7 @@ def event_sequences(
     max_size: int = 30,
 ) -> SearchStrategy[list[Event]]:
     """Lists of what `any_event` gives, at times that never run backwards."""
-    with needs_extra():
+    with needs_extra("testing"):
         from hypothesis import strategies as st
 
         from ambient_awareness.testing.values import converted, instances_of

@@ -1,0 +1,1 @@
+"""One module for each agent framework. Each imports its framework only when it is imported."""

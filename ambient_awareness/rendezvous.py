@@ -1,0 +1,56 @@
+"""How commands find a workspace's store folder, and the server that may be running on it.
+
+The hook imports this before every prompt, so it uses only the lightest of the standard library.
+"""
+
+import os
+import sys
+import zlib
+
+SERVER_FILE = "server"  # Holds a running server's URL.
+TOKEN_FILE = "token"
+
+
+def default_store(path: str = ".") -> str:
+    """`AMBIENT_STORE`, else a folder in the user's state directory for this project.
+
+    The project is the nearest folder upwards that has a store already or is a repository.
+    """
+    if given := os.environ.get("AMBIENT_STORE"):
+        return given
+    folder = start = os.path.realpath(path)
+    while not (os.path.isdir(_store_of(folder)) or os.path.lexists(os.path.join(folder, ".git"))):
+        if folder == (folder := os.path.dirname(folder)):
+            return _store_of(start)
+    return _store_of(folder)
+
+
+def _store_of(folder: str) -> str:
+    if sys.platform == "linux":
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        home = os.path.join(home, "ambient-awareness")
+    else:
+        from platformdirs import user_state_dir
+
+        home = user_state_dir("ambient-awareness", appauthor=False)
+    return os.path.join(
+        home, f"{os.path.basename(folder)[:40]}-{zlib.crc32(os.fsencode(folder)):08x}"
+    )
+
+
+def find_server(store: str) -> tuple[str, str] | None:
+    """The URL and token of a server: from the environment, else as it left them in `store`.
+
+    One that was killed leaves them behind, so it may not answer.
+    """
+    url = os.environ.get("AMBIENT_URL") or _read(store, SERVER_FILE)
+    token = os.environ.get("AMBIENT_TOKEN") or _read(store, TOKEN_FILE)
+    return (url, token) if url and token else None
+
+
+def _read(store: str, name: str) -> str | None:
+    try:
+        with open(os.path.join(store, name), encoding="utf-8") as file:
+            return file.read(4096).strip()
+    except (OSError, UnicodeError):
+        return None
