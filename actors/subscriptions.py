@@ -192,6 +192,12 @@ class Subscriptions:
             for queue in self._wanted:
                 self._start(queue)
 
+    def renew_locks(self) -> None:
+        """In a forked child, where a thread that held one no longer exists."""
+        self._lock = threading.RLock()
+        for queue in self._wanted:
+            queue.changed = threading.Condition()
+
     def actors(self) -> list[Subscriber]:
         with self._lock:
             return list((self._actors or {}).values())

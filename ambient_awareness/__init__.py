@@ -13,6 +13,7 @@ __all__ = [
     "Section",
     "StoreError",
     "Turn",
+    "connect",
     "events",
 ]
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.memory.system import MemorySystem, Recollection
     from ambient_awareness.actors.storage.database import StoreError
     from ambient_awareness.awareness import Awareness
+    from ambient_awareness.client import connect
     from ambient_awareness.config import Config
     from ambient_awareness.events import InvalidEvent
     from ambient_awareness.renderers.briefing import Briefing
@@ -42,6 +44,7 @@ else:
         "Section": "state.section",
         "StoreError": "actors.storage.database",
         "Turn": "turn",
+        "connect": "client",
         "events": "events",
     }
 

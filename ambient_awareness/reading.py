@@ -83,6 +83,10 @@ class Reader:
                 self._unfolded[user] = cursor, 1
         self._cache = {}
 
+    def forget_drains(self) -> None:
+        """The news is numbered anew, so what was drained before says nothing about it."""
+        self._unfolded, self._cache = {}, {}
+
     def settle(self, user: str) -> None:
         """One of this user's drains is in the published page."""
         with self._lock:

@@ -35,6 +35,9 @@ class Conversation(ABC):
         self._reader = Reader(now, [slot_of(section) for section in extensions])
         self._section_names = section_names(extensions)
         check_sections(settings.sections or (), self._section_names)
+        self._new_turn_ids()
+
+    def _new_turn_ids(self) -> None:
         # Ids must differ from those of other runs, whose turns may be in a restored state.
         self._turn_ids = itertools.count(int.from_bytes(os.urandom(3)) * 10**9)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["turns", "replaying", "workspace", "baseline", "recall"]
+NAMES = ["tokens", "turns", "replaying", "workspace", "baseline", "recall", "hook"]
 
 
 def _amount(value: float, unit: str) -> str:
     if unit != "s":
-        return f"{value:.3g} {unit}"
+        return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
     scale, name = next(
         (s, n)
         for s, n in [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]

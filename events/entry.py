@@ -34,7 +34,7 @@ class Entry:
         self, given: Event | Mapping[str, Any], now: float, source: str | None = None
     ) -> Event:
         """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
-        event = self._validated(given)
+        event = self.validate(given)
         if isinstance(event, _LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
         # A time in the future would make every age after it wrong.
@@ -45,9 +45,9 @@ class Entry:
 
     def read(self, given: Event | Mapping[str, Any]) -> Event:
         """Validate and scrub an event of any kind, leaving its time as it is."""
-        return _scrubbed(self._validated(given))
+        return _scrubbed(self.validate(given))
 
-    def _validated(self, given: Event | Mapping[str, Any]) -> Event:
+    def validate(self, given: Event | Mapping[str, Any]) -> Event:
         if type(given) is dict:
             event = class_of(given, self.kinds)._from_fields(given)
         elif isinstance(given, Event):
@@ -55,7 +55,7 @@ class Entry:
             checked = vars(Record)["__init__"] is type(given).__init__
             event = given if checked else given._from_fields(vars(given))
         elif isinstance(given, Mapping):
-            return self._validated(dict(given))
+            return self.validate(dict(given))
         else:
             raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
         return event

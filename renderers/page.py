@@ -32,6 +32,7 @@ class Page:
     def __init__(self, state: State, extra: Sequence[Slot] = ()) -> None:
         self.state = state
         self._slots = [(slot, slot.lines(state, None)) for slot in (*SLOTS, *extra)]
+        self.extra_lines = [line for _, lines in self._slots[len(SLOTS) :] for line in lines]
         owned = (state.goals, state.tasks, state.alerts, state.pains)
         self._owners = {each.user for entries in owned for each in entries.values()}
         self._views: dict[tuple[str, Cursor, tuple[str, ...] | None], View] = {}

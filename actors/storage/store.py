@@ -16,10 +16,16 @@ from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.snapshot import MAPPINGS, dump_custom, dump_part, load_state
+from ambient_awareness.state.snapshot import (
+    GONE,
+    MAPPINGS,
+    differences,
+    dump_custom,
+    dump_part,
+    load_state,
+)
 
 _RUN = "run"  # A row that says which run wrote last.
-_MISSING = object()
 _WAITING = "running in memory until it can be written: {}"
 
 
@@ -131,7 +137,7 @@ class Store(Writer):
                 self._saved = State()
             with self._database or self._open(load=False) as connection:
                 for field, key, value in self._changes(state):
-                    if value is _MISSING:
+                    if value is GONE:
                         connection.execute(
                             "DELETE FROM state WHERE field = ? AND key = ?", (field, key)
                         )
@@ -150,26 +156,16 @@ class Store(Writer):
         self._saved = state
 
     def _changes(self, state: State) -> Iterator[tuple[str, str, Any]]:
-        """The state is immutable, so what has not changed is the very same object."""
         yield _RUN, "", self.run
-        for field, value in vars(state).items():
-            before = getattr(self._saved, field)
-            if value is before:
-                continue
-            if field == "custom":  # Sections that are not loaded now keep their rows.
-                for key, dumped in dump_custom(state, self._extensions, self.report_loss).items():
-                    if key not in self._unfit:
-                        yield field, key, dumped
-            elif field in MAPPINGS:
-                for key in before.keys() - value.keys():
-                    yield field, key, _MISSING
-                for key, each in value.items():
-                    if each is not before.get(key, _MISSING):
-                        if field == "users" and not self._remember:
-                            each = evolve(each, exchanges=())
-                        yield field, key, dump_part(field, each)
-            else:
-                yield field, "", dump_part(field, value)
+        for field, key, value in differences(self._saved, state):
+            if field == "users" and value is not GONE and not self._remember:
+                value = evolve(value, exchanges=())
+            if field != "custom":
+                yield field, key, value if value is GONE else dump_part(field, value)
+        if state.custom is not self._saved.custom:  # Sections not loaded now keep their rows.
+            for key, dumped in dump_custom(state, self._extensions, self.report_loss).items():
+                if key not in self._unfit:
+                    yield "custom", key, dumped
 
     def finish(self) -> None:
         self._close_database()

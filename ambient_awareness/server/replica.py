@@ -1,9 +1,144 @@
-"""The routes behind `connect()`."""
+"""The routes behind `connect()`: the state as a stream of changes, and the clients' events.
 
+Clients get the state and not the events to fold, so they need none of the host's sections.
+"""
+
+import asyncio
+import os
+from collections import OrderedDict, deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+
+import orjson
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
+from ambient_awareness.events import Event, InvalidEvent
+from ambient_awareness.events.codec import to_fields
+from ambient_awareness.renderers.page import Page
+from ambient_awareness.state import State
+from ambient_awareness.state.snapshot import GONE, differences, dump_part
+
+KEEP_ALIVE = 5.0
+_GATHER = 0.02
+_MAX_EVENTS = 65_536
+_MAX_SENDERS = 10_000
+
+
+class _Published:
+    """Counts publications, and passes each on to the connected clients."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.listeners: set[Callable[[tuple[Event, ...], int], None]] = set()
+
+    def hear(self, folded: tuple[Event, ...], state: State) -> None:
+        self.count += 1
+        for listener in list(self.listeners):
+            listener(folded, self.count)
 
 
 def replica_routes(aware: Awareness) -> list[Route]:
-    return []
+    # News is numbered within one epoch. A drain from another would take news that nobody read.
+    epoch = os.urandom(8).hex()
+    taken: OrderedDict[str, int] = OrderedDict()
+
+    published = _Published()
+    aware._wiring.bus.folded.connect(published.hear, weak=False)
+
+    async def follow(request: Request) -> Response:
+        return StreamingResponse(
+            _messages(aware, epoch, published), media_type="application/x-ndjson"
+        )
+
+    async def take(request: Request) -> Response:
+        try:
+            batch = orjson.loads(await request.body())
+            sender, number, events = (
+                str(batch["sender"]),
+                int(batch["number"]),
+                list(batch["events"]),
+            )
+        except (ValueError, LookupError, TypeError):
+            return JSONResponse({"error": "expected 'sender', 'number' and 'events'"}, 422)
+        refused = 0
+        if taken.get(sender) != number:  # A batch is sent again when its answer was lost.
+            taken[sender] = number
+            taken.move_to_end(sender)
+            if len(taken) > _MAX_SENDERS:
+                taken.popitem(last=False)
+            refused = await run_in_threadpool(_emit, aware, events, epoch)
+        flushed = not batch.get("flush") or await run_in_threadpool(aware.flush)
+        return JSONResponse({"refused": refused, "flushed": flushed, "version": published.count})
+
+    return [Route("/replica", follow), Route("/replica", take, methods=["POST"])]
+
+
+def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
+    refused = 0
+    for fields in events:
+        if isinstance(fields, dict) and fields.get("epoch", epoch) != epoch:
+            fields |= {"read": 0, "interrupts": []}
+        try:
+            aware.emit(fields)
+        except InvalidEvent:
+            refused += 1
+    return refused
+
+
+async def _messages(aware: Awareness, epoch: str, published: _Published) -> AsyncIterator[bytes]:
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+    waiting: deque[Event] = deque(maxlen=_MAX_EVENTS)
+
+    version = 0
+
+    def hear(folded: tuple[Event, ...], count: int) -> None:
+        nonlocal version
+        waiting.extend(folded)
+        version = count
+        if not changed.is_set():
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(changed.set)
+
+    def message(sent: State | None) -> tuple[State, bytes]:
+        # In this order, each of the three is at least as new as the one before.
+        reached = version
+        events = [to_fields(waiting.popleft()) for _ in range(len(waiting))]
+        page = aware._reader.page
+        fields = {
+            "epoch": epoch,
+            "version": reached,
+            "sections": aware._section_names,
+            "events": events,
+        }
+        return page.state, orjson.dumps(fields | _changes(sent, page)) + b"\n"
+
+    published.listeners.add(hear)
+    version = max(version, published.count)
+    try:
+        sent = None
+        while True:
+            changed.clear()
+            sent, line = await run_in_threadpool(message, sent)
+            yield line
+            await asyncio.sleep(_GATHER)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), KEEP_ALIVE)
+    finally:
+        published.listeners.discard(hear)
+
+
+def _changes(sent: State | None, page: Page) -> dict[str, Any]:
+    changed: list[Any] = []
+    gone = []
+    for field, key, value in differences(sent or State(), page.state):
+        if value is GONE:
+            gone.append((field, key))
+        elif field != "custom":
+            changed.append((field, key, dump_part(field, value)))
+    lines = [(e.section, e.label, e.lead, e.gist, e.priority) for e in page.extra_lines]
+    return {"changed": changed, "gone": gone, "lines": lines}

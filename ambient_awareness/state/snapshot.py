@@ -5,7 +5,7 @@ add fields with defaults; any other change to `State` needs a new format and a m
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, get_args, get_origin
 
@@ -19,6 +19,8 @@ from ambient_awareness.state.values import dump_value, load_value
 
 TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(State)}
 MAPPINGS = frozenset(name for name, kind in TYPES.items() if get_origin(kind) is FrozenDict)
+
+GONE = object()
 
 OnLoss = Callable[[str, Exception], None]
 
@@ -36,6 +38,40 @@ def _adapter(field: str) -> TypeAdapter[Any]:
 def dump_part(field: str, value: object) -> Any:
     """One field of the state, or one entry of a mapping. Not for `custom`."""
     return _adapter(field).dump_python(value, mode="json", warnings=False)
+
+
+def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
+    """Each field, or entry of a mapping, that changed: its field, its key and its value or `GONE`.
+
+    The state is immutable, so what has not changed is the very same object.
+    """
+    for field, value in vars(after).items():
+        old = getattr(before, field)
+        if value is old:
+            continue
+        if field not in MAPPINGS:
+            yield field, "", value
+            continue
+        for key in old.keys() - value.keys():
+            yield field, key, GONE
+        for key, each in value.items():
+            if each is not old.get(key, GONE):
+                yield field, key, each
+
+
+def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) -> State:
+    """Apply `differences` that came as JSON: field, key and dumped value, and field and key."""
+    fields: dict[str, Any] = {}
+    for field, key, value in (*((*each, GONE) for each in gone), *changed):
+        if field in MAPPINGS:
+            entries = fields.get(field) or fields.setdefault(field, dict(getattr(state, field)))
+            if value is GONE:
+                entries.pop(key, None)
+            else:
+                entries[key] = _adapter(field).validate_python(value)
+        elif field in TYPES:
+            fields[field] = _adapter(field).validate_python(value)
+    return evolve(state, **{f: FrozenDict(v) if f in MAPPINGS else v for f, v in fields.items()})
 
 
 def dump_custom(

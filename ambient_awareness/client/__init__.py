@@ -1,0 +1,6 @@
+"""`connect()`: many processes sharing the loop of one `ambient serve`."""
+
+from ambient_awareness.client.client import Client, connect
+from ambient_awareness.client.transport import ServerError
+
+__all__ = ["Client", "ServerError", "connect"]

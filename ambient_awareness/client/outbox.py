@@ -1,0 +1,70 @@
+"""Events on their way to the server: in order, each once, and bounded while it is away."""
+
+import os
+import threading
+import time
+from collections import deque
+
+from ambient_awareness.client.transport import ServerError, Transport
+
+CAPACITY = 65_536
+MAX_BATCH = 900_000  # Bytes; the server takes 1 MiB.
+
+
+class Outbox:
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self._sender = transport, os.urandom(8).hex().encode()
+        self._waiting: deque[bytes] = deque()
+        self._changed = threading.Condition()
+        self._stop = threading.Event()
+        self._queued = self._sent = 0
+        self.dropped = 0
+        self._thread = threading.Thread(target=self._run, name="ambient outbox", daemon=True)
+        self._thread.start()
+
+    def put(self, event: bytes) -> None:
+        with self._changed:
+            if len(self._waiting) >= CAPACITY or len(event) > MAX_BATCH:
+                self.dropped += 1
+                return
+            self._waiting.append(event)
+            self._queued += 1
+            self._changed.notify_all()
+
+    def wait_sent(self, deadline: float) -> bool:
+        with self._changed:
+            queued = self._queued
+            return self._changed.wait_for(lambda: self._sent >= queued, deadline - time.monotonic())
+
+    def close(self) -> None:
+        self._stop.set()
+        with self._changed:
+            self._changed.notify_all()
+        self._thread.join(0.5)
+
+    def _run(self) -> None:
+        while batch := self._take():
+            events = b",".join(batch)
+            body = b'{"sender":"%b","number":%d,"events":[%b]}' % (self._sender, self._sent, events)
+            pause = 0.05
+            while True:
+                try:
+                    refused = self._transport.call("/replica", body)["refused"]
+                    break
+                except (ServerError, LookupError, TypeError):
+                    if self._stop.wait(pause):
+                        return
+                    pause = min(2 * pause, 2.0)
+            with self._changed:
+                self._sent, self.dropped = self._sent + len(batch), self.dropped + refused
+                self._changed.notify_all()
+
+    def _take(self) -> list[bytes]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._stop.is_set())
+            batch: list[bytes] = []
+            room = MAX_BATCH + 1
+            while self._waiting and len(self._waiting[0]) < room and not self._stop.is_set():
+                batch.append(self._waiting.popleft())
+                room -= len(batch[-1]) + 1
+            return batch
