@@ -1,0 +1,174 @@
+import asyncio
+import itertools
+from types import SimpleNamespace
+
+import pytest
+from agents import Agent, RunHooks, SQLiteSession, function_tool, set_tracing_disabled
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+
+from ambient_awareness import Section, events
+from ambient_awareness.integrations.common import MissingUser
+from ambient_awareness.integrations.openai_agents import AwarenessRunner, as_investigator
+
+set_tracing_disabled(True)
+
+
+class Ticket(events.Event):
+    title: str
+    user: str = "default"
+
+
+@pytest.fixture
+def aware(make):
+    tickets = Section(
+        "Tickets",
+        events=[Ticket],
+        initial=0,
+        fold=lambda count, event: count,
+        line=lambda count, now: "steady",
+        news=lambda count, event: event.title,
+    )
+    return make(extensions=[tickets]).start()
+
+
+def tell(aware, title, user="default"):
+    aware.emit(Ticket(title=title, user=user))
+    aware.flush()
+
+
+def heard(aware, kind):
+    found = []
+    aware.subscribe(kind, found.append)
+    return lambda: aware.flush() and found
+
+
+def scripted(*steps, name="helper", **options):
+    """An agent. A step is an answer, an error, or a tool's name and arguments."""
+
+    def step(at, each):
+        if isinstance(each, Exception):
+            return ModelStep(error=each)
+        if isinstance(each, str):
+            return [assistant_message(each, item_id=f"{name}-{at}")]
+        return [function_call(*each, call_id=f"{name}-{at}")]
+
+    return Agent(name, model=ScriptedModel(itertools.starmap(step, enumerate(steps))), **options)
+
+
+@pytest.fixture(params=["sync", "async", "streamed"])
+def run(request):
+    async def streamed(runner, *arguments, **options):
+        result = runner.run_streamed(*arguments, **options)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+    def run(runner, *arguments, **options):
+        if request.param == "async":
+            return asyncio.run(runner.run(*arguments, **options))
+        if request.param == "streamed":
+            return asyncio.run(streamed(runner, *arguments, **options))
+        with asyncio.Runner():  # Closes the loop that run_sync leaves open.
+            return runner.run_sync(*arguments, **options)
+
+    return run
+
+
+def said(text):
+    return {"role": "user", "content": text}
+
+
+@pytest.mark.parametrize("stored", ["session", "list"])
+def test_each_request_is_a_prefix_of_the_next_and_only_changes_are_added(aware, run, stored):
+    runner, shown = AwarenessRunner(aware), heard(aware, events.AgentActivity)
+    agent = scripted(("recall", {"query": "x"}), "a", "b", tools=runner.tools)
+    session = SQLiteSession("chat") if stored == "session" else None
+    result = run(runner, agent, "one", session=session)
+    tell(aware, "login fails")
+    run(
+        runner, agent, "two" if session else [*result.to_input_list(), said("two")], session=session
+    )
+    if session:
+        session.close()
+    requests = [call.input for call in agent.model.calls]
+    assert all(b[: len(a)] == a for a, b in itertools.pairwise(requests))
+    first, second = (each for each in map(str, requests[-1]) if "<awareness>" in each)
+    assert "Tickets: steady" in first
+    assert "login fails" in second
+    assert "Tickets: steady" not in second
+    assert "login fails" not in aware.briefing().text
+    assert [each.activity for each in shown()] == ["running recall", None]
+
+
+def test_a_history_that_lost_its_whole_briefing_gets_another(aware, run):
+    runner, agent = AwarenessRunner(aware), scripted("a", "b", "c")
+    history = run(runner, agent, "one").to_input_list()
+    history = run(runner, agent, [*history, said("two")]).to_input_list()
+    run(runner, agent, [*history[3:], said("three")])
+    assert "Tickets: steady" in agent.model.last_call.input[-2]["content"]
+
+
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_a_failed_call_loses_no_news(aware, run, placement):
+    runner = AwarenessRunner(aware, placement=placement)
+    agent = scripted(("recall", {"query": "x"}), RuntimeError("down"), "a", tools=runner.tools)
+    tell(aware, "login fails")
+    with pytest.raises(RuntimeError, match="down"):
+        run(runner, agent, "one")
+    run(runner, agent, "one")
+    call = agent.model.last_call
+    assert ("login fails" in str(call.input)) == (placement == "history")
+    assert ("login fails" in str(call.system_instructions)) == (placement == "system")
+    assert "login fails" not in aware.briefing().text
+
+
+def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
+    runner, agent = AwarenessRunner(aware, require_user=True), scripted("a", "b")
+    for user in ("ann", "bob"):
+        tell(aware, f"for {user}", user)
+    for user in ("ann", "bob"):
+        run(runner, agent, "hello", context={"user_id": user})
+    requests = [str(call.input) for call in agent.model.calls]
+    assert [("for ann" in r, "for bob" in r) for r in requests] == [(True, False), (False, True)]
+    with pytest.raises(MissingUser):
+        run(runner, agent, "hello")
+
+
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_sub_agents_hand_offs_and_resumes_are_no_turns(aware, run, placement):
+    runner = AwarenessRunner(aware, placement=placement, require_user=True)
+    turns = heard(aware, events.UserMessage)
+    inner, second = scripted("a", name="inner"), scripted("done", name="second")
+
+    @function_tool(needs_approval=True)
+    async def delegate() -> str:
+        return (await runner.run(scripted("a", name="nested"), "nested")).final_output
+
+    steps = ("inner", {"input": "x"}), ("delegate", {}), ("transfer_to_second", {})
+    agent = scripted(*steps, tools=[inner.as_tool("inner", "Asks."), delegate], handoffs=[second])
+    paused = run(runner, agent, "outer", context={"user_id": "ann"})
+    state = paused.to_state()
+    state.approve(paused.interruptions[0])
+    assert run(runner, agent, state).final_output == "done"
+    assert [(each.user, each.text) for each in turns()] == [("ann", "outer")]
+    assert "<awareness>" not in str(inner.model.last_call)
+    assert str(second.model.last_call).count("<awareness>") == 1
+
+
+def test_the_hosts_own_hooks_still_run(aware, run):
+    outputs = []
+
+    class Hooks(RunHooks):
+        async def on_agent_end(self, context, agent, output):
+            outputs.append(output)
+
+    run(AwarenessRunner(aware), scripted("a"), "one", hooks=Hooks())
+    assert outputs == ["a"]
+
+
+def test_an_agent_serves_as_an_investigator(aware):
+    agent = scripted("free some space")
+    alert = SimpleNamespace(severity="warning", key="disk", text="disk is full")
+    case = SimpleNamespace(alert=alert, briefing=aware.briefing())
+    assert asyncio.run(as_investigator(agent)(case)) == "free some space"
+    assert "disk is full" in str(agent.model.last_call.input)

@@ -1,0 +1,188 @@
+import asyncio
+import itertools
+from types import SimpleNamespace
+
+import pytest
+from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, Tool
+from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+
+from ambient_awareness import Section, events
+from ambient_awareness.integrations.common import MissingUser
+from ambient_awareness.integrations.pydantic_ai import AwarenessCapability, as_investigator
+
+
+class Ticket(events.Event):
+    title: str
+    user: str = "default"
+
+
+@pytest.fixture
+def aware(make):
+    tickets = Section(
+        "Tickets",
+        events=[Ticket],
+        initial=0,
+        fold=lambda count, event: count,
+        line=lambda count, now: "steady",
+        news=lambda count, event: event.title,
+    )
+    return make(extensions=[tickets]).start()
+
+
+def tell(aware, title, user="default"):
+    aware.emit(Ticket(title=title, user=user))
+    aware.flush()
+
+
+def heard(aware, kind):
+    found = []
+    aware.subscribe(kind, found.append)
+    return lambda: aware.flush() and found
+
+
+def scripted(*steps):
+    """A step is an answer, an error, or a tool's name and arguments."""
+    steps, requests, instructions = list(steps), [], []
+
+    def step(messages, info):
+        parts = [part for message in messages for part in message.parts]
+        requests.append([str(getattr(part, "content", part.part_kind)) for part in parts])
+        instructions.append(info.instructions)
+        if isinstance(found := steps.pop(0) if steps else "ok", Exception):
+            raise found
+        return found
+
+    def answer(messages, info):
+        found = step(messages, info)
+        return ModelResponse([TextPart(found) if isinstance(found, str) else ToolCallPart(*found)])
+
+    async def stream(messages, info):
+        found = step(messages, info)
+        yield found if isinstance(found, str) else {0: DeltaToolCall(*found)}
+
+    model = FunctionModel(answer, stream_function=stream)
+    model.requests, model.instructions = requests, instructions
+    return model
+
+
+@pytest.fixture(params=["sync", "async", "streamed"])
+def run(request):
+    """Returns the history, after a trip through JSON."""
+
+    async def streamed(agent, prompt, **options):
+        async with agent.run_stream(prompt, **options) as result:
+            await result.get_output()
+        return result
+
+    def run(agent, prompt, **options):
+        if request.param == "sync":
+            result = agent.run_sync(prompt, **options)
+            asyncio.get_event_loop().close()
+            asyncio.set_event_loop(None)
+        elif request.param == "async":
+            result = asyncio.run(agent.run(prompt, **options))
+        else:
+            result = asyncio.run(streamed(agent, prompt, **options))
+        return ModelMessagesTypeAdapter.validate_json(result.all_messages_json())
+
+    return run
+
+
+def test_each_request_is_a_prefix_of_the_next_and_only_changes_are_added(aware, run):
+    model = scripted(("recall", '{"query": "x"}'))
+    agent, shown = (
+        Agent(model, capabilities=[AwarenessCapability(aware, tools=True)]),
+        heard(aware, events.AgentActivity),
+    )
+    history = run(agent, "one")
+    tell(aware, "login fails")
+    run(agent, "two", message_history=history)
+    assert len(model.requests) == 3
+    assert all(b[: len(a)] == a for a, b in itertools.pairwise(model.requests))
+    first, second = (each for each in model.requests[-1] if "<awareness>" in each)
+    assert "Tickets: steady" in first
+    assert "login fails" in second
+    assert "Tickets: steady" not in second
+    assert "login fails" not in aware.briefing().text
+    assert [each.activity for each in shown()] == ["running recall", None]
+
+
+def test_a_history_that_lost_its_whole_briefing_gets_another(aware, run):
+    agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware)])
+    history = run(agent, "two", message_history=run(agent, "one"))
+    run(agent, "three", message_history=history[2:])
+    assert "Tickets: steady" in model.requests[-1][-2]
+
+
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_a_failed_call_loses_no_news(aware, run, placement):
+    model = scripted(("recall", '{"query": "x"}'), RuntimeError("down"))
+    agent = Agent(model, capabilities=[AwarenessCapability(aware, placement=placement, tools=True)])
+    tell(aware, "login fails")
+    with pytest.raises(RuntimeError, match="down"):
+        run(agent, "one")
+    run(agent, "one")
+    assert ("login fails" in str(model.requests[-1])) == (placement == "history")
+    assert ("login fails" in str(model.instructions[-1])) == (placement == "system")
+    assert "login fails" not in aware.briefing().text
+
+
+def test_a_cancelled_stream_loses_no_news(aware):
+    async def main():
+        async with Agent(scripted(), capabilities=[AwarenessCapability(aware)]).run_stream(
+            "x"
+        ) as result:
+            await result.cancel()
+
+    tell(aware, "login fails")
+    asyncio.run(main())
+    assert "login fails" in aware.briefing().text
+
+
+def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
+    agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware, require_user=True)])
+    for user in ("ann", "bob"):
+        tell(aware, f"for {user}", user)
+    for user in ("ann", "bob"):
+        run(agent, "hello", user_id=user)
+    assert [("for ann" in str(r), "for bob" in str(r)) for r in model.requests] == [
+        (True, False),
+        (False, True),
+    ]
+    with pytest.raises(MissingUser):
+        run(agent, "hello")
+
+
+def test_sub_agents_and_resumes_are_no_turns(aware):
+    capability, turns = AwarenessCapability(aware), heard(aware, events.UserMessage)
+
+    async def delegate() -> str:
+        return (await Agent(scripted(), capabilities=[capability]).run("inner")).output
+
+    agent = Agent(
+        model := scripted(("delegate", "{}")),
+        tools=[Tool(delegate, requires_approval=True)],
+        output_type=[str, DeferredToolRequests],
+        capabilities=[capability],
+    )
+    paused = asyncio.run(agent.run("outer"))
+    approved = DeferredToolResults(approvals={paused.output.approvals[0].tool_call_id: True})
+    asyncio.run(agent.run(message_history=paused.all_messages(), deferred_tool_results=approved))
+    assert [each.text for each in turns()] == ["outer"]
+    assert str(model.requests[-1]).count("<awareness>") == 1
+
+
+def test_a_prompt_that_arrives_in_the_history_is_a_turn(aware, run):
+    agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware)])
+    unanswered = run(Agent(scripted()), "one")[:1]
+    run(agent, None, message_history=unanswered)
+    assert "Tickets: steady" in model.requests[0][0]
+
+
+def test_an_agent_serves_as_an_investigator(aware):
+    investigate = as_investigator(Agent(model := scripted("free some space")))
+    alert = SimpleNamespace(severity="warning", key="disk", text="disk is full")
+    case = SimpleNamespace(alert=alert, briefing=aware.briefing())
+    assert asyncio.run(investigate(case)) == "free some space"
+    assert "disk is full" in model.requests[0][0]
