@@ -152,11 +152,11 @@ class _Run:
     def end(self, result: R) -> R:
         """`None` for a run that gave no answer."""
         self._hooks.close()
-        if self._turn is not None and result is None:
-            self._turn.abort()
-        elif self._turn is not None:
+        if self._turn is not None and result is not None:
             self._turn.reply(result.final_output)
             self._turn.commit()
+        elif self._turn is not None:
+            self._turn.abort()
         return result
 
     def _open(self, since: str | None) -> Turn:
