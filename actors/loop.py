@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ambient_awareness.actors.aggregator import Aggregator
@@ -16,6 +17,7 @@ from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.polling import SourceActor
 from ambient_awareness.actors.remedies import Remedies
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.actors.subscriptions import Subscriptions
 from ambient_awareness.events import Event, FilesTouched, Tick
@@ -92,8 +94,10 @@ class Loop:
         writers: Sequence[Writer],
         tick_seconds: float,
         webhook: Webhook | None = None,
+        store: Path | None = None,
     ) -> None:
         self._wiring = w = wiring
+        self._spool = store and Intake(store, w.emit, self._wait_stored)
         self._timers = Timers(w.clock.now, self._settle)
         self._deciders = (
             Decider("alerts", lambda *asked: alerts.decide(*asked), w.faults),
@@ -128,6 +132,8 @@ class Loop:
             decider.start()
         w.aggregator = self._aggregator
         self._aggregator.start()
+        if self._spool:
+            self._spool.take()
         for source in sources:
             self.add_source(source)
         self._timers.every(tick_seconds, self.tick)
@@ -142,6 +148,8 @@ class Loop:
         actor.start()
 
     def tick(self, gap: float | None = None) -> None:
+        if self._spool:
+            self._spool.take()
         self._wiring.emit(Tick(gap=gap, source=LIBRARY))
         if gap is None:
             self.report_hangs()
@@ -209,6 +217,14 @@ class Loop:
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False
 
+    def _wait_stored(self) -> bool:
+        deadline = time.monotonic() + 2 * _STOP_WAIT
+        return (
+            self.wait_published(deadline)
+            and all(writer.wait_written(deadline) for writer in self._writers)
+            and "store" not in self._wiring.faults.current()
+        )
+
     def _settle(self) -> None:
         self.wait_polled(POLL_WAIT)
         self.wait_published(time.monotonic() + 30)
@@ -226,6 +242,8 @@ class Loop:
         wiring.jobs.stop(time.monotonic() + _STOP_WAIT / 2)
         self._investigations.cancel_all()
         self.wait_published(time.monotonic() + 5 * _STOP_WAIT)
+        if self._spool:
+            self._spool.remove_stored()
         wiring.bus.folded.disconnect(self._investigations.hear)
         self._investigations.cancel_all()
         wiring.bus.folded.disconnect(self._look_at_touched_files)

@@ -94,7 +94,9 @@ class Awareness(Conversation, Registering):
                 self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
                 every, webhook = self._config.tick_seconds, self._config.webhook
-                self._loop = Loop(self._wiring, sources, writers, every, webhook)
+                self._loop = Loop(
+                    self._wiring, sources, writers, every, webhook, self._storage.folder
+                )
             loop = self._loop
         loop.wait_polled(timeout)
         loop.wait_published(max(deadline, time.monotonic() + 0.25))

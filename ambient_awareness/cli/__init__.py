@@ -4,55 +4,16 @@ It exits with 0, with 1 when an expectation fails, and with 2 for bad input. Eac
 imports the library when it runs, so that `--help` and `--version` are quick.
 """
 
-import io
-import logging
-import os
 import sys
-from typing import NoReturn
-
-import click
-
-from ambient_awareness import __version__
-from ambient_awareness.cli.live import brief, record, status, watch
-from ambient_awareness.cli.replay import replay
-from ambient_awareness.extras import MissingExtra
 
 
-@click.group(
-    commands=[brief, status, watch, record, replay],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-@click.version_option(__version__, message="ambient %(version)s")
-def ambient() -> None:
-    """Keep an LLM agent aware of this machine and its workspaces."""
+def main() -> None:
+    words = sys.argv[1:]
+    # The hook runs before every prompt, and cannot afford to import click.
+    if words[:2] == ["hook", "claude-code"] and not {"-h", "--help", "--print-config"} & {*words}:
+        from ambient_awareness.integrations.claude_code import run_hook
 
+        run_hook(words[2:])
+    from ambient_awareness.cli.group import dispatch
 
-def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logging.basicConfig(format="ambient: %(message)s", level=logging.WARNING)
-    try:
-        code = ambient.main(prog_name="ambient", standalone_mode=False)
-        sys.stdout.flush()
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        code = 2
-    except (click.Abort, KeyboardInterrupt):
-        code = 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 0
-    except click.ClickException as error:
-        code = _refuse(error.format_message())
-    except OSError as error:
-        code = _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, MissingExtra) as error:
-        code = _refuse(str(error))
-    sys.exit(code)
-
-
-def _refuse(cause: str) -> int:
-    line = "".join(char if char.isprintable() else " " for char in cause)
-    click.echo(f"ambient: {line}", err=True)
-    return 2
+    dispatch()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import logging
+import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ambient_awareness import rendezvous
 from ambient_awareness.cli import options
 
 if TYPE_CHECKING:
@@ -50,10 +52,34 @@ def running(
 @options.max_tokens
 @options.config
 @options.app
-def brief(form: str, **arguments: Any) -> None:
+@options.store
+def brief(form: str, store: str | None, **arguments: Any) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
-    with running(**arguments) as aware:
+    paths = arguments["paths"]
+    project = rendezvous.project_of(paths[0] if paths else ".")
+    folder = options.store_or_default(store, project)
+    # A pass over other folders would replace what the project's store knows of its own.
+    is_project = [os.path.realpath(path) for path in paths] in ([], [project])
+    is_stored = store or (is_project and (os.path.isdir(folder) or rendezvous.find_server(folder)))
+    if is_stored:
+        arguments["paths"] = paths or (project,)
+    with _stored(folder, **arguments) if is_stored else running(**arguments) as aware:
         click.echo(options.in_form(aware.briefing(), form))
+
+
+def _stored(
+    store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, extensions: Any
+) -> AbstractContextManager[Awareness]:
+    from ambient_awareness.config import load_config
+    from ambient_awareness.integrations.borrowing import borrowed, one_pass
+    from ambient_awareness.renderers.layout import section_names
+
+    if not (config or max_tokens or extensions):
+        return borrowed(store, paths, _ONE_SHOT_WAIT)
+    settings = load_config(config, sections=section_names(extensions))
+    if max_tokens:
+        settings = settings.changed(max_tokens=max_tokens)
+    return one_pass(store, paths, settings, _ONE_SHOT_WAIT, extensions=extensions)
 
 
 @click.command()

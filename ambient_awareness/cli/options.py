@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ambient_awareness import rendezvous
+
 if TYPE_CHECKING:
     from ambient_awareness import Briefing, Section
 
@@ -42,6 +44,7 @@ def _sections_at(address: str) -> list[Section[Any]]:
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
 config = click.option("--config", metavar="FILE", help="A TOML file of settings.")
+store = click.option("--store", metavar="FOLDER", help="The store (default: this project's).")
 max_tokens = click.option(
     "--max-tokens", type=click.IntRange(min=160), metavar="N", help="The briefing's ceiling."
 )
@@ -60,6 +63,10 @@ form = click.option(
     default="text",
     show_default=True,
 )
+
+
+def store_or_default(given: str | None, path: str = ".") -> str:
+    return os.path.expanduser(given or rendezvous.default_store(path))
 
 
 def as_json(data: object, *, indent: bool = True) -> str:

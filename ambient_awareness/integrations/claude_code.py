@@ -1,0 +1,124 @@
+"""`ambient hook claude-code`. It runs before every prompt, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from ambient_awareness import rendezvous
+from ambient_awareness.integrations.posting import post
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+DEADLINE = 8
+_MAX_TEXT = 20_000
+_MAX_SESSIONS = 200
+
+
+def settings(command: str) -> dict[str, Any]:
+    """What goes into Claude Code's `settings.json`."""
+    hook = {"type": "command", "command": command, "timeout": DEADLINE + 2}
+    return {"hooks": {event: [{"hooks": [hook]}] for event in EVENTS}}
+
+
+def run_hook(words: list[str]) -> NoReturn:
+    """Exits with 0 whatever happens: 2 would block the prompt, and any other shows an error."""
+    try:
+        _thread.start_new_thread(_leave_at_deadline, ())
+        options = [part for word in words for part in word.split("=", word.startswith("--"))]
+        if options and (len(options) != 2 or options[0] != "--store"):
+            raise ValueError("the only option is --store FOLDER")
+        _handle(json.loads(sys.stdin.buffer.read()), options[1] if options else None)
+    except BaseException as error:
+        print(f"ambient: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+def _leave_at_deadline() -> None:
+    time.sleep(DEADLINE)
+    os._exit(0)
+
+
+def _handle(given: dict[str, Any], store: str | None) -> None:
+    event = given["hook_event_name"]
+    if event not in EVENTS:
+        return
+    # `cwd` follows the agent's `cd`.
+    project = rendezvous.project_of(os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or ".")
+    store = os.path.expanduser(store or rendezvous.default_store(project))
+    name = "".join(char for char in str(given["session_id"]) if char.isalnum() or char == "-")
+    file = os.path.join(store, "sessions", f"{name[:100]}.json")
+    session = _load(file)
+    if event == "Stop":
+        if turn := session.pop("turn", None):
+            reply = given.get("last_assistant_message")
+            _commit(store, turn, reply[:_MAX_TEXT] if isinstance(reply, str) else None)
+            _save(file, session)
+        return
+    human = event == "UserPromptSubmit"
+    if not human and given.get("source") != "resume" and session.pop("mark", None):
+        _save(file, session)  # The history has lost the briefing, even if the rest fails.
+    text = str(given.get("prompt") or "")[:_MAX_TEXT]
+    context, session["mark"], turn = _open(store, project, text, session.get("mark"), human)
+    output = {"hookEventName": event, "additionalContext": context}
+    print(json.dumps({"hookSpecificOutput": output}), flush=True)
+    if human:
+        session["turn"] = turn
+    _save(file, session)
+    if not human:
+        _forget_old(os.path.dirname(file))
+
+
+def _open(store: str, project: str, text: str, since: str | None, human: bool) -> tuple[Any, ...]:
+    """The context, the mark, and what `_commit` needs: a server's id, or an event's fields."""
+    if server := rendezvous.find_server(store):
+        try:
+            asked = {"text": text, "human": human} | ({"since": since} if since else {})
+            status, turn = post(server, "/turns", asked)
+            if status == 201:
+                if not human:
+                    post(server, f"/turns/{turn['id']}/abort", {})
+                return turn["context"], turn["mark"], str(turn["id"])
+        except OSError:
+            pass
+    from ambient_awareness.integrations.claude_code_alone import open_turn
+
+    return open_turn(store, project, text, since, human)
+
+
+def _commit(store: str, turn: str | dict[str, Any], reply: str | None) -> None:
+    if isinstance(turn, dict):
+        from ambient_awareness.integrations.sending import send
+
+        send(store, [turn | {"reply": reply}])
+    elif server := rendezvous.find_server(store):
+        post(server, f"/turns/{turn}/commit", {"reply": reply} if reply else {})
+
+
+def _load(file: str) -> dict[str, Any]:
+    try:
+        with open(file, "rb") as opened:
+            return dict(json.load(opened))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _save(file: str, session: dict[str, Any]) -> None:
+    folder, part = os.path.dirname(file), f"{file}.{os.getpid()}"
+    for each in (os.path.dirname(folder), folder):
+        os.makedirs(each, 0o700, exist_ok=True)
+    with open(part, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as opened:
+        opened.write(json.dumps(session).encode())
+    os.replace(part, file)
+
+
+def _forget_old(folder: str) -> None:
+    for entry in sorted(os.scandir(folder), key=os.path.getmtime)[:-_MAX_SESSIONS]:
+        os.unlink(entry)

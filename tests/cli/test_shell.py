@@ -1,0 +1,177 @@
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from ambient_awareness.actors import spool
+
+MAIN = ["-c", "from ambient_awareness.cli import main; main()"]
+URI = "ambient://briefing"
+FAILED = ("emit", "task", "name=tests", "status=failed")
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    for name in ("AMBIENT_STORE", "AMBIENT_URL", "AMBIENT_TOKEN", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(params=["alone", "served"])
+def store(request, tmp_path):
+    served = request.param == "served"
+    return request.getfixturevalue("server").store if served else tmp_path / "store"
+
+
+@pytest.fixture
+def hook(ambient, git):
+    def hook(store, event, session="one", **fields):
+        given = {"hook_event_name": event, "session_id": session, "cwd": str(git.path)} | fields
+        done = ambient("hook", "claude-code", "--store", store, input=json.dumps(given))
+        assert (done.returncode, done.stderr) == (0, "")
+        if event == "Stop":
+            return done.stdout
+        output = json.loads(done.stdout)["hookSpecificOutput"]
+        assert output["hookEventName"] == event
+        return output["additionalContext"]
+
+    return hook
+
+
+def test_a_run_is_untouched_and_later_heard_with_the_files_changed_since(ambient, git, line):
+    script = "cat; echo err >&2; exit 3"
+    done = ambient("run", "--name", "tests", "--", "sh", "-c", script, input="in", cwd=git.path)
+    assert (done.returncode, done.stdout, done.stderr) == (3, "in", "err\n")
+    for name in ("a.txt", "b.txt"):
+        (git.path / name).write_text("edited")
+    tasks = line(ambient("brief", cwd=git.path).stdout, "Tasks")
+    assert tasks.startswith("tests failed") and tasks.endswith("ago, 2 files changed since")
+
+
+def test_a_run_passes_a_signal_on_and_dies_of_it():
+    words = ["run", "--name", "x", "--", "sh", "-c", "echo up; exec sleep 30"]
+    with subprocess.Popen([sys.executable, *MAIN, *words], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.wait(20) == -signal.SIGTERM
+
+
+def test_a_report_that_fails_does_not_fail_the_run(ambient, git):
+    done = ambient("run", "--name", "x", "--store", git.path / "a.txt", "--", "true")
+    assert done.returncode == 0 and "not reported" in done.stderr
+
+
+def test_brief_creates_no_store(ambient, git, tmp_path):
+    assert ambient("brief", cwd=git.path).returncode == 0
+    assert not (tmp_path / "state").exists()
+
+
+def test_emit_reaches_the_briefing_and_names_a_bad_field(ambient, store, git):
+    bad = ambient("emit", "task", "name=x", "status=odd", "--store", store)
+    assert bad.returncode == 2 and "status" in bad.stderr
+    assert ambient("emit", "task", "name=2024", "status=passed", "--store", store).returncode == 0
+    assert "2024 passed" in ambient("brief", git.path, "--store", store).stdout
+
+
+def test_the_spool_is_private_masked_and_without_coordinates(ambient, tmp_path):
+    events = [
+        {"kind": "heartbeat", "lat": 48.1371, "lon": 11.5754},
+        {"kind": "task", "name": "x", "status": "failed", "detail": "password=hunter2hunter2"},
+    ]
+    assert ambient("emit", "--store", tmp_path, input=json.dumps(events)).stderr == ""
+    files = spool.waiting(tmp_path)
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 2
+    text = "".join(file.read_text() for file in files)
+    assert "48.1371" not in text and "hunter2" not in text
+
+
+def test_a_full_spool_refuses_and_a_tick_empties_it(make, tmp_path, until, monkeypatch):
+    monkeypatch.setattr(spool, "MAX_FILES", 1)
+    aware, task = make(store=tmp_path).start(), {"kind": "task", "name": "x", "status": "passed"}
+    spool.leave(tmp_path, [task])
+    with pytest.raises(OSError, match="at most"):
+        spool.leave(tmp_path, [task])
+    aware.tick()
+    assert "x passed" in aware.briefing().text
+    until(lambda: not spool.waiting(tmp_path))
+
+
+def test_the_hook_drains_at_stop_and_starts_over_after_a_compaction(ambient, hook, store, line):
+    ambient(*FAILED, "--store", store)
+    assert line(hook(store, "SessionStart", source="startup"), "Tasks")
+    for _ in range(2):
+        context = hook(store, "UserPromptSubmit", prompt="Hello")
+        assert "tests failed" in context and not line(context, "Tasks")
+    assert hook(store, "Stop", last_assistant_message="Hi") == ""
+    assert "tests failed" not in hook(store, "UserPromptSubmit", prompt="Again")
+    assert line(hook(store, "SessionStart", source="compact"), "Tasks")
+
+
+def test_two_terminals_at_once_both_hear_the_store(ambient, hook, tmp_path):
+    store = tmp_path / "store"
+    ambient(*FAILED, "--store", store)
+    with ThreadPoolExecutor() as pool:
+        heard = pool.map(lambda name: hook(store, "UserPromptSubmit", name, prompt="Hi"), "ab")
+    assert all("tests failed" in each for each in heard)
+
+
+@pytest.mark.parametrize("given", ["", "[]", '{"hook_event_name": "Stop"}'])
+def test_the_hook_never_fails_a_prompt(ambient, given):
+    done = ambient("hook", "claude-code", input=given)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_the_hook_leaves_at_its_deadline(python):
+    code = "from ambient_awareness.integrations import claude_code as c; c.DEADLINE = 0.1; "
+    reading, writing = os.pipe()
+    with open(reading) as never_ends, open(writing, "w"):
+        assert python(code + "c.run_hook([])", stdin=never_ends).returncode == 0
+
+
+def test_the_printed_config_names_the_three_hooks(ambient):
+    hooks = json.loads(ambient("hook", "claude-code", "--print-config").stdout)["hooks"]
+    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop"]
+
+
+def mcp_client(git, store, **options):
+    words = [*MAIN, "mcp", str(git.path), "--store", str(store), "--every", "0.3"]
+    return Client(StdioServerParameters(command=sys.executable, args=words), **options)
+
+
+def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, hook, git, store):
+    async def talk():
+        async with asyncio.timeout(50), mcp_client(git, store) as client:
+            for name, arguments, expected in [
+                ("briefing", {}, "[Awareness"),
+                ("status", {}, "sources"),
+                ("recall", {"query": "zebra"}, "Nothing"),
+                ("what_changed", {"minutes": 5}, "Begin"),
+            ]:
+                assert expected in (await client.call_tool(name, arguments)).content[0].text
+            async with client.listen(resource_subscriptions=[URI]) as updates:
+                await anext(updates)
+                ambient(*FAILED, "--store", store)
+                async for _ in updates:
+                    if "tests failed" in (await client.read_resource(URI)).contents[0].text:
+                        break
+                assert "tests failed" in hook(store, "UserPromptSubmit", prompt="Hi")
+
+    asyncio.run(talk())
+
+
+@pytest.mark.filterwarnings("ignore:resources/subscribe")
+def test_an_older_mcp_client_can_subscribe(git, tmp_path):
+    async def talk():
+        heard = asyncio.Queue()
+        client = mcp_client(git, tmp_path / "store", mode="legacy", message_handler=heard.put)
+        async with asyncio.timeout(30), client:
+            await client.subscribe_resource(URI)
+            assert URI in repr(await heard.get())
+
+    asyncio.run(talk())
