@@ -118,3 +118,22 @@ def git(tmp_path):
     git("add", ".")
     git("commit", "-m", "Begin")
     return git
+
+
+@pytest.fixture
+def server(tmp_path, git, until):
+    """`ambient serve` as a process, watching `git.path`: `url`, `token`, `store` and `process`."""
+    import os
+    from types import SimpleNamespace
+
+    store, code = tmp_path / "served", "from ambient_awareness.cli import main; main()"
+    command = [sys.executable, "-c", code, "serve", git.path, "--port", "0", "--store", store]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("AMBIENT_")}
+    process = subprocess.Popen(command, cwd=tmp_path, env=env)
+    try:
+        until(lambda: (store / "server").exists() or process.poll() is not None)
+        url, token = ((store / name).read_text().strip() for name in ("server", "token"))
+        yield SimpleNamespace(url=url, token=token, store=store, process=process)
+    finally:
+        process.kill()
+        process.wait()

@@ -1,0 +1,42 @@
+"""`ambient serve`."""
+
+from typing import Any
+
+import click
+
+from ambient_awareness.cli import options
+
+
+@click.command()
+@options.paths
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=8765,
+    show_default=True,
+    help="0 picks a free one.",
+)
+@click.option("--store", metavar="FOLDER", help="Where to keep the state and the token.")
+@options.config
+@options.app
+def serve(
+    paths: tuple[str, ...],
+    host: str,
+    port: int,
+    store: str | None,
+    config: str | None,
+    extensions: list[Any],
+) -> None:
+    """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
+    from pathlib import Path
+
+    from ambient_awareness import Awareness
+    from ambient_awareness.rendezvous import default_store
+    from ambient_awareness.server.running import run
+
+    paths = paths or (".",)
+    folder = Path(store or default_store(paths[0])).expanduser()
+    aware = Awareness(paths, config=config, store=folder, extensions=extensions)
+    run(aware, folder, host, port, lambda line: click.echo(line, err=True))

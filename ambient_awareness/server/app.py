@@ -1,0 +1,51 @@
+"""The ASGI app: every module's routes, behind one guard."""
+
+from collections.abc import Callable, Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import BaseRoute
+
+from ambient_awareness.awareness import Awareness
+from ambient_awareness.server.emitting import emit_routes
+from ambient_awareness.server.feed import feed_routes
+from ambient_awareness.server.guard import Guard
+from ambient_awareness.server.memory import memory_routes
+from ambient_awareness.server.messages import refusal
+from ambient_awareness.server.metrics import metrics_routes
+from ambient_awareness.server.openapi import openapi_routes
+from ambient_awareness.server.page import page_routes
+from ambient_awareness.server.reading import reading_routes
+from ambient_awareness.server.replica import replica_routes
+from ambient_awareness.server.streams import Streaming, Streams
+from ambient_awareness.server.turns import turn_routes
+
+ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
+    reading_routes,
+    turn_routes,
+    emit_routes,
+    feed_routes,
+    memory_routes,
+    metrics_routes,
+    openapi_routes,
+    page_routes,
+    replica_routes,
+)
+
+
+def create_app(aware: Awareness, token: str) -> Starlette:
+    """An app to serve or mount. Starting and stopping `aware` is left to the caller.
+
+    `app.state.streams.close()` ends the endless responses, so that a server can shut down.
+    """
+    if not (token and all("!" <= char <= "~" for char in token)):
+        raise ValueError("the token must be printable ASCII without spaces, and not empty")
+    streams = Streams()
+    app = Starlette(
+        routes=[route for routes in ROUTES for route in routes(aware)],
+        middleware=[Middleware(Guard, token=token), Middleware(Streaming, streams=streams)],
+        exception_handlers={HTTPException: refusal},
+    )
+    app.state.streams = streams
+    return app

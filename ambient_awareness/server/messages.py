@@ -1,0 +1,77 @@
+"""Reading requests and writing JSON. A refusal names the field and never repeats its value."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ambient_awareness.events.base import describe
+from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.reading import user_name
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+
+B = TypeVar("B", bound=Body)
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content)
+
+
+async def refusal(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return Json({"error": error.detail}, error.status_code, error.headers)
+
+
+def with_body(
+    handle: Callable[[Request, bytes], Response],
+) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint that reads the body, then handles it off the event loop."""
+
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(handle, request, await request.body())
+
+    return endpoint
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise HTTPException(400, f"the body is not JSON, at character {error.pos}") from None
+
+
+def parse(model: type[B], request: Request, body: bytes) -> B:
+    """`?user=` stands in for a `user` that the body leaves out, and null is as good as left out."""
+    given = parse_json(body or b"{}")
+    if not isinstance(given, dict):
+        raise HTTPException(422, "the body must be a JSON object")
+    fields = {name: value for name, value in given.items() if value is not None}
+    if "user" in request.query_params:
+        fields.setdefault("user", request.query_params["user"])
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise HTTPException(422, describe(error.errors()[0])) from None
+
+
+def named(user: str) -> str:
+    try:
+        return user_name(user)
+    except ValueError:
+        raise HTTPException(422, "field 'user' must not be empty") from None
+
+
+def user_of(request: Request) -> str:
+    return named(request.query_params.get("user", DEFAULT_USER))

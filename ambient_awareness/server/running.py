@@ -1,0 +1,122 @@
+"""Running the app as a process that commands can find through its store folder."""
+
+import ipaddress
+import os
+import secrets
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from ambient_awareness.actors.storage.database import StoreInUse
+from ambient_awareness.awareness import Awareness
+from ambient_awareness.extras import needs_extra
+from ambient_awareness.rendezvous import SERVER_FILE, TOKEN_FILE
+from ambient_awareness.server.app import create_app
+from ambient_awareness.server.streams import Streams
+
+with needs_extra("server"):
+    import uvicorn
+
+_STORE_WAIT = 4  # A one-shot command may hold the store for a moment.
+
+
+class Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, streams: Streams, ready: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._streams, self._ready = streams, ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._streams.close()
+        await super().shutdown(sockets)
+
+
+def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str], None]) -> None:
+    """Serve until SIGTERM or Ctrl-C, then flush and stop."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        given = os.environ.get("AMBIENT_TOKEN")
+        token = given or _kept_token(store) or secrets.token_urlsafe(32)
+        app = create_app(aware, token)
+        stack.callback(aware.stop)
+        _start(aware)
+        stack.callback(aware.flush)
+        stack.callback((store / SERVER_FILE).unlink, missing_ok=True)
+        if not given:
+            _write_private(store / TOKEN_FILE, token)
+
+        def ready() -> None:
+            url = _url(listener)
+            _write_private(store / SERVER_FILE, url)
+            say(f"Serving on {url}")
+            say(f"The token is in {'AMBIENT_TOKEN' if given else store / TOKEN_FILE}")
+
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        Server(config, app.state.streams, ready).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise OSError(f"cannot listen on {host} port {port}: {reason}") from None
+    # Connections inherit both. Without the second, a client that never reads keeps its socket.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+        listener.setsockopt(socket.IPPROTO_TCP, option, 30_000)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = "::1" if ":" in host else "127.0.0.1"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _start(aware: Awareness) -> None:
+    deadline = time.monotonic() + _STORE_WAIT
+    while True:
+        try:
+            aware.start()
+            return
+        except StoreInUse:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
+def _kept_token(store: Path) -> str | None:
+    try:
+        return (store / TOKEN_FILE).read_text("ascii").strip()
+    except (FileNotFoundError, UnicodeError):
+        return None
+
+
+def _write_private(path: Path, text: str) -> None:
+    """Owner-only, and never seen half written."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
+    try:
+        with open(descriptor, "w", encoding="utf-8") as file:
+            file.write(text + "\n")
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

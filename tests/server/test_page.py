@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+
+api = pytest.importorskip("playwright.sync_api")
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+
+
+@pytest.fixture
+def page():
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+
+
+@pytest.fixture
+def markup(git):
+    git("checkout", "-b", "<img/src=x/onerror=alert(1)>")
+    git("commit", "--allow-empty", "-m", "<img src=x onerror=alert(2)>")
+
+
+def test_markup_in_git_stays_text_and_the_token_leaves_the_address(markup, server, page):
+    page.goto(f"{server.url}/#token={server.token}")
+    api.expect(page.locator("#briefing")).to_contain_text("onerror=alert(1)", timeout=20_000)
+    api.expect(page.locator("#briefing")).to_contain_text("img src=x onerror=alert(2)")
+    api.expect(page.locator("#sources")).to_contain_text("git")
+    assert page.locator("img").count() == 0
+    assert page.url == f"{server.url}/"
+    server.process.terminate()
+    api.expect(page.locator("#link")).to_contain_text("gone", timeout=20_000)
+
+
+def test_signing_in_under_a_prefix_shows_the_live_briefing(aware, http, page):
+    assert page.goto(str(http.base_url)).status == 401
+    for token in ("wrong", "secret"):
+        page.fill("#token", token)
+        page.click("button")
+        if token == "wrong":
+            api.expect(page.locator("#hint")).to_contain_text("not the token")
+    api.expect(page.locator("#link")).to_contain_text("live")
+    page.reload()
+    aware.emit({"kind": "note", "text": "<img src=x onerror=alert(3)>"})
+    api.expect(page.locator("#events")).to_contain_text("<img src=x onerror=alert(3)>")
+    api.expect(page.locator("#briefing")).to_contain_text("alert(3)")
+    assert page.text_content("#briefing") == aware.briefing().text
+    assert page.locator("img").count() == 0
+    page.close()

@@ -1,0 +1,29 @@
+import os
+
+import httpx
+import pytest
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and file modes")
+def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
+    assert server.url.startswith("http://127.0.0.1:")
+    assert {(server.store / name).stat().st_mode & 0o777 for name in ("server", "token")} == {0o600}
+    headers = {"Authorization": f"Bearer {server.token}"}
+    with (
+        httpx.Client(base_url=server.url, headers=headers, trust_env=False) as http,
+        http.stream("GET", "/events") as response,
+    ):
+        http.post("/events", json={"kind": "note", "text": "lunch"})
+        server.process.terminate()
+        response.read()  # Raises when the response is cut off.
+    assert server.process.wait(20) == 0
+    assert not (server.store / "server").exists()
+    assert "lunch" in make(store=server.store, clock=None).start().briefing().text
+
+
+@pytest.mark.parametrize("taken", ["port", "store"])
+def test_what_is_in_use_is_one_line_and_leaves_the_first_server_findable(server, ambient, taken):
+    port = server.url.rpartition(":")[2] if taken == "port" else 0
+    result = ambient("serve", "--port", port, "--store", server.store)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr
+    assert (server.store / "server").read_text().strip() == server.url
