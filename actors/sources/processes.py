@@ -83,7 +83,7 @@ class ProcessesSource(Source):
                 # Starting up is work, and this process is not to be blamed for it.
                 self._measure([each for each in processes if each.pid != os.getpid()])
                 time.sleep(_FIRST_SPAN)
-                processes = list(all_processes())
+                processes = [each for each in all_processes() if each.pid != os.getpid()]
         elif time.monotonic() - self._looked_at >= _SHORTEST_SPAN and (
             short_of_ram
             or (machine is not None and machine.cpu >= BUSY_CPU)

@@ -8,9 +8,10 @@ from typing import Any
 import ambient_awareness
 from ambient_awareness import Awareness, Config, StoreError, rendezvous
 from ambient_awareness.config import load_config
+from ambient_awareness.events import SourceFailed
 from ambient_awareness.integrations.posting import post
 
-_PATIENCE = 4.0  # Seconds to wait for another pass to end.
+_PATIENCE = 2.5  # Seconds to wait for another pass to end.
 
 
 @contextmanager
@@ -33,6 +34,7 @@ def one_pass(
             except StoreError:
                 if time.monotonic() > deadline:
                     aware = Awareness(paths, config=config, **arguments)
+                    aware.emit(SourceFailed(name="store", error="it is busy, so news is missing"))
                 time.sleep(0.03)
         yield aware
     finally:

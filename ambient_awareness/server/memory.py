@@ -24,6 +24,7 @@ class Erase(Body):
 def memory_routes(aware: Awareness) -> list[Route]:
     def recall(request: Request, body: bytes) -> Response:
         given = parse(Recall, request, body)
+        aware.flush(1)  # A client has no other way to see what it has just said.
         return Json(aware.recall(given.query, user=named(given.user), limit=given.limit))
 
     def erase(request: Request, body: bytes) -> Response:

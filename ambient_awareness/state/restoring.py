@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, Tick
-from ambient_awareness.events.base import RESTORED
+from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.handlers import folds
 from ambient_awareness.state.problems import HOUR, clear_problem, put_alert
@@ -82,7 +82,7 @@ def restore(
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
             value = FrozenDict({key: evolve(each, source=RESTORED) for key, each in value.items()})
-        elif value:
+        elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})
     for alert in state.alerts.values():
