@@ -62,7 +62,7 @@ class Faults:
         """The section with functions that report an error and do not raise it."""
         if not isinstance(section, Section):
             raise TypeError(f"extensions must be Sections, not {type(section).__name__}")
-        name, news = f"section {section.name}", section.news
+        name, news, reports = f"section {section.name}", section.news, section.reports
 
         def attempt(part: str, fallback: Any, function: Any, *args: object) -> Any:
             try:
@@ -78,5 +78,7 @@ class Faults:
             section,
             fold=lambda value, event: attempt("fold", FAILED, section.fold, value, event),
             line=lambda *args: attempt("line", "unavailable", text_of, section.line, *args),
+            reports=reports
+            and (lambda value: attempt("reports", (), lambda: list(reports(value)))),
             news=news and (lambda *args: attempt("news", None, text_of, news, *args)),
         )

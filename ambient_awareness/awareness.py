@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
@@ -36,6 +36,9 @@ from ambient_awareness.state.section import Section
 from ambient_awareness.state.sources import condition
 from ambient_awareness.turn import Conversation
 
+if TYPE_CHECKING:
+    from ambient_awareness.fleet.agent import Agent
+
 E = TypeVar("E", bound=Event)
 
 
@@ -62,7 +65,11 @@ class Awareness(Conversation, Registering):
         self._workspaces = label_workspaces(workspace)
         clock, faults = clock or SystemClock(), Faults()
         guarded = [faults.guard(section) for section in extensions]
-        self._config = load_config(config, sections=section_names(guarded))
+        self._config = load_config(config, sections=(*section_names(guarded), "hosts"))
+        if self._config.nats and self._config.nats.role == "aggregator":
+            from ambient_awareness.fleet import SECTIONS
+
+            guarded += SECTIONS
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
@@ -71,6 +78,7 @@ class Awareness(Conversation, Registering):
         self._functions: list[Source] = []
         self._builtin = self._new_sources()
         self._loop: Loop | None = None
+        self._agent: Agent | None = None
         self._lock = threading.RLock()
         self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
@@ -94,6 +102,7 @@ class Awareness(Conversation, Registering):
                 self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
                 every, webhook = self._config.tick_seconds, self._config.webhook
+                self._join_fleet(state)
                 self._loop = Loop(
                     self._wiring, sources, writers, every, webhook, self._storage.folder
                 )
@@ -108,6 +117,10 @@ class Awareness(Conversation, Registering):
             loop, self._loop = self._loop, None
         if loop:
             loop.stop()
+        agent, self._agent = self._agent, None
+        if agent:
+            self._wiring.bus.folded.disconnect(agent.hear)
+            agent.stop()
             try:
                 self._locator.save()
             except OSError as error:
@@ -251,7 +264,23 @@ class Awareness(Conversation, Registering):
 
     def _new_sources(self) -> list[Source]:
         own = [path for path in (self._storage.folder, self._storage.file) if path]
-        return list(builtin_sources(self._config, self._workspaces, own))
+        sources = list(builtin_sources(self._config, self._workspaces, own))
+        if (nats := self._config.nats) and nats.role == "aggregator":
+            from ambient_awareness.fleet.intake import FleetSource
+
+            sources.append(
+                FleetSource(nats, self._config.tick_seconds, self._entry.kinds, self._now)
+            )
+        elif nats:
+            import ambient_awareness.fleet.link  # noqa: F401  (says now if the extra is missing)
+        return sources
+
+    def _join_fleet(self, state: State) -> None:
+        if (nats := self._config.nats) and nats.role == "agent":
+            from ambient_awareness.fleet.agent import Agent
+
+            self._agent = Agent(nats, state, self._wiring.faults)
+            self._wiring.bus.folded.connect(self._agent.hear)
 
     def _configured(self) -> Configured:
         event = Configured(

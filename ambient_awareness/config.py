@@ -17,7 +17,14 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.loop import Settings
 from ambient_awareness.renderers.layout import check_sections
 from ambient_awareness.state.rules import check_rules
-from ambient_awareness.targets import BackendOrUrl, Place, Watch, WeatherOrUrl, WebhookOrUrl
+from ambient_awareness.targets import (
+    BackendOrUrl,
+    NatsOrUrl,
+    Place,
+    Watch,
+    WeatherOrUrl,
+    WebhookOrUrl,
+)
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
@@ -50,6 +57,7 @@ class Config(Settings):
     backends: FrozenDict[Name, BackendOrUrl] = EMPTY
     processes: FrozenDict[Name, Watch] = EMPTY
     webhook: WebhookOrUrl | None = None
+    nats: NatsOrUrl | None = None
     places: FrozenDict[Name, Place] = EMPTY
     travel_kmh: Annotated[float, Ge(1), Le(1000)] = 30.0
     weather: WeatherOrUrl | None = None

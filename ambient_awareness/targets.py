@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from annotated_types import Ge, Gt, Le, MinLen
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from ambient_awareness.events.base import Table
 from ambient_awareness.events.fields import Name
@@ -79,3 +79,26 @@ class WeatherService(Table):
 WeatherOrUrl = Annotated[WeatherService, BeforeValidator(_table)]
 BackendOrUrl = Annotated[Backend, BeforeValidator(_table)]
 WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]
+
+
+def _nats_url(url: str) -> str:
+    if not re.fullmatch(r"(nats|tls)://\S+", url):
+        raise ValueError("must be a nats:// or tls:// URL")
+    return url
+
+
+class Nats(Table):
+    url: Annotated[str, AfterValidator(_nats_url)] = field(repr=False)
+    role: Literal["aggregator", "agent"] = "aggregator"
+    host: Name | None = None
+    fleet: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")] = "ambient"
+    user: str | None = None
+    password_env: Variable | None = None
+    token_env: Variable | None = None
+    credentials: str | None = None
+    ca: str | None = None
+    cert: str | None = None
+    key: str | None = None
+
+
+NatsOrUrl = Annotated[Nats, BeforeValidator(_table)]

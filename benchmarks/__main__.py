@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["tokens", "turns", "replaying", "workspace", "baseline", "recall", "hook"]
+NAMES = ["tokens", "fleet", "turns", "replaying", "workspace", "baseline", "recall", "hook"]
 
 
 def _amount(value: float, unit: str) -> str:

@@ -82,8 +82,12 @@ def _sections(reading: Reading) -> dict[str, dict[str, Any]]:
     for line in reading.lines:
         texts.setdefault(line.section, []).append(line.text)
     view = reading.view
+    own = {line.section: list(map(to_fields, line.reports())) for line in reading.lines}
     return {
-        section: {"text": "\n".join(lines), "reports": _reports(view.state, section, view.user)}
+        section: {
+            "text": "\n".join(lines),
+            "reports": _reports(view.state, section, view.user) + own[section],
+        }
         for section, lines in texts.items()
     }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ambient_awareness.events.base import did_you_mean
@@ -72,7 +73,8 @@ def slot_of(section: Section[Any]) -> Slot:
         if section.key in state.unsure:
             text = f"{text} (possibly out of date: an event could not be folded)".lstrip()
         if text:
-            yield Line(section.key, label, text, gist=without_ages(text))
+            reports = partial(section.reports, section.value(state)) if section.reports else tuple
+            yield Line(section.key, label, text, gist=without_ages(text), reports=reports)
 
     return Slot(section.key, min(section.priority, ESSENTIAL - 2), render)
 

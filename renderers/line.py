@@ -1,8 +1,9 @@
 """One line of a briefing, in a form that can be shortened and compared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ambient_awareness.events import Event
 from ambient_awareness.renderers.tokens import weigh
 
 NEWLINE = weigh("\n")
@@ -29,6 +30,7 @@ class Line:
     counted: bool = True  # False where items are details, and not worth a "(+N more)".
     gist: str | None = None
     gauges: tuple[int, ...] = ()
+    reports: Callable[[], Iterable[Event]] = tuple  # For the JSON of a host's section.
     priority: int = 0  # Set from the layout.
 
     text: str = field(init=False)

@@ -163,7 +163,8 @@ class Store(Writer):
             if field != "custom":
                 yield field, key, value if value is GONE else dump_part(field, value)
         if state.custom is not self._saved.custom:  # Sections not loaded now keep their rows.
-            for key, dumped in dump_custom(state, self._extensions, self.report_loss).items():
+            changed = [s for s in self._extensions if s.value(state) is not s.value(self._saved)]
+            for key, dumped in dump_custom(state, changed, self.report_loss).items():
                 if key not in self._unfit:
                     yield "custom", key, dumped
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ambient_awareness.cli import options
+from ambient_awareness.cli import fleet, options
 
 
 @click.command()
@@ -19,6 +19,7 @@ from ambient_awareness.cli import options
     help="0 picks a free one.",
 )
 @click.option("--store", metavar="FOLDER", help="Where to keep the state and the token.")
+@fleet.nats
 @options.config
 @options.app
 def serve(
@@ -26,6 +27,7 @@ def serve(
     host: str,
     port: int,
     store: str | None,
+    nats: str | None,
     config: str | None,
     extensions: list[Any],
 ) -> None:
@@ -38,5 +40,7 @@ def serve(
 
     paths = paths or (".",)
     folder = Path(store or default_store(paths[0])).expanduser()
-    aware = Awareness(paths, config=config, store=folder, extensions=extensions)
+    aware = Awareness(
+        paths, config=fleet.with_nats(config, nats), store=folder, extensions=extensions
+    )
     run(aware, folder, host, port, lambda line: click.echo(line, err=True))

@@ -121,7 +121,7 @@ def report_problem(
         if (alert.text, alert.severity, alert.expires_at) == (text, severity, expires_at):
             return state
         worse = (alert.severity, severity) == ("warning", "critical")
-        milder = (alert.severity, severity) == ("critical", "warning")
+        milder = (alert.severity, severity) == ("critical", "warning") and alert.text != text
         due = alert.due or worse
         alert = evolve(
             alert,

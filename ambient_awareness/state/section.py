@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -28,6 +28,7 @@ class Section(Generic[V]):
     "Name: ", or `None`. `news(value, event)` gets the value before the event, and returns an
     item for "Since last chat", or `None`. Lines with a lower `priority` are left out first.
     `types` lists the host's classes within the value, so that it can be stored and recorded.
+    `reports(value)` gives events to list in the JSON.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Section(Generic[V]):
     news: Callable[[V, Any], str | None] | None = None
     priority: int = 50
     types: Sequence[type] = ()
+    reports: Callable[[V], Iterable[Event]] | None = None
 
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
@@ -69,8 +71,9 @@ class Section(Generic[V]):
         after = self.fold(before, event)
         if after is FAILED:
             return evolve(state, unsure=state.unsure.put(self.key, at))
-        custom, unsure = state.custom.put(self.key, after), state.unsure.without(self.key)
-        state = evolve(state, custom=custom, unsure=unsure)
+        if after is not before or self.key in state.unsure:
+            custom, unsure = state.custom.put(self.key, after), state.unsure.without(self.key)
+            state = evolve(state, custom=custom, unsure=unsure)
         if self.news and (text := self.news(before, event)):
             user = getattr(event, "user", None)
             state = tell(state, self.key, safe_text(str(text)), at, user=user)

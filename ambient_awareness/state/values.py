@@ -19,7 +19,7 @@ from ambient_awareness.events.frozen import FrozenDict
 _SEQUENCES: dict[str, type] = {each.__name__: each for each in (tuple, set, frozenset)}
 _MAPPINGS: dict[str, type] = {e.__name__: e for e in (dict, FrozenDict, Counter, OrderedDict)}
 _WRITTEN_OUT: dict[str, Any] = {
-    "int": int,
+    "int": lambda digits: int(digits, 0),
     "float": float,
     "Decimal": Decimal,
     "UUID": UUID,
@@ -36,7 +36,8 @@ def dump_value(value: Any, classes: Mapping[str, type]) -> Any:
     if (kind is int and abs(value) < 2**63) or (kind is float and math.isfinite(value)):
         return value
     if kind in (int, float, Decimal, UUID, datetime, date):
-        return {name: str(value)}
+        # Python refuses to write an int of over 4,300 digits in decimal.
+        return {name: hex(value) if kind is int else str(value)}
     if kind is timedelta:
         return {name: [value.days, value.seconds, value.microseconds]}
     if kind is list:

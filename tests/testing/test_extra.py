@@ -17,6 +17,7 @@ def test_only_the_strategies_and_scenario_tests_need_the_extra(python):
     done = python(WITHOUT_THE_EXTRA)
     assert done.stderr == ""
     assert done.stdout.splitlines() == [
-        f"this needs {package}: pip install 'ambient-awareness[testing]'"
+        f"this needs {package}, from the 'testing' extra: "
+        "in a clone of ambient-awareness, run pip install '.[testing]'"
         for package in ("hypothesis", "hypothesis", "pytest")
     ]

@@ -1,0 +1,127 @@
+"""The `Hosts:` line, and how far the stream has been read: two ordinary sections."""
+
+from dataclasses import dataclass
+
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import Record
+from ambient_awareness.events.fields import Count, Interval, Name, Percent, Severity
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.section import Section
+
+MAX_HOSTS = 10_000
+FORGET_AFTER = 86_400
+SILENT_TICKS = 3
+POSITION = "nats:"  # An event's `source` is this, the stream's identity, a colon and its number.
+
+_NAMED = 6
+
+
+class HostProblem(Record):
+    key: Name
+    text: str
+    severity: Severity = "warning"
+
+
+class HostSummary(Event):
+    """One host, once a tick. Its `at` is when it was heard, and never the host's own clock."""
+
+    host: Name
+    every: Interval = 30.0
+    cpu: Percent | None = None
+    ram: Percent | None = None
+    disk: Percent | None = None
+    vram: Percent | None = None
+    problems: tuple[HostProblem, ...] = ()
+    unlisted: Count = 0  # Problems beyond those.
+    leaving: bool = False
+
+
+class HostsHeard(Event):
+    """The summaries of one batch. `listening_since` is when the stream became current."""
+
+    observes = False
+
+    summaries: tuple[HostSummary, ...] = ()
+    listening_since: float | None = None
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """`silent` and `troubled` are worked out as events come, so that a render need not."""
+
+    hosts: FrozenDict[str, HostSummary] = EMPTY
+    silent: tuple[str, ...] = ()
+    troubled: tuple[str, ...] = ()
+
+
+def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
+    hosts, now = dict(fleet.hosts), event.at or 0.0
+    for summary in event.summaries:
+        if summary.leaving:
+            hosts.pop(summary.host, None)
+        elif summary.host in hosts or len(hosts) < MAX_HOSTS:
+            hosts[summary.host] = summary
+    was_silent, silent, troubled = set(fleet.silent), [], []
+    for name, host in list(hosts.items()):
+        heard_at, patience = host.at or 0.0, SILENT_TICKS * host.every
+        # While we could not listen, a host's silence says nothing about the host.
+        listened = event.listening_since is not None and now - event.listening_since > patience
+        if now - heard_at > patience and (listened or name in was_silent):
+            if now - heard_at > FORGET_AFTER:
+                del hosts[name]
+            else:
+                silent.append(name)
+        elif host.problems:
+            troubled.append(name)
+    troubled.sort(key=lambda name: (hosts[name].problems[0].severity != "critical", name))
+    return Fleet(FrozenDict(hosts), tuple(sorted(silent)), tuple(troubled))
+
+
+def _trouble(host: HostSummary) -> str:
+    first = host.problems[0]
+    metric = first.key.partition(":")[0]
+    level = getattr(host, metric) if metric in ("cpu", "ram", "disk", "vram") else None
+    text = (
+        first.text[:40]
+        if level is None
+        else f"{metric.upper().replace('DISK', 'disk')} {level:.0f}%"
+    )
+    others = len(host.problems) - 1 + host.unlisted
+    return f"{host.host[:30]} {text}" + f" +{others}" * bool(others)
+
+
+def _line(fleet: Fleet, now: float) -> str | None:
+    if not fleet.hosts:
+        return None
+    troubled = fleet.troubled[: _NAMED - min(len(fleet.silent), _NAMED // 2)]
+    silent = fleet.silent[: _NAMED - len(troubled)]
+    parts = [f"{len(fleet.hosts) - len(fleet.troubled) - len(fleet.silent)} ok"]
+    parts += (_trouble(fleet.hosts[name]) for name in troubled)
+    parts += (
+        f"{name[:30]} silent {duration(now - (fleet.hosts[name].at or 0))}" for name in silent
+    )
+    rest = {
+        "in trouble": len(fleet.troubled) - len(troubled),
+        "silent": len(fleet.silent) - len(silent),
+    }
+    return ", ".join([*parts, *(f"{count} more {what}" for what, count in rest.items() if count)])
+
+
+def _position(position: str, event: Event) -> str:
+    """It moves in the same fold as the event, so a restart neither skips nor repeats one."""
+    return event.source if event.source and event.source.startswith(POSITION) else position
+
+
+HOSTS = Section(
+    "Hosts",
+    [HostsHeard],
+    Fleet(),
+    _fold,
+    _line,
+    priority=95,
+    types=[HostSummary, HostProblem],
+    reports=lambda fleet: fleet.hosts.values(),
+)
+STREAM = Section("Stream", [Event], "", _position, lambda position, now: None)
+SECTIONS = (HOSTS, STREAM)

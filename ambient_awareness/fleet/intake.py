@@ -1,0 +1,191 @@
+"""The aggregator's side: the fleet's stream as one more source."""
+
+import asyncio
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from ambient_awareness import events
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.events import Event, InvalidEvent
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.fleet import link
+from ambient_awareness.fleet.hosts import HOSTS, POSITION, STREAM, HostsHeard, HostSummary
+from ambient_awareness.state import State
+from ambient_awareness.targets import Nats
+
+BATCH = 1000
+GATHER = 1.0
+RETRY = 2.0
+SILENT_KEY = "hosts:silent"
+MAX_HOST_PROBLEMS = 500
+
+# Whoever may publish can report, but can neither approve a remedy nor drain or erase a user.
+_PUBLIC = {each.__module__ for each in (events.Goal, events.Problem, events.Heartbeat)}
+_REFUSED = (events.TurnCommitted, events.UserMessage, events.UserErased, HostsHeard)
+
+
+class FleetSource(Source):
+    """Each poll waits a second for a batch, and then asks for the next."""
+
+    def __init__(
+        self,
+        settings: Nats,
+        every: float,
+        kinds: Mapping[str, type[Event]],
+        now: Callable[[], float],
+    ) -> None:
+        super().__init__("nats", every)
+        self._settings, self._now = settings, now
+        self._entry = Entry([*kinds.values(), HostSummary])
+        self._runner = asyncio.Runner()
+        self._client: link.Client | None = None
+        self._retry: threading.Timer | None = None
+        self._stream, self._number = "", 0  # The last message that was handed on.
+        self._listening_since: float | None = None
+        self._judged_at = 0.0
+
+    def resume(self, state: State) -> None:
+        stream, _, number = STREAM.value(state).removeprefix(POSITION).partition(":")
+        self._stream, self._number = stream, int(number) if number.isdigit() else 0
+
+    def poll(self) -> list[Event]:
+        try:
+            found = self._runner.run(self._next_batch())
+        except Exception as error:
+            self._disconnect()
+            self._retry = threading.Timer(RETRY, lambda: self.wake())
+            self._retry.daemon = True
+            self._retry.start()
+            if isinstance(error, link.LinkError):
+                raise
+            raise link.LinkError(f"the link to NATS broke ({type(error).__name__})") from None
+        self.wake()
+        return found
+
+    async def _subscribe(self) -> list[Event]:
+        from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
+
+        self._client, info = await link.connect(self._settings)
+        # A stream that was made anew counts from one again.
+        stream = f"{zlib.crc32(str(getattr(info, 'created', '')).encode()):08x}"
+        if stream != self._stream or self._number > info.state.last_seq:
+            self._stream, self._number = stream, 0
+        expired = info.state.first_seq - 1 - self._number if self._number else 0
+        self._backlog_ends, self._delivered = info.state.last_seq, 0
+        config = ConsumerConfig(
+            deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
+            opt_start_seq=self._number + 1,
+            ack_policy=AckPolicy.EXPLICIT,
+            ack_wait=86_400,
+            max_ack_pending=-1,
+            inactive_threshold=60,
+        )
+        jetstream = self._client.jetstream(timeout=link.TIMEOUT)
+        subject = f"{self._settings.fleet}.>"
+        self._pull = await jetstream.pull_subscribe(subject, stream=info.config.name, config=config)
+        text = f"{expired} fleet messages left the stream before they were read"
+        return [events.Note(text=text, priority="high")] if expired > 0 else []
+
+    async def _next_batch(self) -> list[Event]:
+        found = [] if self._client else await self._subscribe()
+        assert self._client
+        messages: list[Any] = []
+        with suppress(TimeoutError):
+            messages = await self._pull.fetch(BATCH, GATHER)
+        await self._client.flush(int(link.TIMEOUT))  # No answer must not pass for no news.
+        numbers = [message.metadata.sequence.consumer for message in messages]
+        if numbers != list(range(self._delivered + 1, self._delivered + 1 + len(numbers))):
+            raise link.LinkError("a message went missing on the way, so it is asked for again")
+        for message in messages:
+            await message.ack()
+        self._delivered += len(messages)
+        return found + list(self._take(messages))
+
+    def _take(self, messages: list[Any]) -> Iterator[Event]:
+        now, summaries, refused = self._now(), {}, 0
+        for message in messages:
+            self._number = message.metadata.sequence.stream
+            # The server's clock dates the backlog, and ours the rest. A host's never counts.
+            late = self._number <= self._backlog_ends
+            at = min(now, message.metadata.timestamp.timestamp()) if late else now
+            event = self._read(message.data, at)
+            if isinstance(event, HostSummary):
+                summaries[event.host] = evolve(event, problems=event.problems[:20], source=None)
+            elif event:
+                yield evolve(event, source=self._position)
+            else:
+                refused += 1
+        if refused:
+            text = "fleet messages were refused: they are invalid, or not allowed there"
+            yield events.Note(text=text, key="fleet:refused", source=self._position)
+        if self._listening_since is None and self._number >= self._backlog_ends:
+            self._listening_since = now
+        if summaries or time.monotonic() - self._judged_at >= min(self.every, 5):
+            self._judged_at = time.monotonic()
+            heard = HostsHeard(
+                summaries=tuple(summaries.values()),
+                listening_since=self._listening_since,
+                at=now,
+                source=self._position,
+            )
+            yield heard
+            yield from _problems(self.state(), heard)
+
+    @property
+    def _position(self) -> str:
+        return f"{POSITION}{self._stream}:{self._number}"
+
+    def _read(self, data: bytes, at: float) -> Event | None:
+        with suppress(InvalidEvent, orjson.JSONDecodeError):
+            fields = orjson.loads(data)
+            event = self._entry.validate(
+                fields | {"at": at} if isinstance(fields, dict) else fields
+            )
+            module = type(event).__module__
+            is_public = module in _PUBLIC or not module.startswith("ambient_awareness.events.")
+            if is_public and not isinstance(event, _REFUSED):
+                return event
+        return None
+
+    def _disconnect(self) -> None:
+        client, self._client, self._listening_since = self._client, None, None
+        if self._retry:
+            self._retry.cancel()
+        if client:
+            self._runner.run(link.close(client))
+
+    def close(self) -> None:
+        self._disconnect()
+        self._runner.close()
+
+
+def _problems(state: State, heard: HostsHeard) -> Iterator[Event]:
+    """What brings the fleet's problems into line with the summaries. A silent host's stand."""
+    fleet = HOSTS.fold(HOSTS.value(state), heard)
+    listed = [
+        (name, each)
+        for name in (*fleet.troubled, *fleet.silent)
+        for each in fleet.hosts[name].problems
+    ]
+    listed.sort(key=lambda pair: pair[1].severity != "critical")
+    wanted = {
+        f"host:{name}:{each.key}"[:200]: (f"{name}: {each.text[:200]}", each.severity)
+        for name, each in listed[:MAX_HOST_PROBLEMS]
+    }
+    if count := len(fleet.silent):
+        names = ", ".join(fleet.silent[:3]) + ", …" * (count > 3)
+        wanted[SILENT_KEY] = f"{count} host{'s' * (count > 1)} silent: {names}", "warning"
+    for key, alert in state.alerts.items():
+        if alert.standing and key.startswith(("host:", SILENT_KEY)) and key not in wanted:
+            yield events.ProblemCleared(key=key)
+    for key, (text, severity) in wanted.items():
+        known = state.alerts.get(key)
+        if not (known and known.standing and (known.text, known.severity) == (text, severity)):
+            yield events.Problem(key=key, text=text, severity=severity)

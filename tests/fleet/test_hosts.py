@@ -1,0 +1,26 @@
+from ambient_awareness.fleet import SECTIONS
+from ambient_awareness.fleet.hosts import HostsHeard, HostSummary
+from ambient_awareness.testing import Simulation
+
+
+def test_the_line_names_the_troubled_and_the_silent_and_the_json_has_every_host(line):
+    sim = Simulation(extensions=SECTIONS)
+    start = sim.now
+
+    def hear(names, listening_since):
+        full = [{"key": "ram", "text": "RAM is high"}]
+        summaries = [
+            HostSummary(host=n, ram=96, problems=full * (n == "gpu-7"), at=sim.now) for n in names
+        ]
+        sim.emit(HostsHeard(summaries=summaries, listening_since=listening_since))
+        return line(sim.briefing(), "Hosts")
+
+    names = [f"gpu-{number}" for number in range(50)]
+    hear(names, start)
+    sim.advance(360)
+    names.remove("gpu-9")
+    assert hear(names, sim.now) == "49 ok, gpu-7 RAM 96%"  # We were not listening meanwhile.
+    assert hear(names, start) == "48 ok, gpu-7 RAM 96%, gpu-9 silent 6m"
+    assert len(sim.briefing().data["sections"]["hosts"]["reports"]) == 50
+    sim.advance(360)
+    assert hear([], start).endswith("44 more silent")
