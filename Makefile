@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 METADATA := setup.cfg pyproject.toml
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench fleet-demo
 .NOTPARALLEL:
 
 run: $(VENV)/.installed
@@ -22,6 +22,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	@$(BIN)/python -m benchmarks
+
+fleet-demo: $(VENV)/.installed-dev
+	@PATH="$(abspath $(BIN)):$$PATH" examples/fleet_demo.sh
 
 # pip is the last thing that venv puts there, so an interrupted set-up is taken up again.
 $(BIN)/pip:

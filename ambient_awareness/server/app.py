@@ -8,6 +8,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 
 from ambient_awareness.awareness import Awareness
+from ambient_awareness.server.alertmanager import alertmanager_routes
 from ambient_awareness.server.emitting import emit_routes
 from ambient_awareness.server.feed import feed_routes
 from ambient_awareness.server.guard import Guard
@@ -25,6 +26,7 @@ ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
     reading_routes,
     turn_routes,
     emit_routes,
+    alertmanager_routes,
     feed_routes,
     memory_routes,
     metrics_routes,

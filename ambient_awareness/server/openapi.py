@@ -14,6 +14,7 @@ from ambient_awareness import __version__
 from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import Configured, Event
 from ambient_awareness.events.decisions import Decision
+from ambient_awareness.server.alertmanager import AlertmanagerWebhook
 from ambient_awareness.server.memory import Erase, Recall
 from ambient_awareness.server.messages import Json
 from ambient_awareness.server.turns import CommitTurn, OpenTurn
@@ -35,7 +36,8 @@ class Lenient(GenerateJsonSchema):
 
 def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
     adapters = {kind: each._types() for kind, each in kinds.items()}
-    bodies = {each.__name__: TypeAdapter(each) for each in (OpenTurn, CommitTurn, Recall, Erase)}
+    models = (OpenTurn, CommitTurn, Recall, Erase, AlertmanagerWebhook)
+    bodies = {each.__name__: TypeAdapter(each) for each in models}
     references, shared = TypeAdapter.json_schemas(
         [(name, "validation", adapter) for name, adapter in (adapters | bodies).items()],
         ref_template=_SCHEMAS + "{model}",
@@ -92,6 +94,9 @@ def _paths() -> dict[str, Any]:
         "/turns/{id}/abort": _operation("Drain nothing", 204, "Done", _ID),
         "/recall": _operation("Search a user's memory", 200, "The best first", body="Recall"),
         "/erase": _operation("Forget a user", 200, "`erased`", body="Erase"),
+        "/alertmanager": _operation(
+            "Take Alertmanager's webhook", 202, "`firing`, `resolved`", body="AlertmanagerWebhook"
+        ),
     }
     paths = {path: {"get": each} for path, each in gets.items()}
     for path, each in posts.items():

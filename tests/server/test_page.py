@@ -1,16 +1,15 @@
-import shutil
-
 import pytest
 
+from tests.programs import program
+
 api = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
 
 @pytest.fixture
 def page():
+    chromium = program("chromium", "chromium-browser")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import json
 import re
-import shutil
 import socket
 import subprocess
 
 import pytest
 
 from ambient_awareness.server import turns
+from tests.programs import program
 
 
 def note(aware, text, **fields):
@@ -130,10 +130,9 @@ def test_the_openapi_document_describes_the_events(http):
     assert answer.json()["servers"] == [{"url": "/ambient"}]
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
 def test_promtool_accepts_the_metrics(aware, http):
     aware.source("load", every=10)(lambda: {"kind": "system_load", "cpu": 50, "ram": 20})
     aware.tick()
     text = http.get("metrics").text
     assert "ambient_cpu_ratio 0.5" in text and 'ambient_source_up{source="load"} 1' in text
-    subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+    subprocess.run([program("promtool"), "check", "metrics"], input=text, text=True, check=True)
