@@ -49,7 +49,7 @@ class FleetSource(Source):
         self._retry: threading.Timer | None = None
         self._stream, self._number = "", 0  # The last message that was handed on.
         self._listening_since: float | None = None
-        self._judged_at = 0.0
+        self._judged_at = self._fetch_at = 0.0
 
     def resume(self, state: State) -> None:
         stream, _, number = STREAM.value(state).removeprefix(POSITION).partition(":")
@@ -96,9 +96,12 @@ class FleetSource(Source):
     async def _next_batch(self) -> list[Event]:
         found = [] if self._client else await self._subscribe()
         assert self._client
+        # Each batch costs a pass over all hosts, so only a backlog gets more than one a second.
+        await asyncio.sleep(self._fetch_at - time.monotonic())
         messages: list[Any] = []
         with suppress(TimeoutError):
             messages = await self._pull.fetch(BATCH, GATHER)
+        self._fetch_at = time.monotonic() + GATHER * (0 < len(messages) < BATCH)
         await self._client.flush(int(link.TIMEOUT))  # No answer must not pass for no news.
         numbers = [message.metadata.sequence.consumer for message in messages]
         if numbers != list(range(self._delivered + 1, self._delivered + 1 + len(numbers))):
