@@ -82,7 +82,15 @@ WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]
 
 
 def _nats_url(url: str) -> str:
-    if not re.fullmatch(r"(nats|tls)://\S+", url):
+    try:
+        usable = (
+            re.fullmatch(r"(nats|tls)://\S+", url)
+            and urlsplit(url).hostname
+            and urlsplit(url).port != 0
+        )
+    except ValueError:
+        usable = False
+    if not usable:
         raise ValueError("must be a nats:// or tls:// URL")
     return url
 

@@ -53,6 +53,7 @@ class Fleet:
     hosts: FrozenDict[str, HostSummary] = EMPTY
     silent: tuple[str, ...] = ()
     troubled: tuple[str, ...] = ()
+    unheard: int = 0  # Overdue, but we have not been listening for long enough to blame them.
 
 
 def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
@@ -63,6 +64,7 @@ def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
         elif summary.host in hosts or len(hosts) < MAX_HOSTS:
             hosts[summary.host] = summary
     was_silent, silent, troubled = set(fleet.silent), [], []
+    unheard = 0
     for name, host in list(hosts.items()):
         heard_at, patience = host.at or 0.0, SILENT_TICKS * host.every
         # While we could not listen, a host's silence says nothing about the host.
@@ -74,19 +76,17 @@ def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
                 silent.append(name)
         elif host.problems:
             troubled.append(name)
+        elif now - heard_at > patience:
+            unheard += 1
     troubled.sort(key=lambda name: (hosts[name].problems[0].severity != "critical", name))
-    return Fleet(FrozenDict(hosts), tuple(sorted(silent)), tuple(troubled))
+    return Fleet(FrozenDict(hosts), tuple(sorted(silent)), tuple(troubled), unheard)
 
 
 def _trouble(host: HostSummary) -> str:
     first = host.problems[0]
     metric = first.key.partition(":")[0]
-    level = getattr(host, metric) if metric in ("cpu", "ram", "disk", "vram") else None
-    text = (
-        first.text[:40]
-        if level is None
-        else f"{metric.upper().replace('DISK', 'disk')} {level:.0f}%"
-    )
+    level = getattr(host, metric) if metric in ("cpu", "ram") else None
+    text = first.text[:40] if level is None else f"{metric.upper()} {level:.0f}%"
     others = len(host.problems) - 1 + host.unlisted
     return f"{host.host[:30]} {text}" + f" +{others}" * bool(others)
 
@@ -96,7 +96,7 @@ def _line(fleet: Fleet, now: float) -> str | None:
         return None
     troubled = fleet.troubled[: _NAMED - min(len(fleet.silent), _NAMED // 2)]
     silent = fleet.silent[: _NAMED - len(troubled)]
-    parts = [f"{len(fleet.hosts) - len(fleet.troubled) - len(fleet.silent)} ok"]
+    parts = [f"{len(fleet.hosts) - len(fleet.troubled) - len(fleet.silent) - fleet.unheard} ok"]
     parts += (_trouble(fleet.hosts[name]) for name in troubled)
     parts += (
         f"{name[:30]} silent {duration(now - (fleet.hosts[name].at or 0))}" for name in silent
@@ -105,6 +105,7 @@ def _line(fleet: Fleet, now: float) -> str | None:
         "in trouble": len(fleet.troubled) - len(troubled),
         "silent": len(fleet.silent) - len(silent),
     }
+    parts += [f"{fleet.unheard} not heard lately"] * bool(fleet.unheard)
     return ", ".join([*parts, *(f"{count} more {what}" for what, count in rest.items() if count)])
 
 

@@ -15,6 +15,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_name
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HOSTS, POSITION, STREAM, HostsHeard, HostSummary
 from ambient_awareness.state import State
@@ -23,7 +24,8 @@ from ambient_awareness.targets import Nats
 BATCH = 1000
 GATHER = 1.0
 RETRY = 2.0
-SILENT_KEY = "hosts:silent"
+KEYS = "fleet:"  # Problems with this prefix are ours to clear.
+SILENT_KEY = f"{KEYS}silent"
 MAX_HOST_PROBLEMS = 500
 
 # Whoever may publish can report, but can neither approve a remedy nor drain or erase a user.
@@ -102,7 +104,8 @@ class FleetSource(Source):
         with suppress(TimeoutError):
             messages = await self._pull.fetch(BATCH, GATHER)
         self._fetch_at = time.monotonic() + GATHER * (0 < len(messages) < BATCH)
-        await self._client.flush(int(link.TIMEOUT))  # No answer must not pass for no news.
+        if not messages:  # A dead link or a deleted stream must not pass for no news.
+            await self._pull.consumer_info()
         numbers = [message.metadata.sequence.consumer for message in messages]
         if numbers != list(range(self._delivered + 1, self._delivered + 1 + len(numbers))):
             raise link.LinkError("a message went missing on the way, so it is asked for again")
@@ -179,14 +182,14 @@ def _problems(state: State, heard: HostsHeard) -> Iterator[Event]:
     ]
     listed.sort(key=lambda pair: pair[1].severity != "critical")
     wanted = {
-        f"host:{name}:{each.key}"[:200]: (f"{name}: {each.text[:200]}", each.severity)
+        safe_name(f"{KEYS}{name}:{each.key}"): (f"{name}: {each.text[:200]}", each.severity)
         for name, each in listed[:MAX_HOST_PROBLEMS]
     }
     if count := len(fleet.silent):
         names = ", ".join(fleet.silent[:3]) + ", …" * (count > 3)
         wanted[SILENT_KEY] = f"{count} host{'s' * (count > 1)} silent: {names}", "warning"
     for key, alert in state.alerts.items():
-        if alert.standing and key.startswith(("host:", SILENT_KEY)) and key not in wanted:
+        if alert.standing and key.startswith(KEYS) and key not in wanted:
             yield events.ProblemCleared(key=key)
     for key, (text, severity) in wanted.items():
         known = state.alerts.get(key)

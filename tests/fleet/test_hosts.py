@@ -19,7 +19,7 @@ def test_the_line_names_the_troubled_and_the_silent_and_the_json_has_every_host(
     hear(names, start)
     sim.advance(360)
     names.remove("gpu-9")
-    assert hear(names, sim.now) == "49 ok, gpu-7 RAM 96%"  # We were not listening meanwhile.
+    assert hear(names, sim.now) == "48 ok, gpu-7 RAM 96%, 1 not heard lately"
     assert hear(names, start) == "48 ok, gpu-7 RAM 96%, gpu-9 silent 6m"
     assert len(sim.briefing().data["sections"]["hosts"]["reports"]) == 50
     sim.advance(360)

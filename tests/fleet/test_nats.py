@@ -168,16 +168,16 @@ def test_hosts_problems_silence_and_outages_reach_the_briefing(
     ).start()
     agent.emit(events.Problem(key="fan", text="fan stopped"))
     until(lambda: line(aware.briefing(), "Hosts") == "2 ok, a fan stopped")
-    until(lambda: "host:a:fan" in aware.state.alerts)
+    until(lambda: "fleet:a:fan" in aware.state.alerts)
     for other in others:
         other.kill()
     until(lambda: "2 hosts silent: b, c" in aware.briefing().text)
-    assert set(aware.state.alerts) == {"host:a:fan", "hosts:silent"}
+    assert set(aware.state.alerts) == {"fleet:a:fan", "fleet:silent"}
     nats.kill()
     until(lambda: aware.briefing().data["stale"] == ["nats"])
     agent.emit(events.ProblemCleared(key="fan"))
     nats.start()
-    until(lambda: "host:a:fan" not in aware.state.alerts and not aware.briefing().data["stale"])
+    until(lambda: "fleet:a:fan" not in aware.state.alerts and not aware.briefing().data["stale"])
     agent.stop()
     until(lambda: line(aware.briefing(), "Hosts").startswith("0 ok, b silent"))
 
@@ -227,3 +227,11 @@ def test_tls_and_a_password_are_used_and_a_wrong_one_is_named(make, tmp_path, mo
         until(lambda: aware.status()["sources"]["nats"]["state"] == "ok")
     finally:
         server.kill()
+
+
+def test_a_stream_that_is_deleted_is_read_anew(nats, make, until):
+    aware = make(config={"nats": nats.url}, clock=None).start()
+    for text in ("first", "second"):
+        nats.publish({"kind": "note", "text": text})
+        until(lambda text=text: text in aware.briefing().text)
+        nats.ask(lambda js, info: js.delete_stream(info.config.name))
