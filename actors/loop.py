@@ -60,7 +60,7 @@ class Wiring:
     def __post_init__(self) -> None:
         self.subscriptions = Subscriptions(self.bus, self.faults)
         self.jobs = Jobs(self.emit, self.faults)
-        self.bus.emitted.connect(self.queue)
+        self.bus.emitted.connect(self._wake)
 
     def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
         """`False` when the mailbox was full."""
@@ -74,10 +74,18 @@ class Wiring:
         return self.send(event)
 
     def send(self, event: Event) -> bool:
-        """Put an admitted event on the bus."""
-        return all(taken for _, taken in self.bus.emitted.send(event))
+        """Queue an admitted event. The bus is told once a burst, as a signal costs half a fold."""
+        taken = self.mailbox.put(event)
+        if (aggregator := self.aggregator) and not aggregator.is_woken:
+            self.bus.emitted.send(event)
+        return taken
+
+    def _wake(self, event: Event) -> None:
+        if aggregator := self.aggregator:
+            aggregator.wake()
 
     def queue(self, event: Event) -> bool:
+        """The same for a turn, which cannot spare even that."""
         taken = self.mailbox.put(event)
         if aggregator := self.aggregator:
             aggregator.wake()

@@ -30,7 +30,7 @@ class Actor:
         self._restart: threading.Timer | None = None
         self._lifecycle = threading.RLock()
         self._back_off = FIRST_BACK_OFF
-        self._woken = False
+        self.is_woken = False
         self.stopped = False
         self.busy_since: float | None = None  # Set by actors that run foreign code.
 
@@ -49,12 +49,12 @@ class Actor:
             # In the global registry, the host's `stop_all` would stop it, or wait on a hung poll.
             pykka.ActorRegistry.unregister(ref)
             running.wait()
-            self._ref, self._woken = ref, False
+            self._ref, self.is_woken = ref, False
         self.wake()
 
     def wake(self) -> None:
-        if not self._woken and (ref := self._ref):
-            self._woken = True
+        if not self.is_woken and (ref := self._ref):
+            self.is_woken = True
             try:  # noqa: SIM105  (on a turn's path, where `suppress` costs too much)
                 ref.tell(None)
             except pykka.ActorDeadError:
@@ -90,7 +90,7 @@ class Actor:
     def _receive(self, question: Callable[[], Any] | None) -> Any:
         try:
             if question is None:
-                self._woken = False
+                self.is_woken = False
                 return self.work()
             return question()
         except BaseException as error:  # pykka answers `SystemExit` by stopping every actor.

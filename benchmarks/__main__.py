@@ -9,7 +9,10 @@ from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = ["tokens", "fleet", "turns", "replaying", "workspace", "baseline", "recall", "hook"]
+NAMES = [
+    *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
+    *("fleet", "idle", "workspace"),
+]
 
 
 def _amount(value: float, unit: str) -> str:

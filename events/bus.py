@@ -11,5 +11,7 @@ class Bus:
     """
 
     def __init__(self) -> None:
-        self.emitted = Signal("An admitted event, as the sender, on its way to the aggregator.")
+        self.emitted = Signal(
+            "A burst of events is waiting for the aggregator. The sender is its first."
+        )
         self.folded = Signal("A tuple of events in the order of record, just published.")

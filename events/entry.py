@@ -14,6 +14,7 @@ from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 from ambient_awareness.events.presence import Heartbeat
 
 _LIBRARY_ONLY = (Decision, Configured)
+_VALIDATING = vars(Record)["__init__"]
 _PLAIN = frozenset({type(None), bool, int, float})
 
 
@@ -52,7 +53,7 @@ class Entry:
             event = class_of(given, self.kinds)._from_fields(given)
         elif isinstance(given, Event):
             # A `@dataclass` on the host's class replaces the constructor that validates.
-            checked = vars(Record)["__init__"] is type(given).__init__
+            checked = _VALIDATING is type(given).__init__
             event = given if checked else given._from_fields(vars(given))
         elif isinstance(given, Mapping):
             return self.validate(dict(given))

@@ -31,7 +31,8 @@ class AlertmanagerWebhook(Body):
 def event_for(alert: PrometheusAlert) -> Event:
     name = alert.labels.get("alertname") or "unnamed"
     key = f"prometheus:{name}:{alert.fingerprint}"
-    if alert.status == "resolved":
+    # The severity "none" marks an alert that always fires, to show that alerting works.
+    if alert.status == "resolved" or alert.labels.get("severity") == "none":
         return ProblemCleared(key=key)
     annotations = alert.annotations or {}
     said = (annotations.get(each, "").strip() for each in ("summary", "description", "message"))

@@ -6,17 +6,30 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import (  # noqa: F401  (handlers)  # noqa: F401
+from ambient_awareness.state import (  # noqa: F401  (importing one registers its @folds)
     alerts,
+    attention,
+    baseline,
+    crashes,
     erasing,
+    files,
+    forecasts,
+    git,
     hushing,
     jobs,
+    news,
     presence,
+    problems,
     processes,
+    remedies,
+    reports,
     restoring,
+    rules,
+    sources,
     turns,
     whereabouts,
     work,
+    workspace,
 )
 from ambient_awareness.state.handlers import handlers_for
 from ambient_awareness.state.model import State
@@ -29,7 +42,11 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     if at is None:
         at = state.now
         event = evolve(event, at=at)
-    if event.observes and not _is_own(event.source) and (state.observed_at or -1) < at:
+    if (
+        event.observes
+        and not (event.source and _is_own(event.source))
+        and (state.observed_at or -1) < at
+    ):
         state = evolve(state, now=at if at > state.now else state.now, observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
@@ -44,9 +61,9 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     return state
 
 
-def _is_own(source: str | None) -> bool:
+def _is_own(source: str) -> bool:
     """What the library or one of its jobs says is no new look at the world."""
-    return source is not None and (source == LIBRARY or source.startswith("job:"))
+    return source == LIBRARY or source.startswith("job:")
 
 
 def step(
@@ -60,6 +77,8 @@ def step(
     """Fold an event and every decision that it leads to, telling `folded` of each."""
     before, state = state, fold(state, event, extensions)
     folded(event, state)
+    if state.ticks == before.ticks and not (state.alerts or state.remedies):
+        return state
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     while alerts.needs_deciding(before, state):
         before = state

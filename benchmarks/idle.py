@@ -1,0 +1,58 @@
+"""An idle instance with only the system source, against Glances on the same figures."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from benchmarks.measuring import Row
+
+_INTERVAL = 30
+_WINDOW = 4 * _INTERVAL
+_OURS = """
+import threading
+from ambient_awareness import Awareness
+Awareness(config={"sources": ["system"]}).start()
+threading.Event().wait()
+"""
+_GLANCES = [
+    *("-m", "glances", "--quiet", "--time", str(_INTERVAL), "--disable-check-update"),
+    *("--disable-plugin", "all", "--enable-plugin", "cpu,mem,fs,uptime", "--disable-process"),
+]
+
+
+def _cpu(process: psutil.Process) -> float:
+    """From the scheduler, in seconds: the ticks that psutil reads are too coarse for this."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
+def run(scratch: Path) -> Iterator[Row]:
+    if sys.platform != "linux":
+        print("idle: skipped, as it reads /proc", file=sys.stderr)
+        return
+    homeless = {"HOME": str(scratch)}
+    both = [
+        psutil.Popen(
+            [sys.executable, *words], stdout=subprocess.DEVNULL, stdin=subprocess.PIPE, env=homeless
+        )
+        for words in (["-c", _OURS], _GLANCES)
+    ]
+    try:
+        time.sleep(_INTERVAL + 10)
+        before = [_cpu(each) for each in both]
+        time.sleep(_WINDOW)
+        assert all(each.poll() is None for each in both)
+        cpu = [
+            (_cpu(each) - start) * 60 / _WINDOW for each, start in zip(both, before, strict=True)
+        ]
+        memory = [each.memory_info().rss / 2**20 for each in both]
+    finally:
+        for each in both:
+            each.kill()
+            each.wait()
+    yield Row("idle CPU a minute, system source only", cpu[0], "Glances", cpu[1], 1)
+    yield Row("its memory", memory[0], "Glances", memory[1], 1.25, "MiB")
