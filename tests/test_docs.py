@@ -1,10 +1,15 @@
+import configparser
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
-from ambient_awareness import Config
+from ambient_awareness import Awareness, Config
+from ambient_awareness.cli.group import ambient
 from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.renderers.layout import BUILT_IN, SLOTS
+from ambient_awareness.server import create_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,6 +36,40 @@ def test_every_config_key_and_event_kind_is_documented():
     ):
         text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
         assert [name for name in names if f"| `{name}` |" not in text and name[0] != "_"] == []
+
+
+def read(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def test_every_route_is_documented():
+    app = create_app(Awareness(config={"sources": []}), "token")
+    paths = {re.sub(r"{.*?}", "ID", route.path) for route in app.routes}
+    documented = set(re.findall(r"`(?:GET |POST )?(/[\w./]*)[`?]", read("docs/server.md")))
+    assert paths - documented == set()
+
+
+def test_every_command_and_extra_is_in_the_readme():
+    text, setup = read("README.md"), configparser.ConfigParser()
+    setup.read_string(read("setup.cfg"))
+    assert [name for name in ambient.commands if f"`ambient {name}" not in text] == []
+    assert {name for name in setup["options.extras_require"] if f"`{name}`" not in text} <= {"dev"}
+
+
+def test_every_section_is_documented_with_its_priority():
+    text, priorities = read("docs/briefing.md"), {}
+    assert [name for name in (*BUILT_IN, "hosts") if f"`{name}`" not in text] == []
+    for names, numbers in re.findall(r"^\|[^|]+\| (`[^|]+`) \| ([\d, ]+) \|", text, re.M):
+        priorities.update(zip(re.findall(r"\w+", names), numbers.split(", "), strict=True))
+    for slot in SLOTS:
+        assert slot.priority > 100 or priorities[slot.section] == str(slot.priority), slot.section
+
+
+def test_every_argument_and_call_of_awareness_is_documented():
+    text = read("docs/embedding.md")
+    public = [name for name in dir(Awareness) if not name.startswith("_")]
+    names = [*inspect.signature(Awareness).parameters, *public]
+    assert [name for name in names if not re.search(rf"^\|[^|]*`{name}[(`]", text, re.M)] == []
 
 
 def test_links_lead_somewhere():
