@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 METADATA := setup.cfg pyproject.toml
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test lint bench fleet-demo
+.PHONY: run test lint bench soak fleet-demo
 .NOTPARALLEL:
 
 run: $(VENV)/.installed
@@ -22,6 +22,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	@$(BIN)/python -m benchmarks
+
+soak: $(VENV)/.installed-dev
+	@$(BIN)/python -m benchmarks.soak
 
 fleet-demo: $(VENV)/.installed-dev
 	@PATH="$(abspath $(BIN)):$$PATH" examples/fleet_demo.sh

@@ -1,0 +1,1 @@
+"""Long runs and floods, which must stay bounded."""
