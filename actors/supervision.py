@@ -55,10 +55,13 @@ class Actor:
     def wake(self) -> None:
         if not self.is_woken and (ref := self._ref):
             self.is_woken = True
-            try:  # noqa: SIM105  (on a turn's path, where `suppress` costs too much)
+            try:
                 ref.tell(None)
             except pykka.ActorDeadError:
                 pass
+            except BaseException:  # A Ctrl-C here must not leave the actor asleep for good.
+                self.is_woken = False
+                raise
 
     def ask(self, question: Callable[[], Any], timeout: float) -> Any:
         """Run `question` on the actor's thread. `None` when the actor is down or fails."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
 from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.host import TOLD_OF_FORKS, LeftInParent, renew_locks, uninterrupted
 from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
@@ -80,16 +81,30 @@ class Awareness(Conversation, Registering):
         self._loop: Loop | None = None
         self._agent: Agent | None = None
         self._lock = threading.RLock()
+        self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
         self._reader.publish(fold(State(), self._configured()))
         self.briefing = self._reader.briefing  # type: ignore[method-assign]  # One call less.
+        TOLD_OF_FORKS.add(self)
 
     def start(self, timeout: float = POLL_WAIT) -> Self:
         """Returns once the first pass is published, or after `timeout` with what there is."""
-        deadline = time.monotonic() + timeout
-        with self._lock:
+        deadline, was_running = time.monotonic() + timeout, self._loop is not None
+        try:
+            loop = self._running_loop()
+            loop.wait_polled(timeout)
+            loop.wait_published(max(deadline, time.monotonic() + 0.25))
+        except BaseException:
+            if not was_running:
+                self.stop()
+            raise
+        return self
+
+    def _running_loop(self) -> Loop:
+        with self._lock, uninterrupted():
             if self._loop is None:
+                self._has_threads = True
                 self._builtin = self._new_sources()
                 configured = self._configured()
                 state, writers = self._storage.open(self.state, configured)
@@ -106,13 +121,15 @@ class Awareness(Conversation, Registering):
                 self._loop = Loop(
                     self._wiring, sources, writers, every, webhook, self._storage.folder
                 )
-            loop = self._loop
-        loop.wait_polled(timeout)
-        loop.wait_published(max(deadline, time.monotonic() + 0.25))
-        return self
+            return self._loop
 
     def stop(self) -> None:
         """Fold what is waiting and end the threads. The last briefing stays, and ages."""
+        if not isinstance(self._loop, LeftInParent):
+            with uninterrupted():
+                self._stop()
+
+    def _stop(self) -> None:
         with self._lock:
             loop, self._loop = self._loop, None
         if loop:
@@ -121,11 +138,29 @@ class Awareness(Conversation, Registering):
         if agent:
             self._wiring.bus.folded.disconnect(agent.hear)
             agent.stop()
+        if loop:
             try:
                 self._locator.save()
             except OSError as error:
                 self._wiring.faults.report("visits", error)
             self._memory.close()
+        with self._lock:
+            self._has_threads = self._loop is not None
+
+    def _after_fork(self) -> None:
+        """Parts are swapped here, so that no call has to check which process it is in."""
+        if isinstance(self._loop, LeftInParent):
+            return
+        wiring = self._wiring
+        renew_locks(self, self._reader, self._locator, wiring.mailbox, wiring.faults, wiring.jobs)
+        if self._has_threads:
+            self._storage.leave_to_parent()
+            for name in ("_loop", "_lock", "_wiring", "_memory", "_locator", "_turn_ids"):
+                setattr(self, name, LeftInParent(getattr(self, name)))
+        else:
+            wiring.subscriptions.renew_locks()
+            self._memory.renew_locks()
+            self._new_turn_ids()
 
     def __enter__(self) -> Self:
         try:

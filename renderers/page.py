@@ -1,7 +1,6 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from ambient_awareness.renderers import personal, trouble
 from ambient_awareness.renderers.budget import Fitted, fit
@@ -134,7 +133,7 @@ class Reading:
         self.interrupts_shown = tuple(each.number for each in shown)
         self.cursor = cursor_after(state.news_number, view.drains, self.interrupts_shown)
 
-    @cached_property
+    @property
     def lines(self) -> list[Line]:
         return self.view.lines(self._stale)
 

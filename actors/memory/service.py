@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.host import renew_locks
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.loop import Wiring
 from ambient_awareness.actors.memory.keeper import Keeper
@@ -89,6 +90,9 @@ class Memory:
         remember = self._config.remember
         self._keeper = Keeper(vault, self._hosted, remember, wiring.emit, wiring.faults)
         return self._keeper
+
+    def renew_locks(self) -> None:
+        renew_locks(self._vault)
 
     def close(self) -> None:
         if self._complete:

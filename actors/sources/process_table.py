@@ -35,7 +35,7 @@ class Process(NamedTuple):
 
 def read_process(pid: int) -> Process | None:
     """`None` when it is not running. Raises `PermissionError` when that cannot be told."""
-    if not _PROC:
+    if sys.platform == "win32" or not _PROC:
         return _ask_psutil(pid)
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:

@@ -1,6 +1,7 @@
 """What is using the machine, and whether the watched processes run."""
 
 import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -123,6 +124,8 @@ class ProcessesSource(Source):
 
 def _is_crowded() -> bool:
     """A guess at a busy machine, for before its load has been measured."""
+    if sys.platform == "win32":
+        return False
     try:
         return 100 * os.getloadavg()[0] / (os.cpu_count() or 1) >= BUSY_CPU
     except (AttributeError, OSError):

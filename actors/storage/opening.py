@@ -14,6 +14,7 @@ from ambient_awareness.state.restoring import restore
 from ambient_awareness.state.section import Section
 
 if TYPE_CHECKING:
+    from ambient_awareness.actors.storage.recorder import Recorder
     from ambient_awareness.actors.storage.store import Store
 
 Location = str | os.PathLike[str] | None
@@ -35,6 +36,7 @@ class Storage:
         self._config, self._extensions, self._faults = config, extensions, faults
         self._now = now
         self._store: Store | None = None
+        self._recorder: Recorder | None = None
 
     def open(self, state: State, configured: Configured) -> tuple[State, list[Writer]]:
         """The state to run from, and the writers to start. Raises when either cannot be used."""
@@ -64,6 +66,7 @@ class Storage:
                 raise
             recorder.begin_with(state)
             writers.append(recorder)
+            self._recorder = recorder
         return state, writers
 
     def abandon(self, writers: Sequence[Writer]) -> None:
@@ -71,6 +74,11 @@ class Storage:
         for writer in writers:
             writer.finish()
         self._store = None
+
+    def leave_to_parent(self) -> None:
+        """A forked child's copy of the recording's descriptor would keep the file locked."""
+        if self._recorder:
+            self._recorder.finish()
 
     def status(self) -> dict[str, Any]:
         faults = self._faults.current()

@@ -7,6 +7,7 @@ import select
 import struct
 import sys
 from pathlib import Path
+from typing import Any
 
 MODIFY, ATTRIB, CLOSE_WRITE = 0x2, 0x4, 0x8
 MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x40, 0x80, 0x100, 0x200
@@ -26,10 +27,16 @@ class NoNotifications(Exception):
 
 
 class Inotify:
+    _libc: ctypes.CDLL
+    _bell: int
+    _poll: Any
+
     def __init__(self) -> None:
         if sys.platform != "linux":
             raise NoNotifications("file notifications need Linux")
         self._libc = ctypes.CDLL(None, use_errno=True)
+        if not hasattr(self._libc, "inotify_init1"):
+            raise NoNotifications("this system has no inotify")
         self._descriptor: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self._descriptor < 0:
             raise NoNotifications(f"inotify: {os.strerror(ctypes.get_errno())}")
@@ -78,7 +85,8 @@ class Inotify:
 
     def interrupt(self) -> None:
         """Any thread, before `close`."""
-        os.eventfd_write(self._bell, 1)
+        if sys.platform == "linux":
+            os.eventfd_write(self._bell, 1)
 
     def close(self) -> None:
         os.close(self._descriptor)

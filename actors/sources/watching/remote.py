@@ -1,6 +1,7 @@
 """File systems where inotify hears only of what this machine itself writes."""
 
 import os
+import sys
 from pathlib import Path
 
 MOUNTS = Path("/proc/self/mountinfo")
@@ -9,6 +10,8 @@ _SHARED = ("nfs", "cifs", "smb", "9p", "ceph", "lustre", "gpfs", "afs", "vboxsf"
 
 def remote_kind(device: int) -> str | None:
     """The type of the file system on `device`, if others can write to it unheard."""
+    if sys.platform != "linux":
+        return None
     try:
         rows = MOUNTS.read_text(errors="replace").splitlines()
     except OSError:
