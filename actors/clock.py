@@ -16,7 +16,7 @@ from ambient_awareness.actors.supervision import Actor
 from ambient_awareness.events.fields import offset_of, zone_named
 
 # Waits do not count time spent suspended, so this is also how soon a wake-up is noticed.
-_LONGEST_WAIT = 5.0
+_LONGEST_WAIT = 15.0
 _MIN_GAP = 5.0
 
 

@@ -6,6 +6,7 @@ against the use of the group that has it, not against the use of the innermost g
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -65,14 +66,19 @@ class Cgroups:
             mounts = [mount for mount in self._mounts if mount.fstype == "cgroup2"]
         else:
             return {}
-        if ".." in own.parts:  # we were moved out of the namespace whose groups are mounted
-            return {}
-        return {
-            group: Path(mount.point, group.relative_to(mount.root))
-            for mount in mounts
-            for group in (own, *own.parents)
-            if group.is_relative_to(mount.root)
-        }
+        return _in_sight(own, tuple(mounts))
+
+
+@lru_cache(maxsize=16)
+def _in_sight(own: PurePosixPath, mounts: tuple[Mount, ...]) -> dict[PurePosixPath, Path]:
+    if ".." in own.parts:  # we were moved out of the namespace whose groups are mounted
+        return {}
+    return {
+        group: Path(mount.point, group.relative_to(mount.root))
+        for mount in mounts
+        for group in (own, *own.parents)
+        if group.is_relative_to(mount.root)
+    }
 
 
 def _memory_v1(folder: Path) -> tuple[int, int] | None:
@@ -136,6 +142,7 @@ def _number(file: Path) -> int | None:
 
 def _text(file: Path) -> str:
     try:
-        return os.fsdecode(file.read_bytes()).strip()
+        with open(file, "rb", buffering=0) as opened:
+            return os.fsdecode(opened.read()).strip()
     except OSError:
         return ""

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -28,6 +29,7 @@ def read_mounts(proc: Path) -> list[Mount]:
     return list({mount.point: mount for mount in mounts}.values())
 
 
+@lru_cache(maxsize=1024)
 def _parse(line: str) -> Mount:
     view, _, file_system = line.partition(" - ")
     _id, _parent, device, root, point, *_ = view.split(" ")
