@@ -57,6 +57,7 @@ class Aggregator(Actor):
             taken.popleft()
             if time.monotonic() >= self.busy_since + _PUBLISH_EVERY:
                 self._publish()
+                self._mailbox.overtake(taken)
                 self.busy_since = time.monotonic()
         self._publish()
         self.busy_since = None

@@ -1,7 +1,8 @@
 """The aggregator's bounded queue."""
 
 import threading
-from collections.abc import Hashable
+from collections import deque
+from collections.abc import Hashable, Iterable
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
@@ -19,6 +20,8 @@ _RESERVED_FOR = (
     events.SourcePolled,
     events.SourceFailed,
 )
+_BEAR_ON_ALL = {events.Configured, events.AlertSilenced}
+_BEAR_ON_ONE = {events.Problem, events.ProblemCleared, events.AlertAcknowledged}
 
 Barrier = threading.Event
 
@@ -33,6 +36,7 @@ class Mailbox:
         self._waiting: list[Event | Barrier] = []
         self._slots: dict[Hashable, int] = {}
         self._lock = threading.RLock()  # A signal handler may emit in the middle of an emit.
+        self._urgent: set[str] = set()  # The keys of critical problems that may be waiting.
         self._untold = 0
         self.dropped = self.merged = 0
 
@@ -52,8 +56,31 @@ class Mailbox:
                     return False
                 if key is not None:
                     self._slots[key] = len(waiting)
+            if type(event) is events.Problem and event.severity == "critical":
+                self._note_urgent(event.key)
             waiting.append(event)
             return True
+
+    def _note_urgent(self, key: str) -> None:
+        if len(self._urgent) >= MERGE_FROM:
+            self._urgent.clear()
+        self._urgent.add(key)
+
+    def overtake(self, taken: deque[Event | Barrier]) -> None:
+        """Move critical problems to the front of a long backlog, from `taken` and from here.
+
+        What bears on them moves too, in its order, so that they end up as they would have.
+        """
+        if not (self._urgent and MERGE_FROM <= len(taken) <= CAPACITY + RESERVE):
+            return
+        with self._lock:
+            keys, self._urgent = self._urgent, set()
+            ahead, behind = _split(taken, keys)
+            later, self._waiting = _split(self._waiting, keys)
+            if later:
+                self._slots.clear()
+        taken.clear()
+        taken += ahead + later + behind
 
     def put_first(self, event: Event) -> None:
         with self._lock:
@@ -78,6 +105,20 @@ class Mailbox:
 
     def __len__(self) -> int:
         return len(self._waiting)
+
+
+def _split(
+    items: Iterable[Event | Barrier], keys: set[str]
+) -> tuple[list[Event | Barrier], list[Event | Barrier]]:
+    """Those that bear on the problems with these keys, and the rest."""
+    bearing: list[Event | Barrier] = []
+    rest: list[Event | Barrier] = []
+    for item in items:
+        bears = type(item) in _BEAR_ON_ALL or (
+            type(item) in _BEAR_ON_ONE and vars(item)["key"] in keys
+        )
+        (bearing if bears else rest).append(item)
+    return bearing, rest
 
 
 def _is_vital(event: Event) -> bool:
