@@ -14,6 +14,11 @@ log = logging.getLogger("ambient_awareness")
 _MAX_FAULTS = 256
 
 
+def _is_ours(error: object) -> bool:
+    """The library's own errors explain themselves."""
+    return type(error).__module__.startswith("ambient_awareness.")
+
+
 def describe(error: BaseException) -> str:
     """One masked line. Even an exception's `__str__` is foreign code."""
     try:
@@ -21,9 +26,7 @@ def describe(error: BaseException) -> str:
     except BaseException:
         detail = ""
     kind = type(error)
-    if not (
-        detail and kind.__module__.startswith("ambient_awareness.")
-    ):  # Ours explain themselves.
+    if not (detail and _is_ours(error)):
         detail = f"{kind.__name__}: {detail}" if detail else kind.__name__
     return safe_text(detail, 300)
 
@@ -45,7 +48,11 @@ class Faults:
         if is_new:
             # No `exc_info`: a handler would print the exception's text unmasked.
             frames = [] if isinstance(error, str) else traceback.extract_tb(error.__traceback__)
-            where = f" (at {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+            where = (
+                f" (at {frames[-1].filename}:{frames[-1].lineno})"
+                if frames and not _is_ours(error)
+                else ""
+            )
             log.warning("%s: %s%s", name, text, where)
 
     def recover(self, name: str) -> None:

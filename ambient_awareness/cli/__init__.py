@@ -14,6 +14,9 @@ def main() -> None:
         from ambient_awareness.integrations.claude_code import run_hook
 
         run_hook(words[2:])
-    from ambient_awareness.cli.group import dispatch
+    try:
+        from ambient_awareness.cli.group import dispatch
+    except KeyboardInterrupt:
+        sys.exit(130)
 
     dispatch()

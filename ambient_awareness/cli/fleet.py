@@ -54,5 +54,5 @@ def agent(
         raise click.UsageError("give --nats URL, or set `nats` in the config")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Awareness(paths, config=settings, **arguments):
-        click.echo("Publishing to the fleet; Ctrl-C stops", err=True)
+        click.echo("Watching, and publishing whenever NATS answers; Ctrl-C stops", err=True)
         threading.Event().wait()
