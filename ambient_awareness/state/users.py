@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, LocalWeather
@@ -42,10 +43,11 @@ NOBODY = User()
 
 
 def update_user(state: State, name: str, **changes: object) -> State:
-    """Change a user, or add one. Over `max_users`, the longest silent goes."""
+    """Change a user, or add one. Over `max_users`, the longest silent go."""
     user = evolve(state.users.get(name, NOBODY), **changes)
     is_active = "spoke_at" in changes or "seen_at" in changes
     users = state.users.put(name, user) if is_active else state.users.replace(name, user)
-    while len(users) > state.settings.max_users:
-        users = users.without(next(iter(users)))
+    if (excess := len(users) - state.settings.max_users) > 0:
+        # Several at once: a dict that has lost an entry is many times slower to copy.
+        users = users.without(*islice(users, excess + state.settings.max_users // 100))
     return evolve(state, users=users)
