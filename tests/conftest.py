@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +18,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A shell starts background jobs with SIGINT ignored, which the processes under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 START = "2026-03-05T14:00:00+01:00"
 

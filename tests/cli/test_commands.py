@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -115,7 +116,11 @@ def test_watch_follows_the_repository_in_a_terminal(git, tmp_path):
     (tmp_path / "quick.toml").write_text("tick_seconds = 0.1")
     ours, theirs = pty.openpty()
     command = [*COMMAND, "watch", git.path, "--config", tmp_path / "quick.toml"]
-    with subprocess.Popen(command, stdout=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+    with (
+        subprocess.Popen(command, stdout=theirs, env=os.environ | {"TERM": "xterm"}) as process,
+        ExitStack() as cleanup,
+    ):
+        cleanup.callback(process.kill)
         os.close(theirs)
 
         def read_until(text):
@@ -128,5 +133,6 @@ def test_watch_follows_the_repository_in_a_terminal(git, tmp_path):
         read_until(b"topic")
         process.send_signal(signal.SIGINT)
         read_until(b"\x1b[?1049l")  # The terminal is given back.
+        process.wait(30)
     os.close(ours)
     assert process.returncode == 0
