@@ -118,3 +118,14 @@ def test_eight_threads_that_emit_and_take_turns_lose_nothing(make):
     for me in range(8):
         listen(me)
         assert heard[me] == everything
+
+
+def test_with_no_store_the_newest_exchanges_are_recalled_and_the_rest_let_go(make):
+    aware = make(config={"max_memories": 5}).start()
+    for number in range(100):
+        with aware.turn(f"walrus {number}") as turn:
+            turn.reply("yes")
+    aware.flush()
+    assert len(aware._memory._vault.waiting) <= 10
+    recalled = {each.text for each in aware.recall("walrus", limit=50)}
+    assert recalled == {f"walrus {number}" for number in range(95, 100)}

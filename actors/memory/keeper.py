@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness import events
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.actors.memory.vault import MAX_IN_MEMORY, Vault
+from ambient_awareness.actors.memory.vault import Vault
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict
@@ -46,8 +46,9 @@ class Keeper(Writer):
                 (self._hosted or vault).add(entry)
         if vault.path:
             is_due = recount or bool(vault.waiting)
-        else:  # With no store, they wait until they are needed or many.
-            is_due = bool(vault.erasing) or len(vault.waiting) > MAX_IN_MEMORY
+        else:  # With no store, they are indexed only when they are needed.
+            vault.shed()
+            is_due = bool(vault.erasing)
         if is_due:
             super().hear(folded, state)
 

@@ -36,6 +36,15 @@ class Vault:
         else:
             self.lost += 1
 
+    def shed(self) -> None:
+        """Drop what waits and would be trimmed at once. An exchange is up to two items."""
+        if len(self.waiting) > 2 * self._most and self.lock.acquire(blocking=False):
+            try:
+                while len(self.waiting) > 2 * self._most and not isinstance(self.waiting[0], str):
+                    self.waiting.popleft()
+            finally:
+                self.lock.release()
+
     @property
     def is_empty(self) -> bool:
         return not (self.waiting or self._archive or (self.path and self.path.exists()))
