@@ -37,14 +37,20 @@ class Timers:
             heapq.heappush(self._heap, (due, next(self._order), callback))
         self.changed.set()
 
-    def every(self, period: float, callback: Callable[[float | None], None]) -> None:
-        """Call `callback(gap)` each period. After a gap it is called once, with its length."""
+    def every(
+        self, period: float, callback: Callable[[float | None], None], slack: float = _MIN_GAP
+    ) -> None:
+        """Call `callback(gap)` each period. After a gap it is called once, with its length.
+
+        A delay that uses up the caller's `slack` is a gap even when it is short.
+        """
+        least_gap = min(_MIN_GAP, max(1.0, slack))
 
         def fire(due: float) -> None:
             now = self.now()
             late = now - due
             self.at(due + period if 0 <= late < period else now + period, fire)
-            callback(abs(late) if abs(late) >= _MIN_GAP else None)
+            callback(abs(late) if abs(late) >= least_gap else None)
 
         self.at(self.now() + period, fire)
 
@@ -107,19 +113,19 @@ class _ClockActor(Actor):
     def __init__(self, timers: Timers, faults: Faults) -> None:
         super().__init__("clock", faults)
         self._timers = timers
+        self._before = timers.now()  # Here, as the clock may be stepped before the thread runs.
 
     def work(self) -> None:
         timers = self._timers
-        before = timers.now()
         while True:
             timers.changed.clear()
             if self.stopped:
                 return
             now, due = timers.now(), timers.next_due()
-            if now < before - _MIN_GAP:
+            if now < self._before - _MIN_GAP:
                 timers.fire_all()
             elif due <= now:
                 timers.fire_next()
             else:
                 timers.changed.wait(min(due - now, _LONGEST_WAIT))
-            before = now
+            self._before = now

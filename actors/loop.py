@@ -20,6 +20,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.actors.subscriptions import Subscriptions
+from ambient_awareness.config import Config
 from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.bus import Bus
@@ -33,7 +34,6 @@ from ambient_awareness.reading import Reader
 from ambient_awareness.state import alerts, jobs
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.sources import RULE_SOURCE
-from ambient_awareness.targets import Webhook
 
 HUNG = "has not returned"
 POLL_WAIT = 2.0
@@ -100,8 +100,7 @@ class Loop:
         wiring: Wiring,
         sources: Iterable[Source],
         writers: Sequence[Writer],
-        tick_seconds: float,
-        webhook: Webhook | None = None,
+        config: Config,
         store: Path | None = None,
     ) -> None:
         self._wiring = w = wiring
@@ -128,7 +127,7 @@ class Loop:
         w.bus.folded.connect(self._investigations.hear)
         w.bus.folded.connect(self._look_at_touched_files)
         self._webhook = None
-        if webhook:
+        if webhook := config.webhook:
             from ambient_awareness.actors.webhook import WebhookActor
 
             self._webhook = WebhookActor(webhook, self._timers, w.faults)
@@ -144,7 +143,8 @@ class Loop:
             self._spool.take()
         for source in sources:
             self.add_source(source)
-        self._timers.every(tick_seconds, self.tick)
+        slack = config.stale_seconds - config.tick_seconds
+        self._timers.every(config.tick_seconds, self.tick, slack)
         self._stop_clock = w.clock.drive(self._timers, w.faults)
 
     def add_source(self, source: Source) -> None:

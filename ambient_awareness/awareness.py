@@ -116,10 +116,9 @@ class Awareness(Conversation, Registering):
                 self._reader.publish(state)
                 self._wiring.mailbox.put_first(configured)
                 sources = [*self._builtin, *self._functions]
-                every, webhook = self._config.tick_seconds, self._config.webhook
                 self._join_fleet(state)
                 self._loop = Loop(
-                    self._wiring, sources, writers, every, webhook, self._storage.folder
+                    self._wiring, sources, writers, self._config, self._storage.folder
                 )
             return self._loop
 

@@ -1,12 +1,13 @@
 """The fold: a state and an event give the next state."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import (  # noqa: F401  (importing one registers its @folds)
+from ambient_awareness.state import (
     alerts,
     attention,
     baseline,
@@ -31,9 +32,21 @@ from ambient_awareness.state import (  # noqa: F401  (importing one registers it
     work,
     workspace,
 )
-from ambient_awareness.state.handlers import handlers_for
+from ambient_awareness.state.handlers import handlers_in
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
+
+# The order of the fold. `sources` notes a tick's gap, so it comes before all that judge a silence.
+_ORDER = (
+    *(sources, alerts, attention, baseline, crashes, erasing, files, forecasts, git, hushing),
+    *(jobs, news, presence, problems, processes, remedies, reports, restoring, rules, turns),
+    *(whereabouts, work, workspace),
+)
+
+
+@lru_cache(maxsize=512)
+def handlers_for(event_class: type) -> tuple[Callable[[State, Any, float], State], ...]:
+    return tuple(each for module in _ORDER for each in handlers_in(module.__name__, event_class))
 
 
 def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) -> State:

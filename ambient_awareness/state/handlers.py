@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ambient_awareness.events import Event
@@ -32,11 +31,12 @@ def folds(event_class: type[Event]) -> Callable[[H], H]:
     return register
 
 
-@lru_cache(maxsize=512)
-def handlers_for(event_class: type) -> tuple[Handler, ...]:
-    """In an order that does not depend on which module was imported first."""
-    found = [handler for folded, handler in _HANDLERS if issubclass(event_class, folded)]
-    return tuple(sorted(found, key=lambda handler: handler.__module__))
+def handlers_in(module: str, event_class: type) -> list[Handler]:
+    return [
+        handler
+        for folded, handler in _HANDLERS
+        if handler.__module__ == module and issubclass(event_class, folded)
+    ]
 
 
 def keep(

@@ -17,7 +17,7 @@ from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.responses import Rule
 from ambient_awareness.state.handlers import folds, keep
 from ambient_awareness.state.problems import clear_problem, report_problem
-from ambient_awareness.state.sources import RULE_SOURCE, condition
+from ambient_awareness.state.sources import RULE_SOURCE, condition, is_fresh
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -94,14 +94,16 @@ def _is_current(state: State, report: Event | None, at: float) -> bool:
     if report is None or report.source == RESTORED:
         return False
     source = state.sources.get(report.source or "")
-    return source is None or condition(state, source, at) == "ok"
+    return source is None or is_fresh(state, source, at)
 
 
 def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float | None]]:
     """Each subject of a metric with its level. A metric with one subject leaves it unnamed."""
     if metric == "source":
         for name, source in state.sources.items():
-            yield name, float(condition(state, source, at) in ("failed", "stale"))
+            found = condition(state, source, at)
+            if found != "ok" or is_fresh(state, source, at):
+                yield name, float(found in ("failed", "stale"))
     elif metric in ("gpu", "vram"):
         for index, card in state.gpus.items():
             if _is_current(state, card, at):

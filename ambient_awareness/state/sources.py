@@ -34,10 +34,19 @@ def condition(
         return "unavailable"
     if source.read_at is None or source.restored:
         return "stale"
+    silence = now - max(source.read_at, state.resumed_at)
+    return "stale" if silence >= _allowance(state, source) else "ok"
+
+
+def is_fresh(state: State, source: SourceRecord, now: float) -> bool:
+    """Whether it is ok by a reading, and not just because a suspend excuses its silence."""
+    is_recent = now - (source.read_at or 0) < _allowance(state, source)
+    return is_recent and condition(state, source, now) == "ok"
+
+
+def _allowance(state: State, source: SourceRecord) -> float:
     limit = state.settings.stale_seconds
-    if source.every >= limit:
-        limit += source.every
-    return "stale" if now - max(source.read_at, state.resumed_at) >= limit else "ok"
+    return limit + source.every if source.every >= limit else limit
 
 
 @folds(Configured)
