@@ -2,41 +2,25 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
 
-from ambient_awareness.actors.deciding import Decider
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.mailbox import Barrier, Mailbox
+from ambient_awareness.actors.mailbox import Barrier
 from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.events import Event, TurnCommitted, UserMessage
-from ambient_awareness.events.bus import Bus
-from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
-from ambient_awareness.state.section import Section
 
 _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
 
 
 class Aggregator(Actor):
-    def __init__(
-        self,
-        bus: Bus,
-        mailbox: Mailbox,
-        entry: Entry,
-        reader: Reader,
-        deciders: Sequence[Decider],
-        extensions: Sequence[Section[Any]],
-        faults: Faults,
-    ) -> None:
-        super().__init__("aggregator", faults)
-        self._bus, self._mailbox, self._reader = bus, mailbox, reader
-        self._decide, self._extensions = [each.decide for each in deciders], extensions
-        self._entry = entry
-        self._state = reader.page.state
+    def __init__(self, wiring: Wiring, decide: Callable[[State, float], list[Event]]) -> None:
+        super().__init__("aggregator", wiring.faults)
+        self._bus, self._mailbox, self._reader = wiring.bus, wiring.mailbox, wiring.reader
+        self._entry, self._extensions, self._decide = wiring.entry, wiring.extensions, decide
+        self._state = wiring.reader.page.state
         self._taken: deque[Event | Barrier] = deque()
         self._folded: list[Event] = []
 
@@ -70,7 +54,7 @@ class Aggregator(Actor):
             event = self._entry.read(event)
         folded, count = self._folded, len(self._folded)
         try:
-            self._state = step(self._state, event, self._extensions, self._note, *self._decide)
+            self._state = step(self._state, event, self._extensions, self._note, self._decide)
         except Exception as error:
             del folded[count:]
             self._faults.report(f"fold of {event.kind}", error)
@@ -86,4 +70,4 @@ class Aggregator(Actor):
         for event in folded:
             if type(event) is TurnCommitted:
                 self._reader.settle(event.user)
-        self._bus.folded.send(folded, state=self._state)
+        self._bus.publish(folded, self._state)

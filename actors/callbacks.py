@@ -43,6 +43,16 @@ class Callback:
         """Whether it runs on this thread's event loop, so that waiting for it would be in vain."""
         return self._is_async and self._host_loop is not None and self._host_loop is running_loop()
 
+    def arguments(self, given: object) -> tuple[object, ...]:
+        """`given`, or nothing for a function that takes no argument."""
+        try:
+            inspect.signature(self.function).bind(None)
+        except TypeError:
+            return ()
+        except ValueError:  # A built-in with no signature.
+            pass
+        return (given,)
+
     def __call__(self, *args: object, given_up: Callable[[], bool] = bool) -> Any:
         """Block until it returns or raises. A coroutine is cancelled once `given_up()`."""
         result = self.function(*args)
@@ -84,7 +94,11 @@ class Callback:
                 thread = threading.Thread(
                     target=_run, args=[loop], name="ambient loop", daemon=True
                 )
-                thread.start()
+                try:
+                    thread.start()
+                except RuntimeError:
+                    loop.close()
+                    raise
                 self._own = loop, thread
             return self._own[0]
 

@@ -1,18 +1,17 @@
-"""Running jobs, each on a thread of its own."""
+"""The job actor: it starts the jobs that are due, and calls them off when a user is back."""
 
-import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.faults import Faults, describe
-from ambient_awareness.actors.investigations import Flag
-from ambient_awareness.actors.remedies import takes_an_argument
+from ambient_awareness.actors.listener import Listener
+from ambient_awareness.actors.runner import Flag, Runner
 from ambient_awareness.events import Event, JobFinished, JobStarted
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.loop import JobPlan
-from ambient_awareness.events.origin import acting_as
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import STOPPED
 
@@ -36,65 +35,77 @@ class Jobs:
 
     def __init__(self, emit: Callable[[Event], object], faults: Faults) -> None:
         self.registered: dict[str, tuple[JobPlan, Callback]] = {}
+        self.running: dict[str, Job] = {}
+        self.is_closing = False
         self._emit, self._faults = emit, faults
-        self._running: dict[str, tuple[Job, threading.Thread]] = {}
-        self._fresh: list[threading.Thread] = []
-        self._stopping = False
+        self.runner = Runner("job")
 
-    def hear(self, folded: tuple[Event, ...], state: State) -> None:
-        """On the aggregator's thread, after it has published."""
-        self._stopping = False
-        for event in folded:
-            if type(event) is JobStarted:
-                self._start(Job(event.name, state.now))
-        for name, (job, _) in list(self._running.items()):
-            if name in state.jobs and state.jobs[name].ran_in != state.messages:
-                job.cancelled.set()
-
-    def _start(self, job: Job) -> None:
-        if job.name in self._running:
+    def start(self, job: Job) -> None:
+        if job.name in self.running:
             return  # From before a restart. Its end is this run's end too.
-        thread = threading.Thread(
-            target=self._run, args=[job], name=f"ambient job {job.name}", daemon=True
-        )
-        self._running[job.name] = job, thread
-        thread.start()
-        self._fresh = [*(each for each in self._fresh if each.is_alive()), thread]
+        if self.is_closing:
+            self._finish(job, STOPPED)
+            return
 
-    def _run(self, job: Job) -> None:
-        error = None
-        try:
+        def run() -> None:
             _, callback = self.registered[job.name]
-            with acting_as(f"job:{job.name}"):
-                callback(
-                    *[job] * takes_an_argument(callback.function), given_up=job.cancelled.is_set
-                )
-            self._faults.recover(f"job {job.name}")
-        except BaseException as raised:
-            if isinstance(raised, Exception) or not job.cancelled:
-                self._faults.report(f"job {job.name}", raised)
-                error = describe(raised)
-        del self._running[job.name]
-        self._emit(
-            JobFinished(name=job.name, error=STOPPED if self._stopping else error, source=LIBRARY)
-        )
+            callback(*callback.arguments(job), given_up=job.cancelled.is_set)
+
+        def ended(result: None, error: BaseException | None) -> None:
+            failure = None
+            if error is None:
+                self._faults.recover(f"job {job.name}")
+            elif isinstance(error, Exception) or not job.cancelled:
+                self._faults.report(f"job {job.name}", error)
+                failure = describe(error)
+            del self.running[job.name]
+            self._finish(job, STOPPED if self.is_closing else failure)
+
+        self.running[job.name] = job
+        self.runner.start(job.name, job.name, run, ended)
+
+    def _finish(self, job: Job, error: str | None) -> None:
+        self._emit(JobFinished(name=job.name, error=error, source=LIBRARY))
+
+
+class JobActor(Listener):
+    def __init__(self, jobs: Jobs, faults: Faults) -> None:
+        super().__init__("jobs", faults)
+        self._jobs, jobs.is_closing = jobs, False
+        self._due: deque[Job] = deque()
+        self._state = State()
+        self._has_fresh_ones = False
+
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
+        before, self._state = self._state, state
+        due = [Job(each.name, state.now) for each in folded if type(each) is JobStarted]
+        self._due += due
+        has_spoken = state.messages != before.messages
+        return bool(due) or (has_spoken and any(job.running for job in state.jobs.values()))
+
+    def handle(self) -> None:
+        jobs = self._jobs
+        while self._due:
+            jobs.start(self._due.popleft())
+            self._has_fresh_ones = True
+        state = self._state
+        for name, job in list(jobs.running.items()):
+            is_back = name in state.jobs and state.jobs[name].ran_in != state.messages
+            if is_back or jobs.is_closing:
+                job.cancelled.set()
 
     def wait_for_quick_ones(self) -> bool:
         """For a clock under test, which must not run on past a job that is about to end."""
-        fresh, self._fresh = self._fresh, []
-        _join(fresh, time.monotonic() + _QUICK)
-        return bool(fresh)
+        fresh, self._has_fresh_ones = self._has_fresh_ones, False
+        if fresh:
+            self._jobs.runner.join(time.monotonic() + _QUICK)
+        return fresh
 
-    def stop(self, deadline: float) -> None:
-        self._stopping = True
-        for job, _ in list(self._running.values()):
-            job.cancelled.set()
-        _join([thread for _, thread in list(self._running.values())], deadline)
-        for _, callback in list(self.registered.values()):
+    def close(self, deadline: float) -> None:
+        """Start nothing more, call off the jobs that run, and wait for them. Any thread."""
+        self._jobs.is_closing = True
+        self.handle_soon()
+        self.wait_handled(deadline)
+        self._jobs.runner.join(deadline)
+        for _, callback in list(self._jobs.registered.values()):
             callback.close()
-
-
-def _join(threads: list[threading.Thread], deadline: float) -> None:
-    for thread in threads:
-        if thread is not threading.current_thread():
-            thread.join(max(0.0, deadline - time.monotonic()))

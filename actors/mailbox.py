@@ -82,9 +82,11 @@ class Mailbox:
         taken.clear()
         taken += ahead + later + behind
 
-    def put_first(self, event: Event) -> None:
+    def begin_with(self, configured: events.Configured) -> None:
+        """Move a run's settings ahead of what was emitted before it, in place of any older."""
         with self._lock:
-            self._waiting.insert(0, event)
+            others = (each for each in self._waiting if type(each) is not events.Configured)
+            self._waiting = [configured, *others]
             self._slots.clear()
 
     def barrier(self) -> Barrier:

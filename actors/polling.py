@@ -53,7 +53,7 @@ class SourceActor(Actor):
 
     def wait_polled(self, deadline: float, patience: float) -> bool:
         """Wait for the polls asked for so far, but not for one that has run for `patience`."""
-        if self.is_caller or self.source.needs_caller:
+        if not self.can_be_awaited or self.source.needs_caller:
             return False
         with self._progress:
             asked = self._asked

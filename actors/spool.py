@@ -80,7 +80,8 @@ class Intake:
                 self._remover = threading.Thread(
                     target=self.remove_stored, name="ambient spool", daemon=True
                 )
-                self._remover.start()
+                with suppress(RuntimeError):  # With no thread to be had, the next tick tries again.
+                    self._remover.start()
 
     def remove_stored(self) -> None:
         with self._lock:

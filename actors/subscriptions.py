@@ -78,10 +78,13 @@ class Subscriber(Actor):
         """Wait for the events that are queued now, unless only the caller could deliver them."""
         if self.is_caller or self._callback.needs_caller:
             return True
+        if not self.can_be_awaited:
+            self.wake()
+        timeout = deadline - time.monotonic() if self.can_be_awaited else 0
         with self._queue.changed:
             total = self._queue.total
             return self._queue.changed.wait_for(
-                lambda: self.stopped or self._delivered >= total, deadline - time.monotonic()
+                lambda: self.stopped or self._delivered >= total, timeout
             )
 
 
@@ -184,7 +187,7 @@ class Subscriptions:
         if self._actors is not None:
             name, callback = self._wanted[queue]
             self._actors[queue] = Subscriber(name, queue, callback, self._faults)
-            self._actors[queue].start()
+            self._actors[queue].start_when_possible()
 
     def start(self) -> None:
         with self._lock:

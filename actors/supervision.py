@@ -1,4 +1,4 @@
-"""A pykka actor that is restarted when it fails, and keeps out of the host's way.
+"""A pykka actor that carries on after it fails, and keeps out of the host's way.
 
 Work waits in each actor's own bounded queue, and `wake` sends one message however often it is
 called, so pykka's unbounded mailbox never grows.
@@ -17,105 +17,137 @@ from ambient_awareness.actors.faults import Faults
 
 FIRST_BACK_OFF = 0.05
 MAX_BACK_OFF = 30.0
+WELL_AFTER = 2 * MAX_BACK_OFF  # Seconds without a failure.
+
+
+class Replaced(BaseException):
+    """Unwinds a thread that has come back from a hang to find that another took its place."""
 
 
 class Actor:
-    """Subclasses define `work`. Their attributes outlive a restart; the thread does not."""
+    """Subclasses define `work`. After a failure it pauses and runs again, on the same thread."""
 
     def __init__(self, name: str, faults: Faults) -> None:
         self.name = name
         self._faults = faults
         self._ref: pykka.ActorRef[_Shell] | None = None
         self._thread: threading.Thread | None = None
-        self._restart: threading.Timer | None = None
         self._lifecycle = threading.RLock()
-        self._back_off = FIRST_BACK_OFF
-        self.is_woken = False
-        self.stopped = False
+        self._stopping = threading.Event()
+        self._back_off = self._pause = self._failed_at = 0.0
+        self._wants_thread = self._is_woken = self.stopped = False
         self.busy_since: float | None = None  # Set by actors that run foreign code.
 
     def work(self) -> None:
         """Do whatever is waiting. Runs on the actor's thread, at start and after each `wake`."""
 
     def finish(self) -> None:
-        """Release what the actor holds. Runs on its thread, after `stop`."""
+        """Release what the actor holds. Runs after `stop`, on its thread if it has one."""
 
     def start(self) -> None:
+        """Raises `RuntimeError` when the system has no thread to give."""
         with self._lifecycle:
-            if self.stopped:
+            if self.stopped or self._ref:
                 return
             running = threading.Event()
-            ref = _Shell.start(self, running)
-            # In the global registry, the host's `stop_all` would stop it, or wait on a hung poll.
-            pykka.ActorRegistry.unregister(ref)
+            shell = _Shell(self, running)
+            shell.start_unregistered()
             running.wait()
-            self._ref, self.is_woken = ref, False
+            self._ref, self._is_woken, self._wants_thread = shell.actor_ref, False, False
         self.wake()
 
+    def start_when_possible(self) -> None:
+        """With no thread to be had, that is a fault, and each `wake` tries again."""
+        try:
+            self.start()
+        except RuntimeError as error:
+            self._wants_thread = True
+            self._faults.report(f"actor {self.name}", error)
+        else:
+            self._faults.recover(f"actor {self.name}")
+
+    def replace_thread(self) -> None:
+        """Leave a hung thread behind. Should it come back, it must raise `Replaced`."""
+        with self._lifecycle:
+            ref, self._ref, self._thread = self._ref, None, None
+        if ref:
+            ref.stop(block=False)
+            self.start_when_possible()
+
     def wake(self) -> None:
-        if not self.is_woken and (ref := self._ref):
-            self.is_woken = True
+        if (ref := self._ref) is None:
+            if self._wants_thread:
+                self.start_when_possible()
+        elif not self._is_woken:
+            self._is_woken = True
             try:
                 ref.tell(None)
             except pykka.ActorDeadError:
                 pass
             except BaseException:  # A Ctrl-C here must not leave the actor asleep for good.
-                self.is_woken = False
+                self._is_woken = False
                 raise
 
     def ask(self, question: Callable[[], Any], timeout: float) -> Any:
         """Run `question` on the actor's thread. `None` when the actor is down or fails."""
-        ref = self._ref
-        with suppress(pykka.ActorDeadError, pykka.Timeout):
-            return ref and ref.ask(question, timeout=timeout)
+        if (ref := self._ref) and not self._pause:
+            with suppress(pykka.ActorDeadError, pykka.Timeout):
+                return ref.ask(question, timeout=timeout)
         return None
 
     def stop(self) -> None:
         """Ask the actor to end, without waiting."""
         with self._lifecycle:
-            self.stopped = True
-            if self._restart:
-                self._restart.cancel()
+            was_stopped, self.stopped, self._wants_thread = self.stopped, True, False
             ref, self._ref = self._ref, None
+        self._stopping.set()
         if ref:
             ref.stop(block=False)
+        elif not was_stopped:
+            self._supervise(self.finish)
 
     def join(self, deadline: float) -> None:
         """Wait for the end until `deadline`, a `time.monotonic()`. A hung thread is left behind."""
-        for thread in (self._restart, self._thread):
-            if thread and thread is not threading.current_thread():
-                thread.join(max(0.0, deadline - time.monotonic()))
+        if (thread := self._thread) and not self.is_caller:
+            thread.join(max(0.0, deadline - time.monotonic()))
 
     @property
     def is_caller(self) -> bool:
         return self._thread is threading.current_thread()
 
-    def _receive(self, question: Callable[[], Any] | None) -> Any:
-        try:
-            if question is None:
-                self.is_woken = False
-                return self.work()
-            return question()
-        except BaseException as error:  # pykka answers `SystemExit` by stopping every actor.
-            self._crashed(error)
-            return None
+    @property
+    def can_be_awaited(self) -> bool:
+        """Whether it has a thread, and that is not the one that would wait."""
+        return self._ref is not None and not self.is_caller
 
-    def _crashed(self, error: BaseException) -> None:
-        self._faults.report(f"actor {self.name}", error)
-        with self._lifecycle:
-            ref, self._ref = self._ref, None
-            if ref is None:
-                return
-            ref.stop(block=False)
-            if time.monotonic() - self._started_at > 2 * MAX_BACK_OFF:
-                self._back_off = FIRST_BACK_OFF
-            self._restart = threading.Timer(self._back_off, self.start)
-            self._restart.daemon = True
-            self._restart.start()
-            self._back_off = min(2 * self._back_off, MAX_BACK_OFF)
+    def _receive(self, question: Callable[[], Any] | None) -> Any:
+        if not self.is_caller:
+            return None
+        if question:
+            return self._supervise(question)
+        if self._pause:
+            self._stopping.wait(self._pause)
+            self._pause = 0.0
+        elif self._back_off and time.monotonic() - self._failed_at > WELL_AFTER:
+            self._back_off = 0.0
+            self._faults.recover(f"actor {self.name}")
+        self._is_woken = False
+        return self._supervise(self.work)
+
+    def _supervise(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except Replaced:
+            pass
+        except BaseException as error:  # pykka answers `SystemExit` by stopping every actor.
+            self._faults.report(f"actor {self.name}", error)
+            self._failed_at = time.monotonic()
+            self._pause = self._back_off = min(2 * self._back_off or FIRST_BACK_OFF, MAX_BACK_OFF)
+            self.wake()
+        return None
 
     def _adopt_thread(self) -> None:
-        self._thread, self._started_at = threading.current_thread(), time.monotonic()
+        self._thread = threading.current_thread()
         self._thread.name = f"ambient {self.name}"
 
 
@@ -129,6 +161,10 @@ class _Shell(pykka.ThreadingActor):
     @staticmethod
     def _create_actor_inbox() -> Any:
         return queue.SimpleQueue()  # Unlike the default, safe in a signal handler, and quicker.
+
+    def start_unregistered(self) -> None:
+        """In the global registry, the host's `stop_all` would stop it, or wait on a hung poll."""
+        self._start_actor_loop()
 
     def on_start(self) -> None:
         self._owner._adopt_thread()

@@ -10,7 +10,7 @@ import orjson
 from ambient_awareness.actors.clock import Timers
 from ambient_awareness.actors.exchange import Exchange
 from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.listener import Listener
 from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State
@@ -56,7 +56,7 @@ def _message(
     return Message(orjson.dumps(fields), severity == "critical")
 
 
-class WebhookActor(Actor):
+class WebhookActor(Listener):
     """Posts one message at a time, critical first. Nothing waits for it."""
 
     def __init__(self, webhook: Webhook, timers: Timers, faults: Faults) -> None:
@@ -68,8 +68,7 @@ class WebhookActor(Actor):
         self._backing_off = False
         self._lost = 0
 
-    def hear(self, folded: tuple[Event, ...], state: State) -> None:
-        """On the aggregator's thread."""
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         for event in folded:
             if type(event) is AlertEscalated:
                 alert = state.alerts.get(event.key)
@@ -84,6 +83,7 @@ class WebhookActor(Actor):
                 if (advice := alert.recommendation) == event.recommendation.strip():
                     self._advised.append(alert.id)
                     self._put(_message(alert.key, alert.id, alert.text, "critical", advice, event))
+        return bool(self._waiting)
 
     def _put(self, message: Message) -> None:
         with self._queue_lock:
@@ -91,13 +91,12 @@ class WebhookActor(Actor):
             if len(self._waiting) > MAX_WAITING:
                 self._waiting.remove(min(self._waiting, key=lambda each: each.critical))
                 self._lose(1)
-        self.wake()
 
     def _lose(self, count: int) -> None:
         self._lost += count
         self._faults.report(_LOSSES, f"{self._lost} not delivered")
 
-    def work(self) -> None:
+    def handle(self) -> None:
         while not (self.stopped or self._backing_off):
             with self._queue_lock:
                 if not self._waiting:
@@ -108,7 +107,10 @@ class WebhookActor(Actor):
 
     def _post(self, message: Message) -> None:
         hook = self._webhook
-        status, detail = Exchange(hook.url, hook.timeout, hook.token_env, message.body).run()
+        try:
+            status, detail = Exchange(hook.url, hook.timeout, hook.token_env, message.body).run()
+        except RuntimeError as error:  # No thread was to be had, which is worth retrying too.
+            status, detail = 0, str(error)
         if 200 <= status < 300:
             self._faults.recover(self.name)
             return
@@ -124,7 +126,7 @@ class WebhookActor(Actor):
 
     def _resume(self, due: float) -> None:
         self._backing_off = False
-        self.wake()
+        self.handle_soon()
 
     def finish(self) -> None:
         with self._queue_lock:

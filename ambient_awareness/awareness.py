@@ -9,12 +9,13 @@ from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
 from ambient_awareness.actors.faults import Faults
 from ambient_awareness.actors.host import TOLD_OF_FORKS, LeftInParent, renew_locks, uninterrupted
-from ambient_awareness.actors.loop import POLL_WAIT, Loop, Wiring
+from ambient_awareness.actors.loop import POLL_WAIT, Loop
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.storage.opening import Location, Storage
+from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import (
     AlertAcknowledged,
@@ -114,12 +115,11 @@ class Awareness(Conversation, Registering):
                     self._storage.abandon(writers)
                     raise
                 self._reader.publish(state)
-                self._wiring.mailbox.put_first(configured)
-                sources = [*self._builtin, *self._functions]
+                self._wiring.bus.emit(configured)
+                self._wiring.mailbox.begin_with(configured)
+                self._loop = Loop(self._wiring, writers, self._config, self._storage.folder)
                 self._join_fleet(state)
-                self._loop = Loop(
-                    self._wiring, sources, writers, self._config, self._storage.folder
-                )
+                self._loop.start([*self._builtin, *self._functions])
             return self._loop
 
     def stop(self) -> None:
@@ -151,7 +151,7 @@ class Awareness(Conversation, Registering):
         if isinstance(self._loop, LeftInParent):
             return
         wiring = self._wiring
-        renew_locks(self, self._reader, self._locator, wiring.mailbox, wiring.faults, wiring.jobs)
+        renew_locks(self, self._reader, self._locator, wiring.mailbox, wiring.faults)
         if self._has_threads:
             self._storage.leave_to_parent()
             for name in ("_loop", "_lock", "_wiring", "_memory", "_locator", "_turn_ids"):
@@ -192,7 +192,7 @@ class Awareness(Conversation, Registering):
         self._wiring.emit(event)
 
     def _post(self, event: Event) -> None:
-        self._wiring.queue(event)
+        self._wiring.bus.emit(event)
 
     def flush(self, timeout: float = 5) -> bool:
         """Wait until what was emitted is folded, published, stored and delivered, or say no."""
@@ -285,7 +285,7 @@ class Awareness(Conversation, Registering):
     def _reconfigure(self) -> None:
         with self._lock:
             if self._loop:
-                self._wiring.send(self._configured())
+                self._wiring.bus.emit(self._configured())
 
     def _add_source(self, source: Source) -> None:
         with self._lock:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.loop import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.function import FunctionSource, RuleSource
+from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import RuleChecked
 from ambient_awareness.events.fields import Severity

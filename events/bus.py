@@ -1,17 +1,36 @@
 """The signal bus of one instance."""
 
+from collections.abc import Callable
+
 from blinker import Signal
+
+from ambient_awareness.events.base import Event
 
 
 class Bus:
     """Two signals. Their receivers are the library's own, and only queue what they hear.
 
-    blinker calls receivers on the sender's thread, in no fixed order, and stops at one that
-    raises. So a host's callback is never a receiver: its subscription's queue is.
+    blinker calls receivers on the sender's thread, in no fixed order. So a host's callback is
+    never a receiver: its subscription's queue is. The two methods go through the receivers
+    themselves, because `Signal.send` stops at one that raises and costs half a fold.
     """
 
-    def __init__(self) -> None:
-        self.emitted = Signal(
-            "A burst of events is waiting for the aggregator. The sender is its first."
-        )
-        self.folded = Signal("A tuple of events in the order of record, just published.")
+    def __init__(self, on_fault: Callable[[str, Exception], None]) -> None:
+        self.emitted = Signal("An event on its way to the aggregator. It is the sender.")
+        self.folded = Signal("A tuple of events in the order of record, with the `state` after.")
+        self._on_fault = on_fault
+
+    def emit(self, event: Event) -> bool:
+        """`False` when a receiver had no room for it."""
+        taken = True
+        for receiver in self.emitted.receivers_for(event):
+            if receiver(event) is False:
+                taken = False
+        return taken
+
+    def publish(self, folded: tuple[Event, ...], state: object) -> None:
+        for receiver in self.folded.receivers_for(folded):
+            try:
+                receiver(folded, state=state)
+            except Exception as error:
+                self._on_fault("bus", error)

@@ -32,6 +32,7 @@ class Hosted:
         self.erasures: dict[str, Future[Any]] = {}
 
     def add(self, item: Recollection | str) -> None:
+        """Only queues the call, for `start`."""
         if isinstance(item, str):
             erasure = self._submit(lambda: self._system.erase(item))
             if item in self.erasures:
@@ -39,10 +40,26 @@ class Hosted:
         elif len(self._calls) < MAX_WAITING:
             self._submit(lambda: self._system.remember(item))
 
+    @property
+    def needs_thread(self) -> bool:
+        return self._busy_since is None and bool(self._calls)
+
+    def start(self) -> None:
+        """Raises `RuntimeError` when the system has no thread to give. The calls then wait."""
+        with self._lock:
+            if self.needs_thread:
+                threading.Thread(target=self._work, name=f"ambient {NAME}", daemon=True).start()
+                self._busy_since = time.monotonic()
+
     def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
         if self._is_hung():
             return []
         answer = self._submit(lambda: self._system.recall(query, user=user, limit=limit))
+        try:
+            self.start()
+        except RuntimeError as error:
+            self._faults.report(NAME, error)
+            return []
         if not self._wait(answer, time.monotonic() + 5 * PATIENCE) or answer.exception():
             return []
         try:
@@ -52,7 +69,7 @@ class Hosted:
             return []
 
     def settle(self, deadline: float) -> None:
-        if self._last:
+        if self._last and not self.needs_thread:
             self._wait(self._last, deadline)
 
     def close(self) -> None:
@@ -77,9 +94,6 @@ class Hosted:
         with self._lock:
             self._calls.append((call, future))
             self._last = future
-            if self._busy_since is None:
-                self._busy_since = time.monotonic()
-                threading.Thread(target=self._work, name=f"ambient {NAME}", daemon=True).start()
         return future
 
     def _work(self) -> None:

@@ -36,7 +36,7 @@ class Keeper(Writer):
         self._counts: dict[str, int] = {}
         self._run, self._serial = os.urandom(6).hex(), 0
 
-    def hear(self, folded: tuple[events.Event, ...], state: State) -> None:
+    def queue(self, folded: tuple[events.Event, ...], state: State) -> bool:
         vault, recount = self._vault, False
         for event in folded:
             recount = recount or isinstance(event, _RECOUNT)
@@ -44,16 +44,16 @@ class Keeper(Writer):
                 self._erase(event.user)
             elif self._remember and (entry := self._exchange(event)):
                 (self._hosted or vault).add(entry)
+        if self._hosted and self._hosted.needs_thread:
+            return True
         if vault.path:
-            is_due = recount or bool(vault.waiting)
-        else:  # With no store, they are indexed only when they are needed.
-            vault.shed()
-            is_due = bool(vault.erasing)
-        if is_due:
-            super().hear(folded, state)
+            return recount or bool(vault.waiting)
+        vault.shed()  # With no store, they are indexed only when they are needed.
+        return bool(vault.erasing)
 
-    def queue(self, folded: tuple[events.Event, ...], state: State) -> None:
-        """`hear` has done it."""
+    def gather(self) -> None:
+        if not self._hosted:
+            super().gather()
 
     def _erase(self, user: str) -> None:
         self._open_turns = {key: e for key, e in self._open_turns.items() if e.user != user}
@@ -80,6 +80,8 @@ class Keeper(Writer):
 
     def write(self) -> None:
         vault = self._vault
+        if self._hosted:
+            self._hosted.start()
         if vault.is_empty:
             return
         try:
@@ -103,8 +105,8 @@ class Keeper(Writer):
         with self._vault.open() as archive:
             return archive.counts()
 
-    def wait_written(self, deadline: float) -> bool:
-        written = super().wait_written(deadline)
+    def wait_handled(self, deadline: float) -> bool:
+        written = super().wait_handled(deadline)
         if self._hosted:
             self._hosted.settle(deadline)
         return written

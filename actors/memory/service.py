@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.host import renew_locks
 from ambient_awareness.actors.jobs import Job
-from ambient_awareness.actors.loop import Wiring
 from ambient_awareness.actors.memory.keeper import Keeper
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.memory.upkeep import Upkeep
 from ambient_awareness.actors.memory.vault import Vault
+from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.fields import zone_named

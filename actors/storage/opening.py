@@ -10,7 +10,7 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Configured
 from ambient_awareness.state import State
-from ambient_awareness.state.restoring import restore
+from ambient_awareness.state.restoring import restore, with_investigations_cut_short
 from ambient_awareness.state.section import Section
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class Storage:
     def open(self, state: State, configured: Configured) -> tuple[State, list[Writer]]:
         """The state to run from, and the writers to start. Raises when either cannot be used."""
         writers: list[Writer] = []
+        state = with_investigations_cut_short(state)
         if self.folder:
             from ambient_awareness.actors.storage.store import Store
 

@@ -48,7 +48,7 @@ class Recorder(Writer):
     def begin_with(self, state: State) -> None:
         self._before = self._after = state
 
-    def queue(self, folded: tuple[Event, ...], state: State) -> None:
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         now = self._now()
         with self._lock:
             self._waiting += ((event, now) for event in folded)
@@ -56,6 +56,7 @@ class Recorder(Writer):
             if len(self._waiting) > MAX_WAITING:
                 self._lost += len(self._waiting)
                 self._waiting, self._before = [], state
+        return True
 
     def write(self) -> None:
         with self._lock:

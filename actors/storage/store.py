@@ -119,13 +119,14 @@ class Store(Writer):
         self._given_up = f"running in memory: {cause}"
         self._faults.report(self.name, self._given_up)
 
-    def wait_written(self, deadline: float) -> bool:
+    def wait_handled(self, deadline: float) -> bool:
         """A store that was given up is like none: nothing is owed to it."""
-        return bool(self._given_up) or super().wait_written(deadline)
+        return bool(self._given_up) or super().wait_handled(deadline)
 
-    def queue(self, folded: tuple[Event, ...], state: State) -> None:
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         self._latest = state
         self._erasures += sum(type(event) is UserErased for event in folded)
+        return True
 
     def write(self) -> None:
         erasures, state = self._erasures, self._latest

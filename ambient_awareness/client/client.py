@@ -75,7 +75,8 @@ class Client(Conversation):
         self._error: Exception | None = None
         self._turns: dict[str, str] = {}  # The epoch in which each open turn read.
         self._reader._extra = ()
-        self._faults, self._bus = Faults(), Bus()
+        self._faults = Faults()
+        self._bus = Bus(self._faults.report)
         self._subscriptions = Subscriptions(self._bus, self._faults)
         self._show(SourceRecord())
         self._begin()
@@ -109,7 +110,7 @@ class Client(Conversation):
         for fields in message["events"]:
             with suppress(InvalidEvent):
                 events.append(self._entry.read(fields))
-        self._bus.folded.send(tuple(events), state=self._copy)
+        self._bus.publish(tuple(events), self._copy)
         with self._progress:
             self._version = message["version"]
             self._progress.notify_all()

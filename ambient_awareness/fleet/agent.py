@@ -56,7 +56,7 @@ class Agent:
         self._host = settings.host or socket.gethostname()
         self._subject = f"{settings.fleet}.hosts.{link.token(self._host)}"
         self._run_id, self._sent = os.urandom(8).hex(), 0
-        self._news: deque[bytes] = deque()
+        self._news: deque[events.Note] = deque()
         self._dropped = 0
         self._state, self._summary_due = state, False
         self._stopping, self._given_up = threading.Event(), threading.Event()
@@ -96,9 +96,12 @@ class Agent:
                     text=f"{dropped} pieces of news were dropped in an outage", priority="high"
                 )
             )
+        self._news.append(note)
+
+    def _encode(self, note: events.Note) -> bytes:
         key = note.key and f"{self._host}:{note.key}"
-        self._news.append(
-            encode(evolve(note, text=f"{self._host}: {note.text}", key=key, at=None, source=None))
+        return encode(
+            evolve(note, text=f"{self._host}: {note.text}", key=key, at=None, source=None)
         )
 
     async def _run(self) -> None:
@@ -129,7 +132,8 @@ class Agent:
                     return
             if self._news:
                 identity = {"Nats-Msg-Id": f"{self._run_id}.{self._sent}"}
-                await jetstream.publish(f"{self._subject}.events", self._news[0], headers=identity)
+                message = self._encode(self._news[0])
+                await jetstream.publish(f"{self._subject}.events", message, headers=identity)
                 self._news.popleft()
                 self._sent += 1
             else:

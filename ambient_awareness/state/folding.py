@@ -85,7 +85,6 @@ def step(
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
     decide: Callable[[State, float], list[Event]] = alerts.decide,
-    decide_jobs: Callable[[State, float], list[Event]] = jobs.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
     before, state = state, fold(state, event, extensions)
@@ -98,7 +97,7 @@ def step(
         for decision in decide(state, state.now):
             state = fold(state, decision, extensions)
             folded(decision, state)
-    for decision in decide_jobs(state, state.now) if is_job_due else ():
+    for decision in jobs.decide(state, state.now) if is_job_due else ():
         state = fold(state, decision, extensions)
         folded(decision, state)
     return state

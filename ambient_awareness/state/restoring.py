@@ -85,6 +85,11 @@ def restore(
         elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})
+    return with_investigations_cut_short(state)
+
+
+def with_investigations_cut_short(state: State) -> State:
+    """None outlives its run, so each that was under way is owed another."""
     for alert in state.alerts.values():
         if alert.deadline is not None:
             state = put_alert(state, alert, deadline=None, cut_short=True)

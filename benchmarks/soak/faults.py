@@ -41,10 +41,10 @@ class Saboteur:
         return misbehave
 
     def crash_an_actor(self) -> None:
-        """The aggregator, the deciders and the writers in turn. No public call can do this."""
+        """The aggregator and those that listen to it, in turn. No public call can do this."""
         loop = self._aware._loop
         assert loop
-        actors = (loop._aggregator, *loop._deciders, *loop._writers)
+        actors = (loop._aggregator, *loop._listeners)
         actor = actors[self.injected["actor"] % len(actors)]
         self.injected["actor"] += 1
         actor.ask(sys.exit, timeout=1)

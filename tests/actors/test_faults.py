@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors import aggregator
+from ambient_awareness.reading import Reader
 from ambient_awareness.state import alerts
 
 
@@ -100,7 +100,7 @@ def fail_twice(monkeypatch, owner, name):
 def test_a_failed_aggregator_restarts_and_loses_nothing(aware, monkeypatch):
     heard = []
     aware.subscribe(events.Note, heard.append)
-    fail_twice(monkeypatch, aggregator.Reader, "publish")
+    fail_twice(monkeypatch, Reader, "publish")
     for text in "abc":
         aware.emit(events.Note(text=text))
     assert aware.flush()

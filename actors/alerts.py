@@ -1,0 +1,83 @@
+"""The alert actor: it decides what each alert needs, and sends investigators and remedies."""
+
+from collections import deque
+
+from ambient_awareness.actors.clock import Timers
+from ambient_awareness.actors.investigations import Investigations, deadline_of
+from ambient_awareness.actors.listener import Listener
+from ambient_awareness.actors.remedies import Remedies
+from ambient_awareness.actors.wiring import Wiring
+from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
+from ambient_awareness.state import State, alerts
+
+_ANSWER_WITHIN = 5.0
+
+
+class AlertActor(Listener):
+    """Its queues are short, as the fold limits how many investigations and remedies run."""
+
+    def __init__(self, wiring: Wiring, timers: Timers) -> None:
+        super().__init__("alerts", wiring.faults)
+        self._wiring, self._timers = wiring, timers
+        self._investigations = Investigations(
+            wiring.investigators, wiring.reader, timers.now, self._emit, wiring.faults
+        )
+        self._remedies = Remedies(wiring.remedies, wiring.reader, self._emit, wiring.faults)
+        self._due: deque[tuple[InvestigationStarted | RemedyStarted, State]] = deque()
+        self._overdue: deque[InvestigationStarted] = deque()
+        self._alerts = wiring.reader.page.state.alerts
+        self._is_closing = False
+
+    def decide(self, state: State, now: float) -> list[Event]:
+        """Asked by the aggregator, which waits, so that decisions never race the fold.
+
+        While this actor is down the answer is empty. Nothing is lost by that: what is due is in
+        the state, and is decided at the next tick.
+        """
+        return self.ask(lambda: alerts.decide(state, now), _ANSWER_WITHIN) or []
+
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
+        due = [(e, state) for e in folded if isinstance(e, InvestigationStarted | RemedyStarted)]
+        self._due += due
+        before, self._alerts = self._alerts, state.alerts
+        return bool(due) or state.alerts is not before
+
+    def handle(self) -> None:
+        if self._is_closing:
+            self._investigations.cancel_all()
+            return
+        while self._due:
+            event, state = self._due.popleft()
+            if isinstance(event, RemedyStarted):
+                self._remedies.start(event, state)
+            else:
+                self._set_time_out(event)
+                self._investigations.start(event, state)
+        while self._overdue:
+            self._investigations.time_out(self._overdue.popleft())
+        self._investigations.cancel_needless(self._wiring.reader.page.state)
+
+    def _set_time_out(self, event: InvestigationStarted) -> None:
+        def expire(due: float) -> None:
+            self._overdue.append(event)
+            self.handle_soon()
+
+        self._timers.at(deadline_of(event), expire)
+
+    def _emit(self, event: Event) -> None:
+        self._wiring.emit(event)
+        self.emitted += 1
+
+    def close(self, deadline: float) -> None:
+        """Start nothing more, and call off the investigations that run. Any thread."""
+        self._is_closing = True
+        self.handle_soon()
+        self.wait_handled(deadline)
+
+    def finish(self) -> None:
+        self._investigations.cancel_all()
+
+    def join(self, deadline: float) -> None:
+        super().join(deadline)
+        self._investigations.join(deadline)
+        self._remedies.join(deadline)

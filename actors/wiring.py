@@ -1,0 +1,62 @@
+"""The parts of an instance that outlast a run, and the way of an event onto the bus."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.clock import Clock
+from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.jobs import Jobs
+from ambient_awareness.actors.mailbox import Mailbox
+from ambient_awareness.actors.subscriptions import Subscriptions
+from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.events import Event
+from ambient_awareness.events.bus import Bus
+from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.loop import Investigator
+from ambient_awareness.events.origin import ACTOR
+from ambient_awareness.events.responses import Remedy
+from ambient_awareness.reading import Reader
+from ambient_awareness.state.section import Section
+
+
+class Wiring:
+    """Any thread."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        entry: Entry,
+        reader: Reader,
+        faults: Faults,
+        extensions: Sequence[Section[Any]],
+    ) -> None:
+        self.clock, self.entry, self.reader, self.faults = clock, entry, reader, faults
+        self.extensions = extensions
+        self.investigators: dict[Investigator, Callback] = {}
+        self.remedies: dict[Remedy, Callback] = {}
+        self.jobs = Jobs(self.emit, faults)
+        self.bus, self.mailbox = Bus(faults.report), Mailbox()
+        self.subscriptions = Subscriptions(self.bus, faults)
+        self.aggregator: Actor | None = None
+        self.ignored = 0
+        self.bus.emitted.connect(self._queue, weak=False)
+
+    def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
+        """Through the entry step and onto the bus. `False` when the mailbox was full."""
+        try:
+            event = self.entry.admit(given, self.clock.now(), source)
+        except UnknownKind:
+            self.ignored += 1
+            return True
+        if actor := ACTOR.get():
+            event = evolve(event, source=actor)
+        return self.bus.emit(event)
+
+    def _queue(self, event: Event) -> bool:
+        taken = self.mailbox.put(event)
+        if aggregator := self.aggregator:
+            aggregator.wake()
+        return taken
