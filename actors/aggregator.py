@@ -22,7 +22,9 @@ class Aggregator(Actor):
         self._entry, self._extensions, self._decide = wiring.entry, wiring.extensions, decide
         self._state = wiring.reader.page.state
         self._taken: deque[Event | Barrier] = deque()
-        self._folded: list[Event] = []
+        self._stepped: list[Event] = []  # The event in hand, and its decisions so far.
+        self._folded: list[Event] = []  # Those that are yet to be published.
+        self._failures = 0
 
     def work(self) -> None:
         taken = self._taken
@@ -52,15 +54,32 @@ class Aggregator(Actor):
         elif type(event) in (UserMessage, TurnCommitted):
             # Masked here, so that a turn's cost does not grow with its text.
             event = self._entry.read(event)
-        folded, count = self._folded, len(self._folded)
+        failures = self._failures
         try:
-            self._state = step(self._state, event, self._extensions, self._note, self._decide)
+            self._state = step(
+                self._state, event, self._extensions, self._note, self._decide, self._report
+            )
         except Exception as error:
-            del folded[count:]
-            self._faults.report(f"fold of {event.kind}", error)
+            self._report(event, error)
+        else:
+            self._folded += self._stepped
+        self._stepped.clear()
+        if failures and failures == self._failures:
+            self._faults.recover(f"fold of {event.kind}")
+
+    def _report(self, event: Event, error: Exception) -> None:
+        self._failures += 1
+        self._faults.report(f"fold of {event.kind}", error)
+
+    def take_over(self, stuck: Event) -> None:
+        """From the watchdog. What the hung thread was doing is done again, after `stuck`."""
+        self._stepped.clear()
+        self._taken.appendleft(stuck)
+        self._faults.recover(self.name)
+        self.replace_thread()
 
     def _note(self, event: Event, state: State) -> None:
-        self._folded.append(event)
+        self._stepped.append(event)
 
     def _publish(self) -> None:
         if not self._folded:

@@ -3,13 +3,12 @@
 import logging
 import threading
 import traceback
-from dataclasses import replace
-from typing import Any
 
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state.section import FAILED, Section
 
 log = logging.getLogger("ambient_awareness")
+
+HUNG = "has not returned"
 
 _MAX_FAULTS = 256
 
@@ -64,28 +63,3 @@ class Faults:
     def current(self) -> dict[str, str]:
         with self._lock:
             return dict(self._current)
-
-    def guard(self, section: Section[Any]) -> Section[Any]:
-        """The section with functions that report an error and do not raise it."""
-        if not isinstance(section, Section):
-            raise TypeError(f"extensions must be Sections, not {type(section).__name__}")
-        name, news, reports = f"section {section.name}", section.news, section.reports
-
-        def attempt(part: str, fallback: Any, function: Any, *args: object) -> Any:
-            try:
-                return function(*args)
-            except BaseException as error:
-                self.report(f"{name} ({part})", error)
-                return fallback
-
-        def text_of(function: Any, *args: object) -> str:
-            return str(function(*args) or "")
-
-        return replace(
-            section,
-            fold=lambda value, event: attempt("fold", FAILED, section.fold, value, event),
-            line=lambda *args: attempt("line", "unavailable", text_of, section.line, *args),
-            reports=reports
-            and (lambda value: attempt("reports", (), lambda: list(reports(value)))),
-            news=news and (lambda *args: attempt("news", None, text_of, news, *args)),
-        )

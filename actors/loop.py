@@ -7,6 +7,8 @@ from pathlib import Path
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.alerts import AlertActor
 from ambient_awareness.actors.clock import Timers
+from ambient_awareness.actors.faults import HUNG
+from ambient_awareness.actors.guard import Watchdog
 from ambient_awareness.actors.jobs import JobActor
 from ambient_awareness.actors.listener import Listener
 from ambient_awareness.actors.polling import SourceActor
@@ -19,7 +21,6 @@ from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.state.sources import RULE_SOURCE
 
-HUNG = "has not returned"
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0
 _HUNG_AFTER = 30.0
@@ -38,6 +39,9 @@ class Loop:
         self._jobs = JobActor(wiring.jobs, wiring.faults)
         self._listeners: list[Listener] = [self._alerts, self._jobs, *writers]
         self._aggregator = Aggregator(wiring, self._alerts.decide)
+        self._watchdog = Watchdog(
+            self._aggregator, self._aggregator.take_over, wiring.bus.emit, wiring.faults
+        )
         self._sources: list[SourceActor] = []
         self._consumers = list(self._listeners)  # And those that no flush waits for.
         self._stop_clock: Callable[[], None] = lambda: None
@@ -54,7 +58,9 @@ class Loop:
             wiring.bus.folded.connect(actor.hear)
         wiring.bus.folded.connect(self._look_at_touched_files)
         wiring.subscriptions.start()
-        wiring.aggregator = self._aggregator
+        if wiring.extensions:
+            self._watchdog.start()
+        wiring.aggregator, wiring.guard.watchdog = self._aggregator, self._watchdog
         self._aggregator.start()
         if self._spool:
             self._spool.take()
@@ -178,6 +184,7 @@ class Loop:
             self._spool.remove_stored()
         wiring.aggregator = None
         self._aggregator.stop()
+        self._watchdog.stop()
         wiring.bus.folded.disconnect(self._look_at_touched_files)
         for actor in self._consumers:
             wiring.bus.folded.disconnect(actor.hear)
@@ -190,5 +197,6 @@ class Loop:
         wiring.subscriptions.wait_delivered(within(1))
         subscribers = wiring.subscriptions.stop()
         deadline = within(0.5)
-        for ending in (self._aggregator, self._jobs, *subscribers, *self._sources, self._alerts):
+        own = self._aggregator, self._watchdog, self._jobs
+        for ending in (*own, *subscribers, *self._sources, self._alerts):
             ending.join(deadline)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
+from ambient_awareness.events.loop import SectionStuck
 
 MERGE_FROM = 1024
 CAPACITY = 65_536
@@ -19,6 +20,9 @@ _RESERVED_FOR = (
     events.ProblemCleared,
     events.SourcePolled,
     events.SourceFailed,
+    SectionStuck,
+    events.RemedyFinished,
+    events.JobFinished,
 )
 _BEAR_ON_ALL = {events.Configured, events.AlertSilenced}
 _BEAR_ON_ONE = {events.Problem, events.ProblemCleared, events.AlertAcknowledged}

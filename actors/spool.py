@@ -10,9 +10,10 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.events import InvalidEvent
-from ambient_awareness.events.codec import encode
+from ambient_awareness.events import InvalidEvent, Note
+from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
+from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 
 FOLDER = "spool"
 MAX_FILES = 1000
@@ -33,7 +34,7 @@ def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> None:
     from ambient_awareness.actors.storage.database import make_folder
 
     entry = Entry()
-    lines = [encode(entry.admit(each, time.time())) for each in given]
+    lines = [orjson.dumps(to_fields(entry.admit(each, time.time())) | stamp()) for each in given]
     if any(len(line) > MAX_BYTES for line in lines):
         raise InvalidEvent(f"an event over {MAX_BYTES >> 10} KiB needs a running server")
     if len(waiting(store)) + len(lines) > MAX_FILES:
@@ -49,6 +50,11 @@ def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> None:
             path.replace(path.with_suffix(".json"))
         finally:
             path.unlink(missing_ok=True)
+
+
+def _read(path: Path) -> Any:
+    fields = orjson.loads(path.read_bytes())
+    return upcast("event", fields, format_of(fields)) if isinstance(fields, dict) else fields
 
 
 class Intake:
@@ -69,12 +75,12 @@ class Intake:
                 if path in self._taken:
                     continue
                 try:
-                    if not self._emit(orjson.loads(path.read_bytes())):
+                    if not self._emit(_read(path)):
                         break  # The mailbox is full, and the rest can wait for the next tick.
-                except OSError:
+                except (OSError, NewerFormat):
                     continue
-                except ValueError:
-                    pass  # Damaged: it would never be read.
+                except ValueError:  # It would never be read.
+                    self._emit(Note(text="a spooled event was damaged, and is lost"))
                 self._taken.add(path)
             if self._taken and not (self._remover and self._remover.is_alive()):
                 self._remover = threading.Thread(

@@ -1,5 +1,6 @@
 """Delivering folded events to the host: each subscriber has a bounded queue of its own."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -64,6 +65,8 @@ class Subscriber(Actor):
             except BaseException as error:
                 if not self.stopped:
                     self._faults.report(self.name, error)
+            else:
+                self._faults.recover(self.name)
             self.busy_since = None
             with queue.changed:
                 self._delivered = number
@@ -161,17 +164,24 @@ class Subscriptions:
     def subscribe(self, event_class: type[E], callback: Callback) -> Callable[[], None]:
         queue = self._queue_for(event_class)
         with self._lock:
-            self._wanted[queue] = f"subscriber {callback.name} of {event_class.kind}", callback
+            # Two lambdas must not share a name, or one's success would clear the other's fault.
+            name = f"subscriber {callback.name} of {event_class.kind}"
+            taken = {each for each, _ in self._wanted.values()}
+            names = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
+            name = next(each for each in names if each not in taken)
+            self._wanted[queue] = name, callback
             self._start(queue)
         self._bus.folded.connect(queue.hear, weak=False)
 
         def unsubscribe() -> None:
             self._bus.folded.disconnect(queue.hear)
             with self._lock:
-                self._wanted.pop(queue, None)
+                was_wanted = self._wanted.pop(queue, None)
                 actor = (self._actors or {}).pop(queue, None)
             if actor:
                 actor.stop()
+            if was_wanted:
+                self._faults.recover(name)
 
         return unsubscribe
 

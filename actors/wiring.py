@@ -6,6 +6,7 @@ from typing import Any
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock
 from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.guard import Guard
 from ambient_awareness.actors.jobs import Jobs
 from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.subscriptions import Subscriptions
@@ -31,10 +32,11 @@ class Wiring:
         entry: Entry,
         reader: Reader,
         faults: Faults,
+        guard: Guard,
         extensions: Sequence[Section[Any]],
     ) -> None:
         self.clock, self.entry, self.reader, self.faults = clock, entry, reader, faults
-        self.extensions = extensions
+        self.guard, self.extensions = guard, extensions
         self.investigators: dict[Investigator, Callback] = {}
         self.remedies: dict[Remedy, Callback] = {}
         self.jobs = Jobs(self.emit, faults)

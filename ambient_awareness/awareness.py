@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.clock import Clock, SystemClock
 from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.guard import Guard
 from ambient_awareness.actors.host import TOLD_OF_FORKS, LeftInParent, renew_locks, uninterrupted
 from ambient_awareness.actors.loop import POLL_WAIT, Loop
 from ambient_awareness.actors.memory.service import Memory
@@ -66,14 +67,16 @@ class Awareness(Conversation, Registering):
     ) -> None:
         self._workspaces = label_workspaces(workspace)
         clock, faults = clock or SystemClock(), Faults()
-        guarded = [faults.guard(section) for section in extensions]
+        guard = Guard(faults, is_live=True)
+        guarded = [guard.around(section) for section in extensions]
         self._config = load_config(config, sections=(*section_names(guarded), "hosts"))
         if self._config.nats and self._config.nats.role == "aggregator":
             from ambient_awareness.fleet import SECTIONS
 
             guarded += SECTIONS
         super().__init__(clock.now, self._config.settings(), guarded)
-        self._wiring = Wiring(clock, self._entry, self._reader, faults, guarded)
+        self._wiring = Wiring(clock, self._entry, self._reader, faults, guard, guarded)
+        self._reader.on_fault, self._reader.on_recovery = faults.report, faults.recover
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
         self._locator = Locator(self._config, clock.now, self._storage.folder, self._follow_users)
         self._entry.locate = self._locator.locate
@@ -86,7 +89,8 @@ class Awareness(Conversation, Registering):
         self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
         self._reader.publish(fold(State(), self._configured()))
-        self.briefing = self._reader.briefing  # type: ignore[method-assign]  # One call less.
+        if type(self).briefing is Conversation.briefing:  # One call less, unless it is overridden.
+            self.briefing = self._reader.briefing  # type: ignore[method-assign]
         TOLD_OF_FORKS.add(self)
 
     def start(self, timeout: float = POLL_WAIT) -> Self:

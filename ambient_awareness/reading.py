@@ -30,6 +30,9 @@ class Reader:
 
     def __init__(self, now: Callable[[], float], extra: Sequence[Slot] = ()) -> None:
         self._now, self._extra = now, extra
+        # With no `on_fault`, a line that raises is raised.
+        self.on_fault: Callable[[str, Exception], None] | None = None
+        self.on_recovery: Callable[[str], None] = lambda name: None
         self.page = Page(State())
         # A change swaps in a new dict, so that a slow reader fills in one that is not used again.
         self._cache: dict[str, tuple[float, float, Briefing]] = {}
@@ -38,11 +41,13 @@ class Reader:
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
-        self.page = Page(state, self._extra)
+        before, self.page = self.page, Page(state, self._extra, self.on_fault)
         self._cache = {}
         if prepare:
             for user in self._regulars:
                 self.briefing(user)
+        for name in before.failed - self.page.failed:
+            self.on_recovery(name)
 
     def briefing(self, user: str = "default") -> Briefing:
         """The published briefing, as of the reader's clock. Drains nothing."""

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
 from ambient_awareness.events.fields import Timestamp
-from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.masking import safe_name, safe_text
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
@@ -149,6 +149,12 @@ class Sample(Event):
 
     def merge_key(self) -> Hashable | None:
         return self.kind
+
+
+def owner_of(event: object) -> str | None:
+    """Whom an event is private to. A host's class may name them by a number or a UUID."""
+    user = getattr(event, "user", None)
+    return None if user is None else safe_name(str(user))
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

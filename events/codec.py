@@ -1,13 +1,19 @@
 """Events on the wire: one flat JSON object each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import orjson
+from pydantic_core import PydanticSerializationError
 
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.masking import safe_text
+
+UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
 
 class UnknownKind(InvalidEvent):
@@ -16,11 +22,18 @@ class UnknownKind(InvalidEvent):
 
 @cache
 def builtin_kinds() -> Mapping[str, type[Event]]:
-    from ambient_awareness import events  # The package's exports are the list of kinds.
+    """Each event class in this folder that is not the base of another, in the order of names."""
+    from ambient_awareness import events
 
-    exported = (getattr(events, name) for name in events.__all__)
-    classes = (each for each in exported if isinstance(each, type) and issubclass(each, Event))
-    return {each.kind: each for each in classes if each is not Event}
+    modules = [import_module(f"{events.__name__}.{m.name}") for m in iter_modules(events.__path__)]
+    classes = {
+        each
+        for module in modules
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, Event)
+    }
+    bases = {base for each in classes for base in each.__bases__}
+    return {each.kind: each for each in sorted(classes - bases, key=lambda each: each.__name__)}
 
 
 def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
@@ -59,6 +72,14 @@ def to_fields(event: Event) -> dict[str, Any]:
         for name, value in dumped.items()
         if declared[name].repr and (value is not None or declared[name].default is not None)
     }
+
+
+def writable(events: Iterable[Event | dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """`to_fields` of each, leaving out a host's event that holds what JSON cannot."""
+    for event in events:
+        with suppress(*UNWRITABLE):
+            orjson.dumps(fields := to_fields(event) if isinstance(event, Event) else dict(event))
+            yield fields
 
 
 def encode(event: Event) -> bytes:

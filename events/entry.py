@@ -9,11 +9,11 @@ from ambient_awareness.events.base import Event, InvalidEvent, Record
 from ambient_awareness.events.codec import class_of, kinds_with
 from ambient_awareness.events.decisions import Decision
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.loop import Configured
+from ambient_awareness.events.loop import Configured, SectionStuck
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 from ambient_awareness.events.presence import Heartbeat
 
-_LIBRARY_ONLY = (Decision, Configured)
+LIBRARY_ONLY = (Decision, Configured, SectionStuck)
 _VALIDATING = vars(Record)["__init__"]
 _PLAIN = frozenset({type(None), bool, int, float})
 
@@ -36,7 +36,7 @@ class Entry:
     ) -> Event:
         """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
         event = self.validate(given)
-        if isinstance(event, _LIBRARY_ONLY):
+        if isinstance(event, LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):

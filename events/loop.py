@@ -102,6 +102,16 @@ class SourceFailed(Event):
         return "source", self.name
 
 
+class SectionStuck(Event):
+    """A function of a host's section has not returned, and is not called until it has."""
+
+    observes: ClassVar[bool] = False
+
+    section: Name
+    function: Name
+    stuck: bool = True  # False once it has returned.
+
+
 class EventsDropped(Event):
     """The mailbox was full, and this many events were lost."""
 

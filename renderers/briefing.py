@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ambient_awareness.events import Event
-from ambient_awareness.events.codec import to_fields
+from ambient_awareness.events.codec import to_fields, writable
 from ambient_awareness.renderers import personal, trouble
 from ambient_awareness.renderers.page import Reading
 from ambient_awareness.renderers.tokens import count_tokens
@@ -82,7 +82,7 @@ def _sections(reading: Reading) -> dict[str, dict[str, Any]]:
     for line in reading.lines:
         texts.setdefault(line.section, []).append(line.text)
     view = reading.view
-    own = {line.section: list(map(to_fields, line.reports())) for line in reading.lines}
+    own = {line.section: list(writable(line.reports)) for line in reading.lines}
     return {
         section: {
             "text": "\n".join(lines),
@@ -96,6 +96,7 @@ _REPORTED_IN = {
     "system": ("load", "orchestrator", "services"),
     "gpu": ("gpus",),
     "llm": ("backends",),
+    "processes": ("processes", "process_load"),
 } | {
     name: (name,)
     for name in (

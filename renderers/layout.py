@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from ambient_awareness.events import Event
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers import host, machine, personal, trouble, work, workspace
 from ambient_awareness.renderers.escaping import clean, clean_line
@@ -12,7 +12,7 @@ from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.processes import processes_lines
 from ambient_awareness.renderers.whereabouts import departure_lines, habits_lines, weather_lines
 from ambient_awareness.state import State
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.section import NO_RECORD, Section
 
 
 class Slot(NamedTuple):
@@ -60,20 +60,35 @@ SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
 BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", personal.NEWS, "recent")
 _RESERVED = {*BUILT_IN, "stale", "omitted", "gone", "since last chat", trouble.STALE.lower()}
+_LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": trouble.STALE}
 _AGE = re.compile(r"\b(?:\d+[smhd])+(?= ago\b)|(?<=\bsilent )(?:\d+[smhd])+\b")
+
+
+def label_of(section: str) -> str:
+    return _LABELS.get(section) or section.replace("_", " ").capitalize()
 
 
 def slot_of(section: Section[Any]) -> Slot:
     label = clean(section.name[0].upper() + section.name[1:])
 
+    listed: tuple[object, Sequence[Event]] = object(), ()
+
+    def reports_of(value: object) -> Sequence[Event]:
+        nonlocal listed
+        if section.reports and listed[0] is not value:
+            listed = value, tuple(section.reports(value))
+        return listed[1]
+
     def render(state: State, user: str | None) -> Iterator[Line]:
-        text = clean_line(str(section.line(section.value(state), state.now) or ""))
+        value, stuck = section.value(state), state.sections.get(section.key, NO_RECORD).stuck
+        said = "unavailable" if "line" in stuck else section.line(value, state.now)
+        text = clean_line(str(said or ""))
         if text.lower().startswith(f"{label.lower()}:"):
             text = text[len(label) + 1 :].lstrip()
         if section.key in state.unsure:
             text = f"{text} (possibly out of date: an event could not be folded)".lstrip()
         if text:
-            reports = partial(section.reports, section.value(state)) if section.reports else tuple
+            reports = () if "reports" in stuck else reports_of(value)
             yield Line(section.key, label, text, gist=without_ages(text), reports=reports)
 
     return Slot(section.key, min(section.priority, ESSENTIAL - 2), render)

@@ -1,7 +1,8 @@
 """One line of a briefing, in a form that can be shortened and compared."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ambient_awareness.events import Event
 from ambient_awareness.renderers.tokens import weigh
@@ -30,7 +31,7 @@ class Line:
     counted: bool = True  # False where items are details, and not worth a "(+N more)".
     gist: str | None = None
     gauges: tuple[int, ...] = ()
-    reports: Callable[[], Iterable[Event]] = tuple  # For the JSON of a host's section.
+    reports: Sequence[Event | dict[str, Any]] = ()  # For the JSON, beside the subject's `listed`.
     priority: int = 0  # Set from the layout.
 
     text: str = field(init=False)

@@ -1,11 +1,11 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ambient_awareness.renderers import personal, trouble
 from ambient_awareness.renderers.budget import Fitted, fit
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot
+from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot, label_of
 from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.marks import IN_PART, Seen, seen
 from ambient_awareness.renderers.tokens import allowance, weigh
@@ -28,19 +28,39 @@ _NOT_COMPARED = (personal.NEWS, "recent")  # The history holds the one; the othe
 class Page:
     """Runs the host's `line` functions, so it is built on the aggregator's thread."""
 
-    def __init__(self, state: State, extra: Sequence[Slot] = ()) -> None:
-        self.state = state
-        self._slots = [(slot, slot.lines(state, None)) for slot in (*SLOTS, *extra)]
+    def __init__(
+        self,
+        state: State,
+        extra: Sequence[Slot] = (),
+        on_fault: Callable[[str, Exception], None] | None = None,
+    ) -> None:
+        self.state, self._on_fault = state, on_fault
+        self.failed: frozenset[str] = frozenset()
+        self._slots = [(slot, self.lines_of(slot, None)) for slot in (*SLOTS, *extra)]
         self.extra_lines = [line for _, lines in self._slots[len(SLOTS) :] for line in lines]
         owned = (state.goals, state.tasks, state.alerts, state.pains)
         self._owners = {each.user for entries in owned for each in entries.values()}
         self._views: dict[tuple[str, Cursor, tuple[str, ...] | None], View] = {}
 
+    def lines_of(self, slot: Slot, user: str | None) -> list[Line]:
+        try:
+            return slot.lines(self.state, user)
+        except Exception as error:
+            return [self.stand_in(slot.section, error, slot.priority)]
+
+    def stand_in(self, section: str, error: Exception, priority: int = ESSENTIAL) -> Line:
+        """For a line that raised: it is shown as unavailable, and the rest as they are."""
+        if self._on_fault is None:
+            raise error
+        self.failed |= {f"line {section}"}
+        self._on_fault(f"line {section}", error)
+        return Line(section, label_of(section), "unavailable", priority=priority)
+
     def shared_lines(self, user: str) -> list[Line]:
         lines = []
         for slot, shared in self._slots:
             own = slot.varies == "for_users" or (slot.varies != "never" and user in self._owners)
-            lines += slot.lines(self.state, user) if own else shared
+            lines += self.lines_of(slot, user) if own else shared
         return lines
 
     def view(
@@ -64,7 +84,7 @@ class View:
         self, page: Page, user: str, cursor: Cursor, sections: tuple[str, ...] | None
     ) -> None:
         self.state = state = page.state
-        self.user = user
+        self.page, self.user = page, user
         # What a turn on this view drains: `None` is every section's news.
         self.drains = None if sections is None or personal.NEWS in sections else sections
         filters = [each for each in (sections, state.settings.sections) if each is not None]
@@ -82,12 +102,19 @@ class View:
         lines = page.shared_lines(user)
         self._top = [lines.pop(0)] if lines[0].section == "alerts" and self.shows("alerts") else []
         if self.interrupts:
-            self._top.append(personal.interrupts_line(self.interrupts))
+            try:
+                self._top.append(personal.interrupts_line(self.interrupts))
+            except Exception as error:
+                self._top.append(page.stand_in("interrupts", error))
         self._rest = [line for line in lines if self.shows(line.section)]
         if self.news or self.lost:
-            self._rest.append(personal.news_line(self.news, self.lost, trouble.most_items(state)))
+            try:
+                news = personal.news_line(self.news, self.lost, trouble.most_items(state))
+            except Exception as error:
+                news, self.drains = page.stand_in(personal.NEWS, error), ()
+            self._rest.append(news)
         if self.shows("recent"):
-            self._rest += RECENT.lines(state, user)
+            self._rest += page.lines_of(RECENT, user)
         self._latest: Reading | None = None
         self._fitted: tuple[object, Fitted] | None = None
 
@@ -121,9 +148,16 @@ class Reading:
         state = view.state
         self.age = None if state.observed_at is None else max(0.0, now - state.observed_at // 1)
         age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
-        header = f"[Awareness — {personal.local_time(state, view.user, now)} | {age}]"
+        try:
+            time = personal.local_time(state, view.user, now)
+        except Exception as error:
+            time = view.page.stand_in("time", error).text
+        header = f"[Awareness — {time} | {age}]"
         budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
-        self._stale = trouble.stale_line(state, now)
+        try:
+            self._stale = trouble.stale_line(state, now)
+        except Exception as error:
+            self._stale = view.page.stand_in("stale", error)
         if since is None:
             self.fitted = view.fitted(self._stale, budget)
         else:

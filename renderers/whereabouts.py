@@ -27,6 +27,7 @@ def departure_lines(state: State, name: str | None) -> Iterator[Line]:
             "Departure",
             f"leave by about {leave} to reach {clean(advice.place, 40)} at {arrive} {why} "
             f"(estimate: {advice.km} km in a straight line at {advice.kmh:g} km/h)",
+            reports=[advice],
         )
 
 
@@ -34,7 +35,7 @@ def weather_lines(state: State, name: str | None) -> Iterator[Line]:
     weather = state.users.get(name or "", NOBODY).weather
     if weather and state.now - (weather.at or 0) < WEATHER_LASTS:
         parts = [f"{round(weather.celsius)}°C", weather.sky and clean(weather.sky, 40)]
-        yield Line("local_weather", "Weather", joined(parts, ", "))
+        yield Line("local_weather", "Weather", joined(parts, ", "), reports=[weather])
 
 
 def habits_lines(state: State, name: str | None) -> Iterator[Line]:

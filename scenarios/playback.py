@@ -18,7 +18,13 @@ from ambient_awareness.state.alerts import TIMED_OUT
 _MAX_OPEN_TURNS = 10_000
 
 
-class Playback(Simulation):
+class _OfRecording(Simulation):
+    """What raised when it was recorded costs only its part here too."""
+
+    _on_fault = staticmethod(lambda *fault: None)
+
+
+class Playback(_OfRecording):
     """Folds a recording's own ticks and decisions, and makes none."""
 
     def _begin(self, settings: Settings, zone: str) -> None:
@@ -28,7 +34,7 @@ class Playback(Simulation):
         self._state, self.now = state, state.now
 
     def play(self, event: Event) -> None:
-        state = fold(self._state, event, self._extensions)
+        state = fold(self._state, event, self._extensions, on_fault=self._on_fault)
         self.now = state.now
         self._note(event, state)
 
@@ -36,7 +42,7 @@ class Playback(Simulation):
         self.now = max(self.now, end)
 
 
-class Rerun(Simulation):
+class Rerun(_OfRecording):
     """Takes what a recording observed, and decides anew. `config` overrides its settings."""
 
     def under(self, config: ConfigLike) -> None:

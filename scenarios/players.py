@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.guard import Guard
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
@@ -13,6 +14,7 @@ from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, re
 from ambient_awareness.scenarios.times import line_time
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import load_state
+from ambient_awareness.state.upcast import format_of, upcast
 
 FORMAT = 1
 MAX_QUIET_TICKS = 2_000_000
@@ -26,6 +28,7 @@ _HEADER_KEYS = (
     "remedies",
     "jobs",
     "recorded",
+    "format",
 )
 
 
@@ -91,6 +94,13 @@ class Player:
             )
         return at
 
+    def is_events_own(self, fields: dict[str, Any], name: str) -> bool:
+        """Whether this key is a field of the line's event, or may be one of an unknown kind."""
+        if "kind" not in fields:
+            return False
+        known = self.original._entry.kinds.get(str(fields["kind"]))
+        return name in known.__dataclass_fields__ if known else isinstance(self, RecordingPlayer)
+
     def move_to(self, at: float) -> None:
         for simulation in self._all:
             ticks = (at - simulation.now) / simulation.state.settings.tick_seconds
@@ -128,7 +138,8 @@ class RecordingPlayer(Player):
         start: str,
     ) -> tuple[Simulation, Simulation | None]:
         # A section that raised when this was recorded must do the same as it did then.
-        self._extensions = [Faults().guard(section) for section in extensions]
+        self._extensions = [Guard(Faults()).around(section) for section in extensions]
+        self._format = format_of(dict(header))
         original = Playback(None, self._extensions, start=start)
         if config is None:
             return original, None
@@ -138,26 +149,32 @@ class RecordingPlayer(Player):
 
     def time_of(self, fields: dict[str, Any]) -> float:
         """When it became known, which for a late report is after its own time."""
-        at = fields.get("seen", fields.get("at"))
+        at = fields["seen"] if self._says(fields, "seen") else fields.get("at")
         return self.original.now if at is None else line_time(at, self.start)
+
+    def _says(self, fields: dict[str, Any], name: str) -> bool:
+        """Whether the recorder wrote this key, as against its being a field of a host's event."""
+        return name in fields and not self.is_events_own(fields, name)
 
     def move_to(self, at: float) -> None:
         super().move_to(max(at, self.original.now))
 
     def event(self, fields: dict[str, Any], at: float) -> None:
-        if "epoch" in fields:
+        if self._says(fields, "epoch"):
             at = line_time(fields["epoch"], 0)
-        elif "seen" in fields:
+        elif self._says(fields, "seen"):
             at = line_time(fields.get("at"), self.start)
         fields["at"] = at
-        event: Event = self.original._entry.read(fields)
+        event: Event = self.original._entry.read(upcast("event", fields, self._format))
         if self.other:
             self.other.play(event, self.original.state)
         self.original.play(event)
 
     def snapshot(self, fields: dict[str, Any]) -> None:
+        if not isinstance(fields["snapshot"], dict):
+            raise ValueError("a snapshot must be a JSON object")
         state = load_state(
-            fields["snapshot"],
+            upcast("state", fields["snapshot"], self._format),
             self._extensions,
             lambda name, error: self._warn(f"section {name}: {error}"),
         )

@@ -152,7 +152,7 @@ class _Run:
                 player.move_to(at)
             else:
                 raise ValueError("a line needs 'kind' or 'expect'")
-            if "expect" in fields:
+            if "expect" in fields and not player.is_events_own(fields, "expect"):
                 self._check(fields["expect"])
             if self._unmatched:
                 self._settle_differences(at)

@@ -50,6 +50,8 @@ class Simulation(Conversation):
     `counts` has the number of events so far, by kind.
     """
 
+    _on_fault: Callable[..., None] | None = None
+
     def __init__(
         self,
         config: ConfigLike = None,
@@ -66,6 +68,7 @@ class Simulation(Conversation):
         self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)
         super().__init__(lambda: self.now, settings, self._extensions)
+        self._reader.on_fault = self._on_fault
         self._locator = Locator(config, lambda: self.now)
         self._entry.locate = self._locator.locate
         self.counts: Counter[str] = Counter()
@@ -125,7 +128,7 @@ class Simulation(Conversation):
         self.now = end
 
     def _step(self, event: Event) -> None:
-        step(self._state, event, self._extensions, self._note)
+        step(self._state, event, self._extensions, self._note, on_fault=self._on_fault)
         if type(event) is TurnCommitted:
             self._reader.settle(event.user)
 

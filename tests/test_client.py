@@ -115,3 +115,17 @@ def test_preloaded_gunicorn_workers_share_one_loop_and_lose_no_news(live, pytest
             workers.wait()
     assert told == {f"item-{number}" for number in range(20)}
     assert "item" not in aware.briefing().text
+
+
+def test_a_client_lists_a_sections_reports_as_the_server_does(make):
+    notes = Section(
+        "Log", [events.Note], (), lambda v, e: (*v, e), lambda v, now: len(v), reports=list
+    )
+    aware = make(clock=None, extensions=[notes]).start()
+    with serving(aware) as url, connect(url, TOKEN) as client:
+        for event in (events.Note(text="one"), events.Note(text="two"), events.Goal(name="g")):
+            client.emit(event)
+            assert client.flush()
+        listed = client.briefing().data["sections"]["log"]
+    assert [each["text"] for each in listed["reports"]] == ["one", "two"]
+    assert listed == aware.briefing().data["sections"]["log"]

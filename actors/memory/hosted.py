@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.faults import HUNG, Faults
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.memory.vault import MAX_WAITING
 
@@ -79,7 +79,7 @@ class Hosted:
     def _is_hung(self) -> bool:
         if (since := self._busy_since) is None or time.monotonic() - since < PATIENCE:
             return False
-        self._faults.report(NAME, "has not returned")
+        self._faults.report(NAME, HUNG)
         return True
 
     def _wait(self, future: Future[Any], deadline: float) -> bool:

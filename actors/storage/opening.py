@@ -10,7 +10,7 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Configured
 from ambient_awareness.state import State
-from ambient_awareness.state.restoring import restore, with_investigations_cut_short
+from ambient_awareness.state.restoring import after_loss, restore, with_investigations_cut_short
 from ambient_awareness.state.section import Section
 
 if TYPE_CHECKING:
@@ -51,9 +51,13 @@ class Storage:
                 self._store,
                 self._config.backends if "backends" in configured.sources else (),
             )
+            is_whole = earlier is not None
             # After this instance's own last run, what is in memory is at least as new.
             if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
                 state = restore(store.stored, configured, configured.at or 0, probed)
+                is_whole = not store.loss
+            if store.loss and not is_whole:
+                state = after_loss(state, store.loss, configured.at or 0)
             writers.append(store)
         if self.file:
             from ambient_awareness.actors.storage.recorder import Recorder

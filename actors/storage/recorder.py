@@ -13,11 +13,12 @@ from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event
-from ambient_awareness.events.codec import to_fields
+from ambient_awareness.events.codec import UNWRITABLE, to_fields
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import dump_state
+from ambient_awareness.state.upcast import stamp
 
 MAX_WAITING = 200_000
 _LONGEST_LINE = 500_000  # Readers refuse lines over 1 MiB, so a longer one is written in pieces.
@@ -70,33 +71,39 @@ class Recorder(Writer):
             raise
 
     def _write(self, events: list[tuple[Event, float]], state: State, lost: int) -> None:
-        lines = []
+        lines, folded = [], 0
+
+        def state_before(index: int) -> State:
+            nonlocal state, folded
+            for event, _ in events[folded:index]:
+                state = fold(state, event, self._extensions, on_fault=lambda *_: None)
+            folded = index
+            return state
+
         self._parts.notice_removal()
         if not self._parts.size:
             lines.append(self._header(state))
         if lost or not self._parts.size:
             lines.append(self._snapshot(state, lost))
-        size, first = self._parts.size + sum(map(len, lines)), 0
-        has_events = bool(self._parts.size)
+        size, has_events = self._parts.size + sum(map(len, lines)), bool(self._parts.size)
         for index, (event, seen) in enumerate(events):
             line = self._event(event, seen)
             if has_events and size + len(line) > self._limit:
                 self._parts.append(b"".join(lines))
                 self._parts.rotate()
-                for earlier, _ in events[first:index]:
-                    state = fold(state, earlier, self._extensions)
-                lines, first = [self._header(state), self._snapshot(state, 0)], index
+                before = state_before(index)
+                lines = [self._header(before), self._snapshot(before, 0)]
                 size, line = sum(map(len, lines)), self._event(event, seen)
                 # A snapshot near the limit would otherwise make a part of every event.
                 self._limit = max(self._limit, size + size // 4)
-            lines.append(line)
-            size, has_events = size + len(line), True
+            lines.append(line or self._snapshot(state_before(index + 1), 1))
+            size, has_events = size + len(lines[-1]), True
         self._parts.append(b"".join(lines))
 
     def _header(self, state: State) -> bytes:
         self._start = int(state.now)
         start = datetime.fromtimestamp(self._start, zone_named(state.machine_zone))
-        return _line({"scenario": 1, "recorded": True, "start": start.isoformat()})
+        return _line({"scenario": 1, "recorded": True, "start": start.isoformat()} | stamp())
 
     def _snapshot(self, state: State, lost: int) -> bytes:
         unsaved = []
@@ -110,16 +117,27 @@ class Recorder(Writer):
             "lost": lost,
             "unsaved": unsaved,
         }
+        for section in self._extensions:
+            if section.name not in unsaved:
+                self.report_saved(section.name)
         return _line({key: value for key, value in fields.items() if value})
 
     def _event(self, event: Event, seen: float) -> bytes:
-        at = event.at or 0.0
-        fields = {"at": None} | to_fields(event) | {"at": at - self._start}
-        if self._start + (at - self._start) != at:  # Only for a time that is decades away.
-            fields["epoch"] = at
-        if seen - at >= 1:
-            fields["seen"] = seen - self._start
-        return _line(fields)
+        """Nothing for a host's event that holds what JSON cannot. A snapshot then stands in."""
+        at, own = event.at or 0.0, event.__dataclass_fields__
+        times = {"at": at - self._start}
+        # Only for a time that is decades away. A host's field of either name keeps its meaning.
+        if self._start + (at - self._start) != at and "epoch" not in own:
+            times["epoch"] = at
+        if seen - at >= 1 and "seen" not in own:
+            times["seen"] = seen - self._start
+        try:
+            line = _line({"at": None} | to_fields(event) | times)
+        except UNWRITABLE as error:
+            self._faults.report(f"recording of {event.kind}", error)
+            return b""
+        self._faults.recover(f"recording of {event.kind}")
+        return line
 
     def finish(self) -> None:
         self._parts.close()

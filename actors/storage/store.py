@@ -2,15 +2,15 @@
 
 import os
 import sqlite3
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.actors.storage import database
+from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, put_row
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.frozen import evolve
@@ -18,21 +18,21 @@ from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import (
     GONE,
-    MAPPINGS,
     differences,
     dump_custom,
     dump_part,
-    load_state,
 )
+from ambient_awareness.state.upcast import NewerFormat, stamp
 
-_RUN = "run"  # A row that says which run wrote last.
+_ROWS = "store rows"
 _WAITING = "running in memory until it can be written: {}"
 
 
 class Store(Writer):
     """Opens the folder at once, and raises `StoreError` when it must not be used.
 
-    A damaged file is left as it is, and nothing is written. `stored` is the state in the file.
+    A damaged file is left as it is, and nothing is written. `stored` is the state in the file,
+    and `loss` says, for the briefing, what of it could not be read.
     """
 
     def __init__(
@@ -48,7 +48,9 @@ class Store(Writer):
         self._database: sqlite3.Connection | None = None
         self._saved = self._latest = State()
         self._remember = remember
-        self._erasures = self._scrubbed = 0
+        self._erased: deque[str] = deque()
+        self._unmended: Rows | None = None
+        self.loss: str | None = None
         self._unfit: set[str] = set()
         self.run = os.urandom(8).hex()
         self.last_run: str | None = None
@@ -63,6 +65,8 @@ class Store(Writer):
             self._close_database()
             if database.is_damage(error) or not self._load_without_room():
                 self._give_up(error)
+                if os.path.exists(folder / database.FILE):
+                    self.loss = "the store cannot be read, so all that was known before is missing"
             else:
                 faults.report(self.name, _WAITING.format(describe(error)))
         else:
@@ -87,15 +91,17 @@ class Store(Writer):
         return True
 
     def _load(self, connection: sqlite3.Connection) -> None:
-        data: dict[str, Any] = {}
-        for field, key, text in connection.execute("SELECT * FROM state ORDER BY rowid"):
-            if field in MAPPINGS:
-                data.setdefault(field, {})[key] = orjson.loads(text)
-            else:
-                data[field] = orjson.loads(text)
-        self.last_run = data.get(_RUN)
-        if data:
-            self.stored = self._saved = load_state(data, self._extensions, self._keep_unfit)
+        try:
+            rows = self._unmended = Rows(connection, self._extensions, self._keep_unfit)
+        except NewerFormat as error:
+            raise database.StoreError(f"{self._folder / database.FILE}: {error}") from None
+        self.last_run, self.stored, self._saved = rows.last_run, rows.state, rows.state or State()
+        if rows.damaged:
+            counts = ", ".join(f"{n} in {field}" for field, n in Counter(rows.damaged).items())
+            self.loss = f"the store had damaged rows ({counts}), so what they held is missing"
+            self._faults.report(_ROWS, f"{self.loss}; they are kept in the table {SET_ASIDE}")
+        else:
+            self._faults.recover(_ROWS)
 
     def _keep_unfit(self, section: str, error: Exception) -> None:
         """The row is not overwritten, so that mending the section's classes brings it back."""
@@ -125,31 +131,35 @@ class Store(Writer):
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         self._latest = state
-        self._erasures += sum(type(event) is UserErased for event in folded)
+        self._erased += [event.user for event in folded if type(event) is UserErased]
         return True
 
     def write(self) -> None:
-        erasures, state = self._erasures, self._latest
+        erased, state = list(self._erased), self._latest
         if self._given_up:
+            self._erased.clear()
             raise database.StoreError(self._given_up)
         try:
             if self._database and not (self._folder / database.FILE).exists():
                 self.finish()  # It was deleted, so all of it is written again.
-                self._saved = State()
+                self._saved, self._unmended = State(), None
             with self._database or self._open(load=False) as connection:
+                if self._unmended:
+                    self._unmended.mend(connection)
                 for field, key, value in self._changes(state):
                     if value is GONE:
                         connection.execute(
                             "DELETE FROM state WHERE field = ? AND key = ?", (field, key)
                         )
                     else:
-                        text = orjson.dumps(value).decode()
-                        connection.execute(
-                            "REPLACE INTO state VALUES (?, ?, ?)", (field, key, text)
-                        )
-            if erasures != self._scrubbed:
+                        put_row(connection, field, key, value)
+                for user in erased:
+                    erase_set_aside(connection, user)
+            self._unmended = None
+            if erased:
                 database.scrub(connection)
-                self._scrubbed = erasures
+                for _ in erased:
+                    self._erased.popleft()
         except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)
@@ -157,7 +167,8 @@ class Store(Writer):
         self._saved = state
 
     def _changes(self, state: State) -> Iterator[tuple[str, str, Any]]:
-        yield _RUN, "", self.run
+        for field, value in (stamp() | {RUN: self.run}).items():
+            yield field, "", value
         for field, key, value in differences(self._saved, state):
             if field == "users" and value is not GONE and not self._remember:
                 value = evolve(value, exchanges=())
@@ -165,9 +176,11 @@ class Store(Writer):
                 yield field, key, value if value is GONE else dump_part(field, value)
         if state.custom is not self._saved.custom:  # Sections not loaded now keep their rows.
             changed = [s for s in self._extensions if s.value(state) is not s.value(self._saved)]
-            for key, dumped in dump_custom(state, changed, self.report_loss).items():
-                if key not in self._unfit:
-                    yield "custom", key, dumped
+            dumped = dump_custom(state, changed, self.report_loss)
+            for section in changed:
+                if section.key in dumped and section.key not in self._unfit:
+                    self.report_saved(section.name)
+                    yield "custom", section.key, dumped[section.key]
 
     def finish(self) -> None:
         self._close_database()

@@ -23,6 +23,9 @@ class Writer(Listener):
     def report_loss(self, section: str, error: Exception) -> None:
         self._faults.report(f"section {section} ({self.name})", str(error))
 
+    def report_saved(self, section: str) -> None:
+        self._faults.recover(f"section {section} ({self.name})")
+
     def gather(self) -> None:
         self._hurry.wait(_GATHER)
         self._hurry.clear()

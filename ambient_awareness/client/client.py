@@ -74,8 +74,10 @@ class Client(Conversation):
         self._heard_at: float | None = None
         self._error: Exception | None = None
         self._turns: dict[str, str] = {}  # The epoch in which each open turn read.
+        self._reports: dict[str, list[dict[str, Any]]] = {}
         self._reader._extra = ()
         self._faults = Faults()
+        self._reader.on_fault, self._reader.on_recovery = self._faults.report, self._faults.recover
         self._bus = Bus(self._faults.report)
         self._subscriptions = Subscriptions(self._bus, self._faults)
         self._show(SourceRecord())
@@ -98,7 +100,8 @@ class Client(Conversation):
         self._copy = with_differences(
             State() if is_first else self._copy, message["changed"], message["gone"]
         )
-        self._reader._extra = [_slot(*each) for each in message["lines"]]
+        self._reports |= message.get("reports", {})  # A section's come again when they change.
+        self._reader._extra = [_slot(self._reports, *each) for each in message["lines"]]
         self._section_names = tuple(message["sections"])
         self._heard_at, self._error = time.time(), None
         if is_first:
@@ -221,8 +224,11 @@ class Client(Conversation):
         await asyncio.to_thread(self.close)
 
 
-def _slot(section: str, label: str, text: str, gist: str, priority: int) -> Slot:
-    return Slot(section, priority, lambda state, user: [Line(section, label, text, gist=gist)])
+def _slot(
+    reports: Mapping[str, Any], section: str, label: str, text: str, gist: str, priority: int
+) -> Slot:
+    line = Line(section, label, text, gist=gist, reports=reports.get(section, ()))
+    return Slot(section, priority, lambda state, user: [line])
 
 
 def _restart_all() -> None:

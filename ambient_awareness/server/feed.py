@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
+import orjson
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -14,7 +15,8 @@ from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import Event, UserErased
-from ambient_awareness.events.codec import encode
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.codec import writable
 from ambient_awareness.server.messages import user_of
 
 BACKLOG = 4096
@@ -35,7 +37,7 @@ class Feed:
     def hear(self, event: Event) -> None:
         with self._lock:
             if isinstance(event, UserErased):
-                kept = (None if _owner(each) == event.user else each for each in self._events)
+                kept = (None if owner_of(each) == event.user else each for each in self._events)
                 self._events = deque(kept, maxlen=BACKLOG)
             self._events.append(event)
             self._total += 1
@@ -62,9 +64,10 @@ class Feed:
         frames = [_GAP] if position < first else []
         position = max(position, first)
         for number, event in enumerate(events[position - first :], position + 1):
-            if event and _owner(event) in (None, user):
-                frames.append(
-                    b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, encode(event))
+            if event and owner_of(event) in (None, user):
+                frames += (
+                    b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, orjson.dumps(fields))
+                    for fields in writable([event])
                 )
         return total, b"".join(frames)
 
@@ -93,10 +96,6 @@ class Feed:
         finally:
             with self._lock:
                 self._sleepers.discard(wake)
-
-
-def _owner(event: Event | None) -> object:
-    return getattr(event, "user", None)
 
 
 def feed_routes(aware: Awareness) -> list[Route]:

@@ -12,8 +12,8 @@ from starlette.routing import Route
 
 from ambient_awareness import __version__
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.events import Configured, Event
-from ambient_awareness.events.decisions import Decision
+from ambient_awareness.events import Event
+from ambient_awareness.events.entry import LIBRARY_ONLY
 from ambient_awareness.server.alertmanager import AlertmanagerWebhook
 from ambient_awareness.server.memory import Erase, Recall
 from ambient_awareness.server.messages import Json
@@ -50,7 +50,7 @@ def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
         schema = schemas[reference.removeprefix(_SCHEMAS)]
         schema["properties"] = {"kind": {"const": kind}} | schema["properties"]
         schema["required"] = ["kind", *schema.get("required", ())]
-        if not issubclass(each, Decision | Configured):
+        if not issubclass(each, LIBRARY_ONLY):
             accepted[kind] = reference
     event = {"$ref": _SCHEMAS + "Event"}
     return schemas | {

@@ -17,8 +17,8 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.events import Event, InvalidEvent
-from ambient_awareness.events.codec import to_fields
+from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
+from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.page import Page
 from ambient_awareness.state import State
 from ambient_awareness.state.snapshot import GONE, differences, dump_part
@@ -81,7 +81,8 @@ def replica_routes(aware: Awareness) -> list[Route]:
 def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
     refused = 0
     for fields in events:
-        if isinstance(fields, dict) and fields.get("epoch", epoch) != epoch:
+        is_drain = isinstance(fields, dict) and fields.get("kind") == TurnCommitted.kind
+        if is_drain and fields.get("epoch", epoch) != epoch:
             fields |= {"read": 0, "interrupts": []}
         try:
             aware.emit(fields)
@@ -104,10 +105,10 @@ async def _messages(aware: Awareness, epoch: str, published: _Published) -> Asyn
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(changed.set)
 
-    def message(sent: State | None) -> tuple[State, bytes]:
+    def message(sent: Page | None) -> tuple[Page, bytes]:
         # In this order, each of the three is at least as new as the one before.
         reached = version
-        events = [to_fields(waiting.popleft()) for _ in range(len(waiting))]
+        events = list(writable([waiting.popleft() for _ in range(len(waiting))]))
         page = aware._reader.page
         fields = {
             "epoch": epoch,
@@ -115,7 +116,7 @@ async def _messages(aware: Awareness, epoch: str, published: _Published) -> Asyn
             "sections": aware._section_names,
             "events": events,
         }
-        return page.state, orjson.dumps(fields | _changes(sent, page)) + b"\n"
+        return page, orjson.dumps(fields | _changes(sent, page)) + b"\n"
 
     published.listeners.add(hear)
     version = max(version, published.count)
@@ -132,13 +133,19 @@ async def _messages(aware: Awareness, epoch: str, published: _Published) -> Asyn
         published.listeners.discard(hear)
 
 
-def _changes(sent: State | None, page: Page) -> dict[str, Any]:
+def _changes(sent: Page | None, page: Page) -> dict[str, Any]:
     changed: list[Any] = []
     gone = []
-    for field, key, value in differences(sent or State(), page.state):
+    for field, key, value in differences(sent.state if sent else State(), page.state):
         if value is GONE:
             gone.append((field, key))
         elif field != "custom":
             changed.append((field, key, dump_part(field, value)))
     lines = [(e.section, e.label, e.lead, e.gist, e.priority) for e in page.extra_lines]
-    return {"changed": changed, "gone": gone, "lines": lines}
+    known = {each.section: each.reports for each in sent.extra_lines} if sent else {}
+    reports = {
+        each.section: list(writable(each.reports))
+        for each in page.extra_lines
+        if each.reports is not known.get(each.section)
+    }
+    return {"changed": changed, "gone": gone, "lines": lines, "reports": reports}

@@ -26,6 +26,7 @@ from ambient_awareness.state import (
     reports,
     restoring,
     rules,
+    section,
     sources,
     turns,
     whereabouts,
@@ -36,11 +37,13 @@ from ambient_awareness.state.handlers import handlers_in
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
 
+OnFault = Callable[[Event, Exception], object]
+
 # The order of the fold. `sources` notes a tick's gap, so it comes before all that judge a silence.
 _ORDER = (
     *(sources, alerts, attention, baseline, crashes, erasing, files, forecasts, git, hushing),
     *(jobs, news, presence, problems, processes, remedies, reports, restoring, rules, turns),
-    *(whereabouts, work, workspace),
+    *(whereabouts, work, workspace, section),
 )
 
 
@@ -49,8 +52,17 @@ def handlers_for(event_class: type) -> tuple[Callable[[State, Any, float], State
     return tuple(each for module in _ORDER for each in handlers_in(module.__name__, event_class))
 
 
-def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) -> State:
-    """Return the state after `event`. Pure: an event with no time happens at `state.now`."""
+def fold(
+    state: State,
+    event: Event,
+    extensions: Iterable[Section[Any]] = (),
+    *,
+    on_fault: OnFault | None = None,
+) -> State:
+    """Return the state after `event`. Pure: an event with no time happens at `state.now`.
+
+    With `on_fault`, a subject that raises costs only its own part of the event, and is news.
+    """
     at = event.at
     if at is None:
         at = state.now
@@ -66,11 +78,17 @@ def fold(state: State, event: Event, extensions: Iterable[Section[Any]] = ()) ->
     event_class: type = type(event)
     before = state
     for handler in handlers_for(event_class):
-        state = handler(state, event, at)
+        try:
+            state = handler(state, event, at)
+        except Exception as error:
+            if on_fault is None:
+                raise
+            on_fault(event, error)
+            state = news.tell_of_fault(state, at)
     if state.alerts is not before.alerts or (state.fixes and state is not before):
         state = alerts.after_fold(before, state, event)
-    for section in extensions:
-        state = section.apply(state, event, at)
+    for each in extensions:
+        state = each.apply(state, event, at)
     return state
 
 
@@ -85,9 +103,10 @@ def step(
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
     decide: Callable[[State, float], list[Event]] = alerts.decide,
+    on_fault: OnFault | None = None,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
-    before, state = state, fold(state, event, extensions)
+    before, state = state, fold(state, event, extensions, on_fault=on_fault)
     folded(event, state)
     if state.ticks == before.ticks and not (state.alerts or state.remedies):
         return state
@@ -95,9 +114,9 @@ def step(
     while alerts.needs_deciding(before, state):
         before = state
         for decision in decide(state, state.now):
-            state = fold(state, decision, extensions)
+            state = fold(state, decision, extensions, on_fault=on_fault)
             folded(decision, state)
     for decision in jobs.decide(state, state.now) if is_job_due else ():
-        state = fold(state, decision, extensions)
+        state = fold(state, decision, extensions, on_fault=on_fault)
         folded(decision, state)
     return state

@@ -16,6 +16,7 @@ from ambient_awareness.state.problems import Alert
 from ambient_awareness.state.remedies import Fix
 from ambient_awareness.state.reports import Remediations
 from ambient_awareness.state.rules import Streak
+from ambient_awareness.state.section import SectionRecord
 from ambient_awareness.state.sources import SourceRecord
 from ambient_awareness.state.users import User
 from ambient_awareness.state.workspace import Workspace
@@ -89,6 +90,7 @@ class State:
     news_number: int = 0
 
     unsure: FrozenDict[str, float] = EMPTY  # The host's sections whose last fold failed.
+    sections: FrozenDict[str, SectionRecord] = EMPTY
     custom: FrozenDict[str, Any] = EMPTY  # The value of each of the host's sections.
 
     @property

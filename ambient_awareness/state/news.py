@@ -84,6 +84,11 @@ def unheard(
     return told, sum(item.times for item in items if not item.text)
 
 
+def tell_of_fault(state: State, at: float) -> State:
+    text, plural = "1 event only partly taken in", "events only partly taken in"
+    return tell(state, "system", text, at, subject="faults", importance=HIGH, plural=plural)
+
+
 @folds(Note)
 def _note(state: State, event: Note, at: float) -> State:
     importance = IMPORTANCE[event.priority]

@@ -9,7 +9,7 @@ from ambient_awareness.events import Configured, Event, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.handlers import folds
-from ambient_awareness.state.problems import HOUR, clear_problem, put_alert
+from ambient_awareness.state.problems import HOUR, clear_problem, put_alert, report_problem
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -64,6 +64,7 @@ def restore(
         ),
         workspaces=FrozenDict(workspaces),
         agents=EMPTY,
+        sections=EMPTY,
         jobs=FrozenDict(
             {
                 name: evolve(job, running=False, ran_in=None) if job.running else job
@@ -94,6 +95,29 @@ def with_investigations_cut_short(state: State) -> State:
         if alert.deadline is not None:
             state = put_alert(state, alert, deadline=None, cut_short=True)
     return state
+
+
+def after_loss(state: State, text: str, now: float) -> State:
+    """Some of the stored state is missing. That is a problem for an hour, as it may hide others.
+
+    A counter may be among what was lost, and must not give out a number that is still in use.
+    """
+    cursors = [user.cursor for user in state.users.values()]
+    numbers = [
+        *(item.number for item in state.news),
+        *(item.number for user in state.users.values() for item in user.news),
+        *(n for each in cursors for n in (each.read, *each.sections.values(), *each.interrupts)),
+        *(each.number for each in state.interrupts.values()),
+    ]
+    fixes = [int(n) for fix in state.fixes.values() if (n := fix.id.partition("-")[2]).isdecimal()]
+    state = evolve(
+        state,
+        news_number=max([state.news_number, *numbers]),
+        alerts_raised=max([state.alerts_raised, *(each.id for each in state.alerts.values())]),
+        ticks=max([state.ticks, *(each.raised_tick for each in state.alerts.values())]),
+        fixes_begun=max([state.fixes_begun, *fixes]),
+    )
+    return report_problem(state, "store:damaged", text, "warning", now, expires_at=now + HOUR)
 
 
 def _reports(state: State, field: str) -> list[Event]:

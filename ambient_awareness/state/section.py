@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ambient_awareness.events import Event
+from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.loop import SectionStuck
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.state.handlers import folds, keep
 from ambient_awareness.state.news import tell
 
 if TYPE_CHECKING:
@@ -18,6 +21,23 @@ if TYPE_CHECKING:
 V = TypeVar("V")
 
 FAILED = object()  # What a guarded `fold` returns in place of raising.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SectionRecord:
+    """What is known of a section besides its value."""
+
+    stuck: tuple[str, ...] = ()  # Its functions that have not returned.
+
+
+NO_RECORD = SectionRecord()
+
+
+@folds(SectionStuck)
+def _stuck(state: State, event: SectionStuck, at: float) -> State:
+    record = state.sections.get(event.section, NO_RECORD)
+    stuck = {*record.stuck, event.function} if event.stuck else {*record.stuck} - {event.function}
+    return keep(state, "sections", event.section, evolve(record, stuck=tuple(sorted(stuck))))
 
 
 @dataclass(frozen=True)
@@ -67,14 +87,13 @@ class Section(Generic[V]):
     def apply(self, state: State, event: Event, at: float) -> State:
         if not isinstance(event, self.events):  # type: ignore[arg-type]
             return state
-        before = self.value(state)
-        after = self.fold(before, event)
+        before, stuck = self.value(state), state.sections.get(self.key, NO_RECORD).stuck
+        after: Any = FAILED if "fold" in stuck else self.fold(before, event)
         if after is FAILED:
             return evolve(state, unsure=state.unsure.put(self.key, at))
         if after is not before or self.key in state.unsure:
             custom, unsure = state.custom.put(self.key, after), state.unsure.without(self.key)
             state = evolve(state, custom=custom, unsure=unsure)
-        if self.news and (text := self.news(before, event)):
-            user = getattr(event, "user", None)
-            state = tell(state, self.key, safe_text(str(text)), at, user=user)
+        if self.news and "news" not in stuck and (text := self.news(before, event)):
+            state = tell(state, self.key, safe_text(str(text)), at, user=owner_of(event))
         return state

@@ -1,7 +1,7 @@
 """The state as JSON, for recordings and the store.
 
 A field that a snapshot lacks takes its default and an unknown one is ignored. So a release may
-add fields with defaults; any other change to `State` needs a new format and a migration.
+add fields with defaults; any other change to `State` needs a step in `upcast.py`.
 """
 
 import dataclasses
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, get_args, get_origin
 
+import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from ambient_awareness.events.base import describe
@@ -22,11 +23,16 @@ MAPPINGS = frozenset(name for name, kind in TYPES.items() if get_origin(kind) is
 
 GONE = object()
 
-OnLoss = Callable[[str, Exception], None]
+OnLoss = Callable[[str, Exception], None]  # A section's name, and why.
+OnDamage = Callable[[str, str, str], None]  # A field, an entry's key in it, and why.
 
 
 def _raise(section: str, error: Exception) -> None:
     raise ValueError(f"section {section}: {error}") from error
+
+
+def _refuse(field: str, key: str, cause: str) -> None:
+    raise ValueError(f"the snapshot's {field}: {cause}") from None
 
 
 @cache
@@ -81,9 +87,12 @@ def dump_custom(
     for section in extensions:
         if section.key in state.custom:
             try:
-                dumped[section.key] = dump_value(section.value(state), section.classes)
+                value = dump_value(section.value(state), section.classes)
+                orjson.dumps(value)  # It refuses lone surrogates, and very deep nesting.
             except (TypeError, RecursionError) as error:
                 on_loss(section.name, error)
+            else:
+                dumped[section.key] = value
     return dumped
 
 
@@ -103,26 +112,31 @@ def dump_state(
 
 
 def load_state(
-    data: Mapping[str, Any], extensions: Iterable[Section[Any]] = (), on_loss: OnLoss = _raise
+    data: Mapping[str, Any],
+    extensions: Iterable[Section[Any]] = (),
+    on_loss: OnLoss = _raise,
+    on_damage: OnDamage = _refuse,
 ) -> State:
-    """Raises `ValueError` for a damaged snapshot."""
-    if not isinstance(data, Mapping):
-        raise ValueError("a snapshot must be a JSON object")
+    """`on_damage` hears of each field, or entry of a mapping, that is left out as unreadable."""
+
+    def load(field: str, entries: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        validate = _adapter(field).validate_python
+        for key, each in entries.items():
+            try:
+                yield key, validate(each)
+            except ValidationError as error:
+                on_damage(field, key, describe(error.errors()[0]))
+
     fields: dict[str, Any] = {}
-    for field in data.keys() & TYPES.keys():
-        value = data[field]
-        try:
-            if field in MAPPINGS and not isinstance(value, Mapping):
-                raise ValueError(f"the snapshot's {field} must be a JSON object")
-            if field == "custom":
-                fields[field] = _load_custom(value, extensions, on_loss)
-            elif field in MAPPINGS:
-                validate = _adapter(field).validate_python
-                fields[field] = FrozenDict({key: validate(each) for key, each in value.items()})
-            else:
-                fields[field] = _adapter(field).validate_python(value)
-        except ValidationError as error:
-            raise ValueError(f"the snapshot's {field}: {describe(error.errors()[0])}") from None
+    for field, value in data.items():
+        if field in MAPPINGS and not isinstance(value, Mapping):
+            on_damage(field, "", "must be a JSON object")
+        elif field == "custom":
+            fields[field] = _load_custom(value, extensions, on_loss)
+        elif field in MAPPINGS:
+            fields[field] = FrozenDict(load(field, value))
+        elif field in TYPES:
+            fields.update(load(field, {field: value}))
     return evolve(State(), **fields)
 
 
@@ -134,6 +148,6 @@ def _load_custom(
         if section.key in data:
             try:
                 values[section.key] = load_value(data[section.key], section.classes)
-            except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+            except Exception as error:  # A host's class may raise anything as it is built.
                 on_loss(section.name, ValueError(f"its saved value does not fit: {error!r}"))
     return FrozenDict(values)

@@ -123,7 +123,6 @@ def test_a_newer_schema_gets_a_clear_error(make, folder):
     [
         lambda data: b"not a database" * 100,
         lambda data: data[:5000],
-        lambda data: data.replace(b'"on_track"', b'"on_tr@ck"'),
     ],
 )
 def test_a_damaged_file_is_kept_and_the_loop_runs_in_memory(make, folder, damage):

@@ -1,0 +1,95 @@
+"""One bad row in the store costs that row."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from ambient_awareness import events
+from ambient_awareness.actors import spool
+
+
+@pytest.fixture
+def folder(make, tmp_path):
+    with make(store=tmp_path / "store") as aware:
+        aware.emit(events.Problem(key="db", text="database is down", severity="critical"))
+        aware.emit(events.Goal(name="Ship"))
+        for number in range(200):
+            aware.emit(events.UserMessage(user=f"user{number}", text=f"question {number}."))
+    return tmp_path / "store"
+
+
+def run(folder, sql, *values):
+    with closing(sqlite3.connect(folder / "ambient.db")) as database, database:
+        database.text_factory = bytes
+        return database.execute(sql, values).fetchall()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "value = substr(value, 1, 30)",
+        "value = '[1, 2]'",
+        """value = replace(value, '"exchanges":[', '"exchanges":[7,')""",
+        "value = CAST(x'22ff22' AS TEXT)",
+        "value = x'00'",
+        "key = CAST(x'ff' AS TEXT)",
+    ],
+)
+def test_a_bad_row_is_set_aside_and_the_briefing_says_so(make, folder, line, damage):
+    ((row,),) = run(folder, "SELECT rowid FROM state WHERE key = 'user7'")
+    run(folder, f"UPDATE state SET {damage} WHERE rowid = ?", row)
+    damaged = run(folder, "SELECT * FROM state WHERE rowid = ?", row)
+    with make(store=folder) as aware:
+        assert set(aware.state.users) == {f"user{n}" for n in range(200)} - {"user7"}
+        assert line(aware.briefing(), "Alerts") == (
+            "[critical] database is down; "
+            "the store had damaged rows (1 in users), so what they held is missing"
+        )
+        aware.emit(events.Note(text="written since"))
+        assert aware.flush() and aware.status()["store"]["state"] == "ok"
+        assert list(aware.status()["faults"]) == ["store rows"]
+    assert run(folder, "SELECT * FROM set_aside") == damaged
+    aware = make(store=folder).start()
+    assert "written since" in aware.briefing().text and aware.status()["faults"] == {}
+
+
+def test_with_a_problem_lost_it_is_not_healthy_for_an_hour(make, clock, folder):
+    run(folder, "UPDATE state SET value = '{' WHERE field = 'alerts'")
+    aware = make(store=folder).start()
+    aware.emit(events.SystemLoad(cpu=1, ram=1))
+    clock.advance(3570)
+    assert aware.briefing().data["health"] == "DEGRADED"
+    clock.advance(30)
+    assert aware.briefing().data["health"] == "HEALTHY"
+
+
+def test_a_lost_counter_hides_no_news_and_reuses_no_number(make, folder):
+    run(folder, "UPDATE state SET value = '{' WHERE field IN ('news_number', 'alerts_raised')")
+    aware = make(store=folder).start()
+    aware.emit(events.Note(text="after the damage"))
+    aware.tick()
+    assert "after the damage" in aware.briefing("user1").data["since_last_chat"]
+    assert [alert.id for alert in aware.state.alerts.values()] == [1, 2]
+
+
+def test_erasing_a_user_reaches_their_row_that_was_set_aside(make, folder):
+    run(folder, "UPDATE state SET value = value || '}' WHERE key IN ('user7', 'user8')")
+    with make(store=folder) as aware:
+        assert aware.erase("user7")
+    assert not any(b"question 7." in path.read_bytes() for path in folder.iterdir())
+    assert run(folder, "SELECT key FROM set_aside") == [(b"user8",)]
+
+
+def test_a_file_that_cannot_be_read_at_all_is_in_the_briefing_too(make, folder, line):
+    (folder / "ambient.db").write_bytes(b"not a database" * 100)
+    briefing = make(store=folder).start().briefing()
+    assert line(briefing, "Alerts").startswith("the store cannot be read")
+    assert briefing.data["health"] == "DEGRADED"
+
+
+def test_a_damaged_spool_file_is_told_and_costs_no_other(make, tmp_path):
+    spool.leave(tmp_path, [{"kind": "note", "text": text} for text in ("first", "second")])
+    spool.waiting(tmp_path)[0].write_text('{"kind": "no')
+    told = make(store=tmp_path).start().briefing().data["since_last_chat"]
+    assert told == ["second", "a spooled event was damaged, and is lost"]
