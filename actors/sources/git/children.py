@@ -15,7 +15,13 @@ class Children:
         self._ended = False
 
     def run(
-        self, command: Sequence[str], cwd: str, env: Mapping[str, str], given: bytes, timeout: float
+        self,
+        command: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        given: bytes,
+        timeout: float,
+        pass_fds: Sequence[int] = (),
     ) -> subprocess.CompletedProcess[bytes]:
         """Like `subprocess.run`, with `given` as the input and the output captured."""
         pipe = subprocess.PIPE
@@ -23,7 +29,7 @@ class Children:
             if self._ended:
                 raise Unreadable("the source was stopped")
             child = subprocess.Popen(
-                command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+                command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=pass_fds
             )
             self._running.add(child)
         # Given a time-out, `communicate` waits for the exit in sleeps of a millisecond or more.

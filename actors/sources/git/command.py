@@ -11,6 +11,7 @@ from ambient_awareness.actors.sources.git.index import index_bytes
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.opening import read_optional
 from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
 from ambient_awareness.actors.sources.git.sharing import pieces, sharing
 from ambient_awareness.actors.sources.git.status import (
     COMMITS_KEPT,
@@ -18,7 +19,6 @@ from ambient_awareness.actors.sources.git.status import (
     Status,
     Unreadable,
     readable,
-    signature,
 )
 from ambient_awareness.actors.sources.git.touched import (
     END_OF_COMMIT,
@@ -40,7 +40,10 @@ _ENVIRONMENT = {
     "GIT_TRACE2_PERF": "0",
     "LC_ALL": "C",
 }
-_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "index.threads=1")
+_SETTINGS = (
+    *("core.fsmonitor=", f"core.hooksPath={os.devnull}", "index.threads=1"),
+    "index.sparse=false",  # Git would collapse a full index as it reads it, and store its trees.
+)
 # Past this, git's `lstat` threads fill every core for long enough to make the host's timers late.
 _ONE_THREAD_INDEX_BYTES = 3_000_000  # about 30,000 files
 _STATUS = (
@@ -70,6 +73,7 @@ class CommandReader:
         self._git = git
         self._children = children
         self._touches = touches
+        self._indexes = SafeIndexes(layout)
         self._config: tuple[dict[bytes, bytes], GitConfig] | None = None
         self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
         self._submodules: Remembered[dict[bytes, str]] = Remembered()
@@ -97,16 +101,29 @@ class CommandReader:
         settings = _filters_off(config)
         if index_bytes(self._layout.git_dir) > _ONE_THREAD_INDEX_BYTES:
             settings += ("core.preloadIndex=false",)
-        status = _parse_status(self._run(*_STATUS, settings=settings))
+        with self._indexes.open(config.algorithm, self._head_tree) as index:
+            status = self._status(index, settings)
+        if not index.placeholders.isdisjoint(status.staged):
+            # Git did not skip a collapsed folder, as when HEAD has just moved. List every file.
+            with self._indexes.open(config.algorithm, lambda: None) as index:
+                status = self._status(index, settings)
         if head := status.head:
             shallow = self._layout.shallow()
             status.commits = self._commits.get((head, shallow), lambda: self._log(head, shallow))
-        version = signature(join(self._layout.git_dir, b"index"))
-        status.submodules = self._submodules.get(version, self._list_submodules)
         return status
 
     def has_ref(self, name: str) -> bool:
         return bool(self._run("rev-parse", "--quiet", "--verify", name, may_fail=True))
+
+    def _head_tree(self) -> bytes | None:
+        return self._run("rev-parse", "--revs-only", "HEAD^{tree}").strip() or None
+
+    def _status(self, index: SafeIndex, settings: tuple[str, ...]) -> Status:
+        status = _parse_status(self._run(*_STATUS, settings=settings, index=index))
+        status.submodules = self._submodules.get(
+            index.version, lambda: self._list_submodules(index)
+        )
+        return status
 
     def _log(self, head: str, shallow: frozenset[bytes]) -> tuple[LogEntry, ...]:
         # Unlike `log`, `rev-list` heeds no setting that starts gpg.
@@ -126,9 +143,9 @@ class CommandReader:
 
         return self._touches.added_to(log, shallow, compare)
 
-    def _list_submodules(self) -> dict[bytes, str]:
+    def _list_submodules(self, index: SafeIndex) -> dict[bytes, str]:
         found = {}
-        for piece in sharing(pieces(self._run("ls-files", "-zvs"), 65_536)):
+        for piece in sharing(pieces(self._run("ls-files", "-zvs", index=index), 65_536)):
             # The tag H marks an entry that is merged, checked out and not assumed unchanged.
             for record in (b"\0" + piece).split(b"\0H 160000 ")[1:]:
                 fields, _, path = record.partition(b"\0")[0].partition(b"\t")
@@ -141,16 +158,20 @@ class CommandReader:
         settings: tuple[str, ...] = (),
         given: bytes = b"",
         may_fail: bool = False,
+        index: SafeIndex | None = None,
     ) -> bytes:
+        # Even commands that need no index, such as `diff-tree`, read the one that they find.
+        index = index or no_index(self._layout)
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
         kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
         try:
             done = self._children.run(
                 [self._git, "--no-pager", *options, *words],
                 cwd=os.fsdecode(self._layout.root),
-                env=kept | _ENVIRONMENT,
+                env=kept | _ENVIRONMENT | {"GIT_INDEX_FILE": index.path},
                 given=given,
                 timeout=_TIMEOUT_S,
+                pass_fds=index.descriptors,
             )
         except subprocess.TimeoutExpired:
             raise Unreadable(f"git {words[0]} took more than {_TIMEOUT_S} s") from None

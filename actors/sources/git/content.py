@@ -4,12 +4,13 @@ import hashlib
 import os
 import stat
 import time
-from os.path import join
+from os.path import join, lexists
 
 from ambient_awareness.actors.sources.git.config import GitConfig
 from ambient_awareness.actors.sources.git.conversion import Attributes, LineEnds, is_crlf_text
-from ambient_awareness.actors.sources.git.index import Entry
+from ambient_awareness.actors.sources.git.index import SKIP_WORKTREE, Entry, Index
 from ambient_awareness.actors.sources.git.layout import Layout
+from ambient_awareness.actors.sources.git.lookup import IndexLookup
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.opening import open_regular
 from ambient_awareness.actors.sources.git.status import NeedsGit
@@ -27,18 +28,31 @@ class Comparison:
     """One pass. It takes the last pass's `verdicts`, so a touched file is hashed only once."""
 
     def __init__(
-        self, layout: Layout, config: GitConfig, index_ns: int, objects: Objects, known: Verdicts
+        self,
+        layout: Layout,
+        config: GitConfig,
+        index: Index | IndexLookup,
+        objects: Objects,
+        known: Verdicts,
     ) -> None:
         self.verdicts: Verdicts = {}
         self._known = known
         self._root = layout.root
         self._objects = objects
-        self._attributes = Attributes(layout, config)
-        self._index_time = index_ns - index_ns % 10**9
+        self._attributes = Attributes(layout, config, self.stored_rules)
+        self._index = index
+        self._index_time = index.mtime_ns - index.mtime_ns % 10**9
         self._mode_bits = 0o170100 if config.flag(b"core.filemode", True) else 0o170000
         self._symlinks = config.flag(b"core.symlinks", True)
         self._inodes = config.get(b"core.checkstat") != b"minimal"
         self._ctimes = self._inodes and config.flag(b"core.trustctime", True)
+
+    def stored_rules(self, path: bytes) -> bytes:
+        """Git reads a file of rules from the index when a sparse checkout has left it out."""
+        entry = self._index.entry(path)
+        if entry and entry.flags & SKIP_WORKTREE and not lexists(join(self._root, path)):
+            return self._objects.content(entry.oid.hex().encode())
+        return b""
 
     def differs(self, path: bytes, entry: Entry, info: os.stat_result) -> bool:
         if stat.S_ISLNK(entry.mode):

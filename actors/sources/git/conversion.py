@@ -1,6 +1,7 @@
 """What git does to a file before it hashes it. Filters are never run, so they are not applied."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from os.path import join
 from typing import Literal
@@ -19,9 +20,13 @@ _PATTERN = re.compile(rb'\s*(?:"((?:[^"\\]|\\.)*)"|(\S+))(.*)')
 
 
 class Attributes:
-    """The `.gitattributes` of a working tree, read when first needed. Good for one pass."""
+    """The `.gitattributes` of a working tree, read when first needed. Good for one pass.
 
-    def __init__(self, layout: Layout, config: GitConfig) -> None:
+    `stored` gives the text of one that is not checked out, by its path from the root.
+    """
+
+    def __init__(self, layout: Layout, config: GitConfig, stored: Callable[[bytes], bytes]) -> None:
+        self._stored = stored
         self._root = layout.root
         self._config = config
         self._info = join(layout.common_dir, b"info/attributes")
@@ -67,7 +72,10 @@ class Attributes:
 
     def _read(self, path: bytes) -> tuple[_Rules, _Macros]:
         if path not in self._files:
-            text = read_optional(path, follow=path in (self._user, self._info))
+            outside = path in (self._user, self._info)
+            text = read_optional(path, follow=outside)
+            if not (text or outside):
+                text = self._stored(path.removeprefix(join(self._root, b"")))
             self._files[path] = _parse(text, self._config.flag(b"core.ignorecase"))
         return self._files[path]
 

@@ -11,6 +11,7 @@ from ambient_awareness.actors.sources.git.index import INTENT_TO_ADD, Index, rea
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.sparse import all_absent, expand
 from ambient_awareness.actors.sources.git.status import (
     LogEntry,
     NeedsGit,
@@ -127,24 +128,39 @@ class DirectReader:
     def _read_changes(self, config: GitConfig, objects: Objects, status: Status) -> None:
         layout = self._layout
         version = signature(join(layout.git_dir, b"index"))
-        index = self._index.get(version, lambda: read_index(layout.git_dir, objects.oid_size))
+        index = self._index.get(
+            (version, status.head),
+            lambda: self._read_index(objects, status.head),
+            valid=lambda last: all_absent(layout.root, last.collapsed),
+        )
         staged = self._staged.get(
             (version, status.head), lambda: _staged(index, objects, status.head)
         )
-        comparison = Comparison(layout, config, index.mtime_ns, objects, self._verdicts)
+        comparison = Comparison(layout, config, index, objects, self._verdicts)
         worktree = WorktreePass(layout, config, index, comparison)
         worktree.scan()
         self._verdicts = comparison.verdicts
         status.staged, status.conflicted = set(staged), set(index.conflicted)
         status.modified, status.untracked = worktree.modified, worktree.untracked
-        status.submodules = index.submodules
+        status.submodules = index.submodules | worktree.submodules
+
+    def _read_index(self, objects: Objects, head: str | None) -> Index:
+        return read_index(
+            self._layout.git_dir,
+            objects.oid_size,
+            lambda entries: expand(entries, self._layout.root, objects, _tree(objects, head)),
+        )
+
+
+def _tree(objects: Objects, head: str | None) -> bytes | None:
+    return objects.commit(head.encode()).tree if head else None
 
 
 def _staged(index: Index, objects: Objects, head: str | None) -> set[bytes]:
-    tree = objects.commit(head.encode()).tree if head else None
+    tree = _tree(objects, head)
     if index.tree and index.tree.hex().encode() == tree:
         return set()
-    committed = objects.files(tree) if tree else {}
+    committed = objects.files(tree, index.collapsed) if tree else {}
     changed = {
         path
         for path, entry in index.under()

@@ -81,11 +81,14 @@ class IgnoreRules:
             rules = rules._with(b"", read_optional(join(layout.common_dir, b"info/exclude")))
         return rules
 
-    def inside(self, folder: bytes) -> "IgnoreRules":
-        """The rules for the children of `folder`: the root (`b""`), or a child of this one."""
+    def inside(self, folder: bytes, stored: bytes = b"") -> "IgnoreRules":
+        """The rules for the children of `folder`: the root (`b""`), or a child of this one.
+
+        `stored` is the text of its `.gitignore`, when that is not checked out.
+        """
         if folder and self.ignores(folder[:-1], True):
             return replace(self, everything=True)
-        text = read_optional(join(self.root, folder + b".gitignore"), follow=False)
+        text = stored or read_optional(join(self.root, folder + b".gitignore"), follow=False)
         return self._with(folder, text)
 
     def down_to(self, folder: bytes) -> "IgnoreRules":

@@ -1,8 +1,10 @@
-"""A small parser for git's index, versions 2 to 4, split or whole. dulwich's is far slower."""
+"""A small parser for git's index, versions 2 to 4, split and sparse too. dulwich's is slow."""
 
+import heapq
 import os
+import stat
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from os.path import join
 from typing import NamedTuple
@@ -18,7 +20,8 @@ STAGE = 0x3000
 SKIP_WORKTREE = 0x4000 << 16
 INTENT_TO_ADD = 0x2000 << 16
 SPECIAL = ASSUME_UNCHANGED | SKIP_WORKTREE | INTENT_TO_ADD
-_EXTENDED = 0x4000
+EXTENDED = 0x4000
+NAME_LENGTH = 0xFFF
 _HEADER = struct.Struct(">4sII")
 
 
@@ -26,10 +29,14 @@ class Entry(NamedTuple):
     ctime_ns: int
     mtime_ns: int
     inode: int
-    mode: int
+    mode: int  # a folder's, for a collapsed folder of a sparse index
+    owner: int  # the user and the group
     size: int
     oid: bytes
     flags: int
+
+
+Entries = list[tuple[bytes, Entry]]
 
 
 @dataclass(slots=True)
@@ -41,20 +48,29 @@ class Folder:
 class Index:
     """The entries by folder (`b""`, `b"src/"`), so that one folder can be checked alone."""
 
-    def __init__(self, entries: list[tuple[bytes, Entry]], tree: bytes | None, mtime_ns: int):
+    def __init__(self, entries: Entries, tree: bytes | None, mtime_ns: int):
         self.tree = tree  # what a commit would hold, when git has worked that out
         self.mtime_ns = mtime_ns
         self.folders = {b"": Folder()}
         self.conflicted: set[bytes] = set()
         self.submodules: dict[bytes, str] = {}
+        self.collapsed: set[bytes] = set()  # the folders whose files a sparse index does not list
         for path, entry in sharing(entries):
-            cut = path.rfind(b"/") + 1
+            cut = path.rfind(b"/", 0, -1) + 1
             folder = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
+            if entry.mode == stat.S_IFDIR:
+                self.collapsed.add(path)
+                continue
             folder.files[path[cut:]] = entry
             if entry.flags & STAGE:
                 self.conflicted.add(path)
             elif entry.mode == GITLINK and not entry.flags & (SKIP_WORKTREE | ASSUME_UNCHANGED):
                 self.submodules[path] = entry.oid.hex()
+
+    def entry(self, path: bytes) -> Entry | None:
+        cut = path.rfind(b"/") + 1
+        folder = self.folders.get(path[:cut])
+        return folder.files.get(path[cut:]) if folder else None
 
     def under(self, top: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
         pending = [top]
@@ -79,25 +95,38 @@ def index_bytes(git_dir: bytes) -> int:
         return max((part.stat().st_size for part in parts), default=0)
 
 
-def read_index(git_dir: bytes, oid_size: int) -> Index:
+def read_index(
+    git_dir: bytes, oid_size: int, expand: Callable[[Entries], Entries] = lambda entries: entries
+) -> Index:
+    """The entries of a sparse index go through `expand`."""
     try:
         file = open_regular(join(git_dir, b"index"))
     except FileNotFoundError:
         return Index([], None, 0)
     with file:
         data, mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
+    entries, extensions = parse_index(data, git_dir, oid_size)
+    if b"sdir" in extensions:
+        entries = expand(entries)
+    counts, _, rest = extensions.get(b"TREE", b"").partition(b"\n")
+    tree = rest[:oid_size] if counts[:1] == b"\0" and counts[1:2] != b"-" else None
+    return Index(entries, tree, mtime_ns)
+
+
+def parse_index(data: bytes, git_dir: bytes, oid_size: int) -> tuple[Entries, dict[bytes, bytes]]:
+    """The entries in git's order, with those of a split index's shared part, and the extensions."""
     try:
         entries, extensions = _parse(data, oid_size)
         if link := extensions.get(b"link"):
             entries = _join_shared(git_dir, entries, link, oid_size)
     except (struct.error, ValueError, LookupError):
         raise Unreadable("the index is corrupt") from None
-    counts, _, rest = extensions.get(b"TREE", b"").partition(b"\n")
-    tree = rest[:oid_size] if counts[:1] == b"\0" and counts[1:2] != b"-" else None
-    return Index(entries, tree, mtime_ns)
+    except FileNotFoundError:
+        raise Unreadable("the shared part of the index is missing") from None
+    return entries, extensions
 
 
-def _parse(data: bytes, oid_size: int) -> tuple[list[tuple[bytes, Entry]], dict[bytes, bytes]]:
+def _parse(data: bytes, oid_size: int) -> tuple[Entries, dict[bytes, bytes]]:
     version, count, at = read_header(data)
     entries, at = read_entries(data, version, oid_size, at, b"", count)
     return entries, read_extensions(data, at, len(data) - oid_size)
@@ -115,15 +144,15 @@ def read_header(data: bytes) -> tuple[int, int, int]:
 
 def read_entries(
     data: bytes, version: int, oid_size: int, at: int, path: bytes, count: int
-) -> tuple[list[tuple[bytes, Entry]], int]:
+) -> tuple[Entries, int]:
     """`count` entries from offset `at`, and where they end. `path` is the one before them."""
-    fixed = struct.Struct(f">4I4x2I8xI{oid_size}sH")
+    fixed = struct.Struct(f">4I4x2IQI{oid_size}sH")
     entries = []
     for _ in sharing(range(count)):
         start = at
-        ctime, cnano, mtime, mnano, inode, mode, size, oid, flags = fixed.unpack_from(data, at)
+        ctime, cns, mtime, mns, inode, mode, owner, size, oid, flags = fixed.unpack_from(data, at)
         at += fixed.size
-        if flags & _EXTENDED:
+        if flags & EXTENDED:
             flags |= (data[at] << 24) | (data[at + 1] << 16)
             at += 2
         if version == 4:
@@ -133,8 +162,8 @@ def read_entries(
         else:
             end = data.index(0, at)
             path, at = data[at:end], start + ((end - start + 8) & ~7)
-        ctime, mtime = ctime * 10**9 + cnano, mtime * 10**9 + mnano
-        entries.append((path, Entry(ctime, mtime, inode, mode, size, oid, flags)))
+        ctime, mtime = ctime * 10**9 + cns, mtime * 10**9 + mns
+        entries.append((path, Entry(ctime, mtime, inode, mode, owner, size, oid, flags)))
     return entries, at
 
 
@@ -145,7 +174,7 @@ def skip_entries(
     flags_at = 40 + oid_size
     name = end = at
     for _ in range(count):
-        name = at + flags_at + (4 if data[at + flags_at] & _EXTENDED >> 8 else 2)
+        name = at + flags_at + (4 if data[at + flags_at] & EXTENDED >> 8 else 2)
         if version == 4:
             strip, name = _varint(data, name)
             end = data.index(0, name)
@@ -165,9 +194,7 @@ def read_extensions(data: bytes, at: int, end: int) -> dict[bytes, bytes]:
         raise ValueError
     # An extension that starts with a capital may be skipped; any other changes the meaning.
     for name in found:
-        if name == b"sdir":
-            raise NeedsGit("the index is sparse")
-        if name != b"link" and not name[:1].isupper():
+        if name not in (b"link", b"sdir") and not name[:1].isupper():
             raise NeedsGit("the index has an unknown extension")
     return found
 
@@ -180,22 +207,25 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     return value, at + 1
 
 
-def _join_shared(
-    git_dir: bytes, own: list[tuple[bytes, Entry]], link: bytes, oid_size: int
-) -> list[tuple[bytes, Entry]]:
+def _join_shared(git_dir: bytes, own: Entries, link: bytes, oid_size: int) -> Entries:
     """A split index lists only how it differs from a shared one: replaced entries, then new."""
     if not any(link[:oid_size]):
         return own
     with open_regular(join(git_dir, b"sharedindex." + link[:oid_size].hex().encode())) as file:
         shared, _ = _parse(file.read(), oid_size)
     if len(link) == oid_size:
-        return shared + own
+        return _merged(shared, own)
     deleted, at = _bitmap(link, oid_size, len(shared))
     replaced, _ = _bitmap(link, at, len(shared))
     for position, (_, entry) in zip(sorted(replaced), own, strict=False):
         shared[position] = (shared[position][0], entry)
-    kept = [item for position, item in enumerate(shared) if position not in deleted]
-    return kept + own[len(replaced) :]
+    kept = [item for position, item in sharing(enumerate(shared)) if position not in deleted]
+    return _merged(kept, own[len(replaced) :])
+
+
+def _merged(shared: Entries, added: Entries) -> Entries:
+    both = heapq.merge(shared, added, key=lambda item: (item[0], item[1].flags & STAGE))
+    return list(sharing(both))
 
 
 def _bitmap(data: bytes, at: int, limit: int) -> tuple[set[int], int]:

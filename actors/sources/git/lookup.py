@@ -22,7 +22,8 @@ _BLOCK = 32
 class IndexLookup:
     """Entries are sorted, so it notes where each block of them starts and parses one block.
 
-    Raises `NeedsGit` for an index that does not itself list every path: a split or sparse one.
+    A collapsed folder of a sparse index is one entry, whose path ends in a slash.
+    Raises `NeedsGit` for a split index, which does not itself list every path.
     """
 
     def __init__(self, git_dir: bytes, oid_size: int) -> None:

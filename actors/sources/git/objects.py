@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Container
 from os.path import join
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -49,20 +50,27 @@ class Objects:
     def commit(self, sha: bytes) -> CommitObject:
         return parse_commit(sha, self.content(sha))
 
-    def files(self, tree: bytes) -> dict[bytes, tuple[int, bytes]]:
-        """Every path in a tree, with its mode and id."""
+    def children(self, tree: bytes) -> dict[bytes, tuple[int, bytes]]:
+        """The mode and id of each name in a tree. A folder's name ends in a slash."""
         from dulwich.objects import parse_tree
 
+        found = {}
+        for name, mode, sha in parse_tree(self.content(tree), self.oid_size):
+            if stat.S_ISREG(mode):  # old trees hold modes such as 664
+                mode = 0o100755 if mode & 0o100 else 0o100644
+            found[name + b"/" if stat.S_ISDIR(mode) else name] = (mode, bytes(sha))
+        return found
+
+    def files(self, tree: bytes, skipped: Container[bytes]) -> dict[bytes, tuple[int, bytes]]:
+        """Every path in a tree that is outside the `skipped` folders, with its mode and id."""
         found, pending = {}, [(b"", tree)]
         while pending:
             prefix, tree = pending.pop()
-            for name, mode, sha in parse_tree(self.content(tree), self.oid_size):
-                if stat.S_ISDIR(mode):
-                    pending.append((prefix + name + b"/", sha))
-                elif stat.S_ISREG(mode):  # old trees hold modes such as 664
-                    found[prefix + name] = (0o100755 if mode & 0o100 else 0o100644, sha)
-                else:
-                    found[prefix + name] = (mode, sha)
+            for name, child in self.children(tree).items():
+                if not name.endswith(b"/"):
+                    found[prefix + name] = child
+                elif prefix + name not in skipped:
+                    pending.append((prefix + name, child[1]))
         return found
 
 

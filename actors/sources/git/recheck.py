@@ -63,7 +63,7 @@ class Recheck:
         modified: dict[bytes, bool] = {}
         untracked: dict[bytes, bool] = {}
         with closing(Objects(self._layout.common_dir, self._config.algorithm)) as objects:
-            comparison = Comparison(self._layout, self._config, self._index.mtime_ns, objects, {})
+            comparison = Comparison(self._layout, self._config, self._index, objects, {})
             for path in {self._as_listed(path) for path in paths}:
                 info, entry = self._stat(path), self._index.entry(path)
                 if self._loose_names and not (info and entry):
@@ -97,6 +97,8 @@ class Recheck:
     def _enter(self, folder: bytes) -> None:
         if folder in self._tracked_folders:
             return
+        if folder and self._index.entry(folder):
+            raise NeedsFullPass("the index does not list this folder's files")
         info = self._stat(folder[:-1])
         if info is None or not stat.S_ISDIR(info.st_mode):
             raise NeedsFullPass("a tracked folder is gone")

@@ -50,7 +50,7 @@ def readable(name: bytes) -> str:
     return name.decode("utf-8", "backslashreplace")
 
 
-def signature(path: bytes) -> Signature | None:
+def signature(path: bytes | int) -> Signature | None:
     """A value that changes when the file is written or replaced; `None` when there is no file."""
     try:
         info = os.stat(path)

@@ -1,7 +1,6 @@
 """The paths that each commit touched, against its first parent."""
 
 import itertools
-import stat
 from collections.abc import Callable, Iterator
 
 from ambient_awareness.actors.sources.git.objects import Objects
@@ -82,13 +81,6 @@ def _differences(objects: Objects, before: bytes | None, after: bytes | None) ->
         if path and not path.endswith(b"/"):
             yield path
             continue
-        old, new = _children(objects, before), _children(objects, after)
+        old, new = (objects.children(tree) if tree else {} for tree in (before, after))
         for name in sorted({name for name, _ in old.items() ^ new.items()}, reverse=True):
             pending.append((path + name, old.get(name, (0, None))[1], new.get(name, (0, None))[1]))
-
-
-def _children(objects: Objects, tree: bytes | None) -> dict[bytes, tuple[int, bytes]]:
-    from dulwich.objects import parse_tree
-
-    entries = parse_tree(objects.content(tree), objects.oid_size) if tree else ()
-    return {name + b"/" * stat.S_ISDIR(mode): (mode, sha) for name, mode, sha in entries}

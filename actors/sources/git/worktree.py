@@ -31,6 +31,7 @@ class WorktreePass:
     ) -> None:
         self.modified: set[bytes] = set()
         self.untracked: set[bytes] = set()
+        self.submodules: dict[bytes, str] = {}  # those that are there though marked as left out
         self._root = layout.root
         self._index = index
         self._comparison = comparison
@@ -38,15 +39,17 @@ class WorktreePass:
         self._ignore_case = config.flag(b"core.ignorecase")
         self._loose_names = self._ignore_case or config.flag(b"core.precomposeunicode")
         # In a sparse checkout, git compares a file that is there though it should not be.
-        sparse = config.flag(b"core.sparsecheckout")
+        sparse = config.flag(b"core.sparsecheckout") and not config.flag(
+            b"sparse.expectfilesoutsideofpatterns"
+        )
         self._skipped = _NOT_COMPARED & ~SKIP_WORKTREE if sparse else _NOT_COMPARED
 
-    def scan(self, top: bytes = b"") -> None:
-        """Look at a tracked folder and at all that is under it."""
-        pending = [(top, self._outermost.down_to(top))]
+    def scan(self) -> None:
+        pending = [(b"", self._outermost)]
         while pending:
-            prefix, rules = pending.pop()
-            pending += ((path, rules.inside(path)) for path in self._scan_folder(prefix, rules))
+            prefix, outer = pending.pop()
+            rules = outer.inside(prefix, self._comparison.stored_rules(prefix + b".gitignore"))
+            pending += ((path, rules) for path in self._scan_folder(prefix, rules))
 
     def _scan_folder(self, prefix: bytes, rules: IgnoreRules) -> list[bytes]:
         """Look at one folder's children, and return the tracked folders among them."""
@@ -84,6 +87,8 @@ class WorktreePass:
         if entry.flags & INTENT_TO_ADD:
             return True
         if entry.mode == GITLINK:
+            if entry.flags & SKIP_WORKTREE:
+                self.submodules[path] = entry.oid.hex()
             return not child.is_dir(follow_symlinks=False)
         try:
             return self._comparison.differs(path, entry, child.stat(follow_symlinks=False))

@@ -57,7 +57,9 @@ class TestBothReaders:
         repo.write("later", "src/deep/d")
         repo.assert_seen_as_git_sees_it()
 
-    @pytest.mark.parametrize("patterns", [("--cone", "src"), ("--no-cone", "/*", "!/other/")])
+    @pytest.mark.parametrize(
+        "patterns", [("--cone", "src"), ("--sparse-index", "src"), ("--no-cone", "/*", "!/other/")]
+    )
     def test_a_sparse_checkout_misses_nothing_and_shows_what_came_back(self, repo, patterns):
         repo.commit("other/e", "other/f")
         repo.git("sparse-checkout", "set", *patterns)
@@ -160,11 +162,6 @@ class TestBothReaders:
         assert repo.assert_seen_as_git_sees_it().staged.count == 4
 
 
-def sparse_index(repo):
-    repo.commit("other/e")
-    repo.git("sparse-checkout", "set", "--sparse-index", "src")
-
-
 def reftable(repo):
     repo.needs_git(2, 48)
     repo.git("refs", "migrate", "--ref-format=reftable")
@@ -181,7 +178,7 @@ def encoded_file(repo):
     repo.write("wide", text="h\0i\0", at=1e9)
 
 
-@pytest.mark.parametrize("build", [sparse_index, reftable, replaced_commit, encoded_file])
+@pytest.mark.parametrize("build", [reftable, replaced_commit, encoded_file])
 def test_what_only_git_can_read_is_exact_with_it_and_explained_without(repo, build, request):
     build(repo)
     disturb(repo)

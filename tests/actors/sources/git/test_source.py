@@ -88,10 +88,6 @@ def test_a_bare_repository_is_an_error(folder):
         folder.seen()
 
 
-def sparse_index(folder):
-    folder.init().git("sparse-checkout", "set", "--cone", "--sparse-index", "other")
-
-
 def reftable(folder):
     folder.needs_git(2, 45)
     folder.init("--ref-format=reftable")
@@ -106,7 +102,7 @@ def ident(folder):
     folder.init().commit(".gitattributes", text="a ident\n")
 
 
-@pytest.mark.parametrize("build", [sparse_index, reftable, replaced_commit, ident])
+@pytest.mark.parametrize("build", [reftable, replaced_commit, ident])
 def test_what_only_git_can_read_goes_to_git_or_is_an_error(folder, build, request):
     build(folder)
     folder.write("a")
