@@ -1,7 +1,15 @@
 import pytest
 
 from ambient_awareness.actors.sources.git import repository
+from tests.actors.sources.git.untouched import Untouched
 from tests.actors.sources.real_git import Folder, isolate
+
+
+@pytest.fixture(autouse=True)
+def untouched(tmp_path, monkeypatch):
+    guard = Untouched(tmp_path, monkeypatch)
+    yield guard
+    guard.check()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from ambient_awareness import Awareness
+from ambient_awareness.actors.sources.git.repository import Repository
 from ambient_awareness.actors.sources.git.status import Unreadable
 from tests.actors.sources.real_git import Folder
 
@@ -40,6 +41,15 @@ def test_no_file_changes_and_no_configured_program_runs(repo, tmp_path):
 
     assert repo.seen().modified.listed == ("a", "b", "inner")
     assert fingerprint(tmp_path) == before
+
+
+def test_the_check_that_every_test_makes_notices_a_write(repo, untouched, monkeypatch):
+    read = Repository._read
+    monkeypatch.setattr(Repository, "_read", lambda self: os.utime(head, (1, 1)) or read(self))
+    head = repo.path / ".git/HEAD"
+    repo.seen()
+    with pytest.raises(AssertionError, match="HEAD"):
+        untouched.check()
 
 
 def test_an_inherited_git_dir_does_not_redirect_the_read(repo, monkeypatch):

@@ -31,21 +31,29 @@ COMMANDS = [
     *("gc", "status", "branch -u topic", "branch -f topic", "update-index --index-version 4"),
     *("update-index --split-index", "config core.fileMode false", "config core.autocrlf input"),
 ]
+SPARSE_COMMANDS = [
+    *("sparse-checkout set --sparse-index n", "sparse-checkout set --sparse-index src/other"),
+    *("sparse-checkout set --no-sparse-index a", "sparse-checkout add src", "add --sparse -A"),
+    *("sparse-checkout reapply", "sparse-checkout disable", "update-index --no-split-index"),
+    *("config --worktree index.sparse true", "config --worktree index.sparse false"),
+]
 
 
 class Work(RuleBasedStateMachine):
-    def __init__(self, repo):
+    def __init__(self, repo, untouched):
         super().__init__()
-        self.repo = repo
+        self.repo, self.untouched = repo, untouched
         self.source, self.state = repo.source(), State()
         self.live = None
 
-    @initialize(hashing=st.sampled_from(["sha1", "sha256"]))
-    def begin(self, hashing):
+    @initialize(hashing=st.sampled_from(["sha1", "sha256"]), sparse=st.booleans())
+    def begin(self, hashing, sparse):
         self.repo.init(f"--object-format={hashing}")
         for branch in (["-c", "topic"], ["main"]):
             self.repo.git("switch", *branch)
             self.repo.commit("a")
+        if sparse:
+            self.repo.git(*SPARSE_COMMANDS[0].split())
         # No timer fires, so it learns only what it is notified of.
         config = {"sources": ["git"], "tick_seconds": 3600}
         self.live = Awareness(self.repo.path, config=config).start()
@@ -54,6 +62,8 @@ class Work(RuleBasedStateMachine):
         self.source.close()
         if self.live:
             self.live.stop()
+        self.untouched.check()
+        shutil.rmtree(self.repo.path)  # The check would go through it again in each later run.
 
     def vacate(self, name):
         path = self.repo.path / name
@@ -101,10 +111,15 @@ class Work(RuleBasedStateMachine):
         for command in commands:
             self.repo.git(*command.split(), check=False, GIT_EDITOR=":")
 
+    @rule(command=st.sampled_from(SPARSE_COMMANDS))
+    def change_what_is_checked_out(self, command):
+        self.repo.git(*command.split(), check=False)
+
     @invariant()
     def both_agree_with_git(self):
-        told = self.repo.told_by_git()
         self.state = folded(self.state, self.source.poll())
+        self.untouched.check()
+        told = self.repo.told_by_git()
         assert comparable(git_data(self.state)) == told, "polled"
         deadline = time.monotonic() + 10
         while self.notified() != told and time.monotonic() < deadline:
@@ -117,8 +132,8 @@ class Work(RuleBasedStateMachine):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs notifications")
 @pytest.mark.usefixtures("each_reader")
-def test_random_work_is_seen_as_git_sees_it(folder):
+def test_random_work_is_seen_as_git_sees_it(folder, untouched):
     numbers = itertools.count()
     # Shrinking would wait out the deadline for each failing run.
     quick = settings(max_examples=8, stateful_step_count=20, phases=[Phase.generate])
-    run_machine(lambda: Work(folder.beside(f"run{next(numbers)}")), settings=quick)
+    run_machine(lambda: Work(folder.beside(f"run{next(numbers)}"), untouched), settings=quick)
