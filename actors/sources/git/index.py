@@ -106,11 +106,16 @@ def read_index(
     with file:
         data, mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
     entries, extensions = parse_index(data, git_dir, oid_size)
-    if b"sdir" in extensions:
+    if is_sparse(entries):
         entries = expand(entries)
     counts, _, rest = extensions.get(b"TREE", b"").partition(b"\n")
     tree = rest[:oid_size] if counts[:1] == b"\0" and counts[1:2] != b"-" else None
     return Index(entries, tree, mtime_ns)
+
+
+def is_sparse(entries: Entries) -> bool:
+    """By the entries, as git decides it: a split index may hold folders and not say so."""
+    return any(entry.mode == stat.S_IFDIR for _, entry in sharing(entries))
 
 
 def parse_index(data: bytes, git_dir: bytes, oid_size: int) -> tuple[Entries, dict[bytes, bytes]]:

@@ -14,7 +14,13 @@ from contextlib import closing, contextmanager
 from os.path import exists, join
 from typing import BinaryIO, NamedTuple
 
-from ambient_awareness.actors.sources.git.index import EXTENDED, NAME_LENGTH, Entries, parse_index
+from ambient_awareness.actors.sources.git.index import (
+    EXTENDED,
+    NAME_LENGTH,
+    Entries,
+    is_sparse,
+    parse_index,
+)
 from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.opening import open_regular
@@ -88,7 +94,7 @@ class SafeIndexes:
         try:
             with closing(Objects(layout.common_dir, algorithm)) as objects:
                 entries, extensions = parse_index(file.read(), layout.git_dir, objects.oid_size)
-                if b"sdir" in extensions:
+                if is_sparse(entries):
                     entries, extensions = expand(entries, layout.root, objects, head_tree), {}
         except NeedsGit as reason:
             raise Unreadable(f"{reason}, and git would write to read this index") from reason

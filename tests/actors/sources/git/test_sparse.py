@@ -137,6 +137,15 @@ class TestBothReaders:
         assert b"out/sub/f" in known.status().staged
         wide.assert_seen_as_git_sees_it()
 
+    def test_a_file_is_staged_to_become_a_collapsed_folder(self, wide):
+        """Git's own status aborts on this index."""
+        wide.git("rm", "a")
+        wide.write("a/x")
+        wide.git("add", "a")
+        wide.git("commit", "-m", "A folder")
+        narrow(wide).git("reset", "--soft", "HEAD~")
+        assert wide.seen().staged.listed == ("a", "a/x")
+
     def test_a_conflict_outside_the_cone(self, wide):
         wide.git("switch", "-c", "topic")
         wide.commit("out/sub/f", "out0/i")
