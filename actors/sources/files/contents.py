@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from os.path import join
 
 from ambient_awareness.actors.sources.files.listing import Stamp
-from ambient_awareness.actors.sources.git.opening import open_regular
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.events.workspace import FileEntry
 
 LARGEST_READ = 4 << 20

@@ -12,11 +12,12 @@ from os.path import join, realpath
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ambient_awareness.actors.sources.git.config import GitConfig, load_config
-from ambient_awareness.actors.sources.git.ignore import IgnoreRules
-from ambient_awareness.actors.sources.git.layout import Layout, discover
-from ambient_awareness.actors.sources.git.sharing import sharing
-from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable, readable
+from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
+from ambient_awareness.actors.sources.worktree.layout import Layout, discover
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 T = TypeVar("T")
 

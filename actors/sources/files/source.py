@@ -10,10 +10,10 @@ from pathlib import Path
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.files.contents import entries_of
 from ambient_awareness.actors.sources.files.listing import Listing, Walker
-from ambient_awareness.actors.sources.git.layout import require_folder
-from ambient_awareness.actors.sources.git.sharing import sharing
-from ambient_awareness.actors.sources.git.status import readable
 from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.layout import require_folder
+from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import FileEntry, FilesStatus, RecentFile

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 
 
 class Children:

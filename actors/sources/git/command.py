@@ -6,26 +6,22 @@ import subprocess
 from os.path import join
 
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.config import GitConfig, usual_files
-from ambient_awareness.actors.sources.git.index import index_bytes
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.opening import read_optional
 from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
-from ambient_awareness.actors.sources.git.sharing import pieces, sharing
-from ambient_awareness.actors.sources.git.status import (
-    COMMITS_KEPT,
-    LogEntry,
-    Status,
-    Unreadable,
-    readable,
-)
+from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry, Status
 from ambient_awareness.actors.sources.git.touched import (
     END_OF_COMMIT,
     Touched,
     Touches,
     parse_diff_tree,
 )
+from ambient_awareness.actors.sources.worktree.config import GitConfig, usual_files
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.gil import pieces, sharing
+from ambient_awareness.actors.sources.worktree.index import index_bytes
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 _TIMEOUT_S = 120
 # Any other GIT_ variable, such as the GIT_DIR that a hook inherits, could redirect git.

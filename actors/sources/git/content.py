@@ -6,14 +6,14 @@ import stat
 import time
 from os.path import join, lexists
 
-from ambient_awareness.actors.sources.git.config import GitConfig
 from ambient_awareness.actors.sources.git.conversion import Attributes, LineEnds, is_crlf_text
-from ambient_awareness.actors.sources.git.index import SKIP_WORKTREE, Entry, Index
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.lookup import IndexLookup
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.opening import open_regular
-from ambient_awareness.actors.sources.git.status import NeedsGit
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entry, Index
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 Verdicts = dict[bytes, tuple[object, bool]]
 

@@ -6,11 +6,11 @@ from functools import lru_cache
 from os.path import join
 from typing import Literal
 
-from ambient_awareness.actors.sources.git.config import GitConfig
-from ambient_awareness.actors.sources.git.ignore import BOM, Glob, compile_glob
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.opening import read_optional
-from ambient_awareness.actors.sources.git.status import NeedsGit
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.ignore import BOM, Glob, compile_glob
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 LineEnds = Literal["kept", "text", "auto"]
 _Rules = list[tuple[Glob, list[bytes]]]

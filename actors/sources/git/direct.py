@@ -4,24 +4,19 @@ import re
 from contextlib import closing
 from os.path import exists, isfile, join, realpath
 
-from ambient_awareness.actors.sources.git.config import GitConfig, is_trusted
 from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
 from ambient_awareness.actors.sources.git.history import ahead_behind, latest_commits
-from ambient_awareness.actors.sources.git.index import INTENT_TO_ADD, Index, read_index
-from ambient_awareness.actors.sources.git.layout import Layout
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand
-from ambient_awareness.actors.sources.git.status import (
-    LogEntry,
-    NeedsGit,
-    Status,
-    Unreadable,
-    readable,
-    signature,
-)
+from ambient_awareness.actors.sources.git.status import LogEntry, Status
 from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
-from ambient_awareness.actors.sources.git.worktree import WorktreePass
+from ambient_awareness.actors.sources.git.worktree_pass import WorktreePass
+from ambient_awareness.actors.sources.worktree.config import GitConfig, is_trusted
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.index import INTENT_TO_ADD, Index, read_index
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import readable, signature
 
 _SHA = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}")
 _UNDERSTOOD = {

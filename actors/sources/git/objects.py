@@ -6,12 +6,13 @@ from collections.abc import Container
 from os.path import join
 from typing import TYPE_CHECKING, NamedTuple
 
-from ambient_awareness.actors.sources.git.status import LogEntry, NeedsGit, readable
+from ambient_awareness.actors.sources.git.status import LogEntry
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.index import OID_SIZES
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
-
-OID_SIZES = {"sha1": 20, "sha256": 32}
 
 
 class CommitObject(NamedTuple):

@@ -4,7 +4,8 @@ import heapq
 import os
 from pathlib import Path
 
-from ambient_awareness.actors.sources.git.status import LogEntry, Status, readable
+from ambient_awareness.actors.sources.git.status import LogEntry, Status
+from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
 from ambient_awareness.events.masking import safe_text

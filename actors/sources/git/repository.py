@@ -6,24 +6,17 @@ from typing import NamedTuple
 
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
-from ambient_awareness.actors.sources.git.config import GitConfig, load_config, read_settings
 from ambient_awareness.actors.sources.git.direct import DirectReader
-from ambient_awareness.actors.sources.git.index import index_bytes
-from ambient_awareness.actors.sources.git.layout import Layout, layout_at
-from ambient_awareness.actors.sources.git.lookup import IndexLookup
-from ambient_awareness.actors.sources.git.objects import OID_SIZES
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
 from ambient_awareness.actors.sources.git.remembered import Remembered
-from ambient_awareness.actors.sources.git.status import (
-    NeedsGit,
-    Operation,
-    Signature,
-    Status,
-    Unreadable,
-    readable,
-    signature,
-)
+from ambient_awareness.actors.sources.git.status import Operation, Status
 from ambient_awareness.actors.sources.git.touched import Touches
+from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config, read_settings
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.index import OID_SIZES, index_bytes
+from ambient_awareness.actors.sources.worktree.layout import Layout, layout_at
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.paths import Signature, readable, signature
 
 # Past these, git is faster, and its work does not compete with the host for the GIL.
 LARGE_INDEX_BYTES = 100_000  # about 1,000 files

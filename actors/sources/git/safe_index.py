@@ -14,20 +14,21 @@ from contextlib import closing, contextmanager
 from os.path import exists, join
 from typing import BinaryIO, NamedTuple
 
-from ambient_awareness.actors.sources.git.index import (
+from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.remembered import Remembered
+from ambient_awareness.actors.sources.git.sparse import all_absent, expand
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.index import (
     EXTENDED,
     NAME_LENGTH,
     Entries,
     is_sparse,
     parse_index,
 )
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.opening import open_regular
-from ambient_awareness.actors.sources.git.remembered import Remembered
-from ambient_awareness.actors.sources.git.sharing import sharing
-from ambient_awareness.actors.sources.git.sparse import all_absent, expand
-from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable, signature
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import signature
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 # The extension that marks a sparse index is empty, and only one of 44 bytes at most follows it.
 _SPARSE_MARK = b"sdir\0\0\0\0"

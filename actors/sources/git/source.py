@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.layout import discover
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
 from ambient_awareness.actors.sources.git.reporting import Reporter
 from ambient_awareness.actors.sources.git.repository import Repository
 from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.actors.sources.worktree.layout import discover
 from ambient_awareness.events import Event
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 from os.path import join, lexists
 
-from ambient_awareness.actors.sources.git.index import SKIP_WORKTREE, Entries, Entry
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.sharing import sharing
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entries, Entry
 
 
 def expand(entries: Entries, root: bytes, objects: Objects, head_tree: bytes | None) -> Entries:

@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.sharing import pieces, sharing
-from ambient_awareness.actors.sources.git.status import PATHS_KEPT, LogEntry, NeedsGit, readable
+from ambient_awareness.actors.sources.git.status import PATHS_KEPT, LogEntry
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.gil import pieces, sharing
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 Touched = tuple[tuple[str, ...], int]
 

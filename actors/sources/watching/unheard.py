@@ -3,11 +3,12 @@
 import os
 from os.path import expanduser, join
 
-from ambient_awareness.actors.sources.git.config import GitConfig
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.lookup import IndexLookup
-from ambient_awareness.actors.sources.git.objects import OID_SIZES
-from ambient_awareness.actors.sources.git.status import NeedsGit, signature
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.index import OID_SIZES
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.paths import signature
 
 
 class Surroundings:

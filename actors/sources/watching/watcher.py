@@ -35,7 +35,7 @@ class Watcher:
         return hints
 
     def _start(self) -> None:
-        # Imported late: these import the git package, whose source imports this one.
+        # Imported late: an instance that watches nothing need not load these.
         from ambient_awareness.actors.sources.watching.inotify import NoNotifications
         from ambient_awareness.actors.sources.watching.session import Session
 

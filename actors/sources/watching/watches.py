@@ -9,14 +9,14 @@ from itertools import islice
 from os.path import dirname, join
 from typing import Literal
 
-from ambient_awareness.actors.sources.git.config import GitConfig, load_config
-from ambient_awareness.actors.sources.git.ignore import IgnoreRules
-from ambient_awareness.actors.sources.git.layout import Layout, discover, layout_at
-from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.remote import remote_kind
 from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
+from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
+from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness.actors.sources.files import FilesSource, listing
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from tests.actors.sources.real_git import Folder, isolate
 
 PAST = 1_700_000_000

@@ -8,7 +8,7 @@ import pytest
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.git.repository import Repository
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from tests.actors.sources.real_git import Folder
 
 pytestmark = pytest.mark.usefixtures("each_reader")

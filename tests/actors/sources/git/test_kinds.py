@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from tests.actors.sources.real_git import Folder
 
 ODD_NAMES = [

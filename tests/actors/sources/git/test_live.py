@@ -12,13 +12,13 @@ import pytest
 
 from ambient_awareness.actors.sources.git import GitSource, repository
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.index import read_index
-from ambient_awareness.actors.sources.git.layout import discover
-from ambient_awareness.actors.sources.git.lookup import IndexLookup
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
 from ambient_awareness.actors.sources.git.repository import Repository
-from ambient_awareness.actors.sources.git.status import Unreadable
 from ambient_awareness.actors.sources.watching import Watcher
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.index import read_index
+from ambient_awareness.actors.sources.worktree.layout import discover
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
 
 
 def opened(folder):

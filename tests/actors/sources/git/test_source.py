@@ -4,7 +4,7 @@ import pytest
 
 from ambient_awareness.actors.sources.git import content, direct, repository
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.events import decode, encode
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from ambient_awareness.actors.sources.git import repository
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.layout import discover
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
-from ambient_awareness.actors.sources.git.status import Unreadable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.layout import discover
 from tests.actors.sources.real_git import Folder
 
 OUTSIDE = ("out/e", "out/sub/f", "out/sub/g", "out.x/h", "out0/i", "src/far/j")

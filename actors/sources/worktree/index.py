@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from os.path import join
 from typing import NamedTuple
 
-from ambient_awareness.actors.sources.git.opening import open_regular
-from ambient_awareness.actors.sources.git.sharing import sharing
-from ambient_awareness.actors.sources.git.status import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
+OID_SIZES = {"sha1": 20, "sha256": 32}
 GITLINK = 0o160000
 ASSUME_UNCHANGED = 0x8000
 STAGE = 0x3000

@@ -5,16 +5,16 @@ import struct
 from bisect import bisect_left
 from os.path import join
 
-from ambient_awareness.actors.sources.git.index import (
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.index import (
     Entry,
     read_entries,
     read_extensions,
     read_header,
     skip_entries,
 )
-from ambient_awareness.actors.sources.git.opening import open_regular
-from ambient_awareness.actors.sources.git.sharing import sharing
-from ambient_awareness.actors.sources.git.status import NeedsGit
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 _BLOCK = 32
 

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass
 from os.path import exists, isdir, isfile, join, lexists, realpath
 
-from ambient_awareness.actors.sources.git.opening import read_optional
-from ambient_awareness.actors.sources.git.status import Unreadable, readable
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from os.path import expanduser, join
 from typing import BinaryIO
 
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.opening import open_regular, read_optional
-from ambient_awareness.actors.sources.git.status import NeedsGit, readable
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
 
 Setting = tuple[bytes, bytes]
 

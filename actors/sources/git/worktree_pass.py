@@ -4,10 +4,11 @@ import os
 import unicodedata
 from os.path import join
 
-from ambient_awareness.actors.sources.git.config import GitConfig
 from ambient_awareness.actors.sources.git.content import Comparison
-from ambient_awareness.actors.sources.git.ignore import IgnoreRules
-from ambient_awareness.actors.sources.git.index import (
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
+from ambient_awareness.actors.sources.worktree.index import (
     ASSUME_UNCHANGED,
     GITLINK,
     INTENT_TO_ADD,
@@ -17,8 +18,8 @@ from ambient_awareness.actors.sources.git.index import (
     Folder,
     Index,
 )
-from ambient_awareness.actors.sources.git.layout import Layout, is_repository
-from ambient_awareness.actors.sources.git.status import NeedsGit, readable
+from ambient_awareness.actors.sources.worktree.layout import Layout, is_repository
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 _NOT_COMPARED = ASSUME_UNCHANGED | SKIP_WORKTREE | STAGE
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from os.path import join
 
-from ambient_awareness.actors.sources.git.config import GitConfig
-from ambient_awareness.actors.sources.git.layout import Layout
-from ambient_awareness.actors.sources.git.opening import read_optional
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 BOM = b"\xef\xbb\xbf"
 _TRAILING_SPACES = re.compile(rb"(\\.)| +$")

@@ -1,0 +1,19 @@
+"""Paths are bytes, as git has them: how to show one, and how to tell that its file changed."""
+
+import os
+
+Signature = tuple[int, int, int, int]
+
+
+def readable(name: bytes) -> str:
+    """A name as text that JSON can hold: a byte that is not UTF-8 becomes `\\xNN`."""
+    return name.decode("utf-8", "backslashreplace")
+
+
+def signature(path: bytes | int) -> Signature | None:
+    """A value that changes when the file is written or replaced; `None` when there is no file."""
+    try:
+        info = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
