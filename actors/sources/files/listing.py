@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover
 from ambient_awareness.actors.sources.worktree.paths import readable
@@ -75,11 +75,11 @@ class Walker:
         known = last.files if last else {}
         allowance = self._max_entries + IGNORED_ALLOWANCE
         pending = deque([(b"", *_rules_at(top))])
-        for prefix, base, rules in sharing(_drained(pending)):
+        for prefix, base, rules in yielding_gil(_drained(pending)):
             try:
                 with os.scandir(join(top, prefix)) as found:
                     children = {
-                        child.name: child for child in sharing(islice(found, allowance + 1))
+                        child.name: child for child in yielding_gil(islice(found, allowance + 1))
                     }
             except OSError as error:
                 if not prefix:
@@ -92,7 +92,7 @@ class Walker:
             elif b".gitignore" in children and prefix:
                 rules = rules.inside(base)
             listing.entered[prefix] = base, rules
-            for name, child in sharing(sorted(children.items())):
+            for name, child in yielding_gil(sorted(children.items())):
                 is_folder = child.is_dir(follow_symlinks=False)
                 if rules.ignores(base + name, is_folder) or self._own.fullmatch(child.path):
                     continue

@@ -11,7 +11,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.files.contents import entries_of
 from ambient_awareness.actors.sources.files.listing import Listing, Walker
 from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.layout import require_folder
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.frozen import FrozenDict
@@ -90,7 +90,7 @@ class FilesSource(Source):
             return []
         stirred = {
             path: stamp
-            for path, stamp in sharing(listing.files.items())
+            for path, stamp in yielding_gil(listing.files.items())
             if last.files.get(path) != stamp
         }
         written = {
@@ -98,13 +98,13 @@ class FilesSource(Source):
             for path, entry in entries_of(self._walker.top, stirred).items()
             if path not in self._entries or not same_content(entry, self._entries[path])
         }
-        gone = [path for path in sharing(last.files) if path not in listing.files]
+        gone = [path for path in yielding_gil(last.files) if path not in listing.files]
         gone += sorted(last.folders - listing.folders)
         folders = listing.folders - last.folders
         if not (whole or written or gone or folders or listing.truncated != last.truncated):
             return []
         self._entries = {
-            path: written.get(path) or self._entries[path] for path in sharing(listing.files)
+            path: written.get(path) or self._entries[path] for path in yielding_gil(listing.files)
         }
         self._needs_whole = False
         sent = self._entries if whole else written
@@ -119,9 +119,11 @@ class FilesSource(Source):
         )
         horizon = time.time() + BURST  # A file dated in the future would stay the latest for ever.
         dated = [
-            (-at, path) for path, (at, _, _) in sharing(self._entries.items()) if 0 <= at < horizon
+            (-at, path)
+            for path, (at, _, _) in yielding_gil(self._entries.items())
+            if 0 <= at < horizon
         ]
-        newest = heapq.nsmallest(min(RECENT_KEPT, self._max_entries), sharing(dated))
+        newest = heapq.nsmallest(min(RECENT_KEPT, self._max_entries), yielding_gil(dated))
         report = FilesStatus(
             workspace=safe_text(str(self._path)),
             whole=whole,

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from os.path import join
 
+from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
 from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry, Status
 from ambient_awareness.actors.sources.git.touched import (
@@ -17,7 +17,7 @@ from ambient_awareness.actors.sources.git.touched import (
 )
 from ambient_awareness.actors.sources.worktree.config import GitConfig, usual_files
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
-from ambient_awareness.actors.sources.worktree.gil import pieces, sharing
+from ambient_awareness.actors.sources.worktree.gil import pieces, yielding_gil
 from ambient_awareness.actors.sources.worktree.index import index_bytes
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
@@ -71,8 +71,8 @@ class CommandReader:
         self._touches = touches
         self._indexes = SafeIndexes(layout)
         self._config: tuple[dict[bytes, bytes], GitConfig] | None = None
-        self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
-        self._submodules: Remembered[dict[bytes, str]] = Remembered()
+        self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
+        self._submodules: LastValueCache[dict[bytes, str]] = LastValueCache()
 
     def config(self) -> GitConfig:
         """The configuration as git reads it, which alone can say what filters it would run."""
@@ -141,7 +141,7 @@ class CommandReader:
 
     def _list_submodules(self, index: SafeIndex) -> dict[bytes, str]:
         found = {}
-        for piece in sharing(pieces(self._run("ls-files", "-zvs", index=index), 65_536)):
+        for piece in yielding_gil(pieces(self._run("ls-files", "-zvs", index=index), 65_536)):
             # The tag H marks an entry that is merged, checked out and not assumed unchanged.
             for record in (b"\0" + piece).split(b"\0H 160000 ")[1:]:
                 fields, _, path = record.partition(b"\0")[0].partition(b"\t")
@@ -191,7 +191,7 @@ def _filters_off(config: GitConfig) -> tuple[str, ...]:
 
 def _parse_status(output: bytes) -> Status:
     status = Status()
-    for record in sharing(r for piece in pieces(output, 16_384) for r in piece.split(b"\0")):
+    for record in yielding_gil(r for piece in pieces(output, 16_384) for r in piece.split(b"\0")):
         match record.split(b" ", 8):
             case [b"#", b"branch.oid", sha] if sha != b"(initial)":
                 status.head = sha.decode()

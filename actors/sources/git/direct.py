@@ -4,10 +4,10 @@ import re
 from contextlib import closing
 from os.path import exists, isfile, join, realpath
 
+from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
 from ambient_awareness.actors.sources.git.history import ahead_behind, latest_commits
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand
 from ambient_awareness.actors.sources.git.status import LogEntry, Status
 from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
@@ -40,10 +40,10 @@ class DirectReader:
         self._layout = layout
         self._touches = touches
         self._refs = DiskRefsContainer(layout.common_dir, layout.git_dir)
-        self._index: Remembered[Index] = Remembered()
-        self._staged: Remembered[set[bytes]] = Remembered()
-        self._commits: Remembered[tuple[LogEntry, ...]] = Remembered()
-        self._drift: Remembered[tuple[int, int] | None] = Remembered()
+        self._index: LastValueCache[Index] = LastValueCache()
+        self._staged: LastValueCache[set[bytes]] = LastValueCache()
+        self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
+        self._drift: LastValueCache[tuple[int, int] | None] = LastValueCache()
         self._verdicts: Verdicts = {}
 
     def read(self, config: GitConfig, *, walk_limit: int | None = None) -> Status:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from os.path import islink, join, realpath
 from typing import NamedTuple
 
+from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
 from ambient_awareness.actors.sources.git.direct import DirectReader
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
-from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.status import Operation, Status
 from ambient_awareness.actors.sources.git.touched import Touches
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config, read_settings
@@ -40,7 +40,7 @@ class Repository:
         self._command: CommandReader | None = None
         self._submodules: dict[Layout, Repository] = {}
         self._known: _Known | None = None
-        self._lookup: Remembered[IndexLookup | None] = Remembered()
+        self._lookup: LastValueCache[IndexLookup | None] = LastValueCache()
 
     def status(self) -> Status:
         """A full pass. Raises `Unreadable`, with the reason, when neither reader can answer."""

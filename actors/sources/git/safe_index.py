@@ -14,11 +14,11 @@ from contextlib import closing, contextmanager
 from os.path import exists, join
 from typing import BinaryIO, NamedTuple
 
+from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.remembered import Remembered
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import (
     EXTENDED,
     NAME_LENGTH,
@@ -59,7 +59,7 @@ class SafeIndexes:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._copy: Remembered[_Copy] = Remembered()
+        self._copy: LastValueCache[_Copy] = LastValueCache()
 
     @contextmanager
     def open(self, algorithm: str, head_tree: Callable[[], bytes | None]) -> Iterator[SafeIndex]:
@@ -99,7 +99,9 @@ class SafeIndexes:
                     entries, extensions = expand(entries, layout.root, objects, head_tree), {}
         except NeedsGit as reason:
             raise Unreadable(f"{reason}, and git would write to read this index") from reason
-        collapsed = {path: each.oid for path, each in sharing(entries) if stat.S_ISDIR(each.mode)}
+        collapsed = {
+            path: each.oid for path, each in yielding_gil(entries) if stat.S_ISDIR(each.mode)
+        }
         # These two only save git time.
         kept = {name: data for name, data in extensions.items() if name in (b"TREE", b"UNTR")}
         if collapsed:
@@ -133,7 +135,7 @@ def _encode(entries: Entries, extensions: dict[bytes, bytes], algorithm: str) ->
     digest = hashlib.new(algorithm)
     fixed = struct.Struct(f">4I4x2IQI{digest.digest_size}sH")
     data = bytearray(struct.pack(">4sII", b"DIRC", 3, len(entries)))
-    for path, (ctime, mtime, inode, mode, owner, size, oid, flags) in sharing(entries):
+    for path, (ctime, mtime, inode, mode, owner, size, oid, flags) in yielding_gil(entries):
         if stat.S_ISDIR(mode):
             path, mode = path + _PLACEHOLDER, 0o100644
         start, extended = len(data), flags >> 16
@@ -154,7 +156,7 @@ def _encode(entries: Entries, extensions: dict[bytes, bytes], algorithm: str) ->
 def _cached_trees(collapsed: dict[bytes, bytes]) -> bytes:
     """Says which tree each placeholder stands for. Git skips a folder whose tree is HEAD's."""
     below: dict[bytes, set[bytes]] = {}
-    for folder in sharing(collapsed):
+    for folder in yielding_gil(collapsed):
         parent = b""
         for name in folder.split(b"/")[:-1]:
             below.setdefault(parent, set()).add(name)

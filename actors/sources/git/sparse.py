@@ -6,7 +6,7 @@ from functools import cache
 from os.path import join, lexists
 
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entries, Entry
 
 
@@ -30,7 +30,7 @@ def expand(entries: Entries, root: bytes, objects: Objects, head_tree: bytes | N
         while pending:
             yield pending.pop()
 
-    for item in sharing(drained()):
+    for item in yielding_gil(drained()):
         path, entry = item
         tree = entry.oid.hex().encode() if stat.S_ISDIR(entry.mode) else None
         if tree is None or (tree == committed(path) and all_absent(root, [path])):

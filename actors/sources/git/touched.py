@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.status import PATHS_KEPT, LogEntry
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.gil import pieces, sharing
+from ambient_awareness.actors.sources.worktree.gil import pieces, yielding_gil
 from ambient_awareness.actors.sources.worktree.paths import readable
 
 Touched = tuple[tuple[str, ...], int]
@@ -47,7 +47,7 @@ def compare_trees(objects: Objects, shas: list[str]) -> dict[str, Touched]:
         try:
             commit = objects.commit(sha.encode())
             before = objects.commit(commit.parents[0]).tree if commit.parents else None
-            paths = sharing(_differences(objects, before, commit.tree))
+            paths = yielding_gil(_differences(objects, before, commit.tree))
             first = tuple(map(readable, itertools.islice(paths, PATHS_KEPT)))
             found[sha] = first, len(first) + sum(1 for _ in paths)
         except NeedsGit:  # a partial clone lacks the tree
@@ -66,7 +66,7 @@ def parse_diff_tree(output: bytes, shas: list[str]) -> dict[str, Touched]:
             break
         first: list[bytes] = []
         count = 0
-        for piece in sharing(pieces(output[at:end], 16_384)):
+        for piece in yielding_gil(pieces(output[at:end], 16_384)):
             if len(first) < PATHS_KEPT:
                 first += piece.split(b"\0")[:-1]
             count += piece.count(0)

@@ -10,7 +10,7 @@ T = TypeVar("T")
 _TURN_S = 0.00005
 
 
-def sharing(items: Iterable[T]) -> Iterator[T]:
+def yielding_gil(items: Iterable[T]) -> Iterator[T]:
     """`items`, letting go of the GIL between them now and then."""
     until = time.perf_counter() + _TURN_S
     for item in items:

@@ -10,7 +10,7 @@ from os.path import join
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 OID_SIZES = {"sha1": 20, "sha256": 32}
@@ -56,7 +56,7 @@ class Index:
         self.conflicted: set[bytes] = set()
         self.submodules: dict[bytes, str] = {}
         self.collapsed: set[bytes] = set()  # the folders whose files a sparse index does not list
-        for path, entry in sharing(entries):
+        for path, entry in yielding_gil(entries):
             cut = path.rfind(b"/", 0, -1) + 1
             folder = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
             if entry.mode == stat.S_IFDIR:
@@ -116,7 +116,7 @@ def read_index(
 
 def is_sparse(entries: Entries) -> bool:
     """By the entries, as git decides it: a split index may hold folders and not say so."""
-    return any(entry.mode == stat.S_IFDIR for _, entry in sharing(entries))
+    return any(entry.mode == stat.S_IFDIR for _, entry in yielding_gil(entries))
 
 
 def parse_index(data: bytes, git_dir: bytes, oid_size: int) -> tuple[Entries, dict[bytes, bytes]]:
@@ -154,7 +154,7 @@ def read_entries(
     """`count` entries from offset `at`, and where they end. `path` is the one before them."""
     fixed = struct.Struct(f">4I4x2IQI{oid_size}sH")
     entries = []
-    for _ in sharing(range(count)):
+    for _ in yielding_gil(range(count)):
         start = at
         ctime, cns, mtime, mns, inode, mode, owner, size, oid, flags = fixed.unpack_from(data, at)
         at += fixed.size
@@ -225,13 +225,13 @@ def _join_shared(git_dir: bytes, own: Entries, link: bytes, oid_size: int) -> En
     replaced, _ = _bitmap(link, at, len(shared))
     for position, (_, entry) in zip(sorted(replaced), own, strict=False):
         shared[position] = (shared[position][0], entry)
-    kept = [item for position, item in sharing(enumerate(shared)) if position not in deleted]
+    kept = [item for position, item in yielding_gil(enumerate(shared)) if position not in deleted]
     return _merged(kept, own[len(replaced) :])
 
 
 def _merged(shared: Entries, added: Entries) -> Entries:
     both = heapq.merge(shared, added, key=lambda item: (item[0], item[1].flags & STAGE))
-    return list(sharing(both))
+    return list(yielding_gil(both))
 
 
 def _bitmap(data: bytes, at: int, limit: int) -> tuple[set[int], int]:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from os.path import join
 
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.gil import sharing
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import (
     Entry,
     read_entries,
@@ -54,7 +54,7 @@ class IndexLookup:
     def _mark_blocks(self) -> None:
         self._version, self._count, at = read_header(self._data)
         path = b""
-        for done in sharing(range(0, self._count, _BLOCK)):
+        for done in yielding_gil(range(0, self._count, _BLOCK)):
             self._starts.append(at)
             self._before.append(path)
             count = min(_BLOCK, self._count - done)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Remembered(Generic[T]):
+class LastValueCache(Generic[T]):
     def __init__(self) -> None:
         self._last: tuple[object, T] | None = None
 
