@@ -10,7 +10,7 @@ from pathlib import Path
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.files.contents import entries_of
 from ambient_awareness.actors.sources.files.listing import Listing, Walker
-from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.actors.sources.watching import Pacer, Subscription, Watcher
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.layout import require_folder
 from ambient_awareness.actors.sources.worktree.paths import readable
@@ -35,9 +35,9 @@ class FilesSource(Source):
         own: Iterable[Path] = (),
     ) -> None:
         super().__init__(name, every)
-        self._path, self._max_entries, self._watcher = path, max_entries, watcher
+        self._path, self._max_entries = path, max_entries
         self._walker = Walker(realpath(os.fsencode(path)), max_entries, own)
-        self._hints: Hints | None = None
+        self._subscription = Subscription(self, watcher)
         self._pacer = Pacer()
         self._last: Listing | None = None
         self._entries: dict[bytes, FileEntry] = {}
@@ -50,7 +50,7 @@ class FilesSource(Source):
             self._named_before = {*known.files.entries, *known.noticed}
 
     def poll(self) -> list[FilesStatus]:
-        self._take_hints()
+        self._subscription.take()
         self._needs_pass = True  # Until it has succeeded, hints have nothing to build on.
         with self._pacer.timing():
             require_folder(self._walker.top)
@@ -59,7 +59,7 @@ class FilesSource(Source):
         return self._report(listing)
 
     def refresh(self, periodic: bool) -> list[FilesStatus]:
-        hints = self._take_hints()
+        hints = self._subscription.take()
         if self._last is None or self._needs_pass or (hints is None and not periodic):
             return self.poll()
         if hints is None:
@@ -73,16 +73,7 @@ class FilesSource(Source):
         self._needs_whole = self._needs_pass = True
 
     def close(self) -> None:
-        if self._hints:
-            self._hints.close()
-            self._hints = None
-
-    def _take_hints(self) -> set[bytes] | None:
-        if self._watcher is None:
-            return None
-        self._hints = self._hints or self._watcher.listen(lambda: self.wake())
-        self.note = self._hints.note
-        return self._hints.take()
+        self._subscription.close()
 
     def _report(self, listing: Listing) -> list[FilesStatus]:
         last, self._last, whole = self._last or Listing(), listing, self._needs_whole

@@ -9,7 +9,7 @@ from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
 from ambient_awareness.actors.sources.git.reporting import Reporter
 from ambient_awareness.actors.sources.git.repository import Repository
-from ambient_awareness.actors.sources.watching import Hints, Pacer, Watcher
+from ambient_awareness.actors.sources.watching import Pacer, Subscription, Watcher
 from ambient_awareness.actors.sources.worktree.layout import discover
 from ambient_awareness.events import Event
 
@@ -20,8 +20,7 @@ class GitSource(Source):
     ) -> None:
         super().__init__(name, every)
         self._path = os.fsencode(path)
-        self._watcher = watcher
-        self._hints: Hints | None = None
+        self._subscription = Subscription(self, watcher)
         self._pacer = Pacer()
         self._children = Children()
         self._reporter = Reporter(path, max_entries)
@@ -29,12 +28,12 @@ class GitSource(Source):
         self._behind = True  # whether only a full pass can tell how things stand
 
     def poll(self) -> list[Event]:
-        self._take_hints()
+        self._subscription.take()
         return self._full_pass()
 
     def refresh(self, periodic: bool) -> list[Event]:
-        hints = self._take_hints()
-        watching = self._hints is not None and self.note is None
+        hints = self._subscription.take()
+        watching = self._subscription.listening and self.note is None
         if self._behind or (periodic and self._pacer.due(watching)):
             return self._full_pass()
         if hints is None:
@@ -58,18 +57,7 @@ class GitSource(Source):
         self._children.end()
 
     def close(self) -> None:
-        if self._hints:
-            self._hints.close()
-            self._hints = None
-
-    def _take_hints(self) -> set[bytes] | None:
-        """Called before looking, so that a change made meanwhile leaves a hint for next time."""
-        if self._watcher is None:
-            return None
-        if self._hints is None:
-            self._hints = self._watcher.listen(lambda: self.wake())
-        self.note = self._hints.note
-        return self._hints.take()
+        self._subscription.close()
 
     def _full_pass(self) -> list[Event]:
         self._behind = True
@@ -80,7 +68,7 @@ class GitSource(Source):
             if self._repository is None or self._repository.layout != layout:
                 self._repository = Repository(layout, self._children)
             status = self._repository.status()
-            if self._hints:
+            if self._subscription.listening:
                 self._repository.expect_updates()
         self._behind = False
         return self._reporter.report(status, layout.root)

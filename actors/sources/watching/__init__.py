@@ -2,6 +2,7 @@
 
 from ambient_awareness.actors.sources.watching.hints import Hints
 from ambient_awareness.actors.sources.watching.pacer import Pacer
+from ambient_awareness.actors.sources.watching.subscription import Subscription
 from ambient_awareness.actors.sources.watching.watcher import Watcher
 
-__all__ = ["Hints", "Pacer", "Watcher"]
+__all__ = ["Hints", "Pacer", "Subscription", "Watcher"]

@@ -1,0 +1,35 @@
+"""A source's tie to its workspace's watcher."""
+
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.watching.hints import Hints
+from ambient_awareness.actors.sources.watching.watcher import Watcher
+
+
+class Subscription:
+    """Listens from the first `take` until `close`, both on the source's thread."""
+
+    def __init__(self, source: Source, watcher: Watcher | None) -> None:
+        self._source, self._watcher = source, watcher
+        self._hints: Hints | None = None
+
+    @property
+    def listening(self) -> bool:
+        return self._hints is not None
+
+    def take(self) -> set[bytes] | None:
+        """As `Hints.take`, or `None` with no watcher. It also sets the source's `note`.
+
+        Call it before looking, so that a change made meanwhile leaves a hint for next time.
+        """
+        if self._watcher is None:
+            return None
+        if self._hints is None:
+            # Looked up on each call, because the source's actor replaces `wake`.
+            self._hints = self._watcher.listen(lambda: self._source.wake())
+        self._source.note = self._hints.note
+        return self._hints.take()
+
+    def close(self) -> None:
+        if self._hints:
+            self._hints.close()
+            self._hints = None
