@@ -12,6 +12,19 @@ SIGNATURE = b'{"scenario":1,"recorded":true'
 _MAX_PARTS = 100
 
 
+def parts_pattern(path: str | bytes) -> str:
+    """A regular expression for a recording's path and its parts'. Group 1 is a part's number."""
+    folder, name = os.path.split(os.fsdecode(path))
+    stem, suffix = _split(name)
+    return rf"{re.escape(os.path.join(folder, stem))}(?:\.([0-9]{{4,}}))?{re.escape(suffix)}"
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Where a part's number goes: `day.jsonl.gz` gives `day` and `.jsonl.gz`."""
+    stem = re.sub(r"(\.\w+)?(\.gz)?\Z", "", name, count=1) or name
+    return stem, name[len(stem) :]
+
+
 class Parts:
     """`day.jsonl` is being written; `day.0001.jsonl` is the oldest part before it.
 
@@ -23,8 +36,7 @@ class Parts:
             raise FileExistsError(f"{path}: a recording must be a regular file")
         path = path.resolve()
         self._path, self._keep, self._budget = path, keep, keep * limit
-        stem = re.sub(r"(\.\w+)?(\.gz)?\Z", "", path.name, count=1) or path.name
-        self._stem, self._suffix = stem, path.name[len(stem) :]
+        self._stem, self._suffix = _split(path.name)
         self._descriptor: int | None = None
         self.size = 0  # Before compression.
         if self._open().st_size:
@@ -74,9 +86,9 @@ class Parts:
         self.size += len(data)
 
     def rotate(self) -> None:
-        pattern = re.compile(rf"{re.escape(self._stem)}\.(\d{{4,}}){re.escape(self._suffix)}")
+        pattern = re.compile(parts_pattern(self._path.name))
         matches = ((pattern.fullmatch(each.name), each) for each in self._path.parent.iterdir())
-        numbered = sorted((int(match[1]), each) for match, each in matches if match)
+        numbered = sorted((int(match[1]), each) for match, each in matches if match and match[1])
         number = numbered[-1][0] + 1 if numbered else 1
         newest = self._path.with_name(f"{self._stem}.{number:04}{self._suffix}")
         self.close()

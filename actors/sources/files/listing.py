@@ -18,6 +18,7 @@ from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover
 from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.storage.parts import parts_pattern
 
 T = TypeVar("T")
 
@@ -67,7 +68,8 @@ class Walker:
 
     def __init__(self, top: bytes, max_entries: int, own: Iterable[Path]) -> None:
         self.top, self._max_entries = top, max_entries
-        self._own = re.compile(b"|".join(map(_own_pattern, own)) or rb"(?!)")
+        patterns = (parts_pattern(realpath(path)) for path in own)
+        self._own = re.compile(os.fsencode("|".join(patterns) or "(?!)"))
 
     def walk(self, last: Listing | None = None) -> Listing:
         """Breadth first and by name, so a listing that is cut short is the same each time."""
@@ -153,13 +155,6 @@ class Walker:
 def _drained(queue: deque[T]) -> Iterator[T]:
     while queue:
         yield queue.popleft()
-
-
-def _own_pattern(path: Path) -> bytes:
-    """The path, and the numbered parts that a recording there rotates into."""
-    whole = realpath(os.fsencode(path))
-    stem = re.sub(rb"(\.\w+)?(\.gz)?\Z", b"", whole, count=1)
-    return re.escape(stem) + rb"(?:\.\d{4,})?" + re.escape(whole[len(stem) :])
 
 
 def _rules_at(folder: bytes) -> tuple[bytes, IgnoreRules]:

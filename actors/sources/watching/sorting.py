@@ -8,6 +8,7 @@ from os.path import join
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.batch import Batch
 from ambient_awareness.actors.sources.watching.watches import GIT_FOLDERS, Watch, Watches
+from ambient_awareness.actors.storage.parts import parts_pattern
 
 # These decide whether it is a repository, or what it ignores.
 _SHAPING = frozenset({b"config", b"config.worktree", b"commondir", b"objects"})
@@ -24,9 +25,7 @@ _ARRIVED = inotify.CREATE | inotify.MOVED_TO
 class Sorter:
     def __init__(self, watches: Watches, own: Iterable[bytes]) -> None:
         self._watches = watches
-        # A recording `run.jsonl` is rotated into `run.0001.jsonl`.
-        parts = (map(re.escape, os.path.splitext(path)) for path in own)
-        self._own = re.compile(b"|".join(rb"%b(\.\d{4,})?%b" % tuple(each) for each in parts))
+        self._own = re.compile(os.fsencode("|".join(map(parts_pattern, own))))
 
     def sort(self, notice: inotify.Notice, batch: Batch) -> bool:
         """Whether it mattered."""

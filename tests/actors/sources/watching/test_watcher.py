@@ -4,10 +4,12 @@ import os
 import shutil
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from ambient_awareness.actors.sources.files import FilesSource
 from ambient_awareness.actors.sources.watching import (
     Watcher,
     batch,
@@ -16,6 +18,7 @@ from ambient_awareness.actors.sources.watching import (
     remote,
     watches,
 )
+from ambient_awareness.actors.storage.parts import SIGNATURE, Parts
 from tests.actors.sources.real_git import Folder, isolate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -176,6 +179,18 @@ def test_the_librarys_own_files_give_no_hints(repo, listen):
     ear = listen(repo, [repo.path / "store", repo.path / "run.jsonl"])
     repo.write("store/state.db", "run.jsonl", "run.0001.jsonl", "run.mine.jsonl")
     assert ear.heard() == {"run.mine.jsonl"}
+
+
+@pytest.mark.parametrize("name", ["run.jsonl", "run.jsonl.gz", "run", ".run", "r (1).v2.jsönl"])
+def test_the_parts_of_a_recording_are_neither_heard_nor_listed(folder, listen, name):
+    own = [folder.path / name]
+    ear = listen(folder, own)
+    with closing(Parts(own[0], keep=5, limit=1000)) as parts:
+        parts.append(SIGNATURE)
+        parts.rotate()
+    assert len(list(folder.path.iterdir())) == 2
+    assert FilesSource("files", 30, folder.path, 100, own=own).poll()[0].files == 0
+    assert ear.heard() == set()
 
 
 def test_too_many_hints_become_everything(folder, listen, monkeypatch):
