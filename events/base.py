@@ -151,6 +151,10 @@ class Sample(Event):
         return self.kind
 
 
+class Internal(Event):
+    """The library's own: from its loop, its turns or its workspace sources, and not a host."""
+
+
 def owner_of(event: object) -> str | None:
     """Whom an event is private to. A host's class may name them by a number or a UUID."""
     user = getattr(event, "user", None)

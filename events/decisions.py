@@ -2,11 +2,11 @@
 
 from typing import ClassVar, Literal
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Internal
 from ambient_awareness.events.fields import Amount, Count, Name, Severity
 
 
-class Decision(Event):
+class Decision(Internal):
     observes: ClassVar[bool] = False
 
 
@@ -56,7 +56,7 @@ class JobStarted(Decision):
     name: Name
 
 
-class JobFinished(Event):
+class JobFinished(Internal):
     observes: ClassVar[bool] = False
 
     name: Name

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from annotated_types import Ge, Le
 
-from ambient_awareness.events.base import Event, Record
+from ambient_awareness.events.base import Internal, Record
 from ambient_awareness.events.fields import Amount, Count, Interval, Name, Positive, Severity, Zone
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.responses import Remedy, Rule
@@ -55,7 +55,7 @@ class JobPlan(Record):
     builtin: bool = False
 
 
-class Configured(Event):
+class Configured(Internal):
     """Sent at start and on each registration.
 
     `workspaces` maps a path to its label, and `sources` a name to its poll interval.
@@ -72,7 +72,7 @@ class Configured(Event):
     jobs: tuple[JobPlan, ...] = ()
 
 
-class Tick(Event):
+class Tick(Internal):
     """`gap` is how late it came, when the machine was suspended or its clock was stepped."""
 
     observes: ClassVar[bool] = False
@@ -80,7 +80,7 @@ class Tick(Event):
     gap: Amount | None = None
 
 
-class SourcePolled(Event):
+class SourcePolled(Internal):
     """A poll succeeded or, with `unavailable`, found nothing to read on this machine."""
 
     observes: ClassVar[bool] = False  # Its fold decides, as only a real reading counts.
@@ -92,7 +92,7 @@ class SourcePolled(Event):
         return "source", self.name
 
 
-class SourceFailed(Event):
+class SourceFailed(Internal):
     observes: ClassVar[bool] = False
 
     name: Name
@@ -102,7 +102,7 @@ class SourceFailed(Event):
         return "source", self.name
 
 
-class SectionStuck(Event):
+class SectionStuck(Internal):
     """A function of a host's section has not returned, and is not called until it has."""
 
     observes: ClassVar[bool] = False
@@ -112,7 +112,7 @@ class SectionStuck(Event):
     stuck: bool = True  # False once it has returned.
 
 
-class EventsDropped(Event):
+class EventsDropped(Internal):
     """The mailbox was full, and this many events were lost."""
 
     observes: ClassVar[bool] = False

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from annotated_types import Ge, Le
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Event, Internal
 from ambient_awareness.events.fields import DEFAULT_USER, Count, IsoTime, Name, Timestamp, Zone
 
 
@@ -60,7 +60,7 @@ class UserMessage(Event):
     turn: str | None = None
 
 
-class TurnCommitted(Event):
+class TurnCommitted(Internal):
     """A turn ended well, having read the news of `sections` up to the number `read`."""
 
     observes: ClassVar[bool] = False

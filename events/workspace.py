@@ -6,7 +6,7 @@ A report is `whole` at first and after one was dropped. The others carry only wh
 from dataclasses import field
 from typing import ClassVar, Literal
 
-from ambient_awareness.events.base import Event, Record
+from ambient_awareness.events.base import Internal, Record
 from ambient_awareness.events.fields import Count, Timestamp
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -52,7 +52,7 @@ class Checkout(Record):
 PATH_LISTS = ("conflicted", "staged", "modified", "untracked")
 
 
-class GitStatus(Event):
+class GitStatus(Internal):
     """`checkout` is `None` when the workspace is in no repository.
 
     In a report of changes it has only the new commits, and `log` has all their ids in order
@@ -74,7 +74,7 @@ class RecentFile(Record):
 FileEntry = tuple[float, Count, Count | None]
 
 
-class FilesStatus(Event):
+class FilesStatus(Internal):
     """The files that git does not ignore. Paths start at the workspace.
 
     `recent` is newest first. `burst` counts the files written within ten minutes of the newest.
@@ -97,7 +97,7 @@ class FilesStatus(Event):
     ignored: tuple[str, ...] = ()
 
 
-class FilesTouched(Event):
+class FilesTouched(Internal):
     """The agent edits these files or folders itself, in a turn that began at news number `after`.
 
     It is sent again as `final` when the turn ends.

@@ -5,9 +5,10 @@ from typing import Any
 
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import to_fields, writable
-from ambient_awareness.renderers import personal, trouble
 from ambient_awareness.renderers.page import Reading
+from ambient_awareness.renderers.personal import news_text, telemetry
 from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.renderers.trouble import ranked_alerts, stale_sources
 from ambient_awareness.renderers.workspace import workspaces_data
 from ambient_awareness.state import State
 from ambient_awareness.state.problems import health
@@ -40,7 +41,7 @@ class Briefing:
     def telemetry(self) -> str:
         """The short block of device, timing and location."""
         view = self._reading.view
-        return personal.telemetry(view.state, view.user, self._reading.now)
+        return telemetry(view.state, view.user, self._reading.now)
 
     @property
     def data(self) -> dict[str, Any]:
@@ -63,11 +64,11 @@ class Briefing:
                     "state": alert.state,
                     "recommendation": alert.recommendation,
                 }
-                for alert in trouble.ranked_alerts(state, view.user)
+                for alert in ranked_alerts(state, view.user)
             ],
-            "since_last_chat": [personal.news_text(item) for item in view.news]
+            "since_last_chat": [news_text(item) for item in view.news]
             + [f"+{view.lost} more"] * bool(view.lost),
-            "stale": trouble.stale_sources(state, reading.now),
+            "stale": stale_sources(state, reading.now),
             "omitted": [line.section for line in reading.fitted.omitted],
             "workspaces": workspaces_data(state),
         }

@@ -6,11 +6,24 @@ from typing import Any, Literal, NamedTuple
 
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import did_you_mean
-from ambient_awareness.renderers import host, machine, personal, trouble, work, workspace
 from ambient_awareness.renderers.escaping import clean, clean_line
+from ambient_awareness.renderers.host import (
+    affect_lines,
+    baseline_lines,
+    inner_lines,
+    memory_lines,
+    remediation_lines,
+    routines_lines,
+    scheduler_lines,
+)
 from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.machine import gpu_lines, llm_lines, system_lines
+from ambient_awareness.renderers.personal import NEWS, recent_lines, user_lines
 from ambient_awareness.renderers.processes import processes_lines
+from ambient_awareness.renderers.trouble import STALE, alerts_lines, insights_lines
 from ambient_awareness.renderers.whereabouts import departure_lines, habits_lines, weather_lines
+from ambient_awareness.renderers.work import agents_lines, goals_lines, tasks_lines
+from ambient_awareness.renderers.workspace import files_lines, git_lines
 from ambient_awareness.state import State
 from ambient_awareness.state.section import NO_RECORD, Section
 
@@ -32,35 +45,35 @@ class Slot(NamedTuple):
 
 # In the order shown. The host's sections follow these, and the news and recent topics come last.
 SLOTS = (
-    Slot("alerts", ESSENTIAL + 3, trouble.alerts_lines, "for_owners"),
-    Slot("system", ESSENTIAL + 1, machine.system_lines, "for_owners"),
-    Slot("user", 85, personal.user_lines, "for_users"),
+    Slot("alerts", ESSENTIAL + 3, alerts_lines, "for_owners"),
+    Slot("system", ESSENTIAL + 1, system_lines, "for_owners"),
+    Slot("user", 85, user_lines, "for_users"),
     Slot("departure", 84, departure_lines, "for_users"),
     Slot("local_weather", 28, weather_lines, "for_users"),
     Slot("habits", 18, habits_lines, "for_users"),
-    Slot("git", 90, workspace.git_lines),
-    Slot("files", 55, workspace.files_lines),
-    Slot("tasks", 80, work.tasks_lines, "for_owners"),
-    Slot("insights", 75, trouble.insights_lines),
+    Slot("git", 90, git_lines),
+    Slot("files", 55, files_lines),
+    Slot("tasks", 80, tasks_lines, "for_owners"),
+    Slot("insights", 75, insights_lines),
     Slot("processes", 50, processes_lines),
-    Slot("affect", 25, host.affect_lines),
-    Slot("inner", 30, host.inner_lines),
-    Slot("scheduler", 21, host.scheduler_lines),
-    Slot("routines", 20, host.routines_lines),
-    Slot("goals", 70, work.goals_lines, "for_owners"),
-    Slot("agents", 45, work.agents_lines),
-    Slot("gpu", 60, machine.gpu_lines),
-    Slot("llm", 65, machine.llm_lines),
-    Slot("remediation", 35, host.remediation_lines),
-    Slot("baseline", 15, host.baseline_lines),
-    Slot("memory", 10, host.memory_lines),
+    Slot("affect", 25, affect_lines),
+    Slot("inner", 30, inner_lines),
+    Slot("scheduler", 21, scheduler_lines),
+    Slot("routines", 20, routines_lines),
+    Slot("goals", 70, goals_lines, "for_owners"),
+    Slot("agents", 45, agents_lines),
+    Slot("gpu", 60, gpu_lines),
+    Slot("llm", 65, llm_lines),
+    Slot("remediation", 35, remediation_lines),
+    Slot("baseline", 15, baseline_lines),
+    Slot("memory", 10, memory_lines),
 )
-RECENT = Slot("recent", 40, personal.recent_lines, "for_users")
+RECENT = Slot("recent", 40, recent_lines, "for_users")
 SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
-BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", personal.NEWS, "recent")
-_RESERVED = {*BUILT_IN, "stale", "omitted", "gone", "since last chat", trouble.STALE.lower()}
-_LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": trouble.STALE}
+BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", NEWS, "recent")
+_RESERVED = {*BUILT_IN, "stale", "omitted", "gone", "since last chat", STALE.lower()}
+_LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": STALE}
 _AGE = re.compile(r"\b(?:\d+[smhd])+(?= ago\b)|(?<=\bsilent )(?:\d+[smhd])+\b")
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from ambient_awareness.renderers import personal, trouble
 from ambient_awareness.renderers.budget import Fitted, fit
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot, label_of
 from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.marks import IN_PART, Seen, seen
+from ambient_awareness.renderers.personal import NEWS, interrupts_line, local_time, news_line
 from ambient_awareness.renderers.tokens import allowance, weigh
+from ambient_awareness.renderers.trouble import STALE, most_items, stale_line
 from ambient_awareness.state import State
 from ambient_awareness.state.attention import waiting_interrupts
 from ambient_awareness.state.durations import duration
@@ -22,7 +23,7 @@ _MAX_VIEWS = 256
 _HEADER_WEIGHT = weigh(
     "[Awareness — Wed 2026-03-05 14:32 (afternoon) UTC+01:00 | observed 23h59m ago]"
 )
-_NOT_COMPARED = (personal.NEWS, "recent")  # The history holds the one; the other is always new.
+_NOT_COMPARED = (NEWS, "recent")  # The history holds the one; the other is always new.
 
 
 class Page:
@@ -86,10 +87,10 @@ class View:
         self.state = state = page.state
         self.page, self.user = page, user
         # What a turn on this view drains: `None` is every section's news.
-        self.drains = None if sections is None or personal.NEWS in sections else sections
+        self.drains = None if sections is None or NEWS in sections else sections
         filters = [each for each in (sections, state.settings.sections) if each is not None]
         self._shown = set(filters[0]).intersection(*filters) if filters else None
-        news_filters = [set(each) for each in filters if personal.NEWS not in each]
+        news_filters = [set(each) for each in filters if NEWS not in each]
         self.news, self.lost = unheard(
             state.news,
             state.users.get(user, NOBODY).news,
@@ -103,15 +104,15 @@ class View:
         self._top = [lines.pop(0)] if lines[0].section == "alerts" and self.shows("alerts") else []
         if self.interrupts:
             try:
-                self._top.append(personal.interrupts_line(self.interrupts))
+                self._top.append(interrupts_line(self.interrupts))
             except Exception as error:
                 self._top.append(page.stand_in("interrupts", error))
         self._rest = [line for line in lines if self.shows(line.section)]
         if self.news or self.lost:
             try:
-                news = personal.news_line(self.news, self.lost, trouble.most_items(state))
+                news = news_line(self.news, self.lost, most_items(state))
             except Exception as error:
-                news, self.drains = page.stand_in(personal.NEWS, error), ()
+                news, self.drains = page.stand_in(NEWS, error), ()
             self._rest.append(news)
         if self.shows("recent"):
             self._rest += page.lines_of(RECENT, user)
@@ -149,13 +150,13 @@ class Reading:
         self.age = None if state.observed_at is None else max(0.0, now - state.observed_at // 1)
         age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
         try:
-            time = personal.local_time(state, view.user, now)
+            time = local_time(state, view.user, now)
         except Exception as error:
             time = view.page.stand_in("time", error).text
         header = f"[Awareness — {time} | {age}]"
         budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
         try:
-            self._stale = trouble.stale_line(state, now)
+            self._stale = stale_line(state, now)
         except Exception as error:
             self._stale = view.page.stand_in("stale", error)
         if since is None:
@@ -177,14 +178,14 @@ class Reading:
             label
             for label in since
             if label not in labels
-            and (label == trouble.STALE or self.view.shows(label.partition("[")[0].lower()))
+            and (label == STALE or self.view.shows(label.partition("[")[0].lower()))
         ]
 
     def _changes(self, since: Mapping[str, Seen]) -> list[Line]:
         changed = [
             line
             for line in self.lines
-            if line.section in (personal.NEWS, "interrupts")
+            if line.section in (NEWS, "interrupts")
             or (
                 line.section not in _NOT_COMPARED
                 and (line.label not in since or seen(line).differs(since[line.label]))

@@ -11,7 +11,7 @@ from ambient_awareness.state.durations import duration
 from ambient_awareness.state.work import ENDED, percent_done
 
 
-def _untracked(state: State, collection: str) -> str:
+def untracked(state: State, collection: str) -> str:
     return "; older ones not tracked" if collection in state.overflowed else ""
 
 
@@ -26,7 +26,7 @@ def goals_lines(state: State, user: str | None) -> Iterator[Line]:
     )
     counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
     lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
-    tail = _untracked(state, "goals")
+    tail = untracked(state, "goals")
     yield Line("goals", "Goals", lead + " (" * bool(risky), risky, tail=")" * bool(risky) + tail)
 
 
@@ -43,7 +43,7 @@ def tasks_lines(state: State, user: str | None) -> Iterator[Line]:
             t.name for t, item in zip(tasks, items, strict=False) if item.endswith("changed since")
         ):
             gist += repr(outdated)
-        tail = _untracked(state, "tasks")
+        tail = untracked(state, "tasks")
         more = len(tasks) - len(items)
         yield Line("tasks", "Tasks", items=items, separator="; ", more=more, tail=tail, gist=gist)
 
@@ -73,5 +73,5 @@ def agents_lines(state: State, user: str | None) -> Iterator[Line]:
     agents |= {name: each.activity or "" for name, each in state.agents.items()}
     if agents:
         items = [f"{clean(name, 40)}({clean(agents[name], 60)})" for name in sorted(agents)]
-        tail = _untracked(state, "agents")
+        tail = untracked(state, "agents")
         yield Line("agents", "Agents", f"{len(items)} active: ", items, tail=tail)

@@ -18,7 +18,7 @@ _NOT_READ = "not read yet"
 def git_lines(state: State, user: str | None) -> Iterator[Line]:
     """Lines of the section "git", as of `state.now`."""
     for workspace in state.workspaces.values():
-        label, fault = _label("Git", workspace), _fault(state, workspace, "git")
+        label, fault = workspace_label("Git", workspace), read_fault(state, workspace, "git")
         checkout = workspace.git and workspace.git.checkout
         if not checkout:
             if fault:
@@ -36,7 +36,7 @@ def git_lines(state: State, user: str | None) -> Iterator[Line]:
 def files_lines(state: State, user: str | None) -> Iterator[Line]:
     """Lines of the section "files", as of `state.now`."""
     for workspace in state.workspaces.values():
-        label, fault = _label("Files", workspace), _fault(state, workspace, "files")
+        label, fault = workspace_label("Files", workspace), read_fault(state, workspace, "files")
         files = workspace.files
         if not files:
             if fault:
@@ -73,11 +73,11 @@ def workspaces_data(state: State) -> list[dict[str, Any]]:
     ]
 
 
-def _label(name: str, workspace: Workspace) -> str:
+def workspace_label(name: str, workspace: Workspace) -> str:
     return f"{name}[{clean(workspace.label, 40)}]" if workspace.label else name
 
 
-def _fault(state: State, workspace: Workspace, subject: str) -> str | None:
+def read_fault(state: State, workspace: Workspace, subject: str) -> str | None:
     """Why the subject is unknown, or known only from an earlier read."""
     source = state.sources.get(workspace.qualified(subject))
     if source is None:
@@ -99,11 +99,13 @@ def _position(checkout: Checkout) -> str:
 
 
 def _changes(checkout: Checkout, *, current: bool) -> str:
-    counts = (f"{paths.count} {name}" for name, paths in _lists(checkout).items() if paths.count)
+    counts = (
+        f"{paths.count} {name}" for name, paths in path_lists(checkout).items() if paths.count
+    )
     return ", ".join(counts) or ("clean" if current else "")
 
 
-def _lists(checkout: Checkout) -> dict[str, Paths]:
+def path_lists(checkout: Checkout) -> dict[str, Paths]:
     return {name: getattr(checkout, name) for name in PATH_LISTS}
 
 
@@ -116,7 +118,7 @@ def _path(path: str) -> str:
 def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
     if checkout is None:
         return None
-    lists = _lists(checkout)
+    lists = path_lists(checkout)
     return {
         "branch": checkout.branch,
         "head": checkout.head,

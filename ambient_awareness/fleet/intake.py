@@ -13,6 +13,7 @@ import orjson
 from ambient_awareness import events
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, InvalidEvent
+from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_name
@@ -29,8 +30,14 @@ SILENT_KEY = f"{KEYS}silent"
 MAX_HOST_PROBLEMS = 500
 
 # Whoever may publish can report, but can neither approve a remedy nor drain or erase a user.
-_PUBLIC = {each.__module__ for each in (events.Goal, events.Problem, events.Heartbeat)}
-_REFUSED = (events.TurnCommitted, events.UserMessage, events.UserErased, HostsHeard)
+_ALLOWED = (
+    *(events.SystemLoad, events.GpuLoad, events.BackendHealth, events.ServiceHealth),
+    *(events.Orchestrator, events.Affect, events.InnerLife, events.Scheduler, events.Routines),
+    *(events.Baseline, events.Memory, events.Goal, events.Task, events.AgentActivity),
+    *(events.Problem, events.ProblemCleared, events.Pain, events.Remediation, events.Insight),
+    *(events.Interrupt, events.InterruptCleared, events.Note, events.InvestigationFinished),
+    *(events.Heartbeat, events.Device, events.LocalTime, events.Commitment),
+)
 
 
 class FleetSource(Source):
@@ -154,9 +161,8 @@ class FleetSource(Source):
             event = self._entry.validate(
                 fields | {"at": at} if isinstance(fields, dict) else fields
             )
-            module = type(event).__module__
-            is_public = module in _PUBLIC or not module.startswith("ambient_awareness.events.")
-            if is_public and not isinstance(event, _REFUSED):
+            is_built_in = type(event) is builtin_kinds().get(event.kind)
+            if type(event) in _ALLOWED or not (is_built_in or isinstance(event, HostsHeard)):
                 return event
         return None
 

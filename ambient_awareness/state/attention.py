@@ -59,12 +59,15 @@ def _insight(state: State, event: Insight, at: float) -> State:
 
 
 @folds(Tick)
+def _heal(state: State, event: Tick, at: float) -> State:
+    healed = [key for key, pain in state.pains.items() if at - pain.at >= PAIN_LASTS]
+    return evolve(state, pains=state.pains.without(*healed)) if healed else state
+
+
+@folds(Tick)
 def _fade(state: State, event: Tick, at: float) -> State:
-    if not (state.pains or state.insights):
-        return state
-    healed = [key for key, ache in state.pains.items() if at - ache.at >= PAIN_LASTS]
     old = [key for key, each in state.insights.items() if at - (each.at or 0) >= INSIGHT_LASTS]
-    return evolve(state, pains=state.pains.without(*healed), insights=state.insights.without(*old))
+    return evolve(state, insights=state.insights.without(*old)) if old else state
 
 
 def interrupt(state: State, event: Interrupt) -> State:

@@ -26,19 +26,39 @@ class Remediations:
     escalated: int = 0
 
 
-def _keep_latest(event_class: type[events.Event], field: str) -> None:
-    @folds(event_class)
-    def latest(state: State, event: events.Event, at: float) -> State:
-        return evolve(state, **{field: event})
+@folds(events.SystemLoad)
+def _load(state: State, event: events.SystemLoad, at: float) -> State:
+    return evolve(state, load=event)
 
 
-_keep_latest(events.SystemLoad, "load")
-_keep_latest(events.Orchestrator, "orchestrator")
-_keep_latest(events.Affect, "affect")
-_keep_latest(events.InnerLife, "inner")
-_keep_latest(events.Scheduler, "scheduler")
-_keep_latest(events.Routines, "routines")
-_keep_latest(events.Baseline, "baseline")
+@folds(events.Orchestrator)
+def _orchestrator(state: State, event: events.Orchestrator, at: float) -> State:
+    return evolve(state, orchestrator=event)
+
+
+@folds(events.Affect)
+def _affect(state: State, event: events.Affect, at: float) -> State:
+    return evolve(state, affect=event)
+
+
+@folds(events.InnerLife)
+def _inner(state: State, event: events.InnerLife, at: float) -> State:
+    return evolve(state, inner=event)
+
+
+@folds(events.Scheduler)
+def _scheduler(state: State, event: events.Scheduler, at: float) -> State:
+    return evolve(state, scheduler=event)
+
+
+@folds(events.Routines)
+def _routines(state: State, event: events.Routines, at: float) -> State:
+    return evolve(state, routines=event)
+
+
+@folds(events.Baseline)
+def _baseline(state: State, event: events.Baseline, at: float) -> State:
+    return evolve(state, baseline=event)
 
 
 @folds(events.Memory)
@@ -54,7 +74,7 @@ def _gpu(state: State, event: events.GpuLoad, at: float) -> State:
     return keep(state, "gpus", str(event.index), event)
 
 
-def _note_if_new(state: State, key: str, at: float) -> State:
+def note_if_new(state: State, key: str, at: float) -> State:
     if key in state.alerts and state.alerts[key].standing:
         return state
     return note_crash(state, key, key.replace(":", " ", 1), at)
@@ -65,7 +85,7 @@ def _backend(state: State, event: events.BackendHealth, at: float) -> State:
     state, key = keep(state, "backends", event.name, event), f"backend:{event.name}"
     if event.ok:
         return clear_problem(state, key, at, f"backend {event.name} is back up")
-    state = _note_if_new(state, key, at)
+    state = note_if_new(state, key, at)
     text = f"backend {event.name} is down" + (f": {event.detail}" if event.detail else "")
     return report_problem(state, key, text, "warning", at)
 
@@ -77,7 +97,7 @@ def _service(state: State, event: events.ServiceHealth, at: float) -> State:
     if event.status == "healthy":
         return clear_problem(state, key, at, f"{text} again")
     text += f": {event.detail}" if event.detail else ""
-    state = _note_if_new(state, key, at)
+    state = note_if_new(state, key, at)
     return report_problem(
         state, key, text, "critical" if event.status == "critical" else "warning", at
     )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 # The fields that hold samples, and what to call each while it is out of date.
-_SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
+SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
     name: name
     for name in (
         "orchestrator",
@@ -29,7 +29,7 @@ _SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
         "memory",
     )
 }
-_SAMPLES["process_load"] = "processes"
+SAMPLES["process_load"] = "processes"
 
 
 def restore(
@@ -79,7 +79,7 @@ def restore(
             state = clear_problem(
                 state, f"backend:{name}", now, f"backend {name} is no longer checked"
             )
-    for field in _SAMPLES:
+    for field in SAMPLES:
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
             value = FrozenDict({key: evolve(each, source=RESTORED) for key, each in value.items()})
@@ -128,7 +128,7 @@ def _reports(state: State, field: str) -> list[Event]:
 def restored_samples(state: State) -> Iterator[tuple[str, float]]:
     """The subjects that have not been reported again since a restart, and when they last were."""
     if state.restored_at is not None:
-        for field, name in _SAMPLES.items():
+        for field, name in SAMPLES.items():
             if times := [e.at or 0 for e in _reports(state, field) if e.source == RESTORED]:
                 yield name, min(times)
 
@@ -139,7 +139,7 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     if state.restored_at is None or at - state.restored_at < HOUR:
         return state
     changes: dict[str, object] = {}
-    for field in _SAMPLES:
+    for field in SAMPLES:
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
             changes[field] = value.without(

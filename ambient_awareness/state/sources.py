@@ -55,13 +55,17 @@ def _configured(state: State, event: Configured, at: float) -> State:
         name: evolve(state.sources.get(name, SourceRecord()), every=every)
         for name, every in event.sources.items()
     }
+    return evolve(state, sources=FrozenDict(sources))
+
+
+@folds(Configured)
+def _settings(state: State, event: Configured, at: float) -> State:
     return evolve(
         state,
         settings=event.settings,
         machine_zone=event.machine_zone,
         investigators=event.investigators,
         remedies=event.remedies,
-        sources=FrozenDict(sources),
     )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Event, TurnCommitted, decisions, loop, workspace
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import LAST_TIME
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 Classes = type[Event] | Iterable[type[Event]]
 
-_LIBRARY_MODULES = {module.__name__ for module in (decisions, loop, workspace)}
 _GAPS = (0, 0, 0.25, 1, 1, 5, 30, 30, 90, 600, 3600, 4 * 3600)
 
 
@@ -56,7 +56,9 @@ def event_sequences(
     given: list[type] = _listed(classes)
     entry = Entry(given)
     built_in: list[type] = [
-        each for each in builtin_kinds().values() if (library if _is_own(each) else not only)
+        each
+        for each in builtin_kinds().values()
+        if (library if issubclass(each, Internal) else not only)
     ]
     # Half the draws go to the given classes, or a few would be lost among the many built in.
     groups = [group for group in (given, built_in) if group]
@@ -86,7 +88,3 @@ def _listed(classes: Iterable[Classes]) -> list[type]:
         is_list = isinstance(each, Iterable) and not isinstance(each, type | str)
         flat.extend(each if is_list else [each])  # type: ignore[arg-type, list-item]
     return flat
-
-
-def _is_own(event_class: type[Event]) -> bool:
-    return event_class is TurnCommitted or event_class.__module__ in _LIBRARY_MODULES

@@ -34,7 +34,11 @@ class Session:
         self._watches = Watches(self._notifier, workspace, own, self._stop)
         self._sorter = Sorter(self._watches, own)
         self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except RuntimeError:
+            self._notifier.close()
+            raise
 
     def stop(self) -> None:
         with self._closing:
