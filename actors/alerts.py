@@ -8,7 +8,8 @@ from ambient_awareness.actors.listener import Listener
 from ambient_awareness.actors.remedies import Remedies
 from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
-from ambient_awareness.state import State, alerts
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects import alerts
 
 _ANSWER_WITHIN = 5.0
 

@@ -10,7 +10,7 @@ from ambient_awareness.actors.faults import HUNG, Faults
 from ambient_awareness.actors.supervision import Actor, Replaced
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.loop import SectionStuck
+from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.state.section import FAILED, Section
 
 T = TypeVar("T")

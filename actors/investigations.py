@@ -7,14 +7,14 @@ from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.actors.runner import Flag, Runner
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.loop import Investigator
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
 from ambient_awareness.state.feed import Cursor
-from ambient_awareness.state.problems import Alert
+from ambient_awareness.state.subjects.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
+from ambient_awareness.state.subjects.problems import Alert
 
 MAX_STUCK = 8  # Threads of one investigator that may hang before it is given no more work.
 

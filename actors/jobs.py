@@ -11,9 +11,9 @@ from ambient_awareness.actors.listener import Listener
 from ambient_awareness.actors.runner import Flag, Runner
 from ambient_awareness.events import Event, JobFinished, JobStarted
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.loop import JobPlan
+from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts import STOPPED
+from ambient_awareness.state.subjects.alerts import STOPPED
 
 _QUICK = 0.5
 

@@ -19,7 +19,7 @@ from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.state.sources import RULE_SOURCE
+from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.loop import SectionStuck
+from ambient_awareness.events.sections import SectionStuck
 
 MERGE_FROM = 1024
 CAPACITY = 65_536

@@ -7,10 +7,10 @@ from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.actors.runner import Runner
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.responses import Remedy
+from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
-from ambient_awareness.state.problems import Alert
+from ambient_awareness.state.subjects.problems import Alert
 
 MAX_THREADS = 16
 

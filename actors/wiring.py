@@ -12,13 +12,13 @@ from ambient_awareness.actors.mailbox import Mailbox
 from ambient_awareness.actors.subscriptions import Subscriptions
 from ambient_awareness.actors.supervision import Actor
 from ambient_awareness.events import Event
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Investigator
 from ambient_awareness.events.origin import ACTOR
-from ambient_awareness.events.responses import Remedy
+from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.section import Section
 

@@ -33,10 +33,10 @@ from ambient_awareness.events.masking import safe_text
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.reading import user_name
 from ambient_awareness.registering import Registering
-from ambient_awareness.renderers.layout import section_names
+from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.sources import condition
+from ambient_awareness.state.subjects.sources import condition
 from ambient_awareness.turn import Conversation
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from pydantic_core import ErrorDetails
 from ambient_awareness.events.base import describe, did_you_mean
 from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.events.loop import Settings
-from ambient_awareness.renderers.layout import check_sections
-from ambient_awareness.state.rules import check_rules
+from ambient_awareness.events.settings import Settings
+from ambient_awareness.renderers.slots import check_sections
+from ambient_awareness.state.subjects.rules import check_rules
 from ambient_awareness.targets import (
     BackendOrUrl,
     NatsOrUrl,

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
-from ambient_awareness.renderers.layout import Slot
+from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.marks import read_mark
 from ambient_awareness.renderers.page import Page, Reading
 from ambient_awareness.state import State

@@ -10,9 +10,11 @@ from ambient_awareness.actors.sources.function import FunctionSource, RuleSource
 from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import RuleChecked
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.loop import Investigator, JobPlan, Schedule
-from ambient_awareness.events.responses import Remedy
+from ambient_awareness.events.jobs import JobPlan
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.sources import Schedule
 
 F = TypeVar("F", bound=Callable[..., Any])
 

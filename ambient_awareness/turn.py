@@ -10,14 +10,15 @@ from typing import Any, Self
 from ambient_awareness.events import Event, FilesTouched, TurnCommitted, UserMessage
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.loop import Settings
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.events.origin import ACTOR
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.reading import Reader, user_name
 from ambient_awareness.renderers.briefing import Briefing
-from ambient_awareness.renderers.layout import check_sections, section_names, slot_of
 from ambient_awareness.renderers.marks import write_mark
 from ambient_awareness.renderers.page import Reading
+from ambient_awareness.renderers.sections import slot_of
+from ambient_awareness.renderers.slots import check_sections, section_names
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 

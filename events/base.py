@@ -211,3 +211,7 @@ def _make_strict(schema: object) -> None:
         for key, part in schema.items():
             if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
                 _make_strict(part)
+
+
+class Decision(Internal):
+    observes: ClassVar[bool] = False

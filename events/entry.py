@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from ambient_awareness.events.base import Event, InvalidEvent, Record
+from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
 from ambient_awareness.events.codec import class_of, kinds_with
-from ambient_awareness.events.decisions import Decision
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.loop import Configured, SectionStuck
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 from ambient_awareness.events.presence import Heartbeat
+from ambient_awareness.events.sections import SectionStuck
+from ambient_awareness.events.settings import Configured
 
 LIBRARY_ONLY = (Decision, Configured, SectionStuck)
 _VALIDATING = vars(Record)["__init__"]

@@ -1,13 +1,13 @@
-"""What a user's client says about them, and the turns that they take."""
+"""What a user's client says about them."""
 
 from collections.abc import Hashable
 from dataclasses import field
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from annotated_types import Ge, Le
 
-from ambient_awareness.events.base import Event, Internal
-from ambient_awareness.events.fields import DEFAULT_USER, Count, IsoTime, Name, Timestamp, Zone
+from ambient_awareness.events.base import Event
+from ambient_awareness.events.fields import DEFAULT_USER, IsoTime, Name, Zone
 
 
 class Heartbeat(Event):
@@ -41,33 +41,3 @@ class LocalTime(Event):
 
     def merge_key(self) -> Hashable:
         return self.kind, self.user
-
-
-class Commitment(Event):
-    title: Name
-    starts_at: Timestamp
-    place: str | None = None
-    user: Name | None = None
-
-
-class UserMessage(Event):
-    """With no `turn` id it is a whole turn, and drains that user's news."""
-
-    observes: ClassVar[bool] = False
-
-    text: str
-    user: Name = DEFAULT_USER
-    turn: str | None = None
-
-
-class TurnCommitted(Internal):
-    """A turn ended well, having read the news of `sections` up to the number `read`."""
-
-    observes: ClassVar[bool] = False
-
-    turn: str
-    user: Name = DEFAULT_USER
-    read: Count
-    sections: tuple[str, ...] | None = None
-    interrupts: tuple[Count, ...] = ()  # The numbers of those that it showed.
-    reply: str | None = None

@@ -5,13 +5,15 @@ from typing import Any
 
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import to_fields, writable
+from ambient_awareness.renderers.alerts import ranked_alerts
+from ambient_awareness.renderers.news import news_text
 from ambient_awareness.renderers.page import Reading
-from ambient_awareness.renderers.personal import news_text, telemetry
+from ambient_awareness.renderers.presence import telemetry
+from ambient_awareness.renderers.sources import stale_sources
 from ambient_awareness.renderers.tokens import count_tokens
-from ambient_awareness.renderers.trouble import ranked_alerts, stale_sources
-from ambient_awareness.renderers.workspace import workspaces_data
+from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.state import State
-from ambient_awareness.state.problems import health
+from ambient_awareness.state.subjects.problems import health
 
 VERSION = 1
 

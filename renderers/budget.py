@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ambient_awareness.renderers.layout import SHARE_A_ROW
 from ambient_awareness.renderers.line import ESSENTIAL, NEWLINE, Line
+from ambient_awareness.renderers.slots import SHARE_A_ROW
 from ambient_awareness.renderers.tokens import PER_TOKEN, cut, weigh
 
 _MAX_NAMED = 4

@@ -1,11 +1,12 @@
 """One line of a briefing, in a form that can be shortened and compared."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ambient_awareness.events import Event
 from ambient_awareness.renderers.tokens import weigh
+from ambient_awareness.state import State
 
 NEWLINE = weigh("\n")
 ESSENTIAL = 1000  # Lines from this priority up are never left out.
@@ -54,3 +55,27 @@ class Line:
 
 def joined(parts: Iterable[str | None], separator: str = " | ") -> str:
     return separator.join(part for part in parts if part)
+
+
+def most_items(state: State) -> int:
+    """More items than this could never fit, so they are not rendered."""
+    return state.settings.max_tokens // 8
+
+
+def untracked(state: State, collection: str) -> str:
+    return "; older ones not tracked" if collection in state.overflowed else ""
+
+
+class Slot(NamedTuple):
+    """`varies` says for whom the lines differ: nobody, users who own something, or every user."""
+
+    section: str
+    priority: int
+    render: Callable[[State, str | None], Iterable[Line]]
+    varies: Literal["never", "for_owners", "for_users"] = "never"
+
+    def lines(self, state: State, user: str | None) -> list[Line]:
+        lines = list(self.render(state, user))
+        for line in lines:
+            line.priority = self.priority
+        return lines

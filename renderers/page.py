@@ -3,20 +3,22 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ambient_awareness.renderers.budget import Fitted, fit
+from ambient_awareness.renderers.clock import local_time
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.layout import RECENT, SLOTS, Slot, label_of
-from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.interrupts import interrupts_line
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
 from ambient_awareness.renderers.marks import IN_PART, Seen, seen
-from ambient_awareness.renderers.personal import NEWS, interrupts_line, local_time, news_line
+from ambient_awareness.renderers.news import NEWS, news_line
+from ambient_awareness.renderers.slots import RECENT, SLOTS, label_of
+from ambient_awareness.renderers.sources import STALE, stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
-from ambient_awareness.renderers.trouble import STALE, most_items, stale_line
 from ambient_awareness.state import State
-from ambient_awareness.state.attention import waiting_interrupts
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.feed import Cursor
-from ambient_awareness.state.news import unheard
-from ambient_awareness.state.turns import cursor_after
-from ambient_awareness.state.users import NOBODY
+from ambient_awareness.state.subjects.interrupts import waiting_interrupts
+from ambient_awareness.state.subjects.news import unheard
+from ambient_awareness.state.subjects.turns import cursor_after
+from ambient_awareness.state.subjects.users import NOBODY
 
 _MAX_VIEWS = 256
 # Room kept for the header, so that the rest need not be fitted again each second.

@@ -7,13 +7,12 @@ from typing import Any
 from ambient_awareness import events
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.decisions import Decision
+from ambient_awareness.events.base import LIBRARY, Decision
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Settings
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.alerts import TIMED_OUT
+from ambient_awareness.state.subjects.alerts import TIMED_OUT
 
 _MAX_OPEN_TURNS = 10_000
 

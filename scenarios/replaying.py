@@ -10,9 +10,9 @@ from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
+from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.codec import UnknownKind
-from ambient_awareness.events.decisions import AlertDecision
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys

@@ -8,17 +8,19 @@ from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Investigator, JobPlan, Settings
-from ambient_awareness.events.responses import Remedy
+from ambient_awareness.events.jobs import JobPlan
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts import time_out
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.section import Section
+from ambient_awareness.state.subjects.alerts import time_out
 from ambient_awareness.turn import Conversation
 
 Start = datetime | str | float

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ambient_awareness.events import Event
 from ambient_awareness.renderers.line import Line
 from ambient_awareness.scenarios.simulation import Simulation
-from ambient_awareness.state.presence import zone_of
+from ambient_awareness.state.subjects.presence import zone_of
 
 _AGE = re.compile(r"\b(?:\d+[smhd])+\b")
 

@@ -8,7 +8,7 @@ import pytest
 from ambient_awareness import Awareness, Config
 from ambient_awareness.cli.group import ambient
 from ambient_awareness.events.codec import builtin_kinds
-from ambient_awareness.renderers.layout import BUILT_IN, SLOTS
+from ambient_awareness.renderers.slots import BUILT_IN, SLOTS
 from ambient_awareness.server import create_app
 
 ROOT = Path(__file__).parent.parent

@@ -17,7 +17,7 @@ from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.fields import zone_named
-from ambient_awareness.state.presence import zone_of
+from ambient_awareness.state.subjects.presence import zone_of
 
 if TYPE_CHECKING:
     from ambient_awareness.actors.memory.hosted import Hosted

@@ -7,7 +7,7 @@ from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.sources import RULE_SOURCE
+from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
 
 class FunctionSource(Source):

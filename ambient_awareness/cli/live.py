@@ -32,7 +32,7 @@ def running(
 ) -> Iterator[Awareness]:
     from ambient_awareness import Awareness
     from ambient_awareness.config import load_config
-    from ambient_awareness.renderers.layout import section_names
+    from ambient_awareness.renderers.slots import section_names
 
     settings = load_config(config, sections=section_names(arguments["extensions"]))
     if max_tokens:
@@ -72,7 +72,7 @@ def _stored(
 ) -> AbstractContextManager[Awareness]:
     from ambient_awareness.config import load_config
     from ambient_awareness.integrations.borrowing import borrowed, one_pass
-    from ambient_awareness.renderers.layout import section_names
+    from ambient_awareness.renderers.slots import section_names
 
     if not (config or max_tokens or extensions):
         return borrowed(store, paths, _ONE_SHOT_WAIT)

@@ -23,15 +23,14 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Settings
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.reading import user_name
-from ambient_awareness.renderers.layout import Slot
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import with_differences
-from ambient_awareness.state.sources import SourceRecord
+from ambient_awareness.state.subjects.sources import SourceRecord
 from ambient_awareness.turn import Conversation
 
 E = TypeVar("E", bound=Event)

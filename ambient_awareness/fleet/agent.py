@@ -14,7 +14,7 @@ from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HostProblem, HostSummary
 from ambient_awareness.state import State
 from ambient_awareness.state.feed import IMPORTANCE
-from ambient_awareness.state.problems import standing
+from ambient_awareness.state.subjects.problems import standing
 from ambient_awareness.targets import Nats
 
 CAPACITY = 20_000

@@ -9,7 +9,7 @@ from ambient_awareness.actors.investigations import Investigation
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.events import AgentActivity, Event
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.workspace import Commit
+from ambient_awareness.events.git import Commit
 from ambient_awareness.renderers.briefing import Briefing, iso
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State

@@ -11,7 +11,7 @@ from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.habits import Habit
 from ambient_awareness.location.visits import LONGEST_SILENCE, SAME_PLACE_KM, Visit
 from ambient_awareness.state import State
-from ambient_awareness.state.presence import zone_of
+from ambient_awareness.state.subjects.presence import zone_of
 
 NOTICE_SECONDS = 900
 _HABIT_HORIZON = 3 * 3600  # Somebody farther away than this is not keeping that habit today.

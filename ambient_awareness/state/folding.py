@@ -7,43 +7,90 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state import (
+from ambient_awareness.state.handlers import handlers_in
+from ambient_awareness.state.model import State
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.subjects import (
+    affect,
+    agents,
     alerts,
-    attention,
+    backends,
     baseline,
+    clock,
+    commitments,
     crashes,
-    erasing,
     files,
     forecasts,
     git,
-    hushing,
+    goals,
+    gpu,
+    inner,
+    insights,
+    interrupts,
     jobs,
+    location,
+    memory,
     news,
+    pain,
     presence,
     problems,
     processes,
     remedies,
-    reports,
-    restoring,
+    restarts,
     rules,
-    section,
+    scheduler,
+    sections,
+    settings,
+    silences,
     sources,
+    system,
+    tasks,
     turns,
-    whereabouts,
-    work,
-    workspace,
+    users,
+    workspaces,
 )
-from ambient_awareness.state.handlers import handlers_in
-from ambient_awareness.state.model import State
-from ambient_awareness.state.section import Section
 
 OnFault = Callable[[Event, Exception], object]
 
-# The order of the fold. `sources` notes a tick's gap, so it comes before all that judge a silence.
+# The order of the fold. `clock` notes a tick's gap, so it comes before all that judge a silence.
 _ORDER = (
-    *(sources, alerts, attention, baseline, crashes, erasing, files, forecasts, git, hushing),
-    *(jobs, news, presence, problems, processes, remedies, reports, restoring, rules, turns),
-    *(whereabouts, work, workspace, section),
+    clock,
+    settings,
+    sources,
+    workspaces,
+    system,
+    gpu,
+    processes,
+    files,
+    git,
+    backends,
+    affect,
+    inner,
+    scheduler,
+    memory,
+    alerts,
+    pain,
+    insights,
+    interrupts,
+    baseline,
+    crashes,
+    forecasts,
+    silences,
+    jobs,
+    presence,
+    commitments,
+    location,
+    problems,
+    remedies,
+    restarts,
+    rules,
+    goals,
+    tasks,
+    agents,
+    news,
+    users,
+    turns,
+    sections,
 )
 
 

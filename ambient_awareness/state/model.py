@@ -4,22 +4,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ambient_awareness import events
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.events.loop import Investigator, Settings
-from ambient_awareness.events.responses import Remedy
-from ambient_awareness.state.attention import Ache, Interruption
-from ambient_awareness.state.baseline import Learned, Step
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.state.feed import Feed
-from ambient_awareness.state.forecasts import Trend
-from ambient_awareness.state.jobs import JobRecord
-from ambient_awareness.state.problems import Alert
-from ambient_awareness.state.remedies import Fix
-from ambient_awareness.state.reports import Remediations
-from ambient_awareness.state.rules import Streak
-from ambient_awareness.state.section import SectionRecord
-from ambient_awareness.state.sources import SourceRecord
-from ambient_awareness.state.users import User
-from ambient_awareness.state.workspace import Workspace
+from ambient_awareness.state.subjects.baseline import Learned, Step
+from ambient_awareness.state.subjects.forecasts import Trend
+from ambient_awareness.state.subjects.interrupts import Interruption
+from ambient_awareness.state.subjects.jobs import JobRecord
+from ambient_awareness.state.subjects.pain import Ache
+from ambient_awareness.state.subjects.problems import Alert
+from ambient_awareness.state.subjects.remedies import Fix, Remediations
+from ambient_awareness.state.subjects.rules import Streak
+from ambient_awareness.state.subjects.sections import SectionRecord
+from ambient_awareness.state.subjects.sources import SourceRecord
+from ambient_awareness.state.subjects.users import User
+from ambient_awareness.state.subjects.workspaces import Workspace
 from ambient_awareness.state.world import World
 
 

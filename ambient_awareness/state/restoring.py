@@ -2,34 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Configured, Event, Tick
+from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.handlers import folds
-from ambient_awareness.state.problems import HOUR, clear_problem, put_alert, report_problem
+from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
+from ambient_awareness.state.subjects.restarts import SAMPLES
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
-
-# The fields that hold samples, and what to call each while it is out of date.
-SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
-    name: name
-    for name in (
-        "orchestrator",
-        "services",
-        "processes",
-        "affect",
-        "inner",
-        "scheduler",
-        "routines",
-        "baseline",
-        "memory",
-    )
-}
-SAMPLES["process_load"] = "processes"
 
 
 def restore(
@@ -118,43 +101,3 @@ def after_loss(state: State, text: str, now: float) -> State:
         fixes_begun=max([state.fixes_begun, *fixes]),
     )
     return report_problem(state, "store:damaged", text, "warning", now, expires_at=now + HOUR)
-
-
-def _reports(state: State, field: str) -> list[Event]:
-    value = getattr(state, field)
-    return list(value.values()) if isinstance(value, dict) else [value] if value else []
-
-
-def restored_samples(state: State) -> Iterator[tuple[str, float]]:
-    """The subjects that have not been reported again since a restart, and when they last were."""
-    if state.restored_at is not None:
-        for field, name in SAMPLES.items():
-            if times := [e.at or 0 for e in _reports(state, field) if e.source == RESTORED]:
-                yield name, min(times)
-
-
-@folds(Tick)
-def _forget_restored(state: State, event: Tick, at: float) -> State:
-    """A sample that nobody has reported again within an hour is no longer about anything."""
-    if state.restored_at is None or at - state.restored_at < HOUR:
-        return state
-    changes: dict[str, object] = {}
-    for field in SAMPLES:
-        value = getattr(state, field)
-        if isinstance(value, FrozenDict):
-            changes[field] = value.without(
-                *(
-                    k
-                    for k, v in value.items()
-                    if v.source == RESTORED and not _backs_alert(state, k)
-                )
-            )
-        elif value and value.source == RESTORED:
-            changes[field] = None
-    state = evolve(state, **changes)
-    return state if any(restored_samples(state)) else evolve(state, restored_at=None)
-
-
-def _backs_alert(state: State, name: str) -> bool:
-    """Such a report stays, so that its alert stays marked as possibly out of date."""
-    return any(f"{kind}:{name}" in state.alerts for kind in ("service", "backend", "process"))

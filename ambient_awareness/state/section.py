@@ -10,34 +10,17 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import SectionStuck
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state.handlers import folds, keep
-from ambient_awareness.state.news import tell
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.sections import NO_RECORD
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
+
 V = TypeVar("V")
 
 FAILED = object()  # What a guarded `fold` returns in place of raising.
-
-
-@dataclass(frozen=True, kw_only=True)
-class SectionRecord:
-    """What is known of a section besides its value."""
-
-    stuck: tuple[str, ...] = ()  # Its functions that have not returned.
-
-
-NO_RECORD = SectionRecord()
-
-
-@folds(SectionStuck)
-def _stuck(state: State, event: SectionStuck, at: float) -> State:
-    record = state.sections.get(event.section, NO_RECORD)
-    stuck = {*record.stuck, event.function} if event.stuck else {*record.stuck} - {event.function}
-    return keep(state, "sections", event.section, evolve(record, stuck=tuple(sorted(stuck))))
 
 
 @dataclass(frozen=True)

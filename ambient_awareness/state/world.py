@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 import orjson
 
 from ambient_awareness.events.fields import parse_time
-from ambient_awareness.events.workspace import Checkout, Commit
-from ambient_awareness.state.git import MAX_COMMITS
-from ambient_awareness.state.workspace import Workspace
+from ambient_awareness.events.git import Checkout, Commit
+from ambient_awareness.state.subjects.git import MAX_COMMITS
+from ambient_awareness.state.subjects.workspaces import Workspace
 
 
 class Resource(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.reading import Reader
-from ambient_awareness.state import alerts
+from ambient_awareness.state.subjects import alerts
 
 
 @pytest.fixture(params=["raises", "exits", "cancels", "exits async", "hangs", "hangs async"])

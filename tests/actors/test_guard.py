@@ -8,9 +8,9 @@ import pytest
 
 from ambient_awareness import Awareness, Section, events
 from ambient_awareness.actors import guard
-from ambient_awareness.renderers import machine, personal, trouble
+from ambient_awareness.renderers import page, presence, system
 from ambient_awareness.scenarios import replay
-from ambient_awareness.state import work
+from ambient_awareness.state.subjects import tasks
 
 
 class Ticket(events.Event):
@@ -127,11 +127,11 @@ def test_a_value_that_cannot_be_saved_stops_no_other_writing(make, tmp_path, bad
 @pytest.mark.parametrize(
     ("module", "function", "label"),
     [
-        (machine, "_load", "System"),
-        (personal, "_place", "User"),
-        (personal, "interrupts_line", "Interrupts"),
-        (personal, "news_line", "Since last chat"),
-        (trouble, "stale_line", "Possibly out of date"),
+        (system, "_load", "System"),
+        (presence, "_place", "User"),
+        (page, "interrupts_line", "Interrupts"),
+        (page, "news_line", "Since last chat"),
+        (page, "stale_line", "Possibly out of date"),
     ],
 )
 def test_a_built_in_line_that_raises_is_unavailable_and_the_rest_is_current(
@@ -157,7 +157,7 @@ def test_a_subject_that_raises_keeps_no_other_from_the_tick(aware, clock, monkey
     aware.emit(events.Task(name="build", status="running", stall_after=1))
     aware.emit(events.Problem(key="db", text="down"))
     with monkeypatch.context() as patch:
-        patch.setattr(work, "duration", lambda seconds: 1 / 0)
+        patch.setattr(tasks, "duration", lambda seconds: 1 / 0)
         clock.advance(90)
     assert line(aware.briefing(), "Alerts") == "down (escalated)"
     assert "3 events only partly taken in" in aware.briefing().text

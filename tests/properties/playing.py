@@ -3,7 +3,7 @@
 from ambient_awareness import Section, events
 from ambient_awareness.events.fields import Name
 from ambient_awareness.reading import Reader
-from ambient_awareness.renderers.layout import slot_of
+from ambient_awareness.renderers.sections import slot_of
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.testing import event_sequences

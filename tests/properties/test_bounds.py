@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import Settings
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.state import State
 from ambient_awareness.testing import any_event
 from tests.properties.playing import Order, play

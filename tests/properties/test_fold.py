@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from ambient_awareness.events import encode
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.alerts import decide
 from ambient_awareness.state.snapshot import dump_state, load_state
+from ambient_awareness.state.subjects.alerts import decide
 from tests.properties.playing import EXTENSIONS, briefings, histories, play
 
 PLAY = """

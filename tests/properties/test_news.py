@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness import events
-from ambient_awareness.state.news import MAX_PRIVATE, MAX_SHARED
+from ambient_awareness.state.subjects.news import MAX_PRIVATE, MAX_SHARED
 from ambient_awareness.testing import Simulation
 from tests.properties.hearing import heard_in
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.loop import MIN_TOKENS
+from ambient_awareness.events.settings import MIN_TOKENS
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import write_mark
 from ambient_awareness.renderers.tokens import count_tokens

@@ -1,5 +1,5 @@
 from ambient_awareness import events
-from ambient_awareness.state.problems import MAX_PROBLEMS
+from ambient_awareness.state.subjects.problems import MAX_PROBLEMS
 from ambient_awareness.testing import Simulation
 
 

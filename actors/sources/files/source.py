@@ -14,11 +14,11 @@ from ambient_awareness.actors.sources.watching import Pacer, Subscription, Watch
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.layout import require_folder
 from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.events.files import FileEntry, FilesStatus, RecentFile
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.workspace import FileEntry, FilesStatus, RecentFile
 from ambient_awareness.state import State
-from ambient_awareness.state.files import same_content
+from ambient_awareness.state.subjects.files import same_content
 
 RECENT_KEPT = 20
 BURST = 600

@@ -8,8 +8,8 @@ from ambient_awareness.actors.sources.git.status import LogEntry, Status
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.git import PATH_LISTS, Checkout, Commit, GitStatus, Paths
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.workspace import PATH_LISTS, Checkout, Commit, GitStatus, Paths
 
 
 class Reporter:

@@ -1,0 +1,45 @@
+"""Crash loops: something that keeps going down, though it comes back each time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import Tick
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+WINDOW = 600
+CRASHES = 3
+
+
+def note_crash(state: State, key: str, what: str, at: float) -> State:
+    """`what`, the subject of the problem `key`, has just gone down."""
+    times = (*(each for each in state.crashes.get(key, ()) if at - each < WINDOW), at)[-CRASHES:]
+    state = keep(state, "crashes", key, times)
+    if len(times) < CRASHES:
+        return state
+    text = f"{what} is in a crash loop: down {CRASHES} times or more in {WINDOW // 60}m"
+    return report_problem(
+        state, f"crashloop:{key}", text, "critical", at, expires_at=at + 6 * WINDOW
+    )
+
+
+@folds(Tick)
+def _settle(state: State, event: Tick, at: float) -> State:
+    for key, times in state.crashes.items():
+        if at - max(times, default=0) >= WINDOW:
+            state = evolve(state, crashes=state.crashes.without(key))
+            news = f"{key.replace(':', ' ', 1)} is no longer in a crash loop"
+            state = clear_problem(state, f"crashloop:{key}", at, news)
+    return state
+
+
+def note_if_new(state: State, key: str, at: float) -> State:
+    if key in state.alerts and state.alerts[key].standing:
+        return state
+    return note_crash(state, key, key.replace(":", " ", 1), at)

@@ -1,0 +1,124 @@
+"""A repository's status, and the news in how it changed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.git import PATH_LISTS, Checkout, GitStatus, Paths
+from ambient_awareness.state.feed import HIGH
+from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.subjects.files import head_subject, note_changes
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+MAX_COMMITS = 50
+
+
+@folds(GitStatus)
+def _git(state: State, event: GitStatus, at: float) -> State:
+    path, before = event.workspace, workspace_at(state, event.workspace).git
+    old, new = before and before.checkout, event.checkout
+    if new and not event.whole:
+        new = _applied(old or Checkout(), new, event.log, state.settings.max_entries)
+    state = update_workspace(state, path, git=evolve(event, whole=True, checkout=new, log=None))
+    if before is None or old == new:
+        return state
+    where = state.workspaces[path].where
+    if not (old and new):
+        text = f"{'now a' if new else 'no longer a'} git repository{where}"
+        return tell(state, "git", text, at, subject=f"repository {path}")
+    state = _tell_of_head(state, path, old, new, before.at or 0, at)
+    if new.operation != old.operation:
+        text = f"{new.operation} begun" if new.operation else f"{old.operation} ended"
+        state = tell(state, "git", text + where, at, subject=f"operation {path}")
+    if new.conflicted.count > old.conflicted.count or {*new.conflicted.listed} - {
+        *old.conflicted.listed
+    }:
+        count, names = new.conflicted.count, ", ".join(new.conflicted.listed[:2])
+        text = f"{count} conflict{'s' * (count > 1)}{where}: {names}{', …' * (count > 2)}"
+        state = tell(state, "git", text, at, subject=f"conflicts {path}", importance=HIGH)
+    elif old.conflicted.count and not new.conflicted.count:
+        state = tell(state, "git", f"no conflicts left{where}", at, subject=f"conflicts {path}")
+    return _note_beyond_the_listing(state, path, old, new, at)
+
+
+def _applied(old: Checkout, changes: Checkout, log: tuple[str, ...] | None, most: int) -> Checkout:
+    lists = {}
+    for name in PATH_LISTS:
+        listed, change = getattr(old, name).listed, getattr(changes, name)
+        if change.listed or change.gone:
+            listed = tuple(sorted({*listed, *change.listed}.difference(change.gone))[:most])
+        lists[name] = evolve(change, listed=listed, gone=())
+    commits = old.commits
+    if log is not None:
+        known = {commit.sha: commit for commit in (*commits, *changes.commits)}
+        commits = tuple(known[sha] for sha in log[:MAX_COMMITS] if sha in known)
+    return evolve(changes, commits=commits, **lists)
+
+
+def _tell_of_head(
+    state: State, path: str, old: Checkout, new: Checkout, since: float, at: float
+) -> State:
+    where, subject = state.workspaces[path].where, head_subject(path)
+    # A rebase or a bisect moves a detached head at every step.
+    if new.operation and not new.branch:
+        return state
+    shas = {commit.sha for commit in new.commits}
+    known = {old.head, *(commit.sha for commit in old.commits)}
+    builds_on = old.head is None or old.head in shas  # A reset or an amend adds no commit.
+    added = [commit for commit in new.commits if commit.sha not in known] if builds_on else []
+    if new.branch != old.branch:
+        text = f"switched to branch {new.branch}"
+        if new.branch is None:
+            text = f"HEAD detached at {(new.head or '')[:7]}"
+        elif old.operation and old.branch is None:
+            text = f"back on branch {new.branch}"
+        # Only what was made since the last report is sure to be new, and not just new to us.
+        further, added = added, [commit for commit in added if commit.time > since]
+        if further and not added:
+            where += f" (at: {further[0].subject[:60]})"
+        state = tell(state, "git", text + where, at, subject=subject)
+    elif new.head != old.head and new.commits and not added:
+        latest = new.commits[0]
+        text = f"{new.branch or 'HEAD'}{where} moved to {latest.sha[:7]}: {latest.subject}"
+        return tell(state, "git", text, at, subject=f"moved {path}")
+    if not added:
+        return state
+    on = f"{where} on {new.branch}" if new.branch else where
+    return tell(
+        state,
+        "git",
+        f"new commit{on}: {added[0].subject}",
+        at,
+        subject=f"commits {path} {new.branch}",
+        plural=f"new commits{on}, the latest: {added[0].subject[:200]}",
+        times=len(added),
+    )
+
+
+def _note_beyond_the_listing(
+    state: State, path: str, old: Checkout, new: Checkout, at: float
+) -> State:
+    """Git sees the whole tree, so it can tell of files that a truncated listing lacks."""
+    files = state.workspaces[path].files
+    if not (files and files.truncated) or new.head != old.head:
+        return state
+    was_dirty = {each for name in PATH_LISTS for each in getattr(old, name).listed}
+    changed = [
+        each.removeprefix(new.prefix)
+        for paths in (new.modified, new.untracked)
+        if _is_complete(paths)
+        for each in paths.listed
+        if each not in was_dirty and each.startswith(new.prefix)
+    ]
+    listed = {*files.entries, *files.folders}
+    return note_changes(state, path, [each for each in changed if each not in listed], at)
+
+
+def _is_complete(paths: Paths) -> bool:
+    return len(paths.listed) == paths.count

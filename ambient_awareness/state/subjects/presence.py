@@ -1,0 +1,47 @@
+"""A user's device, time zone and place."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import Device, Heartbeat, LocalTime
+from ambient_awareness.events.fields import offset_of, zone_named
+from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.subjects.users import NOBODY, update_user
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+def zone_of(state: State, user: str) -> str:
+    """The user's reported zone, else the configured one, else the machine's."""
+    return state.users.get(user, NOBODY).zone or state.settings.timezone or state.machine_zone
+
+
+def _zone_from(state: State, user: str, local_time: str, at: float) -> str:
+    """A named zone knows about daylight saving, so it stays while it agrees with the client."""
+    known, offset = zone_of(state, user), offset_of(datetime.fromisoformat(local_time))
+    return known if offset_of(datetime.fromtimestamp(at, zone_named(known))) == offset else offset
+
+
+@folds(Heartbeat)
+def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
+    zone = event.timezone
+    if zone is None and event.local_time:
+        zone = _zone_from(state, event.user, event.local_time, at)
+    told = {"device": event.device_class, "locale": event.locale, "place": event.place}
+    changes = {name: value[:200] for name, value in (told | {"zone": zone}).items() if value}
+    placed = {"placed_at": at} if event.place else {}
+    return update_user(state, event.user, seen_at=at, **changes, **placed)
+
+
+@folds(Device)
+def _device(state: State, event: Device, at: float) -> State:
+    return update_user(state, event.user, seen_at=at, device=event.device_class[:200])
+
+
+@folds(LocalTime)
+def _local_time(state: State, event: LocalTime, at: float) -> State:
+    zone = _zone_from(state, event.user, event.local_time, at)
+    return update_user(state, event.user, seen_at=at, zone=zone)

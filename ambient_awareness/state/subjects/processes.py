@@ -1,0 +1,40 @@
+"""What is using the machine, and whether the watched processes run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.base import RESTORED
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.subjects.crashes import note_crash
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@folds(ProcessLoad)
+def _load(state: State, event: ProcessLoad, at: float) -> State:
+    return evolve(state, process_load=event if event.cpu or event.ram_gb else None)
+
+
+@folds(ProcessHealth)
+def _health(state: State, event: ProcessHealth, at: float) -> State:
+    key, title = f"process:{event.name}", f"process {event.name}"
+    if event.status == "unwatched":
+        state = evolve(state, processes=state.processes.without(event.name))
+        return clear_problem(state, key, at, f"{title} is no longer watched")
+    before = state.processes.get(event.name)
+    state = keep(state, "processes", event.name, event)
+    # What became of it while nobody watched, in a reboot perhaps, is no crash.
+    was_running = before is not None and before.status == "running" and before.source != RESTORED
+    if event.status == "gone":
+        state = report_problem(state, key, f"{title} is not running", "warning", at)
+        return note_crash(state, key, title, at) if was_running else state
+    if was_running and before and before.pid and event.pid and before.pid != event.pid:
+        state = tell(state, "processes", f"{title} restarted", at, subject=key)
+        state = note_crash(state, key, title, at)
+    return clear_problem(state, key, at, f"{title} is running again")

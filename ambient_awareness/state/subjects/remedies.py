@@ -1,0 +1,279 @@
+"""The life of a fix, for one alert's key or one service in pain.
+
+    (asked -> approved ->) running -> settling -+- the problem clears in time -> succeeded
+                                                +- an error, or it does not  -> failed
+
+A fix that failed is tried again after its cool-down, until its attempts are used up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, Literal
+
+from ambient_awareness import events
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.state.feed import HIGH, LOW
+from ambient_awareness.state.handlers import folds, owned
+from ambient_awareness.state.subjects.interrupts import interrupt
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.problems import (
+    HOUR,
+    MAX_PROBLEMS,
+    clear_problem,
+    is_silenced,
+    report_problem,
+    specificity,
+)
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+MAX_RUNNING = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fix:
+    remedy: Remedy
+    id: str = ""
+    stage: Literal["asked", "approved", "running", "settling", "over"] = "over"
+    starts: tuple[float, ...] = ()
+    deadline: float = 0.0
+    busy_until: float = -1.0  # Its function may still run when the problem has cleared.
+    error: str | None = None
+    pain: int | None = None  # For pain alone: the number of the last that it has dealt with.
+    user: str | None = None
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.stage in ("running", "settling")
+
+
+def remedy_for(remedies: Iterable[Remedy], key: str) -> Remedy | None:
+    """The most specific. A remedy's own failure never sets one off."""
+    matching = (each for each in remedies if fnmatchcase(key, each.pattern))
+    best = max(matching, key=lambda each: specificity(each.pattern), default=None)
+    return None if key.startswith("remediation:") else best
+
+
+def steps(state: State, now: float) -> list[Event]:
+    if not (state.remedies or state.fixes):
+        return []
+    return list(_outcomes(state, now)) or list(_beginnings(state, now))
+
+
+def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
+    if alert := state.alerts.get(key):
+        return alert.standing
+    ache = state.pains.get(key)
+    return (
+        ache is not None
+        and not (ache.escalation or ache.answered)
+        and ache.number != (fix and fix.pain)
+    )
+
+
+def _outcomes(state: State, now: float) -> Iterator[Event]:
+    for key, fix in state.fixes.items():
+        if not fix.is_under_way:
+            continue
+        troubled, late = _is_troubled(state, key, fix), now > fix.deadline
+        if fix.pain is None:
+            worked, failed = not (troubled or late), late or (troubled and now == fix.deadline)
+        else:  # Pain never says that it has cleared: it only stays away.
+            settling = fix.stage == "settling"
+            worked, failed = settling and now >= fix.deadline, troubled if settling else late
+        about: dict[str, Any] = {"name": fix.remedy.name, "key": key, "at": now, "source": LIBRARY}
+        if fix.error or failed:
+            reason = fix.error or (
+                "timed out" if fix.stage == "running" else "the problem did not clear in time"
+            )
+            yield events.Remediation(**about, outcome="failed", auto=fix.remedy.auto, detail=reason)
+            if troubled and _attempts(state, key, fix, now) >= fix.remedy.attempts:
+                yield events.Remediation(**about, outcome="escalated", auto=False)
+        elif worked:
+            yield events.Remediation(**about, outcome="succeeded", auto=fix.remedy.auto)
+
+
+def is_exhausted(state: State, key: str) -> bool:
+    fix = state.fixes.get(key)
+    return fix is not None and _attempts(state, key, fix, state.now) >= fix.remedy.attempts
+
+
+def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
+    """Those of the last hour count, and all those on the problem that stands now."""
+    alert = state.alerts.get(key)
+    return sum(now - start < HOUR or bool(alert and start >= alert.since) for start in fix.starts)
+
+
+def _beginnings(state: State, now: float) -> Iterator[Event]:
+    room = MAX_RUNNING - sum(now <= fix.busy_until for fix in state.fixes.values())
+    alerts = sorted(state.alerts.values(), key=lambda alert: alert.severity != "critical")
+    keys = [alert.key for alert in alerts if alert.id and not alert.self_inflicted]
+    count = state.fixes_begun
+    for key in (*keys, *(key for key in state.pains if key not in state.alerts)):
+        fix, remedy = state.fixes.get(key), remedy_for(state.remedies, key)
+        if not remedy or not _is_troubled(state, key, fix) or is_silenced(state, key):
+            continue
+        about: dict[str, Any] = {"key": key, "remedy": remedy.name, "at": now, "source": LIBRARY}
+        approved = fix is not None and fix.stage == "approved"
+        if fix and not approved:
+            cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
+            if fix.stage != "over" or cooling or _attempts(state, key, fix, now) >= remedy.attempts:
+                continue
+        if not (approved or remedy.auto):
+            count += 1
+            yield events.RemedyProposed(**about, id=f"fix-{count}")
+        elif room > 0:
+            count, room = count + (not approved), room - 1
+            yield events.RemedyStarted(**about, id=fix.id if fix and approved else f"fix-{count}")
+
+
+def _put(state: State, key: str, fix: Fix, **changes: object) -> State:
+    fixes = state.fixes.put(key, evolve(fix, **changes))
+    if len(fixes) > MAX_PROBLEMS:
+        fixes = fixes.without(
+            next((k for k, each in fixes.items() if each.stage == "over"), next(iter(fixes)))
+        )
+    return evolve(state, fixes=fixes)
+
+
+def _last_pain(state: State, key: str) -> int | None:
+    return None if key in state.alerts or key not in state.pains else state.pains[key].number
+
+
+def _begin(
+    state: State, event: events.RemedyProposed | events.RemedyStarted
+) -> tuple[State, Fix | None]:
+    remedy, earlier = remedy_for(state.remedies, event.key), state.fixes.get(event.key)
+    if remedy is None:
+        return state, None
+    if not earlier or earlier.id != event.id:
+        state = evolve(state, fixes_begun=state.fixes_begun + 1)
+    user = state.alerts[event.key].user if event.key in state.alerts else None
+    return state, Fix(
+        remedy=remedy, id=event.id, starts=earlier.starts if earlier else (), user=user
+    )
+
+
+@folds(events.RemedyProposed)
+def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
+    state, fix = _begin(state, event)
+    if fix is None:
+        return state
+    trouble = (
+        state.alerts[event.key].text[:80] if event.key in state.alerts else f"pain on {event.key}"
+    )
+    text = f"remedy {event.remedy} needs approval (id {event.id}) for: {trouble}"
+    request = events.Interrupt(id=event.id, text=text, priority="high", user=fix.user, at=at)
+    return interrupt(_put(state, event.key, fix, stage="asked"), request)
+
+
+@folds(events.RemedyApproved)
+def _approved(state: State, event: events.RemedyApproved, at: float) -> State:
+    for key, fix in state.fixes.items():
+        if (fix.id, fix.stage) == (event.id, "asked"):
+            return _withdraw(_put(state, key, fix, stage="approved"), fix)
+    return state
+
+
+def _withdraw(state: State, fix: Fix) -> State:
+    return evolve(state, interrupts=state.interrupts.without(owned(fix.id, fix.user)))
+
+
+def keep_in_step(state: State) -> State:
+    """An approval is for one remedy and one trouble. And pain that became a problem is one."""
+    for key, fix in state.fixes.items():
+        if fix.stage in ("asked", "approved"):
+            is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key)
+            if not is_wanted or remedy_for(state.remedies, key) != fix.remedy:
+                state = _withdraw(_put(state, key, fix, stage="over"), fix)
+        elif fix.pain is not None and key in state.alerts:
+            state = _put(state, key, fix, pain=None)
+    return state
+
+
+@folds(events.RemedyStarted)
+def _started(state: State, event: events.RemedyStarted, at: float) -> State:
+    state, fix = _begin(state, event)
+    if fix is None:
+        return state
+    starts, deadline = (*fix.starts, at)[-fix.remedy.attempts :], at + fix.remedy.timeout
+    pain = _last_pain(state, event.key)
+    return _put(
+        state,
+        event.key,
+        fix,
+        stage="running",
+        starts=starts,
+        deadline=deadline,
+        busy_until=deadline,
+        pain=pain,
+    )
+
+
+@folds(events.RemedyFinished)
+def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
+    fix = state.fixes.get(event.key)
+    if not fix or event.id not in (None, fix.id):
+        return state
+    fix = evolve(fix, busy_until=-1.0)
+    if fix.stage != "running":
+        return _put(state, event.key, fix)
+    pain = fix.pain and (_last_pain(state, event.key) or fix.pain)
+    deadline = at + fix.remedy.settle
+    return _put(
+        state, event.key, fix, stage="settling", deadline=deadline, error=event.error, pain=pain
+    )
+
+
+@folds(events.Remediation)
+def _ended(state: State, event: events.Remediation, at: float) -> State:
+    fix = state.fixes.get(event.key or "")
+    return (
+        _put(state, event.key, fix, stage="over")
+        if event.key and fix and fix.is_under_way
+        else state
+    )
+
+
+@folds(events.Tick)
+def _forget(state: State, event: events.Tick, at: float) -> State:
+    old = [
+        key
+        for key, fix in state.fixes.items()
+        if fix.stage == "over" and key not in state.alerts and key not in state.pains
+        if at - max(fix.starts, default=0) >= max(HOUR, fix.remedy.cooldown)
+    ]
+    return evolve(state, fixes=state.fixes.without(*old)) if old else state
+
+
+@dataclass(frozen=True)
+class Remediations:
+    auto: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    escalated: int = 0
+
+
+@folds(events.Remediation)
+def _remediation(state: State, event: events.Remediation, at: float) -> State:
+    done, name, key = state.remediations, event.name, f"remediation:{event.name}"
+    counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}
+    state = evolve(state, remediations=evolve(done, **counts))
+    if event.outcome == "failed":
+        text = f"remediation {name} failed" + (f": {event.detail}" if event.detail else "")
+        return report_problem(state, key, text, "warning", at, expires_at=at + HOUR)
+    if event.outcome == "escalated":
+        text = f"remediation {name} escalated" + (": no attempts left" if event.key else "")
+        return tell(state, "remediation", text, at, subject=key, importance=HIGH)
+    state = clear_problem(state, key, at)
+    one, many = ("auto-fix", "auto-fixes") if event.auto else ("fix", "fixes")
+    text, plural = f"1 remediation {one} ({name})", f"remediation {many}"
+    return tell(state, "remediation", text, at, subject=one, importance=LOW, plural=plural)

@@ -1,0 +1,220 @@
+"""Rules: a level that holds for some ticks is a problem, until it has been well clear for as many.
+
+A reading that is missing, restored or from a failing source moves a rule neither way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ambient_awareness.events import Configured, Event, RuleChecked, Tick
+from ambient_awareness.events.base import RESTORED, did_you_mean
+from ambient_awareness.events.fields import Severity
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.rules import Rule
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+TICKS = 2
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "cpu": {"above": 90, "clear_at": 75},
+    "ram": {"above": 90, "clear_at": 80, "critical_at": 98},
+    "disk": {"above": 90, "clear_at": 85, "critical_at": 98},
+    "vram": {"above": 95, "clear_at": 90},  # Inference servers take 90% on purpose.
+    "source": {"above": 0, "clear_at": 0},
+}
+_TITLES = {"cpu": "CPU", "ram": "RAM", "disk": "disk {}", "gpu": "GPU {}", "vram": "VRAM of GPU {}"}
+
+
+@dataclass(frozen=True)
+class Streak:
+    """`ticks` counts towards firing or, once the rule is `firing`, towards clearing."""
+
+    rule: str
+    firing: bool = False
+    ticks: int = 0
+
+
+class _Verdict(NamedTuple):
+    """`text` is `None` when the rule does not hold, and it is `clear` when it is well away."""
+
+    text: str | None
+    clear: bool
+    severity: Severity = "warning"
+    ticks: int = TICKS
+
+
+def _overlaid(base: dict[str, Any], rule: Rule | None) -> dict[str, Any]:
+    given = {name: value for name, value in vars(rule).items() if value is not None} if rule else {}
+    if "above" in given or "below" in given:  # The old margins belong to the old level.
+        beyond = base.get("critical_at", 0) > given.get("above", float("inf"))
+        dropped = ("above", "below", "clear_at", *["critical_at"] * (not beyond))
+        base = {name: value for name, value in base.items() if name not in dropped}
+    return base | given
+
+
+@lru_cache(maxsize=16)
+def _in_force(rules: FrozenDict[str, Rule]) -> dict[str, dict[str, Any]]:
+    """By name. A name like `disk:/data` changes its rule for that one subject."""
+    found = {
+        name: _overlaid({"metric": name} | DEFAULTS.get(name, {}), rules.get(name))
+        for name in DEFAULTS
+    }
+    for name, rule in sorted(rules.items()):
+        if name not in DEFAULTS:
+            found[name] = _overlaid(found.get(name.partition(":")[0], {}), rule)
+    return found
+
+
+def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
+    """What is wrong with the rules, once the built-in ones have filled in the rest."""
+    for name, rule in _in_force(rules).items():
+        if "metric" not in rule or not ("above" in rule or "below" in rule):
+            hint = did_you_mean(name, DEFAULTS)
+            yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}"
+            continue
+        sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+        if sign * (rule.get("clear_at", limit) - limit) > 0:
+            yield f"the rule {name!r} fires at {limit:g}, so its 'clear_at' cannot be beyond that"
+        if sign * (rule.get("critical_at", limit) - limit) < 0:
+            yield f"the rule {name!r} fires at {limit:g}, so 'critical_at' cannot be before that"
+        family, _, subject = name.partition(":")
+        if (family in ("cpu", "ram") and subject) or (len(subject) > 1 and subject.endswith("/")):
+            yield f"the rule {name!r} names no subject; write it like 'disk:/data' or 'vram:0'"
+
+
+def _is_current(state: State, report: Event | None, at: float) -> bool:
+    if report is None or report.source == RESTORED:
+        return False
+    source = state.sources.get(report.source or "")
+    return source is None or is_fresh(state, source, at)
+
+
+def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float | None]]:
+    """Each subject of a metric with its level. A metric with one subject leaves it unnamed."""
+    if metric == "source":
+        for name, source in state.sources.items():
+            found = condition(state, source, at)
+            if found != "ok" or is_fresh(state, source, at):
+                yield name, float(found in ("failed", "stale"))
+    elif metric in ("gpu", "vram"):
+        for index, card in state.gpus.items():
+            if _is_current(state, card, at):
+                yield index, card.util if metric == "gpu" else card.vram_percent
+    else:
+        subject, _, field = metric.rpartition(".")
+        report = getattr(state, subject or "load")
+        if _is_current(state, report, at):
+            yield from report.disks.items() if metric == "disk" else [("", getattr(report, field))]
+
+
+def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
+    sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+    ticks, critical_at = rule.get("ticks", TICKS), rule.get("critical_at")
+    if sign * (level - limit) <= 0:
+        clear_at = rule.get("clear_at", limit - sign * abs(limit) / 10)
+        return _Verdict(None, sign * (level - clear_at) <= 0, ticks=ticks)
+    severity = rule.get("severity", "warning")
+    if critical_at is not None and sign * (level - critical_at) >= 0:
+        severity, limit = "critical", critical_at
+    # No figure that moves: the text stands until the rule clears, and must stay true.
+    metric = rule["metric"]
+    title, unit = _TITLES.get(metric, metric).replace("{}", subject), "%" * (metric in _TITLES)
+    text = f"{title} is {'high' if sign > 0 else 'low'} (passed {limit:g}{unit})"
+    if metric == "source":
+        text = f"source {subject} keeps failing"
+    return _Verdict(rule.get("text") or text, False, severity, ticks)
+
+
+@folds(Tick)
+def _apply_rules(state: State, event: Tick, at: float) -> State:
+    rules, judged = _in_force(state.settings.rules), set()
+    for name, general in rules.items():
+        if (":" in name and name.partition(":")[0] in rules) or "metric" not in general:
+            continue
+        for subject, level in _readings(state, general["metric"], at):
+            key = f"{name}:{subject}" if subject else name
+            rule = rules.get(key, general)
+            if (
+                level is not None
+                and rule.get("enabled", True)
+                and ("above" in rule or "below" in rule)
+            ):
+                judged.add(key)
+                state = _count(state, name, key, _judge(rule, subject, level), at)
+    for key, checked in state.checks.items():
+        if _is_current(state, checked, at):
+            judged.add(key)
+            verdict = _Verdict(checked.text, checked.text is None, checked.severity)
+            state = _count(state, RULE_SOURCE + key, key, verdict, at)
+    for key, streak in state.streaks.items():
+        if key not in judged and streak.firing and _is_unmounted(state, key, streak, at):
+            state = _set(
+                clear_problem(state, key, at, f"unmounted: {key}"), key, Streak(streak.rule)
+            )
+        elif streak.ticks and key not in judged:
+            state = _set(state, key, evolve(streak, ticks=0))
+    return state
+
+
+def _is_unmounted(state: State, key: str, streak: Streak, at: float) -> bool:
+    """Only the system source lists every mount, so only its silence about one means that."""
+    load, mount = state.load, key.partition(":")[2]
+    if _in_force(state.settings.rules).get(streak.rule, {}).get("metric") != "disk":
+        return False
+    if not (load and load.source == "system" and load.disks and _is_current(state, load, at)):
+        return False
+    return mount not in load.disks and mount not in load.unread_disks
+
+
+def _count(state: State, rule: str, key: str, verdict: _Verdict, at: float) -> State:
+    streak = state.streaks.get(key)
+    if streak is None and verdict.text is None:
+        return state
+    streak = streak or Streak(rule)
+    moving = verdict.clear if streak.firing else verdict.text is not None
+    streak = evolve(streak, ticks=streak.ticks + 1 if moving else 0)
+    if streak.ticks >= verdict.ticks:
+        streak = Streak(rule, firing=not streak.firing)
+        if not streak.firing:
+            state = clear_problem(state, key, at)
+    alert = state.alerts.get(key)
+    # A level that wobbles around the critical one must not raise the alert anew each time.
+    milder = alert and (alert.severity, verdict.severity) == ("critical", "warning")
+    if streak.firing and verdict.text is not None and not milder:
+        state = report_problem(state, key, verdict.text, verdict.severity, at)
+    return _set(state, key, streak)
+
+
+def _set(state: State, key: str, streak: Streak) -> State:
+    if not (streak.firing or streak.ticks):
+        return evolve(state, streaks=state.streaks.without(key))
+    return state if state.streaks.get(key) == streak else keep(state, "streaks", key, streak)
+
+
+@folds(RuleChecked)
+def _checked(state: State, event: RuleChecked, at: float) -> State:
+    return keep(state, "checks", event.key, event)
+
+
+@folds(Configured)
+def _drop_removed_rules(state: State, event: Configured, at: float) -> State:
+    """After a restart, a problem whose rule or source is gone could never clear."""
+    rules = _in_force(event.settings.rules)
+    gone = [key for key, each in state.checks.items() if each.source not in (None, *event.sources)]
+    state = evolve(state, checks=state.checks.without(*gone))
+    for key, streak in state.streaks.items():
+        rule = rules.get(key) or rules.get(streak.rule) or {"enabled": key in state.checks}
+        orphaned = rule.get("metric") == "source" and key.partition(":")[2] not in event.sources
+        if orphaned or not rule.get("enabled", True):
+            state = clear_problem(state, key, at, f"no longer checked: {key}")
+            state = evolve(state, streaks=state.streaks.without(key))
+    return state

@@ -1,0 +1,42 @@
+"""A person's word on an alert: acknowledged, or silenced for a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
+from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.subjects.problems import is_silenced, put_alert, tell_of
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@folds(AlertAcknowledged)
+def _acknowledged(state: State, event: AlertAcknowledged, at: float) -> State:
+    if (alert := state.alerts.get(event.key)) is None:
+        return state
+    until = LAST_TIME if event.seconds is None else at + event.seconds
+    return put_alert(state, alert, acknowledged_until=until)
+
+
+@folds(AlertSilenced)
+def _silenced(state: State, event: AlertSilenced, at: float) -> State:
+    return _end_silences(keep(state, "silences", event.key, at + event.seconds), event, at)
+
+
+@folds(Tick)
+def _end_silences(state: State, event: object, at: float) -> State:
+    """What still stands when a silence ends is news again."""
+    over = [pattern for pattern, until in state.silences.items() if until <= at]
+    if not over:
+        return state
+    hushed = [
+        alert for alert in state.alerts.values() if alert.standing and is_silenced(state, alert.key)
+    ]
+    state = evolve(state, silences=state.silences.without(*over))
+    for alert in hushed:
+        state = tell_of(state, alert, f"alert: {alert.text}", at)
+    return state

@@ -1,0 +1,76 @@
+"""Which sources can be believed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ambient_awareness.events import Configured, SourceFailed, SourcePolled
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.handlers import folds, keep
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+RULE_SOURCE = "rule:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRecord:
+    every: float = 30.0
+    read_at: float | None = None  # The last poll that succeeded.
+    error: str | None = None
+    unavailable: str | None = None
+    restored: bool = False  # Not polled since a restart.
+
+
+def condition(
+    state: State, source: SourceRecord, now: float
+) -> Literal["ok", "failed", "stale", "unavailable"]:
+    """A source that has never answered is stale: unknown is not the same as fine."""
+    if source.error is not None:
+        return "failed"
+    if source.unavailable is not None:
+        return "unavailable"
+    if source.read_at is None or source.restored:
+        return "stale"
+    silence = now - max(source.read_at, state.resumed_at)
+    return "stale" if silence >= _allowance(state, source) else "ok"
+
+
+def is_fresh(state: State, source: SourceRecord, now: float) -> bool:
+    """Whether it is ok by a reading, and not just because a suspend excuses its silence."""
+    is_recent = now - (source.read_at or 0) < _allowance(state, source)
+    return is_recent and condition(state, source, now) == "ok"
+
+
+def _allowance(state: State, source: SourceRecord) -> float:
+    limit = state.settings.stale_seconds
+    return limit + source.every if source.every >= limit else limit
+
+
+@folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    sources = {
+        name: evolve(state.sources.get(name, SourceRecord()), every=every)
+        for name, every in event.sources.items()
+    }
+    return evolve(state, sources=FrozenDict(sources))
+
+
+@folds(SourcePolled)
+def _polled(state: State, event: SourcePolled, at: float) -> State:
+    source = state.sources.get(event.name) or SourceRecord()
+    if event.unavailable is None:
+        if not event.name.startswith(RULE_SOURCE):  # A rule reads only what is known already.
+            state = evolve(state, observed_at=max(at, state.observed_at or 0))
+        source = evolve(source, read_at=at)
+    source = evolve(source, error=None, unavailable=event.unavailable, restored=False)
+    return keep(state, "sources", event.name, source)
+
+
+@folds(SourceFailed)
+def _failed(state: State, event: SourceFailed, at: float) -> State:
+    source = state.sources.get(event.name) or SourceRecord()
+    return keep(state, "sources", event.name, evolve(source, error=event.error, unavailable=None))

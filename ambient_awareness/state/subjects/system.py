@@ -1,0 +1,37 @@
+"""The machine's load, and the health of the host and its services."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness import events
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.subjects.crashes import note_if_new
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@folds(events.SystemLoad)
+def _load(state: State, event: events.SystemLoad, at: float) -> State:
+    return evolve(state, load=event)
+
+
+@folds(events.Orchestrator)
+def _orchestrator(state: State, event: events.Orchestrator, at: float) -> State:
+    return evolve(state, orchestrator=event)
+
+
+@folds(events.ServiceHealth)
+def _service(state: State, event: events.ServiceHealth, at: float) -> State:
+    state, key = keep(state, "services", event.name, event), f"service:{event.name}"
+    text = f"service {event.name} is {event.status}"
+    if event.status == "healthy":
+        return clear_problem(state, key, at, f"{text} again")
+    text += f": {event.detail}" if event.detail else ""
+    state = note_if_new(state, key, at)
+    return report_problem(
+        state, key, text, "critical" if event.status == "critical" else "warning", at
+    )

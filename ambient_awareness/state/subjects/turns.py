@@ -1,0 +1,70 @@
+"""A user's messages, and what their turns drain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import TurnCommitted, UserMessage
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.subjects.interrupts import waiting_interrupts
+from ambient_awareness.state.subjects.users import NOBODY, Exchange, update_user
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+MAX_EXCHANGES = 20
+MAX_EXCHANGE_TEXT = 500
+
+
+def cursor_after(read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...]) -> Cursor:
+    """The cursor of someone who has read just this."""
+    if sections is None:
+        return Cursor(read, EMPTY, interrupts)
+    return Cursor(0, FrozenDict(dict.fromkeys(sections, read)), interrupts)
+
+
+@folds(UserMessage)
+def _message(state: State, event: UserMessage, at: float) -> State:
+    user = state.users.get(event.user, NOBODY)
+    exchange = Exchange(at, event.turn, event.text[:MAX_EXCHANGE_TEXT])
+    exchanges = (*user.exchanges[1 - MAX_EXCHANGES :], exchange)
+    state = update_user(state, event.user, exchanges=exchanges, spoke_at=at)
+    if event.turn is not None:
+        return state
+    shown = tuple(each.number for each in waiting_interrupts(state, event.user, user.cursor))
+    return _drain(state, event.user, Cursor(state.news_number, EMPTY, shown))
+
+
+@folds(TurnCommitted)
+def _committed(state: State, event: TurnCommitted, at: float) -> State:
+    if event.reply is not None:
+        reply = event.reply[:MAX_EXCHANGE_TEXT]
+        exchanges = list(state.users.get(event.user, NOBODY).exchanges)
+        for index in reversed(range(len(exchanges))):
+            if exchanges[index].turn == event.turn:
+                exchanges[index] = evolve(exchanges[index], reply=reply)
+                state = update_user(state, event.user, exchanges=tuple(exchanges))
+                break
+    read = min(event.read, state.news_number)
+    return _drain(state, event.user, cursor_after(read, event.sections, event.interrupts))
+
+
+def _drain(state: State, name: str, read: Cursor) -> State:
+    user = state.users.get(name, NOBODY)
+    cursor = user.cursor.furthest(read)
+    if cursor is user.cursor:
+        return state
+    if cursor.interrupts:
+        live = {each.number for each in state.interrupts.values()}
+        cursor = cursor._replace(interrupts=tuple(n for n in cursor.interrupts if n in live))
+    if cursor.sections:
+        live_sections = {item.section for item in (*state.news, *user.news)}
+        cursor = cursor._replace(
+            sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
+        )
+    news = tuple(item for item in user.news if not cursor.has_read(item))
+    return update_user(state, name, cursor=cursor, news=news)

@@ -1,0 +1,63 @@
+"""What is known of each workspace. `git.py` and `files.py` fold the reports into it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events import Configured
+from ambient_awareness.events.files import FileEntry, FilesStatus
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.git import GitStatus
+from ambient_awareness.state.handlers import folds, keep
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    """`label` is empty for an only workspace; its sources are `git[label]` and `files[label]`.
+
+    `git` and `files` are whole reports with every change applied, and `None` until there is one.
+    """
+
+    label: str = ""
+    git: GitStatus | None = None
+    files: FilesStatus | None = None
+    noticed: FrozenDict[str, float] = EMPTY  # When the latest changes were seen, by path.
+    noticed_from: float = 0.0  # Changes before this may have been forgotten.
+    # For changes that nobody has heard of: the news number, and what the file was before.
+    originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
+    claims: FrozenDict[str, tuple[float, bool]] = EMPTY  # Paths the agent edits: when, and if done.
+
+    def qualified(self, name: str) -> str:
+        return f"{name}[{self.label}]" if self.label else name
+
+    @property
+    def where(self) -> str:
+        """Words for news that say which workspace is meant."""
+        return f" in {self.label}" if self.label else ""
+
+
+@folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    workspaces = {
+        path: evolve(state.workspaces.get(path, Workspace()), label=label)
+        for path, label in event.workspaces.items()
+    }
+    return evolve(state, workspaces=FrozenDict(workspaces))
+
+
+def workspace_at(state: State, path: str) -> Workspace:
+    """A scenario or a host may report on a workspace that was never configured."""
+    if path in state.workspaces:
+        return state.workspaces[path]
+    return Workspace(label=path.rstrip("/").rpartition("/")[2] if state.workspaces else "")
+
+
+def update_workspace(state: State, path: str, **changes: object) -> State:
+    workspace = evolve(workspace_at(state, path), **changes)
+    if path in state.workspaces:  # It keeps its place, so that the lines keep their order.
+        return evolve(state, workspaces=state.workspaces.replace(path, workspace))
+    return keep(state, "workspaces", path, workspace)

@@ -1,0 +1,60 @@
+"""The steps in the life of an alert, and the investigators that take part."""
+
+from typing import ClassVar, Literal
+
+from ambient_awareness.events.base import Decision, Event, Record
+from ambient_awareness.events.fields import (
+    Amount,
+    Count,
+    Interval,
+    Name,
+    Severity,
+)
+
+
+class AlertDecision(Decision):
+    """`alert` numbers one raising of the problem `key`."""
+
+    key: Name
+    alert: Count
+    text: str
+    severity: Severity
+
+
+class AlertRaised(AlertDecision):
+    pass
+
+
+class InvestigationStarted(AlertDecision):
+    investigator: Name
+    effort: Count
+    timeout: Amount
+
+
+class AlertResolved(AlertDecision):
+    reason: Literal["advised", "cleared"]
+    recommendation: str | None = None
+
+
+class AlertEscalated(AlertDecision):
+    pass
+
+
+class Investigator(Record):
+    """A registered investigator, without its function."""
+
+    name: Name
+    severity: Severity | None = None
+    match: str = "*"
+    timeout: Interval = 60.0
+
+
+class InvestigationFinished(Event):
+    """`alert` is the id from `AlertRaised`; left out, it means the key's current alert."""
+
+    observes: ClassVar[bool] = False
+
+    key: Name
+    alert: Count | None = None
+    recommendation: str | None = None
+    error: str | None = None

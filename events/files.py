@@ -1,0 +1,55 @@
+"""What the files source sees in a workspace.
+
+A report is `whole` at first and after one was dropped. The others carry only what changed.
+"""
+
+from typing import ClassVar
+
+from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.fields import Count, Timestamp
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+
+
+class RecentFile(Record):
+    path: str
+    time: Timestamp
+
+
+# When a file's content last changed, its size, and its CRC-32 unless it was too large to read.
+FileEntry = tuple[float, Count, Count | None]
+
+
+class FilesStatus(Internal):
+    """The files that git does not ignore. Paths start at the workspace.
+
+    `recent` is newest first. `burst` counts the files written within ten minutes of the newest.
+    `changed` is what was written, added or removed since the last report. `entries` and
+    `folders` join the listing, `gone` leaves it, and `ignored` are those of `gone` that git has
+    come to ignore.
+    """
+
+    workspace: str
+    whole: bool = True
+    files: Count = 0
+    dirs: Count = 0
+    truncated: bool = False
+    recent: tuple[RecentFile, ...] = ()
+    burst: Count = 0
+    changed: tuple[str, ...] = ()
+    entries: FrozenDict[str, FileEntry] = EMPTY
+    folders: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+
+
+class FilesTouched(Internal):
+    """The agent edits these files or folders itself, in a turn that began at news number `after`.
+
+    It is sent again as `final` when the turn ends.
+    """
+
+    observes: ClassVar[bool] = False
+
+    paths: tuple[str, ...]
+    after: Count = 0
+    final: bool = False

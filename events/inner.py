@@ -1,0 +1,11 @@
+"""What the host says that it is thinking."""
+
+from ambient_awareness.events.base import Sample
+from ambient_awareness.events.fields import Count
+
+
+class InnerLife(Sample):
+    thinking: str | None = None
+    focus: str | None = None
+    mood: str | None = None
+    background: Count | None = None

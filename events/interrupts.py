@@ -1,0 +1,20 @@
+"""What a user is to be told at their next turn, ahead of the news."""
+
+from ambient_awareness.events.base import Event
+from ambient_awareness.events.fields import Name, Priority
+
+
+class Interrupt(Event):
+    """Shown until it is cleared, or delivered in a turn."""
+
+    id: Name
+    text: str
+    user: Name | None = None
+    priority: Priority = "normal"
+
+
+class InterruptCleared(Event):
+    """With no `user`, it clears that id for everyone."""
+
+    id: Name
+    user: Name | None = None

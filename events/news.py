@@ -1,0 +1,23 @@
+"""News in the host's words, and news of events that were lost."""
+
+from typing import ClassVar
+
+from ambient_awareness.events.base import Event, Internal
+from ambient_awareness.events.fields import Count, Name, Priority
+
+
+class EventsDropped(Internal):
+    """The mailbox was full, and this many events were lost."""
+
+    observes: ClassVar[bool] = False
+
+    count: Count
+
+
+class Note(Event):
+    """News in the host's words. A later note with the same `key` replaces it."""
+
+    text: str
+    user: Name | None = None
+    priority: Priority = "normal"
+    key: Name | None = None

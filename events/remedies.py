@@ -1,0 +1,61 @@
+"""Remedies, and the steps in the life of a fix."""
+
+from typing import ClassVar, Literal
+
+from ambient_awareness.events.base import Decision, Event, Record
+from ambient_awareness.events.fields import (
+    Amount,
+    Interval,
+    Name,
+    Positive,
+)
+
+
+class RemedyProposed(Decision):
+    """A remedy that is not auto-approved waits for `approve(id)`."""
+
+    key: Name
+    remedy: Name
+    id: Name
+
+
+class RemedyStarted(Decision):
+    key: Name
+    remedy: Name
+    id: Name
+
+
+class Remediation(Event):
+    name: Name
+    outcome: Literal["succeeded", "failed", "escalated"]
+    auto: bool = True
+    key: Name | None = None  # Of the problem that it was for.
+    detail: str | None = None
+
+
+class Remedy(Record):
+    """A registered remedy, without its function. Times are in seconds."""
+
+    name: Name
+    pattern: str = "*"
+    auto: bool = True
+    cooldown: Amount = 300.0
+    attempts: Positive = 3
+    settle: Interval = 120.0
+    timeout: Interval = 60.0
+
+
+class RemedyApproved(Event):
+    observes: ClassVar[bool] = False
+
+    id: Name
+
+
+class RemedyFinished(Event):
+    """Its function has returned or raised. That alone is no success."""
+
+    observes: ClassVar[bool] = False
+
+    key: Name
+    id: Name | None = None  # By default the key's current attempt.
+    error: str | None = None

@@ -1,0 +1,48 @@
+"""The settings of a run, and all that is registered with it."""
+
+from typing import Annotated, ClassVar
+
+from annotated_types import Ge, Le
+
+from ambient_awareness.events.alerts import Investigator
+from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.fields import Interval, Positive, Zone
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.jobs import JobPlan
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.rules import Rule
+
+MIN_TOKENS = 160
+
+
+class Settings(Record):
+    """The part of the config that the fold, the decisions and the renderers read."""
+
+    tick_seconds: Interval = 30.0
+    max_tokens: Annotated[int, Ge(MIN_TOKENS), Le(10**9)] = 550
+    escalate_ticks: Positive = 3
+    advice_resolves: bool = True
+    max_users: Positive = 10_000
+    max_entries: Positive = 5000
+    stale_seconds: Interval = 300.0
+    owner: str | None = None
+    timezone: Zone | None = None
+    sections: tuple[str, ...] | None = None
+    rules: FrozenDict[str, Rule] = EMPTY
+
+
+class Configured(Internal):
+    """Sent at start and on each registration.
+
+    `workspaces` maps a path to its label, and `sources` a name to its poll interval.
+    """
+
+    observes: ClassVar[bool] = False
+
+    settings: Settings
+    machine_zone: Zone = "UTC"
+    workspaces: FrozenDict[str, str] = EMPTY
+    sources: FrozenDict[str, Interval] = EMPTY
+    investigators: tuple[Investigator, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    jobs: tuple[JobPlan, ...] = ()

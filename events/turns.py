@@ -1,0 +1,29 @@
+"""The turns that a user takes."""
+
+from typing import ClassVar
+
+from ambient_awareness.events.base import Event, Internal
+from ambient_awareness.events.fields import DEFAULT_USER, Count, Name
+
+
+class UserMessage(Event):
+    """With no `turn` id it is a whole turn, and drains that user's news."""
+
+    observes: ClassVar[bool] = False
+
+    text: str
+    user: Name = DEFAULT_USER
+    turn: str | None = None
+
+
+class TurnCommitted(Internal):
+    """A turn ended well, having read the news of `sections` up to the number `read`."""
+
+    observes: ClassVar[bool] = False
+
+    turn: str
+    user: Name = DEFAULT_USER
+    read: Count
+    sections: tuple[str, ...] | None = None
+    interrupts: tuple[Count, ...] = ()  # The numbers of those that it showed.
+    reply: str | None = None

@@ -1,0 +1,18 @@
+"""The `Agents:` line."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, untracked
+from ambient_awareness.state import State
+
+
+def agents_lines(state: State, user: str | None) -> Iterator[Line]:
+    """The library's own investigators show too, unless the host reports on that name."""
+    alerts = (alert for alert in state.alerts.values() if alert.deadline is not None)
+    agents = {alert.investigator: "investigating" for alert in alerts if alert.investigator}
+    agents |= {name: each.activity or "" for name, each in state.agents.items()}
+    if agents:
+        items = [f"{clean(name, 40)}({clean(agents[name], 60)})" for name in sorted(agents)]
+        tail = untracked(state, "agents")
+        yield Line("agents", "Agents", f"{len(items)} active: ", items, tail=tail)

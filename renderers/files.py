@@ -1,0 +1,46 @@
+"""The `Files:` line of each workspace."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.workspaces import (
+    read_fault,
+    workspace_label,
+)
+from ambient_awareness.state import State
+from ambient_awareness.state.durations import duration
+
+_FILES_NAMED = 2
+_PATH_LIMIT = 60
+
+
+def files_lines(state: State, user: str | None) -> Iterator[Line]:
+    """Lines of the section "files", as of `state.now`."""
+    for workspace in state.workspaces.values():
+        label, fault = workspace_label("Files", workspace), read_fault(state, workspace, "files")
+        files = workspace.files
+        if not files:
+            if fault:
+                yield Line("files", label, fault)
+            continue
+        cut = f" | truncated at {files.files + files.dirs} entries" if files.truncated else ""
+        if not files.recent:
+            yield Line("files", label, joined([fault, f"{files.files or 'none'} seen"]), tail=cut)
+            continue
+        named = files.recent[: min(max(files.burst, 1), _FILES_NAMED)]
+        yield Line(
+            "files",
+            label,
+            joined([fault, f"changed {duration(state.now - named[0].time)} ago: "]),
+            items=[_path(file.path) for file in named],
+            more=max(0, files.burst - len(named)),
+            tail=cut,
+            gist=f"{fault} {named} {files.burst} {files.truncated}",
+        )
+
+
+def _path(path: str) -> str:
+    """A long path loses its start, as its end says more."""
+    whole = clean(path, 4096)
+    return whole if len(whole) <= _PATH_LIMIT else "…" + whole[1 - _PATH_LIMIT :]

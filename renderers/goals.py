@@ -1,0 +1,23 @@
+"""The `Goals:` line."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined, untracked
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.goals import ENDED, percent_done
+
+
+def goals_lines(state: State, user: str | None) -> Iterator[Line]:
+    goals = [g for g in state.goals.values() if g.user in (None, user) and g.status not in ENDED]
+    if not goals:
+        return
+    risky = sorted(
+        clean(goal.name, 40) + ("" if goal.progress is None else f" {percent_done(goal.progress)}")
+        for goal in goals
+        if goal.status == "at_risk"
+    )
+    counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
+    lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
+    tail = untracked(state, "goals")
+    yield Line("goals", "Goals", lead + " (" * bool(risky), risky, tail=")" * bool(risky) + tail)

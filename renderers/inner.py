@@ -1,0 +1,17 @@
+"""The `Inner:` line."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.state import State
+
+
+def inner_lines(state: State, user: str | None) -> Iterator[Line]:
+    if inner := state.inner:
+        said = {"Thinking": inner.thinking, "Focus": inner.focus, "Mood": inner.mood}
+        parts = [f"{title}: {clean(text)}" for title, text in said.items() if text]
+        if inner.background:
+            parts.append(f"{inner.background} bg process{'es' * (inner.background > 1)}")
+        if parts:
+            yield Line("inner", "Inner", joined(parts))

@@ -1,0 +1,16 @@
+"""The `Insights:` line."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line
+from ambient_awareness.state import State
+
+
+def insights_lines(state: State, user: str | None) -> Iterator[Line]:
+    if state.insights:
+        ranked = sorted(state.insights.values(), key=lambda e: (e.severity == "info", -(e.at or 0)))
+        items = [clean(each.text, 120) for each in ranked[:8]]
+        yield Line(
+            "insights", "Insights", items=items, separator="; ", more=len(ranked) - len(items)
+        )

@@ -1,0 +1,44 @@
+"""The lines that come from a user's position: when to leave, the weather, and their habits."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from ambient_awareness.events.fields import zone_named
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.presence import zone_of
+from ambient_awareness.state.subjects.users import NOBODY
+
+WEATHER_LASTS = 2 * 3600
+
+
+def departure_lines(state: State, name: str | None) -> Iterator[Line]:
+    advice = state.users.get(name or "", NOBODY).departure
+    if name and advice and state.now < advice.arrive_at:
+        zone = zone_named(zone_of(state, name))
+        leave, arrive = (
+            f"{datetime.fromtimestamp(at, zone):%H:%M}"
+            for at in (advice.leave_at, advice.arrive_at)
+        )
+        why = f"for {clean(advice.title, 40)}" if advice.title else "as usual"
+        yield Line(
+            "departure",
+            "Departure",
+            f"leave by about {leave} to reach {clean(advice.place, 40)} at {arrive} {why} "
+            f"(estimate: {advice.km} km in a straight line at {advice.kmh:g} km/h)",
+            reports=[advice],
+        )
+
+
+def weather_lines(state: State, name: str | None) -> Iterator[Line]:
+    weather = state.users.get(name or "", NOBODY).weather
+    if weather and state.now - (weather.at or 0) < WEATHER_LASTS:
+        parts = [f"{round(weather.celsius)}°C", weather.sky and clean(weather.sky, 40)]
+        yield Line("local_weather", "Weather", joined(parts, ", "), reports=[weather])
+
+
+def habits_lines(state: State, name: str | None) -> Iterator[Line]:
+    habits = state.users.get(name or "", NOBODY).habits
+    if items := [text for each in habits if (text := clean(each, 120))]:
+        yield Line("habits", "Habits", items=items, separator="; ")

@@ -1,0 +1,75 @@
+"""The `User:` line and the telemetry block: a user's device, place and next commitment."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.renderers.clock import local_time
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.state import State
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.subjects.users import NOBODY, User
+
+AWAY_AFTER = 300
+_PLACE_HOLDS = 3600
+
+
+def _ago(now: float, then: float) -> str:
+    return f"{duration(now // 1 - then // 1)} ago"
+
+
+def _device(user: User, now: float) -> str | None:
+    if not user.device or user.seen_at is None:
+        return None
+    return f"{clean(user.device, 30)}, last seen {_ago(now, user.seen_at)}"
+
+
+def _place(user: User, now: float) -> str | None:
+    if user.place and user.placed_at is not None and now - user.placed_at >= _PLACE_HOLDS:
+        return f"{clean(user.place)} (as of {_ago(now, user.placed_at)})"
+    return user.place and clean(user.place)
+
+
+def telemetry(state: State, name: str, now: float) -> str:
+    user = state.users.get(name, NOBODY)
+    spoke = None if user.spoke_at is None else f"last_user_message: {_ago(now, user.spoke_at)}"
+    groups = {
+        "device": _device(user, now),
+        "timing": joined([f"local_time: {local_time(state, name, now)}", spoke], ", "),
+        "location_name": _place(user, now),
+    }
+    return "\n".join(f"- {title}: {text}" for title, text in groups.items() if text)
+
+
+def user_lines(state: State, name: str | None) -> Iterator[Line]:
+    if not name:
+        return
+    user, owner = state.users.get(name, NOBODY), state.settings.owner
+    who = owner and clean(owner, 40)
+    if owner and name.casefold() not in (DEFAULT_USER, owner.casefold()):
+        who = f"{clean(name, 40)} (owner: {who})"
+    place = _place(user, state.now)
+    away = None
+    if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
+        away = f"away {duration(state.now - user.spoke_at)}"
+    ahead = sorted(
+        (each.starts_at, each.title, each.place)
+        for each in state.commitments.values()
+        if each.user in (None, name) and each.starts_at > state.now
+    )
+    upcoming = None
+    if ahead:
+        starts_at, title, where = ahead[0]
+        at_place = f" at {clean(where, 40)}" if where else ""
+        upcoming = f"next: {clean(title, 40)}{at_place} in {duration(starts_at - state.now)}"
+    if text := joined([who, _device(user, state.now), place, away, upcoming]):
+        gist = repr(
+            (
+                who,
+                user.device,
+                place and place.partition(" (as of")[:2],
+                away and user.spoke_at,
+                ahead[:1],
+            )
+        )
+        yield Line("user", "User", text, gist=gist)

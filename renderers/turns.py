@@ -1,0 +1,14 @@
+"""The `Recent:` line."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.users import NOBODY
+
+
+def recent_lines(state: State, name: str | None) -> Iterator[Line]:
+    exchanges = state.users.get(name or "", NOBODY).exchanges
+    if topics := [topic for each in exchanges[-2:] if (topic := clean(each.text, 60))]:
+        yield Line("recent", "Recent", joined(topics))

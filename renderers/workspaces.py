@@ -1,0 +1,79 @@
+"""The JSON of each workspace, and what its lines share."""
+
+from typing import Any
+
+from ambient_awareness.events.files import FilesStatus
+from ambient_awareness.events.git import PATH_LISTS, Checkout, Paths
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.workspaces import Workspace
+
+_NOT_READ = "not read yet"
+
+
+def workspaces_data(state: State) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": path,
+            "git": _git_data(workspace.git.checkout)
+            if workspace.git
+            else _error_data(state, workspace, "git"),
+            "files": _files_data(workspace.files)
+            if workspace.files
+            else _error_data(state, workspace, "files"),
+        }
+        for path, workspace in state.workspaces.items()
+    ]
+
+
+def workspace_label(name: str, workspace: Workspace) -> str:
+    return f"{name}[{clean(workspace.label, 40)}]" if workspace.label else name
+
+
+def read_fault(state: State, workspace: Workspace, subject: str) -> str | None:
+    """Why the subject is unknown, or known only from an earlier read."""
+    source = state.sources.get(workspace.qualified(subject))
+    if source is None:
+        return None
+    if source.error is not None:
+        return f"unreadable: {clean(source.error, 120)}"
+    return None if getattr(workspace, subject) else _NOT_READ
+
+
+def path_lists(checkout: Checkout) -> dict[str, Paths]:
+    return {name: getattr(checkout, name) for name in PATH_LISTS}
+
+
+def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
+    if checkout is None:
+        return None
+    lists = path_lists(checkout)
+    return {
+        "branch": checkout.branch,
+        "head": checkout.head,
+        "ahead": checkout.ahead,
+        "behind": checkout.behind,
+        "operation": checkout.operation,
+        **{name: list(paths.listed) for name, paths in lists.items()},
+        "counts": {name: paths.count for name, paths in lists.items()},
+        "commits": [
+            {"sha": each.sha, "time": each.time, "author": each.author, "subject": each.subject}
+            for each in checkout.commits
+        ],
+    }
+
+
+def _files_data(files: FilesStatus) -> dict[str, Any]:
+    return {
+        "files": files.files,
+        "dirs": files.dirs,
+        "recent": [file.path for file in files.recent],
+        "truncated": files.truncated,
+    }
+
+
+def _error_data(state: State, workspace: Workspace, subject: str) -> dict[str, str]:
+    source = state.sources.get(workspace.qualified(subject))
+    if source is None:
+        return {"error": f"the {subject} source is not running"}
+    return {"error": source.error or _NOT_READ}
