@@ -4,9 +4,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ambient_awareness.actors.mailbox import Barrier
-from ambient_awareness.actors.supervision import Actor
-from ambient_awareness.actors.wiring import Wiring
+from ambient_awareness.actors.runtime.mailbox import Barrier
+from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State

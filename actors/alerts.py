@@ -2,11 +2,11 @@
 
 from collections import deque
 
-from ambient_awareness.actors.clock import Timers
 from ambient_awareness.actors.investigations import Investigations, deadline_of
-from ambient_awareness.actors.listener import Listener
 from ambient_awareness.actors.remedies import Remedies
-from ambient_awareness.actors.wiring import Wiring
+from ambient_awareness.actors.runtime.clock import Timers
+from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects import alerts

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults, describe
-from ambient_awareness.actors.runner import Flag, Runner
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.state import State
-from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
 from ambient_awareness.state.subjects.problems import Alert
 

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults, describe
-from ambient_awareness.actors.listener import Listener
-from ambient_awareness.actors.runner import Flag, Runner
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, JobFinished, JobStarted
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.jobs import JobPlan

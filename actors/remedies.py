@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults, describe
-from ambient_awareness.actors.runner import Runner
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.runner import Runner
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.remedies import Remedy

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import orjson
 
-from ambient_awareness.actors.clock import Timers
-from ambient_awareness.actors.exchange import Exchange
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.listener import Listener
+from ambient_awareness.actors.runtime.clock import Timers
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.config_tables import Webhook
 from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State
-from ambient_awareness.targets import Webhook
 
 MAX_WAITING = 100
 BACK_OFF = (5, 10, 20, 40, 80, 160, 320, 600, 600, 600, 600, 600)

@@ -5,18 +5,23 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.clock import Clock, SystemClock
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.guard import Guard
-from ambient_awareness.actors.host import TOLD_OF_FORKS, LeftInParent, renew_locks, uninterrupted
-from ambient_awareness.actors.loop import POLL_WAIT, Loop
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.clock import Clock, SystemClock
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.guard import Guard
+from ambient_awareness.actors.runtime.loop import POLL_WAIT, Loop
+from ambient_awareness.actors.runtime.process import (
+    TOLD_OF_FORKS,
+    LeftInParent,
+    renew_locks,
+    uninterrupted,
+)
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.storage.opening import Location, Storage
-from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import (
     AlertAcknowledged,

@@ -11,13 +11,7 @@ from typing import Annotated, Any, Literal, get_args
 from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
-from ambient_awareness.events.base import describe, did_you_mean
-from ambient_awareness.events.fields import Name, Positive
-from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.slots import check_sections
-from ambient_awareness.state.subjects.rules import check_rules
-from ambient_awareness.targets import (
+from ambient_awareness.config_tables import (
     BackendOrUrl,
     NatsOrUrl,
     Place,
@@ -25,6 +19,12 @@ from ambient_awareness.targets import (
     WeatherOrUrl,
     WebhookOrUrl,
 )
+from ambient_awareness.events.base import describe, did_you_mean
+from ambient_awareness.events.fields import Name, Positive
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.settings import Settings
+from ambient_awareness.renderers.slots import check_sections
+from ambient_awareness.state.subjects.rules import check_rules
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]

@@ -10,7 +10,7 @@ from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.marks import read_mark
 from ambient_awareness.renderers.page import Page, Reading
 from ambient_awareness.state import State
-from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.news_log import Cursor
 
 _MAX_CACHED = 1024
 _MAX_PREPARED = 8

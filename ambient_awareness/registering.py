@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.function import FunctionSource, RuleSource
-from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import RuleChecked
 from ambient_awareness.events.alerts import Investigator

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ambient_awareness import Awareness, Recollection
-from ambient_awareness.actors.memory.vault import Vault
+from ambient_awareness.actors.memory.database import Vault
 from benchmarks.measuring import Row, median_time
 
 QUERIES = {

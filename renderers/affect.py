@@ -34,7 +34,7 @@ def affect_lines(state: State, user: str | None) -> Iterator[Line]:
 def _own_affect(state: State) -> Affect | None:
     """With no report from the host: pain from escalations, which fades."""
     ages = [
-        state.now - ache.at for ache in state.pains.values() if ache.escalation and not ache.user
+        state.now - pain.at for pain in state.pains.values() if pain.escalation and not pain.user
     ]
     pain = min(1, sum(_PAIN_EACH * min(1, max(0, 1 - age / PAIN_LASTS)) for age in ages))
     return Affect(pain=pain) if pain >= 0.05 else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import ESSENTIAL, Line
-from ambient_awareness.state.feed import Item
+from ambient_awareness.state.news_log import Item
 
 NEWS = "since_last_chat"
 

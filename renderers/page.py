@@ -14,7 +14,7 @@ from ambient_awareness.renderers.sources import STALE, stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
 from ambient_awareness.state.subjects.turns import cursor_after

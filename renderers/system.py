@@ -23,8 +23,8 @@ def system_lines(state: State, user: str | None) -> Iterator[Line]:
     unread = _listed("Disks not answering", list(load.unread_disks)) if load else None
     hurting = [
         service
-        for service, ache in reversed(state.pains.items())
-        if ache.user in (None, user) and state.now - ache.at < PAIN_LASTS
+        for service, pain in reversed(state.pains.items())
+        if pain.user in (None, user) and state.now - pain.at < PAIN_LASTS
     ]
     status, pain = health(state, user), _listed("In pain", hurting)
     parts = [status, mood, up, _load(load) if load else None, unread, pain]

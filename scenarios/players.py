@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.guard import Guard
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME

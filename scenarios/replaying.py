@@ -16,8 +16,8 @@ from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
+from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
 from ambient_awareness.scenarios.players import Player, player_for
-from ambient_awareness.scenarios.reading import CutOff, ScenarioError, read_lines
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.timeline import Change, Timeline
 from ambient_awareness.scenarios.times import stop_time

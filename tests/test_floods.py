@@ -5,7 +5,7 @@ from collections import deque
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors.mailbox import MERGE_FROM, Mailbox
+from ambient_awareness.actors.runtime.mailbox import MERGE_FROM, Mailbox
 from benchmarks.soak.checks import levelled
 from benchmarks.soak.flood import FLOODS, flood
 

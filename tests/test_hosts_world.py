@@ -11,7 +11,7 @@ import time
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors.clock import SystemClock
+from ambient_awareness.actors.runtime.clock import SystemClock
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these set up Linux processes")
 
@@ -37,7 +37,8 @@ def fork_with_locks_held(aware):
     wiring = aware._wiring
     release = hold(
         aware._lock, aware._reader._lock, wiring.mailbox._lock, wiring.faults._lock,
-        wiring.subscriptions._lock, aware._memory._vault.lock, pykka.ActorRegistry._actor_refs_lock,
+        wiring.subscriptions._lock, aware._memory._database.lock,
+        pykka.ActorRegistry._actor_refs_lock,
     )
     if child := os.fork():
         release()
@@ -153,7 +154,7 @@ with Awareness(**options) as again:
 def test_ctrl_c_during_start_leaves_no_thread_and_no_lock(script):
     script("""
 from ambient_awareness.actors.aggregator import Aggregator
-from ambient_awareness.actors.loop import Loop
+from ambient_awareness.actors.runtime.loop import Loop
 from ambient_awareness.actors.storage.store import Store
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for owner, name in ((Store, "_load"), (Aggregator, "start"), (Loop, "wait_polled")):

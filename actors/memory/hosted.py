@@ -7,10 +7,10 @@ from collections import deque
 from concurrent.futures import Future
 from typing import Any
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import HUNG, Faults
+from ambient_awareness.actors.memory.database import MAX_WAITING
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
-from ambient_awareness.actors.memory.vault import MAX_WAITING
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import HUNG, Faults
 
 NAME = "memory system"
 PATIENCE = 2.0

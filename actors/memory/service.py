@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.host import renew_locks
 from ambient_awareness.actors.jobs import Job
-from ambient_awareness.actors.memory.keeper import Keeper
+from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.maintenance_jobs import MaintenanceJobs
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
-from ambient_awareness.actors.memory.upkeep import Upkeep
-from ambient_awareness.actors.memory.vault import Vault
-from ambient_awareness.actors.wiring import Wiring
+from ambient_awareness.actors.memory.writer import MemoryWriter
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.process import renew_locks
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.fields import zone_named
@@ -30,8 +30,8 @@ class Memory:
         self, folder: Path | None, config: Config, wiring: Wiring, system: MemorySystem | None
     ) -> None:
         self._config, self._wiring = config, wiring
-        self._vault = Vault(folder, config.max_memories)
-        self._keeper: Keeper | None = None
+        self._database = Database(folder, config.max_memories)
+        self._writer: MemoryWriter | None = None
         self._complete: Callback | None = None
         self._hosted: Hosted | None = None
         if system is not None:
@@ -45,54 +45,56 @@ class Memory:
         complete: Callable[[str], Any] | None,
         find_patterns: Callable[[], Iterable[Event]],
     ) -> None:
-        vault, config, wiring = self._vault, self._config, self._wiring
-        upkeep = Upkeep(
-            vault, config, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
+        database, config, wiring = self._database, self._config, self._wiring
+        maintenance = MaintenanceJobs(
+            database, config, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
         )
 
         def if_any(work: Work) -> Work:
-            return lambda job: None if vault.is_empty else work(job)
+            return lambda job: None if database.is_empty else work(job)
 
         def patterns(job: Job) -> None:
             for event in find_patterns():
                 wiring.emit(event)
             if config.remember:
-                if_any(upkeep.patterns)(job)
+                if_any(maintenance.patterns)(job)
 
-        jobs: dict[str, Work] = {"decay": if_any(upkeep.decay), "patterns": patterns}
+        jobs: dict[str, Work] = {"decay": if_any(maintenance.decay), "patterns": patterns}
         if config.remember:
-            jobs["consolidation"] = if_any(upkeep.consolidation)
+            jobs["consolidation"] = if_any(maintenance.consolidation)
         if complete is not None and config.remember and not self._hosted:
-            from ambient_awareness.actors.memory.thinking import TASKS, Thinking
+            from ambient_awareness.actors.memory.model_jobs import TASKS, ModelJobs
 
             self._complete = Callback(complete)
-            thinking = Thinking(vault, self._complete, config.model_calls_per_day, wiring.emit)
-            jobs |= dict.fromkeys(TASKS, if_any(thinking.run))
+            model_jobs = ModelJobs(
+                database, self._complete, config.model_calls_per_day, wiring.emit
+            )
+            jobs |= dict.fromkeys(TASKS, if_any(model_jobs.run))
         for name in dict.fromkeys(config.jobs):
             if name in jobs:
                 add(name, jobs[name], builtin=True)
 
-    def open(self) -> Keeper:
+    def open(self) -> MemoryWriter:
         """The writer for a run. Raises `StoreError` for a file of a newer release."""
-        vault, wiring = self._vault, self._wiring
-        if vault.path and vault.path.exists():
+        database, wiring = self._database, self._wiring
+        if database.path and database.path.exists():
             import sqlite3
 
             from ambient_awareness.actors.storage.database import StoreError
 
             try:
-                with vault.open(write=False):
+                with database.open(write=False):
                     pass
             except StoreError:
                 raise
             except (sqlite3.Error, OSError):
-                pass  # The keeper meets it again, and reports it.
+                pass  # The writer meets it again, and reports it.
         remember = self._config.remember
-        self._keeper = Keeper(vault, self._hosted, remember, wiring.emit, wiring.faults)
-        return self._keeper
+        self._writer = MemoryWriter(database, self._hosted, remember, wiring.emit, wiring.faults)
+        return self._writer
 
     def renew_locks(self) -> None:
-        renew_locks(self._vault)
+        renew_locks(self._database)
 
     def close(self) -> None:
         if self._complete:
@@ -103,25 +105,25 @@ class Memory:
             raise TypeError(f"a query must be a string, not {type(query).__name__}")
         if not isinstance(limit, int) or limit < 0:
             raise ValueError("limit must be a whole number, 0 or more")
-        vault, limit = self._vault, min(limit, 10**9)
+        database, limit = self._database, min(limit, 10**9)
         if not self._config.remember:
             return []
         if self._hosted:
             return self._hosted.recall(query, user, limit)
-        if vault.is_empty or user in vault.erasing:
+        if database.is_empty or user in database.erasing:
             return []
         import sqlite3
 
         try:
             # A full disk must not keep what is there from being read.
-            with vault.open(write=not vault.path or bool(vault.damage)) as archive:
-                return archive.recall(query, user, limit)
+            with database.open(write=not database.path or bool(database.damage)) as queries:
+                return queries.recall(query, user, limit)
         except (sqlite3.Error, OSError) as error:
             self._wiring.faults.report("memory", error)
             return []
         finally:
-            if not self._keeper or self._keeper.stopped:
-                vault.close()
+            if not self._writer or self._writer.stopped:
+                database.close()
 
     def erase(self, event: UserErased, flush: Callable[[float], bool], timeout: float) -> bool:
         deadline, hosted, user = time.monotonic() + timeout, self._hosted, event.user
@@ -129,11 +131,11 @@ class Memory:
             from concurrent.futures import Future
 
             hosted.erasures[user] = Future()
-        with self._vault.lock:  # So that no job tells news of the user after this.
-            self._vault.erasing.add(user)
+        with self._database.lock:  # So that no job tells news of the user after this.
+            self._database.erasing.add(user)
             if not (sent := self._wiring.emit(event)):
-                self._vault.erasing.discard(user)
-        done = sent and flush(deadline - time.monotonic()) and not self._vault.damage
+                self._database.erasing.discard(user)
+        done = sent and flush(deadline - time.monotonic()) and not self._database.damage
         with suppress(KeyError):
             if hosted:
                 erasure = hosted.erasures.pop(user)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from queue import SimpleQueue
 from urllib.parse import urlsplit
 
-from ambient_awareness.actors.exchange import Exchange
+from ambient_awareness.actors.runtime.http import Exchange
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.config_tables import Backend
 from ambient_awareness.events import BackendHealth
-from ambient_awareness.targets import Backend
 
 _ROUTES = {"vllm": "/health", "llama.cpp": "/health", "ollama": "/api/version"}
 

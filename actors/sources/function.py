@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ambient_awareness.actors.callbacks import Callback
+from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve

@@ -9,10 +9,10 @@ from functools import cache
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.process_table import Process, all_processes, read_process
+from ambient_awareness.config_tables import Watch
 from ambient_awareness.events import Event, ProcessHealth, ProcessLoad
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.state import State
-from ambient_awareness.targets import Watch
 
 QUIET_EVERY = 300.0  # Seconds between looks at a machine that is not busy.
 BUSY_CPU, BUSY_RAM = 70, 80

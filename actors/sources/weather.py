@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from ambient_awareness.actors.exchange import Exchange
+from ambient_awareness.actors.runtime.http import Exchange
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.config_tables import WeatherService
 from ambient_awareness.events import Event, LocalWeather
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.locator import Locator
-from ambient_awareness.targets import WeatherService
 
 FRESH_SECONDS = 1800
 RETRY_SECONDS = 300

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Configured

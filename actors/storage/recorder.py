@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config

@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ambient_awareness.actors.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, put_row
 from ambient_awareness.actors.storage.writer import Writer

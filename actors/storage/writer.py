@@ -2,8 +2,8 @@
 
 import threading
 
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.listener import Listener
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.listener import Listener
 
 _GATHER = 0.25  # Seconds for which changes gather into one write, unless a flush is waiting.
 

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from ambient_awareness import rendezvous
+from ambient_awareness import discovery
 from ambient_awareness.cli import options
 
 
@@ -26,7 +26,7 @@ def mcp(paths: tuple[str, ...], store: str | None, user: str, every: float) -> N
     """Serve the briefing and its tools to an MCP client, over stdio."""
     from ambient_awareness.integrations.mcp import mcp_server
 
-    paths = paths or (rendezvous.project_of("."),)
+    paths = paths or (discovery.project_of("."),)
     mcp_server(options.store_or_default(store, paths[0]), paths, user, every).run()
 
 

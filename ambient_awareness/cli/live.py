@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambient_awareness import rendezvous
+from ambient_awareness import discovery
 from ambient_awareness.cli import options
 
 if TYPE_CHECKING:
@@ -56,11 +56,11 @@ def running(
 def brief(form: str, store: str | None, **arguments: Any) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
     paths = arguments["paths"]
-    project = rendezvous.project_of(paths[0] if paths else ".")
+    project = discovery.project_of(paths[0] if paths else ".")
     folder = options.store_or_default(store, project)
     # A pass over other folders would replace what the project's store knows of its own.
     is_project = [os.path.realpath(path) for path in paths] in ([], [project])
-    is_stored = store or (is_project and (os.path.isdir(folder) or rendezvous.find_server(folder)))
+    is_stored = store or (is_project and (os.path.isdir(folder) or discovery.find_server(folder)))
     if is_stored:
         arguments["paths"] = paths or (project,)
     with _stored(folder, **arguments) if is_stored else running(**arguments) as aware:
@@ -71,7 +71,7 @@ def _stored(
     store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, extensions: Any
 ) -> AbstractContextManager[Awareness]:
     from ambient_awareness.config import load_config
-    from ambient_awareness.integrations.borrowing import borrowed, one_pass
+    from ambient_awareness.integrations.one_shot import borrowed, one_pass
     from ambient_awareness.renderers.slots import section_names
 
     if not (config or max_tokens or extensions):

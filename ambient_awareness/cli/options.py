@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambient_awareness import rendezvous
+from ambient_awareness import discovery
 
 if TYPE_CHECKING:
     from ambient_awareness import Briefing, Section
@@ -66,7 +66,7 @@ form = click.option(
 
 
 def store_or_default(given: str | None, path: str = ".") -> str:
-    return os.path.expanduser(given or rendezvous.default_store(path))
+    return os.path.expanduser(given or discovery.default_store(path))
 
 
 def as_json(data: object, *, indent: bool = True) -> str:

@@ -35,7 +35,7 @@ def serve(
     from pathlib import Path
 
     from ambient_awareness import Awareness
-    from ambient_awareness.rendezvous import default_store
+    from ambient_awareness.discovery import default_store
     from ambient_awareness.server.running import run
 
     paths = paths or (".",)

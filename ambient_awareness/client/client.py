@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 
 import orjson
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults, describe
 from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.actors.subscriptions import Subscriptions
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.client.following import Follower
 from ambient_awareness.client.outbox import Outbox
 from ambient_awareness.client.transport import ServerError, TokenRefused, Transport

@@ -7,15 +7,15 @@ import threading
 from collections import deque
 
 from ambient_awareness import events
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, encode
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HostProblem, HostSummary
 from ambient_awareness.state import State
-from ambient_awareness.state.feed import IMPORTANCE
+from ambient_awareness.state.news_log import IMPORTANCE
 from ambient_awareness.state.subjects.problems import standing
-from ambient_awareness.targets import Nats
 
 CAPACITY = 20_000
 MAX_PROBLEMS = 20

@@ -12,6 +12,7 @@ import orjson
 
 from ambient_awareness import events
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
@@ -20,7 +21,6 @@ from ambient_awareness.events.masking import safe_name
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HOSTS, POSITION, STREAM, HostsHeard, HostSummary
 from ambient_awareness.state import State
-from ambient_awareness.targets import Nats
 
 BATCH = 1000
 GATHER = 1.0

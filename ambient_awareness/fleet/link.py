@@ -6,8 +6,8 @@ import ssl
 from contextlib import suppress
 from typing import Any
 
+from ambient_awareness.config_tables import Nats
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.targets import Nats
 
 with needs_extra("nats"):
     import nats

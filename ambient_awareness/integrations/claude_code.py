@@ -8,8 +8,8 @@ import os
 import sys
 import time
 
-from ambient_awareness import rendezvous
-from ambient_awareness.integrations.posting import post
+from ambient_awareness import discovery
+from ambient_awareness.integrations.raw_http import post
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def _handle(given: dict[str, Any], store: str | None) -> None:
     if event not in EVENTS:
         return
     # `cwd` follows the agent's `cd`.
-    project = rendezvous.project_of(os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or ".")
-    store = os.path.expanduser(store or rendezvous.default_store(project))
+    project = discovery.project_of(os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or ".")
+    store = os.path.expanduser(store or discovery.default_store(project))
     name = "".join(char for char in str(given["session_id"]) if char.isalnum() or char == "-")
     file = os.path.join(store, "sessions", f"{name[:100]}.json")
     session = _load(file)
@@ -78,7 +78,7 @@ def _handle(given: dict[str, Any], store: str | None) -> None:
 
 def _open(store: str, project: str, text: str, since: str | None, human: bool) -> tuple[Any, ...]:
     """The context, the mark, and what `_commit` needs: a server's id, or an event's fields."""
-    if server := rendezvous.find_server(store):
+    if server := discovery.find_server(store):
         try:
             asked = {"text": text, "human": human} | ({"since": since} if since else {})
             status, turn = post(server, "/turns", asked)
@@ -98,7 +98,7 @@ def _commit(store: str, turn: str | dict[str, Any], reply: str | None) -> None:
         from ambient_awareness.integrations.sending import send
 
         send(store, [turn | {"reply": reply}])
-    elif server := rendezvous.find_server(store):
+    elif server := discovery.find_server(store):
         post(server, f"/turns/{turn}/commit", {"reply": reply} if reply else {})
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ambient_awareness.integrations.borrowing import one_pass
+from ambient_awareness.integrations.one_shot import one_pass
 
 
 def open_turn(

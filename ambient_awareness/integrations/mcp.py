@@ -9,8 +9,8 @@ from typing import Any
 
 from ambient_awareness import Awareness, __version__
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.borrowing import borrowed
 from ambient_awareness.integrations.common import tool_functions
+from ambient_awareness.integrations.one_shot import borrowed
 
 with needs_extra("mcp"):
     from mcp import types

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ambient_awareness.integrations.posting import post
-from ambient_awareness.rendezvous import find_server
+from ambient_awareness.discovery import find_server
+from ambient_awareness.integrations.raw_http import post
 
 
 def send(store: str, events: Sequence[Mapping[str, Any]]) -> str | None:
@@ -23,7 +23,7 @@ def send(store: str, events: Sequence[Mapping[str, Any]]) -> str | None:
                 told = answer.values() if isinstance(answer, dict) else [answer]
                 raise ValueError("; ".join(map(str, told)))
             note = f"{server[0]} answered {status}"
-    from ambient_awareness.actors.spool import leave
+    from ambient_awareness.actors.storage.spool import leave
 
     leave(Path(store), events)
     return note and f"{note}; left in the spool of {store}"

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ambient_awareness.config import Config
+from ambient_awareness.config_tables import Place
 from ambient_awareness.events import Event, Heartbeat, PlaceHabits
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import offset_of, zone_named
@@ -20,7 +21,6 @@ from ambient_awareness.location.habits import Habit, habits_in
 from ambient_awareness.location.visit_file import read_visits, write_visits
 from ambient_awareness.location.visits import LONGEST_SILENCE, Visit, recent, with_fix
 from ambient_awareness.state import State
-from ambient_awareness.targets import Place
 
 NOWHERE = "an unnamed place"
 _COORDINATES = re.compile(r"\d\.\d{2,}\D{1,6}\d{1,3}\.\d{2,}")

@@ -12,18 +12,18 @@ from ambient_awareness.server.alertmanager import alertmanager_routes
 from ambient_awareness.server.emitting import emit_routes
 from ambient_awareness.server.feed import feed_routes
 from ambient_awareness.server.guard import Guard
+from ambient_awareness.server.live_page import page_routes
 from ambient_awareness.server.memory import memory_routes
 from ambient_awareness.server.messages import refusal
 from ambient_awareness.server.metrics import metrics_routes
 from ambient_awareness.server.openapi import openapi_routes
-from ambient_awareness.server.page import page_routes
-from ambient_awareness.server.reading import reading_routes
+from ambient_awareness.server.read_routes import read_routes
 from ambient_awareness.server.replica import replica_routes
 from ambient_awareness.server.streams import Streaming, Streams
 from ambient_awareness.server.turns import turn_routes
 
 ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
-    reading_routes,
+    read_routes,
     turn_routes,
     emit_routes,
     alertmanager_routes,

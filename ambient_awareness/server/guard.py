@@ -6,8 +6,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ambient_awareness.server.live_page import sign_in
 from ambient_awareness.server.messages import Json
-from ambient_awareness.server.page import sign_in
 
 MAX_BODY = 1 << 20
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ambient_awareness.actors.storage.database import StoreInUse
 from ambient_awareness.awareness import Awareness
+from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.rendezvous import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.server.app import create_app
 from ambient_awareness.server.streams import Streams
 

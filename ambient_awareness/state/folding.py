@@ -7,7 +7,7 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import handlers_in
+from ambient_awareness.state.mappings import handlers_in
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects import (

@@ -8,12 +8,12 @@ from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.settings import Settings
-from ambient_awareness.state.feed import Feed
+from ambient_awareness.state.news_log import Feed
 from ambient_awareness.state.subjects.baseline import Learned, Step
 from ambient_awareness.state.subjects.forecasts import Trend
 from ambient_awareness.state.subjects.interrupts import Interruption
 from ambient_awareness.state.subjects.jobs import JobRecord
-from ambient_awareness.state.subjects.pain import Ache
+from ambient_awareness.state.subjects.pain import PainRecord
 from ambient_awareness.state.subjects.problems import Alert
 from ambient_awareness.state.subjects.remedies import Fix, Remediations
 from ambient_awareness.state.subjects.rules import Streak
@@ -73,7 +73,7 @@ class State:
     streaks: FrozenDict[str, Streak] = EMPTY
     checks: FrozenDict[str, events.RuleChecked] = EMPTY
     crashes: FrozenDict[str, tuple[float, ...]] = EMPTY
-    pains: FrozenDict[str, Ache] = EMPTY
+    pains: FrozenDict[str, PainRecord] = EMPTY
     insights: FrozenDict[str, events.Insight] = EMPTY
     interrupts: FrozenDict[str, Interruption] = EMPTY
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ambient_awareness.actors.clock import Clock, Timers
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.runtime.clock import Clock, Timers
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Start, read_start
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp import Client, StdioServerParameters
 
-from ambient_awareness.actors import spool
+from ambient_awareness.actors.storage import spool
 
 MAIN = ["-c", "from ambient_awareness.cli import main; main()"]
 URI = "ambient://briefing"

@@ -11,8 +11,8 @@ from contextlib import suppress
 import pytest
 
 from ambient_awareness import Section, events
+from ambient_awareness.config_tables import Nats
 from ambient_awareness.fleet import link
-from ambient_awareness.targets import Nats
 from tests.programs import program
 
 TOTAL = 10_000

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import StoreError, events
-from ambient_awareness.actors import spool
+from ambient_awareness.actors.storage import spool
 from ambient_awareness.scenarios import ScenarioError, replay
 from ambient_awareness.state import upcast
 

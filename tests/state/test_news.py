@@ -1,7 +1,7 @@
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.state.handlers import MAX_SUBJECTS
+from ambient_awareness.state.mappings import MAX_SUBJECTS
 from ambient_awareness.state.subjects.news import MAX_SHARED
 from ambient_awareness.testing import Simulation
 

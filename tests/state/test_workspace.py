@@ -4,7 +4,7 @@ from ambient_awareness.events import Configured, FilesStatus, GitStatus
 from ambient_awareness.events.git import Checkout, Commit, Paths
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.feed import Cursor
+from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import unheard
 
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ambient_awareness.actors.faults import describe
+from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.watching.batch import Batch
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.sorting import Sorter

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

@@ -19,7 +19,7 @@ from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.problems import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness import events
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.crashes import note_if_new
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 

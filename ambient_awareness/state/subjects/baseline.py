@@ -11,7 +11,7 @@ from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.usual import Usual
 

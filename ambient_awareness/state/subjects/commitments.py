@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Commitment, Tick
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep, owned
+from ambient_awareness.state.mappings import folds, keep, owned
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

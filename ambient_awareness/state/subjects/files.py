@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.feed import LOW
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.news_log import LOW
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, report_problem
 from ambient_awareness.state.trends import (

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import PATH_LISTS, Checkout, GitStatus, Paths
-from ambient_awareness.state.feed import HIGH
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subjects.files import head_subject, note_changes
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at

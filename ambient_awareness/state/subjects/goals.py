@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Goal
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.feed import HIGH, NORMAL
-from ambient_awareness.state.handlers import folds, keep, owned
+from ambient_awareness.state.mappings import folds, keep, owned
+from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness import events
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

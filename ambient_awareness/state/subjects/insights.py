@@ -7,7 +7,7 @@ from zlib import crc32
 
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.problems import HOUR, report_problem
 
 if TYPE_CHECKING:

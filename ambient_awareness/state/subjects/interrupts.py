@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Interrupt, InterruptCleared
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.feed import HIGH, IMPORTANCE, Cursor
-from ambient_awareness.state.handlers import MAX_SUBJECTS, folds, owned
+from ambient_awareness.state.mappings import MAX_SUBJECTS, folds, owned
+from ambient_awareness.state.news_log import HIGH, IMPORTANCE, Cursor
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.users import NOBODY

@@ -14,7 +14,7 @@ from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.origin import OWN_WORK
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.subjects.alerts import STOPPED
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, DepartureCleared, LocalWeather, PlaceHabits
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.subjects.users import update_user
 
 if TYPE_CHECKING:

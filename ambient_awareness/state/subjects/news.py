@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import EventsDropped, Note
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.feed import (
+from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.news_log import (
     HIGH,
     IMPORTANCE,
     NORMAL,
@@ -18,7 +19,6 @@ from ambient_awareness.state.feed import (
     compact,
     merge,
 )
-from ambient_awareness.state.handlers import folds
 from ambient_awareness.state.subjects.users import NOBODY, update_user
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ PAIN_LASTS = 600
 
 
 @dataclass(frozen=True)
-class Ache:
+class PainRecord:
     at: float
     intensity: float | None
     user: str | None
@@ -34,7 +34,7 @@ def _pain(state: State, event: Pain, at: float) -> State:
     service, own = event.service, (event.source or "").startswith((LIBRARY, *RESPONDERS))
     user = state.alerts[service].user if service in state.alerts else None
     state = keep(
-        state, "pains", service, Ache(at, event.intensity, user, state.news_number + 1, own)
+        state, "pains", service, PainRecord(at, event.intensity, user, state.news_number + 1, own)
     )
     text, plural = f"pain event on {service}", f"pain events on {service}"
     return tell(state, "system", text, at, subject=f"pain:{service}", plural=plural, user=user)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Device, Heartbeat, LocalTime
 from ambient_awareness.events.fields import offset_of, zone_named
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.subjects.users import NOBODY, update_user
 
 if TYPE_CHECKING:

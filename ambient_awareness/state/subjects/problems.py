@@ -12,8 +12,8 @@ from ambient_awareness.events import Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.feed import CRITICAL, HIGH, NORMAL
-from ambient_awareness.state.handlers import folds, owned
+from ambient_awareness.state.mappings import folds, owned
+from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:

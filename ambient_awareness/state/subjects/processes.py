@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.crashes import note_crash
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem

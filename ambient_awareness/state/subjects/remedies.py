@@ -18,8 +18,8 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
-from ambient_awareness.state.feed import HIGH, LOW
-from ambient_awareness.state.handlers import folds, owned
+from ambient_awareness.state.mappings import folds, owned
+from ambient_awareness.state.news_log import HIGH, LOW
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import (
@@ -71,11 +71,11 @@ def steps(state: State, now: float) -> list[Event]:
 def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
     if alert := state.alerts.get(key):
         return alert.standing
-    ache = state.pains.get(key)
+    pain = state.pains.get(key)
     return (
-        ache is not None
-        and not (ache.escalation or ache.answered)
-        and ache.number != (fix and fix.pain)
+        pain is not None
+        and not (pain.escalation or pain.answered)
+        and pain.number != (fix and fix.pain)
     )
 
 

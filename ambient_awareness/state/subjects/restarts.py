@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.subjects.problems import HOUR
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from ambient_awareness.events.base import RESTORED, did_you_mean
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.rules import Rule
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
 from ambient_awareness.events.fields import LAST_TIME
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 from ambient_awareness.state.subjects.problems import is_silenced, put_alert, tell_of
 
 if TYPE_CHECKING:

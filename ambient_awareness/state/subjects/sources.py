@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Task, Tick
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.feed import HIGH, NORMAL
-from ambient_awareness.state.handlers import folds, keep, owned
+from ambient_awareness.state.mappings import folds, keep, owned
+from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.feed import Cursor
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.users import NOBODY, Exchange, update_user
 

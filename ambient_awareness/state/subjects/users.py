@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.feed import Cursor, Feed
-from ambient_awareness.state.handlers import folds
+from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.news_log import Cursor, Feed
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

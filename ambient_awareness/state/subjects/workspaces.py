@@ -9,7 +9,7 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.files import FileEntry, FilesStatus
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
-from ambient_awareness.state.handlers import folds, keep
+from ambient_awareness.state.mappings import folds, keep
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.polling import SourceActor
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.polling import SourceActor
 from ambient_awareness.actors.sources.base import Source
 
 

@@ -12,7 +12,7 @@ from ambient_awareness.awareness import Awareness
 from ambient_awareness.server.messages import user_of
 
 _STYLE, _SCRIPT, _PANELS = (
-    files("ambient_awareness.server").joinpath(f"page.{kind}").read_text("utf-8")
+    files("ambient_awareness.server").joinpath(f"live_page.{kind}").read_text("utf-8")
     for kind in ("css", "js", "html")
 )
 _FORM = """<form id="sign-in"><h1>Ambient awareness</h1>

@@ -4,13 +4,13 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 
-from ambient_awareness.actors.callbacks import Callback
 from ambient_awareness.actors.jobs import Job
-from ambient_awareness.actors.memory.archive import Archive
+from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.maintenance_jobs import DAY
+from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.search import words_of
 from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.actors.memory.upkeep import DAY
-from ambient_awareness.actors.memory.vault import Vault
+from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.events import Event, Note
 from ambient_awareness.events.masking import safe_text
 
@@ -43,31 +43,31 @@ _SIDE = 400
 _MAX_RESULT = 600
 
 
-class Thinking:
+class ModelJobs:
     def __init__(
-        self, vault: Vault, complete: Callback, budget: int, emit: Callable[[Event], object]
+        self, database: Database, complete: Callback, budget: int, emit: Callable[[Event], object]
     ) -> None:
-        self._vault, self._complete, self._budget, self._emit = vault, complete, budget, emit
+        self._database, self._complete, self._budget, self._emit = database, complete, budget, emit
 
     def run(self, job: Job) -> None:
         """One call for each user with new exchanges, the longest waiting first."""
-        with self._vault.open() as archive:
+        with self._database.open() as queries:
             served = f"{job.name} served"
             users = sorted(
-                archive.users(), key=lambda user: archive.mark(archive.owner(user) or 0, served)
+                queries.users(), key=lambda user: queries.mark(queries.owner(user) or 0, served)
             )
         failure = None
         for user in users:
             if job.cancelled:
                 return
-            with self._vault.open() as archive:
-                owner = archive.owner(user) or 0
-                after = archive.mark(owner, job.name)
-                if not (new := archive.exchanges(user, _EXCHANGES, after=after, newest=True)):
+            with self._database.open() as queries:
+                owner = queries.owner(user) or 0
+                after = queries.mark(owner, job.name)
+                if not (new := queries.exchanges(user, _EXCHANGES, after=after, newest=True)):
                     continue
-                if not self._spend(archive, job):
+                if not self._spend(queries, job):
                     break
-                archive.set_mark(owner, served, int(job.now))
+                queries.set_mark(owner, served, int(job.now))
             prompt = _prompt(TASKS[job.name][2], new.values())
             try:
                 answer = self._complete(prompt, given_up=job.cancelled.is_set)
@@ -79,30 +79,30 @@ class Thinking:
         if failure:
             raise RuntimeError(f"the model call raised {failure}")
 
-    def _spend(self, archive: Archive, job: Job) -> bool:
+    def _spend(self, queries: Queries, job: Job) -> bool:
         """Counted before the call, so that one that fails or is cut short counts too."""
         today, day, calls = int(job.now // DAY), f"{job.name} day", f"{job.name} calls"
-        spent = archive.mark(0, calls) if archive.mark(0, day) == today else 0
+        spent = queries.mark(0, calls) if queries.mark(0, day) == today else 0
         if spent >= self._budget:
             return False
-        archive.set_mark(0, day, today)
-        archive.set_mark(0, calls, spent + 1)
+        queries.set_mark(0, day, today)
+        queries.set_mark(0, calls, spent + 1)
         return True
 
     def _keep(self, job: Job, user: str, owner: int, read: int, answer: object) -> None:
         (kind, label, _), fresh = TASKS[job.name], []
         lines = _lines(answer)
         results = lines[:5] if kind == "fact" else [" ".join(lines)] * bool(lines)
-        with self._vault.open() as archive:
-            if archive.owner(user) != owner or user in self._vault.erasing:
+        with self._database.open() as queries:
+            if queries.owner(user) != owner or user in self._database.erasing:
                 return
             for result in results:
                 text = safe_text(result, _MAX_RESULT)
                 key = f"{kind} {hashlib.sha256(text.lower().encode()).hexdigest()[:16]}"
-                if not archive.has(user, key):
+                if not queries.has(user, key):
                     fresh.append(text)
-                archive.put(Recollection(user=user, kind=kind, key=key, at=job.now, text=text))
-            archive.set_mark(owner, job.name, read)
+                queries.put(Recollection(user=user, kind=kind, key=key, at=job.now, text=text))
+            queries.set_mark(owner, job.name, read)
             if fresh:
                 news = f"{label}: {'; '.join(fresh)}"
                 self._emit(Note(text=news, user=user, priority="low", key=f"job:{job.name}"))

@@ -13,7 +13,7 @@ from typing import Any
 
 import pykka
 
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.runtime.faults import Faults
 
 FIRST_BACK_OFF = 0.05
 MAX_BACK_OFF = 30.0

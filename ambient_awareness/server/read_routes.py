@@ -8,7 +8,7 @@ from ambient_awareness.awareness import Awareness
 from ambient_awareness.server.messages import Json, user_of
 
 
-def reading_routes(aware: Awareness) -> list[Route]:
+def read_routes(aware: Awareness) -> list[Route]:
     def briefing(request: Request) -> Response:
         return Json(aware.briefing(user_of(request)).data)
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.alerts import AlertActor
-from ambient_awareness.actors.clock import Timers
-from ambient_awareness.actors.faults import HUNG
-from ambient_awareness.actors.guard import Watchdog
 from ambient_awareness.actors.jobs import JobActor
-from ambient_awareness.actors.listener import Listener
-from ambient_awareness.actors.polling import SourceActor
+from ambient_awareness.actors.runtime.clock import Timers
+from ambient_awareness.actors.runtime.faults import HUNG
+from ambient_awareness.actors.runtime.guard import Watchdog
+from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.polling import SourceActor
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.spool import Intake
+from ambient_awareness.actors.storage.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.actors.wiring import Wiring
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY

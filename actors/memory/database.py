@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ambient_awareness.actors.faults import describe
-from ambient_awareness.actors.memory.archive import Archive
+from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.schema import FILE, MIGRATIONS
 from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.runtime.faults import describe
 
 MAX_WAITING = 20_000
 MAX_IN_MEMORY = 2000
 
 
-class Vault:
+class Database:
     """Any thread. With no folder the database is in memory, and outlasts a stop."""
 
     def __init__(self, folder: Path | None, most: int) -> None:
@@ -26,7 +26,7 @@ class Vault:
         self.erasing: set[str] = set()
         self.damage: str | None = None
         self.lost = 0
-        self._archive: Archive | None = None
+        self._queries: Queries | None = None
         self._unscrubbed = False
 
     def add(self, item: Recollection | str) -> None:
@@ -47,42 +47,42 @@ class Vault:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.waiting or self._archive or (self.path and self.path.exists()))
+        return not (self.waiting or self._queries or (self.path and self.path.exists()))
 
-    def _connect(self) -> Archive:
+    def _connect(self) -> Queries:
         import sqlite3
 
-        from ambient_awareness.actors.storage import database
+        from ambient_awareness.actors.storage import database as files
 
         if self.path and not self.damage:
-            if self._archive and not self.path.exists():
+            if self._queries and not self.path.exists():
                 self.close()
-            if self._archive is None:
-                database.make_folder(self.path.parent)
-                self._archive = Archive(
-                    database.connect(self.path.parent, file=FILE, migrations=MIGRATIONS)
+            if self._queries is None:
+                files.make_folder(self.path.parent)
+                self._queries = Queries(
+                    files.connect(self.path.parent, file=FILE, migrations=MIGRATIONS)
                 )
-        elif self._archive is None:
-            self._archive = Archive(sqlite3.connect(":memory:", check_same_thread=False))
-            self._archive.database.executescript(";".join(MIGRATIONS))
-        return self._archive
+        elif self._queries is None:
+            self._queries = Queries(sqlite3.connect(":memory:", check_same_thread=False))
+            self._queries.database.executescript(";".join(MIGRATIONS))
+        return self._queries
 
     @contextmanager
-    def open(self, *, write: bool = True) -> Iterator[Archive]:
+    def open(self, *, write: bool = True) -> Iterator[Queries]:
         """One transaction, after all that was waiting unless `write` is false."""
         import sqlite3
 
-        from ambient_awareness.actors.storage import database
+        from ambient_awareness.actors.storage import database as files
 
         with self.lock:
             try:
-                archive = self._connect()
+                queries = self._connect()
                 if write:
-                    self._write(archive)
-                with archive.database:
-                    yield archive
+                    self._write(queries)
+                with queries.database:
+                    yield queries
             except sqlite3.Error as error:
-                if self.path and not self.damage and database.is_damage(error):
+                if self.path and not self.damage and files.is_damage(error):
                     self.close()
                     self.damage = (
                         f"running in memory: {self.path} is damaged ({describe(error)}) "
@@ -90,31 +90,31 @@ class Vault:
                     )
                 raise
 
-    def _write(self, archive: Archive) -> None:
-        from ambient_awareness.actors.storage import database
+    def _write(self, queries: Queries) -> None:
+        from ambient_awareness.actors.storage import database as files
 
         items = [self.waiting.popleft() for _ in range(len(self.waiting))]
         try:
-            with archive.database:
+            with queries.database:
                 for item in items:
                     if isinstance(item, str):
-                        archive.erase(item)
+                        queries.erase(item)
                         self._unscrubbed = True
                     else:
-                        archive.put(item)
-                archive.trim(min(self._most, MAX_IN_MEMORY) if self.damage else self._most)
+                        queries.put(item)
+                queries.trim(min(self._most, MAX_IN_MEMORY) if self.damage else self._most)
         except BaseException:
             self.waiting.extendleft(reversed(items))
             raise
         self.erasing -= {item for item in items if isinstance(item, str)}
         if self._unscrubbed:
-            database.scrub(archive.database)
+            files.scrub(queries.database)
             self._unscrubbed = False
 
     def close(self) -> None:
         """Let the file go. The next use looks at it afresh."""
         with self.lock:
-            if self.path and self._archive:
-                self._archive.database.close()
-                self._archive = None
+            if self.path and self._queries:
+                self._queries.database.close()
+                self._queries = None
             self.damage = None

@@ -4,7 +4,7 @@ import sys
 import threading
 
 from ambient_awareness import events
-from ambient_awareness.actors import subscriptions
+from ambient_awareness.actors.runtime import subscriptions
 
 
 def test_subscribers_hear_the_fold_order_and_are_held_strongly(aware):

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ambient_awareness.actors.faults import HUNG, Faults
-from ambient_awareness.actors.supervision import Actor, Replaced
+from ambient_awareness.actors.runtime.faults import HUNG, Faults
+from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.sections import SectionStuck

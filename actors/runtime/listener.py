@@ -3,8 +3,8 @@
 import threading
 import time
 
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events import Event
 from ambient_awareness.state import State
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from ambient_awareness.actors.jobs import Job
-from ambient_awareness.actors.memory.archive import Archive
+from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.search import words_of
 from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.actors.memory.vault import Vault
 from ambient_awareness.config import Config
 
 DAY = 86_400
@@ -23,26 +23,28 @@ _FILLER = frozenset(
 )
 
 
-class Upkeep:
-    def __init__(self, vault: Vault, config: Config, zone_of: Callable[[str], tzinfo]) -> None:
-        self._vault, self._config, self._zone_of = vault, config, zone_of
+class MaintenanceJobs:
+    def __init__(
+        self, database: Database, config: Config, zone_of: Callable[[str], tzinfo]
+    ) -> None:
+        self._database, self._config, self._zone_of = database, config, zone_of
 
-    def _for_each_user(self, job: Job, step: Callable[[Archive, str], bool]) -> None:
+    def _for_each_user(self, job: Job, step: Callable[[Queries, str], bool]) -> None:
         """Each step is one short transaction, and says whether there is more."""
-        with self._vault.open() as archive:
-            users = archive.users()
+        with self._database.open() as queries:
+            users = queries.users()
         for user in users:
             while not job.cancelled:
-                with self._vault.open() as archive:
-                    if not step(archive, user):
+                with self._database.open() as queries:
+                    if not step(queries, user):
                         break
 
     def consolidation(self, job: Job) -> None:
         self._for_each_user(job, self._digest_next_day)
 
-    def _digest_next_day(self, archive: Archive, user: str) -> bool:
-        owner, zone = archive.owner(user) or 0, self._zone_of(user)
-        new = archive.exchanges(user, _BATCH, after=archive.mark(owner, "consolidation"))
+    def _digest_next_day(self, queries: Queries, user: str) -> bool:
+        owner, zone = queries.owner(user) or 0, self._zone_of(user)
+        new = queries.exchanges(user, _BATCH, after=queries.mark(owner, "consolidation"))
         if not new:
             return False
         for day in sorted({datetime.fromtimestamp(e.at, zone).date() for e in new.values()}):
@@ -50,30 +52,30 @@ class Upkeep:
                 datetime.combine(each, time(), zone).timestamp()
                 for each in (day, day + timedelta(1))
             )
-            said = archive.between(user, start, end)
+            said = queries.between(user, start, end)
             text = _digest(day, said, zone)
-            archive.put(
+            queries.put(
                 Recollection(user=user, kind="digest", key=f"day {day}", at=said[-1].at, text=text)
             )
-        archive.set_mark(owner, "consolidation", max(new))
+        queries.set_mark(owner, "consolidation", max(new))
         return True
 
     def decay(self, job: Job) -> None:
         for exchanges, days in (True, self._config.retain_days), (False, self._config.fade_days):
             while not job.cancelled:
-                with self._vault.open() as archive:
-                    if not archive.expire(job.now - days * DAY, exchanges=exchanges, limit=_BATCH):
+                with self._database.open() as queries:
+                    if not queries.expire(job.now - days * DAY, exchanges=exchanges, limit=_BATCH):
                         break
 
     def patterns(self, job: Job) -> None:
         self._for_each_user(job, self._find_active_hours)
 
-    def _find_active_hours(self, archive: Archive, user: str) -> bool:
-        owner, zone = archive.owner(user) or 0, self._zone_of(user)
-        if not archive.exchanges(user, 1, after=archive.mark(owner, "patterns")):
+    def _find_active_hours(self, queries: Queries, user: str) -> bool:
+        owner, zone = queries.owner(user) or 0, self._zone_of(user)
+        if not queries.exchanges(user, 1, after=queries.mark(owner, "patterns")):
             return False
-        said = archive.exchanges(user, 2 * _BATCH, newest=True)
-        archive.set_mark(owner, "patterns", max(said))
+        said = queries.exchanges(user, 2 * _BATCH, newest=True)
+        queries.set_mark(owner, "patterns", max(said))
         moments = [datetime.fromtimestamp(each.at, zone) for each in said.values()]
         active = {(each.date(), each.hour) for each in moments}
         enough = max(_FEWEST_DAYS, len({day for day, _ in active}) / 3)
@@ -83,7 +85,7 @@ class Upkeep:
             ends = sorted(hour + 1 for hour in hours if hour + 1 not in hours)
             spans = ", ".join(f"{a:02}-{b:02}" for a, b in zip(starts, ends, strict=True))
             text, at = f"Usually active in the hours {spans}", said[max(said)].at
-            archive.put(Recollection(user=user, kind="pattern", key="hours", at=at, text=text))
+            queries.put(Recollection(user=user, kind="pattern", key="hours", at=at, text=text))
         return False
 
 

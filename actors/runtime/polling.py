@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import Any
 
-from ambient_awareness.actors.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.sources.base import Source, Unavailable
-from ambient_awareness.actors.supervision import Actor
 from ambient_awareness.events import Event, InvalidEvent, SourceFailed, SourcePolled
 
 Emit = Callable[[Event | Mapping[str, Any], str], bool]

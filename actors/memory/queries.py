@@ -13,7 +13,7 @@ _FIELDS = ("kind", "key", "at", "text", "reply")
 _PLURALS = {"research": "research notes"}
 
 
-class Archive:
+class Queries:
     def __init__(self, database: "sqlite3.Connection") -> None:
         self.database, self._run = database, database.execute
 

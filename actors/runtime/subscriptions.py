@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from weakref import WeakSet
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events import Event
 from ambient_awareness.events.bus import Bus
 

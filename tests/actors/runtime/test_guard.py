@@ -7,7 +7,7 @@ from uuid import UUID
 import pytest
 
 from ambient_awareness import Awareness, Section, events
-from ambient_awareness.actors import guard
+from ambient_awareness.actors.runtime import guard
 from ambient_awareness.renderers import page, presence, system
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.subjects import tasks

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events.fields import offset_of, zone_named
 
 # Waits do not count time spent suspended, so this is also how soon a wake-up is noticed.

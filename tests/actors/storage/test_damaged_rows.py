@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors import spool
+from ambient_awareness.actors.storage import spool
 
 
 @pytest.fixture

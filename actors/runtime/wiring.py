@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ambient_awareness.actors.callbacks import Callback
-from ambient_awareness.actors.clock import Clock
-from ambient_awareness.actors.faults import Faults
-from ambient_awareness.actors.guard import Guard
 from ambient_awareness.actors.jobs import Jobs
-from ambient_awareness.actors.mailbox import Mailbox
-from ambient_awareness.actors.subscriptions import Subscriptions
-from ambient_awareness.actors.supervision import Actor
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.clock import Clock
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.guard import Guard
+from ambient_awareness.actors.runtime.mailbox import Mailbox
+from ambient_awareness.actors.runtime.subscriptions import Subscriptions
+from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.bus import Bus

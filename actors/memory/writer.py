@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ambient_awareness import events
-from ambient_awareness.actors.faults import Faults
+from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.actors.memory.vault import Vault
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict
@@ -21,35 +21,35 @@ _MAX_OPEN_TURNS = 1024
 _RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
 
 
-class Keeper(Writer):
+class MemoryWriter(Writer):
     def __init__(
         self,
-        vault: Vault,
+        database: Database,
         hosted: "Hosted | None",
         remember: bool,
         emit: Callable[[events.Event], object],
         faults: Faults,
     ) -> None:
         super().__init__("memory", faults)
-        self._vault, self._hosted, self._remember, self._emit = vault, hosted, remember, emit
+        self._database, self._hosted, self._remember, self._emit = database, hosted, remember, emit
         self._open_turns: dict[tuple[str, str], Recollection] = {}
         self._counts: dict[str, int] = {}
         self._run, self._serial = os.urandom(6).hex(), 0
 
     def queue(self, folded: tuple[events.Event, ...], state: State) -> bool:
-        vault, recount = self._vault, False
+        database, recount = self._database, False
         for event in folded:
             recount = recount or isinstance(event, _RECOUNT)
             if type(event) is events.UserErased:
                 self._erase(event.user)
             elif self._remember and (entry := self._exchange(event)):
-                (self._hosted or vault).add(entry)
+                (self._hosted or database).add(entry)
         if self._hosted and self._hosted.needs_thread:
             return True
-        if vault.path:
-            return recount or bool(vault.waiting)
-        vault.shed()  # With no store, they are indexed only when they are needed.
-        return bool(vault.erasing)
+        if database.path:
+            return recount or bool(database.waiting)
+        database.shed()  # With no store, they are indexed only when they are needed.
+        return bool(database.erasing)
 
     def gather(self) -> None:
         if not self._hosted:
@@ -57,8 +57,8 @@ class Keeper(Writer):
 
     def _erase(self, user: str) -> None:
         self._open_turns = {key: e for key, e in self._open_turns.items() if e.user != user}
-        self._vault.erasing.add(user)
-        self._vault.add(user)
+        self._database.erasing.add(user)
+        self._database.add(user)
         if self._hosted:
             self._hosted.add(user)
 
@@ -79,31 +79,33 @@ class Keeper(Writer):
         return None
 
     def write(self) -> None:
-        vault = self._vault
+        database = self._database
         if self._hosted:
             self._hosted.start()
-        if vault.is_empty:
+        if database.is_empty:
             return
         try:
             counts = self._count()
         except Exception:
-            if not vault.damage:
+            if not database.damage:
                 raise
             counts = self._count()
-        if vault.damage:
-            self._faults.report("memory file", vault.damage)
+        if database.damage:
+            self._faults.report("memory file", database.damage)
         else:
             self._faults.recover("memory file")
-        if vault.lost:
-            self._faults.report("memory backlog", f"{vault.lost} messages or replies were not kept")
-        if vault.path and counts != self._counts and not self._hosted:
+        if database.lost:
+            self._faults.report(
+                "memory backlog", f"{database.lost} messages or replies were not kept"
+            )
+        if database.path and counts != self._counts and not self._hosted:
             self._counts = counts
             self._emit(events.Memory(layers=FrozenDict(counts), source=LIBRARY))
             self.emitted += 1
 
     def _count(self) -> dict[str, int]:
-        with self._vault.open() as archive:
-            return archive.counts()
+        with self._database.open() as queries:
+            return queries.counts()
 
     def wait_handled(self, deadline: float) -> bool:
         written = super().wait_handled(deadline)
@@ -112,6 +114,6 @@ class Keeper(Writer):
         return written
 
     def finish(self) -> None:
-        self._vault.close()
+        self._database.close()
         if self._hosted:
             self._hosted.close()

@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors import mailbox
-from ambient_awareness.actors.clock import SystemClock
+from ambient_awareness.actors.runtime import mailbox
+from ambient_awareness.actors.runtime.clock import SystemClock
 
 
 def test_a_failing_source_keeps_its_last_values_and_is_named_at_once(aware, clock, line):

@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import ambient_awareness
-from ambient_awareness import Awareness, Config, StoreError, rendezvous
+from ambient_awareness import Awareness, Config, StoreError, discovery
 from ambient_awareness.config import load_config
 from ambient_awareness.events import SourceFailed
-from ambient_awareness.integrations.posting import post
+from ambient_awareness.integrations.raw_http import post
 
 _PATIENCE = 2.5  # Seconds to wait for another pass to end.
 
@@ -46,7 +46,7 @@ def borrowed(store: str, paths: Sequence[str], wait: float = 2) -> Iterator[Any]
     """A client of the store's server when that answers, and else `one_pass`."""
     with ExitStack() as stack:
         aware: Any = None
-        if server := rendezvous.find_server(store):
+        if server := discovery.find_server(store):
             with suppress(OSError):
                 # A client would wait for a server that is gone to come back.
                 if post(server, "/events", [])[0] in (202, 422):

@@ -38,8 +38,8 @@ def bad(request, hang):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("ambient_awareness.actors.loop.POLL_WAIT", 0.3)
-    monkeypatch.setattr("ambient_awareness.actors.loop._STOP_WAIT", 0.05)
+    monkeypatch.setattr("ambient_awareness.actors.runtime.loop.POLL_WAIT", 0.3)
+    monkeypatch.setattr("ambient_awareness.actors.runtime.loop._STOP_WAIT", 0.05)
 
 
 @pytest.fixture

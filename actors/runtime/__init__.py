@@ -1,0 +1,1 @@
+"""What the actors run on: threads, queues, timers, and the guards around foreign code."""
