@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
+from ambient_awareness import released
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
@@ -22,6 +23,7 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.storage.opening import Location, Storage
+from ambient_awareness.backstage import Backstage
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import (
     AlertAcknowledged,
@@ -298,8 +300,10 @@ class Awareness(Conversation, Registering):
 
     def _add_source(self, source: Source) -> None:
         with self._lock:
-            if any(each.name == source.name for each in (*self._builtin, *self._functions)):
+            kept = [each for each in self._builtin if not _gives_way(each, [source])]
+            if any(each.name == source.name for each in (*kept, *self._functions)):
                 raise ValueError(f"there is already a source named {source.name!r}")
+            self._builtin = kept
             self._functions.append(source)
             self._reconfigure()
             if self._loop:
@@ -316,7 +320,7 @@ class Awareness(Conversation, Registering):
             )
         elif nats:
             import ambient_awareness.fleet.link  # noqa: F401  (says now if the extra is missing)
-        return sources
+        return [each for each in sources if not _gives_way(each, self._functions)]
 
     def _join_fleet(self, state: State) -> None:
         if (nats := self._config.nats) and nats.role == "agent":
@@ -342,3 +346,19 @@ class Awareness(Conversation, Registering):
             source=LIBRARY,
         )
         return cast(Configured, self._entry.read(event))
+
+
+def _gives_way(built_in: Source, hosts: Iterable[Source]) -> bool:
+    is_later = built_in.name.partition("[")[0] not in released.SOURCES
+    return is_later and any(each.name == built_in.name for each in hosts)
+
+
+def backstage(aware: Awareness) -> Backstage:
+    return Backstage(
+        now=aware._now,
+        kinds=aware._entry.kinds,
+        sections=aware._section_names,
+        is_running=lambda: aware._loop is not None,
+        page=lambda: aware._reader.page,
+        folded=aware._wiring.bus.folded,
+    )

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
@@ -24,11 +24,15 @@ from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.slots import check_sections
+from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.subjects.rules import check_rules
 from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
-SourceName = Literal["system", "gpu", "processes", "files", "git", "backends"]
-SOURCES: tuple[SourceName, ...] = get_args(SourceName)
+SOURCES = tuple(subject.name for subject in SUBJECTS if subject.polled)
+if TYPE_CHECKING:
+    SourceName = str
+else:
+    SourceName = Literal[SOURCES]
 JobName = Literal["consolidation", "decay", "patterns", "facts", "reflection", "research"]
 _MAX_FILE = 1 << 20
 

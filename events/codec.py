@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 from pydantic_core import PydanticSerializationError
 
+from ambient_awareness import released
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.masking import safe_text
 
@@ -48,8 +49,11 @@ def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
             raise ValueError(
                 f"{each.__name__}: 'lat' and 'lon' are dropped on entry; default them to None"
             )
-        if kinds.setdefault(each.kind, each) is not each:
+        known = kinds.get(each.kind, each)
+        gives_way = known is builtin_kinds().get(each.kind) and each.kind not in released.KINDS
+        if known is not each and not gives_way:
             raise ValueError(f"two event classes have the kind {each.kind!r}")
+        kinds[each.kind] = each
     return kinds
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.events import Affect
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.pain import PAIN_LASTS
 
@@ -42,3 +42,6 @@ def _own_affect(state: State) -> Affect | None:
 
 def _levels(affect: Affect, *names: str) -> list[str]:
     return [f"{name}:{level:.1f}" for name in names if (level := getattr(affect, name)) is not None]
+
+
+SLOTS = [Slot("affect", affect_lines, place=120, priority=25)]

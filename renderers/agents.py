@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, untracked
+from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.state import State
 
 
@@ -16,3 +16,6 @@ def agents_lines(state: State, user: str | None) -> Iterator[Line]:
         items = [f"{clean(name, 40)}({clean(agents[name], 60)})" for name in sorted(agents)]
         tail = untracked(state, "agents")
         yield Line("agents", "Agents", f"{len(items)} active: ", items, tail=tail)
+
+
+SLOTS = [Slot("agents", agents_lines, place=170, priority=45)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, most_items
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.alerts import held_back
 from ambient_awareness.state.subjects.problems import Alert, has_untracked, is_silenced, standing
@@ -27,7 +27,8 @@ def alerts_lines(state: State, user: str | None) -> Iterator[Line]:
     notes = []
     if state.silences:
         loud = [alert for alert in alerts if not is_silenced(state, alert.key)]
-        notes += [f"{len(alerts) - len(loud)} silenced"] * (len(loud) < len(alerts))
+        if silenced := len(alerts) - len(loud):
+            notes.append(f"{silenced} silenced")
         alerts = loud
     if alerts and (held := sum(alert.user in (None, user) for alert in held_back(state))):
         notes.append(f"{held} held back by the hourly investigation limit")
@@ -55,7 +56,10 @@ def _alert(state: State, alert: Alert) -> str:
         notes.append("investigating")
     if alert.recommendation:
         notes.append(f"advice: {clean(alert.recommendation, 160)}")
-    text = "[critical] " * (alert.severity == "critical") + (
-        clean(alert.text, 120) or clean(alert.key)
-    )
+    text = clean(alert.text, 120) or clean(alert.key)
+    if alert.severity == "critical":
+        text = f"[critical] {text}"
     return f"{text} ({', '.join(notes)})" if notes else text
+
+
+SLOTS = [Slot("alerts", alerts_lines, place=10, priority=ESSENTIAL + 3, varies="for_owners")]

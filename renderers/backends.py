@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 
 
@@ -12,3 +12,6 @@ def llm_lines(state: State, user: str | None) -> Iterator[Line]:
         backends = sorted(state.backends.values(), key=lambda each: (each.ok, each.name))
         items = [f"{clean(each.name, 40)}:{'OK' if each.ok else 'DOWN'}" for each in backends]
         yield Line("llm", "LLM", items=items, separator=" ")
+
+
+SLOTS = [Slot("llm", llm_lines, place=190, priority=65)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.baseline import own_baseline
 
@@ -15,3 +15,6 @@ def baseline_lines(state: State, user: str | None) -> Iterator[Line]:
         anomalies = None if count is None else f"{count} anomal{'y' if count == 1 else 'ies'}/24h"
         gist = f"{bool(each.cycle)} {count}"
         yield Line("baseline", "Baseline", joined([stage, loss, anomalies], ", "), gist=gist)
+
+
+SLOTS = [Slot("baseline", baseline_lines, place=210, priority=15)]

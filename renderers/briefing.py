@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from ambient_awareness.events import Event
-from ambient_awareness.events.codec import to_fields, writable
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.alerts import ranked_alerts
 from ambient_awareness.renderers.news import news_text
 from ambient_awareness.renderers.page import Reading
@@ -12,8 +12,9 @@ from ambient_awareness.renderers.presence import telemetry
 from ambient_awareness.renderers.sources import stale_sources
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.renderers.workspaces import workspaces_data
-from ambient_awareness.state import State
+from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.subjects.problems import health
+from ambient_awareness.state.subjects.restarts import reports_in
 
 VERSION = 1
 
@@ -69,7 +70,7 @@ class Briefing:
                 for alert in ranked_alerts(state, view.user)
             ],
             "since_last_chat": [news_text(item) for item in view.news]
-            + [f"+{view.lost} more"] * bool(view.lost),
+            + ([f"+{view.lost} more"] if view.lost else []),
             "stale": stale_sources(state, reading.now),
             "omitted": [line.section for line in reading.fitted.omitted],
             "workspaces": workspaces_data(state),
@@ -84,35 +85,18 @@ def _sections(reading: Reading) -> dict[str, dict[str, Any]]:
     texts: dict[str, list[str]] = {}
     for line in reading.lines:
         texts.setdefault(line.section, []).append(line.text)
-    view = reading.view
-    own = {line.section: list(writable(line.reports)) for line in reading.lines}
     return {
-        section: {
-            "text": "\n".join(lines),
-            "reports": _reports(view.state, section, view.user) + own[section],
-        }
+        section: {"text": "\n".join(lines), "reports": _reports(reading, section)}
         for section, lines in texts.items()
     }
 
 
-_REPORTED_IN = {
-    "system": ("load", "orchestrator", "services"),
-    "gpu": ("gpus",),
-    "llm": ("backends",),
-    "processes": ("processes", "process_load"),
-} | {
-    name: (name,)
-    for name in (
-        *("affect", "inner", "scheduler", "routines", "baseline", "memory"),
-        *("goals", "tasks", "agents", "insights"),
-    )
-}
-
-
-def _reports(state: State, section: str, user: str) -> list[dict[str, Any]]:
+def _reports(reading: Reading, section: str) -> list[dict[str, Any]]:
     """The events that a section's line was made from, for programs that want the figures."""
-    found: list[Event] = []
-    for name in _REPORTED_IN.get(section, ()):
-        if value := getattr(state, name):
-            found += [value] if isinstance(value, Event) else value.values()
-    return [to_fields(each) for each in found if getattr(each, "user", None) in (None, user)]
+    view = reading.view
+    found = [each for line in reading.lines if line.section == section for each in line.reports]
+    if all(line.section != section for line in view.page.extra_lines):
+        fields = (f for each in SUBJECTS for f, name in each.listed.items() if name == section)
+        listed = (each for field in fields for each in reports_in(view.state, field))
+        found += (each for each in listed if owner_of(each) in (None, view.user))
+    return list(writable(found))

@@ -92,7 +92,9 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
             note = named
         for row in reversed(essential):
             row.resize(row.weight - excess())
-    texts = [(row.line.section, row.text) for row in rows] + [("omitted", note)] * bool(note)
+    texts = [(row.line.section, row.text) for row in rows]
+    if note:
+        texts.append(("omitted", note))
     return Fitted(_join(texts), {row.line.label: row.shown for row in rows}, omitted)
 
 

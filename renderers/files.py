@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.workspaces import (
     read_fault,
     workspace_label,
@@ -44,3 +44,6 @@ def _path(path: str) -> str:
     """A long path loses its start, as its end says more."""
     whole = clean(path, 4096)
     return whole if len(whole) <= _PATH_LIMIT else "…" + whole[1 - _PATH_LIMIT :]
+
+
+SLOTS = [Slot("files", files_lines, place=80, priority=55)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.events.git import Checkout
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.workspaces import (
     path_lists,
     read_fault,
@@ -48,3 +48,6 @@ def _changes(checkout: Checkout, *, current: bool) -> str:
         f"{paths.count} {name}" for name, paths in path_lists(checkout).items() if paths.count
     )
     return ", ".join(counts) or ("clean" if current else "")
+
+
+SLOTS = [Slot("git", git_lines, place=70, priority=90)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined, untracked
+from ambient_awareness.renderers.line import Line, Slot, joined, untracked
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.goals import ENDED, percent_done
 
@@ -20,4 +20,9 @@ def goals_lines(state: State, user: str | None) -> Iterator[Line]:
     counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
     lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
     tail = untracked(state, "goals")
-    yield Line("goals", "Goals", lead + " (" * bool(risky), risky, tail=")" * bool(risky) + tail)
+    if risky:
+        lead, tail = f"{lead} (", f"){tail}"
+    yield Line("goals", "Goals", lead, risky, tail=tail)
+
+
+SLOTS = [Slot("goals", goals_lines, place=160, priority=70, varies="for_owners")]

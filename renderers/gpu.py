@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.events import GpuLoad
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.marks import fullness
 from ambient_awareness.state import State
 
@@ -12,7 +12,7 @@ def gpu_lines(state: State, user: str | None) -> Iterator[Line]:
     cards = sorted(state.gpus.values(), key=lambda card: card.index)
     if not cards:
         return
-    items = [f"#{card.index} " * (len(cards) > 1) + _card(card) for card in cards]
+    items = [f"#{card.index} {_card(card)}" if len(cards) > 1 else _card(card) for card in cards]
     gauges = [
         (round((card.util or 0) / 2), fullness(card.vram_percent or 0)) for card in cards[:16]
     ]
@@ -29,3 +29,6 @@ def _card(card: GpuLoad) -> str:
     util = None if card.util is None else f"{card.util:.0f}% util"
     vram = None if used == total == "?" else f"{used}/{total}GB VRAM"
     return joined([util, vram], ", ") or "no readings"
+
+
+SLOTS = [Slot("gpu", gpu_lines, place=180, priority=60)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 
 
@@ -15,3 +15,6 @@ def inner_lines(state: State, user: str | None) -> Iterator[Line]:
             parts.append(f"{inner.background} bg process{'es' * (inner.background > 1)}")
         if parts:
             yield Line("inner", "Inner", joined(parts))
+
+
+SLOTS = [Slot("inner", inner_lines, place=130, priority=30)]

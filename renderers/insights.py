@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 
 
@@ -14,3 +14,6 @@ def insights_lines(state: State, user: str | None) -> Iterator[Line]:
         yield Line(
             "insights", "Insights", items=items, separator="; ", more=len(ranked) - len(items)
         )
+
+
+SLOTS = [Slot("insights", insights_lines, place=100, priority=75)]

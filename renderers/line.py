@@ -33,7 +33,7 @@ class Line:
     gist: str | None = None
     gauges: tuple[int, ...] = ()
     reports: Sequence[Event | dict[str, Any]] = ()  # For the JSON, beside the subject's `listed`.
-    priority: int = 0  # Set from the layout.
+    priority: int = 0  # Set from its slot.
 
     text: str = field(init=False)
     weight: int = field(init=False)
@@ -67,11 +67,15 @@ def untracked(state: State, collection: str) -> str:
 
 
 class Slot(NamedTuple):
-    """`varies` says for whom the lines differ: nobody, users who own something, or every user."""
+    """A section's lines. A lower `place` is shown first, and a lower `priority` left out first.
+
+    `varies` says for whom the lines differ: nobody, users who own something, or every user.
+    """
 
     section: str
-    priority: int
     render: Callable[[State, str | None], Iterable[Line]]
+    place: int = 500
+    priority: int = 50
     varies: Literal["never", "for_owners", "for_users"] = "never"
 
     def lines(self, state: State, user: str | None) -> list[Line]:

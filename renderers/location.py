@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY
@@ -42,3 +42,10 @@ def habits_lines(state: State, name: str | None) -> Iterator[Line]:
     habits = state.users.get(name or "", NOBODY).habits
     if items := [text for each in habits if (text := clean(each, 120))]:
         yield Line("habits", "Habits", items=items, separator="; ")
+
+
+SLOTS = [
+    Slot("departure", departure_lines, place=40, priority=84, varies="for_users"),
+    Slot("local_weather", weather_lines, place=50, priority=28, varies="for_users"),
+    Slot("habits", habits_lines, place=60, priority=18, varies="for_users"),
+]

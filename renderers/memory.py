@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 
 
@@ -13,3 +13,6 @@ def memory_lines(state: State, user: str | None) -> Iterator[Line]:
         # A count is jitter until it has about doubled.
         gist = repr([(name, count.bit_length()) for name, count in layers.items()])
         yield Line("memory", "Memory", items=items, gist=gist)
+
+
+SLOTS = [Slot("memory", memory_lines, place=220, priority=10)]

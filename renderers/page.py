@@ -9,11 +9,12 @@ from ambient_awareness.renderers.interrupts import interrupts_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
 from ambient_awareness.renderers.marks import IN_PART, Seen, seen
 from ambient_awareness.renderers.news import NEWS, news_line
-from ambient_awareness.renderers.slots import RECENT, SLOTS, label_of
+from ambient_awareness.renderers.slots import SLOTS, label_of
 from ambient_awareness.renderers.sources import STALE, stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
-from ambient_awareness.state import State
+from ambient_awareness.renderers.turns import RECENT
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
@@ -21,6 +22,7 @@ from ambient_awareness.state.subjects.turns import cursor_after
 from ambient_awareness.state.subjects.users import NOBODY
 
 _MAX_VIEWS = 256
+_PRIVATE = [field for subject in SUBJECTS for field in subject.private]
 # Room kept for the header, so that the rest need not be fitted again each second.
 _HEADER_WEIGHT = weigh(
     "[Awareness — Wed 2026-03-05 14:32 (afternoon) UTC+01:00 | observed 23h59m ago]"
@@ -39,10 +41,11 @@ class Page:
     ) -> None:
         self.state, self._on_fault = state, on_fault
         self.failed: frozenset[str] = frozenset()
-        self._slots = [(slot, self.lines_of(slot, None)) for slot in (*SLOTS, *extra)]
-        self.extra_lines = [line for _, lines in self._slots[len(SLOTS) :] for line in lines]
-        owned = (state.goals, state.tasks, state.alerts, state.pains)
-        self._owners = {each.user for entries in owned for each in entries.values()}
+        hosts = {slot.section for slot in extra}
+        built_in = [slot for slot in SLOTS if slot.section not in hosts] if hosts else SLOTS
+        self._slots = [(slot, self.lines_of(slot, None)) for slot in (*built_in, *extra)]
+        self.extra_lines = [line for _, lines in self._slots[len(built_in) :] for line in lines]
+        self._owners = {each.user for name in _PRIVATE for each in getattr(state, name).values()}
         self._views: dict[tuple[str, Cursor, tuple[str, ...] | None], View] = {}
 
     def lines_of(self, slot: Slot, user: str | None) -> list[Line]:

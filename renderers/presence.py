@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.clock import local_time
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.users import NOBODY, User
@@ -73,3 +73,6 @@ def user_lines(state: State, name: str | None) -> Iterator[Line]:
             )
         )
         yield Line("user", "User", text, gist=gist)
+
+
+SLOTS = [Slot("user", user_lines, place=30, priority=85, varies="for_users")]

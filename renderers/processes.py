@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 
 MAX_LISTED = 3
@@ -34,3 +34,6 @@ def processes_lines(state: State, user: str | None) -> Iterator[Line]:
 
 def _listed(shown: list[str], total: int, separator: str) -> str:
     return separator.join(shown) + (f" (+{total - len(shown)} more)" if total > len(shown) else "")
+
+
+SLOTS = [Slot("processes", processes_lines, place=110, priority=50)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.state import State
 
 
@@ -16,3 +16,6 @@ def remediation_lines(state: State, user: str | None) -> Iterator[Line]:
     }
     if text := joined((f"{count} {word}" for word, count in counts.items() if count), ", "):
         yield Line("remediation", "Remediation", text)
+
+
+SLOTS = [Slot("remediation", remediation_lines, place=200, priority=35)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.events import Routines, Scheduler
-from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.jobs import JobRecord
 
@@ -37,3 +37,9 @@ def routines_lines(state: State, user: str | None) -> Iterator[Line]:
     if each := state.routines or _own_routines(state):
         executing = f", {each.executing} executing" if each.executing else ""
         yield Line("routines", "Routines", f"{each.enabled}/{each.total} enabled{executing}")
+
+
+SLOTS = [
+    Slot("scheduler", scheduler_lines, place=140, priority=21),
+    Slot("routines", routines_lines, place=150, priority=20),
+]

@@ -37,7 +37,7 @@ def slot_of(section: Section[Any]) -> Slot:
             reports = () if "reports" in stuck else reports_of(value)
             yield Line(section.key, label, text, gist=without_ages(text), reports=reports)
 
-    return Slot(section.key, min(section.priority, ESSENTIAL - 2), render)
+    return Slot(section.key, render, priority=min(section.priority, ESSENTIAL - 2))
 
 
 def without_ages(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.events import SystemLoad
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, joined
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, joined
 from ambient_awareness.renderers.marks import fullness
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
@@ -62,3 +62,6 @@ def _load(load: SystemLoad) -> str:
     if "/" in load.disks:
         return f"{text} Disk:{math.ceil(load.disks['/'])}% ({clean(mount, 30)} {fullest}%)"
     return f"{text} Disk:{fullest}% ({clean(mount, 30)})"
+
+
+SLOTS = [Slot("system", system_lines, place=20, priority=ESSENTIAL + 1, varies="for_owners")]

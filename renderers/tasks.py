@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ambient_awareness.events import Task
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, untracked
+from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 
@@ -44,3 +44,6 @@ def _changed_since(task: Task, state: State) -> str:
         count += sum(at < entry[0] <= state.now + 1 for entry in entries.values())
         count += sum(when > at and name not in entries for name, when in workspace.noticed.items())
     return f", {count} file{'s' * (count > 1)} changed since" if count else ""
+
+
+SLOTS = [Slot("tasks", tasks_lines, place=90, priority=80, varies="for_owners")]

@@ -32,7 +32,7 @@ def stop_time(at: datetime | str | float, start: float, zone: str) -> float:
         if (seconds := parse_duration(text)) is not None:
             return start + seconds
         if re.fullmatch(r"\d\d?:\d\d(:\d\d(\.\d+)?)?", text):
-            clock = time.fromisoformat("0" * (text[1] == ":") + text)
+            clock = time.fromisoformat(f"0{text}" if text[1] == ":" else text)
             moment = datetime.combine(began.date(), clock, began.tzinfo)
             # The minute in which the file starts is today's, and not tomorrow's.
             if moment < began.replace(second=0, microsecond=0):

@@ -92,7 +92,7 @@ class ModelJobs:
     def _keep(self, job: Job, user: str, owner: int, read: int, answer: object) -> None:
         (kind, label, _), fresh = TASKS[job.name], []
         lines = _lines(answer)
-        results = lines[:5] if kind == "fact" else [" ".join(lines)] * bool(lines)
+        results = [" ".join(lines)] if lines and kind != "fact" else lines[:5]
         with self._database.open() as queries:
             if queries.owner(user) != owner or user in self._database.erasing:
                 return

@@ -11,7 +11,8 @@ from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.sections import SectionStuck
-from ambient_awareness.state.section import FAILED, Section
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.subjects.sections import FAILED
 
 T = TypeVar("T")
 

@@ -71,6 +71,11 @@ class Loop:
         self._stop_clock = wiring.clock.drive(self._timers, wiring.faults)
 
     def add_source(self, source: Source) -> None:
+        """In place of any with its name."""
+        for actor in self._sources:
+            if actor.source.name == source.name:
+                actor.stop()
+        self._sources = [actor for actor in self._sources if not actor.stopped]
         source.resume(self._wiring.reader.page.state)
         source.state = lambda: self._wiring.reader.page.state
         actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from ambient_awareness.actors.runtime.http import Exchange
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.config_tables import Backend
 from ambient_awareness.events import BackendHealth
 
@@ -62,3 +63,8 @@ class BackendsSource(Source):
     def interrupt(self) -> None:
         for exchange in self._exchanges.values():
             exchange.abort()
+
+
+def sources(around: Surroundings) -> list[Source]:
+    every, backends = around.config.tick_seconds, around.config.backends
+    return [BackendsSource("backends", every, backends)] if backends else []

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.watching import Watcher
-from ambient_awareness.config import Config
+from ambient_awareness.config import SOURCES, Config
 from ambient_awareness.events.masking import safe_name
 
 Workspaces = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
@@ -36,34 +38,31 @@ def label_workspaces(given: Workspaces) -> dict[Path, str]:
     return {folder: safe_name(label(folder)[-100:]) for folder in folders}
 
 
+class Watched(NamedTuple):
+    """`suffix` follows the name of each of its sources. They share its `watcher`."""
+
+    path: Path
+    suffix: str
+    watcher: Watcher | None
+
+
+class Surroundings(NamedTuple):
+    """What a subject's `sources` function is given. `own` are the store and the recording."""
+
+    config: Config
+    workspaces: Sequence[Watched]
+    own: Sequence[Path]
+
+
 def builtin_sources(
     config: Config, workspaces: Mapping[Path, str], own: Sequence[Path] = ()
 ) -> Iterator[Source]:
-    every = config.tick_seconds
-    if "system" in config.sources:
-        from ambient_awareness.actors.sources.system import SystemSource
-
-        yield SystemSource("system", every)
-    if "gpu" in config.sources:
-        from ambient_awareness.actors.sources.gpu import GpuSource
-
-        yield GpuSource("gpu", every, holders="processes" in config.sources)
-    if "processes" in config.sources:
-        from ambient_awareness.actors.sources.processes import ProcessesSource
-
-        yield ProcessesSource("processes", every, config.processes)
-    if "backends" in config.sources and config.backends:
-        from ambient_awareness.actors.sources.backends import BackendsSource
-
-        yield BackendsSource("backends", every, config.backends)
-    for path, label in workspaces.items():
-        suffix = f"[{label}]" if label else ""
-        watcher = Watcher(path, own) if config.watch_files else None
-        if "git" in config.sources:
-            from ambient_awareness.actors.sources.git import GitSource
-
-            yield GitSource(f"git{suffix}", every, path, config.max_entries, watcher)
-        if "files" in config.sources:
-            from ambient_awareness.actors.sources.files import FilesSource
-
-            yield FilesSource(f"files{suffix}", every, path, config.max_entries, watcher, own)
+    """Those of each subject that is turned on, from the module of its name in this folder."""
+    watched = [
+        Watched(path, label and f"[{label}]", Watcher(path, own) if config.watch_files else None)
+        for path, label in workspaces.items()
+    ]
+    for subject in SOURCES:
+        if subject in config.sources:
+            module = import_module(f"{__package__}.{subject}")
+            yield from module.sources(Surroundings(config, watched, own))

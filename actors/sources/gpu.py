@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.process_table import read_process
 from ambient_awareness.events import GpuLoad
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
@@ -126,3 +127,8 @@ def _ask(query: Callable[..., Any], *arguments: object) -> Any:
 
 def _gib(size: int) -> float | None:
     return None if size == _NOT_AVAILABLE else round(size / _GIB, 2)
+
+
+def sources(around: Surroundings) -> list[Source]:
+    config = around.config
+    return [GpuSource("gpu", config.tick_seconds, holders="processes" in config.sources)]

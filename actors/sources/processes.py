@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.process_table import Process, all_processes, read_process
 from ambient_awareness.config_tables import Watch
 from ambient_awareness.events import Event, ProcessHealth, ProcessLoad
@@ -150,3 +151,7 @@ def _in_pid_file(path: str, known: Process | None) -> Process | None:
         return process
     # A process that began after the file was written has only inherited the number.
     return process if process.started_at() <= written + _CLOCK_SLACK else None
+
+
+def sources(around: Surroundings) -> list[Source]:
+    return [ProcessesSource("processes", around.config.tick_seconds, around.config.processes)]

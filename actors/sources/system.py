@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.cgroup import Cgroups
 from ambient_awareness.actors.sources.cpu import CpuMeter
 from ambient_awareness.actors.sources.disks import read_disks
@@ -55,3 +56,7 @@ class SystemSource(Source):
 def _percent(value: float) -> float:
     # Counters are read one after another, and a quota allows bursts, so a share can overshoot.
     return round(min(100.0, max(0.0, value)), 1)
+
+
+def sources(around: Surroundings) -> list[Source]:
+    return [SystemSource("system", around.config.tick_seconds)]

@@ -227,7 +227,7 @@ def _slot(
     reports: Mapping[str, Any], section: str, label: str, text: str, gist: str, priority: int
 ) -> Slot:
     line = Line(section, label, text, gist=gist, reports=reports.get(section, ()))
-    return Slot(section, priority, lambda state, user: [line])
+    return Slot(section, lambda state, user: [line], priority=priority)
 
 
 def _restart_all() -> None:

@@ -88,7 +88,7 @@ def _trouble(host: HostSummary) -> str:
     level = getattr(host, metric) if metric in ("cpu", "ram") else None
     text = first.text[:40] if level is None else f"{metric.upper()} {level:.0f}%"
     others = len(host.problems) - 1 + host.unlisted
-    return f"{host.host[:30]} {text}" + f" +{others}" * bool(others)
+    return f"{host.host[:30]} {text}" + (f" +{others}" if others else "")
 
 
 def _line(fleet: Fleet, now: float) -> str | None:
@@ -105,7 +105,8 @@ def _line(fleet: Fleet, now: float) -> str | None:
         "in trouble": len(fleet.troubled) - len(troubled),
         "silent": len(fleet.silent) - len(silent),
     }
-    parts += [f"{fleet.unheard} not heard lately"] * bool(fleet.unheard)
+    if fleet.unheard:
+        parts.append(f"{fleet.unheard} not heard lately")
     return ", ".join([*parts, *(f"{count} more {what}" for what, count in rest.items() if count)])
 
 

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events.base import InvalidEvent
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
@@ -13,15 +13,16 @@ from ambient_awareness.server.messages import Json, parse_json, with_body
 
 
 def emit_routes(aware: Awareness) -> list[Route]:
+    inside = backstage(aware)
     # The loop's own entry notes where a heartbeat came from. This one has no side effects.
-    trial = Entry(aware._entry.kinds.values())
+    trial = Entry(inside.kinds.values())
 
     def emit(request: Request, body: bytes) -> Response:
         given = parse_json(body)
         events, ignored = given if isinstance(given, list) else [given], 0
         for index, event in enumerate(events):
             try:
-                trial.admit(event, aware._now())
+                trial.admit(event, inside.now())
             except UnknownKind:
                 ignored += 1
             except InvalidEvent as error:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness import __version__
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import Event
 from ambient_awareness.events.entry import LIBRARY_ONLY
 from ambient_awareness.server.alertmanager import AlertmanagerWebhook
@@ -105,6 +105,8 @@ def _paths() -> dict[str, Any]:
 
 
 def openapi_routes(aware: Awareness) -> list[Route]:
+    inside = backstage(aware)
+
     @cache
     def document() -> dict[str, Any]:
         return {
@@ -114,7 +116,7 @@ def openapi_routes(aware: Awareness) -> list[Route]:
             "paths": _paths(),
             "components": {
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-                "schemas": _schemas(aware._entry.kinds),
+                "schemas": _schemas(inside.kinds),
             },
         }
 

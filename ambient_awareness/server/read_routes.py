@@ -4,11 +4,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.server.messages import Json, user_of
 
 
 def read_routes(aware: Awareness) -> list[Route]:
+    inside = backstage(aware)
+
     def briefing(request: Request) -> Response:
         return Json(aware.briefing(user_of(request)).data)
 
@@ -19,7 +21,7 @@ def read_routes(aware: Awareness) -> list[Route]:
         return Json(aware.status())
 
     async def health(request: Request) -> Response:
-        running = aware._loop is not None
+        running = inside.is_running()
         return Json({"ok": running}, 200 if running else 503)
 
     return [

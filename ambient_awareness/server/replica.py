@@ -16,7 +16,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.backstage import Backstage
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
 from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.page import Page
@@ -43,16 +44,17 @@ class _Published:
 
 
 def replica_routes(aware: Awareness) -> list[Route]:
+    inside = backstage(aware)
     # News is numbered within one epoch. A drain from another would take news that nobody read.
     epoch = os.urandom(8).hex()
     taken: OrderedDict[str, int] = OrderedDict()
 
     published = _Published()
-    aware._wiring.bus.folded.connect(published.hear, weak=False)
+    inside.folded.connect(published.hear, weak=False)
 
     async def follow(request: Request) -> Response:
         return StreamingResponse(
-            _messages(aware, epoch, published), media_type="application/x-ndjson"
+            _messages(inside, epoch, published), media_type="application/x-ndjson"
         )
 
     async def take(request: Request) -> Response:
@@ -91,7 +93,7 @@ def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
     return refused
 
 
-async def _messages(aware: Awareness, epoch: str, published: _Published) -> AsyncIterator[bytes]:
+async def _messages(inside: Backstage, epoch: str, published: _Published) -> AsyncIterator[bytes]:
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
     waiting: deque[Event] = deque(maxlen=_MAX_EVENTS)
 
@@ -109,11 +111,11 @@ async def _messages(aware: Awareness, epoch: str, published: _Published) -> Asyn
         # In this order, each of the three is at least as new as the one before.
         reached = version
         events = list(writable([waiting.popleft() for _ in range(len(waiting))]))
-        page = aware._reader.page
+        page = inside.page()
         fields = {
             "epoch": epoch,
             "version": reached,
-            "sections": aware._section_names,
+            "sections": inside.sections,
             "events": events,
         }
         return page, orjson.dumps(fields | _changes(sent, page)) + b"\n"

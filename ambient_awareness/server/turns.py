@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.masking import MAX_TEXT
@@ -61,7 +61,8 @@ class OpenTurns:
 
 
 def turn_routes(aware: Awareness) -> list[Route]:
-    turns = OpenTurns(aware._now)
+    inside = backstage(aware)
+    turns = OpenTurns(inside.now)
     aware.subscribe(UserErased, turns.forget)
 
     def begin(request: Request, body: bytes) -> Response:
@@ -72,7 +73,7 @@ def turn_routes(aware: Awareness) -> list[Route]:
                 text, user=user, since=given.since, sections=given.sections, human=given.human
             )
         except ValueError:
-            known = ", ".join(aware._section_names)
+            known = ", ".join(inside.sections)
             raise HTTPException(422, f"field 'sections' must be among: {known}") from None
         read = {"context": turn.context, "mark": turn.mark}
         return Json({"id": turns.add(turn, user)} | read, 201)

@@ -7,96 +7,20 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import handlers_in
-from ambient_awareness.state.model import State
+from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects import (
-    affect,
-    agents,
     alerts,
-    backends,
-    baseline,
-    clock,
-    commitments,
-    crashes,
-    files,
-    forecasts,
-    git,
-    goals,
-    gpu,
-    inner,
-    insights,
-    interrupts,
     jobs,
-    location,
-    memory,
     news,
-    pain,
-    presence,
-    problems,
-    processes,
-    remedies,
-    restarts,
-    rules,
-    scheduler,
-    sections,
-    settings,
-    silences,
-    sources,
-    system,
-    tasks,
-    turns,
-    users,
-    workspaces,
 )
 
 OnFault = Callable[[Event, Exception], object]
 
-# The order of the fold. `clock` notes a tick's gap, so it comes before all that judge a silence.
-_ORDER = (
-    clock,
-    settings,
-    sources,
-    workspaces,
-    system,
-    gpu,
-    processes,
-    files,
-    git,
-    backends,
-    affect,
-    inner,
-    scheduler,
-    memory,
-    alerts,
-    pain,
-    insights,
-    interrupts,
-    baseline,
-    crashes,
-    forecasts,
-    silences,
-    jobs,
-    presence,
-    commitments,
-    location,
-    problems,
-    remedies,
-    restarts,
-    rules,
-    goals,
-    tasks,
-    agents,
-    news,
-    users,
-    turns,
-    sections,
-)
-
 
 @lru_cache(maxsize=512)
 def handlers_for(event_class: type) -> tuple[Callable[[State, Any, float], State], ...]:
-    return tuple(each for module in _ORDER for each in handlers_in(module.__name__, event_class))
+    return tuple(each for subject in SUBJECTS for each in subject.handlers_for(event_class))
 
 
 def fold(
@@ -123,8 +47,11 @@ def fold(
     elif at > state.now:
         state = evolve(state, now=at)
     event_class: type = type(event)
+    handlers = handlers_for(event_class)
+    for section in extensions:
+        handlers += section._subject.handlers_for(event_class)
     before = state
-    for handler in handlers_for(event_class):
+    for handler in handlers:
         try:
             state = handler(state, event, at)
         except Exception as error:
@@ -134,8 +61,6 @@ def fold(
             state = news.tell_of_fault(state, at)
     if state.alerts is not before.alerts or (state.fixes and state is not before):
         state = alerts.after_fold(before, state, event)
-    for each in extensions:
-        state = each.apply(state, event, at)
     return state
 
 

@@ -1,42 +1,18 @@
-"""How a subject's module tells the fold what to do with its events."""
+"""Keeping the state's mappings bounded."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from ambient_awareness.events import Event
 from ambient_awareness.events.frozen import evolve
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
-    Handler = Callable[[State, Any, float], State]
-
-H = TypeVar("H", bound="Handler")
 V = TypeVar("V")
 
 MAX_SUBJECTS = 256
-
-_HANDLERS: list[tuple[type[Event], Handler]] = []
-
-
-def folds(event_class: type[Event]) -> Callable[[H], H]:
-    """Register `handler(state, event, at) -> state`. Several may fold one class."""
-
-    def register(handler: H) -> H:
-        _HANDLERS.append((event_class, handler))
-        return handler
-
-    return register
-
-
-def handlers_in(module: str, event_class: type) -> list[Handler]:
-    return [
-        handler
-        for folded, handler in _HANDLERS
-        if handler.__module__ == module and issubclass(event_class, folded)
-    ]
 
 
 def keep(

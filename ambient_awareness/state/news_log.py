@@ -32,7 +32,7 @@ class Item(NamedTuple):
     @property
     def wording(self) -> str:
         text = f"{self.times} {self.plural}" if self.plural and self.times > 1 else self.text
-        more = ", …" * (self.times > len(self.names[:3]))
+        more = ", …" if self.times > len(self.names[:3]) else ""
         return f"{text}: {', '.join(self.names[:3])}{more}" if self.names else text
 
 

@@ -9,7 +9,7 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
-from ambient_awareness.state.subjects.restarts import SAMPLES
+from ambient_awareness.state.subjects.restarts import samples_in
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -62,7 +62,7 @@ def restore(
             state = clear_problem(
                 state, f"backend:{name}", now, f"backend {name} is no longer checked"
             )
-    for field in SAMPLES:
+    for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
             value = FrozenDict({key: evolve(each, source=RESTORED) for key, each in value.items()})

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import builtin_kinds
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.sections import NO_RECORD
+from ambient_awareness.state.subject import Subject
+from ambient_awareness.state.subjects.sections import subject_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
 V = TypeVar("V")
-
-FAILED = object()  # What a guarded `fold` returns in place of raising.
 
 
 @dataclass(frozen=True)
@@ -68,15 +64,11 @@ class Section(Generic[V]):
         return value
 
     def apply(self, state: State, event: Event, at: float) -> State:
-        if not isinstance(event, self.events):  # type: ignore[arg-type]
-            return state
-        before, stuck = self.value(state), state.sections.get(self.key, NO_RECORD).stuck
-        after: Any = FAILED if "fold" in stuck else self.fold(before, event)
-        if after is FAILED:
-            return evolve(state, unsure=state.unsure.put(self.key, at))
-        if after is not before or self.key in state.unsure:
-            custom, unsure = state.custom.put(self.key, after), state.unsure.without(self.key)
-            state = evolve(state, custom=custom, unsure=unsure)
-        if self.news and "news" not in stuck and (text := self.news(before, event)):
-            state = tell(state, self.key, safe_text(str(text)), at, user=owner_of(event))
+        """This section's part of the fold."""
+        for handler in self._subject.handlers_for(type(event)):
+            state = handler(state, event, at)
         return state
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return subject_of(self)

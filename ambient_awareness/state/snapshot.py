@@ -4,10 +4,9 @@ A field that a snapshot lacks takes its default and an unknown one is ignored. S
 add fields with defaults; any other change to `State` needs a step in `upcast.py`.
 """
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any, get_args, get_origin
+from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +17,7 @@ from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.values import dump_value, load_value
 
-TYPES: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(State)}
+TYPES: dict[str, Any] = get_type_hints(State)
 MAPPINGS = frozenset(name for name, kind in TYPES.items() if get_origin(kind) is FrozenDict)
 
 GONE = object()

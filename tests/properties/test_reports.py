@@ -2,8 +2,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness import events
-from ambient_awareness.events import reports
-from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import fold
 from ambient_awareness.testing import event_sequences
@@ -11,7 +9,9 @@ from tests.properties.playing import briefings, histories, play, reader_of
 
 PRESENCE = (events.Heartbeat, events.Device, events.LocalTime)
 REPORTS = [
-    *(each for each in builtin_kinds().values() if each.__module__ == reports.__name__),
+    *(events.Affect, events.AgentActivity, events.BackendHealth, events.Baseline, events.Goal),
+    *(events.GpuLoad, events.InnerLife, events.Memory, events.Orchestrator, events.Routines),
+    *(events.Scheduler, events.ServiceHealth, events.SystemLoad, events.Task),
     *PRESENCE,
 ]
 # Not the host's reports, but each of these also says how something is now.

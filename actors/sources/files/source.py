@@ -8,6 +8,7 @@ from os.path import join, lexists, realpath
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.files.contents import entries_of
 from ambient_awareness.actors.sources.files.listing import Listing, Walker
 from ambient_awareness.actors.sources.watching import Pacer, Subscription, Watcher
@@ -149,3 +150,11 @@ class FilesSource(Source):
 
 def _texts(paths: Iterable[bytes]) -> tuple[str, ...]:
     return tuple(map(readable, paths))
+
+
+def sources(around: Surroundings) -> list[Source]:
+    every, most = around.config.tick_seconds, around.config.max_entries
+    return [
+        FilesSource(f"files{each.suffix}", every, each.path, most, each.watcher, around.own)
+        for each in around.workspaces
+    ]

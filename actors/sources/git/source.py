@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
 from ambient_awareness.actors.sources.git.reporting import Reporter
@@ -72,3 +73,11 @@ class GitSource(Source):
                 self._repository.expect_updates()
         self._behind = False
         return self._reporter.report(status, layout.root)
+
+
+def sources(around: Surroundings) -> list[Source]:
+    every, most = around.config.tick_seconds, around.config.max_entries
+    return [
+        GitSource(f"git{each.suffix}", every, each.path, most, each.watcher)
+        for each in around.workspaces
+    ]

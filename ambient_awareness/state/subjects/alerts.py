@@ -19,7 +19,7 @@ from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.problems import (
@@ -41,6 +41,14 @@ ADVICE_HOLDS = 4 * HOUR
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
+
+
+SUBJECT = Subject("alerts")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    alerts_raised: int = 0
+    investigation_starts: tuple[float, ...] = ()
 
 
 def needs_deciding(before: State, after: State) -> bool:
@@ -174,7 +182,7 @@ def time_out(key: str, alert: int, deadline: float) -> Event:
     )
 
 
-@folds(events.AlertRaised)
+@SUBJECT.folds(events.AlertRaised)
 def _raised(state: State, event: events.AlertRaised, at: float) -> State:
     old = state.alerts.get(event.key)
     if old is None:
@@ -195,7 +203,7 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
     return state if old.due else tell_of(state, alert, f"alert again: {alert.text}", at)
 
 
-@folds(events.InvestigationStarted)
+@SUBJECT.folds(events.InvestigationStarted)
 def _started(state: State, event: events.InvestigationStarted, at: float) -> State:
     if (alert := state.alerts.get(event.key)) is None:
         return state
@@ -204,7 +212,7 @@ def _started(state: State, event: events.InvestigationStarted, at: float) -> Sta
     return put_alert(state, alert, investigator=event.investigator, deadline=at + event.timeout)
 
 
-@folds(events.InvestigationFinished)
+@SUBJECT.folds(events.InvestigationFinished)
 def _finished(state: State, event: events.InvestigationFinished, at: float) -> State:
     alert = state.alerts.get(event.key)
     if alert is None or event.alert not in (None, alert.id) or alert.recommendation:
@@ -229,7 +237,7 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
     )
 
 
-@folds(events.Configured)
+@SUBJECT.folds(events.Configured)
 def _take_up_again(state: State, event: events.Configured, at: float) -> State:
     """An investigation that a stop cut short is owed another, once the loop runs again."""
     for alert in state.alerts.values():
@@ -238,14 +246,14 @@ def _take_up_again(state: State, event: events.Configured, at: float) -> State:
     return state
 
 
-@folds(events.AlertResolved)
+@SUBJECT.folds(events.AlertResolved)
 def _resolved(state: State, event: events.AlertResolved, at: float) -> State:
     if event.reason == "cleared" or event.key not in state.alerts:
         return evolve(state, alerts=state.alerts.without(event.key))
     return put_alert(state, state.alerts[event.key], resolved_at=at)
 
 
-@folds(events.AlertEscalated)
+@SUBJECT.folds(events.AlertEscalated)
 def _escalated(state: State, event: events.AlertEscalated, at: float) -> State:
     if (alert := state.alerts.get(event.key)) is None:
         return state

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from ambient_awareness import events
 from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.usual import Usual
 
@@ -53,6 +53,15 @@ class Learned:
     anomalies: tuple[float, ...] = ()  # When each episode of about the last day began.
 
 
+SUBJECT = Subject("baseline", samples=["baseline"], listed=["baseline"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    baseline: Baseline | None = None  # The host's report.
+    learned: Learned | None = None  # The machine's own baseline.
+    learning: Step | None = None
+
+
 def own_baseline(state: State) -> Baseline | None:
     """The model's report on itself, once it has a prediction error to show."""
     learned = state.learned
@@ -72,7 +81,7 @@ def _of_last_day(times: tuple[float, ...], now: float) -> tuple[float, ...]:
     return tuple(at for at in times if 0 <= now - at < DAY)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _sample(state: State, event: Tick, at: float) -> State:
     load, step = state.load, state.learning
     if load is None or load.at is None or (step and step.at == load.at) or load.source == RESTORED:
@@ -115,6 +124,6 @@ def _judged(measure: Measure, surprise: float) -> Measure:
     return Measure(measure.usual, measure.anomalous != (run == RUN), run % RUN)
 
 
-@folds(events.Baseline)
-def _baseline(state: State, event: events.Baseline, at: float) -> State:
+@SUBJECT.folds(Baseline)
+def _baseline(state: State, event: Baseline, at: float) -> State:
     return evolve(state, baseline=event)

@@ -6,13 +6,23 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Tick
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(Tick)
+SUBJECT = Subject("clock")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    now: float = 0.0
+    observed_at: float | None = None
+    ticks: int = 0
+    resumed_at: float = 0.0  # The end of the last gap, from which silences count.
+
+
+@SUBJECT.folds(Tick)
 def _tick(state: State, event: Tick, at: float) -> State:
     if event.gap is not None:
         # The clock may have been stepped back, and nothing was observed in the future.

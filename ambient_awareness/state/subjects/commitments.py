@@ -5,14 +5,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Commitment, Tick
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep, owned
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep, owned
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(Commitment)
+SUBJECT = Subject("commitments", private=["commitments"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    commitments: FrozenDict[str, Commitment] = EMPTY
+
+
+@SUBJECT.folds(Commitment)
 def _commitment(state: State, event: Commitment, at: float) -> State:
     """The same title on the same day is a change of plan, and on another day another one."""
     return keep(
@@ -23,7 +31,7 @@ def _commitment(state: State, event: Commitment, at: float) -> State:
     )
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _forget_past_commitments(state: State, event: Tick, at: float) -> State:
     past = [key for key, each in state.commitments.items() if each.starts_at <= at]
     return evolve(state, commitments=state.commitments.without(*past)) if past else state

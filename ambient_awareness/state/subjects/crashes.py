@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Tick
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 
 if TYPE_CHECKING:
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
 
 WINDOW = 600
 CRASHES = 3
+
+
+SUBJECT = Subject("crashes")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    crashes: FrozenDict[str, tuple[float, ...]] = EMPTY
 
 
 def note_crash(state: State, key: str, what: str, at: float) -> State:
@@ -29,7 +37,7 @@ def note_crash(state: State, key: str, what: str, at: float) -> State:
     )
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _settle(state: State, event: Tick, at: float) -> State:
     for key, times in state.crashes.items():
         if at - max(times, default=0) >= WINDOW:

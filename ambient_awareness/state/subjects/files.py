@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.news_log import LOW
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at
@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 MAX_NOTICED = 1000
 MAX_CLAIMS = 1000
 MAX_NAMED = 30
+
+
+SUBJECT = Subject("files", polled=True)
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    """None of its own: the listing is part of each `Workspace`."""
 
 
 def same_content(one: FileEntry, other: FileEntry) -> bool:
@@ -35,7 +42,7 @@ def head_subject(path: str) -> str:
     return f"branch {path}"
 
 
-@folds(FilesStatus)
+@SUBJECT.folds(FilesStatus)
 def _files(state: State, event: FilesStatus, at: float) -> State:
     path, most = event.workspace, state.settings.max_entries
     old = workspace_at(state, path).files
@@ -158,7 +165,7 @@ def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: 
     return evolve(state, news=tuple(news))
 
 
-@folds(FilesTouched)
+@SUBJECT.folds(FilesTouched)
 def _touched(state: State, event: FilesTouched, at: float) -> State:
     """Changes that were seen already are taken back, and those yet to be seen are claimed."""
     for path, workspace in state.workspaces.items():
@@ -177,7 +184,7 @@ def _touched(state: State, event: FilesTouched, at: float) -> State:
     return state
 
 
-@folds(SourcePolled)
+@SUBJECT.folds(SourcePolled)
 def _release_seen_claims(state: State, event: SourcePolled, at: float) -> State:
     """A pass that began after the turn ended has seen its edits. Later ones are someone else's."""
     for path, workspace in state.workspaces.items():
@@ -189,7 +196,7 @@ def _release_seen_claims(state: State, event: SourcePolled, at: float) -> State:
     return state
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _release_old_claims(state: State, event: Tick, at: float) -> State:
     for path, workspace in state.workspaces.items():
         if old := [name for name, (when, _) in workspace.claims.items() if at - when >= HOUR]:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, report_problem
 from ambient_awareness.state.trends import (
@@ -49,6 +50,14 @@ class Trend:
     peak: Point | None = None  # Where a forecast rise last turned back.
 
 
+SUBJECT = Subject("forecasts")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    trends: FrozenDict[str, Trend] = EMPTY
+    trends_read: tuple[float | None, ...] = ()  # The times of the samples that they last took in.
+
+
 def _levels(state: State) -> Iterator[tuple[str, str, Point]]:
     """Each resource's key, its name, and how full it is in percent."""
     if (load := state.load) and load.source != RESTORED:
@@ -62,7 +71,7 @@ def _levels(state: State) -> Iterator[tuple[str, str, Point]]:
             yield f"forecast:vram:{gpu.index}", f"GPU {gpu.index} VRAM", point
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _follow(state: State, event: Tick, at: float) -> State:
     if not (state.load or state.gpus):
         return state

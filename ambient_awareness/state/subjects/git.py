@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import PATH_LISTS, Checkout, GitStatus, Paths
-from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.news_log import HIGH
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.files import head_subject, note_changes
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at
@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 MAX_COMMITS = 50
 
 
-@folds(GitStatus)
+SUBJECT = Subject("git", polled=True)
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    """None of its own: the status is part of each `Workspace`."""
+
+
+@SUBJECT.folds(GitStatus)
 def _git(state: State, event: GitStatus, at: float) -> State:
     path, before = event.workspace, workspace_at(state, event.workspace).git
     old, new = before and before.checkout, event.checkout

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Goal
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep, owned
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep, owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
 
 
 ENDED = ("done", "dropped")
+
+
+SUBJECT = Subject("goals", listed=["goals"], private=["goals"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    goals: FrozenDict[str, Goal] = EMPTY
 
 
 def percent_done(progress: float) -> str:
@@ -32,7 +40,7 @@ def _goal_news(goal: Goal) -> str:
     return text if goal.status == "on_track" else f"{text}, {status}"
 
 
-@folds(Goal)
+@SUBJECT.folds(Goal)
 def _goal(state: State, event: Goal, at: float) -> State:
     key = owned(event.name, event.user)
     before, text = state.goals.get(key), _goal_news(event)

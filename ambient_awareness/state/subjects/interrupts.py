@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Interrupt, InterruptCleared
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import MAX_SUBJECTS, folds, owned
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
 from ambient_awareness.state.news_log import HIGH, IMPORTANCE, Cursor
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.users import NOBODY
@@ -21,6 +22,17 @@ if TYPE_CHECKING:
 class Interruption:
     number: int
     event: Interrupt
+
+    @property
+    def user(self) -> str | None:
+        return self.event.user
+
+
+SUBJECT = Subject("interrupts", private=["interrupts"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    interrupts: FrozenDict[str, Interruption] = EMPTY
 
 
 def interrupt(state: State, event: Interrupt) -> State:
@@ -54,12 +66,12 @@ def interrupt(state: State, event: Interrupt) -> State:
     )
 
 
-@folds(Interrupt)
+@SUBJECT.folds(Interrupt)
 def _interrupt(state: State, event: Interrupt, at: float) -> State:
     return interrupt(state, event)
 
 
-@folds(InterruptCleared)
+@SUBJECT.folds(InterruptCleared)
 def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> State:
     keys = [
         key

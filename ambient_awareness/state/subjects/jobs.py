@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, JobFinished, JobStarted, Tick, UserMessage
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.origin import OWN_WORK
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.alerts import STOPPED
 
 if TYPE_CHECKING:
@@ -36,6 +36,15 @@ class JobRecord:
     runs: int = 0
 
 
+SUBJECT = Subject("jobs")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    jobs: FrozenDict[str, JobRecord] = EMPTY
+    quiet_since: float | None = None
+    messages: int = 0  # From all users.
+
+
 def decide(state: State, now: float) -> list[Event]:
     return [
         JobStarted(name=name, at=now, source=LIBRARY) for name, job in state.jobs.items() if job.due
@@ -46,7 +55,7 @@ def _put(state: State, name: str, **changes: object) -> State:
     return evolve(state, jobs=state.jobs.replace(name, evolve(state.jobs[name], **changes)))
 
 
-@folds(Configured)
+@SUBJECT.folds(Configured)
 def _configured(state: State, event: Configured, at: float) -> State:
     # A job that is registered only after the start must still find that it has run already.
     jobs = {
@@ -60,14 +69,14 @@ def _configured(state: State, event: Configured, at: float) -> State:
     return evolve(state, jobs=FrozenDict(jobs), quiet_since=quiet_since)
 
 
-@folds(UserMessage)
+@SUBJECT.folds(UserMessage)
 def _activity(state: State, event: UserMessage, at: float) -> State:
     if event.source and event.source.startswith(OWN_WORK):
         return state
     return evolve(state, quiet_since=max(at, state.quiet_since or 0), messages=state.messages + 1)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _check(state: State, event: Tick, at: float) -> State:
     if event.gap is not None and (state.quiet_since or 0) > at:  # The clock was stepped back.
         state = evolve(state, quiet_since=at)
@@ -79,7 +88,7 @@ def _check(state: State, event: Tick, at: float) -> State:
     return state
 
 
-@folds(JobStarted)
+@SUBJECT.folds(JobStarted)
 def _started(state: State, event: JobStarted, at: float) -> State:
     if (job := state.jobs.get(event.name)) is None:
         return state
@@ -88,7 +97,7 @@ def _started(state: State, event: JobStarted, at: float) -> State:
     )
 
 
-@folds(JobFinished)
+@SUBJECT.folds(JobFinished)
 def _finished(state: State, event: JobFinished, at: float) -> State:
     if (job := state.jobs.get(event.name)) is None:
         return state

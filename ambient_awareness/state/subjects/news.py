@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import EventsDropped, Note
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.news_log import (
     HIGH,
     IMPORTANCE,
@@ -19,6 +18,7 @@ from ambient_awareness.state.news_log import (
     compact,
     merge,
 )
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.users import NOBODY, update_user
 
 if TYPE_CHECKING:
@@ -28,6 +28,14 @@ if TYPE_CHECKING:
 MAX_SHARED = 512
 MAX_PRIVATE = 128
 MAX_TEXT = 400
+
+
+SUBJECT = Subject("news")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    news: Feed = ()
+    news_number: int = 0
 
 
 def tell(
@@ -90,7 +98,7 @@ def tell_of_fault(state: State, at: float) -> State:
     return tell(state, "system", text, at, subject="faults", importance=HIGH, plural=plural)
 
 
-@folds(Note)
+@SUBJECT.folds(Note)
 def _note(state: State, event: Note, at: float) -> State:
     importance = IMPORTANCE[event.priority]
     return tell(
@@ -98,7 +106,7 @@ def _note(state: State, event: Note, at: float) -> State:
     )
 
 
-@folds(EventsDropped)
+@SUBJECT.folds(EventsDropped)
 def _dropped(state: State, event: EventsDropped, at: float) -> State:
     return tell(
         state,

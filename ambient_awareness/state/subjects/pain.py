@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:
@@ -29,7 +30,14 @@ class PainRecord:
     answered: bool = False  # A problem of the same key has cleared since.
 
 
-@folds(Pain)
+SUBJECT = Subject("pain", private=["pains"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    pains: FrozenDict[str, PainRecord] = EMPTY
+
+
+@SUBJECT.folds(Pain)
 def _pain(state: State, event: Pain, at: float) -> State:
     service, own = event.service, (event.source or "").startswith((LIBRARY, *RESPONDERS))
     user = state.alerts[service].user if service in state.alerts else None
@@ -40,7 +48,7 @@ def _pain(state: State, event: Pain, at: float) -> State:
     return tell(state, "system", text, at, subject=f"pain:{service}", plural=plural, user=user)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _heal(state: State, event: Tick, at: float) -> State:
     healed = [key for key, pain in state.pains.items() if at - pain.at >= PAIN_LASTS]
     return evolve(state, pains=state.pains.without(*healed)) if healed else state

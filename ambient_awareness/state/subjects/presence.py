@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Device, Heartbeat, LocalTime
 from ambient_awareness.events.fields import offset_of, zone_named
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.users import NOBODY, update_user
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
+
+
+SUBJECT = Subject("presence")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    """None of its own: all of this is part of each `User`."""
 
 
 def zone_of(state: State, user: str) -> str:
@@ -25,7 +32,7 @@ def _zone_from(state: State, user: str, local_time: str, at: float) -> str:
     return known if offset_of(datetime.fromtimestamp(at, zone_named(known))) == offset else offset
 
 
-@folds(Heartbeat)
+@SUBJECT.folds(Heartbeat)
 def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
     zone = event.timezone
     if zone is None and event.local_time:
@@ -36,12 +43,12 @@ def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
     return update_user(state, event.user, seen_at=at, **changes, **placed)
 
 
-@folds(Device)
+@SUBJECT.folds(Device)
 def _device(state: State, event: Device, at: float) -> State:
     return update_user(state, event.user, seen_at=at, device=event.device_class[:200])
 
 
-@folds(LocalTime)
+@SUBJECT.folds(LocalTime)
 def _local_time(state: State, event: LocalTime, at: float) -> State:
     zone = _zone_from(state, event.user, event.local_time, at)
     return update_user(state, event.user, seen_at=at, zone=zone)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Literal
 from ambient_awareness.events import Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, owned
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 
 if TYPE_CHECKING:
@@ -58,6 +59,13 @@ class Alert:
         if self.escalated:
             return "escalated"
         return "raised" if self.deadline is None else "investigating"
+
+
+SUBJECT = Subject("problems", private=["alerts"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    alerts: FrozenDict[str, Alert] = EMPTY
 
 
 def standing(state: State, user: str | None) -> Iterator[Alert]:
@@ -173,17 +181,17 @@ def clear_problem(state: State, key: str, at: float, news: str | None = None) ->
     return evolve(state, alerts=state.alerts.without(key))
 
 
-@folds(Problem)
+@SUBJECT.folds(Problem)
 def _problem(state: State, event: Problem, at: float) -> State:
     return report_problem(state, event.key, event.text.strip() or event.key, event.severity, at)
 
 
-@folds(ProblemCleared)
+@SUBJECT.folds(ProblemCleared)
 def _cleared(state: State, event: ProblemCleared, at: float) -> State:
     return clear_problem(state, event.key, at)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _expire(state: State, event: Tick, at: float) -> State:
     for alert in state.alerts.values():
         if alert.expires_at is not None and alert.expires_at <= at:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events.base import RESTORED
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.crashes import note_crash
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
@@ -16,12 +17,25 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(ProcessLoad)
+SUBJECT = Subject(
+    "processes",
+    samples=["processes", "process_load"],
+    listed=["processes", "process_load"],
+    polled=True,
+)
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    processes: FrozenDict[str, ProcessHealth] = EMPTY
+    process_load: ProcessLoad | None = None
+
+
+@SUBJECT.folds(ProcessLoad)
 def _load(state: State, event: ProcessLoad, at: float) -> State:
     return evolve(state, process_load=event if event.cpu or event.ram_gb else None)
 
 
-@folds(ProcessHealth)
+@SUBJECT.folds(ProcessHealth)
 def _health(state: State, event: ProcessHealth, at: float) -> State:
     key, title = f"process:{event.name}", f"process {event.name}"
     if event.status == "unwatched":

@@ -9,17 +9,18 @@ A fix that failed is tried again after its cool-down, until its attempts are use
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.remedies import Remedy
-from ambient_awareness.state.mappings import folds, owned
+from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.news_log import HIGH, LOW
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import (
@@ -53,6 +54,23 @@ class Fix:
     @property
     def is_under_way(self) -> bool:
         return self.stage in ("running", "settling")
+
+
+@dataclass(frozen=True)
+class Remediations:
+    auto: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    escalated: int = 0
+
+
+SUBJECT = Subject("remedies", private=["fixes"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    fixes: FrozenDict[str, Fix] = EMPTY
+    fixes_begun: int = 0
+    remediations: Remediations = field(default_factory=Remediations)
 
 
 def remedy_for(remedies: Iterable[Remedy], key: str) -> Remedy | None:
@@ -162,7 +180,7 @@ def _begin(
     )
 
 
-@folds(events.RemedyProposed)
+@SUBJECT.folds(events.RemedyProposed)
 def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
     state, fix = _begin(state, event)
     if fix is None:
@@ -175,7 +193,7 @@ def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
     return interrupt(_put(state, event.key, fix, stage="asked"), request)
 
 
-@folds(events.RemedyApproved)
+@SUBJECT.folds(events.RemedyApproved)
 def _approved(state: State, event: events.RemedyApproved, at: float) -> State:
     for key, fix in state.fixes.items():
         if (fix.id, fix.stage) == (event.id, "asked"):
@@ -199,7 +217,7 @@ def keep_in_step(state: State) -> State:
     return state
 
 
-@folds(events.RemedyStarted)
+@SUBJECT.folds(events.RemedyStarted)
 def _started(state: State, event: events.RemedyStarted, at: float) -> State:
     state, fix = _begin(state, event)
     if fix is None:
@@ -218,7 +236,7 @@ def _started(state: State, event: events.RemedyStarted, at: float) -> State:
     )
 
 
-@folds(events.RemedyFinished)
+@SUBJECT.folds(events.RemedyFinished)
 def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
     fix = state.fixes.get(event.key)
     if not fix or event.id not in (None, fix.id):
@@ -233,7 +251,7 @@ def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
     )
 
 
-@folds(events.Remediation)
+@SUBJECT.folds(events.Remediation)
 def _ended(state: State, event: events.Remediation, at: float) -> State:
     fix = state.fixes.get(event.key or "")
     return (
@@ -243,7 +261,7 @@ def _ended(state: State, event: events.Remediation, at: float) -> State:
     )
 
 
-@folds(events.Tick)
+@SUBJECT.folds(events.Tick)
 def _forget(state: State, event: events.Tick, at: float) -> State:
     old = [
         key
@@ -254,15 +272,7 @@ def _forget(state: State, event: events.Tick, at: float) -> State:
     return evolve(state, fixes=state.fixes.without(*old)) if old else state
 
 
-@dataclass(frozen=True)
-class Remediations:
-    auto: int = 0
-    succeeded: int = 0
-    failed: int = 0
-    escalated: int = 0
-
-
-@folds(events.Remediation)
+@SUBJECT.folds(events.Remediation)
 def _remediation(state: State, event: events.Remediation, at: float) -> State:
     done, name, key = state.remediations, event.name, f"remediation:{event.name}"
     counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}

@@ -8,32 +8,27 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject, subjects_of
 from ambient_awareness.state.subjects.problems import HOUR
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-# The fields that hold samples, and what to call each while it is out of date.
-SAMPLES = {"load": "system", "gpus": "gpu", "backends": "llm"} | {
-    name: name
-    for name in (
-        "orchestrator",
-        "services",
-        "processes",
-        "affect",
-        "inner",
-        "scheduler",
-        "routines",
-        "baseline",
-        "memory",
-    )
-}
-SAMPLES["process_load"] = "processes"
+SUBJECT = Subject("restarts")
 
 
-def _reports(state: State, field: str) -> list[Event]:
+class Fields(FieldsOf, subject=SUBJECT):
+    restored_at: float | None = None  # Set while samples from before a restart may remain.
+
+
+def samples_in(state: State) -> dict[str, str]:
+    """The fields that hold samples, and what to call each while it is out of date."""
+    state_class: type = type(state)
+    return {f: name for each in subjects_of(state_class) for f, name in each.samples.items()}
+
+
+def reports_in(state: State, field: str) -> list[Event]:
     value = getattr(state, field)
     return list(value.values()) if isinstance(value, dict) else [value] if value else []
 
@@ -41,18 +36,18 @@ def _reports(state: State, field: str) -> list[Event]:
 def restored_samples(state: State) -> Iterator[tuple[str, float]]:
     """The subjects that have not been reported again since a restart, and when they last were."""
     if state.restored_at is not None:
-        for field, name in SAMPLES.items():
-            if times := [e.at or 0 for e in _reports(state, field) if e.source == RESTORED]:
+        for field, name in samples_in(state).items():
+            if times := [e.at or 0 for e in reports_in(state, field) if e.source == RESTORED]:
                 yield name, min(times)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _forget_restored(state: State, event: Tick, at: float) -> State:
     """A sample that nobody has reported again within an hour is no longer about anything."""
     if state.restored_at is None or at - state.restored_at < HOUR:
         return state
     changes: dict[str, object] = {}
-    for field in SAMPLES:
+    for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
             changes[field] = value.without(

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.base import RESTORED, did_you_mean
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.rules import Rule
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh
 
@@ -52,11 +53,21 @@ class _Verdict(NamedTuple):
     ticks: int = TICKS
 
 
+SUBJECT = Subject("rules")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    streaks: FrozenDict[str, Streak] = EMPTY
+    checks: FrozenDict[str, RuleChecked] = EMPTY
+
+
 def _overlaid(base: dict[str, Any], rule: Rule | None) -> dict[str, Any]:
     given = {name: value for name, value in vars(rule).items() if value is not None} if rule else {}
     if "above" in given or "below" in given:  # The old margins belong to the old level.
         beyond = base.get("critical_at", 0) > given.get("above", float("inf"))
-        dropped = ("above", "below", "clear_at", *["critical_at"] * (not beyond))
+        dropped = ["above", "below", "clear_at"]
+        if not beyond:
+            dropped.append("critical_at")
         base = {name: value for name, value in base.items() if name not in dropped}
     return base | given
 
@@ -127,14 +138,15 @@ def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
         severity, limit = "critical", critical_at
     # No figure that moves: the text stands until the rule clears, and must stay true.
     metric = rule["metric"]
-    title, unit = _TITLES.get(metric, metric).replace("{}", subject), "%" * (metric in _TITLES)
+    title = _TITLES.get(metric, metric).replace("{}", subject)
+    unit = "%" if metric in _TITLES else ""
     text = f"{title} is {'high' if sign > 0 else 'low'} (passed {limit:g}{unit})"
     if metric == "source":
         text = f"source {subject} keeps failing"
     return _Verdict(rule.get("text") or text, False, severity, ticks)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _apply_rules(state: State, event: Tick, at: float) -> State:
     rules, judged = _in_force(state.settings.rules), set()
     for name, general in rules.items():
@@ -200,12 +212,12 @@ def _set(state: State, key: str, streak: Streak) -> State:
     return state if state.streaks.get(key) == streak else keep(state, "streaks", key, streak)
 
 
-@folds(RuleChecked)
+@SUBJECT.folds(RuleChecked)
 def _checked(state: State, event: RuleChecked, at: float) -> State:
     return keep(state, "checks", event.key, event)
 
 
-@folds(Configured)
+@SUBJECT.folds(Configured)
 def _drop_removed_rules(state: State, event: Configured, at: float) -> State:
     """After a restart, a problem whose rule or source is gone could never clear."""
     rules = _in_force(event.settings.rules)

@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ambient_awareness import events
+from ambient_awareness.events import Routines, Scheduler
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(events.Scheduler)
-def _scheduler(state: State, event: events.Scheduler, at: float) -> State:
+SUBJECT = Subject(
+    "scheduler",
+    samples={"scheduler": "scheduler", "routines": "routines"},
+    listed={"scheduler": "scheduler", "routines": "routines"},
+)
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    scheduler: Scheduler | None = None
+    routines: Routines | None = None
+
+
+@SUBJECT.folds(Scheduler)
+def _scheduler(state: State, event: Scheduler, at: float) -> State:
     return evolve(state, scheduler=event)
 
 
-@folds(events.Routines)
-def _routines(state: State, event: events.Routines, at: float) -> State:
+@SUBJECT.folds(Routines)
+def _routines(state: State, event: Routines, at: float) -> State:
     return evolve(state, routines=event)

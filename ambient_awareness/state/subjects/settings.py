@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
+from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.settings import Settings
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(Configured)
+SUBJECT = Subject("settings")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    settings: Settings = field(default_factory=Settings)
+    machine_zone: str = "UTC"
+    investigators: tuple[Investigator, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+
+
+@SUBJECT.folds(Configured)
 def _settings(state: State, event: Configured, at: float) -> State:
     return evolve(
         state,

@@ -6,15 +6,23 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
 from ambient_awareness.events.fields import LAST_TIME
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import is_silenced, put_alert, tell_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(AlertAcknowledged)
+SUBJECT = Subject("silences")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    silences: FrozenDict[str, float] = EMPTY  # A glob on keys, and when its silence ends.
+
+
+@SUBJECT.folds(AlertAcknowledged)
 def _acknowledged(state: State, event: AlertAcknowledged, at: float) -> State:
     if (alert := state.alerts.get(event.key)) is None:
         return state
@@ -22,12 +30,12 @@ def _acknowledged(state: State, event: AlertAcknowledged, at: float) -> State:
     return put_alert(state, alert, acknowledged_until=until)
 
 
-@folds(AlertSilenced)
+@SUBJECT.folds(AlertSilenced)
 def _silenced(state: State, event: AlertSilenced, at: float) -> State:
     return _end_silences(keep(state, "silences", event.key, at + event.seconds), event, at)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _end_silences(state: State, event: object, at: float) -> State:
     """What still stands when a silence ends is news again."""
     over = [pattern for pattern, until in state.silences.items() if until <= at]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
-from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -23,6 +24,13 @@ class SourceRecord:
     error: str | None = None
     unavailable: str | None = None
     restored: bool = False  # Not polled since a restart.
+
+
+SUBJECT = Subject("sources")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    sources: FrozenDict[str, SourceRecord] = EMPTY
 
 
 def condition(
@@ -50,7 +58,7 @@ def _allowance(state: State, source: SourceRecord) -> float:
     return limit + source.every if source.every >= limit else limit
 
 
-@folds(Configured)
+@SUBJECT.folds(Configured)
 def _configured(state: State, event: Configured, at: float) -> State:
     sources = {
         name: evolve(state.sources.get(name, SourceRecord()), every=every)
@@ -59,7 +67,7 @@ def _configured(state: State, event: Configured, at: float) -> State:
     return evolve(state, sources=FrozenDict(sources))
 
 
-@folds(SourcePolled)
+@SUBJECT.folds(SourcePolled)
 def _polled(state: State, event: SourcePolled, at: float) -> State:
     source = state.sources.get(event.name) or SourceRecord()
     if event.unavailable is None:
@@ -70,7 +78,7 @@ def _polled(state: State, event: SourcePolled, at: float) -> State:
     return keep(state, "sources", event.name, source)
 
 
-@folds(SourceFailed)
+@SUBJECT.folds(SourceFailed)
 def _failed(state: State, event: SourceFailed, at: float) -> State:
     source = state.sources.get(event.name) or SourceRecord()
     return keep(state, "sources", event.name, evolve(source, error=event.error, unavailable=None))

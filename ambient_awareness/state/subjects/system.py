@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ambient_awareness import events
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.events import Orchestrator, ServiceHealth, SystemLoad
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.crashes import note_if_new
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 
@@ -14,18 +15,32 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@folds(events.SystemLoad)
-def _load(state: State, event: events.SystemLoad, at: float) -> State:
+SUBJECT = Subject(
+    "system",
+    samples={"load": "system", "orchestrator": "orchestrator", "services": "services"},
+    listed=["load", "orchestrator", "services"],
+    polled=True,
+)
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    load: SystemLoad | None = None
+    orchestrator: Orchestrator | None = None
+    services: FrozenDict[str, ServiceHealth] = EMPTY
+
+
+@SUBJECT.folds(SystemLoad)
+def _load(state: State, event: SystemLoad, at: float) -> State:
     return evolve(state, load=event)
 
 
-@folds(events.Orchestrator)
-def _orchestrator(state: State, event: events.Orchestrator, at: float) -> State:
+@SUBJECT.folds(Orchestrator)
+def _orchestrator(state: State, event: Orchestrator, at: float) -> State:
     return evolve(state, orchestrator=event)
 
 
-@folds(events.ServiceHealth)
-def _service(state: State, event: events.ServiceHealth, at: float) -> State:
+@SUBJECT.folds(ServiceHealth)
+def _service(state: State, event: ServiceHealth, at: float) -> State:
     state, key = keep(state, "services", event.name, event), f"service:{event.name}"
     text = f"service {event.name} is {event.status}"
     if event.status == "healthy":

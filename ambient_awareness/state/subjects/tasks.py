@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Task, Tick
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.mappings import folds, keep, owned
+from ambient_awareness.state.mappings import keep, owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 
@@ -15,11 +17,18 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
+SUBJECT = Subject("tasks", listed=["tasks"], private=["tasks"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    tasks: FrozenDict[str, Task] = EMPTY
+
+
 def _stall_key(task: Task) -> str:
     return f"task:{task.name}" + (f" ({task.user})" if task.user else "")
 
 
-@folds(Task)
+@SUBJECT.folds(Task)
 def _task(state: State, event: Task, at: float) -> State:
     key = owned(event.name, event.user)
     before = state.tasks.get(key)
@@ -36,7 +45,7 @@ def _task(state: State, event: Task, at: float) -> State:
     return tell(state, "tasks", text, at, subject=key, importance=importance, user=event.user)
 
 
-@folds(Tick)
+@SUBJECT.folds(Tick)
 def _notice_stalls(state: State, event: Tick, at: float) -> State:
     for task in state.tasks.values():
         if task.status != "running" or task.stall_after is None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import folds
 from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.users import NOBODY, Exchange, update_user
 
@@ -20,6 +20,13 @@ MAX_EXCHANGES = 20
 MAX_EXCHANGE_TEXT = 500
 
 
+SUBJECT = Subject("turns")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    """None of its own: exchanges and cursors are part of each `User`."""
+
+
 def cursor_after(read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...]) -> Cursor:
     """The cursor of someone who has read just this."""
     if sections is None:
@@ -27,7 +34,7 @@ def cursor_after(read: int, sections: Iterable[str] | None, interrupts: tuple[in
     return Cursor(0, FrozenDict(dict.fromkeys(sections, read)), interrupts)
 
 
-@folds(UserMessage)
+@SUBJECT.folds(UserMessage)
 def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
     exchange = Exchange(at, event.turn, event.text[:MAX_EXCHANGE_TEXT])
@@ -39,7 +46,7 @@ def _message(state: State, event: UserMessage, at: float) -> State:
     return _drain(state, event.user, Cursor(state.news_number, EMPTY, shown))
 
 
-@folds(TurnCommitted)
+@SUBJECT.folds(TurnCommitted)
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.reply is not None:
         reply = event.reply[:MAX_EXCHANGE_TEXT]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
-from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import folds
+from ambient_awareness.events import DepartureAdvised, LocalWeather
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.news_log import Cursor, Feed
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -43,6 +43,13 @@ class User:
 NOBODY = User()
 
 
+SUBJECT = Subject("users", per_user=["users"])
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    users: FrozenDict[str, User] = EMPTY
+
+
 def update_user(state: State, name: str, **changes: object) -> State:
     """Change a user, or add one. Over `max_users`, the longest silent go."""
     user = evolve(state.users.get(name, NOBODY), **changes)
@@ -52,18 +59,3 @@ def update_user(state: State, name: str, **changes: object) -> State:
         # Several at once: a dict that has lost an entry is many times slower to copy.
         users = users.without(*islice(users, excess + state.settings.max_users // 100))
     return evolve(state, users=users)
-
-
-_OWNED = ("goals", "tasks", "commitments", "alerts", "pains", "fixes", "interrupts")
-
-
-@folds(UserErased)
-def _erased(state: State, event: UserErased, at: float) -> State:
-    changes = {"users": state.users.without(event.user)}
-    for name in _OWNED:
-        entries = getattr(state, name)
-        theirs = [
-            k for k, each in entries.items() if getattr(each, "event", each).user == event.user
-        ]
-        changes[name] = entries.without(*theirs)
-    return evolve(state, **changes)

@@ -9,7 +9,8 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.files import FileEntry, FilesStatus
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
-from ambient_awareness.state.mappings import folds, keep
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -40,7 +41,14 @@ class Workspace:
         return f" in {self.label}" if self.label else ""
 
 
-@folds(Configured)
+SUBJECT = Subject("workspaces")
+
+
+class Fields(FieldsOf, subject=SUBJECT):
+    workspaces: FrozenDict[str, Workspace] = EMPTY
+
+
+@SUBJECT.folds(Configured)
 def _configured(state: State, event: Configured, at: float) -> State:
     workspaces = {
         path: evolve(state.workspaces.get(path, Workspace()), label=label)

@@ -1,0 +1,18 @@
+"""All that the server needs of an `Awareness` beyond its public calls."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from blinker import Signal
+
+from ambient_awareness.events import Event
+from ambient_awareness.renderers.page import Page
+
+
+class Backstage(NamedTuple):
+    now: Callable[[], float]
+    kinds: Mapping[str, type[Event]]  # The host's too.
+    sections: tuple[str, ...]  # Every name that a turn may ask for.
+    is_running: Callable[[], bool]
+    page: Callable[[], Page]  # The one that is published.
+    folded: Signal  # The bus's. A receiver may only queue.

@@ -1,0 +1,95 @@
+"""What a subject declares: its fields of `State`, what it folds, and how each field is treated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
+
+from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events.frozen import evolve
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+    Handler = Callable[[State, Any, float], State]
+
+H = TypeVar("H", bound="Handler")
+
+# Fields that go by the subject's name in a briefing, or a mapping from each to another name.
+Named = Sequence[str] | Mapping[str, str]
+
+
+class Subject:
+    """One thing that the library keeps track of. Its files in every layer have its `name`.
+
+    - `samples` are fields that hold readings, which a restart makes out of date.
+    - `listed` are fields whose events the JSON lists, under a section's `reports`.
+    - `private` are mappings whose entries have a `user`, and `per_user` are mappings keyed by
+      one. Both lose a user's entries when that user is erased.
+    - `polled` says that it has a source, which the config's `sources` turns on or off.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        samples: Named = (),
+        listed: Named = (),
+        private: Sequence[str] = (),
+        per_user: Sequence[str] = (),
+        polled: bool = False,
+    ) -> None:
+        self.name, self.private, self.per_user, self.polled = name, private, per_user, polled
+        self.samples, self.listed = (
+            each if isinstance(each, Mapping) else dict.fromkeys(each, name)
+            for each in (samples, listed)
+        )
+        self._handlers: list[tuple[tuple[type[Event], ...], Handler]] = []
+        self._by_class: dict[type, tuple[Handler, ...]] = {}
+        if private or per_user:
+            self.folds(UserErased)(self._erase)
+
+    def folds(self, *classes: type[Event]) -> Callable[[H], H]:
+        """Declare `handler(state, event, at) -> state`. Handlers run in the order declared."""
+
+        def declare(handler: H) -> H:
+            self._handlers.append((classes, handler))
+            return handler
+
+        return declare
+
+    def handlers_for(self, event_class: type) -> tuple[Handler, ...]:
+        if (found := self._by_class.get(event_class)) is None:
+            found = tuple(h for classes, h in self._handlers if issubclass(event_class, classes))
+            self._by_class[event_class] = found
+        return found
+
+    def _erase(self, state: State, event: UserErased, at: float) -> State:
+        changes = {name: getattr(state, name).without(event.user) for name in self.per_user}
+        for name in self.private:
+            entries = getattr(state, name)
+            changes[name] = entries.without(
+                *(k for k, v in entries.items() if v.user == event.user)
+            )
+        return evolve(state, **changes)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class FieldsOf:
+    """A subclass holds one subject's fields, each with a default. `State` inherits from all."""
+
+    def __init_subclass__(cls, subject: Subject | None = None) -> None:
+        if subject:
+            _DECLARED[cls] = subject
+            dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
+
+
+_DECLARED: dict[type, Subject] = {}
+
+
+@cache
+def subjects_of(state_class: type) -> tuple[Subject, ...]:
+    """In the order of its bases."""
+    return tuple(_DECLARED[base] for base in state_class.__mro__ if base in _DECLARED)

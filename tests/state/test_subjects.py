@@ -1,0 +1,149 @@
+"""A subject is one declaration, one entry in one list, and a file of its name in each layer."""
+
+import ast
+import dataclasses
+import shutil
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import pytest
+
+import ambient_awareness
+from ambient_awareness import events
+from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.state import State
+from ambient_awareness.state.model import SUBJECTS
+from ambient_awareness.state.snapshot import dump_state
+from ambient_awareness.testing import Simulation
+
+PACKAGE = Path(ambient_awareness.__file__).parent
+NAMES = [subject.name for subject in SUBJECTS]
+
+
+def modules(folder):
+    return {path.stem for path in (PACKAGE / folder).glob("[!_]*.py")}
+
+
+def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
+    assert sorted(NAMES) == sorted(modules("state/subjects"))
+    for subject in SUBJECTS:
+        assert import_module(f"ambient_awareness.state.subjects.{subject.name}").SUBJECT is subject
+
+
+def test_lines_and_events_are_in_the_file_of_their_subject():
+    for name in modules("renderers") - {"page", "slots"}:
+        has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
+        assert name in NAMES or not has_slots, name
+    for kind, each in builtin_kinds().items():
+        home = SUBJECTS[NAMES.index(each.__module__.rpartition(".")[2])]
+        assert home.handlers_for(each), kind
+
+
+def test_a_field_belongs_to_one_subject_which_declares_only_its_own():
+    own = {
+        subject: base.__annotations__
+        for subject, base in zip(SUBJECTS, State.__bases__, strict=True)
+    }
+    assert Counter(name for fields in own.values() for name in fields).most_common(1)[0][1] == 1
+    for subject, fields in own.items():
+        declared = {*subject.samples, *subject.listed, *subject.private, *subject.per_user}
+        assert declared <= fields.keys(), subject.name
+
+
+def names_a_user(kind):
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields"):
+        hints = get_type_hints(kind)
+        return "user" in hints or any(map(names_a_user, hints.values()))
+    return any(map(names_a_user, get_args(kind)))
+
+
+def test_no_field_that_can_hold_a_users_data_escapes_erase():
+    erased = {name for each in SUBJECTS for name in (*each.private, *each.per_user)}
+    assert {name for name, kind in get_type_hints(State).items() if names_a_user(kind)} == erased
+
+    sim = Simulation(remedies=[{"name": "restart", "auto": False}])
+    for user in ("ann", "bob"):
+        sim.emit(events.UserMessage(user=user, text="hello"))
+        sim.emit(events.Goal(user=user, name="Ship"))
+        sim.emit(events.Task(user=user, name="build", status="running", stall_after=1))
+        sim.emit(events.Commitment(user=user, title="Dentist", starts_at=sim.now + 9000))
+    sim.advance(120)
+
+    def fields_that_name(user):
+        dumped = dump_state(sim.state)
+        return {name for name in dumped if name != "settings" and user in repr(dumped[name])}
+
+    assert fields_that_name("ann") == erased
+    sim.emit(events.UserErased(user="ann"))
+    assert (fields_that_name("ann"), fields_that_name("bob")) == (set(), erased)
+
+
+def test_the_server_reads_nothing_private_of_an_awareness():
+    for path in (PACKAGE / "server").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
+                assert "aware" not in ast.unparse(node.value), (path.name, node.lineno)
+
+
+@pytest.fixture
+def with_battery(tmp_path, python):
+    """Runs code on a copy of the package, with the subject that the architecture page adds."""
+    copy = tmp_path / "ambient_awareness"
+    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
+    for block in page.split("```py\n")[1:]:
+        name, _, code = block.partition("```")[0].partition("\n")
+        (copy / name.removeprefix("# ").removeprefix("ambient_awareness/")).write_text(code)
+    model = copy / "state/model.py"
+    listed = model.read_text().replace("    gpu,\n", "    gpu, battery,\n")
+    model.write_text(listed.replace("gpu.Fields,", "gpu.Fields, battery.Fields,"))
+
+    def run(code):
+        done = python(PRELUDE + code)
+        assert (done.returncode, done.stderr) == (0, "")
+
+    return run
+
+
+PRELUDE = """
+import types, psutil
+from ambient_awareness import Awareness, Section, events
+from ambient_awareness.scenarios import replay
+psutil.sensors_battery = lambda: types.SimpleNamespace(percent=41)
+ONLY = {"sources": ["battery"]}
+"""
+
+
+def test_a_new_subject_takes_its_files_and_one_entry(with_battery):
+    with_battery("""
+with Awareness(config=ONLY, store="s", record="r.jsonl") as aware:
+    section = aware.briefing().data["sections"]["battery"]
+    assert (section["text"], section["reports"][0]["percent"]) == ("Battery: 41%", 41)
+assert "Battery: 41%" in replay("r.jsonl").briefing().text
+with Awareness(config={"sources": [], "sections": ["battery"]}, store="s") as aware:
+    assert "Battery: 41%" in aware.briefing().text and aware.briefing().data["stale"] == ["battery"]
+""")
+
+
+def test_a_hosts_names_win_over_those_of_a_new_subject(with_battery):
+    with_battery("""
+class Battery(events.Event):
+    cells: int
+
+section = Section("Battery", [Battery], 0, lambda n, e: e.cells, lambda n, now: f"{n} cells")
+for is_started in (False, True):
+    aware = Awareness(config=ONLY, extensions=[section])
+    if is_started:
+        aware.start()
+    aware.source("battery")(lambda: {"kind": "battery", "cells": 4})
+    with aware:
+        psutil.sensors_battery = lambda: 1 / 0
+        aware.tick()
+        assert aware.briefing().data["sections"]["battery"] == {
+            "text": "Battery: 4 cells", "reports": []
+        }
+        assert aware.status()["faults"] == {}
+    psutil.sensors_battery = lambda: types.SimpleNamespace(percent=41)
+""")
