@@ -18,6 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy examples/log-errors/ambient_log_errors
 	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.installed-dev

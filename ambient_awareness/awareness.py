@@ -38,6 +38,7 @@ from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.location.locator import Locator
+from ambient_awareness.plugins import load_plugins
 from ambient_awareness.reading import user_name
 from ambient_awareness.registering import Registering
 from ambient_awareness.renderers.slots import section_names
@@ -77,10 +78,11 @@ class Awareness(Conversation, Registering):
         guard = Guard(faults, is_live=True)
         guarded = [guard.around(section) for section in extensions]
         self._config = load_config(config, sections=(*section_names(guarded), "hosts"))
+        guarded += map(guard.around, load_plugins(self._config, guarded))
         if self._config.nats and self._config.nats.role == "aggregator":
             from ambient_awareness.fleet import SECTIONS
 
-            guarded += SECTIONS
+            guarded += map(guard.around, SECTIONS)
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guard, guarded)
         self._reader.on_fault, self._reader.on_recovery = faults.report, faults.recover
@@ -95,6 +97,9 @@ class Awareness(Conversation, Registering):
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
+        for section in guarded:
+            if section.source:
+                self.source(section.key, section.every)(section.source)
         self._reader.publish(fold(State(), self._configured()))
         if type(self).briefing is Conversation.briefing:  # One call less, unless it is overridden.
             self.briefing = self._reader.briefing  # type: ignore[method-assign]

@@ -65,6 +65,7 @@ class Config(Settings):
     places: FrozenDict[Name, Place] = EMPTY
     travel_kmh: Annotated[float, Ge(1), Le(1000)] = 30.0
     weather: WeatherOrUrl | None = None
+    plugins: FrozenDict[Name, FrozenDict[str, Any]] = dataclasses.field(default=EMPTY, repr=False)
 
     def _fill(self, fields: Mapping[str, Any]) -> None:
         known = self.__dataclass_fields__
@@ -107,7 +108,7 @@ def load_config(
         config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
     elif not isinstance(config, Config):
         raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")
-    if sections and config.sections:
+    if sections and config.sections and not config.plugins:  # Theirs are known only once loaded.
         try:
             check_sections(config.sections, sections)
         except ValueError as error:

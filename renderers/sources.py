@@ -12,7 +12,8 @@ STALE = "Possibly out of date"
 
 def _doubtful(state: State, now: float) -> dict[str, SourceRecord]:
     found = {name: SourceRecord(read_at=at) for name, at in restored_samples(state)}
-    for name, source in state.sources.items():
+    readings = ((key, each.reading) for key, each in state.sections.items() if each.reading)
+    for name, source in (*readings, *state.sources.items()):
         if condition(state, source, now) in ("failed", "stale"):
             found[name] = source
     return dict(sorted(found.items()))

@@ -5,9 +5,10 @@ from typing import Any
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
-from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.config import Config, ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
 from ambient_awareness.scenarios.playback import Playback, Rerun
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
@@ -79,10 +80,15 @@ class Player:
         for key, given in plans.items():
             if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
                 raise ValueError(f"{key!r} must be a list of JSON objects")
-        original = Simulation(own, extensions, start=start, **plans)
-        if config is None:
-            return original, None
-        return original, Simulation(load_config(config, own), extensions, start=start, **plans)
+        changed = load_config(config, own)
+        # Both runs get the same plug-ins, so that neither meets a kind that it does not know.
+        plugins = load_plugins(own.changed(plugins=own.plugins | changed.plugins), extensions)
+
+        def simulation(settings: Config) -> Simulation:
+            sections = [*extensions, *plugins]
+            return Simulation(settings.changed(plugins={}), sections, start=start, **plans)
+
+        return simulation(own), None if config is None else simulation(changed)
 
     def time_of(self, fields: dict[str, Any]) -> float:
         now, at = self.original.now, fields.get("at")
@@ -138,6 +144,7 @@ class RecordingPlayer(Player):
         start: str,
     ) -> tuple[Simulation, Simulation | None]:
         # A section that raised when this was recorded must do the same as it did then.
+        extensions = [*extensions, *load_plugins(load_config(config), extensions)]
         self._extensions = [Guard(Faults()).around(section) for section in extensions]
         self._format = format_of(dict(header))
         original = Playback(None, self._extensions, start=start)

@@ -14,6 +14,7 @@ from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.plugins import load_plugins
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
@@ -72,7 +73,7 @@ def replay(
     `user`'s briefing, and `on_progress` how many bytes have been read.
     """
     name = os.fspath(path)
-    load_config(config)  # Its errors are its own, and not those of the file's first line.
+    load_plugins(load_config(config))  # Its errors are its own, and not the file's first line's.
     run = _Run(name, on_event, Timeline(user, on_change) if on_change else None)
     with open(name, "rb") as file:
         try:

@@ -17,6 +17,7 @@ from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.location.locator import Locator
+from ambient_awareness.plugins import load_plugins
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.section import Section
@@ -66,6 +67,7 @@ class Simulation(Conversation):
         config = load_config(config)
         settings = config.settings()
         self._extensions = tuple(extensions)
+        self._extensions += tuple(load_plugins(config, self._extensions))
         self._jobs = tuple(JobPlan(**each) for each in jobs)
         self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)

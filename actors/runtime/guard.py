@@ -12,7 +12,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.sections import FAILED
+from ambient_awareness.state.subjects.sections import FAILED, as_problems
 
 T = TypeVar("T")
 
@@ -104,6 +104,7 @@ class Guard:
             fold=guarded("fold", FAILED, lambda value: value),
             line=guarded("line", "unavailable", _text),
             news=guarded("news", None, _text),
+            problems=guarded("problems", FAILED, as_problems),
             reports=guarded("reports", (), _events),
         )
 

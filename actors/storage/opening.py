@@ -54,7 +54,8 @@ class Storage:
             is_whole = earlier is not None
             # After this instance's own last run, what is in memory is at least as new.
             if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
-                state = restore(store.stored, configured, configured.at or 0, probed)
+                loaded = [section.key for section in self._extensions]
+                state = restore(store.stored, configured, configured.at or 0, probed, loaded)
                 is_whole = not store.loss
             if store.loss and not is_whole:
                 state = after_loss(state, store.loss, configured.at or 0)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import signal
 import threading
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ambient_awareness.cli import options
+from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
     from ambient_awareness import Config
@@ -44,15 +45,15 @@ def agent(
     nats: str | None,
     host_name: str | None,
     config: str | None,
-    **arguments: Any,
+    store: str | None,
+    app: App,
 ) -> None:
     """Watch this machine, and each PATH if any is given, and publish to a fleet."""
-    from ambient_awareness import Awareness
 
     settings = with_nats(config, nats, role="agent", host=host_name)
     if settings.nats is None:
         raise click.UsageError("give --nats URL, or set `nats` in the config")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Awareness(paths, config=settings, **arguments):
+    with suppress(KeyboardInterrupt), app.awareness(paths, config=settings, store=store):
         click.echo("Watching, and publishing whenever NATS answers; Ctrl-C stops", err=True)
         threading.Event().wait()

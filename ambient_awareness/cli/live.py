@@ -15,6 +15,7 @@ import click
 
 from ambient_awareness import discovery
 from ambient_awareness.cli import options
+from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
     from ambient_awareness import Awareness
@@ -26,20 +27,20 @@ _ONE_SHOT_WAIT = 30
 def running(
     paths: tuple[str, ...],
     config: str | None,
+    app: App,
     max_tokens: int | None = None,
     wait: float = _ONE_SHOT_WAIT,
     **arguments: Any,
 ) -> Iterator[Awareness]:
-    from ambient_awareness import Awareness
     from ambient_awareness.config import load_config
     from ambient_awareness.renderers.slots import section_names
 
-    settings = load_config(config, sections=section_names(arguments["extensions"]))
+    settings = load_config(config, sections=section_names(app.sections))
     if max_tokens:
         settings = settings.changed(max_tokens=max_tokens)
     if wait == _ONE_SHOT_WAIT:
         settings = settings.changed(watch_files=False)
-    aware = Awareness(paths or ".", config=settings, **arguments)
+    aware = app.awareness(paths or ".", config=settings, **arguments)
     try:
         yield aware.start(wait)
     finally:
@@ -68,18 +69,18 @@ def brief(form: str, store: str | None, **arguments: Any) -> None:
 
 
 def _stored(
-    store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, extensions: Any
+    store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, app: App
 ) -> AbstractContextManager[Awareness]:
     from ambient_awareness.config import load_config
     from ambient_awareness.integrations.one_shot import borrowed, one_pass
     from ambient_awareness.renderers.slots import section_names
 
-    if not (config or max_tokens or extensions):
+    if not (config or max_tokens or app):
         return borrowed(store, paths, _ONE_SHOT_WAIT)
-    settings = load_config(config, sections=section_names(extensions))
+    settings = load_config(config, sections=section_names(app.sections))
     if max_tokens:
         settings = settings.changed(max_tokens=max_tokens)
-    return one_pass(store, paths, settings, _ONE_SHOT_WAIT, extensions=extensions)
+    return one_pass(store, paths, settings, _ONE_SHOT_WAIT, app.awareness)
 
 
 @click.command()

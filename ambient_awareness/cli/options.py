@@ -2,44 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
 import os
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ambient_awareness import discovery
+from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
-    from ambient_awareness import Briefing, Section
-
-
-def _load_app(
-    context: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> list[Section[Any]]:
-    return [section for each in given for section in _sections_at(each)]
-
-
-def _sections_at(address: str) -> list[Section[Any]]:
-    from ambient_awareness import Section
-
-    module, _, attribute = address.partition(":")
-    if not (module and attribute):
-        raise click.BadParameter(f"{address!r} is not module:attribute")
-    # The current folder may be a workspace, which must not gain a `__pycache__`.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    sys.path.append(os.getcwd())
-    try:
-        found = getattr(importlib.import_module(module), attribute)
-    except Exception as error:
-        raise click.BadParameter(f"{address}: {type(error).__name__}: {error}") from None
-    finally:
-        sys.dont_write_bytecode = before
-    sections = list(found) if isinstance(found, list | tuple) else [found]
-    if not all(isinstance(each, Section) for each in sections):
-        raise click.BadParameter(f"{address} is not a Section or a list of them")
-    return sections
+    from ambient_awareness import Briefing
 
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
@@ -50,11 +22,10 @@ max_tokens = click.option(
 )
 app = click.option(
     "--app",
-    "extensions",
     metavar="MODULE:ATTRIBUTE",
     multiple=True,
-    callback=_load_app,
-    help="A Section of your own, or a list of them.",
+    callback=lambda context, option, addresses: App(addresses),
+    help="A Section, a function that is given the Awareness, or a list of them.",
 )
 form = click.option(
     "--format",

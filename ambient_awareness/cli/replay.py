@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ambient_awareness.cli import options
+from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
     from ambient_awareness.events import Event
@@ -32,13 +33,16 @@ _LONG_FILE = 1 << 20
 @click.option("--user", default="default", help="Whose briefing to print.")
 @options.app
 def replay(
-    files: tuple[str, ...], form: str, timeline: bool, show_events: bool, **arguments: Any
+    files: tuple[str, ...], form: str, timeline: bool, show_events: bool, app: App, **arguments: Any
 ) -> int:
     """Play each scenario FILE, check its expectations and print its last briefing."""
     from ambient_awareness import scenarios
 
     if timeline and show_events:
         raise click.UsageError("give --timeline or --events, not both")
+    for address, _ in app.functions:
+        click.echo(f"ambient: {address} is not called, as a replay runs no callbacks", err=True)
+    arguments["extensions"] = app.sections
     if show_events:
         arguments["on_event"] = lambda event: print(options.as_json(_fields(event), indent=False))
     if timeline:

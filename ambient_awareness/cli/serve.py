@@ -1,10 +1,9 @@
 """`ambient serve`."""
 
-from typing import Any
-
 import click
 
 from ambient_awareness.cli import fleet, options
+from ambient_awareness.cli.app import App
 
 
 @click.command()
@@ -29,18 +28,15 @@ def serve(
     store: str | None,
     nats: str | None,
     config: str | None,
-    extensions: list[Any],
+    app: App,
 ) -> None:
     """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
     from pathlib import Path
 
-    from ambient_awareness import Awareness
     from ambient_awareness.discovery import default_store
     from ambient_awareness.server.running import run
 
     paths = paths or (".",)
     folder = Path(store or default_store(paths[0])).expanduser()
-    aware = Awareness(
-        paths, config=fleet.with_nats(config, nats), store=folder, extensions=extensions
-    )
+    aware = app.awareness(paths, config=fleet.with_nats(config, nats), store=folder)
     run(aware, folder, host, port, lambda line: click.echo(line, err=True))

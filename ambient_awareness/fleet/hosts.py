@@ -1,8 +1,10 @@
-"""The `Hosts:` line, and how far the stream has been read: two ordinary sections."""
+"""Two ordinary sections: the hosts with their problems, and how far the stream has been read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from ambient_awareness.events import Event
+from ambient_awareness.events import Event, Problem
 from ambient_awareness.events.base import Record
 from ambient_awareness.events.fields import Count, Interval, Name, Percent, Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
@@ -10,6 +12,7 @@ from ambient_awareness.state.durations import duration
 from ambient_awareness.state.section import Section
 
 MAX_HOSTS = 10_000
+MAX_HOST_PROBLEMS = 500
 FORGET_AFTER = 86_400
 SILENT_TICKS = 3
 POSITION = "nats:"  # An event's `source` is this, the stream's identity, a colon and its number.
@@ -110,6 +113,19 @@ def _line(fleet: Fleet, now: float) -> str | None:
     return ", ".join([*parts, *(f"{count} more {what}" for what, count in rest.items() if count)])
 
 
+def _problems(fleet: Fleet) -> Iterator[Problem]:
+    """Those of a silent host stand."""
+    named = (*fleet.troubled, *fleet.silent)
+    listed = [(name, each) for name in named for each in fleet.hosts[name].problems]
+    listed.sort(key=lambda pair: pair[1].severity != "critical")
+    for name, each in listed[:MAX_HOST_PROBLEMS]:
+        text = f"{name}: {each.text[:200]}"
+        yield Problem(key=f"fleet:{name}:{each.key}", text=text, severity=each.severity)
+    if count := len(fleet.silent):
+        names = ", ".join(fleet.silent[:3]) + (", …" if count > 3 else "")
+        yield Problem(key="fleet:silent", text=f"{count} host{'s' * (count > 1)} silent: {names}")
+
+
 def _position(position: str, event: Event) -> str:
     """It moves in the same fold as the event, so a restart neither skips nor repeats one."""
     return event.source if event.source and event.source.startswith(POSITION) else position
@@ -124,6 +140,7 @@ HOSTS = Section(
     priority=95,
     types=[HostSummary, HostProblem],
     reports=lambda fleet: fleet.hosts.values(),
+    problems=_problems,
 )
 STREAM = Section("Stream", [Event], "", _position, lambda position, now: None)
-SECTIONS = (HOSTS, STREAM)
+SECTIONS: tuple[Section[Any], ...] = (HOSTS, STREAM)

@@ -17,17 +17,13 @@ from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.masking import safe_name
 from ambient_awareness.fleet import link
-from ambient_awareness.fleet.hosts import HOSTS, POSITION, STREAM, HostsHeard, HostSummary
+from ambient_awareness.fleet.hosts import POSITION, STREAM, HostsHeard, HostSummary
 from ambient_awareness.state import State
 
 BATCH = 1000
 GATHER = 1.0
 RETRY = 2.0
-KEYS = "fleet:"  # Problems with this prefix are ours to clear.
-SILENT_KEY = f"{KEYS}silent"
-MAX_HOST_PROBLEMS = 500
 
 # Whoever may publish can report, but can neither approve a remedy nor drain or erase a user.
 _ALLOWED = (
@@ -142,14 +138,12 @@ class FleetSource(Source):
             self._listening_since = now
         if summaries or time.monotonic() - self._judged_at >= min(self.every, 5):
             self._judged_at = time.monotonic()
-            heard = HostsHeard(
+            yield HostsHeard(
                 summaries=tuple(summaries.values()),
                 listening_since=self._listening_since,
                 at=now,
                 source=self._position,
             )
-            yield heard
-            yield from _problems(self.state(), heard)
 
     @property
     def _position(self) -> str:
@@ -176,28 +170,3 @@ class FleetSource(Source):
     def close(self) -> None:
         self._disconnect()
         self._runner.close()
-
-
-def _problems(state: State, heard: HostsHeard) -> Iterator[Event]:
-    """What brings the fleet's problems into line with the summaries. A silent host's stand."""
-    fleet = HOSTS.fold(HOSTS.value(state), heard)
-    listed = [
-        (name, each)
-        for name in (*fleet.troubled, *fleet.silent)
-        for each in fleet.hosts[name].problems
-    ]
-    listed.sort(key=lambda pair: pair[1].severity != "critical")
-    wanted = {
-        safe_name(f"{KEYS}{name}:{each.key}"): (f"{name}: {each.text[:200]}", each.severity)
-        for name, each in listed[:MAX_HOST_PROBLEMS]
-    }
-    if count := len(fleet.silent):
-        names = ", ".join(fleet.silent[:3]) + ", …" * (count > 3)
-        wanted[SILENT_KEY] = f"{count} host{'s' * (count > 1)} silent: {names}", "warning"
-    for key, alert in state.alerts.items():
-        if alert.standing and key.startswith(KEYS) and key not in wanted:
-            yield events.ProblemCleared(key=key)
-    for key, (text, severity) in wanted.items():
-        known = state.alerts.get(key)
-        if not (known and known.standing and (known.text, known.severity) == (text, severity)):
-            yield events.Problem(key=key, text=text, severity=severity)

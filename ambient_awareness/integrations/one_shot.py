@@ -1,7 +1,7 @@
 """A short look at a store: through its server, else by holding it for one pass."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -20,12 +20,12 @@ def one_pass(
     paths: Sequence[str],
     config: Config | None = None,
     wait: float = 2,
-    **arguments: Any,
+    build: Callable[..., Awareness] = Awareness,
 ) -> Iterator[Awareness]:
     """When something else keeps the store, the pass goes on without it."""
     config = (config or load_config(None)).changed(watch_files=False)
     deadline = time.monotonic() + _PATIENCE
-    aware = Awareness(paths, config=config, store=store, **arguments)
+    aware = build(paths, config=config, store=store)
     try:
         while True:
             try:
@@ -33,7 +33,7 @@ def one_pass(
                 break
             except StoreError:
                 if time.monotonic() > deadline:
-                    aware = Awareness(paths, config=config, **arguments)
+                    aware = build(paths, config=config)
                     aware.emit(SourceFailed(name="store", error="it is busy, so news is missing"))
                 time.sleep(0.03)
         yield aware

@@ -10,17 +10,22 @@ from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
+from ambient_awareness.state.subjects.sections import restore_sections
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
 def restore(
-    stored: State, configured: Configured, now: float, backends: Collection[str] = ()
+    stored: State,
+    configured: Configured,
+    now: float,
+    backends: Collection[str] = (),
+    sections: Collection[str] = (),
 ) -> State:
     """The state to begin a run with. `configured` is yet to be folded into it.
 
-    `backends` are the names that will be probed.
+    `backends` are the names that will be probed, and `sections` those of the host's sections.
     """
     # What no source will read again could never be corrected.
     workspaces = {
@@ -47,7 +52,6 @@ def restore(
         ),
         workspaces=FrozenDict(workspaces),
         agents=EMPTY,
-        sections=EMPTY,
         jobs=FrozenDict(
             {
                 name: evolve(job, running=False, ran_in=None) if job.running else job
@@ -69,7 +73,7 @@ def restore(
         elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})
-    return with_investigations_cut_short(state)
+    return with_investigations_cut_short(restore_sections(state, sections, now))
 
 
 def with_investigations_cut_short(state: State) -> State:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ambient_awareness.events import Event
+from ambient_awareness.events import Event, Problem
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.state.subject import Subject
 from ambient_awareness.state.subjects.sections import subject_of
@@ -21,13 +21,17 @@ V = TypeVar("V")
 
 @dataclass(frozen=True)
 class Section(Generic[V]):
-    """Pass these in `extensions`. The three functions must be pure and quick.
+    """Pass these in `extensions`. All its functions but `source` must be pure and quick.
 
     `fold(value, event)` returns the next value, and `line(value, now)` the text after
     "Name: ", or `None`. `news(value, event)` gets the value before the event, and returns an
     item for "Since last chat", or `None`. Lines with a lower `priority` are left out first.
     `types` lists the host's classes within the value, so that it can be stored and recorded.
     `reports(value)` gives events to list in the JSON.
+
+    `source()` is polled for events `every` so many seconds, on a thread of its own.
+    `problems(value)` gives the `Problem`s that stand; one that it no longer gives is cleared.
+    With `sample`, the value is a reading, and is named as out of date after a restart or a silence.
     """
 
     name: str
@@ -39,12 +43,22 @@ class Section(Generic[V]):
     priority: int = 50
     types: Sequence[type] = ()
     reports: Callable[[V], Iterable[Event]] | None = None
+    _: KW_ONLY
+    source: Callable[[], Any] | None = None
+    every: float = 30
+    problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None
+    sample: bool = False
 
     def __post_init__(self) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
             raise ValueError("a section's name is 1 to 40 printable characters")
         if not (callable(self.fold) and callable(self.line) and callable(self.news or bool)):
             raise TypeError(f"section {self.name}: fold, line and news must be functions")
+        for name in ("reports", "source", "problems"):
+            if not callable(getattr(self, name) or bool):
+                raise TypeError(f"section {self.name}: {name} must be a function")
+        if type(self.every) not in (int, float) or not 0.01 <= self.every <= 1e9:
+            raise ValueError(f"section {self.name}: every must be a number of seconds, from 0.01")
         given: Any = self.events
         object.__setattr__(self, "events", (given,) if isinstance(given, type) else tuple(given))
 

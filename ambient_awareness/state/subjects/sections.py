@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ambient_awareness.events.base import Event, owner_of
+from ambient_awareness.events import Configured, Problem
+from ambient_awareness.events.base import Event, Internal, owner_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+from ambient_awareness.state.subjects.sources import SourceRecord
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -26,6 +30,8 @@ class SectionRecord:
     """What is known of a section besides its value."""
 
     stuck: tuple[str, ...] = ()  # Its functions that have not returned.
+    problems: tuple[str, ...] = ()  # The keys of those that it has raised, and is to clear.
+    reading: SourceRecord | None = None  # For a sample: when its value was last renewed.
 
 
 NO_RECORD = SectionRecord()
@@ -42,26 +48,88 @@ class Fields(FieldsOf, subject=SUBJECT):
 
 @SUBJECT.folds(SectionStuck)
 def _stuck(state: State, event: SectionStuck, at: float) -> State:
-    record = state.sections.get(event.section, NO_RECORD)
-    stuck = {*record.stuck, event.function} if event.stuck else {*record.stuck} - {event.function}
-    return keep(state, "sections", event.section, evolve(record, stuck=tuple(sorted(stuck))))
+    stuck = {*_record(state, event.section).stuck} - {event.function}
+    if event.stuck:
+        stuck.add(event.function)
+    return _note(state, event.section, stuck=tuple(sorted(stuck)))
+
+
+def _record(state: State, key: str) -> SectionRecord:
+    return state.sections.get(key, NO_RECORD)
+
+
+def _note(state: State, key: str, **changes: object) -> State:
+    record = evolve(_record(state, key), **changes)
+    return state if record == _record(state, key) else keep(state, "sections", key, record)
 
 
 def subject_of(section: Section[Any]) -> Subject:
     """It is folded after the built-in subjects, and keeps its value in `State.custom`."""
     subject = Subject(section.key)
+    subject.folds(Configured)(partial(_take_up, section))
     subject.folds(*section.events)(partial(_fold, section))
     return subject
 
 
+def _take_up(section: Section[Any], state: State, event: Configured, at: float) -> State:
+    """The value may be the initial one, or have been stored when the section was different."""
+    reading = _record(state, section.key).reading
+    if not section.sample:
+        reading = None
+    elif reading is None and section.key in state.custom:
+        reading = SourceRecord(restored=True)
+    return _judge(section, _note(state, section.key, reading=reading), at)
+
+
 def _fold(section: Section[Any], state: State, event: Event, at: float) -> State:
     key, before = section.key, section.value(state)
-    stuck = state.sections.get(key, NO_RECORD).stuck
+    stuck = _record(state, key).stuck
     after = FAILED if "fold" in stuck else section.fold(before, event)
     if after is FAILED:
         return evolve(state, unsure=state.unsure.put(key, at))
     if after is not before or key in state.unsure:
         state = evolve(state, custom=state.custom.put(key, after), unsure=state.unsure.without(key))
+    if section.sample and not isinstance(event, Internal):  # A tick is no new reading.
+        state = _note(state, key, reading=SourceRecord(every=float(section.every), read_at=at))
     if section.news and "news" not in stuck and (text := section.news(before, event)):
         state = tell(state, key, safe_text(str(text)), at, user=owner_of(event))
+    return _judge(section, state, at) if section.problems else state
+
+
+def _judge(section: Section[Any], state: State, at: float) -> State:
+    """Bring the section's problems into line with its value. If that fails, they stand."""
+    key, record = section.key, _record(state, section.key)
+    found = None
+    if section.problems:
+        found = FAILED if "problems" in record.stuck else section.problems(section.value(state))
+    if found is FAILED:
+        return evolve(state, unsure=state.unsure.put(key, at))
+    standing = {each.key: each for each in as_problems(found)}
+    for gone in record.problems:
+        if gone not in standing:
+            state = clear_problem(state, gone, at)
+    for each in standing.values():
+        text = safe_text(each.text).strip() or each.key
+        state = report_problem(state, each.key, text, each.severity, at)
+    return _note(state, key, problems=tuple(each for each in standing if each in state.alerts))
+
+
+def as_problems(found: Iterable[Problem] | Problem | None) -> list[Problem]:
+    problems = [found] if isinstance(found, Problem) else list(found or ())
+    for each in problems:
+        if not isinstance(each, Problem):
+            raise TypeError(f"expected events.Problem, not {type(each).__name__}")
+    return problems
+
+
+def restore_sections(state: State, loaded: Collection[str], at: float) -> State:
+    """For a new run. The problems of a section that is not `loaded` could never clear."""
+    for key, record in state.sections.items():
+        if key in loaded:
+            reading = record.reading and evolve(record.reading, restored=True)
+            state = _note(state, key, stuck=(), reading=reading)
+            continue
+        state = evolve(state, sections=state.sections.without(key))
+        for each in record.problems:
+            state = clear_problem(state, each, at, f"no longer checked: {each}")
     return state
