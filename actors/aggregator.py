@@ -57,7 +57,7 @@ class Aggregator(Actor):
         failures = self._failures
         try:
             self._state = step(
-                self._state, event, self._extensions, self._note, self._decide, self._report
+                self._state, event, self._extensions, self._note, self._report, self._decide
             )
         except Exception as error:
             self._report(event, error)

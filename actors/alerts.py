@@ -12,6 +12,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.subjects import alerts
 
 _ANSWER_WITHIN = 5.0
+_STARTS = (InvestigationStarted, RemedyStarted)
 
 
 class AlertActor(Listener):
@@ -38,7 +39,7 @@ class AlertActor(Listener):
         return self.ask(lambda: alerts.decide(state, now), _ANSWER_WITHIN) or []
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
-        due = [(e, state) for e in folded if isinstance(e, InvestigationStarted | RemedyStarted)]
+        due = [(e, state) for e in folded if isinstance(e, _STARTS)]
         self._due += due
         before, self._alerts = self._alerts, state.alerts
         return bool(due) or state.alerts is not before

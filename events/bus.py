@@ -1,6 +1,7 @@
 """The signal bus of one instance."""
 
 from collections.abc import Callable
+from weakref import ReferenceType
 
 from blinker import Signal
 
@@ -23,8 +24,9 @@ class Bus:
     def emit(self, event: Event) -> bool:
         """`False` when a receiver had no room for it."""
         taken = True
-        for receiver in self.emitted.receivers_for(event):
-            if receiver(event) is False:
+        for each in tuple(self.emitted.receivers.values()):  # Quicker than `receivers_for`.
+            receiver = each() if isinstance(each, ReferenceType) else each
+            if receiver and receiver(event) is False:
                 taken = False
         return taken
 

@@ -72,7 +72,7 @@ def _scrubbed(event: Event) -> Event:
 def _scrubbed_fields(record: object) -> dict[str, object]:
     changes = {}
     for name, value in record.__dict__.items():
-        if value is None or (kind := type(value)) is float:
+        if value is None or (kind := type(value)) is float or kind is int:
             continue
         if kind is str and len(value) < 200 and _is_harmless(value):
             continue

@@ -132,7 +132,7 @@ class Simulation(Conversation):
         self.now = end
 
     def _step(self, event: Event) -> None:
-        step(self._state, event, self._extensions, self._note, on_fault=self._on_fault)
+        step(self._state, event, self._extensions, self._note, self._on_fault)
         if type(event) is TurnCommitted:
             self._reader.settle(event.user)
 

@@ -27,7 +27,6 @@ def fold(
     state: State,
     event: Event,
     extensions: Iterable[Section[Any]] = (),
-    *,
     on_fault: OnFault | None = None,
 ) -> State:
     """Return the state after `event`. Pure: an event with no time happens at `state.now`.
@@ -74,21 +73,21 @@ def step(
     event: Event,
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
+    on_fault: OnFault | None,
     decide: Callable[[State, float], list[Event]] = alerts.decide,
-    on_fault: OnFault | None = None,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
-    before, state = state, fold(state, event, extensions, on_fault=on_fault)
+    before, state = state, fold(state, event, extensions, on_fault)
     folded(event, state)
-    if state.ticks == before.ticks and not (state.alerts or state.remedies):
+    if state.ticks == before.ticks and not alerts.needs_deciding(before, state):
         return state
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     while alerts.needs_deciding(before, state):
         before = state
         for decision in decide(state, state.now):
-            state = fold(state, decision, extensions, on_fault=on_fault)
+            state = fold(state, decision, extensions, on_fault)
             folded(decision, state)
     for decision in jobs.decide(state, state.now) if is_job_due else ():
-        state = fold(state, decision, extensions, on_fault=on_fault)
+        state = fold(state, decision, extensions, on_fault)
         folded(decision, state)
     return state
