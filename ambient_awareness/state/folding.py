@@ -73,7 +73,7 @@ def step(
     event: Event,
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
-    on_fault: OnFault | None,
+    on_fault: OnFault | None = None,
     decide: Callable[[State, float], list[Event]] = alerts.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
