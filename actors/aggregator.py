@@ -71,12 +71,15 @@ class Aggregator(Actor):
         self._failures += 1
         self._faults.report(f"fold of {event.kind}", error)
 
-    def take_over(self, stuck: Event) -> None:
+    def take_over(self, stuck: Event) -> bool:
         """From the watchdog. What the hung thread was doing is done again, after `stuck`."""
-        self._stepped.clear()
-        self._taken.appendleft(stuck)
-        self._faults.recover(self.name)
-        self.replace_thread()
+
+        def prepare() -> None:
+            self._stepped.clear()
+            self._taken.appendleft(stuck)
+            self._faults.recover(self.name)
+
+        return self.replace_thread(prepare)
 
     def _note(self, event: Event, state: State) -> None:
         self._stepped.append(event)

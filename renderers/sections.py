@@ -32,7 +32,10 @@ def slot_of(section: Section[Any]) -> Slot:
         if text.lower().startswith(f"{label.lower()}:"):
             text = text[len(label) + 1 :].lstrip()
         if section.key in state.unsure:
-            text = f"{text} (possibly out of date: an event could not be folded)".lstrip()
+            cause = "an event could not be folded"
+            if state.sections.get(section.key, NO_RECORD).failed_in == "problems":
+                cause = "its problems could not be judged"
+            text = f"{text} (possibly out of date: {cause})".lstrip()
         if text:
             reports = () if "reports" in stuck else reports_of(value)
             yield Line(section.key, label, text, gist=without_ages(text), reports=reports)

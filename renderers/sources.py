@@ -5,14 +5,18 @@ from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.restarts import restored_samples
-from ambient_awareness.state.subjects.sources import SourceRecord, condition
+from ambient_awareness.state.subjects.sources import SourceRecord, condition, is_starting
 
 STALE = "Possibly out of date"
 
 
 def _doubtful(state: State, now: float) -> dict[str, SourceRecord]:
     found = {name: SourceRecord(read_at=at) for name, at in restored_samples(state)}
-    readings = ((key, each.reading) for key, each in state.sections.items() if each.reading)
+    readings = (
+        (key, reading)
+        for key, each in state.sections.items()
+        if (reading := each.reading) and (reading.restored or not is_starting(state, reading, now))
+    )
     for name, source in (*readings, *state.sources.items()):
         if condition(state, source, now) in ("failed", "stale"):
             found[name] = source

@@ -80,6 +80,16 @@ def test_it_follows_a_rotation_and_counts_each_error_once(make, clock, log, line
     assert line(aware.briefing(), "Log").endswith("ERROR three")
 
 
+def test_errors_written_to_the_rotated_file_before_it_is_reopened_count(make, clock, log, line):
+    aware = make(config=config_for(log)).start()
+    rotated = log.rename(log.with_suffix(".1"))
+    log.touch()
+    clock.advance(10)
+    append(rotated, "ERROR late\n")
+    clock.advance(5)
+    assert line(aware.briefing(), "Log").endswith("ERROR late")
+
+
 def test_a_log_that_is_missing_is_not_taken_for_a_quiet_one(make, clock, log, line):
     aware = make(config=config_for(log)).start()
     log.unlink()
@@ -122,7 +132,7 @@ def test_the_command_loads_it_only_when_the_config_has_its_table(ambient, instal
     ("plugins", "cause"),
     [
         ({"log_error": {}}, "'log_error': no installed package .*did you mean 'log_errors'"),
-        ({"log_errors": {}}, "'log_errors': .*path Field required"),
+        ({"log_errors": {}}, "'log_errors': .*path: Field required"),
         ({"log_errors": {"path": "x", "name": "Git"}}, "the section name 'git' is taken"),
         ({"log_errors": True}, "config key 'plugins.log_errors' must be a valid dictionary"),
         ({"plain": {"size": 1}}, "'plain': it takes no settings, but its table has 'size'"),

@@ -1,6 +1,7 @@
 """Running a section's functions so that one that raises or hangs costs only that section."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -18,12 +19,16 @@ T = TypeVar("T")
 
 # Looks are counted, and not seconds, so that a suspend in the middle of a call is no hang.
 LOOKS, LOOK_EVERY = 4, 0.5
+SLOW = 0.05  # Seconds. Calls this long add up, and together count as a hang.
+FORGIVEN = 0.1  # Of each second.
+REST, RESTED_AFTER = 30.0, 600.0  # A function that is left out twice in ten minutes must rest.
 
 
 class Call:
     def __init__(self, section: Section[Any], function: str) -> None:
         self.section, self.function = section.key, function
         self.fault = f"section {section.name} ({function})"
+        self.began = time.monotonic()
 
     def report(self, *, stuck: bool) -> SectionStuck:
         return SectionStuck(
@@ -41,7 +46,7 @@ class Watchdog(Actor):
     def __init__(
         self,
         watched: Actor,
-        take_over: Callable[[Event], None],
+        take_over: Callable[[Event], bool],
         post: Callable[[Event], object],
         faults: Faults,
     ) -> None:
@@ -49,34 +54,52 @@ class Watchdog(Actor):
         self.watched, self._take_over, self._post = watched, take_over, post
         self._calls: list[Call] = []
         self._lock = threading.Lock()
+        self._debts: dict[str, tuple[float, float]] = {}  # Seconds of slow calls, and as of when.
+        self._left_out_at: dict[str, float] = {}
 
     def watch(self, call: Call, work: Callable[[], T]) -> T:
         """On the watched thread."""
-        self._calls.append(call)
+        with self._lock:
+            self._calls.append(call)
         self.wake()
         try:
             return work()
         finally:
             with self._lock:
-                was_left_behind = not self._claim(call)
-            if was_left_behind:
-                self._faults.recover(call.fault)
-                self._post(call.report(stuck=False))
+                if is_in_time := call in self._calls:
+                    self._calls.remove(call)
+            now = time.monotonic()
+            if not is_in_time:
+                self._let_back_in(call, now)
                 raise Replaced
+            if now - call.began > SLOW:
+                took = min(now - call.began, 2 * LOOK_EVERY)
+                self._debts[call.fault] = self._debt(call, now) + took, now
 
-    def _claim(self, call: Call) -> bool:
-        if is_open := call in self._calls:
-            self._calls.remove(call)
-        return is_open
+    def _debt(self, call: Call, now: float) -> float:
+        seconds, as_of = self._debts.get(call.fault, (0.0, now))
+        return max(0.0, seconds - FORGIVEN * (now - as_of))
+
+    def _let_back_in(self, call: Call, now: float) -> None:
+        last, self._left_out_at[call.fault] = self._left_out_at.get(call.fault), now
+        if last is not None and now - last < RESTED_AFTER:
+            self._faults.report(call.fault, f"too slow, and left out for {REST:.0f} s")
+            self._stopping.wait(REST)
+        self._debts.pop(call.fault, None)
+        self._faults.recover(call.fault)
+        self._post(call.report(stuck=False))
 
     def work(self) -> None:
         seen, looks = None, 0
         while not self._stopping.wait(LOOK_EVERY) and (calls := self._calls[:]):
-            seen, looks = calls[0], looks + 1 if calls[0] is seen else 0
+            seen, looks, now = calls[0], looks + 1 if calls[0] is seen else 0, time.monotonic()
+            if now - seen.began <= SLOW or looks + self._debt(seen, now) / LOOK_EVERY < LOOKS:
+                continue
             with self._lock:
-                if looks >= LOOKS and self._claim(seen):
+                if seen in self._calls:
                     self._faults.report(seen.fault, HUNG)
-                    self._take_over(seen.report(stuck=True))
+                    if self._take_over(seen.report(stuck=True)):
+                        self._calls.remove(seen)
 
 
 class Guard:

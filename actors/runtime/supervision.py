@@ -49,12 +49,15 @@ class Actor:
         with self._lifecycle:
             if self.stopped or self._ref:
                 return
-            running = threading.Event()
-            shell = _Shell(self, running)
-            shell.start_unregistered()
-            running.wait()
-            self._ref, self._is_woken, self._wants_thread = shell.actor_ref, False, False
+            self._ref, self._is_woken, self._wants_thread = self._new_thread(), False, False
         self.wake()
+
+    def _new_thread(self) -> "pykka.ActorRef[_Shell]":
+        running = threading.Event()
+        shell = _Shell(self, running)
+        shell.start_unregistered()
+        running.wait()
+        return shell.actor_ref
 
     def start_when_possible(self) -> None:
         """With no thread to be had, that is a fault, and each `wake` tries again."""
@@ -66,13 +69,23 @@ class Actor:
         else:
             self._faults.recover(f"actor {self.name}")
 
-    def replace_thread(self) -> None:
-        """Leave a hung thread behind. Should it come back, it must raise `Replaced`."""
+    def replace_thread(self, prepare: Callable[[], None]) -> bool:
+        """Leave a hung thread behind, if another can be started, which works after `prepare`.
+
+        Should the old one come back after that, it must raise `Replaced`.
+        """
         with self._lifecycle:
-            ref, self._ref, self._thread = self._ref, None, None
-        if ref:
-            ref.stop(block=False)
-            self.start_when_possible()
+            if (old := self._ref) is None:
+                return False
+            try:
+                new = self._new_thread()
+            except RuntimeError:
+                return False
+            prepare()
+            self._ref, self._is_woken = new, False
+        old.stop(block=False)
+        self.wake()
+        return True
 
     def wake(self) -> None:
         if (ref := self._ref) is None:

@@ -14,6 +14,7 @@ from ambient_awareness.state.upcast import NewerFormat, current_format, format_o
 RUN = "run"  # A row that says which run wrote last.
 SET_ASIDE = "set_aside"  # A table like `state`, made when it is first needed.
 
+_SINGLE = {*TYPES.keys() - MAPPINGS, RUN, "format"}
 _AS_BYTES = ", ".join(f"CAST(coalesce({each}, '') AS BLOB)" for each in ("field", "key", "value"))
 
 
@@ -38,6 +39,9 @@ class Rows:
         data.pop("format", None)
         self._outdated = written_in < current_format()
         self._data = upcast("state", data, written_in)
+        for unknown in [field for field in self._data if field not in TYPES]:
+            del self._data[unknown]
+            self._leave_out(unknown, "")
         has_state = data or self.last_run or self.damaged
         self.state: State | None = (
             load_state(self._data, extensions, on_loss, self._leave_out) if has_state else None
@@ -51,6 +55,8 @@ class Rows:
         for row, *parts in connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1"):
             try:
                 field, key, value = parts[0].decode(), parts[1].decode(), orjson.loads(parts[2])
+                if key and field in _SINGLE:
+                    raise ValueError
                 if key or field in MAPPINGS:
                     data.setdefault(field, {})[key] = value
                 else:
@@ -62,7 +68,12 @@ class Rows:
         return data
 
     def _leave_out(self, field: str, key: str, cause: str = "") -> None:
-        self._note_damage(field, self._rows.get((field, key if field in MAPPINGS else "")))
+        if field in MAPPINGS:
+            rows = [self._rows.get((field, key))]
+        else:
+            rows = [row for (name, _), row in self._rows.items() if name == field]
+        for row in rows or [None]:
+            self._note_damage(field, row)
 
     def _note_damage(self, field: str, row: int | None) -> None:
         self.damaged.append(field if field in TYPES else "other")

@@ -106,6 +106,7 @@ class Store(Writer):
     def _keep_unfit(self, section: str, error: Exception) -> None:
         """The row is not overwritten, so that mending the section's classes brings it back."""
         self._unfit.add(section.lower())
+        self.loss = f"the stored value of the section {section} cannot be read, so it starts anew"
         self.report_loss(section, ValueError(f"{error}; it is kept, and new values are not stored"))
 
     def _close_database(self) -> None:

@@ -49,12 +49,13 @@ class App:
 
     def awareness(self, *workspace: Any, **arguments: Any) -> Awareness:
         """An instance that is yet to be started, and that each function has been given."""
-        from ambient_awareness import Awareness
+        from ambient_awareness import Awareness, Section
 
         aware = Awareness(*workspace, extensions=self.sections, **arguments)
         for address, function in self.functions:
             with _running(address):
-                function(aware)
+                if isinstance(function(aware), Section):
+                    raise TypeError("it returned a Section, which --app must name itself")
         return aware
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ambient_awareness.events import Event, Problem
@@ -50,17 +51,30 @@ class Section(Generic[V]):
     sample: bool = False
 
     def __post_init__(self) -> None:
-        if not (self.name.strip() and self.name.isprintable() and len(self.name) <= 40):
+        name: Any = self.name
+        if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= 40):
             raise ValueError("a section's name is 1 to 40 printable characters")
         if not (callable(self.fold) and callable(self.line) and callable(self.news or bool)):
-            raise TypeError(f"section {self.name}: fold, line and news must be functions")
-        for name in ("reports", "source", "problems"):
-            if not callable(getattr(self, name) or bool):
-                raise TypeError(f"section {self.name}: {name} must be a function")
+            raise TypeError(f"section {name}: fold, line and news must be functions")
+        for each in ("fold", "line", "news", "reports", "source", "problems"):
+            if not callable(function := getattr(self, each) or bool):
+                raise TypeError(f"section {name}: {each} must be a function")
+            if each != "source" and iscoroutinefunction(function):
+                raise TypeError(f"section {name}: {each} must not be async; only source may be")
         if type(self.every) not in (int, float) or not 0.01 <= self.every <= 1e9:
-            raise ValueError(f"section {self.name}: every must be a number of seconds, from 0.01")
-        given: Any = self.events
-        object.__setattr__(self, "events", (given,) if isinstance(given, type) else tuple(given))
+            raise ValueError(f"section {name}: every must be a number of seconds, from 0.01")
+        if not isinstance(self.priority, int | float):
+            raise TypeError(f"section {name}: priority must be a number")
+        if not isinstance(self.sample, bool):
+            raise TypeError(f"section {name}: sample must be True or False")
+        for each in ("events", "types"):
+            given = getattr(self, each)
+            classes = tuple(given) if isinstance(given, Iterable) else (given,)
+            if isinstance(given, type):
+                classes = (given,)
+            if not all(isinstance(one, type) for one in classes):
+                raise TypeError(f"section {name}: {each} must be a list of classes")
+            object.__setattr__(self, each, classes)
 
     @property
     def key(self) -> str:

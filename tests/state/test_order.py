@@ -53,3 +53,8 @@ def test_a_suspend_does_not_cure_a_silent_source():
     assert list(folded(*silent, stale_seconds=8).alerts) == ["source:queue"]
     later = folded(*silent, (600, WOKEN), (603, TICK), stale_seconds=8)
     assert later.alerts["source:queue"].standing
+
+
+def test_a_slow_first_poll_is_no_failure_until_it_is_a_silence():
+    assert not folded((3, TICK), (6, TICK), stale_seconds=8).alerts
+    assert folded((9, TICK), (12, TICK), stale_seconds=8).alerts

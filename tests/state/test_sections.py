@@ -1,5 +1,8 @@
 """A section's own source, problems and samples."""
 
+import asyncio
+from dataclasses import dataclass, replace
+
 import pytest
 
 from ambient_awareness import Section, events
@@ -114,10 +117,54 @@ def test_a_sample_is_out_of_date_after_a_restart(make, clock, tmp_path, line, wa
 
 
 @pytest.mark.parametrize(
-    "options", [{"source": 1}, {"problems": "x"}, {"every": 0}, {"every": "5"}]
+    "options",
+    [
+        {"source": 1},
+        {"problems": "x"},
+        {"every": 0},
+        {"every": "5"},
+        {"priority": None},
+        {"types": [3]},
+        {"sample": "no"},
+        {"news": asyncio.sleep},
+    ],
 )
 def test_a_bad_argument_is_named(options):
     with pytest.raises(
         (TypeError, ValueError), match=f"section Queues: {next(iter(options))} must"
     ):
         queues(**options)
+
+
+def test_a_sample_that_never_comes_is_out_of_date_too(line):
+    sim = Simulation(extensions=[queues(sample=True)])
+    sim.advance(299)
+    assert not sim.briefing().data["stale"]
+    sim.advance(1)
+    assert line(sim.briefing(), "Possibly out of date") == "queues (not read yet)"
+
+
+def test_a_problem_stands_while_any_section_returns_it():
+    always = Section("Other", [], {"mail": 11}, max, print, problems=too_deep)
+    sim = Simulation(extensions=[always, queues({"mail": 11}, problems=too_deep)])
+    sim.emit(Depths(queues={}))
+    assert list(standing(sim)) == ["queue:mail"]
+
+
+def test_a_value_that_is_lost_is_no_cure(make, tmp_path):
+    def section(**options):
+        def problems(value):
+            return value and events.Problem(key="deep", text="too deep")
+
+        return Section("Own", [], None, max, print, problems=problems, **options)
+
+    before = replace(section(types=[Seen]), events=[Depths], fold=lambda value, event: Seen())
+    with make(store=tmp_path, extensions=[before]) as aware:
+        aware.emit(Depths(queues={}))
+    told = make(store=tmp_path, extensions=[section()]).start().briefing().text
+    assert "no longer checked: too deep" in told and "section Own cannot be read" in told
+
+
+@dataclass
+class Seen:
+    count: int = 1

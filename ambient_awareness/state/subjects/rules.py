@@ -18,7 +18,7 @@ from ambient_awareness.events.rules import Rule
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh
+from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh, is_starting
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -114,6 +114,8 @@ def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float
     if metric == "source":
         for name, source in state.sources.items():
             found = condition(state, source, at)
+            if found == "stale" and is_starting(state, source, at):
+                continue
             if found != "ok" or is_fresh(state, source, at):
                 yield name, float(found in ("failed", "stale"))
     elif metric in ("gpu", "vram"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Problem
 from ambient_awareness.events.base import Event, Internal, owner_of
@@ -32,6 +32,7 @@ class SectionRecord:
     stuck: tuple[str, ...] = ()  # Its functions that have not returned.
     problems: tuple[str, ...] = ()  # The keys of those that it has raised, and is to clear.
     reading: SourceRecord | None = None  # For a sample: when its value was last renewed.
+    failed_in: Literal["fold", "tick", "problems"] = "fold"  # Why it is in `State.unsure`.
 
 
 NO_RECORD = SectionRecord()
@@ -76,42 +77,63 @@ def _take_up(section: Section[Any], state: State, event: Configured, at: float) 
     reading = _record(state, section.key).reading
     if not section.sample:
         reading = None
-    elif reading is None and section.key in state.custom:
-        reading = SourceRecord(restored=True)
-    return _judge(section, _note(state, section.key, reading=reading), at)
+    elif reading is None:
+        is_stored = section.key in state.custom
+        reading = SourceRecord(every=float(section.every), restored=is_stored, added_at=at)
+    # No event has come, so a problem that goes now has not been cured.
+    return _judge(section, _note(state, section.key, reading=reading), at, "no longer checked")
 
 
 def _fold(section: Section[Any], state: State, event: Event, at: float) -> State:
-    key, before = section.key, section.value(state)
-    stuck = _record(state, key).stuck
-    after = FAILED if "fold" in stuck else section.fold(before, event)
+    key, before, record = section.key, section.value(state), _record(state, section.key)
+    is_internal = isinstance(event, Internal)  # A tick is no new reading, and mends nothing.
+    is_still_unsure = is_internal and key in state.unsure and record.failed_in == "fold"
+    if "fold" in record.stuck and not is_internal:
+        lost, user = f"skipped by the section {key}", owner_of(event)
+        state = tell(
+            state, key, f"1 event {lost}", at, subject="skipped", plural=f"events {lost}", user=user
+        )
+    after = FAILED if "fold" in record.stuck else section.fold(before, event)
     if after is FAILED:
-        return evolve(state, unsure=state.unsure.put(key, at))
-    if after is not before or key in state.unsure:
-        state = evolve(state, custom=state.custom.put(key, after), unsure=state.unsure.without(key))
-    if section.sample and not isinstance(event, Internal):  # A tick is no new reading.
+        return _doubt(state, key, "tick" if is_internal and not is_still_unsure else "fold", at)
+    if after is not before:
+        state = evolve(state, custom=state.custom.put(key, after))
+    if key in state.unsure and not is_still_unsure:
+        state = evolve(state, unsure=state.unsure.without(key))
+    if section.sample and not is_internal:
         state = _note(state, key, reading=SourceRecord(every=float(section.every), read_at=at))
-    if section.news and "news" not in stuck and (text := section.news(before, event)):
+    if section.news and "news" not in record.stuck and (text := section.news(before, event)):
         state = tell(state, key, safe_text(str(text)), at, user=owner_of(event))
-    return _judge(section, state, at) if section.problems else state
+    return _judge(section, state, at, "cleared") if section.problems else state
 
 
-def _judge(section: Section[Any], state: State, at: float) -> State:
+def _doubt(state: State, key: str, failed_in: str, at: float) -> State:
+    return _note(evolve(state, unsure=state.unsure.put(key, at)), key, failed_in=failed_in)
+
+
+def _judge(section: Section[Any], state: State, at: float, gone_as: str) -> State:
     """Bring the section's problems into line with its value. If that fails, they stand."""
     key, record = section.key, _record(state, section.key)
     found = None
     if section.problems:
         found = FAILED if "problems" in record.stuck else section.problems(section.value(state))
     if found is FAILED:
-        return evolve(state, unsure=state.unsure.put(key, at))
+        return state if key in state.unsure else _doubt(state, key, "problems", at)
     standing = {each.key: each for each in as_problems(found)}
-    for gone in record.problems:
-        if gone not in standing:
-            state = clear_problem(state, gone, at)
+    state = _withdraw(state, key, [k for k in record.problems if k not in standing], gone_as, at)
     for each in standing.values():
         text = safe_text(each.text).strip() or each.key
         state = report_problem(state, each.key, text, each.severity, at)
     return _note(state, key, problems=tuple(each for each in standing if each in state.alerts))
+
+
+def _withdraw(state: State, section: str, keys: Iterable[str], gone_as: str, at: float) -> State:
+    """A problem that another section returns too still stands."""
+    for key in keys:
+        others = (each for name, each in state.sections.items() if name != section)
+        if key in state.alerts and not any(key in each.problems for each in others):
+            state = clear_problem(state, key, at, f"{gone_as}: {state.alerts[key].text}")
+    return state
 
 
 def as_problems(found: Iterable[Problem] | Problem | None) -> list[Problem]:
@@ -130,6 +152,5 @@ def restore_sections(state: State, loaded: Collection[str], at: float) -> State:
             state = _note(state, key, stuck=(), reading=reading)
             continue
         state = evolve(state, sections=state.sections.without(key))
-        for each in record.problems:
-            state = clear_problem(state, each, at, f"no longer checked: {each}")
+        state = _withdraw(state, key, record.problems, "no longer checked", at)
     return state

@@ -24,6 +24,7 @@ class SourceRecord:
     error: str | None = None
     unavailable: str | None = None
     restored: bool = False  # Not polled since a restart.
+    added_at: float = 0.0
 
 
 SUBJECT = Subject("sources")
@@ -53,6 +54,12 @@ def is_fresh(state: State, source: SourceRecord, now: float) -> bool:
     return is_recent and condition(state, source, now) == "ok"
 
 
+def is_starting(state: State, source: SourceRecord, now: float) -> bool:
+    """Whether its first answer in this run may simply be slow."""
+    is_unread = source.error is None and (source.read_at is None or source.restored)
+    return is_unread and now - max(source.added_at, state.resumed_at) < _allowance(state, source)
+
+
 def _allowance(state: State, source: SourceRecord) -> float:
     limit = state.settings.stale_seconds
     return limit + source.every if source.every >= limit else limit
@@ -61,7 +68,7 @@ def _allowance(state: State, source: SourceRecord) -> float:
 @SUBJECT.folds(Configured)
 def _configured(state: State, event: Configured, at: float) -> State:
     sources = {
-        name: evolve(state.sources.get(name, SourceRecord()), every=every)
+        name: evolve(state.sources.get(name, SourceRecord(added_at=at)), every=every)
         for name, every in event.sources.items()
     }
     return evolve(state, sources=FrozenDict(sources))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ambient_awareness import Section, events
 from ambient_log_errors.following import Follower
@@ -40,7 +40,11 @@ class Errors(NamedTuple):
 
 def section(table: dict[str, Any]) -> Section[Errors]:
     """The entry point. It is given the table `[plugins.log_errors]`."""
-    settings = Settings(**table)
+    try:
+        settings = Settings(**table)
+    except ValidationError as error:  # Its own text would repeat the values.
+        faults = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise ValueError("; ".join(faults)) from None
     window, follower = 60 * settings.minutes, Follower(settings.path.expanduser().absolute())
     has_read = False
 
@@ -66,7 +70,7 @@ def section(table: dict[str, Any]) -> Section[Errors]:
     def line(errors: Errors, now: float) -> str | None:
         if errors.since is None:
             return None
-        count = sum(count for second, count in errors.recent if now - second < window)
+        count = sum(count for _, count in errors.recent)  # As of the last look, like the problem.
         text = f"{count or 'no'} error{'' if count == 1 else 's'} in the last {settings.minutes}m"
         if now - errors.since < window:  # What came before is unknown, and so is the rate.
             text += f" (followed only since {_ago(now - errors.since)})"

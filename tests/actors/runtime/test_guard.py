@@ -231,3 +231,26 @@ def test_the_json_lists_the_reports_behind_the_processes_line(sim):
     sim.emit(events.ProcessLoad(cpu={"cc1": 99}))
     reports = sim.briefing().data["sections"]["processes"]["reports"]
     assert [each["kind"] for each in reports] == ["process_health", "process_load"]
+
+
+def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until):
+    def slow(titles, event):
+        threading.Event().wait(0.12)  # Less than a hang, which is four looks.
+        return titles
+
+    aware = make(extensions=[tickets(fold=slow)]).start()
+    for _ in range(500):
+        aware.emit(Ticket(title="x"))
+    assert aware.flush(20)
+    assert "events skipped by the section tickets" in aware.briefing().text
+    until(lambda: aware.emit(Ticket(title="x")) or "too slow" in str(aware.status()["faults"]))
+
+
+def test_a_tick_does_not_vouch_for_a_value_that_missed_an_event(make, clock, line):
+    def fold(count, event):
+        return count if event.kind == "tick" else count + 1 // len(event.title)
+
+    aware = make(extensions=[Section("Own", [Ticket, events.Tick], 0, fold, lambda n, _: "n")])
+    aware.start().emit(Ticket(title=""))
+    clock.advance(60)
+    assert "possibly out of date" in line(aware.briefing(), "Own")

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pykka
 import pytest
 
-from ambient_awareness import events
+from ambient_awareness import Section, events
+from ambient_awareness.actors.runtime import guard
 from ambient_awareness.scenarios import replay
 
 
@@ -92,3 +93,15 @@ def test_a_start_that_runs_out_of_threads_raises_and_holds_nothing(make, tmp_pat
     until(lambda: set(threading.enumerate()) <= before)
     assert pykka.ActorRegistry.get_all() == []
     assert "waited" in aware.start().briefing().text
+
+
+def test_a_section_that_hangs_carries_on_when_it_returns(make, monkeypatch, until):
+    monkeypatch.setattr(guard, "LOOK_EVERY", 0.02)
+    release = threading.Event()
+    section = Section("Slow", [events.Note], 0, lambda n, e: release.wait(), lambda n, now: n)
+    aware = make(extensions=[section]).start()
+    with no_threads():
+        aware.emit(events.Note(text="x"))
+        until(lambda: aware.status()["faults"])
+        release.set()
+        assert aware.flush() and "Slow: True" in aware.briefing().text

@@ -93,3 +93,11 @@ def test_a_damaged_spool_file_is_told_and_costs_no_other(make, tmp_path):
     spool.waiting(tmp_path)[0].write_text('{"kind": "no')
     told = make(store=tmp_path).start().briefing().data["since_last_chat"]
     assert told == ["second", "a spooled event was damaged, and is lost"]
+
+
+@pytest.mark.parametrize("damage", ["field = 'alertr'", "field = 'format'", "field = 'now'"])
+def test_a_row_under_another_fields_name_is_set_aside(make, folder, damage):
+    run(folder, f"UPDATE state SET {damage} WHERE field = 'alerts'")
+    with make(store=folder) as aware:
+        assert "the store had damaged rows" in aware.briefing().text
+    assert len(run(folder, "SELECT * FROM set_aside WHERE key = 'db'")) == 1
