@@ -10,13 +10,28 @@ from ambient_awareness.events import Event, InvestigationFinished, Investigation
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.reading import Reader
+from ambient_awareness.renderers.alerts import ADVICE_SHOWN
 from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.renderers.context import Reading
+from ambient_awareness.renderers.profiles import FULL, Audience
+from ambient_awareness.renderers.tokens import weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
-from ambient_awareness.state.subjects.problems import Alert
+from ambient_awareness.state.subjects.news import MAX_NOTE
+from ambient_awareness.state.subjects.problems import Alert, slot_for
 
+_PER_CHARACTER = weigh("A")  # More than ordinary prose weighs.
+_REPEAT = 260
 MAX_STUCK = 8  # Threads of one investigator that may hang before it is given no more work.
+
+
+@dataclass(frozen=True)
+class Advice:
+    """An investigator's answer. With `resolves=False` it is recorded, and the alert escalates."""
+
+    text: str
+    resolves: bool = True
 
 
 @dataclass(frozen=True)
@@ -24,13 +39,15 @@ class Investigation:
     """What an investigator is given.
 
     `cancelled` becomes true, and can be waited on, when the time is up, the problem has cleared
-    or the loop stops. An `async def` investigator is cancelled then.
+    or the loop stops. An `async def` investigator is cancelled then. `advice_limit` is how many
+    characters of advice the briefing has room for as things stand.
     """
 
     alert: Alert
     effort: int
     briefing: Briefing
     cancelled: Flag = field(default_factory=Flag)
+    advice_limit: int = ADVICE_SHOWN
 
 
 class Investigations:
@@ -50,9 +67,10 @@ class Investigations:
         self._runner = Runner("investigator")
 
     def start(self, event: InvestigationStarted, state: State) -> None:
-        if not _is_running(state, event.key, event.alert):
+        slot = slot_for(state, event.key, event.user)
+        if not _is_running(state, slot, event.alert):
             return
-        alert = state.alerts[event.key]
+        alert = state.alerts[slot]
         named = [each for each in list(self._investigators) if each.name == event.investigator]
         investigator = investigator_for(named, event.key, event.severity)
         assert investigator
@@ -61,37 +79,42 @@ class Investigations:
             return
         page = self._reader.page
         all_read = Cursor(page.state.news_number)  # News is for users, who have a last chat.
-        reading = page.view(alert.user or "", all_read).at(self._now())
-        investigation = self._open[alert.id] = Investigation(alert, event.effort, Briefing(reading))
+        audience = Audience(alert.user or "", FULL)
+        reading = Reading(page.view(audience, all_read), self._now())
+        investigation = self._open[alert.id] = Investigation(
+            alert, event.effort, Briefing(reading), advice_limit=_room_for_advice(reading, alert)
+        )
         callback, fault = self._investigators[investigator], f"investigator {investigator.name}"
 
-        def investigate() -> str | None:
+        def investigate() -> Advice | None:
             answer = callback(investigation, given_up=investigation.cancelled.is_set)
-            return str(answer) if answer else None
+            if isinstance(answer, Advice):
+                return Advice(str(answer.text), bool(answer.resolves)) if answer.text else None
+            return Advice(str(answer)) if answer else None
 
-        def ended(advice: str | None, error: BaseException | None) -> None:
+        def ended(advice: Advice | None, error: BaseException | None) -> None:
             in_time = self._open.pop(alert.id, None)
             if in_time and error is not None:
-                self._faults.report(fault, error)
+                self._faults.report(fault, error, is_private=alert.user is not None)
                 self._finish(alert, error=describe(error))
                 return
             if in_time:
                 self._faults.recover(fault)
             if in_time or advice:
-                self._finish(alert, recommendation=advice)
+                self._finish(alert, advice=advice)
 
         self._runner.start(investigator.name, investigator, investigate, ended)
 
     def time_out(self, event: InvestigationStarted) -> None:
         if investigation := self._open.pop(event.alert, None):
             self._faults.report(f"investigator {event.investigator}", TIMED_OUT)
-            self._emit(time_out(event.key, event.alert, deadline_of(event)))
+            self._emit(time_out(event.key, event.user, event.alert, deadline_of(event)))
             investigation.cancelled.set()
 
     def cancel_needless(self, state: State) -> None:
         """Those whose problem has cleared, or has been answered some other way."""
         for number, investigation in list(self._open.items()):
-            if not _is_running(state, investigation.alert.key, number):
+            if not _is_running(state, investigation.alert.slot, number):
                 self._open.pop(number, None)
                 investigation.cancelled.set()
 
@@ -106,18 +129,25 @@ class Investigations:
         for callback in list(self._investigators.values()):
             callback.close()
 
-    def _finish(
-        self, alert: Alert, recommendation: str | None = None, error: str | None = None
-    ) -> None:
+    def _finish(self, alert: Alert, advice: Advice | None = None, error: str | None = None) -> None:
         self._emit(
             InvestigationFinished(
                 key=alert.key,
                 alert=alert.id,
-                recommendation=recommendation,
+                user=alert.user,
+                recommendation=advice.text if advice else None,
+                resolves=advice is None or advice.resolves,
                 error=error,
                 source=LIBRARY,
             )
         )
+
+
+def _room_for_advice(reading: Reading, alert: Alert) -> int:
+    """The news, and for a critical problem an interrupt, will each repeat the start of it."""
+    spare = (reading.budget - weigh(reading.fitted.text)) // _PER_CHARACTER
+    repeats = 2 if alert.severity == "critical" else 1
+    return max(ADVICE_SHOWN, min(MAX_NOTE, spare - _REPEAT * repeats))
 
 
 def deadline_of(event: InvestigationStarted) -> float:

@@ -10,7 +10,7 @@ from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.problems import Alert
+from ambient_awareness.state.subjects.problems import Alert, slot_for
 
 MAX_THREADS = 16
 
@@ -28,20 +28,25 @@ class Remedies:
         self._stopped = False
 
     def start(self, event: RemedyStarted, state: State) -> None:
-        if event.key not in state.fixes:
+        slot = slot_for(state, event.key, event.user)
+        if slot not in state.fixes:
             return
         running = self._runner.running()
-        if event.key in running or len(running) >= MAX_THREADS:
+        if slot in running or len(running) >= MAX_THREADS:
             self._finish(event, "an earlier attempt has not returned")
             return
-        remedy = state.fixes[event.key].remedy
-        alert = state.alerts.get(event.key) or Alert(
-            key=event.key, text=f"pain on {event.key}", severity="warning", since=state.now
+        remedy = state.fixes[slot].remedy
+        alert = state.alerts.get(slot) or Alert(
+            key=event.key,
+            user=event.user,
+            text=f"pain on {event.key}",
+            severity="warning",
+            since=state.now,
         )
 
         def given_up() -> bool:
             latest = self._reader.page.state
-            fix = latest.fixes.get(event.key)
+            fix = latest.fixes.get(slot)
             return self._stopped or not fix or latest.now > fix.deadline
 
         def attempt() -> object:
@@ -53,13 +58,17 @@ class Remedies:
                 self._faults.recover(f"remedy {remedy.name}")
                 self._finish(event, "it returned False" if result is False else None)
             else:
-                self._faults.report(f"remedy {remedy.name}", error)
+                self._faults.report(
+                    f"remedy {remedy.name}", error, is_private=event.user is not None
+                )
                 self._finish(event, describe(error))
 
-        self._runner.start(remedy.name, event.key, attempt, ended)
+        self._runner.start(remedy.name, slot, attempt, ended)
 
     def _finish(self, event: RemedyStarted, error: str | None) -> None:
-        self._emit(RemedyFinished(key=event.key, id=event.id, error=error, source=LIBRARY))
+        self._emit(
+            RemedyFinished(key=event.key, user=event.user, id=event.id, error=error, source=LIBRARY)
+        )
 
     def join(self, deadline: float) -> None:
         self._stopped = True

@@ -13,8 +13,10 @@ from ambient_awareness.actors.runtime.http import Exchange
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.config_tables import Webhook
 from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished
+from ambient_awareness.events.base import owner_of
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State
+from ambient_awareness.state.subjects.alerts import alert_of
 
 MAX_WAITING = 100
 BACK_OFF = (5, 10, 20, 40, 80, 160, 320, 600, 600, 600, 600, 600)
@@ -53,6 +55,8 @@ def _message(
         "recommendation": advice,
         "at": event.at,
     }
+    if user := owner_of(event):
+        fields["user"] = user
     return Message(orjson.dumps(fields), severity == "critical")
 
 
@@ -71,13 +75,13 @@ class WebhookActor(Listener):
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         for event in folded:
             if type(event) is AlertEscalated:
-                alert = state.alerts.get(event.key)
+                alert = alert_of(state, event)
                 advice = alert.recommendation if alert and alert.id == event.alert else None
                 self._put(
                     _message(event.key, event.alert, event.text, event.severity, advice, event)
                 )
             elif type(event) is InvestigationFinished and event.recommendation:
-                alert = state.alerts.get(event.key)
+                alert = alert_of(state, event)
                 if not alert or alert.severity != "critical" or alert.id in self._advised:
                     continue
                 if (advice := alert.recommendation) == event.recommendation.strip():

@@ -2,6 +2,7 @@
 
 __version__ = "0.1.0"
 __all__ = [
+    "Advice",
     "Awareness",
     "Briefing",
     "Config",
@@ -15,12 +16,13 @@ __all__ = [
     "Turn",
     "connect",
     "events",
+    "strip",
 ]
 
 TYPE_CHECKING = False  # Importing `typing` would cost more than the rest of this module.
 if TYPE_CHECKING:
     from ambient_awareness import events
-    from ambient_awareness.actors.investigations import Investigation
+    from ambient_awareness.actors.investigations import Advice, Investigation
     from ambient_awareness.actors.jobs import Job
     from ambient_awareness.actors.memory.system import MemorySystem, Recollection
     from ambient_awareness.actors.storage.database import StoreError
@@ -28,11 +30,13 @@ if TYPE_CHECKING:
     from ambient_awareness.client import connect
     from ambient_awareness.config import Config
     from ambient_awareness.events import InvalidEvent
+    from ambient_awareness.messages import strip
     from ambient_awareness.renderers.briefing import Briefing
     from ambient_awareness.state.section import Section
     from ambient_awareness.turn import Turn
 else:
     _HOMES = {
+        "Advice": "actors.investigations",
         "Awareness": "awareness",
         "Briefing": "renderers.briefing",
         "Config": "config",
@@ -46,6 +50,7 @@ else:
         "Turn": "turn",
         "connect": "client",
         "events": "events",
+        "strip": "messages",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,5 +1,6 @@
 """`Awareness`: the live loop, as a host sees it."""
 
+import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
@@ -25,12 +26,10 @@ from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.events import (
-    AlertAcknowledged,
-    AlertSilenced,
     Configured,
     Event,
-    RemedyApproved,
     UserErased,
 )
 from ambient_awareness.events.base import LIBRARY
@@ -45,7 +44,6 @@ from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sources import condition
-from ambient_awareness.turn import Conversation
 
 if TYPE_CHECKING:
     from ambient_awareness.fleet.agent import Agent
@@ -92,6 +90,7 @@ class Awareness(Conversation, Registering):
         self._functions: list[Source] = []
         self._builtin = self._new_sources()
         self._loop: Loop | None = None
+        self._run: str | None = None
         self._agent: Agent | None = None
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
@@ -123,6 +122,7 @@ class Awareness(Conversation, Registering):
             if self._loop is None:
                 self._has_threads = True
                 self._builtin = self._new_sources()
+                self._run = os.urandom(8).hex()
                 configured = self._configured()
                 state, writers = self._storage.open(self.state, configured)
                 try:
@@ -215,6 +215,12 @@ class Awareness(Conversation, Registering):
         loop = self._loop
         return loop.flush(timeout) if loop else not self._wiring.mailbox
 
+    async def aflush(self, timeout: float = 5) -> bool:
+        """`flush` for an async host: the event loop runs on meanwhile."""
+        import asyncio
+
+        return await asyncio.to_thread(self.flush, timeout)
+
     def tick(self) -> None:
         """One tick now: poll every source, decide, flush."""
         loop = self._loop
@@ -270,20 +276,6 @@ class Awareness(Conversation, Registering):
         self._locator.erase(event.user)
         erased = self._memory.erase(event, self.flush, timeout)
         return erased and "store" not in self._wiring.faults.current()
-
-    def acknowledge(self, key: str, seconds: float | None = None) -> None:
-        """Keep an alert from escalating: for a time, or until it gets worse."""
-        self.emit(AlertAcknowledged(key=key, seconds=seconds))
-
-    def silence(self, key: str, seconds: float) -> None:
-        """For a time, do and tell nothing about problems whose key matches this glob."""
-        self.emit(AlertSilenced(key=key, seconds=seconds))
-
-    def approve(self, id: str) -> None:
-        """Let a remedy run that is waiting for approval under this id."""
-        if not any((fix.id, fix.stage) == (id, "asked") for fix in self.state.fixes.values()):
-            raise ValueError(f"no remedy is waiting for approval under the id {id!r}")
-        self.emit(RemedyApproved(id=id))
 
     def coordinates(self, user: str = DEFAULT_USER) -> tuple[float, float] | None:
         """The user's last latitude and longitude. Nothing else gives them out."""
@@ -347,6 +339,7 @@ class Awareness(Conversation, Registering):
             investigators=tuple(self._wiring.investigators),
             jobs=tuple(plan for plan, _ in list(self._wiring.jobs.registered.values())),
             remedies=tuple(self._wiring.remedies),
+            run=self._run,
             at=self._now(),
             source=LIBRARY,
         )

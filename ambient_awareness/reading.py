@@ -6,11 +6,14 @@ from functools import lru_cache
 
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.renderers.context import Facts, Reading
 from ambient_awareness.renderers.line import Slot
-from ambient_awareness.renderers.marks import read_mark
-from ambient_awareness.renderers.page import Page, Reading
+from ambient_awareness.renderers.marks import ALL_LOST, Mark, read_mark
+from ambient_awareness.renderers.page import Page
+from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.state.subjects.users import NOBODY
 
 _MAX_CACHED = 1024
 _MAX_PREPARED = 8
@@ -35,47 +38,62 @@ class Reader:
         self.on_recovery: Callable[[str], None] = lambda name: None
         self.page = Page(State())
         # A change swaps in a new dict, so that a slow reader fills in one that is not used again.
-        self._cache: dict[str, tuple[float, float, Briefing]] = {}
+        self._cache: dict[object, tuple[float, float, Briefing]] = {}
         self._unfolded: dict[str, tuple[Cursor, int]] = {}  # Drains not yet folded, and how many.
-        self._regulars: dict[str, None] = {}
+        self._regulars: dict[tuple[str, str | None], None] = {}
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
         before, self.page = self.page, Page(state, self._extra, self.on_fault)
         self._cache = {}
         if prepare:
-            for user in self._regulars:
-                self.briefing(user)
+            for user, profile in self._regulars:
+                self.briefing(user, profile)
         for name in before.failed - self.page.failed:
             self.on_recovery(name)
 
-    def briefing(self, user: str = "default") -> Briefing:
+    def briefing(self, user: str = "default", profile: str | None = None) -> Briefing:
         """The published briefing, as of the reader's clock. Drains nothing."""
-        cache = self._cache
+        cache, key = self._cache, user if profile is None else (user, profile)
         now = self._now()
-        hit = cache.get(user)
+        hit = cache.get(key)
         if hit is not None and hit[0] <= now < hit[1]:
             return hit[2]
-        reading = self.read(user_name(user), now)
+        reading = self.read(user_name(user), now, profile=profile)
         if len(cache) >= _MAX_CACHED:
             cache.clear()
         briefing = Briefing(reading)
-        cache[user] = reading.now, reading.now + 1, briefing
+        cache[key] = reading.now, reading.now + 1, briefing
         return briefing
 
     def read(
         self,
         user: str,
         now: float,
-        since: str | None = None,
+        since: Mark | str | None = None,
         sections: tuple[str, ...] | None = None,
+        profile: str | None = None,
+        facts: Facts | None = None,
+        *,
+        is_update: bool = False,
     ) -> Reading:
-        if user not in self._regulars:
-            self._regulars = dict.fromkeys([*list(self._regulars)[1 - _MAX_PREPARED :], user])
+        """With a mark the news is that history's, and else what the user has not drained."""
         # In this order, since a drain is forgotten only after a page that holds it is published.
-        unfolded = self._unfolded.get(user)
-        view = self.page.view(user, unfolded and unfolded[0], sections)
-        return view.at(now, None if since is None else read_mark(since))
+        unfolded, page = self._unfolded.get(user), self.page
+        audience = Audience(user, page.profile if profile is None else profile_named(profile))
+        if (user, profile) not in self._regulars:
+            recent = list(self._regulars)[1 - _MAX_PREPARED :]
+            self._regulars = dict.fromkeys([*recent, (user, profile)])
+        mark = since if isinstance(since, Mark | None) else read_mark(since)
+        if mark and not mark.is_for(audience):
+            mark = None
+        cursor = mark.cursor_in(page.state, user) if mark else None
+        if cursor is None:
+            cursor = page.state.users.get(user, NOBODY).cursor
+            cursor = cursor.furthest(unfolded[0]) if unfolded else cursor
+        if mark and mark.lines is ALL_LOST:
+            mark = None
+        return Reading(page.view(audience, cursor, sections), now, mark, facts, is_update=is_update)
 
     def drain(self, user: str, cursor: Cursor) -> None:
         """Let the very next read see a drain that is not folded yet."""

@@ -1,91 +1,33 @@
 """A turn: read the briefing, and drain the news that was read once the model has answered."""
 
-import itertools
-import os
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import TracebackType
-from typing import Any, Self
+from __future__ import annotations
 
-from ambient_awareness.events import Event, FilesTouched, TurnCommitted, UserMessage
-from ambient_awareness.events.entry import Entry
-from ambient_awareness.events.fields import DEFAULT_USER
+import os
+from collections.abc import Iterable
+from types import TracebackType
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
 from ambient_awareness.events.masking import MAX_TEXT
-from ambient_awareness.events.origin import ACTOR
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.reading import Reader, user_name
-from ambient_awareness.renderers.briefing import Briefing
-from ambient_awareness.renderers.marks import write_mark
-from ambient_awareness.renderers.page import Reading
-from ambient_awareness.renderers.sections import slot_of
-from ambient_awareness.renderers.slots import check_sections, section_names
-from ambient_awareness.state import State
-from ambient_awareness.state.section import Section
+from ambient_awareness.renderers.context import Facts, Reading
+from ambient_awareness.renderers.marks import Mark, write_mark
+from ambient_awareness.renderers.page import Page
+from ambient_awareness.state.subjects.news import run_of
+
+if TYPE_CHECKING:
+    from ambient_awareness.conversation import Conversation
 
 _MAX_POSTED = 2 * MAX_TEXT
 
 
-class Conversation(ABC):
-    """The calls that a live loop and a simulation share. Neither does I/O nor asks an actor."""
+class Request(NamedTuple):
+    """What a turn is asked for, once that has been checked."""
 
-    def __init__(
-        self, now: Callable[[], float], settings: Settings, extensions: Sequence[Section[Any]]
-    ) -> None:
-        self._now = now
-        self._entry = Entry(each for section in extensions for each in section.events)
-        self._reader = Reader(now, [slot_of(section) for section in extensions])
-        self._section_names = section_names(extensions)
-        check_sections(settings.sections or (), self._section_names)
-        self._new_turn_ids()
-
-    def _new_turn_ids(self) -> None:
-        # Ids must differ from those of other runs, whose turns may be in a restored state.
-        self._turn_ids = itertools.count(int.from_bytes(os.urandom(3)) * 10**9)
-
-    @abstractmethod
-    def emit(self, event: Event | Mapping[str, Any]) -> None: ...
-
-    @abstractmethod
-    def _post(self, event: UserMessage | TurnCommitted) -> None:
-        """Take a turn's own event, whose text has yet to pass the entry step."""
-
-    def _refresh(self) -> None:  # noqa: B027
-        """Bring the reader up to date, where no actor does."""
-
-    @property
-    def state(self) -> State:
-        """The state behind the published briefing."""
-        return self._reader.page.state
-
-    def briefing(self, user: str = DEFAULT_USER) -> Briefing:
-        """The published briefing. Drains nothing."""
-        self._refresh()
-        return self._reader.briefing(user)
-
-    def turn(
-        self,
-        text: str,
-        *,
-        user: str = DEFAULT_USER,
-        since: str | None = None,
-        sections: Iterable[str] | None = None,
-        human: bool = True,
-    ) -> "Turn":
-        """A context manager, sync or async, around one exchange with the model.
-
-        `since` is an earlier turn's `mark`, and limits the context to what changed. `sections`
-        limits it to those sections and their news. With `human=False` the turn only looks,
-        as does any turn that an investigator, a remedy or a job takes.
-        """
-        if not isinstance(text, str):
-            raise TypeError(f"a turn's text must be a string, not {type(text).__name__}")
-        only = None if sections is None else check_sections(sections, self._section_names)
-        return Turn(self, text, user_name(user), since, only, human and not ACTOR.get())
-
-    def engage(self, text: str, *, user: str = DEFAULT_USER) -> str:
-        """A whole turn in one call. Returns its context."""
-        with self.turn(text, user=user) as turn:
-            return turn.context
+    user: str
+    sections: tuple[str, ...] | None
+    profile: str | None
+    facts: Facts | None
+    human: bool
 
 
 class Turn:
@@ -94,42 +36,50 @@ class Turn:
     def __init__(
         self,
         conversation: Conversation,
-        text: str,
-        user: str,
-        since: str | None,
-        sections: tuple[str, ...] | None,
-        human: bool,
+        text: str | None,
+        since: Mark | str | None,
+        request: Request,
+        id: str | None = None,
     ) -> None:
-        self._conversation, self._text, self._user = conversation, text, user
-        self._since, self._sections, self._human = since, sections, human
-        self._id = str(next(conversation._turn_ids))
-        self._reading: Reading | None = None
+        """With no `text` it goes on with an earlier turn, and its context is an update."""
+        self._conversation, self._text, self._since = conversation, text, since
+        self._request, self._id = request, id or str(next(conversation._turn_ids))
+        self._reading: Reading | None = None  # The first, which is the context.
+        self._latest: Reading | None = None  # The last that was shown.
+        self._looked: tuple[Page | None, float] = None, 0.0  # At which page, and in which second.
         self._reply: str | None = None
         self._touched: list[str] = []
         self._ended = False
 
     def _open(self) -> Reading:
         if self._reading is None:
-            conversation = self._conversation
+            conversation, (user, sections, profile, facts, human) = (
+                self._conversation,
+                self._request,
+            )
             conversation._refresh()
-            now = conversation._now()
-            if self._since is None and self._sections is None:
-                self._reading = conversation._reader.briefing(self._user)._reading
+            now, reader = conversation._now(), conversation._reader
+            if self._since is None and sections is None and facts is None:
+                reading = reader.briefing(user, profile)._reading
             else:
-                self._reading = conversation._reader.read(
-                    self._user, now, self._since, self._sections
-                )
-            if self._human:
+                reading = self._read(now, self._since, is_update=self._text is None)
+            self._reading = self._latest = reading
+            self._looked = reading.view.page, reading.now
+            if human and self._text is not None:
                 text = self._text[:_MAX_POSTED]
-                fields = {
-                    "at": now,
-                    "source": None,
-                    "text": text,
-                    "user": self._user,
-                    "turn": self._id,
-                }
+                fields = {"at": now, "source": None, "text": text, "user": user, "turn": self._id}
                 conversation._post(UserMessage._unchecked(fields))
         return self._reading
+
+    def _read(self, now: float, since: Mark | str | None, *, is_update: bool) -> Reading:
+        user, sections, profile, facts, _ = self._request
+        reader = self._conversation._reader
+        return reader.read(user, now, since, sections, profile, facts, is_update=is_update)
+
+    @property
+    def id(self) -> str:
+        """Names the turn in a recording."""
+        return self._id
 
     @property
     def context(self) -> str:
@@ -137,9 +87,37 @@ class Turn:
         return self._open().text
 
     @property
+    def quiet(self) -> bool:
+        """Whether `context` says nothing but the time."""
+        return self._open().is_quiet
+
+    @property
     def mark(self) -> str:
         """Store this with the conversation, and pass it as the next turn's `since`."""
-        return write_mark(self._open().seen())
+        return write_mark(self._mark())
+
+    def _mark(self) -> Mark:
+        first = self._open()
+        if self._latest is None and isinstance(self._since, Mark):
+            return self._since
+        return (self._latest or first).mark()
+
+    def update(self) -> str:
+        """What has happened since this turn last looked, or "". For each later model call.
+
+        It moves `mark`, and a commit drains what it gave.
+        """
+        conversation = self._conversation
+        conversation._refresh()
+        now, (page, second) = conversation._now(), self._looked
+        if self._ended or (conversation._reader.page is page and second <= now < second + 1):
+            return ""
+        reading = self._read(now, self._mark(), is_update=True)
+        self._looked = reading.view.page, reading.now
+        if not reading.is_worth_an_update():
+            return ""
+        self._latest = reading
+        return reading.text
 
     def reply(self, text: str) -> None:
         """Note the model's answer, to be kept with the exchange."""
@@ -172,24 +150,36 @@ class Turn:
         if self._ended:
             return
         # A turn that was never opened showed the model nothing.
-        unread, reading = self._reading is None, self._open()
+        unread = self._reading is None
+        self._open()
         self._end()
-        if unread or not self._human:
+        if unread or not self._request.human:
             return
-        conversation, view = self._conversation, reading.view
-        read, interrupts = view.state.news_number, reading.interrupts_shown
-        conversation._reader.drain(self._user, reading.cursor)
+        conversation, event = self._conversation, self._committed()
+        if self._latest and event.run == run_of(conversation._reader.page.state):
+            conversation._reader.drain(event.user, self._latest.cursor)
+        conversation._post(event)
+
+    def _committed(self) -> TurnCommitted:
+        reading = self._latest
         fields = {
-            "at": conversation._now(),
+            "at": self._conversation._now(),
             "source": None,
             "turn": self._id,
-            "user": self._user,
-            "read": read,
-            "sections": view.drains,
-            "interrupts": interrupts,
+            "user": self._request.user,
+            "read": reading.view.state.news_number if reading else 0,
+            "sections": reading.view.drains if reading else None,
+            "interrupts": reading.cursor.interrupts if reading else (),
             "reply": self._reply,
+            "owed": reading.cursor.owed if reading else (),
+            "run": run_of((reading or self._open()).view.state),
         }
-        conversation._post(TurnCommitted._unchecked(fields))
+        return TurnCommitted._unchecked(fields)
+
+    def _withhold(self) -> None:
+        """The context is not sent after all, so a commit drains nothing."""
+        self._open()
+        self._latest = None
 
     def abort(self) -> None:
         """Drain nothing: the user hears the same news next time."""

@@ -14,7 +14,8 @@ from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.baseline import Baseline
 from ambient_awareness.events.clock import Tick
 from ambient_awareness.events.codec import decode, encode
-from ambient_awareness.events.commitments import Commitment
+from ambient_awareness.events.commitments import Commitment, CommitmentCancelled
+from ambient_awareness.events.facts import Fact
 from ambient_awareness.events.files import FilesStatus, FilesTouched
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.goals import Goal
@@ -63,12 +64,14 @@ __all__ = [
     "BackendHealth",
     "Baseline",
     "Commitment",
+    "CommitmentCancelled",
     "Configured",
     "DepartureAdvised",
     "DepartureCleared",
     "Device",
     "Event",
     "EventsDropped",
+    "Fact",
     "FilesStatus",
     "FilesTouched",
     "GitStatus",

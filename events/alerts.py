@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ambient_awareness.events.base import Decision, Event, Record
+from ambient_awareness.events.base import Decision, Ownable, Record
 from ambient_awareness.events.fields import (
     Amount,
     Count,
@@ -12,7 +12,7 @@ from ambient_awareness.events.fields import (
 )
 
 
-class AlertDecision(Decision):
+class AlertDecision(Decision, Ownable):
     """`alert` numbers one raising of the problem `key`."""
 
     key: Name
@@ -32,7 +32,8 @@ class InvestigationStarted(AlertDecision):
 
 
 class AlertResolved(AlertDecision):
-    reason: Literal["advised", "cleared"]
+    reason: Literal["advised", "cleared", "expired"]
+    standing: bool | None = None  # True when it was advised on, and the problem still stands.
     recommendation: str | None = None
 
 
@@ -49,7 +50,7 @@ class Investigator(Record):
     timeout: Interval = 60.0
 
 
-class InvestigationFinished(Event):
+class InvestigationFinished(Ownable):
     """`alert` is the id from `AlertRaised`; left out, it means the key's current alert."""
 
     observes: ClassVar[bool] = False
@@ -57,4 +58,5 @@ class InvestigationFinished(Event):
     key: Name
     alert: Count | None = None
     recommendation: str | None = None
+    resolves: bool = True  # False leaves the alert to escalate, whatever is recommended.
     error: str | None = None

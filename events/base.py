@@ -1,14 +1,18 @@
 """What an event is: a frozen dataclass that is validated when it is built."""
 
 import dataclasses
+import inspect
 import re
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, Self, dataclass_transform
+from uuid import UUID
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
-from ambient_awareness.events.fields import Timestamp
+from ambient_awareness.events.fields import Interval, Name, Timestamp
 from ambient_awareness.events.masking import safe_name, safe_text
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
@@ -36,6 +40,11 @@ class Record:
 
     def __init__(self, /, **fields: Any) -> None:
         self._fill(fields)
+        if not fields.keys() <= self.__dict__.keys():
+            self._note_unknown(fields.keys() - self.__dict__.keys())
+
+    def _note_unknown(self, names: set[str]) -> None:
+        """Those that the constructor was given, and has ignored."""
 
     @classmethod
     def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
@@ -56,7 +65,13 @@ class Record:
             cls._adapter = TypeAdapter(cls)
         return cls._adapter
 
+    def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """With `user_id` as `user`, where that is what it means."""
+        return fields
+
     def _fill(self, fields: Mapping[str, Any]) -> None:
+        if "user_id" in fields:
+            fields = self._respelt(fields)
         validate = (self._adapter or self._types()).validator.validate_python
         try:
             validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
@@ -121,6 +136,11 @@ class Table(Record):
         return core_schema.no_info_before_validator_function(check, schema)
 
 
+def _is_hosts_field(cls: type, name: str) -> bool:
+    declaring = (each for each in cls.__mro__ if name in inspect.get_annotations(each))
+    return not next(declaring, cls).__module__.startswith("ambient_awareness.")
+
+
 class Event(Record):
     """Something that was observed or decided. Subclass it, with annotated fields, for your own.
 
@@ -129,6 +149,7 @@ class Event(Record):
 
     kind: ClassVar[str] = "event"
     observes: ClassVar[bool] = True  # Whether it makes the briefing fresher.
+    _takes_user_id: ClassVar[bool] = False
 
     at: Timestamp | None = None
     source: str | None = None
@@ -138,27 +159,73 @@ class Event(Record):
         if "kind" not in cls.__dict__:
             words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__)
             cls.kind = words.lower()
+        fields = cls.__dataclass_fields__
+        if "user" in fields and "user_id" not in fields and not _is_hosts_field(cls, "user"):
+            cls._takes_user_id = True
+        elif cls._takes_user_id:
+            cls._takes_user_id = False
+
+    def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not self._takes_user_id or (given := fields["user_id"]) is None:
+            return fields
+        if fields.get("user") not in (None, given):
+            raise InvalidEvent(f"{self.kind}: fields 'user' and 'user_id' name different users")
+        return {**fields, "user": str(given) if type(given) in (int, UUID) else given}
+
+    def _note_unknown(self, names: set[str]) -> None:
+        for name in sorted(names - {"kind"}):
+            if not (name == "user_id" and self._takes_user_id):
+                hint = did_you_mean(name, self.__dict__)
+                text = f"{type(self).__name__} has no field {name!r}, which is ignored{hint}"
+                warnings.warn(text, stacklevel=3)
 
     def merge_key(self) -> Hashable | None:
         """Under load, a report replaces a waiting one with the same key. `None` never merges."""
         return None
 
 
+class Ownable(Event):
+    """With a `user`, also spelt `user_id`, it and all that follows from it are theirs alone."""
+
+    user: Name | None = None
+
+
+class Expiring(Ownable):
+    """It is dropped after `ttl` seconds. With `public`, the `customer` profile shows it."""
+
+    ttl: Interval | None = None
+    public: bool | None = None
+
+
 class Sample(Event):
     """A report that makes no news, so that only the latest matters."""
 
     def merge_key(self) -> Hashable | None:
-        return self.kind
+        return self.kind, owner_of(self)
 
 
 class Internal(Event):
     """The library's own: from its loop, its turns or its workspace sources, and not a host."""
 
 
+_as_name = lru_cache(maxsize=4096)(safe_name)
+
+
 def owner_of(event: object) -> str | None:
     """Whom an event is private to. A host's class may name them by a number or a UUID."""
-    user = getattr(event, "user", None)
-    return None if user is None else safe_name(str(user))
+    user = event.get("user") if type(event) is dict else getattr(event, "user", None)
+    return None if user is None else _as_name(str(user))
+
+
+def is_public(entry: object) -> bool:
+    """Whether the `customer` profile may show it. A host's own field `public` says nothing."""
+    return getattr(entry, "public", False) is True and not _is_hosts_field(type(entry), "public")
+
+
+def expiry_of(event: Event) -> float | None:
+    """When its `ttl` runs out. A host's own field of that name says nothing."""
+    ttl: float | None = getattr(event, "ttl", None)
+    return None if ttl is None or _is_hosts_field(type(event), "ttl") else (event.at or 0) + ttl
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -191,6 +258,8 @@ def _tidy(fields: Mapping[str, Any], faults: list[ErrorDetails]) -> dict[str, An
             tidied[name] = value.lower()
         elif fault["type"] == "int_type" and isinstance(value, float) and value.is_integer():
             tidied[name] = int(value)
+        elif name == "user" and fault["type"] == "string_type" and type(value) in (int, UUID):
+            tidied[name] = str(value)
         else:
             continue
         changed = True

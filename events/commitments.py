@@ -1,11 +1,17 @@
 """Where a user has to be, and when."""
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Ownable
 from ambient_awareness.events.fields import Name, Timestamp
 
 
-class Commitment(Event):
+class Commitment(Ownable):
+    """Two with different ids are two. With none, the same title on that day moves it."""
+
     title: Name
     starts_at: Timestamp
     place: str | None = None
-    user: Name | None = None
+    id: Name | None = None
+
+
+class CommitmentCancelled(Ownable):
+    id: Name

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Expiring
 from ambient_awareness.events.fields import Fraction, Name
 
 
-class Goal(Event):
+class Goal(Expiring):
     """A goal with no `user` is everyone's."""
 
     name: Name
-    user: Name | None = None
     progress: Fraction | None = None
     status: Literal["on_track", "at_risk", "done", "dropped"] = "on_track"

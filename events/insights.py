@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Ownable
 
 
-class Insight(Event):
+class Insight(Ownable):
     text: str
     severity: Literal["info", "warning", "critical"] = "info"

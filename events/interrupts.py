@@ -1,15 +1,14 @@
 """What a user is to be told at their next turn, ahead of the news."""
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Event, Expiring
 from ambient_awareness.events.fields import Name, Priority
 
 
-class Interrupt(Event):
+class Interrupt(Expiring):
     """Shown until it is cleared, or delivered in a turn."""
 
     id: Name
     text: str
-    user: Name | None = None
     priority: Priority = "normal"
 
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from ambient_awareness.events.base import Event, Internal
+from ambient_awareness.events.base import Expiring, Internal
 from ambient_awareness.events.fields import Count, Name, Priority
 
 
@@ -14,10 +14,9 @@ class EventsDropped(Internal):
     count: Count
 
 
-class Note(Event):
+class Note(Expiring):
     """News in the host's words. A later note with the same `key` replaces it."""
 
     text: str
-    user: Name | None = None
     priority: Priority = "normal"
     key: Name | None = None

@@ -1,10 +1,10 @@
 """Problems that the host reports."""
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Expiring, Ownable
 from ambient_awareness.events.fields import Name, Severity
 
 
-class Problem(Event):
+class Problem(Expiring):
     """Stands until a `ProblemCleared` with the same key."""
 
     key: Name
@@ -12,5 +12,5 @@ class Problem(Event):
     severity: Severity = "warning"
 
 
-class ProblemCleared(Event):
+class ProblemCleared(Ownable):
     key: Name

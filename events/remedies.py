@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from ambient_awareness.events.base import Decision, Event, Record
+from ambient_awareness.events.base import Decision, Ownable, Record
 from ambient_awareness.events.fields import (
     Amount,
     Interval,
@@ -11,7 +11,7 @@ from ambient_awareness.events.fields import (
 )
 
 
-class RemedyProposed(Decision):
+class RemedyProposed(Decision, Ownable):
     """A remedy that is not auto-approved waits for `approve(id)`."""
 
     key: Name
@@ -19,13 +19,13 @@ class RemedyProposed(Decision):
     id: Name
 
 
-class RemedyStarted(Decision):
+class RemedyStarted(Decision, Ownable):
     key: Name
     remedy: Name
     id: Name
 
 
-class Remediation(Event):
+class Remediation(Ownable):
     name: Name
     outcome: Literal["succeeded", "failed", "escalated"]
     auto: bool = True
@@ -45,13 +45,13 @@ class Remedy(Record):
     timeout: Interval = 60.0
 
 
-class RemedyApproved(Event):
+class RemedyApproved(Ownable):
     observes: ClassVar[bool] = False
 
     id: Name
 
 
-class RemedyFinished(Event):
+class RemedyFinished(Ownable):
     """Its function has returned or raised. That alone is no success."""
 
     observes: ClassVar[bool] = False

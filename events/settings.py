@@ -1,6 +1,6 @@
 """The settings of a run, and all that is registered with it."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Le
 
@@ -13,6 +13,8 @@ from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.rules import Rule
 
 MIN_TOKENS = 160
+
+ProfileName = Literal["full", "coding", "ops", "customer"]
 
 
 class Settings(Record):
@@ -28,6 +30,7 @@ class Settings(Record):
     owner: str | None = None
     timezone: Zone | None = None
     sections: tuple[str, ...] | None = None
+    profile: ProfileName = "full"
     rules: FrozenDict[str, Rule] = EMPTY
 
 
@@ -46,3 +49,4 @@ class Configured(Internal):
     investigators: tuple[Investigator, ...] = ()
     remedies: tuple[Remedy, ...] = ()
     jobs: tuple[JobPlan, ...] = ()
+    run: str | None = None  # New at each start. Marks name it, and blocks are signed with it.

@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Ownable
 from ambient_awareness.events.fields import Amount, Name
 
 
-class AlertAcknowledged(Event):
+class AlertAcknowledged(Ownable):
     """Someone is on it, so it does not escalate: for `seconds`, or until it gets worse."""
 
     observes: ClassVar[bool] = False
@@ -15,7 +15,7 @@ class AlertAcknowledged(Event):
     seconds: Amount | None = None
 
 
-class AlertSilenced(Event):
+class AlertSilenced(Ownable):
     """Nothing is done or told about problems that match the glob `key`. 0 seconds ends that."""
 
     observes: ClassVar[bool] = False

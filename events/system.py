@@ -1,6 +1,6 @@
 """The machine's load, and the health of the host and its services."""
 
-from ambient_awareness.events.base import Event, Sample
+from ambient_awareness.events.base import Expiring, Ownable, Sample
 from ambient_awareness.events.fields import Amount, Health, Name, Percent
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -15,13 +15,13 @@ class SystemLoad(Sample):
     uptime_s: Amount | None = None
 
 
-class Orchestrator(Sample):
+class Orchestrator(Sample, Ownable):
     mood: str | None = None
     uptime_s: Amount | None = None
     status: Health | None = None
 
 
-class ServiceHealth(Event):
+class ServiceHealth(Expiring):
     name: Name
     status: Health
     detail: str | None = None

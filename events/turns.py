@@ -27,3 +27,5 @@ class TurnCommitted(Internal):
     sections: tuple[str, ...] | None = None
     interrupts: tuple[Count, ...] = ()  # The numbers of those that it showed.
     reply: str | None = None
+    owed: tuple[tuple[str, Count, Count], ...] = ()  # Runs of notes that it had no room for.
+    run: str | None = None  # The run whose numbers these are.

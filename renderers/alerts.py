@@ -4,15 +4,22 @@ from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
+from ambient_awareness.renderers.profiles import FULL, Audience, Profile
 from ambient_awareness.state import State
+from ambient_awareness.state.by_user import scoped
+from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.alerts import held_back
+from ambient_awareness.state.subjects.news import MAX_NOTE
 from ambient_awareness.state.subjects.problems import Alert, has_untracked, is_silenced, standing
 from ambient_awareness.state.subjects.remedies import is_exhausted
 
+ADVICE_SHOWN = 160  # Characters. More is shown when there is room.
 
-def ranked_alerts(state: State, user: str | None) -> list[Alert]:
+
+def ranked_alerts(state: State, audience: Audience) -> list[Alert]:
+    alerts = filter(audience.sees, standing(state, audience.user))
     return sorted(
-        standing(state, user),
+        (each for each in alerts if not (audience.profile.only_own and each.is_for_operator)),
         key=lambda alert: (
             alert.severity != "critical",
             not alert.escalated,
@@ -22,44 +29,62 @@ def ranked_alerts(state: State, user: str | None) -> list[Alert]:
     )
 
 
-def alerts_lines(state: State, user: str | None) -> Iterator[Line]:
-    alerts = ranked_alerts(state, user)
+def is_said_in_alerts(state: State, audience: Audience, key: str, user: str | None) -> bool:
+    """Whether another line should leave this trouble out, to say it only once."""
+    alert = state.alerts.get(scoped(key, user)) if audience.profile.once else None
+    return bool(alert and alert.standing and not is_silenced(state, alert.slot, alert.user))
+
+
+def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
+    ranked, profile = ranked_alerts(state, audience), audience.profile
+    alerts = [alert for alert in ranked if not is_silenced(state, alert.slot, alert.user)]
     notes = []
-    if state.silences:
-        loud = [alert for alert in alerts if not is_silenced(state, alert.key)]
-        if silenced := len(alerts) - len(loud):
+    if not profile.only_own:
+        if silenced := len(ranked) - len(alerts):
             notes.append(f"{silenced} silenced")
-        alerts = loud
-    if alerts and (held := sum(alert.user in (None, user) for alert in held_back(state))):
-        notes.append(f"{held} held back by the hourly investigation limit")
-    if has_untracked(state):
-        notes.append("too many problems to track")
-    if alerts or notes:
-        items = [_alert(state, alert) for alert in alerts[: most_items(state)]]
-        tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
-        more = len(alerts) - len(items)
-        yield Line("alerts", "Alerts", items=items, separator="; ", more=more, tail=tail)
+        if alerts and (held := sum(map(audience.sees, held_back(state)))):
+            notes.append(f"{held} held back by the hourly investigation limit")
+        if has_untracked(state):
+            notes.append("too many problems to track")
+    if not (alerts or notes):
+        return
+    listed = alerts[: most_items(state)]
+    items = [_alert(state, alert, profile, ADVICE_SHOWN) for alert in listed]
+    tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
+    line = Line(
+        "alerts", "Alerts", items=items, separator="; ", more=len(alerts) - len(items), tail=tail
+    )
+    if profile.problem_ages:
+        ageless = [(_alert(state, alert, FULL, ADVICE_SHOWN), alert.since) for alert in listed]
+        line.gist = repr((ageless, line.more, tail))
+    if any(len(alert.recommendation or "") > ADVICE_SHOWN for alert in listed):
+        line.in_full = [_alert(state, alert, profile, MAX_NOTE) for alert in listed]
+    yield line
 
 
-def _alert(state: State, alert: Alert) -> str:
-    notes = []
+def _alert(state: State, alert: Alert, profile: Profile, advice_limit: int) -> str:
+    text = clean(alert.text, 120) or clean(alert.key)
+    if alert.severity == "critical":
+        text = f"[critical] {text}"
+    if profile.only_own:
+        return text
+    notes = [f"for {duration(state.now - alert.since)}"] if profile.problem_ages else []
     if alert.state == "escalated":
         notes.append("escalated")
     if state.now < alert.acknowledged_until:
         notes.append("acknowledged")
-    if (fix := state.fixes.get(alert.key)) and fix.stage != "over":
+    if (fix := state.fixes.get(alert.slot)) and fix.stage != "over":
         stage = f"needs approval: {clean(fix.id)}" if fix.stage == "asked" else fix.stage
         notes.append(f"remedy {clean(fix.remedy.name, 40)} {stage}")
-    elif is_exhausted(state, alert.key):
+    elif is_exhausted(state, alert.slot):
         notes.append("no remedy attempts left")
     if alert.deadline is not None:
         notes.append("investigating")
     if alert.recommendation:
-        notes.append(f"advice: {clean(alert.recommendation, 160)}")
-    text = clean(alert.text, 120) or clean(alert.key)
-    if alert.severity == "critical":
-        text = f"[critical] {text}"
+        notes.append(f"advice: {clean(alert.recommendation, advice_limit)}")
     return f"{text} ({', '.join(notes)})" if notes else text
 
 
-SLOTS = [Slot("alerts", alerts_lines, place=10, priority=ESSENTIAL + 3, varies="for_owners")]
+SLOTS = [
+    Slot("alerts", alerts_lines, place=10, priority=ESSENTIAL + 3, varies="for_owners", urgent=True)
+]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.baseline import own_baseline
 
 
-def baseline_lines(state: State, user: str | None) -> Iterator[Line]:
+def baseline_lines(state: State, audience: Audience) -> Iterator[Line]:
     if each := state.baseline or own_baseline(state):
         stage = f"trained (cycle {each.cycle})" if each.cycle else "learning"
         loss = None if each.loss is None else f"loss {each.loss:.3f}"

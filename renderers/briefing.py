@@ -6,10 +6,10 @@ from typing import Any
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.alerts import ranked_alerts
+from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.news import news_text
-from ambient_awareness.renderers.page import Reading
 from ambient_awareness.renderers.presence import telemetry
-from ambient_awareness.renderers.sources import stale_sources
+from ambient_awareness.renderers.staleness import doubtful
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.state.model import SUBJECTS
@@ -50,30 +50,33 @@ class Briefing:
     def data(self) -> dict[str, Any]:
         """A new JSON-ready dict. Unlike the text, it is not held to the token ceiling."""
         reading, view = self._reading, self._reading.view
-        state = view.state
+        state, audience = view.state, view.audience
+        is_operator = not audience.profile.only_own
+        observed_at = state.observed_at if is_operator else None
+        news = [news_text(item, state, audience.profile) for item in view.news]
         return {
             "version": VERSION,
-            "observed_at": None if state.observed_at is None else iso(state.observed_at),
-            "age_s": self.age,
+            "observed_at": None if observed_at is None else iso(observed_at),
+            "age_s": self.age if is_operator else None,
             "text": self.text,
             "tokens": count_tokens(self.text),
-            "health": health(state, view.user),
+            "health": health(state, view.user) if is_operator else None,
             "sections": _sections(reading),
             "alerts": [
                 {
                     "key": alert.key,
                     "text": alert.text,
                     "severity": alert.severity,
-                    "state": alert.state,
-                    "recommendation": alert.recommendation,
+                    "state": alert.state if is_operator else "raised",
+                    "standing": True,  # Also when its state is "resolved", by advice.
+                    "recommendation": alert.recommendation if is_operator else None,
                 }
-                for alert in ranked_alerts(state, view.user)
+                for alert in (ranked_alerts(state, audience) if view.shows("alerts") else ())
             ],
-            "since_last_chat": [news_text(item) for item in view.news]
-            + ([f"+{view.lost} more"] if view.lost else []),
-            "stale": stale_sources(state, reading.now),
+            "since_last_chat": [*news, f"+{view.lost} more"] if view.lost else news,
+            "stale": list(doubtful(view, reading.now)),
             "omitted": [line.section for line in reading.fitted.omitted],
-            "workspaces": workspaces_data(state),
+            "workspaces": workspaces_data(state) if is_operator else [],
         }
 
 
@@ -95,8 +98,8 @@ def _reports(reading: Reading, section: str) -> list[dict[str, Any]]:
     """The events that a section's line was made from, for programs that want the figures."""
     view = reading.view
     found = [each for line in reading.lines if line.section == section for each in line.reports]
-    if all(line.section != section for line in view.page.extra_lines):
+    if section not in view.page.hosts:
         fields = (f for each in SUBJECTS for f, name in each.listed.items() if name == section)
-        listed = (each for field in fields for each in reports_in(view.state, field))
-        found += (each for each in listed if owner_of(each) in (None, view.user))
-    return list(writable(found))
+        listed = (each for field in fields for each in reports_in(view.state, field, view.user))
+        found += filter(view.audience.sees, listed)
+    return list(writable(each for each in found if owner_of(each) in (None, view.user)))

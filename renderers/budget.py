@@ -2,6 +2,7 @@
 
 Lists are shortened first, then whole lines go from the least important. Health, alerts,
 interrupts, staleness and the news are never left out: they are shortened last, and cut if need be.
+Room that is left over goes to the items that were clipped.
 """
 
 from bisect import bisect_right
@@ -54,12 +55,25 @@ class _Row:
                 self._show(line.shortened(0))
         self._show(cut(self.text, weight - NEWLINE))
 
+    def lengthen(self, room: int) -> None:
+        """Spend up to `room` on the items that are shown clipped, from the first."""
+        line, items = self.line, list(self.line.items)
+        if self.text != line.shortened(self.shown):
+            return  # It was cut.
+        for index, whole in enumerate(line.in_full[: self.shown]):
+            longer = cut(whole, weigh(items[index]) + room)
+            if len(longer) > len(items[index]):
+                room -= weigh(longer) - weigh(items[index])
+                items[index] = longer
+        self._show(replace(line, items=items).shortened(self.shown))
+
     def _show(self, text: str) -> None:
         self.text, self.weight = text, weigh(text) + NEWLINE
 
 
 def fit(lines: Sequence[Line], budget: int) -> Fitted:
-    if sum(line.weight for line in lines) <= budget:
+    clipped = [line for line in lines if line.in_full and line.in_full != line.items]
+    if not clipped and sum(line.weight for line in lines) <= budget:
         shown = {line.label: len(line.items) for line in lines}
         return Fitted(_join([(line.section, line.text) for line in lines]), shown, [])
     rows = [_Row(line) for line in lines]
@@ -92,6 +106,9 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
             note = named
         for row in reversed(essential):
             row.resize(row.weight - excess())
+    for row in reversed(essential):
+        if row.line in clipped and excess() < 0:
+            row.lengthen(-excess())
     texts = [(row.line.section, row.text) for row in rows]
     if note:
         texts.append(("omitted", note))

@@ -11,12 +11,17 @@ _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would fo
 _PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2
 
 
-def local_time(state: State, user: str, now: float) -> str:
-    return _minute(int(now // 60), zone_of(state, user))
+def local_time(state: State, user: str, now: float, *, with_period: bool = True) -> str:
+    return _minute(int(now // 60), zone_of(state, user), with_period)
+
+
+def day_and_offset(state: State, user: str, now: float) -> str:
+    _, day, _, offset = local_time(state, user, now, with_period=False).split()
+    return day + offset
 
 
 @lru_cache(maxsize=256)
-def _minute(minute: int, zone: str) -> str:
+def _minute(minute: int, zone: str, with_period: bool) -> str:
     moment = datetime.fromtimestamp(minute * 60, zone_named(zone))
-    day, period = _DAYS[moment.weekday()], _PERIODS[moment.hour]
-    return f"{day} {moment:%Y-%m-%d %H:%M} ({period}) UTC{offset_of(moment)}"
+    period = f" ({_PERIODS[moment.hour]})" if with_period else ""
+    return f"{_DAYS[moment.weekday()]} {moment:%Y-%m-%d %H:%M}{period} UTC{offset_of(moment)}"

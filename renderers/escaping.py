@@ -10,6 +10,8 @@ from ambient_awareness.events.masking import mask
 # Unassigned ones are kept, since which those are depends on the version of Python.
 _INVISIBLE = {"Cc", "Cf", "Cs", "Co"}
 _TAG = re.compile(r"<(?=[\s/]*awareness)", re.IGNORECASE)
+_BLANK = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # A model reads past these.
+_HIDDEN_TAG = re.compile(rf"<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')})", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -25,6 +27,11 @@ def _clean(text: str, limit: int) -> str:
 def clean(text: str, limit: int = 80) -> str:
     """At most `limit` characters that are safe to put in a prompt or on a terminal."""
     return _clean(text[: limit + 1000], limit)
+
+
+def without_tags(text: str) -> str:
+    """The text as it is, except that it can neither open nor close a block."""
+    return _HIDDEN_TAG.sub("&lt;", text) if "<" in text else text
 
 
 def clean_line(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import (
     read_fault,
     workspace_label,
@@ -15,7 +16,7 @@ _FILES_NAMED = 2
 _PATH_LIMIT = 60
 
 
-def files_lines(state: State, user: str | None) -> Iterator[Line]:
+def files_lines(state: State, audience: Audience) -> Iterator[Line]:
     """Lines of the section "files", as of `state.now`."""
     for workspace in state.workspaces.values():
         label, fault = workspace_label("Files", workspace), read_fault(state, workspace, "files")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ambient_awareness.events.git import Checkout
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import (
     path_lists,
     read_fault,
@@ -14,7 +15,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 
 
-def git_lines(state: State, user: str | None) -> Iterator[Line]:
+def git_lines(state: State, audience: Audience) -> Iterator[Line]:
     """Lines of the section "git", as of `state.now`."""
     for workspace in state.workspaces.values():
         label, fault = workspace_label("Git", workspace), read_fault(state, workspace, "git")

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined, untracked
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.goals import ENDED, percent_done
 
 
-def goals_lines(state: State, user: str | None) -> Iterator[Line]:
-    goals = [g for g in state.goals.values() if g.user in (None, user) and g.status not in ENDED]
+def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
+    goals = [
+        g
+        for g in state.goals.visible_to(audience.user)
+        if audience.sees(g) and g.status not in ENDED
+    ]
     if not goals:
         return
     risky = sorted(
@@ -19,7 +24,7 @@ def goals_lines(state: State, user: str | None) -> Iterator[Line]:
     )
     counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
     lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
-    tail = untracked(state, "goals")
+    tail = untracked(state, "goals", audience)
     if risky:
         lead, tail = f"{lead} (", f"){tail}"
     yield Line("goals", "Goals", lead, risky, tail=tail)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from ambient_awareness.events import GpuLoad
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.marks import fullness
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 
 
-def gpu_lines(state: State, user: str | None) -> Iterator[Line]:
+def gpu_lines(state: State, audience: Audience) -> Iterator[Line]:
     cards = sorted(state.gpus.values(), key=lambda card: card.index)
     if not cards:
         return

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ambient_awareness.events import Event
-from ambient_awareness.renderers.tokens import weigh
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.profiles import Audience
+from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
+from ambient_awareness.state.subjects.news import MAX_NOTE
 
 NEWLINE = weigh("\n")
 ESSENTIAL = 1000  # Lines from this priority up are never left out.
@@ -19,7 +22,8 @@ class Line:
     To fit the budget, `items` are left off from the end, down to one. `more` counts those that
     were never listed. `gist` is what must differ for the line to count as changed, by default
     all of it: give one that leaves out ages. `gauges` are percentages that count as changed only
-    when they have moved far.
+    when they have moved far. `origins` has, for each age in the text, the earliest and latest time
+    that it may count from: an age that counts from a later time than before is a change.
     """
 
     section: str
@@ -33,7 +37,10 @@ class Line:
     gist: str | None = None
     gauges: tuple[int, ...] = ()
     reports: Sequence[Event | dict[str, Any]] = ()  # For the JSON, beside the subject's `listed`.
-    priority: int = 0  # Set from its slot.
+    origins: tuple[tuple[int, int], ...] = ()
+    in_full: Sequence[str] = ()  # The items unclipped, for when there is room to spare.
+    priority: int = 0  # Set from its slot, as is the next.
+    urgent: bool = False
 
     text: str = field(init=False)
     weight: int = field(init=False)
@@ -57,29 +64,40 @@ def joined(parts: Iterable[str | None], separator: str = " | ") -> str:
     return separator.join(part for part in parts if part)
 
 
+def clipped(text: str, state: State, least: int = 200) -> str:
+    """A host's own words, at up to a third of the ceiling. With room to spare, more is shown."""
+    share = cut(clean(text, MAX_NOTE), allowance(state.settings.max_tokens) // 3)
+    return max(share, clean(text, least), key=len)
+
+
 def most_items(state: State) -> int:
     """More items than this could never fit, so they are not rendered."""
     return state.settings.max_tokens // 8
 
 
-def untracked(state: State, collection: str) -> str:
-    return "; older ones not tracked" if collection in state.overflowed else ""
+def untracked(state: State, collection: str, audience: Audience) -> str:
+    is_said = collection in state.overflowed and not audience.profile.only_own
+    return "; older ones not tracked" if is_said else ""
 
 
 class Slot(NamedTuple):
     """A section's lines. A lower `place` is shown first, and a lower `priority` left out first.
 
     `varies` says for whom the lines differ: nobody, users who own something, or every user.
+    A change to an `urgent` line is worth an update in the middle of a turn.
     """
 
     section: str
-    render: Callable[[State, str | None], Iterable[Line]]
+    render: Callable[[State, Audience], Iterable[Line]]
     place: int = 500
     priority: int = 50
     varies: Literal["never", "for_owners", "for_users"] = "never"
+    urgent: bool = False
+    public: bool = False  # For a host's section.
 
-    def lines(self, state: State, user: str | None) -> list[Line]:
-        lines = list(self.render(state, user))
+    def lines(self, state: State, audience: Audience) -> list[Line]:
+        lines = list(self.render(state, audience))
         for line in lines:
-            line.priority = self.priority
+            line.priority = audience.profile.priorities.get(self.section, self.priority)
+            line.urgent = self.urgent
         return lines

@@ -6,6 +6,7 @@ from datetime import datetime
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY
@@ -13,7 +14,8 @@ from ambient_awareness.state.subjects.users import NOBODY
 WEATHER_LASTS = 2 * 3600
 
 
-def departure_lines(state: State, name: str | None) -> Iterator[Line]:
+def departure_lines(state: State, audience: Audience) -> Iterator[Line]:
+    name = audience.user
     advice = state.users.get(name or "", NOBODY).departure
     if name and advice and state.now < advice.arrive_at:
         zone = zone_named(zone_of(state, name))
@@ -31,21 +33,21 @@ def departure_lines(state: State, name: str | None) -> Iterator[Line]:
         )
 
 
-def weather_lines(state: State, name: str | None) -> Iterator[Line]:
-    weather = state.users.get(name or "", NOBODY).weather
+def weather_lines(state: State, audience: Audience) -> Iterator[Line]:
+    weather = state.users.get(audience.user or "", NOBODY).weather
     if weather and state.now - (weather.at or 0) < WEATHER_LASTS:
         parts = [f"{round(weather.celsius)}°C", weather.sky and clean(weather.sky, 40)]
         yield Line("local_weather", "Weather", joined(parts, ", "), reports=[weather])
 
 
-def habits_lines(state: State, name: str | None) -> Iterator[Line]:
-    habits = state.users.get(name or "", NOBODY).habits
+def habits_lines(state: State, audience: Audience) -> Iterator[Line]:
+    habits = state.users.get(audience.user or "", NOBODY).habits
     if items := [text for each in habits if (text := clean(each, 120))]:
         yield Line("habits", "Habits", items=items, separator="; ")
 
 
 SLOTS = [
-    Slot("departure", departure_lines, place=40, priority=84, varies="for_users"),
+    Slot("departure", departure_lines, place=40, priority=84, urgent=True, varies="for_users"),
     Slot("local_weather", weather_lines, place=50, priority=28, varies="for_users"),
     Slot("habits", habits_lines, place=60, priority=18, varies="for_users"),
 ]

@@ -1,21 +1,65 @@
-"""The `Since last chat:` line."""
+"""Which news a reader gets, and the `Since last chat:` line."""
 
 from collections.abc import Sequence
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.line import ESSENTIAL, Line, clipped, most_items
+from ambient_awareness.renderers.profiles import Profile
+from ambient_awareness.state import State
+from ambient_awareness.state.durations import duration
 from ambient_awareness.state.news_log import Item
+from ambient_awareness.state.subjects.news import MAX_NOTE
+from ambient_awareness.state.subjects.problems import Alert
 
 NEWS = "since_last_chat"
+AGED_FROM = 600
 
 
-def news_text(item: Item) -> str:
-    return clean(item.wording, 200) or "(blank)"
+def suits(item: Item, profile: Profile, state: State) -> bool:
+    """Whether a profile tells this item of a section that it shows."""
+    if item.expires_at is not None and item.expires_at <= state.now:
+        return False
+    if profile.is_plain and item.role == "escalation":
+        return False
+    if item.section != "alerts":
+        return True
+    if profile.only_own:
+        return item.role == "outcome"
+    return not (profile.once and _standing_alert(item, state))
 
 
-def news_line(items: Sequence[Item], lost: int, most: int) -> Line:
-    listed = [news_text(item) for item in items[:most]]
-    more = lost + len(items) - len(listed)
+def _standing_alert(item: Item, state: State) -> Alert | None:
+    alert = state.alerts.get(item.subject[1:]) if item.section == "alerts" else None
+    return alert if alert and alert.standing else None
+
+
+def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = True) -> str:
+    text = item.wording if profile.only_own else item.wording + item.aside
+    if profile.is_plain and item.subject.startswith("=pain:"):
+        text = text.replace("pain event", "trouble report", 1)
+    if in_full:
+        text = clean(text, MAX_NOTE)
+    else:
+        text = clipped(text, state) if item.is_note else clean(text, 200)
+    if (alert := _standing_alert(item, state)) and alert.resolved_at is not None:
+        text += " (the problem still stands)"
+    if profile.is_plain and state.now - item.at > AGED_FROM:
+        text += f" ({duration(state.now - item.at)} ago)"
+    return text or "(blank)"
+
+
+def news_line(items: Sequence[Item], lost: int, state: State, profile: Profile) -> Line:
+    listed = items[: most_items(state)]
+    texts = [news_text(item, state, profile, in_full=False) for item in listed]
     return Line(
-        NEWS, "Since last chat", items=listed, separator="; ", more=more, priority=ESSENTIAL
+        NEWS,
+        "Since last chat",
+        items=texts,
+        separator="; ",
+        more=lost + len(items) - len(listed),
+        in_full=[
+            news_text(item, state, profile) if item.is_note and "…" in text else text
+            for item, text in zip(listed, texts, strict=True)
+        ],
+        priority=ESSENTIAL,
     )

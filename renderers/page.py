@@ -1,33 +1,24 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from ambient_awareness.renderers.budget import Fitted, fit
-from ambient_awareness.renderers.clock import local_time
-from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.interrupts import interrupts_line
-from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
-from ambient_awareness.renderers.marks import IN_PART, Seen, seen
-from ambient_awareness.renderers.news import NEWS, news_line
-from ambient_awareness.renderers.slots import SLOTS, label_of
-from ambient_awareness.renderers.sources import STALE, stale_line
-from ambient_awareness.renderers.tokens import allowance, weigh
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
+from ambient_awareness.renderers.news import NEWS, news_line, suits
+from ambient_awareness.renderers.profiles import PROFILES, Audience, Profile
+from ambient_awareness.renderers.sections import own_lines
+from ambient_awareness.renderers.slots import BUILT_IN, SLOTS, label_of
 from ambient_awareness.renderers.turns import RECENT
-from ambient_awareness.state.durations import duration
 from ambient_awareness.state.model import SUBJECTS, State
-from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.state.news_log import Cursor, Item
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
-from ambient_awareness.state.subjects.turns import cursor_after
-from ambient_awareness.state.subjects.users import NOBODY
+from ambient_awareness.state.subjects.users import private_news
 
 _MAX_VIEWS = 256
+_URGENT = {"stale", *(slot.section for slot in SLOTS if slot.urgent)}
 _PRIVATE = [field for subject in SUBJECTS for field in subject.private]
-# Room kept for the header, so that the rest need not be fitted again each second.
-_HEADER_WEIGHT = weigh(
-    "[Awareness — Wed 2026-03-05 14:32 (afternoon) UTC+01:00 | observed 23h59m ago]"
-)
-_NOT_COMPARED = (NEWS, "recent")  # The history holds the one; the other is always new.
 
 
 class Page:
@@ -41,16 +32,16 @@ class Page:
     ) -> None:
         self.state, self._on_fault = state, on_fault
         self.failed: frozenset[str] = frozenset()
-        hosts = {slot.section for slot in extra}
-        built_in = [slot for slot in SLOTS if slot.section not in hosts] if hosts else SLOTS
-        self._slots = [(slot, self.lines_of(slot, None)) for slot in (*built_in, *extra)]
-        self.extra_lines = [line for _, lines in self._slots[len(built_in) :] for line in lines]
-        self._owners = {each.user for name in _PRIVATE for each in getattr(state, name).values()}
-        self._views: dict[tuple[str, Cursor, tuple[str, ...] | None], View] = {}
+        self.profile = PROFILES[state.settings.profile]
+        self.hosts = {slot.section: slot for slot in extra}
+        everyone = Audience(None, self.profile)
+        self.extra_lines = [line for slot in extra for line in self.lines_of(slot, everyone)]
+        self._shared: dict[tuple[str, Profile], list[Line]] = {}
+        self._views: dict[tuple[Audience, Cursor, tuple[str, ...] | None], View] = {}
 
-    def lines_of(self, slot: Slot, user: str | None) -> list[Line]:
+    def lines_of(self, slot: Slot, audience: Audience) -> list[Line]:
         try:
-            return slot.lines(self.state, user)
+            return slot.lines(self.state, audience)
         except Exception as error:
             return [self.stand_in(slot.section, error, slot.priority)]
 
@@ -62,20 +53,36 @@ class Page:
         self._on_fault(f"line {section}", error)
         return Line(section, label_of(section), "unavailable", priority=priority)
 
-    def shared_lines(self, user: str) -> list[Line]:
-        lines = []
-        for slot, shared in self._slots:
-            own = slot.varies == "for_users" or (slot.varies != "never" and user in self._owners)
-            lines += self.lines_of(slot, user) if own else shared
+    def lines(self, audience: Audience, shows: Callable[[str], bool]) -> list[Line]:
+        """A line that does not vary is rendered once for each profile, when it is first needed."""
+        lines, state, user = [], self.state, audience.user
+        is_owner = any(getattr(state, name).has_any_of(user) for name in _PRIVATE)
+        for slot in SLOTS:
+            if slot.section in self.hosts or not shows(slot.section):
+                continue
+            if slot.varies == "for_users" or (slot.varies == "for_owners" and is_owner):
+                lines += self.lines_of(slot, audience)
+                continue
+            if (shared := self._shared.get(key := (slot.section, audience.profile))) is None:
+                shared = self._shared[key] = self.lines_of(slot, Audience(None, audience.profile))
+            lines += shared
+        if self.hosts:
+            own = own_lines(state, user, self.hosts) if is_owner else {}
+            for name, slot in self.hosts.items():
+                if shows(name) and name in own:
+                    lines += own[name]
+                elif shows(name) and (slot.public or not audience.profile.only_own):
+                    lines += (line for line in self.extra_lines if line.section == name)
         return lines
 
+    def is_urgent(self, section: str) -> bool:
+        return section in _URGENT or section in self.hosts
+
     def view(
-        self, user: str, cursor: Cursor | None = None, sections: tuple[str, ...] | None = None
+        self, audience: Audience, cursor: Cursor, sections: tuple[str, ...] | None = None
     ) -> "View":
-        """`cursor` is a drain that has not been folded yet. Any thread."""
-        folded = self.state.users.get(user, NOBODY).cursor
-        key = user, folded if cursor is None else folded.furthest(cursor), sections
-        view = self._views.get(key)
+        """Any thread."""
+        view = self._views.get(key := (audience, cursor, sections))
         if view is None:
             if len(self._views) >= _MAX_VIEWS:
                 self._views = {}
@@ -84,57 +91,69 @@ class Page:
 
 
 class View:
-    """All that one user would be told, before the reader's clock and the ceiling apply."""
+    """All that one reader would be told, before their clock and the ceiling apply."""
 
     def __init__(
-        self, page: Page, user: str, cursor: Cursor, sections: tuple[str, ...] | None
+        self, page: Page, audience: Audience, cursor: Cursor, sections: tuple[str, ...] | None
     ) -> None:
+        self.page, self.audience, self.cursor = page, audience, cursor
         self.state = state = page.state
-        self.page, self.user = page, user
+        self.user, profile = audience.user or "", audience.profile
         # What a turn on this view drains: `None` is every section's news.
         self.drains = None if sections is None or NEWS in sections else sections
-        filters = [each for each in (sections, state.settings.sections) if each is not None]
-        self._shown = set(filters[0]).intersection(*filters) if filters else None
-        news_filters = [set(each) for each in filters if NEWS not in each]
-        self.news, self.lost = unheard(
-            state.news,
-            state.users.get(user, NOBODY).news,
-            cursor,
-            set.intersection(*news_filters) if news_filters else None,
-        )
-        self.interrupts = (
-            waiting_interrupts(state, user, cursor) if self.shows("interrupts") else []
-        )
-        lines = page.shared_lines(user)
-        self._top = [lines.pop(0)] if lines[0].section == "alerts" and self.shows("alerts") else []
+        self._lists = [each for each in (sections, state.settings.sections) if each is not None]
+        self.news, self.lost = self._unheard()
+        self.interrupts = [
+            each
+            for each in (waiting_interrupts(state, self.user, cursor) if state.interrupts else ())
+            if self.shows("interrupts") and audience.sees(each)
+            if not each.is_of_alert or (self.shows("alerts") and not profile.once)
+        ]
+        self._rest = page.lines(audience, self.shows)
+        self._top = [self._rest.pop(0)] if self._rest and self._rest[0].section == "alerts" else []
         if self.interrupts:
             try:
-                self._top.append(interrupts_line(self.interrupts))
+                self._top.append(interrupts_line(self.interrupts, state))
             except Exception as error:
                 self._top.append(page.stand_in("interrupts", error))
-        self._rest = [line for line in lines if self.shows(line.section)]
         if self.news or self.lost:
             try:
-                news = news_line(self.news, self.lost, most_items(state))
+                self._rest.append(news_line(self.news, self.lost, state, profile))
             except Exception as error:
-                news, self.drains = page.stand_in(NEWS, error), ()
-            self._rest.append(news)
+                self._rest.append(page.stand_in(NEWS, error))
+                self.drains = ()
         if self.shows("recent"):
-            self._rest += page.lines_of(RECENT, user)
-        self._latest: Reading | None = None
+            self._rest += page.lines_of(RECENT, audience)
         self._fitted: tuple[object, Fitted] | None = None
 
-    def shows(self, section: str) -> bool:
-        return self._shown is None or section in self._shown
+    @property
+    def is_limited(self) -> bool:
+        """Whether only some sections are allowed."""
+        return bool(self._lists) or self.audience.profile.shows is not None
 
-    def at(self, now: float, since: Mapping[str, Seen] | None = None) -> "Reading":
-        now //= 1
-        if since is not None:
-            return Reading(self, now, since)
-        latest = self._latest
-        if latest is None or latest.now != now:
-            latest = self._latest = Reading(self, now, None)
-        return latest
+    def shows(self, section: str) -> bool:
+        return self._is_in_profile(section) and all(section in each for each in self._lists)
+
+    def _is_in_profile(self, section: str) -> bool:
+        profile = self.audience.profile
+        if section in self.page.hosts or section not in BUILT_IN:
+            return True
+        return section not in profile.hides and (profile.shows is None or section in profile.shows)
+
+    def _unheard(self) -> tuple[list[Item], int]:
+        state, profile, cursor = self.state, self.audience.profile, self.cursor
+        lists = [each for each in self._lists if NEWS not in each]
+        shared, private = state.news, private_news(state, self.user)
+        if profile.only_own:
+            user = state.users.get(self.user)
+            start = 0 if cursor.read else user.first_number if user else state.news_number
+            shared = tuple(item for item in shared if item.public and item.number > start)
+
+        def is_wanted(item: Item) -> bool:
+            is_listed = all(item.section in each for each in lists)
+            return is_listed and self._is_in_profile(item.section) and suits(item, profile, state)
+
+        return unheard(shared, private, cursor, is_wanted)
 
     def lines(self, stale: Line | None) -> list[Line]:
         return [*self._top, *([stale] if stale else []), *self._rest]
@@ -144,71 +163,3 @@ class View:
         if cached is None or cached[0] != key:
             cached = self._fitted = key, fit(self.lines(stale), budget)
         return cached[1]
-
-
-class Reading:
-    """A view as read in one second: whole, or only what changed `since` a mark."""
-
-    def __init__(self, view: View, now: float, since: Mapping[str, Seen] | None) -> None:
-        self.view, self.now, self._since = view, now, since
-        state = view.state
-        self.age = None if state.observed_at is None else max(0.0, now - state.observed_at // 1)
-        age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
-        try:
-            time = local_time(state, view.user, now)
-        except Exception as error:
-            time = view.page.stand_in("time", error).text
-        header = f"[Awareness — {time} | {age}]"
-        budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
-        try:
-            self._stale = stale_line(state, now)
-        except Exception as error:
-            self._stale = view.page.stand_in("stale", error)
-        if since is None:
-            self.fitted = view.fitted(self._stale, budget)
-        else:
-            self.fitted = fit(self._changes(since), budget)
-        self.text = header + self.fitted.text
-        shown = view.interrupts[: self.fitted.shown.get("Interrupts", 0)]
-        self.interrupts_shown = tuple(each.number for each in shown)
-        self.cursor = cursor_after(state.news_number, view.drains, self.interrupts_shown)
-
-    @property
-    def lines(self) -> list[Line]:
-        return self.view.lines(self._stale)
-
-    def _gone(self, since: Mapping[str, Seen]) -> list[str]:
-        labels = {line.label for line in self.lines}
-        return [
-            label
-            for label in since
-            if label not in labels
-            and (label == STALE or self.view.shows(label.partition("[")[0].lower()))
-        ]
-
-    def _changes(self, since: Mapping[str, Seen]) -> list[Line]:
-        changed = [
-            line
-            for line in self.lines
-            if line.section in (NEWS, "interrupts")
-            or (
-                line.section not in _NOT_COMPARED
-                and (line.label not in since or seen(line).differs(since[line.label]))
-            )
-        ]
-        if gone := [clean(label, 40) for label in self._gone(since)]:
-            changed.append(Line("gone", "Gone", items=gone, priority=ESSENTIAL - 1))
-        return changed
-
-    def seen(self) -> dict[str, Seen]:
-        """What the model knows after this. A line that was not sent keeps its old entry."""
-        known, shown = dict(self._since or {}), self.fitted.shown
-        for label in self._gone(known)[: shown.get("Gone", 0)]:
-            del known[label]
-        for line in self.lines:
-            # An interrupt goes once it is delivered, which must not read as its being over.
-            if line.label in shown and line.section not in (*_NOT_COMPARED, "interrupts"):
-                # A list that a whole briefing had no room for is sent once more, with the changes.
-                in_part = self._since is None and shown[line.label] < len(line.items)
-                known[line.label] = IN_PART if in_part else seen(line)
-        return known

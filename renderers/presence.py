@@ -6,11 +6,13 @@ from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.clock import local_time
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.users import NOBODY, User
 
 AWAY_AFTER = 300
+_NEVER = 2**36
 _PLACE_HOLDS = 3600
 
 
@@ -41,10 +43,12 @@ def telemetry(state: State, name: str, now: float) -> str:
     return "\n".join(f"- {title}: {text}" for title, text in groups.items() if text)
 
 
-def user_lines(state: State, name: str | None) -> Iterator[Line]:
-    if not name:
+def user_lines(state: State, audience: Audience) -> Iterator[Line]:
+    if not (name := audience.user):
         return
     user, owner = state.users.get(name, NOBODY), state.settings.owner
+    if audience.profile.only_own:
+        owner = None
     who = owner and clean(owner, 40)
     if owner and name.casefold() not in (DEFAULT_USER, owner.casefold()):
         who = f"{clean(name, 40)} (owner: {who})"
@@ -52,27 +56,37 @@ def user_lines(state: State, name: str | None) -> Iterator[Line]:
     away = None
     if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
         away = f"away {duration(state.now - user.spoke_at)}"
-    ahead = sorted(
-        (each.starts_at, each.title, each.place)
-        for each in state.commitments.values()
-        if each.user in (None, name) and each.starts_at > state.now
+    coming = sorted(
+        (
+            e
+            for e in state.commitments.visible_to(name)
+            if audience.sees(e) and e.starts_at > state.now
+        ),
+        key=lambda each: (each.starts_at, each.title, each.place or ""),
     )
-    upcoming = None
-    if ahead:
-        starts_at, title, where = ahead[0]
-        at_place = f" at {clean(where, 40)}" if where else ""
-        upcoming = f"next: {clean(title, 40)}{at_place} in {duration(starts_at - state.now)}"
-    if text := joined([who, _device(user, state.now), place, away, upcoming]):
+    # After the next one, only those with an id, which a host gives to keep several apart.
+    listed = [*coming[:1], *(each for each in coming[1:3] if each.id)]
+    ahead = [(each.starts_at, each.title, each.place) for each in listed]
+    upcoming = ahead and "next: " + ", then ".join(
+        clean(title, 40)
+        + (f" at {clean(where, 40)}" if where else "")
+        + f" in {duration(at - state.now)}"
+        for at, title, where in ahead
+    )
+    if text := joined([who, _device(user, state.now), place, away, upcoming or None]):
         gist = repr(
             (
                 who,
                 user.device,
                 place and place.partition(" (as of")[:2],
                 away and user.spoke_at,
-                ahead[:1],
+                ahead,
             )
         )
-        yield Line("user", "User", text, gist=gist)
+        # While they keep being seen, the age is jitter. Their return after an absence is not.
+        seen = int(user.seen_at or 0)
+        until = seen + 2 if state.now - seen >= AWAY_AFTER else _NEVER
+        yield Line("user", "User", text, gist=gist, origins=((seen, until),) if user.device else ())
 
 
 SLOTS = [Slot("user", user_lines, place=30, priority=85, varies="for_users")]

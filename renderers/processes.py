@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 
+from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 
 MAX_LISTED = 3
 
 
-def processes_lines(state: State, user: str | None) -> Iterator[Line]:
-    watched = sorted(state.processes.values(), key=lambda each: (each.status, each.name))
+def processes_lines(state: State, audience: Audience) -> Iterator[Line]:
+    watched = [
+        each
+        for each in sorted(state.processes.values(), key=lambda each: (each.status, each.name))
+        if not is_said_in_alerts(state, audience, f"process:{each.name}", None)
+    ]
     states = [f"{clean(e.name, 40)}:{'DOWN' if e.status == 'gone' else 'OK'}" for e in watched]
     groups: list[tuple[str, Mapping[str, float | None], str]] = []
     if load := state.process_load:

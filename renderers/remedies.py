@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 
 
-def remediation_lines(state: State, user: str | None) -> Iterator[Line]:
+def remediation_lines(state: State, audience: Audience) -> Iterator[Line]:
     done = state.remediations
     counts = {
         "auto-approved": done.auto,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.events import Routines, Scheduler
 from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.jobs import JobRecord
 
@@ -26,14 +27,14 @@ def _own_routines(state: State) -> Routines | None:
     return Routines(enabled=len(jobs), total=len(jobs), executing=executing) if jobs else None
 
 
-def scheduler_lines(state: State, user: str | None) -> Iterator[Line]:
+def scheduler_lines(state: State, audience: Audience) -> Iterator[Line]:
     if each := state.scheduler or _own_scheduler(state):
         jobs = f"{each.active} job{'s' * (each.active != 1)} active"
         jobs += f", {each.queued} queued" if each.queued else ""
         yield Line("scheduler", "Scheduler", f"iter {each.iteration}, {jobs}", gist=jobs)
 
 
-def routines_lines(state: State, user: str | None) -> Iterator[Line]:
+def routines_lines(state: State, audience: Audience) -> Iterator[Line]:
     if each := state.routines or _own_routines(state):
         executing = f", {each.executing} executing" if each.executing else ""
         yield Line("routines", "Routines", f"{each.enabled}/{each.total} enabled{executing}")

@@ -1,22 +1,26 @@
-"""The line of a host's own section."""
+"""The lines of a host's own sections."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import orjson
 
 from ambient_awareness.events import Event
 from ambient_awareness.renderers.escaping import clean, clean_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import parse_duration
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sections import NO_RECORD
 
 _AGE = re.compile(r"\b(?:\d+[smhd])+(?= ago\b)|(?<=\bsilent )(?:\d+[smhd])+\b")
+_MAX_AGES = 8
+_NOT_FOLDED = "an event could not be folded"
 
 
 def slot_of(section: Section[Any]) -> Slot:
-    label = clean(section.name[0].upper() + section.name[1:])
-
     listed: tuple[object, Sequence[Event]] = object(), ()
 
     def reports_of(value: object) -> Sequence[Event]:
@@ -25,24 +29,54 @@ def slot_of(section: Section[Any]) -> Slot:
             listed = value, tuple(section.reports(value))
         return listed[1]
 
-    def render(state: State, user: str | None) -> Iterator[Line]:
-        value, stuck = section.value(state), state.sections.get(section.key, NO_RECORD).stuck
-        said = "unavailable" if "line" in stuck else section.line(value, state.now)
-        text = clean_line(str(said or ""))
-        if text.lower().startswith(f"{label.lower()}:"):
-            text = text[len(label) + 1 :].lstrip()
-        if section.key in state.unsure:
-            cause = "an event could not be folded"
-            if state.sections.get(section.key, NO_RECORD).failed_in == "problems":
-                cause = "its problems could not be judged"
-            text = f"{text} (possibly out of date: {cause})".lstrip()
-        if text:
-            reports = () if "reports" in stuck else reports_of(value)
-            yield Line(section.key, label, text, gist=without_ages(text), reports=reports)
+    def render(state: State, audience: Audience) -> Iterator[Line]:
+        value, record = section.value(state), state.sections.get(section.key, NO_RECORD)
+        said = "unavailable" if "line" in record.stuck else section.line(value, state.now)
+        doubt = (
+            "its problems could not be judged" if record.failed_in == "problems" else _NOT_FOLDED
+        )
+        label = _label(section.name)
+        if text := _text(label, str(said or ""), doubt if section.key in state.unsure else None):
+            reports = () if "reports" in record.stuck else reports_of(value)
+            yield host_line(section.key, label, text, state.now, reports)
 
-    return Slot(section.key, render, priority=min(section.priority, ESSENTIAL - 2))
+    priority = min(section.priority, ESSENTIAL - 2)
+    return Slot(section.key, render, priority=priority, urgent=True, public=section.public)
 
 
-def without_ages(text: str) -> str:
-    """A host's line with its "4m ago" and "silent 6m" taken out, since a growing age is jitter."""
-    return _AGE.sub("", text)
+def own_lines(state: State, user: str | None, slots: Mapping[str, Slot]) -> dict[str, list[Line]]:
+    """By section, the lines that stand in for the shared ones for this user."""
+    found: dict[str, list[Line]] = {}
+    for each in state.user_sections.of(user).values():
+        lines, label = found.setdefault(each.section, []), _label(each.label or each.section)
+        text = _text(label, each.text, _NOT_FOLDED if each.unsure else None)
+        if text and each.section in slots:
+            line = host_line(each.section, label, text, each.said_at, orjson.loads(each.reports))
+            line.priority, line.urgent = slots[each.section].priority, True
+            lines.append(line)
+    return found
+
+
+def _label(name: str) -> str:
+    return clean(name[0].upper() + name[1:])
+
+
+def _text(label: str, said: str, doubt: str | None) -> str:
+    text = clean_line(said)
+    if text.lower().startswith(f"{label.lower()}:"):
+        text = text[len(label) + 1 :].lstrip()
+    return f"{text} (possibly out of date: {doubt})".lstrip() if doubt else text
+
+
+def host_line(
+    section: str, label: str, text: str, now: float, reports: Sequence[Event | dict[str, Any]]
+) -> Line:
+    """Its "4m ago" and "silent 6m" are ages as of `now`. One that only grows is jitter."""
+    origins = []
+    for age in _AGE.findall(text)[:_MAX_AGES]:
+        # It may have been rounded either way, to its last unit.
+        origin, unit = now - min(now, parse_duration(age) or 0), parse_duration(f"1{age[-1]}") or 1
+        origins.append((max(0, int(origin - unit)), int(origin + unit / 2) + 2))
+    return Line(
+        section, label, text, gist=_AGE.sub("", text), origins=tuple(origins), reports=reports
+    )

@@ -9,9 +9,10 @@ from ambient_awareness import released
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.news import NEWS
-from ambient_awareness.renderers.sources import STALE
 from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.section import Section
+
+STALE = "Possibly out of date"
 
 
 def _slots_of(subject: str) -> Sequence[Slot]:
@@ -26,6 +27,11 @@ SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", NEWS, "recent")
 _RESERVED = {*released.SECTIONS, "stale", "omitted", "gone", "since last chat", STALE.lower()}
 _LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": STALE}
+
+
+def section_of(label: str) -> str:
+    name = label.partition("[")[0]
+    return next((section for section, each in _LABELS.items() if each == name), name.lower())
 
 
 def label_of(section: str) -> str:

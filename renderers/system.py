@@ -4,29 +4,39 @@ import math
 from collections.abc import Iterator
 
 from ambient_awareness.events import SystemLoad
+from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, joined
 from ambient_awareness.renderers.marks import fullness
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.keeping import latest
 from ambient_awareness.state.subjects.pain import PAIN_LASTS
 from ambient_awareness.state.subjects.problems import health
 
 MAX_LISTED = 3
 
 
-def system_lines(state: State, user: str | None) -> Iterator[Line]:
-    host, load = state.orchestrator, state.load
-    mood = f"Mood: {clean(host.mood, 30)}" if host and host.mood else None
+def system_lines(state: State, audience: Audience) -> Iterator[Line]:
+    user, is_plain = audience.user, audience.profile.is_plain
+    host, load = latest(state, "orchestrator", user), state.load
+    mood = f"Mood: {clean(host.mood, 30)}" if host and host.mood and not is_plain else None
     uptimes = [each.uptime_s for each in (host, load) if each and each.uptime_s is not None]
     up = f"Up: {duration(uptimes[0])}" if uptimes else None
     unread = _listed("Disks not answering", list(load.unread_disks)) if load else None
+    pains = [*state.pains.of(None).items(), *(state.pains.of(user).items() if user else ())]
     hurting = [
-        service
-        for service, pain in reversed(state.pains.items())
-        if pain.user in (None, user) and state.now - pain.at < PAIN_LASTS
+        unscoped(slot)[0]
+        for slot, pain in sorted(pains, key=lambda pair: -pair[1].number)
+        if state.now - pain.at < PAIN_LASTS
+        and not (is_plain and (pain.escalation or slot in state.alerts))
     ]
-    status, pain = health(state, user), _listed("In pain", hurting)
+    status, pain = (
+        health(state, user),
+        _listed("Trouble reported" if is_plain else "In pain", hurting),
+    )
     parts = [status, mood, up, _load(load) if load else None, unread, pain]
     yield Line(
         "system",
@@ -64,4 +74,22 @@ def _load(load: SystemLoad) -> str:
     return f"{text} Disk:{fullest}% ({clean(mount, 30)})"
 
 
-SLOTS = [Slot("system", system_lines, place=20, priority=ESSENTIAL + 1, varies="for_owners")]
+def services_lines(state: State, audience: Audience) -> Iterator[Line]:
+    services = [
+        each
+        for each in state.services.visible_to(audience.user)
+        if audience.sees(each)
+        and not is_said_in_alerts(state, audience, f"service:{each.name}", each.user)
+    ]
+    if services:
+        services.sort(key=lambda each: (each.status == "healthy", each.name))
+        items = [f"{clean(each.name, 40)} {each.status}" for each in services]
+        yield Line("services", "Services", items=items)
+
+
+SLOTS = [
+    Slot(
+        "system", system_lines, place=20, priority=ESSENTIAL + 1, varies="for_owners", urgent=True
+    ),
+    Slot("services", services_lines, place=25, priority=66, varies="for_owners"),
+]

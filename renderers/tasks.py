@@ -6,24 +6,27 @@ from ambient_awareness.events import Task
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, untracked
+from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 
 
-def tasks_lines(state: State, user: str | None) -> Iterator[Line]:
+def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
     order = ("failed", "running", "passed")
     tasks = sorted(
-        (task for task in state.tasks.values() if task.user in (None, user)),
+        filter(audience.sees, state.tasks.visible_to(audience.user)),
         key=lambda task: (order.index(task.status), -(task.at or 0), task.name, task.user or ""),
     )
     if tasks:
-        items = [_task(task, state.now) + _changed_since(task, state) for task in tasks[:8]]
+        items = [
+            _task(task, state.now) + _changed_since(task, state, audience) for task in tasks[:8]
+        ]
         gist = repr(sorted((task.name, task.status, task.detail or "") for task in tasks))
         if outdated := sorted(
             t.name for t, item in zip(tasks, items, strict=False) if item.endswith("changed since")
         ):
             gist += repr(outdated)
-        tail = untracked(state, "tasks")
+        tail = untracked(state, "tasks", audience)
         more = len(tasks) - len(items)
         yield Line("tasks", "Tasks", items=items, separator="; ", more=more, tail=tail, gist=gist)
 
@@ -34,9 +37,9 @@ def _task(task: Task, now: float) -> str:
     return f"{clean(task.name, 40)} {task.status}{age}{detail}"
 
 
-def _changed_since(task: Task, state: State) -> str:
+def _changed_since(task: Task, state: State, audience: Audience) -> str:
     """By a file's own time where that is known, since a change may be noticed much later."""
-    if task.status == "running":
+    if task.status == "running" or audience.profile.only_own:
         return ""
     at, count = task.at or 0, 0
     for workspace in state.workspaces.values():

@@ -12,7 +12,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.subjects.alerts import TIMED_OUT
+from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of
 
 _MAX_OPEN_TURNS = 10_000
 
@@ -84,7 +84,7 @@ class Rerun(_OfRecording):
         if isinstance(event, events.Configured):
             return {"settings": self._settings(event.settings)}
         if isinstance(event, events.InvestigationFinished):
-            alert = recorded.alerts.get(event.key)
+            alert = alert_of(recorded, event)
             return {"alert": None} if alert and event.alert in (None, alert.id) else None
         if isinstance(event, events.RemedyFinished):
             return {"id": None}
@@ -106,7 +106,9 @@ class Rerun(_OfRecording):
                 if key in recorded.interrupts
                 and recorded.interrupts[key].number in event.interrupts
             )
-            return {"read": max(0, ours - (theirs - event.read)), "interrupts": interrupts}
+            shift = ours - theirs
+            owed = tuple((name, max(0, a + shift), max(0, b + shift)) for name, a, b in event.owed)
+            return {"read": max(0, event.read + shift), "interrupts": interrupts, "owed": owed}
         return {}
 
 

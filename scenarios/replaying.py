@@ -180,9 +180,10 @@ class _Run:
             return
         for other in self._unmatched:
             twin = other.event
-            if other.added != added and (twin.kind, twin.key, twin.at) == (
+            if other.added != added and (twin.kind, twin.key, twin.user, twin.at) == (
                 event.kind,
                 event.key,
+                event.user,
                 event.at,
             ):
                 self._unmatched.remove(other)

@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.jobs import JobPlan
@@ -22,7 +24,6 @@ from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.alerts import time_out
-from ambient_awareness.turn import Conversation
 
 Start = datetime | str | float
 DEFAULT_START = "2026-01-01T12:00:00+00:00"
@@ -126,9 +127,11 @@ class Simulation(Conversation):
                 if self._locator.in_use:
                     for advice in self._locator.advise(self._state):
                         self.emit(advice)
+            elif due in self._state.expiries[:1]:
+                self._step(ExpiryDue(at=self.now, source=LIBRARY))
             else:
                 alert = next(a for a in self._state.alerts.values() if a.deadline == due)
-                self._step(time_out(alert.key, alert.id, due))
+                self._step(time_out(alert.key, alert.user, alert.id, due))
         self.now = end
 
     def _step(self, event: Event) -> None:
@@ -137,9 +140,9 @@ class Simulation(Conversation):
             self._reader.settle(event.user)
 
     def _adopt(self, state: State) -> None:
-        if state.alerts is not self._state.alerts:
+        if state.alerts is not self._state.alerts or state.expiries is not self._state.expiries:
             deadlines = (a.deadline for a in state.alerts.values() if a.deadline is not None)
-            self._next_deadline = min(deadlines, default=math.inf)
+            self._next_deadline = min((*deadlines, *state.expiries[:1]), default=math.inf)
         self._state = state
 
     def _note(self, event: Event, state: State) -> None:

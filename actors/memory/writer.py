@@ -73,7 +73,7 @@ class MemoryWriter(Writer):
                     del self._open_turns[next(iter(self._open_turns))]
             return entry
         if type(event) is events.TurnCommitted:
-            asked = self._open_turns.pop((event.user, event.turn), None)
+            asked = self._open_turns.get((event.user, event.turn))  # `inject` commits each call.
             if asked and event.reply is not None:
                 return replace(asked, reply=event.reply)
         return None

@@ -37,8 +37,11 @@ class Faults:
         self._current: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def report(self, name: str, error: BaseException | str) -> None:
+    def report(self, name: str, error: BaseException | str, *, is_private: bool = False) -> None:
+        """An error that may quote a user's own data is named only by its class."""
         text = error if isinstance(error, str) else describe(error)
+        if is_private:
+            text = type(error).__name__
         with self._lock:
             is_new = name not in self._current
             self._current[name] = text

@@ -28,6 +28,7 @@ class Call:
     def __init__(self, section: Section[Any], function: str) -> None:
         self.section, self.function = section.key, function
         self.fault = f"section {section.name} ({function})"
+        self.is_private = section.per_user
         self.began = time.monotonic()
 
     def report(self, *, stuck: bool) -> SectionStuck:
@@ -140,7 +141,7 @@ class Guard:
         except Replaced:
             raise
         except BaseException as error:
-            self._faults.report(call.fault, error)
+            self._faults.report(call.fault, error, is_private=call.is_private)
             return stand_in
         self._faults.recover(call.fault)
         return result

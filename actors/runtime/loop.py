@@ -19,6 +19,8 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.expiry import ExpiryDue
+from ambient_awareness.state import State
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
 POLL_WAIT = 2.0
@@ -44,6 +46,7 @@ class Loop:
         )
         self._sources: list[SourceActor] = []
         self._consumers = list(self._listeners)  # And those that no flush waits for.
+        self._expiries: set[float] = set()  # Those that have a timer.
         self._stop_clock: Callable[[], None] = lambda: None
         if config.webhook:
             from ambient_awareness.actors.webhook import WebhookActor
@@ -57,6 +60,7 @@ class Loop:
             actor.start()
             wiring.bus.folded.connect(actor.hear)
         wiring.bus.folded.connect(self._look_at_touched_files)
+        wiring.bus.folded.connect(self._time_next_expiry)
         wiring.subscriptions.start()
         if wiring.extensions:
             self._watchdog.start()
@@ -99,6 +103,15 @@ class Loop:
             for actor in self._sources:
                 if actor.source.name.partition("[")[0] == "files":
                     actor.poll_soon()
+
+    def _time_next_expiry(self, folded: tuple[Event, ...], state: State) -> None:
+        if state.expiries and (due := state.expiries[0]) not in self._expiries:
+            self._expiries.add(due)
+            self._timers.at(due, self._expire)
+
+    def _expire(self, due: float) -> None:
+        self._expiries.discard(due)
+        self._wiring.emit(ExpiryDue(source=LIBRARY))
 
     def report_hangs(self, after: float = _HUNG_AFTER) -> None:
         faults = self._wiring.faults
@@ -191,6 +204,7 @@ class Loop:
         self._aggregator.stop()
         self._watchdog.stop()
         wiring.bus.folded.disconnect(self._look_at_touched_files)
+        wiring.bus.folded.disconnect(self._time_next_expiry)
         for actor in self._consumers:
             wiring.bus.folded.disconnect(actor.hear)
         for writer in self._writers:

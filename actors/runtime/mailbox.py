@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
+from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.sections import SectionStuck
 
 MERGE_FROM = 1024
@@ -20,6 +21,7 @@ _RESERVED_FOR = (
     events.ProblemCleared,
     events.SourcePolled,
     events.SourceFailed,
+    ExpiryDue,
     SectionStuck,
     events.RemedyFinished,
     events.JobFinished,

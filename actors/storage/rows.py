@@ -14,7 +14,7 @@ from ambient_awareness.state.upcast import NewerFormat, current_format, format_o
 RUN = "run"  # A row that says which run wrote last.
 SET_ASIDE = "set_aside"  # A table like `state`, made when it is first needed.
 
-_SINGLE = {*TYPES.keys() - MAPPINGS, RUN, "format"}
+_SINGLE = {*TYPES.keys() - MAPPINGS.keys(), RUN, "format"}
 _AS_BYTES = ", ".join(f"CAST(coalesce({each}, '') AS BLOB)" for each in ("field", "key", "value"))
 
 

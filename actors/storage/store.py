@@ -15,9 +15,9 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
+from ambient_awareness.state.by_user import GONE
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import (
-    GONE,
     differences,
     dump_custom,
     dump_part,

@@ -18,6 +18,7 @@ from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.client.following import Follower
 from ambient_awareness.client.outbox import Outbox
 from ambient_awareness.client.transport import ServerError, TokenRefused, Transport
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.events import Event, Heartbeat, InvalidEvent, TurnCommitted, UserMessage
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
@@ -26,12 +27,12 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.reading import user_name
-from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.line import Slot
+from ambient_awareness.renderers.sections import host_line
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import with_differences
 from ambient_awareness.state.subjects.sources import SourceRecord
-from ambient_awareness.turn import Conversation
 
 E = TypeVar("E", bound=Event)
 
@@ -100,7 +101,7 @@ class Client(Conversation):
             State() if is_first else self._copy, message["changed"], message["gone"]
         )
         self._reports |= message.get("reports", {})  # A section's come again when they change.
-        self._reader._extra = [_slot(self._reports, *each) for each in message["lines"]]
+        self._reader._extra = _slots(message, self._reports, self._copy.now)
         self._section_names = tuple(message["sections"])
         self._heard_at, self._error = time.time(), None
         if is_first:
@@ -148,7 +149,7 @@ class Client(Conversation):
             if len(self._turns) > _MAX_OPEN_TURNS:
                 self._turns.pop(next(iter(self._turns)), None)
         else:
-            fields["epoch"] = self._turns.pop(event.turn, "")
+            fields["epoch"] = self._turns.pop(event.turn, self._epoch)
             if fields["epoch"] != self._epoch:
                 self._reader.forget_drains()
         self._outbox.put(orjson.dumps(fields))
@@ -223,11 +224,19 @@ class Client(Conversation):
         await asyncio.to_thread(self.close)
 
 
-def _slot(
-    reports: Mapping[str, Any], section: str, label: str, text: str, gist: str, priority: int
-) -> Slot:
-    line = Line(section, label, text, gist=gist, reports=reports.get(section, ()))
-    return Slot(section, lambda state, user: [line], priority=priority)
+def _slots(message: dict[str, Any], reports: Mapping[str, Any], now: float) -> list[Slot]:
+    """The server's sections, each with the shared line that the server rendered."""
+    lines = {
+        section: [host_line(section, label, text, now, reports.get(section, ()))]
+        for section, label, text, *_ in message["lines"]
+    }
+
+    def slot(section: str, priority: int, public: bool) -> Slot:
+        shared = lines.get(section, [])
+        return Slot(section, lambda *_: shared, priority=priority, urgent=True, public=public)
+
+    declared = message.get("slots") or [(e[0], e[4], False) for e in message["lines"]]
+    return [slot(*each) for each in declared]
 
 
 def _restart_all() -> None:

@@ -71,7 +71,7 @@ class Agent:
         notes = [each for each in folded if isinstance(each, events.Note) and each.user is None]
         if state.news is not before.news:
             notes += (
-                events.Note(text=item.wording, priority=_PRIORITIES[item.importance])  # type: ignore[arg-type]
+                events.Note(text=item.wording + item.aside, priority=_PRIORITIES[item.importance])  # type: ignore[arg-type]
                 for item in state.news
                 if item.number > before.news_number
                 and item.text

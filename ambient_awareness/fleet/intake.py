@@ -33,6 +33,7 @@ _ALLOWED = (
     *(events.Problem, events.ProblemCleared, events.Pain, events.Remediation, events.Insight),
     *(events.Interrupt, events.InterruptCleared, events.Note, events.InvestigationFinished),
     *(events.Heartbeat, events.Device, events.LocalTime, events.Commitment),
+    *(events.CommitmentCancelled, events.Fact),
 )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ambient_awareness.events.codec import to_fields
 from ambient_awareness.integrations.one_shot import one_pass
 
 
@@ -11,14 +12,9 @@ def open_turn(
     """The context, the mark, and the event that drains just what was read."""
     with one_pass(store, [project]) as aware:
         turn = aware.turn(text, since=since, human=human)
-        reading = turn._open()
+        context = turn.context
         turn.abort()
-        commit = {
-            "kind": "turn_committed",
-            "turn": turn._id,
-            "read": reading.view.state.news_number,
-            "interrupts": reading.interrupts_shown,
-        }
+        commit = to_fields(turn._committed()) | {"at": None}
         # News that was not stored will be numbered anew, so its numbers must drain nothing.
         stored = aware.flush(2) and (aware.status()["store"] or {}).get("state") == "ok"
-        return turn.context, turn.mark, commit if stored else None
+        return context, turn.mark, commit if stored else None

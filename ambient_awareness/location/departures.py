@@ -28,8 +28,8 @@ def commitments(state: State, user: str, places: Mapping[str, Point]) -> list[De
     known = {name.casefold(): (name, point) for name, point in places.items()}
     return [
         Destination(each.starts_at, *known[each.place.casefold()], each.title)
-        for each in state.commitments.values()
-        if each.user in (None, user) and each.place and each.place.casefold() in known
+        for each in state.commitments.visible_to(user)
+        if each.place and each.place.casefold() in known
     ]
 
 

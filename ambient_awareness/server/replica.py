@@ -22,7 +22,8 @@ from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
 from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.page import Page
 from ambient_awareness.state import State
-from ambient_awareness.state.snapshot import GONE, differences, dump_part
+from ambient_awareness.state.by_user import GONE
+from ambient_awareness.state.snapshot import differences, dump_part
 
 KEEP_ALIVE = 5.0
 _GATHER = 0.02
@@ -144,10 +145,11 @@ def _changes(sent: Page | None, page: Page) -> dict[str, Any]:
         elif field != "custom":
             changed.append((field, key, dump_part(field, value)))
     lines = [(e.section, e.label, e.lead, e.gist, e.priority) for e in page.extra_lines]
+    slots = [(each.section, each.priority, each.public) for each in page.hosts.values()]
     known = {each.section: each.reports for each in sent.extra_lines} if sent else {}
     reports = {
         each.section: list(writable(each.reports))
         for each in page.extra_lines
         if each.reports is not known.get(each.section)
     }
-    return {"changed": changed, "gone": gone, "lines": lines, "reports": reports}
+    return {"changed": changed, "gone": gone, "lines": lines, "slots": slots, "reports": reports}

@@ -13,6 +13,8 @@ from ambient_awareness.state.subjects import (
     clock,
     commitments,
     crashes,
+    expiry,
+    facts,
     files,
     forecasts,
     git,
@@ -40,6 +42,7 @@ from ambient_awareness.state.subjects import (
     system,
     tasks,
     turns,
+    user_sections,
     users,
     workspaces,
 )
@@ -52,6 +55,7 @@ class State(
     clock.Fields,  # It notes a tick's gap, so it comes before all that judge a silence.
     settings.Fields,
     sources.Fields,
+    expiry.Fields,
     workspaces.Fields,
     system.Fields,
     gpu.Fields,
@@ -82,10 +86,12 @@ class State(
     goals.Fields,
     tasks.Fields,
     agents.Fields,
+    facts.Fields,
     news.Fields,
     users.Fields,
     turns.Fields,
     sections.Fields,
+    user_sections.Fields,
 ):
     """Immutable, and bounded in every collection. Times are seconds since the epoch.
 

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from math import inf
+from typing import Literal, NamedTuple
 
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -10,6 +11,12 @@ LOW, NORMAL, HIGH, CRITICAL = range(4)
 IMPORTANCE = {"low": LOW, "normal": NORMAL, "high": HIGH, "critical": CRITICAL}
 _MAX_BOUNDARIES = 8
 _MAX_NAMES = 200
+_MAX_OWED = 32
+
+# A note is in the host's words. An outcome says how a problem ended. An escalation's pain is news
+# that the library made of an alert.
+Role = Literal["", "note", "outcome", "escalation"]
+Owed = tuple[tuple[str, int, int], ...]  # A section, and the first and last number of a run.
 
 
 class Item(NamedTuple):
@@ -28,6 +35,20 @@ class Item(NamedTuple):
     times: int = 1
     names: tuple[str, ...] = ()  # Some of the things counted. One that comes twice counts once.
     part_of: tuple[str, str] | None = None  # A section and subject whose news takes this in.
+    role: Role = ""
+    public: bool = False
+    expires_at: float | None = None
+    aside: str = ""  # Follows the text, for an operator only.
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it adds up with others on its subject, as against replacing them."""
+        return bool(self.plural or not self.text)
+
+    @property
+    def is_note(self) -> bool:
+        """One that does not fit waits for the next turn. Other news is then only counted."""
+        return bool(self.text) and (self.role == "note" or self.section == "notes")
 
     @property
     def wording(self) -> str:
@@ -40,23 +61,76 @@ Feed = tuple[Item, ...]
 
 
 class Cursor(NamedTuple):
-    """How far a user has read: all news up to `read`, and some sections further."""
+    """How far someone has read: all news up to `read`, some sections further, but for `owed`."""
 
     read: int = 0
     sections: FrozenDict[str, int] = EMPTY
     interrupts: tuple[int, ...] = ()  # The numbers of those that were delivered.
+    owed: Owed = ()  # Notes that did not fit.
+
+    @property
+    def unread_from(self) -> int:
+        """All up to this number has been read."""
+        return min([self.read, *(first - 1 for _, first, _ in self.owed)])
 
     def has_read(self, item: Item) -> bool:
-        return item.number <= self.sections.get(item.section, self.read)
+        if item.number > self.sections.get(item.section, self.read):
+            return False
+        return not any(s == item.section and a <= item.number <= b for s, a, b in self.owed)
 
     def furthest(self, other: "Cursor") -> "Cursor":
         """What has been read by either."""
         read = max(self.read, other.read)
-        if not (self.sections or other.sections or self.interrupts or other.interrupts):
+        if self[1:] == other[1:] == _ONLY_READ:
             return self if read == self.read else other
         pairs = sorted([*self.sections.items(), *other.sections.items()])
         sections = FrozenDict({name: number for name, number in pairs if number > read})
-        return Cursor(read, sections, tuple(sorted({*self.interrupts, *other.interrupts})))
+        owed = sorted(
+            (section, first, int(last))
+            for section in {each[0] for each in (*self.owed, *other.owed)}
+            for ours in self._unread(section)
+            for theirs in other._unread(section)
+            if (first := max(ours[0], theirs[0])) <= (last := min(ours[1], theirs[1])) < inf
+        )
+        interrupts = tuple(sorted({*self.interrupts, *other.interrupts}))
+        return Cursor(read, sections, interrupts, tuple(owed[:_MAX_OWED]))
+
+    def _unread(self, section: str) -> list[tuple[int, float]]:
+        runs: list[tuple[int, float]] = [(a, b) for s, a, b in self.owed if s == section]
+        return [*runs, (self.sections.get(section, self.read) + 1, inf)]
+
+    def up_to(self, last: int) -> "Cursor":
+        """As if nothing after the number `last` had been read."""
+        sections = FrozenDict({name: min(number, last) for name, number in self.sections.items()})
+        interrupts = tuple(number for number in self.interrupts if number <= last)
+        return Cursor(min(self.read, last), sections, interrupts, self.owed)
+
+
+_ONLY_READ = Cursor()[1:]
+
+
+def cursor_after(
+    read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...], owed: Owed = ()
+) -> Cursor:
+    """The cursor of someone who has read just this."""
+    if sections is None:
+        return Cursor(read, EMPTY, interrupts, owed)
+    return Cursor(0, FrozenDict(dict.fromkeys(sections, read)), interrupts, owed)
+
+
+def runs_of(owed: Collection[Item], among: Iterable[Item]) -> Owed:
+    """Runs of numbers that hold the `owed` items, and no others from `among`."""
+    numbers, runs = {item.number for item in owed}, list[tuple[str, int, int]]()
+    is_open: dict[str, int] = {}
+    for item in sorted(among):
+        if item.number not in numbers:
+            is_open.pop(item.section, None)
+        elif (index := is_open.get(item.section)) is None:
+            is_open[item.section] = len(runs)
+            runs.append((item.section, item.number, item.number))
+        else:
+            runs[index] = item.section, runs[index][1], item.number
+    return tuple(sorted(runs)[:_MAX_OWED])
 
 
 def merge(items: Iterable[Item]) -> list[Item]:
@@ -65,7 +139,7 @@ def merge(items: Iterable[Item]) -> list[Item]:
     for item in items:
         key = item.section, item.subject
         earlier = merged.pop(key, None)
-        if earlier and (item.plural or not item.text):
+        if earlier and item.is_counted:
             names = tuple(dict.fromkeys(item.names + earlier.names))
             twice = len(item.names) + len(earlier.names) - len(names)
             item = item._replace(times=item.times + earlier.times - twice, names=names[:_MAX_NAMES])
@@ -73,8 +147,10 @@ def merge(items: Iterable[Item]) -> list[Item]:
     return list(merged.values())
 
 
-def compact(feed: Feed, size: int, cursors: Collection[int]) -> Feed:
+def compact(feed: Feed, size: int, cursors: Collection[int], heard: int = 0) -> Feed:
     """Keep at most `size` items with text: merge, then count the least important and oldest.
+
+    Items up to the number `heard` go first.
 
     Counts add up only between the newest cursors, so that those readers' counts stay exact. A
     reader further behind may be told of more than they missed, and never of less.
@@ -89,26 +165,19 @@ def compact(feed: Feed, size: int, cursors: Collection[int]) -> Feed:
 
     latest = {(item.section, item.subject): item for item in feed}
     items = merge_between_cursors(
-        item
-        for item in feed
-        if item.plural or not item.text or latest[item.section, item.subject] is item
+        item for item in feed if item.is_counted or latest[item.section, item.subject] is item
     )
-    ranked = sorted((item for item in items if item.text), key=lambda i: (i.importance, i.number))
+    ranked = sorted(
+        (item for item in items if item.text),
+        key=lambda i: (i.number > heard, i.importance, i.number),
+    )
     lost = {item.number for item in ranked[:-size]}
-    return tuple(
-        merge_between_cursors(
-            Item(
-                item.number,
-                item.at,
-                item.section,
-                "",
-                "",
-                LOW,
-                None,
-                1 if item.names else item.times,
-            )
-            if item.number in lost
-            else item
-            for item in items
-        )
+    return tuple(merge_between_cursors(counted(i) if i.number in lost else i for i in items))
+
+
+def counted(item: Item) -> Item:
+    """What stands for an item that made room. Public ones are counted apart."""
+    times, subject = 1 if item.names else item.times, "public" if item.public else ""
+    return Item(
+        item.number, item.at, item.section, subject, "", LOW, None, times, public=item.public
     )

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import restore_sections
+from ambient_awareness.state.subjects.user_sections import restore_user_sections
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -51,7 +53,7 @@ def restore(
             {name: evolve(each, restored=True) for name, each in stored.sources.items()}
         ),
         workspaces=FrozenDict(workspaces),
-        agents=EMPTY,
+        agents=NONE_OWNED,
         jobs=FrozenDict(
             {
                 name: evolve(job, running=False, ran_in=None) if job.running else job
@@ -69,11 +71,13 @@ def restore(
     for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
-            value = FrozenDict({key: evolve(each, source=RESTORED) for key, each in value.items()})
+            entries = ((key, evolve(each, source=RESTORED)) for key, each in value.items())
+            value = Owned.of_items(entries) if isinstance(value, Owned) else FrozenDict(entries)
         elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})
-    return with_investigations_cut_short(restore_sections(state, sections, now))
+    state = restore_user_sections(restore_sections(state, sections, now), sections, now)
+    return with_investigations_cut_short(state)
 
 
 def with_investigations_cut_short(state: State) -> State:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ambient_awareness.events import Event, Problem
+from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.state.by_user import scoped
 from ambient_awareness.state.subject import Subject
-from ambient_awareness.state.subjects.sections import subject_of
+from ambient_awareness.state.subjects.sections import fold_shared, take_up
+from ambient_awareness.state.subjects.user_sections import fold_for_users, renew_lines, value_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -33,6 +35,8 @@ class Section(Generic[V]):
     `source()` is polled for events `every` so many seconds, on a thread of its own.
     `problems(value)` gives the `Problem`s that stand; one that it no longer gives is cleared.
     With `sample`, the value is a reading, and is named as out of date after a restart or a silence.
+    With `per_user`, each user has a value and a line of their own, chosen by the event's `user`.
+    With `public`, the `customer` profile shows the line and the news.
     """
 
     name: str
@@ -49,6 +53,8 @@ class Section(Generic[V]):
     every: float = 30
     problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None
     sample: bool = False
+    per_user: bool = False
+    public: bool = False
 
     def __post_init__(self) -> None:
         name: Any = self.name
@@ -65,8 +71,9 @@ class Section(Generic[V]):
             raise ValueError(f"section {name}: every must be a number of seconds, from 0.01")
         if not isinstance(self.priority, int | float):
             raise TypeError(f"section {name}: priority must be a number")
-        if not isinstance(self.sample, bool):
-            raise TypeError(f"section {name}: sample must be True or False")
+        for each in ("sample", "per_user", "public"):
+            if not isinstance(getattr(self, each), bool):
+                raise TypeError(f"section {name}: {each} must be True or False")
         for each in ("events", "types"):
             given = getattr(self, each)
             classes = tuple(given) if isinstance(given, Iterable) else (given,)
@@ -81,14 +88,16 @@ class Section(Generic[V]):
         """Its name in `sections=[…]`, in the JSON and in `State.custom`."""
         return self.name.lower()
 
-    @property
+    @cached_property
     def classes(self) -> dict[str, type]:
         """By name, the classes that a saved value may hold."""
         known = (*builtin_kinds().values(), *self.events, type(self.initial), *self.types)
         return {each.__name__: each for each in known}
 
-    def value(self, state: State) -> V:
-        value: V = state.custom.get(self.key, self.initial)
+    def value(self, state: State, user: str | None = None) -> V:
+        """With `per_user`, that of a user who has one, and else the shared one."""
+        own = None if user is None else state.user_sections.get(scoped(self.key, user))
+        value: V = value_of(self, own) if own else state.custom.get(self.key, self.initial)
         return value
 
     def apply(self, state: State, event: Event, at: float) -> State:
@@ -99,4 +108,10 @@ class Section(Generic[V]):
 
     @cached_property
     def _subject(self) -> Subject:
-        return subject_of(self)
+        """It is folded after the built-in subjects."""
+        subject = Subject(self.key)
+        subject.folds(Configured)(partial(take_up, self))
+        if self.per_user:
+            subject.folds(Configured, Tick)(partial(renew_lines, self))
+        subject.folds(*self.events)(partial(fold_for_users if self.per_user else fold_shared, self))
+        return subject

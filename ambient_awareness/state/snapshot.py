@@ -13,14 +13,20 @@ from pydantic import TypeAdapter, ValidationError
 
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.by_user import GONE, Owned, Trie, changes
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.values import dump_value, load_value
 
 TYPES: dict[str, Any] = get_type_hints(State)
-MAPPINGS = frozenset(name for name, kind in TYPES.items() if get_origin(kind) is FrozenDict)
-
-GONE = object()
+_BUILDERS: dict[object, Callable[..., Any]] = {
+    FrozenDict: FrozenDict,
+    Owned: Owned.of_items,
+    Trie: Trie,
+}
+MAPPINGS = {
+    name: _BUILDERS[get_origin(t)] for name, t in TYPES.items() if get_origin(t) in _BUILDERS
+}
 
 OnLoss = Callable[[str, Exception], None]  # A section's name, and why.
 OnDamage = Callable[[str, str, str], None]  # A field, an entry's key in it, and why.
@@ -57,26 +63,31 @@ def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
         if field not in MAPPINGS:
             yield field, "", value
             continue
-        for key in old.keys() - value.keys():
-            yield field, key, GONE
-        for key, each in value.items():
-            if each is not old.get(key, GONE):
-                yield field, key, each
+        found = value.changes_since(old) if isinstance(value, Owned | Trie) else changes(old, value)
+        yield from ((field, key, each) for key, each in found)
 
 
 def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) -> State:
     """Apply `differences` that came as JSON: field, key and dumped value, and field and key."""
     fields: dict[str, Any] = {}
+    entries: dict[str, dict[str, Any]] = {}
     for field, key, value in (*((*each, GONE) for each in gone), *changed):
-        if field in MAPPINGS:
-            entries = fields.get(field) or fields.setdefault(field, dict(getattr(state, field)))
-            if value is GONE:
-                entries.pop(key, None)
+        if field in TYPES:
+            value = value if value is GONE else _adapter(field).validate_python(value)
+            if field in MAPPINGS:
+                entries.setdefault(field, {})[key] = value
             else:
-                entries[key] = _adapter(field).validate_python(value)
-        elif field in TYPES:
-            fields[field] = _adapter(field).validate_python(value)
-    return evolve(state, **{f: FrozenDict(v) if f in MAPPINGS else v for f, v in fields.items()})
+                fields[field] = value
+    for field, given in entries.items():
+        mapping = getattr(state, field)
+        if len(given) > len(mapping) // 8:
+            merged = dict(mapping.items()) | given
+            mapping = MAPPINGS[field](each for each in merged.items() if each[1] is not GONE)
+        else:
+            for key, value in given.items():
+                mapping = mapping.without(key) if value is GONE else mapping.replace(key, value)
+        fields[field] = mapping
+    return evolve(state, **fields)
 
 
 def dump_custom(
@@ -133,7 +144,7 @@ def load_state(
         elif field == "custom":
             fields[field] = _load_custom(value, extensions, on_loss)
         elif field in MAPPINGS:
-            fields[field] = FrozenDict(load(field, value))
+            fields[field] = MAPPINGS[field](load(field, value))
         elif field in TYPES:
             fields.update(load(field, {field: value}))
     return evolve(State(), **fields)

@@ -26,8 +26,9 @@ class Subject:
 
     - `samples` are fields that hold readings, which a restart makes out of date.
     - `listed` are fields whose events the JSON lists, under a section's `reports`.
-    - `private` are mappings whose entries have a `user`, and `per_user` are mappings keyed by
-      one. Both lose a user's entries when that user is erased.
+    - `expiring` are mappings of events with a `ttl`.
+    - `private` are `Owned` mappings, and `per_user` are mappings keyed by
+      user. Both lose a user's entries when that user is erased.
     - `polled` says that it has a source, which the config's `sources` turns on or off.
     """
 
@@ -39,9 +40,11 @@ class Subject:
         listed: Named = (),
         private: Sequence[str] = (),
         per_user: Sequence[str] = (),
+        expiring: Sequence[str] = (),
         polled: bool = False,
     ) -> None:
         self.name, self.private, self.per_user, self.polled = name, private, per_user, polled
+        self.expiring = expiring
         self.samples, self.listed = (
             each if isinstance(each, Mapping) else dict.fromkeys(each, name)
             for each in (samples, listed)
@@ -49,7 +52,7 @@ class Subject:
         self._handlers: list[tuple[tuple[type[Event], ...], Handler]] = []
         self._by_class: dict[type, tuple[Handler, ...]] = {}
         if private or per_user:
-            self.folds(UserErased)(self._erase)
+            self.folds(UserErased)(lambda state, event, at: self.erase(state, event.user))
 
     def folds(self, *classes: type[Event]) -> Callable[[H], H]:
         """Declare `handler(state, event, at) -> state`. Handlers run in the order declared."""
@@ -66,14 +69,12 @@ class Subject:
             self._by_class[event_class] = found
         return found
 
-    def _erase(self, state: State, event: UserErased, at: float) -> State:
-        changes = {name: getattr(state, name).without(event.user) for name in self.per_user}
+    def erase(self, state: State, user: str) -> State:
+        changes = {name: getattr(state, name).without(user) for name in self.per_user}
         for name in self.private:
-            entries = getattr(state, name)
-            changes[name] = entries.without(
-                *(k for k, v in entries.items() if v.user == event.user)
-            )
-        return evolve(state, **changes)
+            if theirs := getattr(state, name).of(user):
+                changes[name] = getattr(state, name).without(*theirs)
+        return evolve(state, **changes) if changes else state
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -93,3 +94,8 @@ _DECLARED: dict[type, Subject] = {}
 def subjects_of(state_class: type) -> tuple[Subject, ...]:
     """In the order of its bases."""
     return tuple(_DECLARED[base] for base in state_class.__mro__ if base in _DECLARED)
+
+
+def subjects_in(state: State) -> tuple[Subject, ...]:
+    state_class: type = type(state)
+    return subjects_of(state_class)

@@ -5,20 +5,27 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Affect
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.keeping import keep_latest
 from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-SUBJECT = Subject("affect", samples=["affect"], listed=["affect"])
+SUBJECT = Subject(
+    "affect",
+    samples=["affect", "own_affect"],
+    listed=["affect", "own_affect"],
+    private=["own_affect"],
+)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
     affect: Affect | None = None
+    own_affect: Owned[str, Affect] = NONE_OWNED
 
 
 @SUBJECT.folds(Affect)
 def _affect(state: State, event: Affect, at: float) -> State:
-    return evolve(state, affect=event)
+    return keep_latest(state, "affect", event)

@@ -5,23 +5,26 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import AgentActivity
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-SUBJECT = Subject("agents", listed=["agents"])
+SUBJECT = Subject("agents", listed=["agents"], private=["agents"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    agents: FrozenDict[str, AgentActivity] = EMPTY
+    agents: Owned[str, AgentActivity] = NONE_OWNED
 
 
 @SUBJECT.folds(AgentActivity)
 def _agent(state: State, event: AgentActivity, at: float) -> State:
+    key = scoped(event.agent, owner_of(event))
     if event.activity is None:
-        return evolve(state, agents=state.agents.without(event.agent))
-    return keep(state, "agents", event.agent, event)
+        return evolve(state, agents=state.agents.without(key))
+    return keep_owned(state, "agents", key, event, section="agents")

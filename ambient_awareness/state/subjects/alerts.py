@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.alerts import Investigator
-from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.alerts import AlertDecision, Investigator
+from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -27,6 +27,7 @@ from ambient_awareness.state.subjects.problems import (
     Alert,
     is_silenced,
     put_alert,
+    slot_for,
     specificity,
     tell_of,
 )
@@ -51,9 +52,13 @@ class Fields(FieldsOf, subject=SUBJECT):
     investigation_starts: tuple[float, ...] = ()
 
 
+def alert_of(state: State, event: AlertDecision | events.InvestigationFinished) -> Alert | None:
+    return state.alerts.get(slot_for(state, event.key, owner_of(event)))
+
+
 def needs_deciding(before: State, after: State) -> bool:
     """After a tick, a registration, or a change to a problem, a pain, a fix or a silence."""
-    return bool(after.alerts or after.remedies) and (
+    return (
         after.alerts is not before.alerts
         or after.ticks != before.ticks
         or after.fixes is not before.fixes
@@ -61,7 +66,7 @@ def needs_deciding(before: State, after: State) -> bool:
         or after.silences is not before.silences
         or after.investigators is not before.investigators
         or after.remedies is not before.remedies
-    )
+    ) and bool(after.alerts or after.remedies)
 
 
 def decide(state: State, now: float) -> list[Event]:
@@ -89,22 +94,24 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
     raised = state.alerts_raised
     for alert in state.alerts.values():
         if not alert.standing:
-            yield events.AlertResolved(**_about(alert, now), reason="cleared")
-        elif state.silences and is_silenced(state, alert.key):
+            yield events.AlertResolved(
+                **_about(alert, now), reason="expired" if alert.expired else "cleared"
+            )
+        elif state.silences and is_silenced(state, alert.slot, alert.user):
             continue
         elif alert.due or _advice_has_lapsed(alert, now):
             raised += 1
             yield events.AlertRaised(**_about(evolve(alert, id=raised), now))
         elif alert.resolved_at is not None:
             continue
-        elif alert.recommendation and state.settings.advice_resolves:
+        elif alert.recommendation and alert.advice_resolves and state.settings.advice_resolves:
             advice = alert.recommendation
             yield events.AlertResolved(
-                **_about(alert, now), reason="advised", recommendation=advice
+                **_about(alert, now), reason="advised", recommendation=advice, standing=True
             )
         elif _is_overdue(state, alert, now):
             yield events.AlertEscalated(**_about(alert, now))
-            yield events.Pain(service=alert.key, at=now, source=LIBRARY)
+            yield events.Pain(service=alert.key, user=alert.user, at=now, source=LIBRARY)
 
 
 def _advice_has_lapsed(alert: Alert, now: float) -> bool:
@@ -120,6 +127,8 @@ def _is_overdue(state: State, alert: Alert, now: float) -> bool:
 
 
 def _investigations(state: State, now: float) -> Iterator[Event]:
+    if not state.investigators:
+        return
     running = sum(alert.deadline is not None for alert in state.alerts.values())
     room = min(MAX_RUNNING - running, _hourly_room(state, now))
     if room <= 0:
@@ -143,8 +152,8 @@ def _waiting(state: State) -> list[tuple[Alert, Investigator]]:
         (alert, investigator)
         for alert in state.alerts.values()
         if not (alert.investigator or alert.recommendation or alert.self_inflicted or alert.due)
-        and not (alert.key in state.fixes and state.fixes[alert.key].is_under_way)
-        and not is_silenced(state, alert.key)
+        and not (alert.slot in state.fixes and state.fixes[alert.slot].is_under_way)
+        and not is_silenced(state, alert.slot, alert.user)
         and (investigator := investigator_for(state.investigators, alert.key, alert.severity))
     ]
     return sorted(pairs, key=lambda pair: (pair[0].severity != "critical", pair[0].id))
@@ -172,19 +181,19 @@ def investigator_for(
 
 def _about(alert: Alert, now: float) -> dict[str, Any]:
     fields = {"key": alert.key, "alert": alert.id, "text": alert.text, "severity": alert.severity}
-    return fields | {"at": now, "source": LIBRARY}
+    return fields | {"user": alert.user, "at": now, "source": LIBRARY}
 
 
-def time_out(key: str, alert: int, deadline: float) -> Event:
+def time_out(key: str, user: str | None, alert: int, deadline: float) -> Event:
     """What ends an investigation that is still running at its deadline."""
     return events.InvestigationFinished(
-        key=key, alert=alert, error=TIMED_OUT, at=deadline, source=LIBRARY
+        key=key, user=user, alert=alert, error=TIMED_OUT, at=deadline, source=LIBRARY
     )
 
 
 @SUBJECT.folds(events.AlertRaised)
 def _raised(state: State, event: events.AlertRaised, at: float) -> State:
-    old = state.alerts.get(event.key)
+    old = alert_of(state, event)
     if old is None:
         return state
     alert = Alert(
@@ -194,6 +203,9 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         since=old.since,
         user=old.user,
         expires_at=old.expires_at,
+        is_scoped=old.is_scoped,
+        public=old.public,
+        has_ttl=old.has_ttl,
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,
@@ -205,7 +217,7 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
 
 @SUBJECT.folds(events.InvestigationStarted)
 def _started(state: State, event: events.InvestigationStarted, at: float) -> State:
-    if (alert := state.alerts.get(event.key)) is None:
+    if (alert := alert_of(state, event)) is None:
         return state
     starts = (*state.investigation_starts[1 - MAX_PER_HOUR :], at)
     state = evolve(state, investigation_starts=starts)
@@ -214,16 +226,21 @@ def _started(state: State, event: events.InvestigationStarted, at: float) -> Sta
 
 @SUBJECT.folds(events.InvestigationFinished)
 def _finished(state: State, event: events.InvestigationFinished, at: float) -> State:
-    alert = state.alerts.get(event.key)
+    alert = alert_of(state, event)
     if alert is None or event.alert not in (None, alert.id) or alert.recommendation:
         return state
     advice = (event.recommendation or "").strip() or None
     state = put_alert(
-        state, alert, deadline=None, recommendation=advice, cut_short=event.error == STOPPED
+        state,
+        alert,
+        deadline=None,
+        recommendation=advice,
+        advice_resolves=event.resolves,
+        cut_short=event.error == STOPPED,
     )
     if advice is None:
         return state
-    verb = "resolved" if state.settings.advice_resolves else "advised on"
+    verb = "resolved" if event.resolves and state.settings.advice_resolves else "advised on"
     news = f"{alert.investigator or 'an investigator'} {verb} '{alert.text[:80]}': {advice}"
     state = tell_of(state, alert, news, at)
     if alert.severity == "warning":
@@ -234,6 +251,7 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
         events.Interrupt(
             id=f"advice:{alert.key}", text=text, user=alert.user, priority="high", at=at
         ),
+        of_alert=True,
     )
 
 
@@ -248,14 +266,16 @@ def _take_up_again(state: State, event: events.Configured, at: float) -> State:
 
 @SUBJECT.folds(events.AlertResolved)
 def _resolved(state: State, event: events.AlertResolved, at: float) -> State:
-    if event.reason == "cleared" or event.key not in state.alerts:
-        return evolve(state, alerts=state.alerts.without(event.key))
-    return put_alert(state, state.alerts[event.key], resolved_at=at)
+    if (alert := alert_of(state, event)) is None:
+        return state
+    if event.reason == "advised":
+        return put_alert(state, alert, resolved_at=at)
+    return evolve(state, alerts=state.alerts.without(alert.slot))
 
 
 @SUBJECT.folds(events.AlertEscalated)
 def _escalated(state: State, event: events.AlertEscalated, at: float) -> State:
-    if (alert := state.alerts.get(event.key)) is None:
+    if (alert := alert_of(state, event)) is None:
         return state
     state = put_alert(state, alert, escalated=True)
     return tell_of(state, alert, f"alert escalated: {alert.text}", at)

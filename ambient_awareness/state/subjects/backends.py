@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import BackendHealth
-from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.crashes import note_if_new
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
@@ -15,18 +16,25 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-SUBJECT = Subject("backends", samples={"backends": "llm"}, listed={"backends": "llm"}, polled=True)
+SUBJECT = Subject(
+    "backends",
+    samples={"backends": "llm"},
+    listed={"backends": "llm"},
+    private=["backends"],
+    polled=True,
+)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    backends: FrozenDict[str, BackendHealth] = EMPTY
+    backends: Owned[str, BackendHealth] = NONE_OWNED
 
 
 @SUBJECT.folds(BackendHealth)
 def _backend(state: State, event: BackendHealth, at: float) -> State:
-    state, key = keep(state, "backends", event.name, event), f"backend:{event.name}"
+    user, key = owner_of(event), f"backend:{event.name}"
+    state = keep_owned(state, "backends", scoped(event.name, user), event, section="llm")
     if event.ok:
-        return clear_problem(state, key, at, f"backend {event.name} is back up")
-    state = note_if_new(state, key, at)
+        return clear_problem(state, scoped(key, user), at, f"backend {event.name} is back up")
+    state = note_if_new(state, scoped(key, user), at)
     text = f"backend {event.name} is down" + (f": {event.detail}" if event.detail else "")
-    return report_problem(state, key, text, "warning", at)
+    return report_problem(state, key, text, "warning", at, user=user)

@@ -10,7 +10,7 @@ from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.usual import Usual
@@ -109,7 +109,7 @@ def _learn(state: State, step: Step, at: float, current: bool) -> State:
         if after.anomalous and not after.run:
             usual = before.usual.hours[hour].level
             text = f"{name} unusually high: {value:.0f}%, against {usual:.0f}% for the hour"
-            state = keep(state, "insights", key, Insight(text=text, at=at, source=LIBRARY))
+            state = keep_owned(state, "insights", key, Insight(text=text, at=at, source=LIBRARY))
             if not before.anomalous:
                 anomalies = (*anomalies, at)
                 state = tell(state, "insights", text, at, subject=key)

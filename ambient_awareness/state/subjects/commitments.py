@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Commitment, Tick
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep, owned
+from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
+from ambient_awareness.events.fields import offset_of, zone_named
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.keeping import keep_owned
+from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.presence import zone_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -17,18 +23,37 @@ SUBJECT = Subject("commitments", private=["commitments"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    commitments: FrozenDict[str, Commitment] = EMPTY
+    commitments: Owned[str, Commitment] = NONE_OWNED
 
 
 @SUBJECT.folds(Commitment)
 def _commitment(state: State, event: Commitment, at: float) -> State:
-    """The same title on the same day is a change of plan, and on another day another one."""
-    return keep(
-        state,
-        "commitments",
-        owned(f"{event.starts_at // 86_400:.0f} {event.title}", event.user),
-        event,
-    )
+    """With no id, the same title on the same day is a change of plan."""
+    name = f"id {event.id}" if event.id else f"{event.starts_at // 86_400:.0f} {event.title}"
+    key = owned(name, event.user)
+    before = state.commitments.get(key)
+    state = keep_owned(state, "commitments", key, event, section="user")
+    if before is None or before.starts_at == event.starts_at:
+        return state
+    text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
+    return tell(state, "user", text, at, subject=key, user=event.user)
+
+
+@SUBJECT.folds(CommitmentCancelled)
+def _cancelled(state: State, event: CommitmentCancelled, at: float) -> State:
+    key = owned(f"id {event.id}", event.user)
+    if (before := state.commitments.get(key)) is None:
+        return state
+    state = evolve(state, commitments=state.commitments.without(key))
+    text = f"'{before.title}' at {_when(state, before)} is cancelled"
+    return tell(state, "user", text, at, subject=key, user=event.user)
+
+
+def _when(state: State, commitment: Commitment) -> str:
+    """With its date, as it may be read on another day, and for everyone with its offset."""
+    zone = zone_named(zone_of(state, commitment.user or ""))
+    moment = datetime.fromtimestamp(commitment.starts_at, zone)
+    return f"{moment:%Y-%m-%d %H:%M}" + ("" if commitment.user else f" UTC{offset_of(moment)}")
 
 
 @SUBJECT.folds(Tick)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Tick
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 
@@ -18,22 +19,23 @@ WINDOW = 600
 CRASHES = 3
 
 
-SUBJECT = Subject("crashes")
+SUBJECT = Subject("crashes", private=["crashes"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    crashes: FrozenDict[str, tuple[float, ...]] = EMPTY
+    crashes: Owned[str, tuple[float, ...]] = NONE_OWNED
 
 
 def note_crash(state: State, key: str, what: str, at: float) -> State:
     """`what`, the subject of the problem `key`, has just gone down."""
     times = (*(each for each in state.crashes.get(key, ()) if at - each < WINDOW), at)[-CRASHES:]
-    state = keep(state, "crashes", key, times)
+    state = keep_owned(state, "crashes", key, times)
     if len(times) < CRASHES:
         return state
     text = f"{what} is in a crash loop: down {CRASHES} times or more in {WINDOW // 60}m"
+    name, user = unscoped(key)
     return report_problem(
-        state, f"crashloop:{key}", text, "critical", at, expires_at=at + 6 * WINDOW
+        state, f"crashloop:{name}", text, "critical", at, user=user, expires_at=at + 6 * WINDOW
     )
 
 
@@ -42,12 +44,13 @@ def _settle(state: State, event: Tick, at: float) -> State:
     for key, times in state.crashes.items():
         if at - max(times, default=0) >= WINDOW:
             state = evolve(state, crashes=state.crashes.without(key))
-            news = f"{key.replace(':', ' ', 1)} is no longer in a crash loop"
-            state = clear_problem(state, f"crashloop:{key}", at, news)
+            name, user = unscoped(key)
+            news = f"{name.replace(':', ' ', 1)} is no longer in a crash loop"
+            state = clear_problem(state, scoped(f"crashloop:{name}", user), at, news)
     return state
 
 
 def note_if_new(state: State, key: str, at: float) -> State:
     if key in state.alerts and state.alerts[key].standing:
         return state
-    return note_crash(state, key, key.replace(":", " ", 1), at)
+    return note_crash(state, key, unscoped(key)[0].replace(":", " ", 1), at)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, report_problem
@@ -151,7 +151,7 @@ def _review(
     if turned:
         state = tell(state, "insights", text, at, subject=key)
     insight = Insight(text=text, severity="warning", at=at, source=LIBRARY)
-    return keep(state, "insights", key, insight), trend
+    return keep_owned(state, "insights", key, insight), trend
 
 
 def _roughly(seconds: float) -> str:

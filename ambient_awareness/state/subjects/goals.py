@@ -5,11 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Goal
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep, owned
+from ambient_awareness.events.base import expiry_of
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.keeping import keep_owned
+from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.expiry import schedule
+from ambient_awareness.state.subjects.news import reach_of, tell
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -18,11 +22,11 @@ if TYPE_CHECKING:
 ENDED = ("done", "dropped")
 
 
-SUBJECT = Subject("goals", listed=["goals"], private=["goals"])
+SUBJECT = Subject("goals", listed=["goals"], private=["goals"], expiring=["goals"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    goals: FrozenDict[str, Goal] = EMPTY
+    goals: Owned[str, Goal] = NONE_OWNED
 
 
 def percent_done(progress: float) -> str:
@@ -44,9 +48,21 @@ def _goal_news(goal: Goal) -> str:
 def _goal(state: State, event: Goal, at: float) -> State:
     key = owned(event.name, event.user)
     before, text = state.goals.get(key), _goal_news(event)
-    state = keep(state, "goals", key, event, spare=lambda goal: goal.status in ENDED)
+    state = schedule(state, expiry_of(event))
+    state = keep_owned(
+        state, "goals", key, event, section="goals", spare=lambda goal: goal.status in ENDED
+    )
     # A goal that merely exists is not news.
     if text == _goal_news(before or evolve(event, progress=None, status="on_track")):
         return state
     importance = NORMAL if event.status == "on_track" else HIGH
-    return tell(state, "goals", text, at, subject=key, importance=importance, user=event.user)
+    return tell(
+        state,
+        "goals",
+        text,
+        at,
+        subject=key,
+        importance=importance,
+        user=event.user,
+        **reach_of(event),
+    )

@@ -5,20 +5,24 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import InnerLife
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.keeping import keep_latest
 from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-SUBJECT = Subject("inner", samples=["inner"], listed=["inner"])
+SUBJECT = Subject(
+    "inner", samples=["inner", "own_inner"], listed=["inner", "own_inner"], private=["own_inner"]
+)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
     inner: InnerLife | None = None
+    own_inner: Owned[str, InnerLife] = NONE_OWNED
 
 
 @SUBJECT.folds(InnerLife)
 def _inner(state: State, event: InnerLife, at: float) -> State:
-    return evolve(state, inner=event)
+    return keep_latest(state, "inner", event)

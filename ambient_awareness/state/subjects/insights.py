@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ambient_awareness.events import Insight, Tick
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import HOUR, report_problem
 
@@ -17,19 +19,22 @@ if TYPE_CHECKING:
 INSIGHT_LASTS = HOUR
 
 
-SUBJECT = Subject("insights", listed=["insights"])
+SUBJECT = Subject("insights", listed=["insights"], private=["insights"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    insights: FrozenDict[str, Insight] = EMPTY
+    insights: Owned[str, Insight] = NONE_OWNED
 
 
 @SUBJECT.folds(Insight)
 def _insight(state: State, event: Insight, at: float) -> State:
     key = f"insight:{crc32(event.text.encode(errors='replace')):08x}"
+    user = owner_of(event)
     if event.severity == "critical":
-        return report_problem(state, key, event.text, "critical", at, expires_at=at + HOUR)
-    return keep(state, "insights", key, event)
+        return report_problem(
+            state, key, event.text, "critical", at, user=user, expires_at=at + HOUR
+        )
+    return keep_owned(state, "insights", scoped(key, user), event, section="insights")
 
 
 @SUBJECT.folds(Tick)

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Interrupt, InterruptCleared
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.base import expiry_of, is_public
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
-from ambient_awareness.state.news_log import HIGH, IMPORTANCE, Cursor
+from ambient_awareness.state.news_log import HIGH, IMPORTANCE, LOW, Cursor, Item, compact
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.expiry import schedule
+from ambient_awareness.state.subjects.news import MAX_PRIVATE, tell
 from ambient_awareness.state.subjects.problems import HOUR
-from ambient_awareness.state.subjects.users import NOBODY
+from ambient_awareness.state.subjects.users import NOBODY, update_user, with_user
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -22,38 +25,59 @@ if TYPE_CHECKING:
 class Interruption:
     number: int
     event: Interrupt
+    of_alert: bool = False  # The library's own: advice, or a remedy that needs approval.
+
+    @property
+    def is_of_alert(self) -> bool:
+        """One from before `of_alert` was stored is known by its id."""
+        return self.of_alert or (self.event.source is None and self.event.id.startswith("advice:"))
+
+    @property
+    def public(self) -> bool:
+        return is_public(self.event)
 
     @property
     def user(self) -> str | None:
         return self.event.user
 
 
-SUBJECT = Subject("interrupts", private=["interrupts"])
+SUBJECT = Subject("interrupts", private=["interrupts"], expiring=["interrupts"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    interrupts: FrozenDict[str, Interruption] = EMPTY
+    interrupts: Owned[str, Interruption] = NONE_OWNED
 
 
-def interrupt(state: State, event: Interrupt) -> State:
+def interrupt(state: State, event: Interrupt, *, of_alert: bool = False) -> State:
     """Add an interrupt. One that is repeated within the hour is not delivered again."""
     key = owned(event.id, event.user)
+    state = schedule(
+        state if event.user is None else with_user(state, event.user), expiry_of(event)
+    )
     held = state.interrupts.get(key)
     if (
         held
         and (held.event.text, held.event.priority) == (event.text, event.priority)
         and (event.at or 0) - (held.event.at or 0) < HOUR
     ):
-        return evolve(state, interrupts=state.interrupts.put(key, Interruption(held.number, event)))
+        return evolve(
+            state, interrupts=state.interrupts.put(key, Interruption(held.number, event, of_alert))
+        )
     number = state.news_number + 1
-    interrupts = state.interrupts.put(key, Interruption(number, event))
+    interrupts = state.interrupts.put(key, Interruption(number, event, of_alert))
     state = evolve(state, news_number=number, interrupts=interrupts)
-    if len(interrupts) <= MAX_SUBJECTS:
+    if len(theirs := interrupts.of(event.user)) <= MAX_SUBJECTS:
         return state
-    for key, each in interrupts.items():
-        if each.number in state.users.get(each.event.user or "", NOBODY).cursor.interrupts:
-            return evolve(state, interrupts=interrupts.without(key))
-    least = min(interrupts, key=lambda key: IMPORTANCE[interrupts[key].event.priority])
+    user = state.users.get(event.user or "", NOBODY)
+    for key, each in theirs.items():
+        if event.user and each.number in user.cursor.interrupts:
+            # It is counted for those of their conversations that have yet to hear it.
+            count = Item(each.number, each.event.at or 0, "interrupts", "", "", LOW)
+            news = compact(tuple(sorted([*user.news, count])), MAX_PRIVATE, {user.cursor.read})
+            return update_user(
+                evolve(state, interrupts=interrupts.without(key)), event.user, news=news
+            )
+    least = min(theirs, key=lambda key: IMPORTANCE[theirs[key].event.priority])
     return tell(
         evolve(state, interrupts=interrupts.without(least)),
         "interrupts",
@@ -75,8 +99,10 @@ def _interrupt(state: State, event: Interrupt, at: float) -> State:
 def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> State:
     keys = [
         key
-        for key, each in state.interrupts.items()
-        if each.event.id == event.id and event.user in (None, each.event.user)
+        for key, each in (
+            state.interrupts.of(event.user) if event.user else state.interrupts
+        ).items()
+        if each.event.id == event.id
     ]
     return evolve(state, interrupts=state.interrupts.without(*keys))
 
@@ -84,8 +110,6 @@ def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> Stat
 def waiting_interrupts(state: State, user: str, cursor: Cursor) -> list[Interruption]:
     """Those not yet delivered to this user, the most urgent first."""
     waiting = (
-        each
-        for each in state.interrupts.values()
-        if each.event.user in (None, user) and each.number not in cursor.interrupts
+        each for each in state.interrupts.visible_to(user) if each.number not in cursor.interrupts
     )
     return sorted(waiting, key=lambda each: (-IMPORTANCE[each.event.priority], each.number))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from itertools import takewhile
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from itertools import pairwise, takewhile
+from typing import TYPE_CHECKING, Any
 
-from ambient_awareness.events import EventsDropped, Note
+from ambient_awareness.events import Configured, EventsDropped, Note
+from ambient_awareness.events.base import Expiring, expiry_of, is_public
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.news_log import (
     HIGH,
@@ -19,7 +20,8 @@ from ambient_awareness.state.news_log import (
     merge,
 )
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.users import NOBODY, update_user
+from ambient_awareness.state.subjects.expiry import schedule
+from ambient_awareness.state.subjects.users import NOBODY, update_user, with_user
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 MAX_SHARED = 512
 MAX_PRIVATE = 128
 MAX_TEXT = 400
+MAX_NOTE = 2000
+MAX_RUNS = 200
 
 
 SUBJECT = Subject("news")
@@ -36,6 +40,7 @@ SUBJECT = Subject("news")
 class Fields(FieldsOf, subject=SUBJECT):
     news: Feed = ()
     news_number: int = 0
+    runs: tuple[tuple[str, int], ...] = ()  # Each run's secret id, and the number that it began at.
 
 
 def tell(
@@ -51,16 +56,24 @@ def tell(
     names: tuple[str, ...] = (),
     part_of: tuple[str, str] | None = None,
     user: str | None = None,
+    **details: Any,
 ) -> State:
     """Add news for `user`, or for everyone.
 
     A later item on the same `subject` replaces this one. With `plural` they add up instead,
-    and read as the number followed by `plural`.
+    and read as the number followed by `plural`. `details` are the last fields of an `Item`.
     """
+    if user is not None:
+        state = with_user(state, user)
     number = state.news_number + 1
     subject = f"={subject}" if subject else f"#{number}"
-    text, part_of = text[:MAX_TEXT] or " ", part_of and (part_of[0], f"={part_of[1]}")
-    item = Item(number, at, section, subject, text, importance, plural, times, names, part_of)
+    text, part_of = (
+        text[: MAX_NOTE if details else MAX_TEXT] or " ",
+        part_of and (part_of[0], f"={part_of[1]}"),
+    )
+    item = Item(
+        number, at, section, subject, text, importance, plural, times, names, part_of, **details
+    )
     if user is None:
         news = (*state.news, item)
         if len(news) > MAX_SHARED:
@@ -69,20 +82,52 @@ def tell(
     reader = state.users.get(user, NOBODY)
     news = (*reader.news, item)
     if len(news) > MAX_PRIVATE:
-        news = compact(news, MAX_PRIVATE // 2, {reader.cursor.read})
+        news = compact(news, MAX_PRIVATE // 2, {reader.cursor.read}, reader.cursor.unread_from)
     return update_user(evolve(state, news_number=number), user, news=news)
 
 
+def reach_of(event: Expiring) -> dict[str, Any]:
+    """News of an event is as public as the event, and lasts as long."""
+    if event.ttl is None and event.public is None:
+        return {}
+    return {"public": is_public(event), "expires_at": expiry_of(event)}
+
+
+def run_of(state: State) -> str:
+    """The id of the run that is numbering the news. A simulation has none."""
+    return state.runs[-1][0] if state.runs else ""
+
+
+def end_of_run(state: State, run: str) -> int | None:
+    """The last number from that run that this log has, or `None` when it is another log's.
+
+    A run that was killed may have shown numbers that were never stored, and are given out again.
+    """
+    if run == run_of(state):
+        return state.news_number
+    return next((began for (id, _), (_, began) in pairwise(state.runs) if id == run), None)
+
+
+@SUBJECT.folds(Configured)
+def _begin_run(state: State, event: Configured, at: float) -> State:
+    if event.run in (None, run_of(state)):
+        return state
+    return evolve(state, runs=(*state.runs[1 - MAX_RUNS :], (event.run, state.news_number)))
+
+
 def unheard(
-    shared: Feed, private: Feed, cursor: Cursor, sections: Collection[str] | None = None
+    shared: Feed, private: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]
 ) -> tuple[list[Item], int]:
     """The merged news after `cursor`, most important first, and how many more made room."""
-    fresh = [*takewhile(lambda item: item.number > cursor.read, reversed(shared)), *private]
-    items = merge(
+    start = cursor.unread_from
+    fresh = [
         item
-        for item in sorted(fresh)
-        if not cursor.has_read(item) and (sections is None or item.section in sections)
-    )
+        for feed in (shared, private)
+        for item in takewhile(lambda item: item.number > start, reversed(feed))
+    ]
+    # Merged first, so that a later item that is read or not wanted still replaces an earlier one.
+    items = merge(item for item in sorted(fresh) if not (item.is_counted and cursor.has_read(item)))
+    items = [item for item in items if not cursor.has_read(item) and is_wanted(item)]
     by_subject = {(item.section, item.subject): item for item in items if item.text}
     for key, item in list(by_subject.items()):
         if item.part_of and (whole := by_subject.get(item.part_of)):
@@ -100,9 +145,16 @@ def tell_of_fault(state: State, at: float) -> State:
 
 @SUBJECT.folds(Note)
 def _note(state: State, event: Note, at: float) -> State:
-    importance = IMPORTANCE[event.priority]
     return tell(
-        state, "notes", event.text, at, subject=event.key, importance=importance, user=event.user
+        state if event.ttl is None else schedule(state, expiry_of(event)),
+        "notes",
+        event.text,
+        at,
+        subject=event.key,
+        importance=IMPORTANCE[event.priority],
+        user=event.user,
+        role="note",
+        **reach_of(event),
     )
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Pain, Tick
-from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.problems import slot_for
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -34,18 +36,26 @@ SUBJECT = Subject("pain", private=["pains"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    pains: FrozenDict[str, PainRecord] = EMPTY
+    pains: Owned[str, PainRecord] = NONE_OWNED
 
 
 @SUBJECT.folds(Pain)
 def _pain(state: State, event: Pain, at: float) -> State:
     service, own = event.service, (event.source or "").startswith((LIBRARY, *RESPONDERS))
-    user = state.alerts[service].user if service in state.alerts else None
-    state = keep(
-        state, "pains", service, PainRecord(at, event.intensity, user, state.news_number + 1, own)
+    user = owner_of(event)
+    slot = slot_for(state, service, user)
+    user = state.alerts[slot].user if slot in state.alerts else user
+    pain = PainRecord(at, event.intensity, user, state.news_number + 1, own)
+    return tell(
+        keep_owned(state, "pains", slot, pain),
+        "system",
+        f"pain event on {service}",
+        at,
+        subject=f"pain:{slot}",
+        plural=f"pain events on {service}",
+        user=user,
+        role="escalation" if event.source == LIBRARY else "",
     )
-    text, plural = f"pain event on {service}", f"pain events on {service}"
-    return tell(state, "system", text, at, subject=f"pain:{service}", plural=plural, user=user)
 
 
 @SUBJECT.folds(Tick)

@@ -6,16 +6,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from ambient_awareness.events import Problem, ProblemCleared, Tick
-from ambient_awareness.events.base import RESTORED
+from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
+from ambient_awareness.events.base import RESTORED, Expiring, expiry_of, is_public, owner_of
+from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import owned
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
+from ambient_awareness.state.keeping import latest
+from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.users import with_user
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -52,6 +57,21 @@ class Alert:
     escalated: bool = False
     resolved_at: float | None = None
 
+    is_scoped: bool = False  # It is known by its user and its key together.
+    public: bool = False
+    has_ttl: bool = False
+    expired: bool = False
+    advice_resolves: bool = True
+
+    @property
+    def slot(self) -> str:
+        """Its key in `State.alerts`, and that of its pain and its fix."""
+        return scoped(self.key, self.user) if self.is_scoped else self.key
+
+    @property
+    def is_for_operator(self) -> bool:
+        return self.key.startswith("remediation:")
+
     @property
     def state(self) -> Literal["raised", "investigating", "escalated", "resolved"]:
         if self.resolved_at is not None:
@@ -65,12 +85,20 @@ SUBJECT = Subject("problems", private=["alerts"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    alerts: FrozenDict[str, Alert] = EMPTY
+    alerts: Owned[str, Alert] = NONE_OWNED
+
+
+def slot_for(state: State, key: str, user: str | None) -> str:
+    """Where the problem, pain or fix that an event names is kept."""
+    if user is None:
+        return key
+    unscoped_ones = (each.get(key) for each in (state.alerts, state.fixes, state.pains))
+    return key if any(each and each.user == user for each in unscoped_ones) else scoped(key, user)
 
 
 def standing(state: State, user: str | None) -> Iterator[Alert]:
     """The problems that this user may see."""
-    return (a for a in state.alerts.values() if a.standing and a.user in (None, user))
+    return (a for a in state.alerts.visible_to(user) if a.standing)
 
 
 def has_untracked(state: State) -> bool:
@@ -81,18 +109,24 @@ def has_untracked(state: State) -> bool:
 def health(state: State, user: str | None = None) -> str:
     """Never better than what the host reported, and never healthy without evidence."""
     levels: set[str | None] = {alert.severity for alert in standing(state, user)}
-    if state.orchestrator:
-        levels.add(state.orchestrator.status)
+    if host := latest(state, "orchestrator", user):
+        levels.add(host.status)
     if "critical" in levels:
         return "CRITICAL"
     if "warning" in levels or "degraded" in levels or has_untracked(state):
         return "DEGRADED"
-    reports = (state.load, state.orchestrator, *state.services.values())
+    reports = (state.load, host, *state.services.visible_to(user))
     return "HEALTHY" if any(each and each.source != RESTORED for each in reports) else "UNKNOWN"
 
 
-def is_silenced(state: State, key: str) -> bool:
-    return any(key == pattern or fnmatchcase(key, pattern) for pattern in state.silences)
+def is_silenced(state: State, slot: str, user: str | None) -> bool:
+    """A shared silence does not reach what is known by a user and a key."""
+    if not state.silences:
+        return False
+    key, scope = unscoped(slot)
+    globs = [unscoped(each)[0] for each in state.silences.of(user)] if user else []
+    globs += state.silences.of(None) if scope is None else ()
+    return any(key == glob or fnmatchcase(key, glob) for glob in globs)
 
 
 def specificity(pattern: str) -> tuple[int, bool]:
@@ -101,17 +135,18 @@ def specificity(pattern: str) -> tuple[int, bool]:
 
 
 def put_alert(state: State, alert: Alert, **changes: object) -> State:
-    return evolve(state, alerts=state.alerts.replace(alert.key, evolve(alert, **changes)))
+    return evolve(state, alerts=state.alerts.replace(alert.slot, evolve(alert, **changes)))
 
 
-def tell_of(state: State, alert: Alert, text: str, at: float, importance: int = HIGH) -> State:
+def tell_of(
+    state: State, alert: Alert, text: str, at: float, importance: int = HIGH, **details: Any
+) -> State:
     """News of one problem merges, so that a user hears how it stands now."""
-    if state.silences and is_silenced(state, alert.key):
+    if is_silenced(state, alert.slot, alert.user):
         return state
     importance += alert.severity == "critical"
-    return tell(
-        state, "alerts", text, at, subject=alert.key, importance=importance, user=alert.user
-    )
+    details |= {"subject": alert.slot, "user": alert.user, "public": alert.public}
+    return tell(state, "alerts", text, at, importance=importance, **details)
 
 
 def report_problem(
@@ -123,11 +158,23 @@ def report_problem(
     *,
     user: str | None = None,
     expires_at: float | None = None,
+    like: Expiring | None = None,
+    is_scoped: bool = True,
 ) -> State:
-    """Open a problem or bring it up to date. Only a new or a worse one is due to be raised."""
-    alert = state.alerts.get(key)
+    """Open a problem or bring it up to date. Only a new or a worse one is due to be raised.
+
+    It is as public as the event that it is `like`, and expires with it.
+    """
+    slot = slot_for(state, key, user) if is_scoped else key
+    ends, public = expiry_of(like) if like else None, bool(like and is_public(like))
+    reach: dict[str, Any] = {
+        "expires_at": ends or expires_at,
+        "has_ttl": bool(ends),
+        "public": public,
+    }
+    alert, state = state.alerts.get(slot), schedule(state, ends)
     if alert and alert.standing:
-        if (alert.text, alert.severity, alert.expires_at) == (text, severity, expires_at):
+        if evolve(alert, text=text, severity=severity, **reach) == alert:
             return state
         worse = (alert.severity, severity) == ("warning", "critical")
         milder = (alert.severity, severity) == ("critical", "warning") and alert.text != text
@@ -136,64 +183,89 @@ def report_problem(
             alert,
             text=text,
             severity=severity,
-            expires_at=expires_at,
             due=due,
             self_inflicted=alert.self_inflicted and not worse,
+            **reach,
         )
         if not (worse or milder):
             return put_alert(state, alert)
     else:
-        if not alert and len(state.alerts) >= MAX_PROBLEMS:
-            state = _make_room(state, severity, at)
-            if len(state.alerts) >= MAX_PROBLEMS:
+        if user is not None:
+            state = with_user(state, user)
+        most = MAX_PROBLEMS if user is None else MAX_SUBJECTS
+        if not alert and len(state.alerts.of(user)) >= most:
+            state = _make_room(state, severity, user, at)
+            if len(state.alerts.of(user)) >= most:
                 return state
         alert = Alert(
-            key=key, text=text, severity=severity, since=at, user=user, expires_at=expires_at
+            key=key,
+            text=text,
+            severity=severity,
+            since=at,
+            user=user,
+            is_scoped=slot != key,
+            **reach,
         )
     return tell_of(put_alert(state, alert), alert, f"alert: {text}", at)
 
 
-def _make_room(state: State, severity: Severity, at: float) -> State:
+def _make_room(state: State, severity: Severity, user: str | None, at: float) -> State:
     """A critical problem displaces the oldest warning, so that no flood can bury it."""
     if severity == "critical":
-        warnings = (key for key, alert in state.alerts.items() if alert.severity == "warning")
+        warnings = (k for k, alert in state.alerts.of(user).items() if alert.severity == "warning")
         state = evolve(state, alerts=state.alerts.without(next(warnings, "")))
-    state = evolve(state, overflowed=state.overflowed.put("alerts", at))
+    if user is None:
+        state = evolve(state, overflowed=state.overflowed.put("alerts", at))
     text, plural = "1 problem report not tracked", "problem reports not tracked"
-    return tell(state, "system", text, at, subject="untracked", importance=CRITICAL, plural=plural)
+    section = "system" if user is None else "notes"
+    return tell(
+        state, section, text, at, subject="untracked", importance=CRITICAL, plural=plural, user=user
+    )
 
 
-def clear_problem(state: State, key: str, at: float, news: str | None = None) -> State:
-    alert = state.alerts.get(key)
+def clear_problem(
+    state: State, slot: str, at: float, news: str | None = None, *, expired: bool = False
+) -> State:
+    alert = state.alerts.get(slot)
     if not alert or not alert.standing:
         return state
-    if key in state.pains:
-        state = evolve(
-            state, pains=state.pains.replace(key, evolve(state.pains[key], answered=True))
-        )
-    news = news or f"cleared: {alert.text}"
+    if pain := state.pains.get(slot):
+        state = evolve(state, pains=state.pains.replace(slot, evolve(pain, answered=True)))
+    aside = ""
     if alert.recommendation:
-        news += f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation})"
-    state = tell_of(state, alert, news, at, NORMAL)
-    state = evolve(state, interrupts=state.interrupts.without(owned(f"advice:{key}", alert.user)))
+        aside = (
+            f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation[:400]})"
+        )
+    news, role = news or f"cleared: {alert.text}", "" if alert.is_for_operator else "outcome"
+    state = tell_of(state, alert, news, at, NORMAL, aside=aside, role=role)
+    advice = owned(f"advice:{alert.key}", alert.user)
+    state = evolve(state, interrupts=state.interrupts.without(advice))
     if alert.id and alert.resolved_at is None:
-        return put_alert(state, alert, standing=False)
-    return evolve(state, alerts=state.alerts.without(key))
+        return put_alert(state, alert, standing=False, expired=expired)
+    return evolve(state, alerts=state.alerts.without(slot))
 
 
 @SUBJECT.folds(Problem)
 def _problem(state: State, event: Problem, at: float) -> State:
-    return report_problem(state, event.key, event.text.strip() or event.key, event.severity, at)
+    text, user = event.text.strip() or event.key, owner_of(event)
+    return report_problem(state, event.key, text, event.severity, at, user=user, like=event)
 
 
 @SUBJECT.folds(ProblemCleared)
 def _cleared(state: State, event: ProblemCleared, at: float) -> State:
-    return clear_problem(state, event.key, at)
+    return clear_problem(state, slot_for(state, event.key, owner_of(event)), at)
 
 
-@SUBJECT.folds(Tick)
-def _expire(state: State, event: Tick, at: float) -> State:
+@SUBJECT.folds(Tick, ExpiryDue, Configured)
+def _expire(state: State, event: Event, at: float) -> State:
     for alert in state.alerts.values():
-        if alert.expires_at is not None and alert.expires_at <= at:
-            state = clear_problem(state, alert.key, at, f"an hour ago, and not since: {alert.text}")
+        if alert.expires_at is None or alert.expires_at > at:
+            continue
+        if alert.has_ttl:
+            news = f"expired, with no word of how it ended: {alert.text}"
+            state = clear_problem(state, alert.slot, at, news, expired=True)
+        elif isinstance(event, Tick):
+            state = clear_problem(
+                state, alert.slot, at, f"an hour ago, and not since: {alert.text}"
+            )
     return state

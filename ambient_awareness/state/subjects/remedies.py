@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.news_log import HIGH, LOW
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -29,6 +30,7 @@ from ambient_awareness.state.subjects.problems import (
     clear_problem,
     is_silenced,
     report_problem,
+    slot_for,
     specificity,
 )
 
@@ -68,13 +70,14 @@ SUBJECT = Subject("remedies", private=["fixes"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    fixes: FrozenDict[str, Fix] = EMPTY
+    fixes: Owned[str, Fix] = NONE_OWNED
     fixes_begun: int = 0
     remediations: Remediations = field(default_factory=Remediations)
 
 
 def remedy_for(remedies: Iterable[Remedy], key: str) -> Remedy | None:
     """The most specific. A remedy's own failure never sets one off."""
+    key = unscoped(key)[0]
     matching = (each for each in remedies if fnmatchcase(key, each.pattern))
     best = max(matching, key=lambda each: specificity(each.pattern), default=None)
     return None if key.startswith("remediation:") else best
@@ -107,7 +110,7 @@ def _outcomes(state: State, now: float) -> Iterator[Event]:
         else:  # Pain never says that it has cleared: it only stays away.
             settling = fix.stage == "settling"
             worked, failed = settling and now >= fix.deadline, troubled if settling else late
-        about: dict[str, Any] = {"name": fix.remedy.name, "key": key, "at": now, "source": LIBRARY}
+        about: dict[str, Any] = {"name": fix.remedy.name} | _about(key, fix.user, now)
         if fix.error or failed:
             reason = fix.error or (
                 "timed out" if fix.stage == "running" else "the problem did not clear in time"
@@ -117,6 +120,15 @@ def _outcomes(state: State, now: float) -> Iterator[Event]:
                 yield events.Remediation(**about, outcome="escalated", auto=False)
         elif worked:
             yield events.Remediation(**about, outcome="succeeded", auto=fix.remedy.auto)
+
+
+def _about(slot: str, user: str | None, now: float) -> dict[str, Any]:
+    return {"key": unscoped(slot)[0], "user": user, "at": now, "source": LIBRARY}
+
+
+def _user_of(state: State, slot: str) -> str | None:
+    trouble = state.alerts.get(slot) or state.pains.get(slot)
+    return trouble.user if trouble else None
 
 
 def is_exhausted(state: State, key: str) -> bool:
@@ -133,13 +145,17 @@ def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
 def _beginnings(state: State, now: float) -> Iterator[Event]:
     room = MAX_RUNNING - sum(now <= fix.busy_until for fix in state.fixes.values())
     alerts = sorted(state.alerts.values(), key=lambda alert: alert.severity != "critical")
-    keys = [alert.key for alert in alerts if alert.id and not alert.self_inflicted]
+    keys = [alert.slot for alert in alerts if alert.id and not alert.self_inflicted]
     count = state.fixes_begun
     for key in (*keys, *(key for key in state.pains if key not in state.alerts)):
         fix, remedy = state.fixes.get(key), remedy_for(state.remedies, key)
-        if not remedy or not _is_troubled(state, key, fix) or is_silenced(state, key):
+        if (
+            not remedy
+            or not _is_troubled(state, key, fix)
+            or is_silenced(state, key, _user_of(state, key))
+        ):
             continue
-        about: dict[str, Any] = {"key": key, "remedy": remedy.name, "at": now, "source": LIBRARY}
+        about: dict[str, Any] = {"remedy": remedy.name} | _about(key, _user_of(state, key), now)
         approved = fix is not None and fix.stage == "approved"
         if fix and not approved:
             cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
@@ -155,10 +171,9 @@ def _beginnings(state: State, now: float) -> Iterator[Event]:
 
 def _put(state: State, key: str, fix: Fix, **changes: object) -> State:
     fixes = state.fixes.put(key, evolve(fix, **changes))
-    if len(fixes) > MAX_PROBLEMS:
-        fixes = fixes.without(
-            next((k for k, each in fixes.items() if each.stage == "over"), next(iter(fixes)))
-        )
+    if len(theirs := fixes.of(fix.user)) > MAX_PROBLEMS:
+        over = (k for k, each in theirs.items() if each.stage == "over")
+        fixes = fixes.without(next(over, next(iter(theirs))))
     return evolve(state, fixes=fixes)
 
 
@@ -169,12 +184,13 @@ def _last_pain(state: State, key: str) -> int | None:
 def _begin(
     state: State, event: events.RemedyProposed | events.RemedyStarted
 ) -> tuple[State, Fix | None]:
-    remedy, earlier = remedy_for(state.remedies, event.key), state.fixes.get(event.key)
+    slot = slot_for(state, event.key, event.user)
+    remedy, earlier = remedy_for(state.remedies, slot), state.fixes.get(slot)
     if remedy is None:
         return state, None
     if not earlier or earlier.id != event.id:
         state = evolve(state, fixes_begun=state.fixes_begun + 1)
-    user = state.alerts[event.key].user if event.key in state.alerts else None
+    user = _user_of(state, slot)
     return state, Fix(
         remedy=remedy, id=event.id, starts=earlier.starts if earlier else (), user=user
     )
@@ -182,15 +198,14 @@ def _begin(
 
 @SUBJECT.folds(events.RemedyProposed)
 def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
+    slot = slot_for(state, event.key, event.user)
     state, fix = _begin(state, event)
     if fix is None:
         return state
-    trouble = (
-        state.alerts[event.key].text[:80] if event.key in state.alerts else f"pain on {event.key}"
-    )
+    trouble = state.alerts[slot].text[:80] if slot in state.alerts else f"pain on {event.key}"
     text = f"remedy {event.remedy} needs approval (id {event.id}) for: {trouble}"
     request = events.Interrupt(id=event.id, text=text, priority="high", user=fix.user, at=at)
-    return interrupt(_put(state, event.key, fix, stage="asked"), request)
+    return interrupt(_put(state, slot, fix, stage="asked"), request, of_alert=True)
 
 
 @SUBJECT.folds(events.RemedyApproved)
@@ -209,7 +224,7 @@ def keep_in_step(state: State) -> State:
     """An approval is for one remedy and one trouble. And pain that became a problem is one."""
     for key, fix in state.fixes.items():
         if fix.stage in ("asked", "approved"):
-            is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key)
+            is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key, fix.user)
             if not is_wanted or remedy_for(state.remedies, key) != fix.remedy:
                 state = _withdraw(_put(state, key, fix, stage="over"), fix)
         elif fix.pain is not None and key in state.alerts:
@@ -219,14 +234,15 @@ def keep_in_step(state: State) -> State:
 
 @SUBJECT.folds(events.RemedyStarted)
 def _started(state: State, event: events.RemedyStarted, at: float) -> State:
+    slot = slot_for(state, event.key, event.user)
     state, fix = _begin(state, event)
     if fix is None:
         return state
     starts, deadline = (*fix.starts, at)[-fix.remedy.attempts :], at + fix.remedy.timeout
-    pain = _last_pain(state, event.key)
+    pain = _last_pain(state, slot)
     return _put(
         state,
-        event.key,
+        slot,
         fix,
         stage="running",
         starts=starts,
@@ -238,27 +254,23 @@ def _started(state: State, event: events.RemedyStarted, at: float) -> State:
 
 @SUBJECT.folds(events.RemedyFinished)
 def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
-    fix = state.fixes.get(event.key)
+    slot = slot_for(state, event.key, owner_of(event))
+    fix = state.fixes.get(slot)
     if not fix or event.id not in (None, fix.id):
         return state
     fix = evolve(fix, busy_until=-1.0)
     if fix.stage != "running":
-        return _put(state, event.key, fix)
-    pain = fix.pain and (_last_pain(state, event.key) or fix.pain)
+        return _put(state, slot, fix)
+    pain = fix.pain and (_last_pain(state, slot) or fix.pain)
     deadline = at + fix.remedy.settle
-    return _put(
-        state, event.key, fix, stage="settling", deadline=deadline, error=event.error, pain=pain
-    )
+    return _put(state, slot, fix, stage="settling", deadline=deadline, error=event.error, pain=pain)
 
 
 @SUBJECT.folds(events.Remediation)
 def _ended(state: State, event: events.Remediation, at: float) -> State:
-    fix = state.fixes.get(event.key or "")
-    return (
-        _put(state, event.key, fix, stage="over")
-        if event.key and fix and fix.is_under_way
-        else state
-    )
+    slot = slot_for(state, event.key or "", owner_of(event))
+    fix = state.fixes.get(slot)
+    return _put(state, slot, fix, stage="over") if fix and fix.is_under_way else state
 
 
 @SUBJECT.folds(events.Tick)
@@ -275,15 +287,18 @@ def _forget(state: State, event: events.Tick, at: float) -> State:
 @SUBJECT.folds(events.Remediation)
 def _remediation(state: State, event: events.Remediation, at: float) -> State:
     done, name, key = state.remediations, event.name, f"remediation:{event.name}"
-    counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}
-    state = evolve(state, remediations=evolve(done, **counts))
+    if (user := owner_of(event)) is None:
+        counts = {event.outcome: getattr(done, event.outcome) + 1, "auto": done.auto + event.auto}
+        state = evolve(state, remediations=evolve(done, **counts))
     if event.outcome == "failed":
         text = f"remediation {name} failed" + (f": {event.detail}" if event.detail else "")
-        return report_problem(state, key, text, "warning", at, expires_at=at + HOUR)
+        return report_problem(state, key, text, "warning", at, user=user, expires_at=at + HOUR)
     if event.outcome == "escalated":
         text = f"remediation {name} escalated" + (": no attempts left" if event.key else "")
-        return tell(state, "remediation", text, at, subject=key, importance=HIGH)
-    state = clear_problem(state, key, at)
+        return tell(state, "remediation", text, at, subject=key, importance=HIGH, user=user)
+    state = clear_problem(state, scoped(key, user), at)
     one, many = ("auto-fix", "auto-fixes") if event.auto else ("fix", "fixes")
     text, plural = f"1 remediation {one} ({name})", f"remediation {many}"
-    return tell(state, "remediation", text, at, subject=one, importance=LOW, plural=plural)
+    return tell(
+        state, "remediation", text, at, subject=one, importance=LOW, plural=plural, user=user
+    )

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.subject import FieldsOf, Subject, subjects_of
+from ambient_awareness.state.by_user import Owned, scoped, unscoped
+from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
 from ambient_awareness.state.subjects.problems import HOUR
 
 if TYPE_CHECKING:
@@ -24,20 +25,22 @@ class Fields(FieldsOf, subject=SUBJECT):
 
 def samples_in(state: State) -> dict[str, str]:
     """The fields that hold samples, and what to call each while it is out of date."""
-    state_class: type = type(state)
-    return {f: name for each in subjects_of(state_class) for f, name in each.samples.items()}
+    return {f: name for each in subjects_in(state) for f, name in each.samples.items()}
 
 
-def reports_in(state: State, field: str) -> list[Event]:
+def reports_in(state: State, field: str, user: str | None) -> list[Event]:
+    """Those that this user may see."""
     value = getattr(state, field)
+    if isinstance(value, Owned):
+        return list(value.visible_to(user))
     return list(value.values()) if isinstance(value, dict) else [value] if value else []
 
 
-def restored_samples(state: State) -> Iterator[tuple[str, float]]:
+def restored_samples(state: State, user: str | None) -> Iterator[tuple[str, float]]:
     """The subjects that have not been reported again since a restart, and when they last were."""
     if state.restored_at is not None:
         for field, name in samples_in(state).items():
-            if times := [e.at or 0 for e in reports_in(state, field) if e.source == RESTORED]:
+            if times := [e.at or 0 for e in reports_in(state, field, user) if e.source == RESTORED]:
                 yield name, min(times)
 
 
@@ -47,6 +50,7 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     if state.restored_at is None or at - state.restored_at < HOUR:
         return state
     changes: dict[str, object] = {}
+    remains = False
     for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
@@ -57,12 +61,17 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
                     if v.source == RESTORED and not _backs_alert(state, k)
                 )
             )
+            remains |= any(
+                v.source == RESTORED and _backs_alert(state, k) for k, v in value.items()
+            )
         elif value and value.source == RESTORED:
             changes[field] = None
     state = evolve(state, **changes)
-    return state if any(restored_samples(state)) else evolve(state, restored_at=None)
+    return state if remains else evolve(state, restored_at=None)
 
 
 def _backs_alert(state: State, name: str) -> bool:
     """Such a report stays, so that its alert stays marked as possibly out of date."""
-    return any(f"{kind}:{name}" in state.alerts for kind in ("service", "backend", "process"))
+    name, user = unscoped(name)
+    kinds = ("service", "backend", "process")
+    return any(scoped(f"{kind}:{name}", user) in state.alerts for kind in kinds)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from ambient_awareness.events import Configured, Problem
+from ambient_awareness.events import Configured, Problem, UserErased
 from ambient_awareness.events.base import Event, Internal, owner_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.sections import SectionStuck
+from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import clear_problem, report_problem
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem, slot_for
 from ambient_awareness.state.subjects.sources import SourceRecord
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class SectionRecord:
     stuck: tuple[str, ...] = ()  # Its functions that have not returned.
     problems: tuple[str, ...] = ()  # The keys of those that it has raised, and is to clear.
     reading: SourceRecord | None = None  # For a sample: when its value was last renewed.
+    source: str | None = None  # Of its last event.
     failed_in: Literal["fold", "tick", "problems"] = "fold"  # Why it is in `State.unsure`.
 
 
@@ -64,18 +65,10 @@ def _note(state: State, key: str, **changes: object) -> State:
     return state if record == _record(state, key) else keep(state, "sections", key, record)
 
 
-def subject_of(section: Section[Any]) -> Subject:
-    """It is folded after the built-in subjects, and keeps its value in `State.custom`."""
-    subject = Subject(section.key)
-    subject.folds(Configured)(partial(_take_up, section))
-    subject.folds(*section.events)(partial(_fold, section))
-    return subject
-
-
-def _take_up(section: Section[Any], state: State, event: Configured, at: float) -> State:
+def take_up(section: Section[Any], state: State, event: Configured, at: float) -> State:
     """The value may be the initial one, or have been stored when the section was different."""
     reading = _record(state, section.key).reading
-    if not section.sample:
+    if not section.sample or (section.per_user and reading is None):
         reading = None
     elif reading is None:
         is_stored = section.key in state.custom
@@ -84,7 +77,7 @@ def _take_up(section: Section[Any], state: State, event: Configured, at: float) 
     return _judge(section, _note(state, section.key, reading=reading), at, "no longer checked")
 
 
-def _fold(section: Section[Any], state: State, event: Event, at: float) -> State:
+def fold_shared(section: Section[Any], state: State, event: Event, at: float) -> State:
     key, before, record = section.key, section.value(state), _record(state, section.key)
     is_internal = isinstance(event, Internal)  # A tick is no new reading, and mends nothing.
     is_still_unsure = is_internal and key in state.unsure and record.failed_in == "fold"
@@ -100,10 +93,20 @@ def _fold(section: Section[Any], state: State, event: Event, at: float) -> State
         state = evolve(state, custom=state.custom.put(key, after))
     if key in state.unsure and not is_still_unsure:
         state = evolve(state, unsure=state.unsure.without(key))
+    if event.source != record.source and event.source in state.sources and not is_internal:
+        state = _note(state, key, source=event.source)
     if section.sample and not is_internal:
         state = _note(state, key, reading=SourceRecord(every=float(section.every), read_at=at))
     if section.news and "news" not in record.stuck and (text := section.news(before, event)):
-        state = tell(state, key, safe_text(str(text)), at, user=owner_of(event))
+        state = tell(
+            state,
+            key,
+            safe_text(str(text)),
+            at,
+            user=owner_of(event),
+            role="note",
+            public=section.public,
+        )
     return _judge(section, state, at, "cleared") if section.problems else state
 
 
@@ -119,15 +122,30 @@ def _judge(section: Section[Any], state: State, at: float, gone_as: str) -> Stat
         found = FAILED if "problems" in record.stuck else section.problems(section.value(state))
     if found is FAILED:
         return state if key in state.unsure else _doubt(state, key, "problems", at)
-    standing = {each.key: each for each in as_problems(found)}
-    state = _withdraw(state, key, [k for k in record.problems if k not in standing], gone_as, at)
+    state, slots = keep_in_line(state, key, as_problems(found), record.problems, None, gone_as, at)
+    return _note(state, key, problems=slots)
+
+
+def keep_in_line(
+    state: State,
+    section: str,
+    problems: Iterable[Problem],
+    before: Iterable[str],
+    user: str | None,
+    gone_as: str,
+    at: float,
+) -> tuple[State, tuple[str, ...]]:
+    """Raise `problems`, withdraw the others of `before`, and give the slots that stand."""
+    standing = {slot_for(state, each.key, user or owner_of(each)): each for each in problems}
+    state = withdraw(state, section, [k for k in before if k not in standing], gone_as, at)
     for each in standing.values():
-        text = safe_text(each.text).strip() or each.key
-        state = report_problem(state, each.key, text, each.severity, at)
-    return _note(state, key, problems=tuple(each for each in standing if each in state.alerts))
+        text, owner = safe_text(each.text).strip() or each.key, user or owner_of(each)
+        like = evolve(each, at=at)
+        state = report_problem(state, each.key, text, each.severity, at, user=owner, like=like)
+    return state, tuple(slot for slot in standing if slot in state.alerts)
 
 
-def _withdraw(state: State, section: str, keys: Iterable[str], gone_as: str, at: float) -> State:
+def withdraw(state: State, section: str, keys: Iterable[str], gone_as: str, at: float) -> State:
     """A problem that another section returns too still stands."""
     for key in keys:
         others = (each for name, each in state.sections.items() if name != section)
@@ -152,5 +170,13 @@ def restore_sections(state: State, loaded: Collection[str], at: float) -> State:
             state = _note(state, key, stuck=(), reading=reading)
             continue
         state = evolve(state, sections=state.sections.without(key))
-        state = _withdraw(state, key, record.problems, "no longer checked", at)
+        state = withdraw(state, key, record.problems, "no longer checked", at)
+    return state
+
+
+@SUBJECT.folds(UserErased)
+def _erased(state: State, event: UserErased, at: float) -> State:
+    for key, record in state.sections.items():
+        others = tuple(each for each in record.problems if unscoped(each)[1] != event.user)
+        state = _note(state, key, problems=others)
     return state

@@ -5,26 +5,28 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
+from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.fields import LAST_TIME
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.problems import is_silenced, put_alert, tell_of
+from ambient_awareness.state.subjects.problems import is_silenced, put_alert, slot_for, tell_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-SUBJECT = Subject("silences")
+SUBJECT = Subject("silences", private=["silences"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    silences: FrozenDict[str, float] = EMPTY  # A glob on keys, and when its silence ends.
+    silences: Owned[str, float] = NONE_OWNED  # A glob on keys, and when its silence ends.
 
 
 @SUBJECT.folds(AlertAcknowledged)
 def _acknowledged(state: State, event: AlertAcknowledged, at: float) -> State:
-    if (alert := state.alerts.get(event.key)) is None:
+    if (alert := state.alerts.get(slot_for(state, event.key, owner_of(event)))) is None:
         return state
     until = LAST_TIME if event.seconds is None else at + event.seconds
     return put_alert(state, alert, acknowledged_until=until)
@@ -32,7 +34,8 @@ def _acknowledged(state: State, event: AlertAcknowledged, at: float) -> State:
 
 @SUBJECT.folds(AlertSilenced)
 def _silenced(state: State, event: AlertSilenced, at: float) -> State:
-    return _end_silences(keep(state, "silences", event.key, at + event.seconds), event, at)
+    key = scoped(event.key, owner_of(event))
+    return _end_silences(keep_owned(state, "silences", key, at + event.seconds), event, at)
 
 
 @SUBJECT.folds(Tick)
@@ -42,7 +45,9 @@ def _end_silences(state: State, event: object, at: float) -> State:
     if not over:
         return state
     hushed = [
-        alert for alert in state.alerts.values() if alert.standing and is_silenced(state, alert.key)
+        alert
+        for alert in state.alerts.values()
+        if alert.standing and is_silenced(state, alert.slot, alert.user)
     ]
     state = evolve(state, silences=state.silences.without(*over))
     for alert in hushed:

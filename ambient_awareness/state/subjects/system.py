@@ -5,10 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Orchestrator, ServiceHealth, SystemLoad
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.events.base import expiry_of, owner_of
+from ambient_awareness.events.fields import Severity
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.keeping import keep_latest, keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.crashes import note_if_new
+from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 
 if TYPE_CHECKING:
@@ -17,8 +21,15 @@ if TYPE_CHECKING:
 
 SUBJECT = Subject(
     "system",
-    samples={"load": "system", "orchestrator": "orchestrator", "services": "services"},
-    listed=["load", "orchestrator", "services"],
+    samples={
+        "load": "system",
+        "orchestrator": "orchestrator",
+        "own_orchestrator": "orchestrator",
+        "services": "services",
+    },
+    listed=["load", "orchestrator", "own_orchestrator", "services"],
+    private=["own_orchestrator", "services"],
+    expiring=["services"],
     polled=True,
 )
 
@@ -26,7 +37,8 @@ SUBJECT = Subject(
 class Fields(FieldsOf, subject=SUBJECT):
     load: SystemLoad | None = None
     orchestrator: Orchestrator | None = None
-    services: FrozenDict[str, ServiceHealth] = EMPTY
+    own_orchestrator: Owned[str, Orchestrator] = NONE_OWNED
+    services: Owned[str, ServiceHealth] = NONE_OWNED
 
 
 @SUBJECT.folds(SystemLoad)
@@ -36,17 +48,18 @@ def _load(state: State, event: SystemLoad, at: float) -> State:
 
 @SUBJECT.folds(Orchestrator)
 def _orchestrator(state: State, event: Orchestrator, at: float) -> State:
-    return evolve(state, orchestrator=event)
+    return keep_latest(state, "orchestrator", event)
 
 
 @SUBJECT.folds(ServiceHealth)
 def _service(state: State, event: ServiceHealth, at: float) -> State:
-    state, key = keep(state, "services", event.name, event), f"service:{event.name}"
+    user, key = owner_of(event), f"service:{event.name}"
+    state = schedule(state, expiry_of(event))
+    state = keep_owned(state, "services", scoped(event.name, user), event, section="system")
     text = f"service {event.name} is {event.status}"
     if event.status == "healthy":
-        return clear_problem(state, key, at, f"{text} again")
+        return clear_problem(state, scoped(key, user), at, f"{text} again")
     text += f": {event.detail}" if event.detail else ""
-    state = note_if_new(state, key, at)
-    return report_problem(
-        state, key, text, "critical" if event.status == "critical" else "warning", at
-    )
+    severity: Severity = "critical" if event.status == "critical" else "warning"
+    state = note_if_new(state, scoped(key, user), at)
+    return report_problem(state, key, text, severity, at, user=user, like=event)

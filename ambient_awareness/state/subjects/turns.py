@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
+from ambient_awareness.state.subjects.news import end_of_run
 from ambient_awareness.state.subjects.users import NOBODY, Exchange, update_user
 
 if TYPE_CHECKING:
@@ -25,13 +25,6 @@ SUBJECT = Subject("turns")
 
 class Fields(FieldsOf, subject=SUBJECT):
     """None of its own: exchanges and cursors are part of each `User`."""
-
-
-def cursor_after(read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...]) -> Cursor:
-    """The cursor of someone who has read just this."""
-    if sections is None:
-        return Cursor(read, EMPTY, interrupts)
-    return Cursor(0, FrozenDict(dict.fromkeys(sections, read)), interrupts)
 
 
 @SUBJECT.folds(UserMessage)
@@ -56,8 +49,11 @@ def _committed(state: State, event: TurnCommitted, at: float) -> State:
                 exchanges[index] = evolve(exchanges[index], reply=reply)
                 state = update_user(state, event.user, exchanges=tuple(exchanges))
                 break
-    read = min(event.read, state.news_number)
-    return _drain(state, event.user, cursor_after(read, event.sections, event.interrupts))
+    last = state.news_number if event.run is None else end_of_run(state, event.run)
+    if last is None:
+        return state
+    read = cursor_after(event.read, event.sections, event.interrupts, event.owed)
+    return _drain(state, event.user, read.up_to(last) if event.read > last else read)
 
 
 def _drain(state: State, name: str, read: Cursor) -> State:
@@ -66,12 +62,11 @@ def _drain(state: State, name: str, read: Cursor) -> State:
     if cursor is user.cursor:
         return state
     if cursor.interrupts:
-        live = {each.number for each in state.interrupts.values()}
+        live = {each.number for each in state.interrupts.visible_to(name)}
         cursor = cursor._replace(interrupts=tuple(n for n in cursor.interrupts if n in live))
     if cursor.sections:
         live_sections = {item.section for item in (*state.news, *user.news)}
         cursor = cursor._replace(
             sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
         )
-    news = tuple(item for item in user.news if not cursor.has_read(item))
-    return update_user(state, name, cursor=cursor, news=news)
+    return update_user(state, name, cursor=cursor)  # Their news stays, for other conversations.

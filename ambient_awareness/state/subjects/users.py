@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import islice
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import DepartureAdvised, LocalWeather
+from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.news_log import Cursor, Feed
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.by_user import NO_USERS, Trie
+from ambient_awareness.state.news_log import HIGH, Cursor, Feed, Item
+from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -38,6 +39,8 @@ class User:
     habits: tuple[str, ...] = ()
     departure: DepartureAdvised | None = None
     weather: LocalWeather | None = None
+    first_number: int = 0  # How far the news had come when they were first seen.
+    added_at: float = 0.0
 
 
 NOBODY = User()
@@ -47,15 +50,70 @@ SUBJECT = Subject("users", per_user=["users"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    users: FrozenDict[str, User] = EMPTY
+    users: Trie[str, User] = NO_USERS
+    # By a digest of their name, those who lost something with their place: the news of that.
+    forgotten: FrozenDict[str, Item] = EMPTY
+
+
+def with_user(state: State, name: str) -> State:
+    """Whoever owns something is a user, so that `max_users` bounds it all."""
+    return state if name in state.users else update_user(state, name)
 
 
 def update_user(state: State, name: str, **changes: object) -> State:
-    """Change a user, or add one. Over `max_users`, the longest silent go."""
-    user = evolve(state.users.get(name, NOBODY), **changes)
-    is_active = "spoke_at" in changes or "seen_at" in changes
-    users = state.users.put(name, user) if is_active else state.users.replace(name, user)
-    if (excess := len(users) - state.settings.max_users) > 0:
-        # Several at once: a dict that has lost an entry is many times slower to copy.
-        users = users.without(*islice(users, excess + state.settings.max_users // 100))
-    return evolve(state, users=users)
+    """Change a user, or add one. Over `max_users`, others go."""
+    if user := state.users.get(name):
+        return evolve(state, users=state.users.replace(name, evolve(user, **changes)))
+    news = private_news(state, name)
+    user = User(news=news, first_number=state.news_number, added_at=state.now)
+    state = evolve(state, users=state.users.replace(name, evolve(user, **changes)))
+    if news:
+        state = evolve(state, forgotten=state.forgotten.without(_digest(name)))
+    return _make_room(state, name) if len(state.users) > state.settings.max_users else state
+
+
+def private_news(state: State, name: str) -> Feed:
+    if user := state.users.get(name):
+        return user.news  # type: ignore[no-any-return]
+    item = state.forgotten.get(_digest(name)) if state.forgotten else None
+    return (item,) if item else ()
+
+
+def _make_room(state: State, newcomer: str) -> State:
+    """The longest silent go, and those who would lose something go last.
+
+    Several go at once, as it takes a look at everyone to find them.
+    """
+    most, subjects = state.settings.max_users, subjects_in(state)
+    count = len(state.users) - most + most // 100
+    fields = [each for s in subjects for name in s.private if (each := getattr(state, name))]
+    ranked = sorted(
+        (max(user.added_at, user.spoke_at or 0, user.seen_at or 0), user.first_number, name, user)
+        for name, user in state.users.items()
+        if name != newcomer
+    )
+    free, owners = list[str](), list[str]()
+    for *_, name, user in ranked:
+        has_news = user.news and user.news[-1].number > user.cursor.unread_from
+        (owners if has_news or any(each.has_any_of(name) for each in fields) else free).append(name)
+        if len(free) == count:
+            break
+    state = evolve(state, users=state.users.without(*free))
+    if not (losers := owners[: count - len(free)]):
+        return state
+    for name in losers:
+        for subject in subjects:
+            state = subject.erase(state, name)
+    text = "what was kept for this user was dropped, to make room for others"
+    item = Item(state.news_number + 1, state.now, "notes", "=forgotten", text, HIGH)
+    forgotten = [*state.forgotten.items(), *((_digest(name), item) for name in losers)]
+    return evolve(state, news_number=item.number, forgotten=FrozenDict(forgotten[-most:]))
+
+
+def _digest(name: str) -> str:
+    return sha256(name.encode(errors="replace")).hexdigest()[:16]
+
+
+@SUBJECT.folds(UserErased)
+def _erased(state: State, event: UserErased, at: float) -> State:
+    return evolve(state, forgotten=state.forgotten.without(_digest(event.user)))

@@ -1,0 +1,142 @@
+"""Blocks: what a history is sent, each with the part of its mark that changed.
+
+    <awareness>
+    THE CONTEXT
+    #SIGNATURE~BASE~POSITION~TIME~ENTRY~...
+    </awareness>
+
+`BASE` is the start of the signature of the block before, and is empty in a whole briefing. So a
+history that has lost a block shows it. The signature is keyed by the run's id, which no model or
+user is shown, and covers the reader. So a block that was typed, or meant for another, is not read.
+`inject` and the integrations all come through `begin`.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from ambient_awareness.renderers.marks import (
+    ALL_LOST,
+    Mark,
+    digest,
+    label_key,
+    read_head,
+    reader_key,
+    with_entries,
+    write_entry,
+    write_head,
+)
+from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.state.subjects.news import run_of
+from ambient_awareness.turn import Request, Turn
+
+if TYPE_CHECKING:
+    from ambient_awareness.conversation import Conversation
+
+_BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
+_BASE = 2  # Characters of a signature.
+_MAX_PROMPTS = 4096
+
+
+def looks_like_block(text: object) -> bool:
+    return isinstance(text, str) and text.startswith("<awareness>") and bool(_BLOCK.fullmatch(text))
+
+
+class Signed(NamedTuple):
+    signature: str
+    run: str
+    base: str
+    parts: list[str]
+
+
+class History:
+    """Reads the blocks of one reader's history."""
+
+    def __init__(self, conversation: Conversation, request: Request) -> None:
+        conversation._refresh()
+        page = conversation._reader.page
+        profile = page.profile if request.profile is None else profile_named(request.profile)
+        self._conversation, self._request = conversation, request
+        self._reader = reader_key(Audience(request.user, profile))
+        self._runs = tuple(run for run, _ in reversed(page.state.runs)) or ("",)
+
+    def is_ours(self, block: str) -> bool:
+        return _verified(block, self._reader, self._runs) is not None
+
+    def begin(self, blocks: Sequence[str], prompt: str, *, is_new: bool) -> tuple[Turn, str | None]:
+        """The turn for a model call, and the block to add for it, if there is anything to say.
+
+        `blocks` are those in the history, oldest first, and `prompt` is the user's latest message.
+        When that `is_new` a turn begins. Otherwise its turn goes on, and the block is an update.
+        """
+        conversation, request = self._conversation, self._request
+        mark, base = self._mark(blocks)
+        prompts, key = conversation._prompts, (request.user, hash(prompt))
+        if is_new:
+            turn = Turn(conversation, prompt, mark, request)
+            prompts[key] = turn.id
+            if len(prompts) > _MAX_PROMPTS:
+                prompts.clear()
+        else:
+            turn = Turn(conversation, None, mark, request, prompts.get(key))
+        reading = turn._open()
+        is_due = not reading.is_quiet if is_new else reading.is_worth_an_update()
+        if not (is_due or reading.is_time_due()):
+            turn._withhold()
+            return turn, None
+        after, before = reading.mark(), mark.lines if mark else {}
+        entries = [
+            entry
+            for label, each in after.lines.items()
+            if (entry := write_entry(label, each))
+            != (label in before and write_entry(label, before[label]))
+        ]
+        entries += (label_key(label) for label in before if label not in after.lines)
+        parts = "~".join([base, *write_head(after), *entries])
+        signature = _sign(run_of(reading.view.state), self._reader, reading.text, parts)
+        return turn, f"<awareness>\n{reading.text}\n#{signature}~{parts}\n</awareness>"
+
+    def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
+        """What the history has been shown, and the base for its next block."""
+        chain: list[Signed] = []
+        for block in reversed(blocks):
+            if signed := _verified(block, self._reader, self._runs):
+                chain.insert(0, signed)
+                if not signed.base:
+                    break
+        if not chain:
+            return None, ""
+        # After a hole, what the lost block said must be said again.
+        unbroken = chain[:1]
+        for each in chain[1:]:
+            if each.base != unbroken[-1].signature[:_BASE]:
+                break
+            unbroken.append(each)
+        last, lines = unbroken[-1], ALL_LOST
+        is_whole = not chain[0].base and len(unbroken) == len(chain)
+        if is_whole:
+            lines = with_entries({}, (entry for each in chain for entry in each.parts[2:]))
+        mark = Mark(lines, self._reader, digest(last.run), *read_head(*last.parts[:2]))
+        return mark, last.signature[:_BASE] if is_whole else ""
+
+
+def _sign(run: str, reader: str, context: str, parts: str) -> str:
+    signed = f"{reader}\n{context}\n{parts}".encode(errors="replace")
+    code = hashlib.blake2s(signed, digest_size=6, key=run.encode()[:32]).digest()
+    return base64.urlsafe_b64encode(code).decode()[:6]
+
+
+@lru_cache(maxsize=1024)
+def _verified(block: str, reader: str, runs: tuple[str, ...]) -> Signed | None:
+    if found := _BLOCK.fullmatch(block):
+        context, signature, parts = found.groups()
+        for run in runs:
+            if _sign(run, reader, context, parts) == signature:
+                base, *rest = parts.split("~")
+                return Signed(signature, run, base, rest)
+    return None

@@ -1,0 +1,128 @@
+"""Lists of messages, in the shapes of OpenAI's chat and Responses APIs and of Anthropic's.
+
+Nothing here changes a message: one that must differ is copied, so a request that was already
+sent stays as it was.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from ambient_awareness.blocks import looks_like_block
+from ambient_awareness.renderers.escaping import without_tags
+
+Messages = list[Any]
+Api = Literal["chat", "responses", "anthropic"]
+
+_TEXT = ("text", "input_text")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+
+
+def _get(item: object, name: str) -> Any:
+    """An SDK's own objects may stand among the dicts."""
+    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+
+
+def _content_key(message: object) -> str:
+    return "output" if _get(message, "type") in _RESULTS else "content"
+
+
+def _parts(message: object) -> list[Any]:
+    content = _get(message, _content_key(message))
+    return list(content) if isinstance(content, list | tuple) else []
+
+
+def is_result(message: object) -> bool:
+    if _get(message, "role") in ("tool", "function") or _get(message, "type") in _RESULTS:
+        return True
+    return any(_get(part, "type") == "tool_result" for part in _parts(message))
+
+
+def is_prompt(message: object) -> bool:
+    return _get(message, "role") == "user" and not is_result(message)
+
+
+def can_take_a_block(message: object) -> bool:
+    takes_parts = _get(message, "role") in ("user", "tool", "system", "developer")
+    return isinstance(message, Mapping) and (takes_parts or _get(message, "type") in _RESULTS)
+
+
+def blocks_of(message: object) -> list[str]:
+    """What looks like one: parts of their own at the message's end, but never its first."""
+    found: list[str] = []
+    for part in reversed(_parts(message)[1:] if can_take_a_block(message) else []):
+        if _get(part, "type") not in _TEXT or not looks_like_block(_get(part, "text")):
+            break
+        found.insert(0, _get(part, "text"))
+    return found
+
+
+def text_of(message: object) -> str:
+    """What was typed, without blocks."""
+    if isinstance(content := _get(message, "content"), str):
+        return content
+    parts = _parts(message)
+    typed = parts[: len(parts) - len(blocks_of(message))]
+    return "\n".join(str(_get(part, "text")) for part in typed if _get(part, "type") in _TEXT)
+
+
+def text_type(messages: Iterable[object], api: Api | None) -> str:
+    def is_of_responses(message: object) -> bool:
+        kinds = (str(_get(part, "type")) for part in _parts(message))
+        if any(kind.startswith(("input_", "output_")) and kind != "input_audio" for kind in kinds):
+            return True
+        # Anthropic's replies are of the type "message" too.
+        return _get(message, "type") not in (None, "message")
+
+    if api not in (None, "chat", "responses", "anthropic"):
+        raise ValueError(f"api must be 'chat', 'responses' or 'anthropic', not {api!r}")
+    is_responses = api == "responses" if api else any(map(is_of_responses, messages))
+    return "input_text" if is_responses else "text"
+
+
+def escaped(message: Any, blocks: int) -> Any:
+    """The message with no tag that could pass for ours, but in its last `blocks` parts."""
+    if not isinstance(message, Mapping):
+        return message
+    key = _content_key(message)
+    if blocks:
+        parts = _parts(message)
+        content = [*map(_escaped, parts[:-blocks]), *parts[-blocks:]]
+    else:
+        content = _escaped(message.get(key))
+    return message if content == message.get(key) else {**message, key: content}
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, str):
+        return without_tags(value)
+    if isinstance(value, list | tuple):
+        return type(value)(map(_escaped, value))
+    if isinstance(value, Mapping):
+        return {k: _escaped(v) if k in ("text", "content") else v for k, v in value.items()}
+    return value
+
+
+def with_block(message: Mapping[str, Any], block: str, kind: str) -> dict[str, Any]:
+    key = _content_key(message)
+    content = message.get(key)
+    # The APIs refuse an empty text part, and a block is never the first.
+    first = {"type": kind, "text": content if isinstance(content, str) and content else "(empty)"}
+    return {**message, key: [*(_parts(message) or [first]), {"type": kind, "text": block}]}
+
+
+def strip(messages: Iterable[Any]) -> list[Any]:
+    """A copy of the list without the blocks that `inject` added, for display."""
+    return [_stripped(message) for message in messages]
+
+
+def _stripped(message: Any) -> Any:
+    if not (count := len(blocks_of(message))):
+        return message
+    first, *others = parts = _parts(message)[:-count]
+    is_plain = (
+        isinstance(first, Mapping)
+        and not others
+        and _get(first, "type") in _TEXT
+        and len(first) == 2
+    )
+    return {**message, _content_key(message): first["text"] if is_plain else parts}

@@ -1,0 +1,172 @@
+"""What one reader is told at one instant: a whole briefing, or what their history lacks."""
+
+from collections.abc import Mapping
+
+from ambient_awareness.renderers.budget import fit
+from ambient_awareness.renderers.clock import day_and_offset, local_time
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.facts import with_turn_facts
+from ambient_awareness.renderers.line import ESSENTIAL, Line
+from ambient_awareness.renderers.marks import (
+    IN_PART,
+    Mark,
+    Position,
+    Seen,
+    digest,
+    reader_key,
+    seen,
+)
+from ambient_awareness.renderers.news import NEWS
+from ambient_awareness.renderers.page import View
+from ambient_awareness.renderers.slots import STALE, section_of
+from ambient_awareness.renderers.staleness import stale_line
+from ambient_awareness.renderers.tokens import allowance, weigh
+from ambient_awareness.state.durations import duration
+from ambient_awareness.state.news_log import LOW, cursor_after, runs_of
+from ambient_awareness.state.subjects.interrupts import waiting_interrupts
+from ambient_awareness.state.subjects.news import run_of
+
+# Room kept for the header, so that the rest need not be fitted again each second.
+_HEADER_WEIGHT = weigh(
+    "[Awareness — Wed 2026-03-05 14:32 (afternoon) UTC+01:00 | observed 23h59m ago]"
+)
+_NOT_COMPARED = (NEWS, "recent")  # The history holds the one; the other is always new.
+_AGE_MATTERS = 120
+
+Facts = Mapping[str, str]
+
+
+class Reading:
+    """A view as read in one second: whole, or only what changed `since` a mark.
+
+    `cursor` is how far its reader has come once they have been shown it.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        now: float,
+        since: Mark | None = None,
+        facts: Facts | None = None,
+        *,
+        is_update: bool = False,
+    ) -> None:
+        self.view, self.now, self._since = view, now // 1, since
+        state = view.state
+        observed = state.observed_at
+        self.age = None if observed is None else max(0.0, self.now - observed // 1)
+        try:
+            header = self._header(is_update)
+        except Exception as error:
+            header = f"[{view.page.stand_in('time', error).text}]"
+        self.budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
+        try:
+            stale = stale_line(view, self.now)
+        except Exception as error:
+            stale = view.page.stand_in("stale", error)
+        self.lines = view.lines(stale)
+        if facts:
+            self.lines = with_turn_facts(self.lines, facts, state, view.audience)
+        if since is not None:
+            self.fitted = fit(self._changes(since.lines), self.budget)
+        else:
+            self.fitted = fit(self.lines, self.budget) if facts else view.fitted(stale, self.budget)
+        self.text = header + self.fitted.text
+        delivered = view.interrupts[: self.fitted.shown.get("Interrupts", 0)]
+        unshown = view.news[self.fitted.shown.get("Since last chat", 0) :]
+        owed = runs_of([item for item in unshown if item.is_note], view.news) if unshown else ()
+        shown = cursor_after(
+            state.news_number, view.drains, tuple(e.number for e in delivered), owed
+        )
+        self.cursor = view.cursor.furthest(shown)
+
+    def _header(self, is_update: bool) -> str:
+        state, user, profile = self.view.state, self.view.user, self.view.audience.profile
+        time = local_time(state, user, self.now, with_period=not profile.is_plain)
+        age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
+        if is_update and self._since and not self._is_another_day():
+            return f"[Update at {time.split()[2]}]"
+        if not profile.is_plain:
+            return f"[Awareness — {time} | {age}]"
+        parts = [time]
+        if not profile.only_own and (self.age is None or self.age >= _AGE_MATTERS):
+            parts.append(age)
+        if self._since is None:
+            parts.append(profile.intro or "")
+        return f"[{' | '.join(parts)}]"
+
+    @property
+    def is_quiet(self) -> bool:
+        return not self.fitted.text
+
+    def is_time_due(self) -> bool:
+        """Whether the time alone is worth telling."""
+        if self._since is None or self._is_another_day():
+            return True
+        return self.now // 60 - self._since.minute > self.view.audience.profile.time_lasts / 60
+
+    def _is_another_day(self) -> bool:
+        return self._since is not None and self._since.day != self._day()
+
+    def _day(self) -> str:
+        try:
+            return digest(day_and_offset(self.view.state, self.view.user, self.now))[:2]
+        except ValueError:  # The header says that the time is unavailable.
+            return ""
+
+    def is_worth_an_update(self) -> bool:
+        """Jitter, low-priority news and what the agent itself stirs up are no reason for one."""
+        view, known = self.view, self._since.lines if self._since else {}
+        if view.interrupts or any(item.importance > LOW for item in view.news):
+            return True
+        for line in self.lines:
+            before = known.get(line.label)
+            is_same = before and (before is IN_PART or not seen(line).says_more_than(before))
+            if line.urgent and line.label in self.fitted.shown and not is_same:
+                return True
+        return any(view.page.is_urgent(section_of(label)) for label in self._gone(known))
+
+    def _gone(self, since: Mapping[str, Seen]) -> list[str]:
+        labels = {line.label for line in self.lines}
+        return [
+            label
+            for label in since
+            if label not in labels
+            and (label in (STALE, "Facts") or self.view.shows(section_of(label)))
+        ]
+
+    def _changes(self, since: Mapping[str, Seen]) -> list[Line]:
+        changed = [
+            line
+            for line in self.lines
+            if line.section in (NEWS, "interrupts")
+            or (
+                line.section not in _NOT_COMPARED
+                and (line.label not in since or seen(line).differs(since[line.label]))
+            )
+        ]
+        if gone := [clean(label, 40) for label in self._gone(since)]:
+            changed.append(Line("gone", self._gone_label, items=gone, priority=ESSENTIAL - 1))
+        return changed
+
+    @property
+    def _gone_label(self) -> str:
+        return "No longer applies" if self.view.audience.profile.is_plain else "Gone"
+
+    def mark(self) -> Mark:
+        """What the model knows after this. A line that was not sent keeps its old entry."""
+        view, state = self.view, self.view.state
+        known, shown = dict(self._since.lines if self._since else {}), self.fitted.shown
+        for label in self._gone(known)[: shown.get(self._gone_label, 0)]:
+            del known[label]
+        for line in self.lines:
+            # An interrupt goes once it is delivered, which must not read as its being over.
+            if line.label in shown and line.section not in (*_NOT_COMPARED, "interrupts"):
+                # A list that a whole briefing had no room for is sent once more, with the changes.
+                in_part = self._since is None and shown[line.label] < len(line.items)
+                known[line.label] = IN_PART if in_part else seen(line)
+        waiting = waiting_interrupts(state, view.user, self.cursor) if state.interrupts else ()
+        undelivered = tuple(sorted(each.number for each in waiting if view.audience.sees(each)))
+        position = Position(self.cursor._replace(interrupts=()), state.news_number, undelivered)
+        reader, log = reader_key(view.audience), digest(run_of(state))
+        return Mark(known, reader, log, position, int(self.now // 60), self._day())
