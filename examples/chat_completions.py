@@ -1,44 +1,35 @@
-"""A plain chat-completions client, with a history that only grows. Needs `pip install openai`.
+"""OpenAI's chat completions, with a tool. Needs `pip install openai`.
 
-Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for a real model. Otherwise a local server echoes.
+Set MODEL and OPENAI_API_KEY, and OPENAI_BASE_URL for a server of your own.
 """
 
-import json
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from openai import OpenAI
 
-from ambient_awareness import Awareness
-from ambient_awareness.integrations.common import wrap
+from ambient_awareness import Awareness, events
+
+TOOLS = [{"type": "function", "function": {"name": "deploy", "description": "Deploy the site."}}]
 
 
-class Echo(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        message = {"role": "assistant", "content": request["messages"][-1]["content"]}
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+def deploy():
+    aware.emit(events.Interrupt(id="errors", text="errors rose after the deploy"))
+    aware.flush()  # Only so that the very next call is sure to see it.
+    return "deployed"
 
 
-if os.environ.get("OPENAI_BASE_URL"):
-    client = OpenAI()
-else:
-    server = HTTPServer(("127.0.0.1", 0), Echo)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    client = OpenAI(base_url=f"http://127.0.0.1:{server.server_port}", api_key="unused")
-
-model, history, mark = os.environ.get("MODEL", "echo"), [], None
+client, messages = OpenAI(), []
 with Awareness(".") as aware:
-    for question in ("What is going on?", "And now?"):
-        with aware.turn(question, since=mark) as turn:  # If the call raises, no news is lost.
-            asked = {"role": "user", "content": f"{question}\n{wrap(turn.context)}"}
-            response = client.chat.completions.create(model=model, messages=[*history, asked])
-            answer = response.choices[0].message.content
-            turn.reply(answer)
-        history += [asked, {"role": "assistant", "content": answer}]
-        mark = turn.mark
-        print(answer)
+    for question in ("Deploy the site.", "Is all well?"):
+        messages.append({"role": "user", "content": question})
+        while messages[-1]["role"] != "assistant":
+            with aware.inject(messages) as turn:  # If the call raises, no news is lost.
+                response = client.chat.completions.create(
+                    model=os.environ["MODEL"], messages=messages, tools=TOOLS
+                )
+                answer = response.choices[0].message
+                turn.reply(answer.content)
+            messages.append(answer.to_dict())
+            for call in answer.tool_calls or ():
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": deploy()})
+        print(answer.content)
