@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from uuid import UUID
 
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
@@ -23,6 +24,7 @@ _MAX_UNFOLDED = 100_000
 @lru_cache(maxsize=1024)
 def user_name(user: str) -> str:
     """A user as events name them."""
+    user = str(user) if type(user) in (int, UUID) else user
     if not isinstance(user, str) or not user.strip():
         raise ValueError("user must be a string that is not empty")
     return safe_name(user)

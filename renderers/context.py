@@ -74,7 +74,8 @@ class Reading:
         self.text = header + self.fitted.text
         delivered = view.interrupts[: self.fitted.shown.get("Interrupts", 0)]
         unshown = view.news[self.fitted.shown.get("Since last chat", 0) :]
-        owed = runs_of([item for item in unshown if item.is_note], view.news) if unshown else ()
+        notes = [item for item in unshown if item.is_note]
+        owed = runs_of(notes, [*view.news, *view.counts]) if notes else ()
         shown = cursor_after(
             state.news_number, view.drains, tuple(e.number for e in delivered), owed
         )

@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator
 
+from ambient_awareness.events import Goal
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined, untracked
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.goals import ENDED, percent_done
+
+
+def _named(goal: Goal) -> str:
+    progress = "" if goal.progress is None else f" {percent_done(goal.progress)}"
+    return clean(goal.name, 80) + progress + (", at risk" if goal.status == "at_risk" else "")
 
 
 def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
@@ -16,6 +22,14 @@ def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
         if audience.sees(g) and g.status not in ENDED
     ]
     if not goals:
+        return
+    if audience.profile.is_plain:
+        named = [
+            _named(goal) for goal in sorted(goals, key=lambda g: (g.status != "at_risk", g.name))
+        ]
+        yield Line(
+            "goals", "Goals", items=named, separator="; ", tail=untracked(state, "goals", audience)
+        )
         return
     risky = sorted(
         clean(goal.name, 40) + ("" if goal.progress is None else f" {percent_done(goal.progress)}")

@@ -41,7 +41,8 @@ def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = Tru
         text = clean(text, MAX_NOTE)
     else:
         text = clipped(text, state) if item.is_note else clean(text, 200)
-    if (alert := _standing_alert(item, state)) and alert.resolved_at is not None:
+    alert = _standing_alert(item, state) if item.role == "outcome" else None
+    if alert and alert.resolved_at is not None:
         text += " (the problem still stands)"
     if profile.is_plain and state.now - item.at > AGED_FROM:
         text += f" ({duration(state.now - item.at)} ago)"

@@ -102,7 +102,8 @@ class View:
         # What a turn on this view drains: `None` is every section's news.
         self.drains = None if sections is None or NEWS in sections else sections
         self._lists = [each for each in (sections, state.settings.sections) if each is not None]
-        self.news, self.lost = self._unheard()
+        self.news, self.counts = self._unheard()
+        self.lost = sum(item.times for item in self.counts)
         self.interrupts = [
             each
             for each in (waiting_interrupts(state, self.user, cursor) if state.interrupts else ())
@@ -140,7 +141,7 @@ class View:
             return True
         return section not in profile.hides and (profile.shows is None or section in profile.shows)
 
-    def _unheard(self) -> tuple[list[Item], int]:
+    def _unheard(self) -> tuple[list[Item], list[Item]]:
         state, profile, cursor = self.state, self.audience.profile, self.cursor
         lists = [each for each in self._lists if NEWS not in each]
         shared, private = state.news, private_news(state, self.user)

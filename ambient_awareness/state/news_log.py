@@ -73,6 +73,11 @@ class Cursor(NamedTuple):
         """All up to this number has been read."""
         return min([self.read, *(first - 1 for _, first, _ in self.owed)])
 
+    @property
+    def edges(self) -> set[int]:
+        """The numbers after which read news may give way to unread, or the other way."""
+        return {self.read, *(edge for _, first, last in self.owed for edge in (first - 1, last))}
+
     def has_read(self, item: Item) -> bool:
         if item.number > self.sections.get(item.section, self.read):
             return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
@@ -82,6 +83,11 @@ class Section(Generic[V]):
             if not all(isinstance(one, type) for one in classes):
                 raise TypeError(f"section {name}: {each} must be a list of classes")
             object.__setattr__(self, each, classes)
+        for kind in self.events if self.per_user else ():
+            fields = getattr(kind, "__dataclass_fields__", ())
+            if "user_id" in fields and "user" not in fields:
+                text = f"section {name} is per_user, but {kind.__name__} has no field 'user'"
+                warnings.warn(f"{text}, so every user is shown its events", stacklevel=3)
 
     @property
     def key(self) -> str:

@@ -104,7 +104,7 @@ class AlertsAndTurns(RuleBasedStateMachine):
     def leave_a_note(self, user, key):
         text = f"note {next(self.numbers)}."
         self.simulation.emit(events.Note(text=text, user=user, key=key))
-        self.tell("notes", key or text, text, user)
+        self.tell("notes", (user, key or text), text, user)
 
     @rule(user=users)
     def send_a_message(self, user):
@@ -119,7 +119,11 @@ class AlertsAndTurns(RuleBasedStateMachine):
     def open_a_turn(self, user, sections, human):
         turn = self.simulation.turn("hi", user=user, sections=sections, human=human)
         read = [each for each in self.unread[user] if not sections or each.section in sections]
-        check_told(*heard_in(turn.context), read)
+        listed, more = heard_in(turn.context)
+        check_told(listed, more, read)
+        # A note that did not fit waits for the next turn.
+        latest = {each.subject: each for each in read if each.section == "notes"}
+        read = [each for each in read if each not in latest.values() or each.words in listed]
         self.open_turns.append((turn, user, read if human else []))
 
     @precondition(lambda self: self.open_turns)

@@ -27,7 +27,10 @@ def test_each_note_in_a_flood_is_told_once_or_counted(rounds):
         assert len(set(listed)) == len(listed)
         assert set(listed) <= owed[user]
         assert len(listed) + more == len(owed[user])
-        owed[user].clear()
+        owed[user] -= set(listed)
+        # Those that made room in the log were counted this once. The rest wait.
+        state = simulation.state
+        owed[user] &= {item.text for item in (*state.news, *state.users[user].news)}
 
     for number, (count, audience, priority, speaker) in enumerate(rounds):
         for text in (f"note {number}.{each}" for each in range(count)):

@@ -34,7 +34,10 @@ def without_order_of_news(state):
     def unnumbered(news):
         return sorted((item._replace(number=0) for item in news), key=repr)
 
-    users = {name: evolve(user, news=unnumbered(user.news)) for name, user in state.users.items()}
+    users = {
+        name: evolve(user, news=unnumbered(user.news), first_number=0)
+        for name, user in state.users.items()
+    }
     return evolve(state, news=unnumbered(state.news), users=users)
 
 

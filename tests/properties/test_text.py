@@ -1,5 +1,6 @@
 import re
 import unicodedata
+from itertools import product
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,12 +10,14 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.settings import MIN_TOKENS
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import write_mark
+from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.testing import event_sequences
 from ambient_awareness.testing.texts import NASTY, nasty_text
 from tests.properties.playing import Order, histories, play, reader_of
 
 HEADER = re.compile(r"\[Awareness — \w{3} [\d-]{10} \d\d:\d\d \(\w+\) UTC[+-]\d\d:\d\d \| [\w ]+\]")
+PLAIN_HEADER = re.compile(r"\[\w{3} [\d-]{10} \d\d:\d\d UTC[+-]\d\d:\d\d( \| [\w :,.]+)*\]")
 LABELLED = re.compile(r"[A-Z][A-Za-z ]+(\[.*\])?: ")
 CEILINGS = st.sampled_from([MIN_TOKENS, 550, 100_000]) | st.integers(MIN_TOKENS, 600)
 ALL_AT_ONCE = "".join(text for text in NASTY if len(text) < 20)
@@ -27,11 +30,11 @@ def check_characters(text):
     assert not re.search(r"<[\s/]*awareness", text, re.IGNORECASE)
 
 
-def check_briefing(text, ceiling):
+def check_briefing(text, ceiling, profile):
     assert count_tokens(text) <= ceiling
     check_characters(text)
     header, *rows = text.split("\n")
-    assert HEADER.fullmatch(header)
+    assert (HEADER if profile == "full" else PLAIN_HEADER).fullmatch(header)
     assert [row for row in rows if not LABELLED.match(row)] == []
     labels = [row.partition(": ")[0] for row in rows if not row.startswith(("Git", "Files"))]
     assert len(labels) == len(set(labels))
@@ -44,12 +47,13 @@ def check_every_form(history, ceiling):
     earlier = play(history[: len(history) // 2])
     state = play(history[len(history) // 2 :], earlier)
     before, reader = reader_of(capped(earlier)), reader_of(capped(state))
-    for user in ("default", *state.users):
-        briefing = reader.briefing(user)
-        check_briefing(briefing.text, ceiling)
-        assert "\nSystem: " in briefing.text
-        mark = write_mark(before.read(user, earlier.now).seen())
-        check_briefing(reader.read(user, state.now, since=mark).text, ceiling)
+    for user, profile in product(("default", *state.users), PROFILES):
+        briefing = reader.briefing(user, profile)
+        check_briefing(briefing.text, ceiling, profile)
+        assert ("\nSystem: " in briefing.text) == (profile in ("full", "ops"))
+        mark = write_mark(before.read(user, earlier.now, profile=profile).mark())
+        changes = reader.read(user, state.now, since=mark, profile=profile)
+        check_briefing(changes.text, ceiling, profile)
         check_characters(briefing.telemetry)
         for row in briefing.telemetry.split("\n"):
             assert re.match("- (device|timing|location_name): ", row)

@@ -75,6 +75,7 @@ def test_the_longest_silent_user_goes_first():
     sim = Simulation({"max_users": 2})
     for user in ("ana", "ben", "ana", "cy"):
         sim.engage("hello", user=user)
+        sim.advance(1)
     assert set(sim.state.users) == {"ana", "cy"}
 
 

@@ -21,7 +21,7 @@ def files(*changed):
 
 
 def news(*events):
-    items, _ = unheard(reduce(fold, events, State()).news, (), Cursor())
+    items, _ = unheard(reduce(fold, events, State()).news, (), Cursor(), lambda item: True)
     return [item.wording for item in items]
 
 

@@ -73,7 +73,7 @@ def interrupt(state: State, event: Interrupt, *, of_alert: bool = False) -> Stat
         if event.user and each.number in user.cursor.interrupts:
             # It is counted for those of their conversations that have yet to hear it.
             count = Item(each.number, each.event.at or 0, "interrupts", "", "", LOW)
-            news = compact(tuple(sorted([*user.news, count])), MAX_PRIVATE, {user.cursor.read})
+            news = compact(tuple(sorted([*user.news, count])), MAX_PRIVATE, user.cursor.edges)
             return update_user(
                 evolve(state, interrupts=interrupts.without(key)), event.user, news=news
             )

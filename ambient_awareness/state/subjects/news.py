@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -77,12 +77,13 @@ def tell(
     if user is None:
         news = (*state.news, item)
         if len(news) > MAX_SHARED:
-            news = compact(news, MAX_SHARED // 2, {u.cursor.read for u in state.users.values()})
+            edges = {edge for each in state.users.values() for edge in each.cursor.edges}
+            news = compact(news, MAX_SHARED // 2, edges)
         return evolve(state, news=news, news_number=number)
     reader = state.users.get(user, NOBODY)
     news = (*reader.news, item)
     if len(news) > MAX_PRIVATE:
-        news = compact(news, MAX_PRIVATE // 2, {reader.cursor.read}, reader.cursor.unread_from)
+        news = compact(news, MAX_PRIVATE // 2, reader.cursor.edges, reader.cursor.unread_from)
     return update_user(evolve(state, news_number=number), user, news=news)
 
 
@@ -117,25 +118,30 @@ def _begin_run(state: State, event: Configured, at: float) -> State:
 
 def unheard(
     shared: Feed, private: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]
-) -> tuple[list[Item], int]:
-    """The merged news after `cursor`, most important first, and how many more made room."""
+) -> tuple[list[Item], list[Item]]:
+    """The merged news after `cursor`, most important first, and the counts of what made room."""
+    items = [item for feed in (shared, private) for item in _unheard_in(feed, cursor, is_wanted)]
+    told = sorted((i for i in items if i.text), key=lambda item: (-item.importance, -item.number))
+    return told, [item for item in items if not item.text]
+
+
+def _unheard_in(feed: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]) -> Iterable[Item]:
     start = cursor.unread_from
-    fresh = [
-        item
-        for feed in (shared, private)
-        for item in takewhile(lambda item: item.number > start, reversed(feed))
-    ]
+    if not feed or feed[-1].number <= start:
+        return ()
+    fresh = sorted(takewhile(lambda item: item.number > start, reversed(feed)))
     # Merged first, so that a later item that is read or not wanted still replaces an earlier one.
-    items = merge(item for item in sorted(fresh) if not (item.is_counted and cursor.has_read(item)))
-    items = [item for item in items if not cursor.has_read(item) and is_wanted(item)]
-    by_subject = {(item.section, item.subject): item for item in items if item.text}
-    for key, item in list(by_subject.items()):
-        if item.part_of and (whole := by_subject.get(item.part_of)):
-            by_subject[item.part_of] = whole._replace(
-                text=f"{whole.text}, {by_subject.pop(key).wording}"
-            )
-    told = sorted(by_subject.values(), key=lambda item: (-item.importance, -item.number))
-    return told, sum(item.times for item in items if not item.text)
+    items = merge(
+        item for item in fresh if item.text and not (item.plural and cursor.has_read(item))
+    )
+    counts = [
+        item for item in fresh if not (item.text or cursor.has_read(item)) and is_wanted(item)
+    ]
+    wanted = {(i.section, i.subject): i for i in items if not cursor.has_read(i) and is_wanted(i)}
+    for key, item in list(wanted.items()):
+        if item.part_of and (whole := wanted.get(item.part_of)):
+            wanted[item.part_of] = whole._replace(text=f"{whole.text}, {wanted.pop(key).wording}")
+    return [*wanted.values(), *counts]
 
 
 def tell_of_fault(state: State, at: float) -> State:

@@ -8,7 +8,7 @@ import pytest
 
 from ambient_awareness import Awareness, Section, events
 from ambient_awareness.actors.runtime import guard
-from ambient_awareness.renderers import page, presence, system
+from ambient_awareness.renderers import context, page, presence, system
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.subjects import tasks
 
@@ -131,7 +131,7 @@ def test_a_value_that_cannot_be_saved_stops_no_other_writing(make, tmp_path, bad
         (presence, "_place", "User"),
         (page, "interrupts_line", "Interrupts"),
         (page, "news_line", "Since last chat"),
-        (page, "stale_line", "Possibly out of date"),
+        (context, "stale_line", "Possibly out of date"),
     ],
 )
 def test_a_built_in_line_that_raises_is_unavailable_and_the_rest_is_current(
