@@ -16,6 +16,7 @@ from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
 from ambient_awareness.scenarios.players import Player, player_for
@@ -50,8 +51,8 @@ class Replay:
     differences: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def briefing(self, user: str = DEFAULT_USER) -> Briefing:
-        return self.simulation.briefing(user)
+    def briefing(self, user: str = DEFAULT_USER, profile: str | None = None) -> Briefing:
+        return self.simulation.briefing(user, profile)
 
 
 def replay(
@@ -61,6 +62,7 @@ def replay(
     config: ConfigLike = None,
     extensions: Iterable[Section[Any]] = (),
     user: str = DEFAULT_USER,
+    profile: str | None = None,
     on_event: Callable[[Event], object] | None = None,
     on_change: Callable[[Change], object] | None = None,
     on_progress: Callable[[int], object] | None = None,
@@ -70,11 +72,11 @@ def replay(
     It stops `at` a time of day, a time since the start or an ISO 8601 time. With `config` it
     decides again under those settings: the result and the callbacks are of that run, and the
     expectations are still checked against the file's own. `on_change` hears each change to
-    `user`'s briefing, and `on_progress` how many bytes have been read.
+    `user`'s briefing in `profile`, and `on_progress` how many bytes have been read.
     """
-    name = os.fspath(path)
+    name, profile = os.fspath(path), None if profile is None else profile_named(profile).name
     load_plugins(load_config(config))  # Its errors are its own, and not the file's first line's.
-    run = _Run(name, on_event, Timeline(user, on_change) if on_change else None)
+    run = _Run(name, on_event, Timeline(user, on_change, profile) if on_change else None)
     with open(name, "rb") as file:
         try:
             run.play(read_lines(file, name, on_progress), at, config, tuple(extensions))

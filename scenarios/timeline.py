@@ -27,12 +27,14 @@ class Change:
 class Timeline:
     """Ages that merely grow are no change."""
 
-    def __init__(self, user: str, on_change: Callable[[Change], object]) -> None:
-        self._user, self._on_change = user, on_change
+    def __init__(
+        self, user: str, on_change: Callable[[Change], object], profile: str | None = None
+    ) -> None:
+        self._user, self._on_change, self._profile = user, on_change, profile
         self._shown: dict[str, tuple[object, str]] = {}
 
     def look(self, simulation: Simulation, event: Event) -> None:
-        briefing = simulation.briefing(self._user)
+        briefing = simulation.briefing(self._user, self._profile)
         reading = briefing._reading
         shown = reading.fitted.shown
         lines = {
