@@ -22,12 +22,15 @@ from ambient_awareness.cli import options
     metavar="SECONDS",
     help="How often to check for changes while a client listens.",
 )
-def mcp(paths: tuple[str, ...], store: str | None, user: str, every: float) -> None:
+@options.profile
+def mcp(
+    paths: tuple[str, ...], store: str | None, user: str, every: float, profile: str | None
+) -> None:
     """Serve the briefing and its tools to an MCP client, over stdio."""
     from ambient_awareness.integrations.mcp import mcp_server
 
     paths = paths or (discovery.project_of("."),)
-    mcp_server(options.store_or_default(store, paths[0]), paths, user, every).run()
+    mcp_server(options.store_or_default(store, paths[0]), paths, user, every, profile).run()
 
 
 @click.group()
@@ -38,11 +41,14 @@ def hook() -> None:
 @hook.command("claude-code")
 @click.option("--print-config", is_flag=True, help="Print the settings to paste.")
 @options.store
-def claude_code(print_config: bool, store: str | None) -> None:
+@options.profile
+def claude_code(print_config: bool, store: str | None, profile: str | None) -> None:
     """Answer the SessionStart, UserPromptSubmit or Stop hook that is on stdin."""
     from ambient_awareness.integrations.claude_code import run_hook, settings
 
     words = ["--store", os.path.abspath(os.path.expanduser(store))] if store else []
+    if profile:
+        words += ["--profile", profile]
     if not print_config:
         run_hook(words)
     # The agent's shell may not have this environment on its PATH.

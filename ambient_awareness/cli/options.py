@@ -36,6 +36,25 @@ form = click.option(
 )
 
 
+def _known_profile(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    if name is None:
+        return None
+    from ambient_awareness.renderers.profiles import profile_named
+
+    try:
+        return profile_named(name).name
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+profile = click.option(
+    "--profile",
+    metavar="NAME",
+    callback=_known_profile,
+    help="Whom the briefing is for: full, coding, ops or customer.",
+)
+
+
 def store_or_default(given: str | None, path: str = ".") -> str:
     return os.path.expanduser(given or discovery.default_store(path))
 

@@ -21,6 +21,7 @@ from ambient_awareness.cli.app import App
 @fleet.nats
 @options.config
 @options.app
+@options.profile
 def serve(
     paths: tuple[str, ...],
     host: str,
@@ -29,6 +30,7 @@ def serve(
     nats: str | None,
     config: str | None,
     app: App,
+    profile: str | None,
 ) -> None:
     """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
     from pathlib import Path
@@ -38,5 +40,8 @@ def serve(
 
     paths = paths or (".",)
     folder = Path(store or default_store(paths[0])).expanduser()
-    aware = app.awareness(paths, config=fleet.with_nats(config, nats), store=folder)
+    settings = fleet.with_nats(config, nats)
+    if profile:
+        settings = settings.changed(profile=profile)
+    aware = app.awareness(paths, config=settings, store=folder)
     run(aware, folder, host, port, lambda line: click.echo(line, err=True))

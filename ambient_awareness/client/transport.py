@@ -42,7 +42,11 @@ class Transport:
         path = self._url.path.rstrip("/") + path
         connection.request("GET" if body is None else "POST", path, body, self._headers)
         response = connection.getresponse()
-        if response.status in (401, 403):
+        if response.status == 403:
+            raise TokenRefused(
+                "the server refused the token: a client needs one that is held to no profile"
+            )
+        if response.status == 401:
             raise TokenRefused("the server refused the token")
         if response.status >= 300:
             raise ServerError(f"the server answered {response.status} {response.reason}")

@@ -11,13 +11,16 @@ from ambient_awareness import Awareness, __version__
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import tool_functions
 from ambient_awareness.integrations.one_shot import borrowed
+from ambient_awareness.renderers.profiles import profile_named
 
 with needs_extra("mcp"):
     from mcp import types
     from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
     from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated, ServerEvent
 
 URI = "ambient://briefing"
+_FOR_CUSTOMERS = ("recall",)  # Besides the briefing.
 
 
 class _Listeners(InMemorySubscriptionBus):
@@ -45,7 +48,9 @@ class _Listeners(InMemorySubscriptionBus):
         return types.EmptyResult()
 
 
-def mcp_server(store: str, paths: Sequence[str], user: str, every: float) -> MCPServer[Any]:
+def mcp_server(
+    store: str, paths: Sequence[str], user: str, every: float, profile: str | None = None
+) -> MCPServer[Any]:
     """While a client listens, the briefing is checked for changes each `every` seconds."""
     listeners = _Listeners()
 
@@ -53,7 +58,7 @@ def mcp_server(store: str, paths: Sequence[str], user: str, every: float) -> MCP
         """A mark stays the same while only ages and small moves differ."""
         with (
             borrowed(store, paths) as aware,
-            aware.turn("", user=user, since=since, human=False) as turn,
+            aware.turn("", user=user, since=since, human=False, profile=profile) as turn,
         ):
             return turn.mark, aware.state.news_number
 
@@ -85,22 +90,33 @@ def mcp_server(store: str, paths: Sequence[str], user: str, every: float) -> MCP
     def briefing() -> str:
         """The state of this machine and workspace now, and the news since the last chat."""
         with borrowed(store, paths) as aware:
-            return str(aware.briefing(user).text)
+            return str(aware.briefing(user, profile).text)
 
-    @server.tool()
-    def status() -> dict[str, Any]:
-        """How each source behind the briefing is doing, and how old its reading is."""
-        with borrowed(store, paths) as aware:
-            return dict(aware.status())
-
-    def borrowing(index: int, described: Callable[..., Any]) -> Callable[..., Any]:
+    def borrowing(name: str, described: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(described)
         def tool(**arguments: Any) -> Any:
             with borrowed(store, paths) as aware:
-                return tool_functions(aware, lambda: user)[index](**arguments)
+                # With no `profile`, only the store's server knows which one holds.
+                if not _is_offered(name, chosen := profile or aware.state.settings.profile):
+                    raise ToolError(f"the profile {chosen!r} has no tool {name!r}")
+                return _tools(aware, user)[name](**arguments)
 
         return tool
 
-    for index, described in enumerate(tool_functions(Awareness(paths), lambda: user)):
-        server.tool()(borrowing(index, described))
+    for name, described in _tools(Awareness(paths), user).items():
+        if profile is None or _is_offered(name, profile):
+            server.tool()(borrowing(name, described))
     return server
+
+
+def _is_offered(tool: str, profile: str) -> bool:
+    return tool in _FOR_CUSTOMERS or not profile_named(profile).only_own
+
+
+def _tools(aware: Any, user: str) -> dict[str, Callable[..., Any]]:
+    def status() -> dict[str, Any]:
+        """How each source behind the briefing is doing, and how old its reading is."""
+        return dict(aware.status())
+
+    shared = {each.__name__: each for each in tool_functions(aware, lambda: user)}
+    return {"status": status, **shared}

@@ -19,7 +19,7 @@ def send(store: str, events: Sequence[Mapping[str, Any]]) -> str | None:
         else:
             if status == 202:
                 return None
-            if status in (413, 422):
+            if status in (403, 413, 422):
                 told = answer.values() if isinstance(answer, dict) else [answer]
                 raise ValueError("; ".join(map(str, told)))
             note = f"{server[0]} answered {status}"

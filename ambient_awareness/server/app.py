@@ -1,6 +1,6 @@
 """The ASGI app: every module's routes, behind one guard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -8,6 +8,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 
 from ambient_awareness.awareness import Awareness
+from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.server.alertmanager import alertmanager_routes
 from ambient_awareness.server.emitting import emit_routes
 from ambient_awareness.server.feed import feed_routes
@@ -36,18 +37,31 @@ ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
 )
 
 
-def create_app(aware: Awareness, token: str) -> Starlette:
+def create_app(
+    aware: Awareness, token: str, *, profile_tokens: Mapping[str, str] | None = None
+) -> Starlette:
     """An app to serve or mount. Starting and stopping `aware` is left to the caller.
 
+    `profile_tokens` gives a profile a token that gets only its briefings and turns.
     `app.state.streams.close()` ends the endless responses, so that a server can shut down.
     """
-    if not (token and all("!" <= char <= "~" for char in token)):
-        raise ValueError("the token must be printable ASCII without spaces, and not empty")
+    tokens: dict[str, str | None] = {_checked(token, "the token"): None}
+    for profile, held in (profile_tokens or {}).items():
+        name = f"the token of the profile {profile_named(profile).name!r}"
+        if _checked(held, name) in tokens:
+            raise ValueError(f"{name} must differ from every other token")
+        tokens[held] = profile
     streams = Streams()
     app = Starlette(
         routes=[route for routes in ROUTES for route in routes(aware)],
-        middleware=[Middleware(Guard, token=token), Middleware(Streaming, streams=streams)],
+        middleware=[Middleware(Guard, tokens=tokens), Middleware(Streaming, streams=streams)],
         exception_handlers={HTTPException: refusal},
     )
     app.state.streams = streams
     return app
+
+
+def _checked(token: str, name: str) -> str:
+    if not (isinstance(token, str) and token and all("!" <= char <= "~" for char in token)):
+        raise ValueError(f"{name} must be printable ASCII without spaces, and not empty")
+    return token

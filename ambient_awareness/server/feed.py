@@ -13,11 +13,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.base import owner_of
-from ambient_awareness.events.codec import writable
-from ambient_awareness.server.messages import user_of
+from ambient_awareness.events.codec import UNWRITABLE
+from ambient_awareness.renderers.events import is_for, shown_fields
+from ambient_awareness.renderers.profiles import PROFILES, Audience
+from ambient_awareness.server.messages import profile_of, user_of
 
 BACKLOG = 4096
 _KEEP_ALIVE = 15
@@ -57,21 +59,20 @@ class Feed:
             known = run == self._run and number.isdecimal() and int(number) <= self._total
             return int(number) if known else -1
 
-    def _after(self, position: int, user: str) -> tuple[int, bytes]:
+    def _after(self, position: int, audience: Audience) -> tuple[int, bytes]:
         with self._lock:
             total, events = self._total, list(self._events)
         first = total - len(events)
         frames = [_GAP] if position < first else []
         position = max(position, first)
         for number, event in enumerate(events[position - first :], position + 1):
-            if event and owner_of(event) in (None, user):
-                frames += (
-                    b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, orjson.dumps(fields))
-                    for fields in writable([event])
-                )
+            if event and is_for(audience, event):
+                with suppress(*UNWRITABLE):  # A host's event may hold what JSON cannot.
+                    data = orjson.dumps(shown_fields(event))
+                    frames.append(b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, data))
         return total, b"".join(frames)
 
-    async def frames(self, position: int, user: str) -> AsyncIterator[bytes]:
+    async def frames(self, position: int, audience: Audience) -> AsyncIterator[bytes]:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
 
         def wake() -> None:
@@ -85,7 +86,7 @@ class Feed:
                 news.clear()
                 with self._lock:
                     self._sleepers.add(wake)
-                position, frames = await run_in_threadpool(self._after, position, user)
+                position, frames = await run_in_threadpool(self._after, position, audience)
                 if frames:
                     yield frames
                 try:
@@ -99,12 +100,14 @@ class Feed:
 
 
 def feed_routes(aware: Awareness) -> list[Route]:
-    feed = Feed()
+    inside, feed = backstage(aware), Feed()
     aware.subscribe(Event, feed.hear)
 
     def events(request: Request) -> Response:
         last_id = request.headers.get("last-event-id") or request.query_params.get("after")
-        frames = feed.frames(feed.position(last_id), user_of(request))
+        name = profile_of(request)
+        audience = Audience(user_of(request), PROFILES[name] if name else inside.page().profile)
+        frames = feed.frames(feed.position(last_id), audience)
         headers = {"x-accel-buffering": "no"}
         return StreamingResponse(frames, media_type="text/event-stream", headers=headers)
 

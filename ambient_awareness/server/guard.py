@@ -1,20 +1,27 @@
-"""What every request passes first: the bearer token and the limit on its body."""
+"""What every request passes first: the bearer token, what that may ask, and the body's limit."""
 
 import hmac
+import re
+from collections.abc import Mapping
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ambient_awareness.server.live_page import sign_in
-from ambient_awareness.server.messages import Json
+from ambient_awareness.server.messages import HELD_TO, Json
 
 MAX_BODY = 1 << 20
 
+# All that a token held to a profile may ask for, so that a new route is closed to it.
+FOR_HELD_TOKENS = re.compile(r"/healthz|/briefing(\.txt)?|/turns(/[^/]+/(update|commit|abort))?")
+
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+    def __init__(self, app: ASGIApp, tokens: Mapping[str, str | None]) -> None:
+        """Each token has the profile that it is held to, or `None`."""
+        self._app = app
+        self._tokens = {token.encode(): profile for token, profile in tokens.items()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -29,7 +36,9 @@ class Guard:
                 headers["x-content-type-options"] = "nosniff"
             await send(message)
 
-        if refused := self._refusal(scope):
+        token = self._token_in(Headers(scope=scope))
+        scope[HELD_TO] = self._tokens[token] if token else None
+        if refused := _refusal(scope, is_known=token is not None):
             return await refused(scope, receive, send_private)
         body, more = bytearray(), True
         while more:
@@ -47,19 +56,26 @@ class Guard:
 
         return await self._app(scope, receive_again, send_private)
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = Headers(scope=scope)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        known = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
-        if path != "/healthz" and not (known and scheme.lower() == "bearer"):
-            response = sign_in() if path == "/" else Json({"error": "needs the bearer token"}, 401)
-            response.headers["www-authenticate"] = "Bearer"
-            return response
-        length = headers.get("content-length", "")
-        if length.isdecimal() and (len(length) > 20 or int(length) > MAX_BODY):
-            return _too_large()
-        return None
+    def _token_in(self, headers: Headers) -> bytes | None:
+        scheme, _, rest = headers.get("authorization", "").partition(" ")
+        given = rest.strip().encode("latin-1")
+        known = [token for token in self._tokens if hmac.compare_digest(given, token)]
+        return known[0] if known and scheme.lower() == "bearer" else None
+
+
+def _refusal(scope: Scope, *, is_known: bool) -> Response | None:
+    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    if path != "/healthz" and not is_known:
+        response = sign_in() if path == "/" else Json({"error": "needs the bearer token"}, 401)
+        response.headers["www-authenticate"] = "Bearer"
+        return response
+    if (profile := scope[HELD_TO]) and not FOR_HELD_TOKENS.fullmatch(path):
+        text = f"this token is only for briefings and turns in the profile {profile!r}"
+        return Json({"error": text}, 403)
+    length = Headers(scope=scope).get("content-length", "")
+    if length.isdecimal() and (len(length) > 20 or int(length) > MAX_BODY):
+        return _too_large()
+    return None
 
 
 def _too_large() -> Response:

@@ -3,7 +3,9 @@ const $ = (id) => document.getElementById(id);
 const sleep = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
 const clock = (at) => new Date(at * 1000).toLocaleTimeString([], { hourCycle: "h23" });
 const age = (s) => (s < 90 ? `${Math.round(s)}s` : s < 5400 ? `${Math.round(s / 60)}m` : `${Math.round(s / 3600)}h`);
+const OUTCOMES = { advised: " (the problem still stands)", expired: " (expired, not known to be cured)" };
 const KEY = `ambient token ${location.pathname}`;
+const REFUSALS = { 401: "That is not the token.", 403: "That token is held to one profile, and cannot open this page." };
 const loads = new Map();
 let token = "";
 
@@ -11,7 +13,7 @@ async function get(path, headers = {}) {
   if (token) headers.Authorization = `Bearer ${token}`;
   const response = await fetch(path + location.search, { headers });
   if (response.status === 401 && !$("sign-in")) location.reload();
-  if (!response.ok) throw new Error(response.status === 401 ? "That is not the token." : `Error ${response.status}`);
+  if (!response.ok) throw new Error(REFUSALS[response.status] ?? `Error ${response.status}`);
   return response;
 }
 
@@ -50,7 +52,8 @@ async function refresh() {
   show($("tokens"), `${briefing.tokens} of ${$("use").max} tokens`);
   $("use").value = briefing.tokens;
   fill("alerts", briefing.alerts.map((each) => [
-    [each.state, each.state], each.severity, each.text + (each.recommendation ? `\n→ ${each.recommendation}` : ""),
+    each.state === "resolved" && each.standing ? ["advised, still stands", "raised"] : [each.state, each.state],
+    each.severity, each.text + (each.recommendation ? `\n→ ${each.recommendation}` : ""),
   ]));
   fill("sources", Object.entries(status.sources).map(([name, each]) => [
     name, [each.state, each.state], each.age_s === null ? "" : `${age(each.age_s)} ago`, each.error ?? each.note ?? "",
@@ -69,7 +72,8 @@ function hear(event) {
   const { kind, at, source, ...fields } = event;
   if (kind === "system_load") loads.set(at, event);
   if (kind === "tick") return;
-  $("events").prepend(row(kind ? [clock(at), kind, JSON.stringify(fields).slice(0, 300)] : ["", "…", "some were missed"]));
+  const name = kind === "alert_resolved" ? kind + (OUTCOMES[fields.reason] ?? "") : kind;
+  $("events").prepend(row(kind ? [clock(at), name, JSON.stringify(fields).slice(0, 300)] : ["", "…", "some were missed"]));
   if ($("events").children.length > 200) $("events").lastChild.remove();
 }
 

@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.server.messages import user_of
+from ambient_awareness.server.messages import profile_of, user_of
 
 _STYLE, _SCRIPT, _PANELS = (
     files("ambient_awareness.server").joinpath(f"live_page.{kind}").read_text("utf-8")
@@ -53,6 +53,7 @@ def sign_in() -> Response:
 def page_routes(aware: Awareness) -> list[Route]:
     async def page(request: Request) -> Response:
         user_of(request)
+        profile_of(request)
         return _document(_PANELS.replace("CEILING", str(aware.state.settings.max_tokens)), 200)
 
     return [Route("/", page)]

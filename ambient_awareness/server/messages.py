@@ -13,6 +13,9 @@ from starlette.responses import Response
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.reading import user_name
+from ambient_awareness.renderers.profiles import PROFILES
+
+HELD_TO = "ambient.profile"  # The key in a request's scope for the profile of its token.
 
 
 class Body(BaseModel):
@@ -75,3 +78,20 @@ def named(user: str) -> str:
 
 def user_of(request: Request) -> str:
     return named(request.query_params.get("user", DEFAULT_USER))
+
+
+def held_to(request: Request) -> str | None:
+    """The one profile that the request's token may have, if it is held to one."""
+    profile: str | None = request.scope[HELD_TO]
+    return profile
+
+
+def profile_of(request: Request, given: str | None = None) -> str | None:
+    """That `given` in the body, else by `?profile=`, else the token's. `None` is the config's."""
+    held = held_to(request)
+    profile = request.query_params.get("profile", held) if given is None else given
+    if profile is not None and profile not in PROFILES:
+        raise HTTPException(422, f"field 'profile' must be one of: {', '.join(PROFILES)}")
+    if held and profile != held:
+        raise HTTPException(403, f"this token is held to the profile {held!r}")
+    return profile

@@ -10,16 +10,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.server.messages import user_of
+from ambient_awareness.server.messages import profile_of, user_of
 
 
 class Figures(Collector):
-    def __init__(self, aware: Awareness, user: str) -> None:
-        self._aware, self._user = aware, user
+    def __init__(self, aware: Awareness, user: str, profile: str | None) -> None:
+        self._aware, self._user, self._profile = aware, user, profile
 
     def collect(self) -> Iterator[Metric]:
         aware = self._aware
-        status, data, load = aware.status(), aware.briefing(self._user).data, aware.state.load
+        status, load = aware.status(), aware.state.load
+        data = aware.briefing(self._user, self._profile).data
         for name, text, value in (
             ("ticks", "Ticks of the loop.", status["ticks"]),
             ("events_ignored", "Events of unknown kinds.", status["ignored"]),
@@ -54,7 +55,7 @@ class Figures(Collector):
 def metrics_routes(aware: Awareness) -> list[Route]:
     def metrics(request: Request) -> Response:
         registry = CollectorRegistry()
-        registry.register(Figures(aware, user_of(request)))
+        registry.register(Figures(aware, user_of(request), profile_of(request)))
         return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
 
     return [Route("/metrics", metrics)]

@@ -14,6 +14,7 @@ from ambient_awareness import __version__
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import Event
 from ambient_awareness.events.entry import LIBRARY_ONLY
+from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.server.alertmanager import AlertmanagerWebhook
 from ambient_awareness.server.memory import Erase, Recall
 from ambient_awareness.server.messages import Json
@@ -21,6 +22,7 @@ from ambient_awareness.server.turns import CommitTurn, OpenTurn
 
 _SCHEMAS = "#/components/schemas/"
 _USER = {"name": "user", "in": "query", "schema": {"type": "string"}}
+_PROFILE = {"name": "profile", "in": "query", "schema": {"type": "string", "enum": list(PROFILES)}}
 _AFTER = {"name": "after", "in": "query", "schema": {"type": "string"}}
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
 
@@ -65,10 +67,16 @@ def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
 def _operation(
     summary: str, code: int, answer: str, *parameters: object, body: str | None = None
 ) -> dict[str, Any]:
-    answers = {code: answer, 401: "The token is missing or wrong"}
+    answers = {
+        code: answer,
+        401: "The token is missing or wrong",
+        403: "The token is held to a profile that may not have this",
+    }
     operation: dict[str, Any] = {"summary": summary, "parameters": parameters}
     if _ID in parameters:
         answers[404] = "The turn is unknown or has expired"
+    if _PROFILE in parameters:
+        answers[422] = "`error` names the bad field"
     if body:
         answers |= {400: "Not JSON", 413: "Over 1 MiB", 422: "`error` names the bad field"}
         content = {"application/json": {"schema": {"$ref": _SCHEMAS + body}}}
@@ -80,16 +88,23 @@ def _operation(
 def _paths() -> dict[str, Any]:
     health = {"200": {"description": "It runs"}, "503": {"description": "It does not"}}
     gets = {
-        "/briefing": _operation("The briefing", 200, "JSON", _USER),
-        "/briefing.txt": _operation("The briefing as the model sees it", 200, "Text", _USER),
+        "/briefing": _operation("The briefing", 200, "JSON", _USER, _PROFILE),
+        "/briefing.txt": _operation(
+            "The briefing as the model sees it", 200, "Text", _USER, _PROFILE
+        ),
         "/status": _operation("How the loop is doing", 200, "JSON"),
-        "/events": _operation("Follow the events", 200, "Server-sent events", _USER, _AFTER),
-        "/metrics": _operation("Figures for Prometheus", 200, "Text", _USER),
+        "/events": _operation(
+            "Follow the events", 200, "Server-sent events", _USER, _PROFILE, _AFTER
+        ),
+        "/metrics": _operation("Figures for Prometheus", 200, "Text", _USER, _PROFILE),
         "/healthz": {"summary": "Whether the loop runs", "security": [], "responses": health},
     }
     posts = {
         "/events": _operation("Emit, all or none", 202, "`accepted`, `ignored`", body="Events"),
-        "/turns": _operation("Open a turn", 201, "`id`, `context`, `mark`", body="OpenTurn"),
+        "/turns": _operation(
+            "Open a turn", 201, "`id`, `context`, `mark`, `quiet`", _USER, _PROFILE, body="OpenTurn"
+        ),
+        "/turns/{id}/update": _operation("What is new in a turn", 200, "`update`, `mark`", _ID),
         "/turns/{id}/commit": _operation("Drain its news", 204, "Done", _ID, body="CommitTurn"),
         "/turns/{id}/abort": _operation("Drain nothing", 204, "Done", _ID),
         "/recall": _operation("Search a user's memory", 200, "The best first", body="Recall"),

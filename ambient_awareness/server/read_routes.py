@@ -5,17 +5,17 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.server.messages import Json, user_of
+from ambient_awareness.server.messages import Json, profile_of, user_of
 
 
 def read_routes(aware: Awareness) -> list[Route]:
     inside = backstage(aware)
 
     def briefing(request: Request) -> Response:
-        return Json(aware.briefing(user_of(request)).data)
+        return Json(aware.briefing(user_of(request), profile_of(request)).data)
 
     def text(request: Request) -> Response:
-        return PlainTextResponse(aware.briefing(user_of(request)).text)
+        return PlainTextResponse(aware.briefing(user_of(request), profile_of(request)).text)
 
     def status(request: Request) -> Response:
         return Json(aware.status())

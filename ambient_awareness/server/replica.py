@@ -86,7 +86,7 @@ def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
     for fields in events:
         is_drain = isinstance(fields, dict) and fields.get("kind") == TurnCommitted.kind
         if is_drain and fields.get("epoch", epoch) != epoch:
-            fields |= {"read": 0, "interrupts": []}
+            fields |= {"read": 0, "interrupts": [], "owed": []}
         try:
             aware.emit(fields)
         except InvalidEvent:

@@ -15,6 +15,7 @@ from ambient_awareness.actors.storage.database import StoreInUse
 from ambient_awareness.awareness import Awareness
 from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
+from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.server.app import create_app
 from ambient_awareness.server.streams import Streams
 
@@ -45,7 +46,8 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
         listener = stack.enter_context(_listen(host, port))
         given = os.environ.get("AMBIENT_TOKEN")
         token = given or _kept_token(store) or secrets.token_urlsafe(32)
-        app = create_app(aware, token)
+        held = {name: each for name in PROFILES if (each := os.environ.get(_variable(name)))}
+        app = create_app(aware, token, profile_tokens=held)
         stack.callback(aware.stop)
         _start(aware)
         stack.callback(aware.flush)
@@ -58,6 +60,8 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
             _write_private(store / SERVER_FILE, url)
             say(f"Serving on {url}")
             say(f"The token is in {'AMBIENT_TOKEN' if given else store / TOKEN_FILE}")
+            for name in held:
+                say(f"The token in {_variable(name)} is held to the profile {name}")
 
         config = uvicorn.Config(
             app,
@@ -69,6 +73,10 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
             timeout_graceful_shutdown=2,
         )
         Server(config, app.state.streams, ready).run([listener])
+
+
+def _variable(profile: str) -> str:
+    return f"AMBIENT_TOKEN_{profile.upper()}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

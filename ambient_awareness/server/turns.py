@@ -1,9 +1,10 @@
-"""Turns over HTTP: open one, then commit or abort it."""
+"""Turns over HTTP: open one, ask it for updates, then commit or abort it."""
 
-import secrets
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
+from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -13,11 +14,20 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.masking import MAX_TEXT
-from ambient_awareness.server.messages import Body, Json, named, parse, with_body
+from ambient_awareness.server.messages import (
+    Body,
+    Json,
+    held_to,
+    named,
+    parse,
+    profile_of,
+    with_body,
+)
 from ambient_awareness.turn import Turn
 
 LIFETIME = 3600
 MAX_OPEN = 1024
+MAX_FACTS = 64
 
 
 class OpenTurn(Body):
@@ -26,6 +36,8 @@ class OpenTurn(Body):
     since: str | None = None
     sections: list[str] | None = None
     human: bool = True
+    profile: str | None = None
+    facts: dict[str, str | None] | None = Field(default=None, max_length=MAX_FACTS)
 
 
 class CommitTurn(Body):
@@ -33,31 +45,52 @@ class CommitTurn(Body):
     touched: list[str] | None = None
 
 
+class _Open(NamedTuple):
+    turn: Turn
+    user: str
+    held_to: str | None  # The profile of the token that opened it.
+    expires_at: float
+
+
 class OpenTurns:
     """A turn that is let go of drains nothing."""
 
     def __init__(self, now: Callable[[], float]) -> None:
         self._now, self._lock = now, threading.Lock()
-        self._turns: dict[str, tuple[float, str, Turn]] = {}
+        self._turns: dict[str, _Open] = {}
 
-    def add(self, turn: Turn, user: str) -> str:
-        id, now = secrets.token_hex(12), self._now()
+    def add(self, turn: Turn, user: str, held_to: str | None) -> None:
+        now = self._now()
         with self._lock:
-            self._turns[id] = now + LIFETIME, user, turn
-            while len(self._turns) > MAX_OPEN or next(iter(self._turns.values()))[0] <= now:
+            self._turns[turn.id] = _Open(turn, user, held_to, now + LIFETIME)
+            while len(self._turns) > MAX_OPEN or next(iter(self._turns.values())).expires_at <= now:
                 del self._turns[next(iter(self._turns))]
-        return id
 
-    def take(self, id: str) -> Turn:
+    def take(self, request: Request) -> Turn:
         with self._lock:
-            found = self._turns.pop(id, None)
-        if found is None or found[0] <= self._now():
+            return self._pop(request).turn
+
+    def renew(self, request: Request) -> Turn:
+        """A turn that is still at work is kept as long as a new one."""
+        with self._lock:
+            found = self._pop(request)
+            self._turns[found.turn.id] = found._replace(expires_at=self._now() + LIFETIME)
+        return found.turn
+
+    def _pop(self, request: Request) -> _Open:
+        """A token that is held to a profile finds only the turns that it opened."""
+        found = self._turns.get(request.path_params["id"])
+        if (
+            not found
+            or found.expires_at <= self._now()
+            or held_to(request) not in (None, found.held_to)
+        ):
             raise HTTPException(404, "no such turn is open")
-        return found[2]
+        return self._turns.pop(found.turn.id)
 
     def forget(self, event: UserErased) -> None:
         with self._lock:
-            self._turns = {id: each for id, each in self._turns.items() if each[1] != event.user}
+            self._turns = {id: each for id, each in self._turns.items() if each.user != event.user}
 
 
 def turn_routes(aware: Awareness) -> list[Route]:
@@ -68,21 +101,35 @@ def turn_routes(aware: Awareness) -> list[Route]:
     def begin(request: Request, body: bytes) -> Response:
         given = parse(OpenTurn, request, body)
         user, text = named(given.user), given.text[: 2 * MAX_TEXT]
+        profile = profile_of(request, given.profile)
         try:
             turn = aware.turn(
-                text, user=user, since=given.since, sections=given.sections, human=given.human
+                text,
+                user=user,
+                since=given.since,
+                sections=given.sections,
+                human=given.human,
+                profile=profile,
+                facts=given.facts,
             )
         except ValueError:
-            known = ", ".join(inside.sections)
+            known = "the server's sections" if held_to(request) else ", ".join(inside.sections)
             raise HTTPException(422, f"field 'sections' must be among: {known}") from None
-        read = {"context": turn.context, "mark": turn.mark}
-        return Json({"id": turns.add(turn, user)} | read, 201)
+        read = {"id": turn.id, "context": turn.context, "mark": turn.mark, "quiet": turn.quiet}
+        turns.add(turn, user, held_to(request))
+        return Json(read, 201)
+
+    def update(request: Request) -> Response:
+        turn = turns.renew(request)
+        return Json({"update": turn.update(), "mark": turn.mark})
 
     def commit(request: Request, body: bytes) -> Response:
         given = parse(CommitTurn, request, body)
         if any("\0" in path for path in given.touched or ()):
             raise HTTPException(422, "field 'touched' must hold paths")
-        turn = turns.take(request.path_params["id"])
+        if given.touched and held_to(request):  # It would keep news of those files from everyone.
+            raise HTTPException(403, "a token that is held to a profile cannot give 'touched'")
+        turn = turns.take(request)
         if given.reply is not None:
             turn.reply(given.reply)
         if given.touched:
@@ -91,11 +138,12 @@ def turn_routes(aware: Awareness) -> list[Route]:
         return Response(status_code=204)
 
     def abort(request: Request) -> Response:
-        turns.take(request.path_params["id"]).abort()
+        turns.take(request).abort()
         return Response(status_code=204)
 
     return [
         Route("/turns", with_body(begin), methods=["POST"]),
+        Route("/turns/{id}/update", update, methods=["POST"]),
         Route("/turns/{id}/commit", with_body(commit), methods=["POST"]),
         Route("/turns/{id}/abort", abort, methods=["POST"]),
     ]

@@ -12,7 +12,7 @@ from ambient_awareness.server import create_app
 
 @pytest.fixture
 def app(aware):
-    return create_app(aware, token="secret")
+    return create_app(aware, token="secret", profile_tokens={"customer": "held", "ops": "on-call"})
 
 
 @pytest.fixture

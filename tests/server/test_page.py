@@ -44,3 +44,21 @@ def test_signing_in_under_a_prefix_shows_the_live_briefing(aware, http, page):
     assert page.text_content("#briefing") == aware.briefing().text
     assert page.locator("img").count() == 0
     page.close()
+
+
+def test_it_says_that_an_advised_problem_stands_and_that_one_has_expired(aware, http, clock, page):
+    aware.emit({"kind": "problem", "key": "a", "text": "slow"})
+    aware.emit({"kind": "problem", "key": "b", "text": "late", "ttl": 5})
+    aware.flush()
+    aware.emit({"kind": "investigation_finished", "key": "a", "recommendation": "wait"})
+    aware.flush()
+    clock.advance(6)
+    aware.tick()
+    page.goto(f"{http.base_url}#token=held")
+    api.expect(page.locator("#hint")).to_contain_text("held to one profile")
+    page.fill("#token", "secret")
+    page.click("button")
+    api.expect(page.locator("#alerts")).to_contain_text("advised, still stands")
+    api.expect(page.locator("#events")).to_contain_text("alert_resolved (the problem still stands)")
+    api.expect(page.locator("#events")).to_contain_text("alert_resolved (expired")
+    page.close()

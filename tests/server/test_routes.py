@@ -61,6 +61,9 @@ def test_one_bad_event_keeps_all_out_and_is_named_without_its_value(aware, http)
         ("turns", {"text": "", "user": " "}, "user"),
         ("recall", {"query": "", "limit": "hunter2"}, "limit"),
         ("erase", {}, "user"),
+        ("turns", {"text": "", "facts": ["hunter2"]}, "facts"),
+        ("turns", {"text": "", "facts": dict.fromkeys(map(str, range(65)), "hunter2")}, "facts"),
+        ("turns", {"text": "", "profile": "hunter2"}, "profile"),
     ],
 )
 def test_a_bad_field_is_named(http, path, body, field):
@@ -136,3 +139,47 @@ def test_promtool_accepts_the_metrics(aware, http):
     text = http.get("metrics").text
     assert "ambient_cpu_ratio 0.5" in text and 'ambient_source_up{source="load"} 1' in text
     subprocess.run([program("promtool"), "check", "metrics"], input=text, text=True, check=True)
+
+
+def test_an_open_turn_hears_an_interrupt_once_and_its_commit_drains_it(aware, http, clock):
+    turn = http.post("turns", json={"text": "hi", "facts": {"Cart": "3 items"}}).json()
+    assert "3 items" in turn["context"] and not turn["quiet"]
+    assert "3 items" not in http.get("briefing.txt").text
+    path = f"turns/{turn['id']}"
+    clock.advance(3000)
+    assert http.post(f"{path}/update").json() == {"update": "", "mark": turn["mark"]}
+    clock.advance(3000)  # Each update keeps it open for another hour.
+    aware.emit({"kind": "interrupt", "id": "hold", "text": "fraud hold", "priority": "critical"})
+    aware.flush()
+    update = http.post(f"{path}/update").json()
+    assert "fraud hold" in update["update"]
+    assert http.post(f"{path}/update").json() == {"update": "", "mark": update["mark"]}
+    assert http.post(f"{path}/commit").status_code == 204
+    assert http.post(f"{path}/update").status_code == 404
+    assert "fraud hold" not in http.get("briefing.txt").text
+    asked = {"text": "", "since": update["mark"], "facts": {"Cart": "3 items"}}
+    assert http.post("turns", json=asked).json()["quiet"]
+    assert aware.state.users["default"].exchanges[0].turn == turn["id"]
+
+
+def test_the_openapi_document_has_every_public_route(app, http):
+    paths = http.get("openapi.json").json()["paths"]
+    assert {route.path for route in app.routes} - set(paths) == {"/", "/replica", "/openapi.json"}
+
+
+def test_the_stream_says_that_a_problem_stands_or_has_expired(aware, http, clock):
+    problem = {"kind": "problem", "text": "late", "user": "bo"}
+    http.post("events", json=[problem | {"key": "a"}, problem | {"key": "b", "ttl": 5}])
+    aware.flush()
+    advice = {"kind": "investigation_finished", "key": "a", "user": "bo", "recommendation": "wait"}
+    http.post("events", json=advice)
+    aware.flush()
+    clock.advance(6)
+    aware.tick()
+    with http.stream("GET", "events?user=bo&after=0") as response:
+        lines = heard_until(response, '"expired"')
+    ends = [json.loads(each[6:]) for each in lines if "alert_resolved" in each]
+    assert [(each["key"], each["reason"], each.get("standing")) for each in ends] == [
+        ("a", "advised", True),
+        ("b", "expired", None),
+    ]

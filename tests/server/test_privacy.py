@@ -1,0 +1,175 @@
+"""What is one user's, or an operator's, reaches nobody else by any route."""
+
+import asyncio
+import dataclasses
+import json
+import os
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from ambient_awareness import Section, events
+from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.events.entry import LIBRARY_ONLY
+from ambient_awareness.renderers.profiles import PROFILES
+
+MARKER = "zq7marker"
+NOT_FREE_TEXT = {"user", "timezone", "local_time", "run"}
+VALUES = {
+    "backend_health": {"ok": False},
+    "commitment": {"starts_at": 1772719200},
+    "goal": {"status": "at_risk"},
+    "insight": {"severity": "critical"},
+    "local_time": {"local_time": "2026-03-05T14:00:00+01:00"},
+    "local_weather": {"celsius": 20},
+    "departure_advised": {"leave_at": 1772717000, "arrive_at": 1772719200, "km": 5, "kmh": 30},
+    "place_habits": {"habits": []},
+    "memory": {"layers": {MARKER: 3}},
+    "orchestrator": {"status": "critical"},
+    "problem": {"severity": "critical"},
+    "remediation": {"outcome": "failed"},
+    "service_health": {"status": "critical"},
+    "task": {"status": "running", "stall_after": 5},
+    "turn_committed": {"read": 0},
+    "alert_silenced": {"seconds": 600},
+}
+
+
+class Mail(events.Event):
+    user: str
+    subject: str
+
+
+def marked_events():
+    for kind, each in (builtin_kinds() | {"mail": Mail}).items():
+        names = {field.name for field in dataclasses.fields(each)}
+        if "user" in names and not issubclass(each, (*LIBRARY_ONLY, events.UserErased)):
+            schema = each._types().json_schema()["properties"]
+            texts = {
+                name: f"{MARKER}-{kind}-{name}"
+                for name, field in schema.items()
+                for option in field.get("anyOf", [field])
+                if option.get("type") == "string" and "enum" not in option
+                if name not in NOT_FREE_TEXT
+            }
+            public = {"public": True} if "public" in names else {}
+            yield {"kind": kind, "user": "ann"} | texts | public | VALUES.get(kind, {})
+
+
+@pytest.fixture
+def aware(make, tmp_path):
+    mail = Section("Mail", [Mail], "", lambda _, e: e.subject, lambda v, now: v, per_user=True)
+    return make(extensions=[mail], store=tmp_path / "store").start()
+
+
+@pytest.fixture
+def planted(aware, http, clock, until):
+    """Ann has one of everything, with the alerts, advice, faults and pain that follow."""
+    kinds = set()
+    aware.subscribe(events.Event, lambda event: kinds.add(event.kind))
+
+    @aware.investigator(match="*problem*")
+    def advise(investigation):
+        return f"{MARKER} advice"
+
+    @aware.investigator
+    def fail(investigation):
+        raise ValueError(investigation.alert.text)
+
+    @aware.remedy("*service_health*")
+    def mend(alert):
+        raise ValueError(alert.text)
+
+    answer = http.post("events", json=list(marked_events()))
+    assert answer.status_code == 202, answer.text
+    for _ in range(5):
+        clock.advance(30)
+        aware.tick()
+    follow = {"alert_escalated", "alert_resolved", "investigation_started", "remedy_started"}
+    until(lambda: follow <= kinds)
+    assert "stalled" in aware.briefing("ann").text
+    aware.emit(events.Note(text="the end", public=True))
+    aware.flush()
+
+
+def streamed(http, last="the end", **options):
+    options["params"] = options.get("params", {}) | {"after": "0"}
+    with http.stream("GET", "events", **options) as response:
+        found = []
+        for line in response.iter_lines():
+            if line.startswith("data: "):
+                found.append(json.loads(line[6:]))
+            if last in line:
+                return found
+    raise AssertionError("the stream ended")
+
+
+def everything(aware, http, user):
+    found = {"status": http.get("status").text}
+    for profile in PROFILES:
+        params = {"user": user, "profile": profile}
+        answers = {
+            path: http.get(path, params=params)
+            for path in ("briefing", "briefing.txt", "metrics", "", "openapi.json")
+        }
+        answers["turn"] = turn = http.post("turns", json={"text": "hi"} | params)
+        answers["update"] = http.post(f"turns/{turn.json()['id']}/update")
+        answers["recall"] = http.post("recall", json={"query": MARKER, "user": user})
+        found |= {f"{profile} {k}": each.raise_for_status().text for k, each in answers.items()}
+        found[f"{profile} events"] = str(streamed(http, params=params))
+        found[f"{profile} telemetry"] = aware.briefing(user, profile).telemetry
+    return found
+
+
+def test_nothing_of_one_users_reaches_another_over_http(aware, http, planted):
+    for user in ("bob", "default"):
+        found = everything(aware, http, user)
+        assert {name: text for name, text in found.items() if MARKER in text} == {}
+        assert "ambient_alerts 0.0" in found["full metrics"]
+        assert '"health":"UNKNOWN"' in found["full briefing"]
+    own = everything(aware, http, "ann")
+    for profile in PROFILES:
+        assert all(MARKER in own[f"{profile} {each}"] for each in ("briefing", "turn", "events"))
+
+
+def test_no_route_but_the_replica_shows_the_id_that_signs_blocks(aware, http, planted):
+    aware.engage("hello", user="bob")
+    aware.emit(events.Note(text="later"))
+    found = streamed(http, "later", params={"user": "bob"})
+    assert {"configured", "turn_committed"} <= {each["kind"] for each in found}
+    assert aware.state.runs[-1][0] not in str([found, everything(aware, http, "bob")])
+
+
+def test_a_customer_gets_no_advice_or_decision_on_their_own_problem(aware, http, planted):
+    found = everything(aware, http, "ann")
+    assert f"{MARKER} advice" in found["ops events"] and f"{MARKER} advice" in found["ops briefing"]
+    for name, text in found.items():
+        if name.startswith("customer") and "openapi" not in name:
+            assert f"{MARKER} advice" not in text and "'kind': 'alert_" not in text, name
+
+
+@pytest.mark.parametrize(
+    ("words", "tools"),
+    [
+        (["--user=bob"], {"briefing", "status", "recall", "what_changed", "commits_touching"}),
+        (["--user=bob", "--profile=customer"], {"briefing", "recall"}),
+        (["--user=ann", "--profile=customer"], {"briefing", "recall"}),
+    ],
+)
+def test_mcp_tools_give_only_what_is_their_users(http, planted, tmp_path, words, tools):
+    code = "from ambient_awareness.cli import main; main()"
+    env = {"AMBIENT_URL": str(http.base_url), "AMBIENT_TOKEN": "secret", "HOME": str(tmp_path)}
+    words = ["-c", code, "mcp", str(tmp_path), *words]
+    env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+    arguments = {"recall": {"query": MARKER}, "commits_touching": {"path": "."}}
+
+    async def talk():
+        server = StdioServerParameters(command=sys.executable, args=words, env=env)
+        async with asyncio.timeout(50), Client(server) as client:
+            assert {each.name for each in (await client.list_tools()).tools} == tools
+            answers = [await client.call_tool(name, arguments.get(name, {})) for name in tools]
+            assert not any(each.is_error for each in answers)
+            return str([answers, await client.read_resource("ambient://briefing")])
+
+    assert (MARKER in asyncio.run(talk())) == ("--user=ann" in words)
