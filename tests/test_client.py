@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import socket
@@ -129,3 +130,79 @@ def test_a_client_lists_a_sections_reports_as_the_server_does(make):
         listed = client.briefing().data["sections"]["log"]
     assert [each["text"] for each in listed["reports"]] == ["one", "two"]
     assert listed == aware.briefing().data["sections"]["log"]
+
+
+def test_a_history_goes_from_client_to_client_and_over_a_restart(make, tmp_path):
+    messages = [{"role": "user", "content": "Where is my order?"}]
+
+    def call(url, event, *more):
+        with connect(url, TOKEN, timeout=20) as client:
+            client.emit(event)
+            assert asyncio.run(client.aflush(20))
+            messages.extend(more)
+            with client.inject(messages, user="ann", profile="customer"):
+                pass
+            assert client.flush(20)
+        return str(messages[-1])
+
+    aware = make(clock=None, store=tmp_path).start()
+    with serving(aware) as url:
+        aware.emit(events.Fact(name="Plan", text="gold", user="ann"))
+        assert "A-1 shipped" in call(url, events.Note(text="A-1 shipped", user="ann"))
+        hold = events.Interrupt(id="hold", text="fraud hold", user="ann", priority="critical")
+        result = {"role": "tool", "tool_call_id": "1", "content": "found"}
+        assert "fraud hold" in call(url, hold, {"role": "assistant", "content": ""}, result)
+        assert not re.search("shipped|fraud", aware.briefing("ann", "customer").text)
+    aware.stop()
+    with serving(aware := make(clock=None, store=tmp_path).start()) as url:
+        more = {"role": "assistant", "content": "Held."}, {"role": "user", "content": "And now?"}
+        assert "A-1 lost" in call(url, events.Note(text="A-1 lost", user="ann"), *more)
+    history = str(messages)
+    assert [history.count(each) for each in ("gold", "A-1 shipped", "fraud hold")] == [1, 1, 1]
+    assert not any(run in history for run, _ in aware.state.runs)
+
+
+def test_a_client_approves_acknowledges_and_silences_what_is_one_users(live, until):
+    aware, mended = live(), []
+    aware.remedy("card", auto=False, name="mend")(lambda alert: mended.append(alert.user))
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        for user in ("ann", "bob"):
+            client.emit(events.Problem(key="card", text=f"declined for {user}", user=user))
+        until(lambda: len(client.state.fixes) == 2)
+        with pytest.raises(ValueError, match="no remedy is waiting"):
+            client.approve("none")
+        client.approve(next(each.id for each in client.state.fixes.values() if each.user == "ann"))
+        assert until(lambda: mended) == ["ann"]
+        client.acknowledge("card", 600, user="bob")
+        client.silence("late", 600, user="bob")
+        for user in ("ann", "bob"):
+            client.emit(events.Problem(key="late", text="running late", user=user))
+        assert client.flush(20)
+        acknowledged = [e.user for e in aware.state.alerts.values() if e.acknowledged_until]
+        assert acknowledged == ["bob"]
+        news = [str(client.briefing(user).data["since_last_chat"]) for user in ("ann", "bob")]
+        assert ["running late" in each for each in news] == [True, False]
+
+
+class Unread(events.Event):
+    user: str
+    count: int
+
+
+def test_sections_of_one_user_and_expiry_reach_the_copy(make, until):
+    def line(count, now):
+        return f"{count} unread" if count else None
+
+    inbox = Section("Inbox", [Unread], 0, lambda _, event: event.count, line, per_user=True)
+    aware = make(clock=None, extensions=[inbox]).start()
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        client.emit({"kind": "unread", "user": "ann", "count": 12})
+        client.emit(events.Fact(name="Driver", text="in 10 minutes", user="ann", ttl=3))
+        assert client.flush(20)
+        assert "in 10 minutes" in client.briefing("ann").text
+        until(lambda: "in 10 minutes" not in client.briefing("ann").text)
+        for profile in ("full", "customer"):
+            assert "Inbox: 12 unread" in client.briefing("ann", profile).text
+            assert "Inbox" not in client.briefing("bob", profile).text
+        assert client.erase("ann")
+        assert "Inbox" not in client.briefing("ann").text

@@ -170,6 +170,12 @@ class Client(Conversation):
             )
         return answer["flushed"] and is_current and self._subscriptions.wait_delivered(deadline)
 
+    async def aflush(self, timeout: float = 5) -> bool:
+        """`flush` for an async host: the event loop runs on meanwhile."""
+        import asyncio
+
+        return await asyncio.to_thread(self.flush, timeout)
+
     def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
         """Events that the server folds while it cannot be reached are not heard."""
         return self._subscriptions.subscribe(event_class, Callback(callback))
