@@ -50,11 +50,12 @@ def running(
 @click.command()
 @options.paths
 @options.form
+@options.profile
 @options.max_tokens
 @options.config
 @options.app
 @options.store
-def brief(form: str, store: str | None, **arguments: Any) -> None:
+def brief(form: str, store: str | None, profile: str | None, **arguments: Any) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
     paths = arguments["paths"]
     project = discovery.project_of(paths[0] if paths else ".")
@@ -65,7 +66,7 @@ def brief(form: str, store: str | None, **arguments: Any) -> None:
     if is_stored:
         arguments["paths"] = paths or (project,)
     with _stored(folder, **arguments) if is_stored else running(**arguments) as aware:
-        click.echo(options.in_form(aware.briefing(), form))
+        click.echo(options.in_form(aware.briefing(profile=profile), form))
 
 
 def _stored(
@@ -119,14 +120,15 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
 @options.max_tokens
 @options.config
 @options.app
-def watch(**arguments: Any) -> None:
+@options.profile
+def watch(profile: str | None, **arguments: Any) -> None:
     """Show the briefing as it changes, until Ctrl-C. In a pipe, print each new one."""
     from ambient_awareness import events
 
     with suppress(KeyboardInterrupt), running(wait=2, **arguments) as aware:
         changed = threading.Event()
         aware.subscribe(events.Event, lambda event: changed.set())
-        (_show_live if sys.stdout.isatty() else _print_changes)(aware, changed)
+        (_show_live if sys.stdout.isatty() else _print_changes)(aware, changed, profile)
 
 
 @click.command()
@@ -154,7 +156,7 @@ def record(file: str, duration: str | None, **arguments: Any) -> None:
             raise click.ClickException(f"{file}: {error}")
 
 
-def _show_live(aware: Awareness, changed: threading.Event) -> None:
+def _show_live(aware: Awareness, changed: threading.Event, profile: str | None) -> None:
     from rich.console import Group
     from rich.live import Live
     from rich.panel import Panel
@@ -164,7 +166,7 @@ def _show_live(aware: Awareness, changed: threading.Event) -> None:
     with Live(screen=True, auto_refresh=False) as live:
         while True:
             changed.clear()
-            briefing = aware.briefing()
+            briefing = aware.briefing(profile=profile)
             text = Text(briefing.text)  # Never markup: the briefing holds outside text.
             text.highlight_regex(r"(?m)^[^:\n\[][^:\n]*:", "bold")
             size = f"{briefing.data['tokens']} of {aware.state.settings.max_tokens} tokens"
@@ -174,11 +176,11 @@ def _show_live(aware: Awareness, changed: threading.Event) -> None:
             changed.wait(1)
 
 
-def _print_changes(aware: Awareness, changed: threading.Event) -> None:
+def _print_changes(aware: Awareness, changed: threading.Event, profile: str | None) -> None:
     shown = None
     while True:
         changed.clear()
-        text = aware.briefing().text
+        text = aware.briefing(profile=profile).text
         if (body := text.partition("\n")[2]) != shown:
             shown = body
             click.echo(text + "\n")

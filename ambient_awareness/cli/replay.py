@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from ambient_awareness.scenarios import Change, Replay
 
 _LONG_FILE = 1 << 20
+_OUTCOMES = {
+    "advised": " (the problem still stands)",
+    "expired": " (expired, not known to be cured)",
+}
 
 
 @click.command()
@@ -31,6 +35,7 @@ _LONG_FILE = 1 << 20
 @click.option("--events", "show_events", is_flag=True, help="Print every event as JSON Lines.")
 @click.option("--config", metavar="FILE", help="Decide again under these settings, and compare.")
 @click.option("--user", default="default", help="Whose briefing to print.")
+@options.profile
 @options.app
 def replay(
     files: tuple[str, ...], form: str, timeline: bool, show_events: bool, app: App, **arguments: Any
@@ -57,7 +62,8 @@ def replay(
         if result.checked:
             met = result.checked - result.failed
             click.echo(f"{file}: {met} of {result.checked} expectations met", err=True)
-        briefing, compared = result.briefing(arguments["user"]), arguments["config"] is not None
+        briefing = result.briefing(arguments["user"], arguments["profile"])
+        compared = arguments["config"] is not None
         if form == "json" and not streams:
             changes = [_fields(each.event) | {"added": each.added} for each in result.differences]
             extra = {"differences": changes, "differing": result.differing} if compared else {}
@@ -85,22 +91,24 @@ def _progress(file: str, *, wanted: bool) -> Iterator[Callable[[int], None] | No
 
 
 def _fields(event: Event) -> dict[str, Any]:
-    from ambient_awareness.events.codec import to_fields
     from ambient_awareness.renderers.briefing import iso
+    from ambient_awareness.renderers.events import shown_fields
 
-    return to_fields(event) | {"at": iso(event.at or 0)}
+    return shown_fields(event) | {"at": iso(event.at or 0)}
 
 
 def _caption(event: Event, at: float, zone: str) -> str:
     from datetime import datetime
 
+    from ambient_awareness.events import AlertResolved
     from ambient_awareness.events.fields import zone_named
     from ambient_awareness.renderers.escaping import clean
 
     names = (getattr(event, each, None) for each in ("key", "name", "service", "agent", "user"))
     subject = clean(str(next((name for name in names if name), "")))
     moment = datetime.fromtimestamp(at, zone_named(zone))
-    return f"{moment:%Y-%m-%d %H:%M:%S} {event.kind} {subject}".rstrip()
+    outcome = _OUTCOMES.get(event.reason, "") if isinstance(event, AlertResolved) else ""
+    return f"{moment:%Y-%m-%d %H:%M:%S} {event.kind} {subject}{outcome}".rstrip()
 
 
 def _print_change(change: Change, *, as_json: bool) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 DEADLINE = 8
+PROFILE = "full"
 _MAX_TEXT = 20_000
 _MAX_SESSIONS = 200
 
@@ -31,10 +32,12 @@ def run_hook(words: list[str]) -> NoReturn:
     """Exits with 0 whatever happens: 2 would block the prompt, and any other shows an error."""
     try:
         _thread.start_new_thread(_leave_at_deadline, ())
-        options = [part for word in words for part in word.split("=", word.startswith("--"))]
-        if options and (len(options) != 2 or options[0] != "--store"):
-            raise ValueError("the only option is --store FOLDER")
-        _handle(json.loads(sys.stdin.buffer.read()), options[1] if options else None)
+        parts = [part for word in words for part in word.split("=", word.startswith("--"))]
+        options = dict(zip(parts[::2], parts[1::2], strict=False))
+        if len(parts) % 2 or options.keys() - {"--store", "--profile"}:
+            raise ValueError("the only options are --store FOLDER and --profile NAME")
+        given = json.loads(sys.stdin.buffer.read())
+        _handle(given, options.get("--store"), options.get("--profile", PROFILE))
     except BaseException as error:
         print(f"ambient: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
     finally:
@@ -46,7 +49,7 @@ def _leave_at_deadline() -> None:
     os._exit(0)
 
 
-def _handle(given: dict[str, Any], store: str | None) -> None:
+def _handle(given: dict[str, Any], store: str | None, profile: str) -> None:
     event = given["hook_event_name"]
     if event not in EVENTS:
         return
@@ -58,6 +61,7 @@ def _handle(given: dict[str, Any], store: str | None) -> None:
     session = _load(file)
     if event == "Stop":
         if turn := session.pop("turn", None):
+            session.pop("answered", None)
             reply = given.get("last_assistant_message")
             _commit(store, turn, reply[:_MAX_TEXT] if isinstance(reply, str) else None)
             _save(file, session)
@@ -66,22 +70,41 @@ def _handle(given: dict[str, Any], store: str | None) -> None:
     if not human and given.get("source") != "resume" and session.pop("mark", None):
         _save(file, session)  # The history has lost the briefing, even if the rest fails.
     text = str(given.get("prompt") or "")[:_MAX_TEXT]
-    context, session["mark"], turn = _open(store, project, text, session.get("mark"), human)
+    since = session.get("mark")
+    if "answered" in session:  # The last prompt got no `Stop`.
+        since = _without_news(since, session.pop("answered"))
+    context, session["mark"], turn = _open(store, project, text, since, human, profile)
     output = {"hookEventName": event, "additionalContext": context}
     print(json.dumps({"hookSpecificOutput": output}), flush=True)
     if human:
-        session["turn"] = turn
+        session["turn"], session["answered"] = turn, since
     _save(file, session)
     if not human:
         _forget_old(os.path.dirname(file))
 
 
-def _open(store: str, project: str, text: str, since: str | None, human: bool) -> tuple[Any, ...]:
+def _without_news(latest: str | None, earlier: str | None) -> str | None:
+    """The `latest` mark, but only as far on in the news as the `earlier` one."""
+    from ambient_awareness.renderers.marks import read_mark, write_mark
+
+    mark, before = read_mark(latest), read_mark(earlier)
+    if not (mark and mark.position):
+        return latest
+    if before and before.position:
+        return write_mark(mark._replace(log=before.log, position=before.position))
+    return write_mark(mark._replace(log=""))
+
+
+def _open(
+    store: str, project: str, text: str, since: str | None, human: bool, profile: str
+) -> tuple[Any, ...]:
     """The context, the mark, and what `_commit` needs: a server's id, or an event's fields."""
     if server := discovery.find_server(store):
         try:
-            asked = {"text": text, "human": human} | ({"since": since} if since else {})
+            asked = {"text": text, "human": human, "since": since, "profile": profile}
             status, turn = post(server, "/turns", asked)
+            if status == 403:
+                raise ValueError(f"the server's token is not for the profile {profile!r}")
             if status == 201:
                 if not human:
                     post(server, f"/turns/{turn['id']}/abort", {})
@@ -90,7 +113,7 @@ def _open(store: str, project: str, text: str, since: str | None, human: bool) -
             pass
     from ambient_awareness.integrations.claude_code_alone import open_turn
 
-    return open_turn(store, project, text, since, human)
+    return open_turn(store, project, text, since, human, profile)
 
 
 def _commit(store: str, turn: str | dict[str, Any], reply: str | None) -> None:

@@ -7,11 +7,11 @@ from ambient_awareness.integrations.one_shot import one_pass
 
 
 def open_turn(
-    store: str, project: str, text: str, since: str | None, human: bool
+    store: str, project: str, text: str, since: str | None, human: bool, profile: str
 ) -> tuple[str, str, dict[str, Any] | None]:
     """The context, the mark, and the event that drains just what was read."""
     with one_pass(store, [project]) as aware:
-        turn = aware.turn(text, since=since, human=human)
+        turn = aware.turn(text, since=since, human=human, profile=profile)
         context = turn.context
         turn.abort()
         commit = to_fields(turn._committed()) | {"at": None}

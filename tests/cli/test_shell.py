@@ -31,9 +31,9 @@ def store(request, tmp_path):
 
 @pytest.fixture
 def hook(ambient, git):
-    def hook(store, event, session="one", **fields):
+    def hook(store, event, session="one", words=(), **fields):
         given = {"hook_event_name": event, "session_id": session, "cwd": str(git.path)} | fields
-        done = ambient("hook", "claude-code", "--store", store, input=json.dumps(given))
+        done = ambient("hook", "claude-code", "--store", store, *words, input=json.dumps(given))
         assert (done.returncode, done.stderr) == (0, "")
         if event == "Stop":
             return done.stdout
@@ -103,14 +103,29 @@ def test_a_full_spool_refuses_and_a_tick_empties_it(make, tmp_path, until, monke
 
 
 def test_the_hook_drains_at_stop_and_starts_over_after_a_compaction(ambient, hook, store, line):
+    ambient("emit", "note", "text=lunch", "--store", store)
+    assert "lunch" in hook(store, "SessionStart", source="startup")
     ambient(*FAILED, "--store", store)
-    assert line(hook(store, "SessionStart", source="startup"), "Tasks")
-    for _ in range(2):
+    for is_first in (True, False):  # The first gets no `Stop`.
         context = hook(store, "UserPromptSubmit", prompt="Hello")
-        assert "tests failed" in context and not line(context, "Tasks")
+        assert line(context, "Since last chat") == "tests failed"
+        assert bool(line(context, "Tasks")) == is_first
     assert hook(store, "Stop", last_assistant_message="Hi") == ""
     assert "tests failed" not in hook(store, "UserPromptSubmit", prompt="Again")
     assert line(hook(store, "SessionStart", source="compact"), "Tasks")
+
+
+def test_a_session_hears_the_news_that_another_has_drained(ambient, hook, store):
+    hook(store, "SessionStart", "two", source="startup")
+    ambient("emit", "note", "text=lunch", "--store", store)
+    assert "lunch" in hook(store, "UserPromptSubmit", prompt="Hello")
+    hook(store, "Stop")
+    assert "lunch" in hook(store, "UserPromptSubmit", "two", prompt="Hello")
+
+
+def test_the_hook_takes_a_profile(hook, store, line):
+    context = hook(store, "SessionStart", words=["--profile=coding"], source="startup")
+    assert "Read live from this machine" in context and not line(context, "System")
 
 
 def test_two_terminals_at_once_both_hear_the_store(ambient, hook, tmp_path):
@@ -135,12 +150,14 @@ def test_the_hook_leaves_at_its_deadline(python):
 
 
 def test_the_printed_config_names_the_three_hooks(ambient):
-    hooks = json.loads(ambient("hook", "claude-code", "--print-config").stdout)["hooks"]
+    done = ambient("hook", "claude-code", "--print-config", "--profile", "coding")
+    hooks = json.loads(done.stdout)["hooks"]
+    assert hooks["Stop"][0]["hooks"][0]["command"].endswith("--profile coding")
     assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop"]
 
 
-def mcp_client(git, store, **options):
-    words = [*MAIN, "mcp", str(git.path), "--store", str(store), "--every", "0.3"]
+def mcp_client(git, store, *more, **options):
+    words = [*MAIN, "mcp", str(git.path), "--store", str(store), "--every", "0.3", *more]
     return Client(StdioServerParameters(command=sys.executable, args=words), **options)
 
 
