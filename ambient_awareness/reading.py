@@ -22,7 +22,7 @@ _MAX_UNFOLDED = 100_000
 
 
 @lru_cache(maxsize=1024)
-def user_name(user: str) -> str:
+def user_name(user: object) -> str:
     """A user as events name them."""
     user = str(user) if type(user) in (int, UUID) else user
     if not isinstance(user, str) or not user.strip():

@@ -33,6 +33,12 @@ def _standing_alert(item: Item, state: State) -> Alert | None:
     return alert if alert and alert.standing else None
 
 
+def _is_called_resolved(alert: Alert, state: State) -> bool:
+    """From the moment of the advice: a timeline also shows the step before the decision."""
+    is_advised = alert.recommendation and alert.advice_resolves and state.settings.advice_resolves
+    return bool(is_advised) or alert.resolved_at is not None
+
+
 def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = True) -> str:
     text = item.wording if profile.only_own else item.wording + item.aside
     if profile.is_plain and item.subject.startswith("=pain:"):
@@ -42,7 +48,7 @@ def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = Tru
     else:
         text = clipped(text, state) if item.is_note else clean(text, 200)
     alert = _standing_alert(item, state) if item.role == "outcome" else None
-    if alert and alert.resolved_at is not None:
+    if alert and _is_called_resolved(alert, state):
         text += " (the problem still stands)"
     if profile.is_plain and state.now - item.at > AGED_FROM:
         text += f" ({duration(state.now - item.at)} ago)"
