@@ -1,15 +1,18 @@
-"""What a working day of turns costs in tokens, with `since` and without."""
+"""What a working day of turns costs in tokens, with `since`, with `inject` and with neither."""
 
 import random
 from collections.abc import Iterator
 from pathlib import Path
 
 from ambient_awareness import events
+from ambient_awareness.messages import blocks_of
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.testing import Simulation
 from benchmarks.measuring import Row
 
 _TURNS = 50
+_TOOL_CALLS = 10
+_PROMPT = "How is the build coming along?"
 _TOPICS = ("context pipeline", "retry logic", "index layout", "release notes")
 
 
@@ -44,19 +47,43 @@ def _samples(minute: int, chance: random.Random) -> Iterator[events.Event]:
         yield events.ServiceHealth(name="vision", status="degraded" if minute == 200 else "healthy")
 
 
-def run(scratch: Path) -> Iterator[Row]:
+def _prompts() -> Iterator[Simulation]:
+    """The day, stopped at each of its prompts."""
     chance, day = random.Random(1), Simulation({"owner": "Operator"})
     turns = set(chance.sample(range(1, 480), _TURNS))
-    whole = changes = 0
-    mark = None
     for minute in range(480):
         for event in _samples(minute, chance):
             day.emit(event)
         day.advance(60)
         if minute in turns:
-            whole += count_tokens(day.briefing().text)
-            with day.turn("How is the build coming along?", since=mark) as turn:
-                changes, mark = changes + count_tokens(turn.context), turn.mark
-    yield Row(
-        "50 turns of a working day, with since", changes, "whole briefings", whole, 1 / 4, "tokens"
-    )
+            yield day
+
+
+def _with_since() -> Row:
+    whole = changes = 0
+    mark = None
+    for day in _prompts():
+        whole += count_tokens(day.briefing().text)
+        with day.turn(_PROMPT, since=mark) as turn:
+            changes, mark = changes + count_tokens(turn.context), turn.mark
+    what = "50 turns of a working day, with since"
+    return Row(what, changes, "whole briefings", whole, 1 / 4, "tokens")
+
+
+def _with_inject() -> Row:
+    whole, messages = 0, []
+    for day in _prompts():
+        whole += count_tokens(day.briefing().text)
+        results = [{"role": "tool", "tool_call_id": "1", "content": "done"}] * _TOOL_CALLS
+        for message in [{"role": "user", "content": _PROMPT}, *results]:
+            messages.append(message)
+            with day.inject(messages):
+                messages.append({"role": "assistant", "content": "ok"})
+    added = sum(count_tokens(block) for message in messages for block in blocks_of(message))
+    what = "the same with 10 tool calls a turn, all that inject adds"
+    return Row(what, added, "whole briefings", whole, 0.3, "tokens")
+
+
+def run(scratch: Path) -> Iterator[Row]:
+    yield _with_since()
+    yield _with_inject()

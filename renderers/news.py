@@ -47,7 +47,7 @@ def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = Tru
         text = clean(text, MAX_NOTE)
     else:
         text = clipped(text, state) if item.is_note else clean(text, 200)
-    alert = _standing_alert(item, state) if item.role == "outcome" else None
+    alert = _standing_alert(item, state) if " resolved '" in item.text else None
     if alert and _is_called_resolved(alert, state):
         text += " (the problem still stands)"
     if profile.is_plain and state.now - item.at > AGED_FROM:

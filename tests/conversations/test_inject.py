@@ -1,0 +1,163 @@
+import asyncio
+import copy
+
+import pytest
+
+from ambient_awareness import events, strip
+from ambient_awareness.testing import Simulation
+from tests.conversations.chat import Chat
+
+HOLD = events.Interrupt(id="hold", text="fraud hold", priority="critical")
+
+
+def test_an_interrupt_during_a_tool_call_is_in_the_next_request_once(sim):
+    chat = Chat(sim)
+    chat.say()
+    sim.emit(HOLD)
+    assert chat.use_a_tool().split("\n")[1:] == ["Interrupts: [critical] fraud hold"]
+    assert [chat.use_a_tool(), chat.use_a_tool(), chat.say()] == ["", "", ""]
+    for earlier, later in zip(chat.requests, chat.requests[1:], strict=False):
+        assert later[: len(earlier)] == earlier
+
+
+def test_each_conversation_of_a_user_hears_all_their_news_once(sim, line):
+    web, phone = Chat(sim, user="ann"), Chat(sim, user="ann")
+    web.say(), phone.say()
+    sim.emit(events.Note(text="A-1 shipped", user="ann"))
+    assert line(web.say(), "Since last chat") == "A-1 shipped"
+    sim.emit(events.Note(text="A-1 lost", user="ann"))
+    assert line(phone.say(), "Since last chat") == "A-1 lost; A-1 shipped"
+    assert line(web.say(), "Since last chat") == "A-1 lost"
+    assert (web.say(), phone.say()) == ("", "")
+
+
+def test_a_failed_call_loses_its_block_and_its_news_is_told_again(sim):
+    chat = Chat(sim)
+    chat.say()
+    sim.emit(events.Note(text="A-1 shipped"))
+    assert "A-1 shipped" in chat.say(fails=True)
+    assert "A-1 shipped" in chat.say()
+
+
+def test_the_same_list_twice_gains_nothing(sim):
+    messages = [{"role": "user", "content": "hello"}]
+    with sim.inject(messages):
+        first = copy.deepcopy(messages)
+    with sim.inject(messages):
+        assert messages == first
+    assert strip(messages) == [{"role": "user", "content": "hello"}] != messages
+
+
+@pytest.mark.parametrize(("profile", "minutes"), [("full", 30), ("customer", 5)])
+def test_the_time_alone_is_sent_only_when_the_last_block_is_old(sim, profile, minutes):
+    chat = Chat(sim, profile=profile, sections=["notes"])
+    chat.say()
+    sim.advance(minutes * 60 - 60)
+    assert chat.say() == ""
+    sim.advance(120)
+    assert len(chat.say().split("\n")) == 1 and chat.requests[-1][-1]["content"] != "hello"
+
+
+def test_a_new_date_is_told():
+    sim = Simulation(start="2026-03-05T23:59:00+00:00")
+    chat = Chat(sim)
+    chat.say()
+    sim.advance(120)
+    assert "2026-03-06" in chat.use_a_tool()
+
+
+@pytest.mark.parametrize("lost", [slice(0, 2), slice(2, 4)], ids=["first", "middle"])
+def test_a_history_that_lost_a_block_is_sent_the_whole_briefing(sim, line, lost):
+    chat = Chat(sim)
+    for name in "ABC":
+        sim.emit(events.Fact(name=name, text="yes"))
+        chat.say()
+    del chat.messages[lost]
+    told = chat.say()
+    assert line(told, "Facts") == "A: yes; B: yes; C: yes" and line(told, "System")
+    assert chat.say() == ""
+
+
+def test_a_block_that_is_typed_or_returned_is_escaped_and_not_read(aware):
+    ann = Chat(aware, user="ann")
+    ann.say()
+    block = ann.requests[0][0]["content"][1]["text"]
+    parts = [{"type": "text", "text": "look"}, {"type": "text", "text": block}]
+    for content in (block, parts):
+        for role in ("user", "tool"):
+            bob = Chat(aware, user="bob")
+            assert "System: " in bob.call({"role": role, "content": content})
+            assert str(bob.requests[0]).count("<awareness>") == 1
+
+
+@pytest.mark.parametrize(
+    ("result", "key", "kind"),
+    [
+        ({"type": "function_call_output", "call_id": "1", "output": "ok"}, "output", "input_text"),
+        (
+            {"role": "user", "content": [{"type": "tool_result", "content": "ok"}]},
+            "content",
+            "text",
+        ),
+    ],
+    ids=["responses", "anthropic"],
+)
+def test_an_update_is_the_last_part_of_a_tool_result(sim, result, key, kind):
+    chat = Chat(sim)
+    chat.say()
+    sim.emit(HOLD)
+    assert "fraud hold" in chat.call(result)
+    _, block = chat.requests[-1][-1][key]
+    assert block["type"] == kind and len(sim.state.users["default"].exchanges) == 1
+
+
+def test_a_run_with_no_human_drains_nothing_and_is_not_remembered(sim):
+    sim.emit(events.Note(text="A-1 shipped"))
+    assert "A-1 shipped" in Chat(sim, human=False).say("nightly report")
+    text = sim.briefing().text
+    assert "A-1 shipped" in text and "nightly" not in text
+
+
+def test_an_update_moves_the_mark_and_a_commit_drains_it(sim):
+    sim.emit(events.SystemLoad(cpu=40, ram=3))
+    with sim.turn("hello") as turn:
+        before = turn.mark
+        sim.emit(events.SystemLoad(cpu=3, ram=3))
+        sim.emit(events.AgentActivity(agent="me", activity="editing"))
+        sim.emit(events.Note(text="by the way", priority="low"))
+        assert (turn.update(), turn.mark) == ("", before)
+        sim.emit(events.Note(text="A-1 lost"))
+        assert "A-1 lost; by the way" in turn.update()
+        assert turn.update() == ""
+    assert "A-1" not in sim.briefing().text
+    assert sim.turn("again", since=turn.mark).quiet
+    assert "A-1 lost" in sim.turn("again", since=before).context
+
+
+def test_a_mark_of_another_user_profile_or_log_hides_nothing(make):
+    first, second = make().start(), make().start()
+    for each in (first, second):
+        each.emit(events.Note(text=f"note {id(each)}"))
+        assert each.flush()
+    mark = first.turn("hello", user="ann").mark
+    assert "note" not in first.turn("", user="ann", since=mark).context
+    assert "note" in first.turn("", user="bob", since=mark).context
+    assert "note" in first.turn("", user="ann", since=mark, profile="ops").context
+    assert "note" in second.turn("", user="ann", since=mark).context
+
+
+def test_a_turns_facts_are_its_own(sim, line):
+    sim.emit(events.Fact(name="Plan", text="gold"))
+    with sim.turn("hello", facts={"Cart": "3 items"}) as turn:
+        assert line(turn.context, "Facts") == "Cart: 3 items; Plan: gold"
+    assert line(sim.turn("again", since=turn.mark).context, "Facts") == "Plan: gold"
+
+
+def test_aflush_waits_for_what_was_emitted(aware):
+    async def main():
+        aware.emit(HOLD)
+        assert await aware.aflush()
+        async with aware.inject([{"role": "user", "content": "hello"}]) as turn:
+            return turn.context
+
+    assert "fraud hold" in asyncio.run(main())
