@@ -21,4 +21,5 @@ with Awareness() as aware:
 session.close()
 for item in model.calls[-1].input:
     if item["role"] == "user":
-        print(item["content"])
+        content = item["content"]
+        print(content if isinstance(content, str) else "\n".join(part["text"] for part in content))

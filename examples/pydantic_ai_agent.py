@@ -12,7 +12,7 @@ def model(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
     for part in messages[-1].parts:
         if isinstance(part, UserPromptPart):
             for piece in [part.content] if isinstance(part.content, str) else part.content:
-                print(getattr(piece, "content", piece))
+                print(piece)
     return ModelResponse([TextPart("Noted.")])
 
 

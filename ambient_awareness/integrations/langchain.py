@@ -1,25 +1,23 @@
 """LangChain and LangGraph: `create_agent(model, middleware=[AwarenessMiddleware(aware)])`."""
 
-import threading
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, NamedTuple, TypedDict, get_args
+from typing import Any
 
-from ambient_awareness.actors.investigations import Investigation
+from ambient_awareness import messages as shapes
+from ambient_awareness.actors.investigations import Advice, Investigation
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
-    Host,
-    Placement,
     activity,
+    advice_from,
     investigation_prompt,
     resolve_user,
-    tool_functions,
-    wrap,
 )
-from ambient_awareness.turn import Turn
+from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -31,68 +29,50 @@ with needs_extra("langchain"):
     from langgraph.runtime import Runtime
 
 KEY = "awareness"  # Of the note in an answer's `response_metadata`.
-MAX_OPEN = 1000  # Turns that wait on tools or an approval. The oldest ends without draining.
 _INVESTIGATING = "awareness_investigating"
 _CALLER: ContextVar[str | None] = ContextVar("ambient_tool_user", default=None)
 
 
-class Note(TypedDict):
-    """The block that a model read just before the answer that this is stored on."""
-
-    user: str
-    placement: Placement
-    block: str
-    since: str | None
-    mark: str
-    turn: str
-
-
-class _Call(NamedTuple):
-    request: ModelRequest[Any]
-    user: str
-    opened: tuple[Note, Turn] | None = None
-
-
 class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Briefs the model once per user turn, and drains the news when it has answered.
+    """Tells the model what it lacks at each call, and drains the news when it has answered.
 
     The user is `user_id` in the run's context or in `configurable`, unless `user` is a name or a
-    function of the `Runtime`. `tools=True` adds `recall`, `what_changed` and `commits_touching`.
+    function of the `Runtime`. A run with `"human": False` in `configurable` only looks. `tools` is
+    `True`, or some of the names `recall`, `what_changed` and `commits_touching`.
     """
 
     def __init__(
         self,
-        aware: Host,
+        aware: Conversation,
         *,
         placement: Placement = "history",
         user: str | Callable[[Runtime[Any]], object] | None = None,
         require_user: bool = False,
-        tools: bool = False,
+        tools: Tools = False,
+        profile: str | None = None,
+        sections: Iterable[str] | None = None,
     ) -> None:
-        if placement not in get_args(Placement):
-            raise ValueError(f"placement must be 'history' or 'system', not {placement!r}")
-        self._aware, self._placement = aware, placement
+        self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._user, self._require_user = user, require_user
-        self._open: dict[str, Turn] = {}
-        self._lock = threading.Lock()
-        functions = tool_functions(aware, lambda: resolve_user(_CALLER.get(), require_user))
+        self._open: Recent[Run] = Recent()  # Runs that wait on tools or an approval.
+        functions = self._briefer.tools(lambda: resolve_user(_CALLER.get(), require_user))
         self.tools = [
-            StructuredTool.from_function(each, parse_docstring=True) for each in functions if tools
+            StructuredTool.from_function(each, parse_docstring=True) for each in functions
         ]
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        call = self._prepare(request)
-        return self._answered(request, call, handler(call.request))
+        request, run = self._prepare(request)
+        return self._answered(run, handler(request))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        call = self._prepare(request)
-        return self._answered(request, call, await handler(call.request))
+        request, run = self._prepare(request)
+        return self._answered(run, await handler(request))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
@@ -109,8 +89,9 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
         """A `return_direct` tool ends a run, and its result is the answer."""
         messages = state["messages"]
-        if messages and messages[-1].type == "tool" and messages[-1].status == "success":
-            self._commit(_notes(_this_turn(messages), self._find_user(runtime)), messages[-1].text)
+        is_direct = messages and messages[-1].type == "tool" and messages[-1].status == "success"
+        if is_direct and (run := self._open.pop((self._find_user(runtime), _turn_of(messages)))):
+            run.commit(messages[-1].text)
 
     async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
         self.after_agent(state, runtime)
@@ -132,80 +113,60 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     @contextmanager
     def _calling(self, request: ToolCallRequest) -> Iterator[None]:
         agent = get_config().get("metadata", {}).get("lc_agent_name", "agent")
-        token = _CALLER.set(self._find_user(request.runtime))
+        user, tool = self._find_user(request.runtime), request.tool
+        token = _CALLER.set(user)
         try:
-            with activity(self._aware, agent, request.tool.name if request.tool else "a tool"):
+            with activity(self._briefer.aware, agent, tool.name if tool else "a tool", user):
                 yield
         finally:
             _CALLER.reset(token)
 
-    def _prepare(self, request: ModelRequest[Any]) -> _Call:
-        user, history = self._find_user(request.runtime), request.messages
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], Run | None]:
         if _INVESTIGATING in _configurable():  # Its prompt has the briefing.
-            return _Call(request, user)
-        notes = [each for each in _notes(history, user) if each["placement"] == self._placement]
-        asked, since = _unanswered(history), _unbroken_mark(notes)
-        opened = None
-        if asked is not None or since is None:
-            since = since if self._placement == "history" else None
-            human = asked is not None and not _is_sub_agent()
-            turn = self._aware.turn(asked or "", user=user, since=since, human=human)
-            note = Note(
-                user=user,
-                placement=self._placement,
-                block=wrap(turn.context),
-                since=since,
-                mark=turn.mark,
-                turn=uuid.uuid4().hex,
-            )
-            notes.append(note)
-            opened = note, turn
-        if self._placement == "system":
-            system = _extended(request.system_message, notes[-1]["block"])
-            return _Call(request.override(system_message=system), user, opened)
-        messages: list[AnyMessage] = []
-        for message in history:
-            stored = [each for each in _notes([message], user) if each["placement"] == "history"]
-            messages += [*(HumanMessage(each["block"]) for each in stored), message]
-        if opened:
-            messages.append(HumanMessage(opened[0]["block"]))
-        return _Call(request.override(messages=messages), user, opened)
+            return request, None
+        briefer, user = self._briefer, self._find_user(request.runtime)
+        prompt = _unanswered(request.messages)
+        run = (
+            self._open.get((user, _turn_of(request.state["messages"]))) if prompt is None else None
+        )
+        if run is None:
+            human = _configurable().get("human") is not False and not _is_sub_agent()
+            run = briefer.run(user, human=human)
+        messages = [_escaped(each) for each in request.messages]
+        if briefer.placement == "system":
+            system = _extended(request.system_message, run.look_for_system(prompt))
+            return request.override(messages=messages, system_message=system), run
+        blocks = []
+        for at, answer in enumerate(messages[1:]):
+            if _takes_a_block(messages[at]) and (block := briefer.block_in(_note(answer), user)):
+                messages[at] = _with_block(messages[at], block)
+                blocks.append(block)
+        if messages and _takes_a_block(messages[-1]) and (block := run.look(blocks, prompt)):
+            messages[-1] = _with_block(messages[-1], block)
+        return request.override(messages=messages), run
 
-    def _answered(
-        self, request: ModelRequest[Any], call: _Call, response: ModelResponse[Any]
-    ) -> ModelResponse[Any]:
+    def _answered(self, run: Run | None, response: ModelResponse[Any]) -> ModelResponse[Any]:
         answer = response.result[0] if response.result else None
-        if not isinstance(answer, AIMessage) or _is_made_up(answer):
+        if run is None or not isinstance(answer, AIMessage) or _is_made_up(answer):
             return response
-        if call.opened:
-            note, turn = call.opened
-            metadata = answer.response_metadata | {KEY: note}
-            answer = answer.model_copy(update={"response_metadata": metadata})
-            response = replace(response, result=[answer, *response.result[1:]])
-            with self._lock:
-                self._open[note["turn"]] = turn
-                if len(self._open) > MAX_OPEN:
-                    self._open.pop(next(iter(self._open))).abort()
+        note = run.shown()
         wants_tools = answer.tool_calls or answer.invalid_tool_calls
-        if not wants_tools or response.structured_response is not None:
-            self._commit(_notes([*_this_turn(request.messages), answer], call.user), answer.text)
-        return response
-
-    def _commit(self, notes: list[Note], reply: str) -> None:
-        for note in notes:
-            with self._lock:
-                turn = self._open.pop(note["turn"], None)
-            if turn:
-                turn.reply(reply)
-                turn.commit()
+        if wants_tools and response.structured_response is None:
+            self._open.put((run.user, note["turn"]), run)
+        else:
+            self._open.pop((run.user, note["turn"]))
+            run.commit(answer.text)
+        metadata = answer.response_metadata | {KEY: note}
+        answer = answer.model_copy(update={"response_metadata": metadata})
+        return replace(response, result=[answer, *response.result[1:]])
 
 
 def as_investigator(
     agent: Runnable[Any, Any],
-) -> Callable[[Investigation], Awaitable[str | None]]:
-    """For `aware.investigator(...)`: the agent's last message is the recommendation."""
+) -> Callable[[Investigation], Awaitable[str | Advice | None]]:
+    """For `aware.investigator(...)`: the agent's last message is the advice."""
 
-    async def investigate(investigation: Investigation) -> str | None:
+    async def investigate(investigation: Investigation) -> str | Advice | None:
         user = investigation.alert.user or "investigator"
         config = RunnableConfig(configurable={"thread_id": uuid.uuid4().hex, _INVESTIGATING: user})
         question = HumanMessage(investigation_prompt(investigation))
@@ -213,7 +174,8 @@ def as_investigator(
         last = result["messages"][-1]
         if "__interrupt__" in result or (last.type == "ai" and _is_made_up(last)):
             return None
-        return str(last.text).strip() or None
+        structured = advice_from(result.get("structured_response"))
+        return structured if isinstance(structured, Advice) else advice_from(str(last.text))
 
     investigate.__name__ = investigate.__qualname__ = agent.get_name()
     return investigate
@@ -234,17 +196,29 @@ def _is_made_up(answer: AIMessage) -> bool:
     return answer.id is None or (answer.id.startswith("lc_") and not answer.id.startswith("lc_run"))
 
 
-def _notes(messages: Sequence[AnyMessage], user: str) -> list[Note]:
-    found = (each.response_metadata.get(KEY) for each in messages if each.type == "ai")
-    return [each for each in found if each and each["user"] == user]
+def _note(message: AnyMessage) -> Any:
+    return message.response_metadata.get(KEY) if message.type == "ai" else None
 
 
-def _unbroken_mark(notes: list[Note]) -> str | None:
-    """The last mark, if the history has a whole briefing and every change after it."""
-    mark = None
-    for note in notes:
-        mark = note["mark"] if note["since"] in (None, mark) else None
-    return mark
+def _turn_of(messages: Sequence[AnyMessage]) -> str | None:
+    """The turn in which the model last spoke, if the user has not spoken since."""
+    notes = (note for each in reversed(_this_turn(messages)) if (note := _note(each)))
+    return next((note.get("turn") for note in notes), None)
+
+
+def _takes_a_block(message: AnyMessage) -> bool:
+    return message.type in ("human", "tool")
+
+
+def _escaped(message: AnyMessage) -> AnyMessage:
+    """Our blocks are never stored in a message's content, so no tag there is ours."""
+    before = {"content": message.content}
+    after = shapes.escaped(before, 0) if _takes_a_block(message) else before
+    return message if after is before else message.model_copy(update=after)
+
+
+def _with_block(message: AnyMessage, block: str) -> AnyMessage:
+    return message.model_copy(update=shapes.with_block({"content": message.content}, block, "text"))
 
 
 def _is_users(message: AnyMessage) -> bool:

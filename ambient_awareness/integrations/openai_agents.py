@@ -2,25 +2,23 @@
 
 import asyncio
 import inspect
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ambient_awareness.actors.investigations import Investigation
+from ambient_awareness import messages as shapes
+from ambient_awareness.actors.investigations import Advice, Investigation
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
-    Host,
-    Placement,
     activity,
+    advice_from,
     investigation_prompt,
     resolve_user,
-    tool_functions,
-    wrap,
 )
-from ambient_awareness.turn import Turn
+from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
 
 with needs_extra("openai-agents"):
     from agents import (
@@ -41,35 +39,35 @@ R = TypeVar("R", bound=RunResult | RunResultStreaming | None)
 _CALLER: ContextVar[str | None] = ContextVar("ambient_openai_agents_caller", default=None)
 """Inside a run, the user it is for. A run that starts there is a sub-agent's."""
 
-# An input item has no field that is stored and not sent, so the mark ends the block's text.
-_MARK = re.compile(r"\n<!-- ambient (whole|changes) (\S+) -->\Z")
+_PROVIDER_KEEPS = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 
 
 class AwarenessRunner:
     """Stands in for `agents.Runner`, and makes each run with new input a turn.
 
     The user is `user`, a name or a function of the run's `context`, else the context's `user_id`.
+    Each way to run also takes `human=False`, for a run that only looks.
     """
 
     def __init__(
         self,
-        aware: Host,
+        aware: Conversation,
         *,
         placement: Placement = "history",
         user: str | Callable[[Any], object] | None = None,
         require_user: bool = False,
+        tools: Tools = True,
+        profile: str | None = None,
+        sections: Iterable[str] | None = None,
     ) -> None:
-        if placement not in ("history", "system"):
-            raise ValueError(f"placement must be 'history' or 'system', not {placement!r}")
-        self._aware, self._placement = aware, placement
+        self._briefer = Briefer(aware, placement, profile, sections, tools)
+        self._updates: Recent[str] = Recent()  # The SDK stores nothing that a filter adds.
         self._find_user, self._require_user = user, require_user
 
     @property
     def tools(self) -> list[Tool]:
         """Add these to an agent's tools. They answer for the user of the run that calls them."""
-        functions = tool_functions(
-            self._aware, lambda: resolve_user(_CALLER.get(), self._require_user)
-        )
+        functions = self._briefer.tools(lambda: resolve_user(_CALLER.get(), self._require_user))
         return [function_tool(each) for each in functions]
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
@@ -102,7 +100,9 @@ class AwarenessRunner:
             context = getattr(input._context, "context", None)
         found = self._user_of(context)
         user = resolve_user(caller if found is None else found, self._require_user)
-        run = _Run(self._aware, self._placement, user, caller is not None, input, options)
+        human = options.pop("human", True) and caller is None
+        briefing = self._briefer.run(user, human=human)
+        run = _Run(self._briefer, briefing, self._updates, input, options)
         token = _CALLER.set(user)
         try:
             yield run
@@ -121,75 +121,103 @@ class AwarenessRunner:
 
 
 class _Run:
-    """One call of the runner: its turn, and the arguments that carry the briefing."""
+    """One call of the runner, and the arguments that carry its blocks."""
 
     def __init__(
-        self,
-        aware: Host,
-        placement: Placement,
-        user: str,
-        nested: bool,
-        input: Any,
-        options: dict[str, Any],
+        self, briefer: Briefer, run: Run, updates: Recent[str], input: Any, options: dict[str, Any]
     ) -> None:
-        self._aware, self._user = aware, user
-        self._turn: Turn | None = None
-        self._hooks = _Activity(aware, options.get("hooks") or RunHooks())
+        self._placement, self._run, self._updates = briefer.placement, run, updates
+        self._firsts: Recent[str] = Recent()
+        self._hooks = _Activity(briefer.aware, run.user, options.get("hooks") or RunHooks())
+        self._provider_keeps = any(
+            options.get(name) or (isinstance(input, RunState) and getattr(input, f"_{name}", None))
+            for name in _PROVIDER_KEEPS
+        )
         config = options.get("run_config") or RunConfig()
         self._config = config = RunConfig(**config) if isinstance(config, dict) else config
+        config = replace(config, call_model_input_filter=self._filter)
         items = [] if isinstance(input, RunState) else ItemHelpers.input_to_new_input_list(input)
-        self._text = _prompt(items[-1]) if items else None
-        self._human = self._text is not None and not nested
-        if placement == "system":
-            config = replace(config, call_model_input_filter=self._instruct)
-        elif self._text is not None and options.get("session") is not None:
-            config = replace(config, session_input_callback=self._merge)
-        elif self._text is not None:
-            input = self._with_block(items)
+        self._prompt = shapes.text_of(items[-1]) if items and shapes.is_prompt(items[-1]) else None
+        if self._placement == "history" and self._prompt is not None:
+            if options.get("session") is None:
+                input = self._begin(items)
+            else:
+                config = replace(config, session_input_callback=self._merge)
         self.input = input
         self.options: dict[str, Any] = options | {"run_config": config, "hooks": self._hooks}
 
     def end(self, result: R) -> R:
         """`None` for a run that gave no answer."""
         self._hooks.close()
-        if self._turn is not None and result is not None:
-            self._turn.reply(result.final_output)
-            self._turn.commit()
-        elif self._turn is not None:
-            self._turn.abort()
+        if result is not None:
+            self._run.commit(result.final_output)
         return result
 
-    def _open(self, since: str | None) -> Turn:
-        return self._aware.turn(self._text or "", user=self._user, since=since, human=self._human)
-
-    def _with_block(self, items: Sequence[Any]) -> list[Any]:
-        since = _last_mark(items[:-1])
-        self._turn = self._open(since)
-        mark = f"<!-- ambient {'changes' if since else 'whole'} {self._turn.mark} -->"
-        block = {"role": "user", "content": f"{wrap(self._turn.context)}\n{mark}"}
-        return [*items[:-1], block, *items[-1:]]
+    def _begin(self, items: Sequence[Any]) -> list[Any]:
+        """The input with the turn's first block, which the SDK stores along with the prompt."""
+        if not (items and shapes.is_prompt(items[-1]) and shapes.can_take_a_block(items[-1])):
+            return list(items)
+        *earlier, last = items
+        if shapes.blocks_of(last):  # Even a true copy of one of ours was sent by the user.
+            last = shapes.escaped(last, 0)
+        block = self._run.look(self._as_sent(earlier)[1], self._prompt)
+        self._run.shown()
+        return [*earlier, shapes.with_block(last, block, "input_text") if block else last]
 
     async def _merge(self, history: list[Any], new: list[Any]) -> list[Any]:
         """What this adds, the session stores. Agents used as tools inherit it, and are skipped."""
         theirs = self._config.session_input_callback
         items = await _settled(theirs(history, new)) if theirs else history + new
-        return self._with_block(items) if self._turn is None else items
+        return items if self._run.has_begun or self._hooks.running else self._begin(items)
 
-    async def _instruct(self, call: Any) -> Any:
-        theirs = self._config.call_model_input_filter
+    async def _filter(self, call: Any) -> Any:
+        theirs, run = self._config.call_model_input_filter, self._run
         data = await _settled(theirs(call)) if theirs else call.model_data
         if self._hooks.running:  # An agent used as a tool.
             return data
-        self._turn = self._turn or self._open(None)
-        parts = filter(None, [data.instructions, wrap(self._turn.context)])
-        return replace(data, instructions="\n\n".join(parts))
+        items, blocks, place = self._as_sent(data.input)
+        prompt, instructions = None if run.has_begun else self._prompt, data.instructions
+        if self._placement == "system":
+            instructions = "\n\n".join(filter(None, [instructions, run.look_for_system(prompt)]))
+        elif place and (block := run.look(run.blocks if self._provider_keeps else blocks, prompt)):
+            items[-1] = shapes.with_block(items[-1], block, "input_text")
+            (self._updates if blocks else self._firsts).put(place, block)
+        run.shown()
+        return replace(data, input=items, instructions=instructions)
+
+    def _as_sent(self, stored: Sequence[Any]) -> tuple[list[Any], list[str], object]:
+        """The items with their updates and with no tag but ours, and the blocks in them.
+
+        The third is the place for one more block, if the last item can take it. A place is counted
+        from the block before it. With none before it, it means something only in this run.
+        """
+        history, items, place, distance = self._run.history(), [], None, 0
+        blocks: list[str] = []
+        for item in stored:
+            place, distance = None, distance + 1
+            if shapes.can_take_a_block(item) and (shapes.is_prompt(item) or shapes.is_result(item)):
+                own = shapes.blocks_of(item)[-1:] if shapes.is_prompt(item) else []
+                own = [each for each in own if history.is_ours(each)]
+                item = shapes.escaped(item, len(own))
+                if own:
+                    blocks, distance = [*blocks, *own], 0
+                name = item.get("call_id") or hash(shapes.text_of(item))
+                while True:
+                    place = self._run.user, hash(blocks[-1]) if blocks else None, distance, name
+                    block = (self._updates if blocks else self._firsts).get(place)
+                    if not block or block in blocks or self._provider_keeps:
+                        break
+                    item = shapes.with_block(item, block, "input_text")
+                    blocks, distance = [*blocks, block], 0
+            items.append(item)
+        return items, blocks, place
 
 
 class _Activity(RunHooks[Any]):
     """Reports tool calls, and passes every hook on to the host's own."""
 
-    def __init__(self, aware: Host, theirs: RunHooks[Any]) -> None:
-        self._aware, self._theirs = aware, theirs
+    def __init__(self, aware: Conversation, user: str, theirs: RunHooks[Any]) -> None:
+        self._aware, self._user, self._theirs = aware, user, theirs
         self.running: dict[object, ExitStack] = {}
         for name in dir(RunHooks()):
             if name.startswith("on_") and name not in vars(_Activity):
@@ -197,7 +225,7 @@ class _Activity(RunHooks[Any]):
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Tool) -> None:
         stack = self.running.setdefault(getattr(context, "tool_call_id", tool.name), ExitStack())
-        stack.enter_context(activity(self._aware, agent.name, tool.name))
+        stack.enter_context(activity(self._aware, agent.name, tool.name, self._user))
         await self._theirs.on_tool_start(context, agent, tool)
 
     async def on_tool_end(self, context: Any, agent: Any, tool: Tool, result: object) -> None:
@@ -213,9 +241,13 @@ class _Activity(RunHooks[Any]):
 def as_investigator(agent: Agent[Any], **run_arguments: Any) -> Callable[[Investigation], Any]:
     """For `aware.investigator(...)`. The agent's final output is the advice."""
 
-    async def investigate(investigation: Investigation) -> str | None:
-        result = await Runner.run(agent, investigation_prompt(investigation), **run_arguments)
-        return None if result.final_output is None else str(result.final_output)
+    async def investigate(investigation: Investigation) -> str | Advice | None:
+        token = _CALLER.set(investigation.alert.user or "investigator")
+        try:
+            result = await Runner.run(agent, investigation_prompt(investigation), **run_arguments)
+        finally:
+            _CALLER.reset(token)
+        return advice_from(result.final_output)
 
     investigate.__name__ = investigate.__qualname__ = agent.name
     return investigate
@@ -223,19 +255,3 @@ def as_investigator(agent: Agent[Any], **run_arguments: Any) -> Callable[[Invest
 
 async def _settled(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
-
-
-def _prompt(item: Any) -> str | None:
-    """The text of a user's message, and `None` for any other item."""
-    if not isinstance(item, dict) or item.get("role") != "user":
-        return None
-    content = item.get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content if "text" in part)
-
-
-def _last_mark(items: Sequence[Any]) -> str | None:
-    """Changes mean nothing once the whole briefing they build on has left the history."""
-    marks = [found for item in items if (found := _MARK.search(_prompt(item) or ""))]
-    return marks[-1][2] if any(found[1] == "whole" for found in marks) else None

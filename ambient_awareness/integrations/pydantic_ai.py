@@ -1,33 +1,35 @@
 """Pydantic AI: `Agent(model, capabilities=[AwarenessCapability(aware)])`."""
 
 import copy
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Self
 
-from ambient_awareness.actors.investigations import Investigation
+from ambient_awareness.actors.investigations import Advice, Investigation
+from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
-    Host,
-    Placement,
     activity,
+    advice_from,
     investigation_prompt,
     resolve_user,
-    tool_functions,
-    wrap,
 )
-from ambient_awareness.turn import Turn
+from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
+from ambient_awareness.renderers.escaping import without_tags
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import Agent, AgentRunResult, DeferredToolRequests, RunContext
-    from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
     from pydantic_ai.messages import (
         InstructionPart,
         ModelMessage,
         ModelRequest,
+        ModelRequestPart,
         TextContent,
         ToolCallPart,
+        ToolReturnPart,
         UserPromptPart,
     )
     from pydantic_ai.models import ModelRequestContext
@@ -36,80 +38,100 @@ with needs_extra("pydantic-ai"):
 _KEY = "ambient_awareness"
 _CALLER: ContextVar[str | None] = ContextVar("ambient_pydantic_ai_caller", default=None)
 """While a tool runs, the user it runs for. A run that starts there is a sub-agent's."""
+_INVESTIGATING: ContextVar[str | None] = ContextVar("ambient_investigating", default=None)
 
 
 class AwarenessCapability(AbstractCapability[Any]):
     """Makes each run with a prompt a turn.
 
-    The user is `user`, a name or a function of the `RunContext`, else the run's `user_id`.
+    The user is `user`, a name or a function of the `RunContext`, else the run's `user_id`. A run
+    with `metadata={"human": False}` only looks. `tools` is `True`, or the names of some.
     """
 
     def __init__(
         self,
-        aware: Host,
+        aware: Conversation,
         *,
         placement: Placement = "history",
         user: str | Callable[[RunContext[Any]], object] | None = None,
         require_user: bool = False,
-        tools: bool = False,
+        tools: Tools = False,
+        profile: str | None = None,
+        sections: Iterable[str] | None = None,
     ) -> None:
-        if placement not in ("history", "system"):
-            raise ValueError(f"placement must be 'history' or 'system', not {placement!r}")
-        self._aware, self._placement, self._tools = aware, placement, tools
+        self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._find_user, self._require_user = user, require_user
         # The rest belongs to one run, and is set on the copy that `for_run` makes.
         self._user = ""
-        self._nested = False
-        self._turn: Turn | None = None
+        self._nested = self._is_investigating = False
+        self._run: Run | None = None
 
     @classmethod
     def get_serialization_name(cls) -> None:
         return None
 
+    def get_ordering(self) -> CapabilityOrdering:
+        """After whatever trims the history, so that it sees what is left."""
+        return CapabilityOrdering(position="innermost")
+
     async def for_run(self, ctx: RunContext[Any]) -> Self:
-        run, caller = copy.copy(self), _CALLER.get()
+        run, caller, investigating = copy.copy(self), _CALLER.get(), _INVESTIGATING.get()
         found = self._find_user(ctx) if callable(self._find_user) else self._find_user
-        found = (ctx.user_id or caller) if found is None else found
+        found = (ctx.user_id or caller or investigating) if found is None else found
         run._user = resolve_user(found, self._require_user)
         run._nested = caller is not None
+        run._is_investigating = investigating is not None and caller is None
         return run
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
-        if not self._tools:
-            return None
-        return FunctionToolset(list(tool_functions(self._aware, lambda: _CALLER.get() or "")))
+        functions = self._briefer.tools(lambda: _CALLER.get() or "")
+        return FunctionToolset(list(functions)) if functions else None
 
     async def wrap_run(
         self, ctx: RunContext[Any], *, handler: Callable[[], Awaitable[AgentRunResult[Any]]]
     ) -> AgentRunResult[Any]:
-        try:
-            result = await handler()
-            if self._turn is not None and _answered(result.all_messages()):
-                if not isinstance(result.output, DeferredToolRequests):
-                    self._turn.reply(result.output)
-                self._turn.commit()
-            return result
-        finally:
-            if self._turn is not None:
-                self._turn.abort()
+        # A run merges requests in a row, which drops their metadata. An answer keeps its own.
+        for request, answer in pairwise(ctx.messages):
+            if request.kind == "request" and answer.kind == "response" and _note(request):
+                answer.metadata = (answer.metadata or {}) | {_KEY: _note(request)}
+        result = await handler()
+        if self._run is not None and _answered(result.all_messages()):
+            is_paused = isinstance(result.output, DeferredToolRequests)
+            self._run.commit(None if is_paused else result.output)
+        return result
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        if self._placement == "system":
-            self._turn = self._turn or self._open(ctx, None)
+        if self._is_investigating:  # Its prompt has the briefing.
+            return request_context
+        briefer, prompt = self._briefer, None
+        if self._run is None:
+            human = (ctx.metadata or {}).get("human") is not False and not self._nested
+            self._run = briefer.run(self._user, human=human)
+        if not self._run.has_begun and ctx.prompt is not None:
+            prompt = _text(ctx.prompt)
+        messages = [_escaped(each) for each in request_context.messages]
+        if briefer.placement == "system":
             parameters = request_context.model_request_parameters
-            block = InstructionPart(wrap(self._turn.context), dynamic=True)
+            part = InstructionPart(self._run.look_for_system(prompt), dynamic=True)
             request_context.model_request_parameters = replace(
-                parameters, instruction_parts=[*(parameters.instruction_parts or ()), block]
+                parameters, instruction_parts=[*(parameters.instruction_parts or ()), part]
             )
-        elif self._turn is None and ctx.prompt is not None:
-            since = _last_mark(request_context.messages[:-1])
-            self._turn = self._open(ctx, since)
-            note = {_KEY: {"mark": self._turn.mark, "whole": since is None}}
-            part = UserPromptPart([TextContent(wrap(self._turn.context), metadata=note)])
-            for messages in (request_context.messages, ctx.messages):  # Sent, and stored.
-                _put_before_prompt(messages[-1], part)
+        else:
+            blocks = []
+            for at, (message, answer) in enumerate(pairwise(list(messages))):
+                note = _note(message) or (answer.kind == "response" and _note(answer))
+                block = briefer.block_in(note, self._user)
+                if block and _takes_a_block(message):
+                    messages[at] = _with_block(message, block)
+                    blocks.append(block)
+            if _takes_a_block(messages[-1]) and (block := self._run.look(blocks, prompt)):
+                messages[-1] = _with_block(messages[-1], block)
+        note, stored = self._run.shown(), ctx.messages[-1]
+        if note["block"] or _note(stored):  # A failed run may have left one.
+            stored.metadata = (stored.metadata or {}) | {_KEY: note}
+        request_context.messages = messages
         return request_context
 
     async def wrap_tool_execute(
@@ -122,29 +144,24 @@ class AwarenessCapability(AbstractCapability[Any]):
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
         token = _CALLER.set(self._user)
+        agent = (ctx.agent and ctx.agent.name) or "agent"
         try:
-            with activity(self._aware, (ctx.agent and ctx.agent.name) or "agent", call.tool_name):
+            with activity(self._briefer.aware, agent, call.tool_name, self._user):
                 return await handler(args)
         finally:
             _CALLER.reset(token)
-
-    def _open(self, ctx: RunContext[Any], since: str | None) -> Turn:
-        pieces = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or ()
-        texts = (
-            each.content if isinstance(each, TextContent) and not _note(each) else each
-            for each in pieces
-        )
-        text = "\n".join(each for each in texts if isinstance(each, str))
-        human = ctx.prompt is not None and not self._nested
-        return self._aware.turn(text, user=self._user, since=since, human=human)
 
 
 def as_investigator(agent: Agent[Any, Any], **run_arguments: Any) -> Callable[[Investigation], Any]:
     """For `aware.investigator(...)`. The agent's output is the advice."""
 
-    async def investigate(investigation: Investigation) -> str | None:
-        result = await agent.run(investigation_prompt(investigation), **run_arguments)
-        return None if result.output is None else str(result.output)
+    async def investigate(investigation: Investigation) -> str | Advice | None:
+        token = _INVESTIGATING.set(investigation.alert.user or "investigator")
+        try:
+            result = await agent.run(investigation_prompt(investigation), **run_arguments)
+        finally:
+            _INVESTIGATING.reset(token)
+        return advice_from(result.output)
 
     investigate.__name__ = investigate.__qualname__ = agent.name or "agent"
     return investigate
@@ -156,28 +173,81 @@ def _answered(messages: Sequence[ModelMessage]) -> bool:
     return last is not None and last.state == "complete"
 
 
-def _note(content: object) -> dict[str, Any] | None:
-    if isinstance(content, TextContent) and isinstance(content.metadata, dict):
-        return content.metadata.get(_KEY)
-    return None
+def _note(message: ModelMessage) -> Any:
+    return (message.metadata or {}).get(_KEY)
 
 
-def _notes(part: object) -> list[dict[str, Any]]:
-    if not isinstance(part, UserPromptPart) or isinstance(part.content, str):
-        return []
-    return [note for each in part.content if (note := _note(each))]
+def _pieces(content: str | Sequence[Any]) -> list[Any]:
+    return [content] if isinstance(content, str) else list(content)
 
 
-def _last_mark(messages: Sequence[ModelMessage]) -> str | None:
-    """Changes mean nothing once the whole briefing they build on has left the history."""
-    notes = [note for message in messages for part in message.parts for note in _notes(part)]
-    return notes[-1].get("mark") if any(note.get("whole") for note in notes) else None
+def _is_released_block(piece: object) -> bool:
+    """Version 0.1.0 stored each block as a prompt of its own."""
+    metadata = piece.metadata if isinstance(piece, TextContent) else None
+    return isinstance(metadata, dict) and _KEY in metadata
 
 
-def _put_before_prompt(request: ModelMessage, block: UserPromptPart) -> None:
-    """Replaces any block that a failed run left in this request."""
-    if isinstance(request, ModelRequest):
-        parts = [part for part in request.parts if not _notes(part)]
-        prompts = [at for at, part in enumerate(parts) if isinstance(part, UserPromptPart)]
-        parts.insert(prompts[-1] if prompts else len(parts), block)
-        request.parts = parts
+def _text(prompt: str | Sequence[Any]) -> str:
+    pieces = (each for each in _pieces(prompt) if not _is_released_block(each))
+    texts = (each.content if isinstance(each, TextContent) else each for each in pieces)
+    return "\n".join(each for each in texts if isinstance(each, str))
+
+
+def _escaped(message: ModelMessage) -> ModelMessage:
+    """A copy in which no tag can pass for ours, and a released block is part of its prompt."""
+    if not isinstance(message, ModelRequest):
+        return message
+    parts, released = [], []
+    for part in message.parts:
+        if isinstance(part, UserPromptPart) and any(map(_is_released_block, _pieces(part.content))):
+            released += [each for each in _pieces(part.content) if _is_released_block(each)]
+        else:
+            parts.append(_escaped_part(part))
+    escaped: ModelMessage = replace(message, parts=parts)
+    if released and not _takes_a_block(escaped):
+        return message
+    for each in released:
+        escaped = _with_block(escaped, each.content)
+    return escaped
+
+
+def _escaped_part(part: ModelRequestPart) -> ModelRequestPart:
+    if isinstance(part, UserPromptPart):
+        pieces = [_escaped_piece(each) for each in _pieces(part.content)]
+        return replace(part, content=pieces[0] if isinstance(part.content, str) else pieces)
+    if isinstance(part, ToolReturnPart) and _is_plain(part):
+        text = part.model_response_str(wrap_if_error=False)
+        return part if (escaped := without_tags(text)) == text else _with_text(part, escaped)
+    return part
+
+
+def _escaped_piece(piece: Any) -> Any:
+    if isinstance(piece, TextContent):
+        return replace(piece, content=without_tags(piece.content))
+    return without_tags(piece) if isinstance(piece, str) else piece
+
+
+def _is_plain(part: ModelRequestPart) -> bool:
+    """The framework reads the result of a tool that has a kind, so that must keep its shape."""
+    return isinstance(part, UserPromptPart) or (
+        isinstance(part, ToolReturnPart) and part.tool_kind is None
+    )
+
+
+def _takes_a_block(message: ModelMessage) -> bool:
+    return isinstance(message, ModelRequest) and any(map(_is_plain, message.parts))
+
+
+def _with_block(message: Any, block: str) -> ModelMessage:
+    parts = list(message.parts)
+    at = max(index for index, each in enumerate(parts) if _is_plain(each))
+    if isinstance(part := parts[at], UserPromptPart):
+        parts[at] = replace(part, content=[*filter(None, _pieces(part.content)), block])
+    else:  # A list of parts would be sent as JSON.
+        parts[at] = _with_text(part, f"{part.model_response_str(wrap_if_error=False)}\n\n{block}")
+    request: ModelRequest = replace(message, parts=parts)
+    return request
+
+
+def _with_text(part: ToolReturnPart, text: str) -> ToolReturnPart:
+    return replace(part, content=[text, *part.files] if part.files else text)

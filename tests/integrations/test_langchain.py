@@ -3,7 +3,11 @@ from itertools import pairwise
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, ModelRetryMiddleware
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    ModelRetryMiddleware,
+    SummarizationMiddleware,
+)
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -163,6 +167,30 @@ def test_a_trimmed_history_gets_the_whole_briefing_again(aware):
     assert "Board: steady" not in model.requests[-1][-1][1]
     agent.invoke({"messages": [*history[2:], "three"]})
     assert "Board: steady" in model.requests[-1][-1][1]
+
+
+def test_a_summary_in_mid_turn_loses_neither_the_picture_nor_the_news(aware):
+    summary = SummarizationMiddleware(
+        Scripted(), trigger=("messages", 5), keep=("messages", 2), token_counter=len
+    )
+    steps = [calls("look") for _ in range(4)]
+    model, agent = build(aware, *steps, AIMessage("the end"), before=[summary])
+    ask(agent, "the question")
+    assert "Here is a summary" in model.last
+    for text in ("Board: steady", "kettle boiled"):
+        assert [str(each).count(text) for each in model.requests] == [1] * 5
+    assert not unread(aware)
+    assert [each.reply for each in aware.state.users["default"].exchanges] == ["the end"]
+
+
+def test_a_block_of_the_first_release_joins_its_prompt(aware):
+    block = "<awareness>\nold\n</awareness>"
+    note = {"user": "default", "placement": "history", "block": block, "since": None}
+    answer = AIMessage("a", response_metadata={"awareness": note | {"mark": "1~a", "turn": "b"}})
+    agent = create_agent(model := Scripted(), middleware=[AwarenessMiddleware(aware)])
+    agent.invoke({"messages": ["one", answer, "two"]})
+    assert model.requests[0][0] == ("human", f"one{block}")
+    assert "Board: steady" in model.requests[0][2][1]
 
 
 def test_the_system_prompt_can_hold_the_briefing(aware):

@@ -1,12 +1,12 @@
 import asyncio
 import itertools
-from types import SimpleNamespace
+from contextlib import closing
 
 import pytest
 from agents import Agent, RunHooks, SQLiteSession, function_tool, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
-from ambient_awareness import Section, events
+from ambient_awareness import Investigation, Section, events
 from ambient_awareness.integrations.common import MissingUser
 from ambient_awareness.integrations.openai_agents import AwarenessRunner, as_investigator
 
@@ -104,8 +104,8 @@ def test_a_history_that_lost_its_whole_briefing_gets_another(aware, run):
     runner, agent = AwarenessRunner(aware), scripted("a", "b", "c")
     history = run(runner, agent, "one").to_input_list()
     history = run(runner, agent, [*history, said("two")]).to_input_list()
-    run(runner, agent, [*history[3:], said("three")])
-    assert "Tickets: steady" in agent.model.last_call.input[-2]["content"]
+    run(runner, agent, [*history[2:], said("three")])
+    assert "Tickets: steady" in str(agent.model.last_call.input[-1])
 
 
 @pytest.mark.parametrize("placement", ["history", "system"])
@@ -155,6 +155,48 @@ def test_sub_agents_hand_offs_and_resumes_are_no_turns(aware, run, placement):
     assert str(second.model.last_call).count("<awareness>") == 1
 
 
+def test_an_update_stays_in_the_history_of_a_session(aware, run):
+    @function_tool
+    def work() -> str:
+        aware.emit(
+            {"kind": "interrupt", "id": "hold", "text": "fraud hold", "priority": "critical"}
+        )
+        return str(aware.flush())
+
+    runner, agent = AwarenessRunner(aware), scripted(("work", {}), "a", "b", tools=[work])
+    with closing(SQLiteSession("chat")) as session:
+        run(runner, agent, "one", session=session)
+        run(runner, agent, "two", session=session)
+    requests = [call.input for call in agent.model.calls]
+    assert [str(each).count("fraud hold") for each in requests] == [0, 1, 1]
+    assert all(b[: len(a)] == a for a, b in itertools.pairwise(requests))
+
+
+def test_a_history_that_the_provider_keeps_is_sent_each_thing_once(aware, run):
+    @function_tool
+    def work() -> str:
+        if len(agent.model.calls) == 2:
+            aware.emit(
+                {"kind": "interrupt", "id": "hold", "text": "fraud hold", "priority": "critical"}
+            )
+        return str(aware.flush())
+
+    agent = scripted(*[("work", {})] * 3, "a", tools=[work])
+    run(AwarenessRunner(aware), agent, "one", conversation_id="chat")
+    requests = [call.input for call in agent.model.calls]
+    assert [len(each) for each in requests] == [1, 1, 1, 1]
+    assert [str(each).count("<awareness>") for each in requests] == [1, 0, 1, 0]
+    assert "fraud hold" in str(requests[2])
+
+
+def test_a_history_of_the_first_release_gets_a_whole_briefing(aware, run):
+    old = said("<awareness>\nTickets: old\n</awareness>\n<!-- ambient whole 1~abcde -->")
+    history = [old, said("one"), {"role": "assistant", "content": "a"}]
+    run(AwarenessRunner(aware), agent := scripted("b"), [*history, said("two")])
+    assert "Tickets: old" in str(agent.model.last_call.input[0])
+    assert "Tickets: steady" in str(agent.model.last_call.input[-1])
+
+
 def test_the_hosts_own_hooks_still_run(aware, run):
     outputs = []
 
@@ -168,7 +210,8 @@ def test_the_hosts_own_hooks_still_run(aware, run):
 
 def test_an_agent_serves_as_an_investigator(aware):
     agent = scripted("free some space")
-    alert = SimpleNamespace(severity="warning", key="disk", text="disk is full")
-    case = SimpleNamespace(alert=alert, briefing=aware.briefing())
+    aware.emit({"kind": "problem", "key": "disk", "text": "disk is full"})
+    aware.flush()
+    case = Investigation(aware.state.alerts["disk"], 1, aware.briefing())
     assert asyncio.run(as_investigator(agent)(case)) == "free some space"
     assert "disk is full" in str(agent.model.last_call.input)

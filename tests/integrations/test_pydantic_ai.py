@@ -1,13 +1,20 @@
 import asyncio
 import itertools
-from types import SimpleNamespace
 
 import pytest
 from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, Tool
-from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextContent,
+    TextPart,
+    ToolCallPart,
+    UserPromptPart,
+)
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from ambient_awareness import Section, events
+from ambient_awareness import Investigation, Section, events
 from ambient_awareness.integrations.common import MissingUser
 from ambient_awareness.integrations.pydantic_ai import AwarenessCapability, as_investigator
 
@@ -112,7 +119,7 @@ def test_a_history_that_lost_its_whole_briefing_gets_another(aware, run):
     agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware)])
     history = run(agent, "two", message_history=run(agent, "one"))
     run(agent, "three", message_history=history[2:])
-    assert "Tickets: steady" in model.requests[-1][-2]
+    assert "Tickets: steady" in model.requests[-1][-1]
 
 
 @pytest.mark.parametrize("placement", ["history", "system"])
@@ -126,6 +133,27 @@ def test_a_failed_call_loses_no_news(aware, run, placement):
     assert ("login fails" in str(model.requests[-1])) == (placement == "history")
     assert ("login fails" in str(model.instructions[-1])) == (placement == "system")
     assert "login fails" not in aware.briefing().text
+
+
+def test_a_block_of_the_first_release_joins_its_prompt(aware, run):
+    note = {"ambient_awareness": {"mark": "1~abcde", "whole": True}}
+    block = UserPromptPart([TextContent("<awareness>\nold\n</awareness>", metadata=note)])
+    history = [ModelRequest([block, UserPromptPart("one")]), ModelResponse([TextPart("a")])]
+    agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware)])
+    run(agent, "two", message_history=history)
+    first, _, second = model.requests[0]
+    assert first == str(["one", "<awareness>\nold\n</awareness>"])
+    assert "Tickets: steady" in second
+
+
+def test_a_structured_answer_keeps_each_request_a_prefix_of_the_next(aware, run):
+    model = scripted(*[("final_result", '{"response": 1}')] * 3)
+    agent, history = Agent(model, output_type=int, capabilities=[AwarenessCapability(aware)]), []
+    for number in range(3):
+        tell(aware, f"ticket {number}")
+        history = run(agent, "count", message_history=history)
+    assert all(b[: len(a)] == a for a, b in itertools.pairwise(model.requests))
+    assert str(model.requests[-1]).count("Tickets: steady") == 1
 
 
 def test_a_cancelled_stream_loses_no_news(aware):
@@ -182,7 +210,8 @@ def test_a_prompt_that_arrives_in_the_history_is_a_turn(aware, run):
 
 def test_an_agent_serves_as_an_investigator(aware):
     investigate = as_investigator(Agent(model := scripted("free some space")))
-    alert = SimpleNamespace(severity="warning", key="disk", text="disk is full")
-    case = SimpleNamespace(alert=alert, briefing=aware.briefing())
+    aware.emit({"kind": "problem", "key": "disk", "text": "disk is full"})
+    aware.flush()
+    case = Investigation(aware.state.alerts["disk"], 1, aware.briefing())
     assert asyncio.run(investigate(case)) == "free some space"
     assert "disk is full" in model.requests[0][0]

@@ -1,0 +1,189 @@
+"""One run of an agent: a block for each model call that needs one, and a commit at the end.
+
+An adapter finds the blocks in its framework's history, and puts the next one in. The rest is here.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args
+
+from ambient_awareness.awareness import Awareness
+from ambient_awareness.blocks import History
+from ambient_awareness.conversation import Conversation
+from ambient_awareness.integrations.common import TOOL_SECTIONS, shown_to, tool_functions
+from ambient_awareness.renderers.marks import ALL_LOST, Mark
+from ambient_awareness.turn import Request, Turn
+
+Placement = Literal["history", "system"]
+Tools = bool | Iterable[str]
+MAX_RECENT = 4096
+_CATCH_UP = 0.05  # The most seconds that a model call waits for what a tool has just emitted.
+
+V = TypeVar("V")
+
+
+class Recent(Generic[V]):
+    """A mapping for any thread, which forgets its oldest entry when it is full."""
+
+    def __init__(self) -> None:
+        self._entries: dict[object, V] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: object) -> V | None:
+        return self._entries.get(key)
+
+    def put(self, key: object, value: V) -> None:
+        with self._lock:
+            self._entries[key] = value
+            if len(self._entries) > MAX_RECENT:
+                del self._entries[next(iter(self._entries))]
+
+    def pop(self, key: object) -> V | None:
+        with self._lock:
+            return self._entries.pop(key, None)
+
+
+class Note(TypedDict):
+    """Stored beside a message: the block of one model call, or ""."""
+
+    user: str
+    profile: str | None
+    placement: Placement
+    block: str
+    turn: str
+
+
+class Briefer:
+    """The options of one integration, and what it remembers between runs."""
+
+    def __init__(
+        self,
+        aware: Conversation,
+        placement: Placement,
+        profile: str | None,
+        sections: Iterable[str] | None,
+        tools: Tools,
+    ) -> None:
+        if placement not in get_args(Placement):
+            raise ValueError(f"placement must be 'history' or 'system', not {placement!r}")
+        self.aware, self.placement = aware, placement
+        checked = aware._request("default", sections, profile, None, True)
+        self.profile, self.sections = checked.profile, checked.sections
+        self._tools = self._tool_names(tools)
+        self.undrained: Recent[bool] = Recent()  # Blocks whose news has not reached the user.
+
+    def _tool_names(self, tools: Tools) -> list[str]:
+        if not tools:
+            return []
+        shown = shown_to(self.aware, "default", self.profile, self.sections)
+        allowed = [name for name, needs in TOOL_SECTIONS.items() if not needs or needs & shown]
+        if not isinstance(tools, Iterable):
+            return allowed
+        names = [tools] if isinstance(tools, str) else list(tools)
+        for name in names:
+            if name not in TOOL_SECTIONS:
+                raise ValueError(f"unknown tool {name!r} (there are: {', '.join(TOOL_SECTIONS)})")
+            if name not in allowed:
+                needs = " or ".join(sorted(TOOL_SECTIONS[name]))
+                raise ValueError(
+                    f"the tool {name!r} needs the section {needs}, "
+                    "which the profile or the list of sections leaves out"
+                )
+        return names
+
+    def tools(self, user: Callable[[], str]) -> list[Callable[..., str]]:
+        functions = tool_functions(self.aware, user, self.profile, self.sections)
+        return [each for each in functions if each.__name__ in self._tools]
+
+    def run(self, user: str, *, human: bool) -> "Run":
+        return Run(self, user, self.aware._request(user, self.sections, self.profile, None, human))
+
+    def block_in(self, note: Any, user: str) -> str:
+        """The block of a stored note, unless it was meant for another reader."""
+        if not isinstance(note, dict) or note.get("placement") != "history":
+            return ""
+        is_theirs = (note.get("user"), note.get("profile")) == (user, self.profile)
+        return str(note.get("block", "")) if is_theirs else ""
+
+
+class Run:
+    """Call `look` before each model call, `shown` once its block is kept, and `commit` at the end.
+
+    A run that fails is simply not committed.
+    """
+
+    def __init__(self, briefer: Briefer, user: str, request: Request) -> None:
+        self._briefer, self.user, self._request = briefer, user, request
+        self._start: Mark | None = None  # How far the history had read before this run.
+        self._looked: tuple[Turn, str] | None = None
+        self._turns: list[Turn] = []
+        self._is_retelling = False
+        self.blocks: list[str] = []  # Those of this run that the model still needs.
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._turns)
+
+    def history(self) -> History:
+        return History(self._briefer.aware, self._request)
+
+    def look(self, blocks: Sequence[str], prompt: str | None = None) -> str:
+        """The block for a model call, or "". A `prompt` begins a turn; else it is an update."""
+        aware = self._briefer.aware
+        if prompt is None and isinstance(aware, Awareness) and (loop := aware._loop):
+            loop.wait_published(time.monotonic() + _CATCH_UP)
+        history = self.history()
+        heard = list(blocks)
+        if prompt is not None and self._request.human:
+            # The model read the blocks of a failed or scheduled run, but the user never heard.
+            while heard and self._briefer.undrained.get(heard[-1]):
+                heard.pop()
+        if not self.has_begun:
+            self._start = history._mark(heard)[0]
+        # Trimming may also take this run's own news away before the model has acted on it.
+        self._is_retelling = len(heard) < len(blocks) or not set(self.blocks) <= set(blocks)
+        if self._is_retelling:
+            history = _Rewound(aware, self._request, self._start)
+        turn, block = history.begin(blocks, prompt or "", is_new=prompt is not None)
+        self._looked = turn, block or ""
+        return block or ""
+
+    def look_for_system(self, prompt: str | None = None) -> str:
+        """The end of the system prompt: the whole briefing, and the updates since."""
+        return "\n".join([*self.blocks, self.look(self.blocks, prompt)]).strip()
+
+    def shown(self) -> Note:
+        (turn, block), self._looked = self._looked or (None, ""), None
+        if turn and (block or not self._turns):
+            self._turns.append(turn)
+        briefer = self._briefer
+        if block:
+            self.blocks = [block] if self._is_retelling else [*self.blocks, block]
+            briefer.undrained.put(block, True)
+        return Note(
+            user=self.user,
+            profile=briefer.profile,
+            placement=briefer.placement,
+            block=block if briefer.placement == "history" else "",
+            turn=self._turns[0].id if self._turns else "",
+        )
+
+    def commit(self, reply: Any) -> None:
+        if self._turns:
+            self._turns[0].reply(reply)
+        for turn in self._turns:
+            turn.commit()
+        for block in self.blocks if self._request.human else ():
+            self._briefer.undrained.pop(block)
+
+
+class _Rewound(History):
+    """A history that is sent the whole briefing, with all the news since an earlier mark."""
+
+    def __init__(self, conversation: Conversation, request: Request, mark: Mark | None) -> None:
+        super().__init__(conversation, request)
+        self._since = mark._replace(lines=ALL_LOST) if mark else None
+
+    def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
+        return self._since, ""
