@@ -51,6 +51,9 @@ if TYPE_CHECKING:
 E = TypeVar("E", bound=Event)
 
 
+_CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
+
+
 class Awareness(Conversation, Registering):
     """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
 
@@ -206,6 +209,13 @@ class Awareness(Conversation, Registering):
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         """Does not wait. A bad field raises `InvalidEvent`; an unknown kind is only counted."""
         self._wiring.emit(event)
+
+    def _catch_up(self) -> None:
+        wiring = self._wiring
+        if wiring.has_word_for_a_model:
+            wiring.has_word_for_a_model = False
+            if loop := self._loop:
+                loop.wait_published(time.monotonic() + _CATCH_UP)
 
     def _post(self, event: Event) -> None:
         self._wiring.bus.emit(event)

@@ -75,6 +75,8 @@ class History:
         When that `is_new` a turn begins. Otherwise its turn goes on, and the block is an update.
         """
         conversation, request = self._conversation, self._request
+        if not is_new:
+            conversation._catch_up()
         mark, base = self._mark(blocks)
         prompts, key = conversation._prompts, (request.user, hash(prompt))
         if is_new:

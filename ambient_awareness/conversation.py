@@ -1,4 +1,4 @@
-"""The calls that a live loop, a client and a simulation share. None does I/O or asks an actor."""
+"""The calls that a live loop, a client and a simulation share. None does I/O."""
 
 import itertools
 import os
@@ -56,6 +56,9 @@ class Conversation(ABC):
 
     def _refresh(self) -> None:  # noqa: B027
         """Bring the reader up to date, where no actor does."""
+
+    def _catch_up(self) -> None:  # noqa: B027
+        """Before an update: let what a tool has just emitted be published."""
 
     @property
     def state(self) -> State:

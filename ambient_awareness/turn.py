@@ -108,6 +108,7 @@ class Turn:
         It moves `mark`, and a commit drains what it gave.
         """
         conversation = self._conversation
+        conversation._catch_up()
         conversation._refresh()
         now, (page, second) = conversation._now(), self._looked
         if self._ended or (conversation._reader.page is page and second <= now < second + 1):

@@ -13,6 +13,7 @@ from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import Investigator
+from ambient_awareness.events.base import Expiring
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
@@ -44,6 +45,7 @@ class Wiring:
         self.subscriptions = Subscriptions(self.bus, faults)
         self.aggregator: Actor | None = None
         self.ignored = 0
+        self.has_word_for_a_model = False  # Such as a note, since an update last looked.
         self.bus.emitted.connect(self._queue, weak=False)
 
     def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
@@ -55,7 +57,10 @@ class Wiring:
             return True
         if actor := ACTOR.get():
             event = evolve(event, source=actor)
-        return self.bus.emit(event)
+        taken = self.bus.emit(event)
+        if isinstance(event, Expiring):
+            self.has_word_for_a_model = True
+        return taken
 
     def _queue(self, event: Event) -> bool:
         taken = self.mailbox.put(event)

@@ -99,11 +99,11 @@ def mcp_server(
                 # With no `profile`, only the store's server knows which one holds.
                 if not _is_offered(name, chosen := profile or aware.state.settings.profile):
                     raise ToolError(f"the profile {chosen!r} has no tool {name!r}")
-                return _tools(aware, user)[name](**arguments)
+                return _tools(aware, user, chosen)[name](**arguments)
 
         return tool
 
-    for name, described in _tools(Awareness(paths), user).items():
+    for name, described in _tools(Awareness(paths), user, profile).items():
         if profile is None or _is_offered(name, profile):
             server.tool()(borrowing(name, described))
     return server
@@ -113,10 +113,10 @@ def _is_offered(tool: str, profile: str) -> bool:
     return tool in _FOR_CUSTOMERS or not profile_named(profile).only_own
 
 
-def _tools(aware: Any, user: str) -> dict[str, Callable[..., Any]]:
+def _tools(aware: Any, user: str, profile: str | None) -> dict[str, Callable[..., Any]]:
     def status() -> dict[str, Any]:
         """How each source behind the briefing is doing, and how old its reading is."""
         return dict(aware.status())
 
-    shared = {each.__name__: each for each in tool_functions(aware, lambda: user)}
+    shared = {each.__name__: each for each in tool_functions(aware, lambda: user, profile)}
     return {"status": status, **shared}

@@ -4,11 +4,9 @@ An adapter finds the blocks in its framework's history, and puts the next one in
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args
 
-from ambient_awareness.awareness import Awareness
 from ambient_awareness.blocks import History
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.integrations.common import TOOL_SECTIONS, shown_to, tool_functions
@@ -18,7 +16,6 @@ from ambient_awareness.turn import Request, Turn
 Placement = Literal["history", "system"]
 Tools = bool | Iterable[str]
 MAX_RECENT = 4096
-_CATCH_UP = 0.05  # The most seconds that a model call waits for what a tool has just emitted.
 
 V = TypeVar("V")
 
@@ -131,8 +128,6 @@ class Run:
     def look(self, blocks: Sequence[str], prompt: str | None = None) -> str:
         """The block for a model call, or "". A `prompt` begins a turn; else it is an update."""
         aware = self._briefer.aware
-        if prompt is None and isinstance(aware, Awareness) and (loop := aware._loop):
-            loop.wait_published(time.monotonic() + _CATCH_UP)
         history = self.history()
         heard = list(blocks)
         if prompt is not None and self._request.human:

@@ -7,6 +7,7 @@ an order that is the same in every process, and finding what changed without vis
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 from zlib import crc32
@@ -98,6 +99,7 @@ class Trie(Mapping[K, V], Generic[K, V]):
                 yield from changes(before.get(second, _NOTHING), _NOTHING if leaf is GONE else leaf)
 
 
+@lru_cache(maxsize=1024)
 def _path(key: str) -> tuple[int, int]:
     code = crc32(key.encode("utf-8", "replace"))
     return code & 63, code >> 6 & 63

@@ -3,7 +3,7 @@ import copy
 
 import pytest
 
-from ambient_awareness import events, strip
+from ambient_awareness import awareness, events, strip
 from ambient_awareness.testing import Simulation
 from tests.conversations.chat import Chat
 
@@ -161,3 +161,13 @@ def test_aflush_waits_for_what_was_emitted(aware):
             return turn.context
 
     assert "fraud hold" in asyncio.run(main())
+
+
+def test_what_a_tool_emits_needs_no_flush(aware, monkeypatch):
+    monkeypatch.setattr(awareness, "_CATCH_UP", 20)
+    chat = Chat(aware)
+    chat.say()
+    with aware.turn("hello", user="ann") as turn:
+        for number in range(50):
+            aware.emit(events.Interrupt(id=str(number), text=f"hold {number}"))
+            assert f"hold {number}" in (turn.update() if number % 2 else chat.use_a_tool())

@@ -48,7 +48,7 @@ class Conversations(RuleBasedStateMachine):
         return self.clock.now() + (ttl or 1e9)
 
     @rule(
-        user=owners, ttl=ttls, kind=st.sampled_from(["n", "n", "i"]), times=st.sampled_from([1, 9])
+        user=owners, ttl=ttls, kind=st.sampled_from(["n", "n", "i"]), times=st.sampled_from([1, 20])
     )
     def report(self, user, ttl, kind, times):
         for _ in range(times):
@@ -100,6 +100,18 @@ class Conversations(RuleBasedStateMachine):
             chat.heard |= told
             self.drained[user] |= chat.heard
 
+    @rule(which=chats, kind=st.sampled_from("ni"), ttl=ttls, trims=st.booleans())
+    def talk_for_a_while(self, which, kind, ttl, trims):
+        """The steps that matter together, which chance seldom puts in a row."""
+        self.call_the_model(which, True, False)
+        self.state_a_fact(which[0], ttl)
+        self.report(which[0], None, kind, 20)
+        for is_prompt in (False, True):
+            self.call_the_model(which, is_prompt, False)
+        if trims:
+            self.trim(which, len(self.chats[which].messages) // 2 - 2, 1)
+            self.call_the_model(which, True, False)
+
     def check_the_fact(self, request, user):
         """The last word on it in the request is true, unless the line is said to be left out."""
         said = re.findall(r"Facts: Plan: (f\d+)|(?:Gone|applies): [\w, ]*Facts", str(request))
@@ -113,4 +125,4 @@ def names_in(text):
 
 
 TestConversations = Conversations.TestCase
-TestConversations.settings = settings(max_examples=30, stateful_step_count=30)
+TestConversations.settings = settings(max_examples=30, stateful_step_count=20)
