@@ -139,7 +139,11 @@ class Turn:
 
     def _claim(self, names: list[str]) -> None:
         after = self._open().view.state.news_number
-        self._conversation.emit(FilesTouched(paths=tuple(names), after=after, final=self._ended))
+        self._conversation.emit(
+            FilesTouched(
+                paths=tuple(names), after=after, final=self._ended, user=self._request.user
+            )
+        )
 
     def _end(self) -> None:
         self._ended = True

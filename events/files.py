@@ -5,7 +5,7 @@ A report is `whole` at first and after one was dropped. The others carry only wh
 
 from typing import ClassVar
 
-from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.base import Internal, Ownable, Record
 from ambient_awareness.events.fields import Count, Timestamp
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -42,10 +42,10 @@ class FilesStatus(Internal):
     ignored: tuple[str, ...] = ()
 
 
-class FilesTouched(Internal):
+class FilesTouched(Internal, Ownable):
     """The agent edits these files or folders itself, in a turn that began at news number `after`.
 
-    It is sent again as `final` when the turn ends.
+    It is sent again as `final` when the turn ends. Its `user` is the turn's.
     """
 
     observes: ClassVar[bool] = False

@@ -19,6 +19,7 @@ NOT_FREE_TEXT = {"user", "timezone", "local_time", "run"}
 VALUES = {
     "backend_health": {"ok": False},
     "commitment": {"starts_at": 1772719200},
+    "files_touched": {"paths": [f"{MARKER}.py"]},
     "goal": {"status": "at_risk"},
     "insight": {"severity": "critical"},
     "local_time": {"local_time": "2026-03-05T14:00:00+01:00"},
@@ -88,7 +89,7 @@ def planted(aware, http, clock, until):
         aware.tick()
     follow = {"alert_escalated", "alert_resolved", "investigation_started", "remedy_started"}
     until(lambda: follow <= kinds)
-    assert "stalled" in aware.briefing("ann").text
+    assert any("stalled" in each.text for each in aware.state.alerts.of("ann").values())
     aware.emit(events.Note(text="the end", public=True))
     aware.flush()
 
@@ -131,6 +132,14 @@ def test_nothing_of_one_users_reaches_another_over_http(aware, http, planted):
     own = everything(aware, http, "ann")
     for profile in PROFILES:
         assert all(MARKER in own[f"{profile} {each}"] for each in ("briefing", "turn", "events"))
+
+
+def test_the_paths_that_a_turn_touched_are_only_in_its_users_stream(aware, http):
+    with aware.turn("edit it", user="ann") as turn:
+        turn.touched(f"{MARKER}.py")
+    aware.emit(events.Note(text="the end"))
+    for user in ("ann", "bob", "default"):
+        assert (MARKER in str(streamed(http, params={"user": user}))) == (user == "ann")
 
 
 def test_no_route_but_the_replica_shows_the_id_that_signs_blocks(aware, http, planted):
