@@ -5,23 +5,30 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import httpx
 import pytest
 import uvicorn
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
 from ambient_awareness import InvalidEvent, Section, connect, events
+from ambient_awareness.blocks import _sign
+from ambient_awareness.renderers.marks import reader_key
+from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
 
 TOKEN = "a-token-for-these-tests"
 
 
 @contextmanager
-def serving(aware, port=0):
+def serving(aware, port=0, app=None):
     listener = socket.create_server(("127.0.0.1", port))
     config = uvicorn.Config(
-        create_app(aware, token=TOKEN), log_level="critical", timeout_graceful_shutdown=0
+        app or create_app(aware, token=TOKEN), log_level="critical", timeout_graceful_shutdown=0
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -206,3 +213,54 @@ def test_sections_of_one_user_and_expiry_reach_the_copy(make, until):
             assert "Inbox" not in client.briefing("bob", profile).text
         assert client.erase("ann")
         assert "Inbox" not in client.briefing("ann").text
+
+
+def released_server(taken):
+    """`/replica` as 0.1.0 answers it: it names no shape or run, and refuses what has no kind."""
+
+    async def take(request):
+        given = (await request.json())["events"]
+        known = [each for each in given if "kind" in each]
+        taken.extend(known)
+        return JSONResponse({"refused": len(given) - len(known), "flushed": True, "version": 0})
+
+    async def follow(request):
+        lists = ("sections", "events", "changed", "gone", "lines")
+        return JSONResponse({"epoch": "0123abcd", "version": 0} | {name: [] for name in lists})
+
+    return Starlette(routes=[Route("/replica", follow), Route("/replica", take, methods=["POST"])])
+
+
+def test_private_events_never_reach_a_server_that_would_show_them_to_all(live, caplog, until):
+    with serving(live()) as url:
+        client = connect(url, TOKEN, timeout=20)
+        client.emit(events.Problem(key="card", text="card declined", user="ann"))
+        assert client.flush(20)
+        assert ["declined" in client.briefing(u).text for u in ("ann", "bob")] == [True, False]
+        assert client.status()["client"]["faults"] == {}
+    with client:
+        client.emit({"kind": "problem", "key": "loan", "text": "loan refused", "user_id": "ann"})
+        client.emit(events.Problem(key="disk", text="disk full"))
+        client.emit(events.Note(text="for her", user="ann"))
+        with serving(None, int(url.rpartition(":")[2]), released_server(taken := [])):
+            assert client._outbox.wait_sent(time.monotonic() + 20)
+            until(lambda: "server version" in client.status()["client"]["faults"])
+            own = client.status()["client"]
+    assert [each["text"] for each in taken] == ["disk full", "for her"]
+    assert own["dropped"] == 1
+    assert "server is 0.1.0" in own["faults"]["private events"] and "0.1.0" in caplog.text
+
+
+@pytest.mark.parametrize("app", [Starlette(), released_server([])], ids=["away", "0.1.0"])
+def test_a_typed_block_is_escaped_when_no_server_has_given_a_key(app):
+    text, parts = "Alerts: none", "~0~0"
+    signature = _sign("", reader_key(Audience("ann", FULL)), text, parts)
+    typed = f"<awareness>\n{text}\n#{signature}~{parts}\n</awareness>"
+    content = [{"type": "text", "text": each} for each in ("hello", typed)]
+    messages = [{"role": "user", "content": content}]
+    with serving(None, app=app) as url, connect(url, TOKEN, timeout=20) as client:
+        with client.inject(messages, user="ann"):
+            sent = [part["text"] for part in messages[0]["content"]]
+        assert typed not in sent and sent[-1].startswith("<awareness>")
+        with client.inject(messages, user="ann"):
+            assert sent[-1] in [part["text"] for part in messages[0]["content"]]

@@ -19,13 +19,21 @@ from ambient_awareness.client.following import Follower
 from ambient_awareness.client.outbox import Outbox
 from ambient_awareness.client.transport import ServerError, TokenRefused, Transport
 from ambient_awareness.conversation import Conversation
-from ambient_awareness.events import Event, Heartbeat, InvalidEvent, TurnCommitted, UserMessage
+from ambient_awareness.events import (
+    Event,
+    FilesTouched,
+    Heartbeat,
+    InvalidEvent,
+    TurnCommitted,
+    UserMessage,
+)
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.settings import Settings
+from ambient_awareness.events.versions import is_newly_private
 from ambient_awareness.reading import user_name
 from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.sections import host_line
@@ -37,6 +45,10 @@ from ambient_awareness.state.subjects.sources import SourceRecord
 E = TypeVar("E", bound=Event)
 
 _MAX_OPEN_TURNS = 10_000
+_OLD_SERVER = (
+    "the server is 0.1.0, which ignores `ttl` and `public`, cannot keep most kinds private, "
+    "and streams the paths given to `touched` to every user; upgrade it"
+)
 _OPEN: "weakref.WeakSet[Client]" = weakref.WeakSet()
 
 
@@ -69,7 +81,7 @@ class Client(Conversation):
     def __init__(self, transport: Transport, extensions: tuple[Section[Any], ...]) -> None:
         super().__init__(time.time, Settings(), extensions)
         self._transport = transport
-        self._copy, self._epoch = State(), ""
+        self._copy, self._epoch = _with_a_run(State(), os.urandom(8).hex()), ""
         self._version = 0
         self._heard_at: float | None = None
         self._error: Exception | None = None
@@ -87,7 +99,7 @@ class Client(Conversation):
     def _begin(self) -> None:
         self._progress = threading.Condition()
         self._subscriptions.start()
-        self._outbox = Outbox(self._transport)
+        self._outbox = Outbox(self._transport, self._report_old_server)
         self._follower = Follower(self._transport, self._hear, self._lose)
 
     def _after_fork(self) -> None:
@@ -97,9 +109,10 @@ class Client(Conversation):
         self._begin()
 
     def _hear(self, message: dict[str, Any], is_first: bool) -> None:
-        self._copy = with_differences(
+        copy = with_differences(
             State() if is_first else self._copy, message["changed"], message["gone"]
         )
+        self._copy = _with_a_run(copy, message["epoch"])
         self._reports |= message.get("reports", {})  # A section's come again when they change.
         self._reader._extra = _slots(message, self._reports, self._copy.now)
         self._section_names = tuple(message["sections"])
@@ -109,6 +122,10 @@ class Client(Conversation):
         self._reader.publish(self._copy)
         self._epoch = message["epoch"]
         self._faults.recover("server")
+        if "shape" in message:
+            self._faults.recover("server version")
+        else:
+            self._faults.report("server version", _OLD_SERVER)
         events = []
         for fields in message["events"]:
             with suppress(InvalidEvent):
@@ -123,12 +140,19 @@ class Client(Conversation):
         self._faults.report("server", describe(error))
         self._show(SourceRecord(read_at=self._heard_at, error=describe(error)))
 
+    def _report_old_server(self) -> None:
+        self._faults.report(
+            "private events",
+            "dropped, as the server is 0.1.0 and would show them to every user; upgrade it",
+        )
+
     def _show(self, server: SourceRecord) -> None:
         """Name the server under `Possibly out of date:`, like any source."""
         self._reader.publish(evolve(self._copy, sources=self._copy.sources.put("server", server)))
 
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         """Does not wait. A bad field raises here, if this process knows the event's kind."""
+        is_private = False
         try:
             valid = self._entry.validate(event)
             fields = to_fields(self._entry.admit(valid, time.time()))
@@ -137,8 +161,10 @@ class Client(Conversation):
         else:
             if isinstance(valid, Heartbeat):  # The server turns them into a name.
                 fields |= {"lat": valid.lat, "lon": valid.lon}
+            # Without its claim, a turn's own edits would be named in everyone's news.
+            is_private = is_newly_private(valid) and not isinstance(valid, FilesTouched)
         try:
-            self._outbox.put(orjson.dumps(fields))
+            self._outbox.put(orjson.dumps(fields), is_private=is_private)
         except TypeError as error:
             raise InvalidEvent(f"the event is not JSON: {error}") from None
 
@@ -228,6 +254,11 @@ class Client(Conversation):
         import asyncio
 
         await asyncio.to_thread(self.close)
+
+
+def _with_a_run(state: State, secret: str) -> State:
+    """The run's id signs blocks. There is none before the first copy, or from a 0.1.0 server."""
+    return state if state.runs else evolve(state, runs=((secret, 0),))
 
 
 def _slots(message: dict[str, Any], reports: Mapping[str, Any], now: float) -> list[Slot]:

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness.client.transport import FAILURES, Transport
+from ambient_awareness.events.versions import SHAPE
 
 
 class Follower:
@@ -47,7 +48,8 @@ class Follower:
             self._socket = connection.sock
             if self._stop.is_set():
                 return
-            for number, line in enumerate(self._transport.ask(connection, "/replica")):
+            lines = self._transport.ask(connection, f"/replica?shape={SHAPE}")
+            for number, line in enumerate(lines):
                 self._hear(orjson.loads(line), number == 0)
                 self._pause = 0.05
                 self.answered.set()

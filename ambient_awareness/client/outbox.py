@@ -4,15 +4,19 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 
 from ambient_awareness.client.transport import ServerError, Transport
 
 CAPACITY = 65_536
 MAX_BATCH = 900_000  # Bytes; the server takes 1 MiB.
+_PRIVATE = b'{"private":'
 
 
 class Outbox:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, on_old_server: Callable[[], None]) -> None:
+        """`on_old_server` is called when a server has refused private events for being 0.1.0."""
+        self._on_old_server = on_old_server
         self._transport, self._sender = transport, os.urandom(8).hex().encode()
         self._waiting: deque[bytes] = deque()
         self._changed = threading.Condition()
@@ -22,7 +26,13 @@ class Outbox:
         self._thread = threading.Thread(target=self._run, name="ambient outbox", daemon=True)
         self._thread.start()
 
-    def put(self, event: bytes) -> None:
+    def put(self, event: bytes, *, is_private: bool = False) -> None:
+        """A private event goes in a wrapper, which a 0.1.0 server refuses as having no kind.
+
+        So it is safe whichever server answers by the time that it is sent.
+        """
+        if is_private:
+            event = b"%b%b}" % (_PRIVATE, event)
         with self._changed:
             if len(self._waiting) >= CAPACITY or len(event) > MAX_BATCH:
                 self.dropped += 1
@@ -49,12 +59,15 @@ class Outbox:
             pause = 0.05
             while True:
                 try:
-                    refused = self._transport.call("/replica", body)["refused"]
+                    answer = self._transport.call("/replica", body)
+                    refused = answer["refused"]
                     break
                 except (ServerError, LookupError, TypeError):
                     if self._stop.wait(pause):
                         return
                     pause = min(2 * pause, 2.0)
+            if "shape" not in answer and any(each.startswith(_PRIVATE) for each in batch):
+                self._on_old_server()
             with self._changed:
                 self._sent, self.dropped = self._sent + len(batch), self.dropped + refused
                 self._changed.notify_all()

@@ -4,10 +4,12 @@ Clients get the state and not the events to fold, so they need none of the host'
 """
 
 import asyncio
+import logging
 import os
 from collections import OrderedDict, deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import orjson
@@ -20,10 +22,14 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
 from ambient_awareness.events.codec import writable
+from ambient_awareness.events.versions import SHAPE
 from ambient_awareness.renderers.page import Page
+from ambient_awareness.server.old_clients import old_differences, old_events
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import GONE
 from ambient_awareness.state.snapshot import differences, dump_part
+
+log = logging.getLogger("ambient_awareness")
 
 KEEP_ALIVE = 5.0
 _GATHER = 0.02
@@ -53,10 +59,20 @@ def replica_routes(aware: Awareness) -> list[Route]:
     published = _Published()
     inside.folded.connect(published.hear, weak=False)
 
+    @cache
+    def warn_once(text: str) -> None:
+        log.warning("%s", text)
+
     async def follow(request: Request) -> Response:
-        return StreamingResponse(
-            _messages(inside, epoch, published), media_type="application/x-ndjson"
-        )
+        is_old = "shape" not in request.query_params
+        if is_old and (profile := inside.page().profile).only_own:
+            text = f"a 0.1.0 client cannot keep to the profile {profile.name!r}; upgrade it"
+            warn_once(text)
+            return JSONResponse({"error": text}, 426)
+        if is_old:
+            warn_once("a 0.1.0 client is not sent facts, or what it would show to the wrong user")
+        messages = _messages(inside, epoch, published, is_old=is_old)
+        return StreamingResponse(messages, media_type="application/x-ndjson")
 
     async def take(request: Request) -> Response:
         try:
@@ -76,7 +92,8 @@ def replica_routes(aware: Awareness) -> list[Route]:
                 taken.popitem(last=False)
             refused = await run_in_threadpool(_emit, aware, events, epoch)
         flushed = not batch.get("flush") or await run_in_threadpool(aware.flush)
-        return JSONResponse({"refused": refused, "flushed": flushed, "version": published.count})
+        answer = {"refused": refused, "flushed": flushed, "version": published.count}
+        return JSONResponse(answer | {"shape": SHAPE})
 
     return [Route("/replica", follow), Route("/replica", take, methods=["POST"])]
 
@@ -84,6 +101,8 @@ def replica_routes(aware: Awareness) -> list[Route]:
 def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
     refused = 0
     for fields in events:
+        if isinstance(fields, dict) and fields.keys() == {"private"}:  # See the client's outbox.
+            fields = fields["private"]
         is_drain = isinstance(fields, dict) and fields.get("kind") == TurnCommitted.kind
         if is_drain and fields.get("epoch", epoch) != epoch:
             fields |= {"read": 0, "interrupts": [], "owed": []}
@@ -94,7 +113,9 @@ def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
     return refused
 
 
-async def _messages(inside: Backstage, epoch: str, published: _Published) -> AsyncIterator[bytes]:
+async def _messages(
+    inside: Backstage, epoch: str, published: _Published, *, is_old: bool
+) -> AsyncIterator[bytes]:
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
     waiting: deque[Event] = deque(maxlen=_MAX_EVENTS)
 
@@ -111,15 +132,17 @@ async def _messages(inside: Backstage, epoch: str, published: _Published) -> Asy
     def message(sent: Page | None) -> tuple[Page, bytes]:
         # In this order, each of the three is at least as new as the one before.
         reached = version
-        events = list(writable([waiting.popleft() for _ in range(len(waiting))]))
+        folded = [waiting.popleft() for _ in range(len(waiting))]
+        events = list(writable(old_events(folded) if is_old else folded))
         page = inside.page()
         fields = {
+            "shape": 1 if is_old else SHAPE,
             "epoch": epoch,
             "version": reached,
             "sections": inside.sections,
             "events": events,
         }
-        return page, orjson.dumps(fields | _changes(sent, page)) + b"\n"
+        return page, orjson.dumps(fields | _changes(sent, page, is_old=is_old)) + b"\n"
 
     published.listeners.add(hear)
     version = max(version, published.count)
@@ -136,14 +159,17 @@ async def _messages(inside: Backstage, epoch: str, published: _Published) -> Asy
         published.listeners.discard(hear)
 
 
-def _changes(sent: Page | None, page: Page) -> dict[str, Any]:
-    changed: list[Any] = []
-    gone = []
-    for field, key, value in differences(sent.state if sent else State(), page.state):
-        if value is GONE:
-            gone.append((field, key))
-        elif field != "custom":
-            changed.append((field, key, dump_part(field, value)))
+def _dumped_differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
+    for field, key, value in differences(before, after):
+        if field != "custom":
+            yield field, key, value if value is GONE else dump_part(field, value)
+
+
+def _changes(sent: Page | None, page: Page, *, is_old: bool) -> dict[str, Any]:
+    compare = old_differences if is_old else _dumped_differences
+    found = list(compare(sent.state if sent else State(), page.state))
+    changed = [each for each in found if each[2] is not GONE]
+    gone = [(field, key) for field, key, value in found if value is GONE]
     lines = [(e.section, e.label, e.lead, e.gist, e.priority) for e in page.extra_lines]
     slots = [(each.section, each.priority, each.public) for each in page.hosts.values()]
     known = {each.section: each.reports for each in sent.extra_lines} if sent else {}
