@@ -12,6 +12,7 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 from ambient_awareness import events
 from ambient_awareness.state import State
+from ambient_awareness.state.by_user import Owned, owner_in
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 REQUIRED = dataclasses.MISSING
@@ -85,7 +86,10 @@ def pairs(stored, loaded, path=""):
     if path == "custom":  # A section's value has a form of its own.
         return
     if isinstance(stored, dict) and f"{path}.*" in PATHS:
-        assert list(loaded) == list(stored), f"{path} has other keys, or another order"
+        keys = list(loaded), list(stored)
+        if isinstance(loaded, Owned):  # Its order is that of each owner's entries.
+            keys = [sorted(each, key=lambda k: owner_in(k, loaded[k]) or "") for each in keys]
+        assert keys[0] == keys[1], f"{path} has other keys, or another order"
         for key, each in stored.items():
             yield from pairs(each, loaded[key], f"{path}.*")
     elif isinstance(stored, dict):
