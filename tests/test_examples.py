@@ -6,12 +6,13 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.programs import program
 
 FOLDER = Path(__file__).parents[1] / "examples"
 CLIENTS = ["chat_completions", "openai_responses", "anthropic_messages", "strands_agent"]
@@ -103,8 +104,9 @@ def environment(model):
 
 
 def run(name, folder, environment):
+    python = program("strands-python") if name == "strands_agent" else sys.executable
     done = subprocess.run(
-        [sys.executable, FOLDER / f"{name}.py"],
+        [python, FOLDER / f"{name}.py"],
         cwd=folder,
         env=environment,
         capture_output=True,
@@ -128,8 +130,6 @@ def test_an_example_runs_offline_and_shows_a_briefing(name, tmp_path, environmen
 
 @pytest.mark.parametrize("name", CLIENTS)
 def test_a_client_is_briefed_and_then_updated_after_its_tool(name, tmp_path, environment, model):
-    if name == "strands_agent" and not find_spec("strands"):
-        pytest.skip("strands-agents needs an older mcp than ours, so it is installed apart")
     assert run(name, tmp_path, environment | KEYS).count(ANSWER) == 2
 
     first, after_tool, second = model.requests
