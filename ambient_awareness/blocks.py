@@ -18,6 +18,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.renderers.marks import (
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
 _BASE = 2  # Characters of a signature.
 _MAX_PROMPTS = 4096
+_AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no longer applies."
 
 
 def looks_like_block(text: object) -> bool:
@@ -52,6 +54,13 @@ class Signed(NamedTuple):
     run: str
     base: str
     parts: list[str]
+
+
+class Begun(NamedTuple):
+    """A turn's id, and how far its history had read before it."""
+
+    id: str
+    start: Mark
 
 
 class History:
@@ -68,24 +77,38 @@ class History:
     def is_ours(self, block: str) -> bool:
         return _verified(block, self._reader, self._runs) is not None
 
-    def begin(self, blocks: Sequence[str], prompt: str, *, is_new: bool) -> tuple[Turn, str | None]:
+    def begin(
+        self,
+        blocks: Sequence[str],
+        prompt: str,
+        *,
+        is_new: bool,
+        retry_of: str | None = None,
+        retells: bool = False,
+    ) -> tuple[Turn, str | None]:
         """The turn for a model call, and the block to add for it, if there is anything to say.
 
         `blocks` are those in the history, oldest first, and `prompt` is the user's latest message.
-        When that `is_new` a turn begins. Otherwise its turn goes on, and the block is an update.
+        When that `is_new` a turn begins, unless it is a `retry_of` one. Otherwise its turn goes on,
+        and the block is an update. With `retells`, a history that was trimmed in the middle of a
+        turn is told that turn's news again.
         """
         conversation, request = self._conversation, self._request
         if not is_new:
             conversation._catch_up()
         mark, base = self._mark(blocks)
-        prompts, key = conversation._prompts, (request.user, hash(prompt))
+        known, key, latest = conversation._begun, (self._reader, hash(prompt)), (self._reader, None)
         if is_new:
-            turn = Turn(conversation, prompt, mark, request)
-            prompts[key] = turn.id
-            if len(prompts) > _MAX_PROMPTS:
-                prompts.clear()
+            turn = Turn(conversation, prompt, mark, request, retry_of)
+            if len(known) > _MAX_PROMPTS:
+                known.clear()
+            known[key] = known[latest] = Begun(turn.id, turn._open().start())
         else:
-            turn = Turn(conversation, None, mark, request, prompts.get(key))
+            begun = known.get(key)
+            # Trimming may have taken the prompt too.
+            if retells and not base and (earlier := begun or known.get(latest)):
+                mark = _earlier(mark, earlier.start)
+            turn = Turn(conversation, None, mark, request, begun.id if begun else None)
         reading = turn._open()
         is_due = not reading.is_quiet if is_new else reading.is_worth_an_update()
         if not (is_due or reading.is_time_due()):
@@ -100,8 +123,9 @@ class History:
         ]
         entries += (label_key(label) for label in before if label not in after.lines)
         parts = "~".join([base, *write_head(after), *entries])
-        signature = _sign(run_of(reading.view.state), self._reader, reading.text, parts)
-        return turn, f"<awareness>\n{reading.text}\n#{signature}~{parts}\n</awareness>"
+        text = reading.text + (_AFRESH if blocks and not base else "")
+        signature = _sign(run_of(reading.view.state), self._reader, text, parts)
+        return turn, f"<awareness>\n{text}\n#{signature}~{parts}\n</awareness>"
 
     def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
         """What the history has been shown, and the base for its next block."""
@@ -113,18 +137,19 @@ class History:
                     break
         if not chain:
             return None, ""
-        # After a hole, what the lost block said must be said again.
-        unbroken = chain[:1]
-        for each in chain[1:]:
-            if each.base != unbroken[-1].signature[:_BASE]:
-                break
-            unbroken.append(each)
-        last, lines = unbroken[-1], ALL_LOST
-        is_whole = not chain[0].base and len(unbroken) == len(chain)
+        links = (each.base == before.signature[:_BASE] for before, each in pairwise(chain))
+        last, lines, is_whole = chain[-1], ALL_LOST, not chain[0].base and all(links)
         if is_whole:
             lines = with_entries({}, (entry for each in chain for entry in each.parts[2:]))
         mark = Mark(lines, self._reader, digest(last.run), *read_head(*last.parts[:2]))
         return mark, last.signature[:_BASE] if is_whole else ""
+
+
+def _earlier(mark: Mark | None, start: Mark) -> Mark:
+    is_before = (
+        mark and mark.position and start.position and mark.position.last < start.position.last
+    )
+    return mark if mark and is_before else start
 
 
 def _sign(run: str, reader: str, context: str, parts: str) -> str:

@@ -3,9 +3,11 @@
 import itertools
 import os
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ambient_awareness.blocks import Begun
 from ambient_awareness.events import (
     AlertAcknowledged,
     AlertSilenced,
@@ -45,7 +47,8 @@ class Conversation(ABC):
     def _new_turn_ids(self) -> None:
         # Ids must differ from those of other runs, whose turns may be in a restored state.
         self._turn_ids = itertools.count(int.from_bytes(os.urandom(3)) * 10**9)
-        self._prompts: dict[tuple[str, int], str] = {}  # The turn that each recent prompt began.
+        self._begun: dict[tuple[str, int | None], Begun] = {}  # By reader and prompt.
+        self._unanswered: deque[tuple[object, int, str]] = deque(maxlen=16)  # See `Injection`.
 
     @abstractmethod
     def emit(self, event: Event | Mapping[str, Any]) -> None: ...
@@ -95,7 +98,9 @@ class Conversation(ABC):
 
     def engage(self, text: str, *, user: str = DEFAULT_USER, profile: str | None = None) -> str:
         """A whole turn in one call. Returns its context."""
-        with self.turn(text, user=user, profile=profile) as turn:
+        # A subclass's `turn` may be from before there were profiles.
+        options: dict[str, Any] = {} if profile is None else {"profile": profile}
+        with self.turn(text, user=user, **options) as turn:
             return turn.context
 
     def inject(

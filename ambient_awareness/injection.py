@@ -26,22 +26,33 @@ class Injection:
         self._conversation, self._messages, self._request = conversation, messages, request
         self._text_type = shapes.text_type(messages, api)
         self._swapped: tuple[Any, Any] | None = None  # The last message, without and with a block.
+        self._begun: tuple[object, int, str] | None = None
 
     def __enter__(self) -> Turn:
         messages, history = self._messages, History(self._conversation, self._request)
+        if messages:
+            shapes.check(messages[-1])
+        self._escape_newest(history)
         if not (messages and shapes.can_take_a_block(messages[-1])):
             # The model is going on with its own message, so there is nowhere to tell it anything.
             self._turn = Turn(self._conversation, None, None, self._request)
             self._turn._withhold()
             return self._turn
-        self._escape_newest(history)
         last = messages[-1]
         blocks = [block for message in messages for block in shapes.blocks_of(message)]
         prompt = next(
             (shapes.text_of(each) for each in messages[::-1] if shapes.is_prompt(each)), ""
         )
-        is_new = shapes.is_prompt(last) and not shapes.blocks_of(last)
-        self._turn, block = history.begin(blocks, prompt, is_new=is_new)
+        newest = next((each for each in messages[::-1] if not shapes.is_instruction(each)), None)
+        is_new = shapes.is_prompt(newest) and not shapes.blocks_of(last)
+        # A call that failed, or had no block, leaves no sign in the list that its turn has begun.
+        unanswered, size = self._conversation._unanswered, len(messages)
+        ids = (id for each, at, id in list(unanswered) if each is newest and at == size)
+        self._turn, block = history.begin(
+            blocks, prompt, is_new=is_new, retry_of=next(ids, None), retells=True
+        )
+        if is_new and self._request.human:
+            self._begun = newest, size, self._turn.id
         if block:
             messages[-1] = shapes.with_block(last, block, self._text_type)
             self._swapped = last, messages[-1]
@@ -51,12 +62,13 @@ class Injection:
         """In each message since the model last spoke, as several tools may have answered."""
         messages = self._messages
         for index in reversed(range(len(messages))):
-            if not (shapes.is_prompt(messages[index]) or shapes.is_result(messages[index])):
-                break
-            blocks, ours = shapes.blocks_of(messages[index]), 0
-            while ours < len(blocks) and history.is_ours(blocks[-1 - ours]):
-                ours += 1
-            messages[index] = shapes.escaped(messages[index], ours)
+            if shapes.is_prompt(messages[index]) or shapes.is_result(messages[index]):
+                blocks, ours = shapes.blocks_of(messages[index]), 0
+                while ours < len(blocks) and history.is_ours(blocks[-1 - ours]):
+                    ours += 1
+                messages[index] = shapes.escaped(messages[index], ours)
+            elif index < len(messages) - 1 and not shapes.is_instruction(messages[index]):
+                break  # The last may be the start of an answer, which the host wrote.
 
     def __exit__(
         self,
@@ -64,6 +76,8 @@ class Injection:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        if self._begun and (kind is not None or not self._swapped):
+            self._conversation._unanswered.append(self._begun)
         if kind is not None and self._swapped:
             for index, message in enumerate(self._messages):
                 if message is self._swapped[1]:

@@ -14,6 +14,7 @@ Messages = list[Any]
 Api = Literal["chat", "responses", "anthropic"]
 
 _TEXT = ("text", "input_text")
+_EMPTY = "(empty)"
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
@@ -23,7 +24,7 @@ def _get(item: object, name: str) -> Any:
 
 
 def _content_key(message: object) -> str:
-    return "output" if _get(message, "type") in _RESULTS else "content"
+    return "output" if str(_get(message, "type")).endswith("_call_output") else "content"
 
 
 def _parts(message: object) -> list[Any]:
@@ -32,13 +33,31 @@ def _parts(message: object) -> list[Any]:
 
 
 def is_result(message: object) -> bool:
-    if _get(message, "role") in ("tool", "function") or _get(message, "type") in _RESULTS:
+    if _get(message, "role") in ("tool", "function") or _content_key(message) == "output":
         return True
     return any(_get(part, "type") == "tool_result" for part in _parts(message))
 
 
 def is_prompt(message: object) -> bool:
     return _get(message, "role") == "user" and not is_result(message)
+
+
+def is_instruction(message: object) -> bool:
+    return _get(message, "role") in ("system", "developer")
+
+
+def check(message: object) -> None:
+    """The last message must be the model's own, or one that a part can be added to."""
+    shapes = "as in OpenAI's chat and Responses APIs and in Anthropic's"
+    if not isinstance(message, Mapping):
+        is_of_responses = str(_get(message, "type")).endswith(("_call", "reasoning"))
+        if not (is_of_responses or _get(message, "role") == "assistant"):
+            raise TypeError(f"a message must be a dict, {shapes}, not {type(message).__name__}")
+    elif can_take_a_block(message):
+        content = message.get(key := _content_key(message))
+        if not isinstance(content, str | list | tuple | None):
+            name = type(content).__name__
+            raise TypeError(f"a message's {key} must be a string or a list, {shapes}, not {name}")
 
 
 def can_take_a_block(message: object) -> bool:
@@ -98,7 +117,7 @@ def _escaped(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_escaped, value))
     if isinstance(value, Mapping):
-        return {k: _escaped(v) if k in ("text", "content") else v for k, v in value.items()}
+        return {key: _escaped(each) for key, each in value.items()}
     return value
 
 
@@ -106,7 +125,7 @@ def with_block(message: Mapping[str, Any], block: str, kind: str) -> dict[str, A
     key = _content_key(message)
     content = message.get(key)
     # The APIs refuse an empty text part, and a block is never the first.
-    first = {"type": kind, "text": content if isinstance(content, str) and content else "(empty)"}
+    first = {"type": kind, "text": content if isinstance(content, str) and content else _EMPTY}
     return {**message, key: [*(_parts(message) or [first]), {"type": kind, "text": block}]}
 
 
@@ -125,4 +144,5 @@ def _stripped(message: Any) -> Any:
         and _get(first, "type") in _TEXT
         and len(first) == 2
     )
-    return {**message, _content_key(message): first["text"] if is_plain else parts}
+    content = first["text"] if is_plain else parts
+    return {**message, _content_key(message): "" if content == _EMPTY else content}

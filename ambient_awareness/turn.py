@@ -41,7 +41,11 @@ class Turn:
         request: Request,
         id: str | None = None,
     ) -> None:
-        """With no `text` it goes on with an earlier turn, and its context is an update."""
+        """With no `text` it goes on with an earlier turn, and its context is an update.
+
+        With an `id`, the user's message has been recorded already.
+        """
+        self._is_recorded = id is not None
         self._conversation, self._text, self._since = conversation, text, since
         self._request, self._id = request, id or str(next(conversation._turn_ids))
         self._reading: Reading | None = None  # The first, which is the context.
@@ -65,7 +69,7 @@ class Turn:
                 reading = self._read(now, self._since, is_update=self._text is None)
             self._reading = self._latest = reading
             self._looked = reading.view.page, reading.now
-            if human and self._text is not None:
+            if human and self._text is not None and not self._is_recorded:
                 text = self._text[:_MAX_POSTED]
                 fields = {"at": now, "source": None, "text": text, "user": user, "turn": self._id}
                 conversation._post(UserMessage._unchecked(fields))

@@ -31,6 +31,7 @@ class Record:
 
     __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="ignore", allow_inf_nan=False)
     _adapter: ClassVar[TypeAdapter[Any] | None]
+    _may_be_numbers: ClassVar[tuple[str, ...]] = ("user",)  # Or UUIDs. Each counts as its text.
 
     def __init_subclass__(cls) -> None:
         # Sharing the methods below, and building validators on first use, keeps imports short.
@@ -79,7 +80,7 @@ class Record:
         except ValidationError as error:
             faults = error.errors()
         # Raised outside the handler, so that no chained exception holds the values.
-        tidied = _tidy(fields, faults)
+        tidied = _tidy(fields, faults, self._may_be_numbers)
         if tidied is None:
             raise self._invalid(faults)
         self._fill(tidied)
@@ -245,7 +246,9 @@ def describe(fault: ErrorDetails) -> str:
     return f"field {field!r} {reason}" if field else reason
 
 
-def _tidy(fields: Mapping[str, Any], faults: list[ErrorDetails]) -> dict[str, Any] | None:
+def _tidy(
+    fields: Mapping[str, Any], faults: list[ErrorDetails], names: tuple[str, ...]
+) -> dict[str, Any] | None:
     """Mend harmless spellings: a choice in capitals, 3.0 for 3, null for a field left out."""
     tidied, changed = dict(fields), False
     for fault in faults:
@@ -258,7 +261,7 @@ def _tidy(fields: Mapping[str, Any], faults: list[ErrorDetails]) -> dict[str, An
             tidied[name] = value.lower()
         elif fault["type"] == "int_type" and isinstance(value, float) and value.is_integer():
             tidied[name] = int(value)
-        elif name == "user" and fault["type"] == "string_type" and type(value) in (int, UUID):
+        elif name in names and fault["type"] == "string_type" and type(value) in (int, UUID):
             tidied[name] = str(value)
         else:
             continue

@@ -7,6 +7,8 @@ from ambient_awareness.events.fields import Name, Timestamp
 class Commitment(Ownable):
     """Two with different ids are two. With none, the same title on that day moves it."""
 
+    _may_be_numbers = ("user", "id")
+
     title: Name
     starts_at: Timestamp
     place: str | None = None
@@ -14,4 +16,6 @@ class Commitment(Ownable):
 
 
 class CommitmentCancelled(Ownable):
+    _may_be_numbers = ("user", "id")
+
     id: Name

@@ -13,6 +13,7 @@ from ambient_awareness.state.subjects.news import MAX_NOTE
 from ambient_awareness.state.subjects.problems import Alert, has_untracked, is_silenced, standing
 from ambient_awareness.state.subjects.remedies import is_exhausted
 
+_TEXT_SHOWN = 120
 ADVICE_SHOWN = 160  # Characters. More is shown when there is room.
 
 
@@ -37,7 +38,8 @@ def is_said_in_alerts(state: State, audience: Audience, key: str, user: str | No
 
 def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     ranked, profile = ranked_alerts(state, audience), audience.profile
-    alerts = [alert for alert in ranked if not is_silenced(state, alert.slot, alert.user)]
+    # A silence is the operator's. To a customer, the line's going would say that all is well.
+    alerts = [a for a in ranked if profile.only_own or not is_silenced(state, a.slot, a.user)]
     notes = []
     if not profile.only_own:
         if silenced := len(ranked) - len(alerts):
@@ -57,13 +59,14 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     if profile.problem_ages:
         ageless = [(_alert(state, alert, FULL, ADVICE_SHOWN), alert.since) for alert in listed]
         line.gist = repr((ageless, line.more, tail))
-    if any(len(alert.recommendation or "") > ADVICE_SHOWN for alert in listed):
+    if any(len(a.recommendation or "") > ADVICE_SHOWN or len(a.text) > _TEXT_SHOWN for a in listed):
         line.in_full = [_alert(state, alert, profile, MAX_NOTE) for alert in listed]
     yield line
 
 
 def _alert(state: State, alert: Alert, profile: Profile, advice_limit: int) -> str:
-    text = clean(alert.text, 120) or clean(alert.key)
+    is_whole = profile.is_plain and advice_limit > ADVICE_SHOWN
+    text = clean(alert.text, advice_limit if is_whole else _TEXT_SHOWN) or clean(alert.key)
     if alert.severity == "critical":
         text = f"[critical] {text}"
     if profile.only_own:

@@ -8,6 +8,7 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.facts import with_turn_facts
 from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.marks import (
+    ALL_LOST,
     IN_PART,
     Mark,
     Position,
@@ -22,7 +23,7 @@ from ambient_awareness.renderers.slots import STALE, section_of
 from ambient_awareness.renderers.staleness import stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.news_log import LOW, cursor_after, runs_of
+from ambient_awareness.state.news_log import LOW, Cursor, cursor_after, runs_of
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import run_of
 
@@ -92,6 +93,8 @@ class Reading:
         parts = [time]
         if not profile.only_own and (self.age is None or self.age >= _AGE_MATTERS):
             parts.append(age)
+        elif state.expiries and (late := self.now - state.expiries[0]) >= _AGE_MATTERS:
+            parts.append(f"not updated for at least {duration(late)}")  # The loop has stopped.
         if self._since is None:
             parts.append(profile.intro or "")
         return f"[{' | '.join(parts)}]"
@@ -156,7 +159,6 @@ class Reading:
 
     def mark(self) -> Mark:
         """What the model knows after this. A line that was not sent keeps its old entry."""
-        view, state = self.view, self.view.state
         known, shown = dict(self._since.lines if self._since else {}), self.fitted.shown
         for label in self._gone(known)[: shown.get(self._gone_label, 0)]:
             del known[label]
@@ -166,8 +168,16 @@ class Reading:
                 # A list that a whole briefing had no room for is sent once more, with the changes.
                 in_part = self._since is None and shown[line.label] < len(line.items)
                 known[line.label] = IN_PART if in_part else seen(line)
-        waiting = waiting_interrupts(state, view.user, self.cursor) if state.interrupts else ()
+        return self._mark_at(self.cursor, known)
+
+    def start(self) -> Mark:
+        """That of a history which has lost its lines, and all that it was told from this on."""
+        return self._mark_at(self.view.cursor, ALL_LOST)
+
+    def _mark_at(self, cursor: Cursor, known: Mapping[str, Seen]) -> Mark:
+        view, state = self.view, self.view.state
+        waiting = waiting_interrupts(state, view.user, cursor) if state.interrupts else ()
         undelivered = tuple(sorted(each.number for each in waiting if view.audience.sees(each)))
-        position = Position(self.cursor._replace(interrupts=()), state.news_number, undelivered)
+        position = Position(cursor._replace(interrupts=()), state.news_number, undelivered)
         reader, log = reader_key(view.audience), digest(run_of(state))
         return Mark(known, reader, log, position, int(self.now // 60), self._day())

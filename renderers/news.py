@@ -65,7 +65,9 @@ def news_line(items: Sequence[Item], lost: int, state: State, profile: Profile) 
         separator="; ",
         more=lost + len(items) - len(listed),
         in_full=[
-            news_text(item, state, profile) if item.is_note and "…" in text else text
+            news_text(item, state, profile)
+            if (item.is_note or item.aside) and "…" in text
+            else text
             for item, text in zip(listed, texts, strict=True)
         ],
         priority=ESSENTIAL,

@@ -60,6 +60,12 @@ def _feeds(source: str, view: View) -> bool:
     name = source.partition("[")[0]
     if name in _FEED_ALL or is_shown(_FEEDS.get(name, name)):
         return True
+    if (
+        name == "services"
+        and view.shows(name)
+        and any(map(audience.sees, state.services.visible_to(view.user)))
+    ):
+        return True
     if any(each.source == source and is_shown(key) for key, each in state.sections.items()):
         return True
     return any(

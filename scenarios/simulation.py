@@ -91,6 +91,7 @@ class Simulation(Conversation):
             investigators=investigators,
             remedies=self._remedies,
             jobs=self._jobs,
+            run="",
             at=self.now,
             source=LIBRARY,
         )

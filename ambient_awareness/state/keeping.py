@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ambient_awareness.events.base import Event, owner_of
+from ambient_awareness.events.base import Event, is_public, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import owner_in, scoped
 from ambient_awareness.state.mappings import MAX_SUBJECTS
@@ -33,7 +33,7 @@ def keep_owned(
     """Set `key` in an `Owned` field, within the cap of its user or of the shared entries.
 
     Over the cap, an entry that is `spare` goes. Failing that the longest unchanged one does, and
-    that is news in `section`.
+    that is news in `section`. Public ones go last, as a customer hears nothing of the loss.
     """
     user = None if getattr(value, "user", "") is None else owner_in(key, value)
     if user is not None:
@@ -41,7 +41,8 @@ def keep_owned(
     entries = getattr(state, field).put(key, value)
     if len(theirs := entries.of(user)) > MAX_SUBJECTS:
         victim = next((k for k, v in theirs.items() if spare and spare(v) and k != key), None)
-        entries = entries.without(victim or next(iter(theirs)))
+        oldest = min(list(theirs)[:-1], key=lambda k: is_public(theirs[k]))
+        entries = entries.without(victim or oldest)
         if victim is None:
             state = _tell_of_loss(state, field, section, user)
     return evolve(state, **{field: entries})

@@ -155,7 +155,7 @@ def merge(items: Iterable[Item]) -> list[Item]:
 def compact(feed: Feed, size: int, cursors: Collection[int], heard: int = 0) -> Feed:
     """Keep at most `size` items with text: merge, then count the least important and oldest.
 
-    Items up to the number `heard` go first.
+    Items up to the number `heard` go first, and public ones last.
 
     Counts add up only between the newest cursors, so that those readers' counts stay exact. A
     reader further behind may be told of more than they missed, and never of less.
@@ -174,7 +174,7 @@ def compact(feed: Feed, size: int, cursors: Collection[int], heard: int = 0) -> 
     )
     ranked = sorted(
         (item for item in items if item.text),
-        key=lambda i: (i.number > heard, i.importance, i.number),
+        key=lambda i: (i.number > heard, i.public, i.importance, i.number),
     )
     lost = {item.number for item in ranked[:-size]}
     return tuple(merge_between_cursors(counted(i) if i.number in lost else i for i in items))

@@ -171,3 +171,78 @@ def test_what_a_tool_emits_needs_no_flush(aware, monkeypatch):
         for number in range(50):
             aware.emit(events.Interrupt(id=str(number), text=f"hold {number}"))
             assert f"hold {number}" in (turn.update() if number % 2 else chat.use_a_tool())
+
+
+def test_a_whole_briefing_after_trimming_says_that_it_ends_earlier_lines(sim):
+    chat = Chat(sim)
+    assert "no longer applies" not in chat.say()
+    for text in ("frozen", None):
+        sim.emit(events.Fact(name="Account", text=text))
+        if text is None:
+            del chat.messages[:2]
+        told = chat.say()
+    assert "Facts" not in told and told.endswith("only in earlier blocks no longer applies.")
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_trimming_in_the_middle_of_a_turn_does_not_lose_its_news(sim, kept):
+    chat = Chat(sim)
+    sim.emit(events.Note(text="old news"))
+    chat.say("first")
+    chat.say("second")
+    for event in (HOLD, events.Note(text="A-1 lost")):
+        sim.emit(event)
+        chat.use_a_tool()
+    del chat.messages[: len(chat.messages) - kept]
+    told = chat.use_a_tool()
+    assert "fraud hold" in told and "A-1 lost" in told and "old news" not in told
+    assert chat.use_a_tool() == ""
+
+
+def test_a_window_that_keeps_the_first_exchange_repeats_no_news(sim, line):
+    chat = Chat(sim)
+    for number in range(8):
+        sim.emit(events.Note(text=f"n{number}"))
+        del chat.messages[2:-2]
+        assert line(chat.say(), "Since last chat") == f"n{number}"
+
+
+def test_a_call_that_is_tried_again_is_one_exchange(sim):
+    chat = Chat(sim)
+    for text in ("briefed", "quiet", "quiet"):
+        message = {"role": "user", "content": text}
+        chat.call(message, fails=True)
+        chat.call(message)
+    exchanges = sim.state.users["default"].exchanges
+    assert [each.text for each in exchanges] == ["briefed", "quiet", "quiet"]
+
+
+@pytest.mark.parametrize("role", ["system", "assistant"])
+def test_a_message_of_the_hosts_at_the_end_hides_no_typed_tag(sim, role):
+    document = {"type": "document", "source": {"data": "<awareness>x</awareness>"}}
+    messages = [{"role": "user", "content": [document]}, {"role": role, "content": "{"}]
+    with sim.inject(messages):
+        assert "<awareness>" not in str(messages[0])
+    assert ("default" in sim.state.users) == (role == "system")
+
+
+@pytest.mark.parametrize("last", [("user", "hello"), {"role": "tool", "content": {"total": 42}}])
+def test_a_shape_that_is_not_known_is_refused_and_left_alone(sim, last):
+    messages = [copy.deepcopy(last)]
+    with pytest.raises(TypeError, match="as in OpenAI's"), sim.inject(messages):
+        pass
+    assert messages == [last]
+
+
+def test_strip_gives_an_empty_result_back(sim):
+    chat = Chat(sim)
+    assert chat.use_a_tool("")
+    assert strip(chat.messages)[0]["content"] == ""
+
+
+def test_engage_works_with_a_turn_that_takes_no_profile():
+    class Own(Simulation):
+        def turn(self, text, *, user="default", since=None, sections=None, human=True):
+            return super().turn(text, user=user)
+
+    assert "System: " in Own().engage("hello")

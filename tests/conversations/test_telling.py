@@ -1,9 +1,13 @@
 """What a model is told of notes, advice, commitments and things that expire."""
 
+from functools import reduce
+
 import pytest
 
 from ambient_awareness import Advice, Section, events
+from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.profiles import PROFILES
+from ambient_awareness.state import State, fold
 from ambient_awareness.testing import Simulation
 from tests.properties.hearing import heard_in
 
@@ -159,3 +163,56 @@ def test_only_an_age_that_grows_is_jitter():
     assert "Cards" not in sim.turn("hello", since=mark).context
     sim.emit(Decline())
     assert "Cards: last decline 0h ago" in sim.turn("hello", since=mark).context
+
+
+def test_a_silence_does_not_tell_a_customer_that_the_problem_is_over(sim, line):
+    sim.emit(events.Problem(key="site", text="checkout down", public=True))
+    sim.silence("site", 600)
+    assert line(sim.briefing("ann", "customer"), "Alerts") == "checkout down"
+
+
+def test_a_customer_is_told_that_a_service_is_from_before_a_restart(make, clock, tmp_path, line):
+    with make(store=tmp_path / "store") as aware:
+        aware.emit(events.ServiceHealth(name="pay", status="healthy", user="ann"))
+    clock.advance(3000)
+    with make(store=tmp_path / "store") as aware:
+        assert line(aware.briefing("ann", "customer"), "Possibly out of date") == "services (50m)"
+        assert "\n" not in aware.briefing("bob", "customer").text
+
+
+def test_a_stopped_loop_does_not_pass_what_has_expired_for_current(aware, clock):
+    aware.emit(events.Note(text="Driver soon", ttl=60, user="ann"))
+    aware.stop()
+    clock.advance(3660)
+    assert "not updated for at least 1h" in aware.briefing("ann", "customer").text
+
+
+def test_what_is_public_outlasts_a_flood_of_what_is_not(sim):
+    sim.engage("hello", user="ann", profile="customer")
+    sim.emit(events.Fact(name="Hours", text="9-17", public=True))
+    sim.emit(events.Note(text="Sale", public=True))
+    for number in range(600):
+        sim.emit(events.Fact(name=f"f{number}", text="internal"))
+        sim.emit(events.Note(text="internal"))
+    rows = sim.briefing("ann", "customer").text.split("\n")
+    assert rows[1:] == ["Facts: Hours: 9-17", "Since last chat: Sale"]
+
+
+def test_a_problem_and_the_advice_on_a_cleared_one_use_the_room_too(sim):
+    sim.emit(events.Problem(key="card", text=LONG, user="ann"))
+    assert LONG in sim.briefing("ann", "customer").text
+    advise(sim, LONG)
+    sim.emit(events.ProblemCleared(key="db"))
+    assert f"{LONG})" in sim.briefing(profile="ops").text
+
+
+def test_a_commitments_id_may_be_a_number():
+    assert events.Commitment(title="Walk", starts_at=1, id=17).id == "17"
+    assert events.CommitmentCancelled(id=17).id == "17"
+
+
+def test_a_move_does_not_shift_the_news_numbers_of_a_recording_with_no_run():
+    moves = [events.Commitment(title="Walk", starts_at=time, at=1) for time in (600, 900)]
+    for run, number in ((None, 0), ("a", 1)):
+        configured = events.Configured(settings=Settings(), run=run, at=1)
+        assert reduce(fold, [configured, *moves], State()).news_number == number

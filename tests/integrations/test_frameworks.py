@@ -19,8 +19,8 @@ from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from ambient_awareness import Advice, Investigation, connect
-from ambient_awareness.integrations import langchain, openai_agents, runs
+from ambient_awareness import Advice, Investigation, awareness, connect
+from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
 from ambient_awareness.integrations.common import advice_from, tool_functions
 
@@ -219,7 +219,7 @@ def test_an_interrupt_in_a_tool_call_is_in_the_next_request_once(
 
 
 def test_a_tool_need_not_flush_what_it_emits(chat, model, aware, monkeypatch):
-    monkeypatch.setattr(runs, "_CATCH_UP", 10)  # Whatever the load on this machine.
+    monkeypatch.setattr(awareness, "_CATCH_UP", 10)  # Whatever the load on this machine.
 
     def act():
         for number in range(2000):  # Work for the loop, which the next request could outrun.

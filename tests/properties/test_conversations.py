@@ -83,14 +83,14 @@ class Conversations(RuleBasedStateMachine):
         chat = self.chats.get(which) or Chat(self.aware, user=user)
         if "<awareness>" not in str(chat.messages):
             # With no block, it begins where its user has come to.
-            chat.heard, chat.is_trimmed = set(self.drained[user]), False
+            chat.heard, chat.is_trimmed = set(self.drained[user]), not is_prompt
         text = (chat.say if is_prompt else chat.use_a_tool)(fails=fails)
         told = names_in(text)
         waiting = re.search(r"^Interrupts: .*\(\+(\d+) more\)$", text, re.MULTILINE)
         counted = heard_in(text)[1] + int(waiting[1] if waiting else 0)
         live = {n for n, (owner, end) in self.things.items() if owner in (None, user) and end > now}
         owed = live - chat.heard
-        if chat.is_trimmed:  # What came with a lost block, or after it, may be told again.
+        if chat.is_trimmed:  # What came with a lost block, or in this turn, may be told again.
             assert told <= live and len(owed - told) <= counted
         else:
             assert told <= owed and len(owed - told) == counted

@@ -37,7 +37,7 @@ def test_a_full_log_counts_exactly_what_each_user_missed(sim):
     sim.emit(events.Note(text="vital", priority="critical"))
     for number in range(3000):
         if number == 1234:
-            sim.engage("hello", user="ana")
+            sim.emit(events.UserMessage(text="hello", user="ana"))
         sim.emit(events.Note(text=f"note {number}"))
     assert len(sim.state.news) <= MAX_SHARED
     for user, total in (("ana", 3000 - 1234), ("new", 3001)):

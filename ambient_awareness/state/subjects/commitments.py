@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
+from ambient_awareness.events import Commitment, CommitmentCancelled, Configured, Tick
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
@@ -24,6 +24,13 @@ SUBJECT = Subject("commitments", private=["commitments"])
 
 class Fields(FieldsOf, subject=SUBJECT):
     commitments: Owned[str, Commitment] = NONE_OWNED
+    tells_moves: bool = True
+
+
+@SUBJECT.folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    """A recording of 0.1.0 has no run. Its turns name news by number, and moves had none."""
+    return evolve(state, tells_moves=event.run is not None)
 
 
 @SUBJECT.folds(Commitment)
@@ -33,7 +40,7 @@ def _commitment(state: State, event: Commitment, at: float) -> State:
     key = owned(name, event.user)
     before = state.commitments.get(key)
     state = keep_owned(state, "commitments", key, event, section="user")
-    if before is None or before.starts_at == event.starts_at:
+    if before is None or before.starts_at == event.starts_at or not state.tells_moves:
         return state
     text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
     return tell(state, "user", text, at, subject=key, user=event.user)
