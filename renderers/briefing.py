@@ -7,6 +7,7 @@ from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.alerts import ranked_alerts
 from ambient_awareness.renderers.context import Reading
+from ambient_awareness.renderers.events import limited_to
 from ambient_awareness.renderers.news import news_text
 from ambient_awareness.renderers.presence import telemetry
 from ambient_awareness.renderers.staleness import doubtful
@@ -64,7 +65,7 @@ class Briefing:
             "sections": _sections(reading),
             "alerts": [
                 {
-                    "key": alert.key,
+                    "key": alert.key if is_operator else None,
                     "text": alert.text,
                     "severity": alert.severity,
                     "state": alert.state if is_operator else "raised",
@@ -98,8 +99,11 @@ def _reports(reading: Reading, section: str) -> list[dict[str, Any]]:
     """The events that a section's line was made from, for programs that want the figures."""
     view = reading.view
     found = [each for line in reading.lines if line.section == section for each in line.reports]
-    if section not in view.page.hosts:
+    if not (is_hosts := section in view.page.hosts):
         fields = (f for each in SUBJECTS for f, name in each.listed.items() if name == section)
         listed = (each for field in fields for each in reports_in(view.state, field, view.user))
         found += filter(view.audience.sees, listed)
-    return list(writable(each for each in found if owner_of(each) in (None, view.user)))
+    reports = list(writable(each for each in found if owner_of(each) in (None, view.user)))
+    if is_hosts and view.audience.profile.only_own:  # The host has chosen their other fields.
+        return [{name: each[name] for name in each if name != "source"} for each in reports]
+    return [limited_to(view.audience, each) for each in reports]

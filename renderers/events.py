@@ -1,11 +1,14 @@
 """Events as a stream or a timeline shows them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ambient_awareness import events
-from ambient_awareness.events.base import Event, Expiring
+from ambient_awareness.events.base import Event, Expiring, owner_of
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.renderers.profiles import Audience
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.news import MAX_NOTE
 
 # What a host reports. Decisions, advice and remedies are an operator's, whomever they are about.
 _FOR_CUSTOMERS = (
@@ -15,11 +18,43 @@ _FOR_CUSTOMERS = (
     events.Commitment,
     events.CommitmentCancelled,
 )
+# What a customer's briefing words or goes by. A source, a key or an id is the host's own affair.
+_CUSTOMER_FIELDS = {
+    *("kind", "at", "user", "public", "ttl", "priority", "severity", "name", "text", "status"),
+    *("progress", "title", "starts_at", "place", "agent", "activity"),
+}
 
 
-def is_for(audience: Audience, event: Event) -> bool:
-    is_withheld = audience.profile.only_own and not isinstance(event, _FOR_CUSTOMERS)
-    return audience.sees(event) and not is_withheld
+def filter_for(audience: Audience, state: State) -> Callable[[Event], bool]:
+    """Whether this audience's stream has an event that `state` has taken in."""
+    if not audience.profile.only_own:
+        return audience.sees
+    user = state.users.get(audience.user or "")
+    first = user.first_number if user else state.news_number
+    told = {(item.at, item.text) for item in state.news if item.public and item.number > first}
+
+    def is_shown(event: Event) -> bool:
+        if not (audience.sees(event) and isinstance(event, _FOR_CUSTOMERS)):
+            return False
+        if owner_of(event) is not None or (user and (event.at or 0) > user.added_at):
+            return True
+        # By its time it is from before the user was first seen, so their briefing decides.
+        if isinstance(event, events.Note):
+            return (event.at, event.text[:MAX_NOTE]) in told
+        if isinstance(event, events.Problem):
+            alert = state.alerts.get(event.key)
+            return bool(alert and alert.standing and alert.text == event.text)
+        return True
+
+    return is_shown
+
+
+def limited_to(audience: Audience, fields: dict[str, Any]) -> dict[str, Any]:
+    """Those of an event's fields that this audience may have."""
+    if not audience.profile.only_own:
+        return fields
+    shown = _CUSTOMER_FIELDS | ({"detail"} if fields["kind"] == events.Task.kind else set())
+    return {name: value for name, value in fields.items() if name in shown}
 
 
 def shown_fields(event: Event) -> dict[str, Any]:

@@ -17,9 +17,10 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import UNWRITABLE
-from ambient_awareness.renderers.events import is_for, shown_fields
+from ambient_awareness.renderers.events import filter_for, limited_to, shown_fields
 from ambient_awareness.renderers.profiles import PROFILES, Audience
 from ambient_awareness.server.messages import profile_of, user_of
+from ambient_awareness.state import State
 
 BACKLOG = 4096
 _KEEP_ALIVE = 15
@@ -29,7 +30,8 @@ _GAP = b"event: gap\ndata: {}\n\n"
 class Feed:
     """An id is the run's name and a number, so that one from an earlier run shows as a gap."""
 
-    def __init__(self) -> None:
+    def __init__(self, state: Callable[[], State]) -> None:
+        self._state = state
         self._run = secrets.token_hex(4)
         self._events: deque[Event | None] = deque(maxlen=BACKLOG)
         self._total = 0
@@ -64,11 +66,11 @@ class Feed:
             total, events = self._total, list(self._events)
         first = total - len(events)
         frames = [_GAP] if position < first else []
-        position = max(position, first)
+        position, is_shown = max(position, first), filter_for(audience, self._state())
         for number, event in enumerate(events[position - first :], position + 1):
-            if event and is_for(audience, event):
+            if event and is_shown(event):
                 with suppress(*UNWRITABLE):  # A host's event may hold what JSON cannot.
-                    data = orjson.dumps(shown_fields(event))
+                    data = orjson.dumps(limited_to(audience, shown_fields(event)))
                     frames.append(b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, data))
         return total, b"".join(frames)
 
@@ -100,7 +102,7 @@ class Feed:
 
 
 def feed_routes(aware: Awareness) -> list[Route]:
-    inside, feed = backstage(aware), Feed()
+    inside, feed = backstage(aware), Feed(lambda: aware.state)
     aware.subscribe(Event, feed.hear)
 
     def events(request: Request) -> Response:

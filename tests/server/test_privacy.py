@@ -90,6 +90,8 @@ def planted(aware, http, clock, until):
     follow = {"alert_escalated", "alert_resolved", "investigation_started", "remedy_started"}
     until(lambda: follow <= kinds)
     assert any("stalled" in each.text for each in aware.state.alerts.of("ann").values())
+    for user in ("bob", "default"):  # A customer gets no public note from before they were seen.
+        aware.engage("hello", user=user)
     aware.emit(events.Note(text="the end", public=True))
     aware.flush()
 
@@ -156,6 +158,45 @@ def test_a_customer_gets_no_advice_or_decision_on_their_own_problem(aware, http,
     for name, text in found.items():
         if name.startswith("customer") and "openapi" not in name:
             assert f"{MARKER} advice" not in text and "'kind': 'alert_" not in text, name
+
+
+def test_a_customer_gets_no_field_that_their_briefing_does_not_show(aware, http):
+    aware.engage("hello", user="bob")
+    for event in (
+        events.Problem(key="INT-key", text="late", public=True, source="INT-host"),
+        events.Fact(name="Cart", text="3 items", user="bob", source="INT-host"),
+        events.ServiceHealth(name="shop", status="healthy", detail="INT-node", public=True),
+        events.Task(name="export", status="failed", detail="too large", user="bob"),
+        events.Interrupt(id="INT-id", text="call us", user="bob"),
+        events.Note(text="the end", key="INT-note", public=True, source="INT-host"),
+    ):
+        aware.emit(event)
+    aware.flush()
+    for profile in ("customer", "ops"):
+        params = {"user": "bob", "profile": profile}
+        data = http.get("briefing", params=params).json()
+        reports = [each["reports"] for each in data["sections"].values()]
+        assert "3 items" in str(reports) and "too large" in str(reports)
+        for text in (str(streamed(http, params=params)), str(data)):
+            assert all(each in text for each in ("late", "3 items", "too large", "call us"))
+            assert ("INT-" in text) == (profile == "ops")
+
+
+@pytest.mark.parametrize("seconds", [0, 60])
+def test_a_customers_stream_has_no_news_from_before_they_were_seen(aware, http, clock, seconds):
+    aware.emit(events.Note(text="early", public=True))
+    aware.emit(events.Problem(key="a", text="over", public=True))
+    aware.emit(events.ProblemCleared(key="a"))
+    aware.emit(events.Problem(key="b", text="stands", public=True))
+    aware.engage("hello", user="bob")
+    aware.flush()
+    clock.advance(seconds)
+    aware.emit(events.Note(text="later", public=True))
+    aware.emit(events.Fact(name="Last", text="the end", public=True))
+    aware.flush()
+    for user, texts in [("bob", ["stands", "later"]), ("stranger", ["stands"])]:
+        found = streamed(http, params={"user": user, "profile": "customer"})
+        assert [each["text"] for each in found] == [*texts, "the end"]
 
 
 @pytest.mark.parametrize(
