@@ -1,6 +1,6 @@
 """Reading requests and writing JSON. A refusal names the field and never repeats its value."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 import orjson
@@ -61,12 +61,21 @@ def parse(model: type[B], request: Request, body: bytes) -> B:
     if not isinstance(given, dict):
         raise HTTPException(422, "the body must be a JSON object")
     fields = {name: value for name, value in given.items() if value is not None}
-    if "user" in request.query_params:
-        fields.setdefault("user", request.query_params["user"])
+    if (user := _user_in(fields, _user_in(request.query_params))) is not None:
+        fields["user"] = user
     try:
         return model.model_validate(fields)
     except ValidationError as error:
         raise HTTPException(422, describe(error.errors()[0])) from None
+
+
+def _user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
+    """As in an event, it may be spelt `user_id`, and be a whole number."""
+    given = (fields[name] for name in ("user", "user_id") if name in fields)
+    users = [str(each) if type(each) is int else each for each in given] or [default]
+    if users[0] != users[-1]:
+        raise HTTPException(422, "fields 'user' and 'user_id' name different users")
+    return users[0]
 
 
 def named(user: str) -> str:
@@ -77,7 +86,7 @@ def named(user: str) -> str:
 
 
 def user_of(request: Request) -> str:
-    return named(request.query_params.get("user", DEFAULT_USER))
+    return named(_user_in(request.query_params, DEFAULT_USER))
 
 
 def held_to(request: Request) -> str | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 from starlette.exceptions import HTTPException
@@ -37,7 +37,7 @@ class OpenTurn(Body):
     sections: list[str] | None = None
     human: bool = True
     profile: str | None = None
-    facts: dict[str, str | None] | None = Field(default=None, max_length=MAX_FACTS)
+    facts: dict[str, Any] | None = Field(default=None, max_length=MAX_FACTS)
 
 
 class CommitTurn(Body):

@@ -61,6 +61,9 @@ def test_one_bad_event_keeps_all_out_and_is_named_without_its_value(aware, http)
         ("turns", {"text": "", "user": " "}, "user"),
         ("recall", {"query": "", "limit": "hunter2"}, "limit"),
         ("erase", {}, "user"),
+        ("turns", {"text": "", "user": "ann", "user_id": "hunter2"}, "user_id"),
+        ("turns?user=ann&user_id=hunter2", {"text": ""}, "user_id"),
+        ("turns", {"text": "", "user_id": ["hunter2"]}, "user"),
         ("turns", {"text": "", "facts": ["hunter2"]}, "facts"),
         ("turns", {"text": "", "facts": dict.fromkeys(map(str, range(65)), "hunter2")}, "facts"),
         ("turns", {"text": "", "profile": "hunter2"}, "profile"),
@@ -69,6 +72,27 @@ def test_one_bad_event_keeps_all_out_and_is_named_without_its_value(aware, http)
 def test_a_bad_field_is_named(http, path, body, field):
     answer = http.post(path, json=body)
     assert answer.status_code == 422 and repr(field) in answer.text and "hunter2" not in answer.text
+
+
+@pytest.mark.parametrize("user", ["ann", 7])
+def test_user_id_names_the_user(aware, http, user):
+    aware.emit({"kind": "note", "text": "lunch", "user_id": user})
+    aware.flush()
+    assert "lunch" not in http.get("briefing.txt").text
+    for answer in (
+        http.get(f"briefing.txt?user_id={user}"),
+        http.post(f"turns?user_id={user}", json={"text": "x"}),
+        http.post("turns?user=bob", json={"text": "x", "user_id": user}),
+    ):
+        assert "lunch" in answer.text
+
+
+def test_a_turns_facts_need_not_be_texts(aware, http):
+    facts = {"Cart": 3, "Total": 9.5, "Member": True, "Sizes": ["S"], "Coupon": None}
+    context = http.post("turns", json={"text": "", "facts": facts}).json()["context"]
+    with aware.turn("", facts=facts) as turn:
+        [line] = (each for each in turn.context.splitlines() if "Cart: 3" in each)
+    assert line in context.splitlines()
 
 
 @pytest.mark.parametrize("ending", ["commit", "abort", "expire", "crowd"])
