@@ -50,9 +50,11 @@ class Replay:
     failures: list[Failure] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    profile: str | None = None
 
     def briefing(self, user: str = DEFAULT_USER, profile: str | None = None) -> Briefing:
-        return self.simulation.briefing(user, profile)
+        """In the profile of the replay, unless another is named."""
+        return self.simulation.briefing(user, self.profile if profile is None else profile)
 
 
 def replay(
@@ -77,6 +79,7 @@ def replay(
     name, profile = os.fspath(path), None if profile is None else profile_named(profile).name
     load_plugins(load_config(config))  # Its errors are its own, and not the file's first line's.
     run = _Run(name, on_event, Timeline(user, on_change, profile) if on_change else None)
+    run.result.profile = profile
     with open(name, "rb") as file:
         try:
             run.play(read_lines(file, name, on_progress), at, config, tuple(extensions))

@@ -139,3 +139,10 @@ def test_progress_counts_the_bytes_read(saved):
     done = []
     replay(saved('{"kind": "tick"}\n' * 9000), on_progress=done.append)
     assert 0 < done[0] < done[1] <= 17 * 9000
+
+
+def test_the_last_briefing_is_in_the_profile_of_the_replay(tmp_path):
+    (path := tmp_path / "day.jsonl").write_text(CLEAN, "utf-8")
+    result = replay(path, at="1m", profile="customer")
+    assert "café down" not in result.briefing("ann").text
+    assert "café down" in result.briefing("ann", "full").text
