@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.actors.memory.system import Recollection
@@ -45,6 +45,14 @@ class _Remembers(Protocol):
     def recall(self, query: str, *, user: str = ...) -> list[Recollection]: ...
 
 
+class Caller(NamedTuple):
+    """Whom a run is for, and what it may see. Its tools and sub-agents inherit this."""
+
+    user: str
+    profile: str | None = None
+    sections: tuple[str, ...] | None = None
+
+
 class MissingUser(ValueError):
     """A run named no user, and the host requires one."""
 
@@ -52,6 +60,11 @@ class MissingUser(ValueError):
 def wrap(context: str) -> str:
     """A turn's context as the model gets it. Nothing in a context can close the tag."""
     return f"<awareness>\n{context}\n</awareness>"
+
+
+def field_of(context: object, name: str) -> object:
+    """A key or an attribute of a run's context, or `None`."""
+    return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
 
 
 def resolve_user(found: object, require_user: bool) -> str:
@@ -106,6 +119,11 @@ def tool_functions(
     sections: tuple[str, ...] | None = None,
 ) -> list[Callable[..., str]]:
     """Tools for a model. `user` is asked at each call, so the model cannot choose one."""
+    return tools_for(aware, lambda: Caller(user(), profile, sections))
+
+
+def tools_for(aware: Conversation, caller: Callable[[], Caller]) -> list[Callable[..., str]]:
+    """The same, where the profile and the sections too depend on the run."""
 
     def recall(query: str) -> str:
         """Search what is remembered of earlier conversations with this user.
@@ -113,7 +131,7 @@ def tool_functions(
         Args:
             query: Words to look for.
         """
-        found = cast(_Remembers, aware).recall(query, user=user())
+        found = cast(_Remembers, aware).recall(query, user=caller().user)
         rows = [_recollection(each) for each in found]
         return _listed(rows, "Nothing is remembered about that.")
 
@@ -125,7 +143,7 @@ def tool_functions(
         """
         if not 0 < minutes < 1e9:
             return "minutes must be a positive number."
-        if not (shown := shown_to(aware, user(), profile, sections)):
+        if not (shown := shown_to(aware, *caller())):
             return _NOT_SHOWN
         answer = aware.state.world.changed_since(aware._now() // 1 - minutes * 60)
         commits = [_commit(each) for each in answer.commits]
@@ -145,7 +163,7 @@ def tool_functions(
         Args:
             path: A file or folder in the workspace.
         """
-        if "git" not in shown_to(aware, user(), profile, sections):
+        if "git" not in shown_to(aware, *caller()):
             return _NOT_SHOWN
         answer = aware.state.world.commits_touching(path)
         rows = [_commit(each) for each in answer.commits]

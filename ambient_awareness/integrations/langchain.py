@@ -12,8 +12,10 @@ from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
+    Caller,
     activity,
     advice_from,
+    field_of,
     investigation_prompt,
     resolve_user,
 )
@@ -30,14 +32,14 @@ with needs_extra("langchain"):
 
 KEY = "awareness"  # Of the note in an answer's `response_metadata`.
 _INVESTIGATING = "awareness_investigating"
-_CALLER: ContextVar[str | None] = ContextVar("ambient_tool_user", default=None)
+_CALLER: ContextVar[Caller | None] = ContextVar("ambient_tool_user", default=None)
 
 
 class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     """Tells the model what it lacks at each call, and drains the news when it has answered.
 
     The user is `user_id` in the run's context or in `configurable`, unless `user` is a name or a
-    function of the `Runtime`. A run with `"human": False` in `configurable` only looks. `tools` is
+    function of the `Runtime`. A run with `"human": False` in either place only looks. `tools` is
     `True`, or some of the names `recall`, `what_changed` and `commits_touching`.
     """
 
@@ -55,7 +57,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._user, self._require_user = user, require_user
         self._open: Recent[Run] = Recent()  # Runs that wait on tools or an approval.
-        functions = self._briefer.tools(lambda: resolve_user(_CALLER.get(), require_user))
+        functions = self._briefer.tools(_CALLER.get, require_user)
         self.tools = [
             StructuredTool.from_function(each, parse_docstring=True) for each in functions
         ]
@@ -103,18 +105,17 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         found: list[object]
         if self._user is not None:
             found = [self._user(runtime) if callable(self._user) else self._user]
-        elif isinstance(context, Mapping):
-            found = [context.get("user_id"), configurable.get("user_id")]
         else:
-            found = [getattr(context, "user_id", None), configurable.get("user_id")]
-        first = next((each for each in found if each is not None), _CALLER.get())
+            found = [field_of(context, "user_id"), configurable.get("user_id")]
+        caller = _CALLER.get()
+        first = next((each for each in found if each is not None), caller and caller.user)
         return resolve_user(first, self._require_user)
 
     @contextmanager
     def _calling(self, request: ToolCallRequest) -> Iterator[None]:
         agent = get_config().get("metadata", {}).get("lc_agent_name", "agent")
         user, tool = self._find_user(request.runtime), request.tool
-        token = _CALLER.set(user)
+        token = _CALLER.set(self._briefer.under(_CALLER.get()).caller(user))
         try:
             with activity(self._briefer.aware, agent, tool.name if tool else "a tool", user):
                 yield
@@ -124,14 +125,13 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], Run | None]:
         if _INVESTIGATING in _configurable():  # Its prompt has the briefing.
             return request, None
-        briefer, user = self._briefer, self._find_user(request.runtime)
+        briefer, user = self._briefer.under(_CALLER.get()), self._find_user(request.runtime)
         prompt = _unanswered(request.messages)
         run = (
             self._open.get((user, _turn_of(request.state["messages"]))) if prompt is None else None
         )
         if run is None:
-            human = _configurable().get("human") is not False and not _is_sub_agent()
-            run = briefer.run(user, human=human)
+            run = briefer.run(user, human=_has_human(request.runtime))
         messages = [_escaped(each) for each in request.messages]
         if briefer.placement == "system":
             system = _extended(request.system_message, run.look_for_system(prompt))
@@ -183,6 +183,11 @@ def as_investigator(
 
 def _configurable() -> Mapping[str, Any]:
     return get_config().get("configurable", {})
+
+
+def _has_human(runtime: Runtime[Any]) -> bool:
+    places = runtime.context, _configurable()
+    return all(field_of(each, "human") is not False for each in places) and not _is_sub_agent()
 
 
 def _is_sub_agent() -> bool:

@@ -13,8 +13,10 @@ from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
+    Caller,
     activity,
     advice_from,
+    field_of,
     investigation_prompt,
     resolve_user,
 )
@@ -36,7 +38,7 @@ with needs_extra("openai-agents"):
 
 R = TypeVar("R", bound=RunResult | RunResultStreaming | None)
 
-_CALLER: ContextVar[str | None] = ContextVar("ambient_openai_agents_caller", default=None)
+_CALLER: ContextVar[Caller | None] = ContextVar("ambient_openai_agents_caller", default=None)
 """Inside a run, the user it is for. A run that starts there is a sub-agent's."""
 
 _PROVIDER_KEEPS = ("previous_response_id", "auto_previous_response_id", "conversation_id")
@@ -46,7 +48,7 @@ class AwarenessRunner:
     """Stands in for `agents.Runner`, and makes each run with new input a turn.
 
     The user is `user`, a name or a function of the run's `context`, else the context's `user_id`.
-    Each way to run also takes `human=False`, for a run that only looks.
+    A run with `human=False`, as an argument or in its context, only looks.
     """
 
     def __init__(
@@ -67,7 +69,7 @@ class AwarenessRunner:
     @property
     def tools(self) -> list[Tool]:
         """Add these to an agent's tools. They answer for the user of the run that calls them."""
-        functions = self._briefer.tools(lambda: resolve_user(_CALLER.get(), self._require_user))
+        functions = self._briefer.tools(_CALLER.get, self._require_user)
         return [function_tool(each) for each in functions]
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
@@ -99,11 +101,12 @@ class AwarenessRunner:
         if context is None and isinstance(input, RunState):
             context = getattr(input._context, "context", None)
         found = self._user_of(context)
-        user = resolve_user(caller if found is None else found, self._require_user)
-        human = options.pop("human", True) and caller is None
-        briefing = self._briefer.run(user, human=human)
-        run = _Run(self._briefer, briefing, self._updates, input, options)
-        token = _CALLER.set(user)
+        user = resolve_user(caller.user if caller and found is None else found, self._require_user)
+        human = options.pop("human", True) and field_of(context, "human") is not False
+        briefer = self._briefer.under(caller)
+        briefing = briefer.run(user, human=human and caller is None)
+        run = _Run(briefer, briefing, self._updates, input, options)
+        token = _CALLER.set(briefer.caller(user))
         try:
             yield run
         except BaseException:
@@ -115,9 +118,7 @@ class AwarenessRunner:
     def _user_of(self, context: Any) -> Any:
         if self._find_user is not None:
             return self._find_user(context) if callable(self._find_user) else self._find_user
-        if isinstance(context, dict):
-            return context.get("user_id")
-        return getattr(context, "user_id", None)
+        return field_of(context, "user_id")
 
 
 class _Run:
@@ -242,7 +243,7 @@ def as_investigator(agent: Agent[Any], **run_arguments: Any) -> Callable[[Invest
     """For `aware.investigator(...)`. The agent's final output is the advice."""
 
     async def investigate(investigation: Investigation) -> str | Advice | None:
-        token = _CALLER.set(investigation.alert.user or "investigator")
+        token = _CALLER.set(Caller(investigation.alert.user or "investigator"))
         try:
             result = await Runner.run(agent, investigation_prompt(investigation), **run_arguments)
         finally:

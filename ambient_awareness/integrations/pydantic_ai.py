@@ -11,6 +11,7 @@ from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations.common import (
+    Caller,
     activity,
     advice_from,
     investigation_prompt,
@@ -36,7 +37,7 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai.toolsets import FunctionToolset
 
 _KEY = "ambient_awareness"
-_CALLER: ContextVar[str | None] = ContextVar("ambient_pydantic_ai_caller", default=None)
+_CALLER: ContextVar[Caller | None] = ContextVar("ambient_pydantic_ai_caller", default=None)
 """While a tool runs, the user it runs for. A run that starts there is a sub-agent's."""
 _INVESTIGATING: ContextVar[str | None] = ContextVar("ambient_investigating", default=None)
 
@@ -76,15 +77,17 @@ class AwarenessCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         run, caller, investigating = copy.copy(self), _CALLER.get(), _INVESTIGATING.get()
+        inherited = caller.user if caller else investigating
         found = self._find_user(ctx) if callable(self._find_user) else self._find_user
-        found = (ctx.user_id or caller or investigating) if found is None else found
+        found = (ctx.user_id or inherited) if found is None else found
         run._user = resolve_user(found, self._require_user)
+        run._briefer = self._briefer.under(caller)
         run._nested = caller is not None
         run._is_investigating = investigating is not None and caller is None
         return run
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
-        functions = self._briefer.tools(lambda: _CALLER.get() or "")
+        functions = self._briefer.tools(_CALLER.get, require_user=True)
         return FunctionToolset(list(functions)) if functions else None
 
     async def wrap_run(
@@ -143,7 +146,7 @@ class AwarenessCapability(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        token = _CALLER.set(self._user)
+        token = _CALLER.set(self._briefer.caller(self._user))
         agent = (ctx.agent and ctx.agent.name) or "agent"
         try:
             with activity(self._briefer.aware, agent, call.tool_name, self._user):

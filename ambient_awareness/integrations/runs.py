@@ -3,13 +3,20 @@
 An adapter finds the blocks in its framework's history, and puts the next one in. The rest is here.
 """
 
+import copy
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args
 
 from ambient_awareness.blocks import History
 from ambient_awareness.conversation import Conversation
-from ambient_awareness.integrations.common import TOOL_SECTIONS, shown_to, tool_functions
+from ambient_awareness.integrations.common import (
+    TOOL_SECTIONS,
+    Caller,
+    resolve_user,
+    shown_to,
+    tools_for,
+)
 from ambient_awareness.renderers.marks import ALL_LOST, Mark
 from ambient_awareness.turn import Request, Turn
 
@@ -89,9 +96,28 @@ class Briefer:
                 )
         return names
 
-    def tools(self, user: Callable[[], str]) -> list[Callable[..., str]]:
-        functions = tool_functions(self.aware, user, self.profile, self.sections)
-        return [each for each in functions if each.__name__ in self._tools]
+    def under(self, caller: Caller | None) -> "Briefer":
+        """For a sub-agent's run: with its caller's profile and sections, unless it has its own."""
+        if caller is None:
+            return self
+        nested = copy.copy(self)
+        nested.profile = self.profile or caller.profile
+        if self.sections is None and caller.sections is not None:
+            known = self.aware._section_names  # The caller may have another `Awareness`.
+            nested.sections = tuple(each for each in caller.sections if each in known)
+        return nested
+
+    def caller(self, user: str) -> Caller:
+        return Caller(user, self.profile, self.sections)
+
+    def tools(
+        self, running: Callable[[], Caller | None], require_user: bool
+    ) -> list[Callable[..., str]]:
+        def caller() -> Caller:
+            run = running()
+            return self.under(run).caller(resolve_user(run and run.user, require_user))
+
+        return [each for each in tools_for(self.aware, caller) if each.__name__ in self._tools]
 
     def run(self, user: str, *, human: bool) -> "Run":
         return Run(self, user, self.aware._request(user, self.sections, self.profile, None, human))

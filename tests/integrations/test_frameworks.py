@@ -322,6 +322,33 @@ def test_a_profile_or_sections_limit_the_text_and_the_tools(chat, model, aware, 
         chat(tools=["what_changed"], **limit)
 
 
+@pytest.mark.parametrize(
+    ("outer", "inner", "sees"),
+    [
+        ({}, {}, True),
+        ({"profile": "customer"}, {}, False),
+        ({"sections": ["notes"]}, {}, False),
+        ({"profile": "customer"}, {"sections": ["notes", "alerts", "git"]}, False),
+        ({"profile": "customer"}, {"profile": "full"}, True),
+        ({"sections": ["notes"]}, {"sections": ["notes", "alerts", "git"]}, True),
+    ],
+    ids=str,
+)
+def test_a_sub_agent_inherits_the_profile_and_sections(chat, model, aware, outer, inner, sees):
+    tell(aware, "problem", "disk is full", key="disk")
+    tell(aware, "note", "A-1 lost", user="ann")
+    parent, middle, last = chat(**outer), chat(), chat(tools=True, **inner)
+    parent.act = lambda: str(middle.say(user=None))
+    middle.act = lambda: str(last.say(user=None))
+    model.script = [WORK, WORK, ("commits_touching", {"path": "a.txt"})]
+    parent.say()
+    assert "A-1 lost" in str(model.requests[2])
+    assert ("disk is full" in str(model.requests[2])) == sees
+    assert ("not available" not in model.requests[3][-1]["content"]) == sees
+    last.say()  # On its own it has no such limits.
+    assert "disk is full" in str(model.requests[-1])
+
+
 def test_tools_are_chosen_by_name(chat, model):
     chat(tools=["commits_touching"]).say()
     assert model.tools == ["commits_touching", "work"]

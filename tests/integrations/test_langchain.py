@@ -1,5 +1,6 @@
 import asyncio
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from langchain.agents import create_agent
@@ -218,6 +219,14 @@ def test_a_sub_agent_is_briefed_and_drains_nothing(aware, parent_is_aware):
     agent = create_agent(Scripted(script=[calls("delegate")]), [delegate], middleware=middleware)
     assert ask(agent, user_id="ann")["messages"][-2].text == "True"
     assert "Board: steady" in inner.last
+
+
+@pytest.mark.parametrize("shape", [dict, SimpleNamespace])
+@pytest.mark.parametrize("human", [True, False])
+def test_the_context_can_say_that_there_is_no_human(aware, shape, human):
+    agent = create_agent(Scripted(), middleware=[AwarenessMiddleware(aware)])
+    agent.invoke({"messages": ["hi"]}, context=shape(user_id="ann", human=human))
+    assert unread(aware, "ann") != human
 
 
 def test_a_resumed_run_finishes_the_same_turn(aware):

@@ -155,6 +155,13 @@ def test_sub_agents_hand_offs_and_resumes_are_no_turns(aware, run, placement):
     assert str(second.model.last_call).count("<awareness>") == 1
 
 
+def test_the_context_can_say_that_there_is_no_human(aware, run):
+    runner, turns = AwarenessRunner(aware), heard(aware, events.UserMessage)
+    for text, human in [("nightly", False), ("hello", True)]:
+        run(runner, scripted("a"), text, context={"user_id": "ann", "human": human})
+    assert [each.text for each in turns()] == ["hello"]
+
+
 def test_an_update_stays_in_the_history_of_a_session(aware, run):
     @function_tool
     def work() -> str:
