@@ -167,6 +167,7 @@ def test_a_customer_gets_no_field_that_their_briefing_does_not_show(aware, http)
         events.Fact(name="Cart", text="3 items", user="bob", source="INT-host"),
         events.ServiceHealth(name="shop", status="healthy", detail="INT-node", public=True),
         events.Task(name="export", status="failed", detail="too large", user="bob"),
+        events.Fact(name="password", text="INT-secret", user="bob"),
         events.Interrupt(id="INT-id", text="call us", user="bob"),
         events.Note(text="the end", key="INT-note", public=True, source="INT-host"),
     ):
