@@ -95,7 +95,12 @@ class Reader:
             cursor = cursor.furthest(unfolded[0]) if unfolded else cursor
         if mark and mark.lines is ALL_LOST:
             mark = None
-        return Reading(page.view(audience, cursor, sections), now, mark, facts, is_update=is_update)
+        view = page.view(audience, cursor, sections)
+        if mark or facts:
+            return Reading(view, now, mark, facts, is_update=is_update)
+        if (whole := view.whole) is None or whole.now != now // 1:
+            whole = view.whole = Reading(view, now)
+        return whole
 
     def drain(self, user: str, cursor: Cursor) -> None:
         """Let the very next read see a drain that is not folded yet."""

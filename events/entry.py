@@ -7,6 +7,7 @@ from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
 from ambient_awareness.events.codec import class_of, kinds_with
+from ambient_awareness.events.facts import Fact
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
 from ambient_awareness.events.presence import Heartbeat
@@ -66,6 +67,8 @@ def _scrubbed(event: Event) -> Event:
     if "lat" in event.__dict__ and "lon" in event.__dict__:
         event = evolve(event, lat=None, lon=None)
     changes = _scrubbed_fields(event)
+    if type(event) is Fact and event.text and names_a_secret(event.name):
+        changes["text"] = MASK
     return evolve(event, **changes) if changes else event
 
 

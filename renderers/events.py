@@ -6,7 +6,6 @@ from typing import Any
 from ambient_awareness import events
 from ambient_awareness.events.base import Event, Expiring, owner_of
 from ambient_awareness.events.codec import to_fields
-from ambient_awareness.events.masking import MASK, names_a_secret
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.news import MAX_NOTE
@@ -54,8 +53,6 @@ def limited_to(audience: Audience, fields: dict[str, Any]) -> dict[str, Any]:
     """Those of an event's fields that this audience may have."""
     if not audience.profile.only_own:
         return fields
-    if fields["kind"] == events.Fact.kind and fields.get("text") and names_a_secret(fields["name"]):
-        fields = fields | {"text": MASK}
     shown = _CUSTOMER_FIELDS | ({"detail"} if fields["kind"] == events.Task.kind else set())
     return {name: value for name, value in fields.items() if name in shown}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from ambient_awareness.events.masking import MASK, names_a_secret
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.renderers.profiles import Audience
@@ -20,10 +19,7 @@ def _facts(state: State, audience: Audience) -> dict[str, str]:
 
 
 def _line(facts: Mapping[str, str]) -> Line:
-    items = [
-        f"{clean(name, 60)}: {MASK if names_a_secret(name) else clean(text, 400)}"
-        for name, text in facts.items()
-    ]
+    items = [f"{clean(name, 60)}: {clean(text, 400)}" for name, text in facts.items()]
     return Line("facts", "Facts", items=items, separator="; ")
 
 

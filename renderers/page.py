@@ -1,6 +1,7 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from ambient_awareness.renderers.budget import Fitted, fit
 from ambient_awareness.renderers.interrupts import interrupts_line
@@ -15,6 +16,9 @@ from ambient_awareness.state.news_log import Cursor, Item
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
 from ambient_awareness.state.subjects.users import private_news
+
+if TYPE_CHECKING:
+    from ambient_awareness.renderers.context import Reading
 
 _MAX_VIEWS = 256
 _URGENT = {"stale", *(slot.section for slot in SLOTS if slot.urgent)}
@@ -126,6 +130,7 @@ class View:
         if self.shows("recent"):
             self._rest += page.lines_of(RECENT, audience)
         self._fitted: tuple[object, Fitted] | None = None
+        self.whole: Reading | None = None  # The latest whole briefing, which holds for its second.
 
     @property
     def is_limited(self) -> bool:
@@ -133,7 +138,9 @@ class View:
         return bool(self._lists) or self.audience.profile.shows is not None
 
     def shows(self, section: str) -> bool:
-        return self._is_in_profile(section) and all(section in each for each in self._lists)
+        if self._lists and not all(section in each for each in self._lists):
+            return False
+        return self._is_in_profile(section)
 
     def _is_in_profile(self, section: str) -> bool:
         profile = self.audience.profile

@@ -116,3 +116,10 @@ def test_a_host_that_has_the_name_of_a_new_built_in_works_as_before(make, line, 
     assert line(aware.briefing(), name) == "water is wet"
     assert "water" not in aware.briefing(profile="customer").text
     assert aware.status()["faults"] == {}
+
+
+def test_a_fact_that_is_named_as_a_secret_is_masked_before_it_is_kept(sim, line):
+    sim.emit(events.Fact(name="password", text="hunter2"))
+    assert "hunter2" not in repr(sim.state)
+    told = sim.turn("hello", facts={"api_key": "hunter3"}).context
+    assert line(told, "Facts") == "api_key: ***; password: ***"
