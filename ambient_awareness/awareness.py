@@ -26,7 +26,7 @@ from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.config import ConfigLike, load_config
-from ambient_awareness.conversation import Conversation
+from ambient_awareness.conversation import Conversation, LiveConversation
 from ambient_awareness.events import (
     Configured,
     Event,
@@ -54,7 +54,7 @@ E = TypeVar("E", bound=Event)
 _CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
 
 
-class Awareness(Conversation, Registering):
+class Awareness(LiveConversation, Registering):
     """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
 
     Use it as a context manager, sync or async, or call `start` and `stop`. Every method may be
@@ -224,12 +224,6 @@ class Awareness(Conversation, Registering):
         """Wait until what was emitted is folded, published, stored and delivered, or say no."""
         loop = self._loop
         return loop.flush(timeout) if loop else not self._wiring.mailbox
-
-    async def aflush(self, timeout: float = 5) -> bool:
-        """`flush` for an async host: the event loop runs on meanwhile."""
-        import asyncio
-
-        return await asyncio.to_thread(self.flush, timeout)
 
     def tick(self) -> None:
         """One tick now: poll every source, decide, flush."""

@@ -156,6 +156,19 @@ class Conversation(ABC):
         )
 
 
+class LiveConversation(Conversation):
+    """One whose events are folded elsewhere, so that there is something to wait for."""
+
+    @abstractmethod
+    def flush(self, timeout: float = 5) -> bool: ...
+
+    async def aflush(self, timeout: float = 5) -> bool:
+        """`flush` for an async host: the event loop runs on meanwhile."""
+        import asyncio
+
+        return await asyncio.to_thread(self.flush, timeout)
+
+
 def _checked(facts: Mapping[str, object]) -> dict[str, str] | None:
     if not isinstance(facts, Mapping):
         raise TypeError(f"facts must be a mapping of names to texts, not {type(facts).__name__}")

@@ -51,22 +51,23 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     if not (alerts or notes):
         return
     listed = alerts[: most_items(state)]
-    items = [_alert(state, alert, profile, ADVICE_SHOWN) for alert in listed]
+    items = [_alert(state, alert, profile) for alert in listed]
     tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
     line = Line(
         "alerts", "Alerts", items=items, separator="; ", more=len(alerts) - len(items), tail=tail
     )
     if profile.problem_ages:
-        ageless = [(_alert(state, alert, FULL, ADVICE_SHOWN), alert.since) for alert in listed]
+        ageless = [(_alert(state, alert, FULL), alert.since) for alert in listed]
         line.gist = repr((ageless, line.more, tail))
     if any(len(a.recommendation or "") > ADVICE_SHOWN or len(a.text) > _TEXT_SHOWN for a in listed):
-        line.in_full = [_alert(state, alert, profile, MAX_NOTE) for alert in listed]
+        line.in_full = [_alert(state, alert, profile, in_full=True) for alert in listed]
     yield line
 
 
-def _alert(state: State, alert: Alert, profile: Profile, advice_limit: int) -> str:
-    is_whole = profile.is_plain and advice_limit > ADVICE_SHOWN
-    text = clean(alert.text, advice_limit if is_whole else _TEXT_SHOWN) or clean(alert.key)
+def _alert(state: State, alert: Alert, profile: Profile, *, in_full: bool = False) -> str:
+    text = clean(alert.text, MAX_NOTE if in_full and profile.is_plain else _TEXT_SHOWN) or clean(
+        alert.key
+    )
     if alert.severity == "critical":
         text = f"[critical] {text}"
     if profile.only_own:
@@ -84,7 +85,8 @@ def _alert(state: State, alert: Alert, profile: Profile, advice_limit: int) -> s
     if alert.deadline is not None:
         notes.append("investigating")
     if alert.recommendation:
-        notes.append(f"advice: {clean(alert.recommendation, advice_limit)}")
+        advice = clean(alert.recommendation, MAX_NOTE if in_full else ADVICE_SHOWN)
+        notes.append(f"advice: {advice}")
     return f"{text} ({', '.join(notes)})" if notes else text
 
 

@@ -23,13 +23,12 @@ def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
     ]
     if not goals:
         return
+    tail = untracked(state, "goals", audience)
     if audience.profile.is_plain:
         named = [
             _named(goal) for goal in sorted(goals, key=lambda g: (g.status != "at_risk", g.name))
         ]
-        yield Line(
-            "goals", "Goals", items=named, separator="; ", tail=untracked(state, "goals", audience)
-        )
+        yield Line("goals", "Goals", items=named, separator="; ", tail=tail)
         return
     risky = sorted(
         clean(goal.name, 40) + ("" if goal.progress is None else f" {percent_done(goal.progress)}")
@@ -38,7 +37,6 @@ def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
     )
     counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
     lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
-    tail = untracked(state, "goals", audience)
     if risky:
         lead, tail = f"{lead} (", f"){tail}"
     yield Line("goals", "Goals", lead, risky, tail=tail)

@@ -18,7 +18,7 @@ from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.client.following import Follower
 from ambient_awareness.client.outbox import Outbox
 from ambient_awareness.client.transport import ServerError, TokenRefused, Transport
-from ambient_awareness.conversation import Conversation
+from ambient_awareness.conversation import LiveConversation
 from ambient_awareness.events import (
     Event,
     FilesTouched,
@@ -75,7 +75,7 @@ def connect(
     return client
 
 
-class Client(Conversation):
+class Client(LiveConversation):
     """Reads and turns use the local copy and never wait. It keeps working in a forked child."""
 
     def __init__(self, transport: Transport, extensions: tuple[Section[Any], ...]) -> None:
@@ -195,12 +195,6 @@ class Client(Conversation):
                 lambda: self._version >= answer["version"], deadline - time.monotonic()
             )
         return answer["flushed"] and is_current and self._subscriptions.wait_delivered(deadline)
-
-    async def aflush(self, timeout: float = 5) -> bool:
-        """`flush` for an async host: the event loop runs on meanwhile."""
-        import asyncio
-
-        return await asyncio.to_thread(self.flush, timeout)
 
     def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
         """Events that the server folds while it cannot be reached are not heard."""

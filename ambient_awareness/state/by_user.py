@@ -129,7 +129,9 @@ def unscoped(key: str) -> tuple[str, str | None]:
 
 
 def owner_in(key: str, value: object) -> str | None:
-    return owner_of(value) if hasattr(value, "user") else unscoped(key)[1]
+    if (user := getattr(value, "user", GONE)) is GONE:
+        return unscoped(key)[1]
+    return None if user is None else owner_of(value)
 
 
 class Owned(FrozenDict[K, V]):
@@ -168,7 +170,7 @@ class Owned(FrozenDict[K, V]):
         return self._changed(key, value, to_end=False)
 
     def _changed(self, key: K, value: V, to_end: bool) -> Owned[K, V]:
-        user = None if getattr(value, "user", "") is None else owner_in(key, value)
+        user = owner_in(key, value)
         if user is None and type(self) is Owned:
             copy = Owned(self)
             if to_end:

@@ -35,16 +35,16 @@ def keep_owned(
     Over the cap, an entry that is `spare` goes. Failing that the longest unchanged one does, and
     that is news in `section`. Public ones go last, as a customer hears nothing of the loss.
     """
-    user = None if getattr(value, "user", "") is None else owner_in(key, value)
+    user = owner_in(key, value)
     if user is not None:
         state = with_user(state, user)
     entries = getattr(state, field).put(key, value)
     if len(theirs := entries.of(user)) > MAX_SUBJECTS:
         victim = next((k for k, v in theirs.items() if spare and spare(v) and k != key), None)
-        oldest = min(list(theirs)[:-1], key=lambda k: is_public(theirs[k]))
-        entries = entries.without(victim or oldest)
         if victim is None:
+            victim = min(list(theirs)[:-1], key=lambda k: is_public(theirs[k]))
             state = _tell_of_loss(state, field, section, user)
+        entries = entries.without(victim)
     return evolve(state, **{field: entries})
 
 

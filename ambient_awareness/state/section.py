@@ -77,9 +77,8 @@ class Section(Generic[V]):
                 raise TypeError(f"section {name}: {each} must be True or False")
         for each in ("events", "types"):
             given = getattr(self, each)
-            classes = tuple(given) if isinstance(given, Iterable) else (given,)
-            if isinstance(given, type):
-                classes = (given,)
+            is_one = isinstance(given, type) or not isinstance(given, Iterable)
+            classes = (given,) if is_one else tuple(given)
             if not all(isinstance(one, type) for one in classes):
                 raise TypeError(f"section {name}: {each} must be a list of classes")
             object.__setattr__(self, each, classes)

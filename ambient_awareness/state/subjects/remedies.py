@@ -182,9 +182,8 @@ def _last_pain(state: State, key: str) -> int | None:
 
 
 def _begin(
-    state: State, event: events.RemedyProposed | events.RemedyStarted
+    state: State, slot: str, event: events.RemedyProposed | events.RemedyStarted
 ) -> tuple[State, Fix | None]:
-    slot = slot_for(state, event.key, event.user)
     remedy, earlier = remedy_for(state.remedies, slot), state.fixes.get(slot)
     if remedy is None:
         return state, None
@@ -199,7 +198,7 @@ def _begin(
 @SUBJECT.folds(events.RemedyProposed)
 def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
     slot = slot_for(state, event.key, event.user)
-    state, fix = _begin(state, event)
+    state, fix = _begin(state, slot, event)
     if fix is None:
         return state
     trouble = state.alerts[slot].text[:80] if slot in state.alerts else f"pain on {event.key}"
@@ -235,7 +234,7 @@ def keep_in_step(state: State) -> State:
 @SUBJECT.folds(events.RemedyStarted)
 def _started(state: State, event: events.RemedyStarted, at: float) -> State:
     slot = slot_for(state, event.key, event.user)
-    state, fix = _begin(state, event)
+    state, fix = _begin(state, slot, event)
     if fix is None:
         return state
     starts, deadline = (*fix.starts, at)[-fix.remedy.attempts :], at + fix.remedy.timeout
