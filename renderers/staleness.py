@@ -12,12 +12,18 @@ from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.subjects.restarts import reports_in, restored_samples
 from ambient_awareness.state.subjects.sources import SourceRecord, condition, is_starting
 
+# The sections that a source feeds, where that is not just the one of its name.
 _FEEDS = {
-    **dict.fromkeys(("orchestrator", "services"), "system"),
-    "backends": "llm",
-    "location:departures": "departure",
-    "location:weather": "local_weather",
-    "nats": "hosts",
+    **dict.fromkeys(("orchestrator", "services"), ("system",)),
+    "backends": ("llm",),
+    "files": ("files", "here"),
+    "forge": ("pr",),
+    "git": ("git", "commits"),
+    "location:departures": ("departure",),
+    "location:weather": ("local_weather",),
+    "nats": ("hosts",),
+    "ports": ("listening",),
+    "project": ("here", "run"),
 }
 _FEED_ALL = ("server", "store")
 
@@ -58,7 +64,7 @@ def _feeds(source: str, view: View) -> bool:
         return (section in hosts or section in BUILT_IN) and view.shows(section)
 
     name = source.partition("[")[0]
-    if name in _FEED_ALL or is_shown(_FEEDS.get(name, name)):
+    if name in _FEED_ALL or any(map(is_shown, _FEEDS.get(name, (name,)))):
         return True
     if (
         name == "services"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
-from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.frozen import evolve
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class Subject:
     - `expiring` are mappings of events with a `ttl`.
     - `private` are `Owned` mappings, and `per_user` are mappings keyed by
       user. Both lose a user's entries when that user is erased.
+    - `per_workspace` maps a field that is keyed by workspace to the source that fills it. An
+      entry goes when that source no longer runs, as nothing could correct it.
     - `polled` says that it has a source, which the config's `sources` turns on or off.
     """
 
@@ -41,18 +43,21 @@ class Subject:
         private: Sequence[str] = (),
         per_user: Sequence[str] = (),
         expiring: Sequence[str] = (),
+        per_workspace: Named = (),
         polled: bool = False,
     ) -> None:
         self.name, self.private, self.per_user, self.polled = name, private, per_user, polled
         self.expiring = expiring
-        self.samples, self.listed = (
+        self.samples, self.listed, self.per_workspace = (
             each if isinstance(each, Mapping) else dict.fromkeys(each, name)
-            for each in (samples, listed)
+            for each in (samples, listed, per_workspace)
         )
         self._handlers: list[tuple[tuple[type[Event], ...], Handler]] = []
         self._by_class: dict[type, tuple[Handler, ...]] = {}
         if private or per_user:
             self.folds(UserErased)(lambda state, event, at: self.erase(state, event.user))
+        if per_workspace:
+            self.folds(Configured)(self._drop_unwatched)
 
     def folds(self, *classes: type[Event]) -> Callable[[H], H]:
         """Declare `handler(state, event, at) -> state`. Handlers run in the order declared."""
@@ -68,6 +73,15 @@ class Subject:
             found = tuple(h for classes, h in self._handlers if issubclass(event_class, classes))
             self._by_class[event_class] = found
         return found
+
+    def _drop_unwatched(self, state: State, event: Configured, at: float) -> State:
+        for name, source in self.per_workspace.items():
+            held = getattr(state, name)
+            watched = (
+                p for p, w in state.workspaces.items() if w.qualified(source) in event.sources
+            )
+            state = evolve(state, **{name: held.without(*held.keys() - set(watched))})
+        return state
 
     def erase(self, state: State, user: str) -> State:
         changes = {name: getattr(state, name).without(user) for name in self.per_user}
