@@ -19,13 +19,21 @@ class RecentFile(Record):
 FileEntry = tuple[float, Count, Count | None]
 
 
+class Outline(Record):
+    """What is at the top, the most telling first, like `src/{a,b}.py`. `more` were left off."""
+
+    parts: tuple[str, ...] = ()
+    more: Count = 0
+
+
 class FilesStatus(Internal):
     """The files that git does not ignore. Paths start at the workspace.
 
     `recent` is newest first. `burst` counts the files written within ten minutes of the newest.
     `changed` is what was written, added or removed since the last report. `entries` and
     `folders` join the listing, `gone` leaves it, and `ignored` are those of `gone` that git has
-    come to ignore.
+    come to ignore. `changed_at` dates the changes that an entry's own time does not.
+    `outline` is in a report when it has changed.
     """
 
     workspace: str
@@ -40,6 +48,8 @@ class FilesStatus(Internal):
     folders: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    changed_at: FrozenDict[str, float] = EMPTY
+    outline: Outline | None = None
 
 
 class FilesTouched(Internal, Ownable):

@@ -26,12 +26,19 @@ class Settings(Record):
     advice_resolves: bool = True
     max_users: Positive = 10_000
     max_entries: Positive = 5000
+    max_files: Positive | None = None
     stale_seconds: Interval = 300.0
     owner: str | None = None
     timezone: Zone | None = None
     sections: tuple[str, ...] | None = None
     profile: ProfileName = "full"
     rules: FrozenDict[str, Rule] = EMPTY
+
+    @property
+    def listing_cap(self) -> int:
+        """In 0.1.0 `max_entries` capped the listing too, so one that was chosen still does."""
+        is_chosen = self.max_entries != Settings.max_entries
+        return self.max_files or (self.max_entries if is_chosen else 250_000)
 
 
 class Configured(Internal):

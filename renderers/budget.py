@@ -2,7 +2,7 @@
 
 Lists are shortened first, then whole lines go from the least important. Health, alerts,
 interrupts, staleness and the news are never left out: they are shortened last, and cut if need be.
-Room that is left over goes to the items that were clipped.
+Room that is left over goes to the items that were clipped, and then to the lines that are extras.
 """
 
 from bisect import bisect_right
@@ -76,7 +76,8 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
     if not clipped and sum(line.weight for line in lines) <= budget:
         shown = {line.label: len(line.items) for line in lines}
         return Fitted(_join([(line.section, line.text) for line in lines]), shown, [])
-    rows = [_Row(line) for line in lines]
+    in_order = [_Row(line) for line in lines]
+    rows = [row for row in in_order if not row.line.is_extra]
     ranked = sorted(reversed(rows), key=lambda row: row.line.priority)  # noqa: C414  (ties)
     ordinary = [row for row in ranked if row.line.priority < ESSENTIAL]
     essential = ranked[len(ordinary) :]
@@ -109,7 +110,20 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
     for row in reversed(essential):
         if row.line in clipped and excess() < 0:
             row.lengthen(-excess())
-    texts = [(row.line.section, row.text) for row in rows]
+    for row in sorted(in_order, key=lambda row: -row.line.priority):
+        if row.line.is_extra:
+            row.resize(-excess())
+            if row.weight <= -excess() and not note:
+                rows.append(row)
+            else:
+                omitted.append(row.line)
+    if (
+        not note
+        and omitted
+        and weigh(named := _omitted(omitted, named=True)) + NEWLINE <= -excess()
+    ):
+        note = named
+    texts = [(row.line.section, row.text) for row in in_order if row in rows]
     if note:
         texts.append(("omitted", note))
     return Fitted(_join(texts), {row.line.label: row.shown for row in rows}, omitted)

@@ -39,8 +39,9 @@ class Line:
     reports: Sequence[Event | dict[str, Any]] = ()  # For the JSON, beside the subject's `listed`.
     origins: tuple[tuple[int, int], ...] = ()
     in_full: Sequence[str] = ()  # The items unclipped, for when there is room to spare.
-    priority: int = 0  # Set from its slot, as is the next.
+    priority: int = 0  # Set from its slot, as are the next two.
     urgent: bool = False
+    is_extra: bool = False  # It only gets the room that the other lines leave.
 
     text: str = field(init=False)
     weight: int = field(init=False)
@@ -93,6 +94,7 @@ class Slot(NamedTuple):
     priority: int = 50
     varies: Literal["never", "for_owners", "for_users"] = "never"
     urgent: bool = False
+    is_hosts: bool = False
     public: bool = False  # For a host's section.
 
     def lines(self, state: State, audience: Audience) -> list[Line]:
@@ -100,4 +102,5 @@ class Slot(NamedTuple):
         for line in lines:
             line.priority = audience.profile.priorities.get(self.section, self.priority)
             line.urgent = self.urgent
+            line.is_extra = self.section in audience.profile.extras and not self.is_hosts
         return lines

@@ -13,6 +13,7 @@ from ambient_awareness.renderers.slots import BUILT_IN, SLOTS, label_of
 from ambient_awareness.renderers.turns import RECENT
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.news_log import Cursor, Item
+from ambient_awareness.state.subjects.files import recounted
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
 from ambient_awareness.state.subjects.users import private_news
@@ -63,6 +64,8 @@ class Page:
         is_owner = any(getattr(state, name).has_any_of(user) for name in _PRIVATE)
         for slot in SLOTS:
             if slot.section in self.hosts or not shows(slot.section):
+                continue
+            if slot.section in audience.profile.news_only:
                 continue
             if slot.varies == "for_users" or (slot.varies == "for_owners" and is_owner):
                 lines += self.lines_of(slot, audience)
@@ -161,7 +164,9 @@ class View:
             is_listed = all(item.section in each for each in lists)
             return is_listed and self._is_in_profile(item.section) and suits(item, profile, state)
 
-        return unheard(shared, private, cursor, is_wanted)
+        return unheard(
+            shared, private, cursor, is_wanted, lambda item: recounted(state, item, cursor)
+        )
 
     def lines(self, stale: Line | None) -> list[Line]:
         return [*self._top, *([stale] if stale else []), *self._rest]

@@ -41,7 +41,9 @@ def slot_of(section: Section[Any]) -> Slot:
             yield host_line(section.key, label, text, state.now, reports)
 
     priority = min(section.priority, ESSENTIAL - 2)
-    return Slot(section.key, render, priority=priority, urgent=True, public=section.public)
+    return Slot(
+        section.key, render, priority=priority, urgent=True, is_hosts=True, public=section.public
+    )
 
 
 def own_lines(state: State, user: str | None, slots: Mapping[str, Slot]) -> dict[str, list[Line]]:

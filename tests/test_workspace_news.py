@@ -171,7 +171,7 @@ def test_a_workspace_may_be_deleted_recreated_and_made_a_repository(git, watchin
 
 
 def test_a_change_that_is_undone_before_anyone_hears_of_it_is_no_news(git, watching):
-    file, swap = git.path / "a.txt", git.path / ".a.swp"
+    file, swap = git.path / "a.txt", git.path / "a.tmp"
     for heard in (False, True):
         file.write_text("")
         swap.write_text("text")
@@ -181,7 +181,7 @@ def test_a_change_that_is_undone_before_anyone_hears_of_it_is_no_news(git, watch
             watching.flush()
         file.write_text("one\n")
         swap.unlink()
-        assert news(watching) == ["2 files changed: a.txt, .a.swp"] * heard
+        assert news(watching) == ["2 files changed: a.txt, a.tmp"] * heard
 
 
 def test_after_a_restart_a_removed_file_is_named_and_an_ignored_one_is_not(git, tmp_path):

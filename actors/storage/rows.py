@@ -6,7 +6,9 @@ from typing import Any
 
 import orjson
 
+from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
+from ambient_awareness.state.file_rows import bare
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
@@ -46,6 +48,10 @@ class Rows:
         self.state: State | None = (
             load_state(self._data, extensions, on_loss, self._leave_out) if has_state else None
         )
+        self.as_rows = self.state or State()  # What need not be written again.
+        if "listing" not in self._data:  # 0.1.0 kept it in the workspace's own row.
+            held = FrozenDict({path: bare(w) for path, w in self.as_rows.workspaces.items()})
+            self.as_rows = evolve(self.as_rows, workspaces=held)
         self._rows = {}
         if not self._outdated:
             self._data = {}

@@ -15,13 +15,13 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events import Event, UserErased
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.by_user import GONE
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import (
     differences,
     dump_custom,
     dump_part,
 )
+from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
 
 _ROWS = "store rows"
@@ -95,7 +95,7 @@ class Store(Writer):
             rows = self._unmended = Rows(connection, self._extensions, self._keep_unfit)
         except NewerFormat as error:
             raise database.StoreError(f"{self._folder / database.FILE}: {error}") from None
-        self.last_run, self.stored, self._saved = rows.last_run, rows.state, rows.state or State()
+        self.last_run, self.stored, self._saved = rows.last_run, rows.state, rows.as_rows
         if rows.damaged:
             counts = ", ".join(f"{n} in {field}" for field, n in Counter(rows.damaged).items())
             self.loss = f"the store had damaged rows ({counts}), so what they held is missing"

@@ -1,5 +1,6 @@
 """The state and the events as a 0.1.0 client can read them, and can keep apart by user."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from ambient_awareness import released
 from ambient_awareness.events import AlertResolved, Event
 from ambient_awareness.events.codec import builtin_kinds
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.versions import is_newly_private
 from ambient_awareness.state import State
-from ambient_awareness.state.by_user import GONE, Owned, unscoped
+from ambient_awareness.state.by_user import Owned, unscoped
 from ambient_awareness.state.news_log import Feed
 from ambient_awareness.state.snapshot import differences, dump_part
 from ambient_awareness.state.subjects.users import User
+from ambient_awareness.state.subjects.workspaces import Workspace
+from ambient_awareness.state.trie import GONE, NO_ENTRIES
 
 _FIELDS = frozenset(
     """
@@ -54,6 +57,8 @@ def old_differences(before: State, after: State) -> Iterator[tuple[str, str, Any
             yield field, key, value
         elif field == "news":
             yield field, key, _news(value, after.now)
+        elif field == "workspaces":
+            yield field, key, dump_part(field, _workspace(after.workspaces[key], after))
         elif field == "users":
             yield field, key, _user(value, after.now)
         else:
@@ -97,3 +102,12 @@ def _user(user: User, now: float) -> Any:
         "cursor": (cursor.unread_from, dict(sections), cursor.interrupts),
         "news": _news(user.news, now),
     }
+
+
+def _workspace(workspace: Workspace, state: State) -> Workspace:
+    """It is sent whole at each change, so its listing has the cap that it had in 0.1.0."""
+    files, most = workspace.files, state.settings.max_entries
+    if files and len(files.entries) + len(files.folders) > most:
+        entries = FrozenDict(heapq.nsmallest(most, files.entries.items()))
+        files = evolve(files, entries=entries, folders=files.folders[:most], truncated=True)
+    return evolve(workspace, files=files, history=NO_ENTRIES)

@@ -26,8 +26,8 @@ from ambient_awareness.events.versions import SHAPE
 from ambient_awareness.renderers.page import Page
 from ambient_awareness.server.old_clients import old_differences, old_events
 from ambient_awareness.state import State
-from ambient_awareness.state.by_user import GONE
 from ambient_awareness.state.snapshot import differences, dump_part
+from ambient_awareness.state.trie import GONE
 
 log = logging.getLogger("ambient_awareness")
 

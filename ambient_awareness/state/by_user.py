@@ -1,119 +1,18 @@
-"""Immutable mappings whose update copies nothing of other users.
-
-They are written here, and not taken from `immutables` or `rpds`, for two things that those lack:
-an order that is the same in every process, and finding what changed without visiting every entry.
-"""
+"""Immutable mappings whose update copies nothing of other users."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from itertools import chain
-from typing import Any, Generic, Self, TypeVar
-from zlib import crc32
+from typing import Any, TypeVar
 
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie, changes
 
 K = TypeVar("K", bound=str)
 V = TypeVar("V")
 
-GONE: Any = object()
-
 _SCOPED = "\x1f"
-_NOTHING: dict[Any, Any] = {}
-
-
-def changes(old: Mapping[Any, V], new: Mapping[Any, V]) -> Iterator[tuple[Any, V]]:
-    """Each key that went, with `GONE`, and each whose value is not the very same object."""
-    if old is not new:
-        yield from ((key, GONE) for key in old.keys() - new.keys())
-        yield from ((key, each) for key, each in new.items() if each is not old.get(key, GONE))
-
-
-class Trie(Mapping[K, V], Generic[K, V]):
-    """Its entries lie in up to 4,096 small dicts, and an update copies one and the path to it."""
-
-    __slots__ = ("_root", "_size")
-
-    def __init__(self, items: Iterable[tuple[K, V]] = ()) -> None:
-        self._root: dict[int, dict[int, dict[K, V]]] = {}
-        for key, value in items:
-            first, second = _path(key)
-            self._root.setdefault(first, {}).setdefault(second, {})[key] = value
-        self._size = sum(map(len, self._leaves()))
-
-    def _leaves(self) -> Iterator[dict[K, V]]:
-        return chain.from_iterable(branch.values() for branch in self._root.values())
-
-    def get(self, key: K, default: Any = None) -> Any:
-        if not (self._size and isinstance(key, str)):
-            return default
-        first, second = _path(key)
-        return self._root.get(first, _NOTHING).get(second, _NOTHING).get(key, default)
-
-    def __getitem__(self, key: K) -> V:
-        value: V = self.get(key, GONE)
-        if value is GONE:
-            raise KeyError(key)
-        return value
-
-    def __iter__(self) -> Iterator[K]:
-        return chain.from_iterable(self._leaves())
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self.items()))
-
-    def __repr__(self) -> str:
-        return repr(dict(self.items()))
-
-    def items(self) -> Any:
-        return [item for leaf in self._leaves() for item in leaf.items()]
-
-    def values(self) -> Any:
-        return [value for leaf in self._leaves() for value in leaf.values()]
-
-    def replace(self, key: K, value: V) -> Self:
-        """A `value` of `GONE` removes the key."""
-        first, second = _path(key)
-        branch = self._root.get(first, _NOTHING)
-        leaf = branch.get(second, _NOTHING)
-        changed = _with(leaf, key, value)
-        copy = object.__new__(type(self))
-        copy._root = _with(self._root, first, _with(branch, second, changed or GONE) or GONE)
-        copy._size = self._size + len(changed) - len(leaf)
-        return copy
-
-    def without(self, *keys: K) -> Self:
-        for key in keys:
-            self = self.replace(key, GONE) if key in self else self
-        return self
-
-    def changes_since(self, old: Trie[K, V]) -> Iterator[tuple[K, V]]:
-        for first, branch in changes(old._root, self._root):
-            before = old._root.get(first, _NOTHING)
-            for second, leaf in changes(before, _NOTHING if branch is GONE else branch):
-                yield from changes(before.get(second, _NOTHING), _NOTHING if leaf is GONE else leaf)
-
-
-@lru_cache(maxsize=1024)
-def _path(key: str) -> tuple[int, int]:
-    code = crc32(key.encode("utf-8", "replace"))
-    return code & 63, code >> 6 & 63
-
-
-def _with(entries: dict[Any, Any], key: object, value: object) -> dict[Any, Any]:
-    copy = entries.copy()
-    copy[key] = value
-    if value is GONE:
-        del copy[key]
-    return copy
-
-
-NO_USERS: Trie[Any, Any] = Trie()
 
 
 def scoped(key: str, user: str | None) -> str:
@@ -141,8 +40,8 @@ class Owned(FrozenDict[K, V]):
     """
 
     __slots__ = ()
-    _by_user: Trie[str, FrozenDict[K, V]] = NO_USERS
-    _owners: Trie[K, str] = NO_USERS
+    _by_user: Trie[str, FrozenDict[K, V]] = NO_ENTRIES
+    _owners: Trie[K, str] = NO_ENTRIES
 
     @staticmethod
     def of_items(items: Iterable[tuple[K, V]]) -> Owned[K, V]:

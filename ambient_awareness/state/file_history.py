@@ -1,12 +1,121 @@
-"""Which files differ from what they were at an earlier time."""
+"""Which files differ from what they were at an earlier time, or at a place in the news."""
 
-from ambient_awareness.state.subjects.workspaces import Workspace
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import TypeVar
+
+from ambient_awareness.events.files import FileEntry
+from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.state.subjects.workspaces import Change, Workspace
+from ambient_awareness.state.trie import GONE
+
+T = TypeVar("T")
+
+UNKNOWN: FileEntry = (-1.0, 0, None)  # The same as no other content.
+_CHANGES_KEPT = 6  # For each file.
+_ALWAYS_KEPT = 1000
+_KEPT_FOR = 7 * 86_400
 
 
+def same_content(one: FileEntry | None, other: FileEntry | None) -> bool:
+    """By size and checksum; by size and time for a file that was not read."""
+    if one is None or other is None:
+        return one is other
+    if one[2] is None or other[2] is None:
+        return one[:2] == other[:2]
+    return one[1:] == other[1:]
+
+
+def entries_in(workspace: Workspace) -> Mapping[str, FileEntry]:
+    return workspace.files.entries if workspace.files else EMPTY
+
+
+def with_changes(workspace: Workspace, changes: Mapping[str, Change], most: int) -> Workspace:
+    def extended(name: str) -> tuple[Change, ...]:
+        kept = (*workspace.history.get(name, ()), changes[name])
+        if len(kept) <= _CHANGES_KEPT:
+            return kept
+        # The second oldest stands for both.
+        is_news = kept[0].is_news or kept[1].is_news
+        return kept[1]._replace(before=UNKNOWN, is_news=is_news), *kept[2:]
+
+    history = workspace.history.updated((name, extended(name)) for name in changes)
+    workspace = evolve(workspace, history=history)
+    return workspace if len(history) <= max(most, _ALWAYS_KEPT) else _latest(workspace, most // 2)
+
+
+def without_old_changes(workspace: Workspace, now: float) -> Workspace:
+    return _latest(workspace, sum(now - c[-1].time < _KEPT_FOR for c in workspace.history.values()))
+
+
+def _latest(workspace: Workspace, most: int) -> Workspace:
+    if len(workspace.history) <= (most := max(most, _ALWAYS_KEPT)):
+        return workspace
+    lost = sorted((each[-1][:2], name) for name, each in workspace.history.items())[:-most]
+    number, time = workspace.history_from or (0, 0.0)
+    forgotten = max(at for (_, at), _ in lost)
+    return evolve(
+        workspace,
+        history=workspace.history.updated((name, GONE) for _, name in lost),
+        history_from=(max(number, lost[-1][0][0]), max(time, forgotten)),
+        noticed_from=max(workspace.noticed_from, forgotten),
+    )
+
+
+def as_no_news(workspace: Workspace, names: Iterable[str], after: int) -> Workspace:
+    """The changes to these files after a news number are told to nobody."""
+    history = workspace.history
+    quiet = (
+        (name, tuple(c._replace(is_news=False) if c.number > after else c for c in history[name]))
+        for name in names
+    )
+    return evolve(workspace, history=history.updated(quiet))
+
+
+def _remembered(find: Callable[[Workspace, float], T]) -> Callable[[Workspace, float], T]:
+    """Each render asks again, and a history may be long. Hashing one would cost as much."""
+    found: dict[tuple[int, float], tuple[Workspace, T]] = {}
+
+    @wraps(find)
+    def remembered(workspace: Workspace, start: float) -> T:
+        if (known := found.get(key := (id(workspace), start))) is None:
+            if len(found) >= 32:
+                found.clear()
+            known = found[key] = workspace, find(workspace, start)
+        return known[1]
+
+    return remembered
+
+
+@_remembered
 def changed_after(workspace: Workspace, time: float) -> tuple[str, ...] | None:
-    """The files whose content is not what it was then. `None` when that is not known."""
+    """The files whose content is not what it was then, newest first. `None` with no listing."""
     if workspace.files is None:
         return None
-    entries = workspace.files.entries
-    written = [name for name, entry in entries.items() if entry[0] > time]
-    return (*written, *(n for n, at in workspace.noticed.items() if at > time and n not in entries))
+    entries, history = workspace.files.entries, workspace.history
+    changed = {}
+    if workspace.history_from is None or time < workspace.history_from[1]:
+        # Nobody saw these change. One that is dated in the future was not written since.
+        seen_at = (workspace.files.at or 0) + 1
+        changed = {name: each[0] for name, each in entries.items() if time < each[0] <= seen_at}
+        changed |= {n: at for n, at in workspace.noticed.items() if at > time and n not in entries}
+        changed = {name: at for name, at in changed.items() if name not in history}
+    for name, changes in history.items():
+        if changes[-1].time > time:
+            then = next(each.before for each in changes if each.time > time)
+            if (then and then[0] > time) or not same_content(then, entries.get(name)):
+                changed[name] = changes[-1].time
+    return tuple(sorted(changed, key=lambda name: (-changed[name], name)))
+
+
+@_remembered
+def news_after(workspace: Workspace, number: float) -> frozenset[str]:
+    """The files whose change is news to someone who has read up to that number."""
+    entries, changed = entries_in(workspace), set()
+    for name, changes in workspace.history.items():
+        if changes[-1].number > number:
+            later = [each for each in changes if each.number > number]
+            is_undone = len(later) > 1 and same_content(later[0].before, entries.get(name))
+            if any(each.is_news for each in later) and not is_undone:
+                changed.add(name)
+    return frozenset(changed)

@@ -13,12 +13,22 @@ from pydantic import TypeAdapter, ValidationError
 
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.by_user import GONE, Owned, Trie, changes
+from ambient_awareness.state.by_user import Owned
+from ambient_awareness.state.file_rows import (
+    ROW_TYPES,
+    bare,
+    row_differences,
+    with_plain_listing,
+    with_rows,
+)
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
+from ambient_awareness.state.subjects.workspaces import Workspace
+from ambient_awareness.state.trie import GONE, Trie, changes
 from ambient_awareness.state.values import dump_value, load_value
 
 TYPES: dict[str, Any] = get_type_hints(State)
+TYPES |= {name: FrozenDict[str, row] for name, row in ROW_TYPES.items()}  # type: ignore[valid-type]
 _BUILDERS: dict[object, Callable[..., Any]] = {
     FrozenDict: FrozenDict,
     Owned: Owned.of_items,
@@ -48,6 +58,8 @@ def _adapter(field: str) -> TypeAdapter[Any]:
 
 def dump_part(field: str, value: object) -> Any:
     """One field of the state, or one entry of a mapping. Not for `custom`."""
+    if isinstance(value, Workspace):
+        value = with_plain_listing(value)
     return _adapter(field).dump_python(value, mode="json", warnings=False)
 
 
@@ -62,6 +74,11 @@ def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
             continue
         if field not in MAPPINGS:
             yield field, "", value
+            continue
+        if field == "workspaces":
+            for path, each in changes(old, value):
+                yield field, path, each if each is GONE else bare(each)
+                yield from row_differences(path, old.get(path), value.get(path))
             continue
         found = value.changes_since(old) if isinstance(value, Owned | Trie) else changes(old, value)
         yield from ((field, key, each) for key, each in found)
@@ -78,6 +95,7 @@ def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) 
                 entries.setdefault(field, {})[key] = value
             else:
                 fields[field] = value
+    rows = {field: entries.pop(field) for field in ROW_TYPES if field in entries}
     for field, given in entries.items():
         mapping = getattr(state, field)
         if len(given) > len(mapping) // 8:
@@ -87,6 +105,8 @@ def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) 
             for key, value in given.items():
                 mapping = mapping.without(key) if value is GONE else mapping.replace(key, value)
         fields[field] = mapping
+    if "workspaces" in fields:
+        fields["workspaces"] = with_rows(fields["workspaces"], state.workspaces, rows)
     return evolve(state, **fields)
 
 
@@ -147,6 +167,9 @@ def load_state(
             fields[field] = MAPPINGS[field](load(field, value))
         elif field in TYPES:
             fields.update(load(field, {field: value}))
+    rows = {field: fields.pop(field) for field in ROW_TYPES if field in fields}
+    if "workspaces" in fields:
+        fields["workspaces"] = with_rows(fields["workspaces"], {}, rows)
     return evolve(State(), **fields)
 
 

@@ -77,10 +77,8 @@ class Subject:
     def _drop_unwatched(self, state: State, event: Configured, at: float) -> State:
         for name, source in self.per_workspace.items():
             held = getattr(state, name)
-            watched = (
-                p for p, w in state.workspaces.items() if w.qualified(source) in event.sources
-            )
-            state = evolve(state, **{name: held.without(*held.keys() - set(watched))})
+            read = {p for p, w in state.workspaces.items() if w.qualified(source) in event.sources}
+            state = evolve(state, **{name: held.without(*held.keys() - read)})
         return state
 
     def erase(self, state: State, user: str) -> State:

@@ -103,7 +103,8 @@ class World:
             files, checkout = workspace.files, _checkout(workspace)
             entries = files.entries if files else {}
             times = {name: entry[0] for name, entry in entries.items()}
-            for name, when in workspace.noticed.items():
+            known = ((name, each[-1].time) for name, each in workspace.history.items())
+            for name, when in (*known, *workspace.noticed.items()):
                 times[name] = max(when, times.get(name, 0))
             is_whole = bool(files and not files.truncated)
             changed += (

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ambient_awareness.state.by_user import NO_USERS, NONE_OWNED, scoped
+from ambient_awareness.state.by_user import NONE_OWNED, scoped
+from ambient_awareness.state.trie import NO_ENTRIES
 
 USERS = [None, "ann", "bob"]
 
@@ -17,7 +18,7 @@ class Thing(NamedTuple):
 
 @given(st.lists(st.tuples(st.integers(0, 400), st.none() | st.integers()), max_size=300))
 def test_a_trie_is_a_dict_whose_earlier_versions_stay(steps):
-    versions = [(NO_USERS, {})]
+    versions = [(NO_ENTRIES, {})]
     for number, value in steps:
         (trie, plain), key = versions[-1], f"user{number}"
         others = {each: old for each, old in plain.items() if each != key}

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 from os.path import join
 
-from ambient_awareness.actors.sources.files.listing import Stamp
+from ambient_awareness.actors.sources.files.listing import Stamp, stamp_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.events.files import FileEntry
 
@@ -14,16 +14,23 @@ LARGEST_READ = 4 << 20
 READ_PER_PASS = 128 << 20
 
 
-def entries_of(top: bytes, stamps: Mapping[bytes, Stamp]) -> dict[bytes, FileEntry]:
-    """Read the files, the smallest first, for as long as the allowance of one pass lasts."""
-    entries, left = {}, READ_PER_PASS
-    for path in sorted(stamps, key=lambda path: (stamps[path].size, path)):
-        stamp, digest = stamps[path], None
-        if stamp.size <= min(left, LARGEST_READ):
-            left -= stamp.size
-            digest = _digest(join(top, path), stamp)
-        entries[path] = stamp.mtime_ns / 1e9, stamp.size, digest
-    return entries
+def unread_entry(stamp: Stamp) -> FileEntry:
+    return stamp.mtime, stamp.size, None
+
+
+def worth_reading(stamps: Mapping[bytes, Stamp]) -> list[bytes]:
+    """The smallest first, for as long as the allowance of one pass lasts."""
+    paths, left = [], READ_PER_PASS
+    for path in sorted(stamps, key=lambda path: stamps[path].size):
+        if (size := stamps[path].size) > min(left, LARGEST_READ):
+            break
+        left -= size
+        paths.append(path)
+    return paths
+
+
+def read_entry(top: bytes, path: bytes, stamp: Stamp) -> FileEntry:
+    return stamp.mtime, stamp.size, _digest(join(top, path), stamp)
 
 
 def _digest(path: bytes, stamp: Stamp) -> int | None:
@@ -34,6 +41,8 @@ def _digest(path: bytes, stamp: Stamp) -> int | None:
         if not (stat.S_ISREG(stamp.mode) and stamp.size):
             return 0
         with open_regular(path, follow=False) as file:
-            return zlib.crc32(file.read(stamp.size))
+            digest = zlib.crc32(file.read(stamp.size))
+            # If it was written meanwhile, that change must still show in the next pass.
+            return digest if stamp_of(os.fstat(file.fileno())) == stamp else None
     except OSError:
         return None

@@ -3,22 +3,24 @@
 import os
 import re
 import stat
+import struct
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from os.path import join, realpath
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.layout import Layout, discover
+from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.storage.parts import parts_pattern
+from ambient_awareness.state.litter import is_litter
 
 T = TypeVar("T")
 
@@ -26,17 +28,24 @@ T = TypeVar("T")
 IGNORED_ALLOWANCE = 100_000
 
 
-class Stamp(NamedTuple):
-    mtime_ns: int
-    ctime_ns: int
-    size: int
-    mode: int
+_STAMP = struct.Struct("ddqI")
 
 
-def _stamp(info: os.stat_result, last: Stamp | None = None) -> Stamp:
-    """Keeping the last object spares the collector, which stops every thread while it runs."""
-    values = info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_mode
-    return last if last is not None and last == values else Stamp(*values)
+class Stamp(bytes):
+    """What `lstat` says of a file. Packed, it takes a third of the room."""
+
+    __slots__ = ()
+
+    mtime = property(lambda self: _STAMP.unpack(self)[0])
+    ctime = property(lambda self: _STAMP.unpack(self)[1])
+    size = property(lambda self: _STAMP.unpack(self)[2])
+    mode = property(lambda self: _STAMP.unpack(self)[3])
+
+
+def stamp_of(info: os.stat_result, last: Stamp | None = None) -> Stamp:
+    """The `last` one itself, if it still holds."""
+    packed = _STAMP.pack(info.st_mtime_ns / 1e9, info.st_ctime, info.st_size, info.st_mode)
+    return last if last is not None and last == packed else Stamp(packed)
 
 
 @dataclass(slots=True)
@@ -46,9 +55,11 @@ class Listing:
     files: dict[bytes, Stamp] = field(default_factory=dict)
     folders: set[bytes] = field(default_factory=set)
     truncated: bool = False
-    started_ns: int = field(default_factory=time.time_ns)
+    started: float = field(default_factory=time.time)
     # For each folder that was entered, its rules and its path as those rules know it.
     entered: dict[bytes, tuple[bytes, IgnoreRules]] = field(default_factory=dict)
+    # After `amend`: the only paths at which it may differ from the listing before.
+    amended: Collection[bytes] | None = None
 
     def ignores(self, path: bytes) -> bool:
         """By the rules of the nearest folder above it that was entered."""
@@ -68,15 +79,25 @@ class Walker:
 
     def __init__(self, top: bytes, max_entries: int, own: Iterable[Path]) -> None:
         self.top, self._max_entries = top, max_entries
+        self.interrupted = False  # Set from any thread, it cuts each walk short.
         patterns = (parts_pattern(realpath(path)) for path in own)
         self._own = re.compile(os.fsencode("|".join(patterns) or "(?!)"))
 
-    def walk(self, last: Listing | None = None) -> Listing:
+    def walk(self, last: Listing | None = None, most: int | None = None) -> Listing:
         """Breadth first and by name, so a listing that is cut short is the same each time."""
-        top, listing = self.top, Listing()
-        known = last.files if last else {}
-        allowance = self._max_entries + IGNORED_ALLOWANCE
-        pending = deque([(b"", *_rules_at(top))])
+        listing = Listing()
+        start = (b"", *_rules_at(self.top))
+        self._enter(listing, start, last.files if last else {}, most or self._max_entries)
+        return listing
+
+    def _enter(
+        self,
+        listing: Listing,
+        start: tuple[bytes, bytes, IgnoreRules],
+        known: dict[bytes, Stamp],
+        most: int,
+    ) -> None:
+        top, allowance, pending = self.top, most + IGNORED_ALLOWANCE, deque([start])
         for prefix, base, rules in yielding_gil(_drained(pending)):
             try:
                 with os.scandir(join(top, prefix)) as found:
@@ -90,34 +111,46 @@ class Walker:
                 continue
             allowance -= len(children)
             if children.pop(b".git", None) and prefix:
+                if self._is_other_worktree(join(top, prefix[:-1])):
+                    continue
                 base, rules = _rules_at(join(top, prefix[:-1]))
             elif b".gitignore" in children and prefix:
                 rules = rules.inside(base)
             listing.entered[prefix] = base, rules
             for name, child in yielding_gil(sorted(children.items())):
                 is_folder = child.is_dir(follow_symlinks=False)
-                if rules.ignores(base + name, is_folder) or self._own.fullmatch(child.path):
+                if rules.ignores(base + name, is_folder) or self._is_left_out(child.path, name):
                     continue
-                if len(listing.files) + len(listing.folders) >= self._max_entries:
+                if len(listing.files) + len(listing.folders) >= most:
                     allowance = -1
                     break
                 if is_folder:
-                    listing.folders.add(prefix + name + b"/")
-                    pending.append((prefix + name + b"/", base + name + b"/", rules))
+                    listing.folders.add(folder := prefix + name + b"/")
+                    pending.append((folder, base + name + b"/", rules))
                     continue
                 try:
                     path, info = prefix + name, child.stat(follow_symlinks=False)
-                    listing.files[path] = _stamp(info, known.get(path))
+                    listing.files[path] = stamp_of(info, known.get(path))
                 except OSError as error:
                     listing.truncated |= not isinstance(error, FileNotFoundError)
-            if allowance < 0:
+            if allowance < 0 or self.interrupted:
                 listing.truncated = True
                 break
-        return listing
+
+    def _is_left_out(self, path: bytes, name: bytes) -> bool:
+        return bool(self._own.fullmatch(path)) or is_litter(name.decode("latin-1"))
+
+    def _is_other_worktree(self, folder: bytes) -> bool:
+        """Another checkout of the same repository. What changes there has not changed here."""
+        try:
+            inner, outer = layout_at(folder), discover(self.top)
+        except Unreadable:
+            return False
+        return bool(inner and outer and inner.common_dir == outer.common_dir)
 
     def amend(self, last: Listing, hints: Iterable[bytes]) -> Listing | None:
         """The listing after a look at just these paths, or `None` when that would not do."""
-        inside, changes = join(self.top, b""), {}
+        inside, changes, folders = join(self.top, b""), {}, []
         for hint in hints:
             if (
                 hint.endswith((b"/.gitignore", b"/exclude", b"/config", b"/.git"))
@@ -125,31 +158,58 @@ class Walker:
             ):
                 return None
             path = hint.removeprefix(inside)
-            folder, slash, _ = path.rpartition(b"/")
-            if path is hint or folder + slash not in last.entered or self._own.fullmatch(hint):
+            folder, slash, name = path.rpartition(b"/")
+            if path is hint or folder + slash not in last.entered or self._is_left_out(hint, name):
                 continue
             try:
-                stamp: Stamp | None = _stamp(os.lstat(hint))
+                stamp: Stamp | None = stamp_of(os.lstat(hint))
             except OSError:
                 stamp = None
-            if stamp and stat.S_ISDIR(stamp.mode):
-                if last.ignores(path + b"/") and path not in last.files:
-                    continue
-                return None
-            if path + b"/" in last.folders:
-                return None
-            if not last.ignores(path) and stamp != last.files.get(path):
+            is_folder = bool(stamp and stat.S_ISDIR(stamp.mode))
+            if path + b"/" in last.folders or (is_folder and not last.ignores(path + b"/")):
+                folders.append((path + b"/", is_folder))
+            stamp = None if is_folder or last.ignores(path) else stamp
+            if stamp != last.files.get(path):
                 changes[path] = stamp
-        if not changes:
+        if not (changes or folders):
             return last
-        files = {path: each for path, each in (last.files | changes).items() if each}
+        listing = self._amended(last, changes, folders)
         # What falls within the cap depends on the whole walk.
-        over = len(files) + len(last.folders) > self._max_entries
-        return (
-            None
-            if over or (last.truncated and files.keys() != last.files.keys())
-            else replace(last, files=files)
-        )
+        over = len(listing.files) + len(listing.folders) > self._max_entries
+        is_unsure = listing.truncated and (folders or listing.files.keys() != last.files.keys())
+        return None if over or is_unsure else listing
+
+    def _amended(
+        self, last: Listing, files: dict[bytes, Stamp | None], folders: list[tuple[bytes, bool]]
+    ) -> Listing:
+        """`folders` are walked anew where they still are, and else are gone with all in them."""
+        amended = set(files)
+        listing = replace(last, files=last.files.copy(), amended=amended)
+        for path, stamp in files.items():
+            if stamp:
+                listing.files[path] = stamp
+            else:
+                del listing.files[path]
+        if not folders:
+            return listing
+        starts = tuple(path for path, _ in folders)
+        listing.folders = {each for each in last.folders if not each.startswith(starts)}
+        listing.entered = {p: each for p, each in last.entered.items() if not p.startswith(starts)}
+        if len(listing.folders) < len(last.folders):
+            for path in [each for each in yielding_gil(listing.files) if each.startswith(starts)]:
+                del listing.files[path]
+                amended.add(path)
+        kept = len(listing.files)
+        for path, is_there in sorted(folders):
+            above, slash, name = path[:-1].rpartition(b"/")
+            if is_there and path not in listing.folders and above + slash in listing.entered:
+                base, rules = listing.entered[above + slash]
+                listing.folders.add(path)
+                self._enter(
+                    listing, (path, base + name + b"/", rules), last.files, self._max_entries
+                )
+        amended.update(islice(reversed(listing.files), len(listing.files) - kept))
+        return listing
 
 
 def _drained(queue: deque[T]) -> Iterator[T]:

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING
+import heapq
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, cast
 
 from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.news_log import LOW
+from ambient_awareness.state.file_history import (
+    UNKNOWN,
+    as_no_news,
+    entries_in,
+    news_after,
+    same_content,
+    with_changes,
+    without_old_changes,
+)
+from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
-from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at
+from ambient_awareness.state.subjects.workspaces import Change, update_workspace, workspace_at
+from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -30,13 +42,6 @@ class Fields(FieldsOf, subject=SUBJECT):
     """None of its own: the listing is part of each `Workspace`."""
 
 
-def same_content(one: FileEntry, other: FileEntry) -> bool:
-    """By size and checksum; by size and time for a file that was too large to read."""
-    if one[2] is None or other[2] is None:
-        return one[:2] == other[:2]
-    return one[1:] == other[1:]
-
-
 def head_subject(path: str) -> str:
     """The subject of a switch of branch, which takes the changed files into its own news."""
     return f"branch {path}"
@@ -44,28 +49,72 @@ def head_subject(path: str) -> str:
 
 @SUBJECT.folds(FilesStatus)
 def _files(state: State, event: FilesStatus, at: float) -> State:
-    path, most = event.workspace, state.settings.max_entries
-    old = workspace_at(state, path).files
-    entries, folders = dict(event.entries), event.folders
-    changed: Sequence[str] = event.changed
-    if old and not event.whole:
-        entries = {**old.entries.without(*event.gone), **entries}
-        folders = tuple(sorted({*old.folders, *folders}.difference(event.gone)))
-    elif old and not changed:
+    path, most = event.workspace, state.settings.listing_cap
+    workspace = workspace_at(state, path)
+    old, changed = workspace.files, event.changed
+    if old and event.whole and not changed:
         changed = _differences(old, event)
-    listing = FrozenDict(entries if len(entries) <= most else sorted(entries.items())[:most])
+    folders = event.folders
+    if old and not event.whole:
+        is_same = not folders and all(name in old.entries for name in event.gone)
+        folders = (
+            old.folders if is_same else tuple(sorted({*old.folders, *folders} - {*event.gone}))
+        )
     files = evolve(
-        event, whole=True, entries=listing, folders=folders[:most], changed=(), gone=(), ignored=()
+        event,
+        whole=True,
+        entries=_listing(entries_in(workspace), event, most),
+        folders=folders[:most],
+        outline=event.outline or (old.outline if old and not event.whole else None),
+        changed=(),
+        changed_at=EMPTY,
+        gone=(),
+        ignored=(),
     )
-    state = update_workspace(state, path, files=files)
+    number, time = (old and workspace.history_from) or (state.news_number, at)
+    time = at if old and old.truncated else time  # More files may have come into view.
+    state = update_workspace(state, path, files=files, history_from=(number, time))
     if event.ignored:
-        is_ignored = _covered_by(set(event.ignored))
-        state = _take_back(state, path, is_ignored, after=0)
-        noticed = state.workspaces[path].noticed
-        state = update_workspace(state, path, noticed=noticed.without(*filter(is_ignored, noticed)))
-    if old and changed:
-        state, changed = _without_undone(state, path, old, changed)
-    return note_changes(state, path, changed, at)
+        state = _forget(state, path, _covered_by(set(event.ignored)))
+    if not changed:
+        return state
+    changes = {name: _change(state, name, old, event, at) for name in changed}
+    state, fresh = _without_undone(state, path, old, changed) if old else (state, changed)
+    return _note(state, path, changes, fresh, at)
+
+
+def _listing(old: Mapping[str, FileEntry], event: FilesStatus, most: int) -> Trie[str, FileEntry]:
+    """What has not changed stays the very same object, so that it is not stored again."""
+    known = cast("Trie[str, FileEntry]", old or NO_ENTRIES)
+    given, gone = event.entries, event.gone
+    if event.whole and known:
+        gone = tuple(name for name in known if name not in given)
+        given = FrozenDict((n, each) for n, each in given.items() if not _holds(known.get(n), each))
+    entries = known.updated(chain(((name, GONE) for name in gone), given.items()))
+    return entries if len(entries) <= most else Trie(sorted(entries.items())[:most])
+
+
+def _holds(old: FileEntry | None, new: FileEntry) -> bool:
+    return old is not None and same_content(old, new) and (old[2] is not None or new[2] is None)
+
+
+def _change(
+    state: State, name: str, old: FilesStatus | None, new: FilesStatus, at: float
+) -> Change:
+    before, after = old.entries.get(name) if old else None, new.entries.get(name)
+    time = min(at, new.changed_at.get(name, after[0] if after else at))
+    return Change(state.news_number + 1, time, UNKNOWN if before is after else before, True)
+
+
+def _forget(state: State, path: str, is_ignored: Callable[[str], bool]) -> State:
+    state = _take_back(state, path, is_ignored, after=0)
+    noticed, history = state.workspaces[path].noticed, state.workspaces[path].history
+    return update_workspace(
+        state,
+        path,
+        noticed=noticed.without(*filter(is_ignored, noticed)),
+        history=history.updated((name, GONE) for name in history if is_ignored(name)),
+    )
 
 
 def _differences(old: FilesStatus, new: FilesStatus) -> tuple[str, ...]:
@@ -76,7 +125,7 @@ def _differences(old: FilesStatus, new: FilesStatus) -> tuple[str, ...]:
         for name, entry in new.entries.items()
         if (not same_content(entry, old.entries[name]) if name in old.entries else complete)
     ]
-    removed = old.entries.keys() & set(new.gone).difference(new.ignored)
+    removed = (name for name in {*new.gone} - {*new.ignored} if name in old.entries)
     return (*(name for _, name in sorted(written)), *sorted(removed))
 
 
@@ -90,13 +139,12 @@ def _without_undone(
         default=0,
     )
     originals = {name: each for name, each in workspace.originals.items() if each[0] > heard}
-    entries = workspace.files.entries if workspace.files else EMPTY
+    entries = entries_in(workspace)
     undone = set()
     for name in changed[:MAX_NAMED]:
         is_known = name in originals
         _, was = originals.setdefault(name, (state.news_number + 1, old.entries.get(name)))
-        now = entries.get(name)
-        if is_known and (same_content(was, now) if was and now else was is now):
+        if is_known and same_content(was, entries.get(name)):
             undone.add(name)
             del originals[name]
     state = update_workspace(
@@ -108,19 +156,28 @@ def _without_undone(
 
 
 def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> State:
-    if not changed:
-        return state
+    """Of files that the listing lacks."""
+    changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN, True))
+    return _note(state, path, changes, changed, at) if changed else state
+
+
+def _note(
+    state: State, path: str, changes: Mapping[str, Change], changed: Sequence[str], at: float
+) -> State:
+    """All the `changes` join the history. Those of the files `changed` may be news."""
     workspace = state.workspaces[path]
+    is_claimed = _covered_by(workspace.claims)
+    news = [name for name in changed if not is_claimed(name)]
+    quiet = {name: changes[name]._replace(is_news=False) for name in changes.keys() - set(news)}
+    workspace = with_changes(workspace, {**changes, **quiet}, state.settings.listing_cap)
     noticed = [*workspace.noticed.without(*changed).items(), *((name, at) for name in changed)]
-    forgotten = [when for _, when in noticed[:-MAX_NOTICED]]
-    state = update_workspace(
-        state,
-        path,
+    forgotten = [when for name, when in noticed[:-MAX_NOTICED] if name not in workspace.history]
+    workspace = evolve(
+        workspace,
         noticed=FrozenDict(noticed[-MAX_NOTICED:]),
         noticed_from=max([workspace.noticed_from, *forgotten]),
     )
-    is_claimed = _covered_by(workspace.claims)
-    news = [name for name in changed if not is_claimed(name)]
+    state = update_workspace(state, path, **vars(workspace))
     if not news:
         return state
     return tell(
@@ -135,6 +192,21 @@ def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> 
         names=tuple(name[-200:] for name in news[:MAX_NAMED]),
         part_of=("git", head_subject(path)),
     )
+
+
+def recounted(state: State, item: Item, cursor: Cursor) -> Item | None:
+    """A reader's news of files, with each counted once, and none that is as they last knew it."""
+    workspace = state.workspaces.get(item.subject[1:]) if item.section == "files" else None
+    if not (workspace and workspace.history_from):
+        return item
+    read, kept_from = cursor.sections.get("files", cursor.read), workspace.history_from[0]
+    if any(each.subject == item.subject and read < each.number <= kept_from for each in state.news):
+        return item
+    changed = news_after(workspace, read)
+    names = [name for name in item.names if name in changed]
+    if len(names) < min(len(changed), 3):
+        names += (name[-200:] for name in heapq.nsmallest(3, changed - {*names}))
+    return item._replace(times=len(changed), names=tuple(names)) if changed else None
 
 
 def _covered_by(paths: Collection[str]) -> Callable[[str], bool]:
@@ -152,7 +224,10 @@ def _covered_by(paths: Collection[str]) -> Callable[[str], bool]:
 
 
 def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: int) -> State:
-    news, noticed = [], state.workspaces[path].noticed
+    news, workspace = [], state.workspaces[path]
+    noticed, history = workspace.noticed, workspace.history
+    meant = [name for name, each in history.items() if each[-1].number > after and is_meant(name)]
+    state = update_workspace(state, path, history=as_no_news(workspace, meant, after).history)
     for item in state.news:
         if (item.section, item.subject) == ("files", f"={path}") and item.number > after:
             names = tuple(name for name in item.names if not is_meant(name))
@@ -201,4 +276,13 @@ def _release_old_claims(state: State, event: Tick, at: float) -> State:
     for path, workspace in state.workspaces.items():
         if old := [name for name, (when, _) in workspace.claims.items() if at - when >= HOUR]:
             state = update_workspace(state, path, claims=workspace.claims.without(*old))
+    return state
+
+
+@SUBJECT.folds(Tick)
+def _forget_old_changes(state: State, event: Tick, at: float) -> State:
+    if state.ticks % 120 == 0:
+        for path, workspace in state.workspaces.items():
+            if (kept := without_old_changes(workspace, at)) is not workspace:
+                state = update_workspace(state, path, **vars(kept))
     return state

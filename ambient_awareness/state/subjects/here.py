@@ -1,9 +1,24 @@
-"""The folder and the machine that each workspace is on."""
+"""The machine that each workspace is on."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.here import WorkspaceHost
+from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 
-SUBJECT = Subject("here")
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+SUBJECT = Subject("here", per_workspace={"here": "project"})
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    pass
+    here: FrozenDict[str, WorkspaceHost] = EMPTY
+
+
+@SUBJECT.folds(WorkspaceHost)
+def _here(state: State, event: WorkspaceHost, at: float) -> State:
+    return keep(state, "here", event.workspace, event)

@@ -117,15 +117,26 @@ def _begin_run(state: State, event: Configured, at: float) -> State:
 
 
 def unheard(
-    shared: Feed, private: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]
+    shared: Feed,
+    private: Feed,
+    cursor: Cursor,
+    is_wanted: Callable[[Item], bool],
+    recount: Callable[[Item], Item | None] = lambda item: item,
 ) -> tuple[list[Item], list[Item]]:
     """The merged news after `cursor`, most important first, and the counts of what made room."""
-    items = [item for feed in (shared, private) for item in _unheard_in(feed, cursor, is_wanted)]
+    items = [
+        item for feed in (shared, private) for item in _unheard_in(feed, cursor, is_wanted, recount)
+    ]
     told = sorted((i for i in items if i.text), key=lambda item: (-item.importance, -item.number))
     return told, [item for item in items if not item.text]
 
 
-def _unheard_in(feed: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]) -> Iterable[Item]:
+def _unheard_in(
+    feed: Feed,
+    cursor: Cursor,
+    is_wanted: Callable[[Item], bool],
+    recount: Callable[[Item], Item | None],
+) -> Iterable[Item]:
     start = cursor.unread_from
     if not feed or feed[-1].number <= start:
         return ()
@@ -137,7 +148,8 @@ def _unheard_in(feed: Feed, cursor: Cursor, is_wanted: Callable[[Item], bool]) -
     counts = [
         item for item in fresh if not (item.text or cursor.has_read(item)) and is_wanted(item)
     ]
-    wanted = {(i.section, i.subject): i for i in items if not cursor.has_read(i) and is_wanted(i)}
+    exact = (recount(item) for item in items if not cursor.has_read(item) and is_wanted(item))
+    wanted = {(item.section, item.subject): item for item in exact if item}
     for key, item in list(wanted.items()):
         if item.part_of and (whole := wanted.get(item.part_of)):
             wanted[item.part_of] = whole._replace(text=f"{whole.text}, {wanted.pop(key).wording}")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.by_user import NO_USERS, Trie
 from ambient_awareness.state.news_log import HIGH, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
+from ambient_awareness.state.trie import NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -50,7 +50,7 @@ SUBJECT = Subject("users", per_user=["users"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    users: Trie[str, User] = NO_USERS
+    users: Trie[str, User] = NO_ENTRIES
     # By a digest of their name, those who lost something with their place: the news of that.
     forgotten: FrozenDict[str, Item] = EMPTY
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.files import FileEntry, FilesStatus
@@ -11,9 +11,19 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.trie import NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
+
+
+class Change(NamedTuple):
+    """One change to a file, which came just before the news item `number`."""
+
+    number: int
+    time: float
+    before: FileEntry | None  # `None` when there was no such file.
+    is_news: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +41,8 @@ class Workspace:
     # For changes that nobody has heard of: the news number, and what the file was before.
     originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
     claims: FrozenDict[str, tuple[float, bool]] = EMPTY  # Paths the agent edits: when, and if done.
+    history: Trie[str, tuple[Change, ...]] = NO_ENTRIES  # Each file's last changes, oldest first.
+    history_from: tuple[int, float] | None = None  # It has all after this news number and time.
 
     def qualified(self, name: str) -> str:
         return f"{name}[{self.label}]" if self.label else name

@@ -1,0 +1,213 @@
+"""From one listing and the next to an event that carries what changed."""
+
+import os
+from collections.abc import Collection, Iterable
+from os.path import dirname, join, lexists
+
+from ambient_awareness.actors.sources.files.contents import read_entry, unread_entry, worth_reading
+from ambient_awareness.actors.sources.files.listing import Listing, Stamp
+from ambient_awareness.actors.sources.files.newest import Newest
+from ambient_awareness.actors.sources.files.outline import Tree
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.events.files import FileEntry, FilesStatus, Outline
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.state.file_history import same_content
+
+RECENT_KEPT = 20
+READ_AT_ONCE = 5000  # Of files that are only being met. The others are read in later reports.
+
+
+class Reporter:
+    def __init__(self, workspace: str, top: bytes, max_entries: int) -> None:
+        self._workspace, self._top = workspace, top
+        self.listing: Listing | None = None  # The last that was reported.
+        self._entries: dict[bytes, FileEntry] = {}
+        self._unread: list[bytes] = []
+        self._newest, self._tree = Newest(min(RECENT_KEPT, max_entries)), Tree()
+        self._outline: Outline | None = None
+        self._needs_whole = True
+        self._stored: FilesStatus | None = None
+        self._stored_at = 0.0
+        self._noticed: Collection[str] = ()
+
+    @property
+    def has_unread(self) -> bool:
+        return bool(self._unread)
+
+    def resume(self, files: FilesStatus, at: float, noticed: Collection[str]) -> None:
+        """What was known before a restart, and when it last held. Reports go on from there."""
+        self._stored, self._stored_at, self._noticed = files, at, noticed
+        self._needs_whole = False
+
+    def forget(self) -> None:
+        self._needs_whole = True
+
+    def report(self, listing: Listing) -> list[FilesStatus]:
+        last, self.listing = self.listing or Listing(), listing
+        written, removed = self._follow(last, listing)
+        if stored := self._stored:
+            last, written, removed = self._since_stored(stored, listing)
+        whole, self._needs_whole, self._stored = self._needs_whole, False, None
+        sent = self._entries if whole else self._read_more(listing) if listing is last else written
+        is_reshaped = listing.folders is not last.folders
+        gone = [*removed, *(sorted(last.folders - listing.folders) if is_reshaped else ())]
+        folders = listing.folders - last.folders if is_reshaped else ()
+        outline = self._tree.outline()
+        is_outlined, self._outline = whole or outline != self._outline, outline
+        if not (is_outlined or sent or gone or folders or listing.truncated != last.truncated):
+            return []
+        unlisted = {*gone, *map(os.fsencode, self._noticed)}
+        ignored = [p for p in sorted(unlisted) if p not in listing.files and listing.ignores(p)]
+        changed = [] if whole else self._changed(last, listing, written, {*removed} - {*ignored})
+        self._noticed = ()
+        report = FilesStatus(
+            workspace=self._workspace,
+            whole=whole,
+            files=len(listing.files),
+            dirs=len(listing.folders),
+            truncated=listing.truncated,
+            recent=self._newest.recent,
+            burst=self._newest.burst,
+            changed=_texts(changed),
+            folders=_texts(sorted(listing.folders if whole else folders)),
+            gone=_texts(gone),
+            ignored=_texts(ignored),
+            changed_at=FrozenDict(self._times(changed, listing)),
+            outline=outline if is_outlined else None,
+        )
+        # Left unvalidated, the entries are shared with the state and not copied.
+        entries = FrozenDict((readable(path), each) for path, each in yielding_gil(sent.items()))
+        return [evolve(report, entries=entries)]
+
+    def _follow(
+        self, last: Listing, listing: Listing
+    ) -> tuple[dict[bytes, FileEntry], list[bytes]]:
+        """The entries of the files whose content is new, and the files that have left."""
+        stirred, removed = _differences(last, listing)
+        written = self._written(stirred, last)
+        before = {path: self._entries.get(path) for path in yielding_gil([*written, *removed])}
+        for path, old in yielding_gil(before.items()):
+            if old is None or path not in written:
+                self._tree.change(path, is_there=old is None)
+        for path in removed:
+            del self._entries[path]
+        self._entries |= written
+        if before:
+            self._newest.update(self._entries, before)
+        return written, removed
+
+    def _since_stored(
+        self, stored: FilesStatus, listing: Listing
+    ) -> tuple[Listing, dict[bytes, FileEntry], list[bytes]]:
+        """The same against the stored listing, and as much of that listing as matters."""
+        written = {
+            path: entry
+            for path, entry in yielding_gil(self._entries.items())
+            if not same_content(entry, self._stored_entry(path))
+            # Names that are masked may share one entry.
+            if _name(path) == readable(path) or entry[0] >= self._stored_at
+        }
+        removed = _missing(stored.entries, listing.files)
+        known = [*removed, *filter(self._stored_entry, written)]
+        names = set(stored.folders)
+        folders = {path for path in listing.folders if _name(path) in names}
+        last = Listing(
+            files=dict.fromkeys(known, Stamp()),
+            folders=folders.union(_missing(names, folders)),
+            truncated=stored.truncated,
+            started=self._stored_at,
+        )
+        return last, written, removed
+
+    def _stored_entry(self, path: bytes) -> FileEntry | None:
+        if self._stored is None:
+            return None
+        entries = self._stored.entries
+        return entries.get(readable(path)) or entries.get(_name(path))
+
+    def _written(self, stirred: dict[bytes, Stamp], last: Listing) -> dict[bytes, FileEntry]:
+        entries, unknown = {}, {}
+        for path, stamp in yielding_gil(stirred.items()):
+            entry, old = unread_entry(stamp), self._stored_entry(path)
+            is_untouched = old and old[:2] == entry[:2] and stamp.ctime < self._stored_at - 1
+            entries[path] = old if old and is_untouched else entry
+            if entries[path][2] is None:
+                unknown[path] = stamp
+        is_meeting, room = last.truncated or not last.entered, READ_AT_ONCE
+        for path in yielding_gil(worth_reading(unknown)):
+            old = self._entries.get(path) or self._stored_entry(path)
+            if old is entries[path] or (is_meeting and not old and (room := room - 1) < 0):
+                self._unread.append(path)
+            else:
+                entry = read_entry(self._top, path, unknown[path])
+                entries[path] = old if old and same_content(old, entry) else entry
+        known = self._entries
+        return {p: each for p, each in entries.items() if not same_content(each, known.get(p))}
+
+    def _read_more(self, listing: Listing) -> dict[bytes, FileEntry]:
+        paths, read = self._unread[-READ_AT_ONCE // 5 :], {}
+        del self._unread[-READ_AT_ONCE // 5 :]
+        for path in paths:
+            if (stamp := listing.files.get(path)) and self._entries[path][2] is None:
+                read[path] = self._entries[path] = read_entry(self._top, path, stamp)
+        return read
+
+    def _changed(
+        self, last: Listing, listing: Listing, written: Iterable[bytes], gone: set[bytes]
+    ) -> list[bytes]:
+        """Newest first, then the removed. To cross the cap or be ignored no more is no change."""
+
+        def is_change(path: bytes) -> bool:
+            if path in last.files or listing.files[path].mtime >= last.started:
+                return True
+            return not (last.truncated or last.ignores(path))
+
+        newest = sorted(filter(is_change, written), key=lambda p: (-listing.files[p].mtime, p))
+        removed = (p for p in gone if p in last.files and not lexists(join(self._top, p)))
+        return newest + sorted(removed)
+
+    def _times(self, paths: Iterable[bytes], listing: Listing) -> Iterable[tuple[str, float]]:
+        """A file that was moved here keeps its own time, and one that was removed has none."""
+        for path in paths:
+            if (stamp := listing.files.get(path)) is None:
+                yield readable(path), _last_altered(dirname(join(self._top, path)))
+            elif abs(stamp.ctime - stamp.mtime) > 0.01:
+                yield readable(path), stamp.ctime
+
+
+def _differences(last: Listing, listing: Listing) -> tuple[dict[bytes, Stamp], list[bytes]]:
+    """The files that are new or have another stamp, and those that have left."""
+    old, new = last.files, listing.files
+    paths = () if listing is last else None if listing.amended is None else sorted(listing.amended)
+    stirred = {
+        path: new[path]
+        for path in yielding_gil(new if paths is None else paths)
+        if path in new and old.get(path) != new[path]
+    }
+    left = yielding_gil(old if paths is None else paths)
+    return stirred, [path for path in left if path in old and path not in new]
+
+
+def _name(path: bytes) -> str:
+    """As the state has it."""
+    return safe_text(readable(path))
+
+
+def _missing(names: Iterable[str], paths: Collection[bytes]) -> list[bytes]:
+    unfound = [name for name in yielding_gil(names) if name.encode() not in paths]
+    respelt = {_name(path) for path in yielding_gil(paths)} if unfound else ()
+    return sorted(name.encode() for name in unfound if name not in respelt)
+
+
+def _last_altered(folder: bytes) -> float:
+    """When a name last came or went in it, or in the nearest folder above that is still there."""
+    try:
+        return os.stat(folder).st_ctime
+    except OSError:
+        return _last_altered(dirname(folder)) if dirname(folder) != folder else 0.0
+
+
+def _texts(paths: Iterable[bytes]) -> tuple[str, ...]:
+    return tuple(map(readable, paths))

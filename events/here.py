@@ -1,0 +1,15 @@
+"""The machine that a workspace is on."""
+
+from ambient_awareness.events.base import Internal
+from ambient_awareness.events.fields import Count
+
+
+class WorkspaceHost(Internal):
+    """`cores` are those that this process may use. `machine` tells one machine from another."""
+
+    workspace: str
+    system: str
+    cores: Count | None = None
+    root: bool = False
+    container: bool = False
+    machine: str = ""
