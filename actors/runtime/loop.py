@@ -11,6 +11,7 @@ from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import HUNG
 from ambient_awareness.actors.runtime.guard import Watchdog
 from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.pace import TurnPace
 from ambient_awareness.actors.runtime.polling import SourceActor
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
@@ -37,6 +38,7 @@ class Loop:
         self._wiring, self._writers, self._config = wiring, writers, config
         self._spool = store and Intake(store, wiring.emit, self._wait_stored)
         self._timers = Timers(wiring.clock.now, self._settle)
+        self._pace = TurnPace(self._timers)
         self._alerts = AlertActor(wiring, self._timers)
         self._jobs = JobActor(wiring.jobs, wiring.faults)
         self._listeners: list[Listener] = [self._alerts, self._jobs, *writers]
@@ -61,6 +63,7 @@ class Loop:
             wiring.bus.folded.connect(actor.hear)
         wiring.bus.folded.connect(self._look_at_touched_files)
         wiring.bus.folded.connect(self._time_next_expiry)
+        wiring.bus.folded.connect(self._pace.hear)
         wiring.subscriptions.start()
         if wiring.extensions:
             self._watchdog.start()
@@ -82,9 +85,11 @@ class Loop:
         self._sources = [actor for actor in self._sources if not actor.stopped]
         source.resume(self._wiring.reader.page.state)
         source.state = lambda: self._wiring.reader.page.state
+        source.now = self._wiring.clock.now
         actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
+        self._pace.add(actor)
         actor.start_when_possible()
 
     def tick(self, gap: float | None = None) -> None:
@@ -205,6 +210,7 @@ class Loop:
         self._watchdog.stop()
         wiring.bus.folded.disconnect(self._look_at_touched_files)
         wiring.bus.folded.disconnect(self._time_next_expiry)
+        wiring.bus.folded.disconnect(self._pace.hear)
         for actor in self._consumers:
             wiring.bus.folded.disconnect(actor.hear)
         for writer in self._writers:

@@ -1,5 +1,6 @@
 """What a source is: one `poll()` that reads the world and returns events."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -20,6 +21,8 @@ class Source(ABC):
     """
 
     note: str | None = None  # For `status()`: how it is getting by, such as without notifications.
+    # A quicker pace while a turn is open. Each step is a `wake`, and the first comes at once.
+    every_in_turn: float | None = None
 
     def __init__(self, name: str, every: float) -> None:
         self.name = name
@@ -30,6 +33,8 @@ class Source(ABC):
         self.send_ahead: Callable[[list[Any]], None] = lambda events: None
         # The published state. The loop sets it.
         self.state: Callable[[], State] = State
+        # The time by the loop's clock. The loop sets it.
+        self.now: Callable[[], float] = time.time
 
     @abstractmethod
     def poll(self) -> Iterable[Event | Mapping[str, Any]]:
