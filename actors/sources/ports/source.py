@@ -1,0 +1,74 @@
+"""Reports the TCP ports of the processes whose working folder is in a workspace."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Surroundings
+from ambient_awareness.actors.sources.ports.holders import Holder, ProcHolders, PsutilHolders
+from ambient_awareness.actors.sources.ports.programs import program_of
+from ambient_awareness.events.ports import OpenPort, PortsStatus
+
+MAX_PORTS = 64
+_EPHEMERAL = 32768  # Systems hand out the ports from here up to those who ask for any.
+_GRPC = 50051
+
+
+class PortsSource(Source):
+    """`others` are the other workspaces. A process in one of those below `path` is theirs."""
+
+    every_in_turn = 3.0
+
+    def __init__(self, name: str, every: float, path: Path, others: Sequence[Path] = ()) -> None:
+        super().__init__(name, every)
+        self._path = path
+        self._nested = [each for each in others if path in each.parents]
+        is_linux = sys.platform == "linux"
+        self._holders = (ProcHolders if is_linux else PsutilHolders)(self._is_inside)
+        self._seen: list[Holder] | None = None
+        self._sent: PortsStatus | None = None
+
+    def poll(self) -> list[PortsStatus]:
+        return self._report(self._holders.read(afresh=True))
+
+    def refresh(self, periodic: bool) -> list[PortsStatus]:
+        holders = self._holders.read(afresh=False)
+        return [] if holders == self._seen else self._report(holders)
+
+    def forget(self) -> None:
+        self._seen = self._sent = None
+
+    def _is_inside(self, folder: str) -> bool:
+        if not folder.startswith(str(self._path)):
+            return False
+        path = Path(folder)
+        return path.is_relative_to(self._path) and not any(map(path.is_relative_to, self._nested))
+
+    def _report(self, holders: list[Holder]) -> list[PortsStatus]:
+        programs: dict[int, str | None] = {}
+        for pid, ports in sorted(holders):  # A parent comes before the workers that it forked.
+            if unnamed := ports - programs.keys():
+                program, served = program_of(pid), _served(ports)
+                programs |= {port: program if port in served else None for port in unnamed}
+        found = sorted((port, program) for port, program in programs.items() if program)
+        status = PortsStatus(
+            workspace=str(self._path),
+            ports=tuple(OpenPort(port=port, program=name) for port, name in found[:MAX_PORTS]),
+            more=len(found[MAX_PORTS:]),
+        )
+        before, self._sent, self._seen = self._sent, status, holders
+        return [] if status == before else [status]
+
+
+def _served(ports: frozenset[int]) -> frozenset[int]:
+    """Ephemeral ports beside a chosen one, or in a bunch, are a debugger's or a notebook's."""
+    chosen = frozenset(port for port in ports if port < _EPHEMERAL or port == _GRPC)
+    return chosen if chosen or len(ports) > 3 else ports
+
+
+def sources(around: Surroundings) -> list[Source]:
+    every, paths = around.config.tick_seconds, [each.path for each in around.workspaces]
+    return [
+        PortsSource(f"ports{each.suffix}", every, each.path, paths) for each in around.workspaces
+    ]
