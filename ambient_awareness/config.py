@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from ambient_awareness.config_tables import (
     BackendOrUrl,
+    ForgeOrUrl,
     NatsOrUrl,
     Place,
     Watch,
@@ -65,6 +66,7 @@ class Config(Settings):
     places: FrozenDict[Name, Place] = EMPTY
     travel_kmh: Annotated[float, Ge(1), Le(1000)] = 30.0
     weather: WeatherOrUrl | None = None
+    forge: ForgeOrUrl | None = None
     plugins: FrozenDict[Name, FrozenDict[str, Any]] = dataclasses.field(default=EMPTY, repr=False)
 
     def _fill(self, fields: Mapping[str, Any]) -> None:

@@ -76,6 +76,28 @@ class WeatherService(Table):
     timeout: Annotated[float, Gt(0), Le(7)] = 5.0  # A poll asks up to four times.
 
 
+def _api_root(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.username is not None or "?" in url or "#" in url:
+        raise ValueError("must have no login or query; name the token's variable in token_env")
+    if parts.hostname in ("github.com", "www.github.com"):
+        raise ValueError("must be the address of the API, which is https://api.github.com")
+    return url.rstrip("/")
+
+
+class Forge(Table):
+    """GitHub's REST API. `hosts` are other names for its host in remotes, such as SSH aliases."""
+
+    url: Annotated[Url, AfterValidator(_api_root)] = field(
+        default="https://api.github.com", repr=False
+    )
+    token_env: Variable | None = field(default=None, repr=False)
+    hosts: tuple[Name, ...] = ()
+    interval: Annotated[float, Ge(1), Le(86_400)] | None = None
+    timeout: Timeout = 10.0
+
+
+ForgeOrUrl = Annotated[Forge, BeforeValidator(_table)]
 WeatherOrUrl = Annotated[WeatherService, BeforeValidator(_table)]
 BackendOrUrl = Annotated[Backend, BeforeValidator(_table)]
 WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]

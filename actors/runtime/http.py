@@ -4,9 +4,13 @@ import os
 import socket
 import threading
 from base64 import b64encode
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 
 class Answer(NamedTuple):
@@ -19,7 +23,8 @@ class Answer(NamedTuple):
 class Exchange:
     """A GET, or with `body` a POST of JSON. `key_env` names the variable with a bearer token.
 
-    `reply` holds the first `keep` bytes of what was sent back.
+    `reply` holds the first `keep` bytes of what was sent back, and `reply_headers` its headers,
+    by their names in lower case. Giving `tls` saves loading the trusted certificates each time.
     """
 
     def __init__(
@@ -29,7 +34,11 @@ class Exchange:
         key_env: str | None,
         body: bytes | None = None,
         keep: int = 0,
+        headers: Mapping[str, str] | None = None,
+        tls: "SSLContext | None" = None,
     ) -> None:
+        self.reply_headers: dict[str, str] = {}
+        self._headers, self._tls = headers or {}, tls
         self.reply, self._keep = b"", keep
         self._url, self._timeout, self._key_env, self._body = url, timeout, key_env, body
         self._socket: socket.socket | None = None
@@ -62,7 +71,7 @@ class Exchange:
         from http.client import HTTPConnection, HTTPSConnection
 
         parts = urlsplit(self._url)
-        headers = {"User-Agent": "ambient-awareness", "Connection": "close"}
+        headers = {"User-Agent": "ambient-awareness", "Connection": "close", **self._headers}
         if key := os.environ.get(self._key_env or "", "").strip():
             headers["Authorization"] = f"Bearer {key}"
         elif parts.username is not None:
@@ -71,9 +80,11 @@ class Exchange:
         if self._body is not None:
             headers["Content-Type"] = "application/json"
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        connection = kind(
-            parts.hostname or "", parts.port or kind.default_port, timeout=self._timeout
+        host, timeout = parts.hostname or "", self._timeout
+        connection = (
+            HTTPSConnection(host, parts.port or 443, timeout=timeout, context=self._tls)
+            if parts.scheme == "https"
+            else HTTPConnection(host, parts.port or 80, timeout=timeout)
         )
         try:
             connection.connect()
@@ -84,6 +95,7 @@ class Exchange:
             connection.request(method, quote(target, "%/?&=:@+,;$!*'()[]"), self._body, headers)
             with connection.getresponse() as response:
                 status = response.status
+                self.reply_headers = {name.lower(): text for name, text in response.getheaders()}
                 if self._keep:
                     self.reply = response.read(self._keep)
         finally:

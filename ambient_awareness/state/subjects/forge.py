@@ -1,9 +1,89 @@
-"""The pull request of each workspace's branch."""
+"""The pull request of each workspace's branch, and the news in how it changed."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.workspaces import workspace_at
 
-SUBJECT = Subject("forge", polled=True)
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+SUBJECT = Subject("forge", per_workspace=["pull_requests"], polled=True)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    pass
+    pull_requests: FrozenDict[str, ForgeStatus] = EMPTY
+
+
+@SUBJECT.folds(ForgeStatus)
+def _forge(state: State, event: ForgeStatus, at: float) -> State:
+    before = state.pull_requests.get(event.workspace)
+    state = keep(state, "pull_requests", event.workspace, event)
+    if before is None or before.branch != event.branch or event.pull is None:
+        return state
+    old, new = before.pull, event.pull
+    name = f"PR {new.number}{workspace_at(state, event.workspace).where}"
+    subject = f"{event.workspace} {new.repository} {new.number}"
+    if old is None or (old.repository, old.number) != (new.repository, new.number):
+        return tell(state, "pr", f"{name} is {_STATES[new.state]}", at, subject=subject)
+    if new.state != old.state:
+        state = tell(state, "pr", f"{name} is now {_STATES[new.state]}", at, subject=subject)
+    if new.checks is None or old.checks is None:
+        return state
+    state = _tell_of_checks(state, old, new, name, f"{subject} checks", at)
+    if new.review != old.review and "reviews unknown" not in (new.review, old.review):
+        text = f"{name}: {new.review or 'review dismissed'}"
+        state = tell(state, "pr", text, at, subject=f"{subject} review")
+    return _tell_of_comments(state, old, new, name, subject, at)
+
+
+_STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
+
+
+def _tell_of_checks(
+    state: State, old: PullRequest, new: PullRequest, name: str, subject: str, at: float
+) -> State:
+    """It names the commit, as a later push may come before anyone has heard."""
+    was = old.checks if old.checks and old.head == new.head else Checks()
+    now, of = new.checks or Checks(), f"{name} at {new.head[:7]}"
+    if now.failed > was.failed or {*now.failures} - {*was.failures}:
+        names = ", ".join(each[:60] for each in now.failures[:3]) + ", …" * (now.failed > 3)
+        text = f"{now.failed} check{'s' * (now.failed > 1)} failed on {of}: {names}"
+        return tell(state, "pr", text, at, subject=subject, importance=HIGH)
+    if now.have_passed and not was.have_passed:
+        return tell(state, "pr", f"all checks passed on {of}", at, subject=subject)
+    return state
+
+
+def _tell_of_comments(
+    state: State, old: PullRequest, new: PullRequest, name: str, subject: str, at: float
+) -> State:
+    known = max((each.newest for each in old.files), default=0)
+    paths = [each.path for each in new.files if each.newest > known]
+    if old.review_comments and not old.files:  # They could not be read, so none is surely new.
+        paths = []
+    on_code = max(new.review_comments - old.review_comments, len(paths))
+    for kind, count, files in (
+        ("review comment", on_code, paths),
+        ("comment", new.comments - old.comments, []),
+    ):
+        if count > 0:
+            named = ", ".join(each[:80] for each in files[:2]) + ", …" * (len(files) > 2)
+            state = tell(
+                state,
+                "pr",
+                f"1 new {kind} on {name}" + (f" ({named})" if named else ""),
+                at,
+                subject=f"{subject} {kind}",
+                plural=f"new {kind}s on {name}" + (f", the latest in {named}" if named else ""),
+                times=count,
+            )
+    return state

@@ -1,8 +1,0 @@
-"""The pull request of each workspace's branch."""
-
-from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.sources.builtin import Surroundings
-
-
-def sources(around: Surroundings) -> list[Source]:
-    return []

@@ -1,0 +1,204 @@
+"""GitHub's REST API: conditional GETs, paging and rate limits, on the configured host alone."""
+
+import re
+import ssl
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlencode, urljoin, urlsplit
+
+import orjson
+
+from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.config_tables import Forge
+from ambient_awareness.events.base import InvalidEvent, Record
+
+R = TypeVar("R", bound=Record)
+
+PER_PAGE = 100
+MAX_PAGES = 5
+_MAX_REPLY = 16 << 20
+_MAX_CACHED = 64
+_MAX_REDIRECTS = 3
+_LONGEST_WAIT = 3660.0  # A limit's window is an hour.
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_NEXT = re.compile(r'<([^<>]*)>\s*;\s*rel="?next\b')
+
+
+class ForgeError(Exception):
+    """The message is in our own words, never the server's."""
+
+
+class Refused(ForgeError):
+    """It is not there, or the token may not read it. GitHub does not always tell which."""
+
+
+class RateLimited(ForgeError):
+    def __init__(self) -> None:
+        super().__init__("GitHub's rate limit is reached")
+
+
+class Quota:
+    """What all workspaces share: one request at a time, and none before `until`."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.until = 0.0
+        self._refusals = 0
+
+    def note(self, status: int, headers: dict[str, str], body: bytes, now: float) -> bool:
+        """Whether the answer was a refusal for too many requests."""
+        waits = []
+        if (seconds := headers.get("retry-after", "")).isdecimal():
+            waits.append(float(seconds))
+        if headers.get("x-ratelimit-remaining") == "0":
+            reset = headers.get("x-ratelimit-reset", "")
+            # A reset that seems past means that the two clocks differ.
+            waits.append(float(reset) - now if reset.isdecimal() and float(reset) > now else 60)
+        is_refusal = status == 429 or (status == 403 and (bool(waits) or b"rate limit" in body))
+        if is_refusal and not waits:
+            waits.append(60 * 2 ** min(self._refusals, 6))
+        self._refusals += is_refusal
+        if waits:
+            self.until = now + min(max(waits), _LONGEST_WAIT)
+        return is_refusal
+
+    def all_answered(self) -> None:
+        self._refusals = 0
+
+
+class _Page(NamedTuple):
+    etag: str | None
+    items: list[Any]
+    next: str | None
+
+
+class Api:
+    """For one source's thread, but for `abort`. Of a reply it keeps only its shape's fields."""
+
+    def __init__(self, forge: Forge, quota: Quota, now: Callable[[], float]) -> None:
+        self._forge, self._quota, self._now = forge, quota, now
+        self._cache: dict[str, _Page] = {}
+        self._moved: dict[str, str] = {}
+        self._exchange: Exchange | None = None
+        self.is_aborted = False
+
+    def abort(self) -> None:
+        self.is_aborted = True
+        if exchange := self._exchange:
+            exchange.abort()
+
+    def one(self, path: str, shape: type[R]) -> R:
+        found: R = self._page(self._forge.url + path, shape, lambda body: [body]).items[0]
+        return found
+
+    def many(
+        self, path: str, shape: type[R], key: str | None = None, **query: str
+    ) -> tuple[list[R], bool]:
+        """The items of the first pages, each under `key` if given, and whether those are all."""
+        url = f"{self._forge.url}{path}?{urlencode({**query, 'per_page': PER_PAGE})}"
+        items: list[R] = []
+        for _ in range(MAX_PAGES):
+            page = self._page(url, shape, lambda body: body[key] if key else body)
+            items += page.items
+            if page.next is None or not self._is_ours(page.next):
+                break
+            url = page.next
+        return items, page.next is None
+
+    def _page(self, url: str, shape: type[Record], items_of: Callable[[Any], Any]) -> _Page:
+        known = self._cache.get(url)
+        # An ETag covers only the body, and a full last page may have gained a page after it.
+        if known and known.next is None and len(known.items) >= PER_PAGE:
+            known = None
+        status, headers, body = self._follow(url, known and known.etag)
+        if status == 304 and known:
+            page = known
+        else:
+            link = _NEXT.search(headers.get("link", ""))
+            items = _parsed(body, shape, items_of)
+            page = _Page(headers.get("etag"), items, link and _joined(url, link[1]))
+        self._cache.pop(url, None)
+        self._cache[url] = page
+        if len(self._cache) > _MAX_CACHED:
+            self._moved.pop(oldest := next(iter(self._cache)), None)
+            del self._cache[oldest]
+        return page
+
+    def _follow(self, first: str, etag: str | None) -> tuple[int, dict[str, str], bytes]:
+        url, is_permanent = self._moved.pop(first, first), True
+        for _ in range(_MAX_REDIRECTS + 1):
+            status, headers, body = self._ask(url, etag)
+            if status in (200, 304):
+                if is_permanent and url != first:
+                    self._moved[first] = url
+                return status, headers, body
+            url = _joined(url, headers.get("location", ""))
+            is_permanent &= status in (301, 308)
+        raise ForgeError("too many redirects")
+
+    def _ask(self, url: str, etag: str | None) -> tuple[int, dict[str, str], bytes]:
+        """Every request passes here. Raises unless the answer is a success or a redirect."""
+        if not self._is_ours(url):
+            raise ForgeError("a redirect to another host was not followed")
+        forge, quota = self._forge, self._quota
+        with quota.lock:
+            if 0 < quota.until - self._now() <= _LONGEST_WAIT:
+                raise RateLimited
+            self._exchange = exchange = Exchange(
+                url,
+                forge.timeout,
+                forge.token_env,
+                keep=_MAX_REPLY,
+                headers=_HEADERS | ({"If-None-Match": etag} if etag else {}),
+                tls=self._tls,
+            )
+            if self.is_aborted:
+                raise ForgeError("stopped")
+            status, detail = exchange.run()
+            self._exchange = None
+            if quota.note(status, exchange.reply_headers, exchange.reply, self._now()):
+                raise RateLimited
+        if status in (200, 301, 302, 303, 304, 307, 308):
+            return status, exchange.reply_headers, exchange.reply
+        if status == 401:
+            raise ForgeError(f"no valid token ({detail})")
+        if status in (403, 404):
+            raise Refused(f"no such repository, or no token that may read it (HTTP {status})")
+        raise ForgeError(detail)
+
+    def _is_ours(self, url: str) -> bool:
+        try:
+            return _origin(url) == _origin(self._forge.url)
+        except ValueError:
+            return False
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext | None:
+        return ssl.create_default_context() if _origin(self._forge.url)[0] == "https" else None
+
+
+def _origin(url: str) -> tuple[object, ...]:
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return parts.scheme, parts.username, parts.hostname, port
+
+
+def _joined(url: str, reference: str) -> str:
+    try:
+        return urljoin(url, reference)
+    except ValueError:
+        return ""
+
+
+def _parsed(body: bytes, shape: type[Record], items_of: Callable[[Any], Any]) -> list[Record]:
+    try:
+        items = items_of(orjson.loads(body))
+        if isinstance(items, list) and all(isinstance(each, dict) for each in items):
+            return [shape._from_fields(each) for each in items]
+    except InvalidEvent as error:
+        raise ForgeError(f"an unexpected reply: {error}") from None
+    except (ValueError, LookupError, TypeError):
+        pass
+    raise ForgeError("not a reply of GitHub's API; Enterprise's url ends in /api/v3")

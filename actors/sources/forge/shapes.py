@@ -1,0 +1,70 @@
+"""The fields that are read of GitHub's replies. Titles and bodies are not among them."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from ambient_awareness.events.base import Record
+from ambient_awareness.events.fields import Count
+
+# These two become parts of a path.
+FullName = Annotated[str, StringConstraints(pattern=r"^[\w-]+/[\w.-]+$")]
+Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{7,64}$")]
+
+
+class Identified(Record):
+    id: Count
+
+
+class Parent(Record):
+    full_name: FullName
+
+
+class Repository(Record):
+    full_name: FullName
+    parent: Parent | None = None
+
+
+class Head(Record):
+    label: str | None = None  # `owner:branch`
+    ref: str
+    sha: Sha
+
+
+class Pull(Record):
+    """A list of them lacks the counts."""
+
+    number: Count
+    state: str
+    head: Head
+    draft: bool = False
+    merged_at: str | None = None
+    comments: Count = 0
+    review_comments: Count = 0
+
+
+class CheckRun(Record):
+    id: Count
+    name: str
+    status: str
+    conclusion: str | None = None
+    started_at: str | None = None
+    completed_at: str | None = None
+    check_suite: Identified | None = None
+    app: Identified | None = None
+
+
+class Status(Record):
+    id: Count
+    context: str
+    state: str
+
+
+class Review(Record):
+    state: str
+    user: Identified | None = None
+
+
+class ReviewComment(Record):
+    id: Count
+    path: str

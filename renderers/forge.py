@@ -1,0 +1,79 @@
+"""The `PR:` line of each workspace."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
+from ambient_awareness.events.git import Checkout
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
+from ambient_awareness.renderers.workspaces import workspace_label
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.workspaces import workspace_at
+
+_NAMED = 3
+
+
+def pr_lines(state: State, audience: Audience) -> Iterator[Line]:
+    for path, status in sorted(state.pull_requests.items()):
+        workspace = workspace_at(state, path)
+        checkout = workspace.git.checkout if workspace.git else None
+        if (pull := status.pull) is None or (checkout and _has_left(checkout, status)):
+            continue
+        other_name = None if pull.branch == status.branch else f"from {clean(pull.branch, 60)}"
+        parts = [
+            joined([str(pull.number), pull.state, other_name, pull.review], ", "),
+            _checks(pull, checkout),
+            _comments(pull),
+        ]
+        yield Line(
+            "pr",
+            workspace_label("PR", workspace),
+            items=[part for part in parts if part],
+            separator=" | ",
+            reports=[status],
+        )
+
+
+def _has_left(checkout: Checkout, status: ForgeStatus) -> bool:
+    """The git source sees a switch first. A rebase detaches the head, but stays on its branch."""
+    is_rebasing = checkout.branch is None and checkout.operation == "rebase"
+    return checkout.branch != status.branch and not is_rebasing
+
+
+def _checks(pull: PullRequest, checkout: Checkout | None) -> str | None:
+    pushed = clean(pull.head)[:7]
+    is_elsewhere = checkout is not None and checkout.head != pull.head
+    if pull.checks is None:
+        return f"it ended at {pushed}, not HEAD" if is_elsewhere else None
+    counts = _counts(pull.checks)
+    if not pull.checks.whole:
+        counts = f"{counts}, others unknown" if counts else "unknown"
+    if is_elsewhere:
+        return f"checks of pushed {pushed}, not HEAD: {counts or 'none'}"
+    return f"checks{'' if checkout else f' of {pushed}'}: {counts or 'none'}"
+
+
+def _counts(checks: Checks) -> str:
+    named = [clean(name, 40) for name in checks.failures[:_NAMED]]
+    others = checks.failed - len(named)
+    failed = ", ".join(named) + (f" and {others} more" if others else "")
+    kinds = ("cancelled", "pending", "passed", "skipped")
+    rest = (f"{count} {kind}" for kind in kinds if (count := getattr(checks, kind)))
+    return joined([failed and f"{failed} failed", *rest], ", ")
+
+
+def _comments(pull: PullRequest) -> str:
+    def counted(count: int, kind: str) -> str:
+        return f"{count} {kind}{'s' * (count > 1)}" if count else ""
+
+    on_code = counted(pull.review_comments, "review comment")
+    if on_code and pull.files:
+        names = ", ".join(clean(each.path, 60) for each in pull.files[:_NAMED])
+        on_code += f" ({names}{', …' * (pull.more_files or len(pull.files) > _NAMED)})"
+    return joined(
+        [on_code, counted(pull.comments, "other comment" if on_code else "comment")], ", "
+    )
+
+
+SLOTS = [Slot("pr", pr_lines, place=87, priority=4)]

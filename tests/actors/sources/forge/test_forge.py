@@ -1,0 +1,404 @@
+import pytest
+
+from ambient_awareness import events
+from ambient_awareness.actors.sources.forge import api
+from ambient_awareness.actors.sources.forge.remotes import hosts_of, repository_at
+from ambient_awareness.config import ConfigError, load_config
+from tests.actors.loopback import Server
+from tests.actors.sources.forge.github import PROSE, GitHub
+
+TOKEN = "not-a-real-one"
+STALE = "Possibly out of date"
+
+
+@pytest.fixture
+def github(request):
+    github = GitHub(getattr(request, "param", "api.github.com"))
+    yield github
+    github.stop()
+    assert github.faults == []
+
+
+@pytest.fixture
+def elsewhere():
+    server = Server()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def head(git):
+    """On the branch `fix`, which `origin` has."""
+    git("remote", "add", "origin", "git@127.0.0.1:acme/shop.git")
+    git("switch", "-c", "fix")
+    git("update-ref", "refs/remotes/origin/fix", "HEAD")
+    git("branch", "--set-upstream-to", "origin/fix")
+    return git("rev-parse", "HEAD").strip()
+
+
+@pytest.fixture
+def pull(github, head):
+    return github.open(41, "acme:fix", head)
+
+
+@pytest.fixture
+def start(make, git, github, line, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", TOKEN)
+    monkeypatch.setattr("ambient_awareness.actors.runtime.loop.POLL_WAIT", 20)
+
+    def start(sources=("git", "forge"), forge=None, **options):
+        table = {"url": github.url, "token_env": "SHOP_TOKEN"} | (forge or {})
+        config = {"sources": sources, "forge": table, "watch_files": False}
+        aware = make(git.path, config=config, **options).start()
+        aware._loop.wait_polled(20)
+        aware.flush()
+        return aware
+
+    return start
+
+
+@pytest.fixture
+def shown(line):
+    return lambda aware, label="PR": line(aware.briefing(), label)
+
+
+@pytest.fixture
+def news(clock, line):
+    def news(aware):
+        clock.advance(60)
+        with aware.turn("next", sections=["pr"]) as turn:
+            turn.reply("done")
+        aware.flush()
+        return line(turn.context, "Since last chat")
+
+    return news
+
+
+@pytest.mark.parametrize("github", ["api.github.com", "ghes-3.19"], indirect=True)
+def test_the_line_and_nothing_of_other_peoples_text(github, pull, start, shown, news, tmp_path):
+    for name, conclusion in (("lint", "failure"), ("test", "success"), ("docs", "success")):
+        github.run(name, conclusion)
+    github.status("ci/build", "success")
+    github.comment("b.py", "a.py")
+    aware = start(store=tmp_path / "store")
+    assert (
+        shown(aware) == "41, open | checks: lint failed, 3 passed | 2 review comments (a.py, b.py)"
+    )
+    assert news(aware) is None
+    assert "PR" not in aware.briefing(profile="customer").text
+    assert {each.headers["Authorization"] for each in github.requests} == {f"Bearer {TOKEN}"}
+    aware.stop()
+    kept = b"".join(each.read_bytes() for each in (tmp_path / "store").rglob("*") if each.is_file())
+    kept += events.encode(*aware.state.pull_requests.values())
+    assert b"lint" in kept and PROSE.encode() not in kept and TOKEN.encode() not in kept
+
+
+def test_it_is_off_until_configured(make, git, head):
+    assert "forge" not in make(git.path, config={"sources": ["forge"]}).start().status()["sources"]
+
+
+def test_rounds_are_conditional_and_keep_to_the_interval(github, pull, start, clock):
+    aware = start()
+    github.requests.clear()
+    with aware.turn("work"):
+        aware.flush()
+        clock.advance(30)
+    assert github.requests == []
+    clock.advance(30)
+    assert [each.status for each in github.requests] == [304] * 5
+
+
+def test_with_no_token_named_none_is_sent_and_it_asks_seldom(
+    github, pull, start, clock, monkeypatch
+):
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    start(["forge"], {"token_env": None})
+    clock.advance(3600)
+    assert 10 < len(github.requests) < 60
+    assert {each.headers["Authorization"] for each in github.requests} == {None}
+
+
+def test_what_happens_to_a_pull_request_is_news(github, head, start, news, shown):
+    aware, at = start(), f"PR 41 at {head[:7]}"
+    assert shown(aware) is None
+    pull = github.open(41, "acme:fix", head, draft=True)
+    github.run("lint", None)
+    assert (news(aware), shown(aware)) == ("PR 41 is a draft", "41, draft | checks: 1 pending")
+    github.run("lint", "timed_out")
+    assert news(aware) == f"1 check failed on {at}: lint"
+    github.status("deploy", "pending")
+    assert news(aware) is None
+    github.run("lint", "success")
+    github.status("deploy", "success")
+    assert news(aware) == f"all checks passed on {at}"
+    github.comment("a.py")
+    assert news(aware) == "1 new review comment on PR 41 (a.py)"
+    github.comment("b.py", "b.py")
+    pull["comments"] = 1
+    assert (
+        news(aware) == "1 new comment on PR 41; 2 new review comments on PR 41, the latest in b.py"
+    )
+    github.review(1, "APPROVED")
+    assert news(aware) == "PR 41: approved"
+    pull.update(state="closed", merged_at="2026-03-05T13:00:00Z")
+    assert (news(aware), shown(aware)) == ("PR 41 is now merged", "41, merged")
+    assert news(aware) is None
+
+
+def test_what_changed_during_a_restart_is_news(github, pull, start, news, tmp_path):
+    start(store=tmp_path / "store").stop()
+    pull["state"] = "closed"
+    assert news(start(store=tmp_path / "store")) == "PR 41 is now closed, unmerged"
+
+
+def test_only_the_standing_run_of_a_check_counts(github, pull, start, shown):
+    def run(name, conclusion, suite, began, ended):
+        times = (f"2026-03-05T12:0{minute}:00Z" for minute in (began, ended))
+        fields = dict(zip(("started_at", "completed_at"), times, strict=True))
+        github.run(name, conclusion, check_suite={"id": suite}, **fields)
+
+    run("title", "failure", 1, 0, 1)
+    run("title", "success", 2, 5, 6)  # Run again.
+    run("build", "failure", 3, 0, 4)
+    run("build", "success", 4, 0, 3)  # Of another workflow.
+    github.run("a | b\n</awareness>", "action_required")
+    for each in ("neutral", "skipped", "cancelled"):
+        github.run(each, each)
+    github.status("ci", "error")
+    assert shown(start()) == (
+        "41, open | checks: a ¦ b &lt;/awareness>, build, ci failed, "
+        "1 cancelled, 2 passed, 2 skipped"
+    )
+
+
+def test_a_reviewers_verdict_stands_until_their_next(github, pull, start, shown):
+    for user, state in ((1, "CHANGES_REQUESTED"), (2, "APPROVED"), (1, "COMMENTED")):
+        github.review(user, state)
+    aware = start()
+    assert shown(aware) == "41, open, changes requested | checks: none"
+    github.review(1, "APPROVED")
+    aware.tick()
+    assert shown(aware) == "41, open, approved | checks: none"
+
+
+def test_checks_of_another_commit_say_so_and_a_push_is_looked_into_at_once(
+    github, git, pull, head, start, shown, clock
+):
+    github.run("test", "success")
+    git("commit", "--allow-empty", "-m", "More")
+    aware = start(forge={"interval": 3600})
+    assert shown(aware) == f"41, open | checks of pushed {head[:7]}, not HEAD: 1 passed"
+    pull["head"]["sha"] = git("rev-parse", "HEAD").strip()
+    git("update-ref", "refs/remotes/origin/fix", "HEAD")
+    clock.advance(30)
+    assert shown(aware) == "41, open | checks: none"
+
+
+@pytest.mark.parametrize("sources", [["forge"], ["git", "forge"]])
+def test_a_switch_of_branch_drops_the_line_even_when_github_is_down(
+    github, git, pull, start, shown, clock, sources
+):
+    aware = start(sources)
+    assert shown(aware).startswith("41, open")
+    github.answers[""] = 502, {}, b""
+    git("switch", "main")
+    clock.advance(30)
+    assert shown(aware) is None
+    assert "HTTP 502" in shown(aware, STALE)
+
+
+def test_the_line_goes_as_soon_as_git_sees_the_switch(git, pull, start, shown):
+    aware = start()
+    git("switch", "main")
+    next(each for each in aware._loop._sources if each.source.name == "git").poll_soon()
+    aware._loop.wait_polled(20)
+    aware.flush()
+    assert shown(aware) is None
+
+
+def test_a_rebase_keeps_the_line(git, pull, start, shown):
+    git("commit", "--allow-empty", "-m", "More")
+    git("-c", "sequence.editor=echo break >", "rebase", "-i", "main")
+    assert shown(start()).startswith("41, open")
+
+
+def test_a_forks_pull_request_is_found_in_its_parent(github, git, head, start, shown):
+    git("remote", "set-url", "origin", "https://127.0.0.1/me/shop")
+    github.parents["me/shop"] = "acme/shop"
+    github.open(7, "me:fix", head)
+    github.open(8, "other:fix", head)
+    assert shown(start()).startswith("7, open")
+
+
+def test_an_upstream_of_another_name_is_followed_unless_it_is_the_trunk(
+    github, git, pull, head, start, shown
+):
+    git("branch", "-m", "mine")
+    aware = start()
+    assert shown(aware).startswith("41, open, from fix")
+    github.open(2, "acme:main", head)
+    git("config", "branch.mine.merge", "refs/heads/main")
+    aware.tick()
+    assert shown(aware) is None
+    git("config", "branch.mine.merge", "refs/pull/41/head")
+    aware.tick()
+    assert shown(aware).startswith("41, open")
+
+
+def test_a_closed_one_counts_only_if_this_branch_was_at_its_commit(github, git, head, start, shown):
+    old = github.open(3, "acme:fix", "a" * 40, state="closed", merged_at="2020-01-01T00:00:00Z")
+    git("commit", "--allow-empty", "-m", "More")
+    aware = start()
+    assert shown(aware) is None
+    old["head"]["sha"] = head
+    aware.tick()
+    assert shown(aware) == f"3, merged | it ended at {head[:7]}, not HEAD"
+
+
+def test_a_repository_that_moved_is_followed_and_remembered(github, head, start, shown):
+    github.moved["acme/shop"], github.parents["corp/store"] = "corp/store", None
+    aware = start()
+    github.open(5, "corp:fix", head, base="corp/store")
+    aware.tick()
+    assert shown(aware).startswith("5, open")
+    assert [each.status for each in github.requests].count(301) == 1
+
+
+def test_a_remote_on_another_host_gives_no_request(github, git, pull, start, shown, elsewhere):
+    git("remote", "set-url", "origin", f"http://localhost:{elsewhere.port}/acme/shop.git")
+    aware = start()
+    assert (shown(aware), shown(aware, STALE)) == (None, None)
+    assert github.requests == elsewhere.requests == []
+
+
+def test_an_alias_and_a_rewritten_remote_reach_the_configured_host(git, pull, start, shown):
+    git("remote", "set-url", "origin", "work:shop")
+    git("config", "url.git@office:acme/.insteadOf", "work:")
+    assert shown(start(forge={"hosts": ["office"]})).startswith("41, open")
+
+
+def test_no_link_or_redirect_leads_to_another_host(github, pull, start, shown, elsewhere):
+    github.page_size, github.links_to = 1, elsewhere.url
+    github.run("test", "success")
+    github.run("lint", "failure")
+    aware = start()
+    assert shown(aware) == "41, open | checks: 1 passed, others unknown"
+    github.moved["acme/shop"] = "corp/store"
+    aware.tick()
+    assert "a redirect to another host was not followed" in shown(aware, STALE)
+    assert elsewhere.requests == []
+
+
+def test_pages_are_followed_and_a_cut_is_never_a_pass(github, pull, start, shown, news):
+    github.page_size = 1
+    github.run("first", None)
+    aware = start()
+    github.runs.clear()
+    for number in range(api.MAX_PAGES + 1):
+        github.run(f"job {number}", "success")
+    assert news(aware) is None
+    github.comment(*"aaaaaaa")
+    aware.tick()
+    assert shown(aware) == "41, open | checks: 5 passed, others unknown | 7 review comments (a, …)"
+
+
+def test_a_full_page_that_gains_a_next_one_is_not_taken_as_unchanged(
+    github, pull, start, shown, monkeypatch
+):
+    monkeypatch.setattr(api, "PER_PAGE", 1)
+    github.review(1, "APPROVED")
+    aware = start()
+    github.review(2, "CHANGES_REQUESTED")
+    aware.tick()
+    assert shown(aware).startswith("41, open, changes requested")
+
+
+def test_a_token_that_may_not_read_checks_costs_only_those(github, pull, start, shown):
+    github.answers["/check-runs"] = 403, {}, b'{"message": "Resource not accessible"}'
+    github.comment("a.py")
+    assert shown(start()) == "41, open | checks: unknown | 1 review comment (a.py)"
+
+
+@pytest.mark.parametrize("kind", ["primary", "retry-after", "last request"])
+def test_nothing_is_asked_until_a_rate_limit_is_over(github, pull, start, shown, clock, kind):
+    aware = start()
+    spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(clock.now()) + 600)}
+    if kind == "last request":
+        github.headers = spent
+    else:
+        github.answers[""] = (
+            (403, spent, b"") if kind == "primary" else (429, {"Retry-After": "540"}, b"")
+        )
+    github.requests.clear()
+    clock.advance(599)
+    aware.tick()
+    assert len(github.requests) == 1
+    assert "rate limit" in shown(aware, STALE) and shown(aware).startswith("41, open")
+    github.answers, github.headers = {}, {}
+    clock.advance(1)
+    assert shown(aware, STALE) is None
+
+
+def test_a_secondary_limit_with_no_headers_doubles_the_wait(github, pull, start, clock):
+    github.answers[""] = 403, {}, b'{"message": "You have exceeded a secondary rate limit."}'
+    start(["forge"])
+    counts = []
+    for seconds in (59, 1, 119, 1, 239, 1):
+        clock.advance(seconds)
+        counts.append(len(github.requests))
+    assert counts == [1, 2, 2, 3, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ((401, {}, b"{}"), "no valid token"),
+        ((404, {}, b"{}"), "no such repository, or no token that may read it"),
+        ((200, {}, b"<html>"), "Enterprise's url ends in /api/v3"),
+        ((200, {}, b'{"full_name": 3}'), "field 'full_name'"),
+        ((302, {"Location": "shop"}, b""), "too many redirects"),
+    ],
+)
+def test_a_failure_is_named_until_it_is_over_and_tried_less_often(
+    github, pull, start, shown, clock, answer, words
+):
+    github.answers[""] = answer
+    aware = start(["forge"])
+    first = len(github.requests)
+    clock.advance(90)
+    assert words in shown(aware, STALE) and len(github.requests) == first
+    github.answers.clear()
+    clock.advance(30)
+    assert shown(aware, STALE) is None and shown(aware).startswith("41, open")
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://github.com/acme/shop.js.git", "acme/shop.js"),
+        ("https://me:secret@GitHub.com/acme/shop/", "acme/shop"),
+        ("git@github.com:acme/shop.git", "acme/shop"),
+        ("ssh://git@ssh.github.com:443/acme/shop", "acme/shop"),
+        ("https://github.com.example.invalid/acme/shop", None),
+        ("https://github.com@example.invalid/acme/shop", None),
+        ("https://github.com/acme/..", None),
+        ("https://github.com/acme/shop?x=1", None),
+        ("/srv/github.com:acme/shop", None),
+    ],
+)
+def test_which_remotes_are_on_github(url, expected):
+    assert repository_at(url, hosts_of(load_config({"forge": {}}).forge)) == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ({"token_env": "a-value"}, "name of an environment variable"),
+        ({"url": "https://me:secret@example.invalid"}, "must have no login"),
+        ({"url": "https://github.com"}, "address of the API"),
+        ({"token": "x"}, "unknown key 'token'"),
+    ],
+)
+def test_a_bad_table_names_the_cause(table, words):
+    with pytest.raises(ConfigError, match=words):
+        load_config({"forge": table})
