@@ -92,7 +92,7 @@ def description(name):
 
 
 class GitHub:
-    """`answers` maps the end of a path to a status, headers and body that replace the usual ones."""
+    """`answers` maps the end of a path to a status, headers and body to send instead."""
 
     def __init__(self, name="api.github.com"):
         self._description = description(name)
