@@ -15,10 +15,12 @@ _SHAPING = frozenset({b"config", b"config.worktree", b"commondir", b"objects"})
 # Not `sharedindex.*`, which git touches whenever it reads it.
 _TELLING = frozenset(
     {
-        *(b"HEAD", b"index", b"packed-refs", b"shallow", b"rebase-merge", b"BISECT_LOG"),
-        *(b"MERGE_HEAD", b"CHERRY_PICK_HEAD", b"REVERT_HEAD", *GIT_FOLDERS),
+        *(b"HEAD", b"index", b"packed-refs", b"shallow", b"BISECT_LOG", b"BISECT_START"),
+        *(b"MERGE_HEAD", b"CHERRY_PICK_HEAD", b"REVERT_HEAD", b"MERGE_MSG", *GIT_FOLDERS),
+        *(b"logs", b"worktrees"),
     }
 )
+_TELLING_BESIDE = frozenset({b"stash", b"HEAD", b"gitdir", b"tables.list"})
 _ARRIVED = inotify.CREATE | inotify.MOVED_TO
 
 
@@ -50,7 +52,17 @@ class Sorter:
             return path == watch.owner
         if watch.kind == "tree":
             return self._in_tree(watch, mask, name, batch)
+        if watch.kind == "beside":
+            return self._beside(path, mask, name, batch)
         return self._in_git(watch, mask, name, batch)
+
+    def _beside(self, path: bytes, mask: int, name: bytes, batch: Batch) -> bool:
+        if not (mask & inotify.IS_FOLDER or name in _TELLING_BESIDE):
+            return False
+        batch.touch(path)
+        if mask & inotify.IS_FOLDER and mask & _ARRIVED:
+            self._watches.follow_beside()
+        return True
 
     def _in_tree(self, watch: Watch, mask: int, name: bytes, batch: Batch) -> bool:
         path = join(watch.path, name)
@@ -80,6 +92,8 @@ class Sorter:
         if shaping or watch.kind == "unfinished":
             self._reshape(watch.owner, batch)
             return True
+        if at_top and name in (b"logs", b"worktrees"):
+            return self._beside(path, mask, name, batch)
         batch.touch(path)
         if mask & inotify.IS_FOLDER and mask & _ARRIVED and (name in GIT_FOLDERS or not at_top):
             self._watches.follow_git_folder(path, watch.owner)

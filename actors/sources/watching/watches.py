@@ -20,14 +20,15 @@ from ambient_awareness.actors.sources.worktree.layout import Layout, discover, l
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000
-GIT_FOLDERS = (b"refs", b"info", b"reftable", b"rebase-apply")
+GIT_FOLDERS = (b"refs", b"info", b"reftable", b"rebase-apply", b"rebase-merge", b"sequencer")
 
 
 @dataclass(frozen=True, slots=True)
 class Watch:
     # "above" holds the root; "git" is a git folder, "unfinished" one that is not a repository
-    # yet, and "in git" lies under one of its `GIT_FOLDERS`.
-    kind: Literal["tree", "above", "git", "unfinished", "in git"]
+    # yet, and "in git" lies under one of its `GIT_FOLDERS`. One that is "beside" holds the log of
+    # the stashes or another worktree's HEAD, among much that does not matter.
+    kind: Literal["tree", "above", "git", "unfinished", "in git", "beside"]
     path: bytes
     owner: bytes  # the folder of the tree that it is there for
 
@@ -106,6 +107,19 @@ class Watches:
     def follow_git_folder(self, folder: bytes, owner: bytes) -> None:
         self._names_left = MAX_NAMES
         self._walk_git(folder, owner)
+
+    def follow_beside(self) -> None:
+        """Watch for the stashes and the other worktrees of the workspace's own repository."""
+        if self._layout is None:
+            return
+        common, own = map(os.path.realpath, (self._layout.common_dir, self._layout.git_dir))
+        for name in (b"logs", b"logs/refs", b"worktrees"):
+            self._add(Watch("beside", join(common, name), self.root))
+        with suppress(OSError):
+            for name in os.listdir(join(common, b"worktrees")):
+                if (folder := join(common, b"worktrees", name)) != own:
+                    self._add(Watch("beside", folder, self.root))
+                    self._add(Watch("beside", join(folder, b"reftable"), self.root))
 
     def _walk_git(self, top: bytes, owner: bytes) -> None:
         pending = [top]
@@ -186,6 +200,8 @@ class Watches:
             self._add(Watch("git", folder, owner))
             for name in GIT_FOLDERS:
                 self._walk_git(join(folder, name), owner)
+        if layout and owner == self.root:
+            self.follow_beside()
         return layout
 
     def _add(self, watch: Watch, mask: int = inotify.CHANGES) -> int | None:

@@ -264,3 +264,33 @@ def test_a_file_that_is_always_written_is_hinted_rarely_and_delays_no_other():
     assert not second.is_ripe(1)
     second.touch(b"code")
     assert second.is_ripe(1)
+
+
+def test_dropping_an_older_stash_is_heard(repo, listen):
+    ear = listen(repo)
+    for _ in range(2):
+        repo.write("a")
+        repo.git("stash")
+    ear.heard()
+    repo.git("reflog", "delete", "stash@{1}")
+    assert ".git/logs/refs/stash" in ear.heard()
+
+
+def test_another_worktree_is_heard_to_come_and_switch_but_not_to_stage(repo, listen):
+    ear, side = listen(repo), repo.beside("side")
+    repo.git("worktree", "add", "--detach", str(side.path))
+    assert ".git/worktrees" in ear.heard()
+    side.write("a")
+    side.git("add", "a")
+    assert ear.heard() == set()
+    side.git("switch", "-c", "topic")
+    assert ".git/worktrees/side/HEAD" in ear.heard()
+
+
+@pytest.mark.parametrize("name", ["rebase-merge/msgnum", "sequencer/todo"])
+def test_a_step_of_an_operation_is_heard(repo, listen, name):
+    ear = listen(repo)
+    repo.write(f".git/{name}")
+    ear.heard()
+    repo.write(f".git/{name}")
+    assert ear.heard() == {f".git/{name}"}
