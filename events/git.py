@@ -32,6 +32,58 @@ class Paths(Record):
     count: Count = 0
 
 
+class Base(Record):
+    """The distance from the default branch, as `ref` has it. `None` is too far to count."""
+
+    ref: str
+    ahead: Count | None = None
+    behind: Count | None = None
+    own: tuple[Count, ...] = ()  # The places in `Checkout.commits` of those that `ref` lacks.
+
+
+class Operation(Record):
+    """Something that git has begun and not finished."""
+
+    kind: Literal["merge", "rebase", "am", "cherry-pick", "revert", "bisect"]
+    branch: str | None = None  # The one that is rebased, or where a bisect started.
+    target: str | None = None  # What is rebased onto, merged, picked or reverted.
+    step: Count | None = None
+    steps: Count | None = None
+    left: Count = 0  # Commits to pick or revert after this one.
+    interactive: bool = False
+    stopped: Literal["conflict", "edit", "empty"] | None = None
+    autostash: bool = False
+
+
+class Stash(Record):
+    sha: str
+    branch: str | None = None
+    message: str = ""  # Empty when it was given none.
+
+
+class Worktree(Record):
+    path: str
+    branch: str | None = None
+    missing: bool = False
+
+
+class Details(Record):
+    """The rest of what git would say. Of the lists that have a count, these are the first."""
+
+    upstream: str | None = None  # It is gone if there is a head and `Checkout.ahead` is None.
+    base: Base | None = None
+    detached_at: str | None = None  # A ref or a commit. It is `detached_from` once HEAD moves on.
+    detached_from: str | None = None
+    operations: tuple[Operation, ...] = ()
+    stashes: tuple[Stash, ...] = ()
+    stash_count: Count = 0
+    worktrees: tuple[Worktree, ...] = ()  # The others.
+    worktree_count: Count = 0
+    sparse: bool = False
+    sparse_percent: Count | None = None  # Of the tracked files, those that are present.
+    renamed: tuple[tuple[str, str], ...] = ()  # Staged and unchanged: the old path and the new.
+
+
 class Checkout(Record):
     """A repository as `git status` sees it. Paths start at its root; `commits` at the newest."""
 
@@ -46,16 +98,23 @@ class Checkout(Record):
     untracked: Paths = field(default_factory=Paths)
     conflicted: Paths = field(default_factory=Paths)
     commits: tuple[Commit, ...] = ()
+    # These four say more about some of the `staged` and `modified` paths.
+    added: Paths = field(default_factory=Paths)  # New in the index.
+    removed: Paths = field(default_factory=Paths)  # Gone from the index.
+    deleted: Paths = field(default_factory=Paths)  # Gone from the working tree.
+    marked: Paths = field(default_factory=Paths)  # Staged with conflict markers.
+    details: Details | None = None  # With None, as from 0.1.0, those four are unknown too.
 
 
 PATH_LISTS = ("conflicted", "staged", "modified", "untracked")
+KIND_LISTS = ("added", "removed", "deleted", "marked")
 
 
 class GitStatus(Internal):
     """`checkout` is `None` when the workspace is in no repository.
 
     In a report of changes it has only the new commits, and `log` has all their ids in order
-    when that has changed.
+    when that has changed. There, `details` is `None` unless it has changed.
     """
 
     workspace: str

@@ -1,9 +1,11 @@
-"""The `Git:` line of each workspace."""
+"""The `Git:` and `Commits:` lines of each workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ambient_awareness.events.git import Checkout
+from ambient_awareness.events.git import Checkout, Commit, Details, Worktree
 from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.git_changes import Change, changes_of, path_end
+from ambient_awareness.renderers.git_position import head_words, position_words
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import (
@@ -13,6 +15,14 @@ from ambient_awareness.renderers.workspaces import (
 )
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.subjects.git import about_stash
+
+_CHANGES_NAMED = 8
+_WORKTREES_NAMED = 2
+_FEWEST_COMMITS, _MOST_COMMITS = 3, 5
+_COMMIT_FILES_NAMED = 2
+_LARGE_COMMIT = 10  # files, past which the first two say little
+_PATH_LIMIT = 60
 
 
 def git_lines(state: State, audience: Audience) -> Iterator[Line]:
@@ -23,14 +33,80 @@ def git_lines(state: State, audience: Audience) -> Iterator[Line]:
         if not checkout:
             if fault:
                 yield Line("git", label, fault)
-            continue
-        status = joined([fault, _position(checkout), _changes(checkout, current=not fault)])
-        if checkout.commits:
-            last = checkout.commits[0]
-            ending = f"last commit {duration(state.now - last.time)} ago: {clean(last.subject, 60)}"
+        elif checkout.details and audience.profile.is_plain:
+            yield _plain_line(label, fault, checkout, checkout.details)
         else:
-            ending = "" if checkout.head else "no commits yet"
-        yield Line("git", label, joined([status, ending]), gist=f"{status} {checkout.head}")
+            yield _full_line(label, fault, checkout, state.now)
+
+
+def commits_lines(state: State, audience: Audience) -> Iterator[Line]:
+    """Lines of the section "commits": three, or up to five if the branch adds as many."""
+    for workspace in state.workspaces.values():
+        checkout = workspace.git and workspace.git.checkout
+        if not (checkout and checkout.details and checkout.commits):
+            continue
+        base = checkout.details.base
+        own, ref = (base.own, clean(base.ref, 60)) if base else ((), "")
+        shown = checkout.commits[: min(max(len(own), _FEWEST_COMMITS), _MOST_COMMITS)]
+        items = [_commit(each, each is checkout.commits[-1]) for each in shown]
+        for place in range(len(items)) if own else ():
+            if place == 0 or (place in own) != (place - 1 in own):
+                items[place] = f"{'not on' if place in own else 'on'} {ref}: {items[place]}"
+        if audience.profile.is_plain:  # The ceiling must not take it below three.
+            items[:_FEWEST_COMMITS] = ["; ".join(items[:_FEWEST_COMMITS])]
+        label = workspace_label("Commits", workspace)
+        yield Line("commits", label, items=items, separator="; ", counted=False)
+
+
+def changed_paths(checkout: Checkout) -> list[str]:
+    """Rows like "staged, deleted: a.py", in the line's order. A last one counts any not listed."""
+    changes = changes_of(checkout)
+    rows = [f"{each.state}: {each.name(4096)}" for each in changes.listed]
+    return [*rows, f"(+{changes.unlisted} more)"] if changes.unlisted else rows
+
+
+def _plain_line(label: str, fault: str | None, checkout: Checkout, details: Details) -> Line:
+    changes = changes_of(checkout)
+    unborn = None if checkout.head else "no commits yet"
+    place = joined([head_words(checkout, details), unborn, position_words(checkout, details)], ", ")
+    start, elsewhere = joined([fault, place]), _elsewhere(details)
+    items = _named(changes.listed[:_CHANGES_NAMED])
+    more = len(changes.listed) + changes.unlisted - len(items)
+    if items:
+        lead = f"{start} | {_counts(checkout)}: " if more else f"{start} | "
+    else:
+        lead = joined([start, _counts(checkout) or (None if fault else "clean")])
+    gist = joined([start, _changes_gist(checkout), *elsewhere])
+    tail = "".join(f" | {each}" for each in elsewhere)
+    return Line("git", label, lead, items, separator="", more=more, tail=tail, gist=gist)
+
+
+def _full_line(label: str, fault: str | None, checkout: Checkout, now: float) -> Line:
+    """The wording of 0.1.0, which scenario files match, and then the details if there are any."""
+    start = joined([fault, _position(checkout)])
+    status = joined([start, _counts(checkout) or (None if fault else "clean")])
+    if checkout.commits:
+        last = checkout.commits[0]
+        ending = f"last commit {duration(now - last.time)} ago: {clean(last.subject, 60)}"
+    else:
+        ending = "" if checkout.head else "no commits yet"
+    released = joined([status, ending])
+    if (details := checkout.details) is None:
+        return Line("git", label, released, gist=f"{status} {checkout.head}")
+    head, changes = head_words(checkout, details), changes_of(checkout)
+    place = joined([None if head in start else head, position_words(checkout, details)], ", ")
+    named = _named(changes.listed[:_CHANGES_NAMED])
+    more = len(changes.listed) + changes.unlisted - len(named)
+    files = "".join(named) + (f" (+{more} more)" if named and more else "")
+    elsewhere = _elsewhere(details)
+    return Line(
+        "git",
+        label,
+        items=[each for each in (released, place, files, *elsewhere) if each],
+        separator=" | ",
+        counted=False,
+        gist=joined([start, checkout.head, place, _changes_gist(checkout), *elsewhere]),
+    )
 
 
 def _position(checkout: Checkout) -> str:
@@ -44,11 +120,67 @@ def _position(checkout: Checkout) -> str:
     return joined(parts, ", ")
 
 
-def _changes(checkout: Checkout, *, current: bool) -> str:
-    counts = (
-        f"{paths.count} {name}" for name, paths in path_lists(checkout).items() if paths.count
-    )
-    return ", ".join(counts) or ("clean" if current else "")
+def _counts(checkout: Checkout, litter: int = 0) -> str:
+    counts = {name: paths.count for name, paths in path_lists(checkout).items()}
+    counts["untracked"] -= litter
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
 
 
-SLOTS = [Slot("git", git_lines, place=70, priority=90)]
+def _named(changes: Sequence[Change]) -> list[str]:
+    """Each starts with its own separator, and with its state where that differs from the last."""
+    items, state = [], None
+    for each in changes:
+        start = ", " if each.state == state else f"{'; ' if state else ''}{_label(each.state)} "
+        items.append(start + each.name(_PATH_LIMIT))
+        state = each.state
+    return items
+
+
+def _label(state: str) -> str:
+    return f"{state} in" if state == "conflict markers staged" else state.replace(",", "")
+
+
+def _changes_gist(checkout: Checkout) -> str:
+    """Litter is named last, and its coming and going is no change."""
+    listed, litter, _ = changes_of(checkout)
+    named = listed[: min(len(listed) - litter, _CHANGES_NAMED)]
+    return _counts(checkout, litter) + "".join(_named(named))
+
+
+def _elsewhere(details: Details) -> list[str]:
+    """Where other work is: the stashes and the other worktrees."""
+    parts = []
+    if count := details.stash_count:
+        about = clean(about_stash(details.stashes[0])) if details.stashes else ""
+        parts.append(
+            joined(["1 stash" if count == 1 else f"{count} stashes, the latest", about], " ")
+        )
+    if count := details.worktree_count:
+        named = [_worktree(each) for each in details.worktrees[:_WORKTREES_NAMED]]
+        more = f" (+{count - len(named)} more)" if count > len(named) else ""
+        parts.append(f"other worktree{'s' * (count > 1)} {', '.join(named)}{more}")
+    return parts
+
+
+def _worktree(worktree: Worktree) -> str:
+    branch = clean(worktree.branch or "detached", 60)
+    return f"{path_end(worktree.path, 100)} ({branch}{', missing' if worktree.missing else ''})"
+
+
+def _commit(commit: Commit, is_root: bool) -> str:
+    text, touched = f"{clean(commit.sha)[:7]} {clean(commit.subject, 60)}".rstrip(), commit.touched
+    if not touched:
+        return text
+    if touched > _LARGE_COMMIT or not commit.paths or (is_root and touched > _COMMIT_FILES_NAMED):
+        return f"{text} ({touched} file{'s' * (touched > 1)})"
+    named = [path_end(path, _PATH_LIMIT) for path in commit.paths[:_COMMIT_FILES_NAMED]]
+    if len("".join(named)) > _PATH_LIMIT:
+        del named[1:]
+    more = f" +{touched - len(named)}" if touched > len(named) else ""
+    return f"{text} ({', '.join(named)}{more})"
+
+
+SLOTS = [
+    Slot("git", git_lines, place=70, priority=90),
+    Slot("commits", commits_lines, place=72, priority=2),
+]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ambient_awareness.events.files import FilesStatus
-from ambient_awareness.events.git import PATH_LISTS, Checkout, Paths
+from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Paths
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.workspaces import Workspace
@@ -44,6 +44,11 @@ def path_lists(checkout: Checkout) -> dict[str, Paths]:
     return {name: getattr(checkout, name) for name in PATH_LISTS}
 
 
+def is_upstream_gone(checkout: Checkout) -> bool:
+    has_one = checkout.details and checkout.details.upstream
+    return bool(has_one and checkout.head) and checkout.ahead is None
+
+
 def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
     if checkout is None:
         return None
@@ -60,6 +65,36 @@ def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
             {"sha": each.sha, "time": each.time, "author": each.author, "subject": each.subject}
             for each in checkout.commits
         ],
+        **_details_data(checkout),
+    }
+
+
+def _details_data(checkout: Checkout) -> dict[str, Any]:
+    """Nothing where they are unknown, as in a recording from 0.1.0."""
+    if (details := checkout.details) is None:
+        return {}
+    base = details.base
+    return {
+        **{name: list(getattr(checkout, name).listed) for name in KIND_LISTS},
+        "renamed": [{"from": old, "to": new} for old, new in details.renamed],
+        "upstream": details.upstream,
+        "upstream_gone": is_upstream_gone(checkout),
+        "base": base
+        and {
+            "ref": base.ref,
+            "ahead": base.ahead,
+            "behind": base.behind,
+            "commits": [each.sha for n, each in enumerate(checkout.commits) if n in base.own],
+        },
+        "detached_at": details.detached_at,
+        "detached_from": details.detached_from,
+        "operations": [dict(vars(each)) for each in details.operations],
+        "stashes": [dict(vars(each)) for each in details.stashes],
+        "stash_count": details.stash_count,
+        "worktrees": [dict(vars(each)) for each in details.worktrees],
+        "worktree_count": details.worktree_count,
+        "sparse": details.sparse,
+        "sparse_percent": details.sparse_percent,
     }
 
 

@@ -7,7 +7,10 @@ from os.path import join
 
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
+from ambient_awareness.actors.sources.git.history import Drift
+from ambient_awareness.actors.sources.git.refs import upstream_of
 from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
+from ambient_awareness.actors.sources.git.sparse import percent_present
 from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry, Status
 from ambient_awareness.actors.sources.git.touched import (
     END_OF_COMMIT,
@@ -24,6 +27,7 @@ from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 _TIMEOUT_S = 120
+_WALK_TIMEOUT_S = 2
 # Any other GIT_ variable, such as the GIT_DIR that a hook inherits, could redirect git.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _ENVIRONMENT = {
@@ -72,7 +76,7 @@ class CommandReader:
         self._indexes = SafeIndexes(layout)
         self._config: tuple[dict[bytes, bytes], GitConfig] | None = None
         self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
-        self._submodules: LastValueCache[dict[bytes, str]] = LastValueCache()
+        self._listing: LastValueCache[tuple[dict[bytes, str], int | None]] = LastValueCache()
 
     def config(self) -> GitConfig:
         """The configuration as git reads it, which alone can say what filters it would run."""
@@ -98,27 +102,38 @@ class CommandReader:
         if index_bytes(self._layout.git_dir) > _ONE_THREAD_INDEX_BYTES:
             settings += ("core.preloadIndex=false",)
         with self._indexes.open(config.algorithm, self._head_tree) as index:
-            status = self._status(index, settings)
+            status = self._status(index, settings, config)
         if not index.placeholders.isdisjoint(status.staged):
             # Git did not skip a collapsed folder, as when HEAD has just moved. List every file.
             with self._indexes.open(config.algorithm, lambda: None) as index:
-                status = self._status(index, settings)
+                status = self._status(index, settings, config)
         if head := status.head:
             shallow = self._layout.shallow()
             status.commits = self._commits.get((head, shallow), lambda: self._log(head, shallow))
         return status
 
-    def has_ref(self, name: str) -> bool:
-        return bool(self._run("rev-parse", "--quiet", "--verify", name, may_fail=True))
+    def ask(self, *words: str) -> bytes:
+        """The output of a command that only reads refs, or nothing if it fails."""
+        return self._run(*words, may_fail=True)
+
+    def drift(self, ours: bytes, theirs: bytes) -> Drift | None:
+        """`None` when git cannot count it soon."""
+        span = (ours + b"..." + theirs).decode()
+        try:
+            listed = self._run("rev-list", "--left-right", span, "--", timeout=_WALK_TIMEOUT_S)
+        except Unreadable:
+            return None
+        own = frozenset(line[1:] for line in yielding_gil(listed.split()) if line[:1] == b"<")
+        return Drift(own, listed.count(b">"))
 
     def _head_tree(self) -> bytes | None:
         return self._run("rev-parse", "--revs-only", "HEAD^{tree}").strip() or None
 
-    def _status(self, index: SafeIndex, settings: tuple[str, ...]) -> Status:
-        status = _parse_status(self._run(*_STATUS, settings=settings, index=index))
-        status.submodules = self._submodules.get(
-            index.version, lambda: self._list_submodules(index)
-        )
+    def _status(self, index: SafeIndex, settings: tuple[str, ...], config: GitConfig) -> Status:
+        status = _parse_status(self._run(*_STATUS, settings=settings, index=index), config)
+        status.submodules, present = self._listing.get(index.version, lambda: self._list(index))
+        if config.flag(b"core.sparsecheckout") and not index.placeholders:
+            status.present = present
         return status
 
     def _log(self, head: str, shallow: frozenset[bytes]) -> tuple[LogEntry, ...]:
@@ -139,14 +154,17 @@ class CommandReader:
 
         return self._touches.added_to(log, shallow, compare)
 
-    def _list_submodules(self, index: SafeIndex) -> dict[bytes, str]:
-        found = {}
+    def _list(self, index: SafeIndex) -> tuple[dict[bytes, str], int | None]:
+        """The submodules, and the percentage of files that are checked out."""
+        found, left_out, tracked = {}, 0, 0
         for piece in yielding_gil(pieces(self._run("ls-files", "-zvs", index=index), 65_536)):
+            left_out += (b"\0" + piece).count(b"\0S ")
+            tracked += piece.count(0)
             # The tag H marks an entry that is merged, checked out and not assumed unchanged.
             for record in (b"\0" + piece).split(b"\0H 160000 ")[1:]:
                 fields, _, path = record.partition(b"\0")[0].partition(b"\t")
                 found[path] = fields.split()[0].decode()
-        return found
+        return found, percent_present(left_out, tracked)
 
     def _run(
         self,
@@ -155,9 +173,11 @@ class CommandReader:
         given: bytes = b"",
         may_fail: bool = False,
         index: SafeIndex | None = None,
+        timeout: float | None = None,
     ) -> bytes:
         # Even commands that need no index, such as `diff-tree`, read the one that they find.
         index = index or no_index(self._layout)
+        timeout = timeout or _TIMEOUT_S
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
         kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
         try:
@@ -166,11 +186,11 @@ class CommandReader:
                 cwd=os.fsdecode(self._layout.root),
                 env=kept | _ENVIRONMENT | {"GIT_INDEX_FILE": index.path},
                 given=given,
-                timeout=_TIMEOUT_S,
+                timeout=timeout,
                 pass_fds=index.descriptors,
             )
         except subprocess.TimeoutExpired:
-            raise Unreadable(f"git {words[0]} took more than {_TIMEOUT_S} s") from None
+            raise Unreadable(f"git {words[0]} took more than {timeout} s") from None
         if done.returncode and not may_fail:
             lines = readable(done.stderr).splitlines() or [f"exit status {done.returncode}"]
             reason = next((line for line in lines if line.startswith("fatal: ")), lines[0])
@@ -189,7 +209,7 @@ def _filters_off(config: GitConfig) -> tuple[str, ...]:
     )
 
 
-def _parse_status(output: bytes) -> Status:
+def _parse_status(output: bytes, config: GitConfig) -> Status:
     status = Status()
     for record in yielding_gil(r for piece in pieces(output, 16_384) for r in piece.split(b"\0")):
         match record.split(b" ", 8):
@@ -198,14 +218,22 @@ def _parse_status(output: bytes) -> Status:
             case [b"#", b"branch.head", name] if name != b"(detached)":
                 if name == b"(unknown)":
                     raise Unreadable("HEAD is corrupt")
-                status.branch = readable(name)
+                status.branch, status.upstream = readable(name), upstream_of(config, name)
             case [b"#", b"branch.ab", ahead, behind]:
                 status.ahead, status.behind = int(ahead), -int(behind)
-            case [b"1", letters, *_, path]:
+            case [b"1", letters, *_, old, new, path]:
                 if not letters.startswith(b"."):
                     status.staged.add(path)
+                    status.staged_ids[path] = (
+                        None if letters.startswith(b"A") else old,
+                        None if letters.startswith(b"D") else new,
+                    )
                 if not letters.endswith(b"."):
                     status.modified.add(path)
+                if letters.endswith(b"D"):
+                    status.deleted.add(path)
+                elif letters.endswith(b"A"):
+                    status.added.add(path)
             case [b"u", *_]:
                 status.conflicted.add(record.split(b" ", 10)[10])
             case [b"?", *_]:

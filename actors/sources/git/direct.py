@@ -2,19 +2,25 @@
 
 import re
 from contextlib import closing
-from os.path import exists, isfile, join, realpath
+from os.path import exists, isfile, join, lexists, realpath
 
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
-from ambient_awareness.actors.sources.git.history import ahead_behind, latest_commits
+from ambient_awareness.actors.sources.git.history import Drift, ahead_behind, latest_commits
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.sparse import all_absent, expand
-from ambient_awareness.actors.sources.git.status import LogEntry, Status
+from ambient_awareness.actors.sources.git.refs import upstream_of
+from ambient_awareness.actors.sources.git.sparse import all_absent, expand, percent_present
+from ambient_awareness.actors.sources.git.status import LogEntry, StagedIds, Status
 from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
 from ambient_awareness.actors.sources.git.worktree_pass import WorktreePass
 from ambient_awareness.actors.sources.worktree.config import GitConfig, is_trusted
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.index import INTENT_TO_ADD, Index, read_index
+from ambient_awareness.actors.sources.worktree.index import (
+    INTENT_TO_ADD,
+    SKIP_WORKTREE,
+    Index,
+    read_index,
+)
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable, signature
 
@@ -41,9 +47,10 @@ class DirectReader:
         self._touches = touches
         self._refs = DiskRefsContainer(layout.common_dir, layout.git_dir)
         self._index: LastValueCache[Index] = LastValueCache()
-        self._staged: LastValueCache[set[bytes]] = LastValueCache()
+        self._staged: LastValueCache[StagedIds] = LastValueCache()
+        self._present: LastValueCache[int | None] = LastValueCache()
         self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
-        self._drift: LastValueCache[tuple[int, int] | None] = LastValueCache()
+        self._drift: LastValueCache[Drift | None] = LastValueCache()
         self._verdicts: Verdicts = {}
 
     def read(self, config: GitConfig, *, walk_limit: int | None = None) -> Status:
@@ -82,6 +89,7 @@ class DirectReader:
         name, head = self._resolve(b"HEAD")
         branch = None if name == b"HEAD" else name.removeprefix(b"refs/heads/")
         status = Status(branch=readable(branch) if branch else None)
+        status.upstream = upstream_of(config, branch) if branch else None
         if head is None:
             if branch is None:
                 raise Unreadable("HEAD is corrupt")
@@ -91,15 +99,14 @@ class DirectReader:
         status.commits = self._commits.get(
             (head, shallow), lambda: self._log(objects, head, shallow)
         )
-        upstream = _upstream(config, branch) if branch else None
-        if upstream and (theirs := self._resolve(upstream)[1]):
+        if status.upstream and (theirs := self._resolve(status.upstream)[1]):
             drift = self._drift.get(
                 (head, theirs, shallow, limit),
                 lambda: ahead_behind(objects, head, theirs, shallow, limit),
             )
             if drift is None:
                 raise NeedsGit("the branch is far from its upstream")
-            status.ahead, status.behind = drift
+            status.ahead, status.behind = len(drift.ours), drift.behind
         return status
 
     def _log(
@@ -137,7 +144,10 @@ class DirectReader:
         self._verdicts = comparison.verdicts
         status.staged, status.conflicted = set(staged), set(index.conflicted)
         status.modified, status.untracked = worktree.modified, worktree.untracked
+        status.staged_ids, status.deleted, status.added = staged, worktree.deleted, worktree.added
         status.submodules = index.submodules | worktree.submodules
+        if config.flag(b"core.sparsecheckout") and not index.collapsed:
+            status.present = self._present.get(version, lambda: _present(index, layout.root))
 
     def _read_index(self, objects: Objects, head: str | None) -> Index:
         return read_index(
@@ -151,34 +161,24 @@ def _tree(objects: Objects, head: str | None) -> bytes | None:
     return objects.commit(head.encode()).tree if head else None
 
 
-def _staged(index: Index, objects: Objects, head: str | None) -> set[bytes]:
+def _staged(index: Index, objects: Objects, head: str | None) -> StagedIds:
     tree = _tree(objects, head)
     if index.tree and index.tree.hex().encode() == tree:
-        return set()
+        return {}
     committed = objects.files(tree, index.collapsed) if tree else {}
-    changed = {
-        path
+    changed: StagedIds = {}
+    for path, entry in index.under():
+        if not entry.flags & INTENT_TO_ADD:
+            old, new = committed.pop(path, None), (entry.mode, entry.oid.hex().encode())
+            if old != new:
+                changed[path] = old[1] if old else None, new[1]
+    changed.update((path, (old[1], None)) for path, old in committed.items())
+    return {path: ids for path, ids in changed.items() if path not in index.conflicted}
+
+
+def _present(index: Index, root: bytes) -> int | None:
+    left_out = [
+        bool(entry.flags & SKIP_WORKTREE) and not lexists(join(root, path))
         for path, entry in index.under()
-        if not entry.flags & INTENT_TO_ADD
-        and committed.pop(path, None) != (entry.mode, entry.oid.hex().encode())
-    }
-    return (changed | committed.keys()) - index.conflicted
-
-
-def _upstream(config: GitConfig, branch: bytes) -> bytes | None:
-    """The local ref that stands for the branch's upstream."""
-    remote = config.get(b"branch.%b.remote" % branch)
-    merges = config.every(b"branch.%b.merge" % branch)
-    if not remote or not merges:
-        return None
-    merge = merges[0]
-    if remote == b".":
-        return merge if merge.startswith(b"refs/") else b"refs/heads/" + merge
-    for refspec in config.every(b"remote.%b.fetch" % remote):
-        source, _, target = refspec.removeprefix(b"+").partition(b":")
-        before, star, after = source.partition(b"*")
-        if target and source == merge:
-            return target
-        if target and star and merge.startswith(before) and merge.endswith(after):
-            return target.replace(b"*", merge[len(before) : len(merge) - len(after)])
-    return None
+    ]
+    return percent_present(sum(left_out), len(left_out))

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from functools import cache
+from typing import NamedTuple
 
 from ambient_awareness.actors.sources.git.objects import CommitObject, Objects
 from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry
@@ -10,6 +11,11 @@ from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry
 _OURS, _THEIRS, _BOTH = 1, 2, 3
 # Dates can run backwards, so a walk goes this many commits past where it could stop.
 _SLACK = 20
+
+
+class Drift(NamedTuple):
+    ours: frozenset[bytes]  # the commits that only our side reaches
+    behind: int
 
 
 class _Walk:
@@ -49,10 +55,10 @@ def latest_commits(
 
 def ahead_behind(
     objects: Objects, ours: bytes, theirs: bytes, shallow: frozenset[bytes], limit: int | None
-) -> tuple[int, int] | None:
-    """How many commits only `ours` reaches, and only `theirs`; `None` past `limit` commits."""
+) -> Drift | None:
+    """What only `ours` reaches, and only `theirs`; `None` past `limit` commits."""
     if ours == theirs:
-        return 0, 0
+        return Drift(frozenset(), 0)
     walk, sides = _Walk(objects, shallow), {ours: _OURS, theirs: _THEIRS}
     walk.push(ours)
     walk.push(theirs)
@@ -71,5 +77,5 @@ def ahead_behind(
         # A shared commit that is no older than a one-sided one may yet turn out to reach it.
         settled = all(sides[sha] == _BOTH and -time < oldest for time, _, sha in walk.queue)
         slack = slack - 1 if settled else _SLACK
-    reached = list(sides.values())
-    return reached.count(_OURS), reached.count(_THEIRS)
+    own = frozenset(sha for sha, side in sides.items() if side == _OURS)
+    return Drift(own, list(sides.values()).count(_THEIRS))

@@ -61,6 +61,7 @@ class Recheck:
     def apply(self, status: Status, paths: set[bytes]) -> Status:
         """`status` is left as it is."""
         modified: dict[bytes, bool] = {}
+        deleted: dict[bytes, bool] = {}
         untracked: dict[bytes, bool] = {}
         with closing(Objects(self._layout.common_dir, self._config.algorithm)) as objects:
             comparison = Comparison(self._layout, self._config, self._index, objects, {})
@@ -76,9 +77,11 @@ class Recheck:
                     raise NeedsFullPass("the file is marked in the index")
                 elif not entry.flags & STAGE:
                     modified[path] = info is None or comparison.differs(path, entry, info)
+                    deleted[path] = info is None
         return replace(
             status,
             modified=_corrected(status.modified, modified),
+            deleted=_corrected(status.deleted, deleted),
             untracked=_corrected(status.untracked, untracked),
         )
 

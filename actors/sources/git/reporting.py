@@ -8,7 +8,7 @@ from ambient_awareness.actors.sources.git.status import LogEntry, Status
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
-from ambient_awareness.events.git import PATH_LISTS, Checkout, Commit, GitStatus, Paths
+from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Commit, GitStatus, Paths
 from ambient_awareness.events.masking import safe_text
 
 
@@ -41,7 +41,8 @@ class Reporter:
             operation=status.operation,
             prefix="" if inside == b"." else readable(inside).replace(os.sep, "/") + "/",
             commits=tuple(_commit(entry) for entry in status.commits if entry.sha not in known),
-            **{name: self._paths(name, status, before) for name in PATH_LISTS},
+            details=None if before and before.details == status.details else status.details,
+            **{name: self._paths(name, status, before) for name in PATH_LISTS + KIND_LISTS},
         )
         moved = before is not None and before.commits != status.commits
         return [

@@ -1,15 +1,15 @@
 """One repository's status, from whichever reader suits it, with its submodules folded in."""
 
-from collections.abc import Callable
 from os.path import islink, join, realpath
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
+from ambient_awareness.actors.sources.git.details import DetailReader
 from ambient_awareness.actors.sources.git.direct import DirectReader
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
-from ambient_awareness.actors.sources.git.status import Operation, Status
+from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.touched import Touches
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config, read_settings
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
@@ -36,6 +36,7 @@ class Repository:
         self.layout = layout
         self._children = children
         self._touches = None if nested else Touches()
+        self._details = None if nested else DetailReader(layout)
         self._direct = DirectReader(layout, self._touches)
         self._command: CommandReader | None = None
         self._submodules: dict[Layout, Repository] = {}
@@ -85,6 +86,7 @@ class Repository:
     def _read(self) -> tuple[Status, GitConfig]:
         if self._command is None and (git := find_git()):
             self._command = CommandReader(self.layout, git, self._children, self._touches)
+        walk_limit = LONG_WALK  # how far to walk in this process
         try:
             status, config = self._read_directly()
         except Unreadable:
@@ -95,8 +97,9 @@ class Repository:
                 raise Unreadable(f"{reason}, and git is not installed") from error
             config = self._command.config()
             status = self._command.read(config)
-            in_reftable = config.get(b"extensions.refstorage", b"files") != b"files"
-            status.operation = self._operation(self._command.has_ref if in_reftable else None)
+            walk_limit = 0
+        if self._details:
+            self._details.add_to(status, config, self._command, walk_limit)
         if status.submodules or self._submodules:
             self._look_into_submodules(status, config)
         return status, config
@@ -106,20 +109,7 @@ class Repository:
             raise NeedsGit("the tree is large")
         config = load_config(self.layout)
         status = self._direct.read(config, walk_limit=LONG_WALK if self._command else None)
-        status.operation = self._operation(None)
         return status, config
-
-    def _operation(self, has_ref: Callable[[str], bool] | None) -> Operation | None:
-        has = self.layout.has
-        if has(b"rebase-merge") or has(b"rebase-apply/rebasing"):
-            return "rebase"
-        if has(b"MERGE_HEAD"):  # a file even where the refs are in a reftable
-            return "merge"
-        if has_ref("CHERRY_PICK_HEAD") if has_ref else has(b"CHERRY_PICK_HEAD"):
-            return "cherry-pick"
-        if has_ref("REVERT_HEAD") if has_ref else has(b"REVERT_HEAD"):
-            return "revert"
-        return "bisect" if has(b"BISECT_LOG") else None
 
     def _look_into_submodules(self, status: Status, config: GitConfig) -> None:
         known, self._submodules = self._submodules, {}
@@ -129,6 +119,7 @@ class Repository:
             folder = join(self.layout.root, path)
             if level == b"all":
                 status.modified.discard(path)
+                status.deleted.discard(path)
             # A folder reached through a symlink, or through `..`, is not in this working tree.
             if level == b"all" or path in status.modified or realpath(folder) != folder:
                 continue

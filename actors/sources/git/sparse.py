@@ -45,3 +45,8 @@ def expand(entries: Entries, root: bytes, objects: Objects, head_tree: bytes | N
 def all_absent(root: bytes, folders: Iterable[bytes]) -> bool:
     """Whether nothing is on disk under any of these names, not even a file or a link."""
     return not any(lexists(join(root, folder[:-1])) for folder in folders)
+
+
+def percent_present(left_out: int, tracked: int) -> int | None:
+    """Rounded as `git status` does."""
+    return 100 - 100 * left_out // tracked if tracked else None

@@ -3,10 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ambient_awareness.events.git import Details
+
 COMMITS_KEPT = 50
 PATHS_KEPT = 100
 
-Operation = Literal["merge", "rebase", "cherry-pick", "revert", "bisect"]
+OperationName = Literal["merge", "rebase", "cherry-pick", "revert", "bisect"]
+# For each staged path, its object's id in HEAD and in the index.
+StagedIds = dict[bytes, tuple[bytes | None, bytes | None]]
 
 
 class LogEntry(NamedTuple):
@@ -32,4 +36,13 @@ class Status:
     conflicted: set[bytes] = field(default_factory=set)
     submodules: dict[bytes, str] = field(default_factory=dict)  # path -> the commit in the index
     commits: tuple[LogEntry, ...] = ()
-    operation: Operation | None = None
+    deleted: set[bytes] = field(default_factory=set)
+    added: set[bytes] = field(default_factory=set)  # a reader gives only those of `git add -N`
+    staged_ids: StagedIds = field(default_factory=dict)
+    upstream: bytes | None = None  # the full name of its ref, which may be gone
+    present: int | None = None  # the percentage of files in a sparse checkout, where it is known
+    # The readers leave the rest to `details.py`.
+    removed: set[bytes] = field(default_factory=set)
+    marked: set[bytes] = field(default_factory=set)
+    operation: OperationName | None = None
+    details: Details | None = None

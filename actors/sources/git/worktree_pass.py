@@ -31,6 +31,8 @@ class WorktreePass:
         self, layout: Layout, config: GitConfig, index: Index, comparison: Comparison
     ) -> None:
         self.modified: set[bytes] = set()
+        self.deleted: set[bytes] = set()  # some of the modified, as is the next
+        self.added: set[bytes] = set()
         self.untracked: set[bytes] = set()
         self.submodules: dict[bytes, str] = {}  # those that are there though marked as left out
         self._root = layout.root
@@ -51,6 +53,7 @@ class WorktreePass:
             prefix, outer = pending.pop()
             rules = outer.inside(prefix, self._comparison.stored_rules(prefix + b".gitignore"))
             pending += ((path, rules) for path in self._scan_folder(prefix, rules))
+        self.modified |= self.deleted
 
     def _scan_folder(self, prefix: bytes, rules: IgnoreRules) -> list[bytes]:
         """Look at one folder's children, and return the tracked folders among them."""
@@ -64,13 +67,17 @@ class WorktreePass:
         for name, entry in tracked.files.items():
             if self._is_modified(prefix + name, entry, present.get(name)):
                 self.modified.add(prefix + name)
+                if _is_gone(present.get(name)):
+                    self.deleted.add(prefix + name)
+                elif entry.flags & INTENT_TO_ADD:
+                    self.added.add(prefix + name)
         folders = set()
         for name in tracked.folders:
             if name in present and present[name].is_dir(follow_symlinks=False):
                 folders.add(name)
             else:
                 gone = self._index.under(prefix + name + b"/")
-                self.modified.update(p for p, entry in gone if not entry.flags & _NOT_COMPARED)
+                self.deleted.update(p for p, entry in gone if not entry.flags & _NOT_COMPARED)
         for name in present.keys() - tracked.files.keys() - folders:
             path, child = prefix + name, present[name]
             if child.is_dir(follow_symlinks=False):
@@ -139,6 +146,11 @@ def _children(root: bytes, prefix: bytes) -> dict[bytes, os.DirEntry[bytes]]:
             return {child.name: child for child in children if child.name != b".git"}
     except (FileNotFoundError, NotADirectoryError):
         return {}
+
+
+def _is_gone(child: os.DirEntry[bytes] | None) -> bool:
+    """A repository in a file's place is a change of type, and any other folder a deletion."""
+    return child is None or (child.is_dir(follow_symlinks=False) and not is_repository(child.path))
 
 
 def _is_trackable(child: os.DirEntry[bytes]) -> bool:

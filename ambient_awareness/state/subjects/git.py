@@ -5,7 +5,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.git import PATH_LISTS, Checkout, GitStatus, Paths
+from ambient_awareness.events.git import (
+    KIND_LISTS,
+    PATH_LISTS,
+    Checkout,
+    Details,
+    GitStatus,
+    Paths,
+    Stash,
+)
 from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.files import head_subject, note_changes
@@ -40,23 +48,18 @@ def _git(state: State, event: GitStatus, at: float) -> State:
         text = f"{'now a' if new else 'no longer a'} git repository{where}"
         return tell(state, "git", text, at, subject=f"repository {path}")
     state = _tell_of_head(state, path, old, new, before.at or 0, at)
-    if new.operation != old.operation:
-        text = f"{new.operation} begun" if new.operation else f"{old.operation} ended"
+    if (doing := _operation(new)) != (did := _operation(old)):
+        text = f"{doing} begun" if doing else f"{did} ended"
         state = tell(state, "git", text + where, at, subject=f"operation {path}")
-    if new.conflicted.count > old.conflicted.count or {*new.conflicted.listed} - {
-        *old.conflicted.listed
-    }:
-        count, names = new.conflicted.count, ", ".join(new.conflicted.listed[:2])
-        text = f"{count} conflict{'s' * (count > 1)}{where}: {names}{', …' * (count > 2)}"
-        state = tell(state, "git", text, at, subject=f"conflicts {path}", importance=HIGH)
-    elif old.conflicted.count and not new.conflicted.count:
-        state = tell(state, "git", f"no conflicts left{where}", at, subject=f"conflicts {path}")
+    state = _tell_of_conflicts(state, path, old, new, at)
+    if old.details and new.details:
+        state = _tell_of_stashes(state, path, old.details, new.details, at)
     return _note_beyond_the_listing(state, path, old, new, at)
 
 
 def _applied(old: Checkout, changes: Checkout, log: tuple[str, ...] | None, most: int) -> Checkout:
     lists = {}
-    for name in PATH_LISTS:
+    for name in PATH_LISTS + KIND_LISTS:
         listed, change = getattr(old, name).listed, getattr(changes, name)
         if change.listed or change.gone:
             listed = tuple(sorted({*listed, *change.listed}.difference(change.gone))[:most])
@@ -65,7 +68,66 @@ def _applied(old: Checkout, changes: Checkout, log: tuple[str, ...] | None, most
     if log is not None:
         known = {commit.sha: commit for commit in (*commits, *changes.commits)}
         commits = tuple(known[sha] for sha in log[:MAX_COMMITS] if sha in known)
-    return evolve(changes, commits=commits, **lists)
+    return evolve(changes, commits=commits, details=changes.details or old.details, **lists)
+
+
+def _operation(checkout: Checkout) -> str | None:
+    if checkout.details and checkout.details.operations:
+        kind = checkout.details.operations[0].kind
+        return "git am" if kind == "am" else kind
+    return checkout.operation
+
+
+def _tell_of_conflicts(state: State, path: str, old: Checkout, new: Checkout, at: float) -> State:
+    where, subject = state.workspaces[path].where, f"conflicts {path}"
+    resolved = old.conflicted.count and not new.conflicted.count
+    if _has_grown(old.conflicted, new.conflicted):
+        count = new.conflicted.count
+        text = f"{count} conflict{'s' * (count > 1)}{where}: {_first(new.conflicted)}"
+    elif _has_grown(old.marked, new.marked) or (resolved and new.marked.count):
+        text = f"conflict markers staged{where}: {_first(new.marked)}"
+    elif resolved:
+        return tell(state, "git", f"no conflicts left{where}", at, subject=subject)
+    elif (
+        old.marked.count and not (new.marked.count or new.conflicted.count) and old.head == new.head
+    ):
+        # With a new head, they may have been committed.
+        return tell(state, "git", f"conflict markers no longer staged{where}", at, subject=subject)
+    else:
+        return state
+    return tell(state, "git", text, at, subject=subject, importance=HIGH)
+
+
+def _has_grown(old: Paths, new: Paths) -> bool:
+    return new.count > old.count or not {*new.listed} <= {*old.listed}
+
+
+def _first(paths: Paths) -> str:
+    return ", ".join(paths.listed[:2]) + (", …" if paths.count > 2 else "")
+
+
+def _tell_of_stashes(state: State, path: str, old: Details, new: Details, at: float) -> State:
+    """One subject for both, as a pop makes the news of where the work went untrue."""
+    where, subject = state.workspaces[path].where, f"stash {path}"
+    known = {stash.sha for stash in old.stashes}
+    made = next((n for n, stash in enumerate(new.stashes) if stash.sha in known), len(new.stashes))
+    made = max(made, new.stash_count - old.stash_count)
+    gone = old.stash_count + made - new.stash_count
+    if made and new.stashes:
+        text = f"uncommitted work{where} moved to stash@{{0}}{about_stash(new.stashes[0])}"
+    elif gone:
+        which = next((about_stash(each) for each in old.stashes if each not in new.stashes), "")
+        text = f"stash{which}" if gone == 1 else f"{gone} stashes"
+        text += f"{where} popped into the working tree or dropped"
+    else:
+        return state
+    return tell(state, "git", text, at, subject=subject)
+
+
+def about_stash(stash: Stash) -> str:
+    """Words to follow the word "stash"."""
+    about = ": ".join(filter(None, (stash.branch and f"on {stash.branch}", stash.message)))
+    return f" ({about if len(about) <= 70 else about[:69] + '…'})" if about else ""
 
 
 def _tell_of_head(

@@ -1,0 +1,188 @@
+"""What lies around a status: the default branch, stashes, other worktrees and operations.
+
+It is the same for both readers, and starts git only for a reftable or a long walk.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from os.path import basename, dirname, exists, join, normpath
+
+from ambient_awareness.actors.sources.git.cache import LastValueCache
+from ambient_awareness.actors.sources.git.command import CommandReader
+from ambient_awareness.actors.sources.git.history import Drift, ahead_behind
+from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.operations import Namer, Operations, main_operation
+from ambient_awareness.actors.sources.git.refs import (
+    FileRefs,
+    Move,
+    Refs,
+    TableRefs,
+    linked_git_dirs,
+    short_name,
+)
+from ambient_awareness.actors.sources.git.staged import Staged, StagedReader
+from ambient_awareness.actors.sources.git.status import Status
+from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+from ambient_awareness.events.git import Base, Details, Stash, Worktree
+
+MOST_LISTED = 20
+_HEADS, _ORIGIN = b"refs/heads/", b"refs/remotes/origin/"
+_STASH = re.compile(rb"WIP on ([^:]+): .*|On ([^:]+): (.*)|(.*)")
+
+
+class DetailReader:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._files = FileRefs(layout)
+        self._table: TableRefs | None = None
+        self._staged_reader = StagedReader(layout)
+        self._staged: LastValueCache[Staged] = LastValueCache()
+        self._base: LastValueCache[Base] = LastValueCache()
+
+    def add_to(
+        self, status: Status, config: GitConfig, git: CommandReader | None, walk_limit: int
+    ) -> None:
+        """A walk over more than `walk_limit` commits is left to `git`."""
+        refs: Refs = self._files
+        if git and config.get(b"extensions.refstorage", b"files") != b"files":
+            refs = self._table = self._table or TableRefs(self._layout, git.ask)
+        with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
+            name = partial(_name_of, refs, objects, status.upstream)
+            operations = tuple(Operations(self._layout, refs, name))
+            status.operation = main_operation(operations)
+            staged = self._staged.get(
+                status.staged_ids, lambda: self._staged_reader.read(status.staged_ids, objects)
+            )
+            base = at = moved_from = None
+            # A rebase or a bisect moves a detached head at every step.
+            if status.head and (status.branch or status.operation not in ("rebase", "bisect")):
+                if defaults := _default_refs(refs, config, status):
+                    base = self._base.get(
+                        (status.head, defaults, self._layout.shallow()),
+                        lambda: self._nearest(status, defaults, objects, git, walk_limit),
+                    )
+                if not status.branch:
+                    at, moved_from = _detached(refs, status.head.encode(), name)
+        status.added |= staged.added
+        status.removed, status.marked = staged.removed, staged.marked
+        stashes = refs.log(b"refs/stash") if refs.sha(b"refs/stash") else []
+        others = list(self._other_worktrees(config))
+        status.details = Details(
+            upstream=short_name(status.upstream) if status.upstream else None,
+            base=base,
+            detached_at=at,
+            detached_from=moved_from,
+            operations=operations,
+            stashes=tuple(map(_stash, stashes[:MOST_LISTED])),
+            stash_count=len(stashes),
+            worktrees=tuple(_worktree(refs, *each) for each in others[:MOST_LISTED]),
+            worktree_count=len(others),
+            sparse=config.flag(b"core.sparsecheckout"),
+            sparse_percent=None if config.flag(b"index.sparse") else status.present,
+            renamed=staged.renamed,
+        )
+
+    def _nearest(
+        self,
+        status: Status,
+        defaults: dict[bytes, bytes],
+        objects: Objects,
+        git: CommandReader | None,
+        limit: int,
+    ) -> Base:
+        """The one that the branch adds least to: the other would make its commits the branch's."""
+        head, shallow = (status.head or "").encode(), self._layout.shallow()
+        drifts: dict[bytes, Drift] = {}
+        for sha, ref in defaults.items():
+            drift = None
+            with suppress(Exception):  # as for a missing or damaged object
+                drift = ahead_behind(objects, head, sha, shallow, limit) if limit else None
+            if drift is None and git:
+                drift = git.drift(head, sha)
+            if drift is not None:
+                drifts[ref] = drift
+        if not drifts:
+            return Base(ref=short_name(next(iter(defaults.values()))))
+        ref = min(drifts, key=lambda ref: (len(drifts[ref].ours), -drifts[ref].behind))
+        ours, behind = drifts[ref]
+        own = tuple(n for n, each in enumerate(status.commits) if each.sha.encode() in ours)
+        return Base(ref=short_name(ref), ahead=len(ours), behind=behind, own=own)
+
+    def _other_worktrees(self, config: GitConfig) -> Iterator[tuple[bytes, bytes]]:
+        """The path of each, and the name of its HEAD."""
+        layout = self._layout
+        is_linked = layout.git_dir != layout.common_dir
+        if is_linked and basename(layout.common_dir) == b".git" and not config.flag(b"core.bare"):
+            yield dirname(layout.common_dir), b"main-worktree/HEAD"
+        for folder in linked_git_dirs(layout):
+            pointer = read_optional(join(folder, b"gitdir")).strip()
+            if pointer and folder != layout.git_dir and b"\0" not in pointer:
+                path = dirname(normpath(join(folder, pointer[:4096])))
+                yield path, b"worktrees/%b/HEAD" % basename(folder)
+
+
+def _default_refs(refs: Refs, config: GitConfig, status: Status) -> dict[bytes, bytes]:
+    """The default branch here and on origin, by commit. On that branch, an upstream is enough."""
+    pointed = (refs.link(_ORIGIN + b"HEAD") or b"").removeprefix(_ORIGIN)
+    for name in filter(
+        None, (pointed, config.get(b"init.defaultbranch"), b"main", b"master", b"trunk")
+    ):
+        wanted = [_ORIGIN + name, _HEADS + name]
+        if readable(name) == status.branch:
+            if status.ahead is not None:
+                return {}
+            return {sha: wanted[0]} if (sha := refs.sha(wanted[0])) else {}
+        if status.upstream == wanted[0]:
+            wanted.reverse()  # Of two that agree, the last gives the name.
+        if found := {sha: ref for ref in wanted if (sha := refs.sha(ref))}:
+            return found
+    return {}
+
+
+def _detached(refs: Refs, head: bytes, name: Namer) -> tuple[str | None, str | None]:
+    """Where HEAD is detached at, or else from, by the last checkout in its log."""
+    for sha, message in refs.log(b"HEAD"):
+        if message.startswith(b"checkout: moving from "):
+            place = name(sha, [message.rpartition(b" ")[2]])
+            return (place, None) if sha == head else (None, place)
+    return None, None
+
+
+def _name_of(
+    refs: Refs, objects: Objects, upstream: bytes | None, sha: bytes, names: Sequence[bytes]
+) -> str:
+    prefixes = b"", b"refs/tags/", _HEADS, b"refs/remotes/"
+    for ref in [*(prefix + name for name in names for prefix in prefixes), upstream or b""]:
+        found = refs.sha(ref) if ref.startswith(b"refs/") and b"\0" not in ref else None
+        if found and found != sha and ref.startswith(b"refs/tags/"):
+            with suppress(Exception):  # An annotated tag's first line names its commit.
+                found = objects.content(found).partition(b"\n")[0].removeprefix(b"object ")
+        if found == sha:
+            return short_name(ref)
+    return short_name(sha)
+
+
+def _stash(move: Move) -> Stash:
+    """A stash that was given no message has that of the commit below it, which would mislead."""
+    parts = _STASH.match(move.message[:500])
+    assert parts
+    branch = parts[1] or parts[2]
+    return Stash(
+        sha=move.sha.decode(),
+        branch=readable(branch) if branch and branch != b"(no branch)" else None,
+        message=readable(parts[3] or parts[4] or b""),
+    )
+
+
+def _worktree(refs: Refs, path: bytes, head: bytes) -> Worktree:
+    branch = refs.link(head)
+    return Worktree(
+        path=readable(path),
+        branch=short_name(branch) if branch else None,
+        missing=not exists(join(path, b".git")),
+    )
