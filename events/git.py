@@ -110,6 +110,13 @@ PATH_LISTS = ("conflicted", "staged", "modified", "untracked")
 KIND_LISTS = ("added", "removed", "deleted", "marked")
 
 
+class Advance(Record):
+    """What came with a new head since the last report, where `Checkout.commits` cannot tell."""
+
+    commits: Count | None = None  # A merge may bring some that are too old to be listed.
+    marked: Paths = field(default_factory=Paths)  # Conflicts that were committed with markers.
+
+
 class GitStatus(Internal):
     """`checkout` is `None` when the workspace is in no repository.
 
@@ -121,3 +128,4 @@ class GitStatus(Internal):
     whole: bool = True
     checkout: Checkout | None = None
     log: tuple[str, ...] | None = None
+    advance: Advance | None = None

@@ -17,7 +17,8 @@ from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.git import about_stash
 
-_CHANGES_NAMED = 8
+_FEWEST_CHANGES, _MOST_CHANGES = 3, 8
+_CHANGES_LENGTH = 160  # characters, past which no more are named
 _WORKTREES_NAMED = 2
 _FEWEST_COMMITS, _MOST_COMMITS = 3, 5
 _COMMIT_FILES_NAMED = 2
@@ -70,7 +71,7 @@ def _plain_line(label: str, fault: str | None, checkout: Checkout, details: Deta
     unborn = None if checkout.head else "no commits yet"
     place = joined([head_words(checkout, details), unborn, position_words(checkout, details)], ", ")
     start, elsewhere = joined([fault, place]), _elsewhere(details)
-    items = _named(changes.listed[:_CHANGES_NAMED])
+    items = _named(changes.listed)
     more = len(changes.listed) + changes.unlisted - len(items)
     if items:
         lead = f"{start} | {_counts(checkout)}: " if more else f"{start} | "
@@ -95,7 +96,7 @@ def _full_line(label: str, fault: str | None, checkout: Checkout, now: float) ->
         return Line("git", label, released, gist=f"{status} {checkout.head}")
     head, changes = head_words(checkout, details), changes_of(checkout)
     place = joined([None if head in start else head, position_words(checkout, details)], ", ")
-    named = _named(changes.listed[:_CHANGES_NAMED])
+    named = _named(changes.listed)
     more = len(changes.listed) + changes.unlisted - len(named)
     files = "".join(named) + (f" (+{more} more)" if named and more else "")
     elsewhere = _elsewhere(details)
@@ -127,9 +128,15 @@ def _counts(checkout: Checkout, litter: int = 0) -> str:
 
 
 def _named(changes: Sequence[Change]) -> list[str]:
-    """Each starts with its own separator, and with its state where that differs from the last."""
-    items, state = [], None
-    for each in changes:
+    """The first few. Each starts with a separator, and with its state if that is a new one."""
+    items: list[str] = []
+    state = None
+    for each in changes[:_MOST_CHANGES]:
+        if (
+            len(items) >= _FEWEST_CHANGES
+            and sum(map(len, items)) + len(each.path) > _CHANGES_LENGTH
+        ):
+            break
         start = ", " if each.state == state else f"{'; ' if state else ''}{_label(each.state)} "
         items.append(start + each.name(_PATH_LIMIT))
         state = each.state
@@ -143,7 +150,7 @@ def _label(state: str) -> str:
 def _changes_gist(checkout: Checkout) -> str:
     """Litter is named last, and its coming and going is no change."""
     listed, litter, _ = changes_of(checkout)
-    named = listed[: min(len(listed) - litter, _CHANGES_NAMED)]
+    named = listed[: min(len(listed) - litter, _MOST_CHANGES)]
     return _counts(checkout, litter) + "".join(_named(named))
 
 

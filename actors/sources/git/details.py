@@ -4,7 +4,7 @@ It is the same for both readers, and starts git only for a reftable or a long wa
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from os.path import basename, dirname, exists, join, normpath
@@ -28,11 +28,13 @@ from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.events.git import Base, Details, Stash, Worktree
+from ambient_awareness.events.git import Advance, Base, Details, Paths, Stash, Worktree
 
 MOST_LISTED = 20
 _HEADS, _ORIGIN = b"refs/heads/", b"refs/remotes/origin/"
 _STASH = re.compile(rb"WIP on ([^:]+): .*|On ([^:]+): (.*)|(.*)")
+
+_Walk = Callable[[bytes, bytes], Drift | None]
 
 
 class DetailReader:
@@ -42,6 +44,7 @@ class DetailReader:
         self._table: TableRefs | None = None
         self._staged_reader = StagedReader(layout)
         self._staged: LastValueCache[Staged] = LastValueCache()
+        self._last: Status | None = None
         self._base: LastValueCache[Base] = LastValueCache()
 
     def add_to(
@@ -53,6 +56,8 @@ class DetailReader:
             refs = self._table = self._table or TableRefs(self._layout, git.ask)
         with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
             name = partial(_name_of, refs, objects, status.upstream)
+            walk = partial(self._drift, objects, git, walk_limit)
+            status.advance = self._advance(status, objects, walk)
             operations = tuple(Operations(self._layout, refs, name))
             status.operation = main_operation(operations)
             staged = self._staged.get(
@@ -64,7 +69,7 @@ class DetailReader:
                 if defaults := _default_refs(refs, config, status):
                     base = self._base.get(
                         (status.head, defaults, self._layout.shallow()),
-                        lambda: self._nearest(status, defaults, objects, git, walk_limit),
+                        lambda: _nearest(status, defaults, walk),
                     )
                 if not status.branch:
                     at, moved_from = _detached(refs, status.head.encode(), name)
@@ -87,31 +92,28 @@ class DetailReader:
             renamed=staged.renamed,
         )
 
-    def _nearest(
-        self,
-        status: Status,
-        defaults: dict[bytes, bytes],
-        objects: Objects,
-        git: CommandReader | None,
-        limit: int,
-    ) -> Base:
-        """The one that the branch adds least to: the other would make its commits the branch's."""
-        head, shallow = (status.head or "").encode(), self._layout.shallow()
-        drifts: dict[bytes, Drift] = {}
-        for sha, ref in defaults.items():
-            drift = None
+    def _drift(
+        self, objects: Objects, git: CommandReader | None, limit: int, ours: bytes, theirs: bytes
+    ) -> Drift | None:
+        drift = None
+        if limit:
             with suppress(Exception):  # as for a missing or damaged object
-                drift = ahead_behind(objects, head, sha, shallow, limit) if limit else None
-            if drift is None and git:
-                drift = git.drift(head, sha)
-            if drift is not None:
-                drifts[ref] = drift
-        if not drifts:
-            return Base(ref=short_name(next(iter(defaults.values()))))
-        ref = min(drifts, key=lambda ref: (len(drifts[ref].ours), -drifts[ref].behind))
-        ours, behind = drifts[ref]
-        own = tuple(n for n, each in enumerate(status.commits) if each.sha.encode() in ours)
-        return Base(ref=short_name(ref), ahead=len(ours), behind=behind, own=own)
+                drift = ahead_behind(objects, ours, theirs, self._layout.shallow(), limit)
+        return git.drift(ours, theirs) if drift is None and git else drift
+
+    def _advance(self, status: Status, objects: Objects, walk: _Walk) -> tuple[str, Advance] | None:
+        last, self._last = self._last, status
+        if not (last and last.head and status.head) or last.head == status.head:
+            return None
+        old, new = last.head.encode(), status.head.encode()
+        builds_on = last.branch == status.branch and last.head in {c.sha for c in status.commits}
+        drift = walk(new, old) if builds_on else None
+        unresolved = last.conflicted | last.marked
+        marked = self._staged_reader.committed_with_markers(unresolved, old, new, objects)
+        return last.head, Advance(
+            commits=len(drift.ours) if drift else None,
+            marked=Paths(listed=tuple(map(readable, sorted(marked))), count=len(marked)),
+        )
 
     def _other_worktrees(self, config: GitConfig) -> Iterator[tuple[bytes, bytes]]:
         """The path of each, and the name of its HEAD."""
@@ -142,6 +144,18 @@ def _default_refs(refs: Refs, config: GitConfig, status: Status) -> dict[bytes, 
         if found := {sha: ref for ref in wanted if (sha := refs.sha(ref))}:
             return found
     return {}
+
+
+def _nearest(status: Status, defaults: dict[bytes, bytes], walk: _Walk) -> Base:
+    """The one that the branch adds least to: the other would make its commits the branch's."""
+    head = (status.head or "").encode()
+    drifts = {ref: drift for sha, ref in defaults.items() if (drift := walk(head, sha))}
+    if not drifts:
+        return Base(ref=short_name(next(iter(defaults.values()))))
+    ref = min(drifts, key=lambda ref: (len(drifts[ref].ours), -drifts[ref].behind))
+    ours, behind = drifts[ref]
+    own = tuple(n for n, each in enumerate(status.commits) if each.sha.encode() in ours)
+    return Base(ref=short_name(ref), ahead=len(ours), behind=behind, own=own)
 
 
 def _detached(refs: Refs, head: bytes, name: Namer) -> tuple[str | None, str | None]:

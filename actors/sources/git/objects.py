@@ -62,6 +62,13 @@ class Objects:
             found[name + b"/" if stat.S_ISDIR(mode) else name] = (mode, bytes(sha))
         return found
 
+    def blob_at(self, commit: bytes, path: bytes) -> bytes | None:
+        *folders, name = path.split(b"/")
+        sha: bytes | None = self.commit(commit).tree
+        for part in (*(folder + b"/" for folder in folders), name):
+            sha = self.children(sha).get(part, (0, None))[1] if sha else None
+        return sha
+
     def files(self, tree: bytes, skipped: Container[bytes]) -> dict[bytes, tuple[int, bytes]]:
         """Every path in a tree that is outside the `skipped` folders, with its mode and id."""
         found, pending = {}, [(b"", tree)]

@@ -45,12 +45,14 @@ class Reporter:
             **{name: self._paths(name, status, before) for name in PATH_LISTS + KIND_LISTS},
         )
         moved = before is not None and before.commits != status.commits
+        since, advance = status.advance or (None, None)
         return [
             GitStatus(
                 workspace=self._workspace,
                 whole=before is None,
                 checkout=checkout,
                 log=log if moved else None,
+                advance=advance if before and before.head == since else None,
             )
         ]
 

@@ -1,7 +1,9 @@
 """What the staged changes are: additions, removals, exact renames and conflict markers."""
 
+import heapq
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from os.path import basename, join
 from typing import NamedTuple
@@ -45,13 +47,31 @@ class StagedReader:
         # Git lists the files that conflicted in the message, each after a comment sign and a tab.
         message = read_optional(join(self._layout.git_dir, b"MERGE_MSG"))
         conflicted = {line.partition(b"\t")[2] for line in message.split(b"\n")} & ids.keys()
-        paths = sorted(conflicted) + sorted(ids.keys() - conflicted)[:MOST_SEARCHED]
+        paths = sorted(conflicted) + heapq.nsmallest(MOST_SEARCHED, ids.keys() - conflicted)
+        return self._search(paths, ids.__getitem__, objects)
+
+    def committed_with_markers(
+        self, paths: set[bytes], old: bytes, new: bytes, objects: Objects
+    ) -> set[bytes]:
+        """Those of `paths` that gained markers between two commits."""
+        return self._search(
+            sorted(paths)[:MOST_SEARCHED],
+            lambda path: (objects.blob_at(old, path), objects.blob_at(new, path)),
+            objects,
+        )
+
+    def _search(
+        self,
+        paths: list[bytes],
+        versions: Callable[[bytes], tuple[bytes | None, bytes | None]],
+        objects: Objects,
+    ) -> set[bytes]:
         known, self._verdicts = self._verdicts, {}
         marked, room = set(), _SEARCHED_BYTES
         for path in yielding_gil(paths):
-            old, new = ids[path]
             # The object may be missing or damaged, and dulwich raises all sorts for that.
             with suppress(Exception):
+                old, new = versions(path)
                 # An object's size is known only once it is read, so the file's stands in for it.
                 if new is None or (size := os.lstat(join(self._layout.root, path)).st_size) > room:
                     continue

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ambient_awareness.events.git import Details
+from ambient_awareness.events.git import Advance, Details
 
 COMMITS_KEPT = 50
 PATHS_KEPT = 100
@@ -46,3 +46,5 @@ class Status:
     marked: set[bytes] = field(default_factory=set)
     operation: OperationName | None = None
     details: Details | None = None
+    # Since the pass before, with the head that that one found.
+    advance: tuple[str, Advance] | None = field(default=None, compare=False)

@@ -8,6 +8,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import (
     KIND_LISTS,
     PATH_LISTS,
+    Advance,
     Checkout,
     Details,
     GitStatus,
@@ -40,18 +41,20 @@ def _git(state: State, event: GitStatus, at: float) -> State:
     old, new = before and before.checkout, event.checkout
     if new and not event.whole:
         new = _applied(old or Checkout(), new, event.log, state.settings.max_entries)
-    state = update_workspace(state, path, git=evolve(event, whole=True, checkout=new, log=None))
+    whole = evolve(event, whole=True, checkout=new, log=None, advance=None)
+    state = update_workspace(state, path, git=whole)
     if before is None or old == new:
         return state
     where = state.workspaces[path].where
     if not (old and new):
         text = f"{'now a' if new else 'no longer a'} git repository{where}"
         return tell(state, "git", text, at, subject=f"repository {path}")
-    state = _tell_of_head(state, path, old, new, before.at or 0, at)
+    advance = event.advance or Advance()
+    state = _tell_of_head(state, path, old, new, advance.commits, before.at or 0, at)
     if (doing := _operation(new)) != (did := _operation(old)):
         text = f"{doing} begun" if doing else f"{did} ended"
         state = tell(state, "git", text + where, at, subject=f"operation {path}")
-    state = _tell_of_conflicts(state, path, old, new, at)
+    state = _tell_of_conflicts(state, path, old, new, advance.marked, at)
     if old.details and new.details:
         state = _tell_of_stashes(state, path, old.details, new.details, at)
     return _note_beyond_the_listing(state, path, old, new, at)
@@ -78,20 +81,24 @@ def _operation(checkout: Checkout) -> str | None:
     return checkout.operation
 
 
-def _tell_of_conflicts(state: State, path: str, old: Checkout, new: Checkout, at: float) -> State:
+def _tell_of_conflicts(
+    state: State, path: str, old: Checkout, new: Checkout, committed: Paths, at: float
+) -> State:
     where, subject = state.workspaces[path].where, f"conflicts {path}"
     resolved = old.conflicted.count and not new.conflicted.count
+    if committed.count:  # A subject of its own: the next step of a rebase may conflict again.
+        text = f"conflict markers committed{where}: {_first(committed)}"
+        state = tell(state, "git", text, at, subject=f"markers {path}", importance=HIGH)
     if _has_grown(old.conflicted, new.conflicted):
         count = new.conflicted.count
         text = f"{count} conflict{'s' * (count > 1)}{where}: {_first(new.conflicted)}"
     elif _has_grown(old.marked, new.marked) or (resolved and new.marked.count):
         text = f"conflict markers staged{where}: {_first(new.marked)}"
+    elif committed.count:
+        return state
     elif resolved:
         return tell(state, "git", f"no conflicts left{where}", at, subject=subject)
-    elif (
-        old.marked.count and not (new.marked.count or new.conflicted.count) and old.head == new.head
-    ):
-        # With a new head, they may have been committed.
+    elif old.marked.count and not (new.marked.count or new.conflicted.count):
         return tell(state, "git", f"conflict markers no longer staged{where}", at, subject=subject)
     else:
         return state
@@ -115,6 +122,7 @@ def _tell_of_stashes(state: State, path: str, old: Details, new: Details, at: fl
     gone = old.stash_count + made - new.stash_count
     if made and new.stashes:
         text = f"uncommitted work{where} moved to stash@{{0}}{about_stash(new.stashes[0])}"
+        text += f" and {made - 1} more" if made > 1 else ""
     elif gone:
         which = next((about_stash(each) for each in old.stashes if each not in new.stashes), "")
         text = f"stash{which}" if gone == 1 else f"{gone} stashes"
@@ -131,7 +139,13 @@ def about_stash(stash: Stash) -> str:
 
 
 def _tell_of_head(
-    state: State, path: str, old: Checkout, new: Checkout, since: float, at: float
+    state: State,
+    path: str,
+    old: Checkout,
+    new: Checkout,
+    count: int | None,
+    since: float,
+    at: float,
 ) -> State:
     where, subject = state.workspaces[path].where, head_subject(path)
     # A rebase or a bisect moves a detached head at every step.
@@ -166,7 +180,7 @@ def _tell_of_head(
         at,
         subject=f"commits {path} {new.branch}",
         plural=f"new commits{on}, the latest: {added[0].subject[:200]}",
-        times=len(added),
+        times=count or len(added),
     )
 
 

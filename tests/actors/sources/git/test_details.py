@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from ambient_awareness.actors.sources.git import details, repository
+from ambient_awareness.actors.sources.git import command, details, history, repository
 from ambient_awareness.actors.sources.git.command import CommandReader
 from ambient_awareness.renderers.git import changed_paths, commits_lines, git_lines
 from ambient_awareness.renderers.profiles import PROFILES, Audience
@@ -268,6 +268,31 @@ def test_staged_markers_are_not_a_resolution(repo, seen):
     assert seen.news() == ["conflict markers no longer staged"]
     assert "All conflicts fixed" in repo.git("status")
     assert "merge of main in progress (all conflicts fixed, not committed)" in seen.line()
+
+
+@pytest.mark.parametrize("is_fixed", [True, False])
+def test_markers_that_go_straight_into_a_commit_are_news(repo, seen, is_fixed):
+    fork(repo)
+    repo.git("merge", "main", check=False)
+    seen.state()
+    if is_fixed:
+        repo.write("a")
+    repo.git("commit", "-am", "Merge")
+    told = "no conflicts left" if is_fixed else "conflict markers committed: a"
+    assert [each for each in seen.news() if "conflict" in each] == [told]
+
+
+def test_merged_commits_that_are_too_old_to_be_listed_are_counted(repo, seen, monkeypatch):
+    for module in (history, command):
+        monkeypatch.setattr(module, "COMMITS_KEPT", 3)
+    repo.git("switch", "-c", "old")
+    for name in "xyz":
+        repo.commit(name, GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    repo.git("switch", "main")
+    repo.commit("a")
+    seen.state()
+    repo.git("merge", "old", "-m", "Merge")
+    assert seen.news() == ["4 new commits on main, the latest: Merge"]
 
 
 def test_markers_that_were_committed_before_are_no_conflict(repo):
