@@ -14,6 +14,7 @@ from ambient_awareness.state import State, fold
 
 GIT = shutil.which("git")
 LISTS = ("staged", "modified", "untracked", "conflicted")
+KINDS = ("added", "removed", "deleted")
 
 
 def isolate(home, monkeypatch):
@@ -75,7 +76,7 @@ class Folder:
 
     def told_by_git(self):
         """Asked in the short format and of `rev-list`, which the source does not parse."""
-        told = {name: [] for name in LISTS}
+        told = {name: [] for name in LISTS + KINDS}
         status = self.git("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames")
         for row in status.split("\0")[:-1]:
             letters, path = row[:2], row[3:]
@@ -86,9 +87,12 @@ class Folder:
             else:
                 told["staged"] += [path] * (letters[0] != " ")
                 told["modified"] += [path] * (letters[1] != " ")
+                told["added"] += [path] * ("A" in letters)
+                told["removed"] += [path] * (letters[0] == "D")
+                told["deleted"] += [path] * (letters[1] == "D")
         drift = self.git("rev-list", "--left-right", "--count", "HEAD...@{u}", check=False).split()
         return {name: sorted(paths) for name, paths in told.items()} | {
-            "counts": {name: len(paths) for name, paths in told.items()},
+            "counts": {name: len(told[name]) for name in LISTS},
             "branch": self.git("branch", "--show-current").strip() or None,
             "drift": tuple(map(int, drift)) or (None, None),
             "log": self.git("log", "-50", "--format=%H %ct %an %s", check=False).splitlines(),
@@ -115,7 +119,7 @@ def comparable(data):
     """A workspace's `git` data in the shape of `told_by_git`."""
     if data is None or "error" in data:
         return data
-    return {name: sorted(data[name]) for name in LISTS} | {
+    return {name: sorted(data[name]) for name in LISTS + KINDS} | {
         "counts": dict(data["counts"]),
         "branch": data["branch"],
         "drift": (data["ahead"], data["behind"]),
