@@ -50,6 +50,7 @@ from ambient_awareness.events.silences import AlertAcknowledged, AlertSilenced
 from ambient_awareness.events.sources import SourceFailed, SourcePolled
 from ambient_awareness.events.system import Orchestrator, ServiceHealth, SystemLoad
 from ambient_awareness.events.tasks import Task
+from ambient_awareness.events.tests import TestsRan
 from ambient_awareness.events.turns import TurnCommitted, UserMessage
 from ambient_awareness.events.users import UserErased
 
@@ -111,6 +112,7 @@ __all__ = [
     "SourcePolled",
     "SystemLoad",
     "Task",
+    "TestsRan",
     "Tick",
     "TurnCommitted",
     "UserErased",

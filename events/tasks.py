@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ambient_awareness.events.base import Expiring
-from ambient_awareness.events.fields import Amount, Name
+from ambient_awareness.events.fields import Amount, Name, Timestamp
 
 
 class Task(Expiring):
@@ -13,3 +13,4 @@ class Task(Expiring):
     status: Literal["running", "passed", "failed"]
     detail: str | None = None
     stall_after: Amount | None = None
+    began: Timestamp | None = None  # By default, when it was first reported as running.

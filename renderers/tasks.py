@@ -3,28 +3,31 @@
 from collections.abc import Iterator
 
 from ambient_awareness.events import Task
-from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.renderers.profiles import Audience
+from ambient_awareness.renderers.tests import files_changed, is_current
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.subjects.tasks import changed_since
+from ambient_awareness.state.subjects.tests import suites_of
 
 
 def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
     order = ("failed", "running", "passed")
     tasks = sorted(
-        filter(audience.sees, state.tasks.visible_to(audience.user)),
+        (
+            task
+            for task in state.tasks.visible_to(audience.user)
+            if audience.sees(task) and not _is_told_as_tests(task, state, audience)
+        ),
         key=lambda task: (order.index(task.status), -(task.at or 0), task.name, task.user or ""),
     )
     if tasks:
-        items = [
-            _task(task, state.now) + _changed_since(task, state, audience) for task in tasks[:8]
-        ]
+        changes = [(task, _changed_since(task, state, audience)) for task in tasks[:8]]
+        items = [_task(task, state.now) + since + _failures(task, state) for task, since in changes]
         gist = repr(sorted((task.name, task.status, task.detail or "") for task in tasks))
-        if outdated := sorted(
-            t.name for t, item in zip(tasks, items, strict=False) if item.endswith("changed since")
-        ):
+        if outdated := sorted(task.name for task, since in changes if since):
             gist += repr(outdated)
         tail = untracked(state, "tasks", audience)
         more = len(tasks) - len(items)
@@ -37,16 +40,32 @@ def _task(task: Task, now: float) -> str:
     return f"{clean(task.name, 40)} {task.status}{age}{detail}"
 
 
+def _failures(task: Task, state: State) -> str:
+    suites = [suite for suite in suites_of(state, task) if suite.count]
+    if not suites:
+        return ""
+    earlier = "earlier failures not cleared" if task.status == "passed" else "failing"
+    return f", {earlier}: {clean(suites[0].first_names(1), 120)}"
+
+
 def _changed_since(task: Task, state: State, audience: Audience) -> str:
-    """By a file's own time where that is known, since a change may be noticed much later."""
     if task.status == "running" or audience.profile.only_own:
         return ""
-    at, count = task.at or 0, 0
-    for workspace in state.workspaces.values():
-        entries = workspace.files.entries if workspace.files else EMPTY
-        count += sum(at < entry[0] <= state.now + 1 for entry in entries.values())
-        count += sum(when > at and name not in entries for name, when in workspace.noticed.items())
-    return f", {count} file{'s' * (count > 1)} changed since" if count else ""
+    count, during = changed_since(state, task)
+    if not count:
+        return ""
+    return f", {files_changed(count)}" + (" it began" if during else "")
+
+
+def _is_told_as_tests(task: Task, state: State, audience: Audience) -> bool:
+    """A command may fail though its tests pass, and then only its task says so."""
+    profile, sections = audience.profile, state.settings.sections
+    if not (
+        profile.once and "tests" in (profile.shows or ()) and "tests" in (sections or ["tests"])
+    ):
+        return False
+    suites = [suite for suite in suites_of(state, task) if is_current(suite, state.now)]
+    return any(suite.has_failed == (task.status == "failed") for suite in suites)
 
 
 SLOTS = [Slot("tasks", tasks_lines, place=90, priority=80, varies="for_owners")]

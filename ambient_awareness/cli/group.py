@@ -13,7 +13,8 @@ from ambient_awareness.cli.agents import hook, mcp
 from ambient_awareness.cli.fleet import agent
 from ambient_awareness.cli.live import brief, record, status, watch
 from ambient_awareness.cli.replay import replay
-from ambient_awareness.cli.reporting import emit, run
+from ambient_awareness.cli.reporting import emit
+from ambient_awareness.cli.run import run
 from ambient_awareness.cli.serve import serve
 from ambient_awareness.extras import MissingExtra
 

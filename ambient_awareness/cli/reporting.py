@@ -1,11 +1,7 @@
-"""`ambient emit` and `ambient run`."""
+"""`ambient emit`."""
 
 import json
-import os
-import signal
-import subprocess
 import sys
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -58,61 +54,3 @@ def _is_text(hint: Any) -> bool:
     return hint is str or (
         get_origin(hint) in (Annotated, Union, UnionType) and _is_text(get_args(hint)[0])
     )
-
-
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--name", required=True, help="What the briefing calls it.")
-@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
-@options.store
-def run(name: str, command: tuple[str, ...], store: str | None) -> int:
-    """Run COMMAND untouched, and report it as a task. Its command line is not reported."""
-
-    def report(status: str, detail: str | None = None) -> None:
-        task = {"kind": "task", "name": name, "status": status, "detail": detail, "at": time.time()}
-        try:
-            from ambient_awareness.integrations.sending import send
-
-            send(options.store_or_default(store), [task])
-        except Exception as error:
-            if status != "running":
-                with suppress(OSError):
-                    click.echo(f"ambient: not reported: {error}", err=True)
-
-    child: subprocess.Popen[bytes] | None = None
-    early: list[int] = []
-
-    def forward(number: int, frame: object) -> None:
-        if child is None:
-            early.append(number)
-        elif not _came_from_terminal(number):
-            child.send_signal(number)
-
-    for each in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
-        if (number := getattr(signal, each, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, forward)
-    try:
-        child = subprocess.Popen(command, close_fds=False)
-    except OSError as error:
-        click.echo(f"ambient: {command[0]}: {error.strerror}", err=True)
-        report("failed", "could not start")
-        return 127 if isinstance(error, FileNotFoundError) else 126
-    for number in early:
-        child.send_signal(number)
-    report("running")
-    code = child.wait()
-    report("failed" if code else "passed", f"stopped by signal {-code}" if code < 0 else None)
-    if code < 0:
-        with suppress(OSError):  # SIGKILL has no handler to reset.
-            signal.signal(-code, signal.SIG_DFL)
-        os.kill(os.getpid(), -code)
-    return code if code >= 0 else 128 - code
-
-
-def _came_from_terminal(number: int) -> bool:
-    """Then the command, which is in our process group, has had it already."""
-    if sys.platform == "win32":
-        return number == signal.SIGINT
-    if number in (signal.SIGINT, signal.SIGQUIT):
-        with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False

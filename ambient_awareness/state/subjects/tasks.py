@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Task, Tick
+from ambient_awareness.events import SourcePolled, Task, Tick
 from ambient_awareness.events.base import expiry_of
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.mappings import owned
+from ambient_awareness.state.mappings import keep, owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import reach_of, tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem, slot_for
+from ambient_awareness.state.subjects.tests import changed_files, suites_of
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -25,6 +27,8 @@ SUBJECT = Subject("tasks", listed=["tasks"], private=["tasks"], expiring=["tasks
 
 class Fields(FieldsOf, subject=SUBJECT):
     tasks: Owned[str, Task] = NONE_OWNED
+    # The news of runs that passed, by task, until the files have been read after their end.
+    passes_to_check: FrozenDict[str, int] = EMPTY
 
 
 def _stall_key(task: Task) -> str:
@@ -36,8 +40,11 @@ def _task(state: State, event: Task, at: float) -> State:
     key = owned(event.name, event.user)
     before = state.tasks.get(key)
     state = schedule(state, expiry_of(event))
+    kept = event
+    if event.began is None and before and before.status == "running":
+        kept = evolve(event, began=before.began or before.at)
     state = keep_owned(
-        state, "tasks", key, event, section="tasks", spare=lambda task: task.status != "running"
+        state, "tasks", key, kept, section="tasks", spare=lambda task: task.status != "running"
     )
     stall = slot_for(state, _stall_key(event), event.user)
     state = clear_problem(state, stall, at, f"task {event.name} is no longer stalled")
@@ -45,11 +52,17 @@ def _task(state: State, event: Task, at: float) -> State:
         return state
     # The same outcome again is the same run while it keeps coming, and a new run after a pause.
     is_same = before and (before.status, before.detail) == (event.status, event.detail)
+    if before and event.began is not None:
+        is_same = is_same and event.began == before.began
     if before and is_same and at - (before.at or 0) <= 2 * state.settings.tick_seconds:
         return state
     text = f"{event.name} {event.status}" + (f": {event.detail}" if event.detail else "")
+    for suite in suites_of(state, event):
+        if suite.count:
+            standing = suite.summary() if suite.has_failed else suite.uncleared
+            text += f"; {standing}: {suite.first_names()}"
     importance = HIGH if event.status == "failed" else NORMAL
-    return tell(
+    state = tell(
         state,
         "tasks",
         text,
@@ -59,6 +72,50 @@ def _task(state: State, event: Task, at: float) -> State:
         user=event.user,
         **reach_of(event),
     )
+    if event.status == "failed" or event.began is None or event.user:
+        return state
+    return _doubt_passes(keep(state, "passes_to_check", key, state.news_number))
+
+
+def changed_since(state: State, task: Task) -> tuple[int, bool]:
+    """How many files differ from when it began, and whether any of them changed as it ran."""
+    count, during = 0, False
+    for path in state.workspaces:
+        changed = changed_files(state, path, task.began or task.at or 0) or set()
+        count += len(changed)
+        if changed and task.began:
+            during |= bool(changed - (changed_files(state, path, task.at or 0) or set()))
+    return count, during
+
+
+def _doubt_passes(state: State) -> State:
+    """A change during a run may be seen only after its end, so its news is amended."""
+    for key, number in state.passes_to_check.items():
+        task = state.tasks.get(key)
+        if task and task.status == "passed" and changed_since(state, task)[1]:
+            news = tuple(
+                item._replace(aside=", but files changed as it ran")
+                if item.number == number
+                else item
+                for item in state.news
+            )
+            state = evolve(state, news=news, passes_to_check=state.passes_to_check.without(key))
+    return state
+
+
+@SUBJECT.folds(SourcePolled)
+def _check_passes(state: State, event: SourcePolled, at: float) -> State:
+    if not state.passes_to_check or event.name.partition("[")[0] != "files":
+        return state
+    state = _doubt_passes(state)
+    reads = [state.sources.get(each.qualified("files")) for each in state.workspaces.values()]
+    read_at = min((each.read_at or 0 for each in reads if each), default=at)
+    checked = [
+        key
+        for key in state.passes_to_check
+        if (task := state.tasks.get(key)) is None or (task.at or 0) < read_at
+    ]
+    return evolve(state, passes_to_check=state.passes_to_check.without(*checked))
 
 
 @SUBJECT.folds(Tick)

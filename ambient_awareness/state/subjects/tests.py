@@ -1,9 +1,125 @@
-"""The latest test results of each workspace."""
+"""The latest test results of each workspace, and the news of a run."""
 
+from __future__ import annotations
+
+from posixpath import join, normpath
+from typing import TYPE_CHECKING, NamedTuple
+
+from ambient_awareness.events import Task, TestsRan
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.tests import MAX_NAMES
+from ambient_awareness.state.file_history import changed_after
+from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subjects.news import MAX_TEXT, tell
+from ambient_awareness.state.subjects.workspaces import workspace_at
+from ambient_awareness.state.suites import Suite, with_witness
 
-SUBJECT = Subject("tests", polled=True)
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+
+MAX_SUITES = 64
+
+
+SUBJECT = Subject("tests", per_workspace=["tests"], polled=True)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    pass
+    tests: FrozenDict[str, tuple[Suite, ...]] = EMPTY  # By workspace, the latest first.
+
+
+@SUBJECT.folds(TestsRan)
+def _ran(state: State, event: TestsRan, at: float) -> State:
+    event = _placed(state, event, at)
+    path, key = event.workspace, (event.folder, event.runner)
+    suites = {(each.run.folder, each.run.runner): each for each in state.tests.get(path, ())}
+    before = suites.get(key)
+    suite, is_new = with_witness(before, event)
+    if suite == before:
+        return state
+    latest = sorted((suites | {key: suite}).values(), key=lambda each: -each.ended)
+    state = keep(state, "tests", path, tuple(latest[:MAX_SUITES]))
+    is_more = is_new or bool(before and {*suite.names} - {*before.names})
+    return _tell(state, suite, at, is_news=event.is_news and is_more, is_new=is_new)
+
+
+def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool) -> State:
+    """One run is one piece of news: a further witness only corrects its wording."""
+    run = suite.run
+    subject = f"{run.workspace} {run.folder} {run.runner}"
+    told = [item for item in state.news if (item.section, item.subject) == ("tests", f"={subject}")]
+    if run.task:  # Its task is the news, in place of what a source may have said already.
+        return evolve(state, news=tuple(item for item in state.news if item not in told))
+    text = f"tests{workspace_at(state, run.workspace).where}: {suite.summary()}"
+    if suite.names:
+        text += f": {suite.first_names()}"
+    importance = HIGH if suite.has_failed else NORMAL
+    if is_news:
+        return tell(state, "tests", text, at, subject=subject, importance=importance)
+    if is_new or not told:
+        return state
+    amended = told[-1]._replace(text=text[:MAX_TEXT], importance=importance)
+    return evolve(state, news=tuple(amended if item is told[-1] else item for item in state.news))
+
+
+def _placed(state: State, event: TestsRan, at: float) -> TestsRan:
+    """In the innermost workspace that holds its folder, and within bounds."""
+    place = normpath(join(event.workspace, event.folder).replace("\\", "/")) + "/"
+    tops = {path: path.replace("\\", "/").rstrip("/") + "/" for path in state.workspaces}
+    if holders := [path for path, top in tops.items() if place.startswith(top)]:
+        path = max(holders, key=len)
+        event = evolve(event, workspace=path, folder=place.removeprefix(tops[path]).rstrip("/"))
+    lists = ("failing", "passing", "on_record", "wrote")
+    names = {each: getattr(event, each)[:MAX_NAMES] for each in lists}
+    # The same file read again is the same witness, whenever that was and whoever read it.
+    return evolve(event, ended=event.ended or at, at=None, source=None, **names)
+
+
+def suites_of(state: State, task: Task) -> list[Suite]:
+    """Those whose latest run was this task's."""
+    if task.began is None or task.status == "running" or task.user or task.public:
+        return []
+    return [
+        suite
+        for suites in state.tests.values()
+        for suite in suites
+        if (suite.run.task, suite.run.began) == (task.name, task.began)
+    ]
+
+
+def changed_files(state: State, path: str, time: float) -> set[str] | None:
+    """A workspace's files that differ from what they were then, other than test reports."""
+    changed = changed_after(workspace_at(state, path), time)
+    if changed is None:
+        return None
+    reports = {
+        join(each.folder, name)
+        for suite in state.tests.get(path, ())
+        for each in suite.witnesses
+        for name in each.wrote
+    }
+    folders = tuple(name for name in reports if name.endswith("/"))
+    return {name for name in changed if name not in reports and not name.startswith(folders)}
+
+
+class FailingTest(NamedTuple):
+    """`name` is as the runner gives it in `folder`. `time` is when that suite last ran."""
+
+    workspace: str
+    folder: str
+    runner: str
+    name: str
+    time: float
+
+
+def failing_tests(state: State) -> tuple[list[FailingTest], int]:
+    """The tests whose failure is not cleared, and how many more there are without a name."""
+    suites = [suite for suites in state.tests.values() for suite in suites]
+    rows = [
+        FailingTest(suite.run.workspace, suite.run.folder, suite.run.runner, name, suite.ended)
+        for suite in suites
+        for name in suite.names
+    ]
+    return rows, sum(suite.count for suite in suites) - len(rows)

@@ -1,8 +1,0 @@
-"""The latest test results of each workspace."""
-
-from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.sources.builtin import Surroundings
-
-
-def sources(around: Surroundings) -> list[Source]:
-    return []

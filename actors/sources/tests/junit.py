@@ -1,0 +1,133 @@
+"""One JUnit XML file: counts, names and times. Messages and output are passed over."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from xml.parsers import expat
+
+from ambient_awareness.actors.sources.tests.names import MAX_LENGTH
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.events.tests import MAX_NAMES
+
+MAX_BYTES = 32 << 20
+_MAX_DEPTH = 50
+_LEEWAY = 600  # Seconds that a runner may take between its last test and its report.
+_RUNNERS = {
+    "pytest": "pytest",
+    "pytest tests": "pytest",
+    "jest tests": "jest",
+    "vitest tests": "vitest",
+    "nextest-run": "nextest",
+    "Mocha Tests": "mocha",
+}
+
+Case = tuple[str, str]  # Its class and its name.
+
+
+@dataclass
+class Report:
+    began: float
+    ended: float
+    runner: str = ""
+    passed: int = 0
+    failed: int = 0
+    passing: list[Case] = field(default_factory=list)
+    failing: list[Case] = field(default_factory=list)
+
+
+def read_report(path: str) -> Report | None:
+    """`None` for other XML, and for a file that is broken, half written or too large."""
+    try:
+        with open_regular(os.fsencode(path), follow=False) as file:
+            info = os.fstat(file.fileno())
+            if info.st_size > MAX_BYTES:
+                return None
+            reader, parser = _Reader(info.st_mtime), expat.ParserCreate()
+            parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
+            parser.EntityDeclHandler = _refuse
+            for _ in range((info.st_size >> 18) + 1):
+                parser.Parse(file.read(1 << 18))
+            parser.Parse(b"", True)
+    except (OSError, ValueError, LookupError, expat.ExpatError):
+        return None
+    return reader.finished()
+
+
+def _refuse(*declaration: object) -> None:
+    raise ValueError("no report declares entities")
+
+
+class _Reader:
+    def __init__(self, written: float) -> None:
+        self._report = Report(began=written, ended=written)
+        self._depth = 0
+        self._case: Case | None = None
+        self._outcome = ""
+        self._ends: list[float] = []
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise ValueError("nested too deeply")
+        if tag in ("testsuites", "testsuite"):
+            report = self._report
+            report.runner = report.runner or _RUNNERS.get(attributes.get("name", ""), "")
+            self._note_times(attributes, is_suite=tag == "testsuite")
+        elif self._depth == 1:
+            raise ValueError("not a JUnit report")
+        elif tag == "testcase":
+            group, name = (attributes.get(each, "")[:MAX_LENGTH] for each in ("classname", "name"))
+            self._case, self._outcome = (group, name), "passed"
+        elif tag in ("failure", "error"):
+            self._outcome = "failed"
+        elif tag == "skipped" and self._outcome != "failed":
+            self._outcome = "skipped"
+        elif tag == "property" and attributes.get("name") == "go.version":
+            self._report.runner = "go"
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        if tag != "testcase" or self._case is None:
+            return
+        report, case, self._case = self._report, self._case, None
+        if self._outcome == "failed":
+            report.failed += 1
+            if len(report.failing) < MAX_NAMES:
+                report.failing.append(case)
+        elif self._outcome == "passed":
+            report.passed += 1
+            if len(report.passing) < MAX_NAMES:
+                report.passing.append(case)
+
+    def finished(self) -> Report:
+        report = self._report
+        if self._ends and report.ended - max(self._ends) > _LEEWAY:  # Copied here later.
+            report.ended = max(self._ends)
+        return report
+
+    def _note_times(self, attributes: dict[str, str], is_suite: bool) -> None:
+        report, took = self._report, 0.0
+        with suppress(ValueError):
+            took = float(attributes.get("time", "").replace(",", ""))  # Surefire: 1,024.6
+        took = took if 0 <= took < 86_400 else 0.0
+        began = _start(attributes.get("timestamp", ""), took, report.ended)
+        if began is not None:
+            if is_suite:  # Some runners stamp a suite as they write it down.
+                began = min(began, report.ended - took)
+            self._ends.append(began + took)
+            report.began = min(report.began, began)
+        elif is_suite:  # The time of them all may be a sum of suites that ran side by side.
+            report.began = min(report.began, max(0, report.ended - took))
+
+
+def _start(stamp: str, took: float, written: float) -> float | None:
+    """With no zone it is UTC from some runners and local from others, so it has to fit the file."""
+    try:
+        moment = datetime.fromisoformat(stamp)
+        if moment.tzinfo:
+            return moment.timestamp() if 1e9 < moment.timestamp() <= written + 1 else None
+        starts = (moment.replace(tzinfo=UTC).timestamp(), moment.timestamp())
+    except (ValueError, OverflowError, OSError):
+        return None
+    return max((s for s in starts if -1 <= written - s <= took + _LEEWAY), default=None)

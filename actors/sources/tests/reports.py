@@ -1,0 +1,69 @@
+"""From a suite's JUnit files to its latest run. Maven and Gradle write a file for each class."""
+
+import os
+from collections.abc import Iterator, Mapping
+from posixpath import dirname, join
+
+from ambient_awareness.actors.sources.tests.junit import Case, Report
+from ambient_awareness.actors.sources.tests.names import bounded
+from ambient_awareness.events import TestsRan
+
+# The longest pauses within one run, in seconds: between classes, and between modules.
+_CLASS_PAUSE = 2
+_MODULE_PAUSE = 60
+
+
+def run_of(
+    top: str, folder: str, runner: str, reports: Mapping[str, Report], by_class: bool
+) -> TestsRan:
+    """`reports` are by their paths from the workspace."""
+    latest = list(_latest(reports, by_class))
+
+    def names(cases: Iterator[Case]) -> tuple[str, ...]:
+        return bounded(_name(join(top, folder), runner, *case) for case in cases)
+
+    # The file of a class that was not run stays, so together they are a record of failures.
+    record = list(reports.values()) if by_class else []
+    wrote = {f"{dirname(path)}/" if by_class else path for path in reports}
+    return TestsRan(
+        workspace=top,
+        folder=folder,
+        runner=runner,
+        evidence="report",
+        began=min(each.began for each in latest),
+        ended=latest[0].ended,
+        passed=sum(each.passed for each in latest),
+        failed=sum(each.failed for each in latest),
+        failing=names(case for each in latest for case in each.failing),
+        passing=() if by_class else names(case for each in latest for case in each.passing),
+        on_record=names(case for each in record for case in each.failing),
+        on_record_count=sum(each.failed for each in record) if by_class else None,
+        wrote=bounded(path.removeprefix(folder and f"{folder}/") for path in sorted(wrote))[:50],
+    )
+
+
+def _latest(reports: Mapping[str, Report], by_class: bool) -> Iterator[Report]:
+    """The newest, and those that led up to it without a pause."""
+    newest_first = sorted(reports.items(), key=lambda each: -each[1].ended)
+    began, folders = newest_first[0][1].began, set()
+    for path, report in newest_first:
+        pause = _CLASS_PAUSE if dirname(path) in folders else _MODULE_PAUSE
+        if began - report.ended > (pause if by_class else 0):
+            return
+        began = min(began, report.began)
+        folders.add(dirname(path))
+        yield report
+
+
+def _name(project: str, runner: str, group: str, name: str) -> str:
+    """As the runner itself would name it."""
+    if runner == "pytest":
+        # A file that could not be collected has no class, and its module as its name.
+        parts, last = (group.split("."), [name]) if group else (name.split("."), [])
+        for end in range(len(parts), 0, -1):
+            if os.path.exists(join(project, path := "/".join(parts[:end]) + ".py")):
+                return "::".join([path, *parts[end:], *last])
+    group, name = group.strip(), name.strip()
+    if not group or name.startswith(group):
+        return name
+    return f"{group}{'#' if runner.startswith('maven') else '::'}{name}"

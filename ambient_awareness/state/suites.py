@@ -1,0 +1,175 @@
+"""A suite's standing: its latest run, by all who saw it, and the failures that are not cleared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
+
+_SLACK = 1.0  # Seconds between the files that one run writes as it ends.
+_CARRIED_FOR = 86_400  # A test that was removed is never seen to pass.
+_MOST_TRUSTED_FIRST = ("command", "report", "cache")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Earlier:
+    """What the runs before the latest left failing."""
+
+    names: tuple[str, ...] = ()
+    count: int = 0
+    unnamed: bool = False  # A command failed, and nothing says which tests did.
+    size: int = 0  # How many tests had run: a run of as many is taken to have replaced it.
+    at: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """`witnesses` saw the latest run, one for each kind of evidence. Each has its `ended`."""
+
+    witnesses: tuple[TestsRan, ...]
+    earlier: Earlier = Earlier()
+    names: tuple[str, ...] = ()  # Of the failures that stand, those of the latest run first.
+    count: int = 0
+
+    @property
+    def run(self) -> TestsRan:
+        """The most trusted witness."""
+        return self.witnesses[0]
+
+    @property
+    def ended(self) -> float:
+        return max(each.ended or 0 for each in self.witnesses)
+
+    @property
+    def began(self) -> float:
+        return next((each.began for each in self.witnesses if each.began), self.ended)
+
+    @property
+    def scope(self) -> Scope:
+        return next((each.scope for each in self.witnesses if each.scope != "unknown"), "unknown")
+
+    @property
+    def passed(self) -> int | None:
+        return next((each.passed for each in self.witnesses if each.passed is not None), None)
+
+    @property
+    def failed(self) -> int | None:
+        """In the latest run."""
+        known = (each.failed for each in self.witnesses if each.failed is not None)
+        return next(known, 0 if self.run.succeeded else None)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether this says that tests of the latest run failed, or may have."""
+        if self.failed is not None:
+            return self.failed > 0
+        return self.count > 0 or (self.run.succeeded is False and not self._record)
+
+    @property
+    def is_clear(self) -> bool:
+        return not (self.count or self.has_failed or self._unnamed_stands)
+
+    @property
+    def _record(self) -> TestsRan | None:
+        return next((each for each in self.witnesses if each.on_record_count is not None), None)
+
+    @property
+    def _unnamed_stands(self) -> bool:
+        return self.earlier.unnamed and self.scope == "some"
+
+    def summary(self, age: str = "") -> str:
+        """Like `1 failed, 12 passed 4m ago (pytest)`. `age` begins with a space."""
+        notes = [self.run.runner + (f" in {self.run.folder}" if self.run.folder else "")]
+        if self.scope == "some":
+            notes.append("only some tests")
+        which, failed = f" ({', '.join(notes)})", self.failed
+        if failed is None and self.count:
+            fresh = {name for each in self.witnesses for name in each.failing}
+            is_sure = self.scope == "all" or fresh - {*self.earlier.names} >= {*self.names}
+            when = age if is_sure else f"{age or ' now'} or earlier"
+            return f"{self.count} failed{when}{which}"
+        counts = ((failed, "failed"), (self.passed, "passed"))
+        if told := ", ".join(f"{count} {word}" for count, word in counts if count):
+            text = f"{told}{age}{which}"
+        elif self.has_failed:
+            text = f"failed{age}{which}"
+        elif self.passed == 0:
+            text = f"none ran{age}{which}"
+        elif self.run.succeeded:
+            text = f"passed{age}{which}"
+        else:
+            text = f"ran{age}{which}" + ("" if self.count else ", no failure on record")
+        return f"{text}, {self.uncleared}" if self.uncleared else text
+
+    @property
+    def uncleared(self) -> str:
+        if (older := self.count - (self.failed or 0)) > 0:
+            return f"{older} earlier failure{'s' if older > 1 else ''} not cleared"
+        return "an earlier failure not cleared" if self._unnamed_stands else ""
+
+    def first_names(self, most: int = 2) -> str:
+        shown = [name[:100] for name in self.names[:most]]
+        more = self.count - len(shown)
+        return ", ".join(shown) + (f" and {more} more" if more and shown else "") or "not named"
+
+
+def with_witness(suite: Suite | None, event: TestsRan) -> tuple[Suite, bool]:
+    """The suite with this taken in, and whether it is of a new run. An older run is ignored."""
+    if suite is None:
+        return _settled((event,), Earlier()), True
+    if _is_same_run(suite, event):
+        others = (each for each in suite.witnesses if each.evidence != event.evidence)
+        return _settled((*others, event), suite.earlier), False
+    if (event.ended or 0) < suite.ended:
+        return suite, False
+    is_carried = suite.count > (suite.failed or 0) and not suite._record
+    earlier = Earlier(
+        names=suite.names,
+        count=suite.count,
+        unnamed=not suite.count and not suite.is_clear,
+        size=max(_size(suite), suite.earlier.size if is_carried else 0),
+        at=suite.earlier.at if is_carried and not suite.failed else suite.ended,
+    )
+    return _settled((event,), earlier), True
+
+
+def _is_same_run(suite: Suite, event: TestsRan) -> bool:
+    ended = event.ended or 0
+    for each in suite.witnesses:
+        if each.evidence == event.evidence:  # Read again, or a run that writes as it goes.
+            is_growing = each.evidence != "cache" and each.began and each.began == event.began
+            return each.ended == ended or bool(is_growing)
+    if suite.run.evidence == "command" and suite.run.began:
+        return suite.run.began <= ended <= (suite.run.ended or 0)
+    if event.evidence == "command" and event.began:
+        return event.began <= suite.ended <= ended
+    return abs(ended - suite.ended) <= _SLACK
+
+
+def _size(suite: Suite) -> int:
+    return (suite.passed or 0) + (suite.failed or 0)
+
+
+def _settled(witnesses: tuple[TestsRan, ...], earlier: Earlier) -> Suite:
+    ranked = sorted(witnesses, key=lambda each: _MOST_TRUSTED_FIRST.index(each.evidence))
+    # Only the passes that clear a failure are worth keeping.
+    known = set(earlier.names)
+    kept = (evolve(e, passing=tuple(n for n in e.passing if n in known)) for e in ranked)
+    suite = Suite(witnesses=tuple(kept), earlier=earlier)
+    named = next((each.failing for each in ranked if each.failing and each.failed != 0), ())
+    names, count = named if suite.failed != 0 else (), suite.failed
+    if suite.scope == "all" and count is not None:
+        older: tuple[str, ...] = ()
+    elif record := suite._record:
+        older, count = record.on_record, max(count or 0, record.on_record_count or 0)
+    elif suite.scope == "all" or 0 < earlier.size <= _size(suite):
+        older = ()
+    elif suite.ended - earlier.at < _CARRIED_FOR:
+        settled = {*names, *(name for each in suite.witnesses for name in each.passing)}
+        older = tuple(name for name in earlier.names if name not in settled)
+        count = (count or len(names)) + len(older)
+    else:
+        older = ()
+    names = tuple(dict.fromkeys((*names, *older)))[:MAX_NAMES]
+    return evolve(suite, names=names, count=max(count or 0, len(names)))

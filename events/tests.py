@@ -1,0 +1,39 @@
+"""Runs of a project's tests."""
+
+from typing import ClassVar, Literal
+
+from ambient_awareness.events.base import Event
+from ambient_awareness.events.fields import Count, Name, Timestamp
+
+MAX_NAMES = 300
+
+Scope = Literal["all", "some", "unknown"]
+
+
+class TestsRan(Event):
+    """What one witness knows of one run. `None` is unknown, and a list of names may be cut short.
+
+    A `runner` in a `folder` of the workspace is a suite. Witnesses of the same run of a suite
+    are merged, so give only what the `evidence` shows.
+    """
+
+    __test__: ClassVar[bool] = False  # Or pytest would collect it.
+
+    workspace: str
+    runner: Name
+    folder: str = ""
+    evidence: Literal["command", "report", "cache"] = "command"
+    began: Timestamp | None = None  # From a cache, only the earliest that it may have been.
+    ended: Timestamp | None = None  # By default, `at`.
+    scope: Scope = "unknown"
+    succeeded: bool | None = None  # By the command's exit code.
+    passed: Count | None = None
+    failed: Count | None = None
+    failing: tuple[str, ...] = ()
+    passing: tuple[str, ...] = ()  # They clear earlier failures.
+    # Where the runner keeps a record: each test that failed the last time that it ran.
+    on_record: tuple[str, ...] = ()
+    on_record_count: Count | None = None
+    wrote: tuple[str, ...] = ()  # Its report files, and folders of them, from `folder`.
+    task: Name | None = None  # The task that tells of this run, and has the same `began`.
+    is_news: bool = True  # False for what was there at the first look.

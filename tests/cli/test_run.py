@@ -1,0 +1,83 @@
+"""`ambient run` around real pytest."""
+
+import sys
+
+import pytest
+
+from tests.projects import GROSS, PLAIN, PYTEST, ageless, shop, tax_tests, write
+
+
+@pytest.fixture
+def run(ambient, git, tmp_path, monkeypatch):
+    for name, value in (PLAIN | {"AMBIENT_STORE": str(tmp_path / "store")}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("AMBIENT_URL", raising=False)
+    shop(git.path)
+
+    def run(*command, name="tests", folder=""):
+        done = ambient("run", "--name", name, "--", *command, cwd=git.path / folder)
+        assert done.stderr == ""
+
+    return run
+
+
+@pytest.fixture
+def told(make, git, tmp_path, line):
+    """Takes in what was reported, as a hook's pass does: `Tests:`, `Tasks:` and the first news."""
+
+    def told(profile="coding"):
+        config = {"sources": ["files", "tests"], "profile": profile, "watch_files": False}
+        aware = make(git.path, config=config, clock=None, store=tmp_path / "store").start()
+        with aware.turn("Hello") as turn:
+            text = ageless(turn.context)
+        aware.stop()
+        assert "tests: " not in text
+        news = (line(text, "Since last chat") or "").split("; file changed")[0]
+        return line(text, "Tests"), line(text, "Tasks"), news
+
+    return told
+
+
+def test_a_failure_is_named_once_and_a_pass_of_other_tests_does_not_hide_it(run, told):
+    told()
+    run(*PYTEST)
+    assert told() == (
+        f"1 failed AGO (pytest) | failing: {GROSS}",
+        None,
+        f"tests failed; 1 failed (pytest): {GROSS}",
+    )
+    assert told("ops")[1] == f"tests failed AGO, failing: {GROSS}"
+    run(*PYTEST, "tests/test_cart.py", "-k", "add")
+    assert told() == (
+        f"passed AGO (pytest, only some tests), 1 earlier failure not cleared | failing: {GROSS}",
+        None,
+        f"tests passed: only some tests; 1 earlier failure not cleared: {GROSS}",
+    )
+
+
+def test_a_file_broken_during_the_run_is_in_the_line_and_the_news(run, told, git):
+    write(git.path, tax_tests("open('a.txt', 'w').write('broken')"))
+    run(*PYTEST, "--junitxml=junit.xml")
+    assert told() == (
+        "3 passed AGO (pytest), 1 file changed since it began",
+        None,
+        "tests passed, but files changed as it ran",
+    )
+    assert told("full")[1] == "tests passed AGO, 1 file changed since it began"
+
+
+def test_a_script_of_tests_is_joined_with_what_it_wrote_and_a_build_is_not(run, told, git):
+    write(git.path, {"go.py": "import pytest; raise SystemExit(pytest.main([]))"})
+    run(sys.executable, "go.py", name="build")
+    assert told()[1:] == ("build failed AGO", "build failed")
+    run(sys.executable, "go.py", name="unit tests")
+    assert told()[:2] == (
+        f"1 failed AGO or earlier (pytest) | failing: {GROSS}",
+        "build failed AGO",
+    )
+
+
+def test_a_run_from_a_subfolder_is_of_some_tests(run, told, git):
+    write(git.path, {"tests/unit/test_pay.py": "def test_pay(): pass"})
+    run(*PYTEST, folder="tests/unit")
+    assert told()[0] == "passed AGO (pytest, only some tests)"
