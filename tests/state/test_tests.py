@@ -85,3 +85,10 @@ def test_a_task_began_when_it_was_first_reported_as_running(sim):
         sim.emit(Task(name="build", status=status))
         sim.advance(10)
     assert [task.began for task in sim.state.tasks.values()] == [began]
+
+
+def test_a_run_dated_in_the_future_hides_no_later_one(sim, told):
+    sim.emit(ran(succeeded=True, ended=sim.state.now + DAY))
+    sim.advance(10)
+    sim.emit(ran(succeeded=False))
+    assert told() == "failed AGO (go)"

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from posixpath import dirname, join
 
 from ambient_awareness.actors.sources.tests import pytest_cache
@@ -20,26 +20,27 @@ SuiteKey = tuple[str, str]  # A folder and a runner.
 
 
 class Results:
-    """Files written before `since`, by default a week ago, are not read."""
+    """`known` are the ends of runs that were read before a restart, and need not be again."""
 
-    def __init__(self, top: str, since: float | None = None) -> None:
-        self._top, self._places = top, Places(top)
-        self._since = time.time() - _OLDEST if since is None else since
+    def __init__(self, top: str, known: Collection[float] = ()) -> None:
+        self._top, self._places, self._known = top, Places(top), known
         self._seen: dict[Cache | Reports, list[Stamp]] = {}
         self._reports: dict[str, tuple[Stamp, SuiteKey, Report | None]] = {}
 
     def new(self, thorough: bool = True) -> list[TestsRan]:
         """Oldest first. Unless `thorough`, a few files stand for a large folder of reports."""
-        runs, seen, stirred = [], {}, set[SuiteKey]()
         places = self._places.find()
-        for place in places:
-            stamps = seen[place] = list(map(self._stamp, _telling_files(place)))
-            is_changed = stamps != self._seen.get(place)
-            if isinstance(place, Reports):
-                if is_changed or thorough:
-                    stirred.update(self._read(place))
-            elif is_changed and any(map(self._is_recent, stamps)):
-                runs.append(pytest_cache.read_cache(self._top, *place))
+        seen = {place: list(map(self._stamp, _telling_files(place))) for place in places}
+        changed = {place for place in places if seen[place] != self._seen.get(place)}
+        runs = [
+            pytest_cache.read_cache(self._top, *place)
+            for place in places
+            if isinstance(place, Cache) and place in changed and any(map(_is_recent, seen[place]))
+        ]
+        stirred: set[SuiteKey] = set()
+        for group in _groups(places):
+            if (thorough or not changed.isdisjoint(group)) and not self._is_known(group):
+                stirred.update(key for place in group for key in self._read(place))
         if seen.keys() != self._seen.keys():
             there = {
                 join(p.path, name) for p in places if isinstance(p, Reports) for name in p.names
@@ -58,9 +59,11 @@ class Results:
             return None
         return info.st_mtime, info.st_size
 
-    def _is_recent(self, stamp: Stamp) -> bool:
-        """One dated in the future would hide every later run."""
-        return stamp is not None and self._since <= stamp[0] <= time.time() + 60
+    def _is_known(self, group: list[Reports]) -> bool:
+        if not self._known:
+            return False
+        stamps = (self._stamp(join(place.path, name)) for place in group for name in place.names)
+        return max((stamp[0] for stamp in stamps if stamp), default=0) in self._known
 
     def _read(self, place: Reports) -> Iterator[SuiteKey]:
         """Yields the suites that have a new report."""
@@ -70,7 +73,7 @@ class Results:
             if path in self._reports and self._reports[path][0] == stamp:
                 continue
             self._reports[path] = stamp, ("", ""), None
-            if self._is_recent(stamp) and (report := read_report(join(self._top, path))):
+            if _is_recent(stamp) and (report := read_report(join(self._top, path))):
                 found.append((path, stamp, report))
         paths = {path for path, _, _ in found}
         if (tracked := _tracked(self._top, paths)) is None:
@@ -82,6 +85,22 @@ class Results:
                 key = folder, place.runner or report.runner or "junit"
                 self._reports[path] = stamp, key, report
                 yield key
+
+
+def _is_recent(stamp: Stamp) -> bool:
+    """One dated in the future would hide every later run."""
+    return stamp is not None and -60 <= time.time() - stamp[0] <= _OLDEST
+
+
+def _groups(places: list[Cache | Reports]) -> Iterable[list[Reports]]:
+    """Folders of reports that are read together."""
+    groups: dict[object, list[Reports]] = {}
+    for place in places:
+        if isinstance(place, Reports):
+            groups.setdefault(place.runner if place.runner in _BY_CLASS else place, []).append(
+                place
+            )
+    return groups.values()
 
 
 def _telling_files(place: Cache | Reports) -> list[str]:

@@ -24,6 +24,11 @@ class ResultsSource(Source):
     def resume(self, state: State) -> None:
         known = state.sources.get(self.name)
         self._has_looked = bool(known and known.read_at)
+        suites = state.tests.get(self._path, ())
+        ends = {
+            each.ended or 0 for s in suites for each in s.witnesses if each.evidence == "report"
+        }
+        self._results = Results(self._path, ends)
 
     def poll(self) -> list[TestsRan]:
         return self._read(thorough=True)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 MAX_SUITES = 64
+_CLOCK_SKEW = 120
 
 
 SUBJECT = Subject("tests", per_workspace=["tests"], polled=True)
@@ -73,8 +74,10 @@ def _placed(state: State, event: TestsRan, at: float) -> TestsRan:
         event = evolve(event, workspace=path, folder=place.removeprefix(tops[path]).rstrip("/"))
     lists = ("failing", "passing", "on_record", "wrote")
     names = {each: getattr(event, each)[:MAX_NAMES] for each in lists}
+    # An end in the future would hide every run until then.
+    ended = event.ended if event.ended and event.ended < at + _CLOCK_SKEW else at
     # The same file read again is the same witness, whenever that was and whoever read it.
-    return evolve(event, ended=event.ended or at, at=None, source=None, **names)
+    return evolve(event, ended=ended, at=None, source=None, **names)
 
 
 def suites_of(state: State, task: Task) -> list[Suite]:

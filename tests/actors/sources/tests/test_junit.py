@@ -125,3 +125,15 @@ def test_a_smaller_report_clears_only_the_failures_that_it_passed(git, watch, lo
     assert jest({"a": ""}, 20) == "1 passed AGO (jest), 1 earlier failure not cleared | failing: b"
     assert jest({"c": ""}, 10).endswith("failing: b")
     assert jest({"a": "", "renamed": "", "c": ""}, 0) == "3 passed AGO (jest)"
+
+
+def test_reports_that_are_known_are_read_again_only_when_one_of_their_build_changes(tmp_path):
+    tax, cart = (f"{name}/target/surefire-reports/TEST-a.xml" for name in ("tax", "cart"))
+    write(tmp_path, {"tax/pom.xml": "", "cart/pom.xml": "", tax: report({"gross": FAILURE})})
+    write(tmp_path, {cart: report({"add": ""})})
+    dated(tmp_path / tax, 300), dated(tmp_path / cart, 290)
+    results = Results(str(tmp_path), {run.ended for run in runs(tmp_path)})
+    assert results.new() == []
+    write(tmp_path, {cart: report({"add": ""})})
+    (run,) = results.new(thorough=False)
+    assert (run.passed, run.failed, run.on_record) == (1, 0, ("shop.TaxTest#gross",))
