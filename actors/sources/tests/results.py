@@ -1,15 +1,19 @@
 """The test runs whose files are new in a workspace since the last look."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from posixpath import dirname, join
+from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.sources.tests import pytest_cache
-from ambient_awareness.actors.sources.tests.junit import Report, read_report
 from ambient_awareness.actors.sources.tests.places import Cache, Places, Reports
-from ambient_awareness.actors.sources.tests.reports import run_of
 from ambient_awareness.events import TestsRan
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.sources.tests.junit import Report
 
 _OLDEST = 7 * 86_400
 _SAMPLED = 8
@@ -47,10 +51,13 @@ class Results:
             }
             self._reports = {path: each for path, each in self._reports.items() if path in there}
         self._seen = seen
-        for key in sorted(stirred):
-            reports = {p: r for p, (_, suite, r) in self._reports.items() if r and suite == key}
-            runs.append(run_of(self._top, *key, reports, by_class=key[1] in _BY_CLASS))
-        return _in_order(filter(None, runs))
+        return _in_order(filter(None, [*runs, *map(self._run, sorted(stirred))]))
+
+    def _run(self, key: SuiteKey) -> TestsRan:
+        from ambient_awareness.actors.sources.tests.reports import run_of
+
+        reports = {p: r for p, (_, suite, r) in self._reports.items() if r and suite == key}
+        return run_of(self._top, *key, reports, by_class=key[1] in _BY_CLASS)
 
     def _stamp(self, path: str) -> Stamp:
         try:
@@ -67,6 +74,8 @@ class Results:
 
     def _read(self, place: Reports) -> Iterator[SuiteKey]:
         """Yields the suites that have a new report."""
+        from ambient_awareness.actors.sources.tests.junit import read_report
+
         found = []
         for path in (join(place.path, name) for name in place.names):
             stamp = self._stamp(path)
