@@ -1,0 +1,144 @@
+"""The test runs whose files are new in a workspace since the last look."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator
+from posixpath import dirname, join
+from typing import TYPE_CHECKING
+
+from ambient_awareness.actors.sources.tests import pytest_cache
+from ambient_awareness.actors.sources.tests.places import Cache, Places, Reports
+from ambient_awareness.events import TestsRan
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.sources.tests.junit import Report
+
+_OLDEST = 7 * 86_400
+_SAMPLED = 8
+_BY_CLASS = ("maven", "maven failsafe", "gradle")
+
+Stamp = tuple[float, int] | None
+SuiteKey = tuple[str, str]  # A folder and a runner.
+
+
+class Results:
+    """`known` are the ends of runs that were read before a restart, and need not be again."""
+
+    def __init__(self, top: str, known: Collection[float] = ()) -> None:
+        self._top, self._places, self._known = top, Places(top), known
+        self._seen: dict[Cache | Reports, list[Stamp]] = {}
+        self._reports: dict[str, tuple[Stamp, SuiteKey, Report | None]] = {}
+
+    def new(self, thorough: bool = True) -> list[TestsRan]:
+        """Oldest first. Unless `thorough`, a few files stand for a large folder of reports."""
+        places = self._places.find()
+        seen = {place: list(map(self._stamp, _telling_files(place))) for place in places}
+        changed = {place for place in places if seen[place] != self._seen.get(place)}
+        runs = [
+            pytest_cache.read_cache(self._top, *place)
+            for place in places
+            if isinstance(place, Cache) and place in changed and any(map(_is_recent, seen[place]))
+        ]
+        stirred: set[SuiteKey] = set()
+        for group in _groups(places):
+            if (thorough or not changed.isdisjoint(group)) and not self._is_known(group):
+                stirred.update(key for place in group for key in self._read(place))
+        if seen.keys() != self._seen.keys():
+            there = {
+                join(p.path, name) for p in places if isinstance(p, Reports) for name in p.names
+            }
+            self._reports = {path: each for path, each in self._reports.items() if path in there}
+        self._seen = seen
+        return _in_order(filter(None, [*runs, *map(self._run, sorted(stirred))]))
+
+    def _run(self, key: SuiteKey) -> TestsRan:
+        from ambient_awareness.actors.sources.tests.reports import run_of
+
+        reports = {p: r for p, (_, suite, r) in self._reports.items() if r and suite == key}
+        return run_of(self._top, *key, reports, by_class=key[1] in _BY_CLASS)
+
+    def _stamp(self, path: str) -> Stamp:
+        try:
+            info = os.stat(f"{self._top}/{path}")
+        except OSError:
+            return None
+        return info.st_mtime, info.st_size
+
+    def _is_known(self, group: list[Reports]) -> bool:
+        if not self._known:
+            return False
+        stamps = (self._stamp(join(place.path, name)) for place in group for name in place.names)
+        return max((stamp[0] for stamp in stamps if stamp), default=0) in self._known
+
+    def _read(self, place: Reports) -> Iterator[SuiteKey]:
+        """Yields the suites that have a new report."""
+        from ambient_awareness.actors.sources.tests.junit import read_report
+
+        found = []
+        for path in (join(place.path, name) for name in place.names):
+            stamp = self._stamp(path)
+            if path in self._reports and self._reports[path][0] == stamp:
+                continue
+            self._reports[path] = stamp, ("", ""), None
+            if _is_recent(stamp) and (report := read_report(join(self._top, path))):
+                found.append((path, stamp, report))
+        paths = {path for path, _, _ in found}
+        if (tracked := _tracked(self._top, paths)) is None:
+            tracked = set() if place.runner else paths  # A build's own folder is seldom tracked.
+        for path, stamp, report in found:
+            if path not in tracked:
+                # The modules of one build are one suite.
+                folder = "" if place.runner in _BY_CLASS else place.project
+                key = folder, place.runner or report.runner or "junit"
+                self._reports[path] = stamp, key, report
+                yield key
+
+
+def _is_recent(stamp: Stamp) -> bool:
+    """One dated in the future would hide every later run."""
+    return stamp is not None and -60 <= time.time() - stamp[0] <= _OLDEST
+
+
+def _groups(places: list[Cache | Reports]) -> Iterable[list[Reports]]:
+    """Folders of reports that are read together."""
+    groups: dict[object, list[Reports]] = {}
+    for place in places:
+        if isinstance(place, Reports):
+            groups.setdefault(place.runner if place.runner in _BY_CLASS else place, []).append(
+                place
+            )
+    return groups.values()
+
+
+def _telling_files(place: Cache | Reports) -> list[str]:
+    if isinstance(place, Cache):
+        return [join(place.path, name) for name in pytest_cache.FILES]
+    files = [join(place.path, name) for name in place.names[:_SAMPLED]]
+    # Maven writes over its reports, but makes and removes a folder beside theirs as it runs.
+    return [*files, place.path, dirname(place.path)] if len(place.names) > _SAMPLED else files
+
+
+def _in_order(runs: Iterable[TestsRan]) -> list[TestsRan]:
+    return sorted(runs, key=lambda run: run.ended or 0)
+
+
+def _tracked(top: str, paths: set[str]) -> set[str] | None:
+    """A report that git tracks is a fixture, or somebody else's run. `None` is unknown."""
+    if not paths:
+        return set()
+    from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+    from ambient_awareness.actors.sources.worktree.layout import discover
+    from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+    from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+
+    try:
+        if (layout := discover(os.fsencode(top))) is None:
+            return set()
+        config = read_optional(os.path.join(layout.common_dir, b"config"))
+        index = IndexLookup(layout.git_dir, 32 if b"objectformat = sha256" in config else 20)
+    except (OSError, NeedsGit, Unreadable):
+        return None
+    inside = os.path.relpath(os.path.realpath(os.fsencode(top)), layout.root)
+    return {p for p in paths if index.entry(os.path.normpath(join(inside, os.fsencode(p))))}
