@@ -11,14 +11,8 @@ from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.common import (
-    Caller,
-    activity,
-    advice_from,
-    field_of,
-    investigation_prompt,
-    resolve_user,
-)
+from ambient_awareness.integrations.common import activity, advice_from, field_of, investigation_prompt, resolve_user
+from ambient_awareness.integrations.tools import Caller
 from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
 
 with needs_extra("langchain"):
@@ -40,7 +34,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
 
     The user is `user_id` in the run's context or in `configurable`, unless `user` is a name or a
     function of the `Runtime`. A run with `"human": False` in either place only looks. `tools` is
-    `True`, or some of the names `recall`, `what_changed` and `commits_touching`.
+    `True`, or the names of some, such as `recall` and `what_changed`.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Any
 
 from ambient_awareness import Awareness, __version__
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.common import tool_functions
+from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.integrations.one_shot import borrowed
 from ambient_awareness.renderers.profiles import profile_named
 
@@ -118,5 +118,5 @@ def _tools(aware: Any, user: str, profile: str | None) -> dict[str, Callable[...
         """How each source behind the briefing is doing, and how old its reading is."""
         return dict(aware.status())
 
-    shared = {each.__name__: each for each in tool_functions(aware, lambda: user, profile)}
+    shared = {each.__name__: each for each in tools_for(aware, lambda: Caller(user, profile))}
     return {"status": status, **shared}

@@ -12,14 +12,8 @@ from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.common import (
-    Caller,
-    activity,
-    advice_from,
-    field_of,
-    investigation_prompt,
-    resolve_user,
-)
+from ambient_awareness.integrations.common import activity, advice_from, field_of, investigation_prompt, resolve_user
+from ambient_awareness.integrations.tools import Caller
 from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
 
 with needs_extra("openai-agents"):

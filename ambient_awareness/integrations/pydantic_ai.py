@@ -10,13 +10,8 @@ from typing import Any, Self
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.common import (
-    Caller,
-    activity,
-    advice_from,
-    investigation_prompt,
-    resolve_user,
-)
+from ambient_awareness.integrations.common import activity, advice_from, investigation_prompt, resolve_user
+from ambient_awareness.integrations.tools import Caller
 from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
 from ambient_awareness.renderers.escaping import without_tags
 

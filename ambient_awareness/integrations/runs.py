@@ -10,13 +10,8 @@ from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args
 
 from ambient_awareness.blocks import History
 from ambient_awareness.conversation import Conversation
-from ambient_awareness.integrations.common import (
-    TOOL_SECTIONS,
-    Caller,
-    resolve_user,
-    shown_to,
-    tools_for,
-)
+from ambient_awareness.integrations.common import resolve_user
+from ambient_awareness.integrations.tools import TOOL_SECTIONS, Caller, shown_to, tools_for
 from ambient_awareness.renderers.marks import ALL_LOST, Mark
 from ambient_awareness.turn import Request, Turn
 
