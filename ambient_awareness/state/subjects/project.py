@@ -1,9 +1,26 @@
 """What each workspace can run, and what is wrong with its environment."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.project import ProjectStatus
+from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 
-SUBJECT = Subject("project", polled=True)
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+SUBJECT = Subject("project", listed={"projects": "run"}, per_workspace=["projects"], polled=True)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    pass
+    projects: FrozenDict[str, ProjectStatus] = EMPTY
+
+
+@SUBJECT.folds(ProjectStatus)
+def _project(state: State, event: ProjectStatus, at: float) -> State:
+    if event.workspace in state.projects:  # It keeps its place, and so does its line.
+        return evolve(state, projects=state.projects.replace(event.workspace, event))
+    return keep(state, "projects", event.workspace, event)

@@ -1,8 +1,0 @@
-"""What each workspace can run, and what is wrong with its environment."""
-
-from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.sources.builtin import Surroundings
-
-
-def sources(around: Surroundings) -> list[Source]:
-    return []

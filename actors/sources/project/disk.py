@@ -1,0 +1,283 @@
+"""Reading files that may be anything, and remembering enough to tell cheaply when they change."""
+
+import io
+import os
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import orjson
+
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.textfiles import as_text
+
+T = TypeVar("T")
+Table = dict[str, Any]
+Stamp = tuple[int, ...] | None
+
+MANIFEST_SIZE, LOCK_SIZE = 512 << 10, 16 << 20
+_MAX_NAMES, _MAX_FOLDERS, _MAX_DEPTH = 20_000, 2_000, 5
+_CLOCK_STEP_NS = 20_000_000
+_UNSETTLED: Stamp = ()
+
+
+class Disk:
+    """The files and the environment variables of one reading of the workspace `cwd`."""
+
+    def __init__(self, cwd: Path, environ: Mapping[str, str]) -> None:
+        self.cwd, self.environ = cwd, environ
+        self.unreadable: dict[Path, None] = {}
+        self._variables: dict[str, str] = {}
+        self._stamps: dict[str, Stamp] = {}
+        self._watched: set[str] = set()  # Any change to one of these counts.
+        # What was asked of each folder. A change to it counts only if an answer changes.
+        self._answers: dict[str, dict[tuple[Callable[[str], Any], str], Any]] = {}
+
+    def changed(self) -> bool:
+        """Whether reading again could give another result."""
+        if any(self.environ.get(name, "") != was for name, was in self._variables.items()):
+            return True
+        for path, was in self._stamps.items():
+            if (now := _stamp(path)) != was or now == _UNSETTLED:
+                answers = self._answers.get(path, {}).items()
+                if path in self._watched or any(ask(of) != old for (ask, of), old in answers):
+                    return True
+                self._stamps[path] = now
+        return False
+
+    def concerns(self, paths: Iterable[str]) -> bool:
+        return any(each in self._stamps or os.path.dirname(each) in self._stamps for each in paths)
+
+    def variable(self, name: str) -> str:
+        return self._variables.setdefault(name, self.environ.get(name, ""))
+
+    def place(self, variable: str, in_home: str) -> Path:
+        """The folder that a variable names, or else its default in the user's home."""
+        return Path(self.variable(variable) or self.home / in_home)
+
+    @property
+    def home(self) -> Path:
+        return Path(self.variable("HOME") or self.variable("USERPROFILE") or os.devnull)
+
+    @cached_property
+    def top(self) -> Path:
+        """The root of the repository that the workspace is in, or else the workspace."""
+        git = self.nearest(self.cwd, ".git")
+        return git.parent if git and git.parent != self.home else self.cwd
+
+    def watch(self, path: Path) -> None:
+        self._watched.add(name := str(path))
+        if name not in self._stamps:
+            self._stamps[name] = _stamp(name)
+
+    def _ask(self, folder: str, question: Callable[[str], T], path: str) -> T:
+        if folder not in self._stamps:
+            self._stamps[folder] = _stamp(folder)
+        answers = self._answers.setdefault(folder, {})
+        if (question, path) not in answers:
+            answers[question, path] = question(path)
+        return cast(T, answers[question, path])
+
+    def has(self, folder: Path, name: str) -> bool:
+        return self._ask(str(folder), os.path.exists, f"{folder}{os.sep}{name}")
+
+    def has_program(self, folder: Path, name: str) -> bool:
+        return self._ask(str(folder), _is_program, f"{folder}{os.sep}{name}")
+
+    def first(self, folder: Path, *names: str) -> Path | None:
+        return next((folder / name for name in names if self.has(folder, name)), None)
+
+    def nearest(self, folder: Path, *names: str) -> Path | None:
+        """The first of these in the folder or above it."""
+        return next(filter(None, (self.first(f, *names) for f in (folder, *folder.parents))), None)
+
+    def names(self, folder: Path) -> list[str] | None:
+        """`None` when the folder is there, but cannot be listed in full."""
+        return self._ask(str(folder), _names, str(folder))
+
+    def folders(self, folder: Path) -> list[Path]:
+        """Those in it, without links."""
+        return [folder / name for name in self._ask(str(folder), _folders, str(folder))]
+
+    def has_suffix(self, folder: Path, suffix: str) -> bool:
+        return self._ask(str(folder), _has_suffix, f"{folder}{os.sep}{suffix}")
+
+    def real(self, path: Path) -> Path:
+        """Where the links lead."""
+        return Path(self._ask(str(path.parent), os.path.realpath, str(path)))
+
+    def is_newer(self, path: Path, than: Path) -> bool:
+        try:
+            return path.stat().st_mtime > than.stat().st_mtime
+        except OSError:
+            return False
+
+    def is_script(self, path: Path) -> bool:
+        self.watch(path)
+        try:
+            with open_regular(os.fsencode(path)) as file:
+                return file.read(2) == b"#!"
+        except OSError:
+            return False
+
+    def text(self, path: Path, most: int = MANIFEST_SIZE) -> str:
+        """Empty when the file is missing or cannot be read. The latter is noted."""
+        if not self.has(path.parent, path.name):
+            return ""
+        self.watch(path)
+        if (text := read_text(path, most)) is None:
+            self.unreadable[path] = None
+        return text or ""
+
+    def search(self, path: Path, pattern: str, most: int = MANIFEST_SIZE) -> str | None:
+        match = re.search(pattern, self.text(path, most), re.MULTILINE)
+        return match[1] if match else None
+
+    def parsed(self, path: Path, parse: Callable[[str], Any], most: int = MANIFEST_SIZE) -> Table:
+        if text := self.text(path, most):
+            try:
+                if isinstance(value := parse(text), dict):
+                    return value
+            except Exception:  # Parsers raise anything, down to RecursionError.
+                pass
+            self.unreadable[path] = None
+        return {}
+
+    def json(self, path: Path, most: int = MANIFEST_SIZE) -> Table:
+        return self.parsed(path, orjson.loads, most)
+
+    def toml(self, path: Path) -> Table:
+        return self.parsed(path, _toml)
+
+    def ini(self, path: Path) -> Table:
+        return self.parsed(path, _ini)
+
+    def members(self, root: Path, patterns: Iterable[str], manifest: str) -> list[Path]:
+        """The folders with a manifest that a monorepo's globs name. `!` starts an exclusion."""
+        found: dict[Path, None] = {}
+        excluded = []
+        for pattern in patterns:
+            parts = [part for part in pattern.lstrip("!").split("/") if part not in ("", ".")]
+            if pattern.startswith("!"):
+                glob = "/".join(parts)
+                excluded += [glob, glob.removesuffix("/**"), glob.removeprefix("**/")]
+            elif ".." not in parts:
+                found |= dict.fromkeys(self._matching(root, parts))
+        return [
+            folder
+            for folder in found
+            if folder != root
+            and not any(fnmatchcase(folder.relative_to(root).as_posix(), x) for x in excluded)
+            and self.has(folder, manifest)
+        ]
+
+    def _matching(self, root: Path, parts: list[str]) -> list[Path]:
+        def inside(folders: list[Path]) -> list[Path]:
+            every = (each for folder in folders for each in self.folders(folder))
+            plain = (each for each in every if each.name[0] != "." and each.name != "node_modules")
+            return list(islice(plain, _MAX_FOLDERS))
+
+        found = [root]
+        for part in parts:
+            if part == "**":
+                level = found
+                for _ in range(_MAX_DEPTH):
+                    level = inside(level)
+                    found = (found + level)[:_MAX_FOLDERS]
+            elif re.search(r"[*?[]", part):
+                found = [each for each in inside(found) if fnmatchcase(each.name, part)]
+            else:
+                found = [each / part for each in found if self.has(each, part)]
+        return found
+
+
+def read_text(path: Path, most: int = MANIFEST_SIZE) -> str | None:
+    try:
+        with open_regular(os.fsencode(path)) as file:
+            if os.fstat(file.fileno()).st_size > most:
+                return None
+            with as_text(cast(io.BufferedReader, file)) as decoded:
+                text = decoded.read(most + 1)
+    except (OSError, ValueError, EOFError, zlib.error):
+        return None
+    return text if len(text) <= most else None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """What is under these keys. With the next three, it lets a manifest have any shape."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def table(value: Any, *keys: str) -> Table:
+    return found if isinstance(found := dig(value, *keys), dict) else {}
+
+
+def string(value: Any, *keys: str) -> str:
+    return found if isinstance(found := dig(value, *keys), str) else ""
+
+
+def strings(value: Any, *keys: str) -> list[str]:
+    found = dig(value, *keys)
+    return [each for each in (found if isinstance(found, list) else [found]) if type(each) is str]
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        stat = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    # A second write within one step of the file system's clock would leave the same times.
+    if 0 <= time.time_ns() - stat.st_ctime_ns < _CLOCK_STEP_NS:
+        return _UNSETTLED
+    return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
+
+
+def _is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def _names(folder: str) -> list[str] | None:
+    try:
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in islice(entries, _MAX_NAMES)]
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return []
+    except OSError:
+        return None
+    return sorted(names) if len(names) < _MAX_NAMES else None
+
+
+def _folders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            some = islice(entries, _MAX_NAMES)
+            return sorted(entry.name for entry in some if entry.is_dir(follow_symlinks=False))
+    except (OSError, ValueError):
+        return []
+
+
+def _has_suffix(path: str) -> bool:
+    folder, suffix = os.path.split(path)
+    return any(name.endswith(suffix) for name in _names(folder) or ())
+
+
+def _toml(text: str) -> Table:
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def _ini(text: str) -> Table:
+    from configparser import ConfigParser
+
+    parser = ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}

@@ -1,0 +1,350 @@
+"""A Python project: its commands, and its declarations against its interpreter."""
+
+import os
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, strings, table
+from ambient_awareness.actors.sources.project.findings import (
+    MAX_MEMBERS,
+    Commands,
+    Findings,
+    commands_among,
+    summarise,
+)
+from ambient_awareness.actors.sources.project.interpreters import (
+    Installed,
+    Interpreter,
+    canonical,
+    find_interpreter,
+    installed_for,
+)
+from ambient_awareness.actors.sources.project.programs import numbers, pinned_in, which
+from ambient_awareness.actors.sources.project.requirements import Declared, Need
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.project import Packages, Runtime
+
+_LOCKS = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock", "pipenv": "Pipfile.lock"}
+_INSTALL = {
+    "poetry": "poetry install",
+    "pdm": "pdm install",
+    "pipenv": "pipenv install --dev",
+    "hatch": "hatch env create",
+}
+# A TOML parser takes a second for a large lock, and the tools all write it in this form.
+_LOCKED = re.compile(r'\nname = "(.+)"\nversion = "(.+)"\n(?!source = \{ (?:editable|virtual|dir))')
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_MANAGED = "EXTERNALLY-MANAGED"  # pip refuses to install into such a Python.
+
+Via = tuple[str, str]
+
+
+def read_python(disk: Disk, folder: Path) -> Findings:
+    faults = len(disk.unreadable)
+    declared = Declared(disk, folder)
+    members = _add_members(disk, folder, declared)
+    declared.whole &= len(disk.unreadable) == faults
+    manager = _manager(disk, folder, declared)
+    interpreter = find_interpreter(disk, folder, declared.name)
+    commands, tools = _commands(disk, folder, declared, manager, interpreter)
+    findings = Findings(commands, manager=manager, tools=tools)
+    if manager not in (None, "pip"):
+        tools.append(str(manager))
+    for member in members if "test" not in commands else ():
+        if _uses_pytest(disk, member, members[member]):
+            findings.member_commands[member] = {"test": "uv run pytest"}
+    if interpreter is None:
+        findings.runtime = Runtime(name="python", fault="not on PATH")
+        return findings
+    runtime = describe(disk, interpreter)
+    if runtime.version and not runtime.fault:
+        runtime = evolve(runtime, needs=_unmet(disk, folder, runtime.version, declared.python))
+    installed = installed_for(disk, interpreter)
+    if installed.whole and not runtime.fault:
+        if commands.get("test", "").endswith("pytest"):
+            declared.needs.append(Need("pytest", ("package", "pytest")))
+        packages, asked = _check(declared, interpreter, installed)
+        if interpreter.environment and not packages.lacks_count and manager in _LOCKS:
+            packages = _against_lock(disk, folder / _LOCKS[manager], installed, packages)
+        if asked or packages.stale_lock:
+            install = _install(disk, folder, declared, manager, interpreter, installed, asked)
+            packages = evolve(packages, install=install[:300])
+        is_wrong = any(each.name == "pytest" for each in packages.mismatched)
+        runtime = evolve(
+            runtime,
+            has=("pytest",) if "pytest" in installed.packages and not is_wrong else (),
+            has_not=tuple(
+                name
+                for name in ("pytest", "pip")
+                if name not in installed.packages and name not in packages.lacks
+            ),
+            packages=packages,
+        )
+    findings.runtime = runtime
+    return findings
+
+
+def describe(disk: Disk, interpreter: Interpreter) -> Runtime:
+    if interpreter.pinned:
+        return Runtime(name="python", version=interpreter.pinned[:40], fault="not installed")
+    environment = interpreter.environment
+    return Runtime(
+        name=interpreter.command,
+        version=interpreter.version,
+        fault="broken" if interpreter.is_broken else None,
+        environment=short_path(disk, environment) if environment else None,
+        active=interpreter.is_active,
+    )
+
+
+def short_path(disk: Disk, path: Path) -> str:
+    if path.is_relative_to(disk.cwd):
+        return path.relative_to(disk.cwd).as_posix()
+    return f"~/{path.relative_to(disk.home)}" if path.is_relative_to(disk.home) else str(path)
+
+
+def _unmet(disk: Disk, folder: Path, version: str, allowed: str) -> str | None:
+    if _is_outside(version, allowed):
+        return allowed[:60]
+    pins = pinned_in(disk, folder / ".python-version")
+    minors = [match[0] for pin in pins if (match := re.match(r"\d\.\d+", pin))]
+    is_other = minors and not any(f"{version}.".startswith(f"{each}.") for each in minors)
+    return minors[0] if is_other and len(minors) == len(pins) else None
+
+
+def _add_members(disk: Disk, folder: Path, declared: Declared) -> dict[Path, Declared]:
+    """The members of a uv workspace share its environment, so their needs are its own."""
+    workspace = table(declared.tool, "uv", "workspace")
+    globs = strings(workspace, "members") + [f"!{each}" for each in strings(workspace, "exclude")]
+    folders = disk.members(folder, globs, "pyproject.toml")
+    members = {each: Declared(disk, each) for each in folders[:MAX_MEMBERS]}
+    declared.whole &= len(folders) <= MAX_MEMBERS
+    for member in members.values():
+        declared.whole &= member.whole
+        declared.python = declared.python or member.python
+        for requirement, (kind, name) in member.needs:
+            if not kind or (kind == "group" and name in member.default_groups):
+                declared.needs.append(Need(requirement, ("members", "")))
+    return members
+
+
+def _manager(disk: Disk, folder: Path, declared: Declared) -> str | None:
+    locked = (manager for manager, lock in _LOCKS.items() if disk.has(folder, lock))
+    configured = {
+        "pipenv": disk.has(folder, "Pipfile"),
+        "poetry": "poetry" in declared.tool,
+        "uv": "uv" in declared.tool,
+        "pdm": bool(table(declared.tool, "pdm").keys() - {"build", "version"}),
+        "hatch": bool(table(declared.tool, "hatch", "envs", "default")),
+        "pip": bool(declared.needs or declared.name),
+    }
+    return next(locked, None) or next((name for name, it in configured.items() if it), None)
+
+
+def _uses_pytest(disk: Disk, folder: Path, declared: Declared) -> bool:
+    return bool(
+        "pytest" in declared.tool
+        or "tool:pytest" in declared.setup_cfg
+        or any(re.match(r"pytest\b", need.requirement) for need in declared.needs)
+        or disk.first(folder, "pytest.ini", "pytest.toml", "conftest.py")
+        or disk.has(folder / "tests", "conftest.py")
+        or disk.search(folder / "tox.ini", r"^(\[pytest\])")
+    )
+
+
+def _commands(
+    disk: Disk, folder: Path, declared: Declared, manager: str | None, found: Interpreter | None
+) -> tuple[Commands, list[str]]:
+    """Also the tools that they need on PATH."""
+    tool, prefix = declared.tool, ""
+    own = found.environment if found and not found.is_active else None
+    is_ready = found and found.environment and found.is_active
+    if manager and manager != "pip" and not is_ready and (not own or which(disk, manager)):
+        prefix = f"{manager} run "
+    elif own:
+        prefix = _bin(folder, own)
+    commands: Commands = {}
+    if disk.has(folder, "manage.py"):
+        manage = f"{prefix}{found.command if found else 'python'} manage.py"
+        commands |= {"test": f"{manage} test", "dev": f"{manage} runserver"}
+    if _uses_pytest(disk, folder, declared):
+        commands["test"] = f"{prefix}pytest"
+    if "ruff" in tool or disk.first(folder, "ruff.toml", ".ruff.toml"):
+        commands["lint"] = f"{prefix}ruff check"
+    for runner, scripts in (
+        ("pdm run", table(tool, "pdm", "scripts")),
+        ("hatch run", table(tool, "hatch", "envs", "default", "scripts")),
+        ("pipenv run", table(disk.toml(folder / "Pipfile"), "scripts")),
+    ):
+        commands |= commands_among(scripts, runner)
+    tox = _tox_commands(disk, folder, declared)
+    tools = []
+    if tox.keys() - commands.keys():
+        is_declared = any(re.match(r"tox\b", need.requirement) for need in declared.needs)
+        tools = [] if is_declared else ["tox"]
+        commands = {p: prefix * is_declared + text for p, text in tox.items()} | commands
+    return commands, tools
+
+
+def _tox_commands(disk: Disk, folder: Path, declared: Declared) -> Commands:
+    ini = disk.ini(folder / "tox.ini")
+    toml = disk.toml(folder / "tox.toml") or table(declared.tool, "tox")
+    names = {*table(toml, "env"), *(each[8:] for each in ini if each.startswith("testenv:"))}
+    commands = commands_among(names, "tox -e")
+    if toml or "testenv" in ini or "tox:tox" in declared.setup_cfg:
+        commands.setdefault("test", "tox")
+    return commands
+
+
+def _bin(folder: Path, environment: Path) -> str:
+    is_near = environment.parent in (folder, *folder.parents)
+    path = os.path.relpath(environment, folder) if is_near else str(environment)
+    return shlex.quote(f"{path}/{'Scripts' if os.name == 'nt' else 'bin'}/")
+
+
+def _possible(version: str) -> list[str]:
+    """The versions that it may be, as the patch level is sometimes unknown."""
+    return [version] if version.count(".") > 1 else [f"{version}.{n}" for n in range(30)]
+
+
+def _is_outside(version: str, allowed: str, *, is_exact: bool = False) -> bool:
+    if not allowed:
+        return False
+    from packaging.specifiers import SpecifierSet
+    from packaging.version import Version
+
+    with suppress(ValueError):
+        versions = [version] if is_exact else _possible(version)
+        return not any(SpecifierSet(allowed).contains(Version(v), True) for v in versions)
+    return False
+
+
+def _parse(text: str, interpreter: Interpreter) -> tuple[str, str] | None:
+    """The name and range, or `None` if it is not for this Python. `ValueError` when not sure."""
+    if _NAME.fullmatch(text):
+        return text, ""
+    from packaging.requirements import Requirement
+
+    requirement = Requirement(text)
+    if marker := requirement.marker:
+        versions = _possible(interpreter.version or "")
+        answers = {
+            marker.evaluate(
+                {
+                    "python_version": version.rpartition(".")[0],
+                    "python_full_version": version,
+                    "implementation_version": version,
+                    "implementation_name": "pypy" if interpreter.is_pypy else "cpython",
+                    "platform_python_implementation": "PyPy" if interpreter.is_pypy else "CPython",
+                    "extra": "",
+                }
+            )
+            for version in {versions[0], versions[-1]}
+        }
+        if len(answers) > 1 or not interpreter.version:
+            raise ValueError("it depends on a version that is unknown")
+        if False in answers:
+            return None
+    return requirement.name, str(requirement.specifier)
+
+
+def _check(
+    declared: Declared, interpreter: Interpreter, installed: Installed
+) -> tuple[Packages, list[Via]]:
+    """Also what an installer must be asked for."""
+    whole, own = declared.whole, canonical(declared.name)
+    overrides = strings(declared.tool, "uv", "override-dependencies")
+    overridden = {canonical(match[0]) for each in overrides if (match := _NAME.match(each))}
+    names: set[str] = set()
+    lacks: dict[str, Via] = {}
+    mismatched: dict[str, tuple[str, str]] = {}
+    asked: list[Via] = []
+    for text, via in declared.needs:
+        try:
+            parsed = _parse(text, interpreter)
+        except (ValueError, KeyError, RecursionError):
+            whole = False
+            continue
+        if not parsed or (name := canonical(parsed[0])) == own:
+            continue
+        if via[0] != "package" or name not in installed.packages:
+            names.add(name)
+        if name not in installed.packages:
+            lacks.setdefault(name, via)
+            continue
+        version = installed.packages[name].version
+        if version and name not in overridden and _is_outside(version, parsed[1], is_exact=True):
+            mismatched[name] = version, parsed[1]
+            asked.append(via)
+    ordered = sorted(lacks, key=lambda name: name != "pytest")
+    packages = summarise(len(names), whole, ordered, mismatched)
+    return packages, list(dict.fromkeys([*lacks.values(), *asked]))
+
+
+def _against_lock(disk: Disk, lock: Path, installed: Installed, packages: Packages) -> Packages:
+    if lock.name == "Pipfile.lock":
+        data = disk.json(lock, LOCK_SIZE)
+        entries = table(data, "develop") | table(data, "default")
+        pairs = [(name, string(each, "version").lstrip("=")) for name, each in entries.items()]
+    else:
+        pairs = _LOCKED.findall(disk.text(lock, LOCK_SIZE))
+    locked: dict[str, list[str]] = {}
+    for name, version in pairs:
+        if version and name not in ("pip", "setuptools", "wheel"):  # A new venv brings its own.
+            locked.setdefault(canonical(name), []).append(version)
+    for name, versions in locked.items():
+        found = installed.packages.get(name)
+        if not found or not (version := found.version) or version in versions:
+            continue
+        if all(_is_outside(version, f"=={each}", is_exact=True) for each in versions):
+            is_newer = disk.is_newer(lock, found.metadata)
+            return evolve(packages, stale_lock=lock.name, lock_is_newer=is_newer)
+    return packages
+
+
+def _install(
+    disk: Disk,
+    folder: Path,
+    declared: Declared,
+    manager: str | None,
+    interpreter: Interpreter,
+    installed: Installed,
+    asked: list[Via],
+) -> str:
+    def named(kind: str) -> list[str]:
+        return [name for each, name in asked if each == kind]
+
+    def flags(flag: str, names: list[str]) -> list[str]:
+        return [word for name in names for word in (flag, name)]
+
+    extras, groups = named("extra"), named("group")
+    loose = flags("-r", named("file")) + named("package")
+    is_loose = bool(asked) and all(kind in ("file", "package") for kind, _ in asked)
+    if manager == "uv":
+        if is_loose:
+            first = "" if interpreter.environment else "uv venv && "
+            return first + shlex.join(["uv", "pip", "install", *loose])
+        others = [name for name in groups if name not in declared.default_groups]
+        members = ["--all-packages"] if named("members") else []
+        return shlex.join(
+            ["uv", "sync", *members, *flags("--extra", extras), *flags("--group", others)]
+        )
+    if manager in _INSTALL and not is_loose:
+        option = {"poetry": "-E", "pdm": "-G"}.get(manager)
+        return " ".join([_INSTALL[manager], *(flags(option, extras) if option else ())])
+    environment, pip = interpreter.environment, f"{interpreter.command} -m pip install"
+    if environment and not interpreter.is_active:
+        pip = _bin(folder, environment) + pip
+    if "pip" not in installed.packages and which(disk, "uv") and environment:
+        is_found = interpreter.is_active or environment.name == ".venv"
+        pip = "uv pip install" + ("" if is_found else f" -p {_bin(folder, environment)}python")
+    elif not environment and interpreter.library and disk.has(interpreter.library, _MANAGED):
+        pip = f"{interpreter.command} -m venv .venv && .venv/bin/pip install"
+    project = f".[{','.join(extras)}]" if extras else "."
+    editable = ["-e", project] if extras or named("") else []
+    known = installed.packages.get("pip")
+    if groups and known and numbers(known.version or "") < (25, 1):  # It has no `--group`.
+        pip = f"{pip} -U pip && {pip}"
+    return f"{pip} {shlex.join([*editable, *flags('--group', groups), *loose])}"

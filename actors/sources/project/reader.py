@@ -1,0 +1,175 @@
+"""Reading a project: a function of its folder and of the environment that its commands get."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from ambient_awareness.actors.sources.project.disk import Disk
+from ambient_awareness.actors.sources.project.findings import MAX_LISTED, Findings
+from ambient_awareness.actors.sources.project.interpreters import find_interpreter
+from ambient_awareness.actors.sources.project.programs import resolve, which
+from ambient_awareness.actors.sources.project.task_runners import JUSTFILES, MAKEFILES
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.project import Command, ProjectStatus, Purpose, Runtime
+
+log = logging.getLogger(__name__)
+
+COMMON_TOOLS = ("git", "curl", "file", "ps", "make", "gcc", "rg", "jq")
+_MAX_PARTS, _MAX_SEARCHED = 12, 60
+_GROUPING = {"apps", "packages", "services", "libs", "src"}
+_NOT_PARTS = {
+    *("node_modules", "vendor", "third_party", "external", "deps", "build", "dist", "target"),
+    *("doc", "docs", "example", "examples", "samples", "templates", "venv", "env", "__pycache__"),
+    *("test", "tests", "testdata", "fixtures", "benchmarks", "fuzz"),
+}
+
+
+class Kind(NamedTuple):
+    """A kind of project. Its reader's module is loaded only for a folder with such a manifest."""
+
+    module: str
+    name: str
+    manifests: tuple[str, ...]
+
+    def read(self, disk: Disk, folder: Path) -> Findings:
+        module = import_module(f"{__package__}.{self.module}")
+        reader: Callable[[Disk, Path], Findings] = getattr(module, f"read_{self.name}")
+        return reader(disk, folder)
+
+
+_RUNNERS = Kind("task_runners", "make", MAKEFILES), Kind("task_runners", "just", JUSTFILES)
+_PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
+PYTHON = Kind("python", "python", _PYTHON_FILES)
+NODE = Kind("node", "node", ("package.json",))
+_LANGUAGES = (
+    PYTHON,
+    NODE,
+    Kind("toolchains", "cargo", ("Cargo.toml",)),
+    Kind("toolchains", "go", ("go.mod",)),
+    Kind("toolchains", "maven", ("pom.xml",)),
+    Kind(
+        "toolchains",
+        "gradle",
+        ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
+    ),
+)
+_OWN_LOCKS = {
+    PYTHON: ("uv.lock", "poetry.lock", ".venv"),
+    NODE: ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
+}
+_HINTS_OF_PYTHON = (
+    ".venv",
+    "venv",
+    "tox.ini",
+    "pytest.ini",
+    "environment.yml",
+    "requirements-dev.txt",
+)
+
+
+class Reading(NamedTuple):
+    """`disk.changed()` says whether `status` may be out of date."""
+
+    status: ProjectStatus
+    disk: Disk
+
+
+def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
+    disk = Disk(folder, environ)
+    parts = list(parts_of(disk))
+    commands: list[Command] = []
+    runtimes: list[Runtime] = []
+    managers, tools = [], []
+    covered: set[tuple[Path, Purpose]] = set()  # What a task runner already has a command for
+    for part, kind in parts[:_MAX_PARTS]:
+        try:
+            found = kind.read(disk, part)
+        except Exception:
+            log.debug("could not read the %s project in %s", kind.name, part, exc_info=True)
+            disk.unreadable[disk.first(part, *kind.manifests) or part] = None
+            continue
+        for place, its in {part: found.commands, **found.member_commands}.items():
+            for purpose in get_args(Purpose):
+                is_said = (part, purpose) in covered or (
+                    place != part and purpose in found.commands
+                )
+                if purpose in its and not is_said:
+                    text, name = its[purpose][:200], _name(disk, place)
+                    commands.append(Command(purpose=purpose, text=text, folder=name))
+        if kind in _RUNNERS and which(disk, kind.name):
+            covered |= {(part, purpose) for purpose in found.commands}
+        if found.runtime and found.runtime not in runtimes:
+            is_own = found.runtime.packages is not None
+            runtimes.append(evolve(found.runtime, folder=_name(disk, part) if is_own else ""))
+        managers += [found.manager] if found.manager else []
+        tools += found.tools
+    if not any(kind in _LANGUAGES for _, kind in parts):
+        runtimes = list(_on_path(disk))
+    needed = [name for name in dict.fromkeys(tools) if not which(disk, name)]
+    absent = [name for name in COMMON_TOOLS if name not in needed and not which(disk, name)]
+    if any(each.name.startswith("python") and each.active and not each.fault for each in runtimes):
+        absent = [n for n in ("python", "pip") if not resolve(disk, n, "python", folder)] + absent
+    unreadable = [_name(disk, each) for each in disk.unreadable if each.is_relative_to(folder)]
+    status = ProjectStatus(
+        workspace=str(folder),
+        is_project=bool(parts),
+        commands=tuple(sorted(commands, key=_order)[:MAX_LISTED]),
+        managers=tuple(dict.fromkeys(managers)),
+        runtimes=tuple(runtimes),
+        needed_tools=tuple(needed),
+        absent_tools=tuple(absent),
+        unreadable=tuple(unreadable[:MAX_LISTED]),
+        unread_folders=len({part for part, _ in parts[_MAX_PARTS:]}),
+    )
+    return Reading(status, disk)
+
+
+def _order(command: Command) -> tuple[str, int]:
+    return command.folder, get_args(Purpose).index(command.purpose)
+
+
+def parts_of(disk: Disk) -> Iterator[tuple[Path, Kind]]:
+    """What is at the top, and then the folders that bring a language which the top has not."""
+    top = disk.cwd
+    kinds = [kind for kind in (*_RUNNERS, *_LANGUAGES) if disk.first(top, *kind.manifests)]
+    yield from ((top, kind) for kind in kinds)
+    has_python = PYTHON in kinds
+    for folder in _subfolders(disk):
+        found = [k for k in _LANGUAGES if k not in kinds and disk.first(folder, *k.manifests)]
+        if found:
+            runners = [kind for kind in _RUNNERS if disk.first(folder, *kind.manifests)]
+            yield from ((folder, kind) for kind in runners + found)
+            has_python |= PYTHON in found
+        # A project with its own lock stands apart from one of its language at the top.
+        for kind, locks in _OWN_LOCKS.items():
+            if kind in kinds and disk.first(folder, *locks) and disk.first(folder, *kind.manifests):
+                yield folder, kind
+    if not has_python and (disk.first(top, *_HINTS_OF_PYTHON) or disk.has_suffix(top, ".py")):
+        yield top, PYTHON
+
+
+def _subfolders(disk: Disk) -> list[Path]:
+    def inside(folder: Path) -> list[Path]:
+        return [f for f in disk.folders(folder) if f.name[0] != "." and f.name not in _NOT_PARTS]
+
+    first = inside(disk.cwd)
+    second = [each for folder in first if folder.name in _GROUPING for each in inside(folder)]
+    return (first + second)[:_MAX_SEARCHED]
+
+
+def _on_path(disk: Disk) -> Iterator[Runtime]:
+    """The interpreters that a script could use, where the folder names no language."""
+    if interpreter := find_interpreter(disk, disk.cwd):
+        name, version = interpreter.command, interpreter.version
+        yield Runtime(name=name, version=version) if not interpreter.pinned else Runtime(name=name)
+    if which(disk, "node"):
+        from ambient_awareness.actors.sources.project.node import describe_node
+
+        yield describe_node(disk, disk.cwd)
+
+
+def _name(disk: Disk, path: Path) -> str:
+    return safe_text("/".join(path.relative_to(disk.cwd).parts))[:200]

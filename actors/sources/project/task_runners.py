@@ -1,0 +1,54 @@
+"""The targets of Make and the recipes of just."""
+
+import re
+from pathlib import Path
+
+from ambient_awareness.actors.sources.project.disk import Disk
+from ambient_awareness.actors.sources.project.findings import Findings, commands_among
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+JUSTFILES = ("justfile", "Justfile", ".justfile", "JUSTFILE")
+_MAX_INCLUDES = 16
+
+# Neither `name := value` nor `name: VARIABLE = value` is a rule.
+_RULE = re.compile(r"^(?!\t)([^:=#\n]++)::?+(?!:?=)(?![^;#\n=]*=)", re.MULTILINE)
+_INCLUDE = re.compile(r"^[-s]?include[ \t]+([^#\n]+)", re.MULTILINE)
+_RECIPE = re.compile(r"^(?:alias +([\w-]+) *:=|@?([\w-]++)(?: [^:\n]*+)?:(?!=))", re.MULTILINE)
+_IMPORT = re.compile(r"""^import\??[ \t]+['"]([^'"\n]+)""", re.MULTILINE)
+
+
+def read_make(disk: Disk, folder: Path) -> Findings:
+    text = _with_includes(disk, folder, MAKEFILES, _INCLUDE).replace("\\\n", " ")
+    targets: set[str] = set()
+    in_define = False
+    for line in text.split("\n"):
+        if re.match(r" *(?:(?:export|override) +)?define\s", line):
+            in_define = True
+        elif in_define:
+            in_define = not line.lstrip().startswith("endef")
+        elif rule := _RULE.match(line):
+            targets.update(rule[1].split())
+    commands = commands_among(targets, "make")
+    if "test" not in commands and "check" in targets:  # GNU's name for it
+        commands = commands_among(targets - {"check"}, "make") | {"test": "make check"}
+    if "all" in targets:
+        commands.setdefault("build", "make all")
+    return Findings(commands, tools=["make"] if commands else [])
+
+
+def read_just(disk: Disk, folder: Path) -> Findings:
+    found = _RECIPE.findall(_with_includes(disk, folder, JUSTFILES, _IMPORT))
+    commands = commands_among({alias or recipe for alias, recipe in found}, "just")
+    return Findings(commands, tools=["just"] if commands else [])
+
+
+def _with_includes(
+    disk: Disk, folder: Path, names: tuple[str, ...], include: re.Pattern[str]
+) -> str:
+    files, texts = [disk.first(folder, *names) or folder / names[0]], []
+    for file in files:
+        texts.append(disk.text(file))
+        for name in " ".join(include.findall(texts[-1])).split():
+            if len(files) <= _MAX_INCLUDES and "$" not in name and folder / name not in files:
+                files.append(folder / name)
+    return "\n".join(texts)

@@ -1,0 +1,104 @@
+"""The commands and runtimes of Cargo, Go, Maven and Gradle projects."""
+
+import os
+from pathlib import Path
+
+from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, table
+from ambient_awareness.actors.sources.project.findings import Commands, Findings
+from ambient_awareness.actors.sources.project.programs import (
+    Program,
+    not_installed,
+    numbers,
+    resolve,
+    which,
+)
+from ambient_awareness.events.project import Runtime
+
+
+def read_cargo(disk: Disk, folder: Path) -> Findings:
+    manifest = disk.toml(folder / "Cargo.toml")
+    # Without the flag, a workspace that is also a package tests only that package.
+    everything = " --workspace" if table(manifest, "workspace").get("members") else ""
+    commands: Commands = {
+        "test": f"cargo test{everything if 'package' in manifest else ''}",
+        "build": "cargo build",
+    }
+    least = string(manifest, "package", "rust-version") or string(
+        manifest, "workspace", "package", "rust-version"
+    )
+    program, version = _cargo(disk, folder), None
+    if program and program.path:
+        file = program.path.parent.parent / "lib/rustlib/multirust-channel-manifest.toml"
+        version = disk.search(file, r'\[pkg\.rustc\]\nversion = "([\w.-]+)', LOCK_SIZE)
+    return Findings(commands, runtime=_runtime("rust", program, version, least), manager="cargo")
+
+
+def _cargo(disk: Disk, folder: Path) -> Program | None:
+    """Behind rustup's proxy, that of the toolchain which rustup would choose."""
+    if not (cargo := which(disk, "cargo")):
+        return None
+    if not disk.has(cargo.parent, "rustup"):
+        return Program(disk.real(cargo))
+    home = disk.place("RUSTUP_HOME", ".rustup")
+    settings = disk.toml(home / "settings.toml")
+    name = disk.variable("RUSTUP_TOOLCHAIN")
+    for each in (folder, *folder.parents):
+        name = name or string(settings, "overrides", str(each))
+        if not name and (file := disk.first(each, "rust-toolchain", "rust-toolchain.toml")):
+            name = disk.search(file, r"\A([\w.-]+)\s*\Z") or string(
+                disk.toml(file), "toolchain", "channel"
+            )
+    name = name or string(settings, "default_toolchain")
+    installed = disk.names(home / "toolchains") or []
+    for each_name in installed:
+        host = each_name.removeprefix(f"{name}-")  # What follows is a platform, and not a date.
+        if each_name == name or (host != each_name and host[:1].isalpha()):
+            return Program(home / "toolchains" / each_name / "bin/cargo")
+    return not_installed(name) if installed and name and os.sep not in name else Program(None)
+
+
+def read_go(disk: Disk, folder: Path) -> Findings:
+    least = disk.search(folder / "go.mod", r"^go[ \t]+([\d.]+)")
+    program, version = resolve(disk, "go", "go", folder), None
+    if program and program.path:
+        version = disk.search(disk.real(program.path).parent.parent / "VERSION", r"\Ago([\w.]+)")
+    commands: Commands = {"test": "go test ./...", "build": "go build ./..."}
+    tools = []
+    if disk.first(folder, ".golangci.yml", ".golangci.yaml", ".golangci.toml"):
+        commands["lint"], tools = "golangci-lint run", ["golangci-lint"]
+    return Findings(commands, runtime=_runtime("go", program, version, least), tools=tools)
+
+
+def read_maven(disk: Disk, folder: Path) -> Findings:
+    setting = r"<(?:maven\.compiler\.(?:release|source)|java\.version)>\s*(?:1\.)?(\d+)\s*<"
+    return _java(disk, folder, "mvn", "package", disk.search(folder / "pom.xml", setting))
+
+
+def read_gradle(disk: Disk, folder: Path) -> Findings:
+    return _java(disk, folder, "gradle", "build", None)  # Gradle may fetch a JDK of its own.
+
+
+def _java(disk: Disk, folder: Path, tool: str, build: str, least: str | None) -> Findings:
+    runner = tool
+    if disk.has(folder, f"{tool}w"):
+        runner = f"./{tool}w" if disk.has_program(folder, f"{tool}w") else f"sh {tool}w"
+    program, version = resolve(disk, "java", "java", folder), None
+    if (home := disk.variable("JAVA_HOME")) and disk.has(Path(home), "bin"):
+        program = Program(Path(home, "bin/java"))  # Both tools prefer it to PATH.
+    if program and program.path:
+        release = disk.real(program.path).parent.parent / "release"
+        version = disk.search(release, r'^JAVA_VERSION="(?:1\.(?=\d\.))?([\w.]+)')
+    return Findings(
+        {"test": f"{runner} test", "build": f"{runner} {build}"},
+        runtime=_runtime("java", program, version, least),
+        tools=[tool] if runner == tool else [],
+    )
+
+
+def _runtime(name: str, program: Program | None, version: str | None, least: str | None) -> Runtime:
+    if program is None:
+        return Runtime(name=name, fault="not on PATH")
+    if program.pinned:
+        return Runtime(name=name, version=program.pinned, fault="not installed")
+    is_old = version and least and (*numbers(version), 0, 0) < numbers(least)
+    return Runtime(name=name, version=version, needs=f">={least}"[:40] if is_old else None)
