@@ -30,13 +30,14 @@ def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) 
     shown = sorted(status.runtimes, key=lambda each: not _is_wrong(each))[:runtimes]
     commands = _commands(status.commands, whole)
     said = " ".join(commands[:folders] + [r.packages.install or "" for r in shown if r.packages])
+    said = f" {said} {' '.join(status.needed_tools)} "
     absent = _listed("not on PATH:", status.needed_tools + status.absent_tools, _ALL)
     items = [
         *(_runtime(each, names) for each in shown if _is_wrong(each)),
         absent if status.needed_tools else "",
         _listed("cannot read", status.unreadable, names),
         *commands[:folders],
-        ", ".join(clean(each, 20) for each in status.managers if f" {each} " not in f" {said}"),
+        ", ".join(clean(each, 20) for each in status.managers if f" {each} " not in said),
         *(_runtime(each, names) for each in shown if not _is_wrong(each)),
         "" if status.needed_tools else absent,
     ]
@@ -87,7 +88,7 @@ def _runtime(runtime: Runtime, most: int) -> str:
         _listed("no", runtime.has_not, most, separator=" or "),
         *_packages(packages, most),
     ]
-    install = packages.install and f"; install: {clean(packages.install, 100)}"
+    install = packages.install and f"; install: {clean(packages.install, 200)}"
     return _place(runtime.folder) + joined(parts, ", ") + (install or "")
 
 

@@ -61,9 +61,14 @@ class Disk:
         """The folder that a variable names, or else its default in the user's home."""
         return Path(self.variable(variable) or self.home / in_home)
 
-    @property
+    @cached_property
     def home(self) -> Path:
         return Path(self.variable("HOME") or self.variable("USERPROFILE") or os.devnull)
+
+    @cached_property
+    def search_path(self) -> list[Path]:
+        entries = dict.fromkeys(self.variable("PATH").split(os.pathsep))
+        return [self.cwd / entry for entry in entries if entry]
 
     @cached_property
     def top(self) -> Path:
@@ -140,9 +145,9 @@ class Disk:
         return match[1] if match else None
 
     def parsed(self, path: Path, parse: Callable[[str], Any], most: int = MANIFEST_SIZE) -> Table:
-        if text := self.text(path, most):
+        if self.has(path.parent, path.name):
             try:
-                if isinstance(value := parse(text), dict):
+                if isinstance(value := parse(self.text(path, most)), dict):
                     return value
             except Exception:  # Parsers raise anything, down to RecursionError.
                 pass
@@ -162,12 +167,12 @@ class Disk:
         """The folders with a manifest that a monorepo's globs name. `!` starts an exclusion."""
         found: dict[Path, None] = {}
         excluded = []
-        for pattern in patterns:
+        for pattern in islice(patterns, _MAX_FOLDERS):
             parts = [part for part in pattern.lstrip("!").split("/") if part not in ("", ".")]
             if pattern.startswith("!"):
                 glob = "/".join(parts)
                 excluded += [glob, glob.removesuffix("/**"), glob.removeprefix("**/")]
-            elif ".." not in parts:
+            elif ".." not in parts and parts.count("**") < 3:
                 found |= dict.fromkeys(self._matching(root, parts))
         return [
             folder

@@ -8,6 +8,7 @@ from ambient_awareness.events.project import Mismatch, Packages, Purpose, Runtim
 
 MAX_LISTED = 200
 MAX_MEMBERS = 200
+MAX_CHECKED = 5000
 
 # The usual names of targets and scripts, the best first.
 _NAMES: dict[Purpose, tuple[str, ...]] = {

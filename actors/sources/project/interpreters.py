@@ -52,7 +52,7 @@ def find_interpreter(disk: Disk, folder: Path, project: str = "") -> Interpreter
     on_path = _on_path(disk, folder)
     own = list(_environments(disk, folder, project))
     active = disk.real(on_path.environment) if on_path and on_path.environment else None
-    if not own or active in map(disk.real, own):
+    if not own or any(disk.real(each) == active for each in own):
         return on_path
     bin_folder = disk.first(own[0], "bin", "Scripts") or own[0] / "bin"
     found = _inspect(disk, bin_folder / ("python.exe" if os.name == "nt" else "python"))
@@ -113,8 +113,8 @@ def _kept_elsewhere(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
 
 def _inspect(disk: Disk, executable: Path) -> Interpreter:
     prefix, real = executable.parent.parent, disk.real(executable)
-    pairs = re.findall(r"(?m)^([\w-]+) *= *(.*?) *$", disk.text(prefix / "pyvenv.cfg"))
-    config = {key.lower(): value for key, value in pairs}
+    pairs = re.findall(r"(?m)^([\w-]+) *=(.*)", disk.text(prefix / "pyvenv.cfg"))
+    config = {key.lower(): value.strip() for key, value in pairs}
     if not config:
         found = Interpreter() if disk.is_script(real) else _installation(disk, real)
         if disk.has(real.parent.parent, "conda-meta"):

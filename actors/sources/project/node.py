@@ -13,6 +13,7 @@ from ambient_awareness.actors.sources.project.disk import (
     table,
 )
 from ambient_awareness.actors.sources.project.findings import (
+    MAX_CHECKED,
     MAX_MEMBERS,
     Commands,
     Findings,
@@ -161,7 +162,8 @@ def _check(
     for folder, manifest in manifests.items():
         for name, spec in _declared(manifest).items():
             # Plug'n'Play lists an alias under the name that it stands for.
-            if not PACKAGE_NAME.fullmatch(name) or (modules.is_pnp and spec.startswith("npm:")):
+            is_hidden = modules.is_pnp and spec.startswith("npm:")
+            if is_hidden or not PACKAGE_NAME.fullmatch(name) or len(names) >= MAX_CHECKED:
                 whole = False
                 continue
             names.add(name)

@@ -23,15 +23,10 @@ class Program(NamedTuple):
 
 def on_path(disk: Disk, name: str) -> Iterator[Path]:
     endings = disk.variable("PATHEXT").lower().split(";") if os.name == "nt" else [""]
-    for folder in _search_path(disk):
+    for folder in disk.search_path:
         for ending in endings:
             if disk.has_program(folder, name + ending):
                 yield folder / (name + ending)
-
-
-def _search_path(disk: Disk) -> list[Path]:
-    entries = dict.fromkeys(disk.variable("PATH").split(os.pathsep))
-    return [disk.cwd / entry for entry in entries if entry]
 
 
 def which(disk: Disk, name: str) -> Path | None:

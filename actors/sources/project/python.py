@@ -6,8 +6,16 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, strings, table
+from ambient_awareness.actors.sources.project.disk import (
+    LOCK_SIZE,
+    Disk,
+    dig,
+    string,
+    strings,
+    table,
+)
 from ambient_awareness.actors.sources.project.findings import (
+    MAX_CHECKED,
     MAX_MEMBERS,
     Commands,
     Findings,
@@ -39,6 +47,7 @@ _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _MANAGED = "EXTERNALLY-MANAGED"  # pip refuses to install into such a Python.
 
 Via = tuple[str, str]
+_ITSELF: Via = "", "itself"
 
 
 def read_python(disk: Disk, folder: Path) -> Findings:
@@ -65,6 +74,8 @@ def read_python(disk: Disk, folder: Path) -> Findings:
     if installed.whole and not runtime.fault:
         if commands.get("test", "").endswith("pytest"):
             declared.needs.append(Need("pytest", ("package", "pytest")))
+        if _must_be_installed(disk, folder, declared) and folder / "src" not in installed.folders:
+            declared.needs.insert(0, Need(declared.name, _ITSELF))
         packages, asked = _check(declared, interpreter, installed)
         if interpreter.environment and not packages.lacks_count and manager in _LOCKS:
             packages = _against_lock(disk, folder / _LOCKS[manager], installed, packages)
@@ -112,6 +123,14 @@ def _unmet(disk: Disk, folder: Path, version: str, allowed: str) -> str | None:
     minors = [match[0] for pin in pins if (match := re.match(r"\d\.\d+", pin))]
     is_other = minors and not any(f"{version}.".startswith(f"{each}.") for each in minors)
     return minors[0] if is_other and len(minors) == len(pins) else None
+
+
+def _must_be_installed(disk: Disk, folder: Path, declared: Declared) -> bool:
+    """Whether the project is a package under `src`, which Python does not find by itself."""
+    is_built = "build-system" in declared.pyproject or disk.has(folder, "setup.py")
+    settings = dig(declared.tool, "uv", "package"), dig(declared.tool, "poetry", "package-mode")
+    module = canonical(declared.name).replace("-", "_")
+    return bool(module and is_built and False not in settings and disk.has(folder / "src", module))
 
 
 def _add_members(disk: Disk, folder: Path, declared: Declared) -> dict[Path, Declared]:
@@ -254,22 +273,23 @@ def _check(
     declared: Declared, interpreter: Interpreter, installed: Installed
 ) -> tuple[Packages, list[Via]]:
     """Also what an installer must be asked for."""
-    whole, own = declared.whole, canonical(declared.name)
+    needs = list(dict.fromkeys(declared.needs))
+    whole, own = declared.whole and len(needs) <= MAX_CHECKED, canonical(declared.name)
     overrides = strings(declared.tool, "uv", "override-dependencies")
     overridden = {canonical(match[0]) for each in overrides if (match := _NAME.match(each))}
     names: set[str] = set()
     lacks: dict[str, Via] = {}
     mismatched: dict[str, tuple[str, str]] = {}
     asked: list[Via] = []
-    for text, via in declared.needs:
+    for text, via in needs[:MAX_CHECKED]:
         try:
             parsed = _parse(text, interpreter)
         except (ValueError, KeyError, RecursionError):
             whole = False
             continue
-        if not parsed or (name := canonical(parsed[0])) == own:
+        if not parsed or ((name := canonical(parsed[0])) == own and via != _ITSELF):
             continue
-        if via[0] != "package" or name not in installed.packages:
+        if (via[0] != "package" and via != _ITSELF) or name not in installed.packages:
             names.add(name)
         if name not in installed.packages:
             lacks.setdefault(name, via)
@@ -296,9 +316,9 @@ def _against_lock(disk: Disk, lock: Path, installed: Installed, packages: Packag
             locked.setdefault(canonical(name), []).append(version)
     for name, versions in locked.items():
         found = installed.packages.get(name)
-        if not found or not (version := found.version) or version in versions:
+        if not found or not found.version or found.version in versions:
             continue
-        if all(_is_outside(version, f"=={each}", is_exact=True) for each in versions):
+        if all(_is_outside(found.version, f"=={each}", is_exact=True) for each in versions):
             is_newer = disk.is_newer(lock, found.metadata)
             return evolve(packages, stale_lock=lock.name, lock_is_newer=is_newer)
     return packages

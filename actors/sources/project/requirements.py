@@ -210,7 +210,7 @@ def _setup_arguments(source: str) -> Table:
 
 def _from_poetry(constraint: str) -> str:
     """The range in the standard notation; empty for any version, or where that cannot say it."""
-    if "|" in constraint:
+    if "|" in constraint or len(constraint) > 200:
         return ""
     clauses = []
     for sign, version in re.findall(r"([<>=!~^]*) *(\d[\w.*+!]*)", constraint):

@@ -26,12 +26,13 @@ def read_make(disk: Disk, folder: Path) -> Findings:
             in_define = True
         elif in_define:
             in_define = not line.lstrip().startswith("endef")
-        elif rule := _RULE.match(line):
+        # A colon inside a call, as in `$(warning run: this)`, makes no rule.
+        elif (rule := _RULE.match(line)) and rule[1].count("(") == rule[1].count(")"):
             targets.update(rule[1].split())
     commands = commands_among(targets, "make")
     if "test" not in commands and "check" in targets:  # GNU's name for it
         commands = commands_among(targets - {"check"}, "make") | {"test": "make check"}
-    if "all" in targets:
+    if "all" in targets and not re.search(r"(?m)^all *:.*\b(test|lint)\b", text):
         commands.setdefault("build", "make all")
     return Findings(commands, tools=["make"] if commands else [])
 

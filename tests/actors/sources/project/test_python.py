@@ -155,6 +155,15 @@ def test_a_pip_that_knows_no_groups_is_upgraded_first(project):
     assert project.packages.install == f"{pip} -U pip && {pip} --group test"
 
 
+def test_a_package_under_src_must_itself_be_installed(project):
+    project.write({"pyproject.toml": pyproject(rest="[build-system]"), "src/shop/__init__.py": ""})
+    project.venv()
+    assert project.run(".venv/bin/python", "-c", "import shop", check=False).returncode
+    assert "lacks shop; install: .venv/bin/python -m pip install -e ." in project.line
+    project.environ["PYTHONPATH"] = "src"
+    assert "lacks" not in project.line
+
+
 def test_a_test_runner_that_is_used_but_not_declared_is_lacking(project):
     project.write({"tests/conftest.py": "", "app.py": ""})
     project.venv()

@@ -13,6 +13,7 @@ from tests.programs import program
     "makefile",
     [
         ".PHONY: test lint build\ntest lint: ; @true\nbuild := 1\ndev ::= 2\n",
+        "$(info to be sure, run test: it helps)\nlint:\n\t@true\n",
         "include more.mk\nlint \\\n  dev:: x # a=b\n\t@echo build: it\nx:\n",
         "define HELP\ntest: runs them\nendef\n# lint: no\ndev: A = 1\nbuild:\n\t@true\n",
     ],
