@@ -4,17 +4,12 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol, cast
 
 from ambient_awareness.actors.investigations import Advice, Investigation
-from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.git import Commit
 from ambient_awareness.integrations.tools import Caller, tools_for
-from ambient_awareness.reading import user_name
-from ambient_awareness.renderers.briefing import iso
 from ambient_awareness.renderers.escaping import clean
 
 # The word as a label at the start of any line, whatever Markdown a model puts around it.

@@ -9,8 +9,8 @@ from typing import Any
 
 from ambient_awareness import Awareness, __version__
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.integrations.one_shot import borrowed
+from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.renderers.profiles import profile_named
 
 with needs_extra("mcp"):

@@ -45,7 +45,9 @@ _CUT = "\nThe workspace is not listed whole, so names may be missing."
 
 
 def uncommitted(state: State, skip: int) -> str:
-    known = [(w.git.checkout, label) for _, w, label in _labelled(state) if w.git and w.git.checkout]
+    known = [
+        (w.git.checkout, label) for _, w, label in _labelled(state) if w.git and w.git.checkout
+    ]
     rows = [label + clean(row, 600) for checkout, label in known for row in changed_paths(checkout)]
     empty = "Nothing is uncommitted." if known else "No repository is known."
     return _paged(rows, skip, empty) + _doubt(state, "git")
@@ -62,7 +64,8 @@ def failures(state: State, skip: int) -> str:
     ]
     if unnamed:
         rows.append(f"{unnamed} more, whose names are not known")
-    lines = [line.shortened(0) for line in tests_lines(state, Audience(None, PROFILES["coding"]))]
+    summaries = tests_lines(state, Audience(None, PROFILES["coding"]))
+    lines = [f"{each.label}: {each.lead.removesuffix(' | failing: ')}" for each in summaries]
     empty = "No failure is on record." if any(state.tests.values()) else "No run is on record."
     return "\n".join([*lines, _paged(rows, skip, empty)]) + _doubt(state, "tests")
 
@@ -79,7 +82,10 @@ def installed(state: State, name: str, environ: Mapping[str, str]) -> str:
         if not name.strip():
             rows.append(label + run_line(status, whole=True).text)
         elif top in state.here and state.here[top].machine == this_machine():
-            rows.append(label + clean(look_up(Path(top), environ, name.strip()), 1000))
+            try:
+                rows.append(label + look_up(Path(top), environ, name))
+            except ValueError as error:
+                return str(error)
         else:
             rows.append(f"{label}That cannot be told, as the workspace is on another machine.")
     return "\n".join(rows) or "No project has been read."

@@ -137,7 +137,12 @@ def tools_for(aware: Conversation, caller: Callable[[], Caller]) -> list[Callabl
             return _NOT_SHOWN
         return project_answers.installed(aware.state, name, os.environ)
 
-    of_project: list[Callable[..., str]] = [list_folder, uncommitted_files, failing_tests, is_installed]
+    of_project: list[Callable[..., str]] = [
+        list_folder,
+        uncommitted_files,
+        failing_tests,
+        is_installed,
+    ]
     return [recall, what_changed, commits_touching, *of_project]
 
 
@@ -158,5 +163,3 @@ def _listed(rows: list[str], empty: str) -> str:
 
 def _caveat(complete: bool) -> str:
     return "" if complete else "\nThis may be incomplete."
-
-
