@@ -11,7 +11,7 @@ from benchmarks.measuring import Row
 
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
-    *("fleet", "idle", "workspace"),
+    *("demand", "fleet", "idle", "workspace"),
 ]
 
 
@@ -31,7 +31,8 @@ def _ratio(value: float) -> str:
 
 
 def _line(row: Row) -> str:
-    target = "" if row.target is None else _ratio(row.target) + ("" if row.met else " MISSED")
+    target = "" if row.target is None else _ratio(row.target)
+    target = (f"at least {row.least}" if row.least else target) + ("" if row.met else " MISSED")
     cells = [row.what, _amount(row.ours, row.unit), row.against, _amount(row.baseline, row.unit)]
     return f"| {' | '.join([*cells, _ratio(row.ratio), target])} |"
 

@@ -11,7 +11,7 @@ from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.watching.pacer import SHORTEST_WHILE_WATCHING_S
 from benchmarks.measuring import git
 
-WORKSPACE_ONLY = {"sources": ["git", "files"]}
+WORKSPACE_ONLY = {"sources": ["git", "files", "project", "tests", "ports"]}
 _POLLS = 5
 # One whole cycle: full passes fall on the first 30 s tick after their shortest gap.
 _IDLE_WINDOW_S = SHORTEST_WHILE_WATCHING_S + 30
@@ -19,7 +19,9 @@ _IDLE_WINDOW_S = SHORTEST_WHILE_WATCHING_S + 30
 
 def wait_until_read(aware: Awareness) -> None:
     deadline = time.monotonic() + 120
-    while any(each["age_s"] is None for each in aware.status()["sources"].values()):
+    while any(
+        each["state"] not in ("ok", "unavailable") for each in aware.status()["sources"].values()
+    ):
         if time.monotonic() > deadline:
             raise TimeoutError(aware.status())
         time.sleep(0.05)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Row:
-    """`ours / baseline` should be at most `target`."""
+    """`ours / baseline` should be at most `target`, and at least `least`."""
 
     what: str
     ours: float
@@ -19,6 +19,7 @@ class Row:
     baseline: float
     target: float | None = None
     unit: str = "s"
+    least: float = 0
 
     @property
     def ratio(self) -> float:
@@ -26,7 +27,7 @@ class Row:
 
     @property
     def met(self) -> bool:
-        return self.target is None or self.ratio <= self.target
+        return self.least <= self.ratio and (self.target is None or self.ratio <= self.target)
 
 
 def per_call(statement: str, **names: object) -> float:

@@ -50,7 +50,8 @@ def commits_lines(state: State, audience: Audience) -> Iterator[Line]:
         own, ref = (base.own, clean(base.ref, 60)) if base else ((), "")
         shown = checkout.commits[: min(max(len(own), _FEWEST_COMMITS), _MOST_COMMITS)]
         items = [_commit(each, each is checkout.commits[-1]) for each in shown]
-        for place in range(len(items)) if own else ():
+        # With no merge among them, `Git:` has said how many of the first are the branch's own.
+        for place in range(len(items)) if list(own) != list(range(len(own))) else ():
             if place == 0 or (place in own) != (place - 1 in own):
                 items[place] = f"{'not on' if place in own else 'on'} {ref}: {items[place]}"
         if audience.profile.is_plain:  # The ceiling must not take it below three.
@@ -176,7 +177,7 @@ def _worktree(worktree: Worktree) -> str:
 
 def _commit(commit: Commit, is_root: bool) -> str:
     text, touched = f"{clean(commit.sha)[:7]} {clean(commit.subject, 60)}".rstrip(), commit.touched
-    if not touched:
+    if not touched or (is_root and touched > _LARGE_COMMIT):  # That one added all there was.
         return text
     if touched > _LARGE_COMMIT or not commit.paths or (is_root and touched > _COMMIT_FILES_NAMED):
         return f"{text} ({touched} file{'s' * (touched > 1)})"

@@ -10,6 +10,8 @@ from ambient_awareness.renderers.workspaces import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.workspaces import workspace_at
 
+_SMALL = 100  # Files. Up to here, the names and counts say how large it is.
+
 
 def here_lines(state: State, audience: Audience) -> Iterator[Line]:
     for path, host in state.here.items():
@@ -21,7 +23,7 @@ def here_lines(state: State, audience: Audience) -> Iterator[Line]:
             continue
         parts = [clean(part, 500) for part in files.outline.parts]
         count = f"{'over ' if files.truncated else ''}{files.files} files"
-        is_counted = files.truncated or files.outline.more or any("/ (" in each for each in parts)
+        is_counted = files.truncated or files.files > _SMALL
         yield Line(
             "here",
             label,

@@ -49,5 +49,7 @@ def _cores() -> int | None:
     if sys.platform != "linux":
         return os.cpu_count()
     cores = len(os.sched_getaffinity(0))
-    limits = Cgroups(_PROC, read_mounts(_PROC)).cpu_limits(cores).values()
-    return math.ceil(min((each.cores for each in limits), default=cores))
+    with suppress(OSError):
+        limits = Cgroups(_PROC, read_mounts(_PROC)).cpu_limits(cores).values()
+        return math.ceil(min((each.cores for each in limits), default=cores))
+    return cores

@@ -38,7 +38,9 @@ def without_order_of_news(state):
         name: evolve(user, news=unnumbered(user.news), first_number=0)
         for name, user in state.users.items()
     }
-    return evolve(state, news=unnumbered(state.news), users=users)
+    return evolve(
+        state, news=unnumbered(state.news), users=users, passes_to_check={*state.passes_to_check}
+    )
 
 
 def lines_but_news(state, user):

@@ -51,7 +51,7 @@ def test_the_plain_lines_read_as_documented():
     assert [line.text for line in lines(TYPICAL)] == [
         "Git: fix, no upstream, 2 ahead of main, 1 behind"
         " | staged cart.py; modified pay.py, tax.py | 1 stash (on main)",
-        "Commits: not on main: 0000000 Do 0 (f0); 1111111 Do 1 (f1); on main: 2222222 Do 2 (f2)",
+        "Commits: 0000000 Do 0 (f0); 1111111 Do 1 (f1); 2222222 Do 2 (f2)",
     ]
 
 
@@ -124,3 +124,11 @@ def test_what_others_wrote_stays_data():
     for line in lines(git(branch=odd, details=details, commits=[commit], modified=paths(odd))):
         assert line.text.isprintable()
         assert "</awareness>" not in line.text
+
+
+def test_commits_that_a_merge_has_mixed_say_whose_they_are():
+    mixed = git(details=Details(base=Base(ref="main", ahead=2, behind=0, own=[0, 2])))
+    assert lines(mixed)[1].text == (
+        "Commits: not on main: 0000000 Do 0 (f0); on main: 1111111 Do 1 (f1); "
+        "not on main: 2222222 Do 2 (f2)"
+    )

@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 from ambient_awareness import Section, events
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import LIBRARY_ONLY
+from ambient_awareness.integrations.tools import TOOL_SECTIONS
 from ambient_awareness.renderers.profiles import PROFILES
 
 MARKER = "zq7marker"
@@ -203,7 +204,7 @@ def test_a_customers_stream_has_no_news_from_before_they_were_seen(aware, http, 
 @pytest.mark.parametrize(
     ("words", "tools"),
     [
-        (["--user=bob"], {"briefing", "status", "recall", "what_changed", "commits_touching"}),
+        (["--user=bob"], {"briefing", "status", *TOOL_SECTIONS}),
         (["--user=bob", "--profile=customer"], {"briefing", "recall"}),
         (["--user=ann", "--profile=customer"], {"briefing", "recall"}),
     ],

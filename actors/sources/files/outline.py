@@ -8,10 +8,10 @@ from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.files import Outline
 
 # In characters.
-_ALL_NAMES = 400
-_TOP = 190
-_MAIN = 130
-_TESTS = 50
+_ALL_NAMES = 280
+_TOP = 140
+_MAIN = 110
+_TESTS = 40
 
 _CODE = frozenset(
     b"""py pyx js jsx mjs cjs ts tsx vue svelte go rs java kt scala c h cc cpp hpp cs swift m rb
@@ -28,6 +28,7 @@ _PAPERWORK = re.compile(
     r"|(unlicense|readme\.[\w-]+\.|contributors|maintainers).*",
     re.IGNORECASE,
 )
+_AFFIXES = re.compile(r"(test_)?(.+?)((?:[._](?:test|spec))?\.[^.]+)")
 _TEST_FOLDER = re.compile(r"_*(tests?|testing|specs?|e2e)_*", re.IGNORECASE)
 _SIDE_FOLDER = re.compile(
     r"\..*|vendor(ed)?|third.?party|node_modules|docs?(_src)?|documentation|examples?|samples?"
@@ -152,12 +153,16 @@ def _described(name: str, folder: _Folder, room: int) -> str:
             parts, left = parts + _grouped(shown), left - len(shown)
     if not parts:
         return _closed(name, folder, path if room > -len("{+00 files}") else "")
-    return f"{path}{{{','.join([*parts, f'+{left} files'] if left else parts)}}}"
+    return _braced(path, [*parts, f"+{left} file{'s' if left > 1 else ''}"] if left else parts)
 
 
 def _whole(name: str, folder: _Folder) -> str:
     path, folder = _descended(name, folder)
     parts = [*(_whole(*each) for each in _ranked(folder)), *_grouped(sorted(_names(folder)))]
+    return _braced(path, parts)
+
+
+def _braced(path: str, parts: list[str]) -> str:
     return path + (parts[0] if len(parts) == 1 else f"{{{','.join(parts)}}}")
 
 
@@ -179,17 +184,18 @@ def _names(folder: _Folder) -> list[str]:
 
 
 def _grouped(names: Iterable[str]) -> list[str]:
-    """Three or more with one ending share it, as in a shell."""
-    groups: dict[str, list[str]] = {}
+    """Those with one ending share it, as in a shell, and so do those that begin with `test_`."""
+    groups: dict[tuple[str, str], list[str]] = {}
     for name in names:
-        stem, _, ending = name.rpartition(".")
-        groups.setdefault(f".{ending}" if stem and name == _quoted(name) else "", []).append(name)
+        found = _AFFIXES.fullmatch(name) if name == _quoted(name) else None
+        start, stem, end = found.groups("") if found else ("", _quoted(name), "")
+        groups.setdefault((start, end), []).append(stem)
     parts = []
-    for ending, group in groups.items():
-        if ending and (len(group) > 2 or (len(group) == 2 and len(groups) == 1)):
-            parts.append(f"{{{','.join(name.removesuffix(ending) for name in group)}}}{ending}")
+    for (start, end), stems in groups.items():
+        if end and len(stems) > (1 if start or len(groups) == 1 else 2):
+            parts.append(f"{start}{{{','.join(stems)}}}{end}")
         else:
-            parts += map(_quoted, group)
+            parts += (start + stem + end for stem in stems)
     return parts
 
 

@@ -40,21 +40,17 @@ def _task(state: State, event: Task, at: float) -> State:
     key = owned(event.name, event.user)
     before = state.tasks.get(key)
     state = schedule(state, expiry_of(event))
+    is_same = before is not None and _is_same_run(state, before, event, at)
     kept = event
-    if event.began is None and before and before.status == "running":
-        kept = evolve(event, began=before.began or before.at)
+    if event.began is None and before and (is_same or before.status == "running"):
+        is_first_word = before.status == "running" and before.at != event.at
+        kept = evolve(event, began=before.began or (before.at if is_first_word else None))
     state = keep_owned(
         state, "tasks", key, kept, section="tasks", spare=lambda task: task.status != "running"
     )
     stall = slot_for(state, _stall_key(event), event.user)
     state = clear_problem(state, stall, at, f"task {event.name} is no longer stalled")
-    if event.status == "running":
-        return state
-    # The same outcome again is the same run while it keeps coming, and a new run after a pause.
-    is_same = before and (before.status, before.detail) == (event.status, event.detail)
-    if before and event.began is not None:
-        is_same = is_same and event.began == before.began
-    if before and is_same and at - (before.at or 0) <= 2 * state.settings.tick_seconds:
+    if event.status == "running" or is_same:
         return state
     text = f"{event.name} {event.status}" + (f": {event.detail}" if event.detail else "")
     for suite in suites_of(state, event):
@@ -75,6 +71,15 @@ def _task(state: State, event: Task, at: float) -> State:
     if event.status == "failed" or event.began is None or event.user:
         return state
     return _doubt_passes(keep(state, "passes_to_check", key, state.news_number))
+
+
+def _is_same_run(state: State, before: Task, event: Task, at: float) -> bool:
+    """The same outcome again is the same run while it keeps coming, and a new run after a pause."""
+    return (
+        (before.status, before.detail) == (event.status, event.detail)
+        and event.began in (None, before.began)
+        and at - (before.at or 0) <= 2 * state.settings.tick_seconds
+    )
 
 
 def changed_since(state: State, task: Task) -> tuple[int, bool]:

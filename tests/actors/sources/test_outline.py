@@ -26,7 +26,7 @@ def expanded(part):
 
 def accounted_for(parts):
     """How many files the parts name or count."""
-    counts = (re.search(r"\((\d+)\)$|\+(\d+) files$", p) for each in parts for p in expanded(each))
+    counts = (re.search(r"\((\d+)\)$|\+(\d+) files?$", p) for each in parts for p in expanded(each))
     return sum(int(found[1] or found[2]) if found else 1 for found in counts)
 
 
@@ -42,12 +42,12 @@ def test_a_small_project_has_every_name():
 
 def test_a_large_project_has_its_top_and_its_main_folders():
     code = [f"src/shop/{p}/file{n}.py" for p, n in product(["api", "db"], range(60))]
-    tests = [f"tests/unit/test_{n}.py" for n in range(70)]
+    tests = [f"tests/unit/test_{n}.py" for n in range(700)]
     vendored = [f"vendor/lib/{n}.py" for n in range(900)]
     assert outline("Makefile", "LICENSE", *code, *tests, *vendored).parts == (
         "Makefile",
         "src/shop/{api/ (60),db/ (60)}",
-        "tests/unit/ (70)",
+        "tests/unit/ (700)",
         "vendor/ (900)",
         "LICENSE",
     )
@@ -71,6 +71,6 @@ def test_an_outline_is_short_and_true_whatever_came_and_went(paths, others):
     found = outline(*sorted(paths), removed=sorted(others - paths))
     assert found == outline(*sorted(paths, reverse=True))
     assert len(" ".join(found.parts)) <= 450
-    named = {p for part in found.parts for p in expanded(part) if not re.search(r"\d\)|files$", p)}
+    named = {p for part in found.parts for p in expanded(part) if not re.search(r"\d\)|files?$", p)}
     assert named <= paths
     assert found.more or accounted_for(found.parts) == len(paths)

@@ -137,9 +137,8 @@ def test_the_commits_say_which_are_the_branchs_own(repo, seen):
     repo.commit("a", "b", "src/c", message="Three")
     repo.git("switch", "-c", "topic")
     repo.commit("new", message="Own")
-    assert seen.commits() == (
-        "Commits: not on main: Own (new); on main: Three (a, b +1); Begin (4 files)"
-    )
+    assert seen.commits() == "Commits: Own (new); Three (a, b +1); Begin (4 files)"
+    assert "1 ahead of main" in seen.top()
 
 
 def test_the_default_branch_is_origins_and_the_nearer_copy_is_named(repo):
