@@ -32,13 +32,15 @@ def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) 
     said = " ".join(commands[:folders] + [r.packages.install or "" for r in shown if r.packages])
     said = f" {said} {' '.join(status.needed_tools)} "
     absent = _listed("not on PATH:", status.needed_tools + status.absent_tools, _ALL)
+    # A bare `rust` says nothing beside `cargo test`.
+    fine = [(_runtime(each, names), each) for each in shown if not _is_wrong(each)]
     items = [
         *(_runtime(each, names) for each in shown if _is_wrong(each)),
         absent if status.needed_tools else "",
         _listed("cannot read", status.unreadable, names),
         *commands[:folders],
         ", ".join(clean(each, 20) for each in status.managers if f" {each} " not in said),
-        *(_runtime(each, names) for each in shown if not _is_wrong(each)),
+        *(text for text, each in fine if whole or text != each.name or not commands),
         "" if status.needed_tools else absent,
     ]
     more = len(commands[folders:]) + len(status.runtimes) - len(shown) + status.unread_folders
@@ -105,7 +107,8 @@ def _packages(packages: Packages, most: int) -> list[str]:
     if not packages.lacks_count:
         return others or (["deps installed"] if packages.declared and packages.whole else [])
     if packages.lacks_count == packages.declared > most:
-        return [f"lacks all {packages.declared} deps"]
+        count = f"all {packages.declared}" if packages.whole else f"{packages.declared}+"
+        return [f"lacks {count} deps"]
     return [*others, _listed("lacks", packages.lacks, most, packages.lacks_count)]
 
 

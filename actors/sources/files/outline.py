@@ -31,8 +31,8 @@ _PAPERWORK = re.compile(
 _AFFIXES = re.compile(r"(test_)?(.+?)((?:[._](?:test|spec))?\.[^.]+)")
 _TEST_FOLDER = re.compile(r"_*(tests?|testing|specs?|e2e)_*", re.IGNORECASE)
 _SIDE_FOLDER = re.compile(
-    r"\..*|vendor(ed)?|third.?party|node_modules|docs?(_src)?|documentation|examples?|samples?"
-    r"|bench(es|marks?)?|scripts|dist|build|fixtures|testdata|playground",
+    r"\..*|vendor(ed)?|third.?party|deps|node_modules|docs?(_src)?|documentation|examples?"
+    r"|samples?|bench(es|marks?)?|scripts|dist|build|fixtures|testdata|playground",
     re.IGNORECASE,
 )
 

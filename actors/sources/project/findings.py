@@ -11,7 +11,7 @@ MAX_MEMBERS = 200
 MAX_CHECKED = 5000
 
 # The usual names of targets and scripts, the best first.
-_NAMES: dict[Purpose, tuple[str, ...]] = {
+USUAL_NAMES: dict[Purpose, tuple[str, ...]] = {
     "test": ("test", "tests", "test:unit", "test-unit", "unit", "pytest"),
     "lint": ("lint", "check", "style", "flake8"),
     "types": ("typecheck", "type-check", "check-types", "test:types", "typing", "mypy"),
@@ -34,7 +34,7 @@ class Findings:
 
 
 def commands_among(names: Collection[str], runner: str) -> Commands:
-    found = {purpose: [n for n in usual if n in names] for purpose, usual in _NAMES.items()}
+    found = {purpose: [n for n in usual if n in names] for purpose, usual in USUAL_NAMES.items()}
     return {purpose: f"{runner} {each[0]}" for purpose, each in found.items() if each}
 
 

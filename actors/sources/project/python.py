@@ -53,11 +53,14 @@ _ITSELF: Via = "", "itself"
 def read_python(disk: Disk, folder: Path) -> Findings:
     faults = len(disk.unreadable)
     declared = Declared(disk, folder)
+    uses_pytest = _uses_pytest(disk, folder, declared)  # Before its members' needs are its own.
     members = _add_members(disk, folder, declared)
     declared.whole &= len(disk.unreadable) == faults
     manager = _manager(disk, folder, declared)
     interpreter = find_interpreter(disk, folder, declared.name)
     commands, tools = _commands(disk, folder, declared, manager, interpreter)
+    if len(members) == 1 and not uses_pytest and commands.get("test", "").endswith("pytest"):
+        del commands["test"]  # The member's tests expect to be run in its folder.
     findings = Findings(commands, manager=manager, tools=tools)
     if manager not in (None, "pip"):
         tools.append(str(manager))
@@ -191,7 +194,12 @@ def _commands(
     if _uses_pytest(disk, folder, declared):
         commands["test"] = f"{prefix}pytest"
     if "ruff" in tool or disk.first(folder, "ruff.toml", ".ruff.toml"):
-        commands["lint"] = f"{prefix}ruff check"
+        # Many projects leave it to pre-commit, and then their environment does not have it.
+        is_declared = any(re.match(r"ruff\b", need.requirement) for need in declared.needs)
+        if is_declared or (found and "ruff" in installed_for(disk, found).packages):
+            commands["lint"] = f"{prefix}ruff check"
+        elif which(disk, "ruff"):
+            commands["lint"] = "ruff check"
     for runner, scripts in (
         ("pdm run", table(tool, "pdm", "scripts")),
         ("hatch run", table(tool, "hatch", "envs", "default", "scripts")),
@@ -294,7 +302,13 @@ def _check(
         if name not in installed.packages:
             lacks.setdefault(name, via)
             continue
-        version = installed.packages[name].version
+        version, metadata = installed.packages[name]
+        # Only an install from an index has no such file, and the tests would import that release.
+        if via == _ITSELF and metadata.suffix == ".dist-info":
+            if version and not os.path.exists(metadata / "direct_url.json"):
+                mismatched = {name: (version, "this checkout")} | mismatched
+                asked.append(via)
+            continue
         if version and name not in overridden and _is_outside(version, parsed[1], is_exact=True):
             mismatched[name] = version, parsed[1]
             asked.append(via)

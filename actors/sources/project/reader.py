@@ -106,7 +106,7 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
             runtimes.append(evolve(found.runtime, folder=_name(disk, part) if is_own else ""))
         managers += [found.manager] if found.manager else []
         tools += found.tools
-    if not any(kind in _LANGUAGES for _, kind in parts):
+    if not commands and not any(kind in _LANGUAGES for _, kind in parts):
         runtimes = list(_on_path(disk))
     needed = [name for name in dict.fromkeys(tools) if not which(disk, name)]
     absent = [name for name in COMMON_TOOLS if name not in needed and not which(disk, name)]
@@ -161,7 +161,7 @@ def _subfolders(disk: Disk) -> list[Path]:
 
 
 def _on_path(disk: Disk) -> Iterator[Runtime]:
-    """The interpreters that a script could use, where the folder names no language."""
+    """The interpreters that a script could use, where the folder names no language or command."""
     if interpreter := find_interpreter(disk, disk.cwd):
         name, version = interpreter.command, interpreter.version
         yield Runtime(name=name, version=version) if not interpreter.pinned else Runtime(name=name)

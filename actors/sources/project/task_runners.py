@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import Disk
-from ambient_awareness.actors.sources.project.findings import Findings, commands_among
+from ambient_awareness.actors.sources.project.findings import USUAL_NAMES, Findings, commands_among
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile", "JUSTFILE")
@@ -13,12 +13,18 @@ _MAX_INCLUDES = 16
 # Neither `name := value` nor `name: VARIABLE = value` is a rule.
 _RULE = re.compile(r"^(?!\t)([^:=#\n]++)::?+(?!:?=)(?![^;#\n=]*=)", re.MULTILINE)
 _INCLUDE = re.compile(r"^[-s]?include[ \t]+([^#\n]+)", re.MULTILINE)
+# A rule that hands each unknown target to the Makefile of another folder.
+_PASSES_ON = re.compile(r"^(?:\.DEFAULT|%):\s*?\n\t(?=.*\$\(MAKE\)).*\$@", re.MULTILINE)
 _RECIPE = re.compile(r"^(?:alias +([\w-]+) *:=|@?([\w-]++)(?: [^:\n]*+)?:(?!=))", re.MULTILINE)
+_BLOCK = re.compile(r"^@?([\w-]++)[^:\n]*+:(?!=)(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
+_WATCHES = re.compile(r"\A *\(?watch(?![\w-])|^[ \t]+@?(?:cargo watch|watchexec) ", re.MULTILINE)
 _IMPORT = re.compile(r"""^import\??[ \t]+['"]([^'"\n]+)""", re.MULTILINE)
 
 
 def read_make(disk: Disk, folder: Path) -> Findings:
     text = _with_includes(disk, folder, MAKEFILES, _INCLUDE).replace("\\\n", " ")
+    if _PASSES_ON.search(text) and re.search(r"(?m)(?:=|-C|cd)[ \t]*src\b(?![/.-])", text):
+        text += "\n" + _with_includes(disk, folder / "src", MAKEFILES, _INCLUDE)
     targets: set[str] = set()
     in_define = False
     for line in text.split("\n"):
@@ -29,6 +35,9 @@ def read_make(disk: Disk, folder: Path) -> Findings:
         # A colon inside a call, as in `$(warning run: this)`, makes no rule.
         elif (rule := _RULE.match(line)) and rule[1].count("(") == rule[1].count(")"):
             targets.update(rule[1].split())
+    targets -= _endless(text)
+    if re.search(r"(?m)^check: *test *$(?!\n\t)", text):  # Another name for it, and no linter
+        targets.discard("check")
     commands = commands_among(targets, "make")
     if "test" not in commands and "check" in targets:  # GNU's name for it
         commands = commands_among(targets - {"check"}, "make") | {"test": "make check"}
@@ -38,9 +47,16 @@ def read_make(disk: Disk, folder: Path) -> Findings:
 
 
 def read_just(disk: Disk, folder: Path) -> Findings:
-    found = _RECIPE.findall(_with_includes(disk, folder, JUSTFILES, _IMPORT))
-    commands = commands_among({alias or recipe for alias, recipe in found}, "just")
+    text = _with_includes(disk, folder, JUSTFILES, _IMPORT)
+    names = {alias or recipe for alias, recipe in _RECIPE.findall(text)}
+    commands = commands_among(names - _endless(text), "just")
     return Findings(commands, tools=["just"] if commands else [])
+
+
+def _endless(text: str) -> set[str]:
+    """The rules that watch for changes. Only a dev server is expected never to end."""
+    watching = {name for name, rule in _BLOCK.findall(text) if _WATCHES.search(rule)}
+    return watching - set(USUAL_NAMES["dev"])
 
 
 def _with_includes(

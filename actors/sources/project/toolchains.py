@@ -75,7 +75,11 @@ def read_maven(disk: Disk, folder: Path) -> Findings:
 
 
 def read_gradle(disk: Disk, folder: Path) -> Findings:
-    return _java(disk, folder, "gradle", "build", None)  # Gradle may fetch a JDK of its own.
+    found = _java(disk, folder, "gradle", "build", None)  # Gradle may fetch a JDK of its own.
+    # A Kotlin Multiplatform module has no task `test`, so that would pass over its tests.
+    if any(disk.has(each / "src", "commonTest") for each in (folder, *disk.folders(folder)[:60])):
+        found.commands["test"] = found.commands["test"].removesuffix("test") + "check"
+    return found
 
 
 def _java(disk: Disk, folder: Path, tool: str, build: str, least: str | None) -> Findings:

@@ -74,3 +74,10 @@ def test_an_outline_is_short_and_true_whatever_came_and_went(paths, others):
     named = {p for part in found.parts for p in expanded(part) if not re.search(r"\d\)|files?$", p)}
     assert named <= paths
     assert found.more or accounted_for(found.parts) == len(paths)
+
+
+def test_bundled_dependencies_are_not_a_main_folder():
+    paths = [f"{f}/file{n}.c" for f, n in product(["deps/zip", "deps/xml", "src"], range(90))]
+    main, other = outline(*paths).parts
+    assert main.startswith("src/{")
+    assert other == "deps/ (180)"

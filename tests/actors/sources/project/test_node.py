@@ -137,3 +137,12 @@ def test_scripts_are_named_as_their_manager_runs_them(project):
     assert project.commands == ["yarn test", "yarn run check", "yarn start"]
     project.write({"package.json": {"scripts": {"test": "x"}, "packageManager": "bun@1.2.0"}})
     assert project.commands == ["bun run test"]
+
+
+def test_a_count_of_some_members_is_not_called_all(project):
+    top = {"workspaces": ["apps/*"]}
+    apps = {f"apps/a{n}/package.json": {"dependencies": {f"d{n}": "1"}} for n in range(201)}
+    project.write({"package.json": top, **apps})
+    assert "lacks 200+ deps" in project.line
+    (project.path / "apps/a0/package.json").unlink()
+    assert "lacks all 200 deps" in project.line

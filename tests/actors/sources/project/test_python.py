@@ -289,3 +289,33 @@ def test_looking_up_tools_packages_and_import_names(project):
     assert said("torch").endswith("cannot be told without running it.")
     with pytest.raises(ValueError, match="the name of one tool or package"):
         said("../etc")
+
+
+def test_ruff_is_a_command_only_where_it_can_be_had(project):
+    project.write({"pyproject.toml": pyproject(rest="[tool.ruff]\n")})
+    project.venv()
+    assert project.commands == []
+    project.traps(project.bin / "ruff")
+    assert project.commands == ["ruff check"]
+    project.venv(".venv", "ruff==1.0")
+    assert project.commands == [".venv/bin/ruff check"]
+
+
+def test_the_tests_of_a_workspace_with_one_member_are_run_in_its_folder(project):
+    project.write(
+        {
+            "pyproject.toml": '[tool.uv.workspace]\nmembers = ["backend"]\n',
+            "backend/pyproject.toml": pyproject("pytest"),
+        }
+    )
+    assert "backend/: uv run pytest" in project.line
+    assert len(project.commands) == 1
+
+
+def test_a_release_of_the_project_does_not_pass_for_its_checkout(project):
+    project.write({"pyproject.toml": pyproject(rest="[build-system]\n"), "src/shop/a.py": ""})
+    project.venv(".venv", "shop==0.9")
+    assert "shop 0.9 (needs this checkout); install: " in project.line
+    assert project.packages.install.endswith("-e .")
+    project.write({f"{SITE}/shop.pth": str(project.path / "src")})
+    assert "needs" not in project.line

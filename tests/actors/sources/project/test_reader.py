@@ -156,3 +156,37 @@ def test_the_line_is_short_and_the_event_has_the_rest(project):
 def test_a_folder_whose_name_is_not_utf8(project):
     project.write({os.fsdecode(b"caf\xe9/package.json"): {"scripts": {"test": "x"}}})
     assert "npm test" in project.line.encode().decode()
+
+
+@pytest.mark.parametrize("rule", [".DEFAULT:\n\tcd src && $(MAKE) $@\n", "x:\n\t$(MAKE) -C src\n"])
+def test_targets_that_are_passed_on_to_src_agree_with_make(project, rule):
+    project.write({"Makefile": rule, "src/Makefile": "test:\n\t@true\n"})
+    works = not project.run(program("make"), "test", check=False).returncode
+    assert project.commands == ["make test"] * works
+
+
+def test_a_project_of_another_language_is_not_given_python(project):
+    project.traps(project.bin / "python")
+    assert "python" in project.line
+    project.write({"Makefile": "test:\n\t./runtest\n"})
+    assert not project.read().status.runtimes
+
+
+def test_a_recipe_that_never_ends_is_only_a_dev_command(project):
+    project.traps(project.bin / "just", project.bin / "cargo")
+    recipes = "test: (watch 'test')\nlint:\n  cargo watch -x clippy\nbuild:\n  cargo b -p watch\n"
+    project.write({"justfile": f"{recipes}dev:\n  watchexec cargo run\n", "Cargo.toml": ""})
+    # Nor is `rust` said, as its version is unknown.
+    assert project.line == "cargo test, just build, just dev"
+
+
+def test_kotlin_multiplatform_is_tested_by_check(project):
+    project.write({"build.gradle.kts": "", "core/src/test/A.kt": ""})
+    assert project.commands[0] == "gradle test"
+    project.write({"core/src/commonTest/A.kt": ""})
+    assert project.commands[0] == "gradle check"
+
+
+def test_another_name_for_the_tests_is_no_linter(project):
+    project.write({"Makefile": "test:\n\t./runtest\ncheck: test\n"})
+    assert project.commands == ["make test"]
