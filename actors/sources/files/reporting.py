@@ -1,7 +1,7 @@
 """From one listing and the next to an event that carries what changed."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from os.path import dirname, join, lexists
 
 from ambient_awareness.actors.sources.files.contents import read_entry, unread_entry, worth_reading
@@ -165,8 +165,14 @@ class Reporter:
             return not (last.truncated or last.ignores(path))
 
         newest = sorted(filter(is_change, written), key=lambda p: (-listing.files[p].mtime, p))
-        removed = (p for p in gone if p in last.files and not lexists(join(self._top, p)))
+        removed = (p for p in gone if p in last.files and not self._is_there(p, listing))
         return newest + sorted(removed)
+
+    def _is_there(self, path: bytes, listing: Listing) -> bool:
+        """Whether a file that left the listing is still one, and not only behind a new symlink."""
+        if path + b"/" in listing.folders or any(each in listing.files for each in _above(path)):
+            return False
+        return lexists(join(self._top, path))
 
     def _times(self, paths: Iterable[bytes], listing: Listing) -> Iterable[tuple[str, float]]:
         """A file that was moved here keeps its own time, and one that was removed has none."""
@@ -199,6 +205,12 @@ def _missing(names: Iterable[str], paths: Collection[bytes]) -> list[bytes]:
     unfound = [name for name in yielding_gil(names) if name.encode() not in paths]
     respelt = {_name(path) for path in yielding_gil(paths)} if unfound else ()
     return sorted(name.encode() for name in unfound if name not in respelt)
+
+
+def _above(path: bytes) -> Iterator[bytes]:
+    """Its folders within the workspace, the nearest first."""
+    while path := dirname(path):
+        yield path
 
 
 def _last_altered(folder: bytes) -> float:

@@ -182,3 +182,19 @@ def test_looking_only_at_hints_gives_what_a_walk_gives(folder, max_entries):
         amended, last = walker.amend(last, hints), walker.walk()
         assert amended is None or (amended.files, amended.folders) == (last.files, last.folders)
         assert amended or name not in ("m", "x.log", "built/z")
+
+
+def test_a_file_that_gives_way_to_a_folder_is_named_as_removed(folder):
+    folder.write("docs")
+    source, _ = watch(folder.path)
+    (folder.path / "docs").unlink()
+    folder.write("docs/a")
+    assert source.poll()[0].changed == ("docs/a", "docs")
+
+
+def test_the_files_of_a_folder_that_gives_way_to_a_symlink_are_named_as_removed(folder):
+    folder.write("docs/a")
+    source, _ = watch(folder.path)
+    (folder.path / "docs").rename(folder.path / "real")
+    (folder.path / "docs").symlink_to("real")
+    assert set(source.poll()[0].changed) == {"docs", "docs/a", "real/a"}
