@@ -81,3 +81,12 @@ def test_a_run_from_a_subfolder_is_of_some_tests(run, told, git):
     write(git.path, {"tests/unit/test_pay.py": "def test_pay(): pass"})
     run(*PYTEST, folder="tests/unit")
     assert told()[0] == "passed AGO (pytest, only some tests)"
+
+
+def test_a_folder_that_is_moved_in_after_the_run_has_changed_since(run, told, git, tmp_path):
+    write(tmp_path / "elsewhere", {"a.py": "", "deep/b.py": ""})
+    write(git.path, tax_tests("pass"))
+    told()
+    run(*PYTEST)
+    (tmp_path / "elsewhere").rename(git.path / "vendor")
+    assert told()[0] == "passed AGO (pytest), 2 files changed since"

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from os.path import dirname, join, lexists
 
 from ambient_awareness.actors.sources.files.contents import read_entry, unread_entry, worth_reading
@@ -17,6 +19,7 @@ from ambient_awareness.state.file_history import same_content
 
 RECENT_KEPT = 20
 READ_AT_ONCE = 5000  # Of files that are only being met. The others are read in later reports.
+_SLACK = 1.0  # Seconds by which a file system's clock may lag.
 
 
 class Reporter:
@@ -74,7 +77,7 @@ class Reporter:
             folders=_texts(sorted(listing.folders if whole else folders)),
             gone=_texts(gone),
             ignored=_texts(ignored),
-            changed_at=FrozenDict(self._times(changed, listing)),
+            changed_at=FrozenDict(self._times(changed, last, listing)),
             outline=outline if is_outlined else None,
         )
         # Left unvalidated, the entries are shared with the state and not copied.
@@ -174,11 +177,31 @@ class Reporter:
             return False
         return lexists(join(self._top, path))
 
-    def _times(self, paths: Iterable[bytes], listing: Listing) -> Iterable[tuple[str, float]]:
+    def _times(
+        self, paths: Iterable[bytes], last: Listing, listing: Listing
+    ) -> Iterable[tuple[str, float]]:
         """A file that was moved here keeps its own time, and one that was removed has none."""
+
+        @cache
+        def moved_at(folder: bytes, is_sure: bool) -> float:
+            """When it, or a folder above it, was moved here since the last pass. 0 if none was."""
+            if not folder:
+                return 0.0
+            with suppress(OSError):
+                found = os.stat(join(self._top, folder))
+                is_renamed = folder + b"/" not in last.folders and found.st_ctime > found.st_mtime
+                if is_renamed or (is_sure and found.st_ctime >= last.started - _SLACK):
+                    return found.st_ctime
+            return moved_at(dirname(folder), is_sure)
+
         for path in paths:
             if (stamp := listing.files.get(path)) is None:
                 yield readable(path), _last_altered(dirname(join(self._top, path)))
+            # One that is older than the last pass can only have come with its folder.
+            elif (
+                moved := moved_at(dirname(path), stamp.ctime < last.started - _SLACK)
+            ) > stamp.ctime:
+                yield readable(path), moved
             elif abs(stamp.ctime - stamp.mtime) > 0.01:
                 yield readable(path), stamp.ctime
 
