@@ -8,6 +8,7 @@ from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.file_history import removed_unseen
 from ambient_awareness.state.subjects.tests import changed_files
 from ambient_awareness.state.subjects.workspaces import workspace_at
 from ambient_awareness.state.suites import Suite
@@ -56,10 +57,9 @@ def tests_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 def _changed_since(state: State, path: str, suite: Suite) -> str:
     changed = changed_files(state, path, suite.began)
-    if changed is None:
-        return ", files may have changed since" if workspace_at(state, path).files else ""
     if not changed:
-        return ""
+        is_unsure = removed_unseen(workspace_at(state, path), suite.began)
+        return ", files may have changed since" if is_unsure else ""
     if changed <= (changed_files(state, path, suite.ended) or set()):
         return f", {files_changed(len(changed))}"
     if suite.run.evidence == "cache":  # It may have begun later than the cache shows.

@@ -108,6 +108,17 @@ def changed_after(workspace: Workspace, time: float) -> tuple[str, ...] | None:
     return tuple(sorted(changed, key=lambda name: (-changed[name], name)))
 
 
+def removed_unseen(workspace: Workspace, time: float) -> bool:
+    """Whether git misses a file that may have gone after that time, before anything watched."""
+    checkout = workspace.git and workspace.git.checkout
+    if not (checkout and workspace.history_from and time < workspace.history_from[1]):
+        return False
+    gone = (*checkout.deleted.listed, *checkout.removed.listed)
+    names = (p.removeprefix(checkout.prefix) for p in gone if p.startswith(checkout.prefix))
+    entries = entries_in(workspace)
+    return any(name not in workspace.history and name not in entries for name in names)
+
+
 @_remembered
 def news_after(workspace: Workspace, number: float) -> frozenset[str]:
     """The files whose change is news to someone who has read up to that number."""

@@ -90,3 +90,15 @@ def test_a_folder_that_is_moved_in_after_the_run_has_changed_since(run, told, gi
     run(*PYTEST)
     (tmp_path / "elsewhere").rename(git.path / "vendor")
     assert told()[0] == "passed AGO (pytest), 2 files changed since"
+
+
+def test_a_deletion_that_nothing_watched_puts_a_pass_in_doubt(run, ambient, git, line):
+    def tests():
+        done = ambient("brief", "--profile", "coding", cwd=git.path)
+        return line(ageless(done.stdout), "Tests")
+
+    write(git.path, tax_tests("__import__('pathlib').Path('a.txt').unlink(missing_ok=True)"))
+    run(*PYTEST)
+    assert tests() == "passed AGO (pytest), files may have changed since"
+    run(*PYTEST)
+    assert tests() == "passed AGO (pytest)"
