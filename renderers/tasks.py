@@ -11,6 +11,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.tasks import changed_since
 from ambient_awareness.state.subjects.tests import suites_of
+from ambient_awareness.state.suites import TaskRun
 
 
 def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
@@ -64,8 +65,11 @@ def _is_told_as_tests(task: Task, state: State, audience: Audience) -> bool:
         profile.once and "tests" in (profile.shows or ()) and "tests" in (sections or ["tests"])
     ):
         return False
-    suites = [suite for suite in suites_of(state, task) if is_current(suite, state.now)]
-    return any(suite.has_failed == (task.status == "failed") for suite in suites)
+    if task.began is None or task.status == "running" or task.user or task.public:
+        return False
+    run = TaskRun(name=task.name, began=task.began, has_failed=task.status == "failed")
+    suites = (suite for suites in state.tests.values() for suite in suites)
+    return any(run in suite.tasks and is_current(suite, state.now) for suite in suites)
 
 
 SLOTS = [Slot("tasks", tasks_lines, place=90, priority=80, varies="for_owners")]

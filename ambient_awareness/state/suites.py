@@ -9,7 +9,17 @@ from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
 
 _SLACK = 1.0  # Seconds between the files that one run writes as it ends.
 _CARRIED_FOR = 86_400  # A test that was removed is never seen to pass.
+_TASKS_KEPT = 8
 _MOST_TRUSTED_FIRST = ("command", "report", "cache")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRun:
+    """A run that a task told of, and whether tests failed in it."""
+
+    name: str
+    began: float | None
+    has_failed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +31,7 @@ class Earlier:
     unnamed: bool = False  # A command failed, and nothing says which tests did.
     size: int = 0  # How many tests had run: a run of as many is taken to have replaced it.
     at: float = 0.0
+    tasks: tuple[TaskRun, ...] = ()  # The last of each name among those runs.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +80,14 @@ class Suite:
     @property
     def is_clear(self) -> bool:
         return not (self.count or self.has_failed or self._unnamed_stands)
+
+    @property
+    def tasks(self) -> tuple[TaskRun, ...]:
+        """The last run of each task that ran it."""
+        if not (name := self.run.task):
+            return self.earlier.tasks
+        latest = TaskRun(name=name, began=self.run.began, has_failed=self.has_failed)
+        return (*(each for each in self.earlier.tasks if each.name != name), latest)
 
     @property
     def _record(self) -> TestsRan | None:
@@ -130,6 +149,7 @@ def with_witness(suite: Suite | None, event: TestsRan) -> tuple[Suite, bool]:
         unnamed=not suite.count and not suite.is_clear,
         size=max(_size(suite), suite.earlier.size if is_carried else 0),
         at=suite.earlier.at if is_carried and not suite.failed else suite.ended,
+        tasks=suite.tasks[-_TASKS_KEPT:],
     )
     return _settled((event,), earlier), True
 

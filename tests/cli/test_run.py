@@ -102,3 +102,13 @@ def test_a_deletion_that_nothing_watched_puts_a_pass_in_doubt(run, ambient, git,
     assert tests() == "passed AGO (pytest), files may have changed since"
     run(*PYTEST)
     assert tests() == "passed AGO (pytest)"
+
+
+def test_a_run_that_a_later_one_replaced_does_not_come_back_as_a_task(run, told, git):
+    write(git.path, tax_tests("pass"))
+    run(*PYTEST)
+    assert told()[:2] == ("passed AGO (pytest)", None)
+    write(git.path, tax_tests("assert False"))
+    for name in ("unit", "again"):
+        run(*PYTEST, name=name)
+        assert told()[:2] == (f"1 failed AGO (pytest) | failing: {GROSS}", None)
