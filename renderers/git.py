@@ -75,7 +75,7 @@ def _plain_line(label: str, fault: str | None, checkout: Checkout, details: Deta
     items = _named(changes.listed)
     more = len(changes.listed) + changes.unlisted - len(items)
     if items:
-        lead = f"{start} | {_counts(checkout)}: " if more else f"{start} | "
+        lead = f"{start} | {_plain_counts(checkout)}: " if more else f"{start} | "
     else:
         lead = joined([start, _counts(checkout) or (None if fault else "clean")])
     gist = joined([start, _changes_gist(checkout), *elsewhere])
@@ -125,6 +125,20 @@ def _position(checkout: Checkout) -> str:
 def _counts(checkout: Checkout, litter: int = 0) -> str:
     counts = {name: paths.count for name, paths in path_lists(checkout).items()}
     counts["untracked"] -= litter
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+
+
+def _plain_counts(checkout: Checkout) -> str:
+    """Deletions are counted apart, where the listed paths show how many there are."""
+    modified, counts = checkout.modified, dict[str, int]()
+    deleted = len({*modified.listed} & {*checkout.deleted.listed})
+    for name, paths in path_lists(checkout).items():
+        if name != "modified" or not deleted:
+            counts[name] = paths.count
+        elif modified.count > len(modified.listed):
+            counts["modified or deleted"] = modified.count
+        else:
+            counts |= {"deleted": deleted, "modified": modified.count - deleted}
     return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
 
 

@@ -97,6 +97,14 @@ def test_many_changes_are_counted_and_manifests_are_among_those_named():
     assert changed_paths(status.checkout)[-2:] == ["untracked: new", "(+29 more)"]
 
 
+@pytest.mark.parametrize(
+    ("count", "words"), [(10, "9 deleted, 1 modified"), (40, "40 modified or deleted")]
+)
+def test_deletions_are_not_counted_as_modified(count, words):
+    status = git(modified=paths(*"abcdefghij", count=count), deleted=paths(*"abcdefghi"))
+    assert f"| {words}: deleted a, b" in lines(status)[0].text
+
+
 def test_a_failing_source_is_not_clean():
     assert lines(WATCHING, git(), FAILED)[0].text == (
         "Git: unreadable: the index is corrupt | fix, no upstream"
