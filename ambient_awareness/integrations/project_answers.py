@@ -30,7 +30,7 @@ def folder_listing(state: State, path: str, skip: int) -> str:
         counts = Counter("".join(name.partition("/")[:2]) for name in below)
         folders = (name[len(start) :] for name in files.folders if name.startswith(start))
         rows += [
-            f"{label}{clean(name, 300)} ({counts[name]} file{'' if counts[name] == 1 else 's'})"
+            f"{label}{clean(name, 300)} ({_held(counts[name])})"
             for name in folders
             if name.count("/") == 1
         ]
@@ -38,6 +38,10 @@ def folder_listing(state: State, path: str, skip: int) -> str:
     empty = "It is empty, or git ignores all in it." if is_found else _NO_FOLDER
     is_cut = any(each.files and each.files.truncated for each in state.workspaces.values())
     return _paged(rows, skip, empty) + _doubt(state, "files") + (_CUT if is_cut else "")
+
+
+def _held(files: int) -> str:
+    return f"{files} file{'' if files == 1 else 's'}" if files else "no files, or only ignored ones"
 
 
 _NO_FOLDER = "No such folder is listed. It may be a file, ignored by git or outside the workspace."

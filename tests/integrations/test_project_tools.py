@@ -37,6 +37,11 @@ def test_a_folder_is_listed_whole_in_pages(git, tools):
         assert list_folder(path).startswith("No such folder")
 
 
+def test_a_folder_of_ignored_files_is_not_said_to_have_none(git, tools):
+    write(git, "cache/.gitignore", "cache/data", text="*")
+    assert "- cache/ (no files, or only ignored ones)" in tools()["list_folder"]()
+
+
 def test_every_uncommitted_file_is_named(git, tools):
     write(git, *(f"new{number}" for number in range(40)))
     (git.path / "a.txt").unlink()
