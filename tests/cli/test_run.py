@@ -81,3 +81,34 @@ def test_a_run_from_a_subfolder_is_of_some_tests(run, told, git):
     write(git.path, {"tests/unit/test_pay.py": "def test_pay(): pass"})
     run(*PYTEST, folder="tests/unit")
     assert told()[0] == "passed AGO (pytest, only some tests)"
+
+
+def test_a_folder_that_is_moved_in_after_the_run_has_changed_since(run, told, git, tmp_path):
+    write(tmp_path / "elsewhere", {"a.py": "", "deep/b.py": ""})
+    write(git.path, tax_tests("pass"))
+    told()
+    run(*PYTEST)
+    (tmp_path / "elsewhere").rename(git.path / "vendor")
+    assert told()[0] == "passed AGO (pytest), 2 files changed since"
+
+
+def test_a_deletion_that_nothing_watched_puts_a_pass_in_doubt(run, ambient, git, line):
+    def tests():
+        done = ambient("brief", "--profile", "coding", cwd=git.path)
+        return line(ageless(done.stdout), "Tests")
+
+    write(git.path, tax_tests("__import__('pathlib').Path('a.txt').unlink(missing_ok=True)"))
+    run(*PYTEST)
+    assert tests() == "passed AGO (pytest), files may have changed since"
+    run(*PYTEST)
+    assert tests() == "passed AGO (pytest)"
+
+
+def test_a_run_that_a_later_one_replaced_does_not_come_back_as_a_task(run, told, git):
+    write(git.path, tax_tests("pass"))
+    run(*PYTEST)
+    assert told()[:2] == ("passed AGO (pytest)", None)
+    write(git.path, tax_tests("assert False"))
+    for name in ("unit", "again"):
+        run(*PYTEST, name=name)
+        assert told()[:2] == (f"1 failed AGO (pytest) | failing: {GROSS}", None)
