@@ -34,12 +34,14 @@ def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) 
     absent = _listed("not on PATH:", status.needed_tools + status.absent_tools, _ALL)
     # A bare `rust` says nothing beside `cargo test`.
     fine = [(_runtime(each, names), each) for each in shown if not _is_wrong(each)]
+    lacking = {name for each in status.runtimes for name in each.has_not}
+    managers = [each for each in status.managers if each not in lacking]
     items = [
         *(_runtime(each, names) for each in shown if _is_wrong(each)),
         absent if status.needed_tools else "",
         _listed("cannot read", status.unreadable, names),
         *commands[:folders],
-        ", ".join(clean(each, 20) for each in status.managers if f" {each} " not in said),
+        ", ".join(clean(each, 20) for each in managers if f" {each} " not in said),
         *(text for text, each in fine if whole or text != each.name or not commands),
         "" if status.needed_tools else absent,
     ]

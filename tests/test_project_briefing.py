@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
 
@@ -69,3 +70,21 @@ def test_a_result_still_holds_after_a_switch_of_branch_and_back(git, aware, line
     git("switch", "main")
     aware.tick()
     assert line(aware.briefing(), "Tests").endswith("ago (pytest)")
+
+
+def test_failures_that_unseen_runs_may_have_left_are_not_dated_as_the_latest(git, line):
+    for name in ("test_a.py", "test_b.py"):
+        (git.path / name).write_text("def test_it(): assert 0\n")
+        command = [sys.executable, "-m", "pytest", name]
+        subprocess.run(command, cwd=git.path, capture_output=True, check=False)
+    cache = git.path / ".pytest_cache/v/cache/nodeids"
+    if cache.stat().st_atime - cache.parent.parent.stat().st_mtime < 0.1:
+        pytest.skip("this file system does not note reads")
+    with Awareness(git.path, config={"profile": "coding"}) as aware:
+        assert " ago or earlier (pytest)" in line(aware.briefing(), "Tests")
+
+
+def test_a_project_that_is_gone_is_named_as_out_of_date(git, aware):
+    shutil.rmtree(git.path)
+    aware.tick()
+    assert "project" in aware.briefing().data["stale"]

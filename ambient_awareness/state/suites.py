@@ -105,6 +105,9 @@ class Suite:
         which, failed = f" ({', '.join(notes)})", self.failed
         if failed is None and self.count:
             fresh = {name for each in self.witnesses for name in each.failing}
+            run = self.run
+            if run.evidence == "cache" and run.began and not (self.earlier.at or run.is_news):
+                fresh.clear()  # Runs that nobody saw may have left any of them there.
             is_sure = self.scope == "all" or fresh - {*self.earlier.names} >= {*self.names}
             when = age if is_sure else f"{age or ' now'} or earlier"
             return f"{self.count} failed{when}{which}"

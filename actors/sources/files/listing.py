@@ -13,6 +13,7 @@ from os.path import join, realpath
 from pathlib import Path
 from typing import TypeVar
 
+from ambient_awareness.actors.sources.files.tracked import Tracked
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
@@ -58,6 +59,7 @@ class Listing:
     started: float = field(default_factory=time.time)
     # For each folder that was entered, its rules and its path as those rules know it.
     entered: dict[bytes, tuple[bytes, IgnoreRules]] = field(default_factory=dict)
+    tracked: Tracked = field(default_factory=Tracked)
     # After `amend`: the only paths at which it may differ from the listing before.
     amended: Collection[bytes] | None = None
 
@@ -68,7 +70,7 @@ class Listing:
             if prefix not in self.entered:
                 break
             base, rules = self.entered[prefix]
-            if rules.ignores(base + part.rstrip(b"/"), part.endswith(b"/")):
+            if self.tracked.ignores(rules, base + part.rstrip(b"/"), part.endswith(b"/")):
                 return True
             prefix += part
         return False
@@ -85,7 +87,8 @@ class Walker:
 
     def walk(self, last: Listing | None = None, most: int | None = None) -> Listing:
         """Breadth first and by name, so a listing that is cut short is the same each time."""
-        listing = Listing()
+        listing = Listing(tracked=last.tracked) if last else Listing()
+        listing.tracked.look_again()
         start = (b"", *_rules_at(self.top))
         self._enter(listing, start, last.files if last else {}, most or self._max_entries)
         return listing
@@ -114,12 +117,15 @@ class Walker:
                 if self._is_other_worktree(join(top, prefix[:-1])):
                     continue
                 base, rules = _rules_at(join(top, prefix[:-1]))
-            elif b".gitignore" in children and prefix:
+            elif prefix and (b".gitignore" in children or rules.ignores(base[:-1], True)):
                 rules = rules.inside(base)
-            listing.entered[prefix] = base, rules
+            listing.entered[prefix], has_rules = (base, rules), rules.files or rules.everything
             for name, child in yielding_gil(sorted(children.items())):
-                is_folder = child.is_dir(follow_symlinks=False)
-                if rules.ignores(base + name, is_folder) or self._is_left_out(child.path, name):
+                path, is_folder = prefix + name, child.is_dir(follow_symlinks=False)
+                if has_rules and listing.tracked.ignores(rules, base + name, is_folder):
+                    continue
+                last = known.get(path)
+                if last is None and self._is_left_out(child.path, name):
                     continue
                 if len(listing.files) + len(listing.folders) >= most:
                     allowance = -1
@@ -129,8 +135,7 @@ class Walker:
                     pending.append((folder, base + name + b"/", rules))
                     continue
                 try:
-                    path, info = prefix + name, child.stat(follow_symlinks=False)
-                    listing.files[path] = stamp_of(info, known.get(path))
+                    listing.files[path] = stamp_of(child.stat(follow_symlinks=False), last)
                 except OSError as error:
                     listing.truncated |= not isinstance(error, FileNotFoundError)
             if allowance < 0 or self.interrupted:
@@ -150,6 +155,7 @@ class Walker:
 
     def amend(self, last: Listing, hints: Iterable[bytes]) -> Listing | None:
         """The listing after a look at just these paths, or `None` when that would not do."""
+        last.tracked.look_again()
         inside, changes, folders = join(self.top, b""), {}, []
         for hint in hints:
             if (

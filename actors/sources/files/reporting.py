@@ -210,6 +210,8 @@ def _differences(last: Listing, listing: Listing) -> tuple[dict[bytes, Stamp], l
     """The files that are new or have another stamp, and those that have left."""
     old, new = last.files, listing.files
     paths = () if listing is last else None if listing.amended is None else sorted(listing.amended)
+    if paths is None and len(new) <= READ_AT_ONCE and old == new:  # Quick, but it holds the GIL.
+        return {}, []
     stirred = {
         path: new[path]
         for path in yielding_gil(new if paths is None else paths)

@@ -58,11 +58,15 @@ _DIFF_TREE = (
 )
 
 
-def find_git() -> str | None:
-    """Git's path. One found through a relative PATH entry could be the workspace's own file."""
-    folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-    found = shutil.which("git", path=folders) if folders else None
-    return found if found and os.path.isabs(found) else None
+def find_git(root: bytes) -> str | None:
+    """Git's path. A folder on PATH that is relative or in the repository could hold anything."""
+    inside = os.path.join(os.fsdecode(root), "")
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        found = shutil.which("git", path=folder)
+        places = (os.path.realpath(folder) + os.sep, os.path.realpath(found)) if found else ()
+        if found and os.path.isabs(found) and not any(each.startswith(inside) for each in places):
+            return found
+    return None
 
 
 class CommandReader:

@@ -84,7 +84,7 @@ class Repository:
         return self._lookup.get(known.index_version, load)
 
     def _read(self) -> tuple[Status, GitConfig]:
-        if self._command is None and (git := find_git()):
+        if self._command is None and (git := find_git(self.layout.root)):
             self._command = CommandReader(self.layout, git, self._children, self._touches)
         walk_limit = LONG_WALK  # how far to walk in this process
         try:

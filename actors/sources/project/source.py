@@ -8,6 +8,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.here import workspace_host
 from ambient_awareness.actors.sources.watching import Subscription, Watcher
+from ambient_awareness.actors.sources.worktree.layout import require_folder
 from ambient_awareness.events import Event
 from ambient_awareness.events.masking import safe_text
 
@@ -45,6 +46,7 @@ class ProjectSource(Source):
     def _changes(self) -> list[Event]:
         from ambient_awareness.actors.sources.project.reader import read_project
 
+        require_folder(os.fsencode(self._path))
         last = self._last
         if last and not last.disk.changed():
             return []

@@ -90,7 +90,8 @@ class Session:
                 batch = batch.following(now)
             before, cpu = cpu, time.thread_time()
             rested_at = max(rested_at, now) + (cpu - before) * REST_PER_CPU_SECOND
-            self._stop.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
+            if mattered or batch.began is not None:
+                self._stop.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
 
     def _finish(self, batch: Batch) -> None:
         """Watches come first: what is written to a new folder before them, its hint covers."""

@@ -198,3 +198,14 @@ def test_the_files_of_a_folder_that_gives_way_to_a_symlink_are_named_as_removed(
     (folder.path / "docs").rename(folder.path / "real")
     (folder.path / "docs").symlink_to("real")
     assert set(source.poll()[0].changed) == {"docs", "docs/a", "real/a"}
+
+
+def test_a_tracked_file_is_listed_though_a_rule_ignores_it(folder):
+    folder.init().write(".gitignore", text="*.log\nbuilt/\n")
+    folder.write("kept.log", "other.log", "built/deep/kept", "built/deep/other", "built/more/other")
+    folder.git("add", "--force", "kept.log", "built/deep/kept")
+    source, report = watch(folder.path)
+    listed = folder.git("ls-files", "--cached", "--others", "--exclude-standard").split()
+    assert sorted(report.entries) == sorted(map(os.fsdecode, listed))
+    folder.write("built/deep/kept", "built/deep/other", text="edited")
+    assert source.poll()[0].changed == ("built/deep/kept",)

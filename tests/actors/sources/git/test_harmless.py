@@ -70,11 +70,14 @@ def test_a_partial_clone_fetches_nothing(repo):
     assert fingerprint(clone.path) == before
 
 
-def test_a_program_called_git_in_the_workspace_is_not_run(repo, monkeypatch):
+@pytest.mark.parametrize("is_relative", [True, False])
+def test_a_program_called_git_in_the_workspace_is_not_run(repo, monkeypatch, is_relative):
     repo.write("git", text="#!/bin/sh\n: > ran\n")
     (repo.path / "git").chmod(0o755)
     monkeypatch.chdir(repo.path)
-    monkeypatch.setenv("PATH", "." + os.pathsep + os.environ["PATH"])
+    monkeypatch.setenv(
+        "PATH", ("." if is_relative else str(repo.path)) + os.pathsep + os.environ["PATH"]
+    )
     assert repo.seen().untracked.listed == ("git",)
 
 

@@ -46,7 +46,7 @@ def test_a_venv_that_is_not_active_and_lacks_a_package(project):
     project.run(*shlex.split(project.packages.install))
     project.first_on_path(".venv/bin")
     assert project.line == (
-        f"pytest | pip | python {VERSION} in .venv, has pytest, no pip, deps installed"
+        f"pytest | python {VERSION} in .venv, has pytest, no pip, deps installed"
     )
 
 
@@ -217,7 +217,7 @@ def test_a_shim_is_followed_by_reading_and_markers_are_for_its_python(project):
     project.first_on_path(pyenv / "shims")
     manifest = pyproject("tomli; python_version < '3.11'")
     project.write({pyenv / "version": "3.12.1\n", "pyproject.toml": manifest})
-    assert project.line == "pip | python 3.12.1, no pytest or pip"
+    assert project.line == "python 3.12.1, no pytest or pip"
     project.write({".python-version": "3.8\n"})
     assert project.line.startswith("python 3.8.10 (needs >=3.9), no pytest or pip, lacks tomli")
     project.environ["PYENV_VERSION"] = "3.7"
