@@ -190,7 +190,7 @@ def _worktree(worktree: Worktree) -> str:
 
 
 def _commit(commit: Commit, is_root: bool) -> str:
-    text, touched = f"{clean(commit.sha)[:7]} {clean(commit.subject, 60)}".rstrip(), commit.touched
+    text, touched = f"{clean(commit.sha)[:7]} {clean(commit.subject, 54)}".rstrip(), commit.touched
     if not touched or (is_root and touched > _LARGE_COMMIT):  # That one added all there was.
         return text
     if touched > _LARGE_COMMIT or not commit.paths or (is_root and touched > _COMMIT_FILES_NAMED):

@@ -93,13 +93,14 @@ class Tree:
         ]
         paperwork = [
             *(_closed(name, each) for name, each in closed if name.startswith(".")),
-            *(_quoted(name) for name in prose if _PAPERWORK.fullmatch(name)),
+            *(_quoted(name) for name in prose if _PAPERWORK.fullmatch(name) and name[0] != "."),
         ]
+        hidden = sum(name[0] == "." for name in prose)
         spare = max(0, _TOP - _length([*key, *telling])) // (len(rooms) or 1)
         opened = [_described(n, each, rooms[n] + spare) for n, each in folders if n in rooms]
         others = [*telling, *paperwork]
         shown = _within(others, _TOP + _MAIN + _TESTS - _length([*key, *opened]))
-        return Outline(parts=(*key, *opened, *shown), more=len(others) - len(shown))
+        return Outline(parts=(*key, *opened, *shown), more=len(others) - len(shown) + hidden)
 
 
 def _is_code(name: bytes) -> bool:
