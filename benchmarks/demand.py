@@ -106,7 +106,7 @@ def _scored(project: Project) -> tuple[str, dict[str, float]]:
 def _of_a_first_turn(project: Project, text: str) -> Iterator[tuple[str, float]]:
     lines = dict(row.split(": ", 1) for row in text.splitlines()[1:])
     here, runs, status, commits = (lines.get(n, "") for n in ("Here", "Run", "Git", "Commits"))
-    paths = {p for part in re.sub(r" (?=\(|file)", "", here).split() for p in _expanded(part)}
+    paths = {p for part in re.sub(r" (?=\(\d|file)", "", here).split() for p in _expanded(part)}
     listed = project.git("ls-files", "--cached", "--others", "--exclude-standard")
 
     def named(folder: str) -> float:

@@ -9,7 +9,7 @@ from ambient_awareness.events.files import Outline
 
 # In characters.
 _ALL_NAMES = 280
-_TOP = 140
+_TOP = 120
 _MAIN = 110
 _TESTS = 40
 
@@ -95,12 +95,14 @@ class Tree:
             *(_closed(name, each) for name, each in closed if name.startswith(".")),
             *(_quoted(name) for name in prose if _PAPERWORK.fullmatch(name) and name[0] != "."),
         ]
-        hidden = sum(name[0] == "." for name in prose)
+        hidden = [_quoted(name) for name in prose if name[0] == "."]
+        if len(hidden) == 1:  # Its name is as short as its count.
+            paperwork.append(hidden.pop())
         spare = max(0, _TOP - _length([*key, *telling])) // (len(rooms) or 1)
         opened = [_described(n, each, rooms[n] + spare) for n, each in folders if n in rooms]
         others = [*telling, *paperwork]
         shown = _within(others, _TOP + _MAIN + _TESTS - _length([*key, *opened]))
-        return Outline(parts=(*key, *opened, *shown), more=len(others) - len(shown) + hidden)
+        return Outline(parts=(*key, *opened, *shown), more=len(others) - len(shown) + len(hidden))
 
 
 def _is_code(name: bytes) -> bool:
