@@ -51,6 +51,8 @@ class Config(Settings):
 
     sources: tuple[SourceName, ...] = SOURCES
     watch_files: bool = True
+    daemon: bool = True
+    keep_prompts: bool = False
     record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
     record_parts: Positive = 8
     remember: bool = True

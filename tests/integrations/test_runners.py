@@ -1,6 +1,6 @@
 import pytest
 
-from ambient_awareness.integrations.runners import invocation
+from ambient_awareness.coding.runners import invocation
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What a coding agent's conversation is told at each of its hooks."""

@@ -1,0 +1,1 @@
+"""A project's background process, which keeps its hooks quick."""

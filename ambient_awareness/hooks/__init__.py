@@ -1,0 +1,1 @@
+"""The hook's process, an adapter for each coding agent, and `ambient setup`."""
