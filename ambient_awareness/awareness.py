@@ -360,6 +360,7 @@ def backstage(aware: Awareness) -> Backstage:
         now=aware._now,
         kinds=aware._entry.kinds,
         sections=aware._section_names,
+        catch_up=lambda timeout: bool((loop := aware._loop) and loop.catch_up(timeout)),
         is_running=lambda: aware._loop is not None,
         page=lambda: aware._reader.page,
         folded=aware._wiring.bus.folded,

@@ -13,6 +13,7 @@ class Backstage(NamedTuple):
     now: Callable[[], float]
     kinds: Mapping[str, type[Event]]  # The host's too.
     sections: tuple[str, ...]  # Every name that a turn may ask for.
+    catch_up: Callable[[float], bool]
     is_running: Callable[[], bool]
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.

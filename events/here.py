@@ -5,7 +5,10 @@ from ambient_awareness.events.fields import Count
 
 
 class WorkspaceHost(Internal):
-    """`cores` are those that this process may use. `machine` tells one machine from another."""
+    """`cores` are those that this process may use. `machine` tells one machine from another.
+
+    `is_known` is for a reader who has been told the folder and the system in another way.
+    """
 
     workspace: str
     system: str
@@ -13,3 +16,4 @@ class WorkspaceHost(Internal):
     root: bool = False
     container: bool = False
     machine: str = ""
+    is_known: bool = False

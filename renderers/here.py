@@ -17,7 +17,7 @@ def here_lines(state: State, audience: Audience) -> Iterator[Line]:
     for path, host in state.here.items():
         workspace = workspace_at(state, path)
         label, files = workspace_label("Here", workspace), workspace.files
-        place = f"{clean(path, 200)} ({_machine(host)})"
+        place = _machine(host) if host.is_known else f"{clean(path, 200)} ({_machine(host)})"
         if not (files and files.outline):
             yield Line("here", label, place)
             continue
@@ -38,7 +38,8 @@ def here_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 def _machine(host: WorkspaceHost) -> str:
     cores = host.cores and f"{host.cores} core{'' if host.cores == 1 else 's'}"
-    system = clean(host.system, 40) + (" container" if host.container else "")
+    kind = [None if host.is_known else clean(host.system, 40), "container" if host.container else None]
+    system = joined(kind, " ")
     return joined([system, cores or None, "as root" if host.root else None], ", ")
 
 

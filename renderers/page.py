@@ -1,6 +1,7 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import TYPE_CHECKING
 
 from ambient_awareness.renderers.budget import Fitted, fit
@@ -43,6 +44,12 @@ class Page:
         self.extra_lines = [line for slot in extra for line in self.lines_of(slot, everyone)]
         self._shared: dict[tuple[str, Profile], list[Line]] = {}
         self._views: dict[tuple[Audience, Cursor, tuple[str, ...] | None], View] = {}
+
+    def of(self, state: State) -> "Page":
+        """For a variant of its state, on any thread: the host's lines stay as they are."""
+        page = copy(self)
+        page.state, page._shared, page._views = state, {}, {}
+        return page
 
     def lines_of(self, slot: Slot, audience: Audience) -> list[Line]:
         try:

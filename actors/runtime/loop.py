@@ -146,6 +146,15 @@ class Loop:
             for actor in rules:
                 actor.wait_polled(max(deadline, time.monotonic() + 0.1), POLL_WAIT)
 
+    def catch_up(self, timeout: float) -> bool:
+        """Publish what has happened in the workspaces by now. Whether that is all of it."""
+        deadline = time.monotonic() + timeout
+        if self._spool:
+            self._spool.take()
+        asked = [(a, a.source.catch_up(deadline - time.monotonic())) for a in self._sources]
+        done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
+        return self.wait_published(max(deadline, time.monotonic() + 0.1)) and all(done)
+
     def wait_polled(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
         for actor in self._sources:

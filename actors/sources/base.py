@@ -49,6 +49,16 @@ class Source(ABC):
         """Whether a poll runs on the asking thread's event loop, which then cannot wait for it."""
         return False
 
+    def catch_up(self, timeout: float) -> bool | None:
+        """From another thread: have it woken if anything may have changed, and say if that is so.
+
+        `None` is for a source that keeps its own pace, and is not waited for.
+        """
+        if self.every_in_turn is None:
+            return None
+        self.wake()
+        return True
+
     def forget(self) -> None:  # noqa: B027
         """An event was dropped, so the next poll must return the whole state again."""
 

@@ -13,6 +13,7 @@ from ambient_awareness.server.alertmanager import alertmanager_routes
 from ambient_awareness.server.emitting import emit_routes
 from ambient_awareness.server.feed import feed_routes
 from ambient_awareness.server.guard import Guard
+from ambient_awareness.server.hooks import hook_routes
 from ambient_awareness.server.live_page import page_routes
 from ambient_awareness.server.memory import memory_routes
 from ambient_awareness.server.messages import refusal
@@ -26,6 +27,7 @@ from ambient_awareness.server.turns import turn_routes
 ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
     read_routes,
     turn_routes,
+    hook_routes,
     emit_routes,
     alertmanager_routes,
     feed_routes,

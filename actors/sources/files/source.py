@@ -71,6 +71,9 @@ class FilesSource(Source):
         listing = self._walker.amend(last, hints)
         return self._report(listing) if listing else self.poll()
 
+    def catch_up(self, timeout: float) -> bool:
+        return self._subscription.catch_up(timeout, self._pacer)
+
     def forget(self) -> None:
         self._reporter.forget()
         self._needs_pass = True

@@ -49,6 +49,9 @@ class GitSource(Source):
                 return self._reporter.report(status, repository.layout.root)
         return self._full_pass()
 
+    def catch_up(self, timeout: float) -> bool:
+        return self._subscription.catch_up(timeout, self._pacer)
+
     def forget(self) -> None:
         self._reporter.forget()
         self._behind = True

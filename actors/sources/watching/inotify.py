@@ -41,7 +41,7 @@ class Inotify:
         if self._descriptor < 0:
             raise NoNotifications(f"inotify: {os.strerror(ctypes.get_errno())}")
         try:
-            self._bell = os.eventfd(0)
+            self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         except OSError as error:
             os.close(self._descriptor)
             raise NoNotifications(f"inotify: {error.strerror}") from error
@@ -61,8 +61,10 @@ class Inotify:
         self._libc.inotify_rm_watch(self._descriptor, watch)
 
     def wait(self, timeout: float | None) -> None:
-        """Until there is something to read. After `interrupt`, it never waits again."""
-        self._poll.poll(None if timeout is None else timeout * 1000)
+        """Until there is something to read. An `interrupt` ends this wait, or the next."""
+        ready = self._poll.poll(None if timeout is None else timeout * 1000)
+        if sys.platform == "linux" and any(each == self._bell for each, _ in ready):
+            os.eventfd_read(self._bell)
 
     def read(self) -> list[Notice]:
         """What is queued, in order. Of the writes to one file, only the first is kept."""

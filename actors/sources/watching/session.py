@@ -30,6 +30,8 @@ class Session:
         self.ready = threading.Event()
         self._explain, self._deliver = explain, deliver
         self._stop, self._closing = threading.Event(), threading.Lock()
+        self._stirred = threading.Event()  # Ends the pause between two reads.
+        self._hurried: list[threading.Event] = []
         self._notifier = Inotify()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
         self._sorter = Sorter(self._watches, own)
@@ -43,9 +45,21 @@ class Session:
     def stop(self) -> None:
         with self._closing:
             self._stop.set()
+            self._stirred.set()
             self._notifier.interrupt()
         if self._thread is not threading.current_thread():
             self._thread.join(1)
+
+    def hurry(self, timeout: float) -> bool:
+        """Any thread. Deliver all that has happened so far, without waiting for quiet."""
+        delivered = threading.Event()
+        with self._closing:
+            if self._stop.is_set():
+                return False
+            self._hurried.append(delivered)
+            self._stirred.set()
+            self._notifier.interrupt()
+        return delivered.wait(timeout)
 
     def _run(self) -> None:
         while not self._stop.is_set():
@@ -77,21 +91,27 @@ class Session:
     def _follow(self) -> None:
         batch, rested_at, cpu = Batch(), 0.0, time.thread_time()
         while not self._stop.is_set():
-            if batch.began is None:
+            if batch.began is None and not self._hurried:
                 self._notifier.wait(LOOK_AROUND_S)
                 if self._watches.surroundings and self._watches.surroundings.changed():
                     return
+            with self._closing:
+                hurried, self._hurried = self._hurried, []
+                if not self._stop.is_set():
+                    self._stirred.clear()
             mattered = [self._sorter.sort(notice, batch) for notice in self._notifier.read()]
             now = time.monotonic()
             if any(mattered):
                 batch.heard(now)
-            if batch.is_ripe(now):
+            if batch.is_ripe(now) or (hurried and batch.began is not None):
                 self._finish(batch)
                 batch = batch.following(now)
+            for each in hurried:
+                each.set()
             before, cpu = cpu, time.thread_time()
             rested_at = max(rested_at, now) + (cpu - before) * REST_PER_CPU_SECOND
             if mattered or batch.began is not None:
-                self._stop.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
+                self._stirred.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
 
     def _finish(self, batch: Batch) -> None:
         """Watches come first: what is written to a new folder before them, its hint covers."""

@@ -2,6 +2,7 @@
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.watching.hints import Hints
+from ambient_awareness.actors.sources.watching.pacer import Pacer
 from ambient_awareness.actors.sources.watching.watcher import Watcher
 
 
@@ -28,6 +29,14 @@ class Subscription:
             self._hints = self._watcher.listen(lambda: self._source.wake())
         self._source.note = self._hints.note
         return self._hints.take()
+
+    def catch_up(self, timeout: float, pacer: Pacer) -> bool:
+        """For `Source.catch_up`. With no notifications it takes a pass, if the pace allows one."""
+        if self._watcher and self._watcher.hurry(timeout):
+            return True
+        if is_due := pacer.due(watching=False):
+            self._source.wake()
+        return is_due
 
     def close(self) -> None:
         if self._hints:

@@ -34,6 +34,11 @@ class Watcher:
                 self._listeners += (hints,)
         return hints
 
+    def hurry(self, timeout: float) -> bool:
+        """Any thread. Whether its listeners now have a hint of every change so far."""
+        session, (note, _) = self._session, self._condition
+        return session is not None and note is None and session.hurry(timeout)
+
     def _start(self) -> None:
         # Imported late: an instance that watches nothing need not load these.
         from ambient_awareness.actors.sources.watching.inotify import NoNotifications

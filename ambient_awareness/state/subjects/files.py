@@ -194,15 +194,22 @@ def _note(
     )
 
 
+def unheard_files(state: State, path: str, cursor: Cursor) -> frozenset[str] | None:
+    """Those whose change is news to this reader. `None` when the history is too short to tell."""
+    workspace = state.workspaces.get(path)
+    if not (workspace and workspace.history_from):
+        return None
+    read, kept_from = cursor.sections.get("files", cursor.read), workspace.history_from[0]
+    if any(each.subject == f"={path}" and read < each.number <= kept_from for each in state.news):
+        return None
+    return news_after(workspace, read)
+
+
 def recounted(state: State, item: Item, cursor: Cursor) -> Item | None:
     """A reader's news of files, with each counted once, and none that is as they last knew it."""
-    workspace = state.workspaces.get(item.subject[1:]) if item.section == "files" else None
-    if not (workspace and workspace.history_from):
+    changed = unheard_files(state, item.subject[1:], cursor) if item.section == "files" else None
+    if changed is None:
         return item
-    read, kept_from = cursor.sections.get("files", cursor.read), workspace.history_from[0]
-    if any(each.subject == item.subject and read < each.number <= kept_from for each in state.news):
-        return item
-    changed = news_after(workspace, read)
     names = [name for name in item.names if name in changed]
     if len(names) < min(len(changed), 3):
         names += (name[-200:] for name in heapq.nsmallest(3, changed - {*names}))

@@ -1,0 +1,115 @@
+"""The answer to one hook. It keeps nothing itself, so a daemon, a server or the hook may run it."""
+
+import os
+from collections.abc import Iterator
+
+from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.coding.calls import Reply, Request, Tool
+from ambient_awareness.coding.claims import Claim, is_under
+from ambient_awareness.coding.environments import PATIENCE
+from ambient_awareness.coding.memo import Memo
+from ambient_awareness.coding.shell import commands_in
+from ambient_awareness.coding.telling import Telling
+from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage
+from ambient_awareness.renderers.marks import read_mark, write_mark
+
+
+def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
+    """Any thread. `is_fresh` says that `aware` has only just read the workspace."""
+    inside, call, memo = backstage(aware), request["call"], Memo.load(request["session"])
+    moment, arrived = call["moment"], inside.now()
+    memo.move_to(request["project"])
+    if memo.knows_place is None:
+        is_at_top = os.path.realpath(call.get("cwd") or memo.project) == memo.project
+        memo.knows_place = request["knows_place"] and is_at_top
+    _follow_history(memo, request)
+    if request["keep_prompts"]:
+        _keep_words(aware, memo, request)
+    if moment in ("end", "lost"):
+        return {"text": "", "session": memo.dump()}
+    runs = _close_claim(memo, request, arrived) if moment == "after" else []
+    is_current = is_fresh or inside.catch_up(PATIENCE)
+    if runs:  # After the reports that they wrote, which they are witnesses beside.
+        for run in runs:
+            aware.emit(run)
+        aware.flush(PATIENCE) if is_fresh else inside.catch_up(PATIENCE)
+    now, text, before = inside.now(), "", memo.mark
+    for claim in memo.claims:
+        if is_current and claim.end is not None and claim.seen is None:
+            claim.seen = now
+    if moment == "before":
+        behind = Telling(aware, request, memo).lines_behind()
+        claim = Claim(call.get("tool", {}).get("id", ""), now, is_current, behind=behind)
+        claim.read(call.get("tool", {}), call.get("cwd") or memo.project, memo.project)
+        memo.claims.append(claim)
+    elif not call.get("is_mute"):
+        text = Telling(aware, request, memo).tell()
+        if moment == "prompt":
+            memo.unconfirmed = (before or "") if text else None
+    memo.looked = now
+    return {"text": text, "session": memo.dump()}
+
+
+def _follow_history(memo: Memo, request: Request) -> None:
+    call = request["call"]
+    moment = call["moment"]
+    if moment == "lost" or (moment == "start" and not call.get("is_resumed")):
+        memo.has_lost_lines = True
+    if moment in ("prompt", "end"):
+        memo.claims, memo.told = [each for each in memo.claims if each.end is not None], {}
+    if moment in ("before", "after", "end"):  # The model has had the prompt.
+        memo.unconfirmed = None
+    elif moment == "prompt" and memo.unconfirmed is not None:
+        memo.mark = _without_news(memo.mark, memo.unconfirmed)
+
+
+def _without_news(latest: str | None, earlier: str) -> str | None:
+    """The `latest` mark, but only as far on in the news as the `earlier` one."""
+    mark, before = read_mark(latest), read_mark(earlier)
+    if not (mark and mark.position):
+        return latest
+    if before and before.position:
+        return write_mark(mark._replace(log=before.log, position=before.position))
+    return None
+
+
+def _keep_words(aware: Awareness, memo: Memo, request: Request) -> None:
+    call = request["call"]
+    if call["moment"] == "prompt":
+        memo.turn = os.urandom(6).hex() if "text" in call else None
+        if memo.turn:
+            aware.emit(UserMessage(text=call["text"], turn=memo.turn))
+    elif call["moment"] == "end" and memo.turn:
+        aware.emit(TurnCommitted(turn=memo.turn, read=0, reply=call.get("text")))
+        memo.turn = None
+
+
+def _close_claim(memo: Memo, request: Request, now: float) -> list[TestsRan]:
+    """Returns the test runs that the tool's result shows."""
+    tool, cwd = request["call"].get("tool", {}), request["call"].get("cwd") or memo.project
+    waiting = (each for each in memo.claims if each.end is None and each.id == tool.get("id", ""))
+    if (claim := next(waiting, None)) is None:
+        memo.claims.append(claim := Claim("", memo.looked or now, is_timed=False))
+    if claim.cwd is None:
+        claim.read(tool, cwd, memo.project)
+    claim.end = now
+    if tool.get("failed") and "command" not in tool:
+        claim.paths = []
+    runs = [] if tool.get("is_running") else list(_runs(tool, claim, request))
+    if runs:
+        claim.sections.append("tests")
+    return runs
+
+
+def _runs(tool: Tool, claim: Claim, request: Request) -> Iterator[TestsRan]:
+    from ambient_awareness.coding.results import runs_in
+
+    if not claim.is_open_ended or "tasks" in claim.sections:  # `ambient run` reports its own.
+        return
+    project = request["project"]
+    for command in commands_in(tool.get("command", ""), claim.cwd or project) or ():
+        if is_under(folder := os.path.realpath(command.folder), project):
+            code = tool.get("exit_code") if command.decides else None
+            for run in runs_in(command.words, tool.get("output", ""), code, request["environ"]):
+                place = {"workspace": project, "folder": folder[len(project) + 1 :]}
+                yield TestsRan(**run, **place, began=claim.start, ended=claim.end)

@@ -1,0 +1,93 @@
+"""The news as one conversation hears it: without what it did itself, and unsure where that is so."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+
+from ambient_awareness.coding.claims import Claim
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state import State
+from ambient_awareness.state.news_log import Cursor, Item
+from ambient_awareness.state.subjects.files import unheard_files
+
+_OWN = "own"
+_DURING = "while your command ran"
+_UNFINISHED_LASTS = 10  # A tool that was refused never ends, so an open claim soon lapses.
+_COARSE = 0.01  # A file's time may lag the clock by this much.
+_OF_THE_WORKSPACE = ("git", "tests", "listening")
+
+
+def as_heard(state: State, cursor: Cursor, claims: Sequence[Claim], muted: Mapping[str, int]) -> State:
+    """Changes to the files in `muted` are left out too."""
+    news: list[Item] = []
+    latest: dict[str, Item] = {}  # Of each workspace's files.
+    for item in state.news:
+        if cursor.has_read(item) or not item.text:
+            news.append(item)
+        elif item.section == "files" and unheard_files(state, item.subject[1:], cursor) is not None:
+            latest[item.subject[1:]] = item
+        elif (cause := _cause_of_news(item, claims)) == _OWN:
+            if not item.is_counted:  # It has made untrue what it would have replaced.
+                news = [each for each in news if each[2:4] != item[2:4]]
+        elif cause:
+            subject = f"#{item.number}" if item.is_counted else item.subject
+            text = f"{cause}, {item.wording}"
+            news.append(item._replace(text=text, subject=subject, plural=None, times=1, names=()))
+        else:
+            news.append(item)
+    for path, item in latest.items():
+        news += _news_of_files(state, path, item, cursor, claims, muted)
+    return evolve(state, news=tuple(sorted(news, key=lambda item: item.number)))
+
+
+def _news_of_files(
+    state: State,
+    path: str,
+    item: Item,
+    cursor: Cursor,
+    claims: Sequence[Claim],
+    muted: Mapping[str, int],
+) -> Iterator[Item]:
+    history, read = state.workspaces[path].history, cursor.sections.get("files", cursor.read)
+    by_cause: dict[str, list[str]] = {}
+    for name in (unheard_files(state, path, cursor) or frozenset()).difference(muted):
+        times = (each.time for each in history[name] if each.number > read and each.is_news)
+        whole = os.path.join(path, name)
+        if causes := {_cause_of_change(whole, time, claims) for time in times} - {_OWN}:
+            by_cause.setdefault(min(causes), []).append(name)
+    where = state.workspaces[path].where
+    for cause, names in sorted(by_cause.items()):
+        ending = f"{where} {cause}".rstrip()
+        names.sort(key=lambda name: (-history[name][-1].time, name))
+        yield item._replace(
+            subject=f"#{cause} {path}",
+            text=f"file changed{ending}",
+            plural=f"files changed{ending}",
+            times=len(names),
+            names=tuple(name[-200:] for name in names[:3]),
+        )
+
+
+def _cause_of_change(path: str, time: float, claims: Sequence[Claim]) -> str:
+    running = [c for c in claims if c.start - _COARSE <= time <= _end(c, c.end)]
+    return _OWN if any(each.names_file(path) for each in running) else _doubt(running)
+
+
+def _cause_of_news(item: Item, claims: Sequence[Claim]) -> str:
+    """News is dated by when it was seen, which may be after its tool has ended."""
+    running = [c for c in claims if c.start <= item.at <= _end(c, c.seen)]
+    if any(each.names_news(item.section, item.subject, item.text) for each in running):
+        return _OWN
+    return _doubt(running) if item.section in _OF_THE_WORKSPACE else ""
+
+
+def _end(claim: Claim, known: float | None) -> float:
+    return claim.start + _UNFINISHED_LASTS if claim.end is None else known or inf
+
+
+def _doubt(running: Sequence[Claim]) -> str:
+    """Empty when no tool of the agent's can have done it."""
+    commands = [each for each in running if each.is_open_ended and each.end is not None]
+    if not commands:
+        return ""
+    return _DURING if any(each.is_timed for each in commands) else f"before or {_DURING}"

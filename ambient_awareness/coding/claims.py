@@ -1,0 +1,151 @@
+"""What a tool's input says that the tool does. Only that is taken for the agent's own doing."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ambient_awareness.coding.calls import Tool
+from ambient_awareness.coding.shell import Simple, commands_in
+
+_MAX_PATHS = 200
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ONLY_READ = _words(
+    """cd pwd ls cat head tail wc grep egrep rg echo printf true false test [ which type diff stat
+    file tree du df ps date sleep uniq cut tr nl jq basename dirname realpath export set"""
+)
+_WRITE_EACH = _words("rm rmdir mv touch tee mkdir truncate unlink")
+_WRITE_LAST = _words("cp ln")
+_FORMATTERS = _words("ruff black isort prettier eslint gofmt rustfmt clang-format")
+_GIT_READS = _words("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
+_GIT_WRITES_FILES = _words(
+    "switch checkout restore reset stash merge rebase pull cherry-pick revert am apply clean rm mv bisect"
+)
+_MOVES_HEAD = _words("commit merge pull rebase reset cherry-pick revert am switch checkout bisect")
+# By the first word of a piece of git news' subject, the verbs that cause it. None claims conflict
+# markers, as an agent that staged them cannot have known.
+_GIT_NEWS = {
+    "branch": _words("switch checkout rebase pull bisect branch"),
+    "commits": _MOVES_HEAD,
+    "moved": _MOVES_HEAD,
+    "operation": _MOVES_HEAD,
+    "conflicts": _GIT_WRITES_FILES | {"add", "commit"},
+    "stash": _words("stash pull rebase merge"),
+    "repository": _words("init"),
+}
+
+
+@dataclass
+class Claim:
+    """One call of a tool. It is kept in the session as JSON, so it holds no command line."""
+
+    id: str
+    start: float
+    is_timed: bool  # Whether `start` is the tool's own, and all before it had been seen.
+    cwd: str | None = None  # Where it began. `None` until its input has been read.
+    end: float | None = None
+    seen: float | None = None  # When all that it did had been seen.
+    paths: list[str] = field(default_factory=list)  # Absolute. Each stands for all under it.
+    verbs: list[str] = field(default_factory=list)  # Of git, that change something.
+    sections: list[str] = field(default_factory=list)  # Others whose news is its own.
+    is_open_ended: bool = False  # It runs something that may do anything.
+    behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
+
+    def read(self, tool: Tool, cwd: str, project: str) -> None:
+        paths = [_resolved(cwd, each) for each in tool.get("edits", ())]
+        paths += [os.path.realpath(each) for each in paths if os.path.islink(each)]
+        commands = commands_in(tool["command"], cwd) if "command" in tool else []
+        self.cwd, self.is_open_ended = cwd, commands is None
+        for command in commands or ():
+            paths += (_resolved(command.folder, each) for each in command.writes)
+            self.is_open_ended |= not self._read_command(command, project, paths)
+        if not self.is_open_ended and _GIT_WRITES_FILES.intersection(self.verbs):
+            paths.append(project)
+        self.paths = paths[-_MAX_PATHS:]
+
+    def _read_command(self, command: Simple, project: str, paths: list[str]) -> bool:
+        """Whether all that it does is known."""
+        program, arguments = command.program, command.words[1:]
+        named = [_resolved(command.folder, each) for each in arguments if not each.startswith("-")]
+        is_literal = not re.search(r"[*?$`{~]", "".join(arguments))
+        if program == "git":
+            return self._read_git(command, project)
+        if program == "gh" and arguments[:2] == ["pr", "checkout"]:
+            self.verbs.append("checkout")
+        elif program == "ambient":
+            self.sections += ["tasks", "tests", "notes"]
+            return "run" not in arguments
+        elif program in _WRITE_EACH | _WRITE_LAST:
+            paths += _written(program, named)
+            return is_literal
+        elif program == "sed" or (program == "perl" and _is_in_place(arguments)):
+            paths += filter(os.path.isfile, named) if _is_in_place(arguments) else ()
+            return not _is_in_place(arguments) or (bool(named) and os.path.isfile(named[-1]))
+        elif _FORMATTERS.intersection(map(os.path.basename, command.words[:3])):
+            paths += filter(os.path.isfile, named)
+            return False
+        else:
+            is_search = program == "find" and not re.search(r"-(delete|exec|ok|f[pl])", " ".join(arguments))
+            return is_search or program in _ONLY_READ or program in ("", "apply_patch")
+        return True
+
+    def _read_git(self, command: Simple, project: str) -> bool:
+        folder, words = command.folder, iter(command.words[1:])
+        for word in words:
+            if word in ("-C", "-c"):
+                value = next(words, "")
+                folder = os.path.join(folder, value) if word == "-C" else folder
+            elif not word.startswith("-"):
+                rest = list(words)
+                if word in _GIT_READS or (word == "stash" and rest[:1] in (["list"], ["show"])):
+                    return True
+                if not is_under(os.path.realpath(folder), project):
+                    return False
+                self.verbs.append(word)
+                return word != "bisect" or "run" not in rest
+        return True
+
+    def names_file(self, path: str) -> bool:
+        return any(is_under(path, each) for each in self.paths)
+
+    def names_news(self, section: str, subject: str, text: str) -> bool:
+        if section != "git":
+            return section in self.sections
+        causes = _GIT_NEWS.get(subject[1:].partition(" ")[0], frozenset())
+        return not causes.isdisjoint(self.verbs) and not text.startswith("conflict markers staged")
+
+    @property
+    def lines(self) -> set[str]:
+        """The sections whose lines only repeat to the agent what it did."""
+        of_the_tree = {"git", "commits", "tests", "tasks"} if self.paths or self.verbs else set()
+        return of_the_tree | {*self.sections}
+
+
+def is_under(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def _resolved(folder: str, path: str) -> str:
+    """As the listing has it: a link at its end is not followed."""
+    above, name = os.path.split(os.path.normpath(os.path.join(folder, path.replace("\0", ""))))
+    return os.path.join(os.path.realpath(above), name)
+
+
+def _written(program: str, named: list[str]) -> Iterator[str]:
+    """Into a folder that is there, only the names that are copied or moved are written."""
+    if program in ("mv", *_WRITE_LAST) and len(named) > 1:
+        *sources, target = named
+        yield from sources if program == "mv" else ()
+        inside = (os.path.join(target, os.path.basename(each)) for each in sources)
+        yield from inside if os.path.isdir(target) else [target]
+    elif program != "mkdir":
+        yield from named
+
+
+def _is_in_place(arguments: list[str]) -> bool:
+    return any(re.fullmatch(r"-[a-zA-Z]*i.*|--in-place.*", each) for each in arguments)

@@ -1,0 +1,55 @@
+"""Each agent has a PATH and a virtual environment of its own, so each gets its own `Run:` line."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from ambient_awareness.actors.sources.project.reader import Reading, read_project
+from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.project import ProjectStatus
+from ambient_awareness.reading import user_name
+from ambient_awareness.renderers import context
+from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.state import State
+
+PATIENCE = 0.5  # Seconds to wait for what has just happened to be seen.
+
+
+class _Project:
+    """One folder in one environment. It is read again when something that was read has changed."""
+
+    def __init__(self, path: str, environ: frozenset[tuple[str, str]]) -> None:
+        self._path, self._environ = path, dict(environ)
+        self._last: Reading | None = None
+
+    def status(self) -> ProjectStatus:
+        if (last := self._last) is None or last.disk.changed():
+            last = read_project(Path(self._path), self._environ)
+            last = self._last = last._replace(status=Entry().read(last.status))  # type: ignore[arg-type]
+        return last.status
+
+
+_project = lru_cache(maxsize=16)(_Project)
+
+
+def with_environment(state: State, environ: Mapping[str, str]) -> State:
+    """A project that cannot be read loses its line, which would be about another environment."""
+    projects = {}
+    for path in state.projects:
+        try:
+            projects[path] = _project(path, frozenset(environ.items())).status()
+        except Exception:  # noqa: S112  (its source reports that)
+            continue
+    return evolve(state, projects=FrozenDict(projects))
+
+
+def briefing_for(
+    aware: Awareness, environ: Mapping[str, str], user: str, profile: str | None
+) -> Briefing:
+    inside = backstage(aware)
+    inside.catch_up(PATIENCE)
+    view = aware._reader.read(user_name(user), inside.now(), profile=profile).view
+    page = view.page.of(with_environment(view.state, environ))
+    return Briefing(context.Reading(page.view(view.audience, view.cursor), inside.now()))

@@ -1,0 +1,90 @@
+"""The simple commands in a shell's command line. Nothing is run or expanded to find them."""
+
+import os
+import re
+import shlex
+from typing import NamedTuple
+
+_LONGEST = 100_000
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]*(['\"]?)(\w+)\1")
+_COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
+_OPERATOR = re.compile(r"&>>?|>>|>&|<&|>\||<<<|&&|\|\||\|&|[;&|()<>\n]")
+_PUNCTUATION = ";&|()<>\n"
+_WRITING = (">", ">>", ">|", "&>", "&>>")
+_ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
+_PREFIXES = frozenset(
+    "{ } ! if then elif else fi while until do done time command builtin exec sudo nohup".split()  # noqa: SIM905
+)
+
+
+class Simple(NamedTuple):
+    """`writes` are where its output is sent. `decides` says that its exit code is the line's."""
+
+    words: list[str]
+    folder: str
+    writes: list[str]
+    decides: bool
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.words[0]) if self.words else ""
+
+
+def commands_in(line: str, folder: str) -> list[Simple] | None:
+    """`None` when the line cannot be read."""
+    text = _COMMENT.sub("", _without_here_documents(line)).replace("\\\n", " ")
+    lexer = shlex.shlex(text, posix=True, punctuation_chars=_PUNCTUATION)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        words = list(lexer) if len(text) <= _LONGEST else None
+    except ValueError:
+        return None
+    if words is None:
+        return None
+    tokens = [t for w in words for t in ([w] if w.strip(_PUNCTUATION) else _OPERATOR.findall(w))]
+    found: list[Simple] = []
+    outside: list[str] = []  # The folder around each subshell.
+    current, pending = Simple([], folder, [], False), iter([*tokens, ";"])
+    for token in pending:
+        if token in (*_WRITING, "<", "<<<", ">&", "<&"):
+            if current.words and current.words[-1] in ("1", "2"):
+                current.words.pop()
+            target = next(pending, "")
+            current.writes.extend([target] if token in _WRITING and target != "/dev/null" else [])
+        elif token.strip(_PUNCTUATION):
+            if current.words or not (token in _PREFIXES or _ASSIGNMENT.fullmatch(token)):
+                current.words.append(token)
+        else:
+            folder = _finish(current._replace(decides=token != "&"), found)
+            if token == "(":
+                outside.append(folder)
+            elif token == ")" and outside:
+                folder = outside.pop()
+            current = Simple([], folder, [], False)
+    # After `a && b` has failed, or `a || b` has passed, nothing says which of them it was.
+    is_alone = sum(each.program not in ("cd", "source", ".", "export") for each in found) == 1
+    return [each._replace(decides=each.decides and is_alone) for each in found]
+
+
+def _finish(command: Simple, found: list[Simple]) -> str:
+    """Add it, or the commands of the script that it is given. Returns the folder after it."""
+    words = command.words
+    is_shell = command.program in ("sh", "bash", "zsh") and len(words) > 2
+    if is_shell and re.fullmatch(r"-\w*c", words[1]):
+        found += commands_in(words[2], command.folder) or [command]
+    elif words or command.writes:
+        found.append(command)
+    if command.program == "cd" and len(words) == 2:
+        return os.path.normpath(os.path.join(command.folder, words[1]))
+    return command.folder
+
+
+def _without_here_documents(line: str) -> str:
+    kept, endings = [], []
+    for row in line.split("\n"):
+        if not endings:
+            endings = [each[2] for each in _HERE_DOCUMENT.finditer(row)]
+            kept.append(_HERE_DOCUMENT.sub("", row))
+        elif row.strip() == endings[0]:
+            del endings[0]
+    return "\n".join(kept)

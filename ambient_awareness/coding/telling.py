@@ -1,0 +1,128 @@
+"""What one conversation is told now, and how that moves its mark."""
+
+from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.coding.attribution import as_heard
+from ambient_awareness.coding.calls import Request
+from ambient_awareness.coding.environments import with_environment
+from ambient_awareness.coding.memo import Memo
+from ambient_awareness.events import TurnCommitted
+from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.renderers.context import Reading
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.marks import read_mark, seen, write_mark
+from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.state import State
+from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.state.subjects.news import run_of
+from ambient_awareness.state.subjects.users import NOBODY
+
+RECENT = 3600  # A new conversation hears this much of the news that others have heard.
+TOLD_IN_A_TURN = 3  # Times for one file. More, as for a log, would only be noise.
+
+
+class Telling:
+    """One look at the published page, as this conversation sees it."""
+
+    def __init__(self, aware: Awareness, request: Request, memo: Memo) -> None:
+        inside, call = backstage(aware), request["call"]
+        self._aware, self._memo = aware, memo
+        page, now = inside.page(), inside.now()
+        audience = Audience(DEFAULT_USER, profile_named(request["profile"]))
+        mark = read_mark(memo.mark)
+        cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
+        if cursor is None:
+            cursor = _first_cursor(page.state, now, is_new=not mark, is_sub=call.get("is_sub", False))
+        self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
+        muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
+        state = with_environment(_impersonal(page.state, memo), request["environ"])
+        self._view = page.of(as_heard(state, cursor, memo.claims, muted)).view(audience, cursor)
+        self._is_mid_turn = call["moment"] in ("before", "after")
+        self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
+
+    def lines_behind(self) -> list[str]:
+        """The labels of the lines that the history has not got as they now are."""
+        known = self._since.lines if self._since else {}
+        return [
+            line.label
+            for line in self._reading.lines
+            if line.label not in known or seen(line).differs(known[line.label])
+        ]
+
+    def tell(self) -> str:
+        if self._since and not self._view.news:
+            self._take_own_lines_as_known()
+        reading, since, memo = self._reading, self._since, self._memo
+        files = [name for item in self._view.news if item.section == "files" for name in item.names]
+        if since is None:
+            is_worth_it = True
+        elif self._is_mid_turn:
+            is_worth_it = bool(files) or reading.is_worth_an_update()
+        else:
+            is_worth_it = not reading.is_quiet or reading.is_time_due()
+        mark = reading.mark()
+        if since and not is_worth_it:
+            if self._view.news or self._view.interrupts:  # They wait for the next prompt.
+                memo.mark = write_mark(since)
+                return ""
+            mark = since._replace(log=mark.log, position=mark.position)
+        memo.mark, memo.has_lost_lines = write_mark(mark), False
+        memo.claims = [each for each in memo.claims if each.seen is None]
+        if self._is_mid_turn:
+            memo.told |= {name: memo.told.get(name, 0) + 1 for name in files}
+        self._drain(reading.cursor)
+        return reading.text + self._of_restless(files) if is_worth_it else ""
+
+    def _of_restless(self, files: list[str]) -> str:
+        restless = [name for name in files if self._memo.told.get(name) == TOLD_IN_A_TURN]
+        names = ", ".join(clean(name) for name in restless)
+        return f"\nKeeps changing, and is not told again in this turn: {names}" if names else ""
+
+    def _take_own_lines_as_known(self) -> None:
+        """An agent knows what its own edits and git commands have made of `Git:` and its like."""
+        assert self._since
+        claims = [each for each in self._memo.claims if each.end is not None]
+        sections = {section for each in claims for section in each.lines}
+        behind = {label for each in claims for label in each.behind}
+        own = {
+            line.label: seen(line)
+            for line in self._reading.lines
+            if line.section in sections and line.label not in behind
+        }
+        if own:
+            self._since = self._since._replace(lines={**self._since.lines, **own})
+            now = self._reading.now
+            self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
+
+    def _drain(self, cursor: Cursor) -> None:
+        """So that `ambient brief` moves on, and so that undoing what was told counts as news."""
+        state = self._view.state
+        known = state.users.get(DEFAULT_USER, NOBODY).cursor
+        if known.furthest(cursor) != known:
+            drained = TurnCommitted(
+                turn="hook",
+                read=cursor.read,
+                interrupts=cursor.interrupts,
+                owed=cursor.owed,
+                run=run_of(state),
+            )
+            self._aware.emit(drained)
+
+
+def _first_cursor(state: State, now: float, *, is_new: bool, is_sub: bool) -> Cursor:
+    """A sub-agent starts from now. A history from under another log starts from what is unheard."""
+    heard = state.users.get(DEFAULT_USER, NOBODY).cursor
+    if is_sub:
+        return heard.furthest(Cursor(state.news_number))
+    recent = [item.number for item in state.news if now - item.at < RECENT]
+    return heard.up_to(min(recent) - 1) if is_new and recent else heard
+
+
+def _impersonal(state: State, memo: Memo) -> State:
+    """Without the prompts of other conversations, or what the agent has told its model itself."""
+    if user := state.users.get(DEFAULT_USER):
+        state = evolve(state, users=state.users.replace(DEFAULT_USER, evolve(user, exchanges=())))
+    if memo.knows_place and memo.project in state.here:
+        known = evolve(state.here[memo.project], is_known=True)
+        state = evolve(state, here=state.here.replace(memo.project, known))
+    return state

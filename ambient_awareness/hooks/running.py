@@ -1,0 +1,106 @@
+"""`ambient hook AGENT`. It runs at every prompt and tool call, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from ambient_awareness import config_files, discovery
+from ambient_awareness.hooks import routes
+from ambient_awareness.hooks.sessions import Session, note_run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from ambient_awareness.coding.calls import Call, Request
+
+DEADLINE = 8.0
+PROFILE = "coding"
+_MAX_TEXT = 20_000
+# The variables that say which programs and packages a command would get. No other leaves the hook.
+_ENDINGS = ("PATH", "PATHEXT", "HOME", "_DIR", "_ROOT", "_VERSION", "_PREFIX", "_TOOLCHAIN")
+_NAMES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "USERPROFILE", "PYTEST_ADDOPTS", "APPDATA")
+
+
+def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoReturn:
+    """Exits with 0 whatever happens: 2 would block the prompt, and any other shows an error."""
+    try:
+        _thread.start_new_thread(_leave_after, (deadline,))
+        parts = [part for word in words for part in word.split("=", word.startswith("--"))]
+        options = dict(zip(parts[::2], parts[1::2], strict=False))
+        if len(parts) % 2 or options.keys() - {"--store", "--profile", "--config"}:
+            raise ValueError("the only options are --store FOLDER, --profile NAME and --config FILE")
+        _handle(agent, json.loads(sys.stdin.buffer.read()), options)
+    except BaseException as error:
+        print(f"ambient: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+def _leave_after(seconds: float) -> None:
+    time.sleep(seconds)
+    os._exit(0)
+
+
+def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
+    adapter = __import__(f"{__package__}.agents.{agent.replace('-', '_')}", fromlist=["read"])
+    call: Call | None = adapter.read(given)
+    if call is None:
+        return _print(adapter.output(given, ""))
+    home = discovery.project_of(adapter.project_folder(given))
+    home_store = os.path.expanduser(options.get("--store") or discovery.default_store(home))
+    project = _worktree_at(call.get("cwd") or home, home) or home
+    config = options.get("--config") and os.path.abspath(os.path.expanduser(options["--config"]))
+    settings = config_files.settings(project, config)
+    keep_prompts = settings.get("keep_prompts") is True
+    if "text" in call:
+        call["text"] = call["text"][:_MAX_TEXT] if keep_prompts else ""
+    session = Session(home_store, call["conversation"], patience=DEADLINE / 2)
+    note_run(agent, home_store)
+    # With no memory of what it was told, a conversation would be briefed at each tool call.
+    if not session.is_kept and call["moment"] not in ("start", "prompt"):
+        return _print(adapter.output(given, ""))
+    request: Request = {
+        "call": call,
+        "session": session.data,
+        "project": project,
+        "environ": {n: v for n, v in os.environ.items() if _is_about_programs(n)},
+        "profile": options.get("--profile") or str(settings.get("profile") or PROFILE),
+        "keep_prompts": keep_prompts,
+        "knows_place": adapter.KNOWS_PLACE,
+    }
+    store = home_store if project == home else discovery.store_of(project)
+    reply = routes.ask(store, config, request, is_home=project == home)
+    _print(adapter.output(given, reply["text"]))
+    return session.save(reply["session"])  # Only now, so that nothing unsent counts as told.
+
+
+def _print(text: str) -> None:
+    if text:
+        sys.stdout.buffer.write(text.encode() + b"\n")
+        sys.stdout.flush()
+
+
+def _is_about_programs(name: str) -> bool:
+    return name.endswith(_ENDINGS) or name.startswith("PYTHON") or name in _NAMES
+
+
+def _worktree_at(folder: str, home: str) -> str | None:
+    """Another checkout of the same repository. A `cd` into any other folder changes nothing."""
+    project = discovery.project_of(folder)
+    is_same = project != home and _repository(project) == _repository(home) is not None
+    return project if is_same else None
+
+
+def _repository(project: str) -> str | None:
+    git = os.path.join(project, ".git")
+    if not os.path.isfile(git):
+        return git if os.path.isdir(git) else None
+    with open(git, "rb") as file:
+        pointer = os.fsdecode(file.read(4096).removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+    above = os.path.dirname(git := os.path.realpath(os.path.join(project, pointer)))
+    return os.path.dirname(above) if os.path.basename(above) == "worktrees" else git

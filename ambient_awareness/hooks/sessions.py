@@ -1,0 +1,89 @@
+"""A file for each conversation, which its hooks take turns at. It holds no prompt or reply."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+import zlib
+
+from ambient_awareness import discovery
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MAX_SESSIONS = 200
+
+
+class Session:
+    """Locked until the process ends. Where it cannot be kept, `data` is empty and `is_kept` false."""
+
+    def __init__(self, store: str, conversation: str, patience: float) -> None:
+        name = "".join(char for char in conversation if char.isalnum() or char == "-")[:100]
+        if name != conversation:
+            name += f"-{zlib.crc32(conversation.encode(errors='replace')):08x}"
+        self._folder = os.path.join(store, "sessions")
+        self._file: int | None = None
+        self.data: dict[str, Any] = {}
+        try:
+            discovery.make_store(store)
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+            self._file = os.open(f"{self._folder}/{name}.json", os.O_RDWR | os.O_CREAT, 0o600)
+            _lock(self._file, time.monotonic() + patience)
+            self.data = dict(json.loads(os.read(self._file, 1 << 24)))
+        except (TimeoutError, PermissionError):
+            self._file = None
+        except (OSError, ValueError, TypeError):
+            pass
+
+    @property
+    def is_kept(self) -> bool:
+        return self._file is not None
+
+    def save(self, data: dict[str, Any]) -> None:
+        """In place, as the lock is on this very file. A torn one costs a whole briefing."""
+        if self._file is None or data == self.data:
+            return
+        text = json.dumps(data).encode()
+        os.lseek(self._file, 0, os.SEEK_SET)
+        os.write(self._file, text)
+        os.ftruncate(self._file, len(text))
+        if not self.data:
+            for entry in sorted(os.scandir(self._folder), key=os.path.getmtime)[:-_MAX_SESSIONS]:
+                os.unlink(entry)
+        self.data = data
+
+
+def _lock(file: int, deadline: float) -> None:
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    while True:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise TimeoutError from None
+            time.sleep(0.003)
+
+
+def note_run(agent: str, store: str) -> None:
+    try:  # noqa: SIM105  (importing contextlib would slow each hook)
+        os.close(os.open(_stamp(agent, store), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    except OSError:
+        pass
+
+
+def last_ran(agent: str, store: str | None = None) -> float | None:
+    """When this agent's hook last ran for a store, by default that of this folder's project."""
+    try:
+        return os.path.getmtime(_stamp(agent, store or discovery.default_store()))
+    except OSError:
+        return None
+
+
+def _stamp(agent: str, store: str) -> str:
+    return os.path.join(store, f"last-hook-{agent}")
