@@ -43,6 +43,24 @@ def _store_of(folder: str) -> str:
     )
 
 
+def make_store(folder: str) -> None:
+    """A new or empty folder becomes the owner's alone. One that holds other things is left so."""
+    os.makedirs(folder, 0o700, exist_ok=True)
+    if os.listdir(folder):
+        return
+    try:
+        # In a workspace, it must not show as untracked.
+        name = os.path.join(folder, ".gitignore")
+        with open(name, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write("*\n")
+    except OSError:
+        pass
+    try:  # noqa: SIM105  (contextlib is slow to import)
+        os.chmod(folder, 0o700)
+    except PermissionError:
+        pass
+
+
 def find_server(store: str) -> tuple[str, str] | None:
     """The URL and token of a server: from the environment, else as it left them in `store`.
 

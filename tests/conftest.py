@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ambient_awareness import Awareness
+from ambient_awareness import Awareness, daemon_files
 from ambient_awareness.testing import ManualClock, Simulation
 
 settings.register_profile(
@@ -23,6 +24,27 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 START = "2026-03-05T14:00:00+01:00"
+OUTSIDE = [f"AMBIENT_{name}" for name in ("CONFIG", "DAEMON", "STORE", "TOKEN", "URL")]
+OUTSIDE += [name for name in os.environ if name.startswith("AMBIENT_TOKEN_")]
+OUTSIDE += ["CLAUDE_PROJECT_DIR"]
+
+
+@pytest.fixture(autouse=True)
+def own_home(request, tmp_path_factory):
+    """No test meets the user's stores or config, and none leaves a daemon behind."""
+    home = tmp_path_factory.getbasetemp() / "homes" / os.urandom(6).hex()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(home / "state"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        for name in OUTSIDE:
+            patch.delenv(name, raising=False)
+        # Asked for here, so that it is not removed before the daemons in it are ended.
+        own = [request.getfixturevalue("tmp_path")] if "tmp_path" in request.fixturenames else []
+        yield home
+    for top in (home, *own):
+        for folder, _, names in os.walk(top):
+            if daemon_files.LOCK_FILE in names:
+                daemon_files.kill(folder, daemon_files.read_note(folder)[0])
 
 
 @pytest.fixture
@@ -127,7 +149,6 @@ def git(tmp_path):
 @pytest.fixture
 def server(tmp_path, git, until):
     """`ambient serve` as a process, watching `git.path`: `url`, `token`, `store` and `process`."""
-    import os
     from types import SimpleNamespace
 
     store, code = tmp_path / "served", "from ambient_awareness.cli import main; main()"

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ambient_awareness.discovery import make_store
+
 FILE = "ambient.db"
 
 # The schema's version is the number of these that have been run. Never edit a released one.
@@ -33,22 +35,16 @@ def _touch(path: Path) -> None:
 
 def make_folder(folder: Path) -> None:
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        if not any(folder.iterdir()):  # One that holds other things keeps its permissions.
-            with suppress(PermissionError):
-                folder.chmod(0o700)
-            with suppress(OSError):  # In a workspace, it must not show as untracked.
-                _touch(folder / ".gitignore")
-                (folder / ".gitignore").write_text("*\n")
+        make_store(str(folder))
     except (FileExistsError, NotADirectoryError):
         raise StoreError(f"{folder}: the store must be a folder") from None
 
 
-def lock(folder: Path) -> sqlite3.Connection:
+def lock(folder: Path, name: str = "lock") -> sqlite3.Connection:
     """Held until it is closed or the process dies. SQLite's lock works on every system."""
     make_folder(folder)
-    _touch(folder / "lock")
-    holder = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+    _touch(folder / name)
+    holder = sqlite3.connect(folder / name, timeout=0, check_same_thread=False)
     try:
         holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
     except sqlite3.Error as error:
