@@ -3,14 +3,16 @@
 import dataclasses
 import os
 import re
-import tomllib
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
+from ambient_awareness import config_files
 from ambient_awareness.config_tables import (
     BackendOrUrl,
     ForgeOrUrl,
@@ -24,10 +26,9 @@ from ambient_awareness.events.base import describe, did_you_mean
 from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.slots import check_sections
+from ambient_awareness.renderers.slots import BUILT_IN, check_sections
 from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.subjects.rules import check_rules
-from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 SOURCES = tuple(subject.name for subject in SUBJECTS if subject.polled)
 if TYPE_CHECKING:
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 else:
     SourceName = Literal[SOURCES]
 JobName = Literal["consolidation", "decay", "patterns", "facts", "reflection", "research"]
-_MAX_FILE = 1 << 20
 
 
 class ConfigError(ValueError):
@@ -107,7 +107,7 @@ def load_config(
 ) -> Config:
     """Keys left out of a dict or file are those of `base`. `sections` are those that exist."""
     if isinstance(config, str | os.PathLike):
-        return _read(Path(config).expanduser(), base, sections)
+        return _read(str(Path(config).expanduser()), base, sections)
     if config is None or isinstance(config, Mapping):
         config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
     elif not isinstance(config, Config):
@@ -120,27 +120,78 @@ def load_config(
     return config
 
 
-def _read(path: Path, base: Config | None, sections: Sequence[str] | None) -> Config:
+def load_layers(
+    project: str | None,
+    given: str | None,
+    *,
+    sections: Sequence[str] | None = None,
+    lenient: bool = False,
+) -> Config:
+    """What a command runs with: the user's file, then the project's, then `given`.
+
+    What is not applied is named on stderr. With `lenient`, so is a bad file, which is passed over.
+    """
+    known = (*(sections or BUILT_IN), "hosts")
+    config = Config()
+    table: dict[str, Any] = {}
+    for origin, path in config_files.layers(project, given):
+        if origin != "given" and not os.path.lexists(path):
+            if origin == "user" and os.environ.get("AMBIENT_CONFIG"):
+                _warn(f"{path}: no such file, though AMBIENT_CONFIG names it")
+            continue
+        try:
+            if origin == "project":
+                text, more = "", _of_project(path, table, [*known, *(config.sections or ())])
+            elif lenient and Path(path).is_fifo():
+                raise ConfigError(f"{path}: a pipe, which might never end")
+            else:
+                text = config_files.read_text(path)
+                more = config_files.parse(path, text)
+            both = config_files.merged(table, more)
+            config = _checked(path, text, both, None, known if sections or lenient else None)
+            table = both
+        except ValueError as error:
+            if not lenient:
+                raise ConfigError(str(error), getattr(error, "key", None)) from None
+            _warn(f"{error} (the file is passed over)")
+    return config
+
+
+def _of_project(path: str, own: dict[str, Any], known: Sequence[str]) -> dict[str, Any]:
+    table, notes = config_files.read_project_file(path, own)
+    if unknown := set(table.get("sections", ())) - set(known):
+        # Another user of the project may have a section that this one lacks.
+        table["sections"] = [name for name in table["sections"] if name not in unknown]
+        names = ", ".join(dict.fromkeys(known))
+        notes.append(f"{path}: not applied: {len(unknown)} of its sections (there are: {names})")
+    for note in notes:
+        _warn(note)
+    return table
+
+
+def _warn(text: str) -> None:
+    with suppress(OSError, ValueError):
+        print(f"ambient: {text}", file=sys.stderr)
+
+
+def _read(path: str, base: Config | None, sections: Sequence[str] | None) -> Config:
     try:
-        with path.open("rb") as file:
-            text = as_text(file).read(_MAX_FILE + 1)
-    except (OSError, UnicodeError, EOFError) as error:
-        raise ConfigError(f"{path}: {getattr(error, 'strerror', None) or NOT_TEXT}") from None
-    if len(text) > _MAX_FILE:
-        raise ConfigError(f"{path}: over 1 MiB, which no config file is")
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if not is_text(line):
-            raise ConfigError(f"{path}:{number}: {NOT_TEXT}")
+        text = config_files.read_text(path)
+        table = config_files.parse(path, text)
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    return _checked(path, text, table, base, sections)
+
+
+def _checked(
+    path: str, text: str, table: dict[str, Any], base: Config | None, sections: Sequence[str] | None
+) -> Config:
+    """An error names the line of `text` that has the key at fault."""
     try:
-        return load_config(tomllib.loads(text), base, sections)
+        return load_config(table, base, sections)
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply") from None
-    except tomllib.TOMLDecodeError as error:
-        where = re.search(r"at line (\d+)", str(error))
-        number = int(where[1]) if where else len(text.rstrip("\n").split("\n"))
-        raise ConfigError(f"{path}:{number}: not valid TOML: {error}") from None
     except ConfigError as error:
         starts = re.compile(rf"[\s\[\"']*{re.escape(error.key or '')}\b")
-        number = next((n for n, line in enumerate(lines, 1) if starts.match(line)), 1)
+        number = next((n for n, line in enumerate(text.split("\n"), 1) if starts.match(line)), 1)
         raise ConfigError(f"{path}:{number}: {error}", error.key) from None

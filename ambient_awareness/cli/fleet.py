@@ -20,11 +20,8 @@ nats = click.option(
 )
 
 
-def with_nats(path: str | None, url: str | None, **changes: str | None) -> Config:
-    """The config file, with what the command line says of NATS laid over it."""
-    from ambient_awareness.config import load_config
-
-    config = load_config(path)
+def with_nats(config: Config, url: str | None, **changes: str | None) -> Config:
+    """The config, with what the command line says of NATS laid over it."""
     if not (url or config.nats):
         return config
     given = {key: value for key, value in (changes | {"url": url}).items() if value}
@@ -49,8 +46,7 @@ def agent(
     app: App,
 ) -> None:
     """Watch this machine, and each PATH if any is given, and publish to a fleet."""
-
-    settings = with_nats(config, nats, role="agent", host=host_name)
+    settings = with_nats(options.layered(paths, config, app), nats, role="agent", host=host_name)
     if settings.nats is None:
         raise click.UsageError("give --nats URL, or set `nats` in the config")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -11,7 +11,7 @@ from ambient_awareness import discovery
 from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
-    from ambient_awareness import Briefing
+    from ambient_awareness import Briefing, Config
 
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
@@ -57,6 +57,15 @@ profile = click.option(
 
 def store_or_default(given: str | None, path: str = ".") -> str:
     return os.path.expanduser(given or discovery.default_store(path))
+
+
+def layered(paths: tuple[str, ...], given: str | None, app: App) -> Config:
+    """The config files' settings. The project is that of the first path, and with none is none."""
+    from ambient_awareness.config import load_layers
+    from ambient_awareness.renderers.slots import section_names
+
+    project = discovery.project_of(os.path.expanduser(paths[0])) if paths else None
+    return load_layers(project, given, sections=section_names(app.sections))
 
 
 def as_json(data: object, *, indent: bool = True) -> str:

@@ -40,7 +40,7 @@ def serve(
 
     paths = paths or (".",)
     folder = Path(store or default_store(paths[0])).expanduser()
-    settings = fleet.with_nats(config, nats)
+    settings = fleet.with_nats(options.layered(paths, config, app), nats)
     if profile:
         settings = settings.changed(profile=profile)
     aware = app.awareness(paths, config=settings, store=folder)

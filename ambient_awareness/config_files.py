@@ -1,0 +1,183 @@
+"""The config files that commands read: where they are, and what each may set.
+
+A hook imports this at every call, so all but `os` and `sys` waits until there is a file to read.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROJECT_FILE = ".ambient.toml"
+PROFILES = ("full", "coding", "ops", "customer")
+PROJECT_TOKENS = range(160, 2001)
+_PROJECT_KEYS = ("profile", "sections", "max_tokens")
+_MAX_FILE = 1 << 20
+_MAX_PROJECT_FILE = 8 << 10  # `tomllib` takes quadratic time and memory over a long dotted key.
+
+
+def user_file() -> str:
+    if given := os.environ.get("AMBIENT_CONFIG"):
+        return os.path.abspath(os.path.expanduser(given))
+    if sys.platform == "linux":
+        home = os.environ.get("XDG_CONFIG_HOME", "")
+        if not os.path.isabs(home):  # A relative one would be looked up in the project.
+            home = os.path.expanduser("~/.config")
+        folder = os.path.join(home, "ambient-awareness")
+    else:
+        from platformdirs import user_config_dir
+
+        folder = user_config_dir("ambient-awareness", appauthor=False)
+    return os.path.join(folder, "config.toml")
+
+
+def layers(project: str | None, given: str | None) -> list[tuple[str, str]]:
+    """Each file's origin (`user`, `project` or `given`) and path. A later one wins."""
+    paths = {
+        "user": user_file(),
+        "project": project and os.path.abspath(os.path.join(project, PROJECT_FILE)),
+        "given": given and os.path.abspath(os.path.expanduser(given)),
+    }
+    if paths["project"] in (paths["user"], paths["given"]):
+        del paths["project"]  # The user has vouched for it.
+    return [(origin, path) for origin, path in paths.items() if path]
+
+
+def config_paths(project: str | None, given: str | None) -> list[str]:
+    """The files that apply, in order, whether they exist or not."""
+    return [path for _, path in layers(project, given)]
+
+
+def settings(project: str | None, given: str | None) -> "dict[str, Any]":
+    """The keys that the files set. It never raises: a file that cannot be read is passed over.
+
+    Only `profile`, `daemon` and `keep_prompts` are checked. `config.load_layers` checks them all.
+    """
+    found: dict[str, Any] = {}
+    for origin, path in layers(project, given):
+        if not os.path.isfile(path):
+            continue
+        try:
+            if origin == "project":
+                table = read_project_file(path, found)[0]
+            else:
+                table = parse(path, read_text(path))
+        except ValueError:
+            continue
+        if table.get("profile") not in PROFILES:
+            table.pop("profile", None)
+        for key in ("daemon", "keep_prompts"):
+            if key in table:
+                table[key] = table[key] is True
+        found = merged(found, table)
+    return found
+
+
+def read_text(path: str, limit: int = _MAX_FILE, flags: int = 0) -> str:
+    """Raises `ValueError`, with nothing of the file's content."""
+    import zlib
+
+    from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
+
+    try:
+        with open(path, "rb", opener=lambda name, usual: os.open(name, usual | flags)) as file:
+            text = as_text(file).read(limit + 1)
+    except (OSError, UnicodeError, EOFError, zlib.error) as error:
+        raise ValueError(f"{path}: {getattr(error, 'strerror', None) or NOT_TEXT}") from None
+    if len(text) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise ValueError(f"{path}: over {size}, which no config file is")
+    for number, line in enumerate(text.split("\n"), 1):
+        if not is_text(line):
+            raise ValueError(f"{path}:{number}: {NOT_TEXT}")
+    return text
+
+
+def parse(path: str, text: str, *, may_quote: bool = True) -> "dict[str, Any]":
+    import re
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        where = re.search(r"at line (\d+), column \d+\)$", str(error))
+        number = int(where[1]) if where else len(text.rstrip("\n").split("\n"))
+        reason = f": {error}" if may_quote else ""
+        raise ValueError(f"{path}:{number}: not valid TOML{reason}") from None
+
+
+def read_project_file(path: str, own: "dict[str, Any]") -> "tuple[dict[str, Any], list[str]]":
+    """What a project's file may set over the user's `own` settings, and notes on the rest.
+
+    The file came with a clone. No error or note repeats a value from it.
+    """
+    if os.path.islink(path) or not os.path.isfile(path):
+        raise ValueError(f"{path}: must be a plain file, and not a link, folder or pipe")
+    flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    table = parse(path, read_text(path, _MAX_PROJECT_FILE, flags), may_quote=False)
+    allowed = {key: table[key] for key in _PROJECT_KEYS if key in table}
+    notes = []
+    if others := [key for key in table if key not in allowed]:
+        notes.append(
+            f"not applied: {_named(others)}. A project's file may set only "
+            f"profile, sections and max_tokens; other keys belong in {user_file()}"
+        )
+    if "profile" in allowed:
+        if allowed["profile"] not in PROFILES:
+            raise ValueError(f"{path}: profile must be one of {', '.join(PROFILES)}")
+        if own.get("profile") == "customer" and allowed.pop("profile") != "customer":
+            notes.append("not applied: profile, since your own config sets customer")
+    if "max_tokens" in allowed:
+        least, most = PROJECT_TOKENS[0], PROJECT_TOKENS[-1]
+        if not isinstance(tokens := allowed["max_tokens"], int) or tokens < least:
+            raise ValueError(f"{path}: max_tokens must be a whole number from {least} to {most}")
+        if tokens > most:
+            allowed["max_tokens"] = most
+            notes.append(f"max_tokens is lowered to {most}, the most that a project may ask for")
+    if "sections" in allowed:
+        names = allowed["sections"]
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"{path}: sections must be a list of names")
+        allowed["sections"] = names = [name.lower() for name in names]
+        if isinstance(own.get("sections"), list):
+            shown = [str(name).lower() for name in own["sections"]]
+            allowed["sections"] = [name for name in names if name in shown]
+            if allowed["sections"] != names:
+                notes.append("not applied: the sections that your own config leaves out")
+    return allowed, [f"{path}: {note}" for note in notes]
+
+
+def _named(keys: list[str]) -> str:
+    """Only a key that looks like one is printed: any other could be a secret or move the cursor."""
+    plain = [k for k in keys if len(k) <= 24 and k.isascii() and k.replace("-", "_").isidentifier()]
+    names = plain[:30]
+    if more := len(keys) - len(names):
+        names.append(f"{more} with an odd name" if len(plain) <= 30 else f"{more} more")
+    return ", ".join(names)
+
+
+def merged(below: "dict[str, Any]", above: "dict[str, Any]") -> "dict[str, Any]":
+    """Tables merge key by key, and any other value is replaced.
+
+    A table that points somewhere else is replaced too, so no token follows it to another URL.
+    """
+    result = dict(below)
+    for key, new in above.items():
+        old = below.get(key)
+        if isinstance(new, dict) and isinstance(old, str):
+            old = {"url": old}  # The short form of such a table.
+        if isinstance(new, dict) and isinstance(old, dict) and not _points_elsewhere(old, new):
+            new = merged(old, new)
+        result[key] = new
+    return result
+
+
+def _points_elsewhere(old: "dict[str, Any]", new: "dict[str, Any]") -> bool:
+    return any(
+        isinstance(new.get(key), str) and new[key] != old.get(key)
+        for key in ("url", "name", "pid_file")
+    )
