@@ -1,0 +1,82 @@
+"""Claude Code's hooks."""
+
+from __future__ import annotations
+
+import os
+
+from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents.common import table_of, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ambient_awareness.coding.calls import Call, Moment, Tool
+
+KNOWS_PLACE = True
+MOMENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "PostToolUseFailure": "after",
+    "Stop": "end",
+}
+SHELLS = ("Bash", "PowerShell")
+EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
+
+
+def read(given: dict[str, Any]) -> Call | None:
+    moment = MOMENTS.get(text_of(given.get("hook_event_name")))
+    if moment is None:
+        return None
+    call = common.new_call(given, moment, text_of(given.get("agent_id")))
+    if moment == "start":
+        call["is_resumed"] = given.get("source") == "resume"
+    elif moment == "prompt":
+        common.add_words(call, given.get("prompt"), _NOTICES)
+    elif moment == "end":
+        common.add_words(call, given.get("last_assistant_message"))
+    else:
+        call["tool"] = _tool(given)
+    if moment in ("before", "end") or given.get("is_interrupt"):
+        call["is_mute"] = True
+    return call
+
+
+def _tool(given: dict[str, Any]) -> Tool:
+    name, asked = given.get("tool_name"), table_of(given.get("tool_input"))
+    tool: Tool = {"id": text_of(given.get("tool_use_id"))}
+    if given["hook_event_name"] == "PostToolUseFailure":
+        tool["failed"] = True
+    if name in EDITORS and (path := text_of(asked.get("file_path") or asked.get("notebook_path"))):
+        tool["edits"] = [path]
+    if name not in SHELLS:
+        return tool
+    tool["command"] = text_of(asked.get("command"))
+    if tool.get("failed"):
+        first, _, rest = text_of(given.get("error")).partition("\n")
+        if (code := common.number_after("Exit code ", first)) is not None:
+            tool["exit_code"] = code
+            common.add_output(tool, rest)
+    elif result := table_of(given.get("tool_response")):
+        streams = (text_of(result.get(stream)) for stream in ("stdout", "stderr"))
+        common.add_output(tool, "\n".join(filter(None, streams)))
+        if result.get("backgroundTaskId"):
+            tool["is_running"] = True
+        elif result.get("interrupted"):
+            tool["failed"] = True
+        elif not result.get("returnCodeInterpretation"):  # As for a `grep` that found nothing.
+            tool["exit_code"] = 0
+    return tool
+
+
+def output(given: dict[str, Any], text: str) -> str:
+    return common.context_output(given, text)
+
+
+def project_folder(given: dict[str, Any]) -> str:
+    # `cwd` follows the agent's `cd`.
+    return os.environ.get("CLAUDE_PROJECT_DIR") or common.folder_of(given)

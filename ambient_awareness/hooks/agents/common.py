@@ -1,0 +1,81 @@
+"""What the agents' hooks have in common."""
+
+from __future__ import annotations
+
+import json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ambient_awareness.coding.calls import Call, Moment, Tool
+
+MAX_OUTPUT = 100_000
+MAX_TEXT = 20_000
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+
+
+def text_of(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def table_of(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def new_call(given: dict[str, Any], moment: Moment, sub_agent: str = "") -> Call:
+    conversation = text_of(given.get("session_id"))
+    if not conversation:
+        raise ValueError("the hook's input has no session_id")
+    call: Call = {"moment": moment, "conversation": conversation, "cwd": folder_of(given)}
+    if sub_agent:
+        call["conversation"] = f"{conversation}-{sub_agent}"
+        call["is_sub"] = True
+    return call
+
+
+def folder_of(given: dict[str, Any]) -> str:
+    return text_of(given.get("cwd")) or "."
+
+
+def add_words(call: Call, words: object, notices: tuple[str, ...] = ()) -> None:
+    """Keeps a prompt or a reply, unless it begins as one of the agent's own notices does."""
+    text = text_of(words)
+    if text and not text.lstrip().startswith(notices):
+        call["text"] = text[:MAX_TEXT]
+
+
+def add_output(tool: Tool, output: str) -> None:
+    tool["output"] = (
+        output[-MAX_OUTPUT:].encode(errors="replace")[-MAX_OUTPUT:].decode(errors="ignore")
+    )
+
+
+def number_after(label: str, line: str) -> int | None:
+    """The 2 of the line `Exit code 2`."""
+    digits = line.removeprefix(label).strip()
+    if line.startswith(label) and len(digits) < 12 and digits.removeprefix("-").isdecimal():
+        return int(digits)
+    return None
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files that a text in the format of `apply_patch` names, both ends of a move included."""
+    _, _, body = patch.partition("*** Begin Patch")
+    return [
+        line.partition(": ")[2].strip()
+        for line in body.split("\n")
+        if line.startswith(_PATCH_HEADERS)
+    ]
+
+
+def tagged(text: str) -> str:
+    """For a place where the model could take the text for the user's or a tool's."""
+    return text if text.startswith("<awareness") else f"<awareness>\n{text}\n</awareness>"
+
+
+def context_output(given: dict[str, Any], text: str) -> str:
+    if not text:
+        return ""
+    output = {"hookEventName": given["hook_event_name"], "additionalContext": text}
+    return json.dumps({"hookSpecificOutput": output})
