@@ -55,7 +55,7 @@ def _tool(given: dict[str, Any]) -> Tool:
         tool["edits"] = [path]
     if name not in SHELLS:
         return tool
-    tool["command"] = text_of(asked.get("command"))
+    common.add_command(tool, asked.get("command"))
     if tool.get("failed"):
         first, _, rest = text_of(given.get("error")).partition("\n")
         if (code := common.number_after("Exit code ", first)) is not None:
@@ -63,7 +63,9 @@ def _tool(given: dict[str, Any]) -> Tool:
             common.add_output(tool, rest)
     elif result := table_of(given.get("tool_response")):
         streams = (text_of(result.get(stream)) for stream in ("stdout", "stderr"))
-        common.add_output(tool, "\n".join(filter(None, streams)))
+        # Of a long output, the hook gets only the beginning.
+        saved = common.end_of_file(result.get("persistedOutputPath"), common.MAX_OUTPUT)
+        common.add_output(tool, saved.decode(errors="replace") or "\n".join(filter(None, streams)))
         if result.get("backgroundTaskId"):
             tool["is_running"] = True
         elif result.get("interrupted"):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import stat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +53,36 @@ def add_output(tool: Tool, output: str) -> None:
     )
 
 
+def add_command(tool: Tool, command: object, folder: object = None) -> None:
+    """`folder` is where the tool's input says to run it."""
+    tool["command"] = text_of(command)
+    if where := text_of(folder):
+        quoted = where.replace("'", "'\"'\"'")
+        tool["command"] = f"cd '{quoted}' && {tool['command']}"
+
+
+def end_of_file(path: object, size: int) -> bytes:
+    """Of a file that the agent keeps. Empty when it cannot be read."""
+    try:
+        if not stat.S_ISREG((found := os.stat(text_of(path))).st_mode):
+            return b""
+        with open(text_of(path), "rb") as file:
+            file.seek(max(0, found.st_size - size))
+            return file.read(size)
+    except (OSError, ValueError):
+        return b""
+
+
+def last_record(lines: bytes, holding: bytes) -> dict[str, Any]:
+    """The last of these JSON lines that has `holding` in it. Empty when there is no whole one."""
+    if (at := lines.rfind(holding)) < 0:
+        return {}
+    try:
+        return table_of(json.loads(lines[lines.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]))
+    except ValueError:
+        return {}
+
+
 def number_after(label: str, line: str) -> int | None:
     """The 2 of the line `Exit code 2`."""
     digits = line.removeprefix(label).strip()
@@ -67,11 +99,6 @@ def patched_files(patch: str) -> list[str]:
         for line in body.split("\n")
         if line.startswith(_PATCH_HEADERS)
     ]
-
-
-def tagged(text: str) -> str:
-    """For a place where the model could take the text for the user's or a tool's."""
-    return text if text.startswith("<awareness") else f"<awareness>\n{text}\n</awareness>"
 
 
 def context_output(given: dict[str, Any], text: str) -> str:

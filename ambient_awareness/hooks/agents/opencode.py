@@ -1,0 +1,72 @@
+"""OpenCode, whose plug-in (`setup/opencode_plugin.js`) sends this JSON and adds what is printed."""
+
+from __future__ import annotations
+
+import json
+
+from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents.common import table_of, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ambient_awareness.coding.calls import Call, Moment, Tool
+
+KNOWS_PLACE = True
+MOMENTS: dict[str, Moment] = {
+    "chat.message": "prompt",
+    "tool.execute.before": "before",
+    "tool.execute.after": "after",
+    "tool.error": "after",
+    "session.idle": "end",
+    "session.compacted": "lost",
+    "message.removed": "lost",
+}
+
+
+def read(given: dict[str, Any]) -> Call | None:
+    event = text_of(given.get("hook_event_name"))
+    moment = MOMENTS.get(event)
+    if moment is None:
+        return None
+    call = common.new_call(given, moment)
+    if given.get("is_sub"):
+        call["is_sub"] = True
+    if moment in ("before", "after"):
+        call["tool"] = _tool(given)
+    elif moment != "lost" and not given.get("is_sub"):
+        common.add_words(call, given.get("text"))
+    if event not in ("chat.message", "tool.execute.after"):
+        call["is_mute"] = True
+    return call
+
+
+def _tool(given: dict[str, Any]) -> Tool:
+    name, asked = given.get("tool_name"), table_of(given.get("tool_input"))
+    tool: Tool = {"id": text_of(given.get("tool_use_id"))}
+    if given["hook_event_name"] == "tool.error":
+        tool["failed"] = True
+    if name in ("edit", "multiedit", "write") and (path := text_of(asked.get("filePath"))):
+        tool["edits"] = [path]
+    elif name in ("patch", "apply_patch"):
+        tool["edits"] = common.patched_files(text_of(asked.get("patchText")))
+    elif name == "bash":
+        common.add_command(tool, asked.get("command"), asked.get("workdir"))
+        if "output" in given:
+            common.add_output(tool, text_of(given["output"]))
+            if isinstance(given.get("exit_code"), int):
+                tool["exit_code"] = given["exit_code"]
+            else:  # It was stopped, or ran out of time.
+                tool["failed"] = True
+    return tool
+
+
+def output(given: dict[str, Any], text: str) -> str:
+    # It goes into the user's message or a tool's output, and OpenCode does not mark it.
+    escaped = text.replace("<awareness", "&lt;awareness").replace("</awareness", "&lt;/awareness")
+    return json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
+
+
+def project_folder(given: dict[str, Any]) -> str:
+    return common.folder_of(given)

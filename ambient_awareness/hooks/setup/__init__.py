@@ -1,0 +1,53 @@
+"""`ambient setup`: registering the hooks and the MCP server with each coding agent."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from ambient_awareness import discovery
+from ambient_awareness.hooks.sessions import last_ran
+from ambient_awareness.hooks.setup.agents import AGENTS, Agent
+from ambient_awareness.hooks.setup.registering import AgentConfig
+from ambient_awareness.state.durations import DURATION
+
+__all__ = ["status", "status_lines"]
+
+
+def status(project: str, store: str | None = None) -> dict[str, dict[str, Any]]:
+    """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`."""
+    store = store or discovery.default_store(project)
+    return {name: _status(agent, Path(project), store) for name, agent in AGENTS.items()}
+
+
+def _status(agent: Agent, project: Path, store: str) -> dict[str, Any]:
+    scopes, problem, stores = [], None, {store}
+    for scope, folder in (("user", None), ("project", project)):
+        try:
+            hooks = AgentConfig(agent, folder).hooks()
+        except (ValueError, OSError) as error:
+            problem = str(error)
+            continue
+        if hooks:
+            scopes.append(scope)
+        for program, *words in hooks:
+            if os.path.isabs(program) and not os.path.exists(program):
+                problem = f"{program} is gone; run ambient setup again"
+            if "--store" in words[:-1]:
+                stores.add(os.path.expanduser(words[words.index("--store") + 1]))
+    ran = max(filter(None, (last_ran(agent.name, each) for each in stores)), default=None)
+    return {"set_up": bool(scopes), "scopes": scopes, "last_ran": ran, "problem": problem}
+
+
+def status_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
+    lines = []
+    for name, each in agents.items():
+        parts = [f"set up ({', '.join(each['scopes'])})" if each["set_up"] else "not set up"]
+        if each["last_ran"] is not None:
+            parts.append(f"its hook last ran {DURATION(max(0, time.time() - each['last_ran']))} ago")
+        elif each["set_up"]:
+            parts.append("its hook has not run in this project")
+        if each["problem"]:
+            parts.append(each["problem"])
+        lines.append(f"{name}: {'; '.join(parts)}")
+    return lines

@@ -1,0 +1,166 @@
+"""Where each agent keeps its config, what goes into it, and what is left to the user."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ambient_awareness.hooks.agents import claude_code, codex, gemini
+
+SERVER = "ambient"
+_TIMEOUT = 10  # Seconds. A hook gives up by itself before that.
+
+
+class Places(NamedTuple):
+    """The files that may have our entries. New ones go into the first."""
+
+    hooks: list[Path]
+    servers: list[Path]
+
+
+class Agent:
+    name: str
+    program: str
+    servers_key = "mcpServers"
+    comments = False
+    last_commas = False
+
+    def folder(self) -> Path:
+        """Of the user's own config."""
+        raise NotImplementedError
+
+    def places(self, project: Path | None) -> Places:
+        raise NotImplementedError
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        """By event."""
+        return {}
+
+    def server_entry(self, words: list[str]) -> dict[str, Any]:
+        return {"command": words[0], "args": words[1:]}
+
+    def left_to_do(self, *, is_project: bool, has_server: bool) -> list[str]:
+        return []
+
+    def is_found(self) -> bool:
+        return self.folder().is_dir() or shutil.which(self.program) is not None
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()
+
+
+def _groups(
+    events: Iterable[str], hook: dict[str, Any], matchers: dict[str, str]
+) -> dict[str, dict[str, Any]]:
+    return {
+        event: ({"matcher": matchers[event]} if event in matchers else {}) | {"hooks": [hook]}
+        for event in events
+    }
+
+
+class ClaudeCode(Agent):
+    name, program = "claude-code", "claude"
+
+    def folder(self) -> Path:
+        return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    def places(self, project: Path | None) -> Places:
+        if project:
+            settings = [project / ".claude/settings.local.json", project / ".claude/settings.json"]
+            return Places(settings, [project / ".mcp.json"])
+        state = _folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
+        return Places([self.folder() / "settings.json"], [state])
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
+        changing = "|".join(claude_code.SHELLS + claude_code.EDITORS)
+        return _groups(claude_code.MOMENTS, hook, {"PreToolUse": changing})
+
+    def server_entry(self, words: list[str]) -> dict[str, Any]:
+        return {"type": "stdio"} | super().server_entry(words)
+
+    def left_to_do(self, *, is_project: bool, has_server: bool) -> list[str]:
+        if is_project and has_server:
+            return ["Approve the project's MCP server when Claude Code asks, or in /mcp."]
+        return []
+
+
+class Codex(Agent):
+    name = program = "codex"
+    servers_key = "mcp_servers"
+
+    def folder(self) -> Path:
+        return _folder("CODEX_HOME", "~/.codex")
+
+    def places(self, project: Path | None) -> Places:
+        folder = project / ".codex" if project else self.folder()
+        return Places([folder / "hooks.json"], [folder / "config.toml"])
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
+        return _groups(codex.MOMENTS, hook, {"PreToolUse": "|".join(codex.SHELLS + codex.EDITORS)})
+
+    def server_entry(self, words: list[str]) -> dict[str, Any]:
+        # Codex gives a server few variables, and without these it would not find the hooks' store.
+        passed = ["AMBIENT_CONFIG", "AMBIENT_DAEMON", "AMBIENT_STORE", "VIRTUAL_ENV"]
+        passed += ["XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"]
+        return super().server_entry(words) | {"env_vars": passed}
+
+    def left_to_do(self, *, is_project: bool, has_server: bool) -> list[str]:
+        steps = ["Codex skips new or changed hooks until you trust them: open /hooks in Codex."]
+        if is_project:
+            steps.append("Codex reads a project's config only once you trust the project.")
+        return steps
+
+
+class Gemini(Agent):
+    name = program = "gemini"
+    comments = True
+
+    def folder(self) -> Path:
+        return _folder("GEMINI_CLI_HOME", "~") / ".gemini"
+
+    def places(self, project: Path | None) -> Places:
+        settings = (project / ".gemini" if project else self.folder()) / "settings.json"
+        return Places([settings], [settings])
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        hook = {"name": "ambient", "type": "command", "command": command}
+        changing = f"^({'|'.join(gemini.SHELLS + gemini.EDITORS)})$"
+        return _groups(
+            gemini.MOMENTS, hook | {"timeout": _TIMEOUT * 1000}, {"BeforeTool": changing}
+        )
+
+    def left_to_do(self, *, is_project: bool, has_server: bool) -> list[str]:
+        steps = ["Gemini CLI runs hooks and MCP servers only in folders that you trust."]
+        if has_server:
+            steps.append(
+                f'To use the MCP tools without being asked, or with -p, add "trust": true '
+                f"to {self.servers_key}.{SERVER}."
+            )
+        return steps
+
+
+class OpenCode(Agent):
+    name = program = "opencode"
+    servers_key = "mcp"
+    comments = last_commas = True
+
+    def folder(self) -> Path:
+        usual = _folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+        return _folder("OPENCODE_CONFIG_DIR", str(usual))
+
+    def places(self, project: Path | None) -> Places:
+        folder = project / ".opencode" if project else self.folder()
+        tops = [project, folder] if project else [folder]
+        configs = [top / name for top in tops for name in ("opencode.json", "opencode.jsonc")]
+        configs.sort(key=lambda path: not path.exists())
+        return Places([folder / "plugins/ambient.js"], configs)
+
+    def server_entry(self, words: list[str]) -> dict[str, Any]:
+        return {"type": "local", "command": words}
+
+
+AGENTS = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), OpenCode())}

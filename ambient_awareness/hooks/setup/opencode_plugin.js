@@ -1,0 +1,103 @@
+// Written by `ambient setup opencode`, which replaces this file. `--remove` deletes it.
+import { spawn } from "node:child_process"
+
+const COMMAND = ["ambient", "hook", "opencode"]
+const TIMEOUT_MS = 10_000
+const MAX_OUTPUT = 100_000
+const CHANGING = new Set(["bash", "edit", "multiedit", "write", "patch", "apply_patch"])
+
+// Resolves to the text for the model, or to nothing.
+function run(given) {
+  return new Promise((resolve) => {
+    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"] })
+    const chunks = []
+    const timer = setTimeout(() => {
+      child.kill("SIGKILL")
+      resolve()
+    }, TIMEOUT_MS)
+    const finish = () => {
+      clearTimeout(timer)
+      resolve(Buffer.concat(chunks).toString())
+    }
+    child.on("error", finish).on("close", finish)
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    child.stdin.on("error", () => {}).end(JSON.stringify(given))
+  })
+    .then((printed) => (printed ? JSON.parse(printed).context : undefined))
+    .catch(() => undefined)
+}
+
+// An exception in a plug-in would fail the user's prompt or the tool.
+function guarded(hooks) {
+  const guard = (hook) => (input, output) => hook(input, output).catch(() => {})
+  return Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, guard(hook)]))
+}
+
+export const AmbientAwareness = async ({ directory }) => {
+  const subAgents = new Set()
+  const replies = new Map()
+  const shortened = new Set()
+  // OpenCode does not wait for `event`, so each session's calls are kept in order here.
+  const queues = new Map()
+
+  function ask(event, session, fields) {
+    const given = { hook_event_name: event, session_id: session, cwd: directory, ...fields }
+    given.is_sub = subAgents.has(session)
+    const answer = Promise.resolve(queues.get(session)).then(() => run(given))
+    queues.set(session, answer)
+    answer.then(() => queues.get(session) === answer && queues.delete(session))
+    return answer
+  }
+
+  const toolOf = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
+
+  return guarded({
+    async "chat.message"({ sessionID }, { message, parts }) {
+      shortened.delete(sessionID)
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
+      const text = await ask("chat.message", sessionID, { text: typed.map((part) => part.text).join("\n") })
+      if (!text) return
+      // Parts are stored in the order of their ids.
+      const id = `${parts.map((part) => part.id).sort().at(-1) ?? `prt_${message.id}`}a`
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    async "tool.execute.before"(call, { args }) {
+      if (CHANGING.has(call.tool)) await ask("tool.execute.before", call.sessionID, toolOf(call, args))
+    },
+
+    async "tool.execute.after"(call, result) {
+      const isText = typeof result?.output === "string"
+      if (!isText && !Array.isArray(result?.content)) return
+      const fields = toolOf(call, call.args)
+      if (call.tool === "bash") {
+        Object.assign(fields, { output: result.output.slice(-MAX_OUTPUT), exit_code: result.metadata?.exit })
+      }
+      const text = await ask("tool.execute.after", call.sessionID, fields)
+      if (text && isText) result.output += `\n\n${text}`
+      else if (text) result.content.push({ type: "text", text }) // An MCP tool's.
+    },
+
+    async "experimental.text.complete"({ sessionID }, { text }) {
+      replies.set(sessionID, text)
+    },
+
+    async event({ event: { type, properties } }) {
+      const { sessionID, info, part } = properties
+      if (type === "session.created" && info.parentID) {
+        subAgents.add(info.id)
+      } else if (type === "session.idle") {
+        const text = replies.get(sessionID)
+        replies.delete(sessionID)
+        await ask(type, sessionID, { text })
+      } else if (type === "session.compacted") {
+        await ask(type, sessionID)
+      } else if (type === "message.removed" && !shortened.has(sessionID)) {
+        shortened.add(sessionID) // An undo removes many at once.
+        await ask(type, sessionID)
+      } else if (type === "message.part.updated" && part.state?.status === "error") {
+        await ask("tool.error", part.sessionID, toolOf(part, part.state.input))
+      }
+    },
+  })
+}

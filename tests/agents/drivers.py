@@ -1,0 +1,198 @@
+"""Runs each real agent headless against the mock model, with a scratch home and a fake key."""
+
+import json
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+from tests.agents.model import Use
+from tests.programs import program
+
+MODULES = Path(__file__).resolve().parents[2] / "build/agents/node_modules"
+CPU = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine())
+KEY = "not-a-real-key"
+
+
+def write_json(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(data, indent=2) + "\n")
+
+
+class Driver:
+    def __init__(self, home, project, model):
+        self.home, self.project, self.model = home, project, model
+        (home / "tmp").mkdir(parents=True)
+        folders = [os.path.dirname(program("node")), "/usr/bin", "/bin"]
+        self.environ = {"HOME": str(home), "PATH": ":".join(folders), "LANG": "C.UTF-8"}
+        self.environ |= {"TMPDIR": str(home / "tmp"), "SHELL": "/bin/bash"}
+        self.configure()
+
+    def run(self, *command):
+        done = subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=80,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def prompt(self, text, *script, resume=False):
+        """Runs one turn in which the model follows `script`, and returns the model's requests."""
+        self.model.script, self.model.requests = list(script), []
+        said = self.run(*self.command(text, resume))
+        if self.model.faults:
+            raise self.model.faults[0]
+        assert not self.model.script, said
+        return self.model.requests
+
+    def trust(self):
+        """Does what `ambient setup` leaves to the user."""
+
+
+class ClaudeCode(Driver):
+    name = "claude-code"
+
+    def configure(self):
+        self.environ |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": KEY}
+        off = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"]
+        self.environ |= dict.fromkeys([*off, "DISABLE_TELEMETRY"], "1")
+        (self.home / ".claude").mkdir()
+
+    def command(self, text, resume):
+        binary = MODULES / f"@anthropic-ai/claude-code-linux-{CPU}/claude"
+        allowed = ["--allowedTools", "Bash,Agent,EnterWorktree,mcp__ambient"]
+        words = [binary, "-p", text, *allowed, "--permission-mode", "acceptEdits"]
+        return [*words, "--continue"] if resume else words
+
+    def shell(self, command):
+        return Use("Bash", {"command": command})
+
+    def write(self, name, text):
+        return Use("Write", {"file_path": str(self.project / name), "content": text})
+
+    def mcp(self, tool):
+        return Use(f"mcp__ambient__{tool}")
+
+
+class Codex(Driver):
+    name = "codex"
+    binary = MODULES / ".bin/codex"
+
+    def configure(self):
+        self.environ["MOCK_KEY"] = KEY
+        self.config = self.home / ".codex/config.toml"
+        self.config.parent.mkdir()
+        self.config.write_text(f"""\
+model_provider = "mock"
+check_for_update_on_startup = false
+sandbox_mode = "workspace-write"
+
+[analytics]
+enabled = false
+
+[model_providers.mock]
+name = "Mock"
+base_url = "{self.model.url}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[projects.{json.dumps(str(self.project))}]
+trust_level = "trusted"
+""")
+
+    def trust(self):
+        with self.config.open("a") as config:
+            for hook in self.hooks():
+                config.write(f"\n[hooks.state.{json.dumps(hook['key'])}]\n")
+                config.write(f'trusted_hash = "{hook["currentHash"]}"\n')
+
+    def hooks(self):
+        client = {"clientInfo": {"name": "test", "version": "1"}}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        command = [self.binary, "app-server"]
+        with subprocess.Popen(command, cwd=self.project, env=self.environ, **pipes) as server:
+            for id, (method, params) in enumerate([("initialize", client), ("hooks/list", {})]):
+                asked = {"id": id, "method": method, "params": params}
+                print(json.dumps(asked), file=server.stdin, flush=True)
+                answer = next(one for one in map(json.loads, server.stdout) if one.get("id") == id)
+            server.stdin.close()
+        return answer["result"]["data"][0]["hooks"]
+
+    def command(self, text, resume):
+        return [self.binary, "exec", *(["resume", "--last"] if resume else []), text]
+
+    def call(self, tool, input):
+        """Its default model calls tools from JavaScript."""
+        return Use("exec", f"text(await tools.{tool}({json.dumps(input)}))")
+
+    def shell(self, command):
+        return self.call("exec_command", {"cmd": command, "login": False})
+
+    def write(self, name, text):
+        patch = f"*** Begin Patch\n*** Add File: {name}\n+{text}\n*** End Patch\n"
+        return self.call("apply_patch", patch)
+
+    def mcp(self, tool):
+        return self.call(f"mcp__ambient__{tool}", {})
+
+
+class Gemini(Driver):
+    name = "gemini"
+
+    def configure(self):
+        self.environ |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY}
+        self.environ |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+        }
+        write_json(self.home / ".gemini/settings.json", settings)
+
+    def command(self, text, resume):
+        words = [MODULES / ".bin/gemini", "-m", "gemini-2.5-pro", "--yolo", "-p", text]
+        return [*words, "--resume", "latest"] if resume else words
+
+    def shell(self, command):
+        return Use("run_shell_command", {"command": command})
+
+    def write(self, name, text):
+        return Use("write_file", {"file_path": name, "content": text})
+
+    def mcp(self, tool):
+        return Use(f"mcp_ambient_{tool}")
+
+
+class OpenCode(Driver):
+    name = "opencode"
+
+    def configure(self):
+        off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
+        self.environ |= {f"OPENCODE_DISABLE_{each}": "1" for each in off}
+        self.environ["npm_config_offline"] = "true"
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}
+        settings = {"model": "anthropic/claude-sonnet-4-5", "autoupdate": False}
+        settings |= {"share": "disabled", "provider": {"anthropic": {"options": options}}}
+        write_json(self.home / ".config/opencode/opencode.json", settings)
+
+    def command(self, text, resume):
+        binary = MODULES / f"opencode-linux-{CPU}/bin/opencode"
+        return [binary, "run", *(["--continue"] if resume else []), text]
+
+    def shell(self, command):
+        return Use("bash", {"command": command, "description": "A command"})
+
+    def write(self, name, text):
+        return Use("write", {"filePath": str(self.project / name), "content": text})
+
+    def mcp(self, tool):
+        return Use(f"ambient_{tool}")
+
+
+DRIVERS = {driver.name: driver for driver in (ClaudeCode, Codex, Gemini, OpenCode)}
