@@ -12,7 +12,7 @@ from ambient_awareness.actors.sources.watching.pacer import SHORTEST_WHILE_WATCH
 from benchmarks.measuring import git
 
 WORKSPACE_ONLY = {"sources": ["git", "files", "project", "tests", "ports"]}
-_POLLS = 5
+_POLLS = 10
 # One whole cycle: full passes fall on the first 30 s tick after their shortest gap.
 _IDLE_WINDOW_S = SHORTEST_WHILE_WATCHING_S + 30
 

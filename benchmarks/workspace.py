@@ -4,7 +4,7 @@ BENCHMARK_PARTS  some of pass,update,latency,timer,memory,idle (default: all)
 BENCHMARK_FILES  the sizes of the generated repositories (default: 2000,20000,100000)
 BENCHMARK_TREE   a real, clean repository as well; its README is edited and put back
 
-Idle CPU takes five and a half minutes, in processes of its own, while the other parts run.
+Idle CPU takes ten and a half minutes, in processes of its own, while the other parts run.
 """
 
 import itertools

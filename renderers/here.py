@@ -38,7 +38,10 @@ def here_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 def _machine(host: WorkspaceHost) -> str:
     cores = host.cores and f"{host.cores} core{'' if host.cores == 1 else 's'}"
-    kind = [None if host.is_known else clean(host.system, 40), "container" if host.container else None]
+    kind = [
+        None if host.is_known else clean(host.system, 40),
+        "container" if host.container else None,
+    ]
     system = joined(kind, " ")
     return joined([system, cores or None, "as root" if host.root else None], ", ")
 

@@ -79,8 +79,8 @@ def _test_runs(
     name: str, command: tuple[str, ...], began: float, ended: float, succeeded: bool
 ) -> list[dict[str, Any]]:
     """The results that the command wrote, each followed by what only its own run can tell."""
-    from ambient_awareness.events.codec import to_fields
     from ambient_awareness.coding.runners import invocation, may_hold_all
+    from ambient_awareness.events.codec import to_fields
 
     known = invocation(command)
     # Tests that somebody ran during a build, or beside a server, are not this command's.

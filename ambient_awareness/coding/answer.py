@@ -102,14 +102,14 @@ def _close_claim(memo: Memo, request: Request, now: float) -> list[TestsRan]:
 
 
 def _runs(tool: Tool, claim: Claim, request: Request) -> Iterator[TestsRan]:
-    from ambient_awareness.coding.results import runs_in
-
     if not claim.is_open_ended or "tasks" in claim.sections:  # `ambient run` reports its own.
         return
+    from ambient_awareness.coding.results import runs_in
+
     project = request["project"]
     for command in commands_in(tool.get("command", ""), claim.cwd or project) or ():
         if is_under(folder := os.path.realpath(command.folder), project):
             code = tool.get("exit_code") if command.decides else None
             for run in runs_in(command.words, tool.get("output", ""), code, request["environ"]):
-                place = {"workspace": project, "folder": folder[len(project) + 1 :]}
-                yield TestsRan(**run, **place, began=claim.start, ended=claim.end)
+                run |= {"workspace": project, "folder": folder[len(project) + 1 :]}
+                yield TestsRan(**run, began=claim.start, ended=claim.end)

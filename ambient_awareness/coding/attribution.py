@@ -1,4 +1,4 @@
-"""The news as one conversation hears it: without what it did itself, and unsure where that is so."""
+"""The news as one conversation hears it: without its own doing, and with doubt where that is due."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,9 @@ _COARSE = 0.01  # A file's time may lag the clock by this much.
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 
 
-def as_heard(state: State, cursor: Cursor, claims: Sequence[Claim], muted: Mapping[str, int]) -> State:
+def as_heard(
+    state: State, cursor: Cursor, claims: Sequence[Claim], muted: Mapping[str, int]
+) -> State:
     """Changes to the files in `muted` are left out too."""
     news: list[Item] = []
     latest: dict[str, Item] = {}  # Of each workspace's files.

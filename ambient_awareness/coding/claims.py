@@ -24,7 +24,8 @@ _WRITE_LAST = _words("cp ln")
 _FORMATTERS = _words("ruff black isort prettier eslint gofmt rustfmt clang-format")
 _GIT_READS = _words("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _GIT_WRITES_FILES = _words(
-    "switch checkout restore reset stash merge rebase pull cherry-pick revert am apply clean rm mv bisect"
+    """switch checkout restore reset stash merge rebase pull cherry-pick revert am apply clean rm mv
+    bisect"""
 )
 _MOVES_HEAD = _words("commit merge pull rebase reset cherry-pick revert am switch checkout bisect")
 # By the first word of a piece of git news' subject, the verbs that cause it. None claims conflict
@@ -90,7 +91,9 @@ class Claim:
             paths += filter(os.path.isfile, named)
             return False
         else:
-            is_search = program == "find" and not re.search(r"-(delete|exec|ok|f[pl])", " ".join(arguments))
+            is_search = program == "find" and not re.search(
+                r"-(delete|exec|ok|f[pl])", " ".join(arguments)
+            )
             return is_search or program in _ONLY_READ or program in ("", "apply_patch")
         return True
 

@@ -40,7 +40,7 @@ def with_environment(state: State, environ: Mapping[str, str]) -> State:
     for path in state.projects:
         try:
             projects[path] = _project(path, frozenset(environ.items())).status()
-        except Exception:  # noqa: S112  (its source reports that)
+        except Exception:
             continue
     return evolve(state, projects=FrozenDict(projects))
 

@@ -28,7 +28,8 @@ class Memo:
         """One that is damaged costs its conversation a whole briefing."""
         known = {each.name: session[each.name] for each in fields(cls) if each.name in session}
         with suppress(TypeError):
-            return cls(**known | {"claims": [Claim(**each) for each in known.get("claims", ())]})
+            known["claims"] = [Claim(**each) for each in known.get("claims", ())]
+            return cls(**known)
         return cls()
 
     def dump(self) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _finish(command: Simple, found: list[Simple]) -> str:
 
 
 def _without_here_documents(line: str) -> str:
-    kept, endings = [], []
+    kept, endings = [], list[str]()
     for row in line.split("\n"):
         if not endings:
             endings = [each[2] for each in _HERE_DOCUMENT.finditer(row)]

@@ -7,7 +7,7 @@ from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.events import TurnCommitted
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import read_mark, seen, write_mark
@@ -32,7 +32,9 @@ class Telling:
         mark = read_mark(memo.mark)
         cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
         if cursor is None:
-            cursor = _first_cursor(page.state, now, is_new=not mark, is_sub=call.get("is_sub", False))
+            cursor = _first_cursor(
+                page.state, now, is_new=not mark, is_sub=call.get("is_sub", False)
+            )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
@@ -111,7 +113,7 @@ class Telling:
 
 def _first_cursor(state: State, now: float, *, is_new: bool, is_sub: bool) -> Cursor:
     """A sub-agent starts from now. A history from under another log starts from what is unheard."""
-    heard = state.users.get(DEFAULT_USER, NOBODY).cursor
+    heard: Cursor = state.users.get(DEFAULT_USER, NOBODY).cursor
     if is_sub:
         return heard.furthest(Cursor(state.news_number))
     recent = [item.number for item in state.news if now - item.at < RECENT]

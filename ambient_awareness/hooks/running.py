@@ -33,7 +33,7 @@ def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoRetu
         parts = [part for word in words for part in word.split("=", word.startswith("--"))]
         options = dict(zip(parts[::2], parts[1::2], strict=False))
         if len(parts) % 2 or options.keys() - {"--store", "--profile", "--config"}:
-            raise ValueError("the only options are --store FOLDER, --profile NAME and --config FILE")
+            raise ValueError("the options are --store FOLDER, --profile NAME and --config FILE")
         _handle(agent, json.loads(sys.stdin.buffer.read()), options)
     except BaseException as error:
         print(f"ambient: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
@@ -73,7 +73,7 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         "keep_prompts": keep_prompts,
         "knows_place": adapter.KNOWS_PLACE,
     }
-    store = home_store if project == home else discovery.store_of(project)
+    store = home_store if project == home else discovery._store_of(project)
     reply = routes.ask(store, config, request, is_home=project == home)
     _print(adapter.output(given, reply["text"]))
     return session.save(reply["session"])  # Only now, so that nothing unsent counts as told.

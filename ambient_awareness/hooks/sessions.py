@@ -18,7 +18,7 @@ _MAX_SESSIONS = 200
 
 
 class Session:
-    """Locked until the process ends. Where it cannot be kept, `data` is empty and `is_kept` false."""
+    """Locked until the process ends. Where it cannot be kept, its `data` is empty."""
 
     def __init__(self, store: str, conversation: str, patience: float) -> None:
         name = "".join(char for char in conversation if char.isalnum() or char == "-")[:100]
@@ -58,7 +58,7 @@ class Session:
 
 def _lock(file: int, deadline: float) -> None:
     if sys.platform == "win32":
-        return
+        return None
     import fcntl
 
     while True:

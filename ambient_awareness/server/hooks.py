@@ -1,4 +1,4 @@
-"""`POST /hook`: the answer to a coding agent's hook, while this server holds the project's store."""
+"""`POST /hook`: the answer to a coding agent's hook, while this server holds the store."""
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 # Shares of one core.
 WATCHING_SHARE = 0.0005
 POLLING_SHARE = 0.01
-SHORTEST_WHILE_WATCHING_S = 300.0
+SHORTEST_WHILE_WATCHING_S = 600.0
 LONGEST_WHILE_WATCHING_S = 3600.0
 # CPU seconds that polling may run ahead of its share, so that a cold first pass delays nothing.
 ALLOWANCE_S = 0.25

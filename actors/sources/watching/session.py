@@ -14,7 +14,7 @@ STEP_S = 0.025  # Between reads the kernel merges repeated writes to a file, at 
 REST_PER_CPU_SECOND = 20
 ALLOWANCE_S = 10.0  # of rest that may be owed, so that one large checkout is not slowed
 RETRY_S = 900.0
-LOOK_AROUND_S = 15.0
+LOOK_AROUND_S = 30.0
 
 
 class Session:

@@ -1,0 +1,157 @@
+"""Who changed it: what an agent is told after its own tools, and after somebody else's work."""
+
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def news(line):
+    return lambda text: line(text, "Since last chat")
+
+
+def test_fifty_calls_with_only_its_own_edits_add_nothing_nor_does_the_next_prompt(agent):
+    told = [agent.edit(f"f{n % 7}.py", str(n)) if n % 5 else agent.read() for n in range(50)]
+    assert ("".join(told), agent.prompt()) == ("", "")
+
+
+def test_its_edits_are_news_to_another_conversation(agent, new_agent, news):
+    other = new_agent()
+    other.prompt()
+    assert agent.edit("a.txt") == ""
+    assert news(other.read()) == "file changed: a.txt"
+
+
+def test_an_outside_edit_is_told_once_at_the_next_call(agent, git, news, line):
+    (git.path / "b.txt").write_text("by the user")
+    told = agent.edit("a.txt")
+    assert news(told) == "file changed: b.txt"
+    assert "untracked b.txt" in line(told, "Git")
+    assert (agent.read(), agent.prompt()) == ("", "")
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_the_users_edit_to_the_same_file_is_told(agent, git, news, is_first):
+    told = "" if is_first else agent.edit("a.txt")
+    (git.path / "a.txt").write_text("by the user")
+    assert told == ""
+    assert news(agent.edit("a.txt") if is_first else agent.read()) == "file changed: a.txt"
+
+
+def test_it_hears_that_its_edit_was_undone(agent, git, news):
+    assert agent.edit("a.txt") == ""
+    git("restore", "a.txt")
+    assert news(agent.read()) == "file changed: a.txt"
+
+
+def test_an_edit_that_failed_claims_nothing(agent, git, news):
+    def edit():
+        (git.path / "a.txt").write_text("by the user")
+        return {"failed": True}
+
+    assert news(agent.use(edit, edits=["a.txt"])) == "file changed: a.txt"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo two >> a.txt",
+        "sed -i 's/one/two/' a.txt",
+        "mkdir src && cp a.txt src && cd src && mv a.txt b.txt",
+        "cat > 'b c.txt' <<'EOF'\nit's; rm x\nEOF",
+        "rm a.txt",
+        "touch b && git add -A && git commit -m \"$(cat <<'EOF'\nAdd b\nEOF\n)\"",
+        "git switch -c topic && git rm -q a.txt && git commit -m Gone && git switch main",
+        "echo two > a.txt; git stash",
+        "bash -c 'git checkout -b topic'",
+    ],
+)
+def test_what_a_command_names_is_its_own(agent, command):
+    assert (agent.run(command), agent.read(), agent.prompt()) == ("", "", "")
+
+
+def test_its_own_switch_of_branch_and_the_files_that_it_brings_are_no_news(agent, git):
+    agent.run("git switch -c topic && echo two > a.txt && git commit -am Two")
+    assert (agent.run("git switch main"), agent.prompt()) == ("", "")
+
+
+def test_what_a_command_may_have_done_is_said_to_be_unsure(agent, news):
+    told = agent.run(f"{sys.executable} -c \"open('a.txt', 'w')\"")
+    assert news(told) == "file changed while your command ran: a.txt"
+    told = agent.run("echo 'git switch -c topic' | sh")
+    assert news(told) == "while your command ran, switched to branch topic"
+
+
+def test_a_change_from_before_a_command_is_not_put_down_to_it(agent, git, news):
+    (git.path / "a.txt").write_text("by the user")
+    git("switch", "-c", "topic")
+    assert news(agent.run("sh /dev/null")) == "switched to branch topic, file changed: a.txt"
+
+
+def test_with_no_word_of_its_start_a_command_may_have_come_after_the_change(agent, git, news):
+    (git.path / "a.txt").write_text("by the user")
+    told = agent.run("sh /dev/null", is_announced=False)
+    assert news(told) == "file changed before or while your command ran: a.txt"
+
+
+@pytest.mark.parametrize("command", ["cat a.txt | grep -c o", "git status", "git add a.txt"])
+def test_a_file_that_a_command_only_reads_is_not_its_own(agent, git, news, command):
+    told = agent.run(command, meanwhile=lambda: (git.path / "a.txt").write_text("by the user"))
+    assert news(told) == "file changed: a.txt"
+
+
+def test_a_change_that_is_seen_only_after_the_hook_is_still_its_own(agent, git, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(agent.aware._loop, "catch_up", lambda timeout: False)
+        assert agent.run("git switch -c topic && echo two > a.txt") == ""
+    assert (agent.read(), agent.prompt()) == ("", "")
+    assert "Git: topic" in agent.aware.briefing().text
+
+
+def test_tools_that_run_side_by_side_do_not_tell_of_each_other(agent):
+    inner = []
+    outer = agent.edit("a.txt", meanwhile=lambda: inner.append(agent.edit("b.txt")))
+    assert (inner, outer) == ([""], "")
+
+
+def test_a_change_to_git_with_no_news_is_not_lost_among_its_own(agent, git, line):
+    agent.edit("a.txt")
+    git("add", "a.txt")
+    assert agent.edit("b.txt") == ""
+    assert "staged a.txt" in line(agent.prompt(), "Git")
+
+
+def test_conflict_markers_that_it_staged_are_told(agent, news):
+    agent.run("git switch -c topic && echo two > a.txt && git commit -am Two && git switch main")
+    assert agent.run("echo three > a.txt && git commit -am Three && git merge topic") == ""
+    assert news(agent.run("git add a.txt")) == "conflict markers staged: a.txt"
+
+
+def test_a_file_that_keeps_changing_is_told_three_times_in_a_turn(agent, git):
+    told = []
+    for number in range(5):
+        (git.path / "app.log").write_text(str(number))
+        told.append(agent.read())
+    assert [bool(each) for each in told] == [True] * 3 + [False] * 2
+    assert told[2].endswith("is not told again in this turn: app.log")
+
+
+def test_a_dev_server_that_dies_is_told(new_agent, git, news, line):
+    code = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", code], cwd=git.path, **pipes) as server:
+        server.stdout.readline()
+        agent = new_agent()
+        port = line(agent.prompt(), "Listening").split()[0]
+        server.kill()
+    assert news(agent.read()) == f"python stopped listening on {port}"
+
+
+def test_its_own_test_run_is_on_record_and_no_news_to_it(agent, new_agent, line):
+    agent.edit("test_a.py", "def test_it(): assert 'printed' == 0\ndef test_other(): pass\n")
+    assert agent.run(f"{sys.executable} -m pytest -p no:cacheprovider 2>&1 | tail -20") == ""
+    assert agent.prompt() == ""
+    tests = line(new_agent().prompt(), "Tests")
+    assert tests.startswith("1 failed, 1 passed") and tests.endswith("test_a.py::test_it")
+    assert "printed" not in repr((agent.aware.state, agent.session))
