@@ -361,6 +361,7 @@ def backstage(aware: Awareness) -> Backstage:
         kinds=aware._entry.kinds,
         sections=aware._section_names,
         is_running=lambda: aware._loop is not None,
+        take_spool=lambda: loop.take_spool() if (loop := aware._loop) else None,
         page=lambda: aware._reader.page,
         folded=aware._wiring.bus.folded,
     )

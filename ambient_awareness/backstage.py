@@ -14,5 +14,6 @@ class Backstage(NamedTuple):
     kinds: Mapping[str, type[Event]]  # The host's too.
     sections: tuple[str, ...]  # Every name that a turn may ask for.
     is_running: Callable[[], bool]
+    take_spool: Callable[[], None]  # Before an emit, so that it overtakes nothing.
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.

@@ -66,8 +66,8 @@ def settings(project: str | None, given: str | None) -> "dict[str, Any]":
                 table = parse(path, read_text(path))
         except ValueError:
             continue
-        if table.get("profile") not in PROFILES:
-            table.pop("profile", None)
+        if (profile := str(table.pop("profile", "")).lower()) in PROFILES:
+            table["profile"] = profile
         for key in ("daemon", "keep_prompts"):
             if key in table:
                 table[key] = table[key] is True
@@ -127,9 +127,10 @@ def read_project_file(path: str, own: "dict[str, Any]") -> "tuple[dict[str, Any]
             f"profile, sections and max_tokens; other keys belong in {user_file()}"
         )
     if "profile" in allowed:
+        allowed["profile"] = str(allowed["profile"]).lower()
         if allowed["profile"] not in PROFILES:
             raise ValueError(f"{path}: profile must be one of {', '.join(PROFILES)}")
-        if own.get("profile") == "customer" and allowed.pop("profile") != "customer":
+        if str(own.get("profile")).lower() == "customer" and allowed.pop("profile") != "customer":
             notes.append("not applied: profile, since your own config sets customer")
     if "max_tokens" in allowed:
         least, most = PROJECT_TOKENS[0], PROJECT_TOKENS[-1]
@@ -164,20 +165,21 @@ def merged(below: "dict[str, Any]", above: "dict[str, Any]") -> "dict[str, Any]"
     """Tables merge key by key, and any other value is replaced.
 
     A table that points somewhere else is replaced too, so no token follows it to another URL.
+    So is a rule that turns from `above` to `below`.
     """
     result = dict(below)
     for key, new in above.items():
         old = below.get(key)
         if isinstance(new, dict) and isinstance(old, str):
             old = {"url": old}  # The short form of such a table.
-        if isinstance(new, dict) and isinstance(old, dict) and not _points_elsewhere(old, new):
+        if isinstance(new, dict) and isinstance(old, dict) and not _clash(old, new):
             new = merged(old, new)
         result[key] = new
     return result
 
 
-def _points_elsewhere(old: "dict[str, Any]", new: "dict[str, Any]") -> bool:
-    return any(
+def _clash(old: "dict[str, Any]", new: "dict[str, Any]") -> bool:
+    return {"above", "below"} <= {*old, *new} or any(
         isinstance(new.get(key), str) and new[key] != old.get(key)
         for key in ("url", "name", "pid_file")
     )

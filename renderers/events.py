@@ -53,7 +53,9 @@ def limited_to(audience: Audience, fields: dict[str, Any]) -> dict[str, Any]:
     """Those of an event's fields that this audience may have."""
     if not audience.profile.only_own:
         return fields
-    shown = _CUSTOMER_FIELDS | ({"detail"} if fields["kind"] == events.Task.kind else set())
+    shown = _CUSTOMER_FIELDS | (
+        {"detail", "stopped"} if fields["kind"] == events.Task.kind else set()
+    )
     return {name: value for name, value in fields.items() if name in shown}
 
 

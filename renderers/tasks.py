@@ -15,19 +15,19 @@ from ambient_awareness.state.suites import TaskRun
 
 
 def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
-    order = ("failed", "running", "passed")
+    order = ("failed", "running", "passed", "stopped")
     tasks = sorted(
         (
             task
             for task in state.tasks.visible_to(audience.user)
             if audience.sees(task) and not _is_told_as_tests(task, state, audience)
         ),
-        key=lambda task: (order.index(task.status), -(task.at or 0), task.name, task.user or ""),
+        key=lambda task: (order.index(task.outcome), -(task.at or 0), task.name, task.user or ""),
     )
     if tasks:
         changes = [(task, _changed_since(task, state, audience)) for task in tasks[:8]]
         items = [_task(task, state.now) + since + _failures(task, state) for task, since in changes]
-        gist = repr(sorted((task.name, task.status, task.detail or "") for task in tasks))
+        gist = repr(sorted((task.name, task.outcome, task.detail or "") for task in tasks))
         if outdated := sorted(task.name for task, since in changes if since):
             gist += repr(outdated)
         tail = untracked(state, "tasks", audience)
@@ -38,7 +38,7 @@ def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
 def _task(task: Task, now: float) -> str:
     age = "" if task.status == "running" else f" {duration(now - (task.at or 0))} ago"
     detail = f" ({clean(task.detail, 60)})" if task.detail else ""
-    return f"{clean(task.name, 40)} {task.status}{age}{detail}"
+    return f"{clean(task.name, 40)} {task.outcome}{age}{detail}"
 
 
 def _failures(task: Task, state: State) -> str:
@@ -50,7 +50,7 @@ def _failures(task: Task, state: State) -> str:
 
 
 def _changed_since(task: Task, state: State, audience: Audience) -> str:
-    if task.status == "running" or audience.profile.only_own:
+    if task.outcome in ("running", "stopped") or audience.profile.only_own:
         return ""
     count, during = changed_since(state, task)
     if not count:

@@ -92,9 +92,12 @@ class Loop:
         self._pace.add(actor)
         actor.start_when_possible()
 
-    def tick(self, gap: float | None = None) -> None:
+    def take_spool(self) -> None:
         if self._spool:
             self._spool.take()
+
+    def tick(self, gap: float | None = None) -> None:
+        self.take_spool()
         self._wiring.emit(Tick(gap=gap, source=LIBRARY))
         if gap is None:
             self.report_hangs()

@@ -1,5 +1,6 @@
 """Events that wait in a store folder for its next reader, a file each."""
 
+import errno
 import os
 import threading
 import time
@@ -10,51 +11,81 @@ from typing import Any
 
 import orjson
 
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
 from ambient_awareness.events import InvalidEvent, Note
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 
-FOLDER = "spool"
+__all__ = ["Intake", "leave", "waiting"]
+
 MAX_FILES = 1000
 MAX_BYTES = 64 << 10
+# A sandbox may tell of its own work. It may not approve a remedy, or speak for a user.
+SPARE_KINDS = ("task", "tests_ran", "goal", "note", "fact")
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
-def waiting(store: Path) -> list[Path]:
-    """Oldest first."""
-    try:
-        names = os.listdir(store / FOLDER)
-    except OSError:
-        return []
-    return [store / FOLDER / name for name in sorted(names) if name.endswith(".json")]
+def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> Path:
+    """Validate, stamp and mask every event, and only then write them. A full spool refuses.
 
-
-def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> None:
-    """Validate, stamp and mask every event, and only then write them. A full spool refuses."""
+    Returns the folder that they are in.
+    """
     from ambient_awareness.actors.storage.database import make_folder
 
     entry = Entry()
-    lines = [orjson.dumps(to_fields(entry.admit(each, time.time())) | stamp()) for each in given]
+    events = [entry.admit(each, time.time()) for each in given]
+    lines = [orjson.dumps(to_fields(each) | stamp()) for each in events]
     if any(len(line) > MAX_BYTES for line in lines):
         raise InvalidEvent(f"an event over {MAX_BYTES >> 10} KiB needs a running server")
     if len(waiting(store)) + len(lines) > MAX_FILES:
         raise OSError(f"the spool holds at most {MAX_FILES} events: `ambient brief` takes them in")
-    make_folder(store)
-    (store / FOLDER).mkdir(mode=0o700, exist_ok=True)
-    batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
-    for number, line in enumerate(lines):
-        path = store / FOLDER / f"{batch}-{number:04}.part"
+    try:
+        make_folder(store)
+        (store / FOLDER).mkdir(mode=0o700, exist_ok=True)
+        return _write(store / FOLDER, lines)
+    except OSError as error:
+        if error.errno not in _READ_ONLY:
+            raise
+        cause = f"{store}: {error.strerror}"
+    if any(each.kind not in SPARE_KINDS for each in events):
+        raise OSError(f"{cause}, so only these kinds can be sent: {', '.join(SPARE_KINDS)}")
+    for folder in spare_folders(store):
         try:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            if is_own(folder):
+                return _write(folder, lines)
+            cause += f"; {folder}: not a folder that is yours alone"
+        except OSError as error:
+            cause += f"; {folder}: {error.strerror}"
+    raise OSError(cause)
+
+
+def _write(folder: Path, lines: Sequence[bytes]) -> Path:
+    batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
+    paths = [folder / f"{batch}-{number:04}.part" for number in range(len(lines))]
+    try:
+        for path, line in zip(paths, lines, strict=True):
             with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(line)
+        for path in paths:
             path.replace(path.with_suffix(".json"))
-        finally:
-            path.unlink(missing_ok=True)
+    finally:
+        for path in paths:
+            with suppress(OSError):
+                path.unlink()
+    return folder
 
 
-def _read(path: Path) -> Any:
-    fields = orjson.loads(path.read_bytes())
-    return upcast("event", fields, format_of(fields)) if isinstance(fields, dict) else fields
+def _read(path: Path, *, is_spare: bool) -> Any:
+    with open_regular(os.fsencode(path), follow=False) as file:
+        fields = orjson.loads(file.read(MAX_BYTES + 1))
+    if isinstance(fields, dict):
+        fields = upcast("event", fields, format_of(fields))
+        if is_spare and fields.get("kind") not in SPARE_KINDS:
+            raise InvalidEvent("this kind is not taken from the temporary folder")
+    return fields
 
 
 class Intake:
@@ -75,7 +106,7 @@ class Intake:
                 if path in self._taken:
                     continue
                 try:
-                    if not self._emit(_read(path)):
+                    if not self._emit(_read(path, is_spare=path.parent != self._store / FOLDER)):
                         break  # The mailbox is full, and the rest can wait for the next tick.
                 except (OSError, NewerFormat):
                     continue

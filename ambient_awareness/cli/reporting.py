@@ -14,12 +14,12 @@ from ambient_awareness.cli import options
 @click.argument("words", metavar="[JSON | KIND FIELD=VALUE...]", nargs=-1)
 @options.store
 def emit(words: tuple[str, ...], store: str | None) -> None:
-    """Send an event to the server, else to the spool. With no argument, read JSON from stdin."""
+    """Send an event to the server, the daemon or the spool. With no argument, read stdin."""
     from ambient_awareness.integrations.sending import send
 
     if not words and sys.stdin.isatty():
         raise click.UsageError("give an event, as in: ambient emit task name=tests status=passed")
-    if note := send(options.store_or_default(store), _events(words)):
+    if note := send(options.store_or_default(store), _events(words)).note:
         click.echo(f"ambient: {note}", err=True)
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,6 +16,8 @@ from ambient_awareness import discovery
 from ambient_awareness.cli import options
 
 _OF_TESTS = re.compile(r"test|\b(check|verify|specs?|ci|e2e|tox|nox|unit)\b", re.IGNORECASE)
+_STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
+_SHUTDOWN = 30  # Seconds that a server may take to end in good order.
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -23,32 +26,13 @@ _OF_TESTS = re.compile(r"test|\b(check|verify|specs?|ci|e2e|tox|nox|unit)\b", re
 @options.store
 def run(name: str, command: tuple[str, ...], store: str | None) -> int:
     """Run COMMAND untouched, and report it as a task. Its command line is not reported."""
-    began = time.time()
-
-    def report(status: str, detail: str | None = None) -> None:
-        task: dict[str, Any] = {"kind": "task", "name": name, "status": status, "detail": detail}
-        task |= {"began": began, "at": (now := time.time())}
-        try:
-            from ambient_awareness.integrations.sending import send
-
-            folder = options.store_or_default(store)
-            if status != "running" and detail is None:
-                with suppress(Exception):  # The task is reported all the same.
-                    runs = _test_runs(name, command, began, now, status == "passed")
-                    if any(run["scope"] == "some" for run in runs):
-                        task["detail"] = "only some tests"
-                    if runs:
-                        send(folder, runs)
-            send(folder, [task])
-        except Exception as error:
-            if status != "running":
-                with suppress(OSError):
-                    click.echo(f"ambient: not reported: {error}", err=True)
-
+    reporter = _Reporter(name, command, store)
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
+    received: dict[int, float] = {}
 
     def forward(number: int, frame: object) -> None:
+        received[number] = time.monotonic()
         if child is None:
             early.append(number)
         elif not _came_from_terminal(number):
@@ -61,13 +45,18 @@ def run(name: str, command: tuple[str, ...], store: str | None) -> int:
         child = subprocess.Popen(command, close_fds=False)
     except OSError as error:
         click.echo(f"ambient: {command[0]}: {error.strerror}", err=True)
-        report("failed", "could not start")
+        reporter.end("failed", "could not start")
         return 127 if isinstance(error, FileNotFoundError) else 126
     for number in early:
         child.send_signal(number)
-    report("running")
+    reporter.begin()
     code = child.wait()
-    report("failed" if code else "passed", f"stopped by signal {-code}" if code < 0 else None)
+    if stop := _stop_signal(code, received):
+        reporter.end("failed" if code else "passed", f"got {stop.name}", stopped=True)
+    else:
+        reporter.end(
+            "failed" if code else "passed", f"killed by signal {-code}" if code < 0 else None
+        )
     if code < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset.
             signal.signal(-code, signal.SIG_DFL)
@@ -75,12 +64,75 @@ def run(name: str, command: tuple[str, ...], store: str | None) -> int:
     return code if code >= 0 else 128 - code
 
 
+def _stop_signal(code: int, received: dict[int, float]) -> signal.Signals | None:
+    """The signal that asked the command to end, if that is why it did."""
+    for each in _STOPS:
+        if code == -each or (code == 128 + each and each in received):
+            return each
+        # SIGHUP also asks for a reload, after which a command goes on.
+        is_recent = each in received and time.monotonic() - received[each] < _SHUTDOWN
+        if code == 0 and is_recent and each.name != "SIGHUP":
+            return each
+    return None
+
+
+class _Reporter:
+    """It never raises, and writes at most one line, once the command has ended."""
+
+    def __init__(self, name: str, command: tuple[str, ...], store: str | None) -> None:
+        self._name, self._command, self._store = name, command, store
+        self._began = time.time()
+        self._is_start_spooled = False
+
+    def begin(self) -> None:
+        with suppress(Exception):
+            from ambient_awareness.integrations.sending import send
+
+            store = options.store_or_default(self._store)
+            self._is_start_spooled = send(store, [self._task("running")]).is_spooled
+
+    def end(self, status: str, detail: str | None = None, stopped: bool | None = None) -> None:
+        try:
+            note = self._send_end(self._task(status) | {"detail": detail, "stopped": stopped})
+        except Exception as error:
+            note = f"not reported: {error}"
+        if note:
+            with suppress(OSError):
+                click.echo(f"ambient: {note}", err=True)
+
+    def _task(self, status: str) -> dict[str, Any]:
+        times = {"began": self._began, "at": time.time()}
+        return {"kind": "task", "name": self._name, "status": status} | times
+
+    def _send_end(self, task: dict[str, Any]) -> str | None:
+        from ambient_awareness.actors.storage.spool_folders import waiting
+        from ambient_awareness.integrations.sending import send
+
+        store, ended = options.store_or_default(self._store), task["at"]
+        if task["detail"] is None:
+            with suppress(Exception):  # The task is reported all the same.
+                succeeded = task["status"] == "passed"
+                runs = _test_runs(self._name, self._command, self._began, ended, succeeded)
+                if any(run["scope"] == "some" for run in runs):
+                    task["detail"] = "only some tests"
+                if runs:
+                    send(store, [{"at": ended} | run for run in runs])
+        sent = send(store, [task])
+        if self._is_start_spooled and not sent.is_spooled and waiting(Path(store)):
+            from ambient_awareness.actors.storage.spool import leave
+
+            # Whoever takes the start in must get the end too, and may be another reader.
+            with suppress(OSError):
+                leave(Path(store), [task])
+        return sent.note
+
+
 def _test_runs(
     name: str, command: tuple[str, ...], began: float, ended: float, succeeded: bool
 ) -> list[dict[str, Any]]:
     """The results that the command wrote, each followed by what only its own run can tell."""
-    from ambient_awareness.events.codec import to_fields
     from ambient_awareness.coding.runners import invocation, may_hold_all
+    from ambient_awareness.events.codec import to_fields
 
     known = invocation(command)
     # Tests that somebody ran during a build, or beside a server, are not this command's.

@@ -28,6 +28,7 @@ def emit_routes(aware: Awareness) -> list[Route]:
             except InvalidEvent as error:
                 where = f"event {index}: " if events is given else ""
                 raise HTTPException(422, f"{where}{error}") from None
+        inside.take_spool()
         for event in events:
             aware.emit(event)
         return Json({"accepted": len(events) - ignored, "ignored": ignored}, 202)

@@ -6,13 +6,14 @@ import secrets
 import signal
 import socket
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ambient_awareness.actors.storage.database import StoreInUse
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.renderers.profiles import PROFILES
@@ -23,6 +24,7 @@ with needs_extra("server"):
     import uvicorn
 
 _STORE_WAIT = 4  # A one-shot command may hold the store for a moment.
+_SPOOL_EVERY = 0.5
 
 
 class Server(uvicorn.Server):
@@ -51,6 +53,7 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
         stack.callback(aware.stop)
         _start(aware)
         stack.callback(aware.flush)
+        stack.callback(_follow_spool(aware))
         stack.callback((store / SERVER_FILE).unlink, missing_ok=True)
         if not given:
             _write_private(store / TOKEN_FILE, token)
@@ -73,6 +76,18 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
             timeout_graceful_shutdown=2,
         )
         Server(config, app.state.streams, ready).run([listener])
+
+
+def _follow_spool(aware: Awareness) -> Callable[[], None]:
+    """For commands that lack the token, or a way to the port. Returns what stops it."""
+    stopped, take = threading.Event(), backstage(aware).take_spool
+
+    def follow() -> None:
+        while not stopped.wait(_SPOOL_EVERY):
+            take()
+
+    threading.Thread(target=follow, name="ambient spool watch", daemon=True).start()
+    return stopped.set
 
 
 def _variable(profile: str) -> str:

@@ -39,6 +39,8 @@ def _stall_key(task: Task) -> str:
 def _task(state: State, event: Task, at: float) -> State:
     key = owned(event.name, event.user)
     before = state.tasks.get(key)
+    if before is not None and _is_late(before, event):
+        return state
     state = schedule(state, expiry_of(event))
     is_same = before is not None and _is_same_run(state, before, event, at)
     kept = event
@@ -52,12 +54,12 @@ def _task(state: State, event: Task, at: float) -> State:
     state = clear_problem(state, stall, at, f"task {event.name} is no longer stalled")
     if event.status == "running" or is_same:
         return state
-    text = f"{event.name} {event.status}" + (f": {event.detail}" if event.detail else "")
+    text = f"{event.name} {event.outcome}" + (f": {event.detail}" if event.detail else "")
     for suite in suites_of(state, event):
         if suite.count:
             standing = suite.summary() if suite.has_failed else suite.uncleared
             text += f"; {standing}: {suite.first_names()}"
-    importance = HIGH if event.status == "failed" else NORMAL
+    importance = HIGH if event.outcome == "failed" else NORMAL
     state = tell(
         state,
         "tasks",
@@ -68,15 +70,23 @@ def _task(state: State, event: Task, at: float) -> State:
         user=event.user,
         **reach_of(event),
     )
-    if event.status == "failed" or event.began is None or event.user:
+    if event.outcome != "passed" or event.began is None or event.user:
         return state
     return _doubt_passes(keep(state, "passes_to_check", key, state.news_number))
+
+
+def _is_late(before: Task, event: Task) -> bool:
+    """A report that took a slower way than a later one, or that took two ways."""
+    if event.began is None or before.began is None or event.began > before.began:
+        return False
+    is_copy = (event.began, event.at, event.status) == (before.began, before.at, before.status)
+    return (is_copy and event.detail == before.detail) or (event.at or 0) < (before.at or 0)
 
 
 def _is_same_run(state: State, before: Task, event: Task, at: float) -> bool:
     """The same outcome again is the same run while it keeps coming, and a new run after a pause."""
     return (
-        (before.status, before.detail) == (event.status, event.detail)
+        (before.outcome, before.detail) == (event.outcome, event.detail)
         and event.began in (None, before.began)
         and at - (before.at or 0) <= 2 * state.settings.tick_seconds
     )

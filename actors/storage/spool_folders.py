@@ -1,0 +1,37 @@
+"""Where a store's events wait: in the store, or, for a sandbox that cannot write there, in /tmp."""
+
+import hashlib
+import os
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+FOLDER = "spool"
+
+
+def spare_folders(store: Path) -> list[Path]:
+    """/tmp comes first, since the reader may not have the writer's `TMPDIR`."""
+    if sys.platform == "win32":  # Nothing there says who owns a folder.
+        return []
+    digest = hashlib.sha256(os.fsencode(os.path.realpath(store))).hexdigest()[:16]
+    roots = dict.fromkeys(Path(each) for each in ("/tmp", os.environ.get("TMPDIR", "")))
+    return [root / f"ambient-spool-{os.geteuid()}-{digest}" for root in roots if root.is_absolute()]
+
+
+def is_own(folder: Path) -> bool:
+    """Anyone may have made a folder of that name first."""
+    try:
+        info = folder.lstat()
+    except OSError:
+        return False
+    return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o077
+
+
+def waiting(store: Path) -> list[Path]:
+    """Oldest first."""
+    found: list[Path] = []
+    for folder in (store / FOLDER, *filter(is_own, spare_folders(store))):
+        with suppress(OSError):
+            found += [folder / name for name in os.listdir(folder) if name.endswith(".json")]
+    return sorted(found, key=lambda path: path.name)
