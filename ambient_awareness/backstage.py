@@ -15,5 +15,6 @@ class Backstage(NamedTuple):
     sections: tuple[str, ...]  # Every name that a turn may ask for.
     catch_up: Callable[[float], bool]
     is_running: Callable[[], bool]
+    take_spool: Callable[[], None]  # Before an emit, so that it overtakes nothing.
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.
