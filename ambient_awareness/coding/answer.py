@@ -33,7 +33,7 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         for run in runs:
             aware.emit(run)
         aware.flush(PATIENCE) if is_fresh else inside.catch_up(PATIENCE)
-    now, text, before = inside.now(), "", memo.mark
+    now, text = inside.now(), ""
     for claim in memo.claims:
         if is_current and claim.end is not None and claim.seen is None:
             claim.seen = now
@@ -44,8 +44,6 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         memo.claims.append(claim)
     elif not call.get("is_mute"):
         text = Telling(aware, request, memo).tell()
-        if moment == "prompt":
-            memo.unconfirmed = (before or "") if text else None
     memo.looked = now
     return {"text": text, "session": memo.dump()}
 
@@ -57,20 +55,11 @@ def _follow_history(memo: Memo, request: Request) -> None:
         memo.has_lost_lines = True
     if moment in ("prompt", "end"):
         memo.claims, memo.told = [each for each in memo.claims if each.end is not None], {}
-    if moment in ("before", "after", "end"):  # The model has had the prompt.
-        memo.unconfirmed = None
-    elif moment == "prompt" and memo.unconfirmed is not None:
-        memo.mark = _without_news(memo.mark, memo.unconfirmed)
-
-
-def _without_news(latest: str | None, earlier: str) -> str | None:
-    """The `latest` mark, but only as far on in the news as the `earlier` one."""
-    mark, before = read_mark(latest), read_mark(earlier)
-    if not (mark and mark.position):
-        return latest
-    if before and before.position:
-        return write_mark(mark._replace(log=before.log, position=before.position))
-    return None
+    # A prompt with no tool call or end after it was interrupted, and may have left the history.
+    mark, start = read_mark(memo.mark), read_mark(memo.unconfirmed)
+    if moment == "prompt" and mark and start:
+        memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
+    memo.unconfirmed = None
 
 
 def _keep_words(aware: Awareness, memo: Memo, request: Request) -> None:

@@ -1,4 +1,4 @@
-"""The news as one conversation hears it: without its own doing, and with doubt where that is due."""
+"""The news as one conversation hears it: without its own doing, and with doubt where due."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

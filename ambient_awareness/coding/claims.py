@@ -125,8 +125,10 @@ class Claim:
     @property
     def lines(self) -> set[str]:
         """The sections whose lines only repeat to the agent what it did."""
-        of_the_tree = {"git", "commits", "tests", "tasks"} if self.paths or self.verbs else set()
-        return of_the_tree | {*self.sections}
+        if not (self.paths or self.verbs):
+            return {*self.sections}
+        layout = ["here"] if self.is_timed else []  # Else it may never have been sent.
+        return {"git", "commits", "tests", "tasks", "run", *layout, *self.sections}
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -15,7 +15,7 @@ class Memo:
     project: str = ""
     mark: str | None = None
     has_lost_lines: bool = False
-    unconfirmed: str | None = None  # The mark before a prompt that the model may not have got.
+    unconfirmed: str | None = None  # Where the news of its last prompt began.
     elsewhere: dict[str, str] = field(default_factory=dict)  # Its marks in other worktrees.
     knows_place: bool | None = None
     looked: float = 0.0  # When its last hook ran.

@@ -39,7 +39,8 @@ class Telling:
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, memo.claims, muted)).view(audience, cursor)
-        self._is_mid_turn = call["moment"] in ("before", "after")
+        self._moment = call["moment"]
+        self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
 
     def lines_behind(self) -> list[str]:
@@ -69,7 +70,10 @@ class Telling:
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
-        memo.claims = [each for each in memo.claims if each.seen is None]
+        if self._moment == "prompt" and self._view.news:
+            memo.unconfirmed = write_mark(reading.start())
+        else:
+            memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
             memo.told |= {name: memo.told.get(name, 0) + 1 for name in files}
         self._drain(reading.cursor)
@@ -85,6 +89,9 @@ class Telling:
         assert self._since
         claims = [each for each in self._memo.claims if each.end is not None]
         sections = {section for each in claims for section in each.lines}
+        # With no manifest, `Run:` follows the files. With one, what it now lacks is worth telling.
+        if any(status.is_project for status in self._view.state.projects.values()):
+            sections.discard("run")
         behind = {label for each in claims for label in each.behind}
         own = {
             line.label: seen(line)
