@@ -35,6 +35,8 @@ class Storage:
         )
         self._config, self._extensions, self._faults = config, extensions, faults
         self._now = now
+        self.is_host = True  # Only a host is given the store by the daemon.
+        self.copy_of: Path | None = None  # With no `folder`, a store to begin each run from.
         self._store: Store | None = None
         self._recorder: Recorder | None = None
 
@@ -43,23 +45,24 @@ class Storage:
         writers: list[Writer] = []
         state = with_investigations_cut_short(state)
         if self.folder:
-            from ambient_awareness.actors.storage.store import Store
-
             earlier = self._store
-            self._store = Store(self.folder, self._extensions, self._faults, self._config.remember)
-            store, probed = (
-                self._store,
-                self._config.backends if "backends" in configured.sources else (),
-            )
+            store = self._store = self._open_store(self.folder)
             is_whole = earlier is not None
             # After this instance's own last run, what is in memory is at least as new.
             if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
-                loaded = [section.key for section in self._extensions]
-                state = restore(store.stored, configured, configured.at or 0, probed, loaded)
+                state = self._restored(store.stored, configured)
                 is_whole = not store.loss
             if store.loss and not is_whole:
                 state = after_loss(state, store.loss, configured.at or 0)
             writers.append(store)
+        elif self.copy_of:
+            from ambient_awareness.actors.storage.copying import read_copy
+
+            stored, loss = read_copy(self.copy_of, self._extensions)
+            if stored:
+                state = self._restored(stored, configured)
+            if loss:
+                state = after_loss(state, loss, configured.at or 0)
         if self.file:
             from ambient_awareness.actors.storage.recorder import Recorder
 
@@ -74,6 +77,20 @@ class Storage:
             writers.append(recorder)
             self._recorder = recorder
         return state, writers
+
+    def _open_store(self, folder: Path) -> "Store":
+        from ambient_awareness.actors.storage.hand_over import claim
+        from ambient_awareness.actors.storage.store import Store
+
+        def open_store() -> Store:
+            return Store(folder, self._extensions, self._faults, self._config.remember)
+
+        return claim(folder, open_store) if self.is_host else open_store()
+
+    def _restored(self, stored: State, configured: Configured) -> State:
+        probed = self._config.backends if "backends" in configured.sources else ()
+        loaded = [section.key for section in self._extensions]
+        return restore(stored, configured, configured.at or 0, probed, loaded)
 
     def abandon(self, writers: Sequence[Writer]) -> None:
         """Let go of what `open` returned, when the run does not begin after all."""

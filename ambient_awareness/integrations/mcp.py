@@ -1,17 +1,18 @@
-"""An MCP server over a store. It holds the store only while it answers, so hooks can share it."""
+"""An MCP server over a store. It answers through the store's server, its daemon or a short pass."""
 
 import asyncio
 import functools
 import logging
+import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ambient_awareness import Awareness, __version__
+from ambient_awareness import Awareness, __version__, daemon_link, discovery
+from ambient_awareness.config import load_layers
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations.one_shot import borrowed
-from ambient_awareness.integrations.tools import Caller, tools_for
-from ambient_awareness.renderers.profiles import profile_named
+from ambient_awareness.integrations import store_tools
+from ambient_awareness.integrations.one_shot import one_pass, server_client
 
 with needs_extra("mcp"):
     from mcp import types
@@ -20,7 +21,20 @@ with needs_extra("mcp"):
     from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated, ServerEvent
 
 URI = "ambient://briefing"
-_FOR_CUSTOMERS = ("recall",)  # Besides the briefing.
+_DAEMON_WAIT = 5
+# Some agents show the model only these and the tools' names, until it asks for more.
+_INSTRUCTIONS = "These tools read this machine and project live. They change and run nothing. Call:"
+_WHEN = {
+    "briefing": "for an overview, if you have no recent one",
+    "uncommitted_files": "in place of `git status`, for every changed file",
+    "what_changed": "for the commits and edits of the last minutes or hours",
+    "commits_touching": "for the recent history of one file or folder",
+    "list_folder": "in place of `ls`, for a folder without what git ignores",
+    "failing_tests": "for the tests that failed last time, before you run them again",
+    "is_installed": "before you rely on a program or a Python or Node package",
+    "recall": "when the user refers to an earlier conversation",
+    "status": "when the briefing names a source as failed or out of date",
+}
 
 
 class _Listeners(InMemorySubscriptionBus):
@@ -49,18 +63,36 @@ class _Listeners(InMemorySubscriptionBus):
 
 
 def mcp_server(
-    store: str, paths: Sequence[str], user: str, every: float, profile: str | None = None
+    store: str,
+    paths: Sequence[str],
+    user: str,
+    every: float,
+    profile: str | None = None,
+    config: str | None = None,
 ) -> MCPServer[Any]:
-    """While a client listens, the briefing is checked for changes each `every` seconds."""
+    """While a client listens, the briefing is checked for changes each `every` seconds.
+
+    `config` is a file that applies over the user's and the project's.
+    """
     listeners = _Listeners()
+    project = discovery.project_of(paths[0] if paths else ".")
+    settings = load_layers(project, config)
+
+    def ask(answer: Callable[..., dict[str, Any]], **request: Any) -> dict[str, Any]:
+        request |= {"user": user, "profile": profile}
+        if client := server_client(store):
+            with client:
+                return answer(client, request)
+        if len(paths) == 1:
+            whole = request | daemon_link.about(paths[0], config) | {"environ": dict(os.environ)}
+            if reply := daemon_link.ask(store, whole, _DAEMON_WAIT):
+                return reply
+        with one_pass(store, paths, load_layers(project, config, lenient=True)) as aware:
+            return answer(aware, request)
 
     def look(since: str | None) -> tuple[str, int]:
-        """A mark stays the same while only ages and small moves differ."""
-        with (
-            borrowed(store, paths) as aware,
-            aware.turn("", user=user, since=since, human=False, profile=profile) as turn,
-        ):
-            return turn.mark, aware.state.news_number
+        reply = ask(store_tools.look, op="look", since=since)
+        return reply["mark"], reply["news"]
 
     async def notify() -> None:
         seen: tuple[str | None, int] = None, 0
@@ -80,43 +112,34 @@ def mcp_server(
         finally:
             task.cancel()
 
-    server = MCPServer("ambient", version=__version__, lifespan=lifespan, subscriptions=listeners)
-    handle = server._lowlevel_server.add_request_handler
-    handle("resources/subscribe", types.SubscribeRequestParams, listeners.on_subscribe)
-    handle("resources/unsubscribe", types.UnsubscribeRequestParams, listeners.on_unsubscribe)
-
-    @server.tool()
-    @server.resource(URI, mime_type="text/plain")
-    def briefing() -> str:
-        """The state of this machine and workspace now, and the news since the last chat."""
-        with borrowed(store, paths) as aware:
-            return str(aware.briefing(user, profile).text)
-
-    def borrowing(name: str, described: Callable[..., Any]) -> Callable[..., Any]:
+    def asking(name: str, described: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(described)
         def tool(**arguments: Any) -> Any:
-            with borrowed(store, paths) as aware:
-                # With no `profile`, only the store's server knows which one holds.
-                if not _is_offered(name, chosen := profile or aware.state.settings.profile):
-                    raise ToolError(f"the profile {chosen!r} has no tool {name!r}")
-                return _tools(aware, user, chosen)[name](**arguments)
+            reply = ask(store_tools.use_tool, op="tool", name=name, arguments=arguments)
+            if "error" in reply:
+                raise ToolError(reply["error"])
+            return reply["result"]
 
         return tool
 
-    for name, described in _tools(Awareness(paths), user, profile).items():
-        if profile is None or _is_offered(name, profile):
-            server.tool()(borrowing(name, described))
+    tools = {
+        name: asking(name, described)
+        for name, described in store_tools.tools_of(Awareness(paths), user, profile).items()
+        if store_tools.is_offered(name, profile or settings.profile)
+    }
+    when = [f"- {name} {use}." for name, use in _WHEN.items() if name in tools]
+    server = MCPServer(
+        "ambient",
+        version=__version__,
+        instructions="\n".join([_INSTRUCTIONS, *when]),
+        lifespan=lifespan,
+        subscriptions=listeners,
+    )
+    handle = server._lowlevel_server.add_request_handler
+    handle("resources/subscribe", types.SubscribeRequestParams, listeners.on_subscribe)
+    handle("resources/unsubscribe", types.UnsubscribeRequestParams, listeners.on_unsubscribe)
+    server.resource(URI, mime_type="text/plain")(tools["briefing"])
+    only_reads = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    for tool in tools.values():
+        server.tool(annotations=only_reads)(tool)
     return server
-
-
-def _is_offered(tool: str, profile: str) -> bool:
-    return tool in _FOR_CUSTOMERS or not profile_named(profile).only_own
-
-
-def _tools(aware: Any, user: str, profile: str | None) -> dict[str, Callable[..., Any]]:
-    def status() -> dict[str, Any]:
-        """How each source behind the briefing is doing, and how old its reading is."""
-        return dict(aware.status())
-
-    shared = {each.__name__: each for each in tools_for(aware, lambda: Caller(user, profile))}
-    return {"status": status, **shared}

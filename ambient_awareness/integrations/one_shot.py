@@ -1,17 +1,19 @@
 """A short look at a store: through its server, else by holding it for one pass."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import ambient_awareness
-from ambient_awareness import Awareness, Config, StoreError, discovery
+from ambient_awareness import Awareness, Config, StoreError, daemon_link, discovery
+from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.config import load_config
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.integrations.raw_http import post
 
-_PATIENCE = 2.5  # Seconds to wait for another pass to end.
+BUSY = SourceFailed(name="store", error="it is busy, so news is missing")
+_FLUSH_WAIT = 1.5
 
 
 @contextmanager
@@ -22,35 +24,52 @@ def one_pass(
     wait: float = 2,
     build: Callable[..., Awareness] = Awareness,
 ) -> Iterator[Awareness]:
-    """When something else keeps the store, the pass goes on without it."""
+    """It waits only for another short pass, and never asks anyone for the store.
+
+    While the daemon holds the store, the pass begins from a copy. While a host does, it has none.
+    """
     config = (config or load_config(None)).changed(watch_files=False)
-    deadline = time.monotonic() + _PATIENCE
     aware = build(paths, config=config, store=store)
-    try:
-        while True:
+    aware._storage.is_host = False
+    with ExitStack() as stack:
+        if store and (folder := aware._storage.folder):
+            stack.enter_context(gate(folder))
+            stack.callback(aware.stop)
             try:
                 aware.start(wait)
-                break
             except StoreError:
-                if time.monotonic() > deadline:
-                    aware = build(paths, config=config)
-                    aware.emit(SourceFailed(name="store", error="it is busy, so news is missing"))
-                time.sleep(0.03)
+                stack.close()
+                aware = _beside(folder, build(paths, config=config))
+                stack.callback(aware.stop)
+                aware.start(wait)
+        else:
+            stack.callback(aware.stop)
+            aware.start(wait)
         yield aware
-    finally:
-        aware.stop()
+
+
+def _beside(folder: Path, aware: Awareness) -> Awareness:
+    if (daemon_link.ask(str(folder), {"op": "flush"}, _FLUSH_WAIT) or {}).get("stored"):
+        aware._storage.copy_of = folder
+    else:
+        aware.emit(BUSY)
+    return aware
+
+
+def server_client(store: str) -> Any:
+    """A client of the store's server, which the caller must close, or `None` if none answers."""
+    if server := discovery.find_server(store):
+        with suppress(OSError):
+            # A client would wait for a server that is gone to come back.
+            if post(server, "/events", [])[0] in (202, 422):
+                return ambient_awareness.connect(server[0], token=server[1])
+    return None
 
 
 @contextmanager
-def borrowed(store: str, paths: Sequence[str], wait: float = 2) -> Iterator[Any]:
+def borrowed(
+    store: str, paths: Sequence[str], wait: float = 2, config: Config | None = None
+) -> Iterator[Any]:
     """A client of the store's server when that answers, and else `one_pass`."""
-    with ExitStack() as stack:
-        aware: Any = None
-        if server := discovery.find_server(store):
-            with suppress(OSError):
-                # A client would wait for a server that is gone to come back.
-                if post(server, "/events", [])[0] in (202, 422):
-                    aware = stack.enter_context(
-                        ambient_awareness.connect(server[0], token=server[1])
-                    )
-        yield aware or stack.enter_context(one_pass(store, paths, wait=wait))
+    with server_client(store) or one_pass(store, paths, config, wait) as aware:
+        yield aware

@@ -1,7 +1,7 @@
 """Tools for a model: its memory, and the rest of what a briefing had no room for."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol, cast
 
 from ambient_awareness.actors.memory.system import Recollection
@@ -49,8 +49,13 @@ def shown_to(
     return set(filter(view.shows, needed))
 
 
-def tools_for(aware: Conversation, caller: Callable[[], Caller]) -> list[Callable[..., str]]:
-    """`caller` is asked at each call, so the model cannot choose a user."""
+def tools_for(
+    aware: Conversation, caller: Callable[[], Caller], environ: Mapping[str, str] | None = None
+) -> list[Callable[..., str]]:
+    """`caller` is asked at each call, so the model cannot choose a user.
+
+    `environ` is the caller's, if that is not this process's.
+    """
 
     def recall(query: str) -> str:
         """Search what is remembered of earlier conversations with this user.
@@ -135,7 +140,11 @@ def tools_for(aware: Conversation, caller: Callable[[], Caller]) -> list[Callabl
         """
         if "run" not in shown_to(aware, *caller()):
             return _NOT_SHOWN
-        return project_answers.installed(aware.state, name, os.environ)
+        if environ is None:
+            return project_answers.installed(aware.state, name, os.environ)
+        from ambient_awareness.coding.environments import with_environment
+
+        return project_answers.installed(with_environment(aware.state, environ), name, environ)
 
     of_project: list[Callable[..., str]] = [
         list_folder,

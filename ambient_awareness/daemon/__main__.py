@@ -1,0 +1,9 @@
+"""`python -m ambient_awareness.daemon`, as `daemon_link` starts it."""
+
+import sys
+
+from ambient_awareness.daemon.process import Process
+
+if __name__ == "__main__":
+    store, project, config, lock, listener = sys.argv[1:]
+    Process(store, project, config or None, int(lock), int(listener)).run()

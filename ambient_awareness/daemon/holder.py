@@ -1,0 +1,109 @@
+"""The daemon's `Awareness`: one with the store when that is free, and else one without."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ambient_awareness import Awareness
+from ambient_awareness.actors.storage import database
+from ambient_awareness.actors.storage.database import StoreInUse
+from ambient_awareness.actors.storage.hand_over import gate
+from ambient_awareness.config import load_layers
+from ambient_awareness.events import SourceFailed
+from ambient_awareness.integrations.one_shot import BUSY
+
+_USERS_WAIT = 1  # Seconds for answers that are under way, before their instance is stopped.
+
+
+class Holder:
+    """Every method may be called from any thread."""
+
+    def __init__(self, store: str, project: str, config: str | None) -> None:
+        self._project, self._folder = project, Path(store)
+        self.has_store = False
+        self._config = load_layers(project, config, lenient=True)
+        self.is_config_whole = _is_whole(project, config)
+        self._aware: Awareness | None = None
+        self._missing = BUSY  # Why it runs without the store.
+        self._is_closed = False
+        self._swapping = threading.RLock()
+        self._users = 0
+        self._left = threading.Condition()
+
+    def start(self) -> None:
+        with gate(self._folder):  # A short pass is worth waiting for.
+            pass
+        with self.using():
+            pass
+
+    @contextmanager
+    def using(self) -> Iterator[Awareness]:
+        with self._swapping:
+            self.take_back()
+            if self._aware is None:
+                aware = Awareness(self._project, config=self._config)
+                aware.emit(self._missing)
+                self._aware = aware.start()
+            aware = self._aware
+            with self._left:
+                self._users += 1
+        try:
+            yield aware
+        finally:
+            with self._left:
+                self._users -= 1
+                self._left.notify_all()
+
+    def take_back(self) -> None:
+        """Take the store if it is free. One that cannot be used at all is tried only once."""
+        if self.has_store or self._is_closed or self._missing is not BUSY:
+            return
+        with self._swapping:
+            with gate(self._folder, 0) as is_mine:
+                if self.has_store or self._is_closed or not is_mine:
+                    return
+                try:
+                    database.lock(self._folder).close()
+                    aware = Awareness(self._project, config=self._config, store=self._folder)
+                    aware._storage.is_host = False
+                    aware.start(0)
+                except StoreInUse:
+                    return
+                except (OSError, sqlite3.Error) as error:
+                    self._missing = SourceFailed(name="store", error=str(error))
+                    return
+            self._stop()
+            self._aware, self.has_store = aware, True
+            aware.start()
+
+    def release(self) -> None:
+        """Returns once all is written and the store is free. The caller is in the gate."""
+        with self._swapping:
+            if self.has_store:
+                self._stop()
+
+    def close(self) -> None:
+        self._is_closed = True
+        with self._swapping:
+            self._stop()
+
+    def _stop(self) -> None:
+        with self._left:
+            self._left.wait_for(lambda: not self._users, _USERS_WAIT)
+        aware, self._aware = self._aware, None
+        if aware:
+            aware.stop()
+        self.has_store = False
+
+
+def _is_whole(project: str, config: str | None) -> bool:
+    if config and not os.path.isfile(config):  # Reading a pipe might never end.
+        return False
+    try:
+        load_layers(project, config)
+    except ValueError:
+        return False
+    return True

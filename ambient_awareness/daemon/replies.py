@@ -1,0 +1,88 @@
+"""What the daemon answers from its `Awareness`. `None` declines, and the caller does it alone."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ambient_awareness import Awareness, InvalidEvent
+from ambient_awareness.coding.answer import answer
+from ambient_awareness.coding.environments import briefing_for
+from ambient_awareness.daemon.holder import Holder
+from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.integrations import store_tools
+
+Json = dict[str, Any]
+
+
+def reply_to(holder: Holder, request: Json) -> Json | None:
+    """A request that fails costs only itself: the caller meets the same error, and can show it."""
+    try:
+        if request["op"] == "brief" and not holder.is_config_whole:
+            return None  # A command names a bad config file, which the daemon passes over.
+        reply = _REPLIES[request["op"]]
+        with holder.using() as aware:
+            return reply(aware, request)
+    except Exception:
+        return None
+
+
+def _hook(aware: Awareness, request: Json) -> Json:
+    return dict(answer(aware, request["request"]))
+
+
+def _brief(aware: Awareness, request: Json) -> Json:
+    from ambient_awareness.integrations.forms import in_form
+
+    briefing = briefing_for(aware, request["environ"], DEFAULT_USER, request["profile"])
+    reply = {"text": in_form(briefing, request["form"]), "has_store": _has_store(aware)}
+    if request.get("with_status"):
+        ceiling = aware.state.settings.max_tokens
+        reply |= {"tokens": briefing.data["tokens"], "ceiling": ceiling, "status": aware.status()}
+    return reply
+
+
+def _tool(aware: Awareness, request: Json) -> Json:
+    if request["name"] != "briefing":
+        _catch_up(aware)
+    return store_tools.use_tool(aware, request, request["environ"])
+
+
+def _emit(aware: Awareness, request: Json) -> Json:
+    events, trial = request["events"], Entry()
+    if not _has_store(aware):
+        return {"taken": False}
+    for index, event in enumerate(events):
+        try:
+            trial.admit(event, time.time())
+        except (InvalidEvent, UnknownKind) as error:
+            return {"error": f"event {index}: {error}" if len(events) > 1 else str(error)}
+    taken = [aware._wiring.emit(event) for event in events]
+    return {"taken": all(taken) and aware.flush() and _has_store(aware)}
+
+
+def _flush(aware: Awareness, request: Json) -> Json:
+    if _has_store(aware):
+        _catch_up(aware)
+    return {"stored": _has_store(aware) and aware.flush()}
+
+
+def _catch_up(aware: Awareness) -> None:
+    briefing_for(aware, os.environ, DEFAULT_USER, None)
+
+
+def _has_store(aware: Awareness) -> bool:
+    store = aware._storage.status()["store"]
+    return bool(store and store["state"] == "ok" and aware._loop)
+
+
+_REPLIES: dict[str, Callable[[Awareness, Json], Json]] = {
+    "hook": _hook,
+    "brief": _brief,
+    "tool": _tool,
+    "look": store_tools.look,
+    "emit": _emit,
+    "flush": _flush,
+}
