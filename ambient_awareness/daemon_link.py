@@ -14,6 +14,7 @@ import time
 
 from ambient_awareness import __version__, daemon_files
 from ambient_awareness.daemon_files import READY, SOCKET_FILE
+from ambient_awareness.discovery import program_environ
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ def about(project: str, config: str | None) -> dict[str, Any]:
 
     project = os.path.realpath(project)
     files = [os.path.abspath(each) for each in config_paths(project, config)]
-    return {"about": {"project": project, "config_files": files, "version": __version__}}
+    basis = {"project": project, "config_files": files, "version": __version__}
+    return {"about": basis, "environ": program_environ()}
 
 
 def ask(store: str, request: dict[str, Any], timeout: float) -> dict[str, Any] | None:

@@ -9,6 +9,8 @@ import zlib
 
 SERVER_FILE = "server"  # Holds a running server's URL.
 TOKEN_FILE = "token"
+_ENDINGS = ("PATH", "PATHEXT", "HOME", "_DIR", "_ROOT", "_VERSION", "_PREFIX", "_TOOLCHAIN")
+_NAMES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "USERPROFILE", "PYTEST_ADDOPTS", "APPDATA")
 
 
 def default_store(path: str = ".") -> str:
@@ -41,6 +43,15 @@ def _store_of(folder: str) -> str:
     return os.path.join(
         home, f"{os.path.basename(folder)[:40]}-{zlib.crc32(os.fsencode(folder)):08x}"
     )
+
+
+def program_environ() -> dict[str, str]:
+    """The variables that say which programs and packages a command gets. No other is sent on."""
+    return {
+        name: os.environ[name]
+        for name in os.environ
+        if name.endswith(_ENDINGS) or name.startswith("PYTHON") or name in _NAMES
+    }
 
 
 def make_store(folder: str) -> None:

@@ -6,6 +6,8 @@ imports the library when it runs, so that `--help` and `--version` are quick.
 
 import sys
 
+_AGENTS = ("claude-code", "codex", "gemini", "opencode")
+
 
 def _collect_seldom() -> None:
     """A fifth of a short run would go on searching its imports for garbage, and again at exit."""
@@ -18,14 +20,19 @@ def _collect_seldom() -> None:
 
 def main() -> None:
     words = sys.argv[1:]
-    # The hook runs before every prompt, and cannot afford to import click.
-    if words[:2] == ["hook", "claude-code"] and not {"-h", "--help", "--print-config"} & {*words}:
-        from ambient_awareness.integrations.claude_code import run_hook
-
-        run_hook(words[2:])
-    if words[:1] == ["brief"]:
-        _collect_seldom()
     try:
+        # A hook runs at every tool call, and cannot afford to import click.
+        is_hook = len(words) > 1 and words[0] == "hook" and words[1] in _AGENTS
+        if is_hook and not {"-h", "--help", "--print-config"} & {*words}:
+            from ambient_awareness.hooks.running import run_hook
+
+            run_hook(words[1], words[2:])
+        if words[:1] == ["brief"]:
+            from ambient_awareness.cli.warm_brief import print_from_daemon
+
+            if print_from_daemon(words[1:]):
+                sys.exit(0)
+            _collect_seldom()
         from ambient_awareness.cli.group import dispatch
     except KeyboardInterrupt:
         sys.exit(130)

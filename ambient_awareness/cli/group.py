@@ -10,6 +10,7 @@ import click
 
 from ambient_awareness import __version__
 from ambient_awareness.cli.agents import hook, mcp
+from ambient_awareness.cli.daemon import daemon
 from ambient_awareness.cli.fleet import agent
 from ambient_awareness.cli.live import brief, record, status, watch
 from ambient_awareness.cli.replay import replay
@@ -20,7 +21,7 @@ from ambient_awareness.extras import MissingExtra
 
 
 @click.group(
-    commands=[brief, status, watch, record, replay, serve, emit, run, mcp, hook, agent],
+    commands=[daemon, brief, status, watch, record, replay, serve, emit, run, mcp, hook, agent],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="ambient %(version)s")

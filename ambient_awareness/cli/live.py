@@ -8,19 +8,30 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambient_awareness import discovery
+from ambient_awareness import daemon_link, discovery
 from ambient_awareness.cli import options
 from ambient_awareness.cli.app import App
+from ambient_awareness.cli.daemon import daemon_line, daemon_status
 
 if TYPE_CHECKING:
-    from ambient_awareness import Awareness
+    from ambient_awareness import Awareness, Config
+    from ambient_awareness.integrations.watching import Frame
 
 _ONE_SHOT_WAIT = 30
+
+
+def _settings(
+    paths: tuple[str, ...], config: str | None, app: App, max_tokens: int | None = None
+) -> Config:
+    settings = options.layered(paths or (".",), config, app)
+    return settings.changed(max_tokens=max_tokens) if max_tokens else settings
 
 
 @contextmanager
@@ -32,12 +43,7 @@ def running(
     wait: float = _ONE_SHOT_WAIT,
     **arguments: Any,
 ) -> Iterator[Awareness]:
-    from ambient_awareness.config import load_config
-    from ambient_awareness.renderers.slots import section_names
-
-    settings = load_config(config, sections=section_names(app.sections))
-    if max_tokens:
-        settings = settings.changed(max_tokens=max_tokens)
+    settings = _settings(paths, config, app, max_tokens)
     if wait == _ONE_SHOT_WAIT:
         settings = settings.changed(watch_files=False)
     aware = app.awareness(paths or ".", config=settings, **arguments)
@@ -45,6 +51,23 @@ def running(
         yield aware.start(wait)
     finally:
         aware.stop()
+
+
+def _store_for(paths: tuple[str, ...], store: str | None) -> tuple[str | None, tuple[str, ...]]:
+    """The store that applies, which may not exist, and the paths to look at."""
+    project = discovery.project_of(os.path.expanduser(paths[0]) if paths else ".")
+    folder = options.store_or_default(store, project)
+    # A pass over other folders would replace what the project's store knows of its own.
+    is_project = [os.path.realpath(os.path.expanduser(each)) for each in paths] in ([], [project])
+    if not (store or is_project):
+        return None, paths
+    return folder, paths or ((project,) if store or _is_in_use(folder) else (".",))
+
+
+def _is_in_use(store: str) -> bool:
+    from ambient_awareness.actors.storage.spool_folders import waiting
+
+    return bool(os.path.isdir(store) or discovery.find_server(store) or waiting(Path(store)))
 
 
 @click.command()
@@ -57,45 +80,36 @@ def running(
 @options.store
 def brief(form: str, store: str | None, profile: str | None, **arguments: Any) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
-    paths = arguments["paths"]
-    project = discovery.project_of(paths[0] if paths else ".")
-    folder = options.store_or_default(store, project)
-    # A pass over other folders would replace what the project's store knows of its own.
-    is_project = [os.path.realpath(path) for path in paths] in ([], [project])
-    is_stored = store or (is_project and (os.path.isdir(folder) or discovery.find_server(folder)))
-    if is_stored:
-        arguments["paths"] = paths or (project,)
-    with _stored(folder, **arguments) if is_stored else running(**arguments) as aware:
+    folder, arguments["paths"] = _store_for(arguments["paths"], store)
+    is_stored = folder and (store or _is_in_use(folder))
+    with _stored(folder, **arguments) if folder and is_stored else running(**arguments) as aware:
         click.echo(options.in_form(aware.briefing(profile=profile), form))
 
 
 def _stored(
     store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, app: App
 ) -> AbstractContextManager[Awareness]:
-    from ambient_awareness.config import load_config
     from ambient_awareness.integrations.one_shot import borrowed, one_pass
-    from ambient_awareness.renderers.slots import section_names
 
+    settings = _settings(paths, config, app, max_tokens)
     if not (config or max_tokens or app):
-        return borrowed(store, paths, _ONE_SHOT_WAIT)
-    settings = load_config(config, sections=section_names(app.sections))
-    if max_tokens:
-        settings = settings.changed(max_tokens=max_tokens)
+        return borrowed(store, paths, _ONE_SHOT_WAIT, settings)
     return one_pass(store, paths, settings, _ONE_SHOT_WAIT, app.awareness)
 
 
 @click.command()
 @options.paths
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
-)
+@options.text_or_json
 @options.config
 @options.app
 def status(form: str, **arguments: Any) -> None:
-    """Poll every source once, and show how each did."""
+    """Poll every source once, and show how each did, and the daemon and the agents' hooks."""
     with running(**arguments) as aware:
         found = aware.status()
-    click.echo(options.as_json(found) if form == "json" else "\n".join(_status_lines(found)))
+    project = discovery.project_of(os.path.expanduser((arguments["paths"] or ".")[0]))
+    found["daemon"] = daemon_status(options.store_or_default(None, project))
+    lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
+    click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
 
 
 def _status_lines(status: dict[str, Any]) -> Iterator[str]:
@@ -121,14 +135,32 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
 @options.config
 @options.app
 @options.profile
-def watch(profile: str | None, **arguments: Any) -> None:
+@options.store
+def watch(
+    paths: tuple[str, ...],
+    max_tokens: int | None,
+    config: str | None,
+    app: App,
+    profile: str | None,
+    store: str | None,
+) -> None:
     """Show the briefing as it changes, until Ctrl-C. In a pipe, print each new one."""
-    from ambient_awareness import events
+    from ambient_awareness.integrations.watching import Watch
 
-    with suppress(KeyboardInterrupt), running(wait=2, **arguments) as aware:
-        changed = threading.Event()
-        aware.subscribe(events.Event, lambda event: changed.set())
-        (_show_live if sys.stdout.isatty() else _print_changes)(aware, changed, profile)
+    with suppress(KeyboardInterrupt):
+        folder, paths = _store_for(paths, store)
+        own = app.awareness(paths, config=_settings(paths, config, app, max_tokens))
+        is_plain = not (max_tokens or app)
+        about = daemon_link.about(os.path.expanduser(paths[0]), config)
+        shown = Watch(
+            own,
+            folder,
+            profile,
+            may_use_server=is_plain and not config,
+            about=about if is_plain and len(paths) == 1 else None,
+        )
+        with closing(shown.frames()) as frames:
+            (_show_live if sys.stdout.isatty() else _print_changes)(frames)
 
 
 @click.command()
@@ -156,32 +188,27 @@ def record(file: str, duration: str | None, **arguments: Any) -> None:
             raise click.ClickException(f"{file}: {error}")
 
 
-def _show_live(aware: Awareness, changed: threading.Event, profile: str | None) -> None:
+def _show_live(frames: Iterator[Frame]) -> None:
     from rich.console import Group
     from rich.live import Live
     from rich.panel import Panel
     from rich.text import Text
 
+    first = next(frames)  # What goes wrong at the start is said on the usual screen.
     logging.disable(logging.WARNING)  # Faults are on the screen already.
     with Live(screen=True, auto_refresh=False) as live:
-        while True:
-            changed.clear()
-            briefing = aware.briefing(profile=profile)
-            text = Text(briefing.text)  # Never markup: the briefing holds outside text.
+        for frame in chain([first], frames):
+            text = Text(frame.text)  # Never markup: the briefing holds outside text.
             text.highlight_regex(r"(?m)^[^:\n\[][^:\n]*:", "bold")
-            size = f"{briefing.data['tokens']} of {aware.state.settings.max_tokens} tokens"
-            sources = Text("\n".join(_status_lines(aware.status())))
+            size = f"{frame.tokens} of {frame.ceiling} tokens"
+            sources = Text("\n".join(_status_lines(frame.status)))
             panels = Panel(text, title="Briefing", subtitle=size), Panel(sources, title="Sources")
             live.update(Group(*panels, Text("Ctrl-C to leave", "dim")), refresh=True)
-            changed.wait(1)
 
 
-def _print_changes(aware: Awareness, changed: threading.Event, profile: str | None) -> None:
+def _print_changes(frames: Iterator[Frame]) -> None:
     shown = None
-    while True:
-        changed.clear()
-        text = aware.briefing(profile=profile).text
-        if (body := text.partition("\n")[2]) != shown:
+    for frame in frames:
+        if (body := frame.text.partition("\n")[2]) != shown:
             shown = body
-            click.echo(text + "\n")
-        changed.wait(5)
+            click.echo(frame.text + "\n")

@@ -34,6 +34,9 @@ form = click.option(
     default="text",
     show_default=True,
 )
+text_or_json = click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+)
 
 
 def _known_profile(context: click.Context, option: click.Parameter, name: str | None) -> str | None:

@@ -1,10 +1,11 @@
 """The daemon's `Awareness`: one with the store when that is free, and else one without."""
 
+import io
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from ambient_awareness import Awareness
@@ -12,6 +13,7 @@ from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.database import StoreInUse
 from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.config import load_layers
+from ambient_awareness.config_files import config_paths
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.integrations.one_shot import BUSY
 
@@ -25,7 +27,7 @@ class Holder:
         self._project, self._folder = project, Path(store)
         self.has_store = False
         self._config = load_layers(project, config, lenient=True)
-        self.is_config_whole = _is_whole(project, config)
+        self.warnings = _warnings(project, config)
         self._aware: Awareness | None = None
         self._missing = BUSY  # Why it runs without the store.
         self._is_closed = False
@@ -99,11 +101,14 @@ class Holder:
         self.has_store = False
 
 
-def _is_whole(project: str, config: str | None) -> bool:
-    if config and not os.path.isfile(config):  # Reading a pipe might never end.
-        return False
-    try:
-        load_layers(project, config)
-    except ValueError:
-        return False
-    return True
+def _warnings(project: str, config: str | None) -> str | None:
+    """What a command would say of the config files, or `None` if it would refuse one."""
+    paths = config_paths(project, config)
+    if any(os.path.exists(each) and not os.path.isfile(each) for each in paths):
+        return None  # Reading a pipe might never end.
+    with redirect_stderr(io.StringIO()) as said:
+        try:
+            load_layers(project, config)
+        except ValueError:
+            return None
+    return said.getvalue()

@@ -1,13 +1,15 @@
 """What the daemon answers from its `Awareness`. `None` declines, and the caller does it alone."""
 
-import os
 import time
 from collections.abc import Callable
 from typing import Any
 
+import orjson
+
 from ambient_awareness import Awareness, InvalidEvent
+from ambient_awareness.awareness import backstage
 from ambient_awareness.coding.answer import answer
-from ambient_awareness.coding.environments import briefing_for
+from ambient_awareness.coding.environments import PATIENCE, briefing_for
 from ambient_awareness.daemon.holder import Holder
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
@@ -20,24 +22,30 @@ Json = dict[str, Any]
 def reply_to(holder: Holder, request: Json) -> Json | None:
     """A request that fails costs only itself: the caller meets the same error, and can show it."""
     try:
-        if request["op"] == "brief" and not holder.is_config_whole:
+        if request["op"] == "brief" and holder.warnings is None:
             return None  # A command names a bad config file, which the daemon passes over.
         reply = _REPLIES[request["op"]]
         with holder.using() as aware:
-            return reply(aware, request)
+            found = reply(aware, request)
+        return found | {"warnings": holder.warnings} if request["op"] == "brief" else found
     except Exception:
         return None
 
 
 def _hook(aware: Awareness, request: Json) -> Json:
-    return dict(answer(aware, request["request"]))
+    try:
+        return dict(answer(aware, request["request"]))
+    except ValueError as error:  # As for an unknown profile, which a pass would refuse too.
+        return {"error": str(error)}
 
 
 def _brief(aware: Awareness, request: Json) -> Json:
-    from ambient_awareness.integrations.forms import in_form
-
     briefing = briefing_for(aware, request["environ"], DEFAULT_USER, request["profile"])
-    reply = {"text": in_form(briefing, request["form"]), "has_store": _has_store(aware)}
+    if (form := request["form"]) == "json":
+        text = orjson.dumps(briefing.data, option=orjson.OPT_INDENT_2).decode()
+    else:
+        text = briefing.telemetry if form == "telemetry" else briefing.text
+    reply: Json = {"text": text, "has_store": _has_store(aware)}
     if request.get("with_status"):
         ceiling = aware.state.settings.max_tokens
         reply |= {"tokens": briefing.data["tokens"], "ceiling": ceiling, "status": aware.status()}
@@ -70,7 +78,7 @@ def _flush(aware: Awareness, request: Json) -> Json:
 
 
 def _catch_up(aware: Awareness) -> None:
-    briefing_for(aware, os.environ, DEFAULT_USER, None)
+    backstage(aware).catch_up(PATIENCE)
 
 
 def _has_store(aware: Awareness) -> bool:

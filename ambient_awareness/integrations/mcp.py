@@ -84,8 +84,8 @@ def mcp_server(
             with client:
                 return answer(client, request)
         if len(paths) == 1:
-            whole = request | daemon_link.about(paths[0], config) | {"environ": dict(os.environ)}
-            if reply := daemon_link.ask(store, whole, _DAEMON_WAIT):
+            about = daemon_link.about(os.path.expanduser(paths[0]), config)
+            if reply := daemon_link.ask(store, request | about, _DAEMON_WAIT):
                 return reply
         with one_pass(store, paths, load_layers(project, config, lenient=True)) as aware:
             return answer(aware, request)

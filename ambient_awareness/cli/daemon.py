@@ -1,0 +1,64 @@
+"""`ambient daemon status` and `ambient daemon stop`."""
+
+from typing import Any
+
+import click
+
+from ambient_awareness import daemon_files, daemon_link
+from ambient_awareness.cli import options
+
+_WAIT = 5
+path = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
+
+
+@click.group()
+def daemon() -> None:
+    """The project's background process, which a hook starts."""
+
+
+@daemon.command()
+@path
+@options.store
+@options.text_or_json
+def status(path: str, store: str | None, form: str) -> None:
+    """Say whether it is running. This starts none."""
+    found = daemon_status(options.store_or_default(store, path))
+    click.echo(options.as_json(found) if form == "json" else daemon_line(found))
+
+
+@daemon.command()
+@path
+@options.store
+def stop(path: str, store: str | None) -> None:
+    """End it, once it has written the store. The next hook starts another."""
+    folder = options.store_or_default(store, path)
+    if not daemon_files.is_locked(folder):
+        click.echo("not running")
+        return
+    pid = daemon_files.read_note(folder)[0]
+    daemon_link.ask_or_kill(folder, {"op": "stop"}, _WAIT)
+    if not (daemon_files.wait_ended(folder, pid, 2 * _WAIT) or daemon_files.kill(folder, pid)):
+        raise click.ClickException(f"the daemon of {folder} (pid {pid}) cannot be ended from here")
+    click.echo("stopped")
+
+
+def daemon_status(store: str) -> dict[str, Any]:
+    if reply := daemon_link.ask(store, {"op": "status"}, _WAIT):
+        return {"state": "running" if reply.pop("ready") else "starting", "store": store} | reply
+    if daemon_files.is_locked(store):
+        return {"state": "not answering", "store": store, "pid": daemon_files.read_note(store)[0]}
+    return {"state": "not running", "store": store, "error": daemon_files.start_failure(store)}
+
+
+def daemon_line(found: dict[str, Any]) -> str:
+    line = str(found["state"])
+    if "project" in found:
+        line += f" for {found['project']}"
+    if found.get("pid"):
+        line += f", pid {found['pid']}"
+    if found["state"] == "running":
+        line += f", idle for {found['idle_s']:.0f}s, {'with' if found['holds_store'] else 'without'}"
+        line += f" the store {found['store']}"
+    if found.get("error"):
+        line += f"; the last one could not start: {found['error']}"
+    return "".join(char if char.isprintable() else " " for char in line)

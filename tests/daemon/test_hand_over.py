@@ -1,0 +1,116 @@
+"""Who gets the store from the daemon, and who does not."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from ambient_awareness import Awareness, Config, StoreError
+from ambient_awareness.actors.storage.hand_over import PATIENCE
+from ambient_awareness.integrations.one_shot import one_pass
+
+QUIET = Config(sources=())
+
+
+def host(project):
+    return Awareness(project.path, config=QUIET, store=project.store)
+
+
+def test_a_host_gets_the_store_and_the_daemon_takes_it_back(project, until):
+    daemon = project.start()
+    assert project.emit("deploy") == {"taken": True}
+    with host(project) as aware:
+        assert "deploy failed" in aware.briefing().text
+        told = project.hook()
+        assert "Git: main" in told and "store" in told and "deploy" not in told
+        assert project.emit("lost") == {"taken": False}
+        with pytest.raises(StoreError, match="already writing"):
+            host(project).start()
+        aware.emit({"kind": "task", "name": "lint", "status": "failed"})
+    until(lambda: project.status()["holds_store"])
+    told = project.hook()
+    assert "lint failed" in told and "deploy failed" in told and "lost" not in told
+    assert project.daemons() == [daemon]
+
+
+def test_a_host_gets_the_store_from_a_hung_daemon(project):
+    daemon = project.start()
+    project.emit("deploy")
+    daemon.suspend()
+    with host(project) as aware:
+        assert "deploy failed" in aware.briefing().text
+
+
+def test_a_host_gets_the_store_each_time_while_hooks_keep_coming(project):
+    project.start()
+    with ThreadPoolExecutor(2) as pool:
+        hooks = [pool.submit(project.hook) for _ in range(16)]
+        while not all(each.done() for each in hooks):
+            with host(project) as aware:
+                assert aware.status()["store"]["state"] == "ok"
+            project.ask("flush")
+    assert all("Git: main" in each.result() for each in hooks)
+
+
+def test_serve_gets_the_store_and_brief_then_asks_the_server(project, until):
+    project.start()
+    project.emit("deploy")
+    code = "from ambient_awareness.cli import main; main()"
+    command = [sys.executable, "-c", code, "serve", project.path, "--port", "0"]
+    with subprocess.Popen(command, cwd=project.path) as server:
+        try:
+            until(Path(project.store, "server").exists)
+            assert not project.status()["holds_store"]
+            assert "deploy failed" in project.out("brief")
+        finally:
+            server.kill()
+
+
+def test_a_daemon_starts_beside_a_host(project):
+    with host(project):
+        assert "Git: main" in project.hook()
+        assert project.status()["holds_store"] is False
+
+
+def test_a_pass_begins_from_the_daemons_state_and_leaves_it_the_store(project):
+    project.start()
+    project.emit("deploy")
+    with one_pass(project.store, [project.path], QUIET) as aware:
+        assert "deploy failed" in aware.briefing().text and "store" not in aware.state.sources
+        assert project.emit("lint") == {"taken": True}
+
+
+def test_a_pass_does_not_wait_for_a_host(project):
+    with host(project):
+        began = time.monotonic()
+        with one_pass(project.store, [project.path], QUIET) as aware:
+            assert time.monotonic() - began < PATIENCE
+            assert "busy" in aware.status()["sources"]["store"]["error"]
+
+
+def test_passes_take_turns(project):
+    def report(name):
+        with one_pass(project.store, [project.path], QUIET) as aware:
+            aware.emit({"kind": "task", "name": name, "status": "failed"})
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(report, "abc"))
+    with host(project) as aware:
+        assert all(f"{name} failed" in aware.briefing().text for name in "abc")
+
+
+def test_an_invalid_event_keeps_its_whole_list_out(project):
+    project.start()
+    good = {"kind": "task", "name": "deploy", "status": "failed"}
+    assert "status" in project.ask("emit", events=[good, good | {"status": "odd"}])["error"]
+    assert "deploy" not in project.out("brief")
+
+
+def test_a_damaged_store_takes_no_event(project):
+    Path(project.store).mkdir(parents=True)
+    Path(project.store, "ambient.db").write_bytes(b"damaged" * 1000)
+    project.start()
+    assert project.emit("deploy") == {"taken": False}

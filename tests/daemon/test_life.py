@@ -1,0 +1,201 @@
+"""How the daemon starts and ends."""
+
+import json
+import os
+import shutil
+import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+import ambient_awareness
+from ambient_awareness import daemon_files, daemon_link
+from ambient_awareness.daemon.process import IDLE
+
+
+def backdate(project, name, seconds):
+    os.utime(Path(project.store, name), (time.time() - seconds,) * 2)
+
+
+def test_twenty_hooks_at_once_are_all_briefed_and_leave_one_process(project):
+    project.out("emit", "task", "name=deploy", "status=failed")
+    with ThreadPoolExecutor(20) as pool:
+        told = list(pool.map(lambda _: project.hook(), range(20)))
+    assert all("Git: main" in each and "deploy failed" in each for each in told)
+    assert len(project.daemons()) == 1
+
+
+def test_it_keeps_nothing_of_the_hook_and_only_its_owner_can_reach_it(project):
+    reading, writing = os.pipe()
+    project.hook(pass_fds=[writing])  # It returns only once the hook's output is closed.
+    os.close(writing)
+    os.set_blocking(reading, False)
+    assert os.read(reading, 1) == b""
+    os.close(reading)
+    (daemon,) = project.daemons()
+    assert (daemon.cwd(), os.getsid(daemon.pid)) == ("/", daemon.pid)
+    assert daemon.net_connections("inet") == []
+    store = Path(project.store)
+    modes = [stat.S_IMODE((store / each).stat().st_mode) for each in ("", "daemon.sock")]
+    assert modes == [0o700, 0o600] and (store / ".gitignore").read_text() == "*\n"
+
+
+def test_a_socket_of_another_user_is_not_asked(project, monkeypatch):
+    project.start()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+        assert project.status() is None
+    assert project.status()
+
+
+@pytest.mark.parametrize("has_proc", [True, False])
+def test_a_store_may_have_a_longer_path_than_a_socket_may(project, tmp_path, monkeypatch, has_proc):
+    if not has_proc:
+        monkeypatch.setattr(daemon_files, "_DESCRIPTORS", str(tmp_path / "none"))
+    project.store = str(tmp_path / ("long é " * 30))
+    project.start()
+    assert Path(project.store, "daemon.sock").is_socket()
+
+
+@pytest.mark.parametrize("by", ["variable", "config"])
+def test_hooks_answer_when_they_may_not_start_one(project, monkeypatch, user_config, by):
+    if by == "variable":
+        monkeypatch.setenv("AMBIENT_DAEMON", "0")
+    else:
+        user_config.write_text("daemon = false")
+    assert "Git: main" in project.hook()
+    assert project.daemons() == []
+
+
+@pytest.mark.parametrize("fate", ["kill", "suspend"])
+def test_a_hook_replaces_one_that_is_killed_or_hung(project, fate):
+    old = project.start()
+    project.emit("deploy")
+    getattr(old, fate)()
+    assert "deploy failed" in project.hook()
+    (new,) = project.daemons()
+    assert new.pid != old.pid
+
+
+def test_a_request_that_a_hung_one_never_took_is_not_acted_on_later(project):
+    daemon = project.start()
+    daemon.suspend()
+    late = {"op": "emit", "events": [{"kind": "task", "name": "late", "status": "failed"}]}
+    assert daemon_link.ask(project.store, late, 0.1) is None
+    daemon.resume()
+    project.emit("next")
+    text = project.out("brief")
+    assert "next failed" in text and "late failed" not in text
+
+
+def test_a_process_that_only_has_the_noted_id_is_not_killed(project):
+    other = psutil.Popen(["sleep", "60"], start_new_session=True)
+    lock = daemon_files.take_lock(project.store)
+    try:
+        daemon_files.note_pid(lock, other.pid)
+        assert not daemon_files.kill(project.store, other.pid)
+        assert other.poll() is None
+    finally:
+        os.close(lock)
+        other.kill()
+        other.wait()
+
+
+def test_one_that_cannot_start_is_named_and_not_tried_at_each_hook(project, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys; sys.modules['ambient_awareness.daemon.holder'] = None"
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        assert "Git: main" in project.hook()
+    note = daemon_files.read_note(project.store)
+    assert "could not start: ModuleNotFoundError" in project.out("daemon", "status")
+    assert "Git: main" in project.hook()
+    assert daemon_files.read_note(project.store) == note
+    backdate(project, "daemon.lock", 61)
+    project.start()
+
+
+def test_a_hook_answers_where_no_store_can_be_made(project):
+    given = {"hook_event_name": "SessionStart", "session_id": "a", "cwd": str(project.path)}
+    words = ["--store", project.path / "a.txt" / "store"]
+    assert "Git: main" in project.run("hook", "claude-code", *words, input=json.dumps(given)).stdout
+
+
+def test_it_ends_after_thirty_idle_minutes_and_only_a_use_puts_that_off(project, until):
+    project.start()
+    backdate(project, "daemon.sock", IDLE - 60)
+    project.status()
+    assert project.status()["idle_s"] >= 29 * 60
+    project.hook()
+    assert project.status()["idle_s"] < 60
+    backdate(project, "daemon.sock", 30 * 60)
+    until(lambda: not project.is_running())
+    assert not Path(project.store, "daemon.sock").exists()
+
+
+@pytest.mark.parametrize("gone", ["path", "store"])
+def test_it_ends_when_the_project_or_its_store_is_gone(project, until, gone):
+    project.start()
+    os.rename(folder := getattr(project, gone), f"{folder}.gone")
+    until(lambda: not project.daemons())
+    assert not os.path.exists(folder)
+
+
+def test_it_ends_when_the_package_is_upgraded(project, tmp_path, monkeypatch, until):
+    package = tmp_path / "site" / "ambient_awareness"
+    package.mkdir(parents=True)
+    for each in Path(ambient_awareness.__file__).parent.iterdir():
+        if each.name not in ("__init__.py", "__pycache__"):
+            (package / each.name).symlink_to(each)
+    shutil.copy(ambient_awareness.__file__, package)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
+    project.start()
+    with open(package / "__init__.py", "a") as file:
+        file.write("__version__ = '9'\n")
+    until(lambda: not project.is_running())
+
+
+def test_a_changed_config_is_in_force_at_the_next_hook(project, line):
+    project.start()
+    project.emit("deploy")
+    (project.path / ".ambient.toml").write_text("sections = ['tasks']")
+    told = project.hook()
+    assert "deploy failed" in told and not line(told, "Git")
+    assert len(project.daemons()) == 1
+
+
+def test_another_config_gets_its_own_answer_and_in_time_its_own_daemon(project, tmp_path, line):
+    (config := tmp_path / "tasks.toml").write_text("sections = ['tasks']")
+    first = project.start()
+    project.emit("deploy")
+    told = project.hook("--config", config)
+    assert "deploy failed" in told and not line(told, "Git")
+    assert project.status()["pid"] == first.pid
+    backdate(project, "daemon.sock", 31)
+    assert not line(project.hook("--config", config), "Git")
+    assert project.status()["config_files"][-1] == str(config)
+
+
+@pytest.mark.parametrize("request_", [[], {}, {"op": "odd"}, {"op": "emit"}, {"op": []}])
+def test_a_bad_request_costs_only_itself(project, request_):
+    daemon = project.start()
+    assert daemon_link.ask(project.store, request_, 5) is None
+    assert project.status()["pid"] == daemon.pid
+
+
+@pytest.mark.parametrize("is_hung", [False, True])
+def test_the_commands_show_and_stop_it(project, is_hung):
+    assert project.out("daemon", "status") == project.out("daemon", "stop") == "not running\n"
+    assert not os.path.exists(project.store)
+    daemon = project.start()
+    assert f"daemon: running for {project.path}, pid {daemon.pid}" in project.out("status")
+    assert json.loads(project.out("daemon", "status", "--format", "json"))["holds_store"]
+    if is_hung:
+        daemon.suspend()
+        assert project.out("daemon", "status") == f"not answering, pid {daemon.pid}\n"
+    assert project.out("daemon", "stop") == "stopped\n"
+    assert project.out("daemon", "status") == "not running\n"
