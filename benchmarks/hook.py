@@ -1,4 +1,4 @@
-"""The Claude Code hook as a whole process, with a server and without."""
+"""Hooks and a warm `ambient brief` as whole processes, from an installed package."""
 
 import json
 import os
@@ -6,36 +6,79 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import Row, make_repository, timed
+import psutil
 
-_AMBIENT = [sys.executable, "-c", "from ambient_awareness.cli import main; main()"]
+from benchmarks.measuring import Row, make_repository, timed
+from benchmarks.startup import install
+
+_AT_ONCE = 20
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    project, store = make_repository(scratch / "project", 200), scratch / "store"
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("AMBIENT_", "CLAUDE_"))}
-    given = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": "Hello"}
-    call = partial(subprocess.run, capture_output=True, text=True, cwd=project, env=env)
+    programs, project = install(scratch), make_repository(scratch / "project", 200)
+    env = {"HOME": str(scratch), "PATH": os.environ["PATH"]}
+    call = partial(subprocess.run, capture_output=True, text=True, cwd=project, env=env, check=True)
+    ambient, edited = programs / "ambient", project / "edited.py"
+    tool = {"tool_name": "Write", "tool_input": {"file_path": str(edited)}, "tool_use_id": "1"}
 
-    def hook() -> None:
-        done = call([*_AMBIENT, "hook", "claude-code", f"--store={store}"], input=json.dumps(given))
-        assert "[Awareness" in done.stdout, done.stderr
+    def hook(event: str, session: object = "a", **fields: object) -> str:
+        given = {"hook_event_name": event, "session_id": str(session), "cwd": str(project)}
+        return call([ambient, "hook", "claude-code"], input=json.dumps(given | fields)).stdout
 
-    def medians(runs: int) -> tuple[float, str, float]:
-        bare = partial(call, [sys.executable, "-c", "pass"])
-        ours, bases = zip(*((timed(hook), timed(bare)) for _ in range(runs)), strict=True)
-        return statistics.median(ours), "`python -c pass`", statistics.median(bases)
+    def prompt() -> None:
+        assert hook("UserPromptSubmit", prompt="Hello") == ""
 
-    command = [*_AMBIENT, "serve", str(project), "--port=0", f"--store={store}"]
-    with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as server:
+    def edit() -> None:
+        hook("PreToolUse", **tool)
+        edited.write_text(str(time.time()))
+
+    def after_edit() -> None:
+        assert hook("PostToolUse", **tool) == ""
+
+    def brief() -> None:
+        assert "Git: " in call([ambient, "brief"]).stdout
+
+    def medians(work: Callable[[], None], runs: int, first: Callable[[], None] = lambda: None):
+        bare = partial(call, [programs / "python", "-c", "pass"])
+        rounds = [(first(), timed(work), timed(bare))[1:] for _ in range(runs)]
+        ours, bases = map(statistics.median, zip(*rounds, strict=True))
+        return ours, "python -c pass", bases
+
+    try:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            told = list(pool.map(partial(hook, "SessionStart"), ["a", *range(1, _AT_ONCE)]))
+        briefed = sum("Git: " in each for each in told)
+        yield Row("hooks at once on a cold project, briefed", briefed, "all", _AT_ONCE, None, "", 1)
+        yield Row("the processes that they leave", _daemons(programs), "one", 1, 1, "", 1)
+        yield Row("a warm hook, at a quiet prompt", *medians(prompt, 41), 2.5)
+        yield Row("a warm hook, after the agent's edit", *medians(after_edit, 41, edit), 2.5)
+        yield Row("a warm ambient brief", *medians(brief, 41), 3)
+    finally:
+        call([ambient, "daemon", "stop"], check=False)
+    env["AMBIENT_DAEMON"] = "0"
+    hook("UserPromptSubmit"), hook("Stop")
+    yield Row("a hook with no daemon", *medians(prompt, 5))
+    serve = [sys.executable, "-c", "from ambient_awareness.cli import main; main()", "serve"]
+    with subprocess.Popen(
+        [*serve, "--port=0"], cwd=project, env=env, stderr=subprocess.DEVNULL
+    ) as server:
         try:
-            while not (store / "server").exists() and server.poll() is None:
+            while not any(scratch.glob(".local/state/*/*/server")) and server.poll() is None:
                 time.sleep(0.05)
-            yield Row("The hook, with a server", *medians(31), 6)
+            yield Row("a hook with ambient serve", *medians(prompt, 41), 6)
         finally:
             server.terminate()
-    yield Row("The hook, with no server", *medians(3))
+
+
+def _daemons(programs: Path) -> int:
+    count = 0
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, IndexError):
+            count += process.cmdline()[0].startswith(str(programs))
+    return count

@@ -27,17 +27,17 @@ def run_lines(state: State, audience: Audience) -> Iterator[Line]:
 def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) -> Line:
     """With `whole`, it has all that the event has."""
     names, folders, runtimes = (_ALL,) * 3 if whole else (_NAMES, _FOLDERS, _RUNTIMES)
-    shown = sorted(status.runtimes, key=lambda each: not _is_wrong(each))[:runtimes]
+    shown = sorted(status.runtimes, key=lambda each: not is_wrong(each))[:runtimes]
     commands = _commands(status.commands, whole)
     said = " ".join(commands[:folders] + [r.packages.install or "" for r in shown if r.packages])
     said = f" {said} {' '.join(status.needed_tools)} "
     absent = _listed("not on PATH:", status.needed_tools + status.absent_tools, _ALL)
     # A bare `rust` says nothing beside `cargo test`.
-    fine = [(_runtime(each, names), each) for each in shown if not _is_wrong(each)]
+    fine = [(_runtime(each, names), each) for each in shown if not is_wrong(each)]
     lacking = {name for each in status.runtimes for name in each.has_not}
     managers = [each for each in status.managers if each not in lacking]
     items = [
-        *(_runtime(each, names) for each in shown if _is_wrong(each)),
+        *(_runtime(each, names) for each in shown if is_wrong(each)),
         absent if status.needed_tools else "",
         _listed("cannot read", status.unreadable, names),
         *commands[:folders],
@@ -64,7 +64,7 @@ def _place(folder: str) -> str:
     return f"{clean(folder, 40)}/: " if folder else ""
 
 
-def _is_wrong(runtime: Runtime) -> bool:
+def is_wrong(runtime: Runtime) -> bool:
     packages = runtime.packages or Packages()
     return bool(
         runtime.fault

@@ -12,6 +12,7 @@ from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
@@ -89,8 +90,10 @@ class Telling:
         assert self._since
         claims = [each for each in self._memo.claims if each.end is not None]
         sections = {section for each in claims for section in each.lines}
-        # With no manifest, `Run:` follows the files. With one, what it now lacks is worth telling.
-        if any(status.is_project for status in self._view.state.projects.values()):
+        runtimes = (
+            each for status in self._view.state.projects.values() for each in status.runtimes
+        )
+        if any(map(is_wrong, runtimes)):  # It cannot know what its edit has left lacking.
             sections.discard("run")
         behind = {label for each in claims for label in each.behind}
         own = {

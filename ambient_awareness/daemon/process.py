@@ -163,7 +163,9 @@ class Process:
         now = time.monotonic()
         if self._ready_at is None:
             return now - self._began > _START_LIMIT
-        return now - max(min(self._open.copy().values(), default=now), self._ready_at) > _STUCK_AFTER
+        return (
+            now - max(min(self._open.copy().values(), default=now), self._ready_at) > _STUCK_AFTER
+        )
 
     def _leave(self) -> None:
         """Any thread, or a signal. No request is taken once this has returned."""

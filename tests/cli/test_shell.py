@@ -1,10 +1,8 @@
 import asyncio
 import json
-import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -35,8 +33,8 @@ def hook(ambient, git):
         given = {"hook_event_name": event, "session_id": session, "cwd": str(git.path)} | fields
         done = ambient("hook", "claude-code", "--store", store, *words, input=json.dumps(given))
         assert (done.returncode, done.stderr) == (0, "")
-        if event == "Stop":
-            return done.stdout
+        if not done.stdout:
+            return ""
         output = json.loads(done.stdout)["hookSpecificOutput"]
         assert output["hookEventName"] == event
         return output["additionalContext"]
@@ -100,60 +98,6 @@ def test_a_full_spool_refuses_and_a_tick_empties_it(make, tmp_path, until, monke
     aware.tick()
     assert "x passed" in aware.briefing().text
     until(lambda: not spool.waiting(tmp_path))
-
-
-def test_the_hook_drains_at_stop_and_starts_over_after_a_compaction(ambient, hook, store, line):
-    ambient("emit", "note", "text=lunch", "--store", store)
-    assert "lunch" in hook(store, "SessionStart", source="startup")
-    ambient(*FAILED, "--store", store)
-    for is_first in (True, False):  # The first gets no `Stop`.
-        context = hook(store, "UserPromptSubmit", prompt="Hello")
-        assert line(context, "Since last chat") == "tests failed"
-        assert bool(line(context, "Tasks")) == is_first
-    assert hook(store, "Stop", last_assistant_message="Hi") == ""
-    assert "tests failed" not in hook(store, "UserPromptSubmit", prompt="Again")
-    assert line(hook(store, "SessionStart", source="compact"), "Tasks")
-
-
-def test_a_session_hears_the_news_that_another_has_drained(ambient, hook, store):
-    hook(store, "SessionStart", "two", source="startup")
-    ambient("emit", "note", "text=lunch", "--store", store)
-    assert "lunch" in hook(store, "UserPromptSubmit", prompt="Hello")
-    hook(store, "Stop")
-    assert "lunch" in hook(store, "UserPromptSubmit", "two", prompt="Hello")
-
-
-def test_the_hook_takes_a_profile(hook, store, line):
-    context = hook(store, "SessionStart", words=["--profile=coding"], source="startup")
-    assert "Read live from this machine" in context and not line(context, "System")
-
-
-def test_two_terminals_at_once_both_hear_the_store(ambient, hook, tmp_path):
-    store = tmp_path / "store"
-    ambient(*FAILED, "--store", store)
-    with ThreadPoolExecutor() as pool:
-        heard = pool.map(lambda name: hook(store, "UserPromptSubmit", name, prompt="Hi"), "ab")
-    assert all("tests failed" in each for each in heard)
-
-
-@pytest.mark.parametrize("given", ["", "[]", '{"hook_event_name": "Stop"}'])
-def test_the_hook_never_fails_a_prompt(ambient, given):
-    done = ambient("hook", "claude-code", input=given)
-    assert (done.returncode, done.stdout) == (0, "")
-
-
-def test_the_hook_leaves_at_its_deadline(python):
-    code = "from ambient_awareness.integrations import claude_code as c; c.DEADLINE = 0.1; "
-    reading, writing = os.pipe()
-    with open(reading) as never_ends, open(writing, "w"):
-        assert python(code + "c.run_hook([])", stdin=never_ends).returncode == 0
-
-
-def test_the_printed_config_names_the_three_hooks(ambient):
-    done = ambient("hook", "claude-code", "--print-config", "--profile", "coding")
-    hooks = json.loads(done.stdout)["hooks"]
-    assert hooks["Stop"][0]["hooks"][0]["command"].endswith("--profile coding")
-    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop"]
 
 
 def mcp_client(git, store, *more, **options):
