@@ -57,7 +57,9 @@ def daemon_line(found: dict[str, Any]) -> str:
     if found.get("pid"):
         line += f", pid {found['pid']}"
     if found["state"] == "running":
-        line += f", idle for {found['idle_s']:.0f}s, {'with' if found['holds_store'] else 'without'}"
+        line += (
+            f", idle for {found['idle_s']:.0f}s, {'with' if found['holds_store'] else 'without'}"
+        )
         line += f" the store {found['store']}"
     if found.get("error"):
         line += f"; the last one could not start: {found['error']}"

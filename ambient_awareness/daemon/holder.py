@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.database import StoreInUse
+from ambient_awareness.actors.storage.database import StoreError, StoreInUse
 from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.config import load_layers
 from ambient_awareness.config_files import config_paths
@@ -30,7 +30,7 @@ class Holder:
         self.warnings = _warnings(project, config)
         self._aware: Awareness | None = None
         self._missing = BUSY  # Why it runs without the store.
-        self._is_closed = False
+        self._wants_store = True
         self._swapping = threading.RLock()
         self._users = 0
         self._left = threading.Condition()
@@ -60,12 +60,12 @@ class Holder:
                 self._left.notify_all()
 
     def take_back(self) -> None:
-        """Take the store if it is free. One that cannot be used at all is tried only once."""
-        if self.has_store or self._is_closed or self._missing is not BUSY:
+        """Take the store if it is free. One that is refused, as a newer release's is, is let be."""
+        if self.has_store or not self._wants_store:
             return
         with self._swapping:
             with gate(self._folder, 0) as is_mine:
-                if self.has_store or self._is_closed or not is_mine:
+                if self.has_store or not (self._wants_store and is_mine):
                     return
                 try:
                     database.lock(self._folder).close()
@@ -73,9 +73,11 @@ class Holder:
                     aware._storage.is_host = False
                     aware.start(0)
                 except StoreInUse:
+                    self._missing = BUSY
                     return
                 except (OSError, sqlite3.Error) as error:
                     self._missing = SourceFailed(name="store", error=str(error))
+                    self._wants_store = self._wants_store and not isinstance(error, StoreError)
                     return
             self._stop()
             self._aware, self.has_store = aware, True
@@ -88,7 +90,7 @@ class Holder:
                 self._stop()
 
     def close(self) -> None:
-        self._is_closed = True
+        self._wants_store = False
         with self._swapping:
             self._stop()
 

@@ -26,6 +26,7 @@ IDLE = 30 * 60  # Seconds since the last use, which the socket's modification ti
 _CHECK_EVERY = 2
 _YIELD_AFTER = 30  # Idle seconds after which a hook with another project or config may replace it.
 _START_LIMIT = 30
+_OVERDUE = 4.5  # While a request has been open for so long, further ones are declined.
 _STUCK_AFTER = 12  # No caller waits for so long.
 _LEAVE_LIMIT = 10
 _USES = ("hook", "brief", "tool", "emit")
@@ -134,6 +135,8 @@ class Process:
             if self._holder:
                 self._holder.release()
             return {}
+        if time.monotonic() - self._oldest_request() > _OVERDUE:
+            return None
         if op in _USES:
             os.utime(self._socket_path)
         self._loaded.wait()
@@ -159,11 +162,13 @@ class Process:
     def _has_socket(self) -> bool:
         return self._socket_id is not None and _identity(self._socket_path) == self._socket_id
 
+    def _oldest_request(self) -> float:
+        return min(self._open.copy().values(), default=time.monotonic())
+
     def _is_stuck(self) -> bool:
-        now = time.monotonic()
         if self._ready_at is None:
-            return now - self._began > _START_LIMIT
-        return now - max(min(self._open.copy().values(), default=now), self._ready_at) > _STUCK_AFTER
+            return time.monotonic() - self._began > _START_LIMIT
+        return time.monotonic() - max(self._oldest_request(), self._ready_at) > _STUCK_AFTER
 
     def _leave(self) -> None:
         """Any thread, or a signal. No request is taken once this has returned."""

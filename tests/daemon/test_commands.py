@@ -142,7 +142,7 @@ def with_mcp(project, talk, env=None):
         )
         async with asyncio.timeout(50), Client(server) as client:
 
-            async def call(name, **arguments):
+            async def call(name, /, **arguments):
                 return (await client.call_tool(name, arguments)).content[0].text
 
             await talk(client, call)

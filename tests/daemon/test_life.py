@@ -80,6 +80,24 @@ def test_a_hook_replaces_one_that_is_killed_or_hung(project, fate):
     assert new.pid != old.pid
 
 
+def test_one_that_is_stuck_in_an_answer_keeps_no_one_waiting_and_ends(
+    project, tmp_path, monkeypatch, until
+):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time, types\n"
+        "from ambient_awareness.daemon import process\n"
+        "process._OVERDUE, process._STUCK_AFTER = 0.5, 2\n"
+        "stuck = types.SimpleNamespace(answer=lambda *given: time.sleep(100))\n"
+        "sys.modules['ambient_awareness.coding.answer'] = stuck\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    project.start()
+    hook = {"op": "hook", "request": {}}
+    assert daemon_link.ask_or_start(project.store, str(project.path), None, hook, 0.7) is None
+    assert project.ask("flush") is None and project.is_running()
+    until(lambda: not project.is_running())
+
+
 def test_a_request_that_a_hung_one_never_took_is_not_acted_on_later(project):
     daemon = project.start()
     daemon.suspend()
