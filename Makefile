@@ -2,10 +2,11 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+AGENTS := build/agents
 METADATA := setup.cfg pyproject.toml
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: run test lint bench soak fleet-demo
+.PHONY: run test test-agents lint bench soak fleet-demo
 .NOTPARALLEL:
 
 run: $(VENV)/.installed
@@ -13,6 +14,10 @@ run: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# In a network namespace of its own, so that no agent can reach anything but the mock model.
+test-agents: $(VENV)/.installed-dev $(AGENTS)/.installed
+	unshare --map-root-user --net $(BIN)/python -m pytest tests/agents
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -44,3 +49,10 @@ $(VENV)/.installed-dev: $(METADATA) | $(BIN)/pip
 	@echo "Installing into $(VENV), with the development tools" >&2
 	@$(INSTALL) '.[dev]' >&2
 	@touch $@ $(VENV)/.installed
+
+$(AGENTS)/.installed: tests/agents/package.json
+	@echo "Installing the coding agents into $(AGENTS)" >&2
+	@mkdir -p $(AGENTS)
+	@cp $< $(AGENTS)
+	@cd $(AGENTS) && npm install --ignore-scripts --no-audit --no-fund --no-package-lock >&2
+	@touch $@

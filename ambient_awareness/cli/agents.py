@@ -2,12 +2,12 @@
 
 import os
 import shlex
-import sys
 
 import click
 
 from ambient_awareness import discovery
 from ambient_awareness.cli import options
+from ambient_awareness.hooks.agents import NAMES
 
 
 @click.command()
@@ -23,34 +23,58 @@ from ambient_awareness.cli import options
     help="How often to check for changes while a client listens.",
 )
 @options.profile
+@options.config
 def mcp(
-    paths: tuple[str, ...], store: str | None, user: str, every: float, profile: str | None
+    paths: tuple[str, ...],
+    store: str | None,
+    user: str,
+    every: float,
+    profile: str | None,
+    config: str | None,
 ) -> None:
     """Serve the briefing and its tools to an MCP client, over stdio."""
     from ambient_awareness.integrations.mcp import mcp_server
 
     paths = paths or (discovery.project_of("."),)
-    mcp_server(options.store_or_default(store, paths[0]), paths, user, every, profile).run()
+    store = options.store_or_default(store, paths[0])
+    mcp_server(store, paths, user, every, profile, config=config).run()
 
 
-@click.group()
+def _hook_command(agent: str) -> click.Command:
+    @click.command(agent, help=f"Answer the {agent} hook that is on stdin.")
+    @click.option("--print-config", is_flag=True, help="Print what `ambient setup` registers.")
+    @options.store
+    @options.profile
+    @options.config
+    def command(
+        print_config: bool, store: str | None, profile: str | None, config: str | None
+    ) -> None:
+        words = []
+        for option, path in (("--store", store), ("--config", config)):
+            if path:
+                words += [option, os.path.abspath(os.path.expanduser(path))]
+        if profile:
+            words += ["--profile", profile]
+        if not print_config:
+            from ambient_awareness.hooks.running import run_hook
+
+            run_hook(agent, words)
+        click.echo(_config_text(agent, words))
+
+    return command
+
+
+def _config_text(agent: str, words: list[str]) -> str:
+    from ambient_awareness.hooks.setup import commands, plugin
+    from ambient_awareness.hooks.setup.agents import AGENTS
+
+    words = [commands.program(), "hook", agent, *words]
+    if agent == "opencode":
+        return plugin.source(words).removesuffix("\n")
+    groups = AGENTS[agent].hook_groups(shlex.join(words))
+    return options.as_json({"hooks": {event: [group] for event, group in groups.items()}})
+
+
+@click.group(commands=[_hook_command(agent) for agent in NAMES])
 def hook() -> None:
     """Brief a coding agent from its hooks."""
-
-
-@hook.command("claude-code")
-@click.option("--print-config", is_flag=True, help="Print the settings to paste.")
-@options.store
-@options.profile
-def claude_code(print_config: bool, store: str | None, profile: str | None) -> None:
-    """Answer the SessionStart, UserPromptSubmit or Stop hook that is on stdin."""
-    from ambient_awareness.integrations.claude_code import run_hook, settings
-
-    words = ["--store", os.path.abspath(os.path.expanduser(store))] if store else []
-    if profile:
-        words += ["--profile", profile]
-    if not print_config:
-        run_hook(words)
-    # The agent's shell may not have this environment on its PATH.
-    program = os.path.abspath(sys.argv[0]) if os.access(sys.argv[0], os.X_OK) else "ambient"
-    click.echo(options.as_json(settings(shlex.join([program, "hook", "claude-code", *words]))))

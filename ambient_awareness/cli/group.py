@@ -17,11 +17,26 @@ from ambient_awareness.cli.replay import replay
 from ambient_awareness.cli.reporting import emit
 from ambient_awareness.cli.run import run
 from ambient_awareness.cli.serve import serve
+from ambient_awareness.cli.setup import setup
 from ambient_awareness.extras import MissingExtra
 
 
 @click.group(
-    commands=[daemon, brief, status, watch, record, replay, serve, emit, run, mcp, hook, agent],
+    commands=[
+        daemon,
+        brief,
+        status,
+        watch,
+        record,
+        replay,
+        serve,
+        emit,
+        run,
+        mcp,
+        hook,
+        setup,
+        agent,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="ambient %(version)s")

@@ -63,6 +63,11 @@ class ClaudeCode(Driver):
         self.environ |= dict.fromkeys([*off, "DISABLE_TELEMETRY"], "1")
         (self.home / ".claude").mkdir()
 
+    def trust(self):
+        if (self.project / ".mcp.json").exists():
+            path = self.project / ".claude/settings.local.json"
+            write_json(path, json.loads(path.read_text()) | {"enabledMcpjsonServers": ["ambient"]})
+
     def command(self, text, resume):
         binary = MODULES / f"@anthropic-ai/claude-code-linux-{CPU}/claude"
         allowed = ["--allowedTools", "Bash,Agent,EnterWorktree,mcp__ambient"]

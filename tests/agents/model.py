@@ -13,6 +13,7 @@ class Use:
     name: str
     input: dict | str = field(default_factory=dict)
     namespace: str | None = None
+    tokens: int = 10  # How full the model says that its context is.
 
 
 class Model(ThreadingHTTPServer):
@@ -26,17 +27,14 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
         self.requests = []
-        self.side_requests = []
         self.faults = []
         self.count = 0
-        self.tokens = 10
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def step_for(self, request):
         self.count += 1
-        # Codex offers its tools in the first item of the input.
+        # One with no tools asks for a title or a summary. Codex has its tools in the input.
         if not (request.get("tools") or request.get("input", [{}])[0].get("tools")):
-            self.side_requests.append(request)
             return "A summary."
         self.requests.append(request)
         step = self.script.pop(0) if self.script else "Done."
@@ -59,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         step = self.server.step_for(request)
-        events = speak(step, f"call_{self.server.count}", self.server.tokens)
+        events = speak(step, f"call_{self.server.count}", getattr(step, "tokens", 10))
         if path.endswith(":generateContent"):
             kind, body = "application/json", json.dumps(events[0])
         else:
