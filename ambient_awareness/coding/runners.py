@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ambient_awareness.events.tests import Scope
@@ -14,6 +14,8 @@ class _Runner(NamedTuple):
     verb: str  # What must follow the program's name, if anything.
     picks: str
     harmless: str
+    idle: str = ""  # With one of these it runs no test.
+    with_value: str = ""
 
 
 _FILE = r"[^-].*(\.(py|[cm]?[jt]sx?)|::.+)"
@@ -21,32 +23,74 @@ _JEST = _Runner(
     "",
     rf"{_FILE}|-[tof]|--(testNamePattern|testPathPatterns?|only\w+|changed\w*|shard|project)(=.*)?",
     r"run|-i|--(ci|silent|verbose|coverage|runInBand|(reporters?|outputFile)=.*)",
+    idle=r"-v|list|init|bench|--(init|showConfig|clearCache)",
 )
 _SCRIPT = _Runner("test", _JEST.picks, "")
+_CARGO_PICKS = r"(-p|-E|--(package|test|lib|doc|bin|exact|skip))(=.*)?"
 _RUNNERS = {
     "pytest": _Runner(
         "",
         rf"{_FILE}|-[qvxs]*[km].*|--(lf|last-failed|sw|stepwise|deselect|ignore(-glob)?)(=.*)?",
         r"-[qvsl]+|-r\w+|-n\w+|--(quiet|verbose|ff|(tb|color|junit-?xml|durations|timeout)=.*)",
+        idle=r"-V+|--(markers|setup-(plan|only)|cache-show.*|fixtures-per-test)",
     ),
+    "unittest": _Runner("", rf"{_FILE}|-k.*", r"discover|-[vqb]+|--verbose", with_value="-[st]"),
     "jest": _JEST,
     "vitest": _JEST,
-    "go": _Runner("test", r"--?(run|skip|short)(=.*)?|\./(?!\.\.\.$).+", ""),
-    "cargo": _Runner("test|nextest", r"(-p|-E|--(package|test|lib|doc|bin|exact|skip))(=.*)?", ""),
-    "maven": _Runner("test|verify", r"-D(it\.)?test=.*|-pl|--projects", ""),
-    "gradle": _Runner(r"(.*:)?(test|check)", r"--tests(=.*)?|:.+:test", ""),
+    "mocha": _Runner(
+        "",
+        rf"{_FILE}|-[gf]|--(f?grep|ignore|exclude)(=.*)?",
+        r"--(recursive|exit|(no-)?colors?|reporter=.*)",
+        idle=r"-V|init|--list-\w+",
+        with_value="-[Rt]",
+    ),
+    "node": _Runner(
+        "--test",
+        rf"{_FILE}|--test-(name-pattern|skip-pattern|only|shard)(=.*)?",
+        r"--test|--test-reporter=.*",
+        with_value="--(import|require|loader)",
+    ),
+    "go": _Runner(
+        "test", r"--?(run|skip|short)(=.*)?|\./(?!\.\.\.$).+", "", idle=r"-[cn]|--?list(=.*)?"
+    ),
+    "cargo": _Runner("test|t", _CARGO_PICKS, ""),
+    "nextest": _Runner("run|r", _CARGO_PICKS, ""),
+    "maven": _Runner(
+        "test|verify",
+        r"-D(it\.)?test=.*|-pl|--projects",
+        "",
+        idle=r"-v|-D(skipTests|maven\.test\.skip)(=true)?",
+    ),
+    "gradle": _Runner(
+        r"(.*:)?(test|check)",
+        r"--tests(=.*)?|:.+:test",
+        "",
+        idle=r"-[vmx]|help|--exclude-task",
+    ),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _SCRIPT),
 }
+_VERB_COMES_FIRST = ("go", "cargo", "nextest")
 _SPELLINGS = {"py.test": "pytest", "mvn": "maven", "mvnw": "maven", "gradlew": "gradle"}
-# Programs that run another, which they are given by name.
+_SPELLINGS |= {"jest.js": "jest", "vitest.mjs": "vitest", "mocha.js": "mocha", "_mocha": "mocha"}
+# Programs that run another, which they are given by name, and the words that may come between.
 _LAUNCHERS = re.compile(
-    r"python[\d.]*|py|uvx?|poetry|pdm|pipenv|hatch|coverage|npx|bunx|pnpm|yarn|env|timeout|nice"
+    r"python[\d.]*|py|uvx?|poetry|pdm|pipenv|hatch|rye|pixi|conda|coverage|node|c8|nyc|np[mx]|bunx?"
+    r"|pnpm|yarn|cargo|(cross-)?env|timeout|time|nice|nohup|stdbuf|xvfb-run|(ba|z)?sh"
 )
-_RUNS_NO_TEST = re.compile(r"--(co|collect-?only|help|version|fixtures|listTests|no-run)|-h")
+_BETWEEN = re.compile(r"-.*|\+.+|run(-script)?|exec|tool|x|dlx|\w+=.*|[\d.]+[smh]?")
+_NAMES_A_PACKAGE = re.compile(r"--(with|from|package|group|extra)")
+_RUNS_NO_TEST = re.compile(
+    r"--(co|collect-?only|help|version|fixtures|list|listTests|no-run|dry-run)|-h"
+)
 # Options whose value is the next argument, and may look like a choice of tests.
 _WITH_VALUE = re.compile(
     r"-[pncoWrj]|--(cov\S*|config|rootdir|junit-?xml|tb|timeout|maxfail|features|target|profile)"
 )
+_TASK_RUNNERS = re.compile(r"g?make|just|task|np[mx]|pnpm|yarn|bun|hatch|pdm|poe|pixi|manage\.py")
+_OF_TESTS = re.compile(
+    r"test|^t$|\b(check|verify|specs?|ci|e2e|unit|cov|coverage)\b", re.IGNORECASE
+)
+_SCRIPT_FILE = re.compile(r".+\.(sh|py|[cm]?[jt]s)")
 
 
 class Invocation(NamedTuple):
@@ -54,20 +98,61 @@ class Invocation(NamedTuple):
     scope: Scope
 
 
-def invocation(command: Sequence[str]) -> Invocation | None:
-    """`None` when it names no known test runner. It is of `all` tests only when that is sure."""
-    programs = [os.path.basename(word) for word in command]
-    if not programs or any(map(_RUNS_NO_TEST.fullmatch, command)):
-        return None
-    searched = programs if _LAUNCHERS.fullmatch(programs[0]) else programs[:1]
-    for index, program in enumerate(searched):
-        if program in ("install", "add", "remove", "pip"):
+def invocation(
+    command: Sequence[str], environ: Mapping[str, str] | None = None
+) -> Invocation | None:
+    """`None` when it names no known test runner. It is of `all` tests only when that is sure.
+
+    `environ` is the command's, by default this process's.
+    """
+    for program, words in _programs(command):
+        name = _SPELLINGS.get(program, program)
+        if (runner := _RUNNERS.get(name)) is None:
+            continue
+        verbs = [w for w in words if w[:1] not in "-+"][:1] if name in _VERB_COMES_FIRST else words
+        if runner.verb and not any(re.fullmatch(runner.verb, word) for word in verbs):
+            continue
+        if runner.idle and any(re.fullmatch(runner.idle, word) for word in words):
             return None
-        name, words = _SPELLINGS.get(program, program), command[index + 1 :]
-        runner = _RUNNERS.get(name)
-        if runner and (not runner.verb or any(re.fullmatch(runner.verb, w) for w in words)):
-            return Invocation(name, _scope(name, runner, words))
+        scope = _scope(name, runner, words)
+        is_told_more = (os.environ if environ is None else environ).get("PYTEST_ADDOPTS") or any(
+            word.startswith("PYTEST_ADDOPTS=") for word in command
+        )
+        return Invocation(name, "unknown" if scope == "all" and is_told_more else scope)
     return None
+
+
+def script_scope(command: Sequence[str]) -> Scope | None:
+    """For a command such as `make test`, whose runner only its output can show. Else `None`."""
+    for program, words in _programs(command):
+        targets = [word for word in words if not word.startswith("-")]
+        if program in ("tox", "nox"):
+            return "unknown"
+        if _SPELLINGS.get(program, program) in ("maven", "gradle"):
+            builds = r"package|install|(.*:)?(build|\w+Test)"
+            return "unknown" if any(re.fullmatch(builds, word) for word in targets) else None
+        if program.endswith("npm") and targets[:1] in (["ci"], ["install"], ["i"], ["add"]):
+            return None
+        if _TASK_RUNNERS.fullmatch(program) and any(map(_OF_TESTS.search, targets)):
+            return None if program.endswith("make") and "-n" in words else "unknown"
+        if _SCRIPT_FILE.fullmatch(program) and _OF_TESTS.search(program):
+            is_one_file = re.search(r"^test_.*\.py$|[._](test|spec)\.(py|\w?[jt]s)$", program)
+            return "some" if is_one_file else "unknown"
+    return None
+
+
+def _programs(command: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    """The program, and each that a launcher is told to run, with the words after it."""
+    if any(map(_RUNS_NO_TEST.fullmatch, command)):
+        return
+    for index, word in enumerate(command[:30]):
+        program, before = os.path.basename(word), command[index - 1] if index else ""
+        if index and (_BETWEEN.fullmatch(word) or _NAMES_A_PACKAGE.fullmatch(before)):
+            continue
+        yield program, command[index + 1 :]
+        is_value = re.fullmatch(r"-(?![mc-]$)[^=]+|--[^=]+", before) and "." not in program[1:]
+        if not (_LAUNCHERS.fullmatch(program) or is_value):
+            return
 
 
 def may_hold_all(folder: str) -> bool:
@@ -78,16 +163,19 @@ def may_hold_all(folder: str) -> bool:
 def _scope(name: str, runner: _Runner, words: Sequence[str]) -> Scope:
     plain = []
     for before, word in zip(["", *words], words, strict=False):
-        if not _WITH_VALUE.fullmatch(before) or word.startswith("-"):
+        is_value = before and (
+            _WITH_VALUE.fullmatch(before) or re.fullmatch(runner.with_value, before)
+        )
+        if not is_value or word.startswith("-"):
             if re.fullmatch(runner.picks, word):
                 return "some"
             # After an unknown option it may be that option's value.
             if not before.startswith("--") or re.fullmatch(f"--|{runner.harmless}", before):
                 plain.append(word)
-    others = [w for w in plain if not re.fullmatch(rf"-.*|run|exec|\.|{runner.verb}", w)]
+    others = [w for w in plain if not re.fullmatch(rf"-.*|run|exec|discover|\.|{runner.verb}", w)]
     if name == "pytest":
         others = [word for word in others if not may_hold_all(word)]
     if others and name not in ("go", "maven", "gradle"):
         return "some"
     is_bare = runner.harmless and all(re.fullmatch(runner.harmless, word) for word in words)
-    return "all" if is_bare and not os.environ.get("PYTEST_ADDOPTS") else "unknown"
+    return "all" if is_bare else "unknown"

@@ -33,7 +33,31 @@ from ambient_awareness.coding.runners import invocation
         ("uv pip install pytest", None),
         ("grep pytest setup.cfg", None),
         ("cargo build", None),
+        ("cargo +nightly nextest run", ("nextest", "unknown")),
+        ("python -m unittest", ("unittest", "all")),
+        ("python -m unittest discover -s tests", ("unittest", "unknown")),
+        ("python -m unittest tests.test_tax", ("unittest", "some")),
+        ("node --test", ("node", "all")),
+        ("node --experimental-vm-modules node_modules/jest/bin/jest.js", ("jest", "all")),
+        ("npx mocha --grep gross", ("mocha", "some")),
+        ("timeout -k 5 60s uv run --python 3.12 --with pytest pytest", ("pytest", "all")),
+        ("env PYTEST_ADDOPTS=--lf pytest", ("pytest", "unknown")),
+        ("uv run --with pytest python serve.py", None),
+        ("timeout 5 grep pytest setup.cfg", None),
+        ("python -m pydoc pytest", None),
+        ("yarn why jest", None),
+        ("cargo run -- test", None),
+        ("go help test", None),
+        ("mvn verify -DskipTests", None),
+        ("gradle build -x test", None),
     ],
 )
 def test_a_command_line_is_of_all_tests_only_when_that_is_sure(command, expected):
     assert invocation(command.split()) == expected
+
+
+def test_the_environment_is_the_one_that_is_given(monkeypatch):
+    assert invocation(["pytest"], {"PYTEST_ADDOPTS": "--lf"}).scope == "unknown"
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--lf")
+    assert invocation(["pytest"], {}).scope == "all"
+    assert invocation(["pytest"]).scope == "unknown"

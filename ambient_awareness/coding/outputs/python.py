@@ -1,0 +1,86 @@
+"""pytest and unittest."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ambient_awareness.coding.outputs.result import Result, counts
+
+_SUMMARY = re.compile(
+    r"(?:=+ )?(no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*)"
+    r" in [\d.]+(?:s| seconds)(?: \(.*\))?(?: =+)?"
+)
+_OUTCOMES = {"passed", "failed", "error", "errors", "skipped", "deselected", "xfailed", "xpassed"}
+_OUTCOME_FIRST = re.compile(
+    r"(?:\[gw\d+\] (?:\[[ \d%/]+\] )?)?(PASSED|FAILED|ERROR) ([^\s:]+\.\w+(?:::.+| - .*)?)"
+)
+_OUTCOME_LAST = re.compile(r"([^\s:]+::.+) (PASSED|FAILED|ERROR)(?: +\[[ \d%/]+\])?")
+
+
+def pytest(lines: Sequence[str]) -> Iterator[Result]:
+    result = Result("pytest")
+    for line in lines:
+        if found := _OUTCOME_FIRST.fullmatch(line):
+            names = result.passing if found[1] == "PASSED" else result.failing
+            names.append(_without_message(found[2]))
+        elif found := _OUTCOME_LAST.fullmatch(line):
+            names = result.passing if found[2] == "PASSED" else result.failing
+            names.append(_without_message(found[1]).partition(" <- ")[0])
+        elif line.startswith("=") and "short test summary info" in line:
+            result.failing.clear()  # What looked like a failure above may be a test's own output.
+        elif line.startswith("!!!"):
+            result.is_partial = True
+            result.is_interrupted |= "KeyboardInterrupt" in line or "Exit" in line
+        elif found := _SUMMARY.fullmatch(line):
+            told = counts(found[1])
+            if told and _OUTCOMES.isdisjoint(told):
+                continue
+            result.is_partial |= "deselected" in told
+            failed = sum(told.get(word, 0) for word in ("failed", "error", "errors"))
+            yield result.end(told.get("passed", 0), failed)
+            result = Result("pytest")
+    yield result
+
+
+def _without_message(text: str) -> str:
+    """A parameter may have ` - ` in it too."""
+    name = text.partition(" - ")[0]
+    if "[" not in name or name.endswith("]"):
+        return name
+    head, bracket, _ = f"{text} - ".partition("] - ")
+    return f"{head}]" if bracket and head.count("[") > head.count("]") else name
+
+
+_TEST = r"(\w+) \(([\w.]+)\)"
+_FAILURE = re.compile(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_TEST}(?: .*)?")
+_PROGRESS = re.compile(rf"{_TEST} \.\.\. (ok|FAIL|ERROR)")
+_RAN = re.compile(r"Ran (\d{1,9}) tests? in [\d.]+s")
+_VERDICT = re.compile(r"(?:OK|FAILED|NO TESTS RAN)(?: \(([a-z =,\d]+)\))?")
+
+
+def unittest(lines: Sequence[str]) -> Iterator[Result]:
+    result, ran, reports = Result("unittest"), None, 0
+    for line in lines:
+        if found := _FAILURE.fullmatch(line):
+            result.failing.append(_dotted(found[1], found[2]))
+            reports += 1
+        elif found := _PROGRESS.fullmatch(line):
+            names = result.passing if found[3] == "ok" else result.failing
+            names.append(_dotted(found[1], found[2]))
+        elif found := _RAN.fullmatch(line):
+            ran = int(found[1])
+        elif ran is not None and (found := _VERDICT.fullmatch(line)):
+            told = {k: int(n) for k, n in re.findall(r"\b([a-z][a-z ]*)=(\d{1,9})", found[1] or "")}
+            failed = sum(told.get(k, 0) for k in ("failures", "errors", "unexpected successes"))
+            if failed == reports:  # Each subtest is counted, but they have one name.
+                failed = len(set(result.failing))
+            # A fixture that fails is an error, and no test that ran.
+            fixtures = {n for n in result.failing if re.search(r"\.(setUp|tearDown)[CM]\w+$", n)}
+            others = told.get("skipped", 0) + told.get("expected failures", 0)
+            yield result.end(max(0, ran - failed + len(fixtures) - others), failed)
+            result, ran, reports = Result("unittest"), None, 0
+    yield result
+
+
+def _dotted(test: str, place: str) -> str:
+    """Before Python 3.11 the place is only the class."""
+    return place if place.endswith(f".{test}") else f"{place}.{test}"
