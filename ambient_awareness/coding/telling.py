@@ -7,11 +7,12 @@ from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.events import TurnCommitted
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
@@ -32,12 +33,15 @@ class Telling:
         mark = read_mark(memo.mark)
         cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
         if cursor is None:
-            cursor = _first_cursor(page.state, now, is_new=not mark, is_sub=call.get("is_sub", False))
+            cursor = _first_cursor(
+                page.state, now, is_new=not mark, is_sub=call.get("is_sub", False)
+            )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, memo.claims, muted)).view(audience, cursor)
-        self._is_mid_turn = call["moment"] in ("before", "after")
+        self._moment = call["moment"]
+        self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
 
     def lines_behind(self) -> list[str]:
@@ -67,7 +71,10 @@ class Telling:
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
-        memo.claims = [each for each in memo.claims if each.seen is None]
+        if self._moment == "prompt" and self._view.news:
+            memo.unconfirmed = write_mark(reading.start())
+        else:
+            memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
             memo.told |= {name: memo.told.get(name, 0) + 1 for name in files}
         self._drain(reading.cursor)
@@ -83,6 +90,11 @@ class Telling:
         assert self._since
         claims = [each for each in self._memo.claims if each.end is not None]
         sections = {section for each in claims for section in each.lines}
+        runtimes = (
+            each for status in self._view.state.projects.values() for each in status.runtimes
+        )
+        if any(map(is_wrong, runtimes)):  # It cannot know what its edit has left lacking.
+            sections.discard("run")
         behind = {label for each in claims for label in each.behind}
         own = {
             line.label: seen(line)
@@ -111,7 +123,7 @@ class Telling:
 
 def _first_cursor(state: State, now: float, *, is_new: bool, is_sub: bool) -> Cursor:
     """A sub-agent starts from now. A history from under another log starts from what is unheard."""
-    heard = state.users.get(DEFAULT_USER, NOBODY).cursor
+    heard: Cursor = state.users.get(DEFAULT_USER, NOBODY).cursor
     if is_sub:
         return heard.furthest(Cursor(state.news_number))
     recent = [item.number for item in state.news if now - item.at < RECENT]
