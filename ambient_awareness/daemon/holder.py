@@ -1,17 +1,19 @@
 """The daemon's `Awareness`: one with the store when that is free, and else one without."""
 
+import io
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.database import StoreInUse
+from ambient_awareness.actors.storage.database import StoreError, StoreInUse
 from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.config import load_layers
+from ambient_awareness.config_files import config_paths
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.integrations.one_shot import BUSY
 
@@ -25,10 +27,10 @@ class Holder:
         self._project, self._folder = project, Path(store)
         self.has_store = False
         self._config = load_layers(project, config, lenient=True)
-        self.is_config_whole = _is_whole(project, config)
+        self.warnings = _warnings(project, config)
         self._aware: Awareness | None = None
         self._missing = BUSY  # Why it runs without the store.
-        self._is_closed = False
+        self._wants_store = True
         self._swapping = threading.RLock()
         self._users = 0
         self._left = threading.Condition()
@@ -58,12 +60,12 @@ class Holder:
                 self._left.notify_all()
 
     def take_back(self) -> None:
-        """Take the store if it is free. One that cannot be used at all is tried only once."""
-        if self.has_store or self._is_closed or self._missing is not BUSY:
+        """Take the store if it is free. One that is refused, as a newer release's is, is let be."""
+        if self.has_store or not self._wants_store:
             return
         with self._swapping:
             with gate(self._folder, 0) as is_mine:
-                if self.has_store or self._is_closed or not is_mine:
+                if self.has_store or not (self._wants_store and is_mine):
                     return
                 try:
                     database.lock(self._folder).close()
@@ -71,9 +73,11 @@ class Holder:
                     aware._storage.is_host = False
                     aware.start(0)
                 except StoreInUse:
+                    self._missing = BUSY
                     return
                 except (OSError, sqlite3.Error) as error:
                     self._missing = SourceFailed(name="store", error=str(error))
+                    self._wants_store = self._wants_store and not isinstance(error, StoreError)
                     return
             self._stop()
             self._aware, self.has_store = aware, True
@@ -86,7 +90,7 @@ class Holder:
                 self._stop()
 
     def close(self) -> None:
-        self._is_closed = True
+        self._wants_store = False
         with self._swapping:
             self._stop()
 
@@ -99,11 +103,14 @@ class Holder:
         self.has_store = False
 
 
-def _is_whole(project: str, config: str | None) -> bool:
-    if config and not os.path.isfile(config):  # Reading a pipe might never end.
-        return False
-    try:
-        load_layers(project, config)
-    except ValueError:
-        return False
-    return True
+def _warnings(project: str, config: str | None) -> str | None:
+    """What a command would say of the config files, or `None` if it would refuse one."""
+    paths = config_paths(project, config)
+    if any(os.path.exists(each) and not os.path.isfile(each) for each in paths):
+        return None  # Reading a pipe might never end.
+    with redirect_stderr(io.StringIO()) as said:
+        try:
+            load_layers(project, config)
+        except ValueError:
+            return None
+    return said.getvalue()
