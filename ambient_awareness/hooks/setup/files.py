@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from ambient_awareness import discovery
+from platformdirs import user_state_path
 
 
 class Refusal(ValueError):
@@ -76,7 +76,7 @@ class Receipt:
     """What `--remove` cannot tell from the files: which were made, and what was empty before."""
 
     def __init__(self) -> None:
-        self._path = Path(discovery.store_of(os.sep)).with_name("setup.json")
+        self._path = user_state_path("ambient-awareness", appauthor=False) / "setup.json"
         try:
             self._notes = set(json.loads(self._path.read_bytes()))
         except (OSError, ValueError, TypeError):
