@@ -29,6 +29,7 @@ class Timers:
         self.changed = threading.Event()
         self._heap: list[tuple[float, int, Callable[[float], None]]] = []
         self._order = itertools.count()
+        self._firsts: dict[float, float] = {}  # By period, when the last timer to be set is due.
         self._lock = threading.Lock()
 
     def at(self, due: float, callback: Callable[[float], None]) -> None:
@@ -52,7 +53,11 @@ class Timers:
             self.at(due + period if 0 <= late < period else now + period, fire)
             callback(abs(late) if abs(late) >= least_gap else None)
 
-        self.at(self.now() + period, fire)
+        # Those that are set together fire together, as one wake-up costs less than several.
+        due = self.now() + period
+        if not 0 <= due - self._firsts.get(period, 0) < min(1, period / 10):
+            self._firsts[period] = due
+        self.at(self._firsts[period], fire)
 
     def next_due(self) -> float:
         with self._lock:
