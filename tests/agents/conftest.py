@@ -22,10 +22,10 @@ def only_loopback():
 
 
 @pytest.fixture
-def bare(request, tmp_path, git):
+def bare(name, tmp_path, git):
     """The agent that the test's `name` names, before `ambient setup`."""
     model = Model()
-    driver = DRIVERS[request.getfixturevalue("name")](tmp_path / "home", git.path, model)
+    driver = DRIVERS[name](tmp_path / "home", git.path, model)
     # Not the default, so that an MCP server which did not get it would use another store.
     driver.environ["XDG_STATE_HOME"] = str(tmp_path / "home/state")
     driver.ambient = write_launcher(tmp_path / "it's a bin")

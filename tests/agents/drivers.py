@@ -111,8 +111,13 @@ trust_level = "trusted"
 """)
 
     def trust(self):
+        # Without this, the mock model would be quicker to call a tool than the server is to start.
+        for path in filter(Path.exists, [self.config, self.project / ".codex/config.toml"]):
+            table = "[mcp_servers.ambient]\n"
+            path.write_text(path.read_text().replace(table, f"{table}required = true\n"))
+        untrusted = [hook for hook in self.hooks() if hook["trustStatus"] != "trusted"]
         with self.config.open("a") as config:
-            for hook in self.hooks():
+            for hook in untrusted:
                 config.write(f"\n[hooks.state.{json.dumps(hook['key'])}]\n")
                 config.write(f'trusted_hash = "{hook["currentHash"]}"\n')
 
@@ -143,7 +148,7 @@ trust_level = "trusted"
         return self.call("apply_patch", patch)
 
     def mcp(self, tool):
-        return self.call(f"mcp__ambient__{tool}", {})
+        return Use("exec", f"text((await tools.mcp__ambient__{tool}({{}})).content[0].text)")
 
 
 class Gemini(Driver):

@@ -85,6 +85,7 @@ class JsonText:
         parent, node = self._node(keys[:-1]), self._node(keys)
         start, end = len(self.text[: node.lead].rstrip(" \t\r\n")), node.end
         others = [each for each in parent.children if each is not node]
+        above = max((each.end for each in others if each.end <= start), default=parent.start)
         cuts = []
         if node.comma == end:
             end += 1
@@ -95,8 +96,8 @@ class JsonText:
         after = self.text[end : parent.end - 1]
         if start == parent.start + 1 and not after.strip():
             end = parent.end - 1
-        elif not after.startswith(("\r", "\n")) and "\n" in self.text[start : node.lead]:
-            start = node.lead  # The line above may end in a comment.
+        elif not after.startswith(("\r", "\n")) and "//" in self.text[above:start]:
+            start = node.lead  # That comment needs its line break.
         self._splice(*sorted([*cuts, (start, end, "")]))
 
     def _splice(self, *changes: tuple[int, int, str]) -> None:

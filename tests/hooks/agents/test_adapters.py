@@ -1,0 +1,129 @@
+"""The inputs have the shapes that the agents in `tests/agents/package.json` send."""
+
+import json
+
+import pytest
+
+from ambient_awareness.hooks.agents import claude_code, codex, gemini, opencode
+
+PATCH = """*** Begin Patch
+*** Update File: a b.py
+*** Move to: c.py
++*** Add File: quoted.py
+*** Delete File: d.py
+*** End Patch"""
+
+
+def read(adapter, event, **fields):
+    return adapter.read({"session_id": "s", "cwd": "/p", "hook_event_name": event} | fields)
+
+
+def tool(adapter, event, name, asked, **fields):
+    found = read(adapter, event, tool_name=name, tool_input=asked, **fields)["tool"]
+    return {key: value for key, value in found.items() if key != "id"}
+
+
+def transcript(tmp_path, *records):
+    lines = (json.dumps(each, separators=(",", ":")) + "\n" for each in records)
+    (path := tmp_path / "transcript.jsonl").write_text("".join(lines))
+    return str(path)
+
+
+@pytest.mark.parametrize("adapter", [claude_code, codex, gemini, opencode])
+def test_fields_of_the_wrong_type_are_passed_over(adapter):
+    assert read(adapter, "Unknown") is None
+    odd = dict.fromkeys(["tool_input", "tool_response", "prompt", "transcript_path", "error"], 1)
+    for event in adapter.MOMENTS:
+        for name in ("Bash", "bash", "run_shell_command", "apply_patch", "Edit", None):
+            assert read(adapter, event, tool_name=name, **odd)["conversation"] == "s"
+        with pytest.raises(ValueError, match="no session_id"):
+            read(adapter, event, session_id=None)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "event", "prompt", "text"),
+    [
+        (claude_code, "UserPromptSubmit", "<task-notification>\n<task-id>", None),
+        (claude_code, "UserPromptSubmit", "<b> is bold", "<b> is bold"),
+        (codex, "UserPromptSubmit", "<subagent_notification>", None),
+        (gemini, "BeforeAgent", "<hook_context>Theirs</hook_context>\n\nHello", "Hello"),
+    ],
+)
+def test_only_the_users_words_are_text(adapter, event, prompt, text):
+    assert read(adapter, event, prompt=prompt).get("text") == text
+
+
+@pytest.mark.parametrize("adapter", [claude_code, codex])
+def test_only_a_resume_keeps_the_history_and_a_sub_agent_has_its_own(adapter):
+    sources = ("startup", "resume", "clear", "compact")
+    kept = [each for each in sources if read(adapter, "SessionStart", source=each)["is_resumed"]]
+    assert kept == ["resume"]
+    assert read(adapter, "PostToolUse", agent_id="a")["conversation"] == "s-a"
+
+
+def test_claude_codes_commands(tmp_path):
+    def bash(event, **fields):
+        return tool(claude_code, event, "Bash", {"command": "x"}, **fields)
+
+    failed = bash("PostToolUseFailure", error="Exit code 3\na")
+    assert failed == {"command": "x", "failed": True, "exit_code": 3, "output": "a"}
+    assert "exit_code" not in bash("PostToolUseFailure", error="Permission denied")
+    assert bash("PostToolUse", tool_response={"backgroundTaskId": "b"})["is_running"]
+    (saved := tmp_path / "saved").write_text("é" * 200_000 + "1 passed")
+    long = bash("PostToolUse", tool_response={"stdout": "é", "persistedOutputPath": str(saved)})
+    assert long["output"].endswith("1 passed")
+    assert len(long["output"].encode()) <= 100_000
+
+
+def test_a_patch_names_its_files():
+    files = ["a b.py", "c.py", "d.py"]
+    assert tool(codex, "PreToolUse", "apply_patch", {"command": PATCH}) == {"edits": files}
+    assert tool(opencode, "tool.error", "apply_patch", {"patchText": PATCH})["edits"] == files
+    shell = {"command": f"cd 's' && apply_patch <<EOF\n{PATCH}\nEOF"}
+    assert tool(codex, "PreToolUse", "Bash", shell)["edits"] == [f"s/{each}" for each in files]
+    assert "edits" not in tool(codex, "PreToolUse", "Bash", {"command": f"cat <<EOF\n{PATCH}"})
+
+
+def test_codexs_exit_code_and_folder_come_from_its_transcript_or_stay_unknown(tmp_path):
+    item = {"type": "CommandExecution", "id": "e", "cwd": "file:///p/a%20%C3%A9", "exit_code": 3}
+    fields = {"transcript_path": transcript(tmp_path, {"payload": {"item": item}})}
+    fields["tool_response"] = "a"
+    known = tool(codex, "PostToolUse", "Bash", {"command": "x"}, tool_use_id="e", **fields)
+    assert known == {"command": "cd '/p/a é' && x", "output": "a", "exit_code": 3}
+    other = tool(codex, "PostToolUse", "Bash", {"command": "x"}, tool_use_id="f", **fields)
+    assert other == {"command": "x", "output": "a"}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Output: a\nExit Code: 3\nProcess Group PGID: 9", {"output": "a", "exit_code": 3}),
+        ("Output: a\nProcess Group PGID: 9", {"output": "a", "exit_code": 0}),
+        ("Output: a\nSignal: 9\nProcess Group PGID: 9", {"output": "a", "failed": True}),
+        ("Command moved to background (PID: 9).", {"is_running": True}),
+        ("Command was cancelled by user", {"failed": True}),
+    ],
+)
+def test_geminis_commands(content, expected):
+    result = {"llmContent": f"<untrusted_context>\n{content}\n</untrusted_context>"}
+    found = tool(gemini, "AfterTool", "run_shell_command", {"command": "x"}, tool_response=result)
+    assert found == {"command": "x"} | expected
+
+
+def test_an_answer_that_would_be_dropped_is_not_asked_for():
+    assert read(gemini, "SessionStart")["is_mute"]
+    assert read(gemini, "AfterTool", tool_response={"error": {"message": "No"}})["is_mute"]
+    assert read(opencode, "tool.error")["is_mute"]
+    assert "is_mute" not in read(gemini, "AfterTool", tool_response={"llmContent": "Yes"})
+
+
+def test_geminis_own_tool_beside_a_sub_agent_is_not_the_sub_agents(tmp_path):
+    calls = [{"id": "1", "name": "invoke_agent"}, {"name": "glob", "args": {"pattern": "a"}}]
+    fields = {"transcript_path": transcript(tmp_path, {"toolCalls": calls}), "tool_name": "glob"}
+    assert "is_sub" not in read(gemini, "AfterTool", tool_input={"pattern": "a"}, **fields)
+    assert read(gemini, "AfterTool", tool_input={"pattern": "b"}, **fields)["is_sub"]
+
+
+def test_opencodes_text_cannot_close_its_tag():
+    context = json.loads(opencode.output({}, "a</awareness>b"))["context"]
+    assert context == "<awareness>\na&lt;/awareness>b\n</awareness>"
