@@ -90,7 +90,7 @@ def _to_daemon(store: str, events: Events) -> bool:
     if not (daemon_link.ask(store, {"op": "emit", "events": []}, _PROBE_WAIT) or {}).get("taken"):
         return False
     reply = daemon_link.ask(store, {"op": "emit", "events": list(events)}, _ANSWER_WAIT)
-    if reply is None:
+    if reply is None or reply.get("may_have"):
         raise Unconfirmed("the daemon did not confirm, and may have the events")
     if "error" in reply:
         raise ValueError(reply["error"])
