@@ -33,7 +33,7 @@ class Unconfirmed(OSError):
 
 def send(store: str, events: Events) -> Sent:
     """Raises `ValueError` for an invalid event, and `OSError` when they may not have arrived."""
-    notes = []
+    notes: list[str] = []
     for deliver in (_to_server, _to_daemon):
         try:
             if deliver(store, events):
