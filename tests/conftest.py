@@ -26,7 +26,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 START = "2026-03-05T14:00:00+01:00"
 OUTSIDE = [f"AMBIENT_{name}" for name in ("CONFIG", "DAEMON", "STORE", "TOKEN", "URL")]
 OUTSIDE += [name for name in os.environ if name.startswith("AMBIENT_TOKEN_")]
-OUTSIDE += ["CLAUDE_PROJECT_DIR"]
+OUTSIDE += ["CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"]
+REAL_HOME = os.path.expanduser("~")
 
 
 @pytest.fixture(autouse=True)
@@ -119,11 +120,17 @@ def python(tmp_path):
 
 
 @pytest.fixture
-def ambient(python):
-    """Runs the command as a process."""
-    return lambda *arguments, **options: python(
-        "from ambient_awareness.cli import main; main()", *arguments, **options
-    )
+def ambient(python, own_home):
+    """Runs the command as a process, away from the user's coding agents."""
+
+    def ambient(*arguments, **options):
+        env = os.environ if (given := options.pop("env", None)) is None else given
+        if env.get("HOME") == REAL_HOME:
+            env = {**env, "HOME": str(own_home)}
+        code = "from ambient_awareness.cli import main; main()"
+        return python(code, *arguments, env=env, **options)
+
+    return ambient
 
 
 @pytest.fixture

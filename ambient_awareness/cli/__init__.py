@@ -4,6 +4,7 @@ It exits with 0, with 1 when an expectation fails, and with 2 for bad input. Eac
 imports the library when it runs, so that `--help` and `--version` are quick.
 """
 
+import os
 import sys
 
 _AGENTS = ("claude-code", "codex", "gemini", "opencode")
@@ -31,7 +32,7 @@ def main() -> None:
             from ambient_awareness.cli.warm_brief import print_from_daemon
 
             if print_from_daemon(words[1:]):
-                sys.exit(0)
+                os._exit(0)  # Finalizing would add a tenth to its time.
             _collect_seldom()
         from ambient_awareness.cli.group import dispatch
     except KeyboardInterrupt:

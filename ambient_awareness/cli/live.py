@@ -102,13 +102,19 @@ def _stored(
 @options.text_or_json
 @options.config
 @options.app
-def status(form: str, **arguments: Any) -> None:
-    """Poll every source once, and show how each did, and the daemon and the agents' hooks."""
+@options.store
+def status(form: str, store: str | None, **arguments: Any) -> None:
+    """Poll every source once, and show how each did, then the daemon and each agent's hook."""
+    from ambient_awareness.hooks import setup
+    from ambient_awareness.renderers.escaping import clean
+
     with running(**arguments) as aware:
         found = aware.status()
     project = discovery.project_of(os.path.expanduser((arguments["paths"] or ".")[0]))
-    found["daemon"] = daemon_status(options.store_or_default(None, project))
+    folder = options.store_or_default(store, project)
+    found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
+    lines += [clean(each, 500) for each in setup.status_lines(found["agents"])]
     click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
 
 

@@ -11,7 +11,7 @@ _WAIT = 5
 
 
 def print_from_daemon(words: list[str]) -> bool:
-    """Whether it printed the briefing."""
+    """Whether it printed the briefing. Nothing is left in a buffer."""
     if (parsed := _parse(words)) is None or os.environ.get("AMBIENT_URL"):
         return False
     paths, options = parsed

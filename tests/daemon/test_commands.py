@@ -94,6 +94,12 @@ def test_status_and_record_read_the_users_config(project, user_config, tmp_path)
     assert "config.toml:1" in project.run("record", tmp_path / "day.jsonl").stderr
 
 
+def test_status_says_when_each_agents_hook_last_ran(project, line):
+    project.hook()
+    text = project.out("status")
+    assert "last ran" in line(text, "claude-code") and line(text, "codex") == "not set up"
+
+
 @contextmanager
 def watching(project, *words):
     command = [sys.executable, *MAIN, "watch", *words]
