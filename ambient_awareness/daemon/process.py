@@ -142,7 +142,7 @@ class Process:
         self._loaded.wait()
         from ambient_awareness.daemon.replies import reply_to
 
-        return self._holder and reply_to(self._holder, request)
+        return reply_to(self._holder, request) if self._holder else None
 
     def _idle(self) -> float:
         try:

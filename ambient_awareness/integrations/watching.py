@@ -91,7 +91,8 @@ class Watch:
             own.start()
             self._started_at, self._written = time.monotonic(), written
             # Nothing is ever stored here, so the files stay for the store's next holder.
-            self._spool = self._folder and Intake(self._folder, own._wiring.emit, lambda: False)
+            if self._folder:
+                self._spool = Intake(self._folder, own._wiring.emit, lambda: False)
         if self._spool:
             self._spool.take()
             own.flush(1)
