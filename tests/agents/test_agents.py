@@ -87,7 +87,12 @@ def test_a_compacted_history_is_briefed_again(agent):
     summary = ["<summary>So far</summary>"] if agent.name in ("claude-code", "codex") else []
     filler = [agent.shell(f"seq {number} 900") for number in range(3)]
     full = replace(agent.shell("echo full"), tokens=990_000)
-    first, *_, last = agent.prompt("Hello", *filler, full, *summary, agent.shell("echo after"))
+    rest = [full, *summary, agent.shell("echo after")]
+    if agent.name == "gemini":  # It cuts a history only at a prompt.
+        first, *_ = agent.prompt("Hello", *filler)
+        *_, last = agent.prompt("Again", *rest, resume=True)
+    else:
+        first, *_, last = agent.prompt("Hello", *filler, *rest)
     assert "seq 0 900" not in json.dumps(last)
     assert len(briefings(first)) == len(briefings(last)) == 1
 

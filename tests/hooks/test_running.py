@@ -81,7 +81,7 @@ def test_in_mid_turn_it_hears_of_the_users_edit_and_not_of_its_own(hook, store, 
 def test_the_profile_is_coding_unless_a_file_or_the_option_says_otherwise(hook, store, git, line):
     assert not line(hook(store, "SessionStart", source="startup"), "System")
     (git.path / ".ambient.toml").write_text('profile = "full"\n')
-    assert line(hook(store, "SessionStart", source="startup"), "System")
+    assert line(hook(store, "SessionStart", source="clear"), "System")
     assert not line(hook(store, "SessionStart", words=["--profile=coding"]), "System")
 
 

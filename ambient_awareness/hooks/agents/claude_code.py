@@ -34,7 +34,10 @@ def read(given: dict[str, Any]) -> Call | None:
         return None
     call = common.new_call(given, moment, text_of(given.get("agent_id")))
     if moment == "start":
-        call["is_resumed"] = given.get("source") == "resume"
+        # A new id has nothing to lose. So where two configs register this hook, the second call
+        # finds the history briefed.
+        is_new = given.get("source") == "startup" or given["hook_event_name"] == "SubagentStart"
+        call["is_resumed"] = is_new or given.get("source") == "resume"
     elif moment == "prompt":
         common.add_words(call, given.get("prompt"), _NOTICES)
     elif moment == "end":

@@ -20,7 +20,7 @@ MOMENTS: dict[str, Moment] = {
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before",
     "PostToolUse": "after",
-    "PostCompact": "lost",  # A sub-agent's. The main history gets a `SessionStart`.
+    "PostCompact": "lost",
     "Stop": "end",
 }
 SHELLS = ("Bash",)
@@ -34,7 +34,9 @@ def read(given: dict[str, Any]) -> Call | None:
         return None
     call = common.new_call(given, moment, text_of(given.get("agent_id")))
     if moment == "start":
-        call["is_resumed"] = given.get("source") == "resume"
+        # A new id has nothing to lose, and `PostCompact` has come first. So where two configs
+        # register this hook, the second call finds the history briefed.
+        call["is_resumed"] = given.get("source") != "clear"
     elif moment == "prompt" and not call.get("is_sub"):
         common.add_words(call, given.get("prompt"), _NOTICES)
     elif moment == "end":

@@ -54,10 +54,9 @@ def test_only_the_users_words_are_text(adapter, event, prompt, text):
 
 
 @pytest.mark.parametrize("adapter", [claude_code, codex])
-def test_only_a_resume_keeps_the_history_and_a_sub_agent_has_its_own(adapter):
-    sources = ("startup", "resume", "clear", "compact")
-    kept = [each for each in sources if read(adapter, "SessionStart", source=each)["is_resumed"]]
-    assert kept == ["resume"]
+def test_a_resume_keeps_the_history_and_a_sub_agent_has_its_own(adapter):
+    assert read(adapter, "SessionStart", source="resume")["is_resumed"]
+    assert not read(adapter, "SessionStart", source="clear")["is_resumed"]
     assert read(adapter, "PostToolUse", agent_id="a")["conversation"] == "s-a"
 
 
