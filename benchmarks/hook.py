@@ -22,6 +22,7 @@ _AT_ONCE = 20
 
 def run(scratch: Path) -> Iterator[Row]:
     programs, project = install(scratch), make_repository(scratch / "project", 200)
+    (project / ".ambient.toml").write_text("max_tokens = 600\n")
     env = {"HOME": str(scratch), "PATH": os.environ["PATH"]}
     call = partial(subprocess.run, capture_output=True, text=True, cwd=project, env=env, check=True)
     ambient, edited = programs / "ambient", project / "edited.py"

@@ -1,14 +1,13 @@
 """The answer to one hook. It keeps nothing itself, so a daemon, a server or the hook may run it."""
 
 import os
-from collections.abc import Iterator
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.coding.calls import Reply, Request, Tool
-from ambient_awareness.coding.claims import Claim, is_under
+from ambient_awareness.coding.calls import Reply, Request
+from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.memo import Memo
-from ambient_awareness.coding.shell import commands_in
+from ambient_awareness.coding.own_runs import runs_of
 from ambient_awareness.coding.telling import Telling
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage
 from ambient_awareness.renderers.marks import read_mark, write_mark
@@ -84,21 +83,7 @@ def _close_claim(memo: Memo, request: Request, now: float) -> list[TestsRan]:
     claim.end = now
     if tool.get("failed") and "command" not in tool:
         claim.paths = []
-    runs = [] if tool.get("is_running") else list(_runs(tool, claim, request))
+    runs = [] if tool.get("is_running") else runs_of(tool, claim, request)
     if runs:
         claim.sections.append("tests")
     return runs
-
-
-def _runs(tool: Tool, claim: Claim, request: Request) -> Iterator[TestsRan]:
-    if not claim.is_open_ended or "tasks" in claim.sections:  # `ambient run` reports its own.
-        return
-    from ambient_awareness.coding.results import runs_in
-
-    project = request["project"]
-    for command in commands_in(tool.get("command", ""), claim.cwd or project) or ():
-        if is_under(folder := os.path.realpath(command.folder), project):
-            code = tool.get("exit_code") if command.decides else None
-            for run in runs_in(command.words, tool.get("output", ""), code, request["environ"]):
-                run |= {"workspace": project, "folder": folder[len(project) + 1 :]}
-                yield TestsRan(**run, began=claim.start, ended=claim.end)

@@ -55,11 +55,11 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     home_store = os.path.expanduser(options.get("--store") or discovery.default_store(home))
     project = _worktree_at(call.get("cwd") or home, home) or home
     config = options.get("--config") and os.path.abspath(os.path.expanduser(options["--config"]))
-    settings = config_files.settings(project, config)
+    session = Session(home_store, call["conversation"], patience=DEADLINE / 2)
+    settings = _settings(project, config, session.data.get("settings"))
     keep_prompts = settings.get("keep_prompts") is True
     if "text" in call:
         call["text"] = call["text"][:_MAX_TEXT] if keep_prompts else ""
-    session = Session(home_store, call["conversation"], patience=DEADLINE / 2)
     note_run(agent, home_store)
     # With no memory of what it was told, a conversation would be briefed at each tool call.
     if not session.is_kept and call["moment"] not in ("start", "prompt"):
@@ -76,7 +76,30 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     store = home_store if project == home else discovery._store_of(project)
     reply = routes.ask(store, config, request, is_home=project == home)
     _print(adapter.output(given, reply["text"]))
-    return session.save(reply["session"])  # Only now, so that nothing unsent counts as told.
+    # Only now, so that nothing unsent counts as told.
+    return session.save(reply["session"] | {"settings": settings})
+
+
+def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:
+    """Importing a TOML reader would take a third of a hook's time, so the last result is reused."""
+    files = [_version(path) for path in config_files.config_paths(project, config)]
+    if isinstance(last, dict) and last.get("files") == files:
+        return last
+    found = config_files.settings(project, config)
+    profile = found.get("profile")
+    return {
+        "files": files,
+        "profile": profile if isinstance(profile, str) else None,
+        "keep_prompts": found.get("keep_prompts") is True,
+    }
+
+
+def _version(path: str) -> str:
+    try:
+        info = os.stat(path)
+    except OSError:
+        return path
+    return f"{path} {info.st_ino} {info.st_ctime_ns} {info.st_size}"
 
 
 def _print(text: str) -> None:

@@ -155,3 +155,21 @@ def test_its_own_test_run_is_on_record_and_no_news_to_it(agent, new_agent, line)
     tests = line(new_agent().prompt(), "Tests")
     assert tests.startswith("1 failed, 1 passed") and tests.endswith("test_a.py::test_it")
     assert "printed" not in repr((agent.aware.state, agent.session))
+
+
+def test_a_run_in_a_folder_of_the_tests_is_not_a_pass_of_all(agent, git, line):
+    (git.path / "tests/unit").mkdir(parents=True)
+    agent.edit("tests/unit/test_a.py", "def test_it(): pass\n")
+    agent.run(f"cd tests/unit && {sys.executable} -m pytest")
+    assert line(agent.aware.briefing(), "Tests").endswith("(pytest, only some tests)")
+
+
+def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line):
+    for name in "ab":
+        (git.path / name).mkdir()
+        agent.edit(f"{name}/pytest.ini", "")
+        agent.edit(f"{name}/test_{name}.py", f"def test_it(): assert '{name}' == 'b'\n")
+    run = f"{sys.executable} -m pytest"
+    agent.run(f"cd a && {run} && cd ../b && {run}")
+    tests = line(agent.aware.briefing(), "Tests")
+    assert "(pytest in a)" in tests and "in b" not in tests

@@ -44,7 +44,9 @@ def status_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
     for name, each in agents.items():
         parts = [f"set up ({', '.join(each['scopes'])})" if each["set_up"] else "not set up"]
         if each["last_ran"] is not None:
-            parts.append(f"its hook last ran {DURATION(max(0, time.time() - each['last_ran']))} ago")
+            parts.append(
+                f"its hook last ran {DURATION(max(0, time.time() - each['last_ran']))} ago"
+            )
         elif each["set_up"]:
             parts.append("its hook has not run in this project")
         if each["problem"]:
