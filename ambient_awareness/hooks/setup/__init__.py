@@ -9,7 +9,7 @@ from ambient_awareness import discovery
 from ambient_awareness.hooks.sessions import last_ran
 from ambient_awareness.hooks.setup.agents import AGENTS, Agent
 from ambient_awareness.hooks.setup.registering import AgentConfig
-from ambient_awareness.state.durations import DURATION
+from ambient_awareness.state.durations import duration
 
 __all__ = ["status", "status_lines"]
 
@@ -45,7 +45,7 @@ def status_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
         parts = [f"set up ({', '.join(each['scopes'])})" if each["set_up"] else "not set up"]
         if each["last_ran"] is not None:
             parts.append(
-                f"its hook last ran {DURATION(max(0, time.time() - each['last_ran']))} ago"
+                f"its hook last ran {duration(max(0, time.time() - each['last_ran']))} ago"
             )
         elif each["set_up"]:
             parts.append("its hook has not run in this project")
