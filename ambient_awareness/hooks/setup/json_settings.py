@@ -14,8 +14,10 @@ from ambient_awareness.hooks.setup.json_text import JsonText, Keys
 class JsonSettings:
     def __init__(self, file: File, agent: Agent, receipt: Receipt) -> None:
         self._file, self._agent, self._receipt = file, agent, receipt
-        self._is_blank = not (file.text or "").strip()
-        text = "{}" + (file.text or "\n") if self._is_blank else file.text or ""
+        text = "\n" if file.text is None else file.text
+        self._is_blank = not text.strip()
+        if self._is_blank:
+            text = "{}" + text
         try:
             self._json = JsonText(text, comments=agent.comments, last_commas=agent.last_commas)
         except json.JSONDecodeError as error:
@@ -121,7 +123,7 @@ class JsonSettings:
             if self._receipt.take("made", self._file.target):
                 self._file.text = None
             elif self._receipt.take("blank", self._file.target):
-                self._file.text = "" if text == "{}\n" else text.removeprefix("{}")
+                self._file.text = text.removeprefix("{}")
 
 
 def _tables_in(value: object) -> list[tuple[int, dict[str, Any]]]:
