@@ -70,6 +70,15 @@ def _lock(file: int, deadline: float) -> None:
             time.sleep(0.003)
 
 
+def wait_for_turn(store: str, patience: float) -> None:
+    """Hooks that make passes of their own go one by one, or none might end within its time."""
+    try:
+        file = os.open(os.path.join(store, "hook.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        _lock(file, time.monotonic() + patience)
+    except OSError:
+        pass
+
+
 def note_run(agent: str, store: str) -> None:
     try:  # noqa: SIM105  (importing contextlib would slow each hook)
         os.close(os.open(_stamp(agent, store), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
