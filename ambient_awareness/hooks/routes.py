@@ -6,12 +6,14 @@ import os
 import time
 
 from ambient_awareness import daemon_link, discovery
+from ambient_awareness.hooks.sessions import wait_for_turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ambient_awareness.coding.calls import Reply, Request
 
 _DAEMON_WAIT = 5.0
+_TURN_WAIT = 7.0
 
 
 def ask(store: str, config: str | None, request: Request, *, is_home: bool) -> Reply:
@@ -70,6 +72,7 @@ def _alone(store: str, config: str | None, request: Request) -> Reply:
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
     if call["moment"] == "end" and not request["keep_prompts"]:
         return {"text": "", "session": session | {"unconfirmed": None}}
+    wait_for_turn(store, _TURN_WAIT)
     from ambient_awareness.coding.answer import answer
     from ambient_awareness.config import load_layers
     from ambient_awareness.integrations.one_shot import one_pass

@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 DEADLINE = 8.0
 PROFILE = "coding"
 _MAX_TEXT = 20_000
-# The variables that say which programs and packages a command would get. No other leaves the hook.
-_ENDINGS = ("PATH", "PATHEXT", "HOME", "_DIR", "_ROOT", "_VERSION", "_PREFIX", "_TOOLCHAIN")
-_NAMES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "USERPROFILE", "PYTEST_ADDOPTS", "APPDATA")
 
 
 def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoReturn:
@@ -68,7 +65,7 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         "call": call,
         "session": session.data,
         "project": project,
-        "environ": {n: v for n, v in os.environ.items() if _is_about_programs(n)},
+        "environ": discovery.program_environ(),
         "profile": options.get("--profile") or str(settings.get("profile") or PROFILE),
         "keep_prompts": keep_prompts,
         "knows_place": adapter.KNOWS_PLACE,
@@ -106,10 +103,6 @@ def _print(text: str) -> None:
     if text:
         sys.stdout.buffer.write(text.encode() + b"\n")
         sys.stdout.flush()
-
-
-def _is_about_programs(name: str) -> bool:
-    return name.endswith(_ENDINGS) or name.startswith("PYTHON") or name in _NAMES
 
 
 def _worktree_at(folder: str, home: str) -> str | None:
