@@ -20,19 +20,19 @@ def default_store(path: str = ".") -> str:
     """
     if given := os.environ.get("AMBIENT_STORE"):
         return given
-    return _store_of(project_of(path))
+    return store_of(project_of(path))
 
 
 def project_of(path: str) -> str:
     """The folder whose store `path` uses."""
     folder = start = os.path.realpath(path)
-    while not (os.path.isdir(_store_of(folder)) or os.path.lexists(os.path.join(folder, ".git"))):
+    while not (os.path.isdir(store_of(folder)) or os.path.lexists(os.path.join(folder, ".git"))):
         if folder == (folder := os.path.dirname(folder)):
             return start
     return folder
 
 
-def _store_of(folder: str) -> str:
+def store_of(folder: str) -> str:
     if sys.platform == "linux":
         home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
         home = os.path.join(home, "ambient-awareness")

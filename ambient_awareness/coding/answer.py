@@ -53,7 +53,9 @@ def _follow_history(memo: Memo, request: Request) -> None:
     if moment == "lost" or (moment == "start" and not call.get("is_resumed")):
         memo.has_lost_lines = True
     if moment in ("prompt", "end"):
-        memo.claims, memo.told = [each for each in memo.claims if each.end is not None], {}
+        memo.told = {}
+        for claim in memo.claims:
+            claim.lapse()
     # A prompt with no tool call or end after it was interrupted, and may have left the history.
     mark, start = read_mark(memo.mark), read_mark(memo.unconfirmed)
     if moment == "prompt" and mark and start:

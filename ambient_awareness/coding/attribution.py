@@ -12,7 +12,6 @@ from ambient_awareness.state.subjects.files import unheard_files
 
 _OWN = "own"
 _DURING = "while your command ran"
-_UNFINISHED_LASTS = 10  # A tool that was refused never ends, so an open claim soon lapses.
 _COARSE = 0.01  # A file's time may lag the clock by this much.
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 
@@ -71,20 +70,20 @@ def _news_of_files(
 
 
 def _cause_of_change(path: str, time: float, claims: Sequence[Claim]) -> str:
-    running = [c for c in claims if c.start - _COARSE <= time <= _end(c, c.end)]
+    running = [c for c in claims if c.start - _COARSE <= time <= c.until]
     return _OWN if any(each.names_file(path) for each in running) else _doubt(running)
 
 
 def _cause_of_news(item: Item, claims: Sequence[Claim]) -> str:
     """News is dated by when it was seen, which may be after its tool has ended."""
-    running = [c for c in claims if c.start <= item.at <= _end(c, c.seen)]
+    running = [c for c in claims if c.start <= item.at <= _seen(c)]
     if any(each.names_news(item.section, item.subject, item.text) for each in running):
         return _OWN
     return _doubt(running) if item.section in _OF_THE_WORKSPACE else ""
 
 
-def _end(claim: Claim, known: float | None) -> float:
-    return claim.start + _UNFINISHED_LASTS if claim.end is None else known or inf
+def _seen(claim: Claim) -> float:
+    return claim.until if claim.end is None else claim.seen or inf
 
 
 def _doubt(running: Sequence[Claim]) -> str:

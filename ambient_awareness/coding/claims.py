@@ -9,6 +9,7 @@ from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.shell import Simple, commands_in
 
 _MAX_PATHS = 200
+_UNFINISHED_LASTS = 3  # Seconds. After that, a tool may have been refused.
 
 
 def _words(text: str) -> frozenset[str]:
@@ -112,6 +113,15 @@ class Claim:
                 self.verbs.append(word)
                 return word != "bisect" or "run" not in rest
         return True
+
+    def lapse(self) -> None:
+        """Its turn is over. A tool with no word of its end was refused, or ended unannounced."""
+        if self.end is None:
+            self.end, self.seen, self.is_open_ended = self.until, self.until, False
+
+    @property
+    def until(self) -> float:
+        return self.start + _UNFINISHED_LASTS if self.end is None else self.end
 
     def names_file(self, path: str) -> bool:
         return any(is_under(path, each) for each in self.paths)

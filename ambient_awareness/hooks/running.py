@@ -70,7 +70,7 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         "keep_prompts": keep_prompts,
         "knows_place": adapter.KNOWS_PLACE,
     }
-    store = home_store if project == home else discovery._store_of(project)
+    store = home_store if project == home else discovery.store_of(project)
     reply = routes.ask(store, config, request, is_home=project == home)
     _print(adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.

@@ -22,8 +22,12 @@ with needs_extra("mcp"):
 
 URI = "ambient://briefing"
 _DAEMON_WAIT = 5
+_RELEASED = ("briefing", "status", "recall", "what_changed", "commits_touching")
 # Some agents show the model only these and the tools' names, until it asks for more.
-_INSTRUCTIONS = "These tools read this machine and project live. They change and run nothing. Call:"
+_INSTRUCTIONS = (
+    "Call these read-only tools in place of commands, to learn the project's state: "
+    "its files, changes, failing tests and installed programs."
+)
 _WHEN = {
     "briefing": "for an overview, if you have no recent one",
     "uncommitted_files": "in place of `git status`, for every changed file",
@@ -141,5 +145,7 @@ def mcp_server(
     server.resource(URI, mime_type="text/plain")(tools["briefing"])
     only_reads = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in tools.values():
-        server.tool(annotations=only_reads)(tool)
+        # A structured result is shown to some models as escaped JSON, but 0.1.0's tools gave one.
+        is_structured = None if tool.__name__ in _RELEASED else False
+        server.tool(annotations=only_reads, structured_output=is_structured)(tool)
     return server

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -173,3 +174,11 @@ def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line
     agent.run(f"cd a && {run} && cd ../b && {run}")
     tests = line(agent.aware.briefing(), "Tests")
     assert "(pytest in a)" in tests and "in b" not in tests
+
+
+def test_an_edit_with_no_word_of_its_end_is_its_own_at_first_and_then_not(agent, git, news, until):
+    agent.hook("before", tool={"id": "patch", "edits": ["a.txt", "b.txt"]})
+    (git.path / "a.txt").write_text("by the agent")
+    until(lambda: time.time() > agent.session["claims"][-1]["start"] + 3.1)
+    (git.path / "b.txt").write_text("by the user")
+    assert news(agent.prompt()) == "file changed: b.txt"
