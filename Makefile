@@ -13,11 +13,11 @@ run: $(VENV)/.installed
 	@$(BIN)/ambient brief .
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest
 
 # In a network namespace of its own, so that no agent can reach anything but the mock model.
 test-agents: $(VENV)/.installed-dev $(AGENTS)/.installed
-	unshare --map-root-user --net $(BIN)/python -m pytest -n 2 tests/agents
+	unshare --map-root-user --net $(BIN)/python -m pytest tests/agents
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
