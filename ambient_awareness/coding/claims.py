@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.shell import Simple, commands_in
+from ambient_awareness.state.mappings import owned
 
 _MAX_PATHS = 200
 
@@ -54,6 +56,7 @@ class Claim:
     paths: list[str] = field(default_factory=list)  # Absolute. Each stands for all under it.
     verbs: list[str] = field(default_factory=list)  # Of git, that change something.
     sections: list[str] = field(default_factory=list)  # Others whose news is its own.
+    tasks: list[str] = field(default_factory=list)  # Those that it runs under `ambient run`.
     is_open_ended: bool = False  # It runs something that may do anything.
     behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
 
@@ -79,8 +82,7 @@ class Claim:
         if program == "gh" and arguments[:2] == ["pr", "checkout"]:
             self.verbs.append("checkout")
         elif program == "ambient":
-            self.sections += ["tasks", "tests", "notes"]
-            return "run" not in arguments
+            return self._read_ambient(arguments)
         elif program in _WRITE_EACH | _WRITE_LAST:
             paths += _written(program, named)
             return is_literal
@@ -96,6 +98,16 @@ class Claim:
             )
             return is_search or program in _ONLY_READ or program in ("", "apply_patch")
         return True
+
+    def _read_ambient(self, arguments: list[str]) -> bool:
+        if arguments[:1] == ["emit"]:
+            self.sections += ["tasks", "tests", "notes", "goals"]
+        if arguments[:1] != ["run"]:
+            return True
+        words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
+        self.tasks += [name for option, name in pairwise(words) if option == "--name"][:1]
+        self.sections.append("tests")
+        return False
 
     def _read_git(self, command: Simple, project: str) -> bool:
         folder, words = command.folder, iter(command.words[1:])
@@ -117,6 +129,8 @@ class Claim:
         return any(is_under(path, each) for each in self.paths)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
+        if section == "tasks" and subject[1:] in (owned(name, None) for name in self.tasks):
+            return True
         if section != "git":
             return section in self.sections
         causes = _GIT_NEWS.get(subject[1:].partition(" ")[0], frozenset())
@@ -126,7 +140,7 @@ class Claim:
     def lines(self) -> set[str]:
         """The sections whose lines only repeat to the agent what it did."""
         if not (self.paths or self.verbs):
-            return {*self.sections}
+            return {*self.sections, *(["tasks"] if self.tasks else [])}
         layout = ["here"] if self.is_timed else []  # Else it may never have been sent.
         return {"git", "commits", "tests", "tasks", "run", *layout, *self.sections}
 

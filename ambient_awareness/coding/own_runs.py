@@ -15,7 +15,7 @@ _ROOTS = (
 
 
 def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
-    if not claim.is_open_ended or "tasks" in claim.sections:  # `ambient run` reports its own.
+    if not claim.is_open_ended or claim.tasks:  # `ambient run` reports its own.
         return []
     from ambient_awareness.coding.results import runs_in
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from ambient_awareness.events import Task
+
 
 @pytest.fixture
 def news(line):
@@ -173,3 +175,13 @@ def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line
     agent.run(f"cd a && {run} && cd ../b && {run}")
     tests = line(agent.aware.briefing(), "Tests")
     assert "(pytest in a)" in tests and "in b" not in tests
+
+
+@pytest.mark.parametrize("command", ["ambient run --name=lint -- make", "ambient brief"])
+def test_another_task_that_ends_during_its_own_is_told(agent, watching, news, command):
+    def work():
+        if "lint" in command:
+            watching.emit(Task(name="lint", status="failed"))
+        watching.emit(Task(name="ci", status="failed"))
+
+    assert news(agent.use(work, command=command)) == "ci failed"
