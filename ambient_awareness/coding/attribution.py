@@ -52,10 +52,12 @@ def _news_of_files(
 ) -> Iterator[Item]:
     history, read = state.workspaces[path].history, cursor.sections.get("files", cursor.read)
     by_cause: dict[str, list[str]] = {}
+    dirty = _dirty(state, path) if any(each.tree for each in claims) else set()
     for name in (unheard_files(state, path, cursor) or frozenset()).difference(muted):
         times = (each.time for each in history[name] if each.number > read and each.is_news)
         whole = os.path.join(path, name)
-        if causes := {_cause_of_change(whole, time, claims) for time in times} - {_OWN}:
+        is_dirty = _is_among(name, dirty)
+        if causes := {_cause_of_change(whole, time, is_dirty, claims) for time in times} - {_OWN}:
             by_cause.setdefault(min(causes), []).append(name)
     where = state.workspaces[path].where
     for cause, names in sorted(by_cause.items()):
@@ -70,9 +72,23 @@ def _news_of_files(
         )
 
 
-def _cause_of_change(path: str, time: float, claims: Sequence[Claim]) -> str:
+def _dirty(state: State, path: str) -> set[str]:
+    """The modified and untracked paths of a workspace. A folder's ends in a slash."""
+    git = state.workspaces[path].git
+    if not (checkout := git and git.checkout):
+        return set()
+    listed = (*checkout.modified.listed, *checkout.untracked.listed)
+    return {each.removeprefix(checkout.prefix) for each in listed}
+
+
+def _is_among(name: str, paths: set[str]) -> bool:
+    return name in paths or any(name[: at + 1] in paths for at, c in enumerate(name) if c == "/")
+
+
+def _cause_of_change(path: str, time: float, is_dirty: bool, claims: Sequence[Claim]) -> str:
     running = [c for c in claims if c.start - _COARSE <= time <= _end(c, c.end)]
-    return _OWN if any(each.names_file(path) for each in running) else _doubt(running)
+    is_own = any(each.names_file(path, is_dirty=is_dirty) for each in running)
+    return _OWN if is_own else _doubt(running)
 
 
 def _cause_of_news(item: Item, claims: Sequence[Claim]) -> str:
@@ -89,7 +105,9 @@ def _end(claim: Claim, known: float | None) -> float:
 
 def _doubt(running: Sequence[Claim]) -> str:
     """Empty when no tool of the agent's can have done it."""
-    commands = [each for each in running if each.is_open_ended and each.end is not None]
+    commands = [
+        each for each in running if (each.is_open_ended or each.tree) and each.end is not None
+    ]
     if not commands:
         return ""
     return _DURING if any(each.is_timed for each in commands) else f"before or {_DURING}"

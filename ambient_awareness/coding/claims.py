@@ -57,6 +57,8 @@ class Claim:
     verbs: list[str] = field(default_factory=list)  # Of git, that change something.
     sections: list[str] = field(default_factory=list)  # Others whose news is its own.
     tasks: list[str] = field(default_factory=list)  # Those that it runs under `ambient run`.
+    tree: str | None = None  # The project, if git rewrites its files and nothing unknown runs.
+    leaves_changes: bool = False  # Whether git may leave those files modified or untracked.
     is_open_ended: bool = False  # It runs something that may do anything.
     behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
 
@@ -68,8 +70,8 @@ class Claim:
         for command in commands or ():
             paths += (_resolved(command.folder, each) for each in command.writes)
             self.is_open_ended |= not self._read_command(command, project, paths)
-        if not self.is_open_ended and _GIT_WRITES_FILES.intersection(self.verbs):
-            paths.append(project)
+        if self.is_open_ended:
+            self.tree = None
         self.paths = paths[-_MAX_PATHS:]
 
     def _read_command(self, command: Simple, project: str, paths: list[str]) -> bool:
@@ -121,11 +123,18 @@ class Claim:
                     return True
                 if not is_under(os.path.realpath(folder), project):
                     return False
-                self.verbs.append(word)
+                if word != "branch" or not {"-m", "-M", "--move"}.isdisjoint(rest):
+                    self.verbs.append(word)
+                if _rewrites_files(word, rest):
+                    self.tree = project
+                    self.leaves_changes |= _leaves_changes(word, rest)
                 return word != "bisect" or "run" not in rest
         return True
 
-    def names_file(self, path: str) -> bool:
+    def names_file(self, path: str, *, is_dirty: bool) -> bool:
+        """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
+        if self.tree and is_under(path, self.tree) and (self.leaves_changes or not is_dirty):
+            return True
         return any(is_under(path, each) for each in self.paths)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
@@ -143,6 +152,20 @@ class Claim:
             return {*self.sections, *(["tasks"] if self.tasks else [])}
         layout = ["here"] if self.is_timed else []  # Else it may never have been sent.
         return {"git", "commits", "tests", "tasks", "run", *layout, *self.sections}
+
+
+def _rewrites_files(verb: str, arguments: list[str]) -> bool:
+    if verb == "reset":
+        return not {"--hard", "--merge", "--keep"}.isdisjoint(arguments)
+    return verb in _GIT_WRITES_FILES
+
+
+def _leaves_changes(verb: str, arguments: list[str]) -> bool:
+    if verb == "stash":
+        return not {"pop", "apply", "branch"}.isdisjoint(arguments[:1])
+    if verb == "restore":
+        return any(each.startswith(("-s", "--source")) for each in arguments)
+    return verb in ("apply", "mv") or "--autostash" in arguments
 
 
 def is_under(path: str, folder: str) -> bool:

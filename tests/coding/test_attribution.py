@@ -185,3 +185,22 @@ def test_another_task_that_ends_during_its_own_is_told(agent, watching, news, co
         watching.emit(Task(name="ci", status="failed"))
 
     assert news(agent.use(work, command=command)) == "ci failed"
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new/b.txt"])
+@pytest.mark.parametrize("command", ["git switch -c topic", "git checkout nope", "git reset"])
+def test_an_edit_during_its_git_command_is_not_taken_for_gits(agent, git, news, command, name):
+    (git.path / "new").mkdir()
+    told = agent.run(command, meanwhile=lambda: (git.path / name).write_text("by the user"))
+    assert news(told).replace(" while your command ran", "") == f"file changed: {name}"
+
+
+@pytest.mark.parametrize("command", ["git stash pop", "git restore -s stash a.txt"])
+def test_changes_that_its_git_command_leaves_are_its_own(agent, command):
+    agent.run("echo two > a.txt; git stash")
+    assert (agent.run(command), agent.prompt()) == ("", "")
+
+
+def test_listing_branches_does_not_claim_a_switch(agent, git, news):
+    told = agent.run("git branch -a", meanwhile=lambda: git("switch", "-c", "topic"))
+    assert news(told) == "switched to branch topic"
