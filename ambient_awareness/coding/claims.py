@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from fnmatch import fnmatchcase
+from glob import iglob
+from itertools import dropwhile, pairwise
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.shell import Simple, commands_in
@@ -23,7 +25,16 @@ _ONLY_READ = _words(
 )
 _WRITE_EACH = _words("rm rmdir mv touch tee mkdir truncate unlink")
 _WRITE_LAST = _words("cp ln")
-_FORMATTERS = _words("ruff black isort prettier eslint gofmt rustfmt clang-format")
+# Each with the words of which one makes it write, or with none if it always does.
+_FORMATTERS = {
+    **dict.fromkeys(("black", "isort", "rustfmt"), _words("")),
+    "ruff": _words("format --fix --fix-only"),
+    "prettier": _words("--write -w"),
+    "eslint": _words("--fix"),
+    "gofmt": _words("-w"),
+    "clang-format": _words("-i"),
+}
+_IS_EXPANDED = re.compile(r"[${]")
 _GIT_READS = _words("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _GIT_WRITES_FILES = _words(
     """switch checkout restore reset stash merge rebase pull cherry-pick revert am apply clean rm mv
@@ -68,8 +79,10 @@ class Claim:
         commands = commands_in(tool["command"], cwd) if "command" in tool else []
         self.cwd, self.is_open_ended = cwd, commands is None
         for command in commands or ():
-            paths += (_resolved(command.folder, each) for each in command.writes)
-            self.is_open_ended |= not self._read_command(command, project, paths)
+            written = [_resolved(command.folder, each) for each in command.writes]
+            self.is_open_ended |= not self._read_command(_unwrapped(command), project, written)
+            self.is_open_ended |= any(_IS_EXPANDED.search(e.removeprefix(cwd)) for e in written)
+            paths += written
         if self.is_open_ended:
             self.tree = None
         self.paths = paths[-_MAX_PATHS:]
@@ -78,7 +91,6 @@ class Claim:
         """Whether all that it does is known."""
         program, arguments = command.program, command.words[1:]
         named = [_resolved(command.folder, each) for each in arguments if not each.startswith("-")]
-        is_literal = not re.search(r"[*?$`{~]", "".join(arguments))
         if program == "git":
             return self._read_git(command, project)
         if program == "gh" and arguments[:2] == ["pr", "checkout"]:
@@ -87,12 +99,12 @@ class Claim:
             return self._read_ambient(arguments)
         elif program in _WRITE_EACH | _WRITE_LAST:
             paths += _written(program, named)
-            return is_literal
+            return not re.search(r"[${?]", "".join(arguments))
         elif program == "sed" or (program == "perl" and _is_in_place(arguments)):
-            paths += filter(os.path.isfile, named) if _is_in_place(arguments) else ()
-            return not _is_in_place(arguments) or (bool(named) and os.path.isfile(named[-1]))
-        elif _FORMATTERS.intersection(map(os.path.basename, command.words[:3])):
-            paths += filter(os.path.isfile, named)
+            paths += filter(_is_file, named) if _is_in_place(arguments) else ()
+            return not _is_in_place(arguments) or (bool(named) and _is_file(named[-1]))
+        elif _FORMATTERS.keys() & map(os.path.basename, command.words[:3]):
+            paths += filter(_is_file, named) if _is_formatting(command.words) else ()
             return False
         else:
             is_search = program == "find" and not re.search(
@@ -135,7 +147,7 @@ class Claim:
         """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
         if self.tree and is_under(path, self.tree) and (self.leaves_changes or not is_dirty):
             return True
-        return any(is_under(path, each) for each in self.paths)
+        return any(is_under(path, each) or _matches(path, each) for each in self.paths)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
         if section == "tasks" and subject[1:] in (owned(name, None) for name in self.tasks):
@@ -172,9 +184,37 @@ def is_under(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
+def _matches(path: str, pattern: str) -> bool:
+    """Whether a shell's pattern names it, or a folder above it."""
+    names, parts = path.split("/"), pattern.split("/")
+    return len(names) >= len(parts) and all(
+        name == part or ("*" in part and name[:1] != "." and fnmatchcase(name, part))
+        for name, part in zip(names, parts, strict=False)
+    )
+
+
+def _is_file(path: str) -> bool:
+    return os.path.isfile(path) or ("*" in path and any(map(os.path.isfile, iglob(path))))
+
+
+def _is_formatting(words: list[str]) -> bool:
+    needed = next(_FORMATTERS[e] for e in map(os.path.basename, words) if e in _FORMATTERS)
+    is_dry = not {"--check", "--check-only", "--diff"}.isdisjoint(words)
+    return not is_dry and (not needed or not needed.isdisjoint(words))
+
+
+def _unwrapped(command: Simple) -> Simple:
+    """Without a `timeout 20` or an `env A=1` before it."""
+    if command.program not in ("timeout", "env"):
+        return command
+    rest = list(dropwhile(re.compile(r"\d|\w+=").match, command.words[1:]))
+    return command._replace(words=rest)
+
+
 def _resolved(folder: str, path: str) -> str:
     """As the listing has it: a link at its end is not followed."""
-    above, name = os.path.split(os.path.normpath(os.path.join(folder, path.replace("\0", ""))))
+    path = os.path.expanduser(path.replace("\0", ""))
+    above, name = os.path.split(os.path.normpath(os.path.join(folder, path)))
     return os.path.join(os.path.realpath(above), name)
 
 

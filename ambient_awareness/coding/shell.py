@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 _LONGEST = 100_000
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]*(['\"]?)(\w+)\1")
-_COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
+_QUOTED_OR_COMMENT = re.compile(
+    r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?<![^\s;&|(])#[^\n]*""", re.DOTALL
+)
+_SUBSTITUTION = re.compile(r"\\.|\$\(([^)]*)|`([^`]*)`?", re.DOTALL)
 _OPERATOR = re.compile(r"&>>?|>>|>&|<&|>\||<<<|&&|\|\||\|&|[;&|()<>\n]")
 _PUNCTUATION = ";&|()<>\n"
 _WRITING = (">", ">>", ">|", "&>", "&>>")
@@ -32,14 +35,15 @@ class Simple(NamedTuple):
 
 def commands_in(line: str, folder: str) -> list[Simple] | None:
     """`None` when the line cannot be read."""
-    text = _COMMENT.sub("", _without_here_documents(line)).replace("\\\n", " ")
+    if len(text := _without_here_documents(line)) > _LONGEST:
+        return None
+    scripts: list[str] = []
+    text = _QUOTED_OR_COMMENT.sub(lambda found: _for_the_lexer(found[0], scripts), text)
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
-        words = list(lexer) if len(text) <= _LONGEST else None
+        words = list(lexer)
     except ValueError:
-        return None
-    if words is None:
         return None
     tokens = [t for w in words for t in ([w] if w.strip(_PUNCTUATION) else _OPERATOR.findall(w))]
     found: list[Simple] = []
@@ -63,7 +67,26 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             current = Simple([], folder, [], False)
     # After `a && b` has failed, or `a || b` has passed, nothing says which of them it was.
     is_alone = sum(each.program not in ("cd", "source", ".", "export") for each in found) == 1
-    return [each._replace(decides=each.decides and is_alone) for each in found]
+    inner = [each for script in scripts for each in _substituted(script, folder)]
+    return inner + [each._replace(decides=each.decides and is_alone) for each in found]
+
+
+def _for_the_lexer(piece: str, scripts: list[str]) -> str:
+    """Which knows no comments or substitutions, and would take a quoted `>` for an operator."""
+    if piece[0] == "#" or piece == "\\\n":
+        return " "
+    if piece[0] in '"`':
+        scripts += filter(None, map("".join, _SUBSTITUTION.findall(piece)))
+    if piece[0] == "`":
+        return "$_"
+    inside = piece[1:] if piece[0] == "\\" else piece[1:-1]
+    return piece if not inside or inside.strip(_PUNCTUATION) else f"'\ufffd'{piece}"
+
+
+def _substituted(script: str, folder: str) -> list[Simple]:
+    found = None if "$(" in script else commands_in(script, folder)
+    unknown = [Simple(["$_"], folder, [], False)]
+    return unknown if found is None else [each._replace(decides=False) for each in found]
 
 
 def _finish(command: Simple, found: list[Simple]) -> str:
@@ -75,7 +98,7 @@ def _finish(command: Simple, found: list[Simple]) -> str:
     elif words or command.writes:
         found.append(command)
     if command.program == "cd" and len(words) == 2:
-        return os.path.normpath(os.path.join(command.folder, words[1]))
+        return os.path.normpath(os.path.join(command.folder, os.path.expanduser(words[1])))
     return command.folder
 
 

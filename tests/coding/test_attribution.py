@@ -67,6 +67,11 @@ def test_an_edit_that_failed_claims_nothing(agent, git, news):
         "git switch -c topic && git rm -q a.txt && git commit -m Gone && git switch main",
         "echo two > a.txt; git stash",
         "bash -c 'git checkout -b topic'",
+        "sed -i 's/o.*/two/' *.txt",
+        "rm -f *.txt",
+        "echo hi # It's a comment\ntouch b",
+        "timeout 20 git switch -c topic && env A=1 touch b",
+        'echo "$(touch b)" `touch c`',
     ],
 )
 def test_what_a_command_names_is_its_own(agent, command):
@@ -97,7 +102,9 @@ def test_with_no_word_of_its_start_a_command_may_have_come_after_the_change(agen
     assert news(told) == "file changed before or while your command ran: a.txt"
 
 
-@pytest.mark.parametrize("command", ["cat a.txt | grep -c o", "git status", "git add a.txt"])
+@pytest.mark.parametrize(
+    "command", ["cat a.txt | grep -c o", "git status", "git add a.txt", "grep -c '>' a.txt"]
+)
 def test_a_file_that_a_command_only_reads_is_not_its_own(agent, git, news, command):
     told = agent.run(command, meanwhile=lambda: (git.path / "a.txt").write_text("by the user"))
     assert news(told) == "file changed: a.txt"
@@ -204,3 +211,24 @@ def test_changes_that_its_git_command_leaves_are_its_own(agent, command):
 def test_listing_branches_does_not_claim_a_switch(agent, git, news):
     told = agent.run("git branch -a", meanwhile=lambda: git("switch", "-c", "topic"))
     assert news(told) == "switched to branch topic"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "F=a.txt; echo two > $F",
+        'cd "$(git rev-parse --show-toplevel)" && echo two > a.txt',
+        """echo "$(sh -c 'F=a.txt; echo "two" > $F')" """,
+    ],
+)
+def test_a_write_to_a_path_that_the_shell_works_out_is_not_told_as_anothers(agent, news, command):
+    assert news(agent.run(command)) == "file changed while your command ran: a.txt"
+
+
+@pytest.mark.parametrize(
+    ("command", "is_own"),
+    [("ruff check", False), ("black --check", False), ("npx prettier -w", True), ("black", True)],
+)
+def test_a_formatter_claims_a_file_only_when_it_writes(agent, git, command, is_own):
+    told = agent.use(lambda: (git.path / "a.txt").write_text("new"), command=f"{command} a.txt")
+    assert (told == "") == is_own
