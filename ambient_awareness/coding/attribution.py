@@ -20,7 +20,7 @@ _OF_THE_WORKSPACE = ("git", "tests", "listening")
 def as_heard(
     state: State, cursor: Cursor, claims: Sequence[Claim], muted: Mapping[str, int]
 ) -> State:
-    """Changes to the files in `muted` are left out too."""
+    """Changes whose `told_key` is in `muted` are left out too."""
     news: list[Item] = []
     latest: dict[str, Item] = {}  # Of each workspace's files.
     for item in state.news:
@@ -42,6 +42,11 @@ def as_heard(
     return evolve(state, news=tuple(sorted(news, key=lambda item: item.number)))
 
 
+def told_key(name: str, wording: str) -> str:
+    """Changes during commands are counted apart, or an agent's scripts would mute the user."""
+    return f"{name}/" if wording.endswith(_DURING) else name
+
+
 def _news_of_files(
     state: State,
     path: str,
@@ -53,11 +58,12 @@ def _news_of_files(
     history, read = state.workspaces[path].history, cursor.sections.get("files", cursor.read)
     by_cause: dict[str, list[str]] = {}
     dirty = _dirty(state, path) if any(each.tree for each in claims) else set()
-    for name in (unheard_files(state, path, cursor) or frozenset()).difference(muted):
+    for name in unheard_files(state, path, cursor) or ():
         times = (each.time for each in history[name] if each.number > read and each.is_news)
         whole = os.path.join(path, name)
         is_dirty = _is_among(name, dirty)
-        if causes := {_cause_of_change(whole, time, is_dirty, claims) for time in times} - {_OWN}:
+        causes = {_cause_of_change(whole, time, is_dirty, claims) for time in times} - {_OWN}
+        if causes := {each for each in causes if told_key(name, each) not in muted}:
             by_cause.setdefault(min(causes), []).append(name)
     where = state.workspaces[path].where
     for cause, names in sorted(by_cause.items()):

@@ -1,7 +1,7 @@
 """What one conversation is told now, and how that moves its mark."""
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.coding.attribution import as_heard
+from ambient_awareness.coding.attribution import as_heard, told_key
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
@@ -57,7 +57,8 @@ class Telling:
         if self._since and not self._view.news:
             self._take_own_lines_as_known()
         reading, since, memo = self._reading, self._since, self._memo
-        files = [name for item in self._view.news if item.section == "files" for name in item.names]
+        items = (item for item in self._view.news if item.section == "files")
+        files = {told_key(name, item.text): name for item in items for name in item.names}
         if since is None:
             is_worth_it = True
         elif self._is_mid_turn:
@@ -76,12 +77,12 @@ class Telling:
         else:
             memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
-            memo.told |= {name: memo.told.get(name, 0) + 1 for name in files}
+            memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
         self._drain(reading.cursor)
         return reading.text + self._of_restless(files) if is_worth_it else ""
 
-    def _of_restless(self, files: list[str]) -> str:
-        restless = [name for name in files if self._memo.told.get(name) == TOLD_IN_A_TURN]
+    def _of_restless(self, files: dict[str, str]) -> str:
+        restless = [files[key] for key in files if self._memo.told.get(key) == TOLD_IN_A_TURN]
         names = ", ".join(clean(name) for name in restless)
         return f"\nKeeps changing, and is not told again in this turn: {names}" if names else ""
 

@@ -232,3 +232,10 @@ def test_a_write_to_a_path_that_the_shell_works_out_is_not_told_as_anothers(agen
 def test_a_formatter_claims_a_file_only_when_it_writes(agent, git, command, is_own):
     told = agent.use(lambda: (git.path / "a.txt").write_text("new"), command=f"{command} a.txt")
     assert (told == "") == is_own
+
+
+def test_its_scripts_do_not_use_up_the_times_that_a_file_is_told(agent, git, news):
+    for number in range(3):
+        assert agent.run(f"echo 'echo {number} > a.txt' | sh")
+    (git.path / "a.txt").write_text("by the user")
+    assert news(agent.read()) == "file changed: a.txt"
