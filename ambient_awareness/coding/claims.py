@@ -73,6 +73,12 @@ class Claim:
     is_open_ended: bool = False  # It runs something that may do anything.
     behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
 
+    @classmethod
+    def of_all_until(cls, time: float) -> "Claim":
+        """Makes no news of what happened to files, git and ports up to then."""
+        verbs = [verb for causes in _GIT_NEWS.values() for verb in causes]
+        return cls("", 0.0, False, "/", time, time, ["/"], verbs, ["listening"])
+
     def read(self, tool: Tool, cwd: str, project: str) -> None:
         paths = [_resolved(cwd, each) for each in tool.get("edits", ())]
         paths += [os.path.realpath(each) for each in paths if os.path.islink(each)]

@@ -3,6 +3,7 @@
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.coding.attribution import as_heard, told_key
 from ambient_awareness.coding.calls import Request
+from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.events import TurnCommitted
@@ -32,14 +33,17 @@ class Telling:
         audience = Audience(DEFAULT_USER, profile_named(request["profile"]))
         mark = read_mark(memo.mark)
         cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
+        claims = memo.claims
         if cursor is None:
+            # Under another log, as while a host held the store, it has heard of the workspace.
+            claims = [*claims, Claim.of_all_until(memo.heard)] if mark else claims
             cursor = _first_cursor(
                 page.state, now, is_new=not mark, is_sub=call.get("is_sub", False)
             )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
-        self._view = page.of(as_heard(state, cursor, memo.claims, muted)).view(audience, cursor)
+        self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
         self._moment = call["moment"]
         self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
@@ -72,6 +76,7 @@ class Telling:
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
+        memo.heard = reading.now
         if self._moment == "prompt" and self._view.news:
             memo.unconfirmed = write_mark(reading.start())
         else:

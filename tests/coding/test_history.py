@@ -3,6 +3,7 @@
 import sys
 
 from ambient_awareness import events
+from ambient_awareness.awareness import Awareness, backstage
 
 
 def test_a_resume_tells_nothing_twice_and_a_compaction_gets_the_lines_again(agent, watching, line):
@@ -80,3 +81,16 @@ def test_each_agent_has_its_own_path(new_agent, git, line, python):
 def test_a_damaged_session_costs_only_a_whole_briefing(agent, line):
     agent.session["claims"] = [{"odd": 1}]
     assert line(agent.read(), "Git")
+
+
+def test_what_it_heard_while_a_host_held_the_store_is_not_told_again(agent, watching, git, line):
+    with Awareness(git.path, config={"sources": ["git", "files"]}) as storeless:
+        agent.aware = storeless
+        agent.read()
+        git("switch", "-c", "topic")
+        (git.path / "b.txt").write_text("by the user")
+        backstage(watching).catch_up(10)
+        assert "b.txt" in line(agent.edit("a.txt"), "Since last chat")
+    agent.aware = watching
+    watching.emit({"kind": "note", "text": "lunch"})
+    assert line(agent.prompt(), "Since last chat") == "lunch"
