@@ -64,10 +64,19 @@ def _from_turns(server: tuple[str, str], request: Request) -> Reply | None:
     return {"text": text, "session": {"mark": turn["mark"]}}
 
 
+def _runs_git(request: Request) -> bool:
+    from ambient_awareness.coding.claims import Claim
+
+    claim, call = Claim("", 0.0, is_timed=False), request["call"]
+    claim.read(call.get("tool", {}), call.get("cwd") or request["project"], request["project"])
+    return bool(claim.verbs)
+
+
 def _alone(store: str, config: str | None, request: Request) -> Reply:
     """A pass takes most of a second, so the calls that need none are spared it."""
     call, session = request["call"], request["session"]
-    if call["moment"] == "before":
+    # Git's news has no time of its own, so only a look before it says what a command did not do.
+    if call["moment"] == "before" and not _runs_git(request):
         claim = {"id": call.get("tool", {}).get("id", ""), "start": time.time(), "is_timed": False}
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
     if call["moment"] == "end" and not request["keep_prompts"]:

@@ -175,3 +175,12 @@ def test_the_hook_leaves_at_its_deadline(python, environ):
     reading, writing = os.pipe()
     with open(reading) as never_ends, open(writing, "w"):
         assert python(code + "c.run_hook([])", stdin=never_ends, env=environ).returncode == 0
+
+
+def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
+    hook(store, "SessionStart", source="startup")
+    git("commit", "--allow-empty", "-m", "By the user")
+    tool = {"tool_name": "Bash", "tool_input": {"command": "git commit"}, "tool_use_id": "1"}
+    hook(store, "PreToolUse", **tool)
+    git("commit", "--allow-empty", "-m", "By the agent")
+    assert "By the user" in line(hook(store, "PostToolUse", **tool), "Since last chat")
