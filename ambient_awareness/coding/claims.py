@@ -13,6 +13,7 @@ from ambient_awareness.coding.shell import Simple, commands_in
 from ambient_awareness.state.mappings import owned
 
 _MAX_PATHS = 200
+_UNFINISHED_LASTS = 3  # Seconds. After that, a tool may have been refused.
 
 
 def _words(text: str) -> frozenset[str]:
@@ -148,6 +149,15 @@ class Claim:
                     self.leaves_changes |= _leaves_changes(word, rest)
                 return word != "bisect" or "run" not in rest
         return True
+
+    def lapse(self) -> None:
+        """Its turn is over. A tool with no word of its end was refused, or ended unannounced."""
+        if self.end is None:
+            self.end, self.seen, self.is_open_ended = self.until, self.until, False
+
+    @property
+    def until(self) -> float:
+        return self.start + _UNFINISHED_LASTS if self.end is None else self.end
 
     def names_file(self, path: str, *, is_dirty: bool) -> bool:
         """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
