@@ -4,9 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from glob import iglob
+from itertools import dropwhile, pairwise
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.shell import Simple, commands_in
+from ambient_awareness.state.mappings import owned
 
 _MAX_PATHS = 200
 _UNFINISHED_LASTS = 3  # Seconds. After that, a tool may have been refused.
@@ -22,7 +26,16 @@ _ONLY_READ = _words(
 )
 _WRITE_EACH = _words("rm rmdir mv touch tee mkdir truncate unlink")
 _WRITE_LAST = _words("cp ln")
-_FORMATTERS = _words("ruff black isort prettier eslint gofmt rustfmt clang-format")
+# Each with the words of which one makes it write, or with none if it always does.
+_FORMATTERS = {
+    **dict.fromkeys(("black", "isort", "rustfmt"), _words("")),
+    "ruff": _words("format --fix --fix-only"),
+    "prettier": _words("--write -w"),
+    "eslint": _words("--fix"),
+    "gofmt": _words("-w"),
+    "clang-format": _words("-i"),
+}
+_IS_EXPANDED = re.compile(r"[${]")
 _GIT_READS = _words("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _GIT_WRITES_FILES = _words(
     """switch checkout restore reset stash merge rebase pull cherry-pick revert am apply clean rm mv
@@ -55,8 +68,17 @@ class Claim:
     paths: list[str] = field(default_factory=list)  # Absolute. Each stands for all under it.
     verbs: list[str] = field(default_factory=list)  # Of git, that change something.
     sections: list[str] = field(default_factory=list)  # Others whose news is its own.
+    tasks: list[str] = field(default_factory=list)  # Those that it runs under `ambient run`.
+    tree: str | None = None  # The project, if git rewrites its files and nothing unknown runs.
+    leaves_changes: bool = False  # Whether git may leave those files modified or untracked.
     is_open_ended: bool = False  # It runs something that may do anything.
     behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
+
+    @classmethod
+    def of_all_until(cls, time: float) -> "Claim":
+        """Makes no news of what happened to files, git and ports up to then."""
+        verbs = [verb for causes in _GIT_NEWS.values() for verb in causes]
+        return cls("", 0.0, False, "/", time, time, ["/"], verbs, ["listening"])
 
     def read(self, tool: Tool, cwd: str, project: str) -> None:
         paths = [_resolved(cwd, each) for each in tool.get("edits", ())]
@@ -64,32 +86,32 @@ class Claim:
         commands = commands_in(tool["command"], cwd) if "command" in tool else []
         self.cwd, self.is_open_ended = cwd, commands is None
         for command in commands or ():
-            paths += (_resolved(command.folder, each) for each in command.writes)
-            self.is_open_ended |= not self._read_command(command, project, paths)
-        if not self.is_open_ended and _GIT_WRITES_FILES.intersection(self.verbs):
-            paths.append(project)
+            written = [_resolved(command.folder, each) for each in command.writes]
+            self.is_open_ended |= not self._read_command(_unwrapped(command), project, written)
+            self.is_open_ended |= any(_IS_EXPANDED.search(e.removeprefix(cwd)) for e in written)
+            paths += written
+        if self.is_open_ended:
+            self.tree = None
         self.paths = paths[-_MAX_PATHS:]
 
     def _read_command(self, command: Simple, project: str, paths: list[str]) -> bool:
         """Whether all that it does is known."""
         program, arguments = command.program, command.words[1:]
         named = [_resolved(command.folder, each) for each in arguments if not each.startswith("-")]
-        is_literal = not re.search(r"[*?$`{~]", "".join(arguments))
         if program == "git":
             return self._read_git(command, project)
         if program == "gh" and arguments[:2] == ["pr", "checkout"]:
             self.verbs.append("checkout")
         elif program == "ambient":
-            self.sections += ["tasks", "tests", "notes"]
-            return "run" not in arguments
+            return self._read_ambient(arguments)
         elif program in _WRITE_EACH | _WRITE_LAST:
             paths += _written(program, named)
-            return is_literal
+            return not re.search(r"[${?]", "".join(arguments))
         elif program == "sed" or (program == "perl" and _is_in_place(arguments)):
-            paths += filter(os.path.isfile, named) if _is_in_place(arguments) else ()
-            return not _is_in_place(arguments) or (bool(named) and os.path.isfile(named[-1]))
-        elif _FORMATTERS.intersection(map(os.path.basename, command.words[:3])):
-            paths += filter(os.path.isfile, named)
+            paths += filter(_is_file, named) if _is_in_place(arguments) else ()
+            return not _is_in_place(arguments) or (bool(named) and _is_file(named[-1]))
+        elif _FORMATTERS.keys() & map(os.path.basename, command.words[:3]):
+            paths += filter(_is_file, named) if _is_formatting(command.words) else ()
             return False
         else:
             is_search = program == "find" and not re.search(
@@ -97,6 +119,16 @@ class Claim:
             )
             return is_search or program in _ONLY_READ or program in ("", "apply_patch")
         return True
+
+    def _read_ambient(self, arguments: list[str]) -> bool:
+        if arguments[:1] == ["emit"]:
+            self.sections += ["tasks", "tests", "notes", "goals"]
+        if arguments[:1] != ["run"]:
+            return True
+        words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
+        self.tasks += [name for option, name in pairwise(words) if option == "--name"][:1]
+        self.sections.append("tests")
+        return False
 
     def _read_git(self, command: Simple, project: str) -> bool:
         folder, words = command.folder, iter(command.words[1:])
@@ -110,7 +142,11 @@ class Claim:
                     return True
                 if not is_under(os.path.realpath(folder), project):
                     return False
-                self.verbs.append(word)
+                if word != "branch" or not {"-m", "-M", "--move"}.isdisjoint(rest):
+                    self.verbs.append(word)
+                if _rewrites_files(word, rest):
+                    self.tree = project
+                    self.leaves_changes |= _leaves_changes(word, rest)
                 return word != "bisect" or "run" not in rest
         return True
 
@@ -123,10 +159,15 @@ class Claim:
     def until(self) -> float:
         return self.start + _UNFINISHED_LASTS if self.end is None else self.end
 
-    def names_file(self, path: str) -> bool:
-        return any(is_under(path, each) for each in self.paths)
+    def names_file(self, path: str, *, is_dirty: bool) -> bool:
+        """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
+        if self.tree and is_under(path, self.tree) and (self.leaves_changes or not is_dirty):
+            return True
+        return any(is_under(path, each) or _matches(path, each) for each in self.paths)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
+        if section == "tasks" and subject[1:] in (owned(name, None) for name in self.tasks):
+            return True
         if section != "git":
             return section in self.sections
         causes = _GIT_NEWS.get(subject[1:].partition(" ")[0], frozenset())
@@ -136,18 +177,60 @@ class Claim:
     def lines(self) -> set[str]:
         """The sections whose lines only repeat to the agent what it did."""
         if not (self.paths or self.verbs):
-            return {*self.sections}
+            return {*self.sections, *(["tasks"] if self.tasks else [])}
         layout = ["here"] if self.is_timed else []  # Else it may never have been sent.
         return {"git", "commits", "tests", "tasks", "run", *layout, *self.sections}
+
+
+def _rewrites_files(verb: str, arguments: list[str]) -> bool:
+    if verb == "reset":
+        return not {"--hard", "--merge", "--keep"}.isdisjoint(arguments)
+    return verb in _GIT_WRITES_FILES
+
+
+def _leaves_changes(verb: str, arguments: list[str]) -> bool:
+    if verb == "stash":
+        return not {"pop", "apply", "branch"}.isdisjoint(arguments[:1])
+    if verb == "restore":
+        return any(each.startswith(("-s", "--source")) for each in arguments)
+    return verb in ("apply", "mv") or "--autostash" in arguments
 
 
 def is_under(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
+def _matches(path: str, pattern: str) -> bool:
+    """Whether a shell's pattern names it, or a folder above it."""
+    names, parts = path.split("/"), pattern.split("/")
+    return len(names) >= len(parts) and all(
+        name == part or ("*" in part and name[:1] != "." and fnmatchcase(name, part))
+        for name, part in zip(names, parts, strict=False)
+    )
+
+
+def _is_file(path: str) -> bool:
+    return os.path.isfile(path) or ("*" in path and any(map(os.path.isfile, iglob(path))))
+
+
+def _is_formatting(words: list[str]) -> bool:
+    needed = next(_FORMATTERS[e] for e in map(os.path.basename, words) if e in _FORMATTERS)
+    is_dry = not {"--check", "--check-only", "--diff"}.isdisjoint(words)
+    return not is_dry and (not needed or not needed.isdisjoint(words))
+
+
+def _unwrapped(command: Simple) -> Simple:
+    """Without a `timeout 20` or an `env A=1` before it."""
+    if command.program not in ("timeout", "env"):
+        return command
+    rest = list(dropwhile(re.compile(r"\d|\w+=").match, command.words[1:]))
+    return command._replace(words=rest)
+
+
 def _resolved(folder: str, path: str) -> str:
     """As the listing has it: a link at its end is not followed."""
-    above, name = os.path.split(os.path.normpath(os.path.join(folder, path.replace("\0", ""))))
+    path = os.path.expanduser(path.replace("\0", ""))
+    above, name = os.path.split(os.path.normpath(os.path.join(folder, path)))
     return os.path.join(os.path.realpath(above), name)
 
 

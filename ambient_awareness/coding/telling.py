@@ -1,8 +1,9 @@
 """What one conversation is told now, and how that moves its mark."""
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.coding.attribution import as_heard
+from ambient_awareness.coding.attribution import as_heard, told_key
 from ambient_awareness.coding.calls import Request
+from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.events import TurnCommitted
@@ -32,14 +33,17 @@ class Telling:
         audience = Audience(DEFAULT_USER, profile_named(request["profile"]))
         mark = read_mark(memo.mark)
         cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
+        claims = memo.claims
         if cursor is None:
+            # Under another log, as while a host held the store, it has heard of the workspace.
+            claims = [*claims, Claim.of_all_until(memo.heard)] if mark else claims
             cursor = _first_cursor(
                 page.state, now, is_new=not mark, is_sub=call.get("is_sub", False)
             )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
-        self._view = page.of(as_heard(state, cursor, memo.claims, muted)).view(audience, cursor)
+        self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
         self._moment = call["moment"]
         self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
@@ -57,7 +61,8 @@ class Telling:
         if self._since and not self._view.news:
             self._take_own_lines_as_known()
         reading, since, memo = self._reading, self._since, self._memo
-        files = [name for item in self._view.news if item.section == "files" for name in item.names]
+        items = (item for item in self._view.news if item.section == "files")
+        files = {told_key(name, item.text): name for item in items for name in item.names}
         if since is None:
             is_worth_it = True
         elif self._is_mid_turn:
@@ -71,17 +76,18 @@ class Telling:
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
+        memo.heard = reading.now
         if self._moment == "prompt" and self._view.news:
             memo.unconfirmed = write_mark(reading.start())
         else:
             memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
-            memo.told |= {name: memo.told.get(name, 0) + 1 for name in files}
+            memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
         self._drain(reading.cursor)
         return reading.text + self._of_restless(files) if is_worth_it else ""
 
-    def _of_restless(self, files: list[str]) -> str:
-        restless = [name for name in files if self._memo.told.get(name) == TOLD_IN_A_TURN]
+    def _of_restless(self, files: dict[str, str]) -> str:
+        restless = [files[key] for key in files if self._memo.told.get(key) == TOLD_IN_A_TURN]
         names = ", ".join(clean(name) for name in restless)
         return f"\nKeeps changing, and is not told again in this turn: {names}" if names else ""
 
