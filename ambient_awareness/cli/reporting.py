@@ -19,7 +19,7 @@ def emit(words: tuple[str, ...], store: str | None) -> None:
 
     if not words and sys.stdin.isatty():
         raise click.UsageError("give an event, as in: ambient emit task name=tests status=passed")
-    if note := send(options.store_or_default(store), _events(words)).note:
+    if note := send(options.store_or_default(store), _events(words), must_have_reader=True).note:
         click.echo(f"ambient: {note}", err=True)
 
 

@@ -31,8 +31,11 @@ class Unconfirmed(OSError):
     """A listener was given the events, and fell silent."""
 
 
-def send(store: str, events: Events) -> Sent:
-    """Raises `ValueError` for an invalid event, and `OSError` when they may not have arrived."""
+def send(store: str, events: Events, *, must_have_reader: bool = False) -> Sent:
+    """Raises `ValueError` for an invalid event, and `OSError` when they may not have arrived.
+
+    With `must_have_reader`, that includes a store which is not there and cannot be made.
+    """
     notes: list[str] = []
     for deliver in (_to_server, _to_daemon):
         try:
@@ -47,6 +50,8 @@ def send(store: str, events: Events) -> Sent:
             break
     from ambient_awareness.actors.storage.spool import leave
 
+    if must_have_reader and not os.path.exists(store):
+        discovery.make_store(store)
     folder = leave(Path(store), events)
     if folder.parent not in (Path(store), Path("/tmp")):
         notes.append("only a reader with the same TMPDIR will find this")

@@ -188,7 +188,12 @@ def test_an_open_turn_hears_an_interrupt_once_and_its_commit_drains_it(aware, ht
 
 def test_the_openapi_document_has_every_public_route(app, http):
     paths = http.get("openapi.json").json()["paths"]
-    assert {route.path for route in app.routes} - set(paths) == {"/", "/replica", "/openapi.json"}
+    assert {route.path for route in app.routes} - set(paths) == {
+        "/",
+        "/hook",
+        "/replica",
+        "/openapi.json",
+    }
 
 
 def test_the_stream_says_that_a_problem_stands_or_has_expired(aware, http, clock):

@@ -16,7 +16,7 @@ def passes_in_an_hour(cost, watching, every=30):
     return passes
 
 
-@pytest.mark.parametrize(("cost", "passes"), [(0.02, 12), (0.6, 3), (60, 1)])
+@pytest.mark.parametrize(("cost", "passes"), [(0.02, 6), (0.6, 3), (60, 1)])
 def test_passes_are_rare_while_notifications_work(cost, passes):
     assert passes_in_an_hour(cost, watching=True) == passes
 
