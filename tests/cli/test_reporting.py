@@ -19,6 +19,7 @@ import pytest
 from ambient_awareness import daemon_link
 from ambient_awareness.actors.storage import spool
 from ambient_awareness.actors.storage.spool_folders import spare_folders, waiting
+from ambient_awareness.discovery import make_store
 from ambient_awareness.events import Task
 from ambient_awareness.integrations import sending
 
@@ -65,12 +66,14 @@ def test_a_run_in_a_sandbox_reaches_the_server(python, store, server, until):
 
 
 def test_the_two_spools_are_taken_in_order(python, store, make, line):
+    make_store(str(store))  # As a hook has, outside the sandbox.
     assert python(SANDBOX, "emit", json.dumps(task("running"))).stderr == ""
     spool.leave(store, [task("passed")])
     assert line(make(store=store).start().briefing(), "Tasks").startswith("dev passed")
 
 
 def test_a_sandbox_may_report_only_its_own_work(python, store, make):
+    make_store(str(store))  # As a hook has, outside the sandbox.
     problem = {"kind": "problem", "key": "db", "text": "planted"}
     done = python(SANDBOX, "emit", json.dumps(problem))
     assert done.returncode == 2 and "Read-only file system, so only these kinds" in done.stderr
