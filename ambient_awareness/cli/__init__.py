@@ -4,6 +4,7 @@ It exits with 0, with 1 when an expectation fails, and with 2 for bad input. Eac
 imports the library when it runs, so that `--help` and `--version` are quick.
 """
 
+import gc
 import os
 import sys
 
@@ -13,7 +14,6 @@ _AGENTS = ("claude-code", "codex", "gemini", "opencode")
 def _collect_seldom() -> None:
     """A fifth of a short run would go on searching its imports for garbage, and again at exit."""
     import atexit
-    import gc
 
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -25,6 +25,7 @@ def main() -> None:
         # A hook runs at every tool call, and cannot afford to import click.
         is_hook = len(words) > 1 and words[0] == "hook" and words[1] in _AGENTS
         if is_hook and not {"-h", "--help", "--print-config"} & {*words}:
+            gc.disable()  # It ends within moments.
             from ambient_awareness.hooks.running import run_hook
 
             run_hook(words[1], words[2:])

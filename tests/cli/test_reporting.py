@@ -90,6 +90,7 @@ def test_a_spare_folder_that_is_not_ones_own_is_not_used(
     python, store, tmp_path, monkeypatch, fault
 ):
     monkeypatch.delenv("TMPDIR", raising=False)
+    make_store(str(store))
     (folder,) = spare_folders(store)
     real = tmp_path / "elsewhere" if fault == "link" else folder
     real.mkdir(0o700)
