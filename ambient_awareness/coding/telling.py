@@ -44,7 +44,7 @@ class Telling:
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
-        self._moment = call["moment"]
+        self._moment, self._now = call["moment"], now  # A reading rounds its time.
         self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
 
@@ -76,7 +76,7 @@ class Telling:
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
-        memo.heard = reading.now
+        memo.heard = self._now
         if self._moment == "prompt" and self._view.news:
             memo.unconfirmed = write_mark(reading.start())
         else:
