@@ -31,7 +31,10 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
     if runs:  # After the reports that they wrote, which they are witnesses beside.
         for run in runs:
             aware.emit(run)
-        aware.flush(PATIENCE) if is_fresh else inside.catch_up(PATIENCE)
+        if is_fresh:
+            aware.flush(PATIENCE)
+        else:
+            inside.catch_up(PATIENCE)
     now, text = inside.now(), ""
     for claim in memo.claims:
         if is_current and claim.end is not None and claim.seen is None:
@@ -57,8 +60,8 @@ def _follow_history(memo: Memo, request: Request) -> None:
         for claim in memo.claims:
             claim.lapse()
     # A prompt with no tool call or end after it was interrupted, and may have left the history.
-    mark, start = read_mark(memo.mark), read_mark(memo.unconfirmed)
-    if moment == "prompt" and mark and start:
+    start = read_mark(memo.unconfirmed) if moment == "prompt" else None
+    if start and (mark := read_mark(memo.mark)):
         memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
     memo.unconfirmed = None
 

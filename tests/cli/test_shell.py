@@ -27,21 +27,6 @@ def store(request, tmp_path):
     return request.getfixturevalue("server").store if served else tmp_path / "store"
 
 
-@pytest.fixture
-def hook(ambient, git):
-    def hook(store, event, session="one", words=(), **fields):
-        given = {"hook_event_name": event, "session_id": session, "cwd": str(git.path)} | fields
-        done = ambient("hook", "claude-code", "--store", store, *words, input=json.dumps(given))
-        assert (done.returncode, done.stderr) == (0, "")
-        if not done.stdout:
-            return ""
-        output = json.loads(done.stdout)["hookSpecificOutput"]
-        assert output["hookEventName"] == event
-        return output["additionalContext"]
-
-    return hook
-
-
 def test_a_run_is_untouched_and_later_heard_with_the_files_changed_since(ambient, git, line):
     script = "cat; echo err >&2; exit 3"
     done = ambient("run", "--name", "tests", "--", "sh", "-c", script, input="in", cwd=git.path)
@@ -105,7 +90,7 @@ def mcp_client(git, store, *more, **options):
     return Client(StdioServerParameters(command=sys.executable, args=words), **options)
 
 
-def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, hook, git, store):
+def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, git, store):
     async def talk():
         async with asyncio.timeout(50), mcp_client(git, store) as client:
             for name, arguments, expected in [
@@ -121,7 +106,13 @@ def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, hook, git, s
                 async for _ in updates:
                     if "tests failed" in (await client.read_resource(URI)).contents[0].text:
                         break
-                assert "tests failed" in hook(store, "UserPromptSubmit", prompt="Hi")
+                given = {"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "Hi"}
+                asked = json.dumps(given | {"cwd": str(git.path)})
+                done = ambient("hook", "claude-code", "--store", store, input=asked)
+                assert (done.returncode, done.stderr) == (0, "")
+                output = json.loads(done.stdout)["hookSpecificOutput"]
+                assert output["hookEventName"] == "UserPromptSubmit"
+                assert "tests failed" in output["additionalContext"]
 
     asyncio.run(talk())
 

@@ -53,7 +53,12 @@ class Reporter:
         if stored := self._stored:
             last, written, removed = self._since_stored(stored, listing)
         whole, self._needs_whole, self._stored = self._needs_whole, False, None
-        sent = self._entries if whole else self._read_more(listing) if listing is last else written
+        if whole:
+            sent = self._entries
+        elif listing is last:
+            sent = self._read_more(listing)
+        else:
+            sent = written
         is_reshaped = listing.folders is not last.folders
         gone = [*removed, *(sorted(last.folders - listing.folders) if is_reshaped else ())]
         folders = listing.folders - last.folders if is_reshaped else ()
@@ -134,7 +139,7 @@ class Reporter:
         entries, unknown = {}, {}
         for path, stamp in yielding_gil(stirred.items()):
             entry, old = unread_entry(stamp), self._stored_entry(path)
-            is_untouched = old and old[:2] == entry[:2] and stamp.ctime < self._stored_at - 1
+            is_untouched = old and old[:2] == entry[:2] and stamp.ctime < self._stored_at - _SLACK
             entries[path] = old if old and is_untouched else entry
             if entries[path][2] is None:
                 unknown[path] = stamp
@@ -150,8 +155,9 @@ class Reporter:
         return {p: each for p, each in entries.items() if not same_content(each, known.get(p))}
 
     def _read_more(self, listing: Listing) -> dict[bytes, FileEntry]:
-        paths, read = self._unread[-READ_AT_ONCE // 5 :], {}
-        del self._unread[-READ_AT_ONCE // 5 :]
+        last = slice(-READ_AT_ONCE // 5, None)
+        paths, read = self._unread[last], {}
+        del self._unread[last]
         for path in paths:
             if (stamp := listing.files.get(path)) and self._entries[path][2] is None:
                 read[path] = self._entries[path] = read_entry(self._top, path, stamp)

@@ -1,26 +1,21 @@
-"""A Python project: its commands, and its declarations against its interpreter."""
+"""A Python project: its interpreter, its commands, and how to install what it lacks."""
 
 import os
 import re
 import shlex
-from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import (
-    LOCK_SIZE,
     Disk,
     dig,
-    string,
     strings,
     table,
 )
 from ambient_awareness.actors.sources.project.findings import (
-    MAX_CHECKED,
     MAX_MEMBERS,
     Commands,
     Findings,
     commands_among,
-    summarise,
 )
 from ambient_awareness.actors.sources.project.interpreters import (
     Installed,
@@ -30,9 +25,16 @@ from ambient_awareness.actors.sources.project.interpreters import (
     installed_for,
 )
 from ambient_awareness.actors.sources.project.programs import numbers, pinned_in, which
+from ambient_awareness.actors.sources.project.python_packages import (
+    ITSELF,
+    Via,
+    against_lock,
+    check,
+    is_outside,
+)
 from ambient_awareness.actors.sources.project.requirements import Declared, Need
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.project import Packages, Runtime
+from ambient_awareness.events.project import Runtime
 
 _LOCKS = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock", "pipenv": "Pipfile.lock"}
 _INSTALL = {
@@ -41,13 +43,7 @@ _INSTALL = {
     "pipenv": "pipenv install --dev",
     "hatch": "hatch env create",
 }
-# A TOML parser takes a second for a large lock, and the tools all write it in this form.
-_LOCKED = re.compile(r'\nname = "(.+)"\nversion = "(.+)"\n(?!source = \{ (?:editable|virtual|dir))')
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _MANAGED = "EXTERNALLY-MANAGED"  # pip refuses to install into such a Python.
-
-Via = tuple[str, str]
-_ITSELF: Via = "", "itself"
 
 
 def read_python(disk: Disk, folder: Path) -> Findings:
@@ -78,10 +74,10 @@ def read_python(disk: Disk, folder: Path) -> Findings:
         if commands.get("test", "").endswith("pytest"):
             declared.needs.append(Need("pytest", ("package", "pytest")))
         if _must_be_installed(disk, folder, declared) and folder / "src" not in installed.folders:
-            declared.needs.insert(0, Need(declared.name, _ITSELF))
-        packages, asked = _check(declared, interpreter, installed)
+            declared.needs.insert(0, Need(declared.name, ITSELF))
+        packages, asked = check(declared, interpreter, installed)
         if interpreter.environment and not packages.lacks_count and manager in _LOCKS:
-            packages = _against_lock(disk, folder / _LOCKS[manager], installed, packages)
+            packages = against_lock(disk, folder / _LOCKS[manager], installed, packages)
         if asked or packages.stale_lock:
             install = _install(disk, folder, declared, manager, interpreter, installed, asked)
             packages = evolve(packages, install=install[:300])
@@ -120,7 +116,7 @@ def short_path(disk: Disk, path: Path) -> str:
 
 
 def _unmet(disk: Disk, folder: Path, version: str, allowed: str) -> str | None:
-    if _is_outside(version, allowed):
+    if is_outside(version, allowed):
         return allowed[:60]
     pins = pinned_in(disk, folder / ".python-version")
     minors = [match[0] for pin in pins if (match := re.match(r"\d\.\d+", pin))]
@@ -229,113 +225,6 @@ def _bin(folder: Path, environment: Path) -> str:
     is_near = environment.parent in (folder, *folder.parents)
     path = os.path.relpath(environment, folder) if is_near else str(environment)
     return shlex.quote(f"{path}/{'Scripts' if os.name == 'nt' else 'bin'}/")
-
-
-def _possible(version: str) -> list[str]:
-    """The versions that it may be, as the patch level is sometimes unknown."""
-    return [version] if version.count(".") > 1 else [f"{version}.{n}" for n in range(30)]
-
-
-def _is_outside(version: str, allowed: str, *, is_exact: bool = False) -> bool:
-    if not allowed:
-        return False
-    from packaging.specifiers import SpecifierSet
-    from packaging.version import Version
-
-    with suppress(ValueError):
-        versions = [version] if is_exact else _possible(version)
-        return not any(SpecifierSet(allowed).contains(Version(v), True) for v in versions)
-    return False
-
-
-def _parse(text: str, interpreter: Interpreter) -> tuple[str, str] | None:
-    """The name and range, or `None` if it is not for this Python. `ValueError` when not sure."""
-    if _NAME.fullmatch(text):
-        return text, ""
-    from packaging.requirements import Requirement
-
-    requirement = Requirement(text)
-    if marker := requirement.marker:
-        versions = _possible(interpreter.version or "")
-        answers = {
-            marker.evaluate(
-                {
-                    "python_version": version.rpartition(".")[0],
-                    "python_full_version": version,
-                    "implementation_version": version,
-                    "implementation_name": "pypy" if interpreter.is_pypy else "cpython",
-                    "platform_python_implementation": "PyPy" if interpreter.is_pypy else "CPython",
-                    "extra": "",
-                }
-            )
-            for version in {versions[0], versions[-1]}
-        }
-        if len(answers) > 1 or not interpreter.version:
-            raise ValueError("it depends on a version that is unknown")
-        if False in answers:
-            return None
-    return requirement.name, str(requirement.specifier)
-
-
-def _check(
-    declared: Declared, interpreter: Interpreter, installed: Installed
-) -> tuple[Packages, list[Via]]:
-    """Also what an installer must be asked for."""
-    needs = list(dict.fromkeys(declared.needs))
-    whole, own = declared.whole and len(needs) <= MAX_CHECKED, canonical(declared.name)
-    overrides = strings(declared.tool, "uv", "override-dependencies")
-    overridden = {canonical(match[0]) for each in overrides if (match := _NAME.match(each))}
-    names: set[str] = set()
-    lacks: dict[str, Via] = {}
-    mismatched: dict[str, tuple[str, str]] = {}
-    asked: list[Via] = []
-    for text, via in needs[:MAX_CHECKED]:
-        try:
-            parsed = _parse(text, interpreter)
-        except (ValueError, KeyError, RecursionError):
-            whole = False
-            continue
-        if not parsed or ((name := canonical(parsed[0])) == own and via != _ITSELF):
-            continue
-        if (via[0] != "package" and via != _ITSELF) or name not in installed.packages:
-            names.add(name)
-        if name not in installed.packages:
-            lacks.setdefault(name, via)
-            continue
-        version, metadata = installed.packages[name]
-        # Only an install from an index has no such file, and the tests would import that release.
-        if via == _ITSELF and metadata.suffix == ".dist-info":
-            if version and not os.path.exists(metadata / "direct_url.json"):
-                mismatched = {name: (version, "this checkout")} | mismatched
-                asked.append(via)
-            continue
-        if version and name not in overridden and _is_outside(version, parsed[1], is_exact=True):
-            mismatched[name] = version, parsed[1]
-            asked.append(via)
-    ordered = sorted(lacks, key=lambda name: name != "pytest")
-    packages = summarise(len(names), whole, ordered, mismatched)
-    return packages, list(dict.fromkeys([*lacks.values(), *asked]))
-
-
-def _against_lock(disk: Disk, lock: Path, installed: Installed, packages: Packages) -> Packages:
-    if lock.name == "Pipfile.lock":
-        data = disk.json(lock, LOCK_SIZE)
-        entries = table(data, "develop") | table(data, "default")
-        pairs = [(name, string(each, "version").lstrip("=")) for name, each in entries.items()]
-    else:
-        pairs = _LOCKED.findall(disk.text(lock, LOCK_SIZE))
-    locked: dict[str, list[str]] = {}
-    for name, version in pairs:
-        if version and name not in ("pip", "setuptools", "wheel"):  # A new venv brings its own.
-            locked.setdefault(canonical(name), []).append(version)
-    for name, versions in locked.items():
-        found = installed.packages.get(name)
-        if not found or not found.version or found.version in versions:
-            continue
-        if all(_is_outside(found.version, f"=={each}", is_exact=True) for each in versions):
-            is_newer = disk.is_newer(lock, found.metadata)
-            return evolve(packages, stale_lock=lock.name, lock_is_newer=is_newer)
-    return packages
 
 
 def _install(
