@@ -5,12 +5,14 @@ from collections import deque
 from collections.abc import Callable
 
 from ambient_awareness.actors.runtime.mailbox import Barrier
+from ambient_awareness.actors.runtime.steps import Steps
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
+from ambient_awareness.state.lateness import in_its_turn
 
 _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
 
@@ -25,6 +27,7 @@ class Aggregator(Actor):
         self._stepped: list[Event] = []  # The event in hand, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
         self._failures = 0
+        self._steps = Steps(wiring.clock)
 
     def work(self) -> None:
         taken = self._taken
@@ -32,6 +35,7 @@ class Aggregator(Actor):
             self.wake()  # A restart: finish the old burst first.
         else:
             taken += self._mailbox.take()
+            self._follow_clock()
         self.busy_since = time.monotonic()
         while taken:
             item = taken[0]
@@ -48,12 +52,24 @@ class Aggregator(Actor):
         self._publish()
         self.busy_since = None
 
+    def _follow_clock(self) -> None:
+        taken, steps = self._taken, self._steps
+        stepped = steps.notice(self._state.now)
+        if steps.is_recent:
+            for _ in range(len(taken)):
+                item = taken.popleft()
+                taken.append(item if isinstance(item, Barrier) else steps.restamped(item))
+        if stepped:
+            taken.appendleft(stepped)
+
     def _fold(self, event: Event) -> None:
         if event.at is None:
             event = evolve(event, at=self._state.now)
         elif type(event) in (UserMessage, TurnCommitted):
             # Masked here, so that a turn's cost does not grow with its text.
             event = self._entry.read(event)
+        else:
+            event = in_its_turn(self._state, event)
         failures = self._failures
         try:
             self._state = step(

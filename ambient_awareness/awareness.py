@@ -245,6 +245,7 @@ class Awareness(LiveConversation, Registering):
             "age_s": briefing.age,
             "populated": list(briefing.data["sections"]),
             "ignored": wiring.ignored,
+            "late": state.late_events,
             "merged": wiring.mailbox.merged,
             "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped,
             "sources": {

@@ -12,7 +12,7 @@ from uuid import UUID
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
-from ambient_awareness.events.fields import Interval, Name, Timestamp
+from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
@@ -152,7 +152,7 @@ class Event(Record):
     observes: ClassVar[bool] = True  # Whether it makes the briefing fresher.
     _takes_user_id: ClassVar[bool] = False
 
-    at: Timestamp | None = None
+    at: Stamp | None = None
     source: str | None = None
 
     def __init_subclass__(cls) -> None:

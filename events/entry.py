@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
+from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.codec import class_of, kinds_with
 from ambient_awareness.events.facts import Fact
 from ambient_awareness.events.frozen import FrozenDict, evolve
@@ -14,7 +15,7 @@ from ambient_awareness.events.presence import Heartbeat
 from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.events.settings import Configured
 
-LIBRARY_ONLY = (Decision, Configured, SectionStuck)
+LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
 _VALIDATING = vars(Record)["__init__"]
 _PLAIN = frozenset({type(None), bool, int, float})
 

@@ -75,6 +75,10 @@ Name = Annotated[str, AfterValidator(_name)]
 Zone = Annotated[str, AfterValidator(_zone)]
 IsoTime = Annotated[str, BeforeValidator(_local_time)]
 Timestamp = Annotated[float, Ge(0), Le(LAST_TIME), BeforeValidator(_seconds)]
+# Times from which a duration counts, as against dates. They move when the clock is stepped.
+SHIFTS = "moves with the clock"
+Instant = Annotated[float, SHIFTS]
+Stamp = Annotated[Timestamp, SHIFTS]
 Percent = Annotated[float, Ge(0), Le(100)]
 Fraction = Annotated[float, Ge(0), Le(1)]
 Amount = Annotated[float, Ge(0), Le(1e12)]

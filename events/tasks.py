@@ -3,7 +3,9 @@
 from typing import Literal
 
 from ambient_awareness.events.base import Expiring
-from ambient_awareness.events.fields import Amount, Name, Timestamp
+from ambient_awareness.events.fields import Amount, Name, Stamp
+
+UNKNOWN = "ended, outcome unknown"
 
 
 class Task(Expiring):
@@ -13,11 +15,14 @@ class Task(Expiring):
     status: Literal["running", "passed", "failed"]
     detail: str | None = None
     stall_after: Amount | None = None
-    began: Timestamp | None = None  # By default, when it was first reported as running.
+    began: Stamp | None = None  # By default, when it was first reported as running.
     # It was ended on purpose. 0.1.0 ignores a further field, and would refuse a further `status`.
     stopped: bool | None = None
+    abandoned: bool | None = None  # Whoever ran it died without saying how it went.
 
     @property
     def outcome(self) -> str:
         """The `status` as it is told."""
-        return "stopped" if self.stopped and self.status != "running" else self.status
+        if self.status == "running":
+            return self.status
+        return UNKNOWN if self.abandoned else "stopped" if self.stopped else self.status

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from ambient_awareness.events.base import Event
-from ambient_awareness.events.fields import Count, Name, Timestamp
+from ambient_awareness.events.fields import Count, Name, Stamp
 
 MAX_NAMES = 300
 
@@ -23,8 +23,8 @@ class TestsRan(Event):
     runner: Name
     folder: str = ""
     evidence: Literal["command", "report", "cache"] = "command"
-    began: Timestamp | None = None  # From a cache, only the earliest that it may have been.
-    ended: Timestamp | None = None  # By default, `at`.
+    began: Stamp | None = None  # From a cache, only the earliest that it may have been.
+    ended: Stamp | None = None  # By default, `at`.
     scope: Scope = "unknown"
     succeeded: bool | None = None  # By the command's exit code.
     passed: Count | None = None

@@ -107,7 +107,8 @@ class Reading:
         """Whether the time alone is worth telling."""
         if self._since is None or self._is_another_day():
             return True
-        return self.now // 60 - self._since.minute > self.view.audience.profile.time_lasts / 60
+        minutes = self.now // 60 - self._since.minute  # Negative after the clock was set back.
+        return not -1 <= minutes <= self.view.audience.profile.time_lasts / 60
 
     def _is_another_day(self) -> bool:
         return self._since is not None and self._since.day != self._day()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.events import Task
+from ambient_awareness.events.tasks import UNKNOWN
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.renderers.profiles import Audience
@@ -13,9 +14,11 @@ from ambient_awareness.state.subjects.tasks import changed_since
 from ambient_awareness.state.subjects.tests import suites_of
 from ambient_awareness.state.suites import TaskRun
 
+_DOUBTFUL_AFTER = 6 * 3600
+
 
 def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
-    order = ("failed", "running", "passed", "stopped")
+    order = ("failed", UNKNOWN, "running", "passed", "stopped")
     tasks = sorted(
         (
             task
@@ -28,7 +31,9 @@ def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
         changes = [(task, _changed_since(task, state, audience)) for task in tasks[:8]]
         items = [_task(task, state.now) + since + _failures(task, state) for task, since in changes]
         gist = repr(sorted((task.name, task.outcome, task.detail or "") for task in tasks))
-        if outdated := sorted(task.name for task, since in changes if since):
+        if outdated := sorted(
+            task.name for task, since in changes if since or _is_silent(task, state.now)
+        ):
             gist += repr(outdated)
         tail = untracked(state, "tasks", audience)
         more = len(tasks) - len(items)
@@ -36,9 +41,21 @@ def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 
 def _task(task: Task, now: float) -> str:
-    age = "" if task.status == "running" else f" {duration(now - (task.at or 0))} ago"
+    told = f"{clean(task.name, 40)} {task.outcome}"
     detail = f" ({clean(task.detail, 60)})" if task.detail else ""
-    return f"{clean(task.name, 40)} {task.outcome}{age}{detail}"
+    lasted = now - (task.began or task.at or 0)
+    if task.status == "running":
+        age = f" for {duration(lasted)}" if lasted >= 1 else ""
+        doubt = f", no word for {duration(now - (task.at or 0))}" if _is_silent(task, now) else ""
+        return told + detail + age + doubt
+    if task.abandoned:  # When it ended is not known either.
+        return f"{told}{detail}, began {duration(lasted)} ago"
+    return f"{told} {duration(now - (task.at or 0))} ago{detail}"
+
+
+def _is_silent(task: Task, now: float) -> bool:
+    """Only `ambient run` can say that it died. Of any other owner, silence is all that shows."""
+    return task.status == "running" and now - (task.at or 0) >= _DOUBTFUL_AFTER
 
 
 def _failures(task: Task, state: State) -> str:
@@ -50,7 +67,7 @@ def _failures(task: Task, state: State) -> str:
 
 
 def _changed_since(task: Task, state: State, audience: Audience) -> str:
-    if task.outcome in ("running", "stopped") or audience.profile.only_own:
+    if task.outcome not in ("passed", "failed") or audience.profile.only_own:
         return ""
     count, during = changed_since(state, task)
     if not count:

@@ -8,6 +8,7 @@ from ambient_awareness import events
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, Decision
+from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.scenarios.simulation import Simulation
@@ -67,6 +68,11 @@ class Rerun(_OfRecording):
 
     def play(self, event: Event, recorded: State) -> None:
         """`recorded` is the recording's own state before the event."""
+        if isinstance(event, ClockStepped):
+            self._advance_to(max(self.now, (event.at or 0) - event.seconds))
+            self.now, self._next_tick = event.at or 0, self._next_tick + event.seconds
+            self._step(event)
+            return
         is_gap = isinstance(event, events.Tick) and event.gap is not None
         if is_gap and self._own_ticks:
             self._next_tick = (event.at or 0) + self._state.settings.tick_seconds

@@ -8,6 +8,7 @@ from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.config import Config, ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
 from ambient_awareness.scenarios.playback import Playback, Rerun
@@ -185,6 +186,8 @@ class RecordingPlayer(Player):
             self._extensions,
             lambda name, error: self._warn(f"section {name}: {error}"),
         )
+        if not state.runs:
+            state = evolve(state, is_first_release=True)
         if lost := fields.get("lost"):
             self._warn(f"up to {lost} events before this line could not be recorded")
         if unsaved := fields.get("unsaved"):

@@ -20,6 +20,7 @@ from ambient_awareness.blocks import _sign
 from ambient_awareness.renderers.marks import reader_key
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
+from ambient_awareness.testing import ManualClock
 
 TOKEN = "a-token-for-these-tests"
 
@@ -264,3 +265,13 @@ def test_a_typed_block_is_escaped_when_no_server_has_given_a_key(app):
         assert typed not in sent and sent[-1].startswith("<awareness>")
         with client.inject(messages, user="ann"):
             assert sent[-1] in [part["text"] for part in messages[0]["content"]]
+
+
+def test_a_client_whose_clock_is_behind_is_not_taken_for_late(make):
+    aware = make(clock=ManualClock(time.time() + 3600)).start()
+    aware.emit(events.Problem(key="db", text="db is down"))
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        client.emit(events.ProblemCleared(key="db", at=time.time()))
+        assert client.flush(20) and aware.state.alerts
+        client.emit(events.ProblemCleared(key="db"))
+        assert client.flush(20) and not aware.state.alerts

@@ -49,6 +49,11 @@ def expected(name):
     return (FULL / "expected" / f"{name}.txt").read_text("utf-8").removesuffix("\n")
 
 
+def as_released(text):
+    """Without what has been added to the wording since."""
+    return re.sub(r"(running \(step \d of 9\)) for \d+m", r"\1", text)
+
+
 def check(dana, lee):
     for briefing in (dana, lee):
         alerts = [(each["key"], each["state"]) for each in briefing.data["alerts"]]
@@ -89,7 +94,7 @@ def test_the_full_recording_replays_to_the_released_briefings():
     assert len(heard) == len(recorded := recorded_events(FULL))
     assert lost(recorded, [json.loads(events.encode(each)) for each in heard]) == []
     for user in USERS:
-        assert played.briefing(user).text == expected(f"recording-{user}")
+        assert as_released(played.briefing(user).text) == expected(f"recording-{user}")
 
 
 @pytest.mark.parametrize("released", MARKS, ids=lambda each: each["user"])
@@ -97,7 +102,7 @@ def test_a_released_mark_still_limits_a_turn_to_what_changed(released):
     simulation = replay(FULL / "recording.jsonl", extensions=EXTENSIONS).simulation
     options = {"user": released["user"], "sections": released["sections"], "human": False}
     changes = simulation.turn("", since=released["mark"], **options).context
-    assert changes.split("\n") == released["context"]
+    assert as_released(changes).split("\n") == released["context"]
     assert changes != simulation.turn("", **options).context
 
 
@@ -106,7 +111,7 @@ def test_the_full_store_opens_to_the_released_briefings(make, store):
     assert aware.flush(30)
     assert aware.status()["faults"] == {}
     for user in USERS:
-        assert aware.briefing(user).text == expected(f"store-{user}")
+        assert as_released(aware.briefing(user).text) == expected(f"store-{user}")
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-full"])

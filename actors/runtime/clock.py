@@ -3,39 +3,41 @@
 import heapq
 import itertools
 import math
-import os
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import datetime
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.supervision import Actor
-from ambient_awareness.events.fields import offset_of, zone_named
+from ambient_awareness.actors.runtime.system_time import machine_zone, uptime, uptime_counts_sleep
 
 # Waits do not count time spent suspended, so this is also how soon a wake-up is noticed.
 _LONGEST_WAIT = 15.0
 _MIN_GAP = 5.0
+_MIN_STEP = 1.0
 
 
 class Timers:
     """What one loop wants done when. Any thread; callbacks run on the clock's, and are quick."""
 
-    def __init__(self, now: Callable[[], float], settle: Callable[[], object]) -> None:
-        self.now = now
+    def __init__(self, clock: "Clock", settle: Callable[[], object]) -> None:
+        self.now, self._stepped = clock.now, clock.stepped
         self.settle = settle  # Waits for what the last timer set off. For clocks under test.
         self.changed = threading.Event()
-        self._heap: list[tuple[float, int, Callable[[float], None]]] = []
+        self._heap: list[tuple[float, int, Callable[[float], None]]] = []  # By `steady`.
         self._order = itertools.count()
         self._firsts: dict[float, float] = {}  # By period, when the last timer to be set is due.
         self._lock = threading.Lock()
 
+    def steady(self) -> float:
+        """The time as if the clock had never been stepped, for measuring durations."""
+        return self.now() - self._stepped()
+
     def at(self, due: float, callback: Callable[[float], None]) -> None:
         """Call `callback(due)` once."""
         with self._lock:
-            heapq.heappush(self._heap, (due, next(self._order), callback))
+            heapq.heappush(self._heap, (due - self._stepped(), next(self._order), callback))
         self.changed.set()
 
     def every(
@@ -51,7 +53,7 @@ class Timers:
             now = self.now()
             late = now - due
             self.at(due + period if 0 <= late < period else now + period, fire)
-            callback(abs(late) if abs(late) >= least_gap else None)
+            callback(late if late >= least_gap else None)
 
         # Those that are set together fire together, as one wake-up costs less than several.
         due = self.now() + period
@@ -61,25 +63,22 @@ class Timers:
 
     def next_due(self) -> float:
         with self._lock:
-            return self._heap[0][0] if self._heap else math.inf
+            return self._heap[0][0] + self._stepped() if self._heap else math.inf
 
     def fire_next(self) -> None:
         with self._lock:
             due, _, callback = heapq.heappop(self._heap)
-        callback(due)
-
-    def fire_all(self) -> None:
-        """The clock was stepped back, and nothing should wait for it to catch up."""
-        with self._lock:
-            timers, self._heap = sorted(self._heap), []
-        for due, _, callback in timers:
-            callback(due)
+        callback(due + self._stepped())
 
 
 class Clock(ABC):
     @abstractmethod
     def now(self) -> float:
         """Seconds since the epoch."""
+
+    def stepped(self) -> float:
+        """By how many seconds it has been set forward so far, less those set back. Any thread."""
+        return 0.0
 
     @abstractmethod
     def zone(self) -> str:
@@ -92,15 +91,22 @@ class Clock(ABC):
 
 class SystemClock(Clock):
     now = staticmethod(time.time)
+    zone = staticmethod(machine_zone)
+    _seen: tuple[float, float] | None = None  # Its lead over `uptime`, and the sum of its steps.
 
-    def zone(self) -> str:
-        offset = offset_of(datetime.now().astimezone())
-        name = os.environ.get("TZ", "").lstrip(":") or os.path.realpath("/etc/localtime")
-        name = name.rpartition("zoneinfo/")[2]
-        with suppress(ValueError):
-            if offset_of(datetime.now(zone_named(name))) == offset:
-                return name
-        return offset
+    def stepped(self) -> float:
+        seen = self._seen
+        while True:
+            before, now = uptime(), self.now()
+            if uptime() - before < 0.1:  # Else the thread was held up between the readings.
+                break
+        lead, total = seen or (now - before, 0.0)
+        step = now - before - lead
+        if step <= -_MIN_STEP or (step >= _MIN_STEP and uptime_counts_sleep()):
+            total += step
+        if seen is None or abs(step) >= _MIN_STEP:
+            self._seen = now - before, total
+        return total
 
     def drive(self, timers: Timers, faults: Faults) -> Callable[[], None]:
         actor = _ClockActor(timers, faults)
@@ -118,7 +124,6 @@ class _ClockActor(Actor):
     def __init__(self, timers: Timers, faults: Faults) -> None:
         super().__init__("clock", faults)
         self._timers = timers
-        self._before = timers.now()  # Here, as the clock may be stepped before the thread runs.
 
     def work(self) -> None:
         timers = self._timers
@@ -127,10 +132,7 @@ class _ClockActor(Actor):
             if self.stopped:
                 return
             now, due = timers.now(), timers.next_due()
-            if now < self._before - _MIN_GAP:
-                timers.fire_all()
-            elif due <= now:
+            if due <= now:
                 timers.fire_next()
             else:
                 timers.changed.wait(min(due - now, _LONGEST_WAIT))
-            self._before = now

@@ -20,6 +20,7 @@ from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event, FilesTouched, Tick
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.clock import ZoneChanged
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
@@ -37,7 +38,7 @@ class Loop:
     ) -> None:
         self._wiring, self._writers, self._config = wiring, writers, config
         self._spool = store and Intake(store, wiring.emit, self._wait_stored)
-        self._timers = Timers(wiring.clock.now, self._settle)
+        self._timers = Timers(wiring.clock, self._settle)
         self._pace = TurnPace(self._timers)
         self._alerts = AlertActor(wiring, self._timers)
         self._jobs = JobActor(wiring.jobs, wiring.faults)
@@ -98,6 +99,8 @@ class Loop:
 
     def tick(self, gap: float | None = None) -> None:
         self.take_spool()
+        if (zone := self._wiring.clock.zone()) != self._wiring.reader.page.state.machine_zone:
+            self._wiring.emit(ZoneChanged(machine_zone=zone, source=LIBRARY))
         self._wiring.emit(Tick(gap=gap, source=LIBRARY))
         if gap is None:
             self.report_hangs()
@@ -115,7 +118,7 @@ class Loop:
     def _time_next_expiry(self, folded: tuple[Event, ...], state: State) -> None:
         if state.expiries and (due := state.expiries[0]) not in self._expiries:
             self._expiries.add(due)
-            self._timers.at(due, self._expire)
+            self._timers.at(due, lambda _: self._expire(due))
 
     def _expire(self, due: float) -> None:
         self._expiries.discard(due)

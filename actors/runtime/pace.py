@@ -37,7 +37,7 @@ class TurnPace:
     def hear(self, folded: tuple[Event, ...], **_: object) -> None:
         if not self._is_needed:
             return
-        now, is_stirred = self._timers.now(), False
+        now, is_stirred = self._timers.steady(), False
         with self._lock:
             for event in folded:
                 if type(event) is UserMessage and event.turn is not None:
@@ -57,13 +57,13 @@ class TurnPace:
     def _step(self, actor: SourceActor, every: float) -> None:
         if actor.stopped:
             return
-        now, source = self._timers.now(), actor.source
+        now, source = self._timers.steady(), actor.source
         with self._lock:
             self._open = {turn: until for turn, until in self._open.items() if now < until}
             if not self._open and now >= self._between_calls:
                 self._resting.append((actor, every))
                 return
-        self._timers.at(now + every, lambda due: self._step(actor, every))
+        self._timers.at(self._timers.now() + every, lambda due: self._step(actor, every))
         # A poll that fails or finds nothing to read is recorded, so those keep to their own pace.
         record = source.state().sources.get(source.name)
         if not (record and (record.error or record.unavailable)):

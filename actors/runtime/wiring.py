@@ -21,6 +21,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
+from ambient_awareness.state.lateness import noting_date
 from ambient_awareness.state.section import Section
 
 
@@ -57,6 +58,7 @@ class Wiring:
             return True
         if actor := ACTOR.get():
             event = evolve(event, source=actor)
+        event = noting_date(given, event)
         taken = self.bus.emit(event)
         if isinstance(event, Expiring):
             self.has_word_for_a_model = True

@@ -17,7 +17,7 @@ class DeparturesSource(Source):
 
     def poll(self) -> list[Event]:
         self.send_ahead(self._locator.advise(self.state()))
-        if self._now() >= self._save_at:
+        if not 0 < self._save_at - self._now() <= SAVE_EVERY:
             self._locator.save()
             self._save_at = self._now() + SAVE_EVERY
         return []

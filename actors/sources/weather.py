@@ -50,7 +50,9 @@ class WeatherSource(Source):
 
     def poll(self) -> list[Event]:
         now, areas = self._now(), self._locator.areas()
-        self._answers = answers = {a: each for a, each in self._answers.items() if each[0] > now}
+        self._answers = answers = {  # One that lasts too long is from before a step of the clock.
+            area: each for area, each in self._answers.items() if 0 < each[0] - now <= FRESH_SECONDS
+        }
         unknown = [area for area in dict.fromkeys(areas.values()) if area not in answers]
         for area in unknown[:_REQUESTS_A_POLL]:
             answer = self._ask(area, now)

@@ -13,6 +13,7 @@ import orjson
 
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
+from ambient_awareness.actors.storage.wills import release_wills
 from ambient_awareness.events import InvalidEvent, Note
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
@@ -102,6 +103,7 @@ class Intake:
     def take(self) -> None:
         """Any thread. Does not wait for the store."""
         with self._lock:
+            release_wills(self._store)
             for path in waiting(self._store):
                 if path in self._taken:
                     continue

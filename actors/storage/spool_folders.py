@@ -28,10 +28,10 @@ def is_own(folder: Path) -> bool:
     return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o077
 
 
-def waiting(store: Path) -> list[Path]:
+def waiting(store: Path, suffix: str = ".json") -> list[Path]:
     """Oldest first."""
     found: list[Path] = []
     for folder in (store / FOLDER, *filter(is_own, spare_folders(store))):
         with suppress(OSError):
-            found += [folder / name for name in os.listdir(folder) if name.endswith(".json")]
+            found += [folder / name for name in os.listdir(folder) if name.endswith(suffix)]
     return sorted(found, key=lambda path: path.name)

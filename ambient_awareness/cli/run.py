@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -83,12 +84,21 @@ class _Reporter:
         self._name, self._command, self._store = name, command, store
         self._began = time.time()
         self._is_start_spooled = False
+        self._revoke_will: Callable[[], None] = lambda: None
 
     def begin(self) -> None:
         with suppress(Exception):
+            from ambient_awareness.actors.storage.wills import Will
             from ambient_awareness.integrations.sending import send
 
             store = options.store_or_default(self._store)
+            if not os.environ.get("AMBIENT_URL"):
+                with suppress(OSError):
+                    discovery.make_store(store)
+            # It has no time, and is dated when it is found.
+            ended = self._task("failed") | {"at": None, "stopped": True, "abandoned": True}
+            will = Will(Path(store), ended | {"detail": "`ambient run` left no report"})
+            self._revoke_will = will.revoke
             self._is_start_spooled = send(store, [self._task("running")]).is_spooled
 
     def end(self, status: str, detail: str | None = None, stopped: bool | None = None) -> None:
@@ -96,6 +106,8 @@ class _Reporter:
             note = self._send_end(self._task(status) | {"detail": detail, "stopped": stopped})
         except Exception as error:
             note = f"not reported: {error}"
+        else:
+            self._revoke_will()
         if note:
             with suppress(OSError):
                 click.echo(f"ambient: {note}", err=True)

@@ -152,19 +152,21 @@ class Client(LiveConversation):
 
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         """Does not wait. A bad field raises here, if this process knows the event's kind."""
-        is_private = False
+        is_private, is_dated = False, True
         try:
             valid = self._entry.validate(event)
             fields = to_fields(self._entry.admit(valid, time.time()))
         except UnknownKind:
             fields = dict(event)  # type: ignore[arg-type]  # The server may know it.
         else:
+            if not (is_dated := valid.at is not None):  # This clock may not be the server's.
+                del fields["at"]
             if isinstance(valid, Heartbeat):  # The server turns them into a name.
                 fields |= {"lat": valid.lat, "lon": valid.lon}
             # Without its claim, a turn's own edits would be named in everyone's news.
             is_private = is_newly_private(valid) and not isinstance(valid, FilesTouched)
         try:
-            self._outbox.put(orjson.dumps(fields), is_private=is_private)
+            self._outbox.put(orjson.dumps(fields), is_private=is_private, is_dated=is_dated)
         except TypeError as error:
             raise InvalidEvent(f"the event is not JSON: {error}") from None
 

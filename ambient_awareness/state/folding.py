@@ -7,6 +7,7 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.lateness import later_word
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects import (
@@ -47,6 +48,8 @@ def fold(
         state = evolve(state, now=at)
     event_class: type = type(event)
     handlers = handlers_for(event_class)
+    if at < state.now and later_word(state, event):
+        handlers = (_count_late,)  # A host's sections still get it, and may go by its `at`.
     for section in extensions:
         handlers += section._subject.handlers_for(event_class)
     before = state
@@ -61,6 +64,10 @@ def fold(
     if state.alerts is not before.alerts or (state.fixes and state is not before):
         state = alerts.after_fold(before, state, event)
     return state
+
+
+def _count_late(state: State, event: Event, at: float) -> State:
+    return evolve(state, late_events=state.late_events + 1)
 
 
 def _is_own(source: str) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.state.subject import subjects_of
 from ambient_awareness.state.subjects import (
@@ -26,6 +27,7 @@ from ambient_awareness.state.subjects import (
     insights,
     interrupts,
     jobs,
+    last_words,
     location,
     memory,
     news,
@@ -97,6 +99,7 @@ class State(
     tests.Fields,
     agents.Fields,
     facts.Fields,
+    last_words.Fields,
     news.Fields,
     users.Fields,
     turns.Fields,
@@ -108,7 +111,7 @@ class State(
     Each subject declares its own fields. One that the host reports is kept as its latest event.
     """
 
-    overflowed: FrozenDict[str, float] = EMPTY  # When each collection last lost an entry.
+    overflowed: FrozenDict[str, Instant] = EMPTY  # When each collection last lost an entry.
 
     @property
     def world(self) -> World:

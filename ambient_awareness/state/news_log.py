@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from math import inf
 from typing import Literal, NamedTuple
 
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
 LOW, NORMAL, HIGH, CRITICAL = range(4)
@@ -26,7 +27,7 @@ class Item(NamedTuple):
     """
 
     number: int
-    at: float
+    at: Instant
     section: str
     subject: str
     text: str
@@ -37,7 +38,7 @@ class Item(NamedTuple):
     part_of: tuple[str, str] | None = None  # A section and subject whose news takes this in.
     role: Role = ""
     public: bool = False
-    expires_at: float | None = None
+    expires_at: Instant | None = None
     aside: str = ""  # Follows the text, for an operator only.
 
     @property

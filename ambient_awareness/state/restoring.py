@@ -9,6 +9,7 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.shifting import shifted
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import restore_sections
@@ -29,6 +30,8 @@ def restore(
 
     `backends` are the names that will be probed, and `sections` those of the host's sections.
     """
+    if stored.now > now + 1:  # The clock was set back while nothing ran.
+        stored = shifted(stored, now - stored.now)
     # What no source will read again could never be corrected.
     workspaces = {
         path: evolve(

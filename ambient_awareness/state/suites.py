@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
 
@@ -18,7 +19,7 @@ class TaskRun:
     """A run that a task told of, and whether tests failed in it."""
 
     name: str
-    began: float | None
+    began: Instant | None
     has_failed: bool
 
 
@@ -30,7 +31,7 @@ class Earlier:
     count: int = 0
     unnamed: bool = False  # A command failed, and nothing says which tests did.
     size: int = 0  # How many tests had run: a run of as many is taken to have replaced it.
-    at: float = 0.0
+    at: Instant = 0.0
     tasks: tuple[TaskRun, ...] = ()  # The last of each name among those runs.
 
 

@@ -4,6 +4,8 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from ambient_awareness.events.fields import Instant
+
 POINTS = 20
 QUARTER = POINTS // 4
 LONGEST_GAP = 5  # Intervals. What came before a longer gap is forgotten.
@@ -12,7 +14,7 @@ CLEARANCE = 3  # Each quarter rises by this many times the noise.
 
 
 class Point(NamedTuple):
-    at: float
+    at: Instant
     level: float
 
 

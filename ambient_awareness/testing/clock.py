@@ -15,10 +15,14 @@ class ManualClock(Clock):
 
     def __init__(self, start: Start = DEFAULT_START) -> None:
         self._now, self._zone = read_start(start)
+        self._stepped = 0.0
         self._driven: list[Timers] = []
 
     def now(self) -> float:
         return self._now
+
+    def stepped(self) -> float:
+        return self._stepped
 
     def zone(self) -> str:
         return self._zone
@@ -48,4 +52,10 @@ class ManualClock(Clock):
         for timers in list(self._driven):
             timers.settle()
         self._now += seconds
+        self.advance(0)
+
+    def step(self, seconds: float) -> None:
+        """Set the clock forward, or back with a negative number, while no time passes."""
+        self.advance(0)
+        self._now, self._stepped = self._now + seconds, self._stepped + seconds
         self.advance(0)

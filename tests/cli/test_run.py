@@ -1,9 +1,13 @@
 """`ambient run` around real pytest."""
 
+import os
+import signal
+import subprocess
 import sys
 
 import pytest
 
+from tests.launcher import write_launcher
 from tests.projects import GROSS, PLAIN, PYTEST, ageless, shop, tax_tests, write
 
 
@@ -112,3 +116,24 @@ def test_a_run_that_a_later_one_replaced_does_not_come_back_as_a_task(run, told,
     for name in ("unit", "again"):
         run(*PYTEST, name=name)
         assert told()[:2] == (f"1 failed AGO (pytest) | failing: {GROSS}", None)
+
+
+@pytest.mark.parametrize("is_run_again", [False, True])
+def test_a_run_that_was_killed_has_ended_with_no_outcome(
+    is_run_again, run, told, until, git, tmp_path
+):
+    command = [write_launcher(tmp_path / "bin"), "run", "--name", "build", "--", "sleep", "600"]
+    with subprocess.Popen(command, cwd=git.path, start_new_session=True) as process:
+        try:
+            until(lambda: "build running" in (told()[1] or ""))
+            assert "build running" in told()[1]
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    if is_run_again:
+        run("true", name="build")
+        assert told()[1:] == ("build passed AGO", "build passed")
+    else:
+        ended = "build ended, outcome unknown"
+        why = "`ambient run` left no report"
+        assert told()[1:] == (f"{ended} ({why}), began AGO", f"{ended}: {why}")
+    assert not list((tmp_path / "store" / "spool").iterdir())

@@ -54,7 +54,7 @@ def test_the_same_report_twice_equals_once(history, given_reports):
     once = twice = play(history)
     for report in given_reports:
         once, twice = play([report], once), play([report, report], twice)
-        assert twice == once
+        assert evolve(twice, late_events=once.late_events) == once
     assert briefings(twice) == briefings(once)
 
 

@@ -106,3 +106,30 @@ def test_a_flood_of_warnings_does_not_bury_a_critical_problem(sim, line):
     alerts = line(sim.briefing(), "Alerts")
     assert alerts.startswith("[critical] fire is broken")
     assert "too many problems to track" in alerts
+
+
+def test_the_end_of_a_problem_is_told_under_a_silence_to_those_who_heard_of_it():
+    sim = Simulation()
+    sim.emit(events.Problem(key="db", text="db is down"))
+    sim.advance(120)
+    sim.emit(events.AlertSilenced(key="*", seconds=600))
+    sim.emit(events.Problem(key="fan", text="the fan is loud"))
+    for key in ("db", "fan"):
+        sim.emit(events.ProblemCleared(key=key))
+    text = sim.briefing().text
+    assert "cleared: db is down" in text
+    assert "escalated" not in text.partition("Since last chat")[2]
+    assert "fan" not in text
+
+
+def test_a_problem_that_outlasts_its_advice_is_investigated_ever_more_rarely():
+    sim, hours = Simulation({"tick_seconds": 600}), []
+    sim.emit(events.Problem(key="db", text="db is slow"))
+    for hour in range(28 * 24):
+        if sim.counts["investigation_started"] > len(hours):
+            hours.append(hour)
+            sim.emit(events.InvestigationFinished(key="db", recommendation="add an index"))
+        sim.advance(3600)
+    assert hours == [0, 4, 12, 28, 60, 124, 252, 420, 588]
+    sim.emit(events.Problem(key="db", text="db is down", severity="critical"))
+    assert sim.state.alerts["db"].lapses == 0

@@ -17,6 +17,7 @@ from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import AlertDecision, Investigator
 from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
 
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20
-ADVICE_HOLDS = 4 * HOUR
+ADVICE_HOLDS = 4 * HOUR  # At first. It doubles each time that the problem outlasts it.
+LONGEST_HOLD = 7 * 24 * HOUR
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
@@ -49,7 +51,7 @@ SUBJECT = Subject("alerts")
 
 class Fields(FieldsOf, subject=SUBJECT):
     alerts_raised: int = 0
-    investigation_starts: tuple[float, ...] = ()
+    investigation_starts: tuple[Instant, ...] = ()
 
 
 def alert_of(state: State, event: AlertDecision | events.InvestigationFinished) -> Alert | None:
@@ -117,7 +119,7 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
 def _advice_has_lapsed(alert: Alert, now: float) -> bool:
     if alert.resolved_at is None or now < alert.acknowledged_until:
         return False
-    return now - alert.resolved_at >= ADVICE_HOLDS
+    return now - alert.resolved_at >= min(ADVICE_HOLDS << min(alert.lapses, 10), LONGEST_HOLD)
 
 
 def _is_overdue(state: State, alert: Alert, now: float) -> bool:
@@ -206,6 +208,8 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         is_scoped=old.is_scoped,
         public=old.public,
         has_ttl=old.has_ttl,
+        is_told=old.is_told,
+        lapses=0 if old.due else old.lapses + 1,
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,

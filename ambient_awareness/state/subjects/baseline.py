@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
-from ambient_awareness.events.fields import zone_named
+from ambient_awareness.events.fields import Instant, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -39,7 +39,7 @@ class Measure(NamedTuple):
 class Step(NamedTuple):
     """The sums of the samples so far, and the time of the latest."""
 
-    at: float
+    at: Instant
     samples: int
     cpu: float
     ram: float
@@ -50,7 +50,7 @@ class Learned:
     steps: int = 0
     cpu: Measure = field(default_factory=Measure)
     ram: Measure = field(default_factory=Measure)
-    anomalies: tuple[float, ...] = ()  # When each episode of about the last day began.
+    anomalies: tuple[Instant, ...] = ()  # When each episode of about the last day began.
 
 
 SUBJECT = Subject("baseline", samples=["baseline"], listed=["baseline"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Commitment, CommitmentCancelled, Configured, Tick
+from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
@@ -24,23 +24,21 @@ SUBJECT = Subject("commitments", private=["commitments"])
 
 class Fields(FieldsOf, subject=SUBJECT):
     commitments: Owned[str, Commitment] = NONE_OWNED
-    tells_moves: bool = True
 
 
-@SUBJECT.folds(Configured)
-def _configured(state: State, event: Configured, at: float) -> State:
-    """A recording of 0.1.0 has no run. Its turns name news by number, and moves had none."""
-    return evolve(state, tells_moves=event.run is not None)
+def key_of(event: Commitment | CommitmentCancelled) -> str:
+    """With no id, the same title on the same day is a change of plan."""
+    if isinstance(event, Commitment) and not event.id:
+        return owned(f"{event.starts_at // 86_400:.0f} {event.title}", event.user)
+    return owned(f"id {event.id}", event.user)
 
 
 @SUBJECT.folds(Commitment)
 def _commitment(state: State, event: Commitment, at: float) -> State:
-    """With no id, the same title on the same day is a change of plan."""
-    name = f"id {event.id}" if event.id else f"{event.starts_at // 86_400:.0f} {event.title}"
-    key = owned(name, event.user)
+    key = key_of(event)
     before = state.commitments.get(key)
     state = keep_owned(state, "commitments", key, event, section="user")
-    if before is None or before.starts_at == event.starts_at or not state.tells_moves:
+    if before is None or before.starts_at == event.starts_at or state.is_first_release:
         return state
     text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
     return tell(state, "user", text, at, subject=key, user=event.user)
@@ -48,7 +46,7 @@ def _commitment(state: State, event: Commitment, at: float) -> State:
 
 @SUBJECT.folds(CommitmentCancelled)
 def _cancelled(state: State, event: CommitmentCancelled, at: float) -> State:
-    key = owned(f"id {event.id}", event.user)
+    key = key_of(event)
     if (before := state.commitments.get(key)) is None:
         return state
     state = evolve(state, commitments=state.commitments.without(key))

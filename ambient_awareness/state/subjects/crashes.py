@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Tick
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.keeping import keep_owned
@@ -23,7 +24,7 @@ SUBJECT = Subject("crashes", private=["crashes"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    crashes: Owned[str, tuple[float, ...]] = NONE_OWNED
+    crashes: Owned[str, tuple[Instant, ...]] = NONE_OWNED
 
 
 def note_crash(state: State, key: str, what: str, at: float) -> State:

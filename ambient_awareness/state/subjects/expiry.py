@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Configured, Event, Tick
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.expiry import ExpiryDue
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
 
@@ -22,7 +23,7 @@ SUBJECT = Subject("expiry")
 
 class Fields(FieldsOf, subject=SUBJECT):
     expiries: tuple[int, ...] = ()  # When the loop is to send an `ExpiryDue`, the soonest first.
-    expires_until: float = 0.0  # Nothing that is kept expires later than this.
+    expires_until: Instant = 0.0  # Nothing that is kept expires later than this.
 
 
 def schedule(state: State, expires_at: float | None) -> State:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -40,7 +41,7 @@ FORGOTTEN_AFTER = 2 * HOUR
 
 @dataclass(frozen=True)
 class Trend:
-    seen_at: float
+    seen_at: Instant
     fast: Points = ()
     slow: Points = ()
     shown: bool = False
@@ -55,7 +56,7 @@ SUBJECT = Subject("forecasts")
 
 class Fields(FieldsOf, subject=SUBJECT):
     trends: FrozenDict[str, Trend] = EMPTY
-    trends_read: tuple[float | None, ...] = ()  # The times of the samples that they last took in.
+    trends_read: tuple[Instant | None, ...] = ()  # The times of the samples that they last took in.
 
 
 def _levels(state: State) -> Iterator[tuple[str, str, Point]]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, JobFinished, JobStarted, Tick, UserMessage
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.origin import OWN_WORK
@@ -29,7 +30,7 @@ class JobRecord:
     """`plan` is `None` while the job is not registered. Quiet periods go by `State.messages`."""
 
     plan: JobPlan | None
-    checked_at: float
+    checked_at: Instant
     due: bool = False
     running: bool = False
     ran_in: int | None = None
@@ -41,7 +42,7 @@ SUBJECT = Subject("jobs")
 
 class Fields(FieldsOf, subject=SUBJECT):
     jobs: FrozenDict[str, JobRecord] = EMPTY
-    quiet_since: float | None = None
+    quiet_since: Instant | None = None
     messages: int = 0  # From all users.
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
@@ -24,7 +25,7 @@ PAIN_LASTS = 600
 
 @dataclass(frozen=True)
 class PainRecord:
-    at: float
+    at: Instant
     intensity: float | None
     user: str | None
     number: int = 0

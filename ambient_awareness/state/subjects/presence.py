@@ -39,16 +39,30 @@ def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
         zone = _zone_from(state, event.user, event.local_time, at)
     told = {"device": event.device_class, "locale": event.locale, "place": event.place}
     changes = {name: value[:200] for name, value in (told | {"zone": zone}).items() if value}
-    placed = {"placed_at": at} if event.place else {}
-    return update_user(state, event.user, seen_at=at, **changes, **placed)
+    return _seen(state, event.user, at, changes)
 
 
 @SUBJECT.folds(Device)
 def _device(state: State, event: Device, at: float) -> State:
-    return update_user(state, event.user, seen_at=at, device=event.device_class[:200])
+    return _seen(state, event.user, at, {"device": event.device_class[:200]})
 
 
 @SUBJECT.folds(LocalTime)
 def _local_time(state: State, event: LocalTime, at: float) -> State:
-    zone = _zone_from(state, event.user, event.local_time, at)
-    return update_user(state, event.user, seen_at=at, zone=zone)
+    return _seen(
+        state, event.user, at, {"zone": _zone_from(state, event.user, event.local_time, at)}
+    )
+
+
+def _seen(state: State, name: str, at: float, told: dict[str, str]) -> State:
+    """A late report only adds what no later one has said. Stamps of threads differ by less."""
+    user = state.users.get(name, NOBODY)
+    if at + 1 < (user.seen_at or 0) and not state.is_first_release:
+        is_newest_place = at >= (user.placed_at or 0)
+        told = {
+            field: value
+            for field, value in told.items()
+            if getattr(user, field) is None or (field == "place" and is_newest_place)
+        }
+    placed = {"placed_at": at} if "place" in told else {}
+    return update_user(state, name, seen_at=max(at, user.seen_at or 0), **told, **placed)

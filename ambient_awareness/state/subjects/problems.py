@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED, Expiring, expiry_of, is_public, owner_of
 from ambient_awareness.events.expiry import ExpiryDue
-from ambient_awareness.events.fields import Severity
+from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.keeping import latest
@@ -39,29 +39,31 @@ class Alert:
     key: str
     text: str
     severity: Severity
-    since: float
+    since: Instant
     user: str | None = None
-    expires_at: float | None = None
+    expires_at: Instant | None = None
     standing: bool = True  # False from its clearing until that has resolved the alert.
     due: bool = True  # It is new or has got worse, and is yet to be raised.
 
     self_inflicted: bool = False  # An investigator or a remedy reported it.
-    acknowledged_until: float = 0.0
+    acknowledged_until: Instant = 0.0
 
     id: int = 0
     raised_tick: int = 0
     investigator: str | None = None
-    deadline: float | None = None  # Set while an investigation runs.
+    deadline: Instant | None = None  # Set while an investigation runs.
     cut_short: bool = False
     recommendation: str | None = None
     escalated: bool = False
-    resolved_at: float | None = None
+    resolved_at: Instant | None = None
 
     is_scoped: bool = False  # It is known by its user and its key together.
     public: bool = False
     has_ttl: bool = False
     expired: bool = False
     advice_resolves: bool = True
+    is_told: bool = True  # False while a silence has kept all news of it back.
+    lapses: int = 0  # How often it has outlasted its advice.
 
     @property
     def slot(self) -> str:
@@ -144,6 +146,14 @@ def tell_of(
     """News of one problem merges, so that a user hears how it stands now."""
     if is_silenced(state, alert.slot, alert.user):
         return state
+    if not alert.is_told:
+        state = put_alert(state, state.alerts[alert.slot], is_told=True)
+    return _tell_of(state, alert, text, at, importance, **details)
+
+
+def _tell_of(
+    state: State, alert: Alert, text: str, at: float, importance: int, **details: Any
+) -> State:
     importance += alert.severity == "critical"
     details |= {"subject": alert.slot, "user": alert.user, "public": alert.public}
     return tell(state, "alerts", text, at, importance=importance, **details)
@@ -204,6 +214,7 @@ def report_problem(
             since=at,
             user=user,
             is_scoped=slot != key,
+            is_told=not is_silenced(state, slot, user),
             **reach,
         )
     return tell_of(put_alert(state, alert), alert, f"alert: {text}", at)
@@ -237,7 +248,10 @@ def clear_problem(
             f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation[:400]})"
         )
     news, role = news or f"cleared: {alert.text}", "" if alert.is_for_operator else "outcome"
-    state = tell_of(state, alert, news, at, NORMAL, aside=aside, role=role)
+    # Whoever heard of it hears of its end, even under a silence.
+    is_owed = alert.is_told and not state.is_first_release
+    if is_owed or not is_silenced(state, slot, alert.user):
+        state = _tell_of(state, alert, news, at, NORMAL, aside=aside, role=role)
     advice = owned(f"advice:{alert.key}", alert.user)
     state = evolve(state, interrupts=state.interrupts.without(advice))
     if alert.id and alert.resolved_at is None:

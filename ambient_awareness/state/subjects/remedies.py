@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
@@ -46,9 +47,9 @@ class Fix:
     remedy: Remedy
     id: str = ""
     stage: Literal["asked", "approved", "running", "settling", "over"] = "over"
-    starts: tuple[float, ...] = ()
-    deadline: float = 0.0
-    busy_until: float = -1.0  # Its function may still run when the problem has cleared.
+    starts: tuple[Instant, ...] = ()
+    deadline: Instant = 0.0
+    busy_until: Instant = -1.0  # Its function may still run when the problem has cleared.
     error: str | None = None
     pain: int | None = None  # For pain alone: the number of the last that it has dealt with.
     user: str | None = None

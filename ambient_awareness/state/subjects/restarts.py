@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned, scoped, unscoped
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
@@ -20,7 +21,7 @@ SUBJECT = Subject("restarts")
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    restored_at: float | None = None  # Set while samples from before a restart may remain.
+    restored_at: Instant | None = None  # Set while samples from before a restart may remain.
 
 
 def samples_in(state: State) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Problem, UserErased
 from ambient_awareness.events.base import Event, Internal, owner_of
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.sections import SectionStuck
@@ -44,7 +45,7 @@ SUBJECT = Subject("sections")
 
 class Fields(FieldsOf, subject=SUBJECT):
     custom: FrozenDict[str, Any] = EMPTY  # The value of each of the host's sections.
-    unsure: FrozenDict[str, float] = EMPTY  # Those whose last fold failed, and when.
+    unsure: FrozenDict[str, Instant] = EMPTY  # Those whose last fold failed, and when.
     sections: FrozenDict[str, SectionRecord] = EMPTY
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
 from ambient_awareness.events.base import owner_of
-from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.fields import LAST_TIME, Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
@@ -21,7 +21,7 @@ SUBJECT = Subject("silences", private=["silences"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    silences: Owned[str, float] = NONE_OWNED  # A glob on keys, and when its silence ends.
+    silences: Owned[str, Instant] = NONE_OWNED  # A glob on keys, and when its silence ends.
 
 
 @SUBJECT.folds(AlertAcknowledged)

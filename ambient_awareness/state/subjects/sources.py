@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -20,11 +21,11 @@ RULE_SOURCE = "rule:"
 @dataclass(frozen=True, kw_only=True)
 class SourceRecord:
     every: float = 30.0
-    read_at: float | None = None  # The last poll that succeeded.
+    read_at: Instant | None = None  # The last poll that succeeded.
     error: str | None = None
     unavailable: str | None = None
     restored: bool = False  # Not polled since a restart.
-    added_at: float = 0.0
+    added_at: Instant = 0.0
 
 
 SUBJECT = Subject("sources")

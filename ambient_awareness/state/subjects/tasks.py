@@ -59,7 +59,7 @@ def _task(state: State, event: Task, at: float) -> State:
         if suite.count:
             standing = suite.summary() if suite.has_failed else suite.uncleared
             text += f"; {standing}: {suite.first_names()}"
-    importance = HIGH if event.outcome == "failed" else NORMAL
+    importance = HIGH if event.outcome == "failed" or event.abandoned else NORMAL
     state = tell(
         state,
         "tasks",
@@ -77,7 +77,11 @@ def _task(state: State, event: Task, at: float) -> State:
 
 def _is_late(before: Task, event: Task) -> bool:
     """A report that took a slower way than a later one, or that took two ways."""
-    if event.began is None or before.began is None or event.began > before.began:
+    if event.began is None or event.began > (before.began or before.at or 0):
+        return False
+    if event.abandoned:  # It is dated when it was found, perhaps after a later run.
+        return (before.status, before.began) != ("running", event.began)
+    if before.began is None:
         return False
     is_copy = (event.began, event.at, event.status) == (before.began, before.at, before.status)
     return (is_copy and event.detail == before.detail) or (event.at or 0) < (before.at or 0)

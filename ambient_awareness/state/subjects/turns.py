@@ -32,7 +32,9 @@ def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
     exchange = Exchange(at, event.turn, event.text[:MAX_EXCHANGE_TEXT])
     exchanges = (*user.exchanges[1 - MAX_EXCHANGES :], exchange)
-    state = update_user(state, event.user, exchanges=exchanges, spoke_at=at)
+    state = update_user(
+        state, event.user, exchanges=exchanges, spoke_at=max(at, user.spoke_at or 0)
+    )
     if event.turn is not None:
         return state
     shown = tuple(each.number for each in waiting_interrupts(state, event.user, user.cursor))

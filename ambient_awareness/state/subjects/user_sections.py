@@ -16,6 +16,7 @@ import orjson
 from ambient_awareness.events import Configured, Event, Tick, UserErased
 from ambient_awareness.events.base import Internal, owner_of
 from ambient_awareness.events.codec import writable
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
@@ -45,7 +46,7 @@ class UserSection:
     label: str = ""
     value: str | None = None  # `None` is the section's initial value.
     text: str = ""
-    said_at: float = 0.0  # When `text` was worked out, from which its ages count.
+    said_at: Instant = 0.0  # When `text` was worked out, from which its ages count.
     reports: str = "[]"
     problems: tuple[str, ...] = ()
     reading: SourceRecord | None = None

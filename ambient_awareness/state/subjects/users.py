@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.news_log import HIGH, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Exchange:
-    at: float
+    at: Instant
     turn: str | None
     text: str
     reply: str | None = None
@@ -29,18 +30,18 @@ class User:
     cursor: Cursor = Cursor()  # noqa: RUF009  (immutable)
     news: Feed = ()  # What only this user may hear.
     exchanges: tuple[Exchange, ...] = ()
-    spoke_at: float | None = None
-    seen_at: float | None = None
+    spoke_at: Instant | None = None
+    seen_at: Instant | None = None
     device: str | None = None
     zone: str | None = None
     locale: str | None = None
     place: str | None = None
-    placed_at: float | None = None
+    placed_at: Instant | None = None
     habits: tuple[str, ...] = ()
     departure: DepartureAdvised | None = None
     weather: LocalWeather | None = None
     first_number: int = 0  # How far the news had come when they were first seen.
-    added_at: float = 0.0
+    added_at: Instant = 0.0
 
 
 NOBODY = User()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.events import Configured
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.files import FileEntry, FilesStatus
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
@@ -21,7 +22,7 @@ class Change(NamedTuple):
     """One change to a file, which came just before the news item `number`."""
 
     number: int
-    time: float
+    time: Instant
     before: FileEntry | None  # `None` when there was no such file.
     is_news: bool
 
@@ -36,13 +37,15 @@ class Workspace:
     label: str = ""
     git: GitStatus | None = None
     files: FilesStatus | None = None
-    noticed: FrozenDict[str, float] = EMPTY  # When the latest changes were seen, by path.
-    noticed_from: float = 0.0  # Changes before this may have been forgotten.
+    noticed: FrozenDict[str, Instant] = EMPTY  # When the latest changes were seen, by path.
+    noticed_from: Instant = 0.0  # Changes before this may have been forgotten.
     # For changes that nobody has heard of: the news number, and what the file was before.
     originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
-    claims: FrozenDict[str, tuple[float, bool]] = EMPTY  # Paths the agent edits: when, and if done.
+    claims: FrozenDict[str, tuple[Instant, bool]] = (
+        EMPTY  # What the agent edits: when, and if done.
+    )
     history: Trie[str, tuple[Change, ...]] = NO_ENTRIES  # Each file's last changes, oldest first.
-    history_from: tuple[int, float] | None = None  # It has all after this news number and time.
+    history_from: tuple[int, Instant] | None = None  # It has all after this news number and time.
 
     def qualified(self, name: str) -> str:
         return f"{name}[{self.label}]" if self.label else name

@@ -5,6 +5,7 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import mailbox
 from ambient_awareness.actors.runtime.clock import SystemClock
+from ambient_awareness.events.clock import ClockStepped
 
 
 def test_a_failing_source_keeps_its_last_values_and_is_named_at_once(aware, clock, line):
@@ -61,7 +62,7 @@ def test_after_a_suspend_there_is_one_tick_and_no_blame(aware, clock, hang):
 
 
 @pytest.mark.parametrize("step", [3600, -3600])
-def test_the_real_clock_ticks_once_when_it_is_stepped(make, until, step):
+def test_a_step_of_the_real_clock_is_one_event_and_no_gap(make, until, step):
     class Stepped(SystemClock):
         offset = 0
 
@@ -72,10 +73,14 @@ def test_the_real_clock_ticks_once_when_it_is_stepped(make, until, step):
     aware = make(clock=clock, config={"tick_seconds": 0.05}).start()
     aware.subscribe(events.Tick, ticks.append)
     until(lambda: ticks)
+    aware.subscribe(ClockStepped, ticks.append)
+    aware.emit(events.Task(name="lint", status="failed"))
     clock.offset = step
-    until(lambda: len(ticks) > 2 and any(tick.gap for tick in ticks[:-2]))
-    assert sum(tick.gap is not None for tick in ticks) == 1
+    aware.emit(events.Task(name="unit", status="failed"))
+    until(lambda: any(type(each) is ClockStepped for each in ticks[:-3]))
+    assert [round(each.seconds) for each in ticks if type(each) is ClockStepped] == [step]
     assert len(ticks) < 1000
+    assert all(0 <= clock.now() - task.at < 600 for task in aware.state.tasks.values())
 
 
 def test_a_full_mailbox_merges_reports_counts_drops_and_keeps_what_is_critical(make, monkeypatch):

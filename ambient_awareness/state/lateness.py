@@ -1,0 +1,124 @@
+"""Events that arrive after a later word on their topic, and so change nothing.
+
+The fold goes by `at` alone. An event that the library stamped always counts, whatever the clock
+or another thread did meanwhile: the live loop sees to that with `noting_date` and `in_its_turn`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ambient_awareness import events
+from ambient_awareness.events import Event
+from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.processes import ProcessHealth
+from ambient_awareness.state.by_user import scoped
+from ambient_awareness.state.mappings import owned
+from ambient_awareness.state.subjects import commitments, last_words
+from ambient_awareness.state.subjects.problems import slot_for
+
+if TYPE_CHECKING:
+    from ambient_awareness.state.model import State
+
+Times = Iterable[float | None]
+
+
+def _kept(field: str, key: Callable[[Any], str]) -> Callable[[State, Any], Times]:
+    return lambda state, event: [getattr(getattr(state, field).get(key(event)), "at", None)]
+
+
+def _latest(field: str) -> Callable[[State, Any], Times]:
+    def times(state: State, event: Event) -> Times:
+        user = owner_of(event)
+        own = user and getattr(state, f"own_{field}").get(scoped(field, user))
+        return [getattr(own if user else getattr(state, field), "at", None)]
+
+    return times
+
+
+def _by_name(event: Any) -> str:
+    return scoped(event.name, owner_of(event))
+
+
+def _problem_began(state: State, event: Any) -> Times:
+    alert = state.alerts.get(slot_for(state, event.key, owner_of(event)))
+    return [alert.since] if alert else []
+
+
+def _task(state: State, event: events.Task) -> Times:
+    before = state.tasks.get(owned(event.name, event.user))
+    if before is None:
+        return []
+    # A run may begin as an earlier one of its name is ending.
+    overlaps = event.status == "running" and before.began and (event.began or 0) > before.began
+    return [] if overlaps else [before.at]
+
+
+def _interrupt(state: State, event: events.Interrupt | events.InterruptCleared) -> Times:
+    held = state.interrupts.get(owned(event.id, event.user))
+    return [
+        held.event.at if held else None,
+        state.last_words.get(last_words.interrupt_topic(event.id, None)),
+    ]
+
+
+# By class, when the state's word on an event's topic was said. `last_words` has the rest.
+_HELD: dict[type[Event], Callable[[State, Any], Times]] = {
+    events.SystemLoad: _latest("load"),
+    events.Orchestrator: _latest("orchestrator"),
+    events.Affect: _latest("affect"),
+    events.InnerLife: _latest("inner"),
+    events.Memory: _latest("memory"),
+    events.Scheduler: _latest("scheduler"),
+    events.Routines: _latest("routines"),
+    events.Baseline: _latest("baseline"),
+    events.GpuLoad: _kept("gpus", lambda event: str(event.index)),
+    ProcessHealth: _kept("processes", lambda event: event.name),
+    events.ServiceHealth: _kept("services", _by_name),
+    events.BackendHealth: _kept("backends", _by_name),
+    events.Fact: _kept("facts", _by_name),
+    events.Goal: _kept("goals", lambda event: owned(event.name, event.user)),
+    events.AgentActivity: _kept("agents", lambda event: scoped(event.agent, owner_of(event))),
+    events.Commitment: _kept("commitments", commitments.key_of),
+    events.CommitmentCancelled: _kept("commitments", commitments.key_of),
+    events.Task: _task,
+    events.Interrupt: _interrupt,
+    events.InterruptCleared: _interrupt,
+    events.Problem: _problem_began,
+    events.ProblemCleared: _problem_began,
+    events.AlertAcknowledged: _problem_began,
+    events.InvestigationFinished: _problem_began,
+}
+
+
+def later_word(state: State, event: Event) -> float | None:
+    """When the word that outdates this event was said, if there is one."""
+    at = event.at or 0.0
+    if state.is_first_release or event.source == LIBRARY:
+        return None
+    find = next((_HELD[each] for each in type(event).__mro__ if each in _HELD), None)
+    times = [*(find(state, event) if find else ()), last_words.time_of(state, event)]
+    latest = max(each or 0.0 for each in times)
+    # A sender that dates by whole seconds may have meant any instant of that second.
+    return latest if at < (latest // 1 if at % 1 == 0 else latest) else None
+
+
+class Dated(float):
+    """A time that the sender gave, on its way from `emit` to the fold."""
+
+
+def noting_date(given: Event | Mapping[str, Any], admitted: Event) -> Event:
+    at = given.at if isinstance(given, Event) else given.get("at")
+    return admitted if at is None else evolve(admitted, at=Dated(admitted.at or 0))
+
+
+def in_its_turn(state: State, event: Event) -> Event:
+    """Ready to be folded and recorded: a stamp that would make it late is brought forward."""
+    at = event.at or 0.0
+    if type(at) is Dated:
+        return evolve(event, at=float(at))
+    if at < state.now and (later := later_word(state, event)):
+        return evolve(event, at=later)
+    return event
