@@ -9,9 +9,9 @@ from itertools import islice
 from os.path import dirname, join
 from typing import Literal
 
+from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
-from ambient_awareness.actors.sources.watching.remote import remote_kind
 from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
@@ -65,7 +65,7 @@ class Watches:
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev
-            if kind := remote_kind(self._device):
+            if kind := shared_kind(self.root):
                 self.gap = f"{kind} does not tell of other machines' changes"
         self._walk(self.root)
         if self.workspace not in self._rules:  # It is an ignored folder, and wanted all the same.

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from ambient_awareness.actors.runtime import file_systems
 from ambient_awareness.actors.sources.files import FilesSource
 from ambient_awareness.actors.sources.watching import (
     Watcher,
     batch,
     hints,
     inotify,
-    remote,
     watches,
 )
 from ambient_awareness.actors.storage.parts import SIGNATURE, Parts
@@ -226,7 +226,7 @@ def test_a_network_file_system_is_both_watched_and_polled(folder, listen, monkey
     device = folder.path.stat().st_dev
     row = f"1 1 {os.major(device)}:{os.minor(device)} / /home rw - nfs4 server:/home rw\n"
     folder.write("../mountinfo", text=row)
-    monkeypatch.setattr(remote, "MOUNTS", folder.path.parent / "mountinfo")
+    monkeypatch.setattr(file_systems, "MOUNTS", folder.path.parent / "mountinfo")
     ear = listen(folder)
     folder.write("a")
     assert ear.heard() == {"a"}
