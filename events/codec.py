@@ -13,6 +13,7 @@ from pydantic_core import PydanticSerializationError
 from ambient_awareness import released
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.misspelling import with_user_respelt
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
@@ -67,6 +68,14 @@ def class_of(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> typ
     return found
 
 
+def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> Event:
+    found = class_of(fields, kinds)
+    known = found.__dataclass_fields__
+    if "user" in known and not fields.keys() <= known.keys():
+        fields = with_user_respelt(fields, known)
+    return found._from_fields(fields)
+
+
 def to_fields(event: Event) -> dict[str, Any]:
     """The event as a JSON-ready dict, without unset fields and never with coordinates."""
     declared = event.__dataclass_fields__
@@ -100,4 +109,4 @@ def decode(data: bytes | str | Mapping[str, Any], classes: Iterable[type[Event]]
             raise InvalidEvent(f"not JSON: {error.msg} at column {error.colno}") from None
     if not isinstance(data, Mapping):
         raise InvalidEvent("an event must be a JSON object")
-    return class_of(data, kinds_with(classes))._from_fields(dict(data))
+    return from_fields(dict(data), kinds_with(classes))

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
-from ambient_awareness.events.codec import class_of, kinds_with
+from ambient_awareness.events.codec import from_fields, kinds_with
 from ambient_awareness.events.facts import Fact
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
@@ -51,7 +51,7 @@ class Entry:
 
     def validate(self, given: Event | Mapping[str, Any]) -> Event:
         if type(given) is dict:
-            event = class_of(given, self.kinds)._from_fields(given)
+            event = from_fields(given, self.kinds)
         elif isinstance(given, Event):
             # A `@dataclass` on the host's class replaces the constructor that validates.
             checked = _VALIDATING is type(given).__init__

@@ -4,20 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 from ambient_awareness import events
-from ambient_awareness.events.base import Event, Expiring, owner_of
+from ambient_awareness.events.base import Event, expiry_of, owner_of
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.news import MAX_NOTE
 
 # What a host reports. Decisions, advice and remedies are an operator's, whomever they are about.
-_FOR_CUSTOMERS = (
-    Expiring,
-    events.ProblemCleared,
-    events.InterruptCleared,
-    events.Commitment,
-    events.CommitmentCancelled,
-)
+_CUSTOMER_SECTIONS: dict[type[Event], str] = {
+    events.Fact: "facts",
+    events.Note: "notes",
+    events.Goal: "goals",
+    events.Task: "tasks",
+    events.ServiceHealth: "services",
+    events.Problem: "alerts",
+    events.ProblemCleared: "alerts",
+    events.Interrupt: "interrupts",
+    events.InterruptCleared: "interrupts",
+    events.Commitment: "user",
+    events.CommitmentCancelled: "user",
+}
 # What a customer's briefing words or goes by. A source, a key or an id is the host's own affair.
 _CUSTOMER_FIELDS = {
     *("kind", "at", "user", "public", "ttl", "priority", "severity", "name", "text", "status"),
@@ -25,16 +31,22 @@ _CUSTOMER_FIELDS = {
 }
 
 
-def filter_for(audience: Audience, state: State) -> Callable[[Event], bool]:
+def filter_for(audience: Audience, state: State, now: float) -> Callable[[Event], bool]:
     """Whether this audience's stream has an event that `state` has taken in."""
     if not audience.profile.only_own:
         return audience.sees
     user = state.users.get(audience.user or "")
     first = user.first_number if user else state.news_number
     told = {(item.at, item.text) for item in state.news if item.public and item.number > first}
+    allowed = state.settings.sections
+    kinds = tuple(
+        kind for kind, name in _CUSTOMER_SECTIONS.items() if allowed is None or name in allowed
+    )
 
     def is_shown(event: Event) -> bool:
-        if not (audience.sees(event) and isinstance(event, _FOR_CUSTOMERS)):
+        if not (audience.sees(event) and isinstance(event, kinds)):
+            return False
+        if (ends := expiry_of(event)) is not None and ends <= now:
             return False
         if owner_of(event) is not None or (user and (event.at or 0) > user.added_at):
             return True

@@ -1,15 +1,33 @@
 """`POST /events`: one event or a list, all or none."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.events.base import InvalidEvent
-from ambient_awareness.events.codec import UnknownKind
+from ambient_awareness.events.base import Event, InvalidEvent
+from ambient_awareness.events.codec import UnknownKind, class_of
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.server.messages import Json, parse_json, with_body
+from ambient_awareness.events.misspelling import with_user_respelt
+from ambient_awareness.server.messages import Json, named, parse_json, user_in, with_body
+
+
+def _owned_by(
+    user: str, fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]
+) -> Mapping[str, Any]:
+    """`?user=` stands in for a user that an event could name, and does not."""
+    kind = class_of(fields, kinds)
+    if "user" not in kind.__dataclass_fields__:
+        return fields
+    fields = with_user_respelt(fields, kind.__dataclass_fields__)
+    is_named = fields.get("user") is not None or (
+        kind._takes_user_id and fields.get("user_id") is not None
+    )
+    return fields if is_named else {**fields, "user": user}
 
 
 def emit_routes(aware: Awareness) -> list[Route]:
@@ -20,8 +38,11 @@ def emit_routes(aware: Awareness) -> list[Route]:
     def emit(request: Request, body: bytes) -> Response:
         given = parse_json(body)
         events, ignored = given if isinstance(given, list) else [given], 0
+        user = user_in(request.query_params)
         for index, event in enumerate(events):
             try:
+                if user is not None and isinstance(event, dict):
+                    event = events[index] = _owned_by(named(user), event, inside.kinds)
                 trial.admit(event, inside.now())
             except UnknownKind:
                 ignored += 1

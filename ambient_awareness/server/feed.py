@@ -30,8 +30,8 @@ _GAP = b"event: gap\ndata: {}\n\n"
 class Feed:
     """An id is the run's name and a number, so that one from an earlier run shows as a gap."""
 
-    def __init__(self, state: Callable[[], State]) -> None:
-        self._state = state
+    def __init__(self, state: Callable[[], State], now: Callable[[], float]) -> None:
+        self._state, self._now = state, now
         self._run = secrets.token_hex(4)
         self._events: deque[Event | None] = deque(maxlen=BACKLOG)
         self._total = 0
@@ -66,7 +66,7 @@ class Feed:
             total, events = self._total, list(self._events)
         first = total - len(events)
         frames = [_GAP] if position < first else []
-        position, is_shown = max(position, first), filter_for(audience, self._state())
+        position, is_shown = max(position, first), filter_for(audience, self._state(), self._now())
         for number, event in enumerate(events[position - first :], position + 1):
             if event and is_shown(event):
                 with suppress(*UNWRITABLE):  # A host's event may hold what JSON cannot.
@@ -102,7 +102,8 @@ class Feed:
 
 
 def feed_routes(aware: Awareness) -> list[Route]:
-    inside, feed = backstage(aware), Feed(lambda: aware.state)
+    inside = backstage(aware)
+    feed = Feed(lambda: aware.state, inside.now)
     aware.subscribe(Event, feed.hear)
 
     def events(request: Request) -> Response:

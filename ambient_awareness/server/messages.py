@@ -12,6 +12,7 @@ from starlette.responses import Response
 
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.misspelling import with_user_respelt
 from ambient_awareness.reading import user_name
 from ambient_awareness.renderers.profiles import PROFILES
 
@@ -61,7 +62,7 @@ def parse(model: type[B], request: Request, body: bytes) -> B:
     if not isinstance(given, dict):
         raise HTTPException(422, "the body must be a JSON object")
     fields = {name: value for name, value in given.items() if value is not None}
-    if (user := _user_in(fields, _user_in(request.query_params))) is not None:
+    if (user := user_in(fields, user_in(request.query_params))) is not None:
         fields["user"] = user
     try:
         return model.model_validate(fields)
@@ -69,8 +70,9 @@ def parse(model: type[B], request: Request, body: bytes) -> B:
         raise HTTPException(422, describe(error.errors()[0])) from None
 
 
-def _user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
+def user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
     """As in an event, it may be spelt `user_id`, and be a whole number."""
+    fields = with_user_respelt(fields)
     given = (fields[name] for name in ("user", "user_id") if name in fields)
     users = [str(each) if type(each) is int else each for each in given] or [default]
     if users[0] != users[-1]:
@@ -86,7 +88,7 @@ def named(user: str) -> str:
 
 
 def user_of(request: Request) -> str:
-    return named(_user_in(request.query_params, DEFAULT_USER))
+    return named(user_in(request.query_params, DEFAULT_USER))
 
 
 def held_to(request: Request) -> str | None:

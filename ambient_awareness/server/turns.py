@@ -26,7 +26,7 @@ from ambient_awareness.server.messages import (
 from ambient_awareness.turn import Turn
 
 LIFETIME = 3600
-MAX_OPEN = 1024
+MAX_OPEN = 4096
 MAX_FACTS = 64
 
 
