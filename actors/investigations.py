@@ -9,6 +9,7 @@ from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.alerts import ADVICE_SHOWN
 from ambient_awareness.renderers.briefing import Briefing
@@ -88,9 +89,9 @@ class Investigations:
 
         def investigate() -> Advice | None:
             answer = callback(investigation, given_up=investigation.cancelled.is_set)
-            if isinstance(answer, Advice):
-                return Advice(str(answer.text), bool(answer.resolves)) if answer.text else None
-            return Advice(str(answer)) if answer else None
+            advice = answer if isinstance(answer, Advice) else Advice(answer)
+            text = without_thinking(str(advice.text or ""))
+            return Advice(text, bool(advice.resolves)) if text else None
 
         def ended(advice: Advice | None, error: BaseException | None) -> None:
             in_time = self._open.pop(alert.id, None)

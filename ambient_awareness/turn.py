@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
 from ambient_awareness.events.masking import MAX_TEXT
+from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.renderers.context import Facts, Reading
 from ambient_awareness.renderers.marks import Mark, write_mark
 from ambient_awareness.renderers.page import Page
@@ -125,8 +126,8 @@ class Turn:
         return reading.text
 
     def reply(self, text: str) -> None:
-        """Note the model's answer, to be kept with the exchange."""
-        self._reply = None if text is None else str(text)[:_MAX_POSTED]
+        """Note the model's answer, to be kept with the exchange. Its thinking is left out."""
+        self._reply = None if text is None else without_thinking(str(text))[:_MAX_POSTED]
 
     def touched(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> None:
         """The agent edits these files or folders in this turn, so that is not news.

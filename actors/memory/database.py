@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.schema import FILE, MIGRATIONS
-from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.memory.system import Change, Message, Reply
 from ambient_awareness.actors.runtime.faults import describe
 
-MAX_WAITING = 20_000
+MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
 MAX_IN_MEMORY = 2000
 
 
@@ -22,14 +22,14 @@ class Database:
         self.path = folder and folder / FILE
         self._most = most if folder else min(most, MAX_IN_MEMORY)
         self.lock = threading.RLock()
-        self.waiting: deque[Recollection | str] = deque()  # A string is a user to erase.
+        self.waiting: deque[Change] = deque()
         self.erasing: set[str] = set()
         self.damage: str | None = None
         self.lost = 0
         self._queries: Queries | None = None
         self._unscrubbed = False
 
-    def add(self, item: Recollection | str) -> None:
+    def add(self, item: Change) -> None:
         """Never waits."""
         if isinstance(item, str) or len(self.waiting) < MAX_WAITING:
             self.waiting.append(item)
@@ -64,7 +64,7 @@ class Database:
                 )
         elif self._queries is None:
             self._queries = Queries(sqlite3.connect(":memory:", check_same_thread=False))
-            self._queries.database.executescript(";".join(MIGRATIONS))
+            files.migrate(self._queries.database, MIGRATIONS, 0)
         return self._queries
 
     @contextmanager
@@ -97,11 +97,13 @@ class Database:
         try:
             with queries.database:
                 for item in items:
-                    if isinstance(item, str):
+                    if isinstance(item, Message):
+                        queries.put(item.entry, item.turn)
+                    elif isinstance(item, Reply):
+                        queries.put_reply(item)
+                    else:
                         queries.erase(item)
                         self._unscrubbed = True
-                    else:
-                        queries.put(item)
                 queries.trim(min(self._most, MAX_IN_MEMORY) if self.damage else self._most)
         except BaseException:
             self.waiting.extendleft(reversed(items))

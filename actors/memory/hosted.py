@@ -5,15 +5,18 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
-from ambient_awareness.actors.memory.database import MAX_WAITING
-from ambient_awareness.actors.memory.system import MemorySystem, Recollection
+from ambient_awareness.actors.memory.system import Change, MemorySystem, Message, Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.faults import HUNG, Faults
 
 NAME = "memory system"
 PATIENCE = 2.0
+MAX_WAITING = 20_000
+_MAX_OPEN = 20_000
+_MAX_ANSWERED = 1024
 
 
 class Hosted:
@@ -29,16 +32,49 @@ class Hosted:
         self._lock = threading.Lock()
         self._busy_since: float | None = None
         self._last: Future[Any] | None = None
+        self._running: Future[Any] | None = None
         self.erasures: dict[str, Future[Any]] = {}
+        # By user and turn. An answered turn may be answered again, as `inject` commits each call.
+        self._open: dict[tuple[str, str], Recollection] = {}
+        self._answered: dict[tuple[str, str], Recollection] = {}
+        self._has_forgotten = False
+        self._lost = 0
 
-    def add(self, item: Recollection | str) -> None:
+    def add(self, item: Change) -> None:
         """Only queues the call, for `start`."""
         if isinstance(item, str):
+            for turns in (self._open, self._answered):
+                for key in [key for key in turns if key[0] == item]:
+                    del turns[key]
             erasure = self._submit(lambda: self._system.erase(item))
             if item in self.erasures:
                 self.erasures[item] = erasure
-        elif len(self._calls) < MAX_WAITING:
-            self._submit(lambda: self._system.remember(item))
+        elif isinstance(item, Message):
+            if item.turn is not None:
+                self._open[item.entry.user, item.turn] = item.entry
+                self._has_forgotten |= _trim(self._open, _MAX_OPEN)
+            self._remember(item.entry)
+        elif asked := self._open.pop(key := (item.user, item.turn), self._answered.get(key)):
+            self._answered[key] = asked
+            _trim(self._answered, _MAX_ANSWERED)
+            self._remember(replace(asked, reply=item.text))
+        elif self._has_forgotten:
+            self._lose()
+
+    def _remember(self, entry: Recollection) -> None:
+        if len(self._calls) < MAX_WAITING:
+            self._submit(lambda: self._system.remember(entry))
+        else:
+            self._lose()
+
+    def _lose(self) -> None:
+        self._lost += 1
+        self._faults.report("memory backlog", f"{self._lost} messages or replies were not kept")
+
+    @property
+    def unfinished(self) -> int:
+        with self._lock:
+            return len(self._calls) + bool(self._running and not self._running.done())
 
     @property
     def needs_thread(self) -> bool:
@@ -68,9 +104,11 @@ class Hosted:
             self._faults.report(NAME, error)
             return []
 
-    def settle(self, deadline: float) -> None:
+    def settle(self, deadline: float) -> bool:
+        """`False` when it is still at work. One that hangs is a fault, and is not waited for."""
         if self._last and not self.needs_thread:
-            self._wait(self._last, deadline)
+            return self._wait(self._last, deadline) or self._is_hung()
+        return True
 
     def close(self) -> None:
         if self._busy_since is None:
@@ -103,6 +141,7 @@ class Hosted:
                     self._busy_since = None
                     return
                 (call, future), self._busy_since = self._calls.popleft(), time.monotonic()
+                self._running = future
             try:
                 result = self._callback(call)
             except BaseException as error:
@@ -111,3 +150,9 @@ class Hosted:
             else:
                 self._faults.recover(NAME)
                 future.set_result(result)
+
+
+def _trim(turns: dict[tuple[str, str], Recollection], most: int) -> bool:
+    if is_over := len(turns) > most:
+        del turns[next(iter(turns))]
+    return is_over

@@ -7,20 +7,12 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.queries import Queries
-from ambient_awareness.actors.memory.search import words_of
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.config import Config
 
 DAY = 86_400
 _BATCH = 1000
 _FEWEST_DAYS = 3
-_FILLER = frozenset(
-    words_of(
-        "about after again also been before could does from have here into just like make more "
-        "need please should some than thanks that their them then there these they this want "
-        "were what when where which will with would your"
-    )
-)
 
 
 class MaintenanceJobs:
@@ -90,12 +82,9 @@ class MaintenanceJobs:
 
 
 def _digest(day: date, said: list[Recollection], zone: tzinfo) -> str:
-    words = Counter(
-        word
-        for each in said
-        for word in words_of(each.text[:500])
-        if 3 < len(word) < 40 and word not in _FILLER
-    )
+    from ambient_awareness.actors.memory.words import topics_of
+
+    words = Counter(word for each in said for word in topics_of(each.text[:500]))
     first, last = (datetime.fromtimestamp(each.at, zone) for each in (said[0], said[-1]))
     topics = ", ".join(word for word, _ in words.most_common(12))
     count = f"{len(said)} exchange{'s' * (len(said) > 1)}"

@@ -1,10 +1,11 @@
 """The queries on a memory database. The caller holds the lock and the transaction."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ambient_awareness.actors.memory.schema import SPAN
+from ambient_awareness.actors.memory.schema import SPAN, indexed
 from ambient_awareness.actors.memory.search import search
-from ambient_awareness.actors.memory.system import EXCHANGE, Recollection
+from ambient_awareness.actors.memory.system import EXCHANGE, Recollection, Reply
 
 if TYPE_CHECKING:
     import sqlite3
@@ -25,7 +26,7 @@ class Queries:
         owner: int | None = self._one("SELECT id FROM owners WHERE name = ?", user)
         return owner
 
-    def put(self, entry: Recollection) -> None:
+    def put(self, entry: Recollection, turn: str | None = None) -> None:
         owner = self.owner(entry.user)
         if owner is None:
             owner = self._run("INSERT INTO owners (name) VALUES (?)", [entry.user]).lastrowid or 0
@@ -36,7 +37,16 @@ class Queries:
         else:
             self._run("DELETE FROM entries WHERE id = ?", [row])
         values = [getattr(entry, field) for field in _FIELDS]
-        self._run("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", [row, owner, *values])
+        self._run(
+            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [row, owner, *values, turn]
+        )
+        terms = indexed(entry.text, entry.reply)
+        self._run("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, terms])
+
+    def put_reply(self, reply: Reply) -> None:
+        where = "owner = ? AND turn = ? ORDER BY id DESC LIMIT 1"
+        for asked in self._select(reply.user, where, self.owner(reply.user), reply.turn).values():
+            self.put(replace(asked, reply=reply.text), reply.turn)
 
     def _serial(self, owner: int) -> int:
         return int(self._one("SELECT serial FROM owners WHERE id = ?", owner))

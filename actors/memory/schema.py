@@ -4,12 +4,16 @@ An entry's id is its owner's number times `SPAN`, plus a serial. So one user's e
 range of ids, and a search never reads another's.
 """
 
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import sqlite3
+
 FILE = "memory.db"
 SPAN = 1 << 32
 
-# The schema's version is the number of these that have been run. Never edit a released one.
-MIGRATIONS = (
-    """
+_TABLES = """
     CREATE TABLE owners (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, serial INTEGER DEFAULT 0);
     CREATE TABLE entries (
@@ -17,18 +21,45 @@ MIGRATIONS = (
         UNIQUE (owner, key));
     CREATE INDEX by_age ON entries (at);
     CREATE TABLE marks (owner INTEGER, name TEXT, value INTEGER, PRIMARY KEY (owner, name));
-    CREATE TABLE counts (kind TEXT PRIMARY KEY, n INTEGER);
-    CREATE VIRTUAL TABLE words USING fts5 (
-        text, reply, content = entries, content_rowid = id,
-        tokenize = 'porter unicode61 remove_diacritics 2');
+    CREATE TABLE counts (kind TEXT PRIMARY KEY, n INTEGER)
+"""
+
+
+def indexed(text: str, reply: str | None) -> str:
+    """What the table `words` holds for an entry."""
+    from ambient_awareness.actors.memory.words import terms_of
+
+    whole = f"{text} {reply or ''}"
+    return whole if whole.isascii() else " ".join(terms_of(whole))
+
+
+def _index_any_script(database: "sqlite3.Connection") -> str:
+    """A file of 0.1.0 has an index and triggers of these names, which an old SQLite cannot make."""
+    import sqlite3
+
+    database.create_function("indexed_terms", 2, indexed)
+    index = "fts4 (terms, tokenize=porter)"
+    with suppress(sqlite3.OperationalError):
+        database.executescript("CREATE VIRTUAL TABLE temp.trial USING fts5 (a); DROP TABLE trial")
+        index = "fts5 (terms, tokenize = 'porter ascii', detail = none, columnsize = 0)"
+    return f"""
+    DROP TRIGGER IF EXISTS added;
+    DROP TRIGGER IF EXISTS removed;
+    DROP TABLE IF EXISTS words;
+    ALTER TABLE entries ADD COLUMN turn TEXT;
+    CREATE INDEX by_turn ON entries (owner, turn);
+    CREATE VIRTUAL TABLE words USING {index};
+    INSERT INTO words (rowid, terms) SELECT id, indexed_terms(text, reply) FROM entries;
     CREATE TRIGGER added AFTER INSERT ON entries BEGIN
-        INSERT INTO words (rowid, text, reply) VALUES (new.id, new.text, new.reply);
-        INSERT INTO counts VALUES (new.kind, 1) ON CONFLICT (kind) DO UPDATE SET n = n + 1;
+        INSERT OR IGNORE INTO counts VALUES (new.kind, 0);
+        UPDATE counts SET n = n + 1 WHERE kind = new.kind;
     END;
     CREATE TRIGGER removed AFTER DELETE ON entries BEGIN
-        INSERT INTO words (words, rowid, text, reply)
-            VALUES ('delete', old.id, old.text, old.reply);
+        DELETE FROM words WHERE rowid = old.id;
         UPDATE counts SET n = n - 1 WHERE kind = old.kind;
     END
-    """,
-)
+    """
+
+
+# The schema's version is the number of these that have been run. Never edit a released one.
+MIGRATIONS = (_TABLES, _index_any_script)

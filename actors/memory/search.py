@@ -1,7 +1,6 @@
 """Ranking a user's entries in a time that does not grow with how common the words are."""
 
 import math
-import unicodedata
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
@@ -12,14 +11,10 @@ if TYPE_CHECKING:
 
 _MAX_QUERY = 8000
 _MAX_WORDS = 32
+_MAX_PAIRS = 96  # A word of a script without spaces is several terms.
 _NEWEST = 200
 _MATCHES = """SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?
     ORDER BY rowid DESC LIMIT ?"""
-
-
-def words_of(text: str) -> list[str]:
-    kept = (each if unicodedata.category(each)[0] in "LNM" else " " for each in text[:_MAX_QUERY])
-    return list(dict.fromkeys("".join(kept).lower().split()))
 
 
 def search(
@@ -29,6 +24,9 @@ def search(
 
     FTS5's own ranking scores every match, and draws on all users' words.
     """
+    from ambient_awareness.actors.memory.words import terms_of
+
+    terms = sorted(terms_of(query[:_MAX_QUERY], is_query=True), key=len, reverse=True)
     first, most = owner * SPAN, max(limit, _NEWEST)
 
     def newest(terms: list[str]) -> list[int]:
@@ -36,7 +34,7 @@ def search(
         return [row for (row,) in database.execute(_MATCHES, (match, first, first + serial, most))]
 
     found, weights = {}, {}
-    for word in sorted(words_of(query), key=len, reverse=True)[:_MAX_WORDS]:
+    for word in terms[: _MAX_WORDS if query.isascii() else _MAX_PAIRS]:
         if rows := newest([word]):
             among = serial if len(rows) < most else first + serial - rows[-1] + 1
             found[word], weights[word] = rows, math.log(1.01 * among / len(rows))

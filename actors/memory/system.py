@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 EXCHANGE = "exchange"
 
@@ -17,6 +17,22 @@ class Recollection:
     text: str
     reply: str | None = None
     kind: str = EXCHANGE
+
+
+class Message(NamedTuple):
+    """What a user said, with the turn whose reply may follow."""
+
+    entry: Recollection
+    turn: str | None
+
+
+class Reply(NamedTuple):
+    user: str
+    turn: str
+    text: str
+
+
+Change = Message | Reply | str  # A string is a user to erase.
 
 
 class MemorySystem(Protocol):

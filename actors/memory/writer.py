@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ambient_awareness import events
 from ambient_awareness.actors.memory.database import Database
-from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.memory.system import Message, Recollection, Reply
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
@@ -17,7 +16,6 @@ from ambient_awareness.state import State
 if TYPE_CHECKING:
     from ambient_awareness.actors.memory.hosted import Hosted
 
-_MAX_OPEN_TURNS = 1024
 _RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
 
 
@@ -32,7 +30,6 @@ class MemoryWriter(Writer):
     ) -> None:
         super().__init__("memory", faults)
         self._database, self._hosted, self._remember, self._emit = database, hosted, remember, emit
-        self._open_turns: dict[tuple[str, str], Recollection] = {}
         self._counts: dict[str, int] = {}
         self._run, self._serial = os.urandom(6).hex(), 0
 
@@ -56,26 +53,19 @@ class MemoryWriter(Writer):
             super().gather()
 
     def _erase(self, user: str) -> None:
-        self._open_turns = {key: e for key, e in self._open_turns.items() if e.user != user}
         self._database.erasing.add(user)
         self._database.add(user)
         if self._hosted:
             self._hosted.add(user)
 
-    def _exchange(self, event: events.Event) -> Recollection | None:
+    def _exchange(self, event: events.Event) -> Message | Reply | None:
         if type(event) is events.UserMessage:
             self._serial += 1
             key = f"{self._run}-{self._serial}"
             entry = Recollection(user=event.user, key=key, at=event.at or 0, text=event.text)
-            if event.turn is not None:
-                self._open_turns[event.user, event.turn] = entry
-                if len(self._open_turns) > _MAX_OPEN_TURNS:
-                    del self._open_turns[next(iter(self._open_turns))]
-            return entry
-        if type(event) is events.TurnCommitted:
-            asked = self._open_turns.get((event.user, event.turn))  # `inject` commits each call.
-            if asked and event.reply is not None:
-                return replace(asked, reply=event.reply)
+            return Message(entry, event.turn)
+        if type(event) is events.TurnCommitted and event.reply is not None:
+            return Reply(event.user, event.turn, event.reply)
         return None
 
     def write(self) -> None:
@@ -109,9 +99,12 @@ class MemoryWriter(Writer):
 
     def wait_handled(self, deadline: float) -> bool:
         written = super().wait_handled(deadline)
+        return (not self._hosted or self._hosted.settle(deadline)) and written
+
+    def unwritten(self) -> int:
         if self._hosted:
-            self._hosted.settle(deadline)
-        return written
+            return self._hosted.unfinished
+        return super().unwritten() if self._database.path else 0
 
     def finish(self) -> None:
         self._database.close()

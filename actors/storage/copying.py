@@ -20,7 +20,7 @@ def read_copy(folder: Path, extensions: Sequence[Section[Any]]) -> tuple[State |
     unfit: list[str] = []
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_schema").fetchone():
+            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return None, None  # Its first writer has only just made it.
             rows = Rows(connection, extensions, lambda section, error: unfit.append(section))
     except (sqlite3.Error, OSError, ValueError):

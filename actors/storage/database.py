@@ -2,13 +2,16 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.discovery import make_store
 
 FILE = "ambient.db"
+
+Migration = str | Callable[[sqlite3.Connection], str]  # A script, or what prepares and gives one.
 
 # The schema's version is the number of these that have been run. Never edit a released one.
 _MIGRATIONS = (
@@ -58,7 +61,11 @@ def lock(folder: Path, name: str = "lock") -> sqlite3.Connection:
 
 
 def connect(
-    folder: Path, *, alone: bool = False, file: str = FILE, migrations: Sequence[str] = _MIGRATIONS
+    folder: Path,
+    *,
+    alone: bool = False,
+    file: str = FILE,
+    migrations: Sequence[Migration] = _MIGRATIONS,
 ) -> sqlite3.Connection:
     """Open the database, and bring its schema up to date. `alone` needs no room on the disk."""
     path = folder / file
@@ -73,16 +80,25 @@ def connect(
                 f"{path}: its schema is version {version}, newer than this release's "
                 f"{len(migrations)}; upgrade ambient-awareness"
             )
-        if not version and database.execute("SELECT 1 FROM sqlite_schema").fetchone():
+        if not version and database.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise sqlite3.DatabaseError("it is some other database")
-        # In WAL mode a commit survives the process's death without waiting for the disk.
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        for number, script in enumerate(migrations[version:], version + 1):
-            database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        if shared_kind(folder):
+            # WAL needs memory that all who open the file share, and other machines do not.
+            database.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL")
+        else:
+            # In WAL mode a commit survives the process's death without waiting for the disk.
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        migrate(database, migrations, version)
     except BaseException:
         database.close()
         raise
     return database
+
+
+def migrate(database: sqlite3.Connection, migrations: Sequence[Migration], version: int) -> None:
+    for number, step in enumerate(migrations[version:], version + 1):
+        script = step if isinstance(step, str) else step(database)
+        database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
 
 
 def scrub(database: sqlite3.Connection) -> None:

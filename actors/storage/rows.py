@@ -114,7 +114,7 @@ def put_row(connection: sqlite3.Connection, field: str, key: str, value: Any) ->
 
 def erase_set_aside(connection: sqlite3.Connection, user: str) -> None:
     """A damaged row cannot say whose it is, so each that holds the user's name goes."""
-    if connection.execute("SELECT 1 FROM sqlite_schema WHERE name = ?", [SET_ASIDE]).fetchone():
+    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [SET_ASIDE]).fetchone():
         holds = "instr(CAST(key AS BLOB), ?) OR instr(CAST(value AS BLOB), ?)"
         names = user.encode(), orjson.dumps(user)[1:-1]
         connection.execute(f"DELETE FROM {SET_ASIDE} WHERE {holds}", names)

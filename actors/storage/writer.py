@@ -4,6 +4,8 @@ import threading
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.events import Event
+from ambient_awareness.state import State
 
 _GATHER = 0.25  # Seconds for which changes gather into one write, unless a flush is waiting.
 
@@ -15,6 +17,16 @@ class Writer(Listener):
         super().__init__(name, faults)
         self._hurry = threading.Event()
         self._failing = False
+        self._heard = self._written = 0  # Events, in the bursts that held work.
+
+    def hear(self, folded: tuple[Event, ...], state: State) -> None:
+        if self.queue(folded, state):
+            self._heard += len(folded)
+            self.handle_soon()
+
+    def unwritten(self) -> int:
+        """How many events would be lost to it if the process ended now."""
+        return self._heard - self._written
 
     def write(self) -> None:
         """Write all that is queued, or raise and keep it."""
@@ -31,13 +43,14 @@ class Writer(Listener):
         self._hurry.clear()
 
     def handle(self) -> None:
+        heard = self._heard
         try:
             self.write()
         except Exception as error:
             self._failing = True
             self._faults.report(self.name, error)
         else:
-            self._failing = False
+            self._failing, self._written = False, heard
             self._faults.recover(self.name)
 
     def wait_handled(self, deadline: float) -> bool:
