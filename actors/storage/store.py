@@ -20,6 +20,8 @@ from ambient_awareness.state.snapshot import (
     differences,
     dump_custom,
     dump_part,
+    types_key,
+    types_of,
 )
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
@@ -130,6 +132,9 @@ class Store(Writer):
         """A store that was given up is like none: nothing is owed to it."""
         return bool(self._given_up) or super().wait_handled(deadline)
 
+    def unwritten(self) -> int:
+        return 0 if self._given_up else super().unwritten()
+
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         self._latest = state
         self._erased += [event.user for event in folded if type(event) is UserErased]
@@ -182,6 +187,7 @@ class Store(Writer):
                 if section.key in dumped and section.key not in self._unfit:
                     self.report_saved(section.name)
                     yield "custom", section.key, dumped[section.key]
+                    yield "custom", types_key(section), types_of(section, section.value(state))
 
     def finish(self) -> None:
         self._close_database()

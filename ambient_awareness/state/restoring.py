@@ -11,11 +11,14 @@ from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
-from ambient_awareness.state.subjects.sections import restore_sections
+from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
+from ambient_awareness.state.subjects.sources import SourceRecord
 from ambient_awareness.state.subjects.user_sections import restore_user_sections
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
+
+_NOT_LOADED = "this run lacks that section"
 
 
 def restore(
@@ -24,10 +27,12 @@ def restore(
     now: float,
     backends: Collection[str] = (),
     sections: Collection[str] = (),
+    is_guest: bool = False,
 ) -> State:
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` are the names that will be probed, and `sections` those of the host's sections.
+    A guest, such as a one-shot command, may lack a section that the store's next run has.
     """
     # What no source will read again could never be corrected.
     workspaces = {
@@ -76,8 +81,39 @@ def restore(
         elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})
+    for key, record in state.sections.items():
+        if key in sections and record.reading and record.reading.error == _NOT_LOADED:
+            state = _with_reading(state, key, None)
+    if is_guest:
+        state, absent = _with_problems_held(state, sections, stored.observed_at, now)
+        sections = {*sections, *absent}
     state = restore_user_sections(restore_sections(state, sections, now), sections, now)
     return with_investigations_cut_short(state)
+
+
+def _with_problems_held(
+    state: State, loaded: Collection[str], read_at: float | None, now: float
+) -> tuple[State, set[str]]:
+    """The problems of absent sections stand for a day, as out of date. Gives those sections."""
+    absent = set()
+    raised = [(key, each.problems) for key, each in state.sections.items()]
+    raised += [(each.section, each.problems) for each in state.user_sections.values()]
+    for key, slots in raised:
+        for alert in filter(None, map(state.alerts.get, () if key in loaded else slots)):
+            absent.add(key)
+            if alert.expires_at is None:
+                state = put_alert(state, alert, expires_at=now + 24 * HOUR, has_ttl=True)
+    for key in absent:
+        record = state.sections.get(key, NO_RECORD)
+        if not record.reading:
+            reading = SourceRecord(read_at=read_at, restored=True, error=_NOT_LOADED)
+            state = _with_reading(state, key, reading)
+    return state, absent
+
+
+def _with_reading(state: State, key: str, reading: SourceRecord | None) -> State:
+    record = evolve(state.sections.get(key, NO_RECORD), reading=reading)
+    return evolve(state, sections=state.sections.put(key, record))
 
 
 def with_investigations_cut_short(state: State) -> State:

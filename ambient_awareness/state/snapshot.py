@@ -173,6 +173,25 @@ def load_state(
     return evolve(State(), **fields)
 
 
+def types_key(section: Section[Any]) -> str:
+    """Where a store keeps `types_of` among the sections' values. No section has such a name."""
+    return f"{section.key}\ttypes"
+
+
+def types_of(section: Section[Any], value: object) -> list[str]:
+    """Of `initial` and of the value. A fold may change the type, so each has to be known."""
+    return [
+        "number" if type(each) in (int, float) else type(each).__name__
+        for each in (section.initial, value)
+    ]
+
+
+def _check_type(section: Section[Any], value: object, saved_as: object) -> None:
+    wanted, found = types = types_of(section, value)
+    if section.initial is not None and wanted != found and saved_as not in (None, types):
+        raise TypeError(f"expected {wanted}, found {found}")
+
+
 def _load_custom(
     data: Mapping[str, Any], extensions: Iterable[Section[Any]], on_loss: OnLoss
 ) -> FrozenDict[str, Any]:
@@ -180,7 +199,9 @@ def _load_custom(
     for section in extensions:
         if section.key in data:
             try:
-                values[section.key] = load_value(data[section.key], section.classes)
+                value = load_value(data[section.key], section.classes)
+                _check_type(section, value, data.get(types_key(section)))
+                values[section.key] = value
             except Exception as error:  # A host's class may raise anything as it is built.
                 on_loss(section.name, ValueError(f"its saved value does not fit: {error!r}"))
     return FrozenDict(values)

@@ -143,6 +143,19 @@ def renew_lines(section: Section[Any], state: State, event: Tick | Configured, a
             # It was stored when the section's classes were different.
             state = withdraw(state, section.key, record.problems, "no longer checked", at)
             renewed = evolve(record, value=None, text="", problems=(), unsure=True)
+        if isinstance(event, Configured) and renewed.problems:
+            found = _call(section, state, "problems", value_of(section, renewed))
+            if found is not FAILED:
+                state, slots = keep_in_line(
+                    state,
+                    section.key,
+                    as_problems(found),
+                    record.problems,
+                    record.user,
+                    "no longer checked",
+                    at,
+                )
+                renewed = evolve(renewed, problems=slots)
         state = _keep(state, renewed)
     return state
 
