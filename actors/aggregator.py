@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable
 
 from ambient_awareness.actors.runtime.mailbox import Barrier
-from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
-from ambient_awareness.events import Event, TurnCommitted, UserMessage
+from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
@@ -25,9 +25,13 @@ class Aggregator(Actor):
         self._stepped: list[Event] = []  # The event in hand, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
         self._failures = 0
+        self._is_abandoned = False
+        self.spares: Callable[[Event], bool] | None = None  # If set, other events are dropped.
 
     def work(self) -> None:
         taken = self._taken
+        if self.stopped and not taken:
+            return  # What waits in the mailbox is the next run's.
         if taken:
             self.wake()  # A restart: finish the old burst first.
         else:
@@ -38,8 +42,12 @@ class Aggregator(Actor):
             if isinstance(item, Barrier):
                 self._publish()
                 item.set()
+            elif self.spares and not (type(item) is EventsDropped or self.spares(item)):
+                self._mailbox.count_dropped(1)
             else:
                 self._fold(item)
+            if self._is_abandoned:
+                raise Replaced
             taken.popleft()
             if time.monotonic() >= self.busy_since + _PUBLISH_EVERY:
                 self._publish()
@@ -67,6 +75,16 @@ class Aggregator(Actor):
         if failures and failures == self._failures:
             self._faults.recover(f"fold of {event.kind}")
 
+    def abandon(self) -> None:
+        """After a stop that it did not heed: count all that it has not published as dropped."""
+        if self.busy_since is None or self._is_abandoned:
+            return
+        self._is_abandoned = True
+        left = [*self._folded, *self._taken.copy(), *self._mailbox.take()]
+        counted = sum(each.count for each in left if type(each) is EventsDropped)
+        lost = sum(not isinstance(each, Barrier | EventsDropped) for each in left)
+        self._mailbox.count_dropped(lost, again=counted)
+
     def _report(self, event: Event, error: Exception) -> None:
         self._failures += 1
         self._faults.report(f"fold of {event.kind}", error)
@@ -85,7 +103,7 @@ class Aggregator(Actor):
         self._stepped.append(event)
 
     def _publish(self) -> None:
-        if not self._folded:
+        if self._is_abandoned or not self._folded:
             return
         self._reader.publish(self._state)
         folded, self._folded = tuple(self._folded), []

@@ -97,6 +97,7 @@ class Awareness(LiveConversation, Registering):
         self._agent: Agent | None = None
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
+        self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
         self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
         for section in guarded:
@@ -150,20 +151,27 @@ class Awareness(LiveConversation, Registering):
     def _stop(self) -> None:
         with self._lock:
             loop, self._loop = self._loop, None
-        if loop:
-            loop.stop()
+            if loop:
+                self._stopped_whole = False
+        is_whole = bool(loop and loop.stop())
         agent, self._agent = self._agent, None
         if agent:
             self._wiring.bus.folded.disconnect(agent.hear)
             agent.stop()
         if loop:
-            try:
-                self._locator.save()
-            except OSError as error:
-                self._wiring.faults.report("visits", error)
+            self._stopped_whole = self._save_visits() and is_whole
             self._memory.close()
         with self._lock:
             self._has_threads = self._loop is not None
+
+    def _save_visits(self) -> bool:
+        try:
+            self._locator.save()
+        except OSError as error:
+            self._wiring.faults.report("visits", error)
+            return False
+        self._wiring.faults.recover("visits")
+        return True
 
     def _after_fork(self) -> None:
         """Parts are swapped here, so that no call has to check which process it is in."""
@@ -222,8 +230,10 @@ class Awareness(LiveConversation, Registering):
 
     def flush(self, timeout: float = 5) -> bool:
         """Wait until what was emitted is folded, published, stored and delivered, or say no."""
-        loop = self._loop
-        return loop.flush(timeout) if loop else not self._wiring.mailbox
+        if loop := self._loop:
+            flushed = loop.flush(timeout)
+            return self._save_visits() and flushed
+        return self._stopped_whole and not self._wiring.mailbox
 
     def tick(self) -> None:
         """One tick now: poll every source, decide, flush."""
@@ -246,7 +256,7 @@ class Awareness(LiveConversation, Registering):
             "populated": list(briefing.data["sections"]),
             "ignored": wiring.ignored,
             "merged": wiring.mailbox.merged,
-            "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped,
+            "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped + wiring.unwritten,
             "sources": {
                 name: {
                     "state": condition(state, source, now),

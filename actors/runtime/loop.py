@@ -1,8 +1,10 @@
 """One run of the actors, from a start to its stop."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.alerts import AlertActor
@@ -11,6 +13,7 @@ from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import HUNG
 from ambient_awareness.actors.runtime.guard import Watchdog
 from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.mailbox import is_vital
 from ambient_awareness.actors.runtime.pace import TurnPace
 from ambient_awareness.actors.runtime.polling import SourceActor
 from ambient_awareness.actors.runtime.wiring import Wiring
@@ -24,9 +27,13 @@ from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
+if TYPE_CHECKING:
+    from ambient_awareness.actors.webhook import WebhookActor
+
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0
 _HUNG_AFTER = 30.0
+_OUTBOX = "webhook.json"
 
 
 class Loop:
@@ -35,32 +42,44 @@ class Loop:
     def __init__(
         self, wiring: Wiring, writers: Sequence[Writer], config: Config, store: Path | None
     ) -> None:
-        self._wiring, self._writers, self._config = wiring, writers, config
+        self._wiring, self._writers, self._config = wiring, list(writers), config
         self._spool = store and Intake(store, wiring.emit, self._wait_stored)
         self._timers = Timers(wiring.clock.now, self._settle)
+        self._webhook: WebhookActor | None = None
+        self._open_outbox(store and store / _OUTBOX)
         self._pace = TurnPace(self._timers)
         self._alerts = AlertActor(wiring, self._timers)
         self._jobs = JobActor(wiring.jobs, wiring.faults)
-        self._listeners: list[Listener] = [self._alerts, self._jobs, *writers]
+        self._listeners: list[Listener] = [self._alerts, self._jobs, *self._writers]
         self._aggregator = Aggregator(wiring, self._alerts.decide)
         self._watchdog = Watchdog(
             self._aggregator, self._aggregator.take_over, wiring.bus.emit, wiring.faults
         )
         self._sources: list[SourceActor] = []
-        self._consumers = list(self._listeners)  # And those that no flush waits for.
+        self._is_shedding = False
         self._expiries: set[float] = set()  # Those that have a timer.
         self._stop_clock: Callable[[], None] = lambda: None
-        if config.webhook:
-            from ambient_awareness.actors.webhook import WebhookActor
 
-            self._consumers.append(WebhookActor(config.webhook, self._timers, wiring.faults))
+    def _open_outbox(self, path: Path | None) -> None:
+        """Even with no webhook, as an erasure must reach what an earlier run left waiting."""
+        hook, faults = self._config.webhook, self._wiring.faults
+        if hook or (path and os.path.exists(path)):
+            from ambient_awareness.actors.webhook import WebhookActor
+            from ambient_awareness.actors.webhook_outbox import Outbox
+
+            outbox = Outbox(path, faults)
+            self._writers.insert(0, outbox)
+            if hook:
+                self._webhook = WebhookActor(hook, outbox, self._timers, faults)
 
     def start(self, sources: Iterable[Source]) -> None:
         """Raises `RuntimeError` when the system has too few threads. `stop` is then still due."""
         wiring, config = self._wiring, self._config
-        for actor in self._consumers:
+        for actor in self._listeners:
             actor.start()
             wiring.bus.folded.connect(actor.hear)
+        if self._webhook:
+            self._webhook.start()
         wiring.bus.folded.connect(self._look_at_touched_files)
         wiring.bus.folded.connect(self._time_next_expiry)
         wiring.bus.folded.connect(self._pace.hear)
@@ -186,13 +205,13 @@ class Loop:
         deadline = time.monotonic() + timeout
         handled = self._wait_handled(self._listeners, deadline)
         if self._wiring.subscriptions.wait_delivered(deadline) and handled:
-            return True
+            return not self._is_shedding
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False
 
     def _wait_stored(self) -> bool:
         written = self._wait_handled(self._writers, time.monotonic() + 2 * _STOP_WAIT)
-        return written and "store" not in self._wiring.faults.current()
+        return written and not self._is_shedding and "store" not in self._wiring.faults.current()
 
     def _settle(self) -> None:
         self.wait_polled(POLL_WAIT)
@@ -202,38 +221,67 @@ class Loop:
         if self._jobs.wait_for_quick_ones():
             self._wait_handled([self._alerts, self._jobs], deadline)
 
-    def stop(self) -> None:
-        """Returns within a few seconds, whatever hangs."""
-        wiring = self._wiring
-
-        def within(waits: float) -> float:
-            return time.monotonic() + waits * _STOP_WAIT
-
+    def stop(self) -> bool:
+        """Returns within a few seconds, whatever hangs. Whether nothing was left undone."""
+        wiring, aggregator = self._wiring, self._aggregator
         self._stop_clock()
         for source in self._sources:
             source.stop()
-        self._alerts.close(within(0.5))
-        self._jobs.close(within(0.5))
-        self.wait_published(within(5))
+        self._alerts.close(_within(0.5))
+        self._jobs.close(_within(0.5))
+        dropped = wiring.mailbox.dropped
+        self._fold_backlog()
         if self._spool:
             self._spool.remove_stored()
         wiring.aggregator = None
-        self._aggregator.stop()
+        aggregator.stop()
+        aggregator.join(_within(1))
+        if not aggregator.is_caller:
+            aggregator.abandon()
         self._watchdog.stop()
         wiring.bus.folded.disconnect(self._look_at_touched_files)
         wiring.bus.folded.disconnect(self._time_next_expiry)
         wiring.bus.folded.disconnect(self._pace.hear)
-        for actor in self._consumers:
+        for actor in self._listeners:
             wiring.bus.folded.disconnect(actor.hear)
+        if self._webhook:
+            self._webhook.stop()
+            self._webhook.join(_within(1))  # Or the next run would send that message again.
         for writer in self._writers:
-            writer.wait_handled(within(5))
+            writer.wait_handled(_within(5))
             writer.stop()
-            writer.join(within(5))
-        for actor in self._consumers:
+            writer.join(_within(5))
+        for actor in self._listeners:
             actor.stop()
-        wiring.subscriptions.wait_delivered(within(1))
+        wiring.subscriptions.wait_delivered(_within(1))
         subscribers = wiring.subscriptions.stop()
-        deadline = within(0.5)
-        own = self._aggregator, self._watchdog, self._jobs
-        for ending in (*own, *subscribers, *self._sources, self._alerts):
+        deadline = _within(0.5)
+        for ending in (self._watchdog, self._jobs, *subscribers, *self._sources, self._alerts):
             ending.join(deadline)
+        return self._account_for(wiring.mailbox.dropped - dropped)
+
+    def _fold_backlog(self) -> None:
+        """All that there is time for, then only what is vital, and then word of the rest."""
+        if self.wait_published(_within(5)) or not self._aggregator.can_be_awaited:
+            return
+        self._is_shedding = True
+        for spares in (is_vital, lambda event: False):
+            self._aggregator.spares = spares
+            if self.wait_published(_within(1)):
+                self.wait_published(_within(1))
+                return
+
+    def _account_for(self, unfolded: int) -> bool:
+        wiring = self._wiring
+        unwritten = {writer.name: writer.unwritten() for writer in self._writers}
+        wiring.unwritten += max(unwritten.values(), default=0)
+        left = {"the fold": unfolded} | unwritten | wiring.subscriptions.undelivered()
+        if told := ", ".join(f"{name} ({count})" for name, count in left.items() if count):
+            wiring.faults.report("stop", f"some events did not reach {told}")
+        else:
+            wiring.faults.recover("stop")
+        return not told
+
+
+def _within(waits: float) -> float:
+    return time.monotonic() + waits * _STOP_WAIT

@@ -25,6 +25,7 @@ _RESERVED_FOR = (
     SectionStuck,
     events.RemedyFinished,
     events.JobFinished,
+    events.UserErased,
 )
 _BEAR_ON_ALL = {events.Configured, events.AlertSilenced}
 _BEAR_ON_ONE = {events.Problem, events.ProblemCleared, events.AlertAcknowledged}
@@ -56,9 +57,8 @@ class Mailbox:
                     waiting[self._slots[key]] = event
                     self.merged += 1
                     return True
-                if len(waiting) >= CAPACITY + RESERVE * _is_vital(event):
-                    self.dropped += 1
-                    self._untold += 1
+                if len(waiting) >= CAPACITY + RESERVE * is_vital(event):
+                    self.count_dropped(1)
                     return False
                 if key is not None:
                     self._slots[key] = len(waiting)
@@ -66,6 +66,12 @@ class Mailbox:
                 self._note_urgent(event.key)
             waiting.append(event)
             return True
+
+    def count_dropped(self, count: int, again: int = 0) -> None:
+        """Any thread. The next `take` tells of them, and `again` of those that were never told."""
+        with self._lock:
+            self.dropped += count
+            self._untold += count + again
 
     def _note_urgent(self, key: str) -> None:
         if len(self._urgent) >= MERGE_FROM:
@@ -129,6 +135,6 @@ def _split(
     return bearing, rest
 
 
-def _is_vital(event: Event) -> bool:
+def is_vital(event: Event) -> bool:
     levels = (getattr(event, name, None) for name in ("severity", "status", "priority"))
     return isinstance(event, _RESERVED_FOR) or "critical" in levels

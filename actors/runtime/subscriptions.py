@@ -219,6 +219,11 @@ class Subscriptions:
         outcomes = [actor.wait_delivered(deadline) for actor in self.actors()]
         return all(outcomes)
 
+    def undelivered(self) -> dict[str, int]:
+        """By subscriber, how many events wait for it."""
+        with self._lock:
+            return {name: len(q.events) for q, (name, _) in self._wanted.items() if q.events}
+
     def stop(self) -> list[Subscriber]:
         """Returns the actors to join."""
         with self._lock:

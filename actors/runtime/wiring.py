@@ -45,6 +45,7 @@ class Wiring:
         self.subscriptions = Subscriptions(self.bus, faults)
         self.aggregator: Actor | None = None
         self.ignored = 0
+        self.unwritten = 0  # Events that were folded, and that a stop left some writer without.
         self.has_word_for_a_model = False  # Such as a note, since an update last looked.
         self.bus.emitted.connect(self._queue, weak=False)
 

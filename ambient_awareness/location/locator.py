@@ -143,10 +143,11 @@ class Locator:
         self.save()
 
     def save(self) -> None:
-        if not (self._folder and self._unsaved and self._folder.is_dir()):
-            return
-        self._load()
+        """When it returns, every visit so far is on disk, whichever thread wrote it."""
         with self._saving:
+            if not (self._folder and self._unsaved and self._folder.is_dir()):
+                return
+            self._load()
             self._unsaved = False
             try:
                 write_visits(self._folder, {u: t.visits for u, t in self._all() if t.visits})

@@ -1,13 +1,13 @@
 """Visits on disk, readable by their owner alone. No error repeats what the file holds."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
 
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.visits import MAX_VISITS, Visit
+from ambient_awareness.private_files import replace_privately
 
 NAME = "visits.json"
 
@@ -27,13 +27,5 @@ def read_visits(folder: Path) -> dict[str, tuple[Visit, ...]]:
 
 
 def write_visits(folder: Path, visits: Mapping[str, tuple[Visit, ...]]) -> None:
-    draft = folder / f"{NAME}.new"
-    draft.unlink(missing_ok=True)
-    if not visits:
-        (folder / NAME).unlink(missing_ok=True)
-        return
     rows = {user: [astuple(each) for each in theirs] for user, theirs in visits.items()}
-    private = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    with open(private, "w", encoding="utf-8") as file:
-        json.dump(rows, file)
-    draft.replace(folder / NAME)
+    replace_privately(folder / NAME, json.dumps(rows).encode() if rows else None)

@@ -10,6 +10,7 @@ class Server:
 
     def __init__(self, status=200, location=None):
         self.status, self.location, self.requests, self.port = status, location, [], 0
+        self.headers = {}
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -31,6 +32,8 @@ class Server:
                 else:
                     self.send_response(status)
                     self.send_header("Location", server.location or "/")
+                    for name, value in server.headers.items():
+                        self.send_header(name, value)
                     self.end_headers()
 
             do_GET = do_POST = answer

@@ -1,4 +1,5 @@
 import json
+import shutil
 import time
 
 import pytest
@@ -72,3 +73,77 @@ def test_a_receiver_that_hangs_blocks_nothing_and_the_queue_is_bounded(make, ser
     began = time.monotonic()
     aware.stop()
     assert time.monotonic() - began < 5
+
+
+@pytest.mark.parametrize("filler", ["&", "\N{FIRE}", "a"])
+def test_slack_and_discord_each_get_a_text_that_fits(filler, make, serve, until):
+    server = serve(204)
+    aware = make(config={"webhook": f"{server.url}/api/webhooks/12/token?thread_id=3"}).start()
+    text = "@everyone <@&1> <!here> " + filler * 2000
+    aware.emit(events.Problem(key="db", text=text, severity="critical"))
+    aware.emit(events.InvestigationFinished(key="db", recommendation=text))
+    (message,) = until(lambda: posted(server))
+    assert server.requests[0][0] == "/api/webhooks/12/token?thread_id=3&wait=true"
+    assert message["allowed_mentions"] == {"parse": []}
+    assert "<!here>" in message["content"] and "&lt;!here&gt;" in message["text"]
+    for text in message["content"], message["text"]:
+        assert len(text.encode("utf-16-le")) <= 2 * 2000
+        assert "@" not in text and text.count("`") == 4
+
+
+def test_a_receiver_that_asks_for_a_pause_gets_it(make, serve, until, clock):
+    server = serve(429)
+    server.headers["Retry-After"] = "20.5"
+    aware = make(config={"webhook": server.url}).start()
+    escalate(aware, "db")
+    until(lambda: aware.status()["faults"] == {"webhook": "HTTP 429"})
+    server.status = 200
+    clock.advance(20)
+    assert len(server.requests) == 1
+    clock.advance(1)
+    until(lambda: len(server.requests) == 2)
+
+
+def test_what_waits_is_sent_after_a_kill_and_says_when_it_was(make, serve, until, clock, tmp_path):
+    down, up = serve(503), serve()
+    aware = make(config={"webhook": down.url}, store=tmp_path / "first").start()
+    escalate(aware, "db", "mail")
+    assert aware.flush()
+    shutil.copytree(tmp_path / "first", tmp_path / "killed")
+    aware.stop()
+    assert aware.flush()
+    clock.advance(7200)
+    with make(config={"webhook": up.url}, store=tmp_path / "killed"):
+        until(lambda: len(up.requests) == 2)
+    assert [each["key"] for each in posted(up)] == ["db", "mail"]
+    assert "(warning, at 2026-03-05 13:00 UTC)" in posted(up)[0]["content"]
+    assert not (tmp_path / "killed" / "webhook.json").exists()
+
+
+@pytest.mark.parametrize("still_configured", [True, False])
+def test_a_waiting_message_is_erased_with_its_user(still_configured, make, serve, tmp_path):
+    config = {"webhook": serve(503).url}
+    with make(config=config, store=tmp_path) as aware:
+        aware.emit(events.Problem(key="card", text="quokka", user="ann"))
+        escalate(aware, "db")
+    assert b"quokka" in (tmp_path / "webhook.json").read_bytes()
+    aware = make(config=config if still_configured else {}, store=tmp_path).start()
+    assert aware.erase("ann")
+    assert [each["key"] for each in json.loads((tmp_path / "webhook.json").read_bytes())] == ["db"]
+
+
+def test_with_no_store_what_waits_at_a_stop_is_counted(make, serve):
+    with make(config={"webhook": serve(503).url}) as aware:
+        escalate(aware, "db")
+    assert aware.status()["faults"]["webhook messages"] == "1 not delivered"
+    assert not aware.flush()
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff", b"{}", b'[{"key": "db"}]'])
+def test_a_damaged_outbox_is_reported(content, make, serve, tmp_path, until):
+    (tmp_path / "webhook.json").write_bytes(content)
+    server = serve()
+    aware = make(config={"webhook": server.url}, store=tmp_path).start()
+    assert "cannot be read" in aware.status()["faults"]["webhook messages"]
+    escalate(aware, "db")
+    until(lambda: server.requests)

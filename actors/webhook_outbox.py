@@ -1,0 +1,145 @@
+"""The messages that wait for the webhook. With a store, they outlast the process."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+import orjson
+from pydantic import TypeAdapter
+
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.actors.webhook_messages import LONGEST_ADVICE, LONGEST_PROBLEM, Message
+from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished, UserErased
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.private_files import replace_privately
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.alerts import alert_of
+
+MAX_WAITING = 100
+_LOSSES = "webhook messages"
+
+
+class Outbox(Writer):
+    """A message stays until it is `done`. With no `on_message`, no new one is taken."""
+
+    def __init__(self, path: Path | None, faults: Faults) -> None:
+        super().__init__("webhook outbox", faults)
+        self.on_message: Callable[[], None] | None = None
+        self._path = path
+        self._lock = threading.Lock()
+        self._advised: deque[int] = deque(maxlen=1024)
+        self._sending: Message | None = None
+        self._lost = 0
+        self._is_damaged = False
+        self._waiting = self._read()
+
+    def _read(self) -> list[Message]:
+        try:
+            if self._path and self._path.exists():
+                return TypeAdapter(list[Message]).validate_json(self._path.read_bytes())
+        except (OSError, ValueError):
+            self._is_damaged = True
+            self._faults.report(_LOSSES, f"{self._path} cannot be read, so what waited is lost")
+        return []
+
+    def queue(self, folded: tuple[Event, ...], state: State) -> bool:
+        changed = self._is_damaged  # It cannot say whose messages it holds, so it is replaced.
+        for event in folded:
+            if type(event) is UserErased:
+                with self._lock:
+                    self._waiting = [each for each in self._waiting if each.user != event.user]
+                changed = True
+            elif self.on_message and (message := self._message_for(event, state)):
+                self._put(message)
+                self.on_message()
+                changed = True
+        return changed
+
+    def _message_for(self, event: Event, state: State) -> Message | None:
+        if type(event) is AlertEscalated:
+            alert = alert_of(state, event)
+            advice = alert.recommendation if alert and alert.id == event.alert else None
+            return _message(
+                "alert_escalated", event.key, event.alert, event.text, event.severity, advice, event
+            )
+        if type(event) is InvestigationFinished and event.recommendation:
+            alert = alert_of(state, event)
+            if not alert or alert.severity != "critical" or alert.id in self._advised:
+                return None
+            if (advice := alert.recommendation) == event.recommendation.strip():
+                self._advised.append(alert.id)
+                return _message(
+                    "advice", alert.key, alert.id, alert.text, "critical", advice, event
+                )
+        return None
+
+    def _put(self, message: Message) -> None:
+        with self._lock:
+            self._waiting.append(message)
+            unsent = [each for each in self._waiting if each is not self._sending]
+            if len(unsent) > MAX_WAITING:
+                self._waiting.remove(min(unsent, key=lambda each: each.is_critical))
+                self._lose(1)
+
+    def _lose(self, count: int) -> None:
+        self._lost += count
+        self._faults.report(_LOSSES, f"{self._lost} not delivered")
+
+    def next(self) -> Message | None:
+        """The oldest critical one, or else the oldest."""
+        with self._lock:
+            self._sending = max(self._waiting, key=lambda each: each.is_critical, default=None)
+            return self._sending
+
+    def done(self, message: Message, *, delivered: bool) -> None:
+        with self._lock:
+            if message in self._waiting:
+                self._waiting.remove(message)
+                if not delivered:
+                    self._lose(1)
+        self.handle_soon()
+
+    def gather(self) -> None:
+        """No pause, so that a message is on disk before the state that says it was escalated."""
+
+    def write(self) -> None:
+        if self._path:
+            with self._lock:
+                rows = [asdict(each) for each in self._waiting]
+            replace_privately(self._path, orjson.dumps(rows) if rows else None)
+            self._is_damaged = False
+
+    def unwritten(self) -> int:
+        is_kept = self._path and not super().unwritten()
+        return 0 if is_kept else len(self._waiting)
+
+    def finish(self) -> None:
+        with self._lock:
+            if self._waiting and not self._path:
+                self._lose(len(self._waiting))
+
+
+def _message(
+    kind: Literal["alert_escalated", "advice"],
+    key: str,
+    number: int,
+    problem: str,
+    severity: str,
+    advice: str | None,
+    event: Event,
+) -> Message:
+    return Message(
+        kind=kind,
+        key=key,
+        alert=number,
+        severity=severity,
+        problem=clean(problem, LONGEST_PROBLEM),
+        recommendation=advice and clean(advice, LONGEST_ADVICE),
+        at=event.at or 0.0,
+        user=owner_of(event),
+    )

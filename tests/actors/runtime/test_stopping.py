@@ -1,0 +1,90 @@
+"""What a stop has no time for is kept or counted, and `flush` says so."""
+
+import threading
+
+import pytest
+
+from ambient_awareness import Section, events
+from ambient_awareness.actors.runtime import loop
+
+
+class Sale(events.Event):
+    pass
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(loop, "_STOP_WAIT", 0.2)
+
+
+def counter(fold):
+    return [Section("Sales", [Sale], 0, fold, lambda value, now: str(value))]
+
+
+def test_a_backlog_is_counted_and_told_and_what_is_vital_is_folded(make, tmp_path):
+    def slowly(value, event):
+        threading.Event().wait(0.02)
+        return value + 1
+
+    aware = make(extensions=counter(slowly), store=tmp_path).start()
+    for _ in range(1000):
+        aware.emit(Sale())
+    aware.emit(events.Problem(key="db", text="it is down", severity="critical"))
+    aware.stop()
+    dropped = aware.status()["dropped"]
+    assert not aware.flush()
+    later = make(extensions=counter(slowly), store=tmp_path).start()
+    assert later.state.custom["sales"] == 1000 - dropped < 1000
+    assert f"{dropped} events dropped" in later.briefing().text
+    assert "db" in later.state.alerts
+    later.stop()
+    assert later.flush()
+
+
+def test_what_waits_behind_a_hung_fold_is_counted(make, hang, monkeypatch):
+    monkeypatch.setattr(loop.Watchdog, "start", lambda self: None)
+    aware = make(extensions=counter(hang)).start()
+    for _ in range(10):
+        aware.emit(Sale())
+    aware.stop()
+    assert aware.status()["dropped"] == 10
+    assert not aware.flush()
+
+
+def test_a_subscribers_backlog_is_reported_and_kept_for_the_next_start(aware):
+    release, heard = threading.Event(), []
+    aware.subscribe(events.Note, lambda note: (heard.append(note.text), release.wait()))
+    for number in range(10):
+        aware.emit(events.Note(text=str(number)))
+    aware.stop()
+    release.set()
+    assert not aware.flush()
+    assert "of note (9)" in aware.status()["faults"]["stop"]
+    assert aware.start().flush()
+    assert heard == list("0123456789")
+
+
+def test_what_the_store_could_not_take_is_counted(make, tmp_path, monkeypatch):
+    def no_room(*arguments):
+        raise OSError("no room")
+
+    aware = make(store=tmp_path).start()
+    assert aware.flush()
+    monkeypatch.setattr("ambient_awareness.actors.storage.store.put_row", no_room)
+    aware.emit(events.Note(text="paid"))
+    aware.stop()
+    assert aware.status()["dropped"] == 1
+    assert not aware.flush()
+
+
+def test_what_a_hosts_memory_has_not_taken_is_counted(make, hang):
+    class Slow:
+        remember = recall = erase = staticmethod(hang)
+
+    aware = make(memory=Slow()).start()
+    for _ in range(5):
+        aware.emit(events.UserMessage(text="hello"))
+    assert not aware.flush(0.2)
+    aware.stop()
+    assert aware.status()["dropped"] == 5
+    assert not aware.flush()
