@@ -93,15 +93,14 @@ def test_slack_and_discord_each_get_a_text_that_fits(filler, make, serve, until)
 
 def test_a_receiver_that_asks_for_a_pause_gets_it(make, serve, until, clock):
     server = serve(429)
-    server.headers["Retry-After"] = "20.5"
+    server.headers["Retry-After"] = "700.5"
     aware = make(config={"webhook": server.url}).start()
     escalate(aware, "db")
     until(lambda: aware.status()["faults"] == {"webhook": "HTTP 429"})
     server.status = 200
-    clock.advance(20)
-    assert len(server.requests) == 1
-    clock.advance(1)
+    clock.advance(701)
     until(lambda: len(server.requests) == 2)
+    assert "UTC" in posted(server)[1]["text"]  # Only one that is over 10 minutes late says when.
 
 
 def test_what_waits_is_sent_after_a_kill_and_says_when_it_was(make, serve, until, clock, tmp_path):
