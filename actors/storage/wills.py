@@ -35,7 +35,7 @@ class Will:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             os.write(descriptor, line)
-            _lock(descriptor)
+            _lock(descriptor, alone=True)
             self._held = draft.replace(draft.with_suffix(_SUFFIX)), descriptor
         finally:
             if self._held is None:
@@ -54,11 +54,11 @@ def release_wills(store: Path) -> None:
     """Those of the dead join the events that wait."""
     for path in waiting(store, _SUFFIX):
         with suppress(OSError, ImportError), open_regular(os.fsencode(path), follow=False) as file:
-            _lock(file.fileno())
+            _lock(file.fileno(), alone=False)  # NFS allows a reader no other kind.
             path.rename(path.with_name(f"{time.time_ns():020}-{path.stem}.json"))
 
 
-def _lock(descriptor: int) -> None:
+def _lock(descriptor: int, *, alone: bool) -> None:
     import fcntl
 
-    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)

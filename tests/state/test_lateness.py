@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.actors.runtime import mailbox
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.subjects.problems import MAX_PROBLEMS
 from ambient_awareness.testing import ManualClock, Simulation
@@ -123,3 +124,11 @@ def test_a_recording_of_the_first_release_folds_in_file_order(tmp_path):
     ]
     (path := tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, lines)))
     assert "Tasks: tests passed" in replay(path).briefing().text
+
+
+def test_a_late_report_does_not_take_the_place_of_one_that_waits(make, monkeypatch):
+    monkeypatch.setattr(mailbox, "MERGE_FROM", 0)
+    aware = make(clock=(clock := ManualClock()))
+    aware.emit(events.SystemLoad(cpu=70, ram=10))
+    aware.emit(events.SystemLoad(cpu=5, ram=10, at=clock.now() - 600))
+    assert aware.start().state.load.cpu == 70
