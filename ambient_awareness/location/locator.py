@@ -34,6 +34,13 @@ class _Trail:
     visits: tuple[Visit, ...] = ()
     habits: tuple[Habit, ...] | None = None
 
+    def forget_after(self, now: float) -> None:
+        """After the clock was set back, these would make each new position seem late."""
+        if self.fix and self.fix.end > now:
+            self.fix = None
+        while self.visits and self.visits[-1].end > now:
+            self.visits = self.visits[:-1]
+
 
 class Locator:
     """Any thread. `on_first_fix` is called once, when coordinates first arrive."""
@@ -69,6 +76,7 @@ class Locator:
             self._load()
         with self._lock:
             trail = self._trail(beat.user)
+            trail.forget_after(self._now() + 1)
             if trail.fix and at < trail.fix.end:  # A late report of where they no longer are.
                 return evolve(beat, lat=None, lon=None, place=trail.fix.name)
             if town and trail.town and town.zone != trail.town.zone:

@@ -121,3 +121,11 @@ def test_the_header_follows_a_change_of_the_machines_zone(make, tmp_path, monkey
     monkeypatch.setenv("TZ", "Asia/Kathmandu")
     aware.tick()
     assert "UTC+05:45" in aware.briefing().text
+
+
+def test_a_new_position_is_not_late_after_a_step_back(make):
+    aware = make(clock=(clock := ManualClock())).start()
+    aware.emit(events.Heartbeat(lat=35.9, lon=14.51))
+    clock.step(-DAY)
+    aware.emit(events.Heartbeat(lat=48.86, lon=2.35))
+    assert aware.flush() and "Paris" in aware.briefing().text
