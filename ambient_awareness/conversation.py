@@ -18,7 +18,9 @@ from ambient_awareness.events import (
 )
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
+from ambient_awareness.events.masking import MASK, safe_text
+from ambient_awareness.events.masking.names import is_secret_entry
+from ambient_awareness.events.masking.structures import scrubbed
 from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.injection import Injection
@@ -169,11 +171,15 @@ class LiveConversation(Conversation):
         return await asyncio.to_thread(self.flush, timeout)
 
 
+def _fact_text(value: object) -> str:
+    return safe_text(value if isinstance(value, str) else str(scrubbed(value)))
+
+
 def _checked(facts: Mapping[str, object]) -> dict[str, str] | None:
     if not isinstance(facts, Mapping):
         raise TypeError(f"facts must be a mapping of names to texts, not {type(facts).__name__}")
     checked = {
-        safe_text(str(name)): MASK if names_a_secret(name) else safe_text(str(text))
+        safe_text(str(name)): MASK if is_secret_entry(name, str(text)) else _fact_text(text)
         for name, text in facts.items()
         if text is not None
     }

@@ -1,28 +1,21 @@
 """The one way in, live and in replay: validate, stamp, name places, mask credentials."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
 from ambient_awareness.events.codec import class_of, kinds_with
 from ambient_awareness.events.facts import Fact
-from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.masking import MASK, names_a_secret, safe_text
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import MASK
+from ambient_awareness.events.masking.names import is_secret_entry
+from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.presence import Heartbeat
 from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.events.settings import Configured
 
 LIBRARY_ONLY = (Decision, Configured, SectionStuck)
 _VALIDATING = vars(Record)["__init__"]
-_PLAIN = frozenset({type(None), bool, int, float})
-
-
-# Names, keys and states come again and again, and looking one up is quicker than scanning it.
-@lru_cache(maxsize=4096)
-def _is_harmless(text: str) -> bool:
-    return safe_text(text) == text
 
 
 class Entry:
@@ -66,56 +59,7 @@ class Entry:
 def _scrubbed(event: Event) -> Event:
     if "lat" in event.__dict__ and "lon" in event.__dict__:
         event = evolve(event, lat=None, lon=None)
-    changes = _scrubbed_fields(event)
-    if type(event) is Fact and event.text and names_a_secret(event.name):
+    changes = scrubbed_fields(event)
+    if type(event) is Fact and event.text and is_secret_entry(event.name, event.text):
         changes["text"] = MASK
     return evolve(event, **changes) if changes else event
-
-
-def _scrubbed_fields(record: object) -> dict[str, object]:
-    changes = {}
-    for name, value in record.__dict__.items():
-        if value is None or (kind := type(value)) is float or kind is int:
-            continue
-        if kind is str and len(value) < 200 and _is_harmless(value):
-            continue
-        if (clean := _scrub(value)) is not value:
-            changes[name] = clean
-    return changes
-
-
-def _is_plain_table(table: Mapping[Any, Any]) -> bool:
-    for key, each in table.items():
-        if not (type(each) in _PLAIN and type(key) is str and len(key) < 200 and _is_harmless(key)):
-            return False
-    return True
-
-
-def _scrub(value: Any) -> Any:
-    """The value with all its text made safe; the same object when it was safe already."""
-    kind = type(value)
-    if kind is str:
-        clean: Any = safe_text(value)
-    elif (
-        kind in _PLAIN
-        or (kind is FrozenDict and _is_plain_table(value))
-        or (kind is tuple and all(type(each) in _PLAIN for each in value))
-    ):
-        return value
-    elif kind in (tuple, list, set, frozenset):
-        clean = kind(map(_scrub, value))
-    elif kind in (FrozenDict, dict):
-        clean = kind(
-            {
-                _scrub(key): MASK if type(each) is str and names_a_secret(key) else _scrub(each)
-                for key, each in value.items()
-            }
-        )
-    elif isinstance(value, tuple) and hasattr(value, "_make"):
-        clean = value._make(map(_scrub, value))
-    elif dataclasses.is_dataclass(value) and hasattr(value, "__dict__"):
-        changes = _scrubbed_fields(value)
-        return evolve(value, **changes) if changes else value
-    else:
-        return value
-    return value if clean == value else clean

@@ -1,14 +1,13 @@
 """Text from outside is data: clipped, on one line, and unable to pose as anything else."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
+from ambient_awareness.events.clipping import abridged
 from ambient_awareness.events.masking import mask
+from ambient_awareness.events.terminal import as_shown
+from ambient_awareness.renderers.invisible import visible
 
-# Controls, format characters (bidirectional, zero-width, tags), surrogates and private use.
-# Unassigned ones are kept, since which those are depends on the version of Python.
-_INVISIBLE = {"Cc", "Cf", "Cs", "Co"}
 _TAG = re.compile(r"<(?=[\s/]*awareness)", re.IGNORECASE)
 _BLANK = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # A model reads past these.
 _HIDDEN_TAG = re.compile(rf"<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')})", re.IGNORECASE)
@@ -17,16 +16,16 @@ _HIDDEN_TAG = re.compile(rf"<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')}
 @lru_cache(maxsize=4096)
 def _clean(text: str, limit: int) -> str:
     text = " ".join(text.split())
-    if not text.isprintable():
-        text = "".join(char for char in text if unicodedata.category(char) not in _INVISIBLE)
+    if not (text.isascii() and text.isprintable()):
+        text = visible(text)
     # A bar separates the parts of a line, so outside text gets a broken one.
     text = mask(_TAG.sub("&lt;", text)).replace(" | ", " ¦ ")
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    return abridged(text, limit)
 
 
 def clean(text: str, limit: int = 80) -> str:
     """At most `limit` characters that are safe to put in a prompt or on a terminal."""
-    return _clean(text[: limit + 1000], limit)
+    return _clean(as_shown(text)[: limit + 1000], limit)
 
 
 def without_tags(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ambient_awareness import events
 from ambient_awareness.events.base import Event, Expiring, owner_of
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
@@ -40,7 +41,7 @@ def filter_for(audience: Audience, state: State) -> Callable[[Event], bool]:
             return True
         # By its time it is from before the user was first seen, so their briefing decides.
         if isinstance(event, events.Note):
-            return (event.at, event.text[:MAX_NOTE]) in told
+            return (event.at, head(event.text, MAX_NOTE)) in told
         if isinstance(event, events.Problem):
             alert = state.alerts.get(event.key)
             return bool(alert and alert.standing and alert.text == event.text)

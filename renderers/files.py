@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ambient_awareness.events.clipping import tail
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
@@ -44,7 +45,7 @@ def files_lines(state: State, audience: Audience) -> Iterator[Line]:
 def _path(path: str) -> str:
     """A long path loses its start, as its end says more."""
     whole = clean(path, 4096)
-    return whole if len(whole) <= _PATH_LIMIT else "…" + whole[1 - _PATH_LIMIT :]
+    return whole if len(whole) <= _PATH_LIMIT else "…" + tail(whole, _PATH_LIMIT - 1)
 
 
 SLOTS = [Slot("files", files_lines, place=80, priority=55)]

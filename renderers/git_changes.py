@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Paths
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state.litter import is_litter
@@ -53,7 +54,7 @@ def changes_of(checkout: Checkout) -> Changes:
 def path_end(path: str, limit: int) -> str:
     """A long path loses its start, as its end says more."""
     whole = clean(path, 4096)
-    return whole if len(whole) <= limit else "…" + whole[1 - limit :]
+    return whole if len(whole) <= limit else "…" + tail(whole, limit - 1)
 
 
 @lru_cache(maxsize=8)

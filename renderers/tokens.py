@@ -7,6 +7,8 @@ up, so a line's cost is known from its parts.
 
 import string
 
+from ambient_awareness.events.clipping import head
+
 PER_TOKEN = 40
 
 
@@ -45,5 +47,5 @@ def cut(text: str, weight: int) -> str:
     for index, char in enumerate(text):
         left -= weigh(char)
         if left < 0:
-            return text[:index].rstrip() + "…"
+            return head(text, index).rstrip() + "…"
     return text

@@ -12,6 +12,7 @@ from ambient_awareness.actors.memory.search import words_of
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.events import Event, Note
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import safe_text
 
 # For each job: the kind of its results, how they are told, and what the model is asked.
@@ -110,7 +111,7 @@ class ModelJobs:
 
 def _quoted(text: str) -> str:
     """Not in tags, which a small model answers with more tags."""
-    return json.dumps(" ".join(text[:_SIDE].split()), ensure_ascii=False)
+    return json.dumps(" ".join(head(text, _SIDE).split()), ensure_ascii=False)
 
 
 def _prompt(task: str, exchanges: Iterable[Recollection]) -> str:

@@ -21,7 +21,7 @@ def _is_ours(error: object) -> bool:
 def describe(error: BaseException) -> str:
     """One masked line. Even an exception's `__str__` is foreign code."""
     try:
-        detail = " ".join(str(error).split())
+        detail = " ".join(safe_text(str(error)).split())
     except BaseException:
         detail = ""
     kind = type(error)
@@ -39,7 +39,7 @@ class Faults:
 
     def report(self, name: str, error: BaseException | str, *, is_private: bool = False) -> None:
         """An error that may quote a user's own data is named only by its class."""
-        text = error if isinstance(error, str) else describe(error)
+        text = safe_text(error) if isinstance(error, str) else describe(error)
         if is_private:
             text = type(error).__name__
         with self._lock:

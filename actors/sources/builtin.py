@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.watching import Watcher
 from ambient_awareness.config import SOURCES, Config
+from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.masking import safe_name
 
 Workspaces = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
@@ -35,7 +36,7 @@ def label_workspaces(given: Workspaces) -> dict[Path, str]:
                 return "/".join(tail)
         return str(folder)
 
-    return {folder: safe_name(label(folder)[-100:]) for folder in folders}
+    return {folder: safe_name(tail(label(folder), 100)) for folder in folders}
 
 
 class Watched(NamedTuple):

@@ -1,7 +1,6 @@
 """The test runs that a command's result shows. Of its output, only the names of tests are kept."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,8 @@ from ambient_awareness.actors.sources.tests.names import bounded
 from ambient_awareness.coding.outputs import javascript, jvm, native, python
 from ambient_awareness.coding.outputs.result import Result
 from ambient_awareness.coding.runners import invocation, script_scope
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.terminal import without_sequences
 from ambient_awareness.events.tests import Scope
 
 _READERS = {
@@ -26,7 +27,6 @@ _READERS = {
 }
 # They count by package or module, so a part that fails may have no count.
 _IN_PARTS = ("go", "cargo", "maven", "gradle")
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])")
 _MOST_LINES = 4000
 _LONGEST_LINE = 400  # This also bounds what any pattern can cost.
 
@@ -56,10 +56,15 @@ def runs_in(
     return [_fields(each, scope, exit_code) for each in results if _has_run_tests(each)]
 
 
+def _bounded(line: str) -> str:
+    """Masked before it is cut, as half a credential is no longer known for one."""
+    return line if len(line) <= _LONGEST_LINE else safe_text(line, _LONGEST_LINE)
+
+
 def _lines(output: str) -> list[str]:
     """As a terminal would leave them, without the empty ones."""
-    lines = [line for each in _ESCAPE.sub("", output).split("\n") if (line := each.rstrip())]
-    return [line.rpartition("\r")[2][:_LONGEST_LINE] for line in lines[-_MOST_LINES:]]
+    lines = [line for each in without_sequences(output).split("\n") if (line := each.rstrip())]
+    return [_bounded(line.rpartition("\r")[2]) for line in lines[-_MOST_LINES:]]
 
 
 def _of_runner(runner: str, lines: Sequence[str], exit_code: int | None) -> list[Result]:

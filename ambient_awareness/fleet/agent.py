@@ -10,6 +10,7 @@ from ambient_awareness import events
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, encode
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HostProblem, HostSummary
@@ -38,7 +39,7 @@ def summary_of(state: State, host: str) -> HostSummary:
         disk=max(load.disks.values(), default=None) if load else None,
         vram=min(100, round(max(vram), 1)) if vram else None,
         problems=tuple(
-            HostProblem(key=each.key, text=each.text[:200], severity=each.severity)
+            HostProblem(key=each.key, text=head(each.text, 200), severity=each.severity)
             for each in alerts[:MAX_PROBLEMS]
         ),
         unlisted=max(0, len(alerts) - MAX_PROBLEMS),

@@ -6,6 +6,7 @@ from typing import Any
 
 from ambient_awareness.events import Event, Problem
 from ambient_awareness.events.base import Record
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Count, Interval, Name, Percent, Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.state.durations import duration
@@ -89,9 +90,9 @@ def _trouble(host: HostSummary) -> str:
     first = host.problems[0]
     metric = first.key.partition(":")[0]
     level = getattr(host, metric) if metric in ("cpu", "ram") else None
-    text = first.text[:40] if level is None else f"{metric.upper()} {level:.0f}%"
+    text = head(first.text, 40) if level is None else f"{metric.upper()} {level:.0f}%"
     others = len(host.problems) - 1 + host.unlisted
-    return f"{host.host[:30]} {text}" + (f" +{others}" if others else "")
+    return f"{head(host.host, 30)} {text}" + (f" +{others}" if others else "")
 
 
 def _line(fleet: Fleet, now: float) -> str | None:
@@ -102,7 +103,7 @@ def _line(fleet: Fleet, now: float) -> str | None:
     parts = [f"{len(fleet.hosts) - len(fleet.troubled) - len(fleet.silent) - fleet.unheard} ok"]
     parts += (_trouble(fleet.hosts[name]) for name in troubled)
     parts += (
-        f"{name[:30]} silent {duration(now - (fleet.hosts[name].at or 0))}" for name in silent
+        f"{head(name, 30)} silent {duration(now - (fleet.hosts[name].at or 0))}" for name in silent
     )
     rest = {
         "in trouble": len(fleet.troubled) - len(troubled),
@@ -119,7 +120,7 @@ def _problems(fleet: Fleet) -> Iterator[Problem]:
     listed = [(name, each) for name in named for each in fleet.hosts[name].problems]
     listed.sort(key=lambda pair: pair[1].severity != "critical")
     for name, each in listed[:MAX_HOST_PROBLEMS]:
-        text = f"{name}: {each.text[:200]}"
+        text = f"{name}: {head(each.text, 200)}"
         yield Problem(key=f"fleet:{name}:{each.key}", text=text, severity=each.severity)
     if count := len(fleet.silent):
         names = ", ".join(fleet.silent[:3]) + (", …" if count > 3 else "")

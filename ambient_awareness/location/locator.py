@@ -14,6 +14,7 @@ from ambient_awareness.events import Event, Heartbeat, PlaceHabits
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.location import departures
 from ambient_awareness.location.gazetteer import Town, town_at
 from ambient_awareness.location.geometry import Point
@@ -80,7 +81,7 @@ class Locator:
             moment = datetime.fromtimestamp(at, zone_named(zone))
             local = datetime.fromisoformat(beat.local_time) if beat.local_time else moment
             offset = ahead.total_seconds() if (ahead := local.utcoffset()) else 0.0
-            trail.fix = Visit(point, name[:200], own is not None, offset, at, at)
+            trail.fix = Visit(point, safe_text(name, 200), own is not None, offset, at, at)
             if not trail.visits or at >= trail.visits[-1].end:
                 trail.visits = with_fix(trail.visits, trail.fix)
             is_first, self.in_use, self._unsaved = not self.in_use, True, True

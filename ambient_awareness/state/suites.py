@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
 
@@ -131,7 +132,7 @@ class Suite:
         return "an earlier failure not cleared" if self._unnamed_stands else ""
 
     def first_names(self, most: int = 2) -> str:
-        shown = [name[:100] for name in self.names[:most]]
+        shown = [head(name, 100) for name in self.names[:most]]
         more = self.count - len(shown)
         return ", ".join(shown) + (f" and {more} more" if more and shown else "") or "not named"
 

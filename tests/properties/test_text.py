@@ -25,6 +25,8 @@ ALL_AT_ONCE = "".join(text for text in NASTY if len(text) < 20)
 
 def check_characters(text):
     assert text.splitlines() == text.split("\n")
+    # Only emoji and some scripts keep a joiner.
+    text = re.sub(r"(?<=[^\0-\x7f])[\u200c\u200d]", "", text)
     categories = {unicodedata.category(char) for char in set(text) - {"\n"}}
     assert not categories & {"Cc", "Cf", "Cs", "Zl", "Zp"}
     assert not re.search(r"<[\s/]*awareness", text, re.IGNORECASE)

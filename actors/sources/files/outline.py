@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.events.clipping import abridged
 from ambient_awareness.events.files import Outline
+from ambient_awareness.events.masking import mask
 
 # In characters.
 _ALL_NAMES = 280
@@ -203,7 +205,7 @@ def _grouped(names: Iterable[str]) -> list[str]:
 
 
 def _quoted(name: str) -> str:
-    name = name if len(name) <= 60 else f"{name[:59]}…"
+    name = abridged(mask(name), 60)
     return f'"{name}"' if re.search(r"[\s,{}]", name) else name
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ambient_awareness.actors.sources.forge.shapes import CheckRun, Status
 from ambient_awareness.events.forge import Checks
+from ambient_awareness.events.masking import safe_text
 
 _MAX_NAMED = 20
 # Any other ending is a failure: `failure`, `error`, `timed_out`, `action_required` and so on.
@@ -26,7 +27,7 @@ def summed_up(runs: Iterable[CheckRun], statuses: Iterable[Status], whole: bool)
     in_order = sorted(statuses, key=lambda status: status.id)
     endings += {each.context.lower(): (each.context, each.state) for each in in_order}.values()
     outcomes = [(name, _OUTCOMES.get(ending or "pending", "failed")) for name, ending in endings]
-    failures = sorted({name[:100] for name, outcome in outcomes if outcome == "failed"})
+    failures = sorted({safe_text(name, 100) for name, outcome in outcomes if outcome == "failed"})
     counts = Counter(outcome for _, outcome in outcomes)
     return Checks(
         failures=tuple(failures[:_MAX_NAMED]),

@@ -9,6 +9,7 @@ from ambient_awareness.actors.sources.forge.checks import summed_up
 from ambient_awareness.actors.sources.forge.remotes import Target
 from ambient_awareness.events.forge import CommentedFile, PullRequest
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
 
 _MAX_FILES = 20
 
@@ -69,7 +70,7 @@ def read(api: Api, repository: str, number: int) -> PullRequest:
     )
     newest: dict[str, int] = {}
     for comment in sorted(comments, key=lambda comment: -comment.id):
-        newest.setdefault(comment.path[:400], comment.id)
+        newest.setdefault(safe_text(comment.path, 400), comment.id)
     files = [CommentedFile(path=name, newest=id) for name, id in newest.items()]
     return evolve(
         found,

@@ -29,6 +29,7 @@ from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.events.git import Advance, Base, Details, Paths, Stash, Worktree
+from ambient_awareness.events.masking import MAX_TEXT, safe_text
 
 MOST_LISTED = 20
 _HEADS, _ORIGIN = b"refs/heads/", b"refs/remotes/origin/"
@@ -183,13 +184,13 @@ def _name_of(
 
 def _stash(move: Move) -> Stash:
     """A stash that was given no message has that of the commit below it, which would mislead."""
-    parts = _STASH.match(move.message[:500])
+    parts = _STASH.match(move.message[:MAX_TEXT])
     assert parts
     branch = parts[1] or parts[2]
     return Stash(
         sha=move.sha.decode(),
         branch=readable(branch) if branch and branch != b"(no branch)" else None,
-        message=readable(parts[3] or parts[4] or b""),
+        message=safe_text(readable(parts[3] or parts[4] or b""), 500),
     )
 
 

@@ -74,8 +74,8 @@ def _commit(entry: LogEntry) -> Commit:
     return Commit(
         sha=entry.sha,
         time=min(max(entry.time, 0), LAST_TIME),
-        author=entry.author[:200],
-        subject=entry.subject[:500],
+        author=safe_text(entry.author, 200),
+        subject=safe_text(entry.subject, 500),
         paths=entry.paths,
         touched=entry.touched,
     )

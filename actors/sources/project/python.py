@@ -34,6 +34,7 @@ from ambient_awareness.actors.sources.project.python_packages import (
 )
 from ambient_awareness.actors.sources.project.requirements import Declared, Need
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.project import Runtime
 
 _LOCKS = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock", "pipenv": "Pipfile.lock"}
@@ -80,7 +81,7 @@ def read_python(disk: Disk, folder: Path) -> Findings:
             packages = against_lock(disk, folder / _LOCKS[manager], installed, packages)
         if asked or packages.stale_lock:
             install = _install(disk, folder, declared, manager, interpreter, installed, asked)
-            packages = evolve(packages, install=install[:300])
+            packages = evolve(packages, install=safe_text(install, 300))
         is_wrong = any(each.name == "pytest" for each in packages.mismatched)
         runtime = evolve(
             runtime,

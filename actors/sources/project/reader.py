@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.project.disk import Disk
 from ambient_awareness.actors.sources.project.findings import MAX_LISTED, Findings
 from ambient_awareness.actors.sources.project.interpreters import find_interpreter
@@ -87,8 +88,8 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
     for part, kind in parts[:_MAX_PARTS]:
         try:
             found = kind.read(disk, part)
-        except Exception:
-            log.debug("could not read the %s project in %s", kind.name, part, exc_info=True)
+        except Exception as error:
+            log.debug("could not read the %s project in %s: %s", kind.name, part, describe(error))
             disk.unreadable[disk.first(part, *kind.manifests) or part] = None
             continue
         for place, its in {part: found.commands, **found.member_commands}.items():
@@ -97,7 +98,7 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
                     place != part and purpose in found.commands
                 )
                 if purpose in its and not is_said:
-                    text, name = its[purpose][:200], _name(disk, place)
+                    text, name = safe_text(its[purpose], 200), _name(disk, place)
                     commands.append(Command(purpose=purpose, text=text, folder=name))
         if kind in _RUNNERS and which(disk, kind.name):
             covered |= {(part, purpose) for purpose in found.commands}
@@ -172,4 +173,4 @@ def _on_path(disk: Disk) -> Iterator[Runtime]:
 
 
 def _name(disk: Disk, path: Path) -> str:
-    return safe_text("/".join(path.relative_to(disk.cwd).parts))[:200]
+    return safe_text("/".join(path.relative_to(disk.cwd).parts), 200)

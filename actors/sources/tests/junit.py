@@ -8,6 +8,7 @@ from xml.parsers import expat
 
 from ambient_awareness.actors.sources.tests.names import MAX_LENGTH
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.tests import MAX_NAMES
 
 MAX_BYTES = 32 << 20
@@ -77,7 +78,9 @@ class _Reader:
         elif self._depth == 1:
             raise ValueError("not a JUnit report")
         elif tag == "testcase":
-            group, name = (attributes.get(each, "")[:MAX_LENGTH] for each in ("classname", "name"))
+            group, name = (
+                safe_text(attributes.get(each, ""), MAX_LENGTH) for each in ("classname", "name")
+            )
             self._case, self._outcome = (group, name), "passed"
         elif tag in ("failure", "error"):
             self._outcome = "failed"

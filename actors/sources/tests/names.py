@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.tests import MAX_NAMES
 
 MAX_LENGTH = 200
@@ -12,8 +13,9 @@ def bounded(names: Iterable[str]) -> tuple[str, ...]:
     kept: dict[str, None] = {}
     room = _MAX_BYTES
     for name in names:
-        room -= len(ascii(name[:MAX_LENGTH])) + 1
+        kept_name = safe_text(name, MAX_LENGTH)
+        room -= len(ascii(kept_name)) + 1
         if room < 0 or len(kept) == MAX_NAMES:
             break
-        kept[name[:MAX_LENGTH]] = None
+        kept[kept_name] = None
     return tuple(kept)

@@ -17,6 +17,7 @@ from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import AlertDecision, Investigator
 from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -241,11 +242,11 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
     if advice is None:
         return state
     verb = "resolved" if event.resolves and state.settings.advice_resolves else "advised on"
-    news = f"{alert.investigator or 'an investigator'} {verb} '{alert.text[:80]}': {advice}"
+    news = f"{alert.investigator or 'an investigator'} {verb} '{head(alert.text, 80)}': {advice}"
     state = tell_of(state, alert, news, at)
     if alert.severity == "warning":
         return state
-    text = f"advice on '{alert.text[:80]}': {advice}"
+    text = f"advice on '{head(alert.text, 80)}': {advice}"
     return interrupt(
         state,
         events.Interrupt(

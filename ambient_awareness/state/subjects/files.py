@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, cast
 
 from ambient_awareness.events import SourcePolled, Tick
+from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.file_history import (
@@ -189,7 +190,7 @@ def _note(
         importance=LOW,
         plural=f"files changed{workspace.where}",
         times=len(news),
-        names=tuple(name[-200:] for name in news[:MAX_NAMED]),
+        names=tuple(tail(name, 200) for name in news[:MAX_NAMED]),
         part_of=("git", head_subject(path)),
     )
 
@@ -212,7 +213,7 @@ def recounted(state: State, item: Item, cursor: Cursor) -> Item | None:
         return item
     names = [name for name in item.names if name in changed]
     if len(names) < min(len(changed), 3):
-        names += (name[-200:] for name in heapq.nsmallest(3, changed - {*names}))
+        names += (tail(name, 200) for name in heapq.nsmallest(3, changed - {*names}))
     return item._replace(times=len(changed), names=tuple(names)) if changed else None
 
 

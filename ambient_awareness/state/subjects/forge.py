@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.state.mappings import keep
@@ -55,7 +56,7 @@ def _tell_of_checks(
     was = old.checks if old.checks and old.head == new.head else Checks()
     now, of = new.checks or Checks(), f"{name} at {new.head[:7]}"
     if now.failed > was.failed or {*now.failures} - {*was.failures}:
-        names = ", ".join(each[:60] for each in now.failures[:3]) + ", …" * (now.failed > 3)
+        names = ", ".join(head(each, 60) for each in now.failures[:3]) + ", …" * (now.failed > 3)
         text = f"{now.failed} check{'s' * (now.failed > 1)} failed on {of}: {names}"
         return tell(state, "pr", text, at, subject=subject, importance=HIGH)
     if now.have_passed and not was.have_passed:
@@ -76,7 +77,7 @@ def _tell_of_comments(
         ("comment", new.comments - old.comments, []),
     ):
         if count > 0:
-            named = ", ".join(each[:80] for each in files[:2]) + ", …" * (len(files) > 2)
+            named = ", ".join(head(each, 80) for each in files[:2]) + ", …" * (len(files) > 2)
             state = tell(
                 state,
                 "pr",

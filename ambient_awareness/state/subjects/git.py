@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ambient_awareness.events.clipping import abridged, head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import (
     KIND_LISTS,
@@ -135,7 +136,7 @@ def _tell_of_stashes(state: State, path: str, old: Details, new: Details, at: fl
 def about_stash(stash: Stash) -> str:
     """Words to follow the word "stash"."""
     about = ": ".join(filter(None, (stash.branch and f"on {stash.branch}", stash.message)))
-    return f" ({about if len(about) <= 70 else about[:69] + '…'})" if about else ""
+    return f" ({abridged(about, 70)})" if about else ""
 
 
 def _tell_of_head(
@@ -164,7 +165,7 @@ def _tell_of_head(
         # Only what was made since the last report is sure to be new, and not just new to us.
         further, added = added, [commit for commit in added if commit.time > since]
         if further and not added:
-            where += f" (at: {further[0].subject[:60]})"
+            where += f" (at: {head(further[0].subject, 60)})"
         state = tell(state, "git", text + where, at, subject=subject)
     elif new.head != old.head and new.commits and not added:
         latest = new.commits[0]
@@ -179,7 +180,7 @@ def _tell_of_head(
         f"new commit{on}: {added[0].subject}",
         at,
         subject=f"commits {path} {new.branch}",
-        plural=f"new commits{on}, the latest: {added[0].subject[:200]}",
+        plural=f"new commits{on}, the latest: {head(added[0].subject, 200)}",
         times=count or len(added),
     )
 

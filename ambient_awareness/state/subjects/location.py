@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, DepartureCleared, LocalWeather, PlaceHabits
+from ambient_awareness.events.clipping import head
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.users import update_user
 
@@ -29,7 +30,9 @@ def _change(state: State, user: str, **changes: object) -> State:
 
 @SUBJECT.folds(PlaceHabits)
 def _habits(state: State, event: PlaceHabits, at: float) -> State:
-    return _change(state, event.user, habits=tuple(h[:250] for h in event.habits[:_MAX_HABITS]))
+    return _change(
+        state, event.user, habits=tuple(head(h, 250) for h in event.habits[:_MAX_HABITS])
+    )
 
 
 @SUBJECT.folds(DepartureAdvised)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ambient_awareness.events import Configured, EventsDropped, Note
 from ambient_awareness.events.base import Expiring, expiry_of, is_public
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.news_log import (
     HIGH,
@@ -68,7 +69,7 @@ def tell(
     number = state.news_number + 1
     subject = f"={subject}" if subject else f"#{number}"
     text, part_of = (
-        text[: MAX_NOTE if details else MAX_TEXT] or " ",
+        head(text, MAX_NOTE if details else MAX_TEXT) or " ",
         part_of and (part_of[0], f"={part_of[1]}"),
     )
     item = Item(

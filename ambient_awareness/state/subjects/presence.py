@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Device, Heartbeat, LocalTime
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.users import NOBODY, update_user
@@ -38,14 +39,14 @@ def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
     if zone is None and event.local_time:
         zone = _zone_from(state, event.user, event.local_time, at)
     told = {"device": event.device_class, "locale": event.locale, "place": event.place}
-    changes = {name: value[:200] for name, value in (told | {"zone": zone}).items() if value}
+    changes = {name: head(value, 200) for name, value in (told | {"zone": zone}).items() if value}
     placed = {"placed_at": at} if event.place else {}
     return update_user(state, event.user, seen_at=at, **changes, **placed)
 
 
 @SUBJECT.folds(Device)
 def _device(state: State, event: Device, at: float) -> State:
-    return update_user(state, event.user, seen_at=at, device=event.device_class[:200])
+    return update_user(state, event.user, seen_at=at, device=head(event.device_class, 200))
 
 
 @SUBJECT.folds(LocalTime)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED, Expiring, expiry_of, is_public, owner_of
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import evolve
@@ -233,9 +234,8 @@ def clear_problem(
         state = evolve(state, pains=state.pains.replace(slot, evolve(pain, answered=True)))
     aside = ""
     if alert.recommendation:
-        aside = (
-            f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation[:400]})"
-        )
+        advice = head(alert.recommendation, 400)
+        aside = f" ({alert.investigator or 'an investigator'} advised: {advice})"
     news, role = news or f"cleared: {alert.text}", "" if alert.is_for_operator else "outcome"
     state = tell_of(state, alert, news, at, NORMAL, aside=aside, role=role)
     advice = owned(f"advice:{alert.key}", alert.user)

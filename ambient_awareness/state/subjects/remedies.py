@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
@@ -201,7 +202,7 @@ def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
     state, fix = _begin(state, slot, event)
     if fix is None:
         return state
-    trouble = state.alerts[slot].text[:80] if slot in state.alerts else f"pain on {event.key}"
+    trouble = head(state.alerts[slot].text, 80) if slot in state.alerts else f"pain on {event.key}"
     text = f"remedy {event.remedy} needs approval (id {event.id}) for: {trouble}"
     request = events.Interrupt(id=event.id, text=text, priority="high", user=fix.user, at=at)
     return interrupt(_put(state, slot, fix, stage="asked"), request, of_alert=True)

@@ -6,6 +6,7 @@ from posixpath import join, normpath
 from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.events import Task, TestsRan
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.tests import MAX_NAMES
 from ambient_awareness.state.file_history import changed_after
@@ -61,7 +62,7 @@ def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool)
         return tell(state, "tests", text, at, subject=subject, importance=importance)
     if is_new or not told:
         return state
-    amended = told[-1]._replace(text=text[:MAX_TEXT], importance=importance)
+    amended = told[-1]._replace(text=head(text, MAX_TEXT), importance=importance)
     return evolve(state, news=tuple(amended if item is told[-1] else item for item in state.news))
 
 

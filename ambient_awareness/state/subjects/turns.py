@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -30,7 +31,7 @@ class Fields(FieldsOf, subject=SUBJECT):
 @SUBJECT.folds(UserMessage)
 def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
-    exchange = Exchange(at, event.turn, event.text[:MAX_EXCHANGE_TEXT])
+    exchange = Exchange(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
     exchanges = (*user.exchanges[1 - MAX_EXCHANGES :], exchange)
     state = update_user(state, event.user, exchanges=exchanges, spoke_at=at)
     if event.turn is not None:
@@ -42,7 +43,7 @@ def _message(state: State, event: UserMessage, at: float) -> State:
 @SUBJECT.folds(TurnCommitted)
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.reply is not None:
-        reply = event.reply[:MAX_EXCHANGE_TEXT]
+        reply = head(event.reply, MAX_EXCHANGE_TEXT)
         exchanges = list(state.users.get(event.user, NOBODY).exchanges)
         for index in reversed(range(len(exchanges))):
             if exchanges[index].turn == event.turn:

@@ -1,0 +1,192 @@
+"""Credentials that follow their name, in code, config files, logs and command lines.
+
+A name is found first, then what ties a value to it. The surer the name and the tie, the more the
+value may look like a word: `DB_PASSWORD=monkey` is masked, and `token: refresh it` is not.
+"""
+
+import re
+
+from ambient_awareness.events.masking.names import LONGEST, STEMS, Says, said_by
+from ambient_awareness.events.masking.values import (
+    MASK,
+    is_code,
+    is_odd,
+    is_path,
+    is_random,
+    stands_in,
+)
+from ambient_awareness.events.patterns import compiled
+
+_JUDGED = 200  # How much of a value is read before it is known to be a credential.
+_NAME = rf"(?<![\w.-])(?=[\w.-]*?(?i:{'|'.join(STEMS)}))[\w.-]++"
+_QUOTE = r"(?:\\{0,7}[\"'`]|&quot;|%22)"  # JSON inside JSON escapes its quotes.
+_GAP = r"[ \t]{0,40}+"
+_TYPE = r"[&A-Za-z][\w.\[\]<>|?'& ]{0,40}?"
+_TIE = (
+    rf"(?P<closed>{_QUOTE})?(?:\[\d{{0,4}}\]|\])?(?:"
+    rf"(?P<paired>,?(?:\s|\\n){{1,40}}+{_QUOTE}?(?i:value){_QUOTE}?{_GAP}[:=]{_GAP}"
+    rf"|,{_QUOTE}(?i:value){_QUOTE}:)"
+    rf"|(?P<compared>{_GAP}[=!]==?{_GAP})"
+    r"|(?P<tight>=(?![ \t>~])|%3[Dd])"
+    rf"|(?P<assigned>(?:\??{_GAP}:{_GAP}{_TYPE}| (?:As )?[Ss]tring)?"
+    rf"{_GAP}(?:=>|[:?+]?=(?!=)|<-|\|\|=){_GAP})"
+    rf"|(?P<colon>{_GAP}(?::(?!:)|%3[Aa]|\uff1a){_GAP}(?:[|>]-?\r?\n{_GAP}|&[a-z]{{1,20}} )?)"
+    rf"|(?P<listed>,\s{{0,40}}+|\(|\)? (?:\|\||\?\?|or) )"
+    r"|(?P<element>>(?:<!\[CDATA\[)?)"
+    rf"|(?P<spaced>(?: is:?| was| to)?[ \t]{_GAP}(?:\\\n{_GAP})?)"
+    r")"
+)
+_OPENING = (
+    r"(?P<call>[A-Za-z_\[][\w.:\] ]{0,30}\(|\[)?(?:[bruL@]|u8)?"
+    rf"(?P<quote>\"\"\"|'''|{_QUOTE})"
+)
+_BETWEEN = (
+    r"(?:[\"'`](?![\w*])|[ \t*:=(){}\[\]|>~→-]|[&!]\w{1,20} |[Tt]ype=\"[^\"\n]{1,200}\"|[gs]et;"
+    r"|\b(?:default|body|value|data|text|string|new|is|now|was|set|to|as)\b){1,40}+"
+)
+_NO_VALUE = r"[(\[#]|.*\]\(|[A-Za-z_-]+=[^=]"  # An aside, a link, or the next assignment
+_CONTENT = r"\s{0,40}+([^<>\s\]][^<>\n]{0,4000}?)(?:\]\]>)?\s{0,40}+</"
+_WRAPPER = r"(?:\w*Secret\w*|String::from|Some|(?:new )?[Ss]tr(?:ing)?|\[\]byte)\("
+_BARE = r"(?:[^\s\"'`,;&\\]|[,;&](?![\w.-]{1,40}[=:]|[\s\"'&]|\Z)|\\(?![\\\"'nr]))"
+_CLOSERS = ".,:;)]}>?"
+# What follows a flag in a sentence about that flag.
+_PROSE = (
+    r"(?:option|flag|arg|argument|param|parameter|switch|value|support|handling|prompt|file)s?"
+    r"|takes?|works?|needs?|requires?|accepts?|should|does|has|will|that|it|at|via"
+    r"|a|an|the|and|or|is|are|was|to|in|on|of|for|from|with|when|if|as|by|not|now|can|must|instead"
+    r"|str|string|String|bool|bytes|int|any|missing|invalid|expired|empty|unset|set|incorrect|wrong"
+)
+
+
+def masked(text: str) -> str:
+    kept, done, position = [], 0, 0
+    while name := compiled(_NAME).search(text, position):
+        position = name.end()
+        if not (says := said_by(name[0][-LONGEST:])) or _is_mere_word(text, name):
+            continue
+        if span := _credential(text, name, says) or _nearby(text, name, says):
+            kept += [text[done : span[0]], MASK]
+            done = position = span[1]
+    return "".join([*kept, text[done:]])
+
+
+def _is_mere_word(text: str, name: re.Match[str]) -> bool:
+    """It ends a sentence, or is a `key` outside the query of a URL."""
+    is_in_query = text[name.start() - 1 : name.start()] in ("?", "&")
+    return name[0].endswith(".") or (name[0].lower() == "key" and not is_in_query)
+
+
+def _nearby(text: str, name: re.Match[str], says: Says) -> tuple[int, int] | None:
+    """In any other syntax, only punctuation and keywords come before a value that is odd."""
+    if not (between := compiled(_BETWEEN).match(text, name.end())) or _looks_up(name[0]):
+        return None
+    if between[0].strip() in ("", "=", ":"):
+        return None
+    if opening := compiled(_OPENING).match(text, between.end()):
+        return None if opening["call"] else _quoted(text, opening, says, is_sure=False)
+    if between[0][-1] == ">":
+        return _element(text, between.end(), says)
+    is_sure = says is Says.PASSWORD and between[0].endswith("--body ")
+    return _bare(text, between.end(), name[0], says, "flag" if is_sure else "spaced")
+
+
+def _element(text: str, start: int, says: Says) -> tuple[int, int] | None:
+    found = compiled(_CONTENT).match(text, start)
+    return found.span(1) if found and _is_literal_secret(found[1], says, is_sure=True) else None
+
+
+def _credential(text: str, name: re.Match[str], says: Says) -> tuple[int, int] | None:
+    """Where the value of this name is, if it is a credential."""
+    if not (tied := compiled(_TIE).match(text, name.end())):
+        return None
+    tie, start, is_flag = tied.lastgroup, tied.end(), name[0].startswith("-")
+    if is_flag and tie in ("spaced", "listed"):
+        tie = "flag"
+    if tie == "element":
+        return _element(text, start, says)
+    if opening := compiled(_OPENING).match(text, start):
+        if tied[0] == "(" and _looks_up(name[0]):
+            return None
+        is_wrapped = opening["call"] and not compiled(_WRAPPER).fullmatch(opening["call"])
+        # A list may hold only names, as in ["password", "email"].
+        if says is Says.PASSWORD and (name[0].isupper() or tied[0] == "(" or tie == "compared"):
+            tie = "assigned" if tie != "listed" or not _is_name_at(text, opening.end()) else tie
+        is_sure = tie in ("tight", "assigned", "paired", "flag") or (
+            tie == "colon" and (says >= Says.SECRET or bool(tied["closed"]))
+        )
+        return _quoted(text, opening, says, is_sure and not is_wrapped)
+    if tie in ("compared", "listed") or (tied["closed"] and tie in ("spaced", "flag")):
+        return None
+    return _bare(text, start, name[0], says, tie)
+
+
+def _is_name_at(text: str, start: int) -> bool:
+    return compiled(r"[A-Z_]{2,80}[\"']").match(text, start) is not None
+
+
+def _looks_up(function: str) -> bool:
+    return compiled(r"(?i)(?:^|[._])(?:get|read|load|fetch|find|has)").search(function) is not None
+
+
+def _quoted(text: str, opening: re.Match[str], says: Says, is_sure: bool) -> tuple[int, int] | None:
+    start, quote = opening.end(), re.escape(opening["quote"])
+    inside = rf"(?:(?!{quote})(?:\\.|[^\n]))"
+    seen = compiled(rf"{inside}{{0,{_JUDGED}}}+").match(text, start)
+    # In `"password: " + x`, the quote ends a string.
+    if not seen or seen[0][:1] in " ,)" or not _is_literal_secret(seen[0], says, is_sure):
+        return None
+    whole = compiled(f"{inside}*+").match(text, start)
+    return whole.span() if whole else None
+
+
+def _is_literal_secret(value: str, says: Says, is_sure: bool) -> bool:
+    if stands_in(value) or is_path(value):
+        return False
+    if says is Says.PERHAPS:
+        return is_random(value) and not is_code(value)
+    if compiled(r"(?i)(?:bearer|basic|token) (?:\*\*\*|[$#{<%].*|)").fullmatch(value):
+        return False
+    if is_sure and says is Says.LIKELY:
+        return len(value) > 3 and not is_code(value) and value not in ("include", "same-origin")
+    return is_sure or (is_odd(value) and not is_code(value))
+
+
+def _bare(text: str, start: int, name: str, says: Says, tie: str | None) -> tuple[int, int] | None:
+    seen = compiled(f"{_BARE}{{1,{_JUDGED}}}+").match(text, start)
+    if not seen or seen[0].startswith((MASK, "--", "[[")) or stands_in(seen[0]):
+        return None
+    value = seen[0].rstrip(_CLOSERS)
+    if stands_in(value) or is_code(value) or is_code(seen[0]):
+        return None
+    is_last = (
+        compiled(r"[ \t]{0,40}(?:[\r\n\"'#;]|, \w+:|\\n|\Z)").match(text, seen.end()) is not None
+    )
+    if not _is_bare_secret(value, name, says, tie, is_last and value == seen[0]):
+        return None
+    whole = compiled(f"{_BARE}++").match(text, start) or seen
+    return start, start + len(whole[0].rstrip(_CLOSERS))
+
+
+def _is_bare_secret(value: str, name: str, says: Says, tie: str | None, is_last: bool) -> bool:
+    if len(value) > _JUDGED // 2 or is_random(value):
+        return True
+    if says is Says.PERHAPS:
+        return False
+    is_variable = name.isupper() and says >= Says.SECRET
+    if tie == "spaced":
+        if compiled(_NO_VALUE).match(value):
+            return False
+        return is_odd(value) and (says >= Says.SECRET or len(value) >= 12)
+    if is_odd(value):
+        return name not in ("PASS", "Pass") or tie == "tight"  # A test that passed.
+    if compiled(_PROSE).fullmatch(value) or value.startswith("-"):
+        return False
+    # `token=api_token` passes a variable on, and `--token TOKEN` is a line of help.
+    if not is_variable and said_by(value) and (tie != "colon" or says is not Says.PASSWORD):
+        return False
+    if says is Says.LIKELY:
+        is_tied = tie in ("tight", "flag")
+        return is_tied and not value.isdigit() and not name.lower().endswith(("pass", "auth"))
+    if tie in ("tight", "flag", "paired"):
+        return True
+    return is_last and (says is Says.PASSWORD or "_" not in value)

@@ -1,0 +1,10 @@
+"""Patterns that cost nothing until some text needs them, which keeps a cold start short."""
+
+import re
+from functools import cache
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """Unlike `re`'s own cache, this one is quick, and a host's patterns cannot crowd ours out."""
+    return re.compile(pattern, re.ASCII)
