@@ -3,7 +3,8 @@
 PIECES = [
     *("a", "a.", "a-", "A1", " ", "\\", '"', "-", "://", "://a:", "://a:/", "@", "a@tcp"),
     *("token", "token=", "token: ", 'token="', "token=\\", "token=f(", "token>", "key_", "pw "),
-    *("token:a ", "password ", "--token ", "token='a1 ", "auth=('", "Authorization: ", "Bearer "),
+    *("api_key ", "token:a ", "password ", "--token "),
+    *("token='a1 ", "auth=('", "Authorization: ", "Bearer "),
     *("curl -", "mysql -x ", "docker login -", "http -", "Cookie: a", "sk-", "sk-a-", "eyJ"),
     *(
         "eyJaaaaaaaa-",

@@ -10,7 +10,16 @@ NAMES = """password, db password, admin password, smtp pass, db pass, api key, s
     mysql root password, redis password, keystore password, sasl password, mail pass, passwd,
     user pw, webhook secret, signing secret, consumer secret, app secret, session secret,
     github token, vault token, id token, npm token, openai api key, stripe key, master key,
-    secret key base, service role key, datadog app key, apikey, credentials, access key
+    secret key base, service role key, datadog app key, apikey, credentials, access key,
+    mariadb password, ldap bind password, truststore password, grafana admin password,
+    ftp pass, root passwd, gpg passphrase, oauth client secret, cookie secret, nextauth secret,
+    slack bot token, session token, registry token, personal access token, api token, api secret,
+    anthropic api key, sendgrid key, license key, storage account key, minio secret key, hmac key,
+    elastic password, rabbitmq default pass, wordpress db password, imap password,
+    cert password, backup passphrase, sa password, django secret key, azure client secret,
+    stripe webhook secret, totp secret, twilio auth token, discord token, sonar token, bearer token,
+    cloudflare api token, gemini api key, mailgun key, signing key, consumer key,
+    aws session token
 """
 
 WRITTEN = r"""
@@ -164,6 +173,149 @@ jdbc:sqlserver://db;user=sa;password=«V»;
 DefaultEndpointsProtocol=https;AccountName=shop;AccountKey=«V»;
 requirepass «V»
 smtp.login("ci@shop.example", "«V»")
+readonly «NAME»='«V»'
+: "${«NAME»:=«V»}"
+«NAME»=${«NAME»:-«V»}
+echo "«NAME»=«V»" >> .env
+sudo «NAME»=«V» make deploy
+setenv «NAME» «V»
+[Environment]::SetEnvironmentVariable("«NAME»", "«V»", "User")
+docker build --build-arg «NAME»=«V» .
+"Env": ["PATH=/bin", "«NAME»=«V»"]
+fly secrets set «NAME»="«V»"
+gcloud run deploy shop --set-env-vars MODE=prod,«NAME»=«V»
+./gradlew publish -P«naMe»=«V»
+git config --global shop.«naMe» «V»
+vault kv put kv/shop «name»=«V»
+http POST shop.example/login «name»=«V»
+curl -d '{"«name»":"«V»"}' https://shop.example
+curl -F "«name»=«V»" https://shop.example
+curl -d "{\"«naMe»\":\"«V»\"}" https://shop.example
+args: ["--«na-me»=«V»", "--verbose"]
+    - --«na-me»⏎    - «V»
+shop.exe /«naMe»:«V»
+«na-me»: >-⏎    «V»
+"«name»" : "«V»",
+«name»='«V»' # do not commit
+db = { host = "db", «name» = "«V»" }
+«name» «V»
+«NAME» = '''«V»'''
+app.config['«NAME»'] = '«V»'
+os.environ.setdefault("«NAME»", "«V»")
+«name»: SecretStr = Field(default="«V»")
+parser.add_argument("--«na-me»", default="«V»")
+monkeypatch.setenv("«NAME»", "«V»")
+E       assert {'«name»': '«V»'} == {}
+«name»    = '«V»'
+export const «NAME» = "«V»" as const
+localStorage.setItem('«naMe»', '«V»')
+new Client({«naMe»:"«V»",retries:3})
+this.«naMe» = options.«naMe» ?? "«V»";
+os.Setenv("«NAME»", "«V»")
+&Options{«NaMe»:"«V»"}
+«name»: "«V»".to_string(),
+static const char *«name» = "«V»";
+@Value("${shop.«na-me»:«V»}")
+"«naMe»" to "«V»"
+"«name»" -> "«V»"
+Dim «naMe» As String = "«V»"
+final «naMe» = '«V»';
+(setq «na-me» "«V»")
+{«name», <<"«V»">>}
+<«NAME»>⏎  «V»⏎</«NAME»>
+<key>«NAME»</key><string>«V»</string>
+<input type="hidden" name="«name»" value="«V»">
+<meta-data android:name="shop.«NAME»" android:value="«V»"/>
+GET /v2/items?limit=5&«naMe»=«V» HTTP/1.1
+wss://shop.example/live?«name»=«V»
+DEBUG «NaMe»: «V» (from the environment)
+invalid «name» "«V»" for user ci
+| «NAME» | «V» |
+headers={'authorization': 'Bearer «V»'}
+proxy_set_header Authorization "Basic «V»";
+X-Auth-Token: «V»
+x-goog-api-key:«V»
+git -c http.extraHeader="Authorization: Bearer «V»" fetch
+HTTPS_PROXY=http://ci:«V»@proxy:3128
+sqlalchemy.url = mysql+pymysql://shop:«V»@db/shop
+host=db user=shop password=«V» sslmode=require
+Driver={SQL};Uid=sa;Pwd=«V»;
+mongosh --username ci --password «V»
+twine upload -u __token__ -p «V» dist/*
+echo «V» | docker login -u ci --password-stdin
+gpg --batch --passphrase «V» -d a.gpg
+new NetworkCredential("ci", "«V»")
+local «name»="«V»"
+env -i «NAME»=«V» ./job
++ export «NAME»=«V»
+ssh deploy@web "«NAME»=«V» ./restart"
+0 3 * * * «NAME»=«V» /usr/local/bin/backup
+$«NaMe» = ConvertTo-SecureString "«V»" -AsPlainText
+set "«NAME»=«V»"
+«NAME» := «V»
+kubectl set env deploy/shop «NAME»=«V»
+podman run --env "«NAME»=«V»" shop
+npm config set «naMe» «V»
+dotnet user-secrets set "Shop:«NaMe»" "«V»"
+pulumi config set --secret «naMe» «V»
+mvn deploy -Dshop.«na-me»=«V»
+cmake -D«NAME»:STRING=«V» ..
+python job.py --«name» "«V»" --epochs 3
+CMD ["serve", "--«na-me»", "«V»"]
+ExecStart=/usr/bin/shop -«na-me»=«V»
+env:⏎  «NAME»: '«V»'
+- key: «NAME»⏎  value: "«V»"
+«name»: !!str «V»
+[shop]⏎«name»=«V»⏎port=80
+«na-me» = '«V»'
+{⏎  "«NaMe»": "«V»",⏎  "Port": 80⏎}
+{"ParameterKey":"«NaMe»","ParameterValue":"«V»"}
+{&quot;«naMe»&quot;:&quot;«V»&quot;}
+"{\"env\":{\"«NAME»\":\"«V»\"}}"
+«NAME»: Final = "«V»"
+«NAME» = env("«NAME»", default="«V»")
+«name» = (⏎    "«V»"⏎)
+dict(user="ci", «name»="«V»")
+environ({'HOME': '/root', '«NAME»': '«V»'})
+Namespace(«name»='«V»', verbose=True)
+private readonly «naMe» = '«V»';
+module.exports = { «NAME»: "«V»" }
+params.append("«name»", "«V»");
+const [«naMe», set] = useState("«V»");
+const «naMe» = "«V»"
+viper.SetDefault("«name»", "«V»")
+Config { «name»: Some("«V»"), port: 80 }
+.with«NaMe»("«V»")
+System.setProperty("shop.«naMe»", "«V»");
+buildConfigField "String", "«NAME»", "\"«V»\""
+static let «naMe»: String = "«V»"
+$config['«name»'] = "«V»";
+#<Shop @«name»="«V»">
+Sys.setenv(«NAME» = "«V»")
+DECLARE @«NaMe» varchar(64) = '«V»'
+<Parameter name="«naMe»">«V»</Parameter>
+<shop.«naMe»>«V»</shop.«naMe»>
+<div data-«na-me»="«V»">
+POST /oauth?client_id=shop&«name»=«V» 401
+HTTPError: 403 for url: https://shop.example/v1?«naMe»=«V»
+time=12:00 msg="login" «name»="«V»"
+[INFO] «NAME» => «V»
+Your new «name»: «V»
+«NAME»	«V»
+-H "X-«NaMe»: «V»"
+AUTHORIZATION: basic «V»
+{ headers: { Authorization: `Bearer «V»` } }
+Authorization: «V»
+Cookie: sessionid=«V»; csrftoken=a
+rediss://default:«V»@cache.example:6380/0
+pip install -i https://ci:«V»@packages.example/simple shop
+smtps://ci%40shop.example:«V»@mail.example
+curl -fsSL -X POST --user ci:«V» https://shop.example
+mysql --user=root --password=«V»
+helm registry login r.example -u ci -p «V»
+HTTPBasicAuth("ci", "«V»")
+DriverManager.getConnection(url, "sa", "«V»")
+echo 'root:«V»' | chpasswd
 """
 
 TOKENS = """
@@ -189,4 +341,19 @@ https://«h32»@o1.ingest.example/42 https://shop.s3.example/a?X-Amz-Signature=�
 https://maps.example/json?address=x&key=«a32»
 -----BEGIN␣EC␣PRIVATE␣KEY-----\\n«b64»\\n«b64»\\n-----END␣EC␣PRIVATE␣KEY-----
 -----BEGIN␣ENCRYPTED␣PRIVATE␣KEY-----⏎«b64»⏎-----END␣ENCRYPTED␣PRIVATE␣KEY-----
+ghu_«a36» glagent-«u50» gloas-«h64» glcbt-«d2»_«u20» sk-admin-«u124» sk-«h32» api_org_«l34»
+xoxb-«d11»-«a24» sk_test_«a99» shppa_«h32» shippo_live_«h40» sq0csp-«u43» dor_v1_«h64» rdme_«h70»
+lsv2_pt_«h32»_«h10» tvly-«a32» pcsk_«a6»_«a63» figd_«u40» nfp_«a36» ABSK«b128» cmVmd«a59» p8e-«a32»
+sntrys_eyJ«b120»_«b43» pscale_tkn_«u43» dp.st.prd.«a43» 1//0«u100» API-«U30» fo1_«u43» CFPAT-«u43»
+eyJ«u17».eyJ«u200».«u342» https://shop.webhook.office.com/webhookb2/«h32»/IncomingWebhook/«h32»
+https://shop.azurewebsites.example/api/run?code=«u54»==
+-----BEGIN␣DSA␣PRIVATE␣KEY-----⏎«b64»⏎«b64»⏎-----END␣DSA␣PRIVATE␣KEY-----
+{"private_key":"-----BEGIN␣PRIVATE␣KEY-----\\n«b64»\\n-----END␣PRIVATE␣KEY-----\\n"}
+github_pat_11«U20»_«a59» glsoat-«u20» glft-«u20» GR1348941«u20» sk-proj-«a48» sk-lf-«h8»-«h4»-«h12»
+xoxs-«d10»-«d10»-«d12»-«h10» xoxe.xoxp-1-«U164» rk_live_«a24» shpca_«h32» EAAA«u60» EZTK«a54»
+ABIA«U16» ya29.c.«u200» pscale_oauth_«u43» sb_secret_«u31» phx_«a43» bkua_«h40» NRII-«u32»
+duffel_test_«u43» CLOJARS_«h60» ico-«a32» tk-us-«u48» fio-u-«u64» s-s4t2ud-«h64» ATCTT3«u180»
+eyJrIjoi«a90» sk.eyJ«u60».«u22» A3-«U6»-«U6»-«U5»-«U5»-«U5»-«U5» pat-na1-«h8»-«h4»-«h4»-«h4»-«h12»
+rnd_«a28» https://hooks.slack.com/workflows/T«U8»/A«U10»/«d18»/«a24»
+-----BEGIN␣RSA␣PRIVATE␣KEY-----⏎Proc-Type:␣4,ENCRYPTED⏎⏎«b64»⏎-----END␣RSA␣PRIVATE␣KEY-----
 """

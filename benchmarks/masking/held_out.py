@@ -1,92 +1,90 @@
 """More forms, written after the patterns were frozen. Tuning on them would void their figure."""
 
-NAMES = """mariadb password, ldap bind password, truststore password, grafana admin password,
-    ftp pass, root passwd, gpg passphrase, oauth client secret, cookie secret, nextauth secret,
-    slack bot token, session token, registry token, personal access token, api token, api secret,
-    anthropic api key, sendgrid key, license key, storage account key, minio secret key, hmac key"""
+NAMES = """keycloak admin password, neo4j password, proxy password, replication password,
+    vnc password, wifi pass, key passphrase, google client secret, api client secret, otp secret,
+    csrf secret, telegram token, hf token, deploy token, influx token, admin token, groq api key,
+    maps api key, pusher key, deploy key, private key, access key secret"""
 
 WRITTEN = r"""
-readonly «NAME»='«V»'
-: "${«NAME»:=«V»}"
-«NAME»=${«NAME»:-«V»}
-echo "«NAME»=«V»" >> .env
-sudo «NAME»=«V» make deploy
-setenv «NAME» «V»
-[Environment]::SetEnvironmentVariable("«NAME»", "«V»", "User")
-docker build --build-arg «NAME»=«V» .
-"Env": ["PATH=/bin", "«NAME»=«V»"]
-fly secrets set «NAME»="«V»"
-gcloud run deploy shop --set-env-vars MODE=prod,«NAME»=«V»
-./gradlew publish -P«naMe»=«V»
-git config --global shop.«naMe» «V»
-vault kv put kv/shop «name»=«V»
-http POST shop.example/login «name»=«V»
-curl -d '{"«name»":"«V»"}' https://shop.example
-curl -F "«name»=«V»" https://shop.example
-curl -d "{\"«naMe»\":\"«V»\"}" https://shop.example
-args: ["--«na-me»=«V»", "--verbose"]
-    - --«na-me»⏎    - «V»
-shop.exe /«naMe»:«V»
-«na-me»: >-⏎    «V»
-"«name»" : "«V»",
-«name»='«V»' # do not commit
-db = { host = "db", «name» = "«V»" }
-«name» «V»
-«NAME» = '''«V»'''
-app.config['«NAME»'] = '«V»'
-os.environ.setdefault("«NAME»", "«V»")
-«name»: SecretStr = Field(default="«V»")
-parser.add_argument("--«na-me»", default="«V»")
-monkeypatch.setenv("«NAME»", "«V»")
-E       assert {'«name»': '«V»'} == {}
-«name»    = '«V»'
-export const «NAME» = "«V»" as const
-localStorage.setItem('«naMe»', '«V»')
-new Client({«naMe»:"«V»",retries:3})
-this.«naMe» = options.«naMe» ?? "«V»";
-os.Setenv("«NAME»", "«V»")
-&Options{«NaMe»:"«V»"}
-«name»: "«V»".to_string(),
-static const char *«name» = "«V»";
-@Value("${shop.«na-me»:«V»}")
-"«naMe»" to "«V»"
-"«name»" -> "«V»"
-Dim «naMe» As String = "«V»"
-final «naMe» = '«V»';
-(setq «na-me» "«V»")
-{«name», <<"«V»">>}
-<«NAME»>⏎  «V»⏎</«NAME»>
-<key>«NAME»</key><string>«V»</string>
-<input type="hidden" name="«name»" value="«V»">
-<meta-data android:name="shop.«NAME»" android:value="«V»"/>
-GET /v2/items?limit=5&«naMe»=«V» HTTP/1.1
-wss://shop.example/live?«name»=«V»
-DEBUG «NaMe»: «V» (from the environment)
-invalid «name» "«V»" for user ci
-| «NAME» | «V» |
-headers={'authorization': 'Bearer «V»'}
-proxy_set_header Authorization "Basic «V»";
-X-Auth-Token: «V»
-x-goog-api-key:«V»
-git -c http.extraHeader="Authorization: Bearer «V»" fetch
-HTTPS_PROXY=http://ci:«V»@proxy:3128
-sqlalchemy.url = mysql+pymysql://shop:«V»@db/shop
-host=db user=shop password=«V» sslmode=require
-Driver={SQL};Uid=sa;Pwd=«V»;
-mongosh --username ci --password «V»
-twine upload -u __token__ -p «V» dist/*
-echo «V» | docker login -u ci --password-stdin
-gpg --batch --passphrase «V» -d a.gpg
-new NetworkCredential("ci", "«V»")
+typeset -x «NAME»=«V»
+export «NAME»=«V» && npm start
+[ "$«NAME»" = "«V»" ] || exit 1
+Set-Item env:«NAME» "«V»"
+@{ «NaMe» = '«V»' }
+docker compose run -e «NAME»='«V»' web
+ENV «NAME»="«V»" PORT=80
+oc new-app shop -p «NAME»=«V»
+aws ssm put-parameter --name /shop/«NAME» --value «V»
+az webapp config appsettings set --settings «NAME»=«V»
+netlify env:set «NAME» «V»
+spark-submit --conf spark.shop.«naMe»=«V» job.py
+make release «NAME»=«V»
+node cli.js --«naMe» «V» --dry-run
+root  812  0.1 /usr/bin/agent --«na-me»=«V» --daemon
+execve("/bin/agent", ["agent", "--«na-me»", "«V»"], 0x7ffd)
+  «naMe»: «V» # temporary
+"«NAME»": «V»
+environment: [«NAME»=«V», PORT=80]
+«name»:⏎  «V»
+«NaMe»=«V»
+«name» : «V»
+environment.«NAME» = "«V»";
+{ name = "«NAME»", value = "«V»" }
+[{"«name»":"«V»","ttl":60}]
+{"level":"debug","msg":"«name»=«V»"}
+{\u0022«naMe»\u0022:\u0022«V»\u0022}
+«name»: bytes = b"«V»"
+def connect(«name»="«V»"):
+client.«name» = "«V»"
+settings.get("«name»", "«V»")
+patch.dict(os.environ, {"«NAME»": "«V»"})
+OrderedDict([('«name»', '«V»')])
+var «naMe»="«V»",n=3;
+<Map «naMe»="«V»" zoom={3} />
+cy.get('#«name»').type('«V»')
+headers.set('x-«na-me»', '«V»')
+flag.String("«na-me»", "«V»", "for the shop")
+{Host:db «NaMe»:«V» Port:80}
+static «NAME»: &'static str = "«V»";
+const val «NAME» = "«V»"
+«naMe» '«V»'
+options.«NaMe» = @"«V»";
+putenv("«NAME»=«V»");
+[«name»] => «V»
+«NAME» = '«V»'.freeze
+«name» = "«V»" :: Text
+INSERT INTO settings VALUES ('«name»', '«V»');
+<entry key="«name»">«V»</entry>
+<«NaMe» value="«V»"/>
+<env name="«NAME»" value="«V»" force="true"/>
+myapp://callback?state=1&«name»=«V»
+"GET /hook?«name»=«V» HTTP/1.1" 200 12
+WARN retrying with «name»=«V», attempt 2
+«NaMe» ..... «V»
+Loaded «NAME» («V»)
+here is my «name»: «V» can you check it?
+`«NAME»=«V»`
+< x-«na-me»: «V»
+--header="Authorization: Token «V»"
+Authorization=Bearer «V»
+"authorization": ["Bearer «V»"]
+Headers({'cookie': 'session=«V»'})
+ftp://ci:«V»@files.example/a.zip
+nats://ci:«V»@10.0.0.4:4222
+origin	https://x-access-token:«V»@git.example/shop.git (push)
+curl -k -uadmin:«V» https://shop.example
+svn checkout --username ci --password «V» svn://shop
+sqlplus shop/«V»@db
+net use Z: \\files\share /user:ci «V»
+auth: { user: 'ci', pass: '«V»' }
 """
 
 TOKENS = """
-ghu_«a36» glagent-«u50» gloas-«h64» glcbt-«d2»_«u20» sk-admin-«u124» sk-«h32» api_org_«l34»
-xoxb-«d11»-«a24» sk_test_«a99» shppa_«h32» shippo_live_«h40» sq0csp-«u43» dor_v1_«h64» rdme_«h70»
-lsv2_pt_«h32»_«h10» tvly-«a32» pcsk_«a6»_«a63» figd_«u40» nfp_«a36» ABSK«b128» cmVmd«a59» p8e-«a32»
-sntrys_eyJ«b120»_«b43» pscale_tkn_«u43» dp.st.prd.«a43» 1//0«u100» API-«U30» fo1_«u43» CFPAT-«u43»
-eyJ«u17».eyJ«u200».«u342» https://shop.webhook.office.com/webhookb2/«h32»/IncomingWebhook/«h32»
-https://shop.azurewebsites.example/api/run?code=«u54»==
------BEGIN␣DSA␣PRIVATE␣KEY-----⏎«b64»⏎«b64»⏎-----END␣DSA␣PRIVATE␣KEY-----
-{"private_key":"-----BEGIN␣PRIVATE␣KEY-----\\n«b64»\\n-----END␣PRIVATE␣KEY-----\\n"}
+gho_«a36» glpat-«u32».01.«a9» glffct-«u20» glimt-«u25» sk-ant-oat01-«u95» sk-None-«a48»
+xoxa-2-«d12»-«h32» xoxr-«a40» sk_prod_«a32» shippo_test_«h40» sq0atp-«u43» npm_«a36» hvs.«a24»
+hvr.«u90» pul-«h40» sm_pat_«a16» NRJS-«h19» FLWSECK_TEST-«h32»-X v1.0-«h24»-«h146» 4b1d«a38»
+«a6»_«a29»_mmk pat.«u22».«a24».«a20» lsv2_sk_«h32»_«h10» xsmtpsib-«h64»-«a16» dapi«h32»-2
+tskey-api-«a12»-«a32» fm1r_«b120» N«a23».«u6».«u27» «d15»|«u27» dckr_oat_«u32» AAAA«u7»:APA91b«u134»
+https://discordapp.com/api/webhooks/«d19»/«u68»
+-----BEGIN␣PRIVATE␣KEY-----␣«b64»␣«b64»␣-----END␣PRIVATE␣KEY-----
 """

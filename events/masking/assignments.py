@@ -30,23 +30,33 @@ _TIE = (
     r"|(?P<tight>=(?![ \t>~])|%3[Dd])"
     rf"|(?P<assigned>(?:\??{_GAP}:{_GAP}{_TYPE}| (?:As )?[Ss]tring)?"
     rf"{_GAP}(?:=>|[:?+]?=(?!=)|<-|\|\|=){_GAP})"
-    rf"|(?P<colon>{_GAP}(?::(?!:)|%3[Aa]|\uff1a){_GAP}(?:[|>]-?\r?\n{_GAP}|&[a-z]{{1,20}} )?)"
+    rf"|(?P<colon>{_GAP}(?::(?!:)|%3[Aa]|\uff1a){_GAP}(?:[|>]-?\r?\n{_GAP}"
+    r"|(?:&|!!)[a-z]{1,20} )?)"
     rf"|(?P<listed>,\s{{0,40}}+|\(|\)? (?:\|\||\?\?|or) )"
     r"|(?P<element>>(?:<!\[CDATA\[)?)"
     rf"|(?P<spaced>(?: is:?| was| to)?[ \t]{_GAP}(?:\\\n{_GAP})?)"
     r")"
 )
 _OPENING = (
-    r"(?P<call>[A-Za-z_\[][\w.:\] ]{0,30}\(|\[)?(?:[bruL@]|u8)?"
+    r"(?P<call>[A-Za-z_\[][\w.:\] ]{0,30}\((?:default=)?|\[)?(?:[bruL@]|u8)?"
     rf"(?P<quote>\"\"\"|'''|{_QUOTE})"
 )
 _BETWEEN = (
-    r"(?:[\"'`](?![\w*])|[ \t*:=(){}\[\]|>~→-]|[&!]\w{1,20} |[Tt]ype=\"[^\"\n]{1,200}\"|[gs]et;"
+    r"(?:[\"'`](?![\w*])|</?[\w:]{1,20}>|[ \t*:=(){}\[\]|<>~→-]|,(?! ?[\"'`]| ?\w+\b(?<!default))"
+    r"|\n[ \t]{0,40}+(?:- |(?=<))|[&!]\w{1,20} |[Tt]ype=\"[^\"\n]{1,200}\"|[gs]et;|\w{1,20}:value"
     r"|\b(?:default|body|value|data|text|string|new|is|now|was|set|to|as)\b){1,40}+"
 )
-_NO_VALUE = r"[(\[#]|.*\]\(|[A-Za-z_-]+=[^=]"  # An aside, a link, or the next assignment
+_NO_VALUE = r"[(\[#<]|.*\]\(|[a-z]+\(|[A-Za-z_-]+=[^=]"  # An aside, a link, or the next assignment
+_NEXT_LITERAL = (
+    r"(?P<between>[\"']?(?:[^\"'\n;*]|(?<=[(=\\,:])\n|[\"']\w{0,20}[Vv]alue[\"']){1,48}+)"
+    r"(?P<quote>[\"'])(?P<value>[^\s\"']{6,200}+)(?P=quote)"
+)
+_OTHER_CLAIM = (
+    r"\b(?:for|of|in|from|by|on|at|with|and|or|if|not|null|None|get\w*|env\w*)\b|[.?!] "
+    r"|\w(?<![Vv]alue)(?<!default)[\"']? ?[:=]"
+)
 _CONTENT = r"\s{0,40}+([^<>\s\]][^<>\n]{0,4000}?)(?:\]\]>)?\s{0,40}+</"
-_WRAPPER = r"(?:\w*Secret\w*|String::from|Some|(?:new )?[Ss]tr(?:ing)?|\[\]byte)\("
+_WRAPPER = r"(?:\w*Secret\w*|String::from|Some|(?:new )?[Ss]tr(?:ing)?|\[\]byte)\(|.*default="
 _BARE = r"(?:[^\s\"'`,;&\\]|[,;&](?![\w.-]{1,40}[=:]|[\s\"'&]|\Z)|\\(?![\\\"'nr]))"
 _CLOSERS = ".,:;)]}>?"
 # What follows a flag in a sentence about that flag.
@@ -64,7 +74,8 @@ def masked(text: str) -> str:
         position = name.end()
         if not (says := said_by(name[0][-LONGEST:])) or _is_mere_word(text, name):
             continue
-        if span := _credential(text, name, says) or _nearby(text, name, says):
+        span = _credential(text, name, says) or _nearby(text, name, says)
+        if span := span or _further_on(text, name, says):
             kept += [text[done : span[0]], MASK]
             done = position = span[1]
     return "".join([*kept, text[done:]])
@@ -84,10 +95,25 @@ def _nearby(text: str, name: re.Match[str], says: Says) -> tuple[int, int] | Non
         return None
     if opening := compiled(_OPENING).match(text, between.end()):
         return None if opening["call"] else _quoted(text, opening, says, is_sure=False)
-    if between[0][-1] == ">":
-        return _element(text, between.end(), says)
-    is_sure = says is Says.PASSWORD and between[0].endswith("--body ")
+    if between[0][-1] == ">" and (span := _element(text, between.end(), says)):
+        return span
+    is_sure = between[0].endswith("--body ") or (name[0][:2] == "--" and "\n" in between[0])
     return _bare(text, between.end(), name[0], says, "flag" if is_sure else "spaced")
+
+
+def _further_on(text: str, name: re.Match[str], says: Says) -> tuple[int, int] | None:
+    """The next literal of the statement, if it is odd and nothing else lays claim to it."""
+    if says is Says.LIKELY or _looks_up(name[0]):
+        return None
+    found = compiled(_NEXT_LITERAL).match(text, name.end())
+    if not found or compiled(_OTHER_CLAIM).search(found["between"]):
+        return None
+    is_secret = is_random(found["value"]) or says is Says.PASSWORD
+    return (
+        found.span("value")
+        if is_secret and _is_literal_secret(found["value"], says, False)
+        else None
+    )
 
 
 def _element(text: str, start: int, says: Says) -> tuple[int, int] | None:

@@ -62,6 +62,7 @@ _PLACES: dict[str, list[tuple[str, str]]] = {
         ("login", _after(r"(?:docker|podman|az|oc|cf|registry|helm|skopeo) login", "-p")),
         ("smb", rf"\bsmb\w{{1,10}}{_LATER}-U ?[\"']?[^\s%]{{1,100}}%(?P<bare>{_END}++)"),
         ("lftp", rf"\blftp{_LATER}-u [\"']?[^\s,]{{1,100}},(?P<bare>{_END}++)"),
+        (" -p ", rf" (?:-u|--user(?:name)?) \S{{1,100}} -p [\"']?(?![\d:.]+\s)(?P<odd>{_END}++)"),
         ("sshpass", rf"\bsshpass -p ?{_WORD}"),
         ("mongo", _after("mongo(?:sh|dump|restore|export|import)?(?= -| mongodb)", "-p")),
         ("-cli", _after("redis-cli|valkey-cli", "-a")),
@@ -93,6 +94,10 @@ _PLACES: dict[str, list[tuple[str, str]]] = {
     ", ": [
         ("curl", rf"\bcurl{_LATER}-u[\"'], [\"'][^\s:]{{0,100}}:(?P<bare>{_END}++)"),
     ],
+    "credential": [("", rf"(?i)credentials?(?:\.\w{{1,20}})?\({_PAIR}")],
+    "?code=": [("", r"/api/[\w/-]{1,200}\?code=(?P<bare>[\w%=/-]{40,}+)")],
+    "getconnection(": [("", rf"getConnection\([^,\n]{{1,200}}, ?{_PAIR}")],
+    "chpasswd": [("", r":(?P<bare>[^\s:\"']{1,200}+)[\"']? ?\| ?(?:sudo )?chpasswd")],
     "login(": [("", rf"(?i)login\({_PAIR}")],
     "earer": [("", r"(?i)\bbearer(?: +|%20)(?P<odd>[\w.~+/=|-]{5,}[\w=])")],
     "ookie": [("", r"(?i)\bcookie[\\\"']{0,4}: ?[\\\"']{0,4}[\w.-]{1,60}=(?P<bare>[^\n\"'\\]++)")],

@@ -14,13 +14,13 @@ _PREFIXES = {
         sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_ shpat_ shpca_ shppa_ shpss_ shippo_live_
         shippo_test_ dop_v1_ doo_v1_ dor_v1_ lin_api_ ntn_ pnu_ rdme_ rubygems_ sntryu_ sm_aat_
         sm_pat_ sm_sat_ sgp_ sgp_local_ glsa_ CLOJARS_ sbp_ lsv2_pt_ lsv2_sk_ nfp_ bkua_ phx_
-        AGE-SECRET-KEY- NRAK- NRII- NRJS- p8e- pul- s-s4t2ud- s-s4t2af- dp.pt. dp.st. dp.sa. dp.ct.
+        AGE-SECRET-KEY- NRAK- rnd_ NRJS- p8e- pul- s-s4t2ud- s-s4t2af- dp.pt. dp.sa. dp.ct.
     """,
     r"[\w-]{16,}+(?:\.[\w-]{9,}+)?": """
         sk- glpat- gldt- glft- glrt- glptt- glcbt- glffct- glimt- glagent- gloas- glsoat- GR1348941
         xoxa- xoxb- xoxe- xoxo- xoxp- xoxr- xoxs- xoxe.xoxb- xoxe.xoxp- xapp- pypi- github_pat_
         dckr_pat_ GOCSPX- HRKU- PMAK- xkeysib- xsmtpsib- sq0atp- sq0csp- fio-u- tk-us- fo1_ nvapi-
-        duffel_live_ duffel_test_ sb_secret_ figd_ tskey- pcsk_ sha256~ hvs. hvb. hvr.
+        duffel_live_ duffel_test_ sb_secret_ figd_ tskey- NRII- CFPAT- pcsk_ sha256~ hvs. hvb. hvr.
     """,
     r"[\w+/=.-]{30,}+": """
         ops_eyJ sntrys_ glc_ fm1a_ fm1r_ fm2_ pscale_tkn_ pscale_oauth_ pscale_pw_ ya29. dt0c01.
@@ -40,6 +40,7 @@ _SHAPES = [
     r"sl\.(?:u\.)?[\w-]{130,}+",  # Dropbox
     r"cio[A-Za-z\d]{32}\b",  # Cargo
     r"secret_[A-Za-z\d]{43}\b",  # Notion
+    r"dp\.st\.(?:[a-z\d_-]{1,35}\.)?[A-Za-z\d]{40,}+",  # Doppler
     r"API-[A-Z\d]{26,}+",  # Octopus
     r"LTAI[A-Za-z\d]{12,}+",  # Alibaba
     r"FLWSECK(?:_TEST)?-[\w-]{12,}+",  # Flutterwave

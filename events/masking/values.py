@@ -12,7 +12,7 @@ _STAND_IN = (
 )
 _WORDS = r"[A-Za-z][a-z_]*+(?:[A-Z][a-z_]++|[A-Z]{2,}+_?)*+"
 _CODE = (
-    rf"[&*$@!]?{_WORDS}(?:(?:\??\.|::|->)_?{_WORDS})*+(?:[(\[<](?:[\"'].*|[A-Za-z_.,:()\[\]>]*))"
+    rf"[&*$@!]?{_WORDS}(?:(?:\??\.|::|->)_?{_WORDS})*+(?:[(\[<](?:[\"'].*|[A-Za-z_.,:()\[\]>=]*))"
     rf"|(?:self|this|os|process|env|settings|config|args|opts|options|req|request|var|ctx)\.[\w.]+"
 )
 _PATH = r"(?:~|\.\.?)/.*|/[A-Za-z][a-z]{2,11}(?:/.*)?|[A-Z]:\\.*|https?://[\w.:-]+(?:/[a-z/._-]*)?"

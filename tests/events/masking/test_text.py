@@ -91,6 +91,9 @@ def test_what_is_around_a_credential_stays(form, masked):
         "docker run -u 1000:1000 -p 8080:80 shop",
         "sk-fix-the-retry-for-issue-1234",
         '["password", "email"]',
+        'wrong password for user "alice1987"',
+        made('{"api_key": null, "request": "«h32»"}'),
+        made('password reset user="«h32»"'),
     ],
 )
 def test_what_is_no_credential_stays(text):
