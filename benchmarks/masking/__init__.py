@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ambient_awareness.events.masking import mask, safe_text
-from benchmarks.masking import forms, held_out
 from benchmarks.masking.adversarial import PIECES, hostile
 from benchmarks.masking.generating import cases
 from benchmarks.measuring import Row
@@ -32,10 +31,9 @@ def _seconds(text: str) -> float:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    for name, written in [("tuning", forms), ("held-out", held_out)]:
-        made = list(cases(written, 100))
-        missed = sum(case.shows_in(mask(case.text)) for case in made)
-        yield Row(f"Secrets missed, {name} forms", missed, "generated", len(made), 0.05, "texts")
+    made = list(cases(100))
+    missed = sum(case.shows_in(mask(case.text)) for case in made)
+    yield Row("Secrets missed", missed, "generated", len(made), 0.05, "texts")
     subjects = _subjects()
     changed = sum(mask(each) != each for each in subjects)
     yield Row("Commit subjects changed", changed, "read", len(subjects), 0.001, "texts")

@@ -4,8 +4,9 @@ import random
 import re
 import string
 from collections.abc import Iterator
-from types import ModuleType
 from typing import NamedTuple
+
+from benchmarks.masking import forms
 
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -69,7 +70,7 @@ def _written(form: str, names: list[str], chance: random.Random) -> tuple[str, l
     return re.sub(r"«([\w-]+)»", lambda each: spellings[each[1]], form.replace("⏎", "\n")), [value]
 
 
-def cases(forms: ModuleType, each: int, seed: int = 0) -> Iterator[Case]:
+def cases(each: int, seed: int = 0) -> Iterator[Case]:
     chance, names = random.Random(seed), forms.NAMES.split(",")
     for _ in range(each):
         for form in forms.WRITTEN.strip("\n").split("\n"):

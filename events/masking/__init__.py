@@ -24,7 +24,8 @@ _ALNUM = string.ascii_letters + string.digits
 # Ordinary text is passed by tables of bytes, which take a fraction of the time of any pattern.
 _WORDS = bytes(ord("x" if chr(byte) in _ALNUM else " ") for byte in range(256))
 _RUNS = bytes(ord("x" if chr(byte) in _ALNUM + "_-.+/~|:" else " ") for byte in range(256))
-_OF_PROSE = (string.ascii_letters + " \n\t.,;?/").encode()
+_KINDS = bytes.maketrans(_ALNUM.encode(), b"a" * 52 + b"1" * 10)
+_OF_PROSE = (_ALNUM + " \n\t.,;?/").encode()
 _NOT_DENSE = bytes(set(range(256)) - set((string.ascii_uppercase + string.digits).encode()))
 _LONG_WORD, _LONG_RUN = b"x" * 16, b"x" * providers.SHORTEST
 _ZERO_WIDTH = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
@@ -34,9 +35,8 @@ def mask(text: str) -> str:
     """The text with `***` in the place of each credential. Idempotent."""
     for _ in range(_MOST_PASSES):
         data = text.encode("ascii", "replace")
-        has_long_word = _LONG_WORD in data.translate(_WORDS)
-        has_signs = data.translate(None, _OF_PROSE) or "earer" in text or "password" in text
-        if not (has_long_word or has_signs):
+        has_long_word = data.translate(_WORDS).find(_LONG_WORD) >= 0
+        if not has_long_word and _is_prose(text, data):
             return text
         before, lowered = text, text.lower()
         text = places.masked(text, lowered)
@@ -71,6 +71,14 @@ def safe_name(name: str) -> str:
         return name
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:12]
     return safe_text(f"#{digest} {safe_text(name, MAX_NAME - 20)}")
+
+
+def _is_prose(text: str, data: bytes) -> bool:
+    """Only words and numbers, which no sign ties to each other."""
+    if data.translate(None, _OF_PROSE) or "earer" in text or "password" in text:
+        return False
+    kinds = data.translate(_KINDS)
+    return kinds.find(b"a1") < 0 and kinds.find(b"1a") < 0
 
 
 def _whole_words(text: str, limit: int) -> str:

@@ -19,7 +19,7 @@ from ambient_awareness.events.patterns import compiled
 
 _JUDGED = 200  # How much of a value is read before it is known to be a credential.
 _NAME = rf"(?<![\w.-])(?=[\w.-]*?(?i:{'|'.join(STEMS)}))[\w.-]++"
-_QUOTE = r"(?:\\{0,7}[\"'`]|&quot;|%22)"  # JSON inside JSON escapes its quotes.
+_QUOTE = r"(?:\\{0,7}[\"'`]|&quot;|%22|\\u0022)"  # JSON inside JSON escapes its quotes.
 _GAP = r"[ \t]{0,40}+"
 _TYPE = r"[&A-Za-z][\w.\[\]<>|?'& ]{0,40}?"
 _TIE = (
@@ -43,6 +43,7 @@ _OPENING = (
 )
 _BETWEEN = (
     r"(?:[\"'`](?![\w*])|</?[\w:]{1,20}>|[ \t*:=(){}\[\]|<>~→-]|,(?! ?[\"'`]| ?\w+\b(?<!default))"
+    r"|(?<=:)\n {1,40}+(?=[^\s:]{1,200}+(?:\n|\Z))|\.{3}"
     r"|\n[ \t]{0,40}+(?:- |(?=<))|[&!]\w{1,20} |[Tt]ype=\"[^\"\n]{1,200}\"|[gs]et;|\w{1,20}:value"
     r"|\b(?:default|body|value|data|text|string|new|is|now|was|set|to|as)\b){1,40}+"
 )
@@ -138,7 +139,7 @@ def _credential(text: str, name: re.Match[str], says: Says) -> tuple[int, int] |
         if says is Says.PASSWORD and (name[0].isupper() or tied[0] == "(" or tie == "compared"):
             tie = "assigned" if tie != "listed" or not _is_name_at(text, opening.end()) else tie
         is_sure = tie in ("tight", "assigned", "paired", "flag") or (
-            tie == "colon" and (says >= Says.SECRET or bool(tied["closed"]))
+            tie == "colon" and (says >= Says.SECRET or bool(tied["closed"]) or name[0] == "pass")
         )
         return _quoted(text, opening, says, is_sure and not is_wrapped)
     if tie in ("compared", "listed") or (tied["closed"] and tie in ("spaced", "flag")):

@@ -27,9 +27,11 @@ _PLACES: dict[str, list[tuple[str, str]]] = {
         # A password with a slash. After a port, the rest is a path.
         ("://", rf"://(?P<login>[^/\s\":\[]*+:(?!\d{{1,5}}/|\$){_OF_URL}{{1,200}}?)@(?=[\w\[])"),
         ("@tcp(", r":(?P<bare>[^\s:]{1,200})@tcp\("),
+        ("sqlplus", r"\bsqlplus (?:-\w+ )?\w{1,60}/(?P<bare>\S{1,200})@"),
         ("oracle", r"oracle:\w{3,4}:\w{1,60}/(?P<bare>[^\s@]{1,200})@"),
     ],
     "/": [
+        ("net use", rf"\bnet use [^\n]{{1,200}}? /user:\S{{1,100}} (?!/){_WORD}"),
         ("hooks.slack.com/", r"hooks\.slack\.com/[a-z]{1,20}/(?P<bare>[\w/+]{20,})"),
         ("/api/webhooks/", r"/api/webhooks/\d{5,25}/(?P<bare>[\w-]{20,})"),
         ("/webhookb2/", r"/webhookb2/(?P<bare>[\w@/-]{20,})"),
@@ -83,7 +85,7 @@ _PLACES: dict[str, list[tuple[str, str]]] = {
     "auth": [
         (
             "authorization",
-            rf"(?i)authorization[\\\"'\]:=>, ]{{1,12}}f?[\"'`]?(?:{_SCHEMES}) +"
+            rf"(?i)authorization[\\\"'\[\]:=>, ]{{1,12}}f?[\"'`]?(?:{_SCHEMES}) +"
             rf"(?!(?:auth\w*|tokens?|headers?|scheme|is|in|and|for)\b)(?P<bare>{_END}++)",
         ),
         (

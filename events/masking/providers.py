@@ -19,13 +19,14 @@ _PREFIXES = {
     r"[\w-]{16,}+(?:\.[\w-]{9,}+)?": """
         sk- glpat- gldt- glft- glrt- glptt- glcbt- glffct- glimt- glagent- gloas- glsoat- GR1348941
         xoxa- xoxb- xoxe- xoxo- xoxp- xoxr- xoxs- xoxe.xoxb- xoxe.xoxp- xapp- pypi- github_pat_
-        dckr_pat_ GOCSPX- HRKU- PMAK- xkeysib- xsmtpsib- sq0atp- sq0csp- fio-u- tk-us- fo1_ nvapi-
-        duffel_live_ duffel_test_ sb_secret_ figd_ tskey- NRII- CFPAT- pcsk_ sha256~ hvs. hvb. hvr.
+        dckr_pat_ dckr_oat_ GOCSPX- HRKU- PMAK- xkeysib- xsmtpsib- sq0atp- sq0csp- fio-u- tk-us-
+        fo1_ duffel_live_ duffel_test_ sb_secret_ figd_ nvapi- tskey- NRII- CFPAT- pcsk_ sha256~
+        hvs. hvb. hvr.
     """,
     r"[\w+/=.-]{30,}+": """
         ops_eyJ sntrys_ glc_ fm1a_ fm1r_ fm2_ pscale_tkn_ pscale_oauth_ pscale_pw_ ya29. dt0c01.
-        ATATT3 ATCTT3 eyJrIjoi sk.eyJ ZXlKaGJHY2lPaU ZXlKMGVYQWlPaU
-        LS0tLS1CRUdJTiBSU0EgUFJJVkFURS LS0tLS1CRUdJTiBQUklWQVRF
+        ATATT3 ATCTT3 eyJrIjoi sk.eyJ ZXlKaGJHY2lPaU ZXlKMGVYQWlPaU LS0tLS1CRUdJTiBSU0EgUFJJVkFURS
+        LS0tLS1CRUdJTiBQUklWQVRF
     """,
 }
 _SHAPES = [
@@ -41,6 +42,7 @@ _SHAPES = [
     r"cio[A-Za-z\d]{32}\b",  # Cargo
     r"secret_[A-Za-z\d]{43}\b",  # Notion
     r"dp\.st\.(?:[a-z\d_-]{1,35}\.)?[A-Za-z\d]{40,}+",  # Doppler
+    r"AAAA[\w-]{7}:APA91b[\w-]{100,}+",  # Firebase
     r"API-[A-Z\d]{26,}+",  # Octopus
     r"LTAI[A-Za-z\d]{12,}+",  # Alibaba
     r"FLWSECK(?:_TEST)?-[\w-]{12,}+",  # Flutterwave

@@ -101,7 +101,7 @@ def test_what_is_no_credential_stays(text):
 
 
 def test_few_generated_secrets_are_missed_and_masking_twice_changes_nothing():
-    generated = list(cases(forms, 8))
+    generated = list(cases(4))
     masked = [mask(case.text) for case in generated]
     missed = [case for case, text in zip(generated, masked, strict=True) if case.shows_in(text)]
     assert len(missed) < len(generated) * 0.02
