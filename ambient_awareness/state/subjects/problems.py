@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED, Expiring, expiry_of, is_public, owner_of
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
@@ -244,9 +245,8 @@ def clear_problem(
         state = evolve(state, pains=state.pains.replace(slot, evolve(pain, answered=True)))
     aside = ""
     if alert.recommendation:
-        aside = (
-            f" ({alert.investigator or 'an investigator'} advised: {alert.recommendation[:400]})"
-        )
+        advice = head(alert.recommendation, 400)
+        aside = f" ({alert.investigator or 'an investigator'} advised: {advice})"
     news, role = news or f"cleared: {alert.text}", "" if alert.is_for_operator else "outcome"
     # Whoever heard of it hears of its end, even under a silence.
     is_owed = alert.is_told and not state.is_first_release
