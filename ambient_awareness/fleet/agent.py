@@ -21,6 +21,7 @@ CAPACITY = 20_000
 MAX_PROBLEMS = 20
 RETRY = 1.0
 
+_TOO_LARGE = "a piece of news was too large for NATS, and was dropped"
 _PRIORITIES = {importance: name for name, importance in IMPORTANCE.items()}
 
 
@@ -109,11 +110,10 @@ class Agent:
             client = None
             try:
                 client, _ = await link.connect(self._settings)
-                self._faults.recover("nats")
                 await self._publish(client)
                 return
             except Exception as error:
-                self._faults.report("nats", error)
+                self._faults.report("nats", link.explained(error, client) if client else error)
                 self._summary_due = True
             finally:
                 if client:
@@ -128,12 +128,19 @@ class Agent:
                 self._summary_due = False
                 summary = evolve(summary_of(self._state, self._host), leaving=leaving)
                 await jetstream.publish(f"{self._subject}.summary", encode(summary))
+                self._faults.recover("nats")  # Only now, as a link may be up and refuse all.
                 if leaving:
                     return
             if self._news:
                 identity = {"Nats-Msg-Id": f"{self._run_id}.{self._sent}"}
                 message = self._encode(self._news[0])
-                await jetstream.publish(f"{self._subject}.events", message, headers=identity)
+                try:
+                    await jetstream.publish(f"{self._subject}.events", message, headers=identity)
+                except Exception as error:
+                    if not link.is_too_large(error) or self._news[0].text == _TOO_LARGE:
+                        raise
+                    self._news[0] = events.Note(text=_TOO_LARGE, priority="high")
+                    continue
                 self._news.popleft()
                 self._sent += 1
             else:

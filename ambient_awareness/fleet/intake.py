@@ -65,13 +65,12 @@ class FleetSource(Source):
         try:
             found = self._runner.run(self._next_batch())
         except Exception as error:
+            cause = link.explained(error, self._client)
             self._disconnect()
             self._retry = threading.Timer(RETRY, lambda: self.wake())
             self._retry.daemon = True
             self._retry.start()
-            if isinstance(error, link.LinkError):
-                raise
-            raise link.LinkError(f"the link to NATS broke ({type(error).__name__})") from None
+            raise cause from None
         self.wake()
         return found
 
@@ -79,6 +78,13 @@ class FleetSource(Source):
         from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
         self._client, info = await link.connect(self._settings)
+        fleet, subjects = self._settings.fleet, info.config.subjects
+        if (
+            subjects
+            and not info.config.sources
+            and not any(each.startswith((f"{fleet}.", "*.", ">")) for each in subjects)
+        ):
+            raise link.LinkError(f"the stream {info.config.name} takes no subject under {fleet}.")
         # A stream that was made anew counts from one again.
         stream = f"{zlib.crc32(str(getattr(info, 'created', '')).encode()):08x}"
         if stream != self._stream or self._number > info.state.last_seq:
@@ -94,22 +100,39 @@ class FleetSource(Source):
             inactive_threshold=60,
         )
         jetstream = self._client.jetstream(timeout=link.TIMEOUT)
-        subject = f"{self._settings.fleet}.>"
-        self._pull = await jetstream.pull_subscribe(subject, stream=info.config.name, config=config)
+        self._pull = await jetstream.pull_subscribe(
+            f"{fleet}.>", stream=info.config.name, config=config
+        )
+        self._batch = await self._largest_batch(self._client)
         text = f"{expired} fleet messages left the stream before they were read"
         return [events.Note(text=text, priority="high")] if expired > 0 else []
+
+    async def _largest_batch(self, client: link.Client) -> int:
+        """The server writes its limit into the consumer, in a field that nats-py leaves out."""
+        info = await self._pull.consumer_info()
+        subject = f"$JS.API.CONSUMER.INFO.{info.stream_name}.{info.name}"
+        reply = orjson.loads((await client.request(subject, timeout=link.TIMEOUT)).data)
+        return min(BATCH, int(reply.get("config", {}).get("max_batch") or BATCH))
+
+    async def _fetch(self) -> list[Any]:
+        """nats-py takes a refused request for an empty one, so ask whether messages are waiting."""
+        for _ in range(3):  # One may have come just after a request ended.
+            with suppress(TimeoutError):
+                if messages := await self._pull.fetch(self._batch, GATHER):
+                    return messages
+            info = await self._pull.consumer_info()  # It fails for a dead link or a deleted stream.
+            sent = info.delivered.consumer_seq if info.delivered else 0
+            if not info.num_pending and sent <= self._delivered:
+                return []
+        raise link.LinkError("NATS holds messages that it does not deliver; check its limits")
 
     async def _next_batch(self) -> list[Event]:
         found = [] if self._client else await self._subscribe()
         assert self._client
         # Each batch costs a pass over all hosts, so only a backlog gets more than one a second.
         await asyncio.sleep(self._fetch_at - time.monotonic())
-        messages: list[Any] = []
-        with suppress(TimeoutError):
-            messages = await self._pull.fetch(BATCH, GATHER)
-        self._fetch_at = time.monotonic() + GATHER * (0 < len(messages) < BATCH)
-        if not messages:  # A dead link or a deleted stream must not pass for no news.
-            await self._pull.consumer_info()
+        messages = await self._fetch()
+        self._fetch_at = time.monotonic() + GATHER * (0 < len(messages) < self._batch)
         numbers = [message.metadata.sequence.consumer for message in messages]
         if numbers != list(range(self._delivered + 1, self._delivered + 1 + len(numbers))):
             raise link.LinkError("a message went missing on the way, so it is asked for again")

@@ -13,7 +13,7 @@ with needs_extra("nats"):
     import nats
     from nats.aio.client import Client
     from nats.js.api import StreamConfig, StreamInfo
-    from nats.js.errors import NotFoundError
+    from nats.js.errors import APIError, NotFoundError
 
 __all__ = ["Client"]  # So that its users need not import the extra themselves.
 
@@ -21,6 +21,7 @@ TIMEOUT = 3.0
 MAX_AGE = 86_400
 MAX_BYTES = 256 << 20
 DUPLICATE_WINDOW = 3600
+_TOO_LARGE = 10054  # JetStream's code for a message over the stream's `max_msg_size`.
 
 
 class LinkError(ConnectionError):
@@ -60,6 +61,22 @@ async def connect(settings: Nats) -> tuple[Client, StreamInfo]:
             else cause
         )
         raise LinkError(f"cannot use NATS: {str(reason) or type(cause).__name__}") from None
+
+
+def explained(error: Exception, client: Client | None) -> LinkError:
+    """The server refuses a subject by a message of its own, while the request only times out."""
+    if client and "permissions violation" in (said := str(client.last_error).lower()):
+        return LinkError(said.removeprefix("nats: "))
+    if isinstance(error, APIError) and error.description:
+        return LinkError(f"NATS refuses: {error.description}")
+    if isinstance(error, LinkError):
+        return error
+    return LinkError(f"the link to NATS broke ({type(error).__name__})")
+
+
+def is_too_large(error: Exception) -> bool:
+    is_over_streams = isinstance(error, APIError) and error.err_code == _TOO_LARGE
+    return is_over_streams or isinstance(error, nats.errors.MaxPayloadError)
 
 
 async def close(client: Client) -> None:
