@@ -15,19 +15,25 @@ __all__ = ["status", "status_lines"]
 
 
 def status(project: str, store: str | None = None) -> dict[str, dict[str, Any]]:
-    """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`."""
+    """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`.
+
+    `missing` has the events that an agent which is set up has no hook for.
+    """
     store = store or discovery.default_store(project)
     return {name: _status(agent, Path(project), store) for name, agent in AGENTS.items()}
 
 
 def _status(agent: Agent, project: Path, store: str) -> dict[str, Any]:
     scopes, problem, stores = [], None, {store}
+    missing = list(agent.hook_groups(""))
     for scope, folder in (("user", None), ("project", project)):
         try:
-            hooks = AgentConfig(agent, folder).hooks()
+            config = AgentConfig(agent, folder)
+            hooks, events = config.hooks(), config.events()
         except (ValueError, OSError) as error:
             problem = str(error)
             continue
+        missing = [event for event in missing if event not in events]
         if hooks:
             scopes.append(scope)
         for program, *words in hooks:
@@ -36,13 +42,21 @@ def _status(agent: Agent, project: Path, store: str) -> dict[str, Any]:
             if "--store" in words[:-1]:
                 stores.add(os.path.expanduser(words[words.index("--store") + 1]))
     ran = max(filter(None, (last_ran(agent.name, each) for each in stores)), default=None)
-    return {"set_up": bool(scopes), "scopes": scopes, "last_ran": ran, "problem": problem}
+    return {
+        "set_up": bool(scopes),
+        "scopes": scopes,
+        "last_ran": ran,
+        "problem": problem,
+        "missing": missing if scopes else [],
+    }
 
 
 def status_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
     lines = []
     for name, each in agents.items():
         parts = [f"set up ({', '.join(each['scopes'])})" if each["set_up"] else "not set up"]
+        if missing := ", ".join(each.get("missing", ())):
+            parts = [f"partly {parts[0]}", f"no hook for {missing}, so run ambient setup again"]
         if each["last_ran"] is not None:
             parts.append(
                 f"its hook last ran {duration(max(0, time.time() - each['last_ran']))} ago"

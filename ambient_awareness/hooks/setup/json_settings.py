@@ -28,6 +28,10 @@ class JsonSettings:
         """The words of each of our hooks."""
         return [commands.hook_words(self._json.get(keys), self._agent.name) for keys in self._own()]
 
+    def events(self) -> set[str]:
+        """Those that have a hook of ours."""
+        return {str(keys[1]) for keys in self._own()}
+
     def add_hooks(self, program: str) -> None:
         name, updated, added = self._agent.name, [], []
         for keys in self._own():

@@ -32,6 +32,11 @@ class AgentConfig:
         """The words of each of our hooks."""
         return [words for part in self._hook_parts() for words in part.hooks()]
 
+    def events(self) -> set[str]:
+        """Those of the agent's events that have a hook of ours in its settings."""
+        parts = (part for part in self._hook_parts() if isinstance(part, JsonSettings))
+        return {event for part in parts for event in part.events()}
+
     def add(self, program: str) -> Outcome:
         if re.search(r"\$[\w{]|\{(env|file):", program) or not program.isprintable():
             raise Refusal(f"an agent would misread the path {program!r}; install ambient elsewhere")

@@ -249,3 +249,13 @@ def test_the_printed_config_has_the_options(home, agent):
     said = home.run("hook", agent, "--print-config", "--config", "my.toml", "--profile", "ops")
     assert str(home.project / "my.toml") in said
     assert "--profile" in said
+
+
+def test_status_names_the_hooks_that_are_missing(home):
+    group = [{"hooks": [{"type": "command", "command": "ambient hook claude-code"}]}]
+    hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), group)
+    home.write(".claude/settings.json", json.dumps({"hooks": hooks}))
+    said = home.run("status")
+    assert "claude-code: partly set up (user)" in said and "PreToolUse" in said
+    home.run("setup", "claude-code")
+    assert "claude-code: set up (user)" in home.run("status")
