@@ -50,6 +50,7 @@ class FilesStatus(Internal):
     ignored: tuple[str, ...] = ()
     changed_at: FrozenDict[str, float] = EMPTY
     outline: Outline | None = None
+    reshaped_at: float | None = None  # In a whole one: when a name last came or went in a folder.
 
 
 class FilesTouched(Internal, Ownable):

@@ -74,6 +74,7 @@ class Details(Record):
     base: Base | None = None
     detached_at: str | None = None  # A ref or a commit. It is `detached_from` once HEAD moves on.
     detached_from: str | None = None
+    renamed_from: str | None = None  # The branch's last name, if it was renamed while checked out.
     operations: tuple[Operation, ...] = ()
     stashes: tuple[Stash, ...] = ()
     stash_count: Count = 0
@@ -104,10 +105,11 @@ class Checkout(Record):
     deleted: Paths = field(default_factory=Paths)  # Gone from the working tree.
     marked: Paths = field(default_factory=Paths)  # Staged with conflict markers.
     details: Details | None = None  # With None, as from 0.1.0, those four are unknown too.
+    unsure: Paths = field(default_factory=Paths)  # Modified, unless a clean filter says otherwise.
 
 
 PATH_LISTS = ("conflicted", "staged", "modified", "untracked")
-KIND_LISTS = ("added", "removed", "deleted", "marked")
+KIND_LISTS = ("added", "removed", "deleted", "marked", "unsure")
 
 
 class Advance(Record):

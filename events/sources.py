@@ -34,3 +34,14 @@ class SourceFailed(Internal):
 
     def merge_key(self) -> Hashable:
         return "source", self.name
+
+
+class SourceBehind(Internal):
+    """It was told that something has changed, and has not managed to read that yet."""
+
+    observes: ClassVar[bool] = False
+
+    name: Name
+
+    def merge_key(self) -> Hashable:
+        return "source", self.name

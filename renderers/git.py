@@ -31,6 +31,8 @@ def git_lines(state: State, audience: Audience) -> Iterator[Line]:
     for workspace in state.workspaces.values():
         label, fault = workspace_label("Git", workspace), read_fault(state, workspace, "git")
         checkout = workspace.git and workspace.git.checkout
+        if (source := state.sources.get(workspace.qualified("git"))) and source.is_behind:
+            fault = fault or ("changes not read yet" if checkout else None)
         if not checkout:
             if fault:
                 yield Line("git", label, fault)
@@ -125,7 +127,16 @@ def _position(checkout: Checkout) -> str:
 def _counts(checkout: Checkout, litter: int = 0) -> str:
     counts = {name: paths.count for name, paths in path_lists(checkout).items()}
     counts["untracked"] -= litter
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return _counted(counts, checkout.unsure.count)
+
+
+def _counted(counts: dict[str, int], unsure: int) -> str:
+    """The `unsure` are among the modified."""
+    parts = []
+    for name, count in counts.items():
+        doubted = unsure if name.startswith("modified") else 0
+        parts += [(count - doubted, name), (doubted, "possibly modified")]
+    return ", ".join(f"{count} {name}" for count, name in parts if count)
 
 
 def _plain_counts(checkout: Checkout) -> str:
@@ -139,7 +150,7 @@ def _plain_counts(checkout: Checkout) -> str:
             counts["modified or deleted"] = modified.count
         else:
             counts |= {"deleted": deleted, "modified": modified.count - deleted}
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return _counted(counts, checkout.unsure.count)
 
 
 def _named(changes: Sequence[Change]) -> list[str]:

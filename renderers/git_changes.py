@@ -11,7 +11,7 @@ from ambient_awareness.state.litter import is_litter
 _STATES = (
     *("conflicted", "conflict markers staged"),
     *("staged, deleted", "staged, renamed", "staged, new", "staged"),
-    *("deleted", "new", "modified", "untracked"),
+    *("deleted", "new", "modified", "possibly modified", "untracked"),
 )
 _MANIFEST = re.compile(
     r"""
@@ -58,7 +58,7 @@ def path_end(path: str, limit: int) -> str:
 
 @lru_cache(maxsize=8)
 def _changes(renamed: tuple[tuple[str, str], ...], *lists: Paths) -> Changes:
-    conflicted, staged, modified, untracked, added, removed, deleted, marked = (
+    conflicted, staged, modified, untracked, added, removed, deleted, marked, unsure = (
         set(paths.listed) for paths in lists
     )
     unmarked = staged - marked
@@ -68,7 +68,8 @@ def _changes(renamed: tuple[tuple[str, str], ...], *lists: Paths) -> Changes:
     groups = (
         *(conflicted, staged & marked),
         *(plain & removed, sources, plain & added - removed, plain - added - removed),
-        *(modified & deleted, intended, modified - deleted - intended, untracked),
+        *(modified & deleted, intended, modified - deleted - intended - unsure),
+        *((modified & unsure) - intended, untracked),
     )
     ranked = sorted(
         (_rank(state, path), place, path)

@@ -39,7 +39,20 @@ def _is_called_resolved(alert: Alert, state: State) -> bool:
     return bool(is_advised) or alert.resolved_at is not None
 
 
+def _with_removals(item: Item, state: State) -> Item:
+    for path, workspace in state.workspaces.items():
+        is_its = item.subject == f"={path}" or item.subject.endswith(f" {path}")
+        if is_its and (files := workspace.files) and not files.truncated:
+            gone = {n for n in item.names if n in workspace.history and n not in files.entries}
+            return item._replace(
+                names=tuple(f"{n} (removed)" if n in gone else n for n in item.names)
+            )
+    return item
+
+
 def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = True) -> str:
+    if item.section == "files":
+        item = _with_removals(item, state)
     text = item.wording if profile.only_own else item.wording + item.aside
     if profile.is_plain and item.subject.startswith("=pain:"):
         text = text.replace("pain event", "trouble report", 1)

@@ -101,4 +101,6 @@ def _staleness(source: SourceRecord, now: float) -> str:
     if source.read_at is None:
         return "not read yet" if source.error is None else f"never read: {clean(source.error, 70)}"
     age = duration(now - source.read_at // 1)
+    if source.is_behind and source.error is None:
+        return f"{age}, still reading"
     return age if source.error is None else f"{age}, failing: {clean(source.error, 70)}"

@@ -8,12 +8,13 @@ from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.file_history import removed_unseen
+from ambient_awareness.state.file_history import removed_unseen, reshaped_unseen
 from ambient_awareness.state.subjects.tests import changed_files
 from ambient_awareness.state.subjects.workspaces import workspace_at
 from ambient_awareness.state.suites import Suite
 
 _DAY = 86_400
+_TIDYING = 1.0  # Seconds after its end in which a runner may still make and remove files.
 _MOST_SUITES = 3
 _MOST_NAMES = 3
 _ROOM_FOR_NAMES = 110  # Characters. The first name is always given.
@@ -58,7 +59,8 @@ def tests_lines(state: State, audience: Audience) -> Iterator[Line]:
 def _changed_since(state: State, path: str, suite: Suite) -> str:
     changed = changed_files(state, path, suite.began)
     if not changed:
-        is_unsure = removed_unseen(workspace_at(state, path), suite.began)
+        workspace, over = workspace_at(state, path), suite.ended + _TIDYING
+        is_unsure = removed_unseen(workspace, suite.began) or reshaped_unseen(workspace, over)
         return ", files may have changed since" if is_unsure else ""
     if changed <= (changed_files(state, path, suite.ended) or set()):
         return f", {files_changed(len(changed))}"

@@ -181,7 +181,7 @@ def test_a_change_that_is_undone_before_anyone_hears_of_it_is_no_news(git, watch
             watching.flush()
         file.write_text("one\n")
         swap.unlink()
-        assert news(watching) == ["2 files changed: a.txt, a.tmp"] * heard
+        assert news(watching) == ["2 files changed: a.txt, a.tmp (removed)"] * heard
 
 
 def test_after_a_restart_a_removed_file_is_named_and_an_ignored_one_is_not(git, tmp_path):
@@ -192,7 +192,7 @@ def test_after_a_restart_a_removed_file_is_named_and_an_ignored_one_is_not(git, 
     (git.path / ".git/info/exclude").write_text("secret*\n")
     (git.path / "a.txt").unlink()
     with Awareness(git.path, config=SOURCES, store=tmp_path / "store") as aware:
-        assert news(aware) == ["file changed: a.txt"]
+        assert news(aware) == ["file changed: a.txt (removed)"]
         assert [each.path for each in aware.state.world.changed_since(0).files] == ["a.txt"]
 
 

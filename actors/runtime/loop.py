@@ -86,7 +86,9 @@ class Loop:
         source.resume(self._wiring.reader.page.state)
         source.state = lambda: self._wiring.reader.page.state
         source.now = self._wiring.clock.now
-        actor = SourceActor(source, self._wiring.emit, self._wiring.faults, self._wiring.clock.now)
+        actor = SourceActor(
+            source, self._wiring.emit, self._wiring.faults, source.now, self._timers
+        )
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
         self._pace.add(actor)
@@ -156,6 +158,8 @@ class Loop:
             self._spool.take()
         asked = [(a, a.source.catch_up(deadline - time.monotonic())) for a in self._sources]
         done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
+        for actor in (a for a, ok in asked if ok is not None):
+            actor.report_behind()
         return self.wait_published(max(deadline, time.monotonic() + 0.1)) and all(done)
 
     def wait_polled(self, timeout: float) -> None:

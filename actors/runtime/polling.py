@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import Any
 
+from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.sources.base import Source, Unavailable
 from ambient_awareness.events import Event, InvalidEvent, SourceFailed, SourcePolled
+from ambient_awareness.events.sources import SourceBehind
 
 Emit = Callable[[Event | Mapping[str, Any], str], bool]
 
@@ -24,7 +26,12 @@ class Reason(IntEnum):
 
 class SourceActor(Actor):
     def __init__(
-        self, source: Source, emit: Emit, faults: Faults, now: Callable[[], float]
+        self,
+        source: Source,
+        emit: Emit,
+        faults: Faults,
+        now: Callable[[], float],
+        timers: Timers | None = None,
     ) -> None:
         super().__init__(f"source {source.name}", faults)
         self.source, self._emit, self._now = source, emit, now
@@ -33,7 +40,12 @@ class SourceActor(Actor):
         self._answered = 0
         self._waiting = self._running = Reason.FORCED
         self._succeeded = False
-        source.wake = lambda: self._request(Reason.WOKEN)
+        self._timers = timers
+        # Each of these is a request, by its count in `_asked`.
+        self._begun = 0  # The last that a poll has taken up.
+        self._woken = 0  # The first wake of those that one poll will answer.
+        self._overdue = 0  # The source is behind until this one is answered.
+        source.wake = self._woken_up
         source.send_ahead = self._send
 
     def poll_soon(self) -> None:
@@ -44,6 +56,30 @@ class SourceActor(Actor):
         # A source that is woken all the time must still get its periodic pass.
         if self.busy_since is None or self._running is Reason.WOKEN:
             self._request(Reason.PERIODIC)
+
+    def _woken_up(self) -> None:
+        if self._timers and (allowed := self.source.behind_after) is not None:
+            with self._progress:
+                if self._woken <= self._begun:
+                    self._woken = request = self._asked = self._asked + 1
+                    self._timers.at(self._now() + allowed, lambda due: self.report_behind(request))
+        self._request(Reason.WOKEN)
+
+    def report_behind(self, request: int | None = None) -> None:
+        """Any thread. Says so if this wake, or else the latest, has not been answered."""
+        with self._progress:
+            request = request or self._woken
+            was_behind, self._overdue = self._is_behind, max(self._overdue, request)
+            if self._is_behind and not was_behind:
+                self._tell(SourceBehind(name=self.source.name))
+
+    @property
+    def _is_behind(self) -> bool:
+        return self._overdue > self._answered
+
+    def _tell(self, event: Event) -> None:
+        if not self.stopped:
+            self._emit(event, self.source.name)
 
     def _request(self, reason: Reason) -> None:
         with self._progress:
@@ -69,16 +105,18 @@ class SourceActor(Actor):
             if asked == self._answered or self.stopped:
                 return
             self._running, self._waiting = self._waiting, Reason.WOKEN
-            self.busy_since = time.monotonic()
-        outcome = self._poll(self._running)
-        if outcome and not self.stopped:
-            self._emit(outcome, self.source.name)
-        with self._progress:
+            self.busy_since, self._begun = time.monotonic(), asked
+        outcome, is_worth_recording = self._poll(self._running)
+        with self._progress:  # So that word of being behind cannot overtake its own end.
+            if is_worth_recording or self._is_behind:
+                self._tell(outcome)
             self.busy_since, self._answered = None, asked
+            if self._is_behind:
+                self._tell(SourceBehind(name=self.source.name))
             self._progress.notify_all()
 
-    def _poll(self, reason: Reason) -> Event | None:
-        """How it went; `None` for a wake that came to nothing, which is not worth recording."""
+    def _poll(self, reason: Reason) -> tuple[Event, bool]:
+        """How it went, and whether to record that. A wake that came to nothing is not worth it."""
         source, name, unavailable = self.source, self.source.name, None
         started, succeeded_before, self._succeeded = self._now(), self._succeeded, False
         try:
@@ -87,15 +125,15 @@ class SourceActor(Actor):
             self._send(events)
             self._succeeded = True
             if reason is Reason.WOKEN and succeeded_before and not events:
-                return None
+                return SourcePolled(at=started, name=name), False
         except Unavailable as absence:
             unavailable = str(absence) or "nothing to read"
         except BaseException as error:
             if not self.stopped:
                 self._faults.report(self.name, error)
-            return SourceFailed(name=name, error=describe(error))
+            return SourceFailed(name=name, error=describe(error)), True
         self._faults.recover(self.name)
-        return SourcePolled(at=started, name=name, unavailable=unavailable)
+        return SourcePolled(at=started, name=name, unavailable=unavailable), True
 
     def _send(self, events: list[Event | Mapping[str, Any]]) -> None:
         """One bad event fails the poll, and does not cost the good ones."""

@@ -23,6 +23,8 @@ class Source(ABC):
     note: str | None = None  # For `status()`: how it is getting by, such as without notifications.
     # A quicker pace while a turn is open. Each step is a `wake`, and the first comes at once.
     every_in_turn: float | None = None
+    # Seconds for which a `wake` may go unanswered, before the source is named as out of date.
+    behind_after: float | None = None
 
     def __init__(self, name: str, every: float) -> None:
         self.name = name

@@ -1,6 +1,10 @@
 """The answer to one hook. It keeps nothing itself, so a daemon, a server or the hook may run it."""
 
 import os
+from contextlib import suppress
+from typing import Any
+
+import orjson
 
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.coding.calls import Reply, Request
@@ -9,8 +13,12 @@ from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.own_runs import runs_of
 from ambient_awareness.coding.telling import Telling
-from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage
+from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.marks import read_mark, write_mark
+from ambient_awareness.state import State
+
+_MOST_RUNS = 4
 
 
 def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
@@ -28,6 +36,7 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         return {"text": "", "session": memo.dump()}
     runs = _close_claim(memo, request, arrived) if moment == "after" else []
     is_current = is_fresh or inside.catch_up(PATIENCE)
+    runs = _with_earlier(runs, memo, inside.page().state)
     if runs:  # After the reports that they wrote, which they are witnesses beside.
         for run in runs:
             aware.emit(run)
@@ -39,6 +48,7 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
     for claim in memo.claims:
         if is_current and claim.end is not None and claim.seen is None:
             claim.seen = now
+        claim.has_lapsed |= claim.end is None and now > claim.until
     if moment == "before":
         behind = Telling(aware, request, memo).lines_behind()
         claim = Claim(call.get("tool", {}).get("id", ""), now, is_current, behind=behind)
@@ -48,6 +58,22 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         text = Telling(aware, request, memo).tell()
     memo.looked = now
     return {"text": text, "session": memo.dump()}
+
+
+def _with_earlier(runs: list[TestsRan], memo: Memo, state: State) -> list[TestsRan]:
+    """While a host holds the store, each pass starts empty, and only the memo has its runs."""
+    store, earlier = state.sources.get("store"), []
+    if store and store.error:
+        with suppress(TypeError, ValueError):  # A damaged memo costs only these.
+            earlier = [evolve(TestsRan(**each), is_news=False) for each in memo.runs]
+    memo.runs = [*memo.runs, *map(_as_json, runs)][-_MOST_RUNS:]
+    return [*earlier, *runs]
+
+
+def _as_json(run: TestsRan) -> dict[str, Any]:
+    fields: dict[str, Any] = orjson.loads(encode(run))
+    del fields["kind"]
+    return fields
 
 
 def _follow_history(memo: Memo, request: Request) -> None:
@@ -82,12 +108,16 @@ def _close_claim(memo: Memo, request: Request, now: float) -> list[TestsRan]:
     tool, cwd = request["call"].get("tool", {}), request["call"].get("cwd") or memo.project
     waiting = (each for each in memo.claims if each.end is None and each.id == tool.get("id", ""))
     if (claim := next(waiting, None)) is None:
-        memo.claims.append(claim := Claim("", memo.looked or now, is_timed=False))
+        memo.claims.append(
+            claim := Claim("", memo.looked or now, is_timed=False, is_announced=False)
+        )
     if claim.cwd is None:
         claim.read(tool, cwd, memo.project)
-    claim.end = now
+    claim.end, claim.has_lapsed = now, False
     if tool.get("failed") and "command" not in tool:
         claim.paths = []
+    else:
+        claim.withheld = []
     runs = [] if tool.get("is_running") else runs_of(tool, claim, request)
     if runs:
         claim.sections.append("tests")

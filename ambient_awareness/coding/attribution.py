@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import inf
 
 from ambient_awareness.coding.claims import Claim
@@ -12,6 +13,8 @@ from ambient_awareness.state.subjects.files import unheard_files
 
 _OWN = "own"
 _DURING = "while your command ran"
+_UNENDED = "around a tool call of yours that reported no end"
+_MOST_WITHHELD = 5
 _COARSE = 0.01  # A file's time may lag the clock by this much.
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 
@@ -39,6 +42,16 @@ def as_heard(
     for path, item in latest.items():
         news += _news_of_files(state, path, item, cursor, claims, muted)
     return evolve(state, news=tuple(sorted(news, key=lambda item: item.number)))
+
+
+def note_withheld(state: State, cursor: Cursor, claims: Sequence[Claim]) -> None:
+    """Tools run side by side, so one that is still open keeps what it hides from this reader."""
+    others = [each for each in claims if not each.has_lapsed]
+    for claim in (each for each in others if each.end is None):
+        doubted = [replace(claim, has_lapsed=True), *(c for c in others if c is not claim)]
+        for item in as_heard(state, cursor, doubted, {}).news:
+            if _UNENDED in item.text and not cursor.has_read(item):
+                claim.withheld = [*claim.withheld, item.wording][-_MOST_WITHHELD:]
 
 
 def told_key(name: str, wording: str) -> str:
@@ -92,15 +105,19 @@ def _is_among(name: str, paths: set[str]) -> bool:
 
 def _cause_of_change(path: str, time: float, is_dirty: bool, claims: Sequence[Claim]) -> str:
     running = [c for c in claims if c.start - _COARSE <= time <= c.until]
-    is_own = any(each.names_file(path, is_dirty=is_dirty) for each in running)
-    return _OWN if is_own else _doubt(running)
+    if naming := [each for each in running if each.names_file(path, is_dirty=is_dirty)]:
+        return _UNENDED if all(each.has_lapsed for each in naming) else _OWN
+    return _doubt(running)
 
 
 def _cause_of_news(item: Item, claims: Sequence[Claim]) -> str:
     """News is dated by when it was seen, which may be after its tool has ended."""
     running = [c for c in claims if c.start <= item.at <= _seen(c)]
-    if any(each.names_news(item.section, item.subject, item.text) for each in running):
-        return _OWN
+    if naming := [c for c in running if c.names_news(item.section, item.subject, item.text)]:
+        ended = [each for each in naming if not each.has_lapsed]
+        if item.section != "git" or any(each.is_announced for each in ended):
+            return _OWN if ended else _UNENDED
+        return f"before or {_DURING}" if ended else _UNENDED
     return _doubt(running) if item.section in _OF_THE_WORKSPACE else ""
 
 

@@ -1,8 +1,11 @@
 """What a tool's input says that the tool does. Only that is taken for the agent's own doing."""
 
+import json
 import os
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from glob import iglob
@@ -35,6 +38,7 @@ _FORMATTERS = {
     "gofmt": _words("-w"),
     "clang-format": _words("-i"),
 }
+_EMITTED = ("notes", "tasks", "goals")
 _IS_EXPANDED = re.compile(r"[${]")
 _GIT_READS = _words("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _GIT_WRITES_FILES = _words(
@@ -73,6 +77,10 @@ class Claim:
     leaves_changes: bool = False  # Whether git may leave those files modified or untracked.
     is_open_ended: bool = False  # It runs something that may do anything.
     behind: list[str] = field(default_factory=list)  # Lines that had changed before it began.
+    emitted: list[int] = field(default_factory=list)  # Checksums of what `ambient emit` names.
+    is_announced: bool = True  # Whether a hook ran before it.
+    has_lapsed: bool = False  # Its end is overdue, so it may have been refused.
+    withheld: list[str] = field(default_factory=list)  # News left out as its own before its end.
 
     @classmethod
     def of_all_until(cls, time: float) -> "Claim":
@@ -122,7 +130,9 @@ class Claim:
 
     def _read_ambient(self, arguments: list[str]) -> bool:
         if arguments[:1] == ["emit"]:
-            self.sections += ["tasks", "tests", "notes", "goals"]
+            values = _emitted_values(arguments[1:])
+            self.emitted += map(_checksum, values[:_MAX_PATHS])
+            self.sections += ["tests"] if "tests_ran" in values else []
         if arguments[:1] != ["run"]:
             return True
         words = [part for word in arguments for part in word.split("=", word.startswith("--"))]
@@ -154,6 +164,7 @@ class Claim:
         """Its turn is over. A tool with no word of its end was refused, or ended unannounced."""
         if self.end is None:
             self.end, self.seen, self.is_open_ended = self.until, self.until, False
+            self.has_lapsed = True
 
     @property
     def until(self) -> float:
@@ -168,6 +179,9 @@ class Claim:
     def names_news(self, section: str, subject: str, text: str) -> bool:
         if section == "tasks" and subject[1:] in (owned(name, None) for name in self.tasks):
             return True
+        if section in _EMITTED:
+            name = text if section == "notes" else subject[1:].removeprefix(owned("", None))
+            return _checksum(name) in self.emitted
         if section != "git":
             return section in self.sections
         causes = _GIT_NEWS.get(subject[1:].partition(" ")[0], frozenset())
@@ -176,10 +190,24 @@ class Claim:
     @property
     def lines(self) -> set[str]:
         """The sections whose lines only repeat to the agent what it did."""
+        sections = {*self.sections, *(_EMITTED if self.emitted else ())}
         if not (self.paths or self.verbs):
-            return {*self.sections, *(["tasks"] if self.tasks else [])}
+            return {*sections, *(["tasks"] if self.tasks else [])}
         layout = ["here"] if self.is_timed else []  # Else it may never have been sent.
-        return {"git", "commits", "tests", "tasks", "run", *layout, *self.sections}
+        return {"git", "commits", "tests", "tasks", "run", *layout, *sections}
+
+
+def _emitted_values(words: list[str]) -> list[str]:
+    """Those of `FIELD=VALUE` words, and the strings of any JSON."""
+    values = [word.partition("=")[2] or word for word in words]
+    for quoted in re.findall(r'"(?:[^"\\]|\\.)*"', " ".join(words)):
+        with suppress(ValueError):
+            values.append(json.loads(quoted))
+    return values
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def _rewrites_files(verb: str, arguments: list[str]) -> bool:

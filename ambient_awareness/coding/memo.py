@@ -21,6 +21,7 @@ class Memo:
     looked: float = 0.0  # When its last hook ran.
     heard: float = 0.0  # When it last had all the news.
     claims: list[Claim] = field(default_factory=list)
+    runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
     told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
     turn: str | None = None  # The id under which its prompt was kept.
 
@@ -42,6 +43,6 @@ class Memo:
         if self.project and self.project != project:
             marks = self.elsewhere | ({self.project: self.mark} if self.mark else {})
             self.mark, self.has_lost_lines, self.unconfirmed = marks.pop(project, None), True, None
-            self.heard = 0.0
+            self.heard, self.runs = 0.0, []
             self.elsewhere, self.knows_place = dict(list(marks.items())[-_MAX_PROJECTS:]), False
         self.project = project

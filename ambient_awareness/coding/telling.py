@@ -1,7 +1,7 @@
 """What one conversation is told now, and how that moves its mark."""
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.coding.attribution import as_heard, told_key
+from ambient_awareness.coding.attribution import as_heard, note_withheld, told_key
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
@@ -44,6 +44,7 @@ class Telling:
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
         state = with_environment(_impersonal(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
+        self._shared = page.state
         self._moment, self._now = call["moment"], now  # A reading rounds its time.
         self._is_mid_turn = self._moment in ("before", "after")
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
@@ -63,7 +64,8 @@ class Telling:
         reading, since, memo = self._reading, self._since, self._memo
         items = (item for item in self._view.news if item.section == "files")
         files = {told_key(name, item.text): name for item in items for name in item.names}
-        if since is None:
+        overdue = self._take_overdue()
+        if since is None or overdue:
             is_worth_it = True
         elif self._is_mid_turn:
             is_worth_it = bool(files) or reading.is_worth_an_update()
@@ -77,6 +79,7 @@ class Telling:
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
         memo.heard = self._now
+        note_withheld(self._shared, self._view.cursor, memo.claims)
         if self._moment == "prompt" and self._view.news:
             memo.unconfirmed = write_mark(reading.start())
         else:
@@ -84,7 +87,15 @@ class Telling:
         if self._is_mid_turn:
             memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
         self._drain(reading.cursor)
-        return reading.text + self._of_restless(files) if is_worth_it else ""
+        return reading.text + overdue + self._of_restless(files) if is_worth_it else ""
+
+    def _take_overdue(self) -> str:
+        """What was left out as a tool's own doing, when that tool has not succeeded after all."""
+        texts: list[str] = []
+        for claim in self._memo.claims:
+            if claim.has_lapsed or claim.end is not None:
+                texts, claim.withheld = texts + claim.withheld, []
+        return f"\nNot told earlier: {', '.join(clean(t, 200) for t in texts)}" if texts else ""
 
     def _of_restless(self, files: dict[str, str]) -> str:
         restless = [files[key] for key in files if self._memo.told.get(key) == TOLD_IN_A_TURN]
@@ -94,7 +105,9 @@ class Telling:
     def _take_own_lines_as_known(self) -> None:
         """An agent knows what its own edits and git commands have made of `Git:` and its like."""
         assert self._since
-        claims = [each for each in self._memo.claims if each.end is not None]
+        claims = [
+            each for each in self._memo.claims if each.end is not None and not each.has_lapsed
+        ]
         sections = {section for each in claims for section in each.lines}
         runtimes = (
             each for status in self._view.state.projects.values() for each in status.runtimes

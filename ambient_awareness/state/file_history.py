@@ -119,6 +119,12 @@ def removed_unseen(workspace: Workspace, time: float) -> bool:
     return any(name not in workspace.history and name not in entries for name in names)
 
 
+def reshaped_unseen(workspace: Workspace, time: float) -> bool:
+    """Whether any file was moved or removed after that time, perhaps, before anything watched."""
+    reshaped_at = workspace.files and workspace.files.reshaped_at
+    return bool(reshaped_at and time < reshaped_at <= (workspace.history_from or (0, 0))[1])
+
+
 @_remembered
 def news_after(workspace: Workspace, number: float) -> frozenset[str]:
     """The files whose change is news to someone who has read up to that number."""

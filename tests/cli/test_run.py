@@ -1,6 +1,7 @@
 """`ambient run` around real pytest."""
 
 import sys
+import time
 
 import pytest
 
@@ -112,3 +113,15 @@ def test_a_run_that_a_later_one_replaced_does_not_come_back_as_a_task(run, told,
     for name in ("unit", "again"):
         run(*PYTEST, name=name)
         assert told()[:2] == (f"1 failed AGO (pytest) | failing: {GROSS}", None)
+
+
+def test_a_move_of_an_untracked_file_that_nothing_watched_puts_a_pass_in_doubt(
+    run, ambient, git, line, until
+):
+    write(git.path, tax_tests("pass") | {"rates.csv": "1"})
+    run(*PYTEST)
+    ended = time.time()
+    until(lambda: time.time() > ended + 1.1)
+    (git.path / "rates.csv").rename(git.path / "old.csv")
+    told = ambient("brief", "--profile", "coding", cwd=git.path).stdout
+    assert line(ageless(told), "Tests") == "passed AGO (pytest), files may have changed since"

@@ -6,7 +6,9 @@ import time
 
 import pytest
 
+from ambient_awareness import Awareness
 from ambient_awareness.events import Task
+from ambient_awareness.integrations.one_shot import BUSY
 
 
 @pytest.fixture
@@ -185,12 +187,13 @@ def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line
     assert "(pytest in a)" in tests and "in b" not in tests
 
 
-def test_an_edit_with_no_word_of_its_end_is_its_own_at_first_and_then_not(agent, git, news, until):
+def test_an_edit_with_no_word_of_its_end_is_in_doubt_at_first_and_then_not(agent, git, news, until):
     agent.hook("before", tool={"id": "patch", "edits": ["a.txt", "b.txt"]})
     (git.path / "a.txt").write_text("by the agent")
     until(lambda: time.time() > agent.session["claims"][-1]["start"] + 3.1)
     (git.path / "b.txt").write_text("by the user")
-    assert news(agent.prompt()) == "file changed: b.txt"
+    told = news(agent.prompt())
+    assert "file changed: b.txt" in told and f"file changed {UNENDED}: a.txt" in told
 
 
 @pytest.mark.parametrize("command", ["ambient run --name=lint -- make", "ambient brief"])
@@ -248,3 +251,63 @@ def test_its_scripts_do_not_use_up_the_times_that_a_file_is_told(agent, git, new
         assert agent.run(f"echo 'echo {number} > a.txt' | sh")
     (git.path / "a.txt").write_text("by the user")
     assert news(agent.read()) == "file changed: a.txt"
+
+
+UNENDED = "around a tool call of yours that reported no end"
+
+
+def test_a_refused_command_does_not_hide_the_users_commit(agent, git, news):
+    agent.hook("before", tool={"id": "refused", "command": "git commit -am Mine"})
+    git("commit", "--allow-empty", "-m", "Theirs")
+    assert news(agent.prompt()) == f"{UNENDED}, new commit on main: Theirs"
+
+
+def test_what_was_kept_back_for_a_tool_that_never_ends_is_told_once(agent, git):
+    agent.hook("before", tool={"id": "refused", "edits": ["a.txt"]})
+    (git.path / "a.txt").write_text("by the user")
+    assert agent.read() == ""
+    assert f"{UNENDED}: a.txt" in agent.prompt()
+    assert (agent.read(), agent.prompt()) == ("", "")
+
+
+def test_with_no_word_of_its_start_a_git_command_does_not_claim_a_commit(agent, git, news):
+    git("commit", "--allow-empty", "-m", "Theirs")
+    told = agent.run("git commit -m Mine", is_announced=False)  # It has nothing to commit.
+    assert news(told) == "before or while your command ran, new commit on main: Theirs"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ambient emit note 'text=It is mine'; ambient emit task name=lint status=failed",
+        """ambient emit '[{"kind": "note", "text": "It is mine"}, {"name": "lint"}]'""",
+    ],
+)
+def test_its_own_emit_claims_only_what_it_sent(agent, watching, news, command):
+    def work():
+        for text in ("It is mine", "Deploys are frozen"):
+            watching.emit({"kind": "note", "text": text})
+        for name in ("lint", "ci"):
+            watching.emit(Task(name=name, status="failed"))
+
+    assert news(agent.use(work, command=command)) == "ci failed; Deploys are frozen"
+
+
+def test_a_removal_and_a_renamed_branch_are_told_as_what_they_are(agent, git, news):
+    (git.path / "a.txt").unlink()
+    assert news(agent.read()) == "file changed: a.txt (removed)"
+    git("branch", "-m", "trunk")
+    assert news(agent.read()) == "branch main renamed to trunk"
+    git("switch", "-c", "main")
+    agent.read()
+    git("switch", "trunk")
+    assert news(agent.read()) == "switched to branch trunk"
+    assert agent.run("git branch -m final") == ""
+
+
+def test_its_test_counts_outlast_a_pass_that_has_no_store(agent, git, line):
+    agent.edit("test_a.py", "def test_it(): assert 0\ndef test_other(): pass\n")
+    agent.run(f"{sys.executable} -m pytest")
+    with Awareness(git.path, config={"sources": ["tests"]}) as agent.aware:
+        agent.aware.emit(BUSY)
+        assert line(agent.hook("start"), "Tests").startswith("1 failed, 1 passed")

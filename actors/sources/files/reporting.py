@@ -84,10 +84,18 @@ class Reporter:
             ignored=_texts(ignored),
             changed_at=FrozenDict(self._times(changed, last, listing)),
             outline=outline if is_outlined else None,
+            reshaped_at=self._reshaped_at(listing) if whole else None,
         )
         # Left unvalidated, the entries are shared with the state and not copied.
         entries = FrozenDict((readable(path), each) for path, each in yielding_gil(sent.items()))
         return [evolve(report, entries=entries)]
+
+    def _reshaped_at(self, listing: Listing) -> float:
+        latest = 0.0
+        for folder in yielding_gil([b"", *listing.folders]):
+            with suppress(OSError):
+                latest = max(latest, os.lstat(os.path.join(self._top, folder)).st_mtime)
+        return latest
 
     def _follow(
         self, last: Listing, listing: Listing

@@ -20,6 +20,8 @@ FIRST_LOOK = 10_000
 
 
 class FilesSource(Source):
+    behind_after = 2.0
+
     def __init__(
         self,
         name: str,

@@ -29,7 +29,8 @@ from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 _TIMEOUT_S = 120
 _WALK_TIMEOUT_S = 2
 # Any other GIT_ variable, such as the GIT_DIR that a hook inherits, could redirect git.
-_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+# Our own `-c` options win over the settings that these give.
+_INHERITED = ("GIT_CONFIG_", "GIT_ATTR_NOSYSTEM")
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_LAZY_FETCH": "1",
@@ -183,7 +184,11 @@ class CommandReader:
         index = index or no_index(self._layout)
         timeout = timeout or _TIMEOUT_S
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-        kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
+        kept = {
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith("GIT_") or k.startswith(_INHERITED)
+        }
         try:
             done = self._children.run(
                 [self._git, "--no-pager", *options, *words],

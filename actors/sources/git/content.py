@@ -24,6 +24,16 @@ _LARGEST_CONVERTED = 64 << 20
 _SETTLED_NS = 2 * 10**9
 
 
+def has_same_stat(entry: Entry, info: os.stat_result, config: GitConfig) -> bool:
+    """For a file of the entry's size: whether all else that git is set to compare is the same."""
+    if not entry.size or entry.mtime_ns != info.st_mtime_ns:
+        return False
+    is_same = entry.inode == info.st_ino & _LOW_32 and (
+        entry.ctime_ns == info.st_ctime_ns or not config.flag(b"core.trustctime", True)
+    )
+    return is_same or config.get(b"core.checkstat") == b"minimal"
+
+
 class Comparison:
     """One pass. It takes the last pass's `verdicts`, so a touched file is hashed only once."""
 
@@ -44,8 +54,7 @@ class Comparison:
         self._index_time = index.mtime_ns - index.mtime_ns % 10**9
         self._mode_bits = 0o170100 if config.flag(b"core.filemode", True) else 0o170000
         self._symlinks = config.flag(b"core.symlinks", True)
-        self._inodes = config.get(b"core.checkstat") != b"minimal"
-        self._ctimes = self._inodes and config.flag(b"core.trustctime", True)
+        self._config = config
 
     def stored_rules(self, path: bytes) -> bytes:
         """Git reads a file of rules from the index when a sparse checkout has left it out."""
@@ -64,13 +73,7 @@ class Comparison:
         if entry.size != info.st_size & _LOW_32:
             # Git writes a size of 0 for an entry whose times it could not trust.
             return bool(entry.size) or self._content_differs(path, entry, info)
-        vouched = (
-            entry.size
-            and entry.mtime_ns == info.st_mtime_ns
-            and entry.mtime_ns < self._index_time
-            and (entry.ctime_ns == info.st_ctime_ns or not self._ctimes)
-            and (entry.inode == info.st_ino & _LOW_32 or not self._inodes)
-        )
+        vouched = entry.mtime_ns < self._index_time and has_same_stat(entry, info, self._config)
         return not vouched and self._content_differs(path, entry, info)
 
     def _content_differs(self, path: bytes, entry: Entry, info: os.stat_result) -> bool:

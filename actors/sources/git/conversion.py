@@ -6,7 +6,7 @@ from functools import lru_cache
 from os.path import join
 from typing import Literal
 
-from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.config import GitConfig, is_set, system_file
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.ignore import BOM, Glob, compile_glob
 from ambient_awareness.actors.sources.worktree.layout import Layout
@@ -31,9 +31,17 @@ class Attributes:
         self._config = config
         self._info = join(layout.common_dir, b"info/attributes")
         self._user = config.user_file(b"core.attributesfile", b"attributes", layout.root)
+        self._outer = [] if is_set("GIT_ATTR_NOSYSTEM") else [system_file("gitattributes")]
+        self._outer.append(self._user)
         self._files: dict[bytes, tuple[_Rules, _Macros]] = {}
 
+    def filter_name(self, path: bytes) -> bytes | None:
+        name = self._of(path).get(b"filter")
+        return name if isinstance(name, bytes) else None
+
     def line_ends(self, path: bytes) -> LineEnds:
+        if self._config.get(b"attr.tree"):
+            raise NeedsGit("attr.tree says where the attributes are")
         found = self._of(path)
         if found.get(b"ident") is True or found.get(b"working-tree-encoding"):
             raise NeedsGit("a file has the ident or working-tree-encoding attribute")
@@ -50,7 +58,8 @@ class Attributes:
     def _of(self, path: bytes) -> dict[bytes, bytes | bool | None]:
         cuts = [0, *(at + 1 for at, byte in enumerate(path) if byte == ord("/"))]
         in_tree = [(cut, join(self._root, path[:cut] + b".gitattributes")) for cut in cuts]
-        files = [(cut, *self._read(f)) for cut, f in [(0, self._user), *in_tree, (0, self._info)]]
+        places = [*((0, each) for each in self._outer), *in_tree, (0, self._info)]
+        files = [(cut, *self._read(file)) for cut, file in places]
         macros = {b"binary": [b"-text"]}
         for cut, _, defined in files:
             macros |= defined if cut == 0 else {}
@@ -72,7 +81,7 @@ class Attributes:
 
     def _read(self, path: bytes) -> tuple[_Rules, _Macros]:
         if path not in self._files:
-            outside = path in (self._user, self._info)
+            outside = path in (*self._outer, self._info)
             text = read_optional(path, follow=outside)
             if not (text or outside):
                 text = self._stored(path.removeprefix(join(self._root, b"")))

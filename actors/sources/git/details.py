@@ -82,6 +82,7 @@ class DetailReader:
             base=base,
             detached_at=at,
             detached_from=moved_from,
+            renamed_from=_earlier_name(refs, status.branch) if status.branch else None,
             operations=operations,
             stashes=tuple(map(_stash, stashes[:MOST_LISTED])),
             stash_count=len(stashes),
@@ -165,6 +166,19 @@ def _detached(refs: Refs, head: bytes, name: Namer) -> tuple[str | None, str | N
             place = name(sha, [message.rpartition(b" ")[2]])
             return (place, None) if sha == head else (None, place)
     return None, None
+
+
+def _earlier_name(refs: Refs, branch: str) -> str | None:
+    """What the branch was last called, if it was renamed since HEAD came to it."""
+    renamed, name = b"Branch: renamed " + _HEADS, None
+    # HEAD's log is the longer one, and is seldom needed.
+    if any(each.message.startswith(renamed) for each in refs.log(_HEADS + branch.encode())):
+        for _, message in refs.log(b"HEAD"):
+            if message.startswith(renamed):
+                name = readable(message.removeprefix(renamed).partition(b" ")[0])
+            if name or message.startswith(b"checkout: moving from "):
+                break
+    return name
 
 
 def _name_of(

@@ -20,6 +20,7 @@ SHA = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
 _LOG_LINE = re.compile(rb"^[0-9a-f]+ ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.MULTILINE)
 _LOG_BYTES = 1 << 20  # the end of a log that is read
 _MOST_LINKS = 5
+_MOST_LOGS = 4
 
 
 class Move(NamedTuple):
@@ -61,6 +62,8 @@ class FileRefs:
 
     def log(self, ref: bytes) -> list[Move]:
         path = join(self._folder(ref), b"logs", ref)
+        if len(self._logs) > _MOST_LOGS:
+            self._logs.clear()
         try:
             known = self._logs.setdefault(ref, LastValueCache())
             return known.get(signature(path), lambda: _read_log(path))

@@ -8,6 +8,7 @@ from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
 from ambient_awareness.actors.sources.git.details import DetailReader
 from ambient_awareness.actors.sources.git.direct import DirectReader
+from ambient_awareness.actors.sources.git.filters import Filtered
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
 from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.touched import Touches
@@ -38,6 +39,7 @@ class Repository:
         self._touches = None if nested else Touches()
         self._details = None if nested else DetailReader(layout)
         self._direct = DirectReader(layout, self._touches)
+        self._filtered = Filtered(layout)
         self._command: CommandReader | None = None
         self._submodules: dict[Layout, Repository] = {}
         self._known: _Known | None = None
@@ -47,8 +49,15 @@ class Repository:
         """A full pass. Raises `Unreadable`, with the reason, when neither reader can answer."""
         self._known = None
         index = self._index_version()
-        self._known = _Known(*self._read(), index)
-        return self._known.status
+        known = _Known(*self._read(), index)
+        status = self._filtered.corrected(
+            known.status,
+            known.config,
+            known.status.modified - known.status.unsure,
+            lambda: self._lookup_for(known),
+        )
+        self._known = known._replace(status=status)
+        return status
 
     def update(self, hints: set[bytes]) -> Status:
         """The status, if only these absolute paths changed. May raise `NeedsFullPass`."""
@@ -62,6 +71,7 @@ class Repository:
                 status = Recheck(self.layout, known.config, index).apply(known.status, paths)
             except Exception as error:  # the full pass knows what to do about each
                 raise NeedsFullPass(str(error)) from error
+            status = self._filtered.corrected(status, known.config, paths, lambda: index)
             known = known._replace(status=status)
         self._known = known
         return known.status
@@ -132,16 +142,19 @@ class Repository:
                 inner = self._submodules[layout].status()
             except Unreadable as error:
                 raise Unreadable(f"submodule {readable(path)}: {error}") from error
-            edited = inner.staged or inner.modified or inner.conflicted
+            edited = inner.staged or inner.modified - inner.unsure or inner.conflicted
             dirty = edited or (inner.untracked and level != b"untracked")
             if inner.head not in (None, recorded) or (dirty and level != b"dirty"):
                 status.modified.add(path)
+            elif inner.unsure and level != b"dirty":
+                status.modified.add(path)
+                status.unsure.add(path)
 
     def _ignore_levels(self, config: GitConfig) -> dict[bytes, bytes]:
         """Each submodule's `ignore` setting, by path."""
         file = join(self.layout.root, b".gitmodules")
         try:
-            declared = GitConfig([] if islink(file) else list(read_settings(file, includes=False)))
+            declared = GitConfig([] if islink(file) else list(read_settings(file)))
         except NeedsGit:  # as it is while it holds conflict markers
             return {}
         return {

@@ -16,6 +16,8 @@ from ambient_awareness.events import Event
 
 
 class GitSource(Source):
+    behind_after = 2.0
+
     def __init__(
         self, name: str, every: float, path: Path, max_entries: int, watcher: Watcher | None = None
     ) -> None:

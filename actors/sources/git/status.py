@@ -41,9 +41,10 @@ class Status:
     staged_ids: StagedIds = field(default_factory=dict)
     upstream: bytes | None = None  # the full name of its ref, which may be gone
     present: int | None = None  # the percentage of files in a sparse checkout, where it is known
-    # The readers leave the rest to `details.py`.
+    # The readers leave the rest to others, mostly `details.py`.
     removed: set[bytes] = field(default_factory=set)
     marked: set[bytes] = field(default_factory=set)
+    unsure: set[bytes] = field(default_factory=set)  # of the modified; `filters.py` finds them
     operation: OperationName | None = None
     details: Details | None = None
     # Since the pass before, with the head that that one found.

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class ProjectSource(Source):
+    behind_after = 2.0
+
     def __init__(self, name: str, every: float, path: Path, watcher: Watcher | None = None) -> None:
         super().__init__(name, every)
         self._path = path

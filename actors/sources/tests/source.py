@@ -14,6 +14,7 @@ class ResultsSource(Source):
     """It polls, since results are mostly in ignored folders, which are not watched."""
 
     every_in_turn = 3.0
+    behind_after = 2.0
 
     def __init__(self, name: str, every: float, path: Path) -> None:
         super().__init__(name, every)

@@ -35,7 +35,10 @@ class Subscription:
         if self._watcher and self._watcher.hurry(timeout):
             return True
         if is_due := pacer.due(watching=False):
-            self._source.wake()
+            if hints := self._hints:
+                hints.add(None)  # On a share some hints come, but they are not all that changed.
+            else:
+                self._source.wake()
         return is_due
 
     def close(self) -> None:

@@ -12,12 +12,14 @@ from ambient_awareness.actors.sources.worktree.paths import signature
 
 
 class Surroundings:
-    """The user's git config and excludes, and which folder the workspace's path leads to."""
+    """The user's git config with its includes, excludes and attributes, and the workspace."""
 
     def __init__(self, workspace: bytes, root: bytes, config: GitConfig) -> None:
         self._workspace = workspace
         self._files = (
-            expanduser(b"~/.gitconfig"),
+            *(each for each in config.files if not each.startswith(join(root, b".git/config"))),
+            expanduser(b"~/.gitconfig"),  # Even while it cannot be parsed.
+            config.user_file(b"core.attributesfile", b"attributes", root),
             config.user_file(b"core.excludesfile", b"ignore", root),
         )
         self._seen = self._look()

@@ -2,22 +2,28 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from os.path import expanduser, join
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from os.path import expanduser, join, realpath
 from typing import BinaryIO
 
+from ambient_awareness.actors.sources.worktree.config_variables import settings_in_environment
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
+from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
 
 Setting = tuple[bytes, bytes]
+_FALSE = re.compile(rb"false|no|off|[-+]?(0x)?0+[kmg]?|", re.IGNORECASE)
 
 
 class GitConfig:
     """Settings by dotted key. All but the middle part of a key is in lower case."""
 
-    def __init__(self, settings: list[Setting]) -> None:
+    def __init__(self, settings: list[Setting], files: Sequence[bytes] = ()) -> None:
+        self.files = files  # Those that were looked for, there or not.
         self.settings = settings
         self._last = dict(settings)
 
@@ -31,7 +37,7 @@ class GitConfig:
         value = self._last.get(key)
         if value is None:
             return default
-        return value.lower() not in (b"false", b"no", b"off", b"0", b"")
+        return not _FALSE.fullmatch(value)
 
     @property
     def algorithm(self) -> str:
@@ -45,13 +51,50 @@ class GitConfig:
 
 def load_config(layout: Layout | None) -> GitConfig:
     """What applies in a repository; with `None`, only what the user and the system have set."""
-    settings = [setting for path in _user_files() for setting in read_settings(path, layout)]
+
+    @cache
+    def urls() -> list[bytes]:
+        """`hasconfig:` asks about the remotes of every file, even those that are read later."""
+        settings = _load(layout, list).settings
+        return [url for key, url in settings if re.fullmatch(rb"remote\..+\.url", key)]
+
+    return _load(layout, urls)
+
+
+def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:
+    files: list[bytes] = []
+
+    def read(path: bytes) -> list[Setting]:
+        return list(read_settings(path, _conditions(path, layout, urls), files.append))
+
+    settings = [setting for path in _user_files() for setting in read(path)]
     if layout:
-        own = list(read_settings(join(layout.common_dir, b"config"), layout))
+        own = read(join(layout.common_dir, b"config"))
         if GitConfig(own).flag(b"extensions.worktreeconfig"):
-            own += read_settings(join(layout.git_dir, b"config.worktree"), layout)
+            own += read(join(layout.git_dir, b"config.worktree"))
         settings += own
-    return GitConfig(settings)
+    for key, value in settings_in_environment():
+        if key.startswith(b"includeif."):
+            raise NeedsGit("the environment has a conditional include")
+        settings += read(expanduser(value)) if key == b"include.path" else [(key, value)]
+    return GitConfig(settings, files)
+
+
+def system_file(name: str) -> bytes:
+    """A git that is installed under a prefix, as by Homebrew or conda, has its own `etc`."""
+    return _system_file(name, os.environ.get("PATH", os.defpath))
+
+
+@lru_cache(maxsize=8)
+def _system_file(name: str, search_path: str) -> bytes:
+    folders = filter(os.path.isabs, search_path.split(os.pathsep))
+    git = shutil.which("git", path=os.pathsep.join(folders)) or "/usr/bin/git"
+    beside = join(os.path.dirname(os.path.dirname(git)), "etc", name)
+    return os.fsencode(beside if os.path.exists(beside) else join("/etc", name))
+
+
+def is_set(variable: str) -> bool:
+    return not _FALSE.fullmatch(os.fsencode(os.environ.get(variable, "")))
 
 
 def usual_files(layout: Layout) -> list[bytes]:
@@ -61,16 +104,23 @@ def usual_files(layout: Layout) -> list[bytes]:
 
 
 def read_settings(
-    path: bytes, layout: Layout | None = None, *, includes: bool = True
+    path: bytes,
+    conditions: dict[str, Callable[[str], bool]] | None = None,
+    on_open: Callable[[bytes], None] = lambda path: None,
 ) -> Iterator[Setting]:
+    """With no `conditions`, no include is followed."""
     from dulwich.config import ConfigFile
+
+    def opened(file: str | os.PathLike[str]) -> BinaryIO:
+        on_open(os.fsencode(file))
+        return open_regular(os.fsencode(file))
 
     try:
         parsed = ConfigFile.from_path(
             os.fsdecode(path),
-            file_opener=_open,
-            condition_matchers=_conditions(path, layout) if layout else None,
-            expand_includes=includes,
+            file_opener=opened,
+            condition_matchers=conditions,
+            expand_includes=conditions is not None,
         )
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return
@@ -96,13 +146,10 @@ def is_trusted(layout: Layout) -> bool:
     trusted = False
     for value in load_config(None).every(b"safe.directory"):
         path = expanduser(value)
-        below = path.endswith(b"/*") and layout.root.startswith(path[:-1])
-        trusted = bool(value) and (trusted or below or path in (b"*", layout.root))
+        below = path.endswith(b"/*") and layout.root.startswith(join(realpath(path[:-1]), b""))
+        is_named = os.path.isabs(path) and (below or realpath(path) == layout.root)
+        trusted = bool(value) and (trusted or is_named or path == b"*")
     return trusted
-
-
-def _open(path: str | os.PathLike[str]) -> BinaryIO:
-    return open_regular(os.fsencode(path))
 
 
 def _user_folder() -> bytes:
@@ -110,8 +157,8 @@ def _user_folder() -> bytes:
 
 
 def _user_files() -> Iterator[bytes]:
-    if os.environ.get("GIT_CONFIG_NOSYSTEM", "").lower() in ("", "0", "false", "no", "off"):
-        yield os.fsencode(os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"))
+    if not is_set("GIT_CONFIG_NOSYSTEM"):
+        yield os.fsencode(os.environ.get("GIT_CONFIG_SYSTEM", system_file("gitconfig")))
     if "GIT_CONFIG_GLOBAL" in os.environ:
         yield os.fsencode(os.environ["GIT_CONFIG_GLOBAL"])
     else:
@@ -119,29 +166,42 @@ def _user_files() -> Iterator[bytes]:
         yield expanduser(b"~/.gitconfig")
 
 
-def _conditions(path: bytes, layout: Layout) -> dict[str, Callable[[str], bool]]:
+def _conditions(
+    path: bytes, layout: Layout | None, urls: Callable[[], list[bytes]]
+) -> dict[str, Callable[[str], bool]]:
     """The tests behind `[includeIf "..."]` in the file at `path`."""
 
-    def matches(pattern: bytes, value: bytes, flags: int = 0) -> bool:
-        from dulwich.wildmatch import translate
+    def below(pattern: bytes) -> bytes:
+        return pattern + b"**" if pattern.endswith(b"/") else pattern
 
-        glob = pattern + b"**" if pattern.endswith(b"/") else pattern
-        return re.fullmatch(translate(glob), value, flags) is not None
-
-    def in_folder(condition: str, flags: int = 0) -> bool:
-        pattern = expanduser(os.fsencode(condition))
-        if pattern.startswith(b"./"):
-            pattern = join(os.path.dirname(path), pattern[2:])
+    def in_folder(condition: str, ignore_case: bool = False) -> bool:
+        pattern = os.fsencode(condition)
+        if pattern.startswith(b"~/"):
+            pattern = join(realpath(expanduser(b"~")), pattern[2:])
+        elif pattern.startswith(b"./"):
+            pattern = join(os.path.dirname(realpath(path)), pattern[2:])
+        pattern = expanduser(pattern)
         pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
-        return matches(pattern, layout.git_dir.lstrip(b"/"), flags)
+        folder = layout.git_dir.lstrip(b"/") if layout else None
+        return folder is not None and _matches(below(pattern), folder, ignore_case)
 
     def on_branch(condition: str) -> bool:
-        head = read_optional(join(layout.git_dir, b"HEAD")).strip()
+        head = read_optional(join(layout.git_dir, b"HEAD")).strip() if layout else b""
         branch = head.removeprefix(b"ref: refs/heads/")
-        return branch != head and matches(os.fsencode(condition), branch)
+        return branch != head and _matches(below(os.fsencode(condition)), branch)
+
+    def has_remote(condition: str) -> bool:
+        pattern = condition.removeprefix("remote.*.url:")
+        return pattern != condition and any(_matches(os.fsencode(pattern), url) for url in urls())
 
     return {
         "gitdir:": in_folder,
-        "gitdir/i:": lambda condition: in_folder(condition, re.IGNORECASE),
+        "gitdir/i:": lambda condition: in_folder(condition, ignore_case=True),
         "onbranch:": on_branch,
+        "hasconfig:": has_remote,
     }
+
+
+def _matches(pattern: bytes, value: bytes, ignore_case: bool = False) -> bool:
+    regex = wildcard_regex(pattern, ignore_case)
+    return bool(regex and regex.fullmatch(value))

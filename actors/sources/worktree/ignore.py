@@ -8,6 +8,7 @@ from os.path import join
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
 
 BOM = b"\xef\xbb\xbf"
 _TRAILING_SPACES = re.compile(rb"(\\.)| +$")
@@ -29,15 +30,9 @@ class Glob:
 
 def compile_glob(pattern: bytes, ignore_case: bool) -> Glob | None:
     """`None` for a malformed pattern, which in git matches nothing."""
-    from dulwich.wildmatch import MalformedPattern, translate
-
     body = pattern.removesuffix(b"/")
-    flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
-    try:
-        regex = re.compile(translate(body.removeprefix(b"/")), flags)
-    except (MalformedPattern, re.error):
-        return None
-    return Glob(regex, anchored=b"/" in body, folders_only=body != pattern)
+    regex = wildcard_regex(body.removeprefix(b"/"), ignore_case)
+    return regex and Glob(regex, anchored=b"/" in body, folders_only=body != pattern)
 
 
 class _RuleFile:

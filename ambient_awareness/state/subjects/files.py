@@ -66,6 +66,7 @@ def _files(state: State, event: FilesStatus, at: float) -> State:
         entries=_listing(entries_in(workspace), event, most),
         folders=folders[:most],
         outline=event.outline or (old.outline if old and not event.whole else None),
+        reshaped_at=old.reshaped_at if old else event.reshaped_at,  # Later, the history tells.
         changed=(),
         changed_at=EMPTY,
         gone=(),

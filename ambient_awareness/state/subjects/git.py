@@ -159,6 +159,8 @@ def _tell_of_head(
         text = f"switched to branch {new.branch}"
         if new.branch is None:
             text = f"HEAD detached at {(new.head or '')[:7]}"
+        elif old.branch and new.details and new.details.renamed_from == old.branch:
+            text = f"branch {old.branch} renamed to {new.branch}"
         elif old.operation and old.branch is None:
             text = f"back on branch {new.branch}"
         # Only what was made since the last report is sure to be new, and not just new to us.

@@ -112,7 +112,8 @@ def _is_current(state: State, report: Event | None, at: float) -> bool:
 def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float | None]]:
     """Each subject of a metric with its level. A metric with one subject leaves it unnamed."""
     if metric == "source":
-        for name, source in state.sources.items():
+        for name, record in state.sources.items():
+            source = evolve(record, is_behind=False)  # One slow read is no outage.
             found = condition(state, source, at)
             if found == "stale" and is_starting(state, source, at):
                 continue

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.sources import SourceBehind
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 
@@ -25,6 +26,7 @@ class SourceRecord:
     unavailable: str | None = None
     restored: bool = False  # Not polled since a restart.
     added_at: float = 0.0
+    is_behind: bool = False  # It knows of a change that it has not read.
 
 
 SUBJECT = Subject("sources")
@@ -42,7 +44,7 @@ def condition(
         return "failed"
     if source.unavailable is not None:
         return "unavailable"
-    if source.read_at is None or source.restored:
+    if source.read_at is None or source.restored or source.is_behind:
         return "stale"
     silence = now - max(source.read_at, state.resumed_at)
     return "stale" if silence >= _allowance(state, source) else "ok"
@@ -81,11 +83,20 @@ def _polled(state: State, event: SourcePolled, at: float) -> State:
         if not event.name.startswith(RULE_SOURCE):  # A rule reads only what is known already.
             state = evolve(state, observed_at=max(at, state.observed_at or 0))
         source = evolve(source, read_at=at)
-    source = evolve(source, error=None, unavailable=event.unavailable, restored=False)
+    source = evolve(
+        source, error=None, unavailable=event.unavailable, restored=False, is_behind=False
+    )
     return keep(state, "sources", event.name, source)
 
 
 @SUBJECT.folds(SourceFailed)
 def _failed(state: State, event: SourceFailed, at: float) -> State:
     source = state.sources.get(event.name) or SourceRecord()
-    return keep(state, "sources", event.name, evolve(source, error=event.error, unavailable=None))
+    source = evolve(source, error=event.error, unavailable=None, is_behind=False)
+    return keep(state, "sources", event.name, source)
+
+
+@SUBJECT.folds(SourceBehind)
+def _behind(state: State, event: SourceBehind, at: float) -> State:
+    source = state.sources.get(event.name) or SourceRecord()
+    return keep(state, "sources", event.name, evolve(source, is_behind=True))
