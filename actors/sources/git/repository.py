@@ -154,7 +154,7 @@ class Repository:
         """Each submodule's `ignore` setting, by path."""
         file = join(self.layout.root, b".gitmodules")
         try:
-            declared = GitConfig([] if islink(file) else list(read_settings(file)))
+            declared = GitConfig([] if islink(file) else read_settings(file))
         except NeedsGit:  # as it is while it holds conflict markers
             return {}
         return {

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from os.path import expanduser, join, realpath
-from typing import BinaryIO
 
+from ambient_awareness.actors.sources.worktree.config_file import Setting, parse_config
 from ambient_awareness.actors.sources.worktree.config_variables import settings_in_environment
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.layout import Layout
@@ -15,7 +15,8 @@ from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
 from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
 
-Setting = tuple[bytes, bytes]
+_DEEPEST_INCLUDE, _MOST_FILES = 10, 1000
+_INCLUDE = re.compile(rb"include(?:if\.(.*))?\.path")
 _FALSE = re.compile(rb"false|no|off|[-+]?(0x)?0+[kmg]?|", re.IGNORECASE)
 
 
@@ -64,8 +65,18 @@ def load_config(layout: Layout | None) -> GitConfig:
 def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:
     files: list[bytes] = []
 
-    def read(path: bytes) -> list[Setting]:
-        return list(read_settings(path, _conditions(path, layout, urls), files.append))
+    def read(path: bytes, depth: int = 0) -> list[Setting]:
+        if depth > _DEEPEST_INCLUDE or len(files) > _MOST_FILES:
+            raise NeedsGit(f"{readable(path)} is reached through too many includes")
+        files.append(path)
+        return list(expanded(read_settings(path), path, depth))
+
+    def expanded(settings: list[Setting], path: bytes, depth: int) -> Iterator[Setting]:
+        for key, value in settings:
+            yield key, value
+            found = _INCLUDE.fullmatch(key)
+            if found and (found[1] is None or _holds(found[1], path, layout, urls)):
+                yield from read(join(os.path.dirname(path), expanduser(value)), depth + 1)
 
     settings = [setting for path in _user_files() for setting in read(path)]
     if layout:
@@ -73,10 +84,7 @@ def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:
         if GitConfig(own).flag(b"extensions.worktreeconfig"):
             own += read(join(layout.git_dir, b"config.worktree"))
         settings += own
-    for key, value in settings_in_environment():
-        if key.startswith(b"includeif."):
-            raise NeedsGit("the environment has a conditional include")
-        settings += read(expanduser(value)) if key == b"include.path" else [(key, value)]
+    settings += expanded(settings_in_environment(), b"/", 0)
     return GitConfig(settings, files)
 
 
@@ -103,35 +111,17 @@ def usual_files(layout: Layout) -> list[bytes]:
     return [*_user_files(), *own]
 
 
-def read_settings(
-    path: bytes,
-    conditions: dict[str, Callable[[str], bool]] | None = None,
-    on_open: Callable[[bytes], None] = lambda path: None,
-) -> Iterator[Setting]:
-    """With no `conditions`, no include is followed."""
-    from dulwich.config import ConfigFile
-
-    def opened(file: str | os.PathLike[str]) -> BinaryIO:
-        on_open(os.fsencode(file))
-        return open_regular(os.fsencode(file))
-
+def read_settings(path: bytes) -> list[Setting]:
+    """One file's, without what it includes."""
     try:
-        parsed = ConfigFile.from_path(
-            os.fsdecode(path),
-            file_opener=opened,
-            condition_matchers=conditions,
-            expand_includes=conditions is not None,
-        )
+        with open_regular(path) as file:
+            return list(parse_config(file.read()))
     except (FileNotFoundError, NotADirectoryError, PermissionError):
-        return
+        return []
     except (OSError, ValueError):
-        # The parser's message quotes the line, which may hold a credential.
-        if path != os.fsencode(os.devnull):
-            raise NeedsGit(f"{readable(path)} cannot be parsed") from None
-        return
-    for section in parsed.sections():
-        for name, value in parsed.items(section):
-            yield b".".join((section[0].lower(), *section[1:], name.lower())), value
+        if path in (os.fsencode(os.devnull), b""):
+            return []
+        raise NeedsGit(f"{readable(path)} cannot be parsed") from None
 
 
 def is_trusted(layout: Layout) -> bool:
@@ -166,40 +156,28 @@ def _user_files() -> Iterator[bytes]:
         yield expanduser(b"~/.gitconfig")
 
 
-def _conditions(
-    path: bytes, layout: Layout | None, urls: Callable[[], list[bytes]]
-) -> dict[str, Callable[[str], bool]]:
-    """The tests behind `[includeIf "..."]` in the file at `path`."""
-
-    def below(pattern: bytes) -> bytes:
-        return pattern + b"**" if pattern.endswith(b"/") else pattern
-
-    def in_folder(condition: str, ignore_case: bool = False) -> bool:
-        pattern = os.fsencode(condition)
-        if pattern.startswith(b"~/"):
-            pattern = join(realpath(expanduser(b"~")), pattern[2:])
-        elif pattern.startswith(b"./"):
-            pattern = join(os.path.dirname(realpath(path)), pattern[2:])
-        pattern = expanduser(pattern)
-        pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
-        folder = layout.git_dir.lstrip(b"/") if layout else None
-        return folder is not None and _matches(below(pattern), folder, ignore_case)
-
-    def on_branch(condition: str) -> bool:
-        head = read_optional(join(layout.git_dir, b"HEAD")).strip() if layout else b""
+def _holds(
+    condition: bytes, path: bytes, layout: Layout | None, urls: Callable[[], list[bytes]]
+) -> bool:
+    """That of an `[includeIf "..."]` in the file at `path`."""
+    kind, _, pattern = condition.partition(b":")
+    if kind == b"hasconfig":
+        key, _, pattern = pattern.partition(b":")
+        return key == b"remote.*.url" and any(_matches(pattern, url) for url in urls())
+    pattern += b"**" if pattern.endswith(b"/") else b""
+    if layout and kind == b"onbranch":
+        head = read_optional(join(layout.git_dir, b"HEAD")).strip()
         branch = head.removeprefix(b"ref: refs/heads/")
-        return branch != head and _matches(below(os.fsencode(condition)), branch)
-
-    def has_remote(condition: str) -> bool:
-        pattern = condition.removeprefix("remote.*.url:")
-        return pattern != condition and any(_matches(os.fsencode(pattern), url) for url in urls())
-
-    return {
-        "gitdir:": in_folder,
-        "gitdir/i:": lambda condition: in_folder(condition, ignore_case=True),
-        "onbranch:": on_branch,
-        "hasconfig:": has_remote,
-    }
+        return branch != head and _matches(pattern, branch)
+    if not (layout and kind in (b"gitdir", b"gitdir/i")):
+        return False
+    if pattern.startswith(b"~/"):
+        pattern = join(realpath(expanduser(b"~")), pattern[2:])
+    elif pattern.startswith(b"./"):
+        pattern = join(os.path.dirname(realpath(path)), pattern[2:])
+    pattern = expanduser(pattern)
+    pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
+    return _matches(pattern, layout.git_dir.lstrip(b"/"), ignore_case=kind == b"gitdir/i")
 
 
 def _matches(pattern: bytes, value: bytes, ignore_case: bool = False) -> bool:

@@ -1,0 +1,55 @@
+"""The syntax of a git config file. dulwich's parser loses lines after some backslashes."""
+
+import re
+from collections.abc import Iterator
+
+Setting = tuple[bytes, bytes]
+
+_TOKEN = re.compile(
+    rb"""
+    \s+ | [#;].*
+    | \[ (?P<section>[\w.-]+) (?: [ \t]+ "(?P<sub>(?:[^"\\\n]|\\.)*+)" )? \]
+    | (?P<name>[a-zA-Z][a-zA-Z0-9-]*) [ \t]*
+      (?: = (?P<value>(?:[^"\\#;\n] | \\[\s\S] | "(?:[^"\\\n]|\\[\s\S])*+")*+) (?=[#;\n]|\Z)
+      | (?=\n) )
+    """,
+    re.VERBOSE,
+)
+_PIECE = re.compile(rb'\\[\s\S]|"|[ \t\r]+|[^\\" \t\r]+')
+_ESCAPES = {b"\n": b"", b"n": b"\n", b"t": b"\t", b"b": b"\b", b"\\": b"\\", b'"': b'"'}
+
+
+def parse_config(text: bytes) -> Iterator[Setting]:
+    """In the file's order. Raises `ValueError`, which quotes nothing, where git would refuse it."""
+    text = text.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") + b"\n"
+    prefix, at = b"", 0
+    while at < len(text):
+        if not (token := _TOKEN.match(text, at)):
+            raise ValueError("bad syntax")
+        at = token.end()
+        if token["section"]:
+            prefix = token["section"].lower() + b"."
+            if token["sub"] is not None:
+                prefix += re.sub(rb"\\(.)", rb"\1", token["sub"]) + b"."
+        elif token["name"]:
+            value = token["value"]
+            yield prefix + token["name"].lower(), b"true" if value is None else _unquoted(value)
+
+
+def _unquoted(raw: bytes) -> bytes:
+    value, spaces, is_quoted = bytearray(), b"", False
+    for piece in _PIECE.findall(raw):
+        if not is_quoted and not piece.strip(b" \t\r"):
+            spaces = piece if value else b""  # They count only between other things.
+            continue
+        value += spaces
+        spaces = b""
+        if piece == b'"':
+            is_quoted = not is_quoted
+        elif not piece.startswith(b"\\"):
+            value += piece
+        elif piece[1:] in _ESCAPES:
+            value += _ESCAPES[piece[1:]]
+        else:
+            raise ValueError("bad escape")
+    return bytes(value)
