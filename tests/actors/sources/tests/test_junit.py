@@ -102,7 +102,7 @@ def test_a_run_began_when_its_timestamp_or_its_duration_says(tmp_path, monkeypat
 def test_a_run_of_one_class_leaves_the_failure_of_another(git, watch, look):
     folder = git.path / "target/surefire-reports"
     write(folder, {"TEST-Tax.xml": report({"gross": FAILURE}), "TEST-Cart.xml": report({"a": ""})})
-    for path in (git.path / "a.txt", *folder.iterdir()):
+    for path in (git.path / "a.txt", *folder.iterdir(), folder, folder.parent, git.path):
         dated(path, 600 if path.name == "a.txt" else 300)
     aware = watch()
     assert look(aware)[0] == "1 failed, 1 passed AGO (maven) | failing: shop.TaxTest#gross"
@@ -120,6 +120,7 @@ def test_a_smaller_report_clears_only_the_failures_that_it_passed(git, watch, lo
         return look(aware)[0]
 
     dated(git.path / "a.txt", 600)
+    dated(git.path, 600)
     aware = watch()
     jest({"a": FAILURE, "b": FAILURE, "c": ""}, 30)
     assert jest({"a": ""}, 20) == "1 passed AGO (jest), 1 earlier failure not cleared | failing: b"
