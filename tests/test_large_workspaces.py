@@ -81,7 +81,7 @@ def test_an_edit_writes_a_few_rows_and_a_restart_finds_the_rest(tree, tmp_path, 
     (tree / "p0/m0/f1.py").unlink()
     with Awareness(tree, config=FILES, store=tmp_path / "store") as aware:
         found = settled(aware, until)
-        assert news(aware) == ["2 files changed: p0/m0/f1.py, p0/m0/f0.py"]
+        assert news(aware) == ["2 files changed: p0/m0/f1.py (removed), p0/m0/f0.py"]
         assert dict(found.files.entries) == dict(kept.files.entries.without("p0/m0/f1.py"))
         assert found.files.folders == kept.files.folders
 
