@@ -5,12 +5,14 @@ from collections import deque
 from collections.abc import Callable
 
 from ambient_awareness.actors.runtime.mailbox import Barrier
-from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.actors.runtime.steps import Steps
+from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
-from ambient_awareness.events import Event, TurnCommitted, UserMessage
+from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
+from ambient_awareness.state.lateness import in_its_turn
 
 _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
 
@@ -25,21 +27,31 @@ class Aggregator(Actor):
         self._stepped: list[Event] = []  # The event in hand, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
         self._failures = 0
+        self._steps = Steps(wiring.clock)
+        self._is_abandoned = False
+        self.spares: Callable[[Event], bool] | None = None  # If set, other events are dropped.
 
     def work(self) -> None:
         taken = self._taken
+        if self.stopped and not taken:
+            return  # What waits in the mailbox is the next run's.
         if taken:
             self.wake()  # A restart: finish the old burst first.
         else:
             taken += self._mailbox.take()
+            self._follow_clock()
         self.busy_since = time.monotonic()
         while taken:
             item = taken[0]
             if isinstance(item, Barrier):
                 self._publish()
                 item.set()
+            elif self.spares and not (type(item) is EventsDropped or self.spares(item)):
+                self._mailbox.count_dropped(1)
             else:
                 self._fold(item)
+            if self._is_abandoned:
+                raise Replaced
             taken.popleft()
             if time.monotonic() >= self.busy_since + _PUBLISH_EVERY:
                 self._publish()
@@ -48,12 +60,24 @@ class Aggregator(Actor):
         self._publish()
         self.busy_since = None
 
+    def _follow_clock(self) -> None:
+        taken, steps = self._taken, self._steps
+        stepped = steps.notice(self._state.now)
+        if steps.is_recent:
+            for _ in range(len(taken)):
+                item = taken.popleft()
+                taken.append(item if isinstance(item, Barrier) else steps.restamped(item))
+        if stepped:
+            taken.appendleft(stepped)
+
     def _fold(self, event: Event) -> None:
         if event.at is None:
             event = evolve(event, at=self._state.now)
         elif type(event) in (UserMessage, TurnCommitted):
             # Masked here, so that a turn's cost does not grow with its text.
             event = self._entry.read(event)
+        else:
+            event = in_its_turn(self._state, event)
         failures = self._failures
         try:
             self._state = step(
@@ -66,6 +90,16 @@ class Aggregator(Actor):
         self._stepped.clear()
         if failures and failures == self._failures:
             self._faults.recover(f"fold of {event.kind}")
+
+    def abandon(self) -> None:
+        """After a stop that it did not heed: count all that it has not published as dropped."""
+        if self.busy_since is None or self._is_abandoned:
+            return
+        self._is_abandoned = True
+        left = [*self._folded, *self._taken.copy(), *self._mailbox.take()]
+        counted = sum(each.count for each in left if type(each) is EventsDropped)
+        lost = sum(not isinstance(each, Barrier | EventsDropped) for each in left)
+        self._mailbox.count_dropped(lost, again=counted)
 
     def _report(self, event: Event, error: Exception) -> None:
         self._failures += 1
@@ -85,7 +119,7 @@ class Aggregator(Actor):
         self._stepped.append(event)
 
     def _publish(self) -> None:
-        if not self._folded:
+        if self._is_abandoned or not self._folded:
             return
         self._reader.publish(self._state)
         folded, self._folded = tuple(self._folded), []

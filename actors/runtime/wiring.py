@@ -21,6 +21,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
+from ambient_awareness.state.lateness import noting_date
 from ambient_awareness.state.section import Section
 
 
@@ -45,6 +46,7 @@ class Wiring:
         self.subscriptions = Subscriptions(self.bus, faults)
         self.aggregator: Actor | None = None
         self.ignored = 0
+        self.unwritten = 0  # Events that were folded, and that a stop left some writer without.
         self.has_word_for_a_model = False  # Such as a note, since an update last looked.
         self.bus.emitted.connect(self._queue, weak=False)
 
@@ -57,6 +59,7 @@ class Wiring:
             return True
         if actor := ACTOR.get():
             event = evolve(event, source=actor)
+        event = noting_date(given, event)
         taken = self.bus.emit(event)
         if isinstance(event, Expiring):
             self.has_word_for_a_model = True

@@ -16,6 +16,7 @@ import orjson
 from ambient_awareness.events import Configured, Event, Tick, UserErased
 from ambient_awareness.events.base import Internal, owner_of
 from ambient_awareness.events.codec import writable
+from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
@@ -45,7 +46,7 @@ class UserSection:
     label: str = ""
     value: str | None = None  # `None` is the section's initial value.
     text: str = ""
-    said_at: float = 0.0  # When `text` was worked out, from which its ages count.
+    said_at: Instant = 0.0  # When `text` was worked out, from which its ages count.
     reports: str = "[]"
     problems: tuple[str, ...] = ()
     reading: SourceRecord | None = None
@@ -143,6 +144,19 @@ def renew_lines(section: Section[Any], state: State, event: Tick | Configured, a
             # It was stored when the section's classes were different.
             state = withdraw(state, section.key, record.problems, "no longer checked", at)
             renewed = evolve(record, value=None, text="", problems=(), unsure=True)
+        if isinstance(event, Configured) and renewed.problems:
+            found = _call(section, state, "problems", value_of(section, renewed))
+            if found is not FAILED:
+                state, slots = keep_in_line(
+                    state,
+                    section.key,
+                    as_problems(found),
+                    record.problems,
+                    record.user,
+                    "no longer checked",
+                    at,
+                )
+                renewed = evolve(renewed, problems=slots)
         state = _keep(state, renewed)
     return state
 
