@@ -2,22 +2,29 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from os.path import expanduser, join
-from typing import BinaryIO
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from os.path import expanduser, join, realpath
 
+from ambient_awareness.actors.sources.worktree.config_file import Setting, parse_config
+from ambient_awareness.actors.sources.worktree.config_variables import settings_in_environment
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
+from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
 
-Setting = tuple[bytes, bytes]
+_DEEPEST_INCLUDE, _MOST_FILES = 10, 1000
+_INCLUDE = re.compile(rb"include(?:if\.(.*))?\.path")
+_FALSE = re.compile(rb"false|no|off|[-+]?(0x)?0+[kmg]?|", re.IGNORECASE)
 
 
 class GitConfig:
     """Settings by dotted key. All but the middle part of a key is in lower case."""
 
-    def __init__(self, settings: list[Setting]) -> None:
+    def __init__(self, settings: list[Setting], files: Sequence[bytes] = ()) -> None:
+        self.files = files  # Those that were looked for, there or not.
         self.settings = settings
         self._last = dict(settings)
 
@@ -31,7 +38,7 @@ class GitConfig:
         value = self._last.get(key)
         if value is None:
             return default
-        return value.lower() not in (b"false", b"no", b"off", b"0", b"")
+        return not _FALSE.fullmatch(value)
 
     @property
     def algorithm(self) -> str:
@@ -45,13 +52,57 @@ class GitConfig:
 
 def load_config(layout: Layout | None) -> GitConfig:
     """What applies in a repository; with `None`, only what the user and the system have set."""
-    settings = [setting for path in _user_files() for setting in read_settings(path, layout)]
+
+    @cache
+    def urls() -> list[bytes]:
+        """`hasconfig:` asks about the remotes of every file, even those that are read later."""
+        settings = _load(layout, list).settings
+        return [url for key, url in settings if re.fullmatch(rb"remote\..+\.url", key)]
+
+    return _load(layout, urls)
+
+
+def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:
+    files: list[bytes] = []
+
+    def read(path: bytes, depth: int = 0) -> list[Setting]:
+        if depth > _DEEPEST_INCLUDE or len(files) > _MOST_FILES:
+            raise NeedsGit(f"{readable(path)} is reached through too many includes")
+        files.append(path)
+        return list(expanded(read_settings(path), path, depth))
+
+    def expanded(settings: list[Setting], path: bytes, depth: int) -> Iterator[Setting]:
+        for key, value in settings:
+            yield key, value
+            found = _INCLUDE.fullmatch(key)
+            if found and (found[1] is None or _holds(found[1], path, layout, urls)):
+                yield from read(join(os.path.dirname(path), expanduser(value)), depth + 1)
+
+    settings = [setting for path in _user_files() for setting in read(path)]
     if layout:
-        own = list(read_settings(join(layout.common_dir, b"config"), layout))
+        own = read(join(layout.common_dir, b"config"))
         if GitConfig(own).flag(b"extensions.worktreeconfig"):
-            own += read_settings(join(layout.git_dir, b"config.worktree"), layout)
+            own += read(join(layout.git_dir, b"config.worktree"))
         settings += own
-    return GitConfig(settings)
+    settings += expanded(settings_in_environment(), b"/", 0)
+    return GitConfig(settings, files)
+
+
+def system_file(name: str) -> bytes:
+    """A git that is installed under a prefix, as by Homebrew or conda, has its own `etc`."""
+    return _system_file(name, os.environ.get("PATH", os.defpath))
+
+
+@lru_cache(maxsize=8)
+def _system_file(name: str, search_path: str) -> bytes:
+    folders = filter(os.path.isabs, search_path.split(os.pathsep))
+    git = shutil.which("git", path=os.pathsep.join(folders)) or "/usr/bin/git"
+    beside = join(os.path.dirname(os.path.dirname(git)), "etc", name)
+    return os.fsencode(beside if os.path.exists(beside) else join("/etc", name))
+
+
+def is_set(variable: str) -> bool:
+    return not _FALSE.fullmatch(os.fsencode(os.environ.get(variable, "")))
 
 
 def usual_files(layout: Layout) -> list[bytes]:
@@ -60,28 +111,17 @@ def usual_files(layout: Layout) -> list[bytes]:
     return [*_user_files(), *own]
 
 
-def read_settings(
-    path: bytes, layout: Layout | None = None, *, includes: bool = True
-) -> Iterator[Setting]:
-    from dulwich.config import ConfigFile
-
+def read_settings(path: bytes) -> list[Setting]:
+    """One file's, without what it includes."""
     try:
-        parsed = ConfigFile.from_path(
-            os.fsdecode(path),
-            file_opener=_open,
-            condition_matchers=_conditions(path, layout) if layout else None,
-            expand_includes=includes,
-        )
+        with open_regular(path) as file:
+            return list(parse_config(file.read()))
     except (FileNotFoundError, NotADirectoryError, PermissionError):
-        return
+        return []
     except (OSError, ValueError):
-        # The parser's message quotes the line, which may hold a credential.
-        if path != os.fsencode(os.devnull):
-            raise NeedsGit(f"{readable(path)} cannot be parsed") from None
-        return
-    for section in parsed.sections():
-        for name, value in parsed.items(section):
-            yield b".".join((section[0].lower(), *section[1:], name.lower())), value
+        if path in (os.fsencode(os.devnull), b""):
+            return []
+        raise NeedsGit(f"{readable(path)} cannot be parsed") from None
 
 
 def is_trusted(layout: Layout) -> bool:
@@ -96,13 +136,10 @@ def is_trusted(layout: Layout) -> bool:
     trusted = False
     for value in load_config(None).every(b"safe.directory"):
         path = expanduser(value)
-        below = path.endswith(b"/*") and layout.root.startswith(path[:-1])
-        trusted = bool(value) and (trusted or below or path in (b"*", layout.root))
+        below = path.endswith(b"/*") and layout.root.startswith(join(realpath(path[:-1]), b""))
+        is_named = os.path.isabs(path) and (below or realpath(path) == layout.root)
+        trusted = bool(value) and (trusted or is_named or path == b"*")
     return trusted
-
-
-def _open(path: str | os.PathLike[str]) -> BinaryIO:
-    return open_regular(os.fsencode(path))
 
 
 def _user_folder() -> bytes:
@@ -110,8 +147,8 @@ def _user_folder() -> bytes:
 
 
 def _user_files() -> Iterator[bytes]:
-    if os.environ.get("GIT_CONFIG_NOSYSTEM", "").lower() in ("", "0", "false", "no", "off"):
-        yield os.fsencode(os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"))
+    if not is_set("GIT_CONFIG_NOSYSTEM"):
+        yield os.fsencode(os.environ.get("GIT_CONFIG_SYSTEM", system_file("gitconfig")))
     if "GIT_CONFIG_GLOBAL" in os.environ:
         yield os.fsencode(os.environ["GIT_CONFIG_GLOBAL"])
     else:
@@ -119,29 +156,30 @@ def _user_files() -> Iterator[bytes]:
         yield expanduser(b"~/.gitconfig")
 
 
-def _conditions(path: bytes, layout: Layout) -> dict[str, Callable[[str], bool]]:
-    """The tests behind `[includeIf "..."]` in the file at `path`."""
-
-    def matches(pattern: bytes, value: bytes, flags: int = 0) -> bool:
-        from dulwich.wildmatch import translate
-
-        glob = pattern + b"**" if pattern.endswith(b"/") else pattern
-        return re.fullmatch(translate(glob), value, flags) is not None
-
-    def in_folder(condition: str, flags: int = 0) -> bool:
-        pattern = expanduser(os.fsencode(condition))
-        if pattern.startswith(b"./"):
-            pattern = join(os.path.dirname(path), pattern[2:])
-        pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
-        return matches(pattern, layout.git_dir.lstrip(b"/"), flags)
-
-    def on_branch(condition: str) -> bool:
+def _holds(
+    condition: bytes, path: bytes, layout: Layout | None, urls: Callable[[], list[bytes]]
+) -> bool:
+    """That of an `[includeIf "..."]` in the file at `path`."""
+    kind, _, pattern = condition.partition(b":")
+    if kind == b"hasconfig":
+        key, _, pattern = pattern.partition(b":")
+        return key == b"remote.*.url" and any(_matches(pattern, url) for url in urls())
+    pattern += b"**" if pattern.endswith(b"/") else b""
+    if layout and kind == b"onbranch":
         head = read_optional(join(layout.git_dir, b"HEAD")).strip()
         branch = head.removeprefix(b"ref: refs/heads/")
-        return branch != head and matches(os.fsencode(condition), branch)
+        return branch != head and _matches(pattern, branch)
+    if not (layout and kind in (b"gitdir", b"gitdir/i")):
+        return False
+    if pattern.startswith(b"~/"):
+        pattern = join(realpath(expanduser(b"~")), pattern[2:])
+    elif pattern.startswith(b"./"):
+        pattern = join(os.path.dirname(realpath(path)), pattern[2:])
+    pattern = expanduser(pattern)
+    pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
+    return _matches(pattern, layout.git_dir.lstrip(b"/"), ignore_case=kind == b"gitdir/i")
 
-    return {
-        "gitdir:": in_folder,
-        "gitdir/i:": lambda condition: in_folder(condition, re.IGNORECASE),
-        "onbranch:": on_branch,
-    }
+
+def _matches(pattern: bytes, value: bytes, ignore_case: bool = False) -> bool:
+    regex = wildcard_regex(pattern, ignore_case)
+    return bool(regex and regex.fullmatch(value))
