@@ -28,6 +28,12 @@ _KINDS = bytes.maketrans(_ALNUM.encode(), b"a" * 52 + b"1" * 10)
 _OF_PROSE = (_ALNUM + " \n\t.,;?/").encode()
 _NOT_DENSE = bytes(set(range(256)) - set((string.ascii_uppercase + string.digits).encode()))
 _LONG_WORD, _LONG_RUN = b"x" * 16, b"x" * providers.SHORTEST
+# A whole text such as `auth0|5f7c…` or `vault-token:expired` is a user's id or a problem's key, and
+# must stay what a store knows it by. A password, or a long value after one sure name, is neither.
+_IDENTIFIER = (
+    r"(?=[\w.@/+|:-]{1,200}\Z)"
+    r"(?!.*passw|x-api-key|[\w.-]*(?:key|token|secret):[\w/+.-]*[a-z\d]{16}).*"
+)
 _ZERO_WIDTH = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 
 
@@ -44,7 +50,7 @@ def mask(text: str) -> str:
             has_long_word or len(data.translate(None, _NOT_DENSE)) > 1
         ):
             text = providers.masked(text)
-        if names.may_hold_one(lowered):
+        if names.may_hold_one(lowered) and not compiled(_IDENTIFIER).fullmatch(lowered):
             text = assignments.masked(text)
         if text == before:
             return text

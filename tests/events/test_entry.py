@@ -98,3 +98,18 @@ def test_a_hosts_event_loses_coordinates_and_named_secrets_too():
 
     event = Entry([Seen]).admit(Seen(meta={"Password": "plain"}, lat=1.5, lon=2.5), 1.0)
     assert event == Seen(meta={"Password": "***"}, at=1.0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "auth0|5f7c8ec7c33c6c004bbafe82",
+        "auth:9f3a1b2c4d5e6f70",
+        "api_key:rotation",
+        "vault-token:renew-failed-3",
+        "prometheus:KubeSecret:9f3a1b2c4d5e6f70",
+    ],
+)
+def test_an_id_stays_what_a_released_store_knows_it_by(name):
+    event = Entry().admit({"kind": "problem", "key": name, "user": name, "text": "x"}, 1.0)
+    assert (event.key, event.user) == (name, name)
