@@ -31,6 +31,8 @@ _LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": STAL
 
 def section_of(label: str) -> str:
     name = label.partition("[")[0]
+    if name == "Web services":  # The second line of its section.
+        return "llm"
     return next((section for section, each in _LABELS.items() if each == name), name.lower())
 
 

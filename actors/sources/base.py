@@ -8,6 +8,8 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.state import State
 
+SECOND_LOOK_S = 0.5  # The pause before a source confirms that something has just failed.
+
 
 class Unavailable(Exception):
     """There is nothing to read here, such as a GPU. That is not a failure."""

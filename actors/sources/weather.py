@@ -47,13 +47,20 @@ class WeatherSource(Source):
         self._locator, self._service, self._now = locator, service, now
         self._answers: dict[Point, tuple[float, LocalWeather | str]] = {}  # Each with its expiry.
         self._exchange: Exchange | None = None
+        self._was_answered = self._is_stopped = False
 
     def poll(self) -> list[Event]:
         now, areas = self._now(), self._locator.areas()
         self._answers = answers = {a: each for a, each in self._answers.items() if each[0] > now}
         unknown = [area for area in dict.fromkeys(areas.values()) if area not in answers]
-        for area in unknown[:_REQUESTS_A_POLL]:
+        asking = unknown[:_REQUESTS_A_POLL]
+        for area in asking:
             answer = self._ask(area, now)
+            # A failure stands for minutes, so it is confirmed, in place of the last request.
+            if isinstance(answer, str) and self._was_answered and not self._is_stopped:
+                del asking[_REQUESTS_A_POLL - 1 :]
+                answer = self._ask(area, now)
+            self._was_answered = not isinstance(answer, str)
             answers[area] = now + (RETRY_SECONDS if type(answer) is str else FRESH_SECONDS), answer
         users, failure = self.state().users, None
         for user, area in areas.items():
@@ -86,5 +93,6 @@ class WeatherSource(Source):
         return "not an Open-Meteo reply"
 
     def interrupt(self) -> None:
+        self._is_stopped = True
         if exchange := self._exchange:
             exchange.abort()

@@ -6,10 +6,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Server:
-    """Answers with `status`; "hang" never answers, and "drip" never finishes its headers."""
+    """Answers with `status`; "hang" never answers, and "drip" never finishes its headers.
+
+    `next` has statuses for the coming requests alone, and `routes` a status and body by path.
+    """
 
     def __init__(self, status=200, location=None):
         self.status, self.location, self.requests, self.port = status, location, [], 0
+        self.next, self.routes = [], {}
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -18,7 +22,8 @@ class Server:
 
         class Handler(BaseHTTPRequestHandler):
             def answer(self):
-                status = server.status
+                status, reply = server.routes.get(self.path, (server.status, ""))
+                status = server.next.pop(0) if server.next else status
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 server.requests.append((self.path, self.headers.get("Authorization"), body))
                 if status == "hang":
@@ -32,6 +37,7 @@ class Server:
                     self.send_response(status)
                     self.send_header("Location", server.location or "/")
                     self.end_headers()
+                    self.wfile.write(reply.encode())
 
             do_GET = do_POST = answer
 

@@ -17,7 +17,7 @@ REPLY = {
 class Forecast(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(self.server.status)
+        self.send_response(self.server.next.pop() if self.server.next else self.server.status)
         self.end_headers()
         self.wfile.write(json.dumps(self.server.reply).encode())
 
@@ -29,6 +29,7 @@ class Forecast(BaseHTTPRequestHandler):
 def service():
     with HTTPServer(("127.0.0.1", 0), Forecast) as server:
         server.asked, server.status, server.reply = [], 200, REPLY
+        server.next = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -67,3 +68,13 @@ def test_a_bad_reply_is_named_in_our_words_and_not_retried_at_once(service, stat
     service.status, service.reply = status, reply
     assert visit(service).status()["sources"]["location:weather"]["error"] == error
     assert len(service.asked) == 1
+
+
+def test_one_bad_answer_after_a_good_one_is_no_failure(service, make):
+    aware = make(config={"weather": f"http://127.0.0.1:{service.server_port}"}).start()
+    for lat, statuses in ((35.9, []), (48.1, [502])):
+        service.next = statuses
+        aware.emit({"kind": "heartbeat", "user": "dana", "lat": lat, "lon": 14.5})
+        aware.flush()
+        aware.tick()
+    assert (len(service.asked), aware.status()["sources"]["location:weather"]["error"]) == (3, None)

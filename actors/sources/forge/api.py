@@ -82,6 +82,7 @@ class Api:
         self._cache: dict[str, _Page] = {}
         self._moved: dict[str, str] = {}
         self._exchange: Exchange | None = None
+        self._was_answered = False
         self.is_aborted = False
 
     def abort(self) -> None:
@@ -158,6 +159,8 @@ class Api:
                 raise ForgeError("stopped")
             status, detail = exchange.run()
             self._exchange = None
+            is_first_failure = self._was_answered and not 0 < status < 500
+            self._was_answered = 0 < status < 500
             if quota.note(status, exchange.reply_headers, exchange.reply, self._now()):
                 raise RateLimited
         if status in (200, 301, 302, 303, 304, 307, 308):
@@ -166,6 +169,8 @@ class Api:
             raise ForgeError(f"no valid token ({detail})")
         if status in (403, 404):
             raise Refused(f"no such repository, or no token that may read it (HTTP {status})")
+        if is_first_failure:  # It would stand until the next round, so it is confirmed.
+            return self._ask(url, etag)
         raise ForgeError(detail)
 
     def _is_ours(self, url: str) -> bool:

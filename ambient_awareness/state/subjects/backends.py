@@ -1,7 +1,8 @@
-"""Whether each LLM backend answers."""
+"""Whether each backend answers."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import BackendHealth
@@ -29,10 +30,19 @@ class Fields(FieldsOf, subject=SUBJECT):
     backends: Owned[str, BackendHealth] = NONE_OWNED
 
 
+def models_failed(names: Sequence[str]) -> str:
+    """llama.cpp does not say whether a model failed as it loaded, or later."""
+    which = f"model {names[0]}" + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    return f"{which} failed to load or crashed"
+
+
 @SUBJECT.folds(BackendHealth)
 def _backend(state: State, event: BackendHealth, at: float) -> State:
     user, key = owner_of(event), f"backend:{event.name}"
     state = keep_owned(state, "backends", scoped(event.name, user), event, section="llm")
+    if event.ok and event.failed_models:
+        text = f"backend {event.name} is up, but {models_failed(event.failed_models)}"
+        return report_problem(state, key, text, "warning", at, user=user)
     if event.ok:
         return clear_problem(state, scoped(key, user), at, f"backend {event.name} is back up")
     state = note_if_new(state, scoped(key, user), at)

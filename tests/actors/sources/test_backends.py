@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.actors.sources import backends
 from ambient_awareness.config import ConfigError
 
 
@@ -22,7 +25,7 @@ def probing(**backends):
 def test_each_kind_is_asked_on_its_health_route(kind, given, asked, make, serve, line):
     server = serve()
     aware = make(config=probing(llm={"url": server.url + given, "kind": kind})).start(20)
-    assert line(aware.briefing().text, "LLM") == "llm:OK"
+    assert line(aware.briefing().text, "Web services" if kind == "url" else "LLM") == "llm:OK"
     assert server.requests == [(asked, None, b"")]
 
 
@@ -89,3 +92,69 @@ def test_a_bad_table_is_refused_without_its_values(config, make):
     with pytest.raises(ConfigError, match=next(iter(config))) as refusal:
         make(config=config)
     assert "sesame" not in str(refusal.value)
+
+
+def test_a_web_service_is_not_called_an_llm(make, serve, line):
+    aware = make(config=probing(shop=serve(500).url, qwen={"url": serve().url, "kind": "vllm"}))
+    text = aware.start(20).briefing().text
+    assert (line(text, "LLM"), line(text, "Web services")) == ("qwen:OK", "shop:DOWN")
+
+
+def listing(*models, owner="llamacpp"):
+    def entry(name):
+        failure = {"exit_code": 1, "failed": True} if name == "bad" else {}
+        return {"id": name, "owned_by": owner, "status": {"value": "unloaded", **failure}}
+
+    return 200, json.dumps({"data": [entry(name) for name in models]})
+
+
+HEALTHY, PAGE = (200, '{"status": "ok"}'), (200, "\n<!DOCTYPE html><title>Shop</title>")
+FAILED = "model bad failed to load or crashed"
+
+
+@pytest.mark.parametrize(
+    ("kind", "routes", "status", "problem"),
+    [
+        ("llama.cpp", {"/v1/models": listing("good")}, "OK", None),
+        ("llama.cpp", {"/v1/models": (401, "")}, "OK", None),
+        ("llama.cpp", {"/v1/models": (200, '{"data": [3]}')}, "OK", None),
+        ("llama.cpp", {"/v1/models": listing("bad")}, "DOWN", f"down: {FAILED}"),
+        ("llama.cpp", {"/v1/models": listing("bad", "good")}, "DEGRADED", f"up, but {FAILED}"),
+        ("openai", {"/v1/models": listing("bad")}, "DOWN", f"down: {FAILED}"),
+        ("openai", {"/v1/models": listing()}, "DOWN", "down: it has no model"),
+        (
+            "openai",
+            {"/v1/models": listing("good", owner="vllm"), "/health": (503, "")},
+            "DOWN",
+            "down: HTTP 503",
+        ),
+        ("openai", {"/v1/models": listing("good", owner="acme"), "/health": (503, "")}, "OK", None),
+        ("ollama", {"/api/tags": (200, '{"models": [{"name": "a"}]}')}, "OK", None),
+        ("ollama", {"/api/tags": (200, '{"models": []}')}, "DOWN", "down: it has no model"),
+        ("vllm", {"/health": PAGE}, "DOWN", "down: a web page answers there, not a model server"),
+    ],
+)
+def test_a_model_server_is_ok_only_if_it_can_serve(
+    kind, routes, status, problem, make, serve, line
+):
+    server = serve()
+    server.routes = {"/health": HEALTHY, "/api/version": (200, '{"version": "1"}')} | routes
+    aware = make(config=probing(llm={"url": server.url, "kind": kind})).start(20)
+    assert line(aware.briefing().text, "LLM") == f"llm:{status}"
+    texts = [alert.text for alert in aware.state.alerts.values()]
+    assert texts == ([f"backend llm is {problem}"] if problem else [])
+
+
+def test_isolated_bad_probes_raise_nothing_and_an_outage_shows_in_its_first_poll(
+    make, serve, monkeypatch
+):
+    monkeypatch.setattr(backends, "SECOND_LOOK_S", 0)
+    server = serve()
+    aware = make(config=probing(llm={"url": server.url, "timeout": 0.5})).start(20)
+    for number in range(18):
+        server.next = {3: ["hang"], 9: [502], 15: ["drip"]}.get(number, [])
+        aware.tick()
+    assert (aware.state.alerts_raised, aware.state.crashes) == (0, {})
+    server.status = 503
+    aware.tick()
+    assert list(aware.state.alerts) == ["backend:llm"]
