@@ -1,9 +1,11 @@
-"""The running processes. A zombie is not one, and no command line is ever read."""
+"""The running processes. A zombie is not one, and no command line is ever kept."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ambient_awareness.events.masking import safe_name
@@ -11,6 +13,7 @@ from ambient_awareness.events.masking import safe_name
 # psutil is many times slower here, and completes a long name from the command line.
 _PROC = sys.platform == "linux"
 _NAME_BYTES = 15
+_KERNEL_THREAD = 0x200000  # A flag in `stat`.
 
 
 class Process(NamedTuple):
@@ -19,18 +22,48 @@ class Process(NamedTuple):
     name: str
     cpu_s: float
     rss: int
+    is_kernels: bool = False
 
     def started_at(self) -> float:
         """Seconds since the epoch."""
-        if sys.platform == "linux":
-            return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + self.started
-        return self.started
+        return time.time() - start_clock() + self.started
 
     def is_named(self, name: str) -> bool:
-        return self.name in (name, os.fsdecode(os.fsencode(name)[:_NAME_BYTES]))
+        """Linux keeps 15 bytes of a name. The program's file or its script has the rest."""
+        kept = os.fsencode(name)[:_NAME_BYTES]
+        if not _PROC or len(kept) < _NAME_BYTES or self.is_kernels:
+            return self.name == name
+        if not os.fsencode(self.name).startswith(kept):
+            return False
+        names = [_program(self.pid), *_first_words(self.pid)]
+        whole = [each for each in names if each.startswith(kept)]
+        # A process may write its title over its command line, as in "name: worker".
+        pattern = re.escape(os.fsencode(name)) + rb"(:? .*|:)?"
+        return not whole or any(re.fullmatch(pattern, each, re.DOTALL) for each in whole)
 
     def label(self) -> str:
         return safe_name(self.name.strip() or "unnamed")
+
+
+def start_clock() -> float:
+    """Now, in the terms of `Process.started`."""
+    if sys.platform == "linux" and _PROC:
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.time()
+
+
+def _program(pid: int) -> bytes:
+    with suppress(OSError):
+        return os.path.basename(os.readlink(b"/proc/%d/exe" % pid)).removesuffix(b" (deleted)")
+    return b""
+
+
+def _first_words(pid: int) -> list[bytes]:
+    """Without their folders: the program, an interpreter's option and a script."""
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
+        words = file.read(8192).split(b"\0")[:3]
+        return [words[0], *map(os.path.basename, words)]
+    return []
 
 
 def read_process(pid: int) -> Process | None:
@@ -46,13 +79,16 @@ def read_process(pid: int) -> Process | None:
     # A process whose first thread has ended shows as a zombie, while its others run on.
     if len(fields) < 22 or (fields[0] in b"ZXx" and int(fields[17]) <= 1):
         return None
-    hertz = os.sysconf("SC_CLK_TCK")
+    hertz, name = os.sysconf("SC_CLK_TCK"), head.partition(b"(")[2]
+    if len(name) == _NAME_BYTES and (program := _program(pid)).startswith(name):
+        name = program
     return Process(
         pid,
         int(fields[19]) / hertz,
-        os.fsdecode(head.partition(b"(")[2]),
+        os.fsdecode(name),
         (int(fields[11]) + int(fields[12])) / hertz,
         int(fields[21]) * os.sysconf("SC_PAGE_SIZE"),
+        bool(int(fields[6]) & _KERNEL_THREAD),
     )
 
 

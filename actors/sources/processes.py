@@ -4,12 +4,17 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
-from ambient_awareness.actors.sources.process_table import Process, all_processes, read_process
+from ambient_awareness.actors.sources.process_table import (
+    Process,
+    all_processes,
+    read_process,
+    start_clock,
+)
 from ambient_awareness.config_tables import Watch
 from ambient_awareness.events import Event, ProcessHealth, ProcessLoad
 from ambient_awareness.events.frozen import FrozenDict
@@ -23,6 +28,8 @@ _MAX_NAMES = 16
 _SHORTEST_SPAN = 1.0
 _FIRST_SPAN = 0.1
 _CLOCK_SLACK = 2.0  # Some filesystems keep times this coarsely.
+_START_STEP = 0.01  # The kernel rounds start times down to this.
+_INITS = ("systemd", "init", "launchd")
 
 Table = Callable[[], list[Process]]
 
@@ -34,6 +41,7 @@ class ProcessesSource(Source):
         super().__init__(name, every)
         self._watches = watches
         self._found: dict[str, Process | None] = {}
+        self._checked_at = 0.0
         self._unwatched: list[str] = []
         self._cpu: dict[tuple[int, float], float] = {}
         self._looked_at: float | None = None
@@ -50,14 +58,18 @@ class ProcessesSource(Source):
         table: Table = cache(lambda: list(all_processes()))
         events: list[Event] = [ProcessHealth(name=n, status="unwatched") for n in self._unwatched]
         self._unwatched, unreadable = [], None
-        for name, watch in self._watches.items():
-            try:
-                found = self._found[name] = self._find(name, watch, table)
-            except OSError as error:
+        before, last_check, self._checked_at = dict(self._found), self._checked_at, start_clock()
+        errors = self._check(self._watches, table)
+        # A pid file is missing for a moment while it is replaced.
+        if missed := [name for name, each in self._found.items() if before.get(name) and not each]:
+            time.sleep(SECOND_LOOK_S)
+            self._found |= {name: before[name] for name in missed}
+            errors |= self._check(missed, cache(lambda: list(all_processes())))
+        for name in self._watches:
+            if error := errors.get(name):
                 unreadable = OSError(f"cannot check {name}: {error.strerror or error}")
-                continue
-            pid = found.pid if found else None
-            events.append(ProcessHealth(name=name, status="running" if found else "gone", pid=pid))
+            else:
+                events.append(self._health(name, before.get(name), last_check))
         if (load := self._look(table)) and load != self._load:
             self._load = load
             events.append(load)
@@ -66,14 +78,32 @@ class ProcessesSource(Source):
             raise unreadable
         return events
 
+    def _check(self, names: Iterable[str], table: Table) -> dict[str, OSError]:
+        errors = {}
+        for name in names:
+            try:
+                self._found[name] = self._find(name, self._watches[name], table)
+            except OSError as error:
+                errors[name] = error
+        return errors
+
     def _find(self, name: str, watch: Watch, table: Table) -> Process | None:
-        known = self._found.get(name)
+        known, wanted = self._found.get(name), watch.name or name
         if watch.pid_file:
             return _in_pid_file(watch.pid_file, known)
-        if known and (again := read_process(known.pid)) and again[:3] == known[:3]:
+        again = read_process(known.pid) if known else None
+        if known and again and again.started == known.started and again.is_named(wanted):
             return again
-        named = (each for each in table() if each.is_named(watch.name or name))
+        named = (each for each in table() if each.is_named(wanted))
         return min(named, key=lambda each: (each.started, each.pid), default=None)
+
+    def _health(self, name: str, known: Process | None, last_check: float) -> ProcessHealth:
+        if (found := self._found[name]) is None:
+            return ProcessHealth(name=name, status="gone")
+        # One of its name that already ran beside it has not restarted, as a new pid would say.
+        is_other = known and known.pid != found.pid and not self._watches[name].pid_file
+        ran_beside = is_other and found.started + _START_STEP <= last_check
+        return ProcessHealth(name=name, status="running", pid=None if ran_beside else found.pid)
 
     def _look(self, table: Table) -> ProcessLoad | None:
         machine = self.state().load
@@ -150,7 +180,11 @@ def _in_pid_file(path: str, known: Process | None) -> Process | None:
     if process is None or (known and process[:2] == known[:2]):
         return process
     # A process that began after the file was written has only inherited the number.
-    return process if process.started_at() <= written + _CLOCK_SLACK else None
+    if process.started_at() > written + _CLOCK_SLACK:
+        return None
+    if process.is_kernels or (pid == 1 and process.name in _INITS):
+        raise OSError("its pid is from another container")
+    return process
 
 
 def sources(around: Surroundings) -> list[Source]:

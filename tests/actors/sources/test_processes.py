@@ -8,7 +8,8 @@ import uuid
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors.sources import processes
+from ambient_awareness.actors.sources import process_table, processes
+from ambient_awareness.config_tables import Watch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names come from /proc")
 
@@ -122,3 +123,71 @@ def test_with_nothing_heavy_there_is_no_line(sim, line):
     assert line(sim.briefing().text, "Processes") == "CPU: cc1 180% | RAM: java 4.0GB"
     sim.emit(events.ProcessLoad())
     assert line(sim.briefing().text, "Processes") is None
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts a copy of the shell, a link to it or a script, under the given name."""
+    children = []
+
+    def launch(name, form):
+        file, script = tmp_path / name, "echo; read line"
+        if form == "script":
+            file.write_text(f"#!/bin/sh\n{script}\n")
+            file.chmod(0o755)
+        elif form == "link":
+            file.symlink_to(shutil.which("sh"))
+        else:
+            shutil.copy(shutil.which("sh"), file)
+        children.append(subprocess.Popen([file, "-c", script], stdin=-1, stdout=-1))
+        children[-1].stdout.readline()
+        return children[-1]
+
+    yield launch
+    for child in children:
+        child.kill()
+        child.communicate()
+
+
+@pytest.mark.parametrize("form", ["program", "link", "script"])
+def test_names_that_share_their_first_15_bytes_are_told_apart(form, make, launch):
+    stem = uuid.uuid4().hex[:15]
+    launch(f"{stem}-mail", form)
+    names = {"mail": f"{stem}-mail", "pay": f"{stem}-pay", "part": f"{stem}-m", "stem": stem}
+    aware = make(config=watching(**{key: {"name": name} for key, name in names.items()})).start(20)
+    assert [name for name, each in aware.state.processes.items() if each.pid] == ["mail"]
+
+
+def test_a_program_is_shown_by_its_whole_name(launch):
+    name = uuid.uuid4().hex[:20]
+    assert process_table.read_process(launch(name, "program").pid).name == name
+
+
+def test_a_worker_that_outlives_another_of_its_name_has_not_restarted(make, spawn, until):
+    first, second = spawn(), spawn()
+    started = process_table.read_process(second.pid).started
+    until(lambda: process_table.start_clock() > started + 0.02)
+    aware = make(config=watching(worker={"name": spawn.name})).start(20)
+    kill_without_reaping(first)
+    aware.tick()
+    aware.tick()
+    assert aware.state.processes["worker"].pid == second.pid
+    assert (aware.state.news, aware.state.crashes) == ((), {})
+
+
+def test_a_pid_file_that_is_missing_for_a_moment_is_no_crash(spawn, tmp_path, monkeypatch):
+    file, child = tmp_path / "worker.pid", spawn()
+    file.write_text(str(child.pid))
+    source = processes.ProcessesSource("processes", 30, {"worker": Watch(pid_file=str(file))})
+    source.poll()
+    file.unlink()
+    monkeypatch.setattr(processes.time, "sleep", lambda _: file.write_text(str(child.pid)))
+    assert source.poll()[0] == events.ProcessHealth(name="worker", status="running", pid=child.pid)
+
+
+def test_a_containers_pid_1_is_not_taken_for_the_machines(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "_INITS", [process_table.read_process(1).name])
+    (tmp_path / "db.pid").write_text("1")
+    aware = make(config=watching(db={"pid_file": str(tmp_path / "db.pid")})).start(20)
+    assert aware.state.processes == {}
+    assert "another container" in aware.briefing().text
