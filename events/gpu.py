@@ -1,10 +1,13 @@
-"""The load of one GPU."""
+"""The load of one GPU, and the jobs that leave it."""
 
 from collections.abc import Hashable
+from typing import Literal
 
-from ambient_awareness.events.base import Sample
-from ambient_awareness.events.fields import Amount, Count, Percent
+from ambient_awareness.events.base import Event, Sample
+from ambient_awareness.events.fields import Amount, Count, Name, Percent
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+
+GpuFault = Literal["lost", "thermal", "power_brake", "ecc"]
 
 
 class GpuLoad(Sample):
@@ -13,6 +16,9 @@ class GpuLoad(Sample):
     vram_used_gb: Amount | None = None
     vram_total_gb: Amount | None = None
     holders: FrozenDict[str, Amount | None] = EMPTY  # GB of its memory, by process name.
+    name: str | None = None
+    vram_growing: bool | None = None  # False while its holders keep their memory level.
+    faults: tuple[GpuFault, ...] = ()
 
     @property
     def vram_percent(self) -> float | None:
@@ -22,3 +28,12 @@ class GpuLoad(Sample):
 
     def merge_key(self) -> Hashable:
         return self.kind, self.index
+
+
+class GpuReleased(Event):
+    """Processes of one name hold no memory on `cards` now. `ended` is whether they are gone."""
+
+    name: Name | None = None
+    gb: Amount
+    cards: tuple[Count, ...]
+    ended: bool = False

@@ -11,7 +11,7 @@ from ambient_awareness.events.fields import Name, Positive, Severity
 Level = Annotated[float, Ge(-1e15), Le(1e15)]
 
 METRICS = (
-    *("cpu", "ram", "disk", "gpu", "vram", "source"),
+    *("cpu", "ram", "disk", "inodes", "gpu", "vram", "source"),
     *(f"affect.{name}" for name in ("valence", "arousal", "confidence", "pain", "pleasure")),
     *("inner.background", "scheduler.active", "scheduler.queued", "routines.executing"),
     *("baseline.loss", "baseline.anomalies_24h"),

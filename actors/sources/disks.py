@@ -2,12 +2,14 @@
 
 import os
 import stat
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.mounts import Mount
+from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
 PATIENCE_S = 1.0
 
@@ -31,6 +33,7 @@ class Space(NamedTuple):
     total: int
     used: int
     free: int  # what an ordinary user may still write, so without root's reserve
+    inodes: float | None = None  # percent in use, where the file system has a number of them
 
     @property
     def percent(self) -> float:
@@ -41,6 +44,7 @@ class Space(NamedTuple):
 class Disks(NamedTuple):
     percents: dict[str, float]
     unread: tuple[str, ...]
+    inodes: FrozenDict[str, float] = EMPTY
 
 
 def measure_space(point: str) -> Space | None:
@@ -55,7 +59,17 @@ def measure_space(point: str) -> Space | None:
     # A container has single files bound into it, such as /etc/hosts.
     if not is_folder or usage.used + usage.free <= 0:
         return None
-    return Space(usage.total, max(0, usage.used), max(0, usage.free))
+    return Space(usage.total, max(0, usage.used), max(0, usage.free), _inode_percent(point))
+
+
+def _inode_percent(point: str) -> float | None:
+    if sys.platform == "win32":
+        return None
+    counts = os.statvfs(point)
+    # btrfs and FAT report none, and some shares more free ones than there are.
+    if not 0 <= counts.f_ffree <= counts.f_files > 0:
+        return None
+    return Space(counts.f_files, counts.f_files - counts.f_ffree, counts.f_ffree).percent
 
 
 class _Probe(threading.Thread):
@@ -98,14 +112,20 @@ def read_disks(
     mounts: Iterable[Mount],
     measure: Callable[[str], Space | None] = measure_space,
     patience_s: float = PATIENCE_S,
+    *,
+    named: Collection[str] = (),
+    failing: Collection[str] = (),
 ) -> Disks:
-    """Ask every disk at once, and name those that fail or do not answer in time."""
+    """Ask every disk at once, and name those that fail or do not answer in time.
+
+    Mounts that are `named` are read whatever they are, and `failing` ones though read-only.
+    """
     for device, probe in _stuck.copy().items():
         if not probe.is_alive():
             _stuck.pop(device, None)
 
     probes = {}
-    for device, views in _by_device(mounts).items():
+    for device, views in _by_device(mounts, named, failing).items():
         if (earlier := _stuck.get(device)) is not None:
             probes[device] = earlier
         else:
@@ -119,20 +139,36 @@ def read_disks(
             _stuck[device] = probe
         elif probe.space:
             spaces[probe.mount] = probe.space
-    percents = {mount.point: space.percent for mount, space in _without_backing(spaces).items()}
-    return Disks(dict(sorted(percents.items())), tuple(sorted(unread)))
+    wanted = {m: each for m, each in spaces.items() if m.point in named or m.point in failing}
+    kept = _without_backing(spaces) | wanted
+    by_point = sorted((mount.point, space) for mount, space in kept.items())
+    return Disks(
+        {point: space.percent for point, space in by_point},
+        tuple(sorted(unread)),
+        FrozenDict({point: each.inodes for point, each in by_point if each.inodes is not None}),
+    )
 
 
-def _by_device(mounts: Iterable[Mount]) -> dict[str, list[Mount]]:
+def _by_device(
+    mounts: Iterable[Mount], named: Collection[str], failing: Collection[str]
+) -> dict[str, list[Mount]]:
     """Group the mounts of each disk, with the shortest, which names it, first."""
     devices: dict[str, list[Mount]] = {}
-    for mount in sorted(filter(_is_disk, mounts), key=lambda m: (len(m.point), m.point)):
-        devices.setdefault(mount.device, []).append(mount)
+    for mount in sorted(mounts, key=lambda m: (len(m.point), m.point)):
+        is_named = mount.point in named and mount.fstype != "autofs"
+        if is_named and mount.device in devices:
+            devices[f"{mount.device} {mount.point}"] = [mount]
+        elif is_named or mount.point in failing or (is_disk(mount) and not is_read_only(mount)):
+            devices.setdefault(mount.device, []).append(mount)
     return devices
 
 
-def _is_disk(mount: Mount) -> bool:
-    if mount.fstype in _IMAGES or mount.options & {"ro", "readonly", "cdrom"}:
+def is_read_only(mount: Mount) -> bool:
+    return bool(mount.options & {"ro", "readonly", "emergency_ro"})
+
+
+def is_disk(mount: Mount) -> bool:
+    if mount.fstype in _IMAGES or "cdrom" in mount.options:
         return False
     return mount.point == "/" or not (mount.fstype in _PSEUDO or mount.fstype in _OVERLAYS)
 
@@ -143,7 +179,14 @@ def _without_backing(spaces: dict[Mount, Space]) -> dict[Mount, Space]:
     The overlay has a device number of its own, so only the figures give that disk away. They
     are read moments apart, hence the tolerance.
     """
-    root = next((space for mount, space in spaces.items() if mount.fstype in _OVERLAYS), None)
+    root = next(
+        (
+            space
+            for mount, space in spaces.items()
+            if mount.point == "/" and mount.fstype in _OVERLAYS
+        ),
+        None,
+    )
     return {
         mount: space
         for mount, space in spaces.items()

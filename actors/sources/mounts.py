@@ -14,6 +14,7 @@ class Mount:
     device: str  # the same for every mount of one file system
     options: frozenset[str] = frozenset()  # the file system's own, not those of this view of it
     root: str = "/"  # the folder of the file system that shows at `point`
+    was_mounted_writable: bool = False  # this view of it, whatever became of the file system
 
 
 def read_mounts(proc: Path) -> list[Mount]:
@@ -32,9 +33,25 @@ def read_mounts(proc: Path) -> list[Mount]:
 @lru_cache(maxsize=1024)
 def _parse(line: str) -> Mount:
     view, _, file_system = line.partition(" - ")
-    _id, _parent, device, root, point, *_ = view.split(" ")
+    _id, _parent, device, root, point, flags, *_ = view.split(" ")
     fstype, *_, options = file_system.split(" ")
-    return Mount(_unescape(point), fstype, device, frozenset(options.split(",")), _unescape(root))
+    own, is_writable = frozenset(options.split(",")), "rw" in flags.split(",")
+    return Mount(_unescape(point), fstype, device, own, _unescape(root), is_writable)
+
+
+def listed_mounts(fstab: Path) -> set[str]:
+    """The points that the machine is set up to keep mounted."""
+    try:
+        rows = [os.fsdecode(line).split() for line in fstab.read_bytes().splitlines()]
+    except OSError:
+        return set()
+    return {
+        _unescape(row[1]).rstrip("/") or "/"
+        for row in rows
+        if len(row) > 2
+        and not row[0].startswith("#")
+        and "noauto" not in "".join(row[3:4]).split(",")
+    }
 
 
 def _unescape(path: str) -> str:

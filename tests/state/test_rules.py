@@ -98,3 +98,18 @@ def test_a_remedy_keeps_its_slot_until_it_returns():
     assert sim.counts["remedy_started"] == 4
     sim.emit(events.RemedyFinished(key="a"))
     assert sim.counts["remedy_started"] == 5
+
+
+@pytest.mark.parametrize(("rules", "expected"), [({}, []), ({"vram": {"above": 93}}, ["vram:0"])])
+def test_level_memory_is_a_problem_only_by_a_level_that_the_config_sets(rules, expected):
+    sim = Simulation({"rules": rules})
+    sim.emit(events.GpuLoad(index=0, vram_used_gb=96, vram_total_gb=100, vram_growing=False))
+    sim.advance(60)
+    assert list(sim.state.alerts) == expected
+
+
+def test_a_hosts_own_rule_called_inodes_takes_nothing_from_the_built_in_one():
+    sim = Simulation({"rules": {"inodes": {"metric": "cpu", "above": 50}}})
+    sim.emit(events.SystemLoad(cpu=99, ram=1, inodes={"/": 99}))
+    sim.advance(60)
+    assert sim.state.alerts["inodes"].severity == "warning"

@@ -5,7 +5,7 @@ A reading that is missing, restored or from a failing source moves a rule neithe
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,14 +25,24 @@ if TYPE_CHECKING:
 
 
 TICKS = 2
+DISK_METRICS = {"disk": "disks", "inodes": "inodes"}  # Each with its field of `SystemLoad`.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "cpu": {"above": 90, "clear_at": 75},
     "ram": {"above": 90, "clear_at": 80, "critical_at": 98},
     "disk": {"above": 90, "clear_at": 85, "critical_at": 98},
-    "vram": {"above": 95, "clear_at": 90},  # Inference servers take 90% on purpose.
+    "inodes": {"above": 90, "clear_at": 85, "critical_at": 98},
+    "vram": {"above": 95, "clear_at": 90, "when_growing": True},  # Servers fill a card on purpose.
     "source": {"above": 0, "clear_at": 0},
 }
-_TITLES = {"cpu": "CPU", "ram": "RAM", "disk": "disk {}", "gpu": "GPU {}", "vram": "VRAM of GPU {}"}
+_TITLES = {
+    "cpu": "CPU",
+    "ram": "RAM",
+    "disk": "disk {}",
+    "inodes": "inode use of disk {}",
+    "gpu": "GPU {}",
+    "vram": "VRAM of GPU {}",
+}
+_LEVEL = "VRAM of GPU {} is still high, but has stopped growing"
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,7 @@ class _Verdict(NamedTuple):
     clear: bool
     severity: Severity = "warning"
     ticks: int = TICKS
+    news: str | None = None  # For when it clears.
 
 
 SUBJECT = Subject("rules")
@@ -65,7 +76,7 @@ def _overlaid(base: dict[str, Any], rule: Rule | None) -> dict[str, Any]:
     given = {name: value for name, value in vars(rule).items() if value is not None} if rule else {}
     if "above" in given or "below" in given:  # The old margins belong to the old level.
         beyond = base.get("critical_at", 0) > given.get("above", float("inf"))
-        dropped = ["above", "below", "clear_at"]
+        dropped = ["above", "below", "clear_at", "when_growing"]
         if not beyond:
             dropped.append("critical_at")
         base = {name: value for name, value in base.items() if name not in dropped}
@@ -73,21 +84,43 @@ def _overlaid(base: dict[str, Any], rule: Rule | None) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=16)
-def _in_force(rules: FrozenDict[str, Rule]) -> dict[str, dict[str, Any]]:
+def in_force(rules: FrozenDict[str, Rule]) -> dict[str, dict[str, Any]]:
     """By name. A name like `disk:/data` changes its rule for that one subject."""
+    # A host may have had an `inodes` rule of its own before there was a built-in one.
+    is_taken = any(
+        name.partition(":")[0] == "inodes" and rule.metric not in (None, "inodes")
+        for name, rule in rules.items()
+    )
+    built_in = [name for name in DEFAULTS if not (is_taken and name == "inodes")]
     found = {
-        name: _overlaid({"metric": name} | DEFAULTS.get(name, {}), rules.get(name))
-        for name in DEFAULTS
+        name: _overlaid({"metric": name} | DEFAULTS[name], rules.get(name)) for name in built_in
     }
     for name, rule in sorted(rules.items()):
-        if name not in DEFAULTS:
+        if name not in built_in:
             found[name] = _overlaid(found.get(name.partition(":")[0], {}), rule)
     return found
 
 
+def subject_of(name: str, rules: Mapping[str, object]) -> tuple[str, str | None]:
+    """The general rule behind a name in `in_force`, and the one subject that the name is for."""
+    family, colon, subject = name.partition(":")
+    return (family, subject) if colon and family in rules else (name, None)
+
+
+def named_mounts(rules: FrozenDict[str, Rule]) -> frozenset[str]:
+    """The mounts that a rule is written for, which are read whatever their type."""
+    found, mounts = in_force(rules), set()
+    for name, rule in found.items():
+        family, mount = subject_of(name, found)
+        is_of_disks = found[family].get("metric") in DISK_METRICS
+        if mount and is_of_disks and rule.get("enabled", True):
+            mounts.add(mount)
+    return frozenset(mounts)
+
+
 def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
     """What is wrong with the rules, once the built-in ones have filled in the rest."""
-    for name, rule in _in_force(rules).items():
+    for name, rule in in_force(rules).items():
         if "metric" not in rule or not ("above" in rule or "below" in rule):
             hint = did_you_mean(name, DEFAULTS)
             yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}"
@@ -126,7 +159,10 @@ def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float
         subject, _, field = metric.rpartition(".")
         report = getattr(state, subject or "load")
         if _is_current(state, report, at):
-            yield from report.disks.items() if metric == "disk" else [("", getattr(report, field))]
+            if metric in DISK_METRICS:
+                yield from getattr(report, DISK_METRICS[metric]).items()
+            else:
+                yield "", getattr(report, field)
 
 
 def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
@@ -150,9 +186,9 @@ def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
 
 @SUBJECT.folds(Tick)
 def _apply_rules(state: State, event: Tick, at: float) -> State:
-    rules, judged = _in_force(state.settings.rules), set()
+    rules, judged = in_force(state.settings.rules), set()
     for name, general in rules.items():
-        if (":" in name and name.partition(":")[0] in rules) or "metric" not in general:
+        if subject_of(name, rules)[1] is not None or "metric" not in general:
             continue
         for subject, level in _readings(state, general["metric"], at):
             key = f"{name}:{subject}" if subject else name
@@ -163,7 +199,15 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
                 and ("above" in rule or "below" in rule)
             ):
                 judged.add(key)
-                state = _count(state, name, key, _judge(rule, subject, level), at)
+                verdict = _judge(rule, subject, level)
+                if rule.get("when_growing") and _is_level(state, general["metric"], subject):
+                    verdict = _Verdict(
+                        None,
+                        True,
+                        ticks=verdict.ticks,
+                        news=verdict.text and _LEVEL.format(subject),
+                    )
+                state = _count(state, name, key, verdict, at)
     for key, checked in state.checks.items():
         if _is_current(state, checked, at):
             judged.add(key)
@@ -179,10 +223,14 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
     return state
 
 
+def _is_level(state: State, metric: str, index: str) -> bool:
+    return metric == "vram" and state.gpus[index].vram_growing is False
+
+
 def _is_unmounted(state: State, key: str, streak: Streak, at: float) -> bool:
     """Only the system source lists every mount, so only its silence about one means that."""
     load, mount = state.load, key.partition(":")[2]
-    if _in_force(state.settings.rules).get(streak.rule, {}).get("metric") != "disk":
+    if in_force(state.settings.rules).get(streak.rule, {}).get("metric") not in DISK_METRICS:
         return False
     if not (load and load.source == "system" and load.disks and _is_current(state, load, at)):
         return False
@@ -199,7 +247,7 @@ def _count(state: State, rule: str, key: str, verdict: _Verdict, at: float) -> S
     if streak.ticks >= verdict.ticks:
         streak = Streak(rule, firing=not streak.firing)
         if not streak.firing:
-            state = clear_problem(state, key, at)
+            state = clear_problem(state, key, at, verdict.news)
     alert = state.alerts.get(key)
     # A level that wobbles around the critical one must not raise the alert anew each time.
     milder = alert and (alert.severity, verdict.severity) == ("critical", "warning")
@@ -222,11 +270,13 @@ def _checked(state: State, event: RuleChecked, at: float) -> State:
 @SUBJECT.folds(Configured)
 def _drop_removed_rules(state: State, event: Configured, at: float) -> State:
     """After a restart, a problem whose rule or source is gone could never clear."""
-    rules = _in_force(event.settings.rules)
+    rules = in_force(event.settings.rules)
     gone = [key for key, each in state.checks.items() if each.source not in (None, *event.sources)]
     state = evolve(state, checks=state.checks.without(*gone))
     for key, streak in state.streaks.items():
         rule = rules.get(key) or rules.get(streak.rule) or {"enabled": key in state.checks}
+        if key == "inodes" and streak.rule.startswith(RULE_SOURCE):  # A host's, of that name.
+            rule = {"enabled": key in state.checks}
         orphaned = rule.get("metric") == "source" and key.partition(":")[2] not in event.sources
         if orphaned or not rule.get("enabled", True):
             state = clear_problem(state, key, at, f"no longer checked: {key}")
