@@ -1,7 +1,9 @@
 """The load of one GPU, and the jobs that leave it."""
 
 from collections.abc import Hashable
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import MinLen
 
 from ambient_awareness.events.base import Event, Sample
 from ambient_awareness.events.fields import Amount, Count, Name, Percent
@@ -35,5 +37,5 @@ class GpuReleased(Event):
 
     name: Name | None = None
     gb: Amount
-    cards: tuple[Count, ...]
+    cards: Annotated[tuple[Count, ...], MinLen(1)]
     ended: bool = False

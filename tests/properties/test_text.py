@@ -36,7 +36,9 @@ def check_briefing(text, ceiling, profile):
     header, *rows = text.split("\n")
     assert (HEADER if profile == "full" else PLAIN_HEADER).fullmatch(header)
     assert [row for row in rows if not LABELLED.match(row)] == []
-    labels = [row.partition(": ")[0] for row in rows if not row.startswith(("Git", "Files"))]
+    # A history may report on several workspaces and configure none, which leaves them unnamed.
+    of_workspaces = ("Git", "Files", "PR")
+    labels = [row.partition(": ")[0] for row in rows if not row.startswith(of_workspaces)]
     assert len(labels) == len(set(labels))
 
 
