@@ -26,6 +26,8 @@ STANDING = [
 
 
 def subject_of(report):
+    if isinstance(report, events.GpuLoad):  # Its `name` is its model, and does not identify it.
+        return report.kind, report.index
     kind = "presence" if isinstance(report, PRESENCE) else report.kind
     return kind, *(getattr(report, name, None) for name in ("name", "agent", "index", "user"))
 
