@@ -36,4 +36,5 @@ class TestsRan(Event):
     on_record_count: Count | None = None
     wrote: tuple[str, ...] = ()  # Its report files, and folders of them, from `folder`.
     task: Name | None = None  # The task that tells of this run, and has the same `began`.
+    is_unreadable: bool = False  # A report of this run cannot be read, and is in no count.
     is_news: bool = True  # False for what was there at the first look.

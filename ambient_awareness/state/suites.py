@@ -105,6 +105,11 @@ class Suite:
         if self.scope == "some":
             notes.append("only some tests")
         which, failed = f" ({', '.join(notes)})", self.failed
+        if self.run.is_unreadable:
+            if failed is None and not self._record:
+                text = f"outcome unknown{age}{which}, as its report is unfinished or unreadable"
+                return f"{text}, {self.uncleared}" if self.uncleared else text
+            which += ", leaving out a report that is unfinished or unreadable"
         if failed is None and self.count:
             fresh = {name for each in self.witnesses for name in each.failing}
             run = self.run
@@ -162,6 +167,8 @@ def with_witness(suite: Suite | None, event: TestsRan) -> tuple[Suite, bool]:
 def _is_same_run(suite: Suite, event: TestsRan) -> bool:
     ended = event.ended or 0
     for each in suite.witnesses:
+        if each.is_unreadable and each is not suite.run:
+            continue  # The command's times tell whether this is its finished report.
         if each.evidence == event.evidence:  # Read again, or a run that writes as it goes.
             is_growing = each.evidence != "cache" and each.began and each.began == event.began
             return each.ended == ended or bool(is_growing)

@@ -35,23 +35,31 @@ class Report:
     failed: int = 0
     passing: list[Case] = field(default_factory=list)
     failing: list[Case] = field(default_factory=list)
+    is_unreadable: bool = False  # Broken, half written or too large. Then it has no tests.
 
 
-def read_report(path: str) -> Report | None:
-    """`None` for other XML, and for a file that is broken, half written or too large."""
+class _OtherXml(Exception):
+    pass
+
+
+def read_report(path: str, is_expected: bool) -> Report | None:
+    """`None` for another kind of file. One that breaks off early counts if it `is_expected`."""
+    reader = None
     try:
         with open_regular(os.fsencode(path), follow=False) as file:
             info = os.fstat(file.fileno())
-            if info.st_size > MAX_BYTES:
-                return None
             reader, parser = _Reader(info.st_mtime), expat.ParserCreate()
             parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
             parser.EntityDeclHandler = _refuse
             for _ in range((info.st_size >> 18) + 1):
                 parser.Parse(file.read(1 << 18))
+                if info.st_size > MAX_BYTES:
+                    raise ValueError("too large")
             parser.Parse(b"", True)
-    except (OSError, ValueError, LookupError, expat.ExpatError):
+    except _OtherXml:
         return None
+    except (OSError, ValueError, LookupError, expat.ExpatError):
+        return reader.broken_off() if reader and (is_expected or reader.is_junit) else None
     return reader.finished()
 
 
@@ -62,6 +70,7 @@ def _refuse(*declaration: object) -> None:
 class _Reader:
     def __init__(self, written: float) -> None:
         self._report = Report(began=written, ended=written)
+        self.is_junit = False
         self._depth = 0
         self._case: Case | None = None
         self._outcome = ""
@@ -72,11 +81,11 @@ class _Reader:
         if self._depth > _MAX_DEPTH:
             raise ValueError("nested too deeply")
         if tag in ("testsuites", "testsuite"):
-            report = self._report
+            report, self.is_junit = self._report, True
             report.runner = report.runner or _RUNNERS.get(attributes.get("name", ""), "")
             self._note_times(attributes, is_suite=tag == "testsuite")
         elif self._depth == 1:
-            raise ValueError("not a JUnit report")
+            raise _OtherXml
         elif tag == "testcase":
             group, name = (
                 safe_text(attributes.get(each, ""), MAX_LENGTH) for each in ("classname", "name")
@@ -102,6 +111,10 @@ class _Reader:
             report.passed += 1
             if len(report.passing) < MAX_NAMES:
                 report.passing.append(case)
+
+    def broken_off(self) -> Report:
+        written = self._report.ended
+        return Report(written, written, self._report.runner, is_unreadable=True)
 
     def finished(self) -> Report:
         report = self._report

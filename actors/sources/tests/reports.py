@@ -23,7 +23,9 @@ def run_of(
         return bounded(_name(join(top, folder), runner, *case) for case in cases)
 
     # The file of a class that was not run stays, so together they are a record of failures.
-    record = list(reports.values()) if by_class else []
+    has_record = by_class and not any(each.is_unreadable for each in reports.values())
+    record = list(reports.values()) if has_record else []
+    read = [each for each in latest if not each.is_unreadable]
     wrote = {f"{dirname(path)}/" if by_class else path for path in reports}
     return TestsRan(
         workspace=top,
@@ -32,12 +34,14 @@ def run_of(
         evidence="report",
         began=min(each.began for each in latest),
         ended=latest[0].ended,
-        passed=sum(each.passed for each in latest),
-        failed=sum(each.failed for each in latest),
+        passed=sum(each.passed for each in read) if read else None,
+        failed=sum(each.failed for each in read) if read else None,
         failing=names(case for each in latest for case in each.failing),
         passing=() if by_class else names(case for each in latest for case in each.passing),
         on_record=names(case for each in record for case in each.failing),
-        on_record_count=sum(each.failed for each in record) if by_class else None,
+        on_record_count=sum(each.failed for each in record) if has_record else None,
+        is_unreadable=len(read) < len(latest),
+        is_news=bool(read),  # Some runners empty their report as they start.
         wrote=bounded(path.removeprefix(folder and f"{folder}/") for path in sorted(wrote))[:50],
     )
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _OLDEST = 7 * 86_400
 _SAMPLED = 8
+_WRITING = 2  # Seconds for which a report that breaks off may still be being written.
 _BY_CLASS = ("maven", "maven failsafe", "gradle")
 
 Stamp = tuple[float, int] | None
@@ -30,12 +31,14 @@ class Results:
         self._top, self._places, self._known = top, Places(top), known
         self._seen: dict[Cache | Reports, list[Stamp]] = {}
         self._reports: dict[str, tuple[Stamp, SuiteKey, Report | None]] = {}
+        self._unfinished: set[Cache | Reports] = set()
 
     def new(self, thorough: bool = True) -> list[TestsRan]:
         """Oldest first. Unless `thorough`, a few files stand for a large folder of reports."""
         places = self._places.find()
         seen = {place: list(map(self._stamp, _telling_files(place))) for place in places}
         changed = {place for place in places if seen[place] != self._seen.get(place)}
+        changed, self._unfinished = changed | self._unfinished, set()
         runs = [
             pytest_cache.read_cache(self._top, *place)
             for place in places
@@ -79,10 +82,18 @@ class Results:
         found = []
         for path in (join(place.path, name) for name in place.names):
             stamp = self._stamp(path)
-            if path in self._reports and self._reports[path][0] == stamp:
+            before, key, _ = self._reports.get(path, (None, ("", ""), None))
+            if before == stamp:
                 continue
-            self._reports[path] = stamp, ("", ""), None
-            if _is_recent(stamp) and (report := read_report(join(self._top, path))):
+            self._reports[path] = stamp, key, None
+            is_expected = bool(key[1]) or os.path.basename(path).startswith(("junit", "TEST-"))
+            if _is_recent(stamp) and (report := read_report(join(self._top, path), is_expected)):
+                if report.is_unreadable:
+                    report.runner = report.runner or key[1]
+                    if time.time() - report.ended < _WRITING:
+                        self._reports[path] = None, key, None
+                        self._unfinished.add(place)
+                        continue
                 found.append((path, stamp, report))
         paths = {path for path, _, _ in found}
         if (tracked := _tracked(self._top, paths)) is None:

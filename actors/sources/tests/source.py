@@ -43,7 +43,7 @@ class ResultsSource(Source):
     def _read(self, thorough: bool) -> list[TestsRan]:
         runs, is_news = self._results.new(thorough), self._has_looked
         self._has_looked = True
-        return [evolve(run, is_news=is_news) for run in runs]
+        return [evolve(run, is_news=is_news and run.is_news) for run in runs]
 
 
 def sources(around: Surroundings) -> list[Source]:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ambient_awareness.actors.sources.tests import junit
 from ambient_awareness.actors.sources.tests.results import Results
 from tests.projects import write
 
@@ -138,3 +139,47 @@ def test_reports_that_are_known_are_read_again_only_when_one_of_their_build_chan
     write(tmp_path, {cart: report({"add": ""})})
     (run,) = results.new(thorough=False)
     assert (run.passed, run.failed, run.on_record) == (1, 0, ("shop.TaxTest#gross",))
+
+
+UNKNOWN = "outcome unknown AGO (pytest), as its report is unfinished or unreadable"
+PYTEST = 'name="pytest"'
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", report({"a": FAILURE})[:-20], report({"a\x1b": FAILURE}), report({"a": "x" * 2000})],
+    ids=["empty", "cut", "control", "large"],
+)
+def test_an_unreadable_report_ends_the_result_before_it(git, watch, look, monkeypatch, text):
+    def written(text, seconds_ago):
+        write(git.path, {"junit.xml": text})
+        dated(git.path / "junit.xml", seconds_ago)
+        return look(aware)
+
+    monkeypatch.setattr(junit, "MAX_BYTES", 1000)
+    dated(git.path / "a.txt", 600)
+    dated(git.path, 600)
+    aware = watch()
+    assert written(report({"a": ""}, PYTEST), 50)[0] == "1 passed AGO (pytest)"
+    assert written(text, 40) == (UNKNOWN, [])
+    assert written(report({"a": FAILURE}, PYTEST), 30)[1]
+    assert written(text, 20)[0].startswith(f"{UNKNOWN}, 1 earlier failure not cleared")
+    assert written(report({"a": ""}, PYTEST), 10)[0] == "1 passed AGO (pytest)"
+
+
+def test_a_report_that_stays_half_written_is_told_with_no_further_change(tmp_path, until):
+    results = Results(str(tmp_path))
+    write(tmp_path, {"junit.xml": report({"a": ""})[:-20], "test-data.xml": ""})
+    assert results.new() == []
+    (run,) = until(lambda: results.new(thorough=False), 20)
+    assert (run.is_unreadable, run.passed, run.wrote) == (True, None, ("junit.xml",))
+
+
+def test_counts_that_lack_a_class_say_so(git, watch, look):
+    folder = git.path / "target/surefire-reports"
+    write(
+        folder, {"TEST-Tax.xml": report({"b": FAILURE})[:-20], "TEST-Cart.xml": report({"a": ""})}
+    )
+    for path in folder.iterdir():
+        dated(path, 30)
+    assert look(watch())[0].startswith("1 passed AGO (maven), leaving out a report that is")
