@@ -23,22 +23,22 @@ _PASSING = (
 class DiskFaults:
     """Each poll calls `unwritable` before it reads the disks, and `update` after."""
 
-    def __init__(self, every: float, fstab: Path) -> None:
-        self._every, self._fstab = every, fstab
+    def __init__(self, every: float, fstab: Path, named: Collection[str]) -> None:
+        self._every, self._fstab, self._named = every, fstab, named
         self._expected: dict[str, str | None] = {}  # Each lasting disk's device, by its point.
         self._meant_read_only: set[str] = set()
         self._polls_missed: dict[str, int] = {}
 
-    def resume(self, load: SystemLoad, named: Collection[str]) -> None:
+    def resume(self, load: SystemLoad) -> None:
         """Take up the disks of an earlier run. Only fstab says that one must still be there."""
-        writable = [point for point in load.disks if point not in named]  # Those need not be.
+        writable = [each for each in load.disks if each not in self._named]  # Those need not be.
         self._expected = dict.fromkeys((*writable, *load.disk_faults))
         self._polls_missed = dict.fromkeys(load.disk_faults, POLLS_TO_CONFIRM)
 
     def unwritable(self, mounts: Sequence[Mount]) -> dict[str, DiskFault]:
         """Each disk that should take writes and does not, under each of its paths."""
         found: dict[str, DiskFault] = {}
-        for mount in filter(is_disk, mounts):
+        for mount in (each for each in mounts if is_disk(each) or each.point in self._named):
             if "shutdown" in mount.options:
                 found[mount.point] = "shut_down"
             elif is_read_only(mount) and self._should_be_writable(mount):

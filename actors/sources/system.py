@@ -31,11 +31,11 @@ class SystemSource(Source):
         self._cpu = CpuMeter()
         self._ever_read = False
         self._named = named
-        self._faults = DiskFaults(every, proc.parent / "etc/fstab")
+        self._faults = DiskFaults(every, proc.parent / "etc/fstab", named)
 
     def resume(self, state: State) -> None:
         if state.load:
-            self._faults.resume(state.load, self._named)
+            self._faults.resume(state.load)
 
     def poll(self) -> list[SystemLoad]:
         try:

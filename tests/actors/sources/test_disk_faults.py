@@ -126,11 +126,14 @@ def test_a_rule_for_a_folder_that_is_no_mount_is_reported(machine):
     assert machine.problems(machine.mount()) == []
 
 
+@pytest.mark.parametrize("kind", ["ext4", "tmpfs", "overlay"])
 @pytest.mark.parametrize("was_writable", [True, False])
-def test_a_read_only_mount_that_a_rule_names_is_failing_only_if_it_turned(machine, was_writable):
+def test_a_read_only_mount_that_a_rule_names_is_failing_only_if_it_turned(
+    machine, was_writable, kind
+):
     machine.configure(**{f"disk:{machine.data}": {"above": 70}})
-    read_only = machine.mount(view="ro", options="ro")
-    machine.problems(machine.mount() if was_writable else read_only)
+    read_only = machine.mount(kind, view="ro", options="ro")
+    machine.problems(machine.mount(kind) if was_writable else read_only)
     assert bool(machine.problems(read_only)) == was_writable
     machine.restart()
     assert bool(machine.problems(read_only)) == was_writable
