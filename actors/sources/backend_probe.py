@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,6 @@ from ambient_awareness.state.subjects.backends import models_failed
 _ROUTES = {"vllm": "/health", "llama.cpp": "/health", "ollama": "/api/version"}
 _MAX_REPLY = 1 << 20
 _MAX_MODELS = 256
-_PAGE_STARTS = (b"<!doctype html", b"<html")
 _BOTH_TRIES_S = 28.0  # After 30 s, a poll counts as hung.
 
 
@@ -84,6 +84,8 @@ class Probe:
         if backend.kind == "llama.cpp":  # As a router it is healthy, whatever its models do.
             return _listed(self._get(_under_root(backend, "/v1/models"), is_extra=True), "data")
         models = _listed(reply, "data")
+        if models is None and isinstance(reply, dict) and reply.get("error"):
+            raise _Down("it answers with an error, not with its models")
         # These two list a model that is still loading, or whose engine has died.
         if models and all(each.get("owned_by") in ("vllm", "llamacpp") for each in models):
             self._get(_under_root(backend, "/health"), is_extra=True)
@@ -102,7 +104,7 @@ class Probe:
         # A page that redirects is served; a health route that does is the wrong address.
         if not 200 <= status < (400 if is_page else 300):
             raise _Down(detail)
-        if not is_extra and exchange.reply.lstrip()[:14].lower().startswith(_PAGE_STARTS):
+        if not is_extra and exchange.reply.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
             raise _Down("a web page answers there, not a model server")
         with suppress(ValueError, RecursionError):
             return json.loads(exchange.reply)

@@ -38,7 +38,8 @@ class Process(NamedTuple):
         if kept == os.fsencode(name):  # The name as `ps` shows it.
             return True
         names = [_program(self.pid), *_first_words(self.pid)]
-        whole = [each for each in names if each.startswith(kept)]
+        own, later = ([n for n in part if n.startswith(kept)] for part in (names[:3], names[3:]))
+        whole = own or later[:1]  # What follows the program or its script is only an argument.
         # A process may write its title over its command line, as in "name: worker".
         pattern = re.escape(os.fsencode(name)) + rb"(:? .*|:)?"
         return not whole or any(re.fullmatch(pattern, each, re.DOTALL) for each in whole)

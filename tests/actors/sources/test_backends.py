@@ -132,6 +132,18 @@ FAILED = "model bad failed to load or crashed"
         ("ollama", {"/api/tags": (200, '{"models": [{"name": "a"}]}')}, "OK", None),
         ("ollama", {"/api/tags": (200, '{"models": []}')}, "DOWN", "down: it has no model"),
         ("vllm", {"/health": PAGE}, "DOWN", "down: a web page answers there, not a model server"),
+        (
+            "openai",
+            {"/v1/models": (200, "\ufeff<!-- shop --><html>")},
+            "DOWN",
+            "down: a web page answers there, not a model server",
+        ),
+        (
+            "openai",
+            {"/v1/models": (200, '{"error": "no such route"}')},
+            "DOWN",
+            "down: it answers with an error, not with its models",
+        ),
     ],
 )
 def test_a_model_server_is_ok_only_if_it_can_serve(

@@ -130,7 +130,7 @@ def launch(tmp_path):
     """Starts a copy of the shell, a link to it or a script, under the given name."""
     children = []
 
-    def launch(name, form):
+    def launch(name, form, *arguments):
         file, script = tmp_path / name, "echo; read line"
         if form == "script":
             file.write_text(f"#!/bin/sh\n{script}\n")
@@ -139,7 +139,7 @@ def launch(tmp_path):
             file.symlink_to(shutil.which("sh"))
         else:
             shutil.copy(shutil.which("sh"), file)
-        children.append(subprocess.Popen([file, "-c", script], stdin=-1, stdout=-1))
+        children.append(subprocess.Popen([file, *arguments, "-c", script], stdin=-1, stdout=-1))
         children[-1].stdout.readline()
         return children[-1]
 
@@ -156,6 +156,13 @@ def test_names_that_share_their_first_15_bytes_are_told_apart(form, make, launch
     names = {"mail": f"{stem}-mail", "pay": f"{stem}-pay", "part": f"{stem}-m", "stem": stem}
     aware = make(config=watching(**{key: {"name": name} for key, name in names.items()})).start(20)
     assert [name for name, each in aware.state.processes.items() if each.pid] == ["mail", "stem"]
+
+
+def test_a_scripts_argument_is_not_its_name(launch):
+    process = process_table.read_process(
+        launch("report-generator-b", "script", "report-generator-a").pid
+    )
+    assert process.is_named("report-generator-b") and not process.is_named("report-generator-a")
 
 
 def test_a_program_is_shown_by_its_whole_name(launch):
