@@ -16,8 +16,9 @@ class Surroundings:
 
     def __init__(self, workspace: bytes, root: bytes, config: GitConfig) -> None:
         self._workspace = workspace
+        watched = join(root, b".git/config"), join(root, b".git/config.worktree")
         self._files = (
-            *(each for each in config.files if not each.startswith(join(root, b".git/config"))),
+            *(each for each in config.files if each not in watched),
             expanduser(b"~/.gitconfig"),  # Even while it cannot be parsed.
             config.user_file(b"core.attributesfile", b"attributes", root),
             config.user_file(b"core.excludesfile", b"ignore", root),

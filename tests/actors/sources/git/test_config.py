@@ -6,6 +6,9 @@ import shutil
 
 import pytest
 
+from ambient_awareness.actors.sources.git.conversion import Attributes
+from ambient_awareness.actors.sources.worktree.config import load_config
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.renderers.git import git_lines
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.state import State
@@ -90,6 +93,42 @@ def test_an_odd_pattern_ignores_what_git_ignores(repo, pattern):
     repo.write("x", "x\\", "x \\", "d/x", "d/y", "d/e/f/y", "d\\/x")
     repo.commit(".gitignore", text=pattern + "\n")
     repo.assert_seen_as_git_sees_it()
+
+
+def with_crlf(repo):
+    """A file that has CRLF line ends on disk and LF in the index, and must be hashed."""
+    repo.write("x.txt", text="one\r\n")
+    repo.git("-c", "core.autocrlf=true", "add", "x.txt")
+    repo.git("commit", "-m", "Text")
+    repo.write("x.txt", text="one\r\n", at=1e9)
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+def test_the_attributes_of_the_system_count(repo, tmp_path, monkeypatch, is_off):
+    repo.write("../prefix/etc/gitattributes", text="*.txt text\n")
+    repo.write("../prefix/bin/git", text="")
+    (tmp_path / "prefix/bin/git").chmod(0o755)
+    monkeypatch.setenv("GIT_ATTR_NOSYSTEM", str(is_off))
+    monkeypatch.setenv("PATH", f"{tmp_path}/prefix/bin")
+    attributes = Attributes(opened(repo).layout, load_config(None), lambda path: b"")
+    assert attributes.line_ends(b"x.txt") == ("kept" if is_off else "text")
+
+
+def test_attributes_in_a_tree_are_not_guessed_at(repo, no_git):
+    with_crlf(repo)
+    repo.git("config", "attr.tree", "HEAD")
+    with pytest.raises((NeedsGit, Unreadable), match=r"attr\.tree"):
+        repo.seen()
+
+
+@pytest.mark.parametrize("name", ["../included", ".git/included", ".git/config.d/included"])
+def test_a_change_to_an_included_file_is_followed(repo, more, make, until, line, name):
+    repo.write(name, text="")
+    repo.git("config", "include.path", str(repo.path / name))
+    aware = make(repo.path, config={"sources": ["git"], "profile": "coding"}, clock=None).start(20)
+    assert "x.log" in line(aware.briefing().text, "Git")
+    shutil.copy(more, repo.path / name)
+    until(lambda: aware._loop.catch_up(1) and "clean" in line(aware.briefing().text, "Git"), 6)
 
 
 @pytest.fixture
