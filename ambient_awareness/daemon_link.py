@@ -11,6 +11,7 @@ import _socket
 import json
 import os
 import time
+import zlib
 
 from ambient_awareness import __version__, daemon_files
 from ambient_awareness.daemon_files import READY, SOCKET_FILE
@@ -24,6 +25,12 @@ TAKEN = b"+"
 MAX_BYTES = 16 << 20
 _SILENCE = 1.5  # Seconds without `TAKEN` after which a daemon is hung. One that is starting gets 3.
 _RETRY_AFTER = 60  # Seconds for which none is started after one could not.
+_GIT_VARIABLES = (
+    *("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CONFIG_PARAMETERS"),
+    "GIT_ATTR_NOSYSTEM",
+)
+# Editors and sandboxes give these to some of their processes, which should still share a daemon.
+_IDLE_SETTINGS = ("credential.", "http.", "user.", "gpg.", "commit.", "core.pager", "core.editor")
 
 
 class _Absent(Exception):
@@ -42,7 +49,19 @@ def about(project: str, config: str | None) -> dict[str, Any]:
     project = os.path.realpath(project)
     files = [os.path.abspath(each) for each in config_paths(project, config)]
     basis = {"project": project, "config_files": files, "version": __version__}
-    return {"about": basis, "environ": program_environ()}
+    return {"about": basis | {"git": _git_variables()}, "environ": program_environ()}
+
+
+def _git_variables() -> int:
+    """A checksum of those that bear on what git shows. A value may be a secret, so none is sent."""
+    found = []
+    for name, value in os.environ.items():
+        if name.startswith("GIT_CONFIG_KEY_"):
+            if not value.lower().startswith(_IDLE_SETTINGS):
+                found.append((value, os.environ.get(name.replace("KEY", "VALUE"), "")))
+        elif name in _GIT_VARIABLES:
+            found.append((name, value))
+    return zlib.crc32(ascii(sorted(found)).encode())
 
 
 def ask(store: str, request: dict[str, Any], timeout: float) -> dict[str, Any] | None:

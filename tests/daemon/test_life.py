@@ -198,6 +198,23 @@ def test_another_config_gets_its_own_answer_and_in_time_its_own_daemon(project, 
     assert project.status()["config_files"][-1] == str(config)
 
 
+def test_a_caller_gets_git_as_its_own_variables_set_it(project, tmp_path, monkeypatch, line):
+    (project.path / "x.log").write_text("x")
+    (tmp_path / "ignored").write_text("*.log\n")
+    first = project.start()
+    for name, value in {
+        "COUNT": "1",
+        "KEY_0": "credential.helper",
+        "VALUE_0": f"{tmp_path}/ignored",
+    }.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    backdate(project, "daemon.sock", 31)
+    assert "x.log" in line(project.hook(), "Git")
+    assert project.status()["pid"] == first.pid
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", "core.excludesFile")
+    assert "clean" in line(project.hook(), "Git")
+
+
 @pytest.mark.parametrize("request_", [[], {}, {"op": "odd"}, {"op": "emit"}, {"op": []}])
 def test_a_bad_request_costs_only_itself(project, request_):
     daemon = project.start()
