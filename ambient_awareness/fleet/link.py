@@ -13,7 +13,7 @@ with needs_extra("nats"):
     import nats
     from nats.aio.client import Client
     from nats.js.api import StreamConfig, StreamInfo
-    from nats.js.errors import APIError, NotFoundError
+    from nats.js.errors import APIError, NoStreamResponseError, NotFoundError
 
 __all__ = ["Client"]  # So that its users need not import the extra themselves.
 
@@ -69,6 +69,8 @@ def explained(error: Exception, client: Client | None) -> LinkError:
         return LinkError(said.removeprefix("nats: "))
     if isinstance(error, APIError) and error.description:
         return LinkError(f"NATS refuses: {error.description}")
+    if isinstance(error, NoStreamResponseError):
+        return LinkError("no stream takes this host's messages; check the stream's subjects")
     if isinstance(error, LinkError):
         return error
     return LinkError(f"the link to NATS broke ({type(error).__name__})")

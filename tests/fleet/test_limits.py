@@ -100,6 +100,8 @@ def test_a_stream_for_other_subjects_is_named(serve, join, until):
     server.ask(lambda js, _: js.update_stream(StreamConfig(name="AMBIENT", subjects=["shop.>"])))
     aware = join(server)
     until(lambda: "takes no subject under ambient." in error_of(aware), 15)
+    agent = join(server, role="agent")
+    until(lambda: "check the stream's subjects" in agent.status()["faults"].get("nats", ""), 15)
 
 
 def test_news_that_is_too_large_is_counted_and_holds_up_no_other(serve, join, until):
