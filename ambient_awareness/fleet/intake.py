@@ -82,9 +82,11 @@ class FleetSource(Source):
         if (
             subjects
             and not info.config.sources
-            and not any(each.startswith((f"{fleet}.", "*.", ">")) for each in subjects)
+            and not any(_takes_hosts(s, fleet) for s in subjects)
         ):
-            raise link.LinkError(f"the stream {info.config.name} takes no subject under {fleet}.")
+            raise link.LinkError(
+                f"the stream {info.config.name} takes no subject under {fleet}.hosts."
+            )
         # A stream that was made anew counts from one again.
         stream = f"{zlib.crc32(str(getattr(info, 'created', '')).encode()):08x}"
         if stream != self._stream or self._number > info.state.last_seq:
@@ -194,3 +196,12 @@ class FleetSource(Source):
     def close(self) -> None:
         self._disconnect()
         self._runner.close()
+
+
+def _takes_hosts(subject: str, fleet: str) -> bool:
+    """Whether a stream's subject, with its wildcards, covers that of any host."""
+    tokens = subject.split(".")
+    for token, wanted in zip(tokens, (fleet, "hosts"), strict=False):
+        if token not in (wanted, "*"):
+            return token == ">"
+    return len(tokens) == 3

@@ -95,9 +95,10 @@ def test_an_agent_names_the_permission_that_it_lacks(serve, join, until):
     until(lambda: "permissions violation" in agent.status()["faults"].get("nats", ""), 20)
 
 
-def test_a_stream_for_other_subjects_is_named(serve, join, until):
+@pytest.mark.parametrize("subject", ["shop.>", "ambient.other.>", "ambient.*"])
+def test_a_stream_for_other_subjects_is_named(subject, serve, join, until):
     server = serve("")
-    server.ask(lambda js, _: js.update_stream(StreamConfig(name="AMBIENT", subjects=["shop.>"])))
+    server.ask(lambda js, _: js.update_stream(StreamConfig(name="AMBIENT", subjects=[subject])))
     aware = join(server)
     until(lambda: "takes no subject under ambient." in error_of(aware), 15)
     agent = join(server, role="agent")

@@ -116,9 +116,11 @@ class Card:
         import pynvml
 
         slowed = _slowdowns(card)
-        if slowed - self._slowed.keys():
+        if slowed is None:  # No answer is no cure.
+            slowed = set(self._slowed)
+        elif slowed - self._slowed.keys():
             time.sleep(_CONFIRM_S)
-            slowed &= _slowdowns(card) | self._slowed.keys()
+            slowed &= (_slowdowns(card) or set()) | self._slowed.keys()
         self._slowed = {fault: left - 1 for fault, left in self._slowed.items() if left > 1}
         self._slowed |= dict.fromkeys(slowed, _POLLS_TO_CLEAR)
         # Those since the driver was loaded. The lifetime count would never clear.
@@ -150,10 +152,12 @@ def _memory(card: Any) -> tuple[float | None, float | None]:
     return gib(memory.used), gib(memory.total)
 
 
-def _slowdowns(card: Any) -> set[GpuFault]:
+def _slowdowns(card: Any) -> set[GpuFault] | None:
     reasons = ask("nvmlDeviceGetCurrentClocksEventReasons", card)
     if reasons is None:  # Its name on older drivers.
-        reasons = ask("nvmlDeviceGetCurrentClocksThrottleReasons", card) or 0
+        reasons = ask("nvmlDeviceGetCurrentClocksThrottleReasons", card)
+    if reasons is None:
+        return None
     if reasons & _IDLE:  # A cap on the clocks slows nothing down while nothing runs.
         reasons &= ~_SOFTWARE_THERMAL
     return {fault for fault, bits in _SLOWDOWNS.items() if reasons & bits}

@@ -363,3 +363,14 @@ def test_in_a_container_a_process_that_only_has_the_holders_number_is_not_named(
         bystander.stdout.readline()
         driver.hold((job.pid, 20), (bystander.pid, 2))
         assert watch().state.gpus["0"].holders == {"train": 20, "unknown": 2}
+
+
+def test_a_slowdown_is_not_over_because_its_query_fails(source, driver, monkeypatch):
+    def fail(card):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_UNKNOWN)
+
+    driver.cards[0].reasons = pynvml.nvmlClocksEventReasonHwThermalSlowdown
+    source.poll()
+    for kind in ("Event", "Throttle"):
+        monkeypatch.setattr(pynvml, f"nvmlDeviceGetCurrentClocks{kind}Reasons", fail)
+    assert [source.poll()[0].faults for _ in range(3)] == [("thermal",)] * 3
