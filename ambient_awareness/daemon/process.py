@@ -15,6 +15,7 @@ from contextlib import suppress
 
 import ambient_awareness
 from ambient_awareness import daemon_files, daemon_link
+from ambient_awareness.last_error import described
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,8 +88,7 @@ class Process:
                     holder.take_back()
         except BaseException as error:
             with suppress(OSError):
-                cause = f"{daemon_files.FAILED}{type(error).__name__}: {error}"
-                daemon_files.note_stage(self._lock, cause)
+                daemon_files.note_stage(self._lock, daemon_files.FAILED + described(error))
             os._exit(1)
 
     def _serve(self, link: socket.socket) -> None:

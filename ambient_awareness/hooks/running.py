@@ -33,7 +33,9 @@ def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoRetu
             raise ValueError("the options are --store FOLDER, --profile NAME and --config FILE")
         _handle(agent, json.loads(sys.stdin.buffer.read()), options)
     except BaseException as error:
-        print(f"ambient: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+        from ambient_awareness.last_error import described
+
+        print(f"ambient: {described(error)}", file=sys.stderr, flush=True)
     finally:
         os._exit(0)
 

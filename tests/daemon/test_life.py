@@ -137,6 +137,24 @@ def test_one_that_cannot_start_is_named_and_not_tried_at_each_hook(project, tmp_
     project.start()
 
 
+def test_a_credential_in_an_error_reaches_neither_its_note_nor_a_hooks_stderr(
+    project, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "class Refusing:\n"
+        "    def find_spec(self, name, *rest):\n"
+        "        if name.endswith(('daemon.holder', 'agents.codex')):\n"
+        "            raise OSError('no way to redis://app:marmalade@db')\n"
+        "sys.meta_path.insert(0, Refusing())"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    project.hook()
+    told = "OSError: no way to redis://***@db"
+    assert daemon_files.read_note(project.store)[1].endswith(told)
+    assert project.run("hook", "codex", input="{}").stderr == f"ambient: {told}\n"
+
+
 def test_a_hook_answers_where_no_store_can_be_made(project):
     given = {"hook_event_name": "SessionStart", "session_id": "a", "cwd": str(project.path)}
     words = ["--store", project.path / "a.txt" / "store"]
