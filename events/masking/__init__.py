@@ -32,7 +32,8 @@ _LONG_WORD, _LONG_RUN = b"x" * 16, b"x" * providers.SHORTEST
 # must stay what a store knows it by. A password, or a long value after one sure name, is neither.
 _IDENTIFIER = (
     r"(?=[\w.@/+|:-]{1,200}\Z)"
-    r"(?!.*passw|x-api-key|[\w.-]*(?:key|token|secret):[\w/+.-]*[a-z\d]{16}).*"
+    r"(?!.*(?<!reset.)(?<!forgot.)(?<!change.)passw|\w+_pass:|x-api-key"
+    r"|[\w.-]*(?:key|token|secret):[\w/+.-]*[a-z\d]{16}).*"
 )
 _ZERO_WIDTH = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 

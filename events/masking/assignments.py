@@ -65,7 +65,7 @@ _PROSE = (
     r"(?:option|flag|arg|argument|param|parameter|switch|value|support|handling|prompt|file)s?"
     r"|takes?|works?|needs?|requires?|accepts?|should|does|has|will|that|it|at|via"
     r"|a|an|the|and|or|is|are|was|to|in|on|of|for|from|with|when|if|as|by|not|now|can|must|instead"
-    r"|str|string|String|bool|bytes|int|any|missing|invalid|expired|empty|unset|set|incorrect|wrong"
+    r"|str|string|String|bool|bytes|int|any|empty|set|incorrect|wrong"
 )
 
 
@@ -83,7 +83,9 @@ def masked(text: str) -> str:
 
 
 def _is_mere_word(text: str, name: re.Match[str]) -> bool:
-    """It ends a sentence, or is a `key` outside the query of a URL."""
+    """It ends a sentence, names a test's case, or is a `key` outside the query of a URL."""
+    if name[0].startswith("test_") and text.startswith("[", name.end()):
+        return True
     is_in_query = text[name.start() - 1 : name.start()] in ("?", "&")
     return name[0].endswith(".") or (name[0].lower() == "key" and not is_in_query)
 

@@ -3,7 +3,14 @@
 from enum import IntEnum
 from functools import lru_cache
 
-from ambient_awareness.events.masking.values import is_odd, is_path, is_random, stands_in
+from ambient_awareness.events.masking.values import (
+    STATE,
+    is_id,
+    is_odd,
+    is_path,
+    is_random,
+    stands_in,
+)
 from ambient_awareness.events.patterns import compiled
 
 # Each name that counts holds one of these.
@@ -58,7 +65,10 @@ _OF_LOOKUPS = _words(
     """cache primary foreign sort partition idempotency public pub object row routing hash unique
     dedup group host s lookup issue project translation"""
 )
-
+_SURE = (
+    r"(?i)secret|(?:api|access|auth|priv|private|signing|encryption|licen[cs]e|hmac|jwt).?key"
+    r"|(?:api|access|auth|refresh|bearer|bot).?token"
+)
 
 _ENDING = (
     "(?:word|wort|d|wd|phrase|code|ential|nature|orization|id|ionid)?s?"
@@ -122,21 +132,32 @@ def _said_by_end(before: str, last: str, is_variable: bool) -> Says:
 
 def is_secret_entry(key: object, value: str) -> bool:
     """Whether the text under this key of a mapping is a credential."""
-    if not isinstance(key, str):
+    if not isinstance(key, str) or compiled(STATE).fullmatch(value):
         return False
-    name = key[-LONGEST:].lower()
-    if name in ("token", "secret") or name.endswith("authorization"):
+    name, says = key[-LONGEST:].lower(), said_by(key[-LONGEST:])
+    if name.endswith("authorization") or (says and name.endswith(("token", "secret"))):
         return True
     if name in ("cookie", "set-cookie"):
         return "=" in value
     if name.endswith("pwd") and is_path(value):
         return False
-    return said_by(key[-LONGEST:]) >= Says.SECRET or is_secret_field(key[-LONGEST:], value)
+    if says is Says.PERHAPS and name != "key":
+        value = value[:200]
+        return is_random(value) and not (is_id(value) or is_path(value) or stands_in(value))
+    return _is_sure(key[-LONGEST:]) or is_secret_field(key[-LONGEST:], value)
 
 
 def is_secret_field(name: str, value: str) -> bool:
-    """The same for a field, whose value a host's own code may need: `token="ETH"`, `key=…`."""
-    says = said_by(name)
-    if not says or name == "key" or stands_in(value := value[:200]) or is_path(value):
+    """The same for a field, whose value a host's fold may need: `token="ETH"`, `session_key=…`."""
+    if said_by(name) <= Says.PERHAPS or stands_in(value := value[:200]) or is_path(value):
         return False
-    return says >= Says.SECRET or (is_odd if says is Says.LIKELY else is_random)(value)
+    if name.lower() in ("pass", "pw", "psk", "secret"):
+        return is_odd(value)
+    return _is_sure(name) or (len(value) >= 12 and is_odd(value) and not is_id(value))
+
+
+def _is_sure(name: str) -> bool:
+    """Nobody gives such a name to anything else."""
+    if (says := said_by(name)) is not Says.SECRET:
+        return says is Says.PASSWORD
+    return name.isupper() or compiled(_SURE).search(name) is not None

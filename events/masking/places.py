@@ -12,6 +12,10 @@ _LATER = r"\b(?:[^\n|;&]|\\\n){0,300}?[ \"']"  # Further on in the same command.
 _OF_URL = r"(?:(?!://)[^\s\"<>])"
 _PAIR = r"[\"'][^\"'\n]{1,100}[\"'], ?[\"'](?P<bare>[^\"'\n]{1,200})[\"']"  # A user and password
 _SCHEMES = "bearer|basic|token|bot|apikey|api-key|key|ssws|oauth|negotiate|ntlm|splunk|[a-z]+key"
+_PASSWORD_WORDS = ("密码", "密碼", "パスワード", "비밀번호", "пароль", "contraseña")
+_AFTER_PASSWORD_WORD = (
+    rf"(?u:(?i:{'|'.join(_PASSWORD_WORDS)})) ?[:=\uff1a是は] ?[\"']?(?P<odd>[!#-&(-~]++)"
+)
 
 
 def _after(programs: str, flags: str) -> str:
@@ -112,6 +116,7 @@ _PLACES: dict[str, list[tuple[str, str]]] = {
         ("'", r"(?i)\b(?:with|encrypted|login) password '(?P<bare>[^'\n]{1,200})'"),
         ("login ", r"\bmachine \S{1,200}\s{1,20}login \S{1,200}\s{1,20}password (?P<bare>\S++)"),
     ],
+    **{word: [("", _AFTER_PASSWORD_WORD)] for word in _PASSWORD_WORDS},
 }
 _SIGNS = tuple(_PLACES)
 

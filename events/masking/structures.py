@@ -12,6 +12,7 @@ from typing import Any
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, mask, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry, is_secret_field
+from ambient_awareness.events.masking.values import is_odd
 
 _PLAIN = frozenset({type(None), bool, int, float})
 _OURS = "ambient_awareness."
@@ -132,8 +133,14 @@ def _entry(key: object, value: Any, is_hosts: bool) -> Any:
     if type(value) is str and is_secret_entry(key, value):
         return MASK
     if is_hosts and type(value) in (list, tuple):
+        # A header or a query holds its one value in a list. Several words are rather names.
         value = type(value)(
-            MASK if type(each) is str and is_secret_entry(key, each) else each for each in value
+            MASK
+            if type(each) is str
+            and is_secret_entry(key, each)
+            and (len(value) == 1 or is_odd(each[:200]))
+            else each
+            for each in value
         )
     return scrubbed(value, is_hosts)
 
@@ -142,7 +149,9 @@ def _mask_by_neighbours(items: list[Any]) -> None:
     """A name and its value, or a flag and its argument."""
     if not all(type(each) is str for each in items):
         return
-    if len(items) == 2 and is_secret_field(items[0][:200], items[1]):
+    # Two plain words, as in ("password", "email"), are both names unless the first is a header.
+    is_pair = len(items) == 2 and is_secret_field(items[0][:200], items[1])
+    if is_pair and ("-" in items[0] or items[0].isupper() or is_odd(items[1][:200])):
         items[1] = MASK
     for index, (before, word) in enumerate(pairwise(items), 1):
         if before.startswith("-") or word.startswith("-p"):

@@ -3,9 +3,11 @@
 from ambient_awareness.events.patterns import compiled
 
 MASK = "***"
+STATE = "(?i:missing|expired|expiring|revoked|rotated|failed|timeout|invalid|valid|unset|ok)"
 
 _STAND_IN = (
     r"(?i:none|null|nil|true|false|undefined|yes|no|on|off|required|optional|redacted)"
+    rf"|{STATE}|[A-Z][A-Za-z]{{1,30}}(?:Error|Exception)"
     r"|[\W_]{0,3}|\*+|[xX]{3,}|%[sdrv]|%\(\w+\)s|%[A-Z_]+%|<[\w |/.:-]*>?|\[[A-Za-z ]*\]?"
     r"|\$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d|env:\w+)|[$#]?\{[\w.:?\[\]-]*\}?|\$?\{\{.*|\$[({].*"
     r"|\{[a-z_][\w.]*[(\[].*"
@@ -16,6 +18,7 @@ _CODE = (
     rf"|(?:self|this|os|process|env|settings|config|args|opts|options|req|request|var|ctx)\.[\w.]+"
 )
 _PATH = r"(?:~|\.\.?)/.*|/[A-Za-z][a-z]{2,11}(?:/.*)?|[A-Z]:\\.*|https?://[\w.:-]+(?:/[a-z/._-]*)?"
+_ID = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{40}|[a-z_-]+(?::[\w.@+-]+){2,}"
 _FILE = r"[\w./-]+\.(?:[ch]|[a-z]{2,4})(?::\d+)*"
 # Words joined as in an identifier, of which one may end in a number: sha256, X509_free, TLSv1.2.
 _TERM = r"#?\d+(?:[.-]\d+)*[a-z-]*|[A-Za-z]+\d{0,4}(?:[_./:-]+(?:[A-Za-z]+\d{0,3}|\d{1,4}))+"
@@ -26,7 +29,7 @@ _KNOWN_TERM = (
 
 
 def stands_in(value: str) -> bool:
-    """Such as `None`, `$TOKEN` or `<your key>`."""
+    """Such as `None`, `$TOKEN` or `<your key>`, or a credential's state, such as `expired`."""
     return compiled(_STAND_IN).fullmatch(value) is not None
 
 
@@ -37,6 +40,11 @@ def is_code(value: str) -> bool:
 
 def is_path(value: str) -> bool:
     return compiled(_PATH).fullmatch(value) is not None
+
+
+def is_id(value: str) -> bool:
+    """A UUID, an address on a blockchain, or a key in parts such as `agent:main:42`."""
+    return compiled(_ID).fullmatch(value) is not None
 
 
 def is_random(value: str) -> bool:

@@ -100,3 +100,45 @@ def test_a_fault_is_masked_in_the_log(caplog):
 def test_the_name_of_a_test_is_masked_before_it_is_cut():
     start = "x" * (MAX_LENGTH - 16)
     assert bounded([f"{start}[{TOKEN}]"]) == (f"{start}[***]",)
+
+
+UUID = "3f2b8c1e-9d4a-4e6b-8a7c-1f2e3d4c5b6a"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("token", UUID),
+        ("token", "AB123456"),
+        ("auth", UUID),
+        ("base_token", "ETH"),
+        ("quote_token", "0x" + "A0b8" * 10),
+        ("session_key", "agent:main:4815162342"),
+        ("account_key", UUID),
+        ("message_key", "a1b2" * 8),
+        ("signature", "a1b2" * 8),
+        ("boarding_pass", "AB123456"),
+        ("api_key", "expired"),
+    ],
+)
+def test_a_fold_gets_the_ids_that_it_got_from_the_first_release(name, value):
+    kind = type("Traded", (events.Event,), {"__annotations__": {name: str}})
+    assert getattr(Entry([kind]).admit(kind(**{name: value}), 1.0), name) == value
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        ("password", "email"),
+        ("access_token", "refresh_token"),
+        {"session_key": "agent:main:42", "message_key": UUID, "github_token": "expired"},
+        {"missing_password": ["alice", "bob"]},
+    ],
+)
+def test_names_and_ids_in_a_structure_stay(given):
+    assert admitted(given=given).given == given
+
+
+@pytest.mark.parametrize("name", ["pass", "mailgun_key", "account_key", "heroku_token"])
+def test_a_random_entry_is_masked_under_a_name_that_is_not_sure(name):
+    assert admitted(given={name: "a1b2" * 8}).given == {name: "***"}
