@@ -47,6 +47,18 @@ def _problem_began(state: State, event: Any) -> Times:
     return [alert.since] if alert else []
 
 
+def _problem_reported(state: State, event: events.ProblemCleared) -> Times:
+    """A report of health raises its problem anew each time."""
+    kind, _, name = event.key.partition(":")
+    reports: Mapping[str, Mapping[str, Event]] = {
+        "service": state.services,
+        "backend": state.backends,
+        "process": state.processes,
+    }
+    report = reports.get(kind, {}).get(scoped(name, owner_of(event)))
+    return [*_problem_began(state, event), report.at if report else None]
+
+
 def _task(state: State, event: events.Task) -> Times:
     before = state.tasks.get(owned(event.name, event.user))
     if before is None:
@@ -87,7 +99,7 @@ _HELD: dict[type[Event], Callable[[State, Any], Times]] = {
     events.Interrupt: _interrupt,
     events.InterruptCleared: _interrupt,
     events.Problem: _problem_began,
-    events.ProblemCleared: _problem_began,
+    events.ProblemCleared: _problem_reported,
     events.AlertAcknowledged: _problem_began,
     events.InvestigationFinished: _problem_began,
 }

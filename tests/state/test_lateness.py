@@ -132,3 +132,20 @@ def test_a_late_report_does_not_take_the_place_of_one_that_waits(make, monkeypat
     aware.emit(events.SystemLoad(cpu=70, ram=10))
     aware.emit(events.SystemLoad(cpu=5, ram=10, at=clock.now() - 600))
     assert aware.start().state.load.cpu == 70
+
+
+@pytest.mark.parametrize(
+    ("key", "report"),
+    [
+        ("service:api", {"kind": "service_health", "status": "critical"}),
+        ("backend:api", {"kind": "backend_health", "ok": False}),
+        ("process:api", {"kind": "process_health", "status": "gone"}),
+    ],
+)
+def test_a_clearing_from_before_the_latest_report_leaves_its_problem(key, report, aware, clock):
+    now = clock.now()
+    for age in (500, 5):
+        aware.emit(report | {"name": "api", "at": now - age})
+    aware.emit(CLEARED | {"key": key, "at": now - 100})
+    aware.flush()
+    assert aware.state.alerts[key].standing and aware.status()["late"] == 1
