@@ -49,7 +49,13 @@ class ProcessesSource(Source):
         self._load: ProcessLoad | None = None
 
     def resume(self, state: State) -> None:
-        self._unwatched = [name for name in state.processes if name not in self._watches]
+        # A run that may only lack the config holds a problem until it expires.
+        held = {key for key, alert in state.alerts.items() if alert.has_ttl}
+        self._unwatched = [
+            name
+            for name in state.processes
+            if name not in self._watches and f"process:{name}" not in held
+        ]
 
     def forget(self) -> None:
         self._load = None

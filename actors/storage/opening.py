@@ -90,7 +90,8 @@ class Storage:
     def _restored(self, stored: State, configured: Configured) -> State:
         probed = self._config.backends if "backends" in configured.sources else ()
         loaded = [section.key for section in self._extensions]
-        return restore(stored, configured, configured.at or 0, probed, loaded, not self.is_host)
+        now, watched = configured.at or 0, self._config.processes
+        return restore(stored, configured, now, probed, loaded, not self.is_host, watched)
 
     def abandon(self, writers: Sequence[Writer]) -> None:
         """Let go of what `open` returned, when the run does not begin after all."""

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 _NOT_LOADED = "this run lacks that section"
+_HOLD = 24 * HOUR
+_CHECKS = {"backends": ("backend", "checked"), "processes": ("process", "watched")}
 
 
 def restore(
@@ -29,11 +31,12 @@ def restore(
     backends: Collection[str] = (),
     sections: Collection[str] = (),
     is_guest: bool = False,
+    processes: Collection[str] = (),
 ) -> State:
     """The state to begin a run with. `configured` is yet to be folded into it.
 
-    `backends` are the names that will be probed, and `sections` those of the host's sections.
-    A guest, such as a one-shot command, may lack a section that the store's next run has.
+    `backends` and `processes` are the names that will be checked, and `sections` those of the
+    host's sections. A guest, such as a one-shot command, may lack what the store's next run has.
     """
     if stored.now > now + 1:  # The clock was set back while nothing ran.
         stored = shifted(stored, now - stored.now)
@@ -70,12 +73,10 @@ def restore(
         ),
         settings=configured.settings,
     )
-    for name, report in stored.backends.items():
-        if report.source == "backends" and name not in backends:
-            state = evolve(state, backends=state.backends.without(name))
-            state = clear_problem(
-                state, f"backend:{name}", now, f"backend {name} is no longer checked"
-            )
+    state = _without_checks(state, "backends", backends, is_guest)
+    # Their source itself drops the processes whose problems are not held.
+    if is_guest or any(a.has_ttl and a.key.startswith("process:") for a in state.alerts.values()):
+        state = _without_checks(state, "processes", processes, is_guest)
     for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
@@ -94,6 +95,25 @@ def restore(
     return with_investigations_cut_short(state)
 
 
+def _without_checks(state: State, field: str, checked: Collection[str], is_guest: bool) -> State:
+    """What this run does not check is dropped, but a guest holds a standing problem for a day."""
+    kind, verb = _CHECKS[field]
+    for name, report in getattr(state, field).items():
+        alert = state.alerts.get(key := f"{kind}:{name}")
+        is_held = bool(alert and alert.has_ttl)  # These problems have no other cause to expire.
+        if alert and is_held and name in checked:
+            state = put_alert(state, alert, expires_at=None, has_ttl=False)
+        if name in checked or not (report.source == field or is_held):
+            continue
+        if not (is_guest and alert and alert.standing):
+            state = clear_problem(state, key, state.now, f"{kind} {name} is no longer {verb}")
+        elif (ends := alert.expires_at or state.now + _HOLD) > state.now:
+            state = put_alert(state, alert, expires_at=ends, has_ttl=True)
+            continue
+        state = evolve(state, **{field: getattr(state, field).without(name)})
+    return state
+
+
 def _with_problems_held(
     state: State, loaded: Collection[str], read_at: float | None, now: float
 ) -> tuple[State, set[str]]:
@@ -105,7 +125,7 @@ def _with_problems_held(
         for alert in filter(None, map(state.alerts.get, () if key in loaded else slots)):
             absent.add(key)
             if alert.expires_at is None:
-                state = put_alert(state, alert, expires_at=now + 24 * HOUR, has_ttl=True)
+                state = put_alert(state, alert, expires_at=now + _HOLD, has_ttl=True)
     for key in absent:
         record = state.sections.get(key, NO_RECORD)
         if not record.reading:
