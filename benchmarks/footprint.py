@@ -27,26 +27,36 @@ def wait_until_read(aware: Awareness) -> None:
         time.sleep(0.05)
 
 
+def wait_until_quiet() -> None:
+    """The files of a new tree are still read in the background after its first report."""
+    for _ in range(1200):
+        start = time.process_time()
+        time.sleep(0.1)
+        if time.process_time() - start < 0.002:
+            return
+    raise TimeoutError("the process never fell quiet")
+
+
 def idle_cpu(repository: Path) -> float:
     """Seconds of CPU a minute, while nothing changes."""
     with Awareness(repository, config=WORKSPACE_ONLY) as aware:
         wait_until_read(aware)
         time.sleep(2)  # so that the window holds whole periods, and none of the start
-        start = _cpu()
+        start = cpu_with_children()
         time.sleep(_IDLE_WINDOW_S)
-        return (_cpu() - start) * 60 / _IDLE_WINDOW_S
+        return (cpu_with_children() - start) * 60 / _IDLE_WINDOW_S
 
 
 def polling_cpu(repository: Path) -> float:
     """The same for a loop that looks at everything once a minute."""
-    start = _cpu()
+    start = cpu_with_children()
     for _ in range(_POLLS):
         time.sleep(60)
         for _, folders, _ in os.walk(repository):
             folders[:] = [name for name in folders if name != ".git"]
         git(repository, "status")
         git(repository, "log", "-50")
-    return (_cpu() - start) / _POLLS
+    return (cpu_with_children() - start) / _POLLS
 
 
 def peak_memory(repository: Path | None) -> float:
@@ -62,6 +72,6 @@ def peak_memory(repository: Path | None) -> float:
         return float(psutil.Process().memory_info().rss) / 2**20
 
 
-def _cpu() -> float:
+def cpu_with_children() -> float:
     uses = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(use.ru_utime + use.ru_stime for use in uses)

@@ -45,6 +45,10 @@ def median_time(work: Callable[[], object], runs: int) -> float:
     return statistics.median(timed(work) for _ in range(runs))
 
 
+def percentile(values: list[float], rank: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[rank - 1]
+
+
 def git(folder: Path, *arguments: str) -> None:
     identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
     command = ["git", *identity, "-c", "gc.auto=0", *arguments]

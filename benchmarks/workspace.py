@@ -11,6 +11,7 @@ import itertools
 import multiprocessing
 import os
 import random
+import shutil
 import statistics
 import threading
 import time
@@ -18,14 +19,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from dulwich import porcelain
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.git import GitSource
 from ambient_awareness.actors.sources.watching import Watcher
 from benchmarks import footprint
-from benchmarks.footprint import WORKSPACE_ONLY, wait_until_read
-from benchmarks.measuring import Row, git, make_repository, median_time, timed
+from benchmarks.footprint import WORKSPACE_ONLY, wait_until_quiet, wait_until_read
+from benchmarks.measuring import Row, git, make_repository, median_time, percentile, timed
 
 _SMALL, _LARGE = 2_000, 100_000
 
@@ -86,6 +90,18 @@ def _full_pass(trees: list[Tree]) -> Iterator[Row]:
             rounds = [(timed(source.poll), timed(tree.status)) for _ in range(15)]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         yield Row(f"a full warm git pass, {tree.name}", ours, "git status", theirs, 1.5)
+        if not tree.large:  # It takes minutes on a large tree.
+            yield Row("the same pass", ours, "dulwich's porcelain.status", _dulwich_status(tree))
+
+
+def _dulwich_status(tree: Tree) -> float:
+    """One run. It rewrites the index, which is put back with its time."""
+    index = tree.path / ".git" / "index"
+    kept = shutil.copy2(index, index.with_name("index.kept"))
+    try:
+        return timed(lambda: porcelain.status(str(tree.path)))
+    finally:
+        os.replace(kept, index)
 
 
 def _update(trees: list[Tree]) -> Iterator[Row]:
@@ -114,20 +130,30 @@ def _update(trees: list[Tree]) -> Iterator[Row]:
 
 def _latency(trees: list[Tree]) -> Iterator[Row]:
     for tree in trees:
-        with Awareness(tree.path, config=WORKSPACE_ONLY) as aware, _editing(tree) as edit:
+        with Awareness(tree.path, config=WORKSPACE_ONLY) as aware:
             wait_until_read(aware)
-            times = []
-            for _ in range(40):
-                time.sleep(random.uniform(0, 0.2))
-                start = time.perf_counter()
-                modified = edit()
-                while ("1 modified" in aware.briefing().text) != modified:
-                    if time.perf_counter() - start > 60:
-                        raise TimeoutError("the edit never reached the briefing")
-                    time.sleep(0.002)
-                times.append(time.perf_counter() - start)
+            times = edit_delays(aware, tree.edited, 40)
+        tree.refresh_index()
         what = f"edit to briefing, p95, {tree.name}"
-        yield Row(what, _percentile(times, 95), "a 60 s polling loop", 57, 1 / 100)
+        yield Row(what, percentile(times, 95), "a 60 s polling loop", 57, 1 / 100)
+
+
+def edit_delays(aware: Awareness, file: Path, edits: int) -> list[float]:
+    """Seconds until the briefing shows each edit of a clean tree's file, and each undoing."""
+    original, times = file.read_bytes(), []
+    try:
+        for modified in itertools.islice(itertools.cycle([True, False]), edits):
+            time.sleep(random.uniform(0, 0.2))
+            start = time.perf_counter()
+            file.write_bytes(original + b"# edited\n" * modified)
+            while ("1 modified" in aware.briefing().text) != modified:
+                if time.perf_counter() - start > 60:
+                    raise TimeoutError("the edit never reached the briefing")
+                time.sleep(0.002)
+            times.append(time.perf_counter() - start)
+    finally:
+        file.write_bytes(original)
+    return times
 
 
 def _timer(trees: list[Tree]) -> Iterator[Row]:
@@ -137,11 +163,22 @@ def _timer(trees: list[Tree]) -> Iterator[Row]:
         without: list[float] = []
         with Awareness(tree.path, config={"sources": sources}) as aware:
             wait_until_read(aware)
-            for _ in range(12):
-                during += _lateness(aware.tick)
-                without += _lateness(lambda: time.sleep(0.4))
+            wait_until_quiet()
+            for _ in range(3 if "files" in sources else 12):
+                during += _lateness(partial(_whole_pass, aware))
+                without += _lateness(partial(time.sleep, 1.5 if "files" in sources else 0.4))
         what = f"a 1 ms timer's lateness in a pass of {' and '.join(sources)}, p99, {tree.name}"
-        yield Row(what, _percentile(during, 99), "with no pass", _percentile(without, 99), 3)
+        yield Row(what, percentile(during, 99), "with no pass", percentile(without, 99), 3)
+
+
+def _whole_pass(aware: Awareness) -> None:
+    """`tick` alone waits for 2 s at most, and the rest of the pass would fall on the baseline."""
+    began = time.time()
+    aware.tick()
+    while any((each.read_at or 0) < began for each in aware.state.sources.values()):
+        if time.time() - began > 120:
+            raise TimeoutError(aware.status())
+        time.sleep(0.05)
 
 
 def _memory(trees: list[Tree]) -> Iterator[Row]:
@@ -183,10 +220,6 @@ def _lateness(work: Callable[[], object]) -> list[float]:
     while worker.is_alive():
         late.append(timed(lambda: time.sleep(0.001)) - 0.001)
     return late
-
-
-def _percentile(values: list[float], rank: int) -> float:
-    return statistics.quantiles(values, n=100, method="inclusive")[rank - 1]
 
 
 def _fresh_processes(count: int) -> ProcessPoolExecutor:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -12,8 +13,10 @@ from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, put_row
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events import Event, SourcePolled, UserErased
+from ambient_awareness.events.files import FilesStatus
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.git import GitStatus
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import (
@@ -28,6 +31,8 @@ from ambient_awareness.state.upcast import NewerFormat, stamp
 
 _ROWS = "store rows"
 _WAITING = "running in memory until it can be written: {}"
+# What the next start would read from the workspace again may wait this long for other changes.
+_READ_AGAIN, _READ_AGAIN_WAITS = (FilesStatus, GitStatus, SourcePolled), 10.0
 
 
 class Store(Writer):
@@ -51,6 +56,7 @@ class Store(Writer):
         self._saved = self._latest = State()
         self._remember = remember
         self._erased: deque[str] = deque()
+        self._pressing = threading.Event()
         self._unmended: Rows | None = None
         self.loss: str | None = None
         self._unfit: set[str] = set()
@@ -130,6 +136,8 @@ class Store(Writer):
 
     def wait_handled(self, deadline: float) -> bool:
         """A store that was given up is like none: nothing is owed to it."""
+        if self._failing or self._asked > self._handled:
+            self._pressing.set()
         return bool(self._given_up) or super().wait_handled(deadline)
 
     def unwritten(self) -> int:
@@ -138,7 +146,14 @@ class Store(Writer):
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         self._latest = state
         self._erased += [event.user for event in folded if type(event) is UserErased]
+        if not all(type(event) in _READ_AGAIN for event in folded):
+            self._pressing.set()
         return True
+
+    def gather(self) -> None:
+        self._pressing.wait(_READ_AGAIN_WAITS)
+        self._pressing.clear()
+        super().gather()
 
     def write(self) -> None:
         erased, state = list(self._erased), self._latest

@@ -1,13 +1,14 @@
 """Which files differ from what they were at an earlier time, or at a place in the news."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from functools import partial, wraps
+from itertools import chain
 from typing import TypeVar
 
 from ambient_awareness.events.files import FileEntry
 from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.state.subjects.workspaces import Change, Workspace
-from ambient_awareness.state.trie import GONE
+from ambient_awareness.state.trie import GONE, Trie
 
 T = TypeVar("T")
 
@@ -87,6 +88,57 @@ def _remembered(find: Callable[[Workspace, float], T]) -> Callable[[Workspace, f
     return remembered
 
 
+_Entry = Callable[[], FileEntry | None]  # Looked up only when it is needed.
+_Judge = Callable[[tuple[Change, ...], _Entry, float], float | None]
+
+
+def _followed(judge: _Judge) -> Callable[[Workspace, float], Mapping[str, float]]:
+    """What `judge` says of each file with a history, but for `None`.
+
+    It is asked only about the files that differ from the last call's, as a build leaves thousands.
+    """
+    found: dict[tuple[str, float], tuple[Workspace, dict[str, float]]] = {}
+
+    def followed(workspace: Workspace, start: float) -> Mapping[str, float]:
+        entries, history = entries_in(workspace), workspace.history
+        last, verdicts = found.get(key := (workspace.label, start), (Workspace(), {}))
+        if isinstance(entries, Trie) and isinstance(old := entries_in(last), Trie):
+            stirred = chain(history.changes_since(last.history), entries.changes_since(old))
+            asked = [(name, history.get(name)) for name in dict(stirred)]
+            verdicts = verdicts.copy()
+        else:
+            asked, verdicts = history.items(), {}
+        for name, changes in asked:
+            verdict = judge(changes, partial(entries.get, name), start) if changes else None
+            if verdict is None:
+                verdicts.pop(name, None)
+            else:
+                verdicts[name] = verdict
+        if len(found) >= 32:
+            found.clear()
+        found[key] = workspace, verdicts
+        return verdicts
+
+    return followed
+
+
+@_followed
+def _seen_to_change(changes: tuple[Change, ...], entry: _Entry, time: float) -> float | None:
+    if changes[-1].time <= time:
+        return None
+    then = next(each.before for each in changes if each.time > time)
+    return (
+        changes[-1].time if (then and then[0] > time) or not same_content(then, entry()) else None
+    )
+
+
+@_followed
+def _unheard(changes: tuple[Change, ...], entry: _Entry, number: float) -> float | None:
+    later = [each for each in changes if each.number > number]
+    is_undone = len(later) > 1 and same_content(later[0].before, entry())
+    return changes[-1].time if any(each.is_news for each in later) and not is_undone else None
+
+
 @_remembered
 def changed_after(workspace: Workspace, time: float) -> tuple[str, ...] | None:
     """The files whose content is not what it was then, newest first. `None` with no listing."""
@@ -100,12 +152,8 @@ def changed_after(workspace: Workspace, time: float) -> tuple[str, ...] | None:
         changed = {name: each[0] for name, each in entries.items() if time < each[0] <= seen_at}
         changed |= {n: at for n, at in workspace.noticed.items() if at > time and n not in entries}
         changed = {name: at for name, at in changed.items() if name not in history}
-    for name, changes in history.items():
-        if changes[-1].time > time:
-            then = next(each.before for each in changes if each.time > time)
-            if (then and then[0] > time) or not same_content(then, entries.get(name)):
-                changed[name] = changes[-1].time
-    return tuple(sorted(changed, key=lambda name: (-changed[name], name)))
+    changed |= _seen_to_change(workspace, time)
+    return tuple(sorted(sorted(changed), key=changed.__getitem__, reverse=True))
 
 
 def removed_unseen(workspace: Workspace, time: float) -> bool:
@@ -128,11 +176,4 @@ def reshaped_unseen(workspace: Workspace, time: float) -> bool:
 @_remembered
 def news_after(workspace: Workspace, number: float) -> frozenset[str]:
     """The files whose change is news to someone who has read up to that number."""
-    entries, changed = entries_in(workspace), set()
-    for name, changes in workspace.history.items():
-        if changes[-1].number > number:
-            later = [each for each in changes if each.number > number]
-            is_undone = len(later) > 1 and same_content(later[0].before, entries.get(name))
-            if any(each.is_news for each in later) and not is_undone:
-                changed.add(name)
-    return frozenset(changed)
+    return frozenset(_unheard(workspace, number))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from os.path import join
 
 from ambient_awareness.actors.sources.files.listing import Stamp, stamp_of
-from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.actors.sources.worktree.safe_open import regular_descriptor
 from ambient_awareness.events.files import FileEntry
 
 LARGEST_READ = 4 << 20
@@ -34,15 +34,21 @@ def read_entry(top: bytes, path: bytes, stamp: Stamp) -> FileEntry:
 
 
 def _digest(path: bytes, stamp: Stamp) -> int | None:
+    mode, size = stamp.mode, stamp.size
     try:
-        if stat.S_ISLNK(stamp.mode):
+        if stat.S_ISLNK(mode):
             return zlib.crc32(os.readlink(path))
         # Opening a device or a pipe can have effects, and files under /proc claim to be empty.
-        if not (stat.S_ISREG(stamp.mode) and stamp.size):
+        if not (stat.S_ISREG(mode) and size):
             return 0
-        with open_regular(path, follow=False) as file:
-            digest = zlib.crc32(file.read(stamp.size))
+        descriptor = regular_descriptor(path, follow=False)
+        try:
+            data = os.read(descriptor, size)
+            while len(data) < size and (more := os.read(descriptor, size - len(data))):
+                data += more
             # If it was written meanwhile, that change must still show in the next pass.
-            return digest if stamp_of(os.fstat(file.fileno())) == stamp else None
+            return zlib.crc32(data) if stamp_of(os.fstat(descriptor)) == stamp else None
+        finally:
+            os.close(descriptor)
     except OSError:
         return None

@@ -11,12 +11,13 @@ from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.worktree_pass import holds_untracked
 from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.index import GITLINK, SPECIAL, STAGE
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
 
-# Past this many, a full pass is no slower.
+# Past this many, a full pass is no slower. All that is in one untracked folder counts as one.
 MOST_HINTS = 200
 _RULE_FILES = (b".gitignore", b".gitattributes")
 _FAR_REACHING = (*_RULE_FILES, b".gitmodules", b".git")
@@ -28,8 +29,6 @@ class NeedsFullPass(Exception):
 
 def worktree_paths(layout: Layout, hints: set[bytes]) -> set[bytes]:
     """The hints that can matter, from the root of the working tree."""
-    if len(hints) > MOST_HINTS:
-        raise NeedsFullPass("many paths changed")
     root, paths = join(layout.root, b""), set()
     for hint in hints:
         if (hint + b"/").startswith((layout.git_dir + b"/", layout.common_dir + b"/")):
@@ -63,9 +62,16 @@ class Recheck:
         modified: dict[bytes, bool] = {}
         deleted: dict[bytes, bool] = {}
         untracked: dict[bytes, bool] = {}
+        listed: set[bytes] = set()
+        last = None
+        for path in yielding_gil(sorted(paths)):
+            if last is None or not path.startswith(last + b"/"):
+                listed.add(last := self._as_listed(path))
+            if len(listed) > MOST_HINTS:
+                raise NeedsFullPass("many paths changed")
         with closing(Objects(self._layout.common_dir, self._config.algorithm)) as objects:
             comparison = Comparison(self._layout, self._config, self._index, objects, {})
-            for path in {self._as_listed(path) for path in paths}:
+            for path in listed:
                 info, entry = self._stat(path), self._index.entry(path)
                 if self._loose_names and not (info and entry):
                     raise NeedsFullPass("the name may be another spelling of a tracked one")

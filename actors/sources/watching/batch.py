@@ -7,12 +7,10 @@ from ambient_awareness.actors.sources.watching.hints import MAX_HINTS
 QUIET_S, LONGEST_S = 0.05, 0.25
 # Git holds index.lock throughout a checkout, but also while the user writes a commit message.
 QUIET_WHILE_LOCKED_S, LONGEST_WHILE_LOCKED_S = 0.3, 5.0
-LONGEST_FOR_RESTLESS_S = 2.0
 
 
 @dataclass(slots=True)
 class Batch:
-    restless: frozenset[bytes] = frozenset()  # the last batch's paths, if it never fell quiet
     paths: set[bytes] = field(default_factory=set)
     folders: set[bytes] = field(default_factory=set)  # where the watches must be renewed
     locks: set[bytes] = field(default_factory=set)
@@ -45,9 +43,4 @@ class Batch:
         quiet, longest = QUIET_S, LONGEST_S
         if self.locks:
             quiet, longest = QUIET_WHILE_LOCKED_S, LONGEST_WHILE_LOCKED_S
-        elif self.paths and self.paths <= self.restless:
-            longest = LONGEST_FOR_RESTLESS_S
         return now - self.latest >= quiet or now - self.began >= longest
-
-    def following(self, now: float) -> "Batch":
-        return Batch(frozenset(self.paths if now - self.latest < QUIET_S else ()))

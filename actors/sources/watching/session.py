@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.watching.batch import Batch
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.restless import Restless
 from ambient_awareness.actors.sources.watching.sorting import Sorter
 from ambient_awareness.actors.sources.watching.watches import Watches
 
@@ -34,7 +35,8 @@ class Session:
         self._hurried: list[threading.Event] = []
         self._notifier = Inotify()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
-        self._sorter = Sorter(self._watches, own)
+        self._restless = Restless()
+        self._sorter = Sorter(self._watches, own, self._restless)
         self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)
         try:
             self._thread.start()
@@ -92,7 +94,7 @@ class Session:
         batch, rested_at, cpu = Batch(), 0.0, time.thread_time()
         while not self._stop.is_set():
             if batch.began is None and not self._hurried:
-                self._notifier.wait(LOOK_AROUND_S)
+                self._notifier.wait(self._restless.wait(time.monotonic(), LOOK_AROUND_S))
                 if self._watches.surroundings and self._watches.surroundings.changed():
                     return
             with self._closing:
@@ -103,9 +105,11 @@ class Session:
             now = time.monotonic()
             if any(mattered):
                 batch.heard(now)
+            self._restless.release(batch, now, everything=bool(hurried))
             if batch.is_ripe(now) or (hurried and batch.began is not None):
+                self._restless.learn(batch, now)
                 self._finish(batch)
-                batch = batch.following(now)
+                batch = Batch()
             for each in hurried:
                 each.set()
             before, cpu = cpu, time.thread_time()

@@ -7,6 +7,7 @@ from os.path import join
 
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.batch import Batch
+from ambient_awareness.actors.sources.watching.restless import Restless
 from ambient_awareness.actors.sources.watching.watches import GIT_FOLDERS, Watch, Watches
 from ambient_awareness.actors.storage.parts import parts_pattern
 
@@ -25,8 +26,8 @@ _ARRIVED = inotify.CREATE | inotify.MOVED_TO
 
 
 class Sorter:
-    def __init__(self, watches: Watches, own: Iterable[bytes]) -> None:
-        self._watches = watches
+    def __init__(self, watches: Watches, own: Iterable[bytes], restless: Restless) -> None:
+        self._watches, self._restless = watches, restless
         self._own = re.compile(os.fsencode("|".join(map(parts_pattern, own))))
 
     def sort(self, notice: inotify.Notice, batch: Batch) -> bool:
@@ -69,12 +70,16 @@ class Sorter:
         if name == b".git":
             self._reshape(watch.path, batch)
             return True
+        is_named, is_folder = bool(mask & inotify.NAMES), bool(mask & inotify.IS_FOLDER)
+        may_wait = mask & inotify.CREATE if is_folder else not name.startswith(b".git")
+        if may_wait and self._restless.holds(path, is_named=is_named, is_folder=is_folder):
+            return False
         batch.touch(path)
         if name == b".gitignore":
             batch.renew(watch.path)
-        elif mask & inotify.IS_FOLDER:
+        elif is_folder:
             batch.renew(path)
-            if mask & inotify.NAMES and join(self._watches.workspace, b"").startswith(path + b"/"):
+            if is_named and join(self._watches.workspace, b"").startswith(path + b"/"):
                 batch.start_over()
         return True
 

@@ -254,18 +254,6 @@ def test_a_batch_waits_for_quiet_and_longer_while_git_holds_the_index():
     assert (held.is_ripe(0.5), held.is_ripe(0.6)) == (False, True)
 
 
-def test_a_file_that_is_always_written_is_hinted_rarely_and_delays_no_other():
-    first = batch.Batch(paths={b"log"})
-    first.heard(0)
-    second = first.following(0)
-    second.touch(b"log")
-    second.heard(0)
-    second.heard(1)
-    assert not second.is_ripe(1)
-    second.touch(b"code")
-    assert second.is_ripe(1)
-
-
 def test_dropping_an_older_stash_is_heard(repo, listen):
     ear = listen(repo)
     for _ in range(2):
