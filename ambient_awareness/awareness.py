@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ambient_awareness import released
@@ -134,6 +135,8 @@ class Awareness(LiveConversation, Registering):
                 except BaseException:
                     self._storage.abandon(writers)
                     raise
+                with suppress(OSError):  # Saving visits tries again, and reports it.
+                    self._locator.open()
                 self._reader.publish(state)
                 self._wiring.bus.emit(configured)
                 self._wiring.mailbox.begin_with(configured)

@@ -11,7 +11,7 @@ from benchmarks.measuring import Row
 
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
-    *("demand", "fleet", "idle", "workspace", "masking"),
+    *("demand", "fleet", "users", "idle", "workspace", "masking"),
 ]
 
 

@@ -12,7 +12,7 @@ from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
 MAX_LINE = 1 << 20
 MAX_DEPTH = 32
-MAX_JOINED = 256 << 20
+MAX_JOINED = 4 << 30  # The snapshot of 100,000 talkative users is half of this.
 
 _NOT_AN_OBJECT = "each line must be one JSON object"
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
@@ -47,7 +47,7 @@ def read_lines(
                 continue
             if "piece" in fields and "kind" not in fields:
                 if pieces.write(str(fields["piece"])) and pieces.tell() > MAX_JOINED:
-                    raise ValueError("a line in pieces is over 256 MiB")
+                    raise ValueError("a line in pieces is over 4 GiB")
                 if not fields.get("last"):
                     continue
                 fields, pieces = orjson.loads(pieces.getvalue()), io.StringIO()

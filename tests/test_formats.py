@@ -12,7 +12,9 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import Awareness, events
+from ambient_awareness.location.visit_file import path_of
 from ambient_awareness.scenarios import replay
+from ambient_awareness.state.snapshot import dump_state, load_state
 from ambient_awareness.testing import ManualClock
 from tests.formats.fields import FIXTURES, lost
 from tests.formats.host import EXTENSIONS, TICKETS, TicketOpened
@@ -133,7 +135,9 @@ def test_a_run_begins_with_every_row_of_the_store(name, make, tmp_path):
         record=tmp_path / "recording.jsonl",
         extensions=EXTENSIONS,
     ).start().stop()
-    changed = lost(stored, opening_snapshot(tmp_path))
+    changed = lost(
+        stored, dump_state(load_state(opening_snapshot(tmp_path), EXTENSIONS), EXTENSIONS)
+    )
     assert [path for path in changed if not RESTARTED.fullmatch(path)] == []
 
 
@@ -192,4 +196,5 @@ def test_a_position_lengthens_the_last_stored_visit(make, store, clock):
     with make(store=store, extensions=EXTENSIONS) as aware:
         aware.emit(events.Heartbeat(user="dana", lat=lat, lon=lon))
     visits["dana"][-1] = [[lat, lon], *same, clock.now(), fixes + 1]
-    assert lost(visits, json.loads((store / "visits.json").read_bytes())) == []
+    assert lost(visits, json.loads(path_of(store, "dana").read_bytes())) == []
+    assert not (store / "visits.json").exists()

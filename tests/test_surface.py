@@ -26,6 +26,7 @@ from ambient_awareness.fleet import SECTIONS
 from ambient_awareness.scenarios import Replay, replay
 from ambient_awareness.server import create_app
 from ambient_awareness.state import State
+from ambient_awareness.state.exchanges import Exchange, Exchanges
 from ambient_awareness.testing import ManualClock, Simulation
 from tests.formats.host import EXTENSIONS
 
@@ -89,6 +90,7 @@ def field_types(kind):
 
 def contents(kind, path):
     """The types that an annotation holds, each with the path to it."""
+    kind = tuple[Exchange, ...] if kind is Exchanges else kind
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (None, Literal):
         yield path, kind

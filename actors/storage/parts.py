@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -68,22 +69,25 @@ class Parts:
             self.close()
             self.size = 0
 
-    def append(self, data: bytes) -> None:
+    def append(self, chunks: Iterable[bytes]) -> None:
         """All of it or none, so that a full disk leaves no half line."""
         if self._descriptor is None:
             self._open()
         assert self._descriptor is not None
         end = os.fstat(self._descriptor).st_size
-        # Each write is a gzip member of its own, and so is readable at once.
-        rest = memoryview(gzip.compress(data, 6) if self._suffix.endswith(".gz") else data)
+        size = self.size
         try:
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
-        except OSError:
+            for data in chunks:
+                # Each write is a gzip member of its own, and so is readable at once.
+                rest = memoryview(gzip.compress(data, 6) if self._suffix.endswith(".gz") else data)
+                while rest:
+                    rest = rest[os.write(self._descriptor, rest) :]
+                size += len(data)
+        except Exception:
             with suppress(OSError):
                 os.ftruncate(self._descriptor, end)
             raise
-        self.size += len(data)
+        self.size = size
 
     def rotate(self) -> None:
         pattern = re.compile(parts_pattern(self._path.name))

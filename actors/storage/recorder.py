@@ -1,14 +1,16 @@
 """Writing the order of record as a scenario file. `docs/scenarios.md` has the format."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
@@ -17,12 +19,12 @@ from ambient_awareness.events.codec import UNWRITABLE, to_fields
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.snapshot import dump_state
+from ambient_awareness.state.snapshot import snapshot_json
 from ambient_awareness.state.upcast import stamp
 
 MAX_WAITING = 200_000
 _LONGEST_LINE = 500_000  # Readers refuse lines over 1 MiB, so a longer one is written in pieces.
-_PIECE = 120_000  # Characters, of up to 4 bytes each.
+_PIECE = 120_000  # Bytes, which escaping may double.
 
 
 class Recorder(Writer):
@@ -71,7 +73,8 @@ class Recorder(Writer):
             raise
 
     def _write(self, events: list[tuple[Event, float]], state: State, lost: int) -> None:
-        lines, folded = [], 0
+        parts, folded = self._parts, 0
+        lines: list[bytes] = []
 
         def state_before(index: int) -> State:
             nonlocal state, folded
@@ -80,47 +83,62 @@ class Recorder(Writer):
             folded = index
             return state
 
-        self._parts.notice_removal()
-        if not self._parts.size:
-            lines.append(self._header(state))
-        if lost or not self._parts.size:
-            lines.append(self._snapshot(state, lost))
-        size, has_events = self._parts.size + sum(map(len, lines)), bool(self._parts.size)
+        def write_lines() -> None:
+            if lines:
+                parts.append([b"".join(lines)])
+                lines.clear()
+
+        parts.notice_removal()
+        has_events = bool(parts.size)
+        if not parts.size:
+            self._begin_part(state, lost)
+        elif lost:
+            parts.append(self._snapshot(state, lost))
+        size = parts.size
         for index, (event, seen) in enumerate(events):
             line = self._event(event, seen)
             if has_events and size + len(line) > self._limit:
-                self._parts.append(b"".join(lines))
-                self._parts.rotate()
-                before = state_before(index)
-                lines = [self._header(before), self._snapshot(before, 0)]
-                size, line = sum(map(len, lines)), self._event(event, seen)
-                # A snapshot near the limit would otherwise make a part of every event.
-                self._limit = max(self._limit, size + size // 4)
-            lines.append(line or self._snapshot(state_before(index + 1), 1))
-            size, has_events = size + len(lines[-1]), True
-        self._parts.append(b"".join(lines))
+                write_lines()
+                parts.rotate()
+                self._begin_part(state_before(index), 0)
+                size, line = parts.size, self._event(event, seen)
+            if line:
+                lines.append(line)
+            else:
+                write_lines()
+                parts.append(self._snapshot(state_before(index + 1), 1))
+            size, has_events = max(size, parts.size) + len(line), True
+        write_lines()
+
+    def _begin_part(self, state: State, lost: int) -> None:
+        self._parts.append(chain([self._header(state)], self._snapshot(state, lost)))
+        # A snapshot near the limit would otherwise make a part of every event.
+        self._limit = max(self._limit, self._parts.size * 5 // 4)
 
     def _header(self, state: State) -> bytes:
         self._start = int(state.now)
         start = datetime.fromtimestamp(self._start, zone_named(state.machine_zone))
         return _line({"scenario": 1, "recorded": True, "start": start.isoformat()} | stamp())
 
-    def _snapshot(self, state: State, lost: int) -> bytes:
+    def _snapshot(self, state: State, lost: int) -> Iterator[bytes]:
         unsaved = []
 
         def on_loss(section: str, error: Exception) -> None:
             unsaved.append(section)
             self.report_loss(section, error)
 
-        fields = {
-            "snapshot": dump_state(state, self._extensions, on_loss),
-            "lost": lost,
-            "unsaved": unsaved,
-        }
+        def json() -> Iterator[bytes]:
+            yield b'{"snapshot":'
+            yield from yielding_gil(snapshot_json(state, self._extensions, on_loss))
+            for key, value in (("lost", lost), ("unsaved", unsaved)):
+                if value:
+                    yield b',"%b":%b' % (key.encode(), orjson.dumps(value))
+            yield b"}"
+
+        yield from _lines(json())
         for section in self._extensions:
             if section.name not in unsaved:
                 self.report_saved(section.name)
-        return _line({key: value for key, value in fields.items() if value})
 
     def _event(self, event: Event, seen: float) -> bytes:
         """Nothing for a host's event that holds what JSON cannot. A snapshot then stands in."""
@@ -147,6 +165,18 @@ def _line(fields: dict[str, Any]) -> bytes:
     line = orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
     if len(line) <= _LONGEST_LINE:
         return line
-    text = line.decode()
-    starts = range(0, len(text), _PIECE)
-    return b"".join(_line({"piece": text[i : i + _PIECE], "last": i == starts[-1]}) for i in starts)
+    return b"".join(_lines([line[:-1]]))
+
+
+def _lines(json: Iterable[bytes]) -> Iterator[bytes]:
+    """One JSON object, given in parts, as a line or as the lines of its pieces."""
+    held, is_in_pieces = bytearray(), False
+    for part in json:
+        held += part
+        while len(held) >= (_PIECE + 4 if is_in_pieces else _LONGEST_LINE):
+            end, is_in_pieces = _PIECE, True
+            while held[end] & 0xC0 == 0x80:  # Within a character.
+                end += 1
+            yield _line({"piece": held[:end].decode(), "last": False})
+            del held[:end]
+    yield _line({"piece": held.decode(), "last": True}) if is_in_pieces else bytes(held) + b"\n"

@@ -10,7 +10,7 @@ from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.file_rows import bare
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state
+from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state, loaded_early
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
 
 RUN = "run"  # A row that says which run wrote last.
@@ -58,12 +58,15 @@ class Rows:
 
     def _read(self, connection: sqlite3.Connection) -> dict[str, Any]:
         data: dict[str, Any] = {}
+        stamps = connection.execute(f"SELECT {_AS_BYTES} FROM state WHERE field = 'format'")
+        is_current = [each[2] for each in stamps] == [b"%d" % each for each in stamp().values()]
         for row, *parts in connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1"):
             try:
                 field, key, value = parts[0].decode(), parts[1].decode(), orjson.loads(parts[2])
                 if key and field in _SINGLE:
                     raise ValueError
                 if key or field in MAPPINGS:
+                    value = loaded_early(field, value) if is_current else value
                     data.setdefault(field, {})[key] = value
                 else:
                     data[field] = value

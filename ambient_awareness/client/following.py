@@ -10,6 +10,7 @@ import orjson
 
 from ambient_awareness.client.transport import FAILURES, Transport
 from ambient_awareness.events.versions import SHAPE
+from ambient_awareness.state.snapshot import loaded_early
 
 
 class Follower:
@@ -49,8 +50,14 @@ class Follower:
             if self._stop.is_set():
                 return
             lines = self._transport.ask(connection, f"/replica?shape={SHAPE}")
-            for number, line in enumerate(lines):
-                self._hear(orjson.loads(line), number == 0)
+            ahead: list[Any] = []
+            is_first = True
+            for message in map(orjson.loads, lines):
+                if "ahead" in message:
+                    ahead += ((f, key, loaded_early(f, each)) for f, key, each in message["ahead"])
+                    continue
+                self._hear(message | {"changed": ahead + message["changed"]}, is_first)
+                ahead, is_first = [], False
                 self._pause = 0.05
                 self.answered.set()
 

@@ -15,6 +15,7 @@ from ambient_awareness.renderers.marks import read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
+from ambient_awareness.state.exchanges import NO_EXCHANGES
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.users import NOBODY
@@ -152,7 +153,9 @@ def _first_cursor(state: State, now: float, *, is_new: bool, is_sub: bool) -> Cu
 def _impersonal(state: State, memo: Memo) -> State:
     """Without the prompts of other conversations, or what the agent has told its model itself."""
     if user := state.users.get(DEFAULT_USER):
-        state = evolve(state, users=state.users.replace(DEFAULT_USER, evolve(user, exchanges=())))
+        state = evolve(
+            state, users=state.users.replace(DEFAULT_USER, evolve(user, exchanges=NO_EXCHANGES))
+        )
     if memo.knows_place and memo.project in state.here:
         known = evolve(state.here[memo.project], is_known=True)
         state = evolve(state, here=state.here.replace(memo.project, known))

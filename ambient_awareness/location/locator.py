@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -19,7 +19,12 @@ from ambient_awareness.location import departures
 from ambient_awareness.location.gazetteer import Town, town_at
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.habits import Habit, habits_in
-from ambient_awareness.location.visit_file import read_visits, write_visits
+from ambient_awareness.location.visit_file import (
+    read_visits,
+    split_old_file,
+    users_with_visits,
+    write_visits,
+)
 from ambient_awareness.location.visits import LONGEST_SILENCE, Visit, recent, with_fix
 from ambient_awareness.state import State
 
@@ -33,6 +38,7 @@ class _Trail:
     town: Town | None = None
     told: dict[str, str] = field(default_factory=dict)  # The client's own zone and locale.
     visits: tuple[Visit, ...] = ()
+    is_loaded: bool = False  # Whether `visits` begin with those in the store.
     habits: tuple[Habit, ...] | None = None
 
     def forget_after(self, now: float) -> None:
@@ -57,7 +63,8 @@ class Locator:
         self._config, self._now, self._folder = config, now, folder
         self._on_first_fix = on_first_fix
         self._trails: dict[str, _Trail] = {}
-        self._loaded = self._unsaved = False
+        self._unsaved: dict[str, _Trail] = {}
+        self._is_split = False
         self._lock, self._saving = threading.Lock(), threading.Lock()
 
     def locate(self, beat: Heartbeat) -> Heartbeat:
@@ -73,10 +80,10 @@ class Locator:
         point, at = Point(beat.lat, beat.lon), beat.at or 0.0
         town, own = town_at(point), self._named(beat.user, point)
         name = own or beat.place or (f"{town.name}, {town.country}" if town else NOWHERE)
-        with suppress(OSError):  # Saving tries again, and reports it.
-            self._load()
         with self._lock:
             trail = self._trail(beat.user)
+            with suppress(OSError):  # Saving tries again, and reports it.
+                self._load(beat.user, trail)
             trail.forget_after(self._now() + 1)
             if trail.fix and at < trail.fix.end:  # A late report of where they no longer are.
                 return evolve(beat, lat=None, lon=None, place=trail.fix.name)
@@ -92,7 +99,8 @@ class Locator:
             trail.fix = Visit(point, safe_text(name, 200), own is not None, offset, at, at)
             if not trail.visits or at >= trail.visits[-1].end:
                 trail.visits = with_fix(trail.visits, trail.fix)
-            is_first, self.in_use, self._unsaved = not self.in_use, True, True
+            is_first, self.in_use = not self.in_use, True
+            self._note_unsaved(beat.user, trail)
         if is_first:
             self._on_first_fix()
         return evolve(beat, lat=None, lon=None, place=name, **guessed)
@@ -111,20 +119,22 @@ class Locator:
             if trail.fix and trail.fix.end >= since
         }
 
-    def find_patterns(self) -> list[Event]:
+    def find_patterns(self) -> Iterator[Event]:
         """The habits of each user who has visits. Visits past their age are forgotten."""
-        self._load()
-        found = []
-        for user, trail in self._all():
-            if trail.visits:
-                with self._lock:
-                    before, trail.visits = trail.visits, recent(trail.visits, self._now())
-                    self._unsaved |= len(before) != len(trail.visits)
+        self.save()
+        stored = users_with_visits(self._folder, self._config.max_users) if self._folder else ()
+        for user in dict.fromkeys([*(user for user, t in self._all() if t.visits), *stored]):
+            with self._lock:
+                # The visits of someone who has not been heard from are not kept in memory.
+                trail = self._trails.get(user) or _Trail()
+                self._load(user, trail)
+                before, trail.visits = trail.visits, recent(trail.visits, self._now())
+                if len(before) != len(trail.visits):
+                    self._note_unsaved(user, trail)
+            if before:
                 trail.habits = habits_in(trail.visits)
-                habits = tuple(map(str, trail.habits))
-                found.append(PlaceHabits(user=user, habits=habits, source=LIBRARY))
-        with self._lock:
-            return [event for event in found if event.user in self._trails]
+                yield PlaceHabits(user=user, habits=tuple(map(str, trail.habits)), source=LIBRARY)
+            self.save()
 
     def advise(self, state: State) -> list[Event]:
         """The departure advisories that begin or end now."""
@@ -143,12 +153,17 @@ class Locator:
                 events.append(event)
         return events
 
+    def open(self) -> None:
+        """Once the store is held. An `emit` then reads one user's visits at most."""
+        with self._lock:
+            self._split()
+
     def erase(self, user: str) -> None:
         """Forget a user's position and visits, on disk too."""
-        self._load()
         with self._lock:
-            trail = self._trails.pop(user, None)
-            self._unsaved |= bool(trail and trail.visits)
+            self._split()
+            self._trails.pop(user, None)
+            self._note_unsaved(user, _Trail(is_loaded=True))
         self.save()
 
     def save(self) -> None:
@@ -156,22 +171,35 @@ class Locator:
         with self._saving:
             if not (self._folder and self._unsaved and self._folder.is_dir()):
                 return
-            self._load()
-            self._unsaved = False
-            try:
-                write_visits(self._folder, {u: t.visits for u, t in self._all() if t.visits})
-            except OSError:
-                self._unsaved = True
-                raise
+            for user in list(self._unsaved):
+                with self._lock:
+                    trail = self._unsaved[user]
+                    self._load(user, trail)
+                    visits = trail.visits
+                write_visits(self._folder, user, visits)
+                with self._lock:
+                    if self._unsaved[user].visits is visits:
+                        del self._unsaved[user]
 
-    def _load(self) -> None:
-        if self._folder and not self._loaded:
-            with self._lock:
-                if not self._loaded:
-                    for user, visits in read_visits(self._folder).items():
-                        trail = self._trail(user)
-                        trail.visits = visits + trail.visits
-                    self._loaded = True
+    def _note_unsaved(self, user: str, trail: _Trail) -> None:
+        if self._folder:
+            self._unsaved[user] = trail
+
+    def _split(self) -> None:
+        if self._folder and not self._is_split:
+            split_old_file(self._folder)
+            self._is_split = True
+
+    def _load(self, user: str, trail: _Trail) -> None:
+        """Under the lock."""
+        if self._folder and not trail.is_loaded:
+            self._split()
+            waiting = self._unsaved.get(user)
+            if waiting and waiting is not trail and waiting.is_loaded:
+                earlier = waiting.visits
+            else:
+                earlier = read_visits(self._folder, user)
+            trail.visits, trail.is_loaded = earlier + trail.visits, True
 
     def _all(self) -> list[tuple[str, _Trail]]:
         with self._lock:

@@ -18,6 +18,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
@@ -33,6 +34,7 @@ log = logging.getLogger("ambient_awareness")
 
 KEEP_ALIVE = 5.0
 _GATHER = 0.02
+_CHUNK = 128 << 10
 _MAX_EVENTS = 65_536
 _MAX_SENDERS = 10_000
 
@@ -129,7 +131,7 @@ async def _messages(
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(changed.set)
 
-    def message(sent: Page | None) -> tuple[Page, bytes]:
+    def message(sent: Page | None) -> tuple[Page, Iterator[tuple[bytes, bool]]]:
         # In this order, each of the three is at least as new as the one before.
         reached = version
         folded = [waiting.popleft() for _ in range(len(waiting))]
@@ -142,7 +144,13 @@ async def _messages(
             "sections": inside.sections,
             "events": events,
         }
-        return page, orjson.dumps(fields | _changes(sent, page, is_old=is_old)) + b"\n"
+        compare = old_differences if is_old else _dumped_differences
+        changes = compare(sent.state if sent else State(), page.state)
+        return page, _chunks(changes, fields | _host_lines(sent, page), is_old=is_old)
+
+    def begin(sent: Page | None) -> tuple[Page, Iterator[tuple[bytes, bool]], tuple[bytes, bool]]:
+        page, chunks = message(sent)
+        return page, chunks, next(chunks)
 
     published.listeners.add(hear)
     version = max(version, published.count)
@@ -150,8 +158,11 @@ async def _messages(
         sent = None
         while True:
             changed.clear()
-            sent, line = await run_in_threadpool(message, sent)
-            yield line
+            sent, chunks, (chunk, is_last) = await run_in_threadpool(begin, sent)
+            yield chunk
+            while not is_last:
+                chunk, is_last = await run_in_threadpool(chunks.__next__)
+                yield chunk
             await asyncio.sleep(_GATHER)
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), KEEP_ALIVE)
@@ -165,11 +176,29 @@ def _dumped_differences(before: State, after: State) -> Iterator[tuple[str, str,
             yield field, key, value if value is GONE else dump_part(field, value)
 
 
-def _changes(sent: Page | None, page: Page, *, is_old: bool) -> dict[str, Any]:
-    compare = old_differences if is_old else _dumped_differences
-    found = list(compare(sent.state if sent else State(), page.state))
-    changed = [each for each in found if each[2] is not GONE]
-    gone = [(field, key) for field, key, value in found if value is GONE]
+def _chunks(
+    changes: Iterator[tuple[str, str, Any]], fields: dict[str, Any], *, is_old: bool
+) -> Iterator[tuple[bytes, bool]]:
+    """One message, a little at a time, and whether that is the last of it.
+
+    Most of a long one goes ahead in lines of its own, but for 0.1.0, which needs it in one line.
+    """
+    start, rows, gone = b'{"changed":[', bytearray(), []
+    for field, key, value in yielding_gil(changes):
+        if value is GONE:
+            gone.append((field, key))
+            continue
+        if len(rows) >= _CHUNK:
+            yield (
+                (b"%b%b," % (start, bytes(rows)) if is_old else b'{"ahead":[%b]}\n' % bytes(rows)),
+                False,
+            )
+            start, rows = b"" if is_old else start, bytearray()
+        rows += (b"," if rows else b"") + orjson.dumps((field, key, value))
+    yield b"%b%b],%b\n" % (start, bytes(rows), orjson.dumps(fields | {"gone": gone})[1:]), True
+
+
+def _host_lines(sent: Page | None, page: Page) -> dict[str, Any]:
     lines = [(e.section, e.label, e.lead, e.gist, e.priority) for e in page.extra_lines]
     slots = [(each.section, each.priority, each.public) for each in page.hosts.values()]
     known = {each.section: each.reports for each in sent.extra_lines} if sent else {}
@@ -178,4 +207,4 @@ def _changes(sent: Page | None, page: Page, *, is_old: bool) -> dict[str, Any]:
         for each in page.extra_lines
         if each.reports is not known.get(each.section)
     }
-    return {"changed": changed, "gone": gone, "lines": lines, "slots": slots, "reports": reports}
+    return {"lines": lines, "slots": slots, "reports": reports}

@@ -10,7 +10,7 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
 LOW, NORMAL, HIGH, CRITICAL = range(4)
 IMPORTANCE = {"low": LOW, "normal": NORMAL, "high": HIGH, "critical": CRITICAL}
-_MAX_BOUNDARIES = 8
+MAX_BOUNDARIES = 8
 _MAX_NAMES = 200
 _MAX_OWED = 32
 
@@ -161,7 +161,7 @@ def compact(feed: Feed, size: int, cursors: Collection[int], heard: int = 0) -> 
     Counts add up only between the newest cursors, so that those readers' counts stay exact. A
     reader further behind may be told of more than they missed, and never of less.
     """
-    bounds = sorted(cursors)[-_MAX_BOUNDARIES:]
+    bounds = sorted(cursors)[-MAX_BOUNDARIES:]
 
     def merge_between_cursors(items: Iterable[Item]) -> list[Item]:
         spans: dict[int, list[Item]] = {}

@@ -5,6 +5,7 @@ add fields with defaults; any other change to `State` needs a step in `upcast.py
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -61,6 +62,17 @@ def dump_part(field: str, value: object) -> Any:
     if isinstance(value, Workspace):
         value = with_plain_listing(value)
     return _adapter(field).dump_python(value, mode="json", warnings=False)
+
+
+def loaded_early(field: str, value: Any) -> Any:
+    """A user, as soon as their row is read, so that the rows of all are never held at once.
+
+    Anything else, and a bad row, stays as it is. Either form may be loaded again.
+    """
+    if field == "users":
+        with suppress(ValidationError):
+            return _adapter(field).validate_python(value)
+    return value
 
 
 def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
@@ -139,6 +151,27 @@ def dump_state(
         else:
             data[field] = dump_part(field, value)
     return {field: value for field, value in data.items() if value not in (None, {}, [])}
+
+
+def snapshot_json(
+    state: State, extensions: Iterable[Section[Any]] = (), on_loss: OnLoss = _raise
+) -> Iterator[bytes]:
+    """One JSON object for `load_state`, in small parts: no long call, and no second copy."""
+    yield b'{"custom":%b' % orjson.dumps(dump_custom(state, extensions, on_loss))
+    entries: dict[str, dict[str, Any]] = {}
+    for field, key, value in differences(State(), state):
+        if field not in MAPPINGS:
+            yield b',"%b":%b' % (field.encode(), orjson.dumps(dump_part(field, value)))
+        elif field != "custom":
+            entries.setdefault(field, {})[key] = value
+        yield b""
+    for field, values in entries.items():
+        before = b',"%b":{' % field.encode()
+        for key, value in values.items():
+            yield b"%b%b:%b" % (before, orjson.dumps(key), orjson.dumps(dump_part(field, value)))
+            before = b","
+        yield b"}"
+    yield b"}"
 
 
 def load_state(

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness import Awareness, Config, events
+from ambient_awareness.location.visit_file import path_of
 from ambient_awareness.testing import ManualClock, Simulation
 
 VALLETTA = {"kind": "heartbeat", "lat": 35.8989, "lon": 14.5146}
@@ -49,11 +50,11 @@ def test_nothing_runs_until_coordinates_arrive_and_erasing_forgets_them(tmp_path
         aware.tick()
         assert not [name for name in aware.status()["sources"] if "location" in name]
         aware.emit(VALLETTA)
-    assert (tmp_path / "visits.json").stat().st_mode & 0o777 == 0o600
+    assert path_of(tmp_path, "default").stat().st_mode & 0o777 == 0o600
     with Awareness(config={"sources": []}, store=tmp_path) as aware:
         assert [event.user for event in aware._locator.find_patterns()] == ["default"]
         aware._locator.erase("default")
-        assert not (tmp_path / "visits.json").exists()
+        assert not path_of(tmp_path, "default").exists()
 
 
 def degrees(limit):

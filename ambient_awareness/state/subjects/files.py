@@ -24,6 +24,7 @@ from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import HOUR
+from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import Change, update_workspace, workspace_at
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
@@ -137,7 +138,7 @@ def _without_undone(
     """A change that is undone before anyone has heard of it, like a temporary file, is no news."""
     workspace = state.workspaces[path]
     heard = max(
-        (max([user.cursor.read, *user.cursor.sections.values()]) for user in state.users.values()),
+        (max([cursor.read, *cursor.sections.values()]) for cursor in cursors(state)),
         default=0,
     )
     originals = {name: each for name, each in workspace.originals.items() if each[0] > heard}

@@ -22,7 +22,7 @@ from ambient_awareness.state.news_log import (
 )
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
-from ambient_awareness.state.subjects.users import NOBODY, update_user, with_user
+from ambient_awareness.state.subjects.users import NOBODY, cursors, update_user, with_user
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -78,7 +78,7 @@ def tell(
     if user is None:
         news = (*state.news, item)
         if len(news) > MAX_SHARED:
-            edges = {edge for each in state.users.values() for edge in each.cursor.edges}
+            edges = {edge for each in cursors(state) for edge in each.edges}
             news = compact(news, MAX_SHARED // 2, edges)
         return evolve(state, news=news, news_number=number)
     reader = state.users.get(user, NOBODY)

@@ -9,6 +9,7 @@ from ambient_awareness.events.ports import PortsStatus
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
+from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import workspace_at
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def _tell_or_take_back(state: State, subject: str, text: str, opposite: str, at:
     if (
         last
         and last.text == opposite
-        and not any(user.cursor.has_read(last) for user in state.users.values())
+        and not any(cursor.has_read(last) for cursor in cursors(state))
     ):
         return evolve(state, news=tuple(item for item in state.news if item is not last))
     return tell(state, "listening", text, at, subject=subject)

@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
-from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import end_of_run
-from ambient_awareness.state.subjects.users import NOBODY, Exchange, update_user
+from ambient_awareness.state.subjects.users import NOBODY, update_user, with_read
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-MAX_EXCHANGES = 20
 MAX_EXCHANGE_TEXT = 500
 
 
@@ -31,8 +30,7 @@ class Fields(FieldsOf, subject=SUBJECT):
 @SUBJECT.folds(UserMessage)
 def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
-    exchange = Exchange(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
-    exchanges = (*user.exchanges[1 - MAX_EXCHANGES :], exchange)
+    exchanges = user.exchanges.with_message(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
     state = update_user(
         state, event.user, exchanges=exchanges, spoke_at=max(at, user.spoke_at or 0)
     )
@@ -46,12 +44,9 @@ def _message(state: State, event: UserMessage, at: float) -> State:
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.reply is not None:
         reply = head(event.reply, MAX_EXCHANGE_TEXT)
-        exchanges = list(state.users.get(event.user, NOBODY).exchanges)
-        for index in reversed(range(len(exchanges))):
-            if exchanges[index].turn == event.turn:
-                exchanges[index] = evolve(exchanges[index], reply=reply)
-                state = update_user(state, event.user, exchanges=tuple(exchanges))
-                break
+        before = state.users.get(event.user, NOBODY).exchanges
+        if (exchanges := before.with_reply(event.turn, reply)) is not before:
+            state = update_user(state, event.user, exchanges=exchanges)
     last = state.news_number if event.run is None else end_of_run(state, event.run)
     if last is None:
         return state
@@ -72,4 +67,5 @@ def _drain(state: State, name: str, read: Cursor) -> State:
         cursor = cursor._replace(
             sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
         )
+    state = with_read(state, [cursor])
     return update_user(state, name, cursor=cursor)  # Their news stays, for other conversations.

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
+from ambient_awareness.events import Configured, DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.news_log import HIGH, Cursor, Feed, Item
+from ambient_awareness.state.exchanges import NO_EXCHANGES, Exchanges
+from ambient_awareness.state.news_log import HIGH, MAX_BOUNDARIES, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
 
@@ -17,19 +19,11 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@dataclass(frozen=True)
-class Exchange:
-    at: Instant
-    turn: str | None
-    text: str
-    reply: str | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
 class User:
     cursor: Cursor = Cursor()  # noqa: RUF009  (immutable)
     news: Feed = ()  # What only this user may hear.
-    exchanges: tuple[Exchange, ...] = ()
+    exchanges: Exchanges = NO_EXCHANGES
     spoke_at: Instant | None = None
     seen_at: Instant | None = None
     device: str | None = None
@@ -45,6 +39,7 @@ class User:
 
 
 NOBODY = User()
+_FEW = 256  # Users who can all be looked at for one event.
 
 
 SUBJECT = Subject("users", per_user=["users"])
@@ -54,6 +49,7 @@ class Fields(FieldsOf, subject=SUBJECT):
     users: Trie[str, User] = NO_ENTRIES
     # By a digest of their name, those who lost something with their place: the news of that.
     forgotten: FrozenDict[str, Item] = EMPTY
+    read_to: tuple[int, ...] = ()  # The furthest places in the news that anyone has read to.
 
 
 def with_user(state: State, name: str) -> State:
@@ -71,6 +67,26 @@ def update_user(state: State, name: str, **changes: object) -> State:
     if news:
         state = evolve(state, forgotten=state.forgotten.without(_digest(name)))
     return _make_room(state, name) if len(state.users) > state.settings.max_users else state
+
+
+def cursors(state: State) -> list[Cursor]:
+    """Every user's or, among many users, stand-ins for those that are furthest on."""
+    if len(state.users) <= _FEW:
+        return [user.cursor for user in state.users.values()]
+    return [Cursor(read) for read in state.read_to]
+
+
+def with_read(state: State, cursors: Iterable[Cursor]) -> State:
+    places = {*state.read_to}
+    for cursor in cursors:
+        places.update((cursor.read,), cursor.sections.values())
+    read_to = tuple(sorted(places)[-MAX_BOUNDARIES:])
+    return state if read_to == state.read_to else evolve(state, read_to=read_to)
+
+
+@SUBJECT.folds(Configured)
+def _from_an_older_store(state: State, event: Configured, at: float) -> State:
+    return state if state.read_to else with_read(state, (u.cursor for u in state.users.values()))
 
 
 def private_news(state: State, name: str) -> Feed:

@@ -186,7 +186,7 @@ def test_the_parts_of_a_recording_are_neither_heard_nor_listed(folder, listen, n
     own = [folder.path / name]
     ear = listen(folder, own)
     with closing(Parts(own[0], keep=5, limit=1000)) as parts:
-        parts.append(SIGNATURE)
+        parts.append([SIGNATURE])
         parts.rotate()
     assert len(list(folder.path.iterdir())) == 2
     assert FilesSource("files", 30, folder.path, 100, own=own).poll()[0].files == 0

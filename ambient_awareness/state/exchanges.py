@@ -1,0 +1,85 @@
+"""A user's last messages and their replies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+from pydantic_core import CoreSchema, core_schema
+
+from ambient_awareness.events.fields import Instant
+
+MAX_EXCHANGES = 20
+
+_Row = tuple[float, str | None, str, str | None]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    at: Instant
+    turn: str | None
+    text: str
+    reply: str | None = None
+
+
+class Exchanges(Sequence[Exchange]):
+    """Like a tuple of them. It holds plain tuples, which the garbage collector need not visit.
+
+    With many users these are most of the process's objects, and a collection stops every thread.
+    """
+
+    __slots__ = ("_rows",)
+
+    def __init__(self, exchanges: Iterable[Exchange] = (), *, rows: tuple[_Row, ...] = ()) -> None:
+        self._rows = rows or tuple((e.at, e.turn, e.text, e.reply) for e in exchanges)
+
+    def with_message(self, at: float, turn: str | None, text: str) -> Exchanges:
+        return Exchanges(rows=(*self._rows[1 - MAX_EXCHANGES :], (at, turn, text, None)))
+
+    def with_reply(self, turn: str, reply: str) -> Exchanges:
+        rows = self._rows
+        for index in reversed(range(len(rows))):
+            if rows[index][1] == turn:
+                return Exchanges(
+                    rows=(*rows[:index], (*rows[index][:3], reply), *rows[index + 1 :])
+                )
+        return self
+
+    @overload
+    def __getitem__(self, index: int) -> Exchange: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Exchange, ...]: ...
+    def __getitem__(self, index: int | slice) -> Exchange | tuple[Exchange, ...]:
+        if isinstance(index, slice):
+            return tuple(Exchange(*row) for row in self._rows[index])
+        return Exchange(*self._rows[index])
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == other._rows if isinstance(other, Exchanges) else self[:] == other
+
+    def __hash__(self) -> int:
+        return hash(self[:])
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: Any, schema_of: Callable[[Any], CoreSchema]
+    ) -> CoreSchema:
+        def dump(exchanges: Exchanges) -> list[dict[str, object]]:
+            rows = exchanges._rows
+            return [{"at": a, "turn": b, "text": c, "reply": d} for a, b, c, d in rows]
+
+        return core_schema.no_info_after_validator_function(
+            cls,
+            schema_of(tuple[Exchange, ...]),
+            serialization=core_schema.plain_serializer_function_ser_schema(dump),
+        )
+
+
+NO_EXCHANGES = Exchanges()

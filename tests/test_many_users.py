@@ -1,0 +1,75 @@
+"""A large state costs a turn nothing, and travels in small parts."""
+
+import gc
+import json
+
+import httpx
+import pytest
+
+from ambient_awareness import connect, events
+from ambient_awareness.scenarios import replay
+from ambient_awareness.state.exchanges import Exchange
+from ambient_awareness.state.subjects.news import MAX_SHARED
+from ambient_awareness.state.trie import Trie
+from ambient_awareness.testing import Simulation
+from tests.test_client import TOKEN, serving
+
+USERS = 600
+TEXT = 'é"北👩‍👩‍👧 ' * 60
+
+
+@pytest.fixture
+def crowded(make, tmp_path):
+    with make(store=tmp_path / "store", clock=None) as aware:
+        for number in range(USERS):
+            aware.emit(events.UserMessage(user=f"user {number}", text=f"{number} {TEXT}"))
+        assert aware.flush(60)
+    return lambda **more: make(store=tmp_path / "store", clock=None, **more).start()
+
+
+def test_a_large_snapshot_is_recorded_in_pieces_and_replays_whole(crowded, tmp_path):
+    aware = crowded(record=(path := tmp_path / "r.jsonl"))
+    aware.stop()
+    assert path.stat().st_size > 700_000 > 3 * max(map(len, path.read_bytes().splitlines()))
+    assert replay(path).simulation.state.users == aware.state.users
+    assert len(aware.state.users) == USERS
+
+
+def test_a_new_client_gets_a_large_state_in_parts_and_an_old_one_in_a_line(crowded):
+    aware, headers = crowded(), {"Authorization": f"Bearer {TOKEN}"}
+
+    def first_line(url):
+        with httpx.stream("GET", url, headers=headers, timeout=30) as response:
+            return next(response.iter_lines())
+
+    with serving(aware) as url, connect(url, TOKEN, timeout=30) as client:
+        assert client.state.users == aware.state.users
+        assert len(first_line(f"{url}/replica?shape=2")) < 200_000
+        changed = json.loads(first_line(f"{url}/replica"))["changed"]
+    assert sum(field == "users" for field, _, _ in changed) == USERS
+
+
+def test_news_among_many_users_looks_at_none_of_them_and_keeps_the_latest_counts(monkeypatch):
+    sim = Simulation()
+    for number in range(USERS):
+        sim.emit(events.UserMessage(user=f"user {number}", text="Hello"))
+    for name in ("values", "items"):
+        monkeypatch.setattr(Trie, name, None)
+    for number in range(2 * MAX_SHARED):
+        sim.emit(events.Note(text=f"note {number}"))
+        if number == 99:
+            sim.emit(events.UserMessage(user="user 7", text="And now?"))
+    *told, more = sim.briefing("user 7").data["since_last_chat"]
+    assert len(told) + int(more.split()[0]) == 2 * MAX_SHARED - 100
+
+
+def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
+    sim = Simulation()
+    for number in range(25):
+        with sim.turn(f"question {number}") as turn:
+            turn.reply(f"answer {number}")
+    exchanges = sim.state.users["default"].exchanges
+    assert exchanges[-1] == Exchange(sim.now, turn.id, "question 24", "answer 24")
+    assert (len(exchanges), exchanges) == (20, tuple(exchanges))
+    gc.collect(), gc.collect()
+    assert not gc.is_tracked(exchanges._rows)
