@@ -10,6 +10,7 @@ from ambient_awareness import connect, events
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.exchanges import Exchange
 from ambient_awareness.state.subjects.news import MAX_SHARED
+from ambient_awareness.state.subjects.users import User
 from ambient_awareness.state.trie import Trie
 from ambient_awareness.testing import Simulation
 from tests.test_client import TOKEN, serving
@@ -72,4 +73,16 @@ def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
     assert exchanges[-1] == Exchange(sim.now, turn.id, "question 24", "answer 24")
     assert (len(exchanges), exchanges) == (20, tuple(exchanges))
     gc.collect(), gc.collect()
-    assert not gc.is_tracked(exchanges._rows)
+    assert not gc.is_tracked(exchanges.rows)
+
+
+def test_loaded_users_are_no_work_for_the_collector_until_they_speak(crowded):
+    def tracked():
+        gc.collect()
+        return sum(type(each) is User for each in gc.get_objects())
+
+    before, aware = tracked(), crowded()
+    with aware.turn("Hello again", user="user 7"):
+        pass
+    assert aware.flush(30) and tracked() - before < 10
+    assert [each.text[:5] for each in aware.state.users["user 7"].exchanges] == ['7 é"北', "Hello"]

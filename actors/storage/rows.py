@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.file_rows import bare
@@ -46,7 +47,9 @@ class Rows:
             self._leave_out(unknown, "")
         has_state = data or self.last_run or self.damaged
         self.state: State | None = (
-            load_state(self._data, extensions, on_loss, self._leave_out) if has_state else None
+            load_state(self._data, extensions, on_loss, self._leave_out, yielding_gil)
+            if has_state
+            else None
         )
         self.as_rows = self.state or State()  # What need not be written again.
         if "listing" not in self._data:  # 0.1.0 kept it in the workspace's own row.
@@ -60,7 +63,8 @@ class Rows:
         data: dict[str, Any] = {}
         stamps = connection.execute(f"SELECT {_AS_BYTES} FROM state WHERE field = 'format'")
         is_current = [each[2] for each in stamps] == [b"%d" % each for each in stamp().values()]
-        for row, *parts in connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1"):
+        rows = connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1")
+        for row, *parts in yielding_gil(rows):
             try:
                 field, key, value = parts[0].decode(), parts[1].decode(), orjson.loads(parts[2])
                 if key and field in _SINGLE:

@@ -29,16 +29,16 @@ class Exchanges(Sequence[Exchange]):
     With many users these are most of the process's objects, and a collection stops every thread.
     """
 
-    __slots__ = ("_rows",)
+    __slots__ = ("rows",)
 
     def __init__(self, exchanges: Iterable[Exchange] = (), *, rows: tuple[_Row, ...] = ()) -> None:
-        self._rows = rows or tuple((e.at, e.turn, e.text, e.reply) for e in exchanges)
+        self.rows = rows or tuple((e.at, e.turn, e.text, e.reply) for e in exchanges)
 
     def with_message(self, at: float, turn: str | None, text: str) -> Exchanges:
-        return Exchanges(rows=(*self._rows[1 - MAX_EXCHANGES :], (at, turn, text, None)))
+        return Exchanges(rows=(*self.rows[1 - MAX_EXCHANGES :], (at, turn, text, None)))
 
     def with_reply(self, turn: str, reply: str) -> Exchanges:
-        rows = self._rows
+        rows = self.rows
         for index in reversed(range(len(rows))):
             if rows[index][1] == turn:
                 return Exchanges(
@@ -52,14 +52,14 @@ class Exchanges(Sequence[Exchange]):
     def __getitem__(self, index: slice) -> tuple[Exchange, ...]: ...
     def __getitem__(self, index: int | slice) -> Exchange | tuple[Exchange, ...]:
         if isinstance(index, slice):
-            return tuple(Exchange(*row) for row in self._rows[index])
-        return Exchange(*self._rows[index])
+            return tuple(Exchange(*row) for row in self.rows[index])
+        return Exchange(*self.rows[index])
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def __eq__(self, other: object) -> bool:
-        return self._rows == other._rows if isinstance(other, Exchanges) else self[:] == other
+        return self.rows == other.rows if isinstance(other, Exchanges) else self[:] == other
 
     def __hash__(self) -> int:
         return hash(self[:])
@@ -72,7 +72,7 @@ class Exchanges(Sequence[Exchange]):
         cls, source: Any, schema_of: Callable[[Any], CoreSchema]
     ) -> CoreSchema:
         def dump(exchanges: Exchanges) -> list[dict[str, object]]:
-            rows = exchanges._rows
+            rows = exchanges.rows
             return [{"at": a, "turn": b, "text": c, "reply": d} for a, b, c, d in rows]
 
         return core_schema.no_info_after_validator_function(

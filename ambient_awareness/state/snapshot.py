@@ -7,6 +7,8 @@ add fields with defaults; any other change to `State` needs a step in `upcast.py
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
@@ -15,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned
+from ambient_awareness.state.dormant_users import LoadedUsers, packed
 from ambient_awareness.state.file_rows import (
     ROW_TYPES,
     bare,
@@ -38,6 +41,7 @@ _BUILDERS: dict[object, Callable[..., Any]] = {
 MAPPINGS = {
     name: _BUILDERS[get_origin(t)] for name, t in TYPES.items() if get_origin(t) in _BUILDERS
 }
+MAPPINGS["users"] = LoadedUsers
 
 OnLoss = Callable[[str, Exception], None]  # A section's name, and why.
 OnDamage = Callable[[str, str, str], None]  # A field, an entry's key in it, and why.
@@ -71,8 +75,13 @@ def loaded_early(field: str, value: Any) -> Any:
     """
     if field == "users":
         with suppress(ValidationError):
-            return _adapter(field).validate_python(value)
+            return packed(_adapter(field).validate_python(value))
     return value
+
+
+def _loaded(field: str, value: Any) -> Any:
+    is_early = field == "users" and type(value) is tuple
+    return value if is_early else _adapter(field).validate_python(value)
 
 
 def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
@@ -102,7 +111,7 @@ def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) 
     entries: dict[str, dict[str, Any]] = {}
     for field, key, value in (*((*each, GONE) for each in gone), *changed):
         if field in TYPES:
-            value = value if value is GONE else _adapter(field).validate_python(value)
+            value = value if value is GONE else _loaded(field, value)
             if field in MAPPINGS:
                 entries.setdefault(field, {})[key] = value
             else:
@@ -158,19 +167,27 @@ def snapshot_json(
 ) -> Iterator[bytes]:
     """One JSON object for `load_state`, in small parts: no long call, and no second copy."""
     yield b'{"custom":%b' % orjson.dumps(dump_custom(state, extensions, on_loss))
-    entries: dict[str, dict[str, Any]] = {}
-    for field, key, value in differences(State(), state):
-        if field not in MAPPINGS:
-            yield b',"%b":%b' % (field.encode(), orjson.dumps(dump_part(field, value)))
+    rows: dict[str, list[tuple[str, Any]]] = {}  # They come in turns with their workspaces.
+    for field, found in groupby(differences(State(), state), itemgetter(0)):
+        entries = (each[1:] for each in found)
+        if field == "workspaces" or field in ROW_TYPES:
+            for entry in entries:
+                rows.setdefault(field, []).append(entry)
+                yield b""
+        elif field not in MAPPINGS:
+            yield b',"%b":%b' % (field.encode(), orjson.dumps(dump_part(field, next(entries)[1])))
         elif field != "custom":
-            entries.setdefault(field, {})[key] = value
-        yield b""
-    for field, values in entries.items():
-        before = b',"%b":{' % field.encode()
-        for key, value in values.items():
-            yield b"%b%b:%b" % (before, orjson.dumps(key), orjson.dumps(dump_part(field, value)))
-            before = b","
-        yield b"}"
+            yield from _mapping_json(field, entries)
+    for field, held in rows.items():
+        yield from _mapping_json(field, held)
+    yield b"}"
+
+
+def _mapping_json(field: str, entries: Iterable[tuple[str, Any]]) -> Iterator[bytes]:
+    yield b',"%b":{' % field.encode()
+    for index, (key, value) in enumerate(entries):
+        entry = b"%b:%b" % (orjson.dumps(key), orjson.dumps(dump_part(field, value)))
+        yield b"," + entry if index else entry
     yield b"}"
 
 
@@ -179,14 +196,17 @@ def load_state(
     extensions: Iterable[Section[Any]] = (),
     on_loss: OnLoss = _raise,
     on_damage: OnDamage = _refuse,
+    pace: Callable[[Iterable[Any]], Iterable[Any]] = iter,
 ) -> State:
-    """`on_damage` hears of each field, or entry of a mapping, that is left out as unreadable."""
+    """`on_damage` hears of each field, or entry of a mapping, that is left out as unreadable.
+
+    The entries pass through `pace`, which may let other threads run between them.
+    """
 
     def load(field: str, entries: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-        validate = _adapter(field).validate_python
-        for key, each in entries.items():
+        for key, each in pace(entries.items()):
             try:
-                yield key, validate(each)
+                yield key, _loaded(field, each)
             except ValidationError as error:
                 on_damage(field, key, describe(error.errors()[0]))
 

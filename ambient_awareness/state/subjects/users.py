@@ -86,7 +86,9 @@ def with_read(state: State, cursors: Iterable[Cursor]) -> State:
 
 @SUBJECT.folds(Configured)
 def _from_an_older_store(state: State, event: Configured, at: float) -> State:
-    return state if state.read_to else with_read(state, (u.cursor for u in state.users.values()))
+    if state.read_to or not state.news_number:
+        return state
+    return with_read(state, (user.cursor for user in state.users.values()))
 
 
 def private_news(state: State, name: str) -> Feed:

@@ -1,0 +1,55 @@
+"""Users who have not changed since they were loaded, held as plain tuples.
+
+The garbage collector passes over those. So loading many users sets off no full collection, which
+would stop every thread of the host, and later collections cost only as much as the active users.
+"""
+
+from collections.abc import ItemsView, Iterator, ValuesView
+from typing import Any
+
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.exchanges import Exchanges
+from ambient_awareness.state.news_log import Cursor, Item
+from ambient_awareness.state.subjects.users import NOBODY, User
+from ambient_awareness.state.trie import Trie
+
+_PLAIN = [name for name in vars(NOBODY) if name not in ("cursor", "news", "exchanges")]
+
+
+def packed(user: User) -> tuple[Any, ...]:
+    """Shallow, as the collector lets go of one level of tuples in each of its passes."""
+    read, sections, interrupts, owed = user.cursor
+    plain = tuple(getattr(user, name) for name in _PLAIN)
+    news = tuple(map(tuple, user.news))
+    return read, tuple(sections.items()), interrupts, owed, news, plain, *user.exchanges.rows
+
+
+def _unpacked(value: Any) -> Any:
+    if type(value) is not tuple:
+        return value
+    read, sections, interrupts, owed, news, plain, *rows = value
+    return evolve(
+        NOBODY,
+        cursor=Cursor(read, FrozenDict(sections), interrupts, owed),
+        news=tuple(map(Item._make, news)),
+        exchanges=Exchanges(rows=tuple(rows)),
+        **dict(zip(_PLAIN, plain, strict=True)),
+    )
+
+
+class LoadedUsers(Trie[str, Any]):
+    """Its values may be `packed`, and each is read as a `User`."""
+
+    __slots__ = ()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return _unpacked(super().get(key, default))
+
+    def items(self) -> Any:
+        return ItemsView(self)
+
+    def values(self) -> Any:
+        return ValuesView(self)
+
+    def changes_since(self, old: Trie[str, Any]) -> Iterator[tuple[str, Any]]:
+        return ((name, _unpacked(each)) for name, each in super().changes_since(old))
