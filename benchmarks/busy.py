@@ -74,21 +74,9 @@ def run(scratch: Path) -> Iterator[Row]:
     if unknown := set(names) - set(LOADS):
         raise SystemExit(f"no such load: {', '.join(sorted(unknown))}")
     top = _repository(scratch / "work", _FILES, large="large" in names)
-    edited = next(top.glob("*/*/*.py"))
-    with _watching(top, scratch / "quiet") as aware:
-        quiet = percentile(edit_delays(aware, edited, _EDITS), 95)
     for name in names:
-        load = LOADS[name]
-        with _watching(top, scratch / name) as aware, _writing(name, top):
-            cpu, written = _rates(aware, load.window)
-            yield Row(
-                f"CPU a second beside {load.what}, {_FILES:,} files", cpu, "a core", 1, load.share
-            )
-            if name in ("log", "tracked"):
-                yield _stored(load, _FILES, written)
-            if load.with_edits:
-                delay = percentile(edit_delays(aware, edited, _EDITS), 95)
-                yield Row("edit to briefing beside it, p95", delay, "with no writer", quiet, 3)
+        with _watching(top, scratch / name) as aware:
+            yield from _beside(name, aware, top)
         git(top, "checkout", "kept.log")
         if name == "large":
             git(top, "rm", "--force", "large.bin")
@@ -98,6 +86,20 @@ def run(scratch: Path) -> Iterator[Row]:
         top = _repository(scratch / "larger", _MORE_FILES, large=False)
         with _watching(top, scratch / "more") as aware, _writing("log", top):
             yield _stored(LOADS["log"], _MORE_FILES, _rates(aware, LOADS["log"].window)[1])
+
+
+def _beside(name: str, aware: Awareness, top: Path) -> Iterator[Row]:
+    load, edited = LOADS[name], next(top.glob("*/*/*.py"))
+    quiet = edit_delays(aware, edited, _EDITS) if load.with_edits else []
+    with _writing(name, top):
+        cpu, written = _rates(aware, load.window)
+        busy = edit_delays(aware, edited, _EDITS) if load.with_edits else []
+    yield Row(f"CPU a second beside {load.what}, {_FILES:,} files", cpu, "a core", 1, load.share)
+    if name in ("log", "tracked"):
+        yield _stored(load, _FILES, written)
+    if busy:
+        what = f"edit to briefing beside {load.what}, p95"
+        yield Row(what, percentile(busy, 95), "with no writer", percentile(quiet, 95), 3)
 
 
 def _stored(load: Load, files: int, written: float) -> Row:
