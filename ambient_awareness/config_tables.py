@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from annotated_types import Ge, Gt, Le, MinLen
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from ambient_awareness.events.base import Table
 from ambient_awareness.events.fields import Name
+from ambient_awareness.events.schemas import After, Before, Matching
 
 
 def _url(url: str) -> str:
@@ -33,8 +33,8 @@ def _table(value: object) -> object:
     return {"url": value} if isinstance(value, str) else value
 
 
-Url = Annotated[str, AfterValidator(_url)]
-Variable = Annotated[str, AfterValidator(_variable)]
+Url = Annotated[str, After(_url)]
+Variable = Annotated[str, After(_variable)]
 Timeout = Annotated[float, Gt(0), Le(25)]  # After 30 s, a poll counts as hung.
 
 
@@ -88,7 +88,7 @@ def _api_root(url: str) -> str:
 class Forge(Table):
     """GitHub's REST API. `hosts` are other names for its host in remotes, such as SSH aliases."""
 
-    url: Annotated[Url, AfterValidator(_api_root)] = field(
+    url: Annotated[Url, After(_api_root)] = field(
         default="https://api.github.com", repr=False
     )
     token_env: Variable | None = field(default=None, repr=False)
@@ -97,10 +97,10 @@ class Forge(Table):
     timeout: Timeout = 10.0
 
 
-ForgeOrUrl = Annotated[Forge, BeforeValidator(_table)]
-WeatherOrUrl = Annotated[WeatherService, BeforeValidator(_table)]
-BackendOrUrl = Annotated[Backend, BeforeValidator(_table)]
-WebhookOrUrl = Annotated[Webhook, BeforeValidator(_table)]
+ForgeOrUrl = Annotated[Forge, Before(_table)]
+WeatherOrUrl = Annotated[WeatherService, Before(_table)]
+BackendOrUrl = Annotated[Backend, Before(_table)]
+WebhookOrUrl = Annotated[Webhook, Before(_table)]
 
 
 def _nats_url(url: str) -> str:
@@ -118,10 +118,10 @@ def _nats_url(url: str) -> str:
 
 
 class Nats(Table):
-    url: Annotated[str, AfterValidator(_nats_url)] = field(repr=False)
+    url: Annotated[str, After(_nats_url)] = field(repr=False)
     role: Literal["aggregator", "agent"] = "aggregator"
     host: Name | None = None
-    fleet: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")] = "ambient"
+    fleet: Annotated[str, Matching(r"^[A-Za-z0-9_-]+$")] = "ambient"
     user: str | None = None
     password_env: Variable | None = None
     token_env: Variable | None = None
@@ -131,4 +131,4 @@ class Nats(Table):
     key: str | None = None
 
 
-NatsOrUrl = Annotated[Nats, BeforeValidator(_table)]
+NatsOrUrl = Annotated[Nats, Before(_table)]

@@ -3,6 +3,8 @@
 An editable install would add its import hook to the baseline too, and flatter the ratios.
 """
 
+import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -12,6 +14,13 @@ from pathlib import Path
 from benchmarks.measuring import Row, make_repository, timed
 
 _ROUNDS = 15
+_PYPROJECT = """\
+[project]
+name = "shop"
+version = "1"
+requires-python = ">=3.11"
+dependencies = ["click>=8", "requests"]
+"""
 
 
 def install(scratch: Path) -> Path:
@@ -28,17 +37,35 @@ def install(scratch: Path) -> Path:
 
 def run(scratch: Path) -> Iterator[Row]:
     programs, repository = install(scratch), make_repository(scratch / "repository", files=100)
+    (repository / "pyproject.toml").write_text(_PYPROJECT)
+    (repository / "Makefile").write_text("test:\n\tpytest\nlint:\n\truff check\n")
+    env = {"HOME": str(scratch), "PATH": os.environ["PATH"]}
     commands = [
         [programs / "python", "-c", "pass"],
         [programs / "python", "-c", "import ambient_awareness"],
         [programs / "ambient", "brief"],
+        [programs / "ambient", "brief", "--profile", "coding", "--store", scratch / "store"],
     ]
 
-    def once(command: list[object]) -> float:
-        words = list(map(str, command))
-        return timed(lambda: subprocess.run(words, cwd=repository, check=True, capture_output=True))
+    def once(command: list[object]) -> tuple[float, float]:
+        """The time that passed, and the CPU time."""
+        words, before = list(map(str, command)), _cpu_of_children()
+        passed = timed(
+            lambda: subprocess.run(words, cwd=repository, env=env, check=True, capture_output=True)
+        )
+        return passed, _cpu_of_children() - before
 
     rounds = [[once(command) for command in commands] for _ in range(_ROUNDS)]
-    bare, imported, brief = map(statistics.median, zip(*rounds, strict=True))
+    (bare, bare_cpu), (imported, _), (brief, _), (_, coding_cpu) = (
+        map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
+    )
     yield Row("import ambient_awareness, as a process", imported, "python -c pass", bare, 3)
     yield Row("ambient brief, 100 files, as a process", brief, "python -c pass", bare, 40)
+    yield Row(
+        "CPU for a cold ambient brief --profile coding", coding_cpu, "python -c pass", bare_cpu, 25
+    )
+
+
+def _cpu_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime

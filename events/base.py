@@ -9,11 +9,12 @@ from functools import lru_cache
 from typing import Any, ClassVar, Self, dataclass_transform
 from uuid import UUID
 
-from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
 from ambient_awareness.events.fields import Interval, Name, Stamp
+from ambient_awareness.events.frozen import Frozen, add_fields
 from ambient_awareness.events.masking import safe_name, safe_text
+from ambient_awareness.events.schemas import Adapter
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
@@ -26,17 +27,16 @@ class InvalidEvent(ValueError):
 @dataclass_transform(
     frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,)
 )
-class Record:
+class Record(Frozen):
     """Annotated fields on a subclass become a frozen, keyword-only, validated dataclass."""
 
-    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="ignore", allow_inf_nan=False)
-    _adapter: ClassVar[TypeAdapter[Any] | None]
+    __pydantic_config__: ClassVar[Any] = {"extra": "ignore", "allow_inf_nan": False}
+    _adapter: ClassVar[Adapter | None]
     _may_be_numbers: ClassVar[tuple[str, ...]] = ("user",)  # Or UUIDs. Each counts as its text.
 
     def __init_subclass__(cls) -> None:
         # Sharing the methods below, and building validators on first use, keeps imports short.
-        dataclasses.dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
-        del cls.__setattr__, cls.__delattr__
+        add_fields(cls)
         cls._adapter = None
 
     def __init__(self, /, **fields: Any) -> None:
@@ -61,9 +61,9 @@ class Record:
         return record
 
     @classmethod
-    def _types(cls) -> TypeAdapter[Any]:
+    def _types(cls) -> Adapter:
         if cls._adapter is None:
-            cls._adapter = TypeAdapter(cls)
+            cls._adapter = Adapter(cls)
         return cls._adapter
 
     def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -73,9 +73,9 @@ class Record:
     def _fill(self, fields: Mapping[str, Any]) -> None:
         if "user_id" in fields:
             fields = self._respelt(fields)
-        validate = (self._adapter or self._types()).validator.validate_python
+        validate = (self._adapter or self._types()).validate_python
         try:
-            validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
+            validate(ArgsKwargs((), fields), self_instance=self)
             return
         except ValidationError as error:
             faults = error.errors()
@@ -94,7 +94,7 @@ class Record:
         cls, source: Any, schema_of: Callable[[Any], CoreSchema]
     ) -> CoreSchema:
         schema = schema_of(source)
-        _make_strict(schema)
+        _make_strict(schema.get("schema"))
         return schema
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -274,14 +274,15 @@ def _make_strict(schema: object) -> None:
     if isinstance(schema, list | tuple):
         for part in schema:
             _make_strict(part)
-    elif isinstance(schema, dict):
+    elif isinstance(schema, dict) and schema.get("type") not in ("dataclass", "named-tuple"):
         if schema.get("type") in ("int", "float", "bool", "str"):
             schema["strict"] = True
         if schema.get("type") == "int":  # orjson writes no more than 64 bits.
             schema.setdefault("ge", -(2**63))
             schema.setdefault("le", 2**63 - 1)
         for key, part in schema.items():
-            if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
+            # JSON keys are always text.
+            if type(part) is not str and key not in ("keys_schema", "default", "metadata"):
                 _make_strict(part)
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from annotated_types import Ge, Le
-from pydantic import AfterValidator, BeforeValidator
 
 from ambient_awareness.events.masking import safe_name
+from ambient_awareness.events.schemas import After, Before
 
 DEFAULT_USER = "default"
 LAST_TIME = 2e11  # About the year 8300, so that every zone can still show the date.
@@ -71,10 +71,10 @@ def _zone(name: str) -> str:
     return name
 
 
-Name = Annotated[str, AfterValidator(_name)]
-Zone = Annotated[str, AfterValidator(_zone)]
-IsoTime = Annotated[str, BeforeValidator(_local_time)]
-Timestamp = Annotated[float, Ge(0), Le(LAST_TIME), BeforeValidator(_seconds)]
+Name = Annotated[str, After(_name)]
+Zone = Annotated[str, After(_zone)]
+IsoTime = Annotated[str, Before(_local_time)]
+Timestamp = Annotated[float, Ge(0), Le(LAST_TIME), Before(_seconds)]
 # Times from which a duration counts, as against dates. They move when the clock is stepped.
 SHIFTS = "moves with the clock"
 Instant = Annotated[float, SHIFTS]

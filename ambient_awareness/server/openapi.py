@@ -37,7 +37,7 @@ class Lenient(GenerateJsonSchema):
 
 
 def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
-    adapters = {kind: each._types() for kind, each in kinds.items()}
+    adapters = {kind: TypeAdapter(each) for kind, each in kinds.items()}
     models = (OpenTurn, CommitTurn, Recall, Erase, AlertmanagerWebhook)
     bodies = {each.__name__: TypeAdapter(each) for each in models}
     references, shared = TypeAdapter.json_schemas(

@@ -9,10 +9,11 @@ from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
 from ambient_awareness.events.base import describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.schemas import Adapter
 from ambient_awareness.state.by_user import Owned
 from ambient_awareness.state.file_rows import (
     ROW_TYPES,
@@ -51,9 +52,9 @@ def _refuse(field: str, key: str, cause: str) -> None:
 
 
 @cache
-def _adapter(field: str) -> TypeAdapter[Any]:
+def _adapter(field: str) -> Adapter:
     """For the field's value, or for one entry when it is a mapping."""
-    return TypeAdapter(get_args(TYPES[field])[1] if field in MAPPINGS else TYPES[field])
+    return Adapter(get_args(TYPES[field])[1] if field in MAPPINGS else TYPES[field])
 
 
 def dump_part(field: str, value: object) -> Any:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 from ambient_awareness.events import Configured, Event, UserErased
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import Frozen, add_fields, evolve
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -90,13 +89,13 @@ class Subject:
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
-class FieldsOf:
+class FieldsOf(Frozen):
     """A subclass holds one subject's fields, each with a default. `State` inherits from all."""
 
     def __init_subclass__(cls, subject: Subject | None = None) -> None:
         if subject:
             _DECLARED[cls] = subject
-            dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
+            add_fields(cls)
 
 
 _DECLARED: dict[type, Subject] = {}

@@ -7,6 +7,7 @@ import os
 import sys
 
 import pytest
+from pydantic import TypeAdapter
 from mcp import Client, StdioServerParameters
 
 from ambient_awareness import Section, events
@@ -47,7 +48,7 @@ def marked_events():
     for kind, each in (builtin_kinds() | {"mail": Mail}).items():
         names = {field.name for field in dataclasses.fields(each)}
         if "user" in names and not issubclass(each, (*LIBRARY_ONLY, events.UserErased)):
-            schema = each._types().json_schema()["properties"]
+            schema = TypeAdapter(each).json_schema()["properties"]
             texts = {
                 name: f"{MARKER}-{kind}-{name}"
                 for name, field in schema.items()

@@ -8,6 +8,7 @@ from ambient_awareness.actors.sources.base import Source, Unavailable
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.gpu.card import Card
 from ambient_awareness.actors.sources.gpu.holders import releases
+from ambient_awareness.actors.sources.gpu.nvml import lacks_library
 from ambient_awareness.events import Event, GpuLoad
 from ambient_awareness.state import State
 
@@ -41,6 +42,8 @@ class GpuSource(Source):
         return []
 
     def poll(self) -> list[Event]:
+        if lacks_library():
+            raise Unavailable("no NVIDIA driver")
         import pynvml
 
         try:

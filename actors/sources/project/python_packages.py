@@ -28,6 +28,10 @@ from ambient_awareness.events.project import Packages
 # A TOML parser takes a second for a large lock, and the tools all write it in this form.
 _LOCKED = re.compile(r'\nname = "(.+)"\nversion = "(.+)"\n(?!source = \{ (?:editable|virtual|dir))')
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_NAME_AND_RANGE = re.compile(
+    r"([A-Za-z0-9]++(?:[._-][A-Za-z0-9]++)*+) ?"
+    r"((?:(?:[<>]=?|[=!~]=) ?[0-9.]++(?:, ?(?=[<>=!~])|\Z))++)"
+)
 
 Via = tuple[str, str]
 ITSELF: Via = "", "itself"
@@ -54,6 +58,10 @@ def _parse(text: str, interpreter: Interpreter) -> tuple[str, str] | None:
     """The name and range, or `None` if it is not for this Python. `ValueError` when not sure."""
     if _NAME.fullmatch(text):
         return text, ""
+    if plain := _NAME_AND_RANGE.fullmatch(text):  # It spares importing the whole grammar.
+        from packaging.specifiers import SpecifierSet
+
+        return plain[1], str(SpecifierSet(plain[2]))
     from packaging.requirements import Requirement
 
     requirement = Requirement(text)

@@ -1,0 +1,157 @@
+"""Validators for the library's own types, made with `pydantic_core` alone.
+
+Importing pydantic's schema generator and running it took a quarter of a cold start. This one
+knows only the annotations that the library uses, and leaves any other type to pydantic, as it
+does every class of a host's. A test holds the two to the same schemas.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from annotated_types import Ge, Gt, Le, MinLen
+from pydantic_core import CoreConfig, CoreSchema, SchemaSerializer, SchemaValidator, core_schema
+
+SchemaOf = Callable[[Any], CoreSchema]
+
+_PLAIN = {str: "str", int: "int", float: "float", bool: "bool", Any: "any"}
+_BOUNDS = {Ge: "ge", Gt: "gt", Le: "le", MinLen: "min_length"}
+_OF_RECORDS = CoreConfig(extra_fields_behavior="ignore", allow_inf_nan=False)
+
+
+class _Validating:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+
+class Before(_Validating):
+    """In `Annotated`, a function that is given the value before it is validated."""
+
+    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self.function, schema_of(source))
+
+
+class After(_Validating):
+    """In `Annotated`, a function that is given the value once it is validated."""
+
+    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self.function, schema_of(source))
+
+
+class Matching:
+    """In `Annotated`, a pattern that text must match."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
+        return core_schema.str_schema(pattern=self.pattern)
+
+
+class Adapter:
+    """Validates and dumps the values of one type, as pydantic's `TypeAdapter` does."""
+
+    def __init__(self, hint: Any) -> None:
+        try:
+            schema = schema_of(hint)
+        except NeedsPydantic:
+            from pydantic import TypeAdapter
+
+            theirs = TypeAdapter(hint)
+            validator, serializer = theirs.validator, theirs.serializer
+        else:
+            validator, serializer = SchemaValidator(schema), SchemaSerializer(schema)
+        self.validate_python: Callable[..., Any] = validator.validate_python
+        self.dump_python: Callable[..., Any] = serializer.to_python
+
+
+class NeedsPydantic(Exception):
+    """The type is not one that `schema_of` knows."""
+
+
+def schema_of(hint: Any) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is None:
+        return {"type": _PLAIN[hint]} if hint in _PLAIN else _of_class(hint)
+    if origin is Annotated:
+        return _marked(*arguments)
+    if origin is Literal:
+        return core_schema.literal_schema(list(arguments))
+    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
+        return core_schema.nullable_schema(schema_of(arguments[0]))
+    if origin is tuple and arguments[1:] == (...,):
+        return core_schema.tuple_schema([schema_of(arguments[0])], variadic_item_index=0)
+    if origin is tuple:
+        return core_schema.tuple_schema([*map(schema_of, arguments)])
+    if origin is dict:
+        return core_schema.dict_schema(*map(schema_of, arguments))
+    if _is_ours(origin) and hasattr(origin, "__get_pydantic_core_schema__"):
+        return origin.__get_pydantic_core_schema__(hint, schema_of)
+    raise NeedsPydantic(hint)
+
+
+def _is_ours(cls: object) -> bool:
+    return isinstance(cls, type) and cls.__module__.startswith("ambient_awareness.")
+
+
+def _marked(hint: Any, *marks: Any) -> Any:
+    schema = schema_of(hint)
+    for mark in marks:
+        if isinstance(mark, Before | After | Matching):
+            schema = mark.__get_pydantic_core_schema__(schema, lambda inner: inner)
+        elif type(mark) in _BOUNDS and schema["type"] in ("int", "float", "str", "tuple"):
+            bound = _BOUNDS[type(mark)]
+            schema[bound] = getattr(mark, bound)
+        elif not isinstance(mark, str):
+            raise NeedsPydantic(mark)
+    return schema
+
+
+@cache
+def _of_class(cls: Any) -> CoreSchema:
+    if not _is_ours(cls):
+        raise NeedsPydantic(cls)
+    if not dataclasses.is_dataclass(cls):
+        return _of_named_tuple(cls)
+    if adjusted := getattr(cls, "__get_pydantic_core_schema__", None):
+        return adjusted(cls, _of_dataclass)  # type: ignore[no-any-return]
+    return _of_dataclass(cls)
+
+
+def _of_dataclass(cls: Any) -> CoreSchema:
+    declared = sorted(dataclasses.fields(cls), key=lambda field: field.kw_only is True)
+    is_postponed = any(isinstance(field.type, str) for field in declared)
+    hints = get_type_hints(cls, include_extras=True) if is_postponed else {}
+    fields = []
+    for field in declared:
+        schema = schema_of(hints.get(field.name, field.type))
+        if field.default is not dataclasses.MISSING:
+            schema = core_schema.with_default_schema(schema, default=field.default)
+        elif field.default_factory is not dataclasses.MISSING:
+            schema = core_schema.with_default_schema(schema, default_factory=field.default_factory)
+        kw_only = None if field.kw_only else False
+        fields.append(core_schema.dataclass_field(field.name, schema, kw_only=kw_only, init=True))
+    checks_itself = hasattr(cls, "__post_init__")
+    return core_schema.dataclass_schema(
+        cls,
+        core_schema.dataclass_args_schema(cls.__name__, fields, collect_init_only=checks_itself),
+        [field.name for field in dataclasses.fields(cls)],
+        post_init=checks_itself,
+        slots=hasattr(cls, "__slots__"),
+        config=_OF_RECORDS if hasattr(cls, "__pydantic_config__") else CoreConfig(),
+    )
+
+
+def _of_named_tuple(cls: Any) -> CoreSchema:
+    # Older releases of pydantic have no schema of this name.
+    if not (hasattr(cls, "_fields") and hasattr(core_schema, "named_tuple_schema")):
+        raise NeedsPydantic(cls)
+    fields = []
+    for name, hint in get_type_hints(cls, include_extras=True).items():
+        schema = schema_of(hint)
+        if name in cls._field_defaults:
+            schema = core_schema.with_default_schema(schema, default=cls._field_defaults[name])
+        fields.append(core_schema.named_tuple_field(name, schema))
+    return core_schema.named_tuple_schema(cls, fields)
