@@ -88,9 +88,7 @@ def _api_root(url: str) -> str:
 class Forge(Table):
     """GitHub's REST API. `hosts` are other names for its host in remotes, such as SSH aliases."""
 
-    url: Annotated[Url, After(_api_root)] = field(
-        default="https://api.github.com", repr=False
-    )
+    url: Annotated[Url, After(_api_root)] = field(default="https://api.github.com", repr=False)
     token_env: Variable | None = field(default=None, repr=False)
     hosts: tuple[Name, ...] = ()
     interval: Annotated[float, Ge(1), Le(86_400)] | None = None

@@ -12,9 +12,9 @@ from uuid import UUID
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
 from ambient_awareness.events.fields import Interval, Name, Stamp
-from ambient_awareness.events.frozen import Frozen, add_fields
 from ambient_awareness.events.masking import safe_name, safe_text
 from ambient_awareness.events.schemas import Adapter
+from ambient_awareness.events.values import Frozen, add_fields
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
@@ -75,7 +75,7 @@ class Record(Frozen):
             fields = self._respelt(fields)
         validate = (self._adapter or self._types()).validate_python
         try:
-            validate(ArgsKwargs((), fields), self_instance=self)
+            validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
             return
         except ValidationError as error:
             faults = error.errors()
@@ -96,26 +96,6 @@ class Record(Frozen):
         schema = schema_of(source)
         _make_strict(schema.get("schema"))
         return schema
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
-
-    def __delattr__(self, name: str) -> None:
-        raise dataclasses.FrozenInstanceError(f"cannot delete field {name!r}")
-
-    def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and self.__dict__ == other.__dict__
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self.__dict__.items()))
-
-    def __repr__(self) -> str:
-        shown = (
-            f"{field.name}={value!r}"
-            for field in dataclasses.fields(self)  # type: ignore[arg-type]
-            if field.repr and (value := getattr(self, field.name)) is not None
-        )
-        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 class Table(Record):
@@ -269,6 +249,9 @@ def _tidy(
     return tidied if changed else None
 
 
+_NESTING = {dict, list, tuple}
+
+
 def _make_strict(schema: object) -> None:
     """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples."""
     if isinstance(schema, list | tuple):
@@ -282,7 +265,7 @@ def _make_strict(schema: object) -> None:
             schema.setdefault("le", 2**63 - 1)
         for key, part in schema.items():
             # JSON keys are always text.
-            if type(part) is not str and key not in ("keys_schema", "default", "metadata"):
+            if type(part) in _NESTING and key not in ("keys_schema", "default", "metadata"):
                 _make_strict(part)
 
 

@@ -1,7 +1,5 @@
 """Immutable values that are cheap to copy with a change."""
 
-import dataclasses
-import inspect
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, get_args
 
@@ -60,34 +58,6 @@ class FrozenDict(dict[K, V]):
 
 
 EMPTY: FrozenDict[Any, Any] = FrozenDict()
-
-
-@dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
-class Frozen:
-    """The base of dataclasses that share their methods. Each gets its fields by `add_fields`."""
-
-
-def add_fields(cls: type[Frozen]) -> None:
-    """Make a frozen, keyword-only dataclass of it, but generate no code, which slows a start.
-
-    `dataclass` writes methods for each frozen class, so it is given a plain stand-in to read.
-    """
-    annotations = inspect.get_annotations(cls)
-    defaults = {name: getattr(cls, name) for name in annotations if hasattr(cls, name)}
-    defaults |= {k: v for k, v in vars(cls).items() if isinstance(v, dataclasses.Field)}
-    # With no docstring, `dataclass` would work out a signature for one.
-    body = {"__annotations__": annotations, "__module__": cls.__module__, "__doc__": "-"}
-    stand_in: Any = type(cls.__name__, (), body | defaults)
-    dataclasses.dataclass(stand_in, kw_only=True, init=False, repr=False, eq=False)
-    for name, default in defaults.items():
-        if isinstance(default, dataclasses.Field) and default.default is dataclasses.MISSING:
-            delattr(cls, name)
-        elif isinstance(default, dataclasses.Field):
-            setattr(cls, name, default.default)
-    fields: dict[str, Any] = {}
-    for each in (*cls.__mro__[:0:-1], stand_in):
-        fields |= getattr(each, "__dataclass_fields__", {})
-    cls.__dataclass_fields__ = fields
 
 
 _new, _set = object.__new__, object.__setattr__

@@ -10,7 +10,7 @@ from ambient_awareness.renderers.invisible import visible
 
 _TAG = re.compile(r"<(?=[\s/]*awareness)", re.IGNORECASE)
 _BLANK = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # A model reads past these.
-_HIDDEN_TAG = re.compile(rf"<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')})", re.IGNORECASE)
+_HIDDEN_TAG = rf"(?i)<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')})"  # Seldom needed.
 
 
 @lru_cache(maxsize=4096)
@@ -30,7 +30,7 @@ def clean(text: str, limit: int = 80) -> str:
 
 def without_tags(text: str) -> str:
     """The text as it is, except that it can neither open nor close a block."""
-    return _HIDDEN_TAG.sub("&lt;", text) if "<" in text else text
+    return re.sub(_HIDDEN_TAG, "&lt;", text) if "<" in text else text
 
 
 def clean_line(text: str) -> str:

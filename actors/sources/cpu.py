@@ -3,17 +3,16 @@
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ambient_awareness.actors.sources.cgroup import Cgroups, CpuLimit
+from ambient_awareness.events.values import Value
 
 # The kernel counts in steps of 10 ms, so a shorter window is mostly rounding.
 SHORTEST_WINDOW_S = 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class CpuSample:
+class CpuSample(Value):
     at: float
     busy_s: float
     idle_s: float

@@ -2,13 +2,13 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from ambient_awareness.events.values import Value
 
-@dataclass(frozen=True, slots=True)
-class Mount:
+
+class Mount(Value):
     point: str
     fstype: str
     device: str  # the same for every mount of one file system

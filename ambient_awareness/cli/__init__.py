@@ -11,12 +11,25 @@ import sys
 _AGENTS = ("claude-code", "codex", "gemini", "opencode")
 
 
-def _collect_seldom() -> None:
-    """A fifth of a short run would go on searching its imports for garbage, and again at exit."""
+def _brief_afresh(words: list[str]) -> None:
+    """Searching its imports for garbage, and freeing them at exit, would add a quarter."""
     import atexit
 
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    is_done = False
+
+    @atexit.register  # The first to be registered is the last to run.
+    def leave() -> None:
+        if is_done:
+            os._exit(0)
+        gc.freeze()
+
+    gc.set_threshold(2_000_000)
+    from ambient_awareness.cli.group import dispatch
+
+    code = dispatch()
+    # A host's own code may count on being finalized.
+    is_done = not code and not any(word.startswith("--app") for word in words)
+    sys.exit(code)
 
 
 def main() -> None:
@@ -34,9 +47,9 @@ def main() -> None:
 
             if print_from_daemon(words[1:]):
                 os._exit(0)  # Finalizing would add a tenth to its time.
-            _collect_seldom()
+            _brief_afresh(words)
         from ambient_awareness.cli.group import dispatch
     except KeyboardInterrupt:
         sys.exit(130)
 
-    dispatch()
+    sys.exit(dispatch())

@@ -4,47 +4,44 @@ import io
 import logging
 import os
 import sys
-from typing import NoReturn
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 
 import click
 
 from ambient_awareness import __version__
-from ambient_awareness.cli.agents import hook, mcp
-from ambient_awareness.cli.daemon import daemon
-from ambient_awareness.cli.fleet import agent
-from ambient_awareness.cli.live import brief, record, status, watch
-from ambient_awareness.cli.replay import replay
-from ambient_awareness.cli.reporting import emit
-from ambient_awareness.cli.run import run
-from ambient_awareness.cli.serve import serve
-from ambient_awareness.cli.setup import setup
 from ambient_awareness.extras import MissingExtra
 
+# Each command's module, which is imported only when the command is wanted.
+_MODULES = {
+    **dict.fromkeys(("brief", "status", "watch", "record"), "live"),
+    **dict.fromkeys(("hook", "mcp"), "agents"),
+    **{name: name for name in ("daemon", "replay", "run", "serve", "setup")},
+    "agent": "fleet",
+    "emit": "reporting",
+}
 
-@click.group(
-    commands=[
-        daemon,
-        brief,
-        status,
-        watch,
-        record,
-        replay,
-        serve,
-        emit,
-        run,
-        mcp,
-        hook,
-        setup,
-        agent,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+class _Commands(Mapping[str, click.Command]):
+    def __getitem__(self, name: str) -> click.Command:
+        command: click.Command = getattr(import_module(f"{__package__}.{_MODULES[name]}"), name)
+        return command
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+@click.group(commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="ambient %(version)s")
 def ambient() -> None:
     """Keep an LLM agent aware of this machine and its workspaces."""
 
 
-def dispatch() -> NoReturn:
+def dispatch() -> int:
+    """Run the command, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -66,7 +63,7 @@ def dispatch() -> NoReturn:
         code = _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, MissingExtra) as error:
         code = _refuse(str(error))
-    sys.exit(code)
+    return code or 0
 
 
 def _refuse(cause: str) -> int:

@@ -58,7 +58,7 @@ from ambient_awareness.state.subjects import (
 from ambient_awareness.state.world import World
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class State(
     # The list of subjects. Each event is folded by them in this order.
     clock.Fields,  # It notes a tick's gap, so it comes before all that judge a silence.

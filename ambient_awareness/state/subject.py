@@ -7,7 +7,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 from ambient_awareness.events import Configured, Event, UserErased
-from ambient_awareness.events.frozen import Frozen, add_fields, evolve
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.values import Frozen, add_fields
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
+from ambient_awareness.events.values import Value
 
 _SLACK = 1.0  # Seconds between the files that one run writes as it ends.
 _CARRIED_FOR = 86_400  # A test that was removed is never seen to pass.
@@ -15,8 +14,7 @@ _TASKS_KEPT = 8
 _MOST_TRUSTED_FIRST = ("command", "report", "cache")
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskRun:
+class TaskRun(Value, kw_only=True):
     """A run that a task told of, and whether tests failed in it."""
 
     name: str
@@ -24,8 +22,7 @@ class TaskRun:
     has_failed: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class Earlier:
+class Earlier(Value, kw_only=True):
     """What the runs before the latest left failing."""
 
     names: tuple[str, ...] = ()
@@ -36,8 +33,7 @@ class Earlier:
     tasks: tuple[TaskRun, ...] = ()  # The last of each name among those runs.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Suite:
+class Suite(Value, kw_only=True):
     """`witnesses` saw the latest run, one for each kind of evidence. Each has its `ended`."""
 
     witnesses: tuple[TestsRan, ...]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -11,6 +10,7 @@ import orjson
 
 from ambient_awareness.events.fields import parse_time
 from ambient_awareness.events.git import Checkout, Commit
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.subjects.git import MAX_COMMITS
 from ambient_awareness.state.subjects.workspaces import Workspace
 
@@ -40,8 +40,7 @@ class ChangedFile(NamedTuple):
     removed: bool
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Value):
     """Newest first. It is not `complete` when a cap or a failing source may hide more."""
 
     files: tuple[ChangedFile, ...] = ()

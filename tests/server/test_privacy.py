@@ -7,8 +7,8 @@ import os
 import sys
 
 import pytest
-from pydantic import TypeAdapter
 from mcp import Client, StdioServerParameters
+from pydantic import TypeAdapter
 
 from ambient_awareness import Section, events
 from ambient_awareness.events.codec import builtin_kinds

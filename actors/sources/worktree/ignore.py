@@ -1,7 +1,7 @@
 """Git's ignore rules, applied folder by folder on the way down a tree."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from os.path import join
 
@@ -9,13 +9,13 @@ from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
+from ambient_awareness.events.values import Value
 
 BOM = b"\xef\xbb\xbf"
 _TRAILING_SPACES = re.compile(rb"(\\.)| +$")
 
 
-@dataclass(frozen=True, slots=True)
-class Glob:
+class Glob(Value):
     """One pattern. With a slash in it, it is matched against a path, else against a name."""
 
     regex: re.Pattern[bytes]
@@ -57,8 +57,7 @@ class _RuleFile:
 _rule_file = lru_cache(maxsize=256)(_RuleFile)
 
 
-@dataclass(frozen=True, slots=True)
-class IgnoreRules:
+class IgnoreRules(Value):
     """The rules in force in one folder. Paths are relative to `root`; a folder's ends in `/`."""
 
     root: bytes

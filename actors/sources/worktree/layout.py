@@ -1,16 +1,15 @@
 """Finding the repository that holds a folder, as git finds it."""
 
 import os
-from dataclasses import dataclass
 from os.path import exists, isdir, isfile, join, lexists, realpath
 
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+from ambient_awareness.events.values import Value
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(Value):
     """Where a repository's parts are. A linked worktree has a `git_dir` of its own."""
 
     root: bytes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +10,7 @@ from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant, zone_named
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
@@ -45,8 +46,7 @@ class Step(NamedTuple):
     ram: float
 
 
-@dataclass(frozen=True)
-class Learned:
+class Learned(Value):
     steps: int = 0
     cpu: Measure = field(default_factory=Measure)
     ram: Measure = field(default_factory=Measure)

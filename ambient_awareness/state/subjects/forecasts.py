@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
@@ -39,8 +39,7 @@ PEAK_LASTS = 26 * HOUR  # Longer than the period of a nightly clean-up.
 FORGOTTEN_AFTER = 2 * HOUR
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(Value):
     seen_at: Instant
     fast: Points = ()
     slow: Points = ()

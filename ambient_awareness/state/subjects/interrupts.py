@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Interrupt, InterruptCleared
 from ambient_awareness.events.base import expiry_of, is_public
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
 from ambient_awareness.state.news_log import HIGH, IMPORTANCE, LOW, Cursor, Item, compact
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@dataclass(frozen=True)
-class Interruption:
+class Interruption(Value):
     number: int
     event: Interrupt
     of_alert: bool = False  # The library's own: advice, or a remedy that needs approval.

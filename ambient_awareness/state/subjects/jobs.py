@@ -6,7 +6,6 @@ state, so a restart neither resets nor skips it.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, JobFinished, JobStarted, Tick, UserMessage
@@ -15,6 +14,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.origin import OWN_WORK
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.alerts import STOPPED
 
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 _TICK_JITTER = 0.5
 
 
-@dataclass(frozen=True, kw_only=True)
-class JobRecord:
+class JobRecord(Value, kw_only=True):
     """`plan` is `None` while the job is not registered. Quiet periods go by `State.messages`."""
 
     plan: JobPlan | None

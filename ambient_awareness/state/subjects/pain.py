@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Pain, Tick
@@ -10,6 +9,7 @@ from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 PAIN_LASTS = 600
 
 
-@dataclass(frozen=True)
-class PainRecord:
+class PainRecord(Value):
     at: Instant
     intensity: float | None
     user: str | None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +13,7 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.keeping import latest
 from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
@@ -33,8 +33,7 @@ MAX_PROBLEMS = 1024
 _WILDCARD = re.compile(r"[*?]|\[.+?\]")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Alert:
+class Alert(Value, kw_only=True):
     """A problem, and how far its alert has come."""
 
     key: str

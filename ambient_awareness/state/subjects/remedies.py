@@ -9,7 +9,7 @@ A fix that failed is tried again after its cool-down, until its attempts are use
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,6 +20,7 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.news_log import HIGH, LOW
@@ -43,8 +44,7 @@ if TYPE_CHECKING:
 MAX_RUNNING = 4
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fix:
+class Fix(Value, kw_only=True):
     remedy: Remedy
     id: str = ""
     stage: Literal["asked", "approved", "running", "settling", "over"] = "over"
@@ -60,8 +60,7 @@ class Fix:
         return self.stage in ("running", "settling")
 
 
-@dataclass(frozen=True)
-class Remediations:
+class Remediations(Value):
     auto: int = 0
     succeeded: int = 0
     failed: int = 0

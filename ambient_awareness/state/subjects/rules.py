@@ -6,7 +6,6 @@ A reading that is missing, restored or from a failing source moves a rule neithe
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +14,7 @@ from ambient_awareness.events.base import RESTORED, did_you_mean
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.rules import Rule
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
@@ -45,8 +45,7 @@ _TITLES = {
 _LEVEL = "VRAM of GPU {} is still high, but has stopped growing"
 
 
-@dataclass(frozen=True)
-class Streak:
+class Streak(Value):
     """`ticks` counts towards firing or, once the rule is `firing`, towards clearing."""
 
     rule: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Problem, UserErased
@@ -12,6 +11,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.sections import SectionStuck
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 FAILED: Any = object()  # What a guarded function returns in place of raising.
 
 
-@dataclass(frozen=True, kw_only=True)
-class SectionRecord:
+class SectionRecord(Value, kw_only=True):
     """What is known of a section besides its value."""
 
     stuck: tuple[str, ...] = ()  # Its functions that have not returned.

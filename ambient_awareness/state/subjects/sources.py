@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.sources import SourceBehind
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 RULE_SOURCE = "rule:"
 
 
-@dataclass(frozen=True, kw_only=True)
-class SourceRecord:
+class SourceRecord(Value, kw_only=True):
     every: float = 30.0
     read_at: Instant | None = None  # The last poll that succeeded.
     error: str | None = None

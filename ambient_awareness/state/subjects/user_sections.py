@@ -8,7 +8,6 @@ it even in a run that lacks its section.
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -19,6 +18,7 @@ from ambient_awareness.events.codec import writable
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -39,8 +39,7 @@ if TYPE_CHECKING:
     from ambient_awareness.state.section import Section
 
 
-@dataclass(frozen=True, kw_only=True)
-class UserSection:
+class UserSection(Value, kw_only=True):
     user: str
     section: str
     label: str = ""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.news_log import HIGH, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
@@ -17,17 +17,15 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(Value):
     at: Instant
     turn: str | None
     text: str
     reply: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class User:
-    cursor: Cursor = Cursor()  # noqa: RUF009  (immutable)
+class User(Value, kw_only=True):
+    cursor: Cursor = Cursor()
     news: Feed = ()  # What only this user may hear.
     exchanges: tuple[Exchange, ...] = ()
     spoke_at: Instant | None = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.events import Configured
@@ -10,6 +9,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.files import FileEntry, FilesStatus
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.mappings import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
@@ -27,8 +27,7 @@ class Change(NamedTuple):
     is_news: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class Workspace:
+class Workspace(Value, kw_only=True):
     """`label` is empty for an only workspace; its sources are `git[label]` and `files[label]`.
 
     `git` and `files` are whole reports with every change applied, and `None` until there is one.
