@@ -110,14 +110,13 @@ def _marked(hint: Any, *marks: Any) -> Any:
 
 
 @cache
-def _of_class(cls: Any) -> CoreSchema:
+def _of_class(cls: Any) -> Any:
     if not _is_ours(cls):
         raise NeedsPydantic(cls)
-    if not dataclasses.is_dataclass(cls):
-        return _of_named_tuple(cls)
-    if adjusted := getattr(cls, "__get_pydantic_core_schema__", None):
-        return adjusted(cls, _of_dataclass)  # type: ignore[no-any-return]
-    return _of_dataclass(cls)
+    plain = _of_dataclass if dataclasses.is_dataclass(cls) else _of_named_tuple
+    if own := getattr(cls, "__get_pydantic_core_schema__", None):
+        return own(cls, lambda hint: plain(cls) if hint is cls else schema_of(hint))
+    return plain(cls)
 
 
 def _of_dataclass(cls: Any) -> CoreSchema:

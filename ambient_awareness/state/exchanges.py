@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, overload
 
 from pydantic_core import CoreSchema, core_schema
 
 from ambient_awareness.events.fields import Instant
+from ambient_awareness.events.values import Value
 
 MAX_EXCHANGES = 20
 
 _Row = tuple[float, str | None, str, str | None]
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(Value):
     at: Instant
     turn: str | None
     text: str
