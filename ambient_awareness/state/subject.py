@@ -97,6 +97,9 @@ class FieldsOf(Frozen):
         if subject:
             _DECLARED[cls] = subject
             add_fields(cls)
+            # Python reads an attribute several times as fast when no class attribute has its name.
+            for name in cls.__dataclass_fields__.keys() & vars(cls).keys():
+                delattr(cls, name)
 
 
 _DECLARED: dict[type, Subject] = {}

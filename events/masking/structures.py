@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, mask, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry, is_secret_field
 from ambient_awareness.events.masking.values import is_odd
@@ -24,6 +24,7 @@ def _is_harmless(text: str) -> bool:
     return safe_text(text) == text
 
 
+@lru_cache(maxsize=512)
 def _is_hosts(cls: type) -> bool:
     return not cls.__module__.startswith(_OURS)
 
@@ -37,6 +38,8 @@ def scrubbed_fields(record: object) -> dict[str, object]:
         if value is None or (kind := type(value)) is float or kind is int:
             continue
         if kind is str and len(value) < 200 and _is_harmless(value):
+            continue
+        if value is EMPTY or (kind is tuple and not value):
             continue
         if (clean := scrubbed(value, is_hosts=False)) is not value:
             changes[name] = clean

@@ -46,6 +46,8 @@ def _disks(state: State, event: SystemLoad, at: float) -> State:
 
 @SUBJECT.folds(GpuLoad)
 def _card(state: State, event: GpuLoad, at: float) -> State:
+    if not (event.faults or state.hardware_faults):
+        return state
     part = f"gpu:{event.index}"
     faults = {f"{part}:{fault}": (f"GPU {event.index}", fault) for fault in event.faults}
     is_read = "lost" not in event.faults

@@ -76,7 +76,7 @@ def tell(
         number, at, section, subject, text, importance, plural, times, names, part_of, **details
     )
     if user is None:
-        news = (*state.news, item)
+        news = state.news + (item,)  # noqa: RUF005  (unpacking would copy them twice)
         if len(news) > MAX_SHARED:
             edges = {edge for each in cursors(state) for edge in each.edges}
             news = compact(news, MAX_SHARED // 2, edges)
