@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from annotated_types import Ge, Le
 from pydantic_core import ErrorDetails
 
 from ambient_awareness import config_files
@@ -23,6 +22,7 @@ from ambient_awareness.config_tables import (
     WebhookOrUrl,
 )
 from ambient_awareness.events.base import describe, did_you_mean
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.settings import Settings
@@ -53,20 +53,20 @@ class Config(Settings):
     watch_files: bool = True
     daemon: bool = True
     keep_prompts: bool = False
-    record_max_mb: Annotated[float, Ge(0.001), Le(1e9)] = 64.0
+    record_max_mb: Annotated[float, Limit(ge=0.001, le=1e9)] = 64.0
     record_parts: Positive = 8
     remember: bool = True
     max_memories: Positive = 200_000
     retain_days: Positive = 365
     fade_days: Positive = 730
     jobs: tuple[JobName, ...] = get_args(JobName)
-    model_calls_per_day: Annotated[int, Ge(0), Le(10**9)] = 8
+    model_calls_per_day: Annotated[int, Limit(ge=0, le=10**9)] = 8
     backends: FrozenDict[Name, BackendOrUrl] = EMPTY
     processes: FrozenDict[Name, Watch] = EMPTY
     webhook: WebhookOrUrl | None = None
     nats: NatsOrUrl | None = None
     places: FrozenDict[Name, Place] = EMPTY
-    travel_kmh: Annotated[float, Ge(1), Le(1000)] = 30.0
+    travel_kmh: Annotated[float, Limit(ge=1, le=1000)] = 30.0
     weather: WeatherOrUrl | None = None
     forge: ForgeOrUrl | None = None
     plugins: FrozenDict[Name, FrozenDict[str, Any]] = dataclasses.field(default=EMPTY, repr=False)

@@ -5,11 +5,9 @@ from dataclasses import field
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from annotated_types import Ge, Gt, Le, MinLen
-
 from ambient_awareness.events.base import Table
+from ambient_awareness.events.constraints import After, Before, Limit
 from ambient_awareness.events.fields import Name
-from ambient_awareness.events.schemas import After, Before, Matching
 
 
 def _url(url: str) -> str:
@@ -35,7 +33,7 @@ def _table(value: object) -> object:
 
 Url = Annotated[str, After(_url)]
 Variable = Annotated[str, After(_variable)]
-Timeout = Annotated[float, Gt(0), Le(25)]  # After 30 s, a poll counts as hung.
+Timeout = Annotated[float, Limit(gt=0, le=25)]  # After 30 s, a poll counts as hung.
 
 
 class Backend(Table):
@@ -55,7 +53,7 @@ class Watch(Table):
     """With neither key, the table's own name is the process's."""
 
     name: Name | None = None
-    pid_file: Annotated[str, MinLen(1)] | None = None
+    pid_file: Annotated[str, Limit(min_length=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.name and self.pid_file:
@@ -65,15 +63,15 @@ class Watch(Table):
 class Place(Table):
     """`radius` is in metres. With a `user`, it names nobody else's position."""
 
-    lat: Annotated[float, Ge(-90), Le(90)] = field(repr=False)
-    lon: Annotated[float, Ge(-180), Le(180)] = field(repr=False)
-    radius: Annotated[float, Gt(0), Le(100_000)] = 150.0
+    lat: Annotated[float, Limit(ge=-90, le=90)] = field(repr=False)
+    lon: Annotated[float, Limit(ge=-180, le=180)] = field(repr=False)
+    radius: Annotated[float, Limit(gt=0, le=100_000)] = 150.0
     user: Name | None = None
 
 
 class WeatherService(Table):
     url: Url = field(repr=False)
-    timeout: Annotated[float, Gt(0), Le(7)] = 5.0  # A poll asks up to four times.
+    timeout: Annotated[float, Limit(gt=0, le=7)] = 5.0  # A poll asks up to four times.
 
 
 def _api_root(url: str) -> str:
@@ -91,7 +89,7 @@ class Forge(Table):
     url: Annotated[Url, After(_api_root)] = field(default="https://api.github.com", repr=False)
     token_env: Variable | None = field(default=None, repr=False)
     hosts: tuple[Name, ...] = ()
-    interval: Annotated[float, Ge(1), Le(86_400)] | None = None
+    interval: Annotated[float, Limit(ge=1, le=86_400)] | None = None
     timeout: Timeout = 10.0
 
 
@@ -119,7 +117,7 @@ class Nats(Table):
     url: Annotated[str, After(_nats_url)] = field(repr=False)
     role: Literal["aggregator", "agent"] = "aggregator"
     host: Name | None = None
-    fleet: Annotated[str, Matching(r"^[A-Za-z0-9_-]+$")] = "ambient"
+    fleet: Annotated[str, Limit(pattern=r"^[A-Za-z0-9_-]+$")] = "ambient"
     user: str | None = None
     password_env: Variable | None = None
     token_env: Variable | None = None

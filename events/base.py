@@ -19,6 +19,9 @@ from ambient_awareness.events.values import Frozen, add_fields
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
 
+_NESTING = {dict, list, tuple}
+_LEFT_LAX = {"keys_schema", "default", "metadata"}  # JSON keys are always text.
+
 
 class InvalidEvent(ValueError):
     """An event has a bad field. The message names the field and never repeats its value."""
@@ -94,7 +97,7 @@ class Record(Frozen):
         cls, source: Any, schema_of: Callable[[Any], CoreSchema]
     ) -> CoreSchema:
         schema = schema_of(source)
-        _make_strict(schema.get("schema"))
+        _make_strict(schema, cls)
         return schema
 
 
@@ -249,24 +252,26 @@ def _tidy(
     return tidied if changed else None
 
 
-_NESTING = {dict, list, tuple}
+def _make_strict(schema: object, cls: type) -> None:
+    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples.
 
-
-def _make_strict(schema: object) -> None:
-    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples."""
-    if isinstance(schema, list | tuple):
+    The schemas of other classes within it are shared, and stay as they are.
+    """
+    if type(schema) is list or type(schema) is tuple:
         for part in schema:
-            _make_strict(part)
-    elif isinstance(schema, dict) and schema.get("type") not in ("dataclass", "named-tuple"):
-        if schema.get("type") in ("int", "float", "bool", "str"):
+            _make_strict(part, cls)
+    elif type(schema) is dict:
+        kind = schema.get("type")
+        if kind in ("dataclass", "named-tuple") and schema["cls"] is not cls:
+            return
+        if kind in ("int", "float", "bool", "str"):
             schema["strict"] = True
-        if schema.get("type") == "int":  # orjson writes no more than 64 bits.
+        if kind == "int":  # orjson writes no more than 64 bits.
             schema.setdefault("ge", -(2**63))
             schema.setdefault("le", 2**63 - 1)
         for key, part in schema.items():
-            # JSON keys are always text.
-            if type(part) in _NESTING and key not in ("keys_schema", "default", "metadata"):
-                _make_strict(part)
+            if type(part) in _NESTING and key not in _LEFT_LAX:
+                _make_strict(part, cls)
 
 
 class Decision(Internal):

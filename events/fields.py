@@ -1,14 +1,12 @@
-"""The types of event fields. Bounds use `annotated_types`, which hypothesis can read."""
+"""The types of event fields."""
 
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from annotated_types import Ge, Le
-
+from ambient_awareness.events.constraints import After, Before, Limit
 from ambient_awareness.events.masking import safe_name
-from ambient_awareness.events.schemas import After, Before
 
 DEFAULT_USER = "default"
 LAST_TIME = 2e11  # About the year 8300, so that every zone can still show the date.
@@ -74,17 +72,17 @@ def _zone(name: str) -> str:
 Name = Annotated[str, After(_name)]
 Zone = Annotated[str, After(_zone)]
 IsoTime = Annotated[str, Before(_local_time)]
-Timestamp = Annotated[float, Ge(0), Le(LAST_TIME), Before(_seconds)]
+Timestamp = Annotated[float, Limit(ge=0, le=LAST_TIME), Before(_seconds)]
 # Times from which a duration counts, as against dates. They move when the clock is stepped.
 SHIFTS = "moves with the clock"
 Instant = Annotated[float, SHIFTS]
 Stamp = Annotated[Timestamp, SHIFTS]
-Percent = Annotated[float, Ge(0), Le(100)]
-Fraction = Annotated[float, Ge(0), Le(1)]
-Amount = Annotated[float, Ge(0), Le(1e12)]
-Interval = Annotated[float, Ge(0.01), Le(1e9)]
-Positive = Annotated[int, Ge(1), Le(10**9)]
-Count = Annotated[int, Ge(0), Le(2**53)]
+Percent = Annotated[float, Limit(ge=0, le=100)]
+Fraction = Annotated[float, Limit(ge=0, le=1)]
+Amount = Annotated[float, Limit(ge=0, le=1e12)]
+Interval = Annotated[float, Limit(ge=0.01, le=1e9)]
+Positive = Annotated[int, Limit(ge=1, le=10**9)]
+Count = Annotated[int, Limit(ge=0, le=2**53)]
 
 Health = Literal["healthy", "degraded", "critical"]
 Severity = Literal["warning", "critical"]

@@ -3,9 +3,8 @@
 from collections.abc import Hashable
 from typing import Annotated, Literal
 
-from annotated_types import MinLen
-
 from ambient_awareness.events.base import Event, Sample
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Amount, Count, Name, Percent
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -37,5 +36,5 @@ class GpuReleased(Event):
 
     name: Name | None = None
     gb: Amount
-    cards: Annotated[tuple[Count, ...], MinLen(1)]
+    cards: Annotated[tuple[Count, ...], Limit(min_length=1)]
     ended: bool = False

@@ -2,9 +2,8 @@
 
 from typing import Annotated, ClassVar
 
-from annotated_types import Ge, Le
-
 from ambient_awareness.events.base import Event
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import DEFAULT_USER, Amount, Count, Name, Timestamp
 
 
@@ -39,5 +38,5 @@ class DepartureCleared(Event):
 
 class LocalWeather(Event):
     user: Name = DEFAULT_USER
-    celsius: Annotated[float, Ge(-100), Le(100)]
+    celsius: Annotated[float, Limit(ge=-100, le=100)]
     sky: Name | None = None

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from annotated_types import Ge, Le
-
 from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Count
 
 
 class OpenPort(Record):
-    port: Annotated[int, Ge(1), Le(65535)]
+    port: Annotated[int, Limit(ge=1, le=65535)]
     program: str
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Hashable
 from typing import Annotated, ClassVar
 
-from annotated_types import Ge, Le
-
 from ambient_awareness.events.base import Event, Table, did_you_mean
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Name, Positive, Severity
 
-Level = Annotated[float, Ge(-1e15), Le(1e15)]
+Level = Annotated[float, Limit(ge=-1e15, le=1e15)]
 
 METRICS = (
     *("cpu", "ram", "disk", "inodes", "gpu", "vram", "source"),

@@ -11,43 +11,12 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from annotated_types import Ge, Gt, Le, MinLen
 from pydantic_core import CoreConfig, CoreSchema, SchemaSerializer, SchemaValidator, core_schema
 
-SchemaOf = Callable[[Any], CoreSchema]
+from ambient_awareness.events.constraints import After, Before, Limit
 
 _PLAIN = {str: "str", int: "int", float: "float", bool: "bool", Any: "any"}
-_BOUNDS = {Ge: "ge", Gt: "gt", Le: "le", MinLen: "min_length"}
 _OF_RECORDS = CoreConfig(extra_fields_behavior="ignore", allow_inf_nan=False)
-
-
-class _Validating:
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
-
-
-class Before(_Validating):
-    """In `Annotated`, a function that is given the value before it is validated."""
-
-    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
-        return core_schema.no_info_before_validator_function(self.function, schema_of(source))
-
-
-class After(_Validating):
-    """In `Annotated`, a function that is given the value once it is validated."""
-
-    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
-        return core_schema.no_info_after_validator_function(self.function, schema_of(source))
-
-
-class Matching:
-    """In `Annotated`, a pattern that text must match."""
-
-    def __init__(self, pattern: str) -> None:
-        self.pattern = pattern
-
-    def __get_pydantic_core_schema__(self, source: Any, schema_of: SchemaOf) -> CoreSchema:
-        return core_schema.str_schema(pattern=self.pattern)
 
 
 class Adapter:
@@ -99,11 +68,8 @@ def _is_ours(cls: object) -> bool:
 def _marked(hint: Any, *marks: Any) -> Any:
     schema = schema_of(hint)
     for mark in marks:
-        if isinstance(mark, Before | After | Matching):
+        if isinstance(mark, Before | After | Limit):
             schema = mark.__get_pydantic_core_schema__(schema, lambda inner: inner)
-        elif type(mark) in _BOUNDS and schema["type"] in ("int", "float", "str", "tuple"):
-            bound = _BOUNDS[type(mark)]
-            schema[bound] = getattr(mark, bound)
         elif not isinstance(mark, str):
             raise NeedsPydantic(mark)
     return schema

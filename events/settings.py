@@ -2,10 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from annotated_types import Ge, Le
-
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Interval, Positive, Zone
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.jobs import JobPlan
@@ -21,7 +20,7 @@ class Settings(Record):
     """The part of the config that the fold, the decisions and the renderers read."""
 
     tick_seconds: Interval = 30.0
-    max_tokens: Annotated[int, Ge(MIN_TOKENS), Le(10**9)] = 550
+    max_tokens: Annotated[int, Limit(ge=MIN_TOKENS, le=10**9)] = 550
     escalate_ticks: Positive = 3
     advice_resolves: bool = True
     max_users: Positive = 10_000

@@ -69,8 +69,11 @@ class Value(Frozen):
 
         def first_call(self: Value, /, *arguments: Any, **named: Any) -> None:
             fields = [(each.name, each.type, each) for each in dataclasses.fields(cls)]
+            body: dict[str, object] = {"__doc__": "-"}
+            if check := getattr(cls, "__post_init__", None):
+                body["__post_init__"] = check
             twin = dataclasses.make_dataclass(
-                cls.__name__, fields, namespace={"__doc__": "-"}, frozen=True, repr=False, eq=False
+                cls.__name__, fields, namespace=body, frozen=True, repr=False, eq=False
             )
             cls.__init__ = constructor = vars(twin)["__init__"]  # type: ignore[method-assign]
             constructor(self, *arguments, **named)

@@ -3,12 +3,15 @@
 import threading
 from collections.abc import Mapping
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
-from ambient_awareness.actors.sources.backend_probe import Probe
 from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.config_tables import Backend
 from ambient_awareness.events import BackendHealth
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.sources.backend_probe import Probe
 
 
 class BackendsSource(Source):
@@ -21,6 +24,8 @@ class BackendsSource(Source):
         self._reports: dict[str, BackendHealth] = {}
 
     def poll(self) -> list[BackendHealth]:
+        from ambient_awareness.actors.sources.backend_probe import Probe
+
         reports: SimpleQueue[BackendHealth | Exception] = SimpleQueue()
 
         def ask(name: str, probe: Probe) -> None:

@@ -20,6 +20,7 @@ def _brief_afresh(words: list[str]) -> None:
     @atexit.register  # The first to be registered is the last to run.
     def leave() -> None:
         if is_done:
+            sys.stdout.flush()
             os._exit(0)
         gc.freeze()
 

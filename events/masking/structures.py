@@ -24,7 +24,6 @@ def _is_harmless(text: str) -> bool:
     return safe_text(text) == text
 
 
-@lru_cache(maxsize=512)
 def _is_hosts(cls: type) -> bool:
     return not cls.__module__.startswith(_OURS)
 

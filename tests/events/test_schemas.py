@@ -4,7 +4,7 @@ from datetime import date
 from typing import get_args
 
 import pytest
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, model_validator
 
 from ambient_awareness import Config
 from ambient_awareness.events import Event, InvalidEvent
@@ -57,3 +57,15 @@ def test_a_hosts_event_may_mix_our_types_with_any_that_pydantic_knows():
     assert Delivery(parcel="a", due="2026-03-05").due == date(2026, 3, 5)
     with pytest.raises(InvalidEvent, match="'parcel' must not be empty"):
         Delivery(parcel=" ", due="2026-03-05")
+
+
+def test_a_hosts_event_with_a_validator_of_pydantics_still_takes_no_text_as_a_number():
+    class Weighed(Event):
+        grams: int
+
+        @model_validator(mode="after")
+        def check(self):
+            return self
+
+    with pytest.raises(InvalidEvent, match="'grams' must be a valid integer"):
+        Weighed(grams="34")
