@@ -9,14 +9,18 @@ from functools import lru_cache
 from typing import Any, ClassVar, Self, dataclass_transform
 from uuid import UUID
 
-from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
 from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
+from ambient_awareness.events.schemas import Adapter
+from ambient_awareness.events.values import Frozen, add_fields
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
+
+_NESTING = {dict, list, tuple}
+_LEFT_LAX = {"keys_schema", "default", "metadata"}  # JSON keys are always text.
 
 
 class InvalidEvent(ValueError):
@@ -26,17 +30,16 @@ class InvalidEvent(ValueError):
 @dataclass_transform(
     frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,)
 )
-class Record:
+class Record(Frozen):
     """Annotated fields on a subclass become a frozen, keyword-only, validated dataclass."""
 
-    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(extra="ignore", allow_inf_nan=False)
-    _adapter: ClassVar[TypeAdapter[Any] | None]
+    __pydantic_config__: ClassVar[Any] = {"extra": "ignore", "allow_inf_nan": False}
+    _adapter: ClassVar[Adapter | None]
     _may_be_numbers: ClassVar[tuple[str, ...]] = ("user",)  # Or UUIDs. Each counts as its text.
 
     def __init_subclass__(cls) -> None:
         # Sharing the methods below, and building validators on first use, keeps imports short.
-        dataclasses.dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(cls)
-        del cls.__setattr__, cls.__delattr__
+        add_fields(cls)
         cls._adapter = None
 
     def __init__(self, /, **fields: Any) -> None:
@@ -61,9 +64,9 @@ class Record:
         return record
 
     @classmethod
-    def _types(cls) -> TypeAdapter[Any]:
+    def _types(cls) -> Adapter:
         if cls._adapter is None:
-            cls._adapter = TypeAdapter(cls)
+            cls._adapter = Adapter(cls)
         return cls._adapter
 
     def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -73,7 +76,7 @@ class Record:
     def _fill(self, fields: Mapping[str, Any]) -> None:
         if "user_id" in fields:
             fields = self._respelt(fields)
-        validate = (self._adapter or self._types()).validator.validate_python
+        validate = (self._adapter or self._types()).validate_python
         try:
             validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
             return
@@ -94,28 +97,8 @@ class Record:
         cls, source: Any, schema_of: Callable[[Any], CoreSchema]
     ) -> CoreSchema:
         schema = schema_of(source)
-        _make_strict(schema)
+        _make_strict(schema, cls)
         return schema
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
-
-    def __delattr__(self, name: str) -> None:
-        raise dataclasses.FrozenInstanceError(f"cannot delete field {name!r}")
-
-    def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and self.__dict__ == other.__dict__
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self.__dict__.items()))
-
-    def __repr__(self) -> str:
-        shown = (
-            f"{field.name}={value!r}"
-            for field in dataclasses.fields(self)  # type: ignore[arg-type]
-            if field.repr and (value := getattr(self, field.name)) is not None
-        )
-        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 class Table(Record):
@@ -269,20 +252,26 @@ def _tidy(
     return tidied if changed else None
 
 
-def _make_strict(schema: object) -> None:
-    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples."""
-    if isinstance(schema, list | tuple):
+def _make_strict(schema: object, cls: type) -> None:
+    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples.
+
+    The schemas of other classes within it are shared, and stay as they are.
+    """
+    if type(schema) is list or type(schema) is tuple:
         for part in schema:
-            _make_strict(part)
-    elif isinstance(schema, dict):
-        if schema.get("type") in ("int", "float", "bool", "str"):
+            _make_strict(part, cls)
+    elif type(schema) is dict:
+        kind = schema.get("type")
+        if kind in ("dataclass", "named-tuple") and schema["cls"] is not cls:
+            return
+        if kind in ("int", "float", "bool", "str"):
             schema["strict"] = True
-        if schema.get("type") == "int":  # orjson writes no more than 64 bits.
+        if kind == "int":  # orjson writes no more than 64 bits.
             schema.setdefault("ge", -(2**63))
             schema.setdefault("le", 2**63 - 1)
         for key, part in schema.items():
-            if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
-                _make_strict(part)
+            if type(part) in _NESTING and key not in _LEFT_LAX:
+                _make_strict(part, cls)
 
 
 class Decision(Internal):

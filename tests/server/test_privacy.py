@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
+from pydantic import TypeAdapter
 
 from ambient_awareness import Section, events
 from ambient_awareness.events.codec import builtin_kinds
@@ -47,7 +48,7 @@ def marked_events():
     for kind, each in (builtin_kinds() | {"mail": Mail}).items():
         names = {field.name for field in dataclasses.fields(each)}
         if "user" in names and not issubclass(each, (*LIBRARY_ONLY, events.UserErased)):
-            schema = each._types().json_schema()["properties"]
+            schema = TypeAdapter(each).json_schema()["properties"]
             texts = {
                 name: f"{MARKER}-{kind}-{name}"
                 for name, field in schema.items()

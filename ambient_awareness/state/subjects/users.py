@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.values import Value
 from ambient_awareness.state.exchanges import NO_EXCHANGES, Exchanges
 from ambient_awareness.state.news_log import HIGH, MAX_BOUNDARIES, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
@@ -19,9 +19,8 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-@dataclass(frozen=True, kw_only=True)
-class User:
-    cursor: Cursor = Cursor()  # noqa: RUF009  (immutable)
+class User(Value, kw_only=True):
+    cursor: Cursor = Cursor()
     news: Feed = ()  # What only this user may hear.
     exchanges: Exchanges = NO_EXCHANGES
     spoke_at: Instant | None = None
