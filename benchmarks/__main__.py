@@ -11,7 +11,7 @@ from benchmarks.measuring import Row
 
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
-    *("demand", "fleet", "idle", "workspace", "masking"),
+    *("demand", "serving", "fleet", "idle", "workspace", "masking"),
 ]
 
 

@@ -6,6 +6,8 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
 
 import orjson
 from starlette.concurrency import run_in_threadpool
@@ -27,6 +29,13 @@ _KEEP_ALIVE = 15
 _GAP = b"event: gap\ndata: {}\n\n"
 
 
+@dataclass(eq=False, slots=True)
+class _Listener:
+    audience: Audience
+    wake: Callable[[], object]
+    position: int | None  # `None` while nothing that it has yet to read is for it.
+
+
 class Feed:
     """An id is the run's name and a number, so that one from an earlier run shows as a gap."""
 
@@ -36,19 +45,29 @@ class Feed:
         self._events: deque[Event | None] = deque(maxlen=BACKLOG)
         self._total = 0
         self._lock = threading.RLock()
-        self._sleepers: set[Callable[[], object]] = set()
+        self._listeners: dict[str | None, set[_Listener]] = {}  # By user.
 
     def hear(self, event: Event) -> None:
         with self._lock:
             if isinstance(event, UserErased):
                 kept = (None if owner_of(each) == event.user else each for each in self._events)
                 self._events = deque(kept, maxlen=BACKLOG)
+            woken = self._idle_listeners_for(event)
+            for listener in woken:
+                listener.position = self._total
             self._events.append(event)
             self._total += 1
-            sleepers, self._sleepers = self._sleepers, set()
-        for wake in sleepers:
+        for listener in woken:
             with suppress(RuntimeError):  # Its event loop has closed.
-                wake()
+                listener.wake()
+
+    def _idle_listeners_for(self, event: Event) -> list[_Listener]:
+        """One user's event costs nothing for the listeners of the others."""
+        owner = owner_of(event)
+        groups = self._listeners.values() if owner is None else [self._listeners.get(owner, set())]
+        return [
+            each for each in chain(*groups) if each.position is None and each.audience.sees(event)
+        ]
 
     def position(self, last_id: str | None) -> int:
         """How many events the client is past; -1 when that is not known."""
@@ -61,35 +80,35 @@ class Feed:
             known = run == self._run and number.isdecimal() and int(number) <= self._total
             return int(number) if known else -1
 
-    def _after(self, position: int, audience: Audience) -> tuple[int, bytes]:
+    def _unread(self, listener: _Listener) -> bytes:
         with self._lock:
-            total, events = self._total, list(self._events)
-        first = total - len(events)
-        frames = [_GAP] if position < first else []
-        position, is_shown = max(position, first), filter_for(audience, self._state(), self._now())
-        for number, event in enumerate(events[position - first :], position + 1):
+            position, listener.position = listener.position, None
+            if position is None:
+                return b""
+            newest = list(islice(reversed(self._events), self._total - position))
+            first = self._total - len(newest)
+        frames, audience = [_GAP] if position < first else [], listener.audience
+        is_shown = filter_for(audience, self._state(), self._now())
+        for number, event in enumerate(reversed(newest), first + 1):
             if event and is_shown(event):
                 with suppress(*UNWRITABLE):  # A host's event may hold what JSON cannot.
                     data = orjson.dumps(limited_to(audience, shown_fields(event)))
                     frames.append(b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, data))
-        return total, b"".join(frames)
+        return b"".join(frames)
 
     async def frames(self, position: int, audience: Audience) -> AsyncIterator[bytes]:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
-
-        def wake() -> None:
-            loop.call_soon_threadsafe(news.set)
-
+        listener = _Listener(audience, lambda: loop.call_soon_threadsafe(news.set), position)
         # With an id from the start, a client that has heard nothing yet can still resume.
         start = f"id: {self._run}-{position}\n" if position >= 0 else ""
         yield f"retry: 1000\n{start}\n".encode()
+        with self._lock:
+            self._listeners.setdefault(audience.user, set()).add(listener)
         try:
             while True:
                 news.clear()
-                with self._lock:
-                    self._sleepers.add(wake)
-                position, frames = await run_in_threadpool(self._after, position, audience)
-                if frames:
+                is_behind = listener.position is not None
+                if is_behind and (frames := await run_in_threadpool(self._unread, listener)):
                     yield frames
                 try:
                     async with asyncio.timeout(_KEEP_ALIVE):
@@ -98,7 +117,9 @@ class Feed:
                     yield b":\n\n"
         finally:
             with self._lock:
-                self._sleepers.discard(wake)
+                self._listeners[audience.user].remove(listener)
+                if not self._listeners[audience.user]:
+                    del self._listeners[audience.user]
 
 
 def feed_routes(aware: Awareness) -> list[Route]:
