@@ -15,6 +15,7 @@ from contextlib import suppress
 
 import ambient_awareness
 from ambient_awareness import daemon_files, daemon_link
+from ambient_awareness.daemon.arrivals import Arrivals
 from ambient_awareness.last_error import described
 
 TYPE_CHECKING = False
@@ -50,6 +51,7 @@ class Process:
         self._loaded = threading.Event()
         self._ready_at: float | None = None
         self._leaving = threading.Lock()  # Taken once, and never given back.
+        self._arrivals = Arrivals()
         self._open: dict[socket.socket, float] = {}  # When each request was taken.
 
     def run(self) -> NoReturn:
@@ -60,8 +62,7 @@ class Process:
         self._listener.settimeout(_CHECK_EVERY)
         while True:
             try:
-                link = self._listener.accept()[0]
-                threading.Thread(target=self._serve, args=(link,), name="ambient request").start()
+                self._accept()
             except TimeoutError:
                 if self._is_outdated() or self._idle() >= IDLE:
                     self._leave()
@@ -69,6 +70,16 @@ class Process:
                 time.sleep(0.1)
             if self._is_stuck():
                 os._exit(1)
+
+    def _accept(self) -> None:
+        link = self._listener.accept()[0]
+        self._arrivals.add(link)
+        try:
+            threading.Thread(target=self._serve, args=(link,), name="ambient request").start()
+        except RuntimeError:
+            self._arrivals.remove(link)
+            link.close()
+            raise
 
     def _keep(self) -> None:
         try:
@@ -93,7 +104,7 @@ class Process:
 
     def _serve(self, link: socket.socket) -> None:
         with link, suppress(OSError):
-            request = daemon_link.receive(link, time.monotonic() + 5)
+            request = self._arrivals.read(link)
             if not isinstance(request, dict):
                 return
             is_own = self._is_own(request)

@@ -18,23 +18,46 @@ from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.server.app import create_app
+from ambient_awareness.server.connections import ACCEPTED_AT_ONCE, Connections, allowance
 from ambient_awareness.server.streams import Streams
 
 with needs_extra("server"):
     import uvicorn
+    from starlette.applications import Starlette
 
 _STORE_WAIT = 4  # A one-shot command may hold the store for a moment.
 _SPOOL_EVERY = 0.5
+_BACKLOG = 2048
 
 
 class Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, streams: Streams, ready: Callable[[], None]) -> None:
+    def __init__(self, app: Starlette, ready: Callable[[], None]) -> None:
+        self._connections, self._ready = Connections(allowance()), ready
+        self._streams: Streams = app.state.streams
+        self._streams.most = self._connections.most * 3 // 4  # The rest are for short requests.
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            loop="asyncio",
+            http=self._connections.protocol(),
+            ws="none",
+            backlog=ACCEPTED_AT_ONCE,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
         super().__init__(config)
-        self._streams, self._ready = streams, ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        for each in sockets or ():
+            each.listen(_BACKLOG)  # asyncio has one number for the queue and for one gulp of it.
         self._ready()
+
+    async def on_tick(self, counter: int) -> bool:
+        self._connections.drop_overdue()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._streams.close()
@@ -66,16 +89,7 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
             for name in held:
                 say(f"The token in {_variable(name)} is held to the profile {name}")
 
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            lifespan="off",
-            ws="none",
-            server_header=False,
-            timeout_graceful_shutdown=2,
-        )
-        Server(config, app.state.streams, ready).run([listener])
+        Server(app, ready).run([listener])
 
 
 def _follow_spool(aware: Awareness) -> Callable[[], None]:

@@ -1,0 +1,50 @@
+"""The connections whose request has not arrived yet, bounded in time and in number."""
+
+import socket
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from ambient_awareness import daemon_link
+
+PATIENCE = 5  # Seconds for a whole request to arrive.
+MAX_AWAITED = 128
+
+
+class Arrivals:
+    def __init__(self) -> None:
+        self._most = _allowance()
+        self._links: dict[socket.socket, None] = {}  # The oldest first.
+        self._changed = threading.Condition()
+
+    def add(self, link: socket.socket) -> None:
+        """On the thread that accepts. At the limit, it ends the wait for the oldest."""
+        with self._changed:
+            if len(self._links) >= self._most:
+                with suppress(OSError):
+                    next(iter(self._links)).shutdown(socket.SHUT_RD)
+                self._changed.wait(PATIENCE)
+            self._links[link] = None
+
+    def read(self, link: socket.socket) -> object:
+        """On the request's thread."""
+        try:
+            return daemon_link.receive(link, time.monotonic() + PATIENCE)
+        finally:
+            self.remove(link)
+
+    def remove(self, link: socket.socket) -> None:
+        with self._changed:
+            del self._links[link]
+            self._changed.notify()
+
+
+def _allowance() -> int:
+    """A quarter of the descriptors at most, so that the store and the sources keep theirs."""
+    if sys.platform == "win32":
+        return MAX_AWAITED
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return MAX_AWAITED if limit == resource.RLIM_INFINITY else min(MAX_AWAITED, limit // 4)
