@@ -27,13 +27,14 @@ class NoNotifications(Exception):
 
 
 class Inotify:
+    gap: str | None = None
     _libc: ctypes.CDLL
     _bell: int
     _poll: Any
 
     def __init__(self) -> None:
         if sys.platform != "linux":
-            raise NoNotifications("file notifications need Linux")
+            raise NoNotifications("file notifications need Linux, macOS or Windows")
         self._libc = ctypes.CDLL(None, use_errno=True)
         if not hasattr(self._libc, "inotify_init1"):
             raise NoNotifications("this system has no inotify")

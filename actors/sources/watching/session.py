@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.watching.batch import Batch
-from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.inotify import NoNotifications
+from ambient_awareness.actors.sources.watching.notifier import open_notifier
 from ambient_awareness.actors.sources.watching.sorting import Sorter
 from ambient_awareness.actors.sources.watching.watches import Watches
 
@@ -32,7 +33,7 @@ class Session:
         self._stop, self._closing = threading.Event(), threading.Lock()
         self._stirred = threading.Event()  # Ends the pause between two reads.
         self._hurried: list[threading.Event] = []
-        self._notifier = Inotify()
+        self._notifier = open_notifier()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
         self._sorter = Sorter(self._watches, own)
         self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)

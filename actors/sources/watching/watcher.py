@@ -36,8 +36,8 @@ class Watcher:
 
     def hurry(self, timeout: float) -> bool:
         """Any thread. Whether its listeners now have a hint of every change so far."""
-        session, (note, _) = self._session, self._condition
-        return session is not None and note is None and session.hurry(timeout)
+        session, (note, blind) = self._session, self._condition
+        return session is not None and not blind and session.hurry(timeout) and note is None
 
     def _start(self) -> None:
         # Imported late: an instance that watches nothing need not load these.

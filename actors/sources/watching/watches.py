@@ -11,7 +11,8 @@ from typing import Literal
 
 from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.actors.sources.watching import inotify
-from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.inotify import NoNotifications
+from ambient_awareness.actors.sources.watching.notifier import Notifier
 from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
@@ -37,7 +38,7 @@ class Watches:
     """Raises `NoNotifications` when the tree is past the caps."""
 
     def __init__(
-        self, notifier: Inotify, workspace: bytes, own: frozenset[bytes], stop: threading.Event
+        self, notifier: Notifier, workspace: bytes, own: frozenset[bytes], stop: threading.Event
     ) -> None:
         self.workspace = self.root = workspace
         self.by_number: dict[int, Watch] = {}
@@ -54,7 +55,7 @@ class Watches:
 
     def renew_all(self) -> None:
         self._stale, self.by_number, self._rules = self._stale | self.by_number, {}, {}
-        self._names_left, self.gap = MAX_NAMES, None
+        self._names_left, self.gap = MAX_NAMES, self._notifier.gap
         try:
             layout = discover(self.workspace)
         except (Unreadable, OSError):

@@ -19,21 +19,10 @@ from ambient_awareness.actors.sources.watching import (
     watches,
 )
 from ambient_awareness.actors.storage.parts import SIGNATURE, Parts
-from tests.actors.sources.real_git import Folder, isolate
+from tests.actors.sources.real_git import Folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 EVERYTHING = "everything"
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    isolate(tmp_path / "home", monkeypatch)
-    return Folder(tmp_path.resolve() / "work")
-
-
-@pytest.fixture
-def repo(folder):
-    return folder.init()
 
 
 class Ear:
@@ -83,17 +72,33 @@ def watched():
     return inodes
 
 
-def is_watched(path):
-    return path.stat().st_ino in watched()
+@pytest.fixture
+def is_watched(back_end):
+    """`watchfiles` has one stream for a tree, so there it is whether the folder is listened to."""
+
+    def is_watched(path):
+        if back_end.name == "watchfiles":
+            return any(bytes(path) in each.numbers for each in back_end.opened)
+        return path.stat().st_ino in watched()
+
+    return is_watched
 
 
-def test_writes_removals_and_odd_names_are_hinted(repo, listen):
-    ear, odd = listen(repo), os.fsdecode(b"caf\xe9")
+def test_writes_removals_and_odd_names_are_hinted(repo, listen, back_end):
+    ear, odd = listen(repo), "café\n"
     repo.write("src/deep/d", odd)
     (repo.path / "a").unlink()
     (repo.path / "b").chmod(0o755)
     assert ear.heard() == {"src/deep/d", odd, "a", "b"}
-    assert ear.hints.note is None
+    assert ear.hints.note == back_end.note
+
+
+def test_a_name_that_is_not_utf_8_is_covered_and_watching_goes_on(repo, listen, back_end):
+    ear, odd = listen(repo), os.fsdecode(b"caf\xe9")
+    repo.write(odd)
+    assert ear.heard() == ({odd} if back_end.name == "inotify" else EVERYTHING)
+    repo.write("src/deep/d")
+    assert ear.heard() == {"src/deep/d"}
 
 
 def test_new_and_moved_folders_are_followed(repo, listen):
@@ -105,24 +110,26 @@ def test_new_and_moved_folders_are_followed(repo, listen):
     assert ear.heard() == {"new/er/file", "lib/deep/d"}
 
 
-def test_a_folder_that_is_moved_out_is_no_longer_watched(repo, listen):
+def test_a_folder_that_is_moved_out_is_no_longer_watched(repo, listen, is_watched):
     ear = listen(repo)
     outside = (repo.path / "src").rename(repo.path.parent / "outside")
     ear.heard()
     assert not is_watched(outside / "deep")
 
 
-def test_ignored_folders_links_and_objects_are_not_watched(repo, listen):
+def test_ignored_folders_links_and_objects_are_not_watched(repo, listen, is_watched):
     repo.write(".gitignore", text="build/\n")
     repo.write("build/x", "../outside/x")
     (repo.path / "link").symlink_to("../outside")
-    listen(repo)
+    ear = listen(repo)
+    repo.write("build/x", "../outside/x", ".git/objects/x")
+    assert ear.heard() == set()
     assert is_watched(repo.path / "src/deep")
     assert not any(is_watched(repo.path / name) for name in ("build", "link", ".git/objects"))
 
 
 @pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".git/info/exclude"])
-def test_watches_follow_the_ignore_rules(repo, listen, rules):
+def test_watches_follow_the_ignore_rules(repo, listen, is_watched, rules):
     repo.git("rm", "--cached", "src/deep/d")
     ear = listen(repo)
     for text, expected in (("deep/\n", False), ("", True)):
@@ -200,14 +207,16 @@ def test_too_many_hints_become_everything(folder, listen, monkeypatch):
     assert ear.heard() == EVERYTHING
 
 
-def test_an_overflowing_queue_means_everything(folder, listen, monkeypatch):
-    read, lost = inotify.Inotify.read, [(-1, inotify.OVERFLOW, b"")]
-    monkeypatch.setattr(inotify.Inotify, "read", lambda it: read(it) + [lost.pop() for _ in lost])
+def test_an_overflowing_queue_means_everything(folder, listen, back_end, monkeypatch):
+    read, lost = back_end.kind.read, [(-1, inotify.OVERFLOW, b"")]
+    monkeypatch.setattr(back_end.kind, "read", lambda it: read(it) + [lost.pop() for _ in lost])
     assert listen(folder).heard() == EVERYTHING
 
 
 @pytest.mark.parametrize("cap", ["MAX_WATCHES", "MAX_NAMES"])
-def test_past_a_cap_it_polls_says_so_and_holds_no_watches(folder, listen, monkeypatch, cap):
+def test_past_a_cap_it_polls_says_so_and_holds_no_watches(
+    folder, listen, is_watched, monkeypatch, cap
+):
     monkeypatch.setattr(watches, cap, 5)
     folder.write(*(f"{name}/file" for name in "abcdef"))
     ear = listen(folder)
@@ -217,9 +226,10 @@ def test_past_a_cap_it_polls_says_so_and_holds_no_watches(folder, listen, monkey
 
 
 def test_on_other_systems_it_polls_and_says_so(folder, listen, monkeypatch):
-    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(sys, "platform", "freebsd14")
     ear = listen(folder)
-    assert (ear.hints.take(), ear.hints.note) == (None, "polling: file notifications need Linux")
+    assert ear.hints.take() is None
+    assert ear.hints.note == "polling: file notifications need Linux, macOS or Windows"
 
 
 def test_a_network_file_system_is_both_watched_and_polled(folder, listen, monkeypatch):
@@ -241,7 +251,7 @@ def test_the_last_to_close_releases_the_thread_and_the_watches(folder, until):
     until(second.take)
     second.close()
     until(lambda: set(threading.enumerate()) <= threads)
-    assert not is_watched(folder.path)
+    until(lambda: folder.path.stat().st_ino not in watched())
 
 
 def test_a_batch_waits_for_quiet_and_longer_while_git_holds_the_index():
