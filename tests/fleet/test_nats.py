@@ -13,6 +13,7 @@ import pytest
 from ambient_awareness import Section, events
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.fleet import link
+from tests.actors import loopback
 from tests.programs import program
 
 TOTAL = 10_000
@@ -235,3 +236,49 @@ def test_a_stream_that_is_deleted_is_read_anew(nats, make, until):
         nats.publish({"kind": "note", "text": text})
         until(lambda text=text: text in aware.briefing().text)
         nats.ask(lambda js, info: js.delete_stream(info.config.name))
+
+
+def test_two_loops_each_hear_the_whole_fleet_and_keep_their_own_users(
+    nats, make, request, until, tmp_path, line
+):
+    webhook, remedied = loopback.Server(), []
+    request.addfinalizer(webhook.stop)
+
+    def start(name):
+        config = {"nats": nats.url, "webhook": webhook.url, "tick_seconds": 1}
+        loop = make(config=config, store=tmp_path / name, extensions=[TALLY], clock=None)
+        loop.remedy("fleet:a:fan")(lambda: remedied.append(name))
+        return loop.start()
+
+    def counted(loop):
+        return loop.state.custom.get("tally", (0, 0))
+
+    east, west = start("east"), start("west")
+    agent = {"url": nats.url, "role": "agent"}
+    a, b = (make(config={"nats": agent | {"host": host}}, clock=None).start() for host in "ab")
+    east.emit(events.Note(text="parcel sent", user="dana"))
+    west.emit(events.Note(text="refund paid", user="lee"))
+    a.emit(events.Problem(key="fan", text="fan stopped"))
+    nats.publish({"kind": "note", "text": "0"})
+    for loop in (east, west):
+        until(lambda loop=loop: line(loop.briefing(), "Hosts") == "1 ok, a fan stopped")
+        until(lambda loop=loop: counted(loop) == (1, 0b1))
+    until(lambda: sorted(remedied) == ["east", "west"])
+    until(lambda: sum(b'"fleet:a:fan"' in body for _, _, body in webhook.requests) == 2)
+
+    west.stop()
+    b.emit(events.Problem(key="pump", text="pump leaks"))
+    nats.publish({"kind": "note", "text": "1"})
+    nats.publish({"kind": "note", "text": "from the queue", "user": "dana"})
+    until(lambda: "fleet:b:pump" in east.state.alerts)
+    east.silence("fleet:b:*", 600)
+    west = start("west")
+    until(lambda: "pump leaks" in west.briefing().text)
+    for loop in (east, west):
+        until(lambda loop=loop: "from the queue" in loop.briefing(user="dana").text)
+        assert counted(loop) == (2, 0b11)
+    assert "parcel sent" in east.briefing(user="dana").text
+    assert "refund paid" in west.briefing(user="lee").text
+    assert "parcel sent" not in west.briefing(user="dana").text
+    assert "refund paid" not in east.briefing(user="lee").text
+    assert east.state.silences and not west.state.silences
