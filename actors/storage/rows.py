@@ -6,11 +6,12 @@ from typing import Any
 
 import orjson
 
+from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.file_rows import bare
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state
+from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state, loaded_early
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
 
 RUN = "run"  # A row that says which run wrote last.
@@ -46,7 +47,9 @@ class Rows:
             self._leave_out(unknown, "")
         has_state = data or self.last_run or self.damaged
         self.state: State | None = (
-            load_state(self._data, extensions, on_loss, self._leave_out) if has_state else None
+            load_state(self._data, extensions, on_loss, self._leave_out, yielding_gil)
+            if has_state
+            else None
         )
         self.as_rows = self.state or State()  # What need not be written again.
         if "listing" not in self._data:  # 0.1.0 kept it in the workspace's own row.
@@ -58,12 +61,16 @@ class Rows:
 
     def _read(self, connection: sqlite3.Connection) -> dict[str, Any]:
         data: dict[str, Any] = {}
-        for row, *parts in connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1"):
+        stamps = connection.execute(f"SELECT {_AS_BYTES} FROM state WHERE field = 'format'")
+        is_current = [each[2] for each in stamps] == [b"%d" % each for each in stamp().values()]
+        rows = connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1")
+        for row, *parts in yielding_gil(rows):
             try:
                 field, key, value = parts[0].decode(), parts[1].decode(), orjson.loads(parts[2])
                 if key and field in _SINGLE:
                     raise ValueError
                 if key or field in MAPPINGS:
+                    value = loaded_early(field, value) if is_current else value
                     data.setdefault(field, {})[key] = value
                 else:
                     data[field] = value
