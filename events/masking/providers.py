@@ -75,7 +75,8 @@ _DENSE = r"[A-Za-z\d]{16}|[A-Z\d][a-z]?[A-Z\d][a-z]?[A-Z\d]|\d[a-z]{1,3}\d|\b(?:
 
 
 def masked(text: str) -> str:
-    if not compiled(_DENSE).search(text):
+    is_hash = not text.strip("0123456789abcdef")  # No token is, and each commit's id is.
+    if is_hash or not compiled(_DENSE).search(text):
         return text
     if ":A" in text:
         text = compiled(_TELEGRAM).sub(MASK, text)

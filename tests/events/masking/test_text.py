@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ambient_awareness.events.masking import mask, safe_name, safe_text
+from ambient_awareness.events.masking import mask, providers, safe_name, safe_text
 from benchmarks.masking import forms
 from benchmarks.masking.adversarial import PIECES
 from benchmarks.masking.generating import cases, filled
@@ -105,6 +105,12 @@ def test_what_is_around_a_credential_stays(form, masked):
 )
 def test_what_is_no_credential_stays(text):
     assert safe_text(text) == text
+
+
+@given(st.text("0123456789abcdef", min_size=providers.SHORTEST, max_size=200))
+@settings(derandomize=True, max_examples=200)
+def test_no_providers_token_is_a_plain_hash_so_those_need_no_search(text):
+    assert not re.search(providers._TOKEN, text)
 
 
 def test_few_generated_secrets_are_missed_and_masking_twice_changes_nothing():
