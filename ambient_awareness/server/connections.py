@@ -14,7 +14,8 @@ with needs_extra("server"):
 
 log = logging.getLogger("ambient_awareness")
 
-PATIENCE = 15.0  # Seconds for a whole request to arrive, with its body.
+PATIENCE = 15.0  # Seconds for a whole request to arrive, or `PROGRESS` more bytes of its body.
+PROGRESS = 16 << 10
 MAX_CONNECTIONS = 4096
 ACCEPTED_AT_ONCE = 4  # Each holds a descriptor for a few passes of the loop before it is counted.
 
@@ -64,6 +65,11 @@ class Connections:
         elif link in self._open:
             self._awaited.setdefault(link, time.monotonic())
 
+    def renew(self, link: asyncio.Transport) -> None:
+        """Its wait begins again."""
+        self.note(link, is_awaited=False)
+        self.note(link, is_awaited=True)
+
     def remove(self, link: asyncio.Transport) -> None:
         self._open.discard(link)
         self._awaited.pop(link, None)
@@ -82,6 +88,8 @@ class Connections:
         connections = self
 
         class Bounded(H11Protocol):
+            _progress = 0
+
             def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
                 super().connection_made(transport)
                 connections.add(transport)
@@ -89,6 +97,16 @@ class Connections:
             def connection_lost(self, exc: Exception | None) -> None:
                 connections.remove(self.transport)
                 super().connection_lost(exc)
+
+            def data_received(self, data: bytes) -> None:
+                """A body that is refused, as any over the size limit is, earns no more time."""
+                super().data_received(data)
+                states = self.conn.their_state, self.conn.our_state
+                is_wanted = states == (h11.SEND_BODY, h11.SEND_RESPONSE)
+                self._progress = self._progress + len(data) if is_wanted else 0
+                if self._progress >= PROGRESS:
+                    self._progress = 0
+                    connections.renew(self.transport)
 
             def handle_events(self) -> None:
                 """Called when bytes arrive, and when the next request may begin."""

@@ -107,6 +107,28 @@ def test_a_request_that_trickles_is_cut_off_and_an_older_stream_is_not(start, un
     hear(stream, b"lunch")
 
 
+def test_a_slow_upload_gets_more_time_unless_it_was_refused(start, until):
+    served, size = start(patience=2), 1 << 20
+    length = b"Content-Length: %d\r\n\r\n" % size
+    upload = served.connect(b"POST /events" + HEAD + length)
+    refused = served.connect(b"POST /events HTTP/1.1\r\nHost: x\r\n" + length)
+    hear(refused, b"bearer token")
+    rest = bytearray(b'{"kind": "note", "text": "lunch"}'.rjust(size))
+
+    def is_refused_one_cut_off():
+        upload.sendall(piece := rest[:1000])
+        del rest[:1000]
+        with suppress(ConnectionError):
+            refused.sendall(piece)
+            return False
+        return True
+
+    until(is_refused_one_cut_off)
+    assert rest
+    upload.sendall(rest)
+    until(lambda: "lunch" in served.http.get("/briefing.txt").text)
+
+
 def test_streams_cannot_take_every_connection(start, until):
     served = start()
     streams = [served.connect(STREAM) for _ in range(96)]
