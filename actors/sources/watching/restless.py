@@ -40,6 +40,7 @@ class _Hold:
     calm: float
     since: float
     latest: float
+    size: int | None = None  # Of a large file, which is held only while it keeps that size.
     paths: set[bytes] = field(default_factory=set)
     folders: set[bytes] = field(default_factory=set)
 
@@ -62,6 +63,8 @@ class Restless:
         """Whether it keeps this hint for later. `is_named`: the name came or went."""
         if not self._holds:
             return False
+        if (own := self._holds.get(path)) and own.size is not None and own.size != _size(path):
+            del self._holds[path]
         key: bytes | _Kind | None = path
         if is_named or path not in self._holds:
             key = self._busy_above(_kind(path, is_folder))
@@ -125,7 +128,7 @@ class Restless:
         every = min(max(size / READ_BYTES_PER_S, HOLD_S), LONGEST_HOLD_S)
         self._streaks[path] = _Streak(now + (every if is_hashed else CALM_S), size, batches, grown)
         if is_hashed and batches >= LARGE_BATCHES:
-            self._holds.setdefault(path, _Hold(every, every, now, now))
+            self._holds.setdefault(path, _Hold(every, every, now, now, size))
         elif grown >= GROWING_BATCHES or batches >= REWRITTEN_BATCHES:
             self._holds.setdefault(path, _Hold(HOLD_S, CALM_S, now, now))
 
@@ -165,3 +168,10 @@ def _kind(path: bytes, is_folder: bool) -> _Kind:
     folder, _, name = path.rpartition(b"/")
     _, dot, ending = name.rpartition(b".")
     return folder, _FOLDERS if is_folder else dot and ending
+
+
+def _size(path: bytes) -> int | None:
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return None

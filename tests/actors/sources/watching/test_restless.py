@@ -87,6 +87,15 @@ def test_a_large_file_waits_by_its_size(watching):
     assert len(watching.hinted) == 3 + 3
 
 
+@pytest.mark.parametrize("size", [10, 600 << 20])
+def test_a_large_file_waits_no_more_once_its_size_changes(watching, size):
+    with (watching.top / "large").open("wb") as file:
+        file.truncate(500 << 20)
+        assert [bool(watching.step("large")) for _ in range(4)] == [True] * 3 + [False]
+        file.truncate(size)
+    assert watching.step("large") == {"large"}
+
+
 @pytest.mark.parametrize("shape", ["out/{}.o", "out/{0}/{0}.o", "src/{}.o", "out/{}/"])
 def test_a_build_is_hinted_rarely_and_whole_and_delays_no_edit(watching, shape):
     names, hinted = [shape.format(number) for number in range(1000)], set()
