@@ -64,6 +64,7 @@ class Locator:
         self._on_first_fix = on_first_fix
         self._trails: dict[str, _Trail] = {}
         self._unsaved: dict[str, _Trail] = {}
+        self._studied: str | None = None  # Whose habits are being found, unless they are erased.
         self._is_split = False
         self._lock, self._saving = threading.Lock(), threading.Lock()
 
@@ -126,15 +127,16 @@ class Locator:
         for user in dict.fromkeys([*(user for user, t in self._all() if t.visits), *stored]):
             with self._lock:
                 # The visits of someone who has not been heard from are not kept in memory.
-                trail = self._trails.get(user) or _Trail()
+                trail, self._studied = self._trails.get(user) or _Trail(), user
                 self._load(user, trail)
                 before, trail.visits = trail.visits, recent(trail.visits, self._now())
                 if len(before) != len(trail.visits):
                     self._note_unsaved(user, trail)
-            if before:
-                trail.habits = habits_in(trail.visits)
-                yield PlaceHabits(user=user, habits=tuple(map(str, trail.habits)), source=LIBRARY)
+            trail.habits = habits = habits_in(trail.visits)
+            if before and self._studied == user:
+                yield PlaceHabits(user=user, habits=tuple(map(str, habits)), source=LIBRARY)
             self.save()
+        self._studied = None
 
     def advise(self, state: State) -> list[Event]:
         """The departure advisories that begin or end now."""
@@ -163,6 +165,8 @@ class Locator:
         with self._lock:
             self._split()
             self._trails.pop(user, None)
+            if self._studied == user:
+                self._studied = None
             self._note_unsaved(user, _Trail(is_loaded=True))
         self.save()
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness import Awareness, Config, events
+from ambient_awareness.location import locator
 from ambient_awareness.location.visit_file import path_of
 from ambient_awareness.testing import ManualClock, Simulation
 
@@ -55,6 +56,23 @@ def test_nothing_runs_until_coordinates_arrive_and_erasing_forgets_them(tmp_path
         assert [event.user for event in aware._locator.find_patterns()] == ["default"]
         aware._locator.erase("default")
         assert not path_of(tmp_path, "default").exists()
+
+
+@pytest.mark.parametrize("is_heard_again", [False, True])
+def test_a_user_erased_while_their_habits_are_found_gets_none(
+    tmp_path, monkeypatch, is_heard_again
+):
+    with Awareness(config={"sources": []}, store=tmp_path) as aware:
+        aware.emit(VALLETTA | {"user": "dana"})
+    with Awareness(config={"sources": [], "jobs": []}, store=tmp_path) as aware:
+        if is_heard_again:
+            aware.emit(VALLETTA | {"user": "dana"})
+        erased = []
+        monkeypatch.setattr(
+            locator, "habits_in", lambda visits: erased.append(aware.erase("dana")) or ()
+        )
+        assert list(aware._locator.find_patterns()) == []
+        assert erased == [True]
 
 
 def degrees(limit):
