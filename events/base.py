@@ -157,7 +157,7 @@ class Event(Record):
         return {**fields, "user": str(given) if type(given) in (int, UUID) else given}
 
     def _note_unknown(self, names: set[str]) -> None:
-        for name in sorted(names - {"kind"}):
+        for name in sorted(names - {"kind"} - self._types().argument_names):
             if not (name == "user_id" and self._takes_user_id):
                 hint = did_you_mean(name, self.__dict__)
                 text = f"{type(self).__name__} has no field {name!r}, which is ignored{hint}"

@@ -6,8 +6,8 @@ does every class of a host's. A test holds the two to the same schemas.
 """
 
 import dataclasses
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -29,11 +29,31 @@ class Adapter:
             from pydantic import TypeAdapter
 
             theirs = TypeAdapter(hint)
-            validator, serializer = theirs.validator, theirs.serializer
+            schema, validator, serializer = theirs.core_schema, theirs.validator, theirs.serializer
         else:
             validator, serializer = SchemaValidator(schema), SchemaSerializer(schema)
         self.validate_python: Callable[..., Any] = validator.validate_python
         self.dump_python: Callable[..., Any] = serializer.to_python
+        self._hint, self._schema = hint, schema
+
+    @cached_property
+    def argument_names(self) -> frozenset[str]:
+        """What a dataclass takes: its fields, their aliases and each `InitVar`."""
+        return frozenset(_argument_names(self._schema, self._hint, is_own=False))
+
+
+def _argument_names(part: object, cls: type, *, is_own: bool) -> Iterator[str]:
+    if isinstance(part, dict) and is_own and part.get("type") == "dataclass-field":
+        yield part["name"]
+        alias = part.get("validation_alias", [])  # A name, a path, or a choice of paths.
+        paths: list[Any] = [[alias]] if isinstance(alias, str) else alias
+        yield from (path[0] for path in (paths if all(type(p) is list for p in paths) else [paths]))
+    elif isinstance(part, dict):
+        is_own = part["cls"] is cls if part.get("type") == "dataclass" else is_own
+        yield from _argument_names([*part.values()], cls, is_own=is_own)
+    elif isinstance(part, list):
+        for each in part:
+            yield from _argument_names(each, cls, is_own=is_own)
 
 
 class NeedsPydantic(Exception):
