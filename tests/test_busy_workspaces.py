@@ -57,6 +57,29 @@ def test_a_held_log_delays_no_edit_is_not_out_of_date_and_reaches_a_hook(git, un
         assert caught_up(aware).files.entries["log"][1] == restless.GROWING_BATCHES + 1
 
 
+def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
+    git, until, monkeypatch
+):
+    def put(byte):
+        with (git.path / "large").open("r+b") as file:
+            file.write(byte)
+
+    monkeypatch.setattr(restless, "READ_BYTES_PER_S", 1)
+    monkeypatch.setattr(restless, "LONGEST_HOLD_S", 600)
+    (git.path / "large").write_bytes(bytes(5 << 20))
+    git("add", "large")
+    git("commit", "-m", "Add a large file")
+    with Awareness(git.path, config=CONFIG) as aware:
+        (source,) = (each for each in aware._builtin if each.name == "git")
+        for byte in (b"a", b"b", b"c", b"\0"):
+            put(byte)
+            caught_up(aware)
+            assert source._is_shown_modified(bytes(git.path / "large")) == (byte != b"\0")
+        assert "clean" in aware.briefing().text
+        put(b"d")
+        until(lambda: "1 modified" in aware.briefing().text)
+
+
 def test_the_end_of_a_build_is_read_unasked_and_its_new_folders_are_watched(git, until):
     with Awareness(git.path, config=CONFIG) as aware:
         for part in range(8):

@@ -86,3 +86,10 @@ def test_loaded_users_are_no_work_for_the_collector_until_they_speak(crowded):
         pass
     assert aware.flush(30) and tracked() - before < 10
     assert [each.text[:5] for each in aware.state.users["user 7"].exchanges] == ['7 é"北', "Hello"]
+
+
+def test_exchanges_are_added_to_as_a_tuple_is():
+    simulation = Simulation()
+    simulation.engage("hello", user="ann")
+    exchanges = simulation.state.users["ann"].exchanges
+    assert [each.text for each in (exchanges[0],) + exchanges + exchanges] == ["hello"] * 3  # noqa: RUF005

@@ -57,6 +57,12 @@ class Exchanges(Sequence[Exchange]):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __add__(self, others: Iterable[Exchange]) -> tuple[Exchange, ...]:
+        return (*self, *others)
+
+    def __radd__(self, others: Iterable[Exchange]) -> tuple[Exchange, ...]:
+        return (*others, *self)
+
     def __eq__(self, other: object) -> bool:
         return self.rows == other.rows if isinstance(other, Exchanges) else self[:] == other
 

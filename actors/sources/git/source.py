@@ -1,6 +1,7 @@
 """Follows a workspace's repository: by the paths that hints name, and by paced full passes."""
 
 import os
+from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
 from ambient_awareness.actors.sources.git.reporting import Reporter
 from ambient_awareness.actors.sources.git.repository import Repository
+from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.watching import Pacer, Subscription, Watcher
 from ambient_awareness.actors.sources.worktree.layout import discover
 from ambient_awareness.events import Event
@@ -29,6 +31,9 @@ class GitSource(Source):
         self._reporter = Reporter(path, max_entries)
         self._repository: Repository | None = None
         self._behind = True  # whether only a full pass can tell how things stand
+        self._modified: tuple[bytes, Set[bytes]] = b"", frozenset()  # The root, and as reported.
+        if watcher:
+            watcher.is_shown_modified = self._is_shown_modified
 
     def poll(self) -> list[Event]:
         self._subscription.take()
@@ -48,7 +53,7 @@ class GitSource(Source):
             if repository and repository.layout == discover(self._path):
                 status = repository.update(hints)
                 self._behind = False
-                return self._reporter.report(status, repository.layout.root)
+                return self._report(status, repository.layout.root)
         return self._full_pass()
 
     def catch_up(self, timeout: float) -> bool:
@@ -77,7 +82,15 @@ class GitSource(Source):
             if self._subscription.listening:
                 self._repository.expect_updates()
         self._behind = False
-        return self._reporter.report(status, layout.root)
+        return self._report(status, layout.root)
+
+    def _report(self, status: Status, root: bytes) -> list[Event]:
+        self._modified = os.path.join(root, b""), status.modified
+        return self._reporter.report(status, root)
+
+    def _is_shown_modified(self, path: bytes) -> bool:
+        root, modified = self._modified
+        return path.removeprefix(root) in modified
 
 
 def sources(around: Surroundings) -> list[Source]:

@@ -5,7 +5,7 @@ Its first changes are always delivered at once, so what is late is only more of 
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from stat import S_ISDIR
 from typing import NamedTuple
@@ -44,15 +44,13 @@ class _Hold:
     paths: set[bytes] = field(default_factory=set)
     folders: set[bytes] = field(default_factory=set)
 
-    @property
-    def due(self) -> float:
-        return min(self.since + self.every, self.latest + self.calm)
-
 
 class Restless:
     """Belongs to the watcher's thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_shown_modified: Callable[[bytes], bool]) -> None:
+        """Only a large file that git already lists may wait long, or `clean` would be false."""
+        self._is_shown_modified = is_shown_modified
         self._holds: dict[bytes | _Kind, _Hold] = {}
         self._streaks: dict[bytes, _Streak] = {}
         self._recent: deque[tuple[float, list[tuple[_Kind, int]]]] = deque()
@@ -78,14 +76,20 @@ class Restless:
 
     def wait(self, now: float, longest: float) -> float:
         """Seconds until `release` has something to do."""
-        return max(0, min([longest, *(hold.due - now for hold in self._holds.values())]))
+        waits = (min(self._due(key, hold) - now, HOLD_S) for key, hold in self._holds.items())
+        return max(0, min([longest, *waits]))
+
+    def _due(self, key: bytes | _Kind, hold: _Hold) -> float:
+        is_pressing = hold.paths and isinstance(key, bytes) and not self._is_shown_modified(key)
+        every = min(hold.every, HOLD_S) if is_pressing else hold.every
+        return min(hold.since + every, hold.latest + hold.calm)
 
     def release(self, batch: Batch, now: float, *, everything: bool = False) -> None:
         """After each read of notifications: the hints that are due join the batch."""
         for key, hold in list(self._holds.items()):
             if key in self._heard:
                 hold.latest = now
-            if now < hold.due and not everything:
+            if now < self._due(key, hold) and not everything:
                 continue
             for path in hold.paths:
                 batch.touch(path)

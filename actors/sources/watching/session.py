@@ -28,6 +28,7 @@ class Session:
         own: frozenset[bytes],
         explain: Callable[[str | None, bool], None],
         deliver: Callable[[set[bytes] | None], None],
+        is_shown_modified: Callable[[bytes], bool],
     ) -> None:
         self.ready = threading.Event()
         self._explain, self._deliver = explain, deliver
@@ -36,7 +37,7 @@ class Session:
         self._hurried: list[threading.Event] = []
         self._notifier = open_notifier()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
-        self._restless = Restless()
+        self._restless = Restless(is_shown_modified)
         self._sorter = Sorter(self._watches, own, self._restless)
         self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)
         try:

@@ -22,6 +22,8 @@ class Watcher:
         self._listeners: tuple[Hints, ...] = ()
         self._session: Session | None = None
         self._condition: tuple[str | None, bool] = None, False
+        # The git source's answer for an absolute path. It is called on the watcher's thread.
+        self.is_shown_modified: Callable[[bytes], bool] = lambda path: False
 
     def listen(self, wake: Callable[[], None]) -> Hints:
         """Returns once the watches are in place. `wake` is called on the watcher's thread."""
@@ -46,7 +48,13 @@ class Watcher:
 
         path, *own = (os.path.realpath(os.fsencode(each)) for each in (self._path, *self._own))
         try:
-            self._session = Session(path, frozenset(own), self._explain, self._deliver)
+            self._session = Session(
+                path,
+                frozenset(own),
+                self._explain,
+                self._deliver,
+                lambda each: self.is_shown_modified(each),
+            )
         except NoNotifications as reason:
             self._explain(f"polling: {reason}", True)
         else:

@@ -12,7 +12,8 @@ class Watching:
     """The watcher's loop, by a clock of its own: each step is a tenth of a second."""
 
     def __init__(self, top):
-        self.top, self.restless, self.steps, self.hinted = top, Restless(), 0, []
+        self.top, self.steps, self.hinted, self.is_modified = top, 0, [], True
+        self.restless = Restless(lambda path: self.is_modified)
 
     def step(self, *names, hurried=False):
         """Notifications of these names come. A folder's ends in a slash. Gives those hinted."""
@@ -85,6 +86,15 @@ def test_a_large_file_waits_by_its_size(watching):
     for _ in range(200):
         watching.step("large")
     assert len(watching.hinted) == 3 + 3
+
+
+def test_a_large_file_waits_only_two_seconds_while_git_does_not_list_it(watching):
+    with (watching.top / "large").open("wb") as file:
+        file.truncate(500 << 20)
+    assert [bool(watching.step("large")) for _ in range(4)] == [True] * 3 + [False]
+    assert watching.restless.wait(0.4, 30) == 2
+    watching.is_modified = False
+    assert [each for _ in range(20) if (each := watching.step())] == [{"large"}]
 
 
 @pytest.mark.parametrize("size", [10, 600 << 20])
