@@ -18,6 +18,7 @@ from benchmarks.measuring import Row, make_repository, timed
 from benchmarks.startup import install
 
 _AT_ONCE = 20
+_ROUNDS = 201
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -57,9 +58,9 @@ def run(scratch: Path) -> Iterator[Row]:
         briefed = sum("Git: " in each for each in told)
         yield Row("hooks at once on a cold project, briefed", briefed, "all", _AT_ONCE, None, "", 1)
         yield Row("the processes that they leave", _daemons(programs), "one", 1, 1, "", 1)
-        yield Row("a warm hook, at a quiet prompt", *medians(prompt, 41), 2.5)
-        yield Row("a warm hook, after the agent's edit", *medians(after_edit, 41, edit), 2.5)
-        yield Row("a warm ambient brief", *medians(brief, 41), 3)
+        yield Row("a warm hook, at a quiet prompt", *medians(prompt, _ROUNDS), 2.5)
+        yield Row("a warm hook, after the agent's edit", *medians(after_edit, _ROUNDS, edit), 2.5)
+        yield Row("a warm ambient brief", *medians(brief, _ROUNDS), 3)
     finally:
         call([ambient, "daemon", "stop"], check=False)
     env["AMBIENT_DAEMON"] = "0"
@@ -72,7 +73,7 @@ def run(scratch: Path) -> Iterator[Row]:
         try:
             while not any(scratch.glob(".local/state/*/*/server")) and server.poll() is None:
                 time.sleep(0.05)
-            yield Row("a hook with ambient serve", *medians(prompt, 41), 6)
+            yield Row("a hook with ambient serve", *medians(prompt, _ROUNDS), 6)
         finally:
             server.terminate()
 

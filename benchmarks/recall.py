@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ambient_awareness import Awareness, Recollection
-from ambient_awareness.actors.memory.database import Vault
+from ambient_awareness.actors.memory.database import Database
 from benchmarks.measuring import Row, median_time
 
 QUERIES = {
@@ -22,12 +22,12 @@ QUERIES = {
 def _fill(folder: Path, count: int) -> None:
     chance, words = random.Random(0), [f"w{rank}" for rank in range(1, 20_001)]
     zipf = list(itertools.accumulate(1 / rank for rank in range(1, 20_001)))
-    vault = Vault(folder, count)
-    with vault.open() as archive:
+    database = Database(folder, count)
+    with database.open() as entries:
         for n in range(count):
             text = " ".join(chance.choices(words, cum_weights=zipf, k=40))
-            archive.put(Recollection(user="default", key=str(n), at=n, text=text))
-    vault.close()
+            entries.put(Recollection(user="default", key=str(n), at=n, text=text))
+    database.close()
 
 
 def _scan(database: sqlite3.Connection, query: str) -> object:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row, make_repository, timed
 
-_ROUNDS = 15
+_ROUNDS = 41
 _PYPROJECT = """\
 [project]
 name = "shop"

@@ -60,7 +60,9 @@ class Mailbox:
                         waiting[self._slots[key]] = event
                     self.merged += 1
                     return True
-                if len(waiting) >= CAPACITY + RESERVE * is_vital(event):
+                if len(waiting) >= CAPACITY and (
+                    len(waiting) >= CAPACITY + RESERVE or not is_vital(event)
+                ):
                     self.count_dropped(1)
                     return False
                 if key is not None:
