@@ -38,8 +38,8 @@ def _simulate(settings: Nats, hosts: int) -> None:
     asyncio.run(publish())
 
 
-def _measure(url: str, hosts: int, scratch: Path) -> tuple[float, float]:
-    """Seconds of CPU for one tick of the whole fleet, with a store, and for one read."""
+def _measure(url: str, hosts: int, scratch: Path) -> tuple[float, Awareness]:
+    """Seconds of CPU for one tick of the whole fleet, with a store, and the instance to read."""
     settings = Nats(url=url, fleet=f"fleet{hosts}")
     publisher = multiprocessing.get_context("spawn").Process(
         target=_simulate, args=[settings, hosts]
@@ -54,7 +54,7 @@ def _measure(url: str, hosts: int, scratch: Path) -> tuple[float, float]:
         time.sleep(_TICKS * _TICK)
         cost = (time.process_time() - start) / _TICKS
         publisher.join()
-        return cost, per_call("aware.briefing().text", aware=aware)
+    return cost, aware
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -75,4 +75,8 @@ def run(scratch: Path) -> Iterator[Row]:
         finally:
             server.terminate()
     yield Row("CPU for one tick of 1,000 hosts", thousand[0], "of 100 hosts", hundred[0], 10)
-    yield Row("the read with 1,000 hosts", thousand[1], "with one", one[1], 1.2)
+    # The two alternate, so that a busy spell on the machine falls on both.
+    both = thousand[1], one[1]
+    rounds = [[per_call("aware.briefing().text", aware=each) for each in both] for _ in range(15)]
+    many, few = map(min, zip(*rounds, strict=True))
+    yield Row("the read with 1,000 hosts", many, "with one", few, 1.2)

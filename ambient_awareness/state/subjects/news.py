@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -117,6 +117,10 @@ def _begin_run(state: State, event: Configured, at: float) -> State:
     return evolve(state, runs=(*state.runs[1 - MAX_RUNS :], (event.run, state.news_number)))
 
 
+Merged = tuple[Sequence[Item], Sequence[Item]]  # The items with text, and the counts.
+_last_whole: tuple[Feed, Merged] = (), ((), ())
+
+
 def unheard(
     shared: Feed,
     private: Feed,
@@ -125,30 +129,40 @@ def unheard(
     recount: Callable[[Item], Item | None] = lambda item: item,
 ) -> tuple[list[Item], list[Item]]:
     """The merged news after `cursor`, most important first, and the counts of what made room."""
-    items = [
-        item for feed in (shared, private) for item in _unheard_in(feed, cursor, is_wanted, recount)
-    ]
+    is_behind_all = shared and cursor.read < shared[0].number and not cursor.sections
+    logs = _whole(shared) if is_behind_all else _merged(shared, cursor), _merged(private, cursor)
+    items = [item for log in logs for item in _wanted(log, cursor, is_wanted, recount)]
     told = sorted((i for i in items if i.text), key=lambda item: (-item.importance, -item.number))
     return told, [item for item in items if not item.text]
 
 
-def _unheard_in(
-    feed: Feed,
-    cursor: Cursor,
-    is_wanted: Callable[[Item], bool],
-    recount: Callable[[Item], Item | None],
-) -> Iterable[Item]:
+def _merged(feed: Feed, cursor: Cursor) -> Merged:
     start = cursor.unread_from
     if not feed or feed[-1].number <= start:
-        return ()
+        return (), ()
     fresh = sorted(takewhile(lambda item: item.number > start, reversed(feed)))
     # Merged first, so that a later item that is read or not wanted still replaces an earlier one.
     items = merge(
         item for item in fresh if item.text and not (item.plural and cursor.has_read(item))
     )
-    counts = [
-        item for item in fresh if not (item.text or cursor.has_read(item)) and is_wanted(item)
-    ]
+    return items, [item for item in fresh if not (item.text or cursor.has_read(item))]
+
+
+def _whole(feed: Feed) -> Merged:
+    """Among many users, most come back after the whole log has passed. They share this work."""
+    global _last_whole
+    if (last := _last_whole)[0] is not feed:
+        last = _last_whole = feed, _merged(feed, Cursor())
+    return last[1]
+
+
+def _wanted(
+    log: Merged,
+    cursor: Cursor,
+    is_wanted: Callable[[Item], bool],
+    recount: Callable[[Item], Item | None],
+) -> Iterable[Item]:
+    items, counts = log[0], filter(is_wanted, log[1])
     exact = (recount(item) for item in items if not cursor.has_read(item) and is_wanted(item))
     wanted = {(item.section, item.subject): item for item in exact if item}
     for key, item in list(wanted.items()):
