@@ -81,6 +81,7 @@ def use(store: Path) -> dict:
         "starting": _beside(aware.start),
         "recording": _beside(lambda: aware.flush(120)),
         "serving a new client": _beside(lambda: client.communicate(url)),
+        "idle": _beside(lambda: time.sleep(2)),
     }
     aware.stop()
     assert client.returncode == 0 and recording.stat().st_size > _USERS * 20_000

@@ -71,7 +71,7 @@ def _first_position(scratch: Path) -> Row:
 
 def _large_state(store: Path) -> Iterator[Row]:
     whole = _alone("build", store)
-    rounds = [_alone("use", store) for _ in range(3)]
+    rounds = [_alone("use", store) for _ in range(5)]
     for case in ("starting", "recording", "serving a new client"):
         stall, uncollected, peak = (
             statistics.median(each[case][index] for each in rounds) for index in range(3)
@@ -82,6 +82,8 @@ def _large_state(store: Path) -> Iterator[Row]:
             what = "the same, but for Python's garbage collections"
             yield Row(what, uncollected, "one orjson call on the state", call)
         yield Row(f"peak memory, {case}", peak, "the state at rest", whole["memory"], 1.3, "MiB")
+    idle = statistics.median(each["idle"][0] for each in rounds)
+    yield Row("the longest stall in 2 s with no work", idle, "one orjson call on the state", call)
 
 
 def _alone(part: str, store: Path) -> dict:
