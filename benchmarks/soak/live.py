@@ -12,13 +12,15 @@ from benchmarks.soak.checks import Check, at_least, at_most, levelled, sample
 from benchmarks.soak.faults import KINDS, Saboteur
 
 _EVENTS_A_SECOND = 100
+_DRAFTS_A_SECOND = 8  # So that the history of files reaches its limit in the first quarter.
 _CRASH_EVERY = 15  # Seconds. Each actor then runs long enough for its back-off to be reset.
 
 
 def _edit(repository: Path, second: int) -> None:
     (repository / f"edited{second % 30}.py").write_text(f"VALUE = {second}\n")
-    (repository / f"draft{second}.txt").write_text("draft\n")
-    (repository / f"draft{second - 5}.txt").unlink(missing_ok=True)
+    for number in range(_DRAFTS_A_SECOND):
+        (repository / f"draft{second}-{number}.txt").write_text("draft\n")
+        (repository / f"draft{second - 5}-{number}.txt").unlink(missing_ok=True)
     if second % 20 == 19:
         git(repository, "add", ".")
         git(repository, "commit", "-m", f"Edit {second}")
@@ -27,7 +29,7 @@ def _edit(repository: Path, second: int) -> None:
 def run(scratch: Path, seconds: int) -> Iterator[Check]:
     store, recordings = host.folders(scratch)
     repository, chance = make_repository(scratch / "repository", 200), random.Random(1)
-    config = host.LIMITS | {"tick_seconds": 3}
+    config = host.LIMITS | {"tick_seconds": 3, "listing_cap": 1000}
     aware = Awareness(repository, config=config, store=store, record=recordings / "run.jsonl")
     saboteur, samples, oldest = Saboteur(aware), [], 0.0
     with aware:
