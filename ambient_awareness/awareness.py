@@ -87,6 +87,7 @@ class Awareness(LiveConversation, Registering):
             guarded += map(guard.around, SECTIONS)
         super().__init__(clock.now, self._config.settings(), guarded)
         self._wiring = Wiring(clock, self._entry, self._reader, faults, guard, guarded)
+        self._told = self._wiring.bus.told
         self._reader.on_fault, self._reader.on_recovery = faults.report, faults.recover
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
         self._locator = Locator(self._config, clock.now, self._storage.folder, self._follow_users)
@@ -379,4 +380,5 @@ def backstage(aware: Awareness) -> Backstage:
         take_spool=lambda: loop.take_spool() if (loop := aware._loop) else None,
         page=lambda: aware._reader.page,
         folded=aware._wiring.bus.folded,
+        told=aware._told,
     )

@@ -18,3 +18,4 @@ class Backstage(NamedTuple):
     take_spool: Callable[[], None]  # Before an emit, so that it overtakes nothing.
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.
+    told: Signal  # The same.

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
 _BASE = 2  # Characters of a signature.
-_MAX_PROMPTS = 4096
+_MAX_KNOWN = 16_384
 _AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no longer applies."
 
 
@@ -84,36 +84,48 @@ class History:
         *,
         is_new: bool,
         retry_of: str | None = None,
+        part_of: str | None = None,
         retells: bool = False,
     ) -> tuple[Turn, str | None]:
         """The turn for a model call, and the block to add for it, if there is anything to say.
 
         `blocks` are those in the history, oldest first, and `prompt` is the user's latest message.
         When that `is_new` a turn begins, unless it is a `retry_of` one. Otherwise its turn goes on,
-        and the block is an update. With `retells`, a history that was trimmed in the middle of a
-        turn is told that turn's news again.
+        whose id is `part_of` if the caller knows it, and the block is an update. With `retells`, a
+        history that was trimmed in the middle of a turn is told that turn's news again.
         """
         conversation, request = self._conversation, self._request
         if not is_new:
             conversation._catch_up()
         mark, base = self._mark(blocks)
         known, key, latest = conversation._begun, (self._reader, hash(prompt)), (self._reader, None)
+        begun: Begun | None
+        last = blocks[-1] if blocks else ""
+        if len(known) > _MAX_KNOWN:
+            known.clear()
         if is_new:
             turn = Turn(conversation, prompt, mark, request, retry_of)
-            if len(known) > _MAX_PROMPTS:
-                known.clear()
-            known[key] = known[latest] = Begun(turn.id, turn._open().start())
+            begun = known[key] = known[latest] = Begun(turn.id, turn._open().start())
         else:
-            begun = known.get(key)
+            # Two conversations may have one prompt. Their last blocks tell them apart.
+            begun = known.get((self._reader, hash((prompt, last)))) or known.get(key)
             # Trimming may have taken the prompt too.
             if retells and not base and (earlier := begun or known.get(latest)):
                 mark = _earlier(mark, earlier.start)
-            turn = Turn(conversation, None, mark, request, begun.id if begun else None)
+            turn = Turn(conversation, None, mark, request, part_of or (begun.id if begun else None))
+        block = self._block(turn, mark, base, is_new=is_new, has_blocks=bool(blocks))
+        if begun:
+            known[self._reader, hash((prompt, block or last))] = begun
+        return turn, block
+
+    def _block(
+        self, turn: Turn, mark: Mark | None, base: str, *, is_new: bool, has_blocks: bool
+    ) -> str | None:
         reading = turn._open()
         is_due = not reading.is_quiet if is_new else reading.is_worth_an_update()
         if not (is_due or reading.is_time_due()):
             turn._withhold()
-            return turn, None
+            return None
         after, before = reading.mark(), mark.lines if mark else {}
         entries = [
             entry
@@ -123,9 +135,11 @@ class History:
         ]
         entries += (label_key(label) for label in before if label not in after.lines)
         parts = "~".join([base, *write_head(after), *entries])
-        text = reading.text + (_AFRESH if blocks and not base else "")
-        signature = _sign(run_of(reading.view.state), self._reader, text, parts)
-        return turn, f"<awareness>\n{text}\n#{signature}~{parts}\n</awareness>"
+        afresh = _AFRESH if has_blocks and not base else ""
+        signature = _sign(run_of(reading.view.state), self._reader, reading.text + afresh, parts)
+        opening, closing = "<awareness>\n", f"{afresh}\n#{signature}~{parts}\n</awareness>"
+        turn._give(opening, closing)
+        return opening + reading.text + closing
 
     def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
         """What the history has been shown, and the base for its next block."""

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from blinker import Signal
+
 from ambient_awareness.blocks import Begun
 from ambient_awareness.events import (
     AlertAcknowledged,
@@ -44,6 +46,7 @@ class Conversation(ABC):
         self._reader = Reader(now, [slot_of(section) for section in extensions])
         self._section_names = section_names(extensions)
         check_sections(settings.sections or (), self._section_names)
+        self._told = Signal()  # For a `Told`, which is made only when something receives it.
         self._new_turn_ids()
 
     def _new_turn_ids(self) -> None:

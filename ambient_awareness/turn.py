@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.events.thinking import without_thinking
+from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.context import Facts, Reading
 from ambient_awareness.renderers.marks import Mark, write_mark
 from ambient_awareness.renderers.page import Page
@@ -55,6 +56,8 @@ class Turn:
         self._reply: str | None = None
         self._touched: list[str] = []
         self._ended = False
+        self._opened_at = 0.0
+        self._is_given = False  # Whether the context has gone to the host, or never will.
 
     def _open(self) -> Reading:
         if self._reading is None:
@@ -69,6 +72,7 @@ class Turn:
             else:
                 reading = self._read(now, self._since, is_update=self._text is None)
             self._reading = self._latest = reading
+            self._opened_at = now
             self._looked = reading.view.page, reading.now
             if human and self._text is not None and not self._is_recorded:
                 text = self._text[:_MAX_POSTED]
@@ -81,15 +85,31 @@ class Turn:
         reader = self._conversation._reader
         return reader.read(user, now, since, sections, profile, facts, is_update=is_update)
 
+    def _give(self, before: str = "", after: str = "", *, is_sent: bool = True) -> Reading:
+        """Put the context on record, with what an integration sends around it."""
+        reading, is_update = self._open(), self._text is None
+        if not self._is_given:
+            self._is_given = True
+            if self._conversation._told.receivers and (is_sent or not is_update):
+                told = self._as_told(reading, self._opened_at, is_update=is_update)
+                self._conversation._told.send(
+                    told._replace(is_sent=is_sent, before=before, after=after)
+                )
+        return reading
+
+    def _as_told(self, reading: Reading, at: float, *, is_update: bool) -> Told:
+        profile = reading.view.audience.profile.name
+        return Told(at, self._id, self._request.user, profile, reading.text, is_update)
+
     @property
     def id(self) -> str:
-        """Names the turn in a recording."""
+        """Names the turn in a recording and on the page."""
         return self._id
 
     @property
     def context(self) -> str:
         """The text for the model."""
-        return self._open().text
+        return self._give().text
 
     @property
     def quiet(self) -> bool:
@@ -123,6 +143,8 @@ class Turn:
         if not reading.is_worth_an_update():
             return ""
         self._latest = reading
+        if conversation._told.receivers:
+            conversation._told.send(self._as_told(reading, now, is_update=True))
         return reading.text
 
     def reply(self, text: str) -> None:
@@ -188,7 +210,7 @@ class Turn:
 
     def _withhold(self) -> None:
         """The context is not sent after all, so a commit drains nothing."""
-        self._open()
+        self._give(is_sent=False)
         self._latest = None
 
     def abort(self) -> None:
@@ -197,7 +219,7 @@ class Turn:
             self._end()
 
     def __enter__(self) -> Self:
-        self._open()
+        self._give()
         return self
 
     def __exit__(

@@ -9,7 +9,7 @@ from ambient_awareness.events.base import Event
 
 
 class Bus:
-    """Two signals. Their receivers are the library's own, and only queue what they hear.
+    """Three signals. Their receivers are the library's own, and only queue what they hear.
 
     blinker calls receivers on the sender's thread, in no fixed order. So a host's callback is
     never a receiver: its subscription's queue is. The two methods go through the receivers
@@ -19,6 +19,7 @@ class Bus:
     def __init__(self, on_fault: Callable[[str, Exception], None]) -> None:
         self.emitted = Signal("An event on its way to the aggregator. It is the sender.")
         self.folded = Signal("A tuple of events in the order of record, with the `state` after.")
+        self.told = Signal("A `Told`, on the thread of its turn. It is the sender.")
         self._on_fault = on_fault
 
     def emit(self, event: Event) -> bool:

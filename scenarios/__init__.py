@@ -3,5 +3,14 @@
 from ambient_awareness.scenarios.json_lines import ScenarioError
 from ambient_awareness.scenarios.replaying import Difference, Replay, replay
 from ambient_awareness.scenarios.timeline import Change
+from ambient_awareness.scenarios.turns import RecordedTurn, recorded_turns
 
-__all__ = ["Change", "Difference", "Replay", "ScenarioError", "replay"]
+__all__ = [
+    "Change",
+    "Difference",
+    "RecordedTurn",
+    "Replay",
+    "ScenarioError",
+    "recorded_turns",
+    "replay",
+]

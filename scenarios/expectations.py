@@ -7,8 +7,9 @@ from typing import Any
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.renderers.profiles import profile_named
 
-_KEYS = ("contains", "lacks", "health", "events", "user")
+_KEYS = ("contains", "lacks", "health", "events", "user", "profile")
 _HEALTH = ("HEALTHY", "DEGRADED", "CRITICAL", "UNKNOWN")
 
 
@@ -43,6 +44,7 @@ class Expectation:
         self.user = fields.get("user", DEFAULT_USER)
         if not isinstance(self.user, str):
             raise ValueError("'user' must be a string")
+        self.profile = profile_named(fields["profile"]).name if "profile" in fields else None
         self._contains, self._lacks = _texts(fields, "contains"), _texts(fields, "lacks")
         self._health = str(fields["health"]).upper() if "health" in fields else None
         if self._health not in (None, *_HEALTH):

@@ -77,7 +77,7 @@ class Rerun(_OfRecording):
         if is_gap and self._own_ticks:
             self._next_tick = (event.at or 0) + self._state.settings.tick_seconds
         self._advance_to(max(self.now, event.at or 0))
-        if _was_decided(event) or (
+        if was_decided(event) or (
             isinstance(event, events.Tick) and self._own_ticks and not is_gap
         ):
             return
@@ -118,7 +118,14 @@ class Rerun(_OfRecording):
         return {}
 
 
-def _was_decided(event: Event) -> bool:
+class Redeciding(Rerun):
+    """Plays a stretch that was cut from a recording without its decisions."""
+
+    def play(self, event: Event, recorded: State | None = None) -> None:
+        super().play(event, self._state)
+
+
+def was_decided(event: Event) -> bool:
     if isinstance(event, events.InvestigationFinished):
         return event.source == LIBRARY and event.error == TIMED_OUT
     return isinstance(event, Decision) or (

@@ -11,7 +11,7 @@ from ambient_awareness.events.fields import LAST_TIME
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
-from ambient_awareness.scenarios.playback import Playback, Rerun
+from ambient_awareness.scenarios.playback import Playback, Redeciding, Rerun
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
 from ambient_awareness.scenarios.times import line_time
 from ambient_awareness.state.section import Section
@@ -30,6 +30,7 @@ _HEADER_KEYS = (
     "remedies",
     "jobs",
     "recorded",
+    "decide",
     "format",
 )
 
@@ -45,8 +46,9 @@ def player_for(
     check_keys(header, _HEADER_KEYS, "the header")
     if not isinstance(header.get("config") or {}, dict):
         raise ValueError("'config' must be a JSON object")
-    if not isinstance(header.get("recorded", False), bool):
-        raise ValueError("'recorded' must be true or false")
+    for key in ("recorded", "decide"):
+        if not isinstance(header.get(key, False), bool):
+            raise ValueError(f"{key!r} must be true or false")
     return (RecordingPlayer if header.get("recorded") else Player)(header, extensions, config, warn)
 
 
@@ -134,7 +136,7 @@ class Player:
 class RecordingPlayer(Player):
     """Events stand in the order in which they were folded, which may not be that of their times."""
 
-    original: Playback
+    original: Playback | Redeciding
     other: Rerun | None
 
     def _simulations(
@@ -146,12 +148,16 @@ class RecordingPlayer(Player):
     ) -> tuple[Simulation, Simulation | None]:
         # A section that raised when this was recorded must do the same as it did then.
         extensions = [*extensions, *load_plugins(load_config(config), extensions)]
-        self._extensions = [Guard(Faults()).around(section) for section in extensions]
+        self.extensions = [Guard(Faults()).around(section) for section in extensions]
         self._format = format_of(dict(header))
-        original = Playback(None, self._extensions, start=start)
+        original = (Redeciding if header.get("decide") else Playback)(
+            None, self.extensions, start=start
+        )
+        if isinstance(original, Redeciding):
+            original.under(header.get("config"))
         if config is None:
             return original, None
-        other = Rerun(None, self._extensions, start=start)
+        other = Rerun(None, self.extensions, start=start)
         other.under(config)
         return original, other
 
@@ -183,7 +189,7 @@ class RecordingPlayer(Player):
             raise ValueError("a snapshot must be a JSON object")
         state = load_state(
             upcast("state", fields["snapshot"], self._format),
-            self._extensions,
+            self.extensions,
             lambda name, error: self._warn(f"section {name}: {error}"),
         )
         if not state.runs:
@@ -194,4 +200,4 @@ class RecordingPlayer(Player):
             self._warn(f"the sections {unsaved} could not be saved, and start again from here")
         self.original.resume(state)
         if self.other:
-            self.other.resume(state)
+            self.other.resume(self.original.state)

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
-from ambient_awareness.events import Event
+from ambient_awareness.events import Event, told
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.codec import UnknownKind
@@ -23,6 +23,8 @@ from ambient_awareness.scenarios.players import Player, player_for
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.timeline import Change, Timeline
 from ambient_awareness.scenarios.times import stop_time
+from ambient_awareness.scenarios.turns import read_told
+from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.section import Section
 
@@ -76,10 +78,24 @@ def replay(
     expectations are still checked against the file's own. `on_change` hears each change to
     `user`'s briefing in `profile`, and `on_progress` how many bytes have been read.
     """
-    name, profile = os.fspath(path), None if profile is None else profile_named(profile).name
+    profile = None if profile is None else profile_named(profile).name
+    timeline = Timeline(user, on_change, profile) if on_change else None
+    result = play_file(
+        Run(os.fspath(path), timeline, on_event), at, config, extensions, on_progress
+    )
+    result.profile = profile
+    return result
+
+
+def play_file(
+    run: "Run",
+    at: datetime | str | float | None = None,
+    config: ConfigLike = None,
+    extensions: Iterable[Section[Any]] = (),
+    on_progress: Callable[[int], object] | None = None,
+) -> Replay:
+    name = run.name
     load_plugins(load_config(config))  # Its errors are its own, and not the file's first line's.
-    run = _Run(name, on_event, Timeline(user, on_change, profile) if on_change else None)
-    run.result.profile = profile
     with open(name, "rb") as file:
         try:
             run.play(read_lines(file, name, on_progress), at, config, tuple(extensions))
@@ -90,11 +106,13 @@ def replay(
     return run.result
 
 
-class _Run:
+class Run:
+    """One playing of a file's lines."""
+
     def __init__(
-        self, name: str, on_event: Callable[[Event], object] | None, timeline: Timeline | None
+        self, name: str, watcher: Watcher | None, on_event: Callable[[Event], object] | None = None
     ) -> None:
-        self._name, self._on_event, self._timeline = name, on_event, timeline
+        self.name, self._on_event, self._watcher = name, on_event, watcher
         self._skipped: set[str] = set()
         self._unmatched: list[Difference] = []
         self.number = 0
@@ -109,16 +127,18 @@ class _Run:
     ) -> None:
         self.number, first = next(lines, (0, None))
         if first is None:
-            raise ScenarioError(f"{self._name}: the file has no lines to replay")
+            raise ScenarioError(f"{self.name}: the file has no lines to replay")
         header = first if "scenario" in first and "kind" not in first else {}
         if not header:
             lines = itertools.chain([(self.number, first)], lines)
         self._player = player = player_for(header, extensions, config, self._warn)
         self._listen(player)
         try:
+            if self._watcher:
+                self._watcher.begin(player)
             stop = math.inf if at is None else stop_time(at, player.start, player.zone)
         except ValueError as error:
-            raise ScenarioError(f"{self._name}: {error}") from None
+            raise ScenarioError(f"{self.name}: {error}") from None
         reached = False
         try:
             reached = self._play_until(lines, stop)
@@ -129,18 +149,22 @@ class _Run:
         if at is not None:
             if not reached and stop > (end := player.original.now):
                 self.result.warnings.append(
-                    f"{self._name}: it ends {duration(stop - end)} before that time"
+                    f"{self.name}: it ends {duration(stop - end)} before that time"
                 )
             try:
                 player.move_to(stop)
             except ValueError:
-                raise ScenarioError(f"{self._name}: {at} is too long after its end") from None
+                raise ScenarioError(f"{self.name}: {at} is too long after its end") from None
         self._settle_differences(math.inf)
 
     def _play_until(self, lines: Iterable[tuple[int, dict[str, Any]]], stop: float) -> bool:
         """Whether there are lines after `stop`."""
         player = self._player
         for self.number, fields in lines:
+            if fields.get("kind") == told.KIND:  # It moves no clock, and may be out of order.
+                if self._watcher and (record := read_told(fields, player.start)).at <= stop:
+                    self._watcher.told(record)
+                continue
             at = player.time_of(fields)
             if at > stop:
                 return True
@@ -151,6 +175,8 @@ class _Run:
                     self._skip(fields["kind"], error)
             elif "snapshot" in fields:
                 player.snapshot(fields)
+                if self._watcher:
+                    self._watcher.resumed(keeps_turns=bool(fields.get("turns")))
             elif "scenario" in fields:
                 raise ValueError("a header must be the first line")
             elif "expect" in fields or set(fields) == {"at"}:  # A time alone lets the clock run.
@@ -172,12 +198,12 @@ class _Run:
                 self._compare(event, added=True)
             if self._on_event:
                 self._on_event(event)
-            if self._timeline:
-                self._timeline.look(shown, event)
+            if self._watcher:
+                self._watcher.look(shown, event)
 
         if player.other:
             player.original._on_event = lambda event: self._compare(event, added=False)
-        if player.other or self._on_event or self._timeline:
+        if player.other or self._on_event or self._watcher:
             shown._on_event = hear
 
     def _compare(self, event: Event, *, added: bool) -> None:
@@ -206,7 +232,7 @@ class _Run:
 
     def _warn(self, text: str) -> None:
         if len(self.result.warnings) < MAX_KEPT:
-            self.result.warnings.append(f"{self._name}:{self.number}: {text}")
+            self.result.warnings.append(f"{self.name}:{self.number}: {text}")
 
     def _skip(self, kind: str, error: UnknownKind) -> None:
         if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
@@ -216,9 +242,11 @@ class _Run:
     def _check(self, given: object) -> None:
         simulation, result = self._player.original, self.result
         expectation = Expectation(given, simulation._entry.kinds)
-        briefing = simulation.briefing(expectation.user)
+        briefing = simulation.briefing(expectation.user, expectation.profile)
+        if self._watcher:
+            self._watcher.checked(briefing)
         result.checked += 1
         if unmet := tuple(expectation.unmet(briefing, simulation.counts)):
             result.failed += 1
             if len(result.failures) < MAX_KEPT:
-                result.failures.append(Failure(self._name, self.number, unmet, briefing.text))
+                result.failures.append(Failure(self.name, self.number, unmet, briefing.text))

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from ambient_awareness.events import Event
 from ambient_awareness.renderers.line import Line
+from ambient_awareness.renderers.news import NEWS
 from ambient_awareness.scenarios.simulation import Simulation
+from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state.subjects.presence import zone_of
 
 _AGE = re.compile(r"\b(?:\d+[smhd])+\b")
+_AGE_OF_NEWS = re.compile(r" \((?:\d+[smhd])+ ago\)")
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Change:
     zone: str  # The user's, in which the briefing tells the time.
 
 
-class Timeline:
+class Timeline(Watcher):
     """Ages that merely grow are no change."""
 
     def __init__(
@@ -49,8 +52,15 @@ class Timeline:
             self._on_change(Change(simulation.now, event, removed, added, briefing.text, zone))
 
 
+def news_without_ages(text: str) -> str:
+    """News is never compared for a model, so its line has no gist that leaves them out."""
+    return _AGE_OF_NEWS.sub("", text)
+
+
 def _entry(line: Line, shown: int) -> tuple[object, str]:
     text = line.shortened(shown)
+    if line.section == NEWS:
+        return news_without_ages(text), text
     return (line.signature(), _AGE.sub("", text)), text
 
 

@@ -44,6 +44,7 @@ class Loop:
         self, wiring: Wiring, writers: Sequence[Writer], config: Config, store: Path | None
     ) -> None:
         self._wiring, self._writers, self._config = wiring, list(writers), config
+        self._turn_keepers = [each.hear_told for each in writers if each.keeps_turns]
         self._spool = store and Intake(store, wiring.emit, self._wait_stored)
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
@@ -79,6 +80,8 @@ class Loop:
         for actor in self._listeners:
             actor.start()
             wiring.bus.folded.connect(actor.hear)
+        for hear in self._turn_keepers:
+            wiring.bus.told.connect(hear)
         if self._webhook:
             self._webhook.start()
         wiring.bus.folded.connect(self._look_at_touched_files)
@@ -251,6 +254,8 @@ class Loop:
         wiring.bus.folded.disconnect(self._pace.hear)
         for actor in self._listeners:
             wiring.bus.folded.disconnect(actor.hear)
+        for hear in self._turn_keepers:
+            wiring.bus.told.disconnect(hear)
         if self._webhook:
             self._webhook.stop()
             self._webhook.join(_within(1))  # Or the next run would send that message again.

@@ -41,7 +41,7 @@ class Parts:
         self._descriptor: int | None = None
         self.size = 0  # Before compression.
         if self._open().st_size:
-            if not _is_recording(path):
+            if not is_recording(path):
                 self.close()
                 raise FileExistsError(f"{path}: it exists and is not a recording")
             self.rotate()
@@ -99,7 +99,7 @@ class Parts:
         with suppress(FileNotFoundError):
             self._path.rename(newest)
         self.size = 0
-        ours = [each for _, each in numbered if _is_recording(each)]
+        ours = [each for _, each in numbered if is_recording(each)]
         # Short parts, as a crash loop leaves them, do not push out the ones before.
         total = 0
         for count, each in enumerate(reversed([*ours, newest]), 1):
@@ -115,7 +115,7 @@ class Parts:
             os.close(descriptor)
 
 
-def _is_recording(path: Path) -> bool:
+def is_recording(path: Path) -> bool:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             return bool(file.read(len(SIGNATURE)) == SIGNATURE)

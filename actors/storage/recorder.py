@@ -1,8 +1,7 @@
 """Writing the order of record as a scenario file. `docs/scenarios.md` has the format."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,24 +10,24 @@ import orjson
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.storage.lines import event_fields, header_fields, in_pieces, line_of
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event
-from ambient_awareness.events.codec import UNWRITABLE, to_fields
-from ambient_awareness.events.fields import zone_named
+from ambient_awareness.events.codec import UNWRITABLE
+from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
-from ambient_awareness.state.upcast import stamp
 
 MAX_WAITING = 200_000
-_LONGEST_LINE = 500_000  # Readers refuse lines over 1 MiB, so a longer one is written in pieces.
-_PIECE = 120_000  # Bytes, which escaping may double.
 
 
 class Recorder(Writer):
     """Each part starts from a snapshot. So does what follows events that could not be written."""
+
+    keeps_turns = True
 
     def __init__(
         self,
@@ -42,8 +41,8 @@ class Recorder(Writer):
         self._parts = Parts(path, config.record_parts, config.record_max_mb * 2**20)
         self._limit = int(config.record_max_mb * 2**20)
         self._extensions, self._now = extensions, now
-        self._lock = threading.Lock()
-        self._waiting: list[tuple[Event, float]] = []  # Each with when it was published.
+        self._lock = threading.RLock()  # A signal handler may take a turn.
+        self._waiting: list[tuple[Event | Told, float]] = []  # Each with when it was published.
         self._before = self._after = State()  # The states around the waiting events.
         self._lost = 0
         self._start = 0
@@ -56,10 +55,19 @@ class Recorder(Writer):
         with self._lock:
             self._waiting += ((event, now) for event in folded)
             self._after = state
-            if len(self._waiting) > MAX_WAITING:
-                self._lost += len(self._waiting)
-                self._waiting, self._before = [], state
+            self._shed()
         return True
+
+    def hear_told(self, told: Told) -> None:
+        with self._lock:
+            self._waiting.append((told, told.at))
+            self._shed()
+        self.handle_soon()
+
+    def _shed(self) -> None:
+        if len(self._waiting) > MAX_WAITING:
+            self._lost += len(self._waiting)
+            self._waiting, self._before = [], self._after
 
     def write(self) -> None:
         with self._lock:
@@ -72,14 +80,15 @@ class Recorder(Writer):
                 self._lost += lost + len(events)
             raise
 
-    def _write(self, events: list[tuple[Event, float]], state: State, lost: int) -> None:
+    def _write(self, events: list[tuple[Event | Told, float]], state: State, lost: int) -> None:
         parts, folded = self._parts, 0
         lines: list[bytes] = []
 
         def state_before(index: int) -> State:
             nonlocal state, folded
             for event, _ in events[folded:index]:
-                state = fold(state, event, self._extensions, on_fault=lambda *_: None)
+                if isinstance(event, Event):
+                    state = fold(state, event, self._extensions, on_fault=lambda *_: None)
             folded = index
             return state
 
@@ -117,8 +126,7 @@ class Recorder(Writer):
 
     def _header(self, state: State) -> bytes:
         self._start = int(state.now)
-        start = datetime.fromtimestamp(self._start, zone_named(state.machine_zone))
-        return _line({"scenario": 1, "recorded": True, "start": start.isoformat()} | stamp())
+        return line_of(header_fields(self._start, state.machine_zone))
 
     def _snapshot(self, state: State, lost: int) -> Iterator[bytes]:
         unsaved = []
@@ -133,24 +141,19 @@ class Recorder(Writer):
             for key, value in (("lost", lost), ("unsaved", unsaved)):
                 if value:
                     yield b',"%b":%b' % (key.encode(), orjson.dumps(value))
-            yield b"}"
+            yield b',"turns":true}'
 
-        yield from _lines(json())
+        yield from in_pieces(json())
         for section in self._extensions:
             if section.name not in unsaved:
                 self.report_saved(section.name)
 
-    def _event(self, event: Event, seen: float) -> bytes:
+    def _event(self, event: Event | Told, seen: float) -> bytes:
         """Nothing for a host's event that holds what JSON cannot. A snapshot then stands in."""
-        at, own = event.at or 0.0, event.__dataclass_fields__
-        times = {"at": at - self._start}
-        # Only for a time that is decades away. A host's field of either name keeps its meaning.
-        if self._start + (at - self._start) != at and "epoch" not in own:
-            times["epoch"] = at
-        if seen - at >= 1 and "seen" not in own:
-            times["seen"] = seen - self._start
+        if isinstance(event, Told):
+            return line_of(event.fields() | {"at": event.at - self._start})
         try:
-            line = _line({"at": None} | to_fields(event) | times)
+            line = line_of(event_fields(event, self._start, seen))
         except UNWRITABLE as error:
             self._faults.report(f"recording of {event.kind}", error)
             return b""
@@ -159,24 +162,3 @@ class Recorder(Writer):
 
     def finish(self) -> None:
         self._parts.close()
-
-
-def _line(fields: dict[str, Any]) -> bytes:
-    line = orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
-    if len(line) <= _LONGEST_LINE:
-        return line
-    return b"".join(_lines([line[:-1]]))
-
-
-def _lines(json: Iterable[bytes]) -> Iterator[bytes]:
-    """One JSON object, given in parts, as a line or as the lines of its pieces."""
-    held, is_in_pieces = bytearray(), False
-    for part in json:
-        held += part
-        while len(held) >= (_PIECE + 4 if is_in_pieces else _LONGEST_LINE):
-            end, is_in_pieces = _PIECE, True
-            while held[end] & 0xC0 == 0x80:  # Within a character.
-                end += 1
-            yield _line({"piece": held[:end].decode(), "last": False})
-            del held[:end]
-    yield _line({"piece": held.decode(), "last": True}) if is_in_pieces else bytes(held) + b"\n"

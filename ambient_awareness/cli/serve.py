@@ -18,6 +18,9 @@ from ambient_awareness.cli.app import App
     help="0 picks a free one.",
 )
 @click.option("--store", metavar="FOLDER", help="Where to keep the state and the token.")
+@click.option(
+    "--record", metavar="FILE", help="Also write a recording, with what each turn was told."
+)
 @fleet.nats
 @options.config
 @options.app
@@ -27,6 +30,7 @@ def serve(
     host: str,
     port: int,
     store: str | None,
+    record: str | None,
     nats: str | None,
     config: str | None,
     app: App,
@@ -43,5 +47,5 @@ def serve(
     settings = fleet.with_nats(options.layered(paths, config, app), nats)
     if profile:
         settings = settings.changed(profile=profile)
-    aware = app.awareness(paths, config=settings, store=folder)
+    aware = app.awareness(paths, config=settings, store=folder, record=record)
     run(aware, folder, host, port, lambda line: click.echo(line, err=True))

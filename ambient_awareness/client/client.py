@@ -33,6 +33,7 @@ from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.settings import Settings
+from ambient_awareness.events.told import Told
 from ambient_awareness.events.versions import is_newly_private
 from ambient_awareness.reading import user_name
 from ambient_awareness.renderers.line import Slot
@@ -92,6 +93,8 @@ class Client(LiveConversation):
         self._reader.on_fault, self._reader.on_recovery = self._faults.report, self._faults.recover
         self._bus = Bus(self._faults.report)
         self._subscriptions = Subscriptions(self._bus, self._faults)
+        self._server_keeps_turns = False  # 0.1.0 would refuse them.
+        self._told.connect(self._send_told)
         self._show(SourceRecord())
         self._begin()
         _OPEN.add(self)
@@ -117,6 +120,7 @@ class Client(LiveConversation):
         self._reader._extra = _slots(message, self._reports, self._copy.now)
         self._section_names = tuple(message["sections"])
         self._heard_at, self._error = time.time(), None
+        self._server_keeps_turns = message.get("keeps_turns", False)
         if is_first:
             self._reader.forget_drains()
         self._reader.publish(self._copy)
@@ -181,6 +185,10 @@ class Client(LiveConversation):
             if fields["epoch"] != self._epoch:
                 self._reader.forget_drains()
         self._outbox.put(orjson.dumps(fields))
+
+    def _send_told(self, told: Told) -> None:
+        if self._server_keeps_turns:
+            self._outbox.put(orjson.dumps(told.fields()), gives_way=True)
 
     def flush(self, timeout: float = 5) -> bool:
         """Wait until the server has folded and stored what was emitted, and this copy shows it."""

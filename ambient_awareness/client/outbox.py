@@ -47,10 +47,19 @@ class Outbox:
         self._thread = threading.Thread(target=self._run, name="ambient outbox", daemon=True)
         self._thread.start()
 
-    def put(self, fields: bytes, *, is_private: bool = False, is_dated: bool = True) -> None:
+    def put(
+        self,
+        fields: bytes,
+        *,
+        is_private: bool = False,
+        is_dated: bool = True,
+        gives_way: bool = False,
+    ) -> None:
+        """What `gives_way` is dropped sooner, so that it cannot crowd out an event."""
+        room = CAPACITY // 4 if gives_way else CAPACITY
         event = _Waiting(fields, is_private, None if is_dated else time.monotonic())
         with self._changed:
-            if len(self._waiting) >= CAPACITY or event.most_bytes > MAX_BATCH:
+            if len(self._waiting) >= room or event.most_bytes > MAX_BATCH:
                 self.dropped += 1
                 return
             self._waiting.append(event)

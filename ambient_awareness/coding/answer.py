@@ -14,7 +14,9 @@ from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.own_runs import runs_of
 from ambient_awareness.coding.telling import Telling
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
+from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.marks import read_mark, write_mark
 from ambient_awareness.state import State
 
@@ -56,8 +58,21 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         memo.claims.append(claim)
     elif not call.get("is_mute"):
         text = Telling(aware, request, memo).tell()
+        if inside.told.receivers and (told := _as_told(text, memo, request, now)):
+            inside.told.send(told)
     memo.looked = now
     return {"text": text, "session": memo.dump()}
+
+
+def _as_told(text: str, memo: Memo, request: Request, now: float) -> Told | None:
+    """A start and each prompt begin a turn, and what follows a tool call is an update."""
+    moment = request["call"]["moment"]
+    if moment != "prompt" and not text:
+        return None
+    if moment != "after" or not memo.told_in:
+        memo.told_in = (moment != "start" and memo.turn) or os.urandom(6).hex()
+    is_update = moment == "after"
+    return Told(now, memo.told_in, DEFAULT_USER, request["profile"], text, is_update, bool(text))
 
 
 def _with_earlier(runs: list[TestsRan], memo: Memo, state: State) -> list[TestsRan]:

@@ -24,6 +24,7 @@ class Memo:
     runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
     told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
     turn: str | None = None  # The id under which its prompt was kept.
+    told_in: str | None = None  # The id under which what it is told is on record.
 
     @classmethod
     def load(cls, session: dict[str, Any]) -> "Memo":

@@ -136,6 +136,7 @@ class Run:
         self._start: Mark | None = None  # How far the history had read before this run.
         self._looked: tuple[Turn, str] | None = None
         self._turns: list[Turn] = []
+        self._turn_id: str | None = None  # Of the turn that updates belong to.
         self._is_retelling = False
         self.blocks: list[str] = []  # Those of this run that the model still needs.
 
@@ -161,8 +162,10 @@ class Run:
         self._is_retelling = len(heard) < len(blocks) or not set(self.blocks) <= set(blocks)
         if self._is_retelling:
             history = _Rewound(aware, self._request, self._start)
-        turn, block = history.begin(blocks, prompt or "", is_new=prompt is not None)
-        self._looked = turn, block or ""
+        turn, block = history.begin(
+            blocks, prompt or "", is_new=prompt is not None, part_of=self._turn_id
+        )
+        self._looked, self._turn_id = (turn, block or ""), turn.id
         return block or ""
 
     def look_for_system(self, prompt: str | None = None) -> str:

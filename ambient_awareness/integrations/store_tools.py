@@ -48,5 +48,6 @@ def use_tool(
 def look(aware: Any, request: Mapping[str, Any]) -> dict[str, Any]:
     """The reply stays the same while only ages and small moves differ."""
     user, since, profile = request["user"], request["since"], request["profile"]
-    with aware.turn("", user=user, since=since, human=False, profile=profile) as turn:
-        return {"mark": turn.mark, "news": aware.state.news_number}
+    # Only its mark is read, so it is no turn on record.
+    turn = aware.turn("", user=user, since=since, human=False, profile=profile)
+    return {"mark": turn.mark, "news": aware.state.news_number}

@@ -21,7 +21,7 @@ from starlette.routing import Route
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.backstage import Backstage
-from ambient_awareness.events import Event, InvalidEvent, TurnCommitted
+from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, told
 from ambient_awareness.events.codec import writable
 from ambient_awareness.events.versions import SHAPE
 from ambient_awareness.renderers.page import Page
@@ -109,7 +109,10 @@ def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
         if is_drain and fields.get("epoch", epoch) != epoch:
             fields |= {"read": 0, "interrupts": [], "owed": []}
         try:
-            aware.emit(fields)
+            if isinstance(fields, dict) and fields.get("kind") == told.KIND:
+                backstage(aware).told.send(told.told_from(fields))
+            else:
+                aware.emit(fields)
         except InvalidEvent:
             refused += 1
     return refused
@@ -143,6 +146,7 @@ async def _messages(
             "version": reached,
             "sections": inside.sections,
             "events": events,
+            "keeps_turns": True,
         }
         compare = old_differences if is_old else _dumped_differences
         changes = compare(sent.state if sent else State(), page.state)
