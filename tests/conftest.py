@@ -169,3 +169,22 @@ def server(tmp_path, git, until):
     finally:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def browser():
+    """Chromium. An error in a page's script fails the test."""
+    from tests.browsing import api
+    from tests.programs import program
+
+    chromium, errors = program("chromium", "chromium-browser"), []
+    with api.sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=chromium).new_context()
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context
+    assert errors == []
+
+
+@pytest.fixture
+def page(browser):
+    return browser.new_page()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambient_awareness.cli import options
+from ambient_awareness.cli import incidents, options
 from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
@@ -29,25 +29,68 @@ _OUTCOMES = {
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @options.form
 @click.option(
-    "--at", metavar="TIME", help="Stop at 14:32, 1h30m after the start, or an ISO 8601 time."
+    "--at",
+    "--to",
+    metavar="TIME",
+    help="Stop at 14:32, 1h30m after the start, or an ISO 8601 time.",
 )
 @click.option("--timeline", is_flag=True, help="Print each change to the briefing, with its cause.")
 @click.option("--events", "show_events", is_flag=True, help="Print every event as JSON Lines.")
+@click.option("--turns", is_flag=True, help="List the turns in a recording.")
+@click.option("--turn", metavar="ID", help="Print exactly what that turn was given.")
+@click.option("--html", metavar="OUT", help="Write a page on which to browse it.")
+@click.option("--cut", metavar="OUT", help="Write a scenario that expects what was shown.")
+@click.option("--from", "since", metavar="TIME", help="Where --cut or --turns begins.")
 @click.option("--config", metavar="FILE", help="Decide again under these settings, and compare.")
-@click.option("--user", default="default", help="Whose briefing to print.")
+@click.option("--user", metavar="NAME", help="Whose briefing, or whose turns.")
 @options.profile
 @options.app
 def replay(
-    files: tuple[str, ...], form: str, timeline: bool, show_events: bool, app: App, **arguments: Any
+    files: tuple[str, ...],
+    form: str,
+    timeline: bool,
+    show_events: bool,
+    turns: bool,
+    turn: str | None,
+    html: str | None,
+    cut: str | None,
+    since: str | None,
+    app: App,
+    **arguments: Any,
 ) -> int:
     """Play each scenario FILE, check its expectations and print its last briefing."""
-    from ambient_awareness import scenarios
-
-    if timeline and show_events:
-        raise click.UsageError("give --timeline or --events, not both")
+    modes = {"--timeline": timeline, "--events": show_events, "--turns": turns}
+    modes |= {"--turn": turn is not None, "--html": html is not None, "--cut": cut is not None}
+    if len(given := [name for name, is_given in modes.items() if is_given]) > 1:
+        raise click.UsageError(f"give {given[0]} or {given[1]}, not both")
+    if since is not None and not (turns or cut):
+        raise click.UsageError("--from goes with --cut or --turns")
+    if turns:
+        return incidents.list_turns(files, form, since, arguments["at"], arguments["user"])
+    if turn is not None:
+        return incidents.print_turn(files, form, turn)
     for address, _ in app.functions:
         click.echo(f"ambient: {address} is not called, as a replay runs no callbacks", err=True)
     arguments["extensions"] = app.sections
+    if cut is not None:
+        return incidents.write_cut(files, cut, since, **arguments)
+    if arguments["user"] is None:
+        arguments["user"] = "default"
+    if html is not None:
+        return incidents.write_page(files, html, **arguments)
+    return _play(files, form, arguments, timeline=timeline, show_events=show_events)
+
+
+def _play(
+    files: tuple[str, ...],
+    form: str,
+    arguments: dict[str, Any],
+    *,
+    timeline: bool,
+    show_events: bool,
+) -> int:
+    from ambient_awareness import scenarios
+
     if show_events:
         arguments["on_event"] = lambda event: print(options.as_json(_fields(event), indent=False))
     if timeline:

@@ -122,13 +122,15 @@ def health(state: State, user: str | None = None) -> str:
 
 
 def is_silenced(state: State, slot: str, user: str | None) -> bool:
-    """A shared silence does not reach what is known by a user and a key."""
-    if not state.silences:
-        return False
+    return bool(state.silences and silences_of(state, slot, user))
+
+
+def silences_of(state: State, slot: str, user: str | None) -> list[str]:
+    """Their keys in `State.silences`. A shared one does not reach what is known by user and key."""
     key, scope = unscoped(slot)
-    globs = [unscoped(each)[0] for each in state.silences.of(user)] if user else []
-    globs += state.silences.of(None) if scope is None else ()
-    return any(key == glob or fnmatchcase(key, glob) for glob in globs)
+    globs = [(each, unscoped(each)[0]) for each in state.silences.of(user)] if user else []
+    globs += ((each, each) for each in state.silences.of(None)) if scope is None else ()
+    return [each for each, glob in globs if key == glob or fnmatchcase(key, glob)]
 
 
 def specificity(pattern: str) -> tuple[int, bool]:

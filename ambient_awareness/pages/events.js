@@ -1,0 +1,13 @@
+// What happened, in words, the newest first.
+import { h } from "./dom.js";
+import { clock, counted } from "./times.js";
+
+export function eventRows({ rows, total }, now) {
+  return [
+    rows.map((event) => h("p", { key: event.id, class: "event" },
+      h("time", null, clock(event.at, now)),
+      h("span", { class: event.tone }, event.user && h("bdi", { class: "tag" }, event.user), h("bdi", null, event.text)))),
+    total > rows.length && h("p", { key: "more", class: "dim" }, `and ${counted(total - rows.length, "earlier event")}`),
+    !rows.length && h("p", { key: "none", class: "dim" }, "Nothing has happened yet."),
+  ];
+}

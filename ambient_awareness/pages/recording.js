@@ -1,0 +1,110 @@
+// The page of a recording. It shows one frame: how things stood at one instant.
+import { alertRows } from "./alerts.js";
+import { drawBriefing, drawHealth } from "./briefing.js";
+import { itemsOf, lastUpTo, unpack } from "./chunks.js";
+import { $, h, patch, show } from "./dom.js";
+import { eventRows } from "./events.js";
+import { Timeline } from "./timeline.js";
+import { clock, counted, dateAndClock, setClocks } from "./times.js";
+import { turnRow } from "./turns.js";
+
+const EVENTS_SHOWN = 60;
+const TURNS_SHOWN = 20;
+const summary = await unpack("summary");
+const timeline = new Timeline(summary, goTo);
+const allTurns = summary.turns.map((turn, place) => ({ ...turn, place }));
+let foundTurns = allTurns;
+let current = 0;
+let drawing = 0;
+
+const placesFrom = (first, end) => Array.from({ length: end - first }, (_, index) => first + index).reverse();
+const lastTurnUpTo = (frame) => lastUpTo(foundTurns, frame, (turn) => turn.frame);
+
+/** The frame that each button leads to, if there is one. */
+const STEPS = {
+  "previous-change": () => summary.changes[lastUpTo(summary.changes, current - 1)],
+  "next-change": () => summary.changes[lastUpTo(summary.changes, current) + 1],
+  "previous-turn": () => foundTurns[lastTurnUpTo(current - 1)]?.frame,
+  "next-turn": () => foundTurns[lastTurnUpTo(current) + 1]?.frame,
+};
+const KEYS = {
+  ArrowLeft: () => current - 1,
+  ArrowRight: () => current + 1,
+  Home: () => 0,
+  End: () => Infinity,
+};
+
+async function goTo(frame) {
+  current = Math.max(0, Math.min(frame, summary.times.length - 1));
+  const [mine, now] = [++drawing, summary.times[current]];
+  timeline.moveTo(now);
+  const chunk = await unpack(`frames-${Math.floor(current / summary.chunk)}`);
+  if (mine !== drawing) return; // The cursor has moved on.
+  const upToHere = chunk.slice(0, (current % summary.chunk) + 1);
+  const shown = upToHere.at(-1);
+  const places = placesFrom(Math.max(0, shown.events - EVENTS_SHOWN), shown.events);
+  const [events, turns] = await Promise.all([itemsOf("events", summary.chunk, places), turnsToShow()]);
+  if (mine !== drawing) return;
+  show("instant", dateAndClock(now));
+  drawHealth(shown.health);
+  drawBriefing(shown, summary.user, shown.change.added);
+  drawChange(shown.change, now);
+  const { alerts } = upToHere.findLast((each) => each.alerts);
+  patch($("alerts"), [alertRows(alerts, now), !alerts.total && h("p", { key: "none", class: "dim" }, "No problem stands.")]);
+  patch($("events"), eventRows({ rows: events.map((each, index) => ({ ...each, id: places[index] })), total: shown.events }, now));
+  drawTurns(turns, now);
+  for (const [id, step] of Object.entries(STEPS)) $(id).disabled = step() === undefined;
+}
+
+/** The last ones up to this frame. Before the first, or in a search, later ones too. */
+async function turnsToShow() {
+  const end = Math.min(foundTurns.length, Math.max(lastTurnUpTo(current) + 1, $("find").value.trim() ? TURNS_SHOWN : 0));
+  const turns = foundTurns.slice(Math.max(0, end - TURNS_SHOWN), end).reverse();
+  const parts = await itemsOf("parts", summary.chunk, turns.map((turn) => turn.place));
+  return turns.map((turn, index) => ({ ...turn, parts: parts[index] }));
+}
+
+function drawTurns(turns, now) {
+  const none = !summary.keeps_turns ? "This file lacks what its turns were told. Only recordings made after 0.1.0 keep that."
+    : !allTurns.length ? "No turn was taken." : foundTurns.length ? "No turn has been taken yet." : "No turn has that in it.";
+  patch($("turns"), [
+    turns.map((turn) => turnRow(turn, now, {
+      style: turn.frame === current ? "current" : "",
+      extra: turn.frame !== current && h("button", { onclick: () => goToTurn(turn.frame) }, "Go to this instant"),
+    })),
+    !turns.length && h("p", { key: "none", class: "dim" }, none),
+  ]);
+  show("turn-count", foundTurns.length ? `${turns.length} of ${foundTurns.length.toLocaleString("en")}` : "");
+}
+
+async function goToTurn(frame) {
+  await goTo(frame);
+  for (const row of $("turns").querySelectorAll("details")) row.open = row.classList.contains("current");
+  $("turns").scrollTop = 0;
+}
+
+function drawChange({ at, removed }, now) {
+  $("change").hidden = at === undefined;
+  if (at === undefined) return;
+  show("changed-at", `The last change was at ${clock(at, now)}.${removed.length ? " Before it:" : ""}`);
+  patch($("removed"), removed.map((line) => h("del", null, `${line}\n`)));
+}
+
+setClocks(summary.clocks);
+document.title = `${summary.name} · Ambient awareness`;
+show("file", [h("bdi", null, summary.name), ` · ${counted(allTurns.length, "turn")}`]);
+$("warnings").hidden = !summary.warnings.length;
+show("warnings", summary.warnings.slice(0, 5).map((text) => h("p", null, text)));
+for (const [id, step] of Object.entries(STEPS)) $(id).onclick = () => (id.endsWith("turn") ? goToTurn : goTo)(step() ?? current);
+$("find").oninput = () => {
+  const text = $("find").value.trim().toLowerCase();
+  foundTurns = allTurns.filter(({ id, user, prompt }) => `${id} ${user} ${prompt ?? ""}`.toLowerCase().includes(text));
+  goTo(current);
+};
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input, select") || event.altKey || event.metaKey || event.shiftKey;
+  if (isTyping || !KEYS[event.key] || (!event.key.startsWith("Arrow") && event.target !== $("strip"))) return;
+  event.preventDefault();
+  goTo(KEYS[event.key]());
+});
+goTo(Infinity);

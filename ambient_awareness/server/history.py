@@ -1,0 +1,112 @@
+"""The recent past that the live page shows: turns, events and load. It is only in memory."""
+
+import secrets
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ambient_awareness.events import Event, SystemLoad, UserErased
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.told import Told
+from ambient_awareness.renderers.happenings import Repeats
+
+TURNS_OF_A_USER = 20
+PARTS_OF_A_TURN = 30
+MAX_CHARACTERS = 8_000_000  # Of all turns. The users who have been silent longest make room.
+MAX_EVENTS = 2000
+MAX_SAMPLES = 720
+_MAX_ERASED = 1024
+_OVERHEAD = 300  # What a record costs beside its text.
+
+
+@dataclass
+class KeptTurn:
+    parts: list[Told] = field(default_factory=list)
+    dropped: int = 0  # Its oldest updates.
+
+
+def _size(parts: list[Told]) -> int:
+    return sum(len(each.text) + len(each.after) + _OVERHEAD for each in parts)
+
+
+class History:
+    """`hear` runs on the aggregator's thread, `hear_told` on a turn's, and the rest on any."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.run = secrets.token_hex(4)
+        self.erasures = 0
+        self._now, self._lock, self._repeats = now, threading.RLock(), Repeats()
+        self._turns: OrderedDict[str, dict[str, KeptTurn]] = OrderedDict()  # By user, then id.
+        self._size = self._count = 0
+        self._erased_at: OrderedDict[int, float] = OrderedDict()  # By a hash of the name.
+        self._happened: deque[tuple[int, Event]] = deque(maxlen=MAX_EVENTS)
+        self._routine: deque[tuple[int, Event]] = deque(maxlen=MAX_SAMPLES)
+        self._load: deque[SystemLoad] = deque(maxlen=MAX_SAMPLES)
+
+    def hear(self, folded: tuple[Event, ...], **_: object) -> None:
+        with self._lock:
+            for event in folded:
+                if type(event) is UserErased:
+                    self._forget(event.user)
+                elif type(event) is SystemLoad:
+                    self._load.append(event)
+                self._count += 1
+                kept = self._happened if self._repeats.has_happened(event) else self._routine
+                kept.append((self._count, event))
+
+    def hear_told(self, told: Told) -> None:
+        with self._lock:
+            if told.at < self._erased_at.get(hash(told.user), 0):  # It was on its way.
+                return
+            turns = self._turns.setdefault(told.user, {})
+            self._turns.move_to_end(told.user)
+            turn = turns.setdefault(told.turn, KeptTurn())
+            turn.parts.append(told)
+            self._size += _size([told])
+            if len(turn.parts) > PARTS_OF_A_TURN:
+                self._size -= _size([turn.parts.pop(1)])
+                turn.dropped += 1
+            if len(turns) > TURNS_OF_A_USER:
+                self._size -= _size(turns.pop(next(iter(turns))).parts)
+            while self._size > MAX_CHARACTERS:
+                self._drop_turns(next(iter(self._turns)))
+
+    def _drop_turns(self, user: str) -> None:
+        self._size -= sum(_size(each.parts) for each in self._turns.pop(user, {}).values())
+
+    def _forget(self, user: str) -> None:
+        self.erasures += 1
+        self._erased_at[hash(user)] = self._now()
+        if len(self._erased_at) > _MAX_ERASED:
+            self._erased_at.popitem(last=False)
+        self._drop_turns(user)
+        self._repeats.forget(user)
+        for events in (self._happened, self._routine):
+            kept = [each for each in events if owner_of(each[1]) != user]
+            events.clear()
+            events += kept
+
+    def users(self, most: int) -> list[str]:
+        """Those whose turns were last, first."""
+        with self._lock:
+            return list(islice(reversed(self._turns), most))
+
+    def turns(self, user: str | None) -> list[KeptTurn]:
+        """The newest of one user, or of all, first."""
+        with self._lock:
+            users = self.users(TURNS_OF_A_USER) if user is None else [user]
+            found = [each for name in users for each in self._turns.get(name, {}).values()]
+            found = sorted(found, key=lambda each: each.parts[0].at)[-TURNS_OF_A_USER:]
+            return [KeptTurn(list(each.parts), each.dropped) for each in reversed(found)]
+
+    def events(self, *, with_routine: bool) -> list[tuple[int, Event]]:
+        """The newest first, each with its number."""
+        with self._lock:
+            found = [*self._happened, *(self._routine if with_routine else ())]
+        return sorted(found, key=lambda each: -each[0])
+
+    def load(self) -> list[SystemLoad]:
+        with self._lock:
+            return list(self._load)

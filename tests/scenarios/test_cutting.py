@@ -1,0 +1,121 @@
+"""A stretch of a recording becomes a small scenario that passes, and that can fail."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ambient_awareness import Awareness, Section, events
+from ambient_awareness.scenarios import ScenarioError, replay
+from ambient_awareness.scenarios.cutting import cut
+
+
+@pytest.fixture
+def day(make, clock, tmp_path):
+    """Two hours, with a disk that fills at 15:00, and many users who have nothing to do with it."""
+    aware = make(
+        record=tmp_path / "day.jsonl", config={"profile": "ops", "tick_seconds": 60}
+    ).start()
+    for number in range(200):
+        aware.engage(f"private matter {number}", user=f"user{number}")
+    for minute in range(120):
+        aware.emit(events.SystemLoad(cpu=10 + minute % 7, ram=40))
+        if minute == 60:
+            aware.emit(events.Problem(key="db", text="db1 is out of disk", severity="critical"))
+        aware.flush()
+        if minute in (30, 62):
+            with aware.turn("Can I deploy?", user="ann", facts={"Shift": "day"}):
+                pass
+            aware.engage("another private matter", user="bob")
+        clock.advance(60)
+    aware.stop()
+    return tmp_path / "day.jsonl", aware.state.runs[-1][0]
+
+
+def written(path, *arguments, **options):
+    warnings = []
+    out = path.with_name("cut.jsonl")
+    out.write_bytes(cut(path, *arguments, warnings.append, **options).text())
+    return out, warnings
+
+
+def test_the_command_writes_a_small_file_that_expects_what_was_shown(day, ambient, tmp_path):
+    (path, run), out = day, tmp_path / "cut.jsonl"
+    done = ambient(
+        "replay", path, "--cut", out, "--from", "14:59", "--to", "15:05", "--user", "ann"
+    )
+    assert done.returncode == 0 and "1 of the lines" in done.stderr
+    text, result = out.read_text(), replay(out)
+    assert (result.failed, result.checked, result.warnings) == (0, 4, [])
+    assert '"Alerts: [critical] db1 is out of disk (for 2m)"' in text
+    assert "# Also shown: Facts: Shift: day" in text
+    assert "private matter" not in text and run not in text
+    assert len(text) < 6000 < path.stat().st_size / 20
+    assert out.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "unmet"),
+    [
+        ('"config":{}', '"config":{"escalate_ticks":10}', "1 alert_escalated so far, not 0"),
+        ('"text":"db1 is out of disk"', '"text":"fine"', "the briefing to contain 'Alerts: "),
+    ],
+)
+def test_it_fails_when_decisions_or_the_briefing_would_differ(day, old, new, unmet):
+    out, _ = written(day[0], "14:59", "15:05")
+    out.write_text(out.read_text().replace(old, new))
+    assert any(unmet in each for failure in replay(out).failures for each in failure.unmet)
+
+
+def test_an_alert_that_stood_before_the_stretch_escalates_in_it(day):
+    out, warnings = written(day[0], "15:02:30", "15:04")
+    result = replay(out)
+    assert (result.failed, warnings, result.simulation.counts["alert_escalated"]) == (0, [], 1)
+    assert '"kind":"alert_escalated"' not in out.read_text()
+
+
+class Orders(events.Event):
+    count: int
+
+
+def test_a_hosts_section_and_a_real_workspace_are_kept(git, tmp_path):
+    section = Section(
+        "Orders", events=[Orders], initial=0, fold=lambda _, e: e.count, line=lambda n, now: str(n)
+    )
+    path = tmp_path / "live.jsonl"
+    with Awareness(git.path, record=path, extensions=[section]) as aware:
+        aware.emit(Orders(count=7))
+        (git.path / "a.txt").write_text("edited")
+        aware.tick()
+        context = aware.engage("Hi")
+    out, warnings = written(path, None, None, extensions=[section])
+    lines = [json.loads(each) for each in out.read_text().splitlines() if each[0] != "#"]
+    assert (
+        next(e["expect"]["contains"] for e in lines if "expect" in e and "user" in e["expect"])
+        == context.split("\n")[1:]
+    )
+    assert "Orders: 7" in context and "1 modified" in context
+    assert (replay(out, extensions=[section]).failed, warnings) == (0, [])
+
+
+def test_a_released_recording_can_be_cut_without_its_turns(tmp_path):
+    old = next((Path(__file__).parent.parent / "fixtures" / "format-1").glob("*.jsonl*"))
+    (copy := tmp_path / old.name).write_bytes(old.read_bytes())
+    out, warnings = written(copy, None, None)
+    result = replay(out)
+    assert result.checked and not result.failed
+    assert any("lacks what its turns were told" in each for each in warnings)
+
+
+def test_what_cannot_be_cut_is_refused_and_no_recording_is_written_over(day, ambient, tmp_path):
+    path, typed = day[0], tmp_path / "typed.jsonl"
+    typed.write_text('{"kind": "note", "text": "hi"}\n')
+    with pytest.raises(ScenarioError, match="only a recording can be cut"):
+        written(typed, None, None)
+    with pytest.raises(ScenarioError, match="nothing was recorded in that stretch"):
+        written(path, "15:10", "15:05")
+    before = path.read_bytes()
+    for option in ("--cut", "--html"):
+        done = ambient("replay", typed, option, path)
+        assert done.returncode == 2 and "is a recording" in done.stderr
+    assert path.read_bytes() == before
