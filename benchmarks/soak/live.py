@@ -29,7 +29,7 @@ def _edit(repository: Path, second: int) -> None:
 def run(scratch: Path, seconds: int) -> Iterator[Check]:
     store, recordings = host.folders(scratch)
     repository, chance = make_repository(scratch / "repository", 200), random.Random(1)
-    config = host.LIMITS | {"tick_seconds": 3, "listing_cap": 1000}
+    config = host.LIMITS | {"tick_seconds": 3, "max_files": 1000}
     aware = Awareness(repository, config=config, store=store, record=recordings / "run.jsonl")
     saboteur, samples, oldest = Saboteur(aware), [], 0.0
     with aware:
