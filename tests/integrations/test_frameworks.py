@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import re
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
@@ -23,6 +25,7 @@ from ambient_awareness import Advice, Investigation, awareness, connect
 from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
 from ambient_awareness.integrations.common import advice_from, tool_functions
+from ambient_awareness.scenarios import recorded_turns
 
 agents.set_tracing_disabled(True)
 
@@ -420,3 +423,31 @@ def test_a_tool_shows_only_the_sections_that_are_allowed(
     _, what_changed, commits_touching = tool_functions(aware, lambda: "ann", None, sections)
     assert ("Begin" in what_changed(), "a.txt" in what_changed()) == (commits, files)
     assert ("Begin" in commits_touching("a.txt")) == commits
+
+
+def blocks_in(value):
+    """Each block in these requests, in the order in which they first arrived."""
+    if isinstance(value, str):
+        return tuple(re.findall(r"(?s)<awareness>\n.*?</awareness>", value))
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return tuple(dict.fromkeys(block for part in parts for block in blocks_in(part)))
+
+
+@pytest.mark.parametrize("window", [None, 2])
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_a_recording_has_each_run_as_one_turn_with_the_blocks_that_the_model_got(
+    chat, model, make, clock, tmp_path, placement, window
+):
+    aware, wanted = make(record=tmp_path / "day.jsonl").start(), []
+    talk = chat(aware, placement=placement)
+    talk.window, talk.act = window, lambda: tell(aware, "note", f"né {len(model.requests)} 日本")
+    for prompt, script in [("one", [WORK, WORK]), ("two", [WORK]), ("three", [WORK, FAIL])]:
+        clock.advance(60)
+        tell(aware, "note", f"before {prompt}")
+        model.script, earlier = script, len(blocks_in(model.requests))
+        with suppress(Exception if FAIL in script else ()):
+            talk.say(prompt)
+        wanted.append((prompt, blocks_in(model.requests)[earlier:]))
+    aware.flush()
+    assert [(each.prompt, each.sent) for each in recorded_turns(tmp_path / "day.jsonl")] == wanted
+    assert [len(sent) for _, sent in wanted] == [3, 2, 2]
