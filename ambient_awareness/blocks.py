@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
 _BASE = 2  # Characters of a signature.
-_MAX_KNOWN = 16_384
+_MAX_KNOWN = 24_576
 _AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no longer applies."
 
 
@@ -115,7 +115,8 @@ class History:
             turn = Turn(conversation, None, mark, request, part_of or (begun.id if begun else None))
         block = self._block(turn, mark, base, is_new=is_new, has_blocks=bool(blocks))
         if begun:
-            known[self._reader, hash((prompt, block or last))] = begun
+            for said in (prompt, ""):  # A run that is resumed does not know its prompt.
+                known[self._reader, hash((said, block or last))] = begun
         return turn, block
 
     def _block(

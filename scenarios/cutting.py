@@ -4,13 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeGuard
 
 import orjson
 
 from ambient_awareness.actors.storage.lines import event_fields, header_fields
 from ambient_awareness.config import ConfigLike
-from ambient_awareness.events import Configured, Event
+from ambient_awareness.events import Configured, Event, Tick
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
 from ambient_awareness.events.told import Told
@@ -20,10 +21,11 @@ from ambient_awareness.renderers.happenings import is_routine
 from ambient_awareness.scenarios.json_lines import ScenarioError
 from ambient_awareness.scenarios.playback import was_decided
 from ambient_awareness.scenarios.players import Player, RecordingPlayer
+from ambient_awareness.scenarios.private_parts import is_of_others, renumbered, snapshot_for
 from ambient_awareness.scenarios.replaying import Run, play_file
-from ambient_awareness.scenarios.shrinking import Draft, Step, shrunk
+from ambient_awareness.scenarios.shrinking import Draft, Step, passes, shrunk
 from ambient_awareness.scenarios.simulation import Simulation
-from ambient_awareness.scenarios.times import stop_time
+from ambient_awareness.scenarios.times import clock_time, stretch_of
 from ambient_awareness.scenarios.turns import LACKS_TURNS
 from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state import State
@@ -49,22 +51,32 @@ def cut(
     extensions: Iterable[Section[Any]] = (),
 ) -> Draft:
     """With a `user`, only their turns are expected. The last briefing is theirs, in `profile`."""
-    name, stretch = os.fspath(path), _Stretch(since)
+    name, stretch = os.fspath(path), _Stretch(since, until)
     for warning in play_file(Run(name, stretch), until, config, extensions).warnings:
         warn(warning)
     if not (stretch.events or stretch.turns):
-        raise ScenarioError(f"{name}: nothing was recorded in that stretch")
+        begins = clock_time(max(stretch.since, stretch.player.start), stretch.player.zone)
+        raise ScenarioError(f"{name}: nothing was recorded in that stretch, from {begins}")
     if not stretch.keeps_turns:
         warn(f"{name}: {LACKS_TURNS}, so only alerts and the last briefing are expected")
     user = None if user is None else user_name(user)
-    return shrunk(_Drafter(stretch, warn).draft(name, user, profile), warn)
+    if stretch.keeps_turns and user and all(told.user != user for _, told in stretch.turns):
+        warn(f"{name}: {clean(user)} was told nothing in that stretch; --turns lists the turns")
+    notes: list[str] = []
+    draft = _Drafter(stretch, notes.append, only=user).draft(name, user, profile)
+    if user is not None and not passes(draft):
+        notes = [f"{name}: what that user was shown depends on others, whose events may remain"]
+        draft = _Drafter(stretch, notes.append, only=None).draft(name, user, profile)
+    for note in notes:
+        warn(note)
+    return shrunk(draft, warn)
 
 
 class _Stretch(Watcher):
     """`states` has the state before each of its events, and the one after the last."""
 
-    def __init__(self, since: Time) -> None:
-        self._given = since
+    def __init__(self, since: Time, until: Time) -> None:
+        self._given = since, until
         self.events: list[Event] = []
         self.states: list[State] = []
         self.turns: list[tuple[int, Told]] = []  # Each with the number of events before it.
@@ -73,8 +85,8 @@ class _Stretch(Watcher):
     def begin(self, player: Player) -> None:
         if not isinstance(player, RecordingPlayer):
             raise ValueError("only a recording can be cut")
-        self.player, given = player, self._given
-        self.since = 0.0 if given is None else stop_time(given, player.start, player.zone)
+        self.player = player
+        self.since, _ = stretch_of(*self._given, player.start, player.zone)
         player.other = None  # A config is only for its plug-ins here.
         player.original._on_event = lambda event: self.look(player.original, event)
 
@@ -100,13 +112,21 @@ class _Stretch(Watcher):
 
 
 class _Drafter:
-    def __init__(self, stretch: _Stretch, warn: Callable[[str], None]) -> None:
+    def __init__(self, stretch: _Stretch, warn: Callable[[str], None], only: str | None) -> None:
+        """With `only`, it leaves out what belongs to any other user."""
+        self._only = only
         self._events, self._states, self._turns = stretch.events, stretch.states, stretch.turns
         self._warn, self._player = warn, stretch.player
         self._reader = Reader(lambda: 0, stretch.player.original._reader._extra)
         self._reader.on_fault = lambda *fault: None
         self._start = int(max(stretch.since, self._states[0].now))
         self._zone = self._states[-1].machine_zone
+        self._gone_news = [
+            number
+            for event, (before, after) in zip(self._events, pairwise(self._states), strict=True)
+            if not self._is_kept(event)
+            for number in range(before.news_number + 1, after.news_number + 1)
+        ]
         self._checks: dict[int, list[Step]] = {}  # By the number of events before them.
 
     def draft(self, name: str, user: str | None, profile: str | None) -> Draft:
@@ -121,26 +141,40 @@ class _Drafter:
         steps: list[Step] = []
         for place in range(len(self._states)):
             steps += sorted(self._checks.get(place, ()), key=lambda step: step.fields["at"])
-            steps += map(self._step, self._events[place : place + 1])
+            if place < len(self._events) and self._is_kept(self._events[place]):
+                steps.append(self._step(place))
         extensions = self._player.extensions
         snapshot = snapshot_json(self._states[0], extensions, lambda _, e: self._warn(str(e)))
+        fields = orjson.loads(b"".join(snapshot))
         runs = {run for run, _ in self._states[0].runs}
         runs |= {each.run for each in self._events if isinstance(each, Configured) and each.run}
         return Draft(
             {"scenario": 1, "name": f"From {os.path.basename(name)}"}
             | header_fields(self._start, self._zone),
-            orjson.loads(b"".join(snapshot)),
+            fields if self._only is None else snapshot_for(fields, [self._only]),
             tuple(steps),
             tuple(extensions),
             secrets=tuple(sorted(runs - {""})),  # Whoever knows a run's id can sign a block.
         )
 
-    def _step(self, event: Event) -> Step:
+    def _is_kept(self, event: Event) -> bool:
+        return self._only is None or not is_of_others(vars(event), [self._only])
+
+    def _is_counted(self, event: Event) -> TypeGuard[AlertDecision]:
+        return isinstance(event, AlertDecision) and self._is_kept(event)
+
+    def _step(self, place: int) -> Step:
+        event, alerts = self._events[place], self._states[place].alerts
+        # Under other settings, an alert might escalate at this tick.
+        may_decide = isinstance(event, Tick) and any(
+            each.standing and self._only in (None, each.user or self._only)
+            for each in alerts.values()
+        )
         thread = (event.kind, event.merge_key(), vars(event).get("name"))
         return Step(
-            event_fields(event, self._start),
+            event_fields(renumbered(event, self._gone_news), self._start),
             is_decision=was_decided(event),
-            routine=thread if is_routine(event) else None,
+            routine=thread if is_routine(event) and not may_decide else None,
         )
 
     def _is_settled(self, place: int) -> bool:
@@ -162,7 +196,7 @@ class _Drafter:
         counts: Counter[str] = Counter()
         due: list[str] = []
         for place, event in enumerate(self._events, 1):
-            if isinstance(event, AlertDecision):
+            if self._is_counted(event):
                 counts[event.kind] += 1
                 due.append(f"{event.kind} {clean(event.key)}")
             if due and self._is_settled(place):
@@ -190,12 +224,12 @@ class _Drafter:
 
     def _expect_end(self, user: str, profile: str | None) -> None:
         place, now = len(self._events), self._player.original.now
-        now = max([now, *(told.at for _, told in self._turns)])
+        now = max([now, *(told.at for before, told in self._turns if before == place)])
         expect: dict[str, Any] = {"user": user} | ({"profile": profile} if profile else {})
         expect["contains"] = self._text(place, now, user, profile).split("\n")[1:]
         if not self._reader.read(user, now, profile=profile).view.audience.profile.only_own:
             expect["health"] = health(self._states[place], user)
-        counts = Counter(each.kind for each in self._events if isinstance(each, AlertDecision))
+        counts = Counter(each.kind for each in self._events if self._is_counted(each))
         expect["events"] = {"alert_raised": 0, "alert_escalated": 0} | counts
         self._expect(place, now, expect, "the end")
 

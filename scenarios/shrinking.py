@@ -9,6 +9,7 @@ import orjson
 from ambient_awareness.actors.storage.lines import line_of
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.scenarios import private_parts
 from ambient_awareness.scenarios.replaying import Run
 from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state.section import Section
@@ -65,7 +66,12 @@ def shrunk(draft: Draft, warn: Callable[[str], object]) -> Draft:
     _shrink_steps(trials)
     _shrink_snapshot(trials, least=0)
     _shrink_exchanges(trials)
+    _shrink_words(trials)
     return trials.draft
+
+
+def passes(draft: Draft) -> bool:
+    return _Trials(draft).wanted is not None
 
 
 class _Trials(Watcher):
@@ -85,7 +91,13 @@ class _Trials(Watcher):
             run.play(enumerate(map(orjson.loads, lines)), None, None, draft.extensions)
         except ValueError:
             return None
-        return None if run.result.failed else self._briefings
+        if run.result.failed:
+            return None
+        expects = (step.fields["expect"] for step in _checks(draft) if "expect" in step.fields)
+        # One that only counts decisions has no need of what its briefing shows.
+        return [
+            text for text, each in zip(self._briefings, expects, strict=False) if "user" in each
+        ]
 
     def keep(self, **changes: Any) -> bool:
         """Try these changes, and say whether the draft has them now."""
@@ -103,7 +115,9 @@ def _shrink_steps(trials: _Trials) -> None:
         return trials.keep(steps=tuple(s for s in trials.draft.steps if not is_needless(s)))
 
     readers = {step.fields.get("expect", {}).get("user") for step in _checks(trials.draft)}
-    without(lambda step: step.fields.get("user") not in (None, *readers))
+    without(lambda step: private_parts.is_of_others(step.fields, readers))
+    trials.keep(snapshot=private_parts.snapshot_for(trials.draft.snapshot, readers))
+    trials.keep(snapshot=private_parts.without_heard_news(trials.draft.snapshot, readers))
     for kind in dict.fromkeys(step.fields["kind"] for step in trials.draft.steps if step.routine):
         if not without(lambda step: bool(step.routine) and step.fields["kind"] == kind):  # noqa: B023
             trials.keep(steps=_thinned(trials.draft.steps, kind))
@@ -161,3 +175,20 @@ def _shrink_exchanges(trials: _Trials) -> None:
         kept = {n: user | {"exchanges": last(user["exchanges"], most)} for n, user in users.items()}
         if trials.keep(snapshot=trials.draft.snapshot | {"users": kept}):
             return
+
+
+def _shrink_words(trials: _Trials) -> None:
+    """The same for what is said in the stretch."""
+
+    def rewritten(rewrite: Callable[[dict[str, Any]], dict[str, Any]]) -> bool:
+        steps = (replace(step, fields=rewrite(step.fields)) for step in trials.draft.steps)
+        return trials.keep(steps=tuple(steps))
+
+    rewritten(private_parts.without_reply)
+    if rewritten(lambda fields: private_parts.without_prompt(fields, {})):
+        return
+    shown: dict[str, str] = {}
+    for step in _checks(trials.draft):
+        if "user" in (expect := step.fields.get("expect", {})):
+            shown[expect["user"]] = "\n".join([shown.get(expect["user"], ""), *expect["contains"]])
+    rewritten(lambda fields: private_parts.without_prompt(fields, shown))

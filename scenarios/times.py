@@ -1,5 +1,6 @@
 """Times in a scenario file, and the time that a replay is asked to stop at."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import datetime, time, timedelta
@@ -48,3 +49,24 @@ def stop_time(at: datetime | str | float, start: float, zone: str) -> float:
     if moment < began:
         raise ValueError(f"{text} is before the file starts, at {began.isoformat()}")
     return moment.timestamp()
+
+
+def stretch_of(
+    since: datetime | str | float | None,
+    until: datetime | str | float | None,
+    start: float,
+    zone: str,
+) -> tuple[float, float]:
+    """Both ends, each read as by `stop_time`. One that is not given is open."""
+    first = -math.inf if since is None else stop_time(since, start, zone)
+    last = math.inf if until is None else stop_time(until, start, zone)
+    if first > last:
+        raise ValueError(
+            f"the stretch would end at {clock_time(last, zone)}, before it begins at "
+            f"{clock_time(first, zone)}; the file starts at {clock_time(start, zone)}"
+        )
+    return first, last
+
+
+def clock_time(at: float, zone: str) -> str:
+    return f"{datetime.fromtimestamp(at, zone_named(zone)):%Y-%m-%d %H:%M:%S}"

@@ -58,15 +58,19 @@ def recorded_turns(
     Nothing is replayed, so no extensions are needed. Raises `ScenarioError` for a bad line, and
     when none of the files keeps turns.
     """
-    parts: dict[str, list[Told]] = {}
+    parts: dict[str, list[list[Told]]] = {}  # Of each turn, what each file has.
     zones: dict[str, str] = {}
     prompts: dict[str, str] = {}
     names, lacking = dict.fromkeys(os.fspath(each) for each in paths), []
     for name in names:
         reader = _Reader(name, on_warning)
+        in_file: dict[str, list[Told]] = {}
         for told in reader.read(prompts, id):
-            parts.setdefault(told.turn, []).append(told)
+            in_file.setdefault(told.turn, []).append(told)
             zones.setdefault(told.turn, reader.zone)
+        for turn, part in in_file.items():
+            if part not in parts.setdefault(turn, []):  # A file may be given twice, or with a copy.
+                parts[turn].append(part)
         if reader.lack:
             lacking.append(f"{name}: {reader.lack}")
     if lacking and len(lacking) == len(names):
@@ -74,9 +78,10 @@ def recorded_turns(
     for each in lacking:
         on_warning(each)
     turns = []
-    for turn, told_in_it in parts.items():
-        if len(paths) > 1:  # The parts of a recording may have been named in any order.
-            told_in_it.sort(key=lambda each: each.at)
+    for turn, in_files in parts.items():
+        # Files may be named in any order. Within one, the order holds whatever the clock did.
+        in_files.sort(key=lambda part: (part[0].is_update, part[0].at))
+        told_in_it = [told for part in in_files for told in part]
         first = told_in_it[0]
         turns.append(
             RecordedTurn(

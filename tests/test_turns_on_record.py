@@ -255,3 +255,43 @@ def test_a_cut_off_recording_gives_its_whole_turns_and_a_bad_line_is_named(aware
     file.write_text(whole + '{"at":1,"kind":"ambient.told","turn":"1"}\n')
     with pytest.raises(ScenarioError, match=r"day.jsonl:\d+: .*'user' is required"):
         recorded_turns(file)
+
+
+def test_a_run_that_is_resumed_goes_on_with_its_turn(aware, turns):
+    briefer = Briefer(aware, "history", None, None, False)
+    blocks = [briefer.run("ann", human=True).look([], "Hello")]
+    tell(aware, "waiting")
+    briefer.run("ann", human=True).look([], "")  # Another conversation, begun with a picture.
+    tell(aware, "approved")
+    resumed = briefer.run("ann", human=True)
+    blocks.append(resumed.look(blocks))
+    assert {each.prompt: each.sent for each in turns()}["Hello"] == tuple(blocks)
+
+
+def test_a_file_given_twice_and_a_clock_set_back_do_not_change_a_turn(aware, file, clock):
+    with aware.turn("Hi") as turn:
+        updates = []
+        for text in ("first", "second"):
+            clock.step(-300)
+            tell(aware, text)
+            updates.append(turn.update())
+    aware.stop()
+    (copy := file.with_name("copy.jsonl")).write_bytes(file.read_bytes())
+    assert [each.sent for each in recorded_turns(file, copy)] == [(turn.context, *updates)]
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        (["--turns", "--profile", "ops"], "--turns does not take --profile"),
+        (["--turn", "1", "--to", "5s"], "--turn does not take --at or --to"),
+        (["--cut", "x", "--format", "json"], "--cut does not take --format"),
+        (["--cut", "no/such/x"], "name a file in a folder that exists"),
+        (["--turns", "--from", "13:00", "--to", "14:05"], "before it begins at 2026-03-06 13:00"),
+    ],
+)
+def test_options_that_would_mislead_are_refused(aware, file, ambient, options, error):
+    aware.engage("Hi")
+    aware.stop()
+    done = ambient("replay", file, *options)
+    assert (done.returncode, done.stdout) == (2, "") and error in done.stderr

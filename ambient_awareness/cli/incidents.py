@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +19,6 @@ def _say(text: str) -> None:
     click.echo(text, err=True)
 
 
-def _clock(at: float, zone: str) -> str:
-    from ambient_awareness.events.fields import zone_named
-
-    return f"{datetime.fromtimestamp(at, zone_named(zone)):%Y-%m-%d %H:%M:%S}"
-
-
 def _fields(turn: RecordedTurn) -> dict[str, Any]:
     from ambient_awareness.renderers.briefing import iso
 
@@ -40,25 +32,27 @@ def list_turns(
     from ambient_awareness.reading import user_name
     from ambient_awareness.renderers.escaping import clean
     from ambient_awareness.scenarios import recorded_turns
-    from ambient_awareness.scenarios.times import stop_time
+    from ambient_awareness.scenarios.times import clock_time, stretch_of
     from ambient_awareness.scenarios.turns import start_of
 
     turns = recorded_turns(*files, on_warning=_say)
     start = min(map(start_of, files))
-    first = -math.inf if since is None else stop_time(since, *start)
-    last = math.inf if until is None else stop_time(until, *start)
+    first, last = stretch_of(since, until, *start)
     turns = [t for t in turns if first <= t.at <= last and (not user or t.user == user_name(user))]
     if form == "json":
         click.echo(options.as_json([*map(_fields, turns)]))
         return 0
     if not turns:
-        _say("There is no such turn." if since or until or user else "No turn was taken.")
+        begins = "" if since is None else f" from {clock_time(first, start[1])}"
+        _say(
+            f"There is no such turn{begins}." if since or until or user else "No turn is on record."
+        )
         return 0
     rows = [("Time", "Turn", "User", "Profile", "Tokens", "Updates", "Message")]
     for each in turns:
         names = clean(each.id), clean(each.user, 40), clean(each.profile)
         counts = str(each.tokens), str(len(each.updates))
-        rows.append((_clock(each.at, each.zone), *names, *counts, clean(each.prompt or "", 60)))
+        rows.append((clock_time(each.at, each.zone), *names, *counts, clean(each.prompt or "", 60)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
     return 0
@@ -68,6 +62,7 @@ def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
     """Standard output has only what was sent, with a newline after each text."""
     from ambient_awareness.renderers.escaping import clean
     from ambient_awareness.scenarios import recorded_turns
+    from ambient_awareness.scenarios.times import clock_time
 
     if not (found := recorded_turns(*files, id=id.strip(), on_warning=_say)):
         raise ValueError(
@@ -83,7 +78,7 @@ def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
     for part in turn._parts:
         what = "update" if part.is_update else "context"
         outcome = "" if part.is_sent else ": nothing was new, so nothing was sent"
-        _say(f"--- {_clock(part.at, turn.zone)} {what}{outcome}")
+        _say(f"--- {clock_time(part.at, turn.zone)} {what}{outcome}")
         if part.is_sent:
             sys.stdout.buffer.write(f"{part.sent}\n".encode())
             sys.stdout.buffer.flush()
@@ -121,6 +116,8 @@ def write_cut(
 def _check_target(out: str, files: tuple[str, ...]) -> None:
     from ambient_awareness.actors.storage.parts import is_recording
 
+    if not out or os.path.isdir(out) or not os.path.isdir(os.path.dirname(out) or "."):
+        raise ValueError(f"cannot write {out!r}: name a file in a folder that exists")
     if os.path.isfile(out) and (
         any(os.path.samefile(out, each) for each in files) or is_recording(Path(out))
     ):
@@ -128,5 +125,9 @@ def _check_target(out: str, files: tuple[str, ...]) -> None:
 
 
 def _write(out: str, data: bytes) -> None:
+    import gzip
+
     with open(out, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
+        if os.path.isfile(out) and os.name == "posix":  # One that was there has kept its mode.
+            os.fchmod(file.fileno(), 0o600)
+        file.write(gzip.compress(data, mtime=0) if out.endswith(".gz") else data)

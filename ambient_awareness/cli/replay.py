@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from ambient_awareness.scenarios import Change, Replay
 
 _LONG_FILE = 1 << 20
+_NOT_WITH = {
+    "--turns": ("--profile",),
+    "--turn": ("--at or --to", "--user", "--profile"),
+    "--html": ("--format",),
+    "--cut": ("--format",),
+}
 _OUTCOMES = {
     "advised": " (the problem still stands)",
     "expired": " (expired, not known to be cured)",
@@ -63,8 +69,13 @@ def replay(
     modes |= {"--turn": turn is not None, "--html": html is not None, "--cut": cut is not None}
     if len(given := [name for name, is_given in modes.items() if is_given]) > 1:
         raise click.UsageError(f"give {given[0]} or {given[1]}, not both")
-    if since is not None and not (turns or cut):
+    if since is not None and not (turns or cut is not None):
         raise click.UsageError("--from goes with --cut or --turns")
+    chosen = {"--at or --to": arguments["at"], "--format": None if form == "text" else form}
+    chosen |= {"--user": arguments["user"], "--profile": arguments["profile"]}
+    for mode in given:
+        if unused := [each for each in _NOT_WITH.get(mode, ()) if chosen[each] is not None]:
+            raise click.UsageError(f"{mode} does not take {unused[0]}")
     if turns:
         return incidents.list_turns(files, form, since, arguments["at"], arguments["user"])
     if turn is not None:

@@ -1,5 +1,6 @@
 """A stretch of a recording becomes a small scenario that passes, and that can fail."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -113,9 +114,88 @@ def test_what_cannot_be_cut_is_refused_and_no_recording_is_written_over(day, amb
     with pytest.raises(ScenarioError, match="only a recording can be cut"):
         written(typed, None, None)
     with pytest.raises(ScenarioError, match="nothing was recorded in that stretch"):
-        written(path, "15:10", "15:05")
+        written(path, "17:00", None)
+    with pytest.raises(ScenarioError, match="before it begins at 2026-03-06 13:00:00; the file"):
+        written(path, "13:00", "15:05")
     before = path.read_bytes()
     for option in ("--cut", "--html"):
         done = ambient("replay", typed, option, path)
         assert done.returncode == 2 and "is a recording" in done.stderr
     assert path.read_bytes() == before
+
+
+def test_a_users_cut_holds_nothing_of_others_and_no_words_that_were_not_shown(
+    make, clock, tmp_path
+):
+    aware = make(record=tmp_path / "day.jsonl", config={"tick_seconds": 10}).start()
+    for when in ("early", "late"):
+        aware.emit(events.Problem(key=f"hidden-{when}", text="hidden trouble", user="bob"))
+        aware.emit(events.Problem(key=f"own-{when}", text=f"{when} trouble", user="ann"))
+        aware.emit(events.Note(text="hidden note", user="bob"))
+        for user, prompt in [("bob", "hidden question"), ("ann", f"{when} question")]:
+            aware.flush()
+            with aware.turn(prompt, user=user) as turn:
+                turn.reply("hidden reply")
+        clock.advance(20)
+    clock.advance(20)
+    aware.stop()
+    out, warnings = written(tmp_path / "day.jsonl", "15s", None, user="ann", profile="ops")
+    text, result = out.read_text(), replay(out)
+    assert (result.failed, warnings, result.simulation.counts["alert_escalated"]) == (0, [], 2)
+    assert "Recent: early question" in text
+    assert [each for each in ("hidden", "bob", "late question") if each in text] == []
+
+
+def test_a_sooner_escalation_can_be_tried_on_an_alert_that_never_escalated(make, clock, tmp_path):
+    config = {"tick_seconds": 10, "escalate_ticks": 100}
+    aware = make(record=tmp_path / "day.jsonl", config=config).start()
+    clock.advance(300)
+    aware.emit(events.Problem(key="db", text="down"))
+    aware.flush()
+    clock.advance(60)
+    aware.stop()
+    out, _ = written(tmp_path / "day.jsonl", None, None)
+    assert out.read_text().count('"kind":"tick"') == 6
+    out.write_text(out.read_text().replace('"config":{}', '"config":{"escalate_ticks":3}'))
+    assert replay(out).simulation.counts["alert_escalated"] == 1
+
+
+def test_the_file_is_private_even_if_it_was_there_and_is_compressed_by_its_name(
+    day, ambient, tmp_path
+):
+    (out := tmp_path / "cut.jsonl.gz").touch(0o644)
+    assert ambient("replay", day[0], "--cut", out, "--from", "15:50").returncode == 0
+    assert out.stat().st_mode & 0o077 == 0 and not replay(out).failed
+    assert gzip.decompress(out.read_bytes()).startswith(b'{"scenario":1')
+
+
+def test_news_for_others_goes_though_it_was_numbered_among_a_users_own(make, clock, tmp_path):
+    aware = make(record=tmp_path / "day.jsonl").start()
+    for number in range(6):
+        for text, user in [("hidden", "bob"), ("hidden too", "bob"), (f"own {number}", "ann")]:
+            aware.emit(events.Note(text=text, user=user))
+        aware.flush()
+        with aware.turn("Hi", user="ann", profile="ops"):
+            aware.emit(events.Note(text=f"unread {number}"))
+            aware.flush()
+        aware.flush()
+        clock.advance(10)
+    aware.stop()
+    out, warnings = written(tmp_path / "day.jsonl", "25s", None, user="ann")
+    text = out.read_text()
+    assert (replay(out).failed, warnings) == (0, []) and "own 4; unread 3" in text
+    assert [each for each in ("hidden", "own 2", "unread 1") if each in text] == []
+    _, warnings = written(tmp_path / "day.jsonl", None, None, user="anne")
+    assert "anne was told nothing in that stretch" in warnings[0]
+
+
+def test_it_ends_when_the_recording_did_after_the_clock_was_set_back(make, clock, tmp_path):
+    aware = make(record=tmp_path / "day.jsonl", config={"tick_seconds": 10}).start()
+    clock.advance(600)
+    aware.engage("Hi")
+    aware.flush()
+    clock.step(-300)
+    clock.advance(20)
+    aware.stop()
+    out, _ = written(tmp_path / "day.jsonl", None, None)
+    assert "# 14:05:20 the end" in out.read_text() and not replay(out).failed
