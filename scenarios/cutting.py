@@ -61,7 +61,7 @@ def cut(
         warn(f"{name}: {LACKS_TURNS}, so only alerts and the last briefing are expected")
     user = None if user is None else user_name(user)
     if stretch.keeps_turns and user and all(told.user != user for _, told in stretch.turns):
-        warn(f"{name}: {clean(user)} was told nothing in that stretch; --turns lists the turns")
+        warn(f"{name}: the user {user!r} has no turn in that stretch; --turns lists the turns")
     notes: list[str] = []
     draft = _Drafter(stretch, notes.append, only=user).draft(name, user, profile)
     if user is not None and not passes(draft):

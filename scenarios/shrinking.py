@@ -1,5 +1,6 @@
 """Leaving out of a cut stretch whatever makes no difference to the briefings that it checks."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.storage.lines import line_of
+from ambient_awareness.events import Configured, SourcePolled
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios import private_parts
@@ -65,6 +67,7 @@ def shrunk(draft: Draft, warn: Callable[[str], object]) -> Draft:
     _shrink_snapshot(trials, least=2000)  # First what would slow every trial.
     _shrink_steps(trials)
     _shrink_snapshot(trials, least=0)
+    trials.most_played = math.inf  # Users' words go however long the stretch is.
     _shrink_exchanges(trials)
     _shrink_words(trials)
     return trials.draft
@@ -77,6 +80,7 @@ def passes(draft: Draft) -> bool:
 class _Trials(Watcher):
     def __init__(self, draft: Draft) -> None:
         self.draft, self._played = draft, 0
+        self.most_played: float = _MOST_PLAYED
         self._briefings: list[str] = []
         self.wanted = self._play(draft)
 
@@ -103,7 +107,7 @@ class _Trials(Watcher):
         """Try these changes, and say whether the draft has them now."""
         changed = replace(self.draft, **changes)
         if changed != self.draft and (
-            self._played > _MOST_PLAYED or self._play(changed) != self.wanted
+            self._played > self.most_played or self._play(changed) != self.wanted
         ):
             return False
         self.draft = changed
@@ -118,6 +122,7 @@ def _shrink_steps(trials: _Trials) -> None:
     without(lambda step: private_parts.is_of_others(step.fields, readers))
     trials.keep(snapshot=private_parts.snapshot_for(trials.draft.snapshot, readers))
     trials.keep(snapshot=private_parts.without_heard_news(trials.draft.snapshot, readers))
+    _shrink_polls(trials)
     for kind in dict.fromkeys(step.fields["kind"] for step in trials.draft.steps if step.routine):
         if not without(lambda step: bool(step.routine) and step.fields["kind"] == kind):  # noqa: B023
             trials.keep(steps=_thinned(trials.draft.steps, kind))
@@ -125,6 +130,19 @@ def _shrink_steps(trials: _Trials) -> None:
         replace(s, fields=s.fields | {"at": round(s.fields["at"], 3)}) for s in trials.draft.steps
     )
     trials.keep(steps=tuple(rounded))
+
+
+def _shrink_polls(trials: _Trials) -> None:
+    """A source without its polls would seem to hang, so they can only go together."""
+    steps = (
+        replace(step, fields=step.fields | {"sources": {}})
+        if step.fields.get("kind") == Configured.kind
+        else step
+        for step in trials.draft.steps
+        if step.fields.get("kind") != SourcePolled.kind
+    )
+    snapshot = {name: each for name, each in trials.draft.snapshot.items() if name != "sources"}
+    trials.keep(steps=tuple(steps), snapshot=snapshot)
 
 
 def _checks(draft: Draft) -> Iterator[Step]:

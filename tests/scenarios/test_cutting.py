@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness import Awareness, Section, events
-from ambient_awareness.scenarios import ScenarioError, replay
+from ambient_awareness.scenarios import ScenarioError, replay, shrinking
 from ambient_awareness.scenarios.cutting import cut
 
 
@@ -186,7 +186,7 @@ def test_news_for_others_goes_though_it_was_numbered_among_a_users_own(make, clo
     assert (replay(out).failed, warnings) == (0, []) and "own 4; unread 3" in text
     assert [each for each in ("hidden", "own 2", "unread 1") if each in text] == []
     _, warnings = written(tmp_path / "day.jsonl", None, None, user="anne")
-    assert "anne was told nothing in that stretch" in warnings[0]
+    assert "'anne' has no turn in that stretch" in warnings[0]
 
 
 def test_it_ends_when_the_recording_did_after_the_clock_was_set_back(make, clock, tmp_path):
@@ -199,3 +199,21 @@ def test_it_ends_when_the_recording_did_after_the_clock_was_set_back(make, clock
     aware.stop()
     out, _ = written(tmp_path / "day.jsonl", None, None)
     assert "# 14:05:20 the end" in out.read_text() and not replay(out).failed
+
+
+def test_polls_that_only_kept_their_source_fresh_are_left_out(make, clock, git, tmp_path):
+    config = {"sources": ["git"], "tick_seconds": 30}
+    aware = make(git.path, record=tmp_path / "day.jsonl", config=config).start()
+    aware.emit(events.Problem(key="db", text="down"))
+    for _ in range(20):
+        clock.advance(30)
+        aware.tick()
+    aware.stop()
+    out, _ = written(tmp_path / "day.jsonl", None, None, profile="ops")
+    assert "source_polled" not in out.read_text() and not replay(out).failed
+
+
+def test_words_are_left_out_when_there_is_no_time_to_shrink_the_rest(day, monkeypatch):
+    monkeypatch.setattr(shrinking, "_MOST_PLAYED", 0)
+    out, _ = written(day[0], "14:59", "15:05")
+    assert "private matter" not in out.read_text() and not replay(out).failed
