@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any
 
 from ambient_awareness.events.base import Event, Sample, owner_of
@@ -35,16 +36,43 @@ def _with(lead: str, detail: object) -> str:
     return f"{lead}: {detail}" if detail else lead
 
 
+def _workspace(event: Any) -> str:
+    return PurePath(event.workspace).name or str(event.workspace)
+
+
+def _when(event: Any, at: float) -> str:
+    """From the event's own time, which is shown beside it."""
+    ahead = at - (event.at or 0)
+    return f"in {duration(ahead)}" if ahead >= 0 else f"{duration(-ahead)} ago"
+
+
 def _files(event: Any) -> str:
-    count = len(event.changed)
+    if not (count := len(event.changed)):
+        return f"The files of {_workspace(event)} were listed"
     names = ", ".join(event.changed[:3]) + (", …" if count > 3 else "")
-    return f"{count:,} file{'s' * (count != 1)} changed: {names}" if count else "Files were listed"
+    return f"{count:,} file{'s' * (count != 1)} changed in {_workspace(event)}: {names}"
 
 
 def _git(event: Any) -> str:
     if (checkout := event.checkout) is None:
-        return "The workspace is in no git repository"
-    return f"Git is on {checkout.branch or 'no branch'}, at {(checkout.head or 'no commit')[:7]}"
+        return f"{_workspace(event)} is in no git repository"
+    head = checkout.head[:7] if checkout.head else "no commit"
+    busy = f", in a {checkout.operation}" if checkout.operation else ""
+    return f"Git in {_workspace(event)} is on {checkout.branch or 'no branch'}, at {head}{busy}"
+
+
+def _pull_request(event: Any) -> str:
+    if (pull := event.pull) is None:
+        return f"No pull request is known for {_workspace(event)}"
+    checks, outcome = pull.checks, None
+    if checks and checks.failed:
+        outcome = f"{checks.failed} check{'s' * (checks.failed != 1)} failed"
+    elif checks and checks.pending:
+        outcome = "checks are running"
+    elif checks and checks.have_passed:
+        outcome = "checks passed"
+    details = ", ".join(filter(None, (pull.state, outcome, pull.review)))
+    return f"Pull request {pull.repository}#{pull.number}: {details}"
 
 
 def _silence(event: Any) -> str:
@@ -55,13 +83,20 @@ def _silence(event: Any) -> str:
 
 def _tests(event: Any) -> str:
     counts = ((event.passed, "passed"), (event.failed, "failed"))
-    outcome = ", ".join(f"{count} {word}" for count, word in counts if count is not None)
-    return _with(f"Tests ran with {event.runner}", outcome)
+    outcome = [f"{count} {word}" for count, word in counts if count is not None]
+    if not event.failed and (event.succeeded is False or event.failing):
+        outcome.append("the run failed")
+    elif event.succeeded and not outcome:
+        outcome.append("the run passed")
+    return _with(f"Tests ran in {_workspace(event)} with {event.runner}", ", ".join(outcome))
 
 
 def _ports(event: Any) -> str:
+    if not event.ports:
+        return f"No process of {_workspace(event)} is listening"
     ports = ", ".join(str(each.port) for each in event.ports)
-    return f"Listening on {ports}" if ports else "Nothing is listening"
+    more = f" and {event.more:,} more" if event.more else ""
+    return f"Processes of {_workspace(event)} are listening on {ports}{more}"
 
 
 _WORDS: dict[str, Callable[[Any], str]] = {
@@ -77,17 +112,30 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "clock_stepped": lambda e: (
         f"The clock was set {'back' if e.seconds < 0 else 'forward'} by {duration(abs(e.seconds))}"
     ),
+    "commitment": lambda e: (
+        f"Commitment {_when(e, e.starts_at)}: {e.title}" + (f", at {e.place}" if e.place else "")
+    ),
+    "commitment_cancelled": lambda e: f"Commitment cancelled: {e.id}",
     "configured": lambda e: "The loop was set up",
-    "events_dropped": lambda e: f"{e.count:,} events were dropped",
+    "departure_advised": lambda e: _with(
+        f"Time to leave for {e.place} {_when(e, e.leave_at)}", e.title
+    ),
+    "departure_cleared": lambda e: "The advice to leave has ended",
+    "events_dropped": lambda e: f"{e.count:,} event{' was' if e.count == 1 else 's were'} dropped",
     "fact": lambda e: f"Fact {e.name}: {e.text}" if e.text else f"Fact {e.name} was removed",
     "files_status": _files,
+    "forge_status": _pull_request,
     "git_status": _git,
     "goal": lambda e: (
         f"Goal {e.name} is {e.status.replace('_', ' ')}"
         + ("" if e.progress is None else f", at {e.progress:.0%}")
     ),
+    "gpu_released": lambda e: (
+        f"{e.name or 'A process'} released {e.gb:.1f} GB on GPU {', '.join(map(str, e.cards))}"
+    ),
     "insight": lambda e: f"Insight: {e.text}",
     "interrupt": lambda e: f"Interrupt: {e.text}",
+    "interrupt_cleared": lambda e: f"Interrupt cleared: {e.id}",
     "investigation_finished": lambda e: (
         f"Advice on {e.key}: {e.recommendation}"
         if e.recommendation
@@ -110,6 +158,9 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     ),
     "remedy_proposed": lambda e: f"Remedy {e.remedy} waits for approval, for {e.key}",
     "remedy_started": lambda e: f"Remedy {e.remedy} began, for {e.key}",
+    "section_stuck": lambda e: (
+        f"Section {e.section} is {'stuck' if e.stuck else 'no longer stuck'} in {e.function}"
+    ),
     "service_health": lambda e: _with(f"Service {e.name} is {e.status}", e.detail),
     "source_failed": lambda e: f"Source {e.name} failed: {e.error}",
     "source_polled": lambda e: _with(f"Source {e.name} was read", e.unavailable),
@@ -120,6 +171,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "turn_committed": lambda e: _with("A turn ended", e.reply),
     "user_erased": lambda e: "A user was erased",
     "user_message": lambda e: f"Message: {e.text}",
+    "zone_changed": lambda e: f"The machine's time zone is now {e.machine_zone}",
 }
 
 

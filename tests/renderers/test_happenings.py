@@ -1,0 +1,96 @@
+"""Events in an operator's words."""
+
+import pytest
+from hypothesis import given
+
+from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.renderers.happenings import Repeats, in_words
+from ambient_awareness.testing import any_event
+
+NOW = 1_772_715_600
+SHOP = {"workspace": "/srv/shop"}
+PULL = {"repository": "acme/shop", "number": 7, "state": "open", "branch": "pay", "head": "abc"}
+
+
+def event(kind, **fields):
+    return builtin_kinds()[kind](at=NOW, **fields)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "words"),
+    [
+        (
+            "commitment",
+            {"title": "Dentist", "starts_at": NOW + 5400, "place": "Clinic"},
+            "Commitment in 1h30m: Dentist, at Clinic",
+        ),
+        ("commitment", {"title": "Call", "starts_at": NOW - 60}, "Commitment 1m ago: Call"),
+        (
+            "departure_advised",
+            {
+                "place": "Clinic",
+                "leave_at": NOW + 600,
+                "arrive_at": NOW + 3000,
+                "km": 18,
+                "kmh": 27,
+            },
+            "Time to leave for Clinic in 10m",
+        ),
+        (
+            "tests_ran",
+            SHOP | {"runner": "pytest", "succeeded": False, "passed": 9},
+            "Tests ran in shop with pytest: 9 passed, the run failed",
+        ),
+        (
+            "tests_ran",
+            SHOP | {"runner": "make", "succeeded": True},
+            "Tests ran in shop with make: the run passed",
+        ),
+        (
+            "git_status",
+            SHOP | {"checkout": {"branch": "main"}},
+            "Git in shop is on main, at no commit",
+        ),
+        (
+            "git_status",
+            SHOP | {"checkout": {"head": "0123456789", "operation": "rebase"}},
+            "Git in shop is on no branch, at 0123456, in a rebase",
+        ),
+        ("files_status", SHOP | {"changed": ["pay.py"]}, "1 file changed in shop: pay.py"),
+        ("ports_status", SHOP, "No process of shop is listening"),
+        ("forge_status", SHOP, "No pull request is known for shop"),
+        (
+            "gpu_released",
+            {"name": "trainer", "gb": 7.4321, "cards": [0, 1]},
+            "trainer released 7.4 GB on GPU 0, 1",
+        ),
+        (
+            "section_stuck",
+            {"section": "orders", "function": "render", "stuck": False},
+            "Section orders is no longer stuck in render",
+        ),
+        ("events_dropped", {"count": 1}, "1 event was dropped"),
+    ],
+)
+def test_the_words_say_what_happened_and_where(kind, fields, words):
+    assert in_words(event(kind, **fields)) == words
+
+
+def test_a_pull_requests_checks_happen_when_their_outcome_changes():
+    checks = [
+        {"pending": 2},
+        {"pending": 1, "passed": 1},
+        {"failed": 1, "passed": 1},
+        {"passed": 2},
+    ]
+    reports = [event("forge_status", **SHOP, pull=PULL | {"checks": each}) for each in checks]
+    assert [*map(in_words, filter(Repeats().has_happened, reports))] == [
+        "Pull request acme/shop#7: open, checks are running",
+        "Pull request acme/shop#7: open, 1 check failed",
+        "Pull request acme/shop#7: open, checks passed",
+    ]
+
+
+@given(any_event())
+def test_every_event_has_words(each):
+    assert in_words(each)
