@@ -92,9 +92,9 @@ function drawChange({ at, removed }, now) {
 
 setClocks(summary.clocks);
 document.title = `${summary.name} · Ambient awareness`;
-show("file", [h("bdi", null, summary.name), ` · ${counted(allTurns.length, "turn")}`]);
+show("file", [h("bdi", null, summary.name), summary.keeps_turns && ` · ${counted(allTurns.length, "turn")}`]);
 $("warnings").hidden = !summary.warnings.length;
-show("warnings", summary.warnings.slice(0, 5).map((text) => h("p", null, text)));
+show("warnings", summary.warnings.map((text) => h("p", null, text)));
 for (const [id, step] of Object.entries(STEPS)) $(id).onclick = () => (id.endsWith("turn") ? goToTurn : goTo)(step() ?? current);
 $("find").oninput = () => {
   const text = $("find").value.trim().toLowerCase();

@@ -129,3 +129,12 @@ def test_parts_in_any_order_and_a_clock_that_is_set_back_lie_on_one_axis(
 def test_a_released_recording_says_that_it_lacks_turns(opened):
     page = opened(next((Path(__file__).parent.parent / "fixtures" / "format-1").glob("*.jsonl*")))
     expect(page.locator("#turns")).to_contain_text("lacks what its turns were told")
+    expect(page.locator("#file")).to_have_text("recording.jsonl")
+
+
+def test_a_cut_off_file_says_so_after_many_other_warnings(make, opened, tmp_path):
+    path = tmp_path / "day.jsonl"
+    make(record=path).start().stop()
+    unknown = "".join(f'{{"at": 1, "kind": "of_a_host_{n}"}}\n' for n in range(6))
+    path.write_text(path.read_text() + unknown + '{"at": 2, "ki')
+    expect(opened(path).locator("#warnings")).to_contain_text("cut off here")
