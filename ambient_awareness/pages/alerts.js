@@ -17,7 +17,7 @@ function alertRow(alert, now, buttons) {
     alert.expires_at && `expires at ${clock(alert.expires_at, now)}`,
   ];
   const until = alert.acknowledged === true ? "it gets worse" : isAcknowledged && clock(alert.acknowledged, now);
-  return h("article", { key: `alert ${alert.id}`, class: `alert ${alert.severity}` },
+  return h("article", { key: `alert ${alert.id}`, class: `alert ${alert.severity}`, tabindex: -1 },
     h("div", { class: "line" },
       h("span", { class: `pill ${alert.severity}` }, alert.severity),
       h("strong", { class: "state" }, alert.state),

@@ -9,25 +9,49 @@ export function h(tag, attributes, ...children) {
 
 /**
  * Makes the children of `parent` as described, and changes only what differs. So a selection, an
- * open row and the focus stay. With `spares`, so does a row that is in use and no longer listed.
+ * open row and the focus stay. With `spares`, so do a row in use and those below it, even when they
+ * are no longer listed. New rows go above them.
  */
 export function patch(parent, described, spares = false) {
   const wanted = [described].flat(Infinity).map((each, index) => [keyOf(each, index), each]).filter(([, each]) => each);
   const keys = new Set(wanted.map(([key]) => key));
   const known = new Map();
+  let isSpared = false;
   for (const node of [...parent.childNodes]) {
+    isSpared ||= spares && isInUse(node);
     if (keys.has(node.key)) known.set(node.key, node);
-    else if (!(spares && isInUse(node))) node.remove();
+    else if (!isSpared) remove(node);
   }
   let next = parent.firstChild;
   for (const [key, each] of wanted) {
     const node = known.get(key) ?? Object.assign(create(parent, each), { key });
-    while (next && !keys.has(next.key)) next = next.nextSibling;
-    if (node === next) next = next.nextSibling;
+    while (known.has(key) && next && !keys.has(next.key)) next = next.nextSibling;
+    // To move a row would take the focus from it, so the others move around it.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
     if (each.tag) update(node, each);
     else setText(node, String(each));
   }
+}
+
+/** Keeps the first open row where it is on the screen, while `draw` changes the list around it. */
+export function holdingPlace(list, draw) {
+  const box = list.getBoundingClientRect();
+  const row = [...list.querySelectorAll("[open]")].find((each) => {
+    const { top, bottom } = each.getBoundingClientRect();
+    return bottom > box.top && top < box.bottom;
+  });
+  const place = () => row.getBoundingClientRect().top - list.getBoundingClientRect().top;
+  const before = row && place();
+  draw();
+  const moved = row?.isConnected ? place() - before : 0;
+  if (Math.abs(moved) >= 1) list.scrollTop += moved;
+}
+
+/** The focus goes to what was around it, and not back to the top of the page. */
+function remove(node) {
+  if (node.contains(document.activeElement)) node.parentNode.closest("[tabindex]")?.focus({ preventScroll: true });
+  node.remove();
 }
 
 function keyOf(described, index) {

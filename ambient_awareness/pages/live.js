@@ -2,7 +2,7 @@
 import { drawHealth } from "./briefing.js";
 import { buttonsThatPost } from "./buttons.js";
 import { chosenQuery, drawChoices, followChoice } from "./choice.js";
-import { $, show } from "./dom.js";
+import { $, h, show } from "./dom.js";
 import { drawPanels } from "./panels.js";
 import { request } from "./requests.js";
 import { keptToken, signOut, signedIn } from "./sign_in.js";
@@ -15,12 +15,17 @@ let latest = null; // The last view, and when it came by each of the browser's c
 let trouble = "";
 let wakeUp = () => {};
 
-async function postEvent(event) {
+async function postEvent(event, label, subject) {
   try {
     await request("events", keptToken(), event);
     show("notice", "");
   } catch (error) {
-    show("notice", `That may not have been done. ${error.message}`);
+    // It stays until it is dismissed, so it must still be true when the server is back.
+    const cause = error.status ? error.message : "No answer came.";
+    show("notice", [
+      h("span", null, `“${label}” for `, h("bdi", null, subject), ` may not have been done. ${cause}`),
+      h("button", { onclick: () => show("notice", "") }, "Dismiss"),
+    ]);
   }
   setTimeout(() => wakeUp(), 100);
 }
@@ -34,11 +39,13 @@ async function followServer() {
       if (query !== chosenQuery()) continue;
       latest = { now: view.now, zone: view.zone, steady: performance.now(), wall: Date.now() };
       trouble = view.running ? "" : "The loop is not running.";
+      $("reset").hidden = true;
       drawChoices(view);
       drawPanels(view, query, actions);
     } catch (error) {
       if (error.status === 401) return signOut();
       trouble = error.message;
+      $("reset").hidden = error.status !== 422;
     }
     drawLink();
     await Promise.race([woken, new Promise((wake) => setTimeout(wake, EVERY_MS))]);
@@ -54,7 +61,7 @@ function drawLink() {
   document.title = cause ? "Not live · Ambient awareness" : "Ambient awareness";
   $("warning").hidden = !cause;
   show("cause", cause);
-  show("last-update", `${last} What is below may no longer be true.`);
+  show("last-update", last && `${last} What is below may no longer be true.`);
   if (cause) drawHealth("UNKNOWN");
   if (cause || latest) show("link", cause ? "not live" : `live · ${clock(latest.now)} ${latest.zone}`, cause ? "critical" : "live");
 }

@@ -1,7 +1,7 @@
 // The live page's panels, drawn from one answer of the server.
 import { alertRows, remedyRow, silenceRow } from "./alerts.js";
 import { drawBriefing, drawHealth } from "./briefing.js";
-import { $, h, patch, show } from "./dom.js";
+import { $, h, holdingPlace, patch, show } from "./dom.js";
 import { eventRows } from "./events.js";
 import { loadLegend, loadShapes } from "./load.js";
 import { clock, counted, duration, setClocks } from "./times.js";
@@ -23,12 +23,12 @@ export function drawPanels(view, query, buttons) {
   drawHealth(view.health);
   drawBriefing(view.briefing, view.user);
   drawAlerts(view, buttons);
-  patch($("turns"), [
+  holdingPlace($("turns"), () => patch($("turns"), [
     view.turns.map((turn) => turnRow(turn, view.now)),
     !view.turns.length && aside("none", view.others_have_turns
       ? "This user has no recent turn. Other users have: choose one, or include them all."
       : "No turn has been taken since the server began."),
-  ], spares);
+  ], spares));
   patch($("events"), eventRows(view.events, view.now), spares);
   drawSources(view.sources);
   drawLoad(view);

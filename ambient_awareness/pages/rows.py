@@ -1,6 +1,7 @@
 """Alerts, turns and events as the pages list them. Text for display is clipped and clean."""
 
 import glob
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.fields import LAST_TIME, zone_named
+from ambient_awareness.events.masking import safe_name
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.happenings import in_words
@@ -70,8 +72,14 @@ def alert_row(state: State, alert: Alert) -> Row:
             silence_row(state, each) for each in silences_of(state, alert.slot, alert.user)
         ],
         "remedy": remedy_row(alert.slot, fix) if fix and fix.stage != "over" else None,
-        "names": {"key": alert.key, "pattern": glob.escape(alert.key), "user": alert.user},
+        "names": {"key": alert.key, "pattern": _pattern(alert.key), "user": alert.user},
     }
+
+
+def _pattern(key: str) -> str:
+    """The narrowest glob for it that an event carries unchanged. Escapes can make it too long."""
+    globs = glob.escape(key), re.sub(r"[*\[]", "?", key)
+    return next((each for each in globs if each == key or safe_name(each) == each), key)
 
 
 def silence_row(state: State, slot: str) -> Row:

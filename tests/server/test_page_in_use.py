@@ -1,0 +1,84 @@
+"""The live page under an operator's hands: the keyboard, a busy server and mistakes."""
+
+import pytest
+
+from ambient_awareness import events
+from tests.browsing import expect
+
+
+@pytest.fixture
+def live(page, http):
+    page.goto(f"{http.base_url}#token=secret")
+    expect(page.locator("#link")).to_have_class("live")
+    yield page
+    page.close()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_the_focus_stays_in_an_alert_whose_button_has_gone(aware, live):
+    aware.emit(events.Problem(key="db", text="slow"))
+    button(live, "Acknowledge").press("Enter")
+    expect(live.locator(".alert")).to_be_focused()
+    live.keyboard.press("Tab")
+    expect(button(live, "Undo")).to_be_focused()
+
+
+def test_the_focus_stays_in_an_alert_that_moves_up(aware, live):
+    for key in "abc":
+        aware.emit(events.Problem(key=key, text=f"problem {key}"))
+    select = live.locator(".alert", has_text="problem c").locator("select")
+    select.focus()
+    aware.emit(events.Problem(key="c", text="problem c", severity="critical"))
+    expect(live.locator(".alert code")).to_have_text(["c", "a", "b"])
+    expect(select).to_be_focused()
+
+
+@pytest.mark.parametrize("place", [0, 5, 15])
+def test_an_open_turn_keeps_its_place_while_others_come(aware, clock, live, place):
+    def take_turns(word, count):
+        for number in range(count):
+            clock.advance(1)
+            aware.engage(f"{word} {number}")
+        expect(live.locator("#turns")).to_contain_text(f"{word} {count - 1}")
+
+    def top():
+        return row.bounding_box()["y"] - live.locator("#turns").bounding_box()["y"]
+
+    take_turns("Early", 16)
+    live.locator("summary").nth(place).click()
+    row = live.locator("details[open]")
+    before = top()
+    take_turns("Late", 25)
+    assert top() == pytest.approx(before, abs=2)
+    expect(live.locator("summary").first).to_contain_text("Late 24")
+
+
+def test_a_failed_action_is_named_and_can_be_dismissed(aware, live):
+    aware.emit(events.Problem(key="db", text="slow"))
+    live.route("**/events", lambda route: route.abort())
+    button(live, "Silence").click()
+    expect(live.locator("#notice > span")).to_have_text(
+        "“Silence” for db may not have been done. No answer came."
+    )
+    button(live, "Dismiss").click()
+    expect(live.locator("#notice")).to_be_hidden()
+
+
+@pytest.mark.parametrize("query", ["profile=nope", "user=%20"])
+def test_an_address_that_is_refused_has_a_way_out(live, http, query):
+    live.goto(f"{http.base_url}?{query}")
+    expect(live.locator("#warning")).to_contain_text("The server refused")
+    live.get_by_role("link", name="Show the default user and profile").click()
+    expect(live.locator("#reader")).to_have_text("for default in the profile full")
+
+
+@pytest.mark.parametrize("key", ["[" * 190, "test_pay[card*]?" + "x" * 300], ids=["full", "cut"])
+def test_a_long_key_with_wildcards_is_silenced_alone(aware, live, key):
+    aware.emit(events.Problem(key=key, text="noisy"))
+    aware.emit(events.Problem(key="other", text="quiet"))
+    button(live.locator(".alert", has_text="noisy"), "Silence").click()
+    expect(live.locator(".alert", has_text="noisy")).to_contain_text("Silenced until 15:00:00")
+    expect(live.locator("#briefing")).to_contain_text("| 1 silenced")
