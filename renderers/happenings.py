@@ -209,7 +209,7 @@ class Repeats:
     """Knows a report that only says again how a thing stood."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str | None, str, Hashable], str] = {}
+        self._last: dict[tuple[str | None, str, Hashable], tuple[str, float]] = {}
 
     def has_happened(self, event: Event) -> bool:
         """Give it every event, in order."""
@@ -223,7 +223,9 @@ class Repeats:
         if kind not in _STANDING:
             return True
         subject = owner_of(event), kind.partition("_")[0], fields[_STANDING[kind]]
-        before, self._last[subject] = self._last.pop(subject, None), in_words(event)
+        # Each edit of a file has happened, but a log that grows is listed only once a minute.
+        minute = (event.at or 0) // 60 if kind == "files_status" else 0
+        before, self._last[subject] = self._last.pop(subject, None), (in_words(event), minute)
         if len(self._last) > _MAX_SUBJECTS:
             del self._last[next(iter(self._last))]
         return before != self._last[subject]

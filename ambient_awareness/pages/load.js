@@ -3,10 +3,15 @@ import { h } from "./dom.js";
 
 const COLUMNS = 1000;
 
+/** More seconds than this between two samples are a gap. */
+export function longestStep(samples) {
+  const steps = samples.slice(1).map((each, index) => each[0] - samples[index][0]).sort((a, b) => a - b);
+  return 3 * (steps[(steps.length - 1) >> 1] ?? 30) + 1;
+}
+
 /** Shapes for a box 1000 wide and 100 high. No line is drawn across a time without samples. */
 export function loadShapes(samples, from, to) {
-  const steps = samples.slice(1).map((each, index) => each[0] - samples[index][0]).sort((a, b) => a - b);
-  const longest = 3 * (steps[(steps.length - 1) >> 1] ?? 0) + 1;
+  const longest = longestStep(samples);
   const path = (field) => {
     const points = [];
     samples.forEach((each, index) => {
@@ -27,7 +32,8 @@ export function loadShapes(samples, from, to) {
   ];
 }
 
-export function loadLegend(sample) {
-  const figure = (field) => (sample ? ` ${Math.round(sample[field])}%` : "");
+/** Within a gap it has no figures. */
+export function loadLegend(sample, now, longest) {
+  const figure = (field) => (sample && now - sample[0] <= longest ? ` ${Math.round(sample[field])}%` : "");
   return [h("span", { class: "key cpu" }, `CPU${figure(1)}`), h("span", { class: "key ram" }, `RAM${figure(2)}`)];
 }

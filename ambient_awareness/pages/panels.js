@@ -3,7 +3,7 @@ import { alertRows, remedyRow, silenceRow } from "./alerts.js";
 import { drawBriefing, drawHealth } from "./briefing.js";
 import { $, h, holdingPlace, patch, show } from "./dom.js";
 import { eventRows } from "./events.js";
-import { loadLegend, loadShapes } from "./load.js";
+import { loadLegend, loadShapes, longestStep } from "./load.js";
 import { clock, counted, duration, setClocks } from "./times.js";
 import { turnRow } from "./turns.js";
 
@@ -11,6 +11,7 @@ const MAX_SAMPLES = 720;
 const SOURCE_TONES = { ok: "good", stale: "warning", failed: "critical", unavailable: "dim" };
 const loadOfRuns = new Map();
 let drawnFor = "";
+let drawnAlerts = [];
 
 const aside = (key, text) => h("p", { key, class: "dim" }, text);
 
@@ -39,6 +40,12 @@ export function drawPanels(view, query, buttons) {
 function drawAlerts({ alerts, now }, buttons) {
   $("find").hidden = alerts.total <= 5 && !$("find").value && document.activeElement !== $("find");
   show("alert-count", alerts.total ? alerts.total.toLocaleString("en") : "");
+  const ids = [...alerts.remedies, ...alerts.rows].map((each) => each.id);
+  if (drawnAlerts.some((id, index) => id !== ids[index])) {
+    // Rows have moved, so a click that is on its way was meant for another one.
+    $("alerts").animate({ pointerEvents: ["none", "none"], opacity: [0.5, 1] }, 400);
+  }
+  drawnAlerts = ids;
   patch($("alerts"), [
     alerts.remedies.map((each) => remedyRow(each, buttons)),
     alerts.has_untracked && h("p", { key: "untracked", class: "warning" }, "There were too many problems to track them all."),
@@ -64,6 +71,6 @@ function drawLoad({ run, load, now }) {
   loadOfRuns.set(run, load.map((sample, index) => [...sample, index === 0]));
   const samples = [...loadOfRuns.values()].flat().slice(-MAX_SAMPLES);
   patch($("chart"), loadShapes(samples, samples[0]?.[0], now));
-  show("legend", loadLegend(load.at(-1)));
+  show("legend", loadLegend(load.at(-1), now, longestStep(samples)));
   show("span", samples.length ? `0 to 100%, from ${clock(samples[0][0], now)} to ${clock(now)}` : "There is no sample yet.");
 }

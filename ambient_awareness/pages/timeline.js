@@ -1,7 +1,7 @@
 // The strip of load, alerts and turns, which can be scrubbed.
 import { lastUpTo } from "./chunks.js";
 import { $, h, patch, show } from "./dom.js";
-import { loadLegend, loadShapes } from "./load.js";
+import { loadLegend, loadShapes, longestStep } from "./load.js";
 import { clock, dateAndClock } from "./times.js";
 
 const LANES = 3;
@@ -11,6 +11,7 @@ export class Timeline {
   /** `onScrub` is given the number of the frame that was chosen. */
   constructor(summary, onScrub) {
     this.summary = summary;
+    this.longestStep = longestStep(summary.load);
     [this.first, this.last] = [summary.times[0], summary.times.at(-1)];
     const zooms = ZOOMS.filter(([, seconds]) => seconds < this.last - this.first);
     patch($("zoom"), [["All of it", Infinity], ...zooms].map(([label, value]) => h("option", { value }, label)));
@@ -46,7 +47,7 @@ export class Timeline {
     $("strip").setAttribute("aria-valuenow", this.x(at) / 10);
     $("strip").setAttribute("aria-valuetext", dateAndClock(at));
     const { load } = this.summary;
-    show("legend", loadLegend(load[lastUpTo(load, at, ([time]) => time)]));
+    show("legend", loadLegend(load[lastUpTo(load, at, ([time]) => time)], at, this.longestStep));
   }
 
   drawLanes() {

@@ -94,3 +94,9 @@ def test_a_pull_requests_checks_happen_when_their_outcome_changes():
 @given(any_event())
 def test_every_event_has_words(each):
     assert in_words(each)
+
+
+def test_a_later_edit_of_the_same_file_has_happened_but_not_each_line_of_a_log():
+    repeats, edit = Repeats(), builtin_kinds()["files_status"]
+    edits = (edit(at=NOW + later, changed=("a.py",), **SHOP) for later in (0, 2, 4, 300))
+    assert [*map(repeats.has_happened, edits)] == [True, False, False, True]

@@ -30,3 +30,12 @@ def http(app, until):
             yield client
         server.should_exit = True
         thread.join()
+
+
+@pytest.fixture
+def live(page, http):
+    """The live page, signed in."""
+    page.goto(f"{http.base_url}#token=secret")
+    page.wait_for_selector("#link.live")
+    yield page
+    page.close()

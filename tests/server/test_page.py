@@ -14,14 +14,6 @@ from tests.browsing import expect, is_wider_than_its_window
 
 
 @pytest.fixture
-def live(page, http):
-    page.goto(f"{http.base_url}#token=secret")
-    expect(page.locator("#link")).to_have_class("live")
-    yield page
-    page.close()
-
-
-@pytest.fixture
 def serve(until):
     """Serves an instance, always on the same port, in place of the one before."""
     running, port = [], 0

@@ -6,14 +6,6 @@ from ambient_awareness import events
 from tests.browsing import expect
 
 
-@pytest.fixture
-def live(page, http):
-    page.goto(f"{http.base_url}#token=secret")
-    expect(page.locator("#link")).to_have_class("live")
-    yield page
-    page.close()
-
-
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
@@ -82,3 +74,25 @@ def test_a_long_key_with_wildcards_is_silenced_alone(aware, live, key):
     button(live.locator(".alert", has_text="noisy"), "Silence").click()
     expect(live.locator(".alert", has_text="noisy")).to_contain_text("Silenced until 15:00:00")
     expect(live.locator("#briefing")).to_contain_text("| 1 silenced")
+
+
+def test_the_load_has_no_figures_once_its_readings_have_stopped(aware, clock, live):
+    aware.emit(events.SystemLoad(cpu=12, ram=34))
+    expect(live.locator("#legend")).to_have_text("CPU 12%RAM 34%")
+    clock.advance(600)
+    expect(live.locator("#legend")).to_have_text("CPURAM")
+
+
+def test_alerts_take_no_click_just_after_their_rows_have_moved(aware, live):
+    aware.emit(events.Problem(key="a", text="slow"))
+    expect(live.locator(".alert")).to_have_count(1)
+    live.evaluate(
+        """new MutationObserver(() => {
+            const first = document.querySelector(".alert button");
+            window.taken ??= getComputedStyle(first).pointerEvents;
+        }).observe(document.getElementById("alerts"), { childList: true })"""
+    )
+    aware.emit(events.Problem(key="b", text="down", severity="critical"))
+    button(live.locator(".alert.critical"), "Acknowledge").click()
+    expect(live.locator(".alert.critical")).to_contain_text("Acknowledged")
+    assert live.evaluate("window.taken") == "none"
