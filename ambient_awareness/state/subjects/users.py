@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, DepartureAdvised, LocalWeather, UserErased
@@ -105,13 +106,10 @@ def _make_room(state: State, newcomer: str) -> State:
     most, subjects = state.settings.max_users, subjects_in(state)
     count = len(state.users) - most + most // 100
     fields = [each for s in subjects for name in s.private if (each := getattr(state, name))]
-    ranked = sorted(
-        (max(user.added_at, user.spoke_at or 0, user.seen_at or 0), user.first_number, name, user)
-        for name, user in state.users.items()
-        if name != newcomer
-    )
     free, owners = list[str](), list[str]()
-    for *_, name, user in ranked:
+    for name, user in _longest_silent_first(state.users):
+        if name == newcomer:
+            continue
         has_news = user.news and user.news[-1].number > user.cursor.unread_from
         (owners if has_news or any(each.has_any_of(name) for each in fields) else free).append(name)
         if len(free) == count:
@@ -126,6 +124,15 @@ def _make_room(state: State, newcomer: str) -> State:
     item = Item(state.news_number + 1, state.now, "notes", "=forgotten", text, HIGH)
     forgotten = [*state.forgotten.items(), *((_digest(name), item) for name in losers)]
     return evolve(state, news_number=item.number, forgotten=FrozenDict(forgotten[-most:]))
+
+
+def _longest_silent_first(users: Trie[str, User]) -> Iterator[tuple[str, User]]:
+    """It makes no tuple for each user, as so many would set off the garbage collector."""
+    names, values = list(users), list(users.values())
+    times = [max(each.added_at, each.spoke_at or 0, each.seen_at or 0) for each in values]
+    for _, tied in groupby(sorted(range(len(times)), key=times.__getitem__), times.__getitem__):
+        for index in sorted(tied, key=lambda each: (values[each].first_number, names[each])):
+            yield names[index], values[index]
 
 
 def _digest(name: str) -> str:
