@@ -190,6 +190,7 @@ def test_the_openapi_document_has_every_public_route(app, http):
     paths = http.get("openapi.json").json()["paths"]
     assert {route.path for route in app.routes} - set(paths) == {
         "/",
+        "/view",
         "/hook",
         "/replica",
         "/openapi.json",
