@@ -20,7 +20,7 @@ def check(wheel: str) -> None:
         Path(folder, name).relative_to(CHECKOUT).as_posix()
         for folder, _, names in os.walk(CHECKOUT / "ambient_awareness", followlinks=True)
         for name in names
-        if name.endswith((".py", ".js", ".jsonl", ".typed"))
+        if name.endswith((".py", ".js", ".css", ".html", ".jsonl", ".typed"))
     }
     with zipfile.ZipFile(wheel) as archive:
         missing = sources - set(archive.namelist())
