@@ -16,6 +16,7 @@ from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
 from ambient_awareness.events.told import Told
 from ambient_awareness.reading import Reader, user_name
+from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.happenings import is_routine
 from ambient_awareness.scenarios.json_lines import ScenarioError
@@ -181,9 +182,9 @@ class _Drafter:
         """Whether a reader could have seen that state: no decision on it was still to come."""
         return place == len(self._events) or not was_decided(self._events[place])
 
-    def _text(self, place: int, at: float, user: str, profile: str | None) -> str:
+    def _read(self, place: int, at: float, user: str, profile: str | None) -> Reading:
         self._reader.publish(state := self._states[place], prepare=False)
-        return self._reader.read(user, max(at, state.now), profile=profile).text
+        return self._reader.read(user, max(at, state.now), profile=profile)
 
     def _expect(self, place: int, at: float, expect: dict[str, Any], *comments: str) -> None:
         at = max(at, self._states[place].now)
@@ -209,7 +210,7 @@ class _Drafter:
         around = range(max(0, place - _NEARBY), min(len(self._states), place + _NEARBY + 1))
         best: tuple[int, dict[str, str]] | None = None
         for near in sorted(filter(self._is_settled, around), key=lambda each: abs(each - place)):
-            found = _found(shown, self._text(near, told.at, told.user, told.profile))
+            found = _found(shown, self._read(near, told.at, told.user, told.profile).text)
             if best is None or len(found) > len(best[1]):
                 best = near, found
             if len(found) == len(shown):
@@ -226,8 +227,9 @@ class _Drafter:
         place, now = len(self._events), self._player.original.now
         now = max([now, *(told.at for before, told in self._turns if before == place)])
         expect: dict[str, Any] = {"user": user} | ({"profile": profile} if profile else {})
-        expect["contains"] = self._text(place, now, user, profile).split("\n")[1:]
-        if not self._reader.read(user, now, profile=profile).view.audience.profile.only_own:
+        reading = self._read(place, now, user, profile)
+        expect["contains"] = reading.text.split("\n")[1:]
+        if not reading.view.audience.profile.only_own:
             expect["health"] = health(self._states[place], user)
         counts = Counter(each.kind for each in self._events if self._is_counted(each))
         expect["events"] = {"alert_raised": 0, "alert_escalated": 0} | counts

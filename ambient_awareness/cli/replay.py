@@ -152,17 +152,14 @@ def _fields(event: Event) -> dict[str, Any]:
 
 
 def _caption(event: Event, at: float, zone: str) -> str:
-    from datetime import datetime
-
     from ambient_awareness.events import AlertResolved
-    from ambient_awareness.events.fields import zone_named
     from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.scenarios.times import clock_time
 
     names = (getattr(event, each, None) for each in ("key", "name", "service", "agent", "user"))
     subject = clean(str(next((name for name in names if name), "")))
-    moment = datetime.fromtimestamp(at, zone_named(zone))
     outcome = _OUTCOMES.get(event.reason, "") if isinstance(event, AlertResolved) else ""
-    return f"{moment:%Y-%m-%d %H:%M:%S} {event.kind} {subject}{outcome}".rstrip()
+    return f"{clock_time(at, zone)} {event.kind} {subject}{outcome}".rstrip()
 
 
 def _print_change(change: Change, *, as_json: bool) -> None:

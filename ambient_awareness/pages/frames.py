@@ -80,11 +80,11 @@ class Frames(Watcher):
 
     def look(self, simulation: Simulation, event: Event) -> None:
         now = simulation.now
-        if self._pending and (now // 1 != self._pending[1] // 1 or type(event) is ClockStepped):
-            self._close_frame()
         if type(event) is ClockStepped:
+            self._close_frame()
             self._shift -= event.seconds
-        self._pending, at = (simulation.state, now), self._on_axis(now)
+        self._hold(now)
+        at = self._on_axis(now)
         if type(event) is Configured and event.run != self._run:
             self._run, self._is_after_gap = event.run, True
         if type(event) is SystemLoad:
@@ -97,18 +97,13 @@ class Frames(Watcher):
 
     def told(self, told: Told) -> None:
         if told.turn not in self.turns:
-            state, now = self._simulation.state, max(told.at, self._simulation.now)
-            if self._pending and self._pending[1] // 1 != now // 1:
-                self._close_frame()
-            self._pending = state, now
+            self._hold(max(told.at, self._simulation.now))
             self._close_frame()
             self.turns[told.turn] = len(self.times) - 1, []
         self.turns[told.turn][1].append(told._replace(at=told.at + self._shift))
 
     def end_file(self) -> None:
-        if self._pending and self._pending[1] // 1 != self._simulation.now // 1:
-            self._close_frame()
-        self._pending = self._simulation.state, self._simulation.now
+        self._hold(self._simulation.now)
         self._close_frame()
 
     def finish(self) -> Row:
@@ -128,6 +123,12 @@ class Frames(Watcher):
 
     def _on_axis(self, now: float) -> float:
         return max([round(now + self._shift, 3), *self.times[-1:]])
+
+    def _hold(self, now: float) -> None:
+        """The state is the next frame, in place of any earlier one of the same second."""
+        if self._pending and self._pending[1] // 1 != now // 1:
+            self._close_frame()
+        self._pending = self._simulation.state, now
 
     def _close_frame(self) -> None:
         if self._pending is None:
