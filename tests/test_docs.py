@@ -10,9 +10,13 @@ from ambient_awareness.cli.group import ambient
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.renderers.slots import BUILT_IN, SLOTS
 from ambient_awareness.server import create_app
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.problems import Alert
+from ambient_awareness.state.subjects.users import User
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))  # `test_guides.py` runs these.
 EXAMPLES = {
     f"{page.stem}-{number}": code
     for page in PAGES
@@ -26,7 +30,6 @@ def test_each_example_runs(name, python, git):
     assert (done.returncode, done.stderr) == (0, "")
     if name == "README-0":
         assert "Git: main" in done.stdout
-        assert "goal 'Deploy v2' now at 72%" in done.stdout
 
 
 def test_every_config_key_and_event_kind_is_documented():
@@ -49,10 +52,11 @@ def test_every_route_is_documented():
     assert paths - documented == set()
 
 
-def test_every_command_and_extra_is_in_the_readme():
-    text, setup = read("README.md"), configparser.ConfigParser()
+def test_every_command_and_extra_is_documented():
+    text = read("docs/commands.md")
+    assert [name for name in ambient.commands if f"| `ambient {name}" not in text] == []
+    text, setup = read("docs/installing.md"), configparser.ConfigParser()
     setup.read_string(read("setup.cfg"))
-    assert [name for name in ambient.commands if f"`ambient {name}" not in text] == []
     assert {name for name in setup["options.extras_require"] if f"`{name}`" not in text} <= {"dev"}
 
 
@@ -72,7 +76,36 @@ def test_every_argument_and_call_of_awareness_is_documented():
     assert [name for name in names if not re.search(rf"^\|[^|]*`{name}[(`]", text, re.M)] == []
 
 
+def test_each_field_that_the_page_of_the_state_names_is_there():
+    fields = {"Field": State, "Of an entry in `alerts`": Alert, "Of an entry in `users`": User}
+    for head, owner in fields.items():
+        tables = re.findall(rf"^\| {head} \|.*?\n\n", read("docs/state.md"), re.S | re.M)
+        names = re.findall(
+            r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", "".join(tables), re.M))
+        )
+        assert names
+        assert set(names) - {*dir(owner), *owner.__dataclass_fields__} == set()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", without_code(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def without_code(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([\w./-]+)", page.read_text("utf-8")):
-            assert target.startswith("https") or (page.parent / target).exists(), (page, target)
+    broken = []
+    for page in PAGES + GUIDES:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", without_code(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    text = read("README.md")
+    assert [page for page in PAGES[1:] + GUIDES if f"({page.relative_to(ROOT)})" not in text] == []

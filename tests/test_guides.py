@@ -1,9 +1,10 @@
 """Follows each guide from start to end, as its reader would.
 
 A block whose first line is `# NAME` is saved under that name, and a `diff` block is applied. The
-`sh` blocks run in one shell, and a `text` block holds lines that the one before it prints, in order.
+`sh` blocks run in one shell, and a `text` block holds lines that the one before it prints.
 """
 
+import json
 import os
 import re
 import shutil
@@ -17,7 +18,7 @@ from tests.launcher import CHECKOUT, write_launcher
 GUIDES = CHECKOUT / "docs" / "guides"
 VARIES = re.compile(
     r"(?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d|\d\d:\d\d(?::\d\d)?|UTC[+-]\d\d:\d\d"  # Times,
-    r"|\b\d+s\b|pid \d+|\b[0-9a-f]{7}\b|\b\d{10,}\b"  # ages and ids,
+    r"|\b\d+[sm]\b|pid \d+|\b[0-9a-f]{7}\b|\b\d{10,}\b"  # ages and ids,
     r"| {2,}|\([^)]* cores?[^)]*\)|python 3\.[\d.]+"  # widths of columns, and the machine.
 )
 SHOP = {
@@ -25,8 +26,9 @@ SHOP = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1.0"\ndependencies = ["stripe"]\n',
     "src/shop/pay.py": "",
     "src/shop/tax.py": "",
-    "tests/test_pay.py": "",
+    "tests/test_pay.py": "def test_a(): ...\ndef test_b(): ...\ndef test_retry(): assert 0\n",
 }
+COMMIT = "git -c user.name=Test -c user.email=test@example.invalid commit -qam"
 
 
 class Reader:
@@ -89,7 +91,7 @@ class Reader:
 
 
 def assert_shows(printed, shown):
-    """`…` stands for any text, and a block with no line for no output."""
+    """The lines must come in order. `…` stands for any text, and an empty block for no output."""
     assert shown or not printed, printed
     rows = iter(VARIES.sub("~", printed).splitlines())
     for line in shown.splitlines():
@@ -109,11 +111,32 @@ def follow(reader, name):
     reader.follow((GUIDES / f"{name}.md").read_text("utf-8"))
 
 
-def test_the_coding_agent_guide_leaves_the_project_and_the_agent_as_they_were(reader):
+def start_the_shop(reader):
     for name, text in SHOP.items():
         reader.save(name, text)
-    commit = "git -c user.name=Test -c user.email=test@example.invalid commit"
-    assert reader.run(f"git init -qb main; git add .; {commit} -qm 'Start the shop'") == (False, "")
+    assert reader.run(f"git init -qb main; git add .; {COMMIT} 'Start the shop'") == (False, "")
+
+
+def test_the_readme_shows_a_real_briefing_and_a_real_update(reader):
+    briefing, update = re.findall(r"```text\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)
+    reader.save(".gitignore", ".venv\n__pycache__\njunit.xml\nuv.lock\n")
+    start_the_shop(reader)
+    reader.save("uv.lock", "version = 1\n")
+    reader.save("src/shop/pay.py", "RETRIES = 0\n")
+    assert reader.run(f"git switch -qc fix-retry; {COMMIT} 'Retry failed payments'") == (False, "")
+    reader.run("python -m venv --without-pip .venv; pytest --junitxml=junit.xml")
+    printed = reader.run("ambient brief --profile coding")[1]
+    assert_shows(re.sub(r" \| not on PATH.*", "", printed), briefing)
+
+    hook = """echo '{"session_id": "1", "hook_event_name": "%s"}' | ambient hook claude-code"""
+    reader.run(hook % "SessionStart")
+    reader.save("src/shop/tax.py", "RATE = 0.2\n")
+    told = json.loads(reader.run(hook % "PostToolUse")[1])["hookSpecificOutput"]
+    assert VARIES.sub("~", told["additionalContext"] + "\n") == VARIES.sub("~", update)
+
+
+def test_the_coding_agent_guide_leaves_the_project_and_the_agent_as_they_were(reader):
+    start_the_shop(reader)
     follow(reader, "coding-agent")
     assert reader.run("git status --porcelain --ignored; ls -A ~") == (False, ".local\nshop\n")
 
