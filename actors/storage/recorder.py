@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.runtime.faults import Faults
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.storage.lines import event_fields, header_fields, in_pieces, line_of
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer

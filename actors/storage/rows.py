@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.file_rows import ROW_TYPES, bare

@@ -18,7 +18,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, told

@@ -13,10 +13,10 @@ from os.path import join, realpath
 from pathlib import Path
 from typing import TypeVar
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.tracked import Tracked
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
 from ambient_awareness.actors.sources.worktree.paths import readable

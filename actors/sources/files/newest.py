@@ -5,7 +5,7 @@ import time
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.files import FileEntry, RecentFile
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache
 from os.path import dirname, join, lexists
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.contents import read_entry, unread_entry, worth_reading
 from ambient_awareness.actors.sources.files.listing import Listing, Stamp
 from ambient_awareness.actors.sources.files.newest import Newest
 from ambient_awareness.actors.sources.files.outline import Tree
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.files import FileEntry, FilesStatus, Outline
 from ambient_awareness.events.frozen import FrozenDict, evolve

@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from os.path import join
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.history import Drift
+from ambient_awareness.actors.sources.git.output import pieces
 from ambient_awareness.actors.sources.git.refs import upstream_of
 from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
 from ambient_awareness.actors.sources.git.sparse import percent_present
@@ -20,7 +22,6 @@ from ambient_awareness.actors.sources.git.touched import (
 )
 from ambient_awareness.actors.sources.worktree.config import GitConfig, usual_files
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
-from ambient_awareness.actors.sources.worktree.gil import pieces, yielding_gil
 from ambient_awareness.actors.sources.worktree.index import index_bytes
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable

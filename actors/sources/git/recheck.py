@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import replace
 from os.path import join, lexists, realpath
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.content import Comparison
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.worktree_pass import holds_untracked
 from ambient_awareness.actors.sources.worktree.config import GitConfig
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.index import GITLINK, SPECIAL, STAGE
 from ambient_awareness.actors.sources.worktree.layout import Layout

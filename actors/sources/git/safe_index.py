@@ -14,11 +14,11 @@ from contextlib import closing, contextmanager
 from os.path import exists, join
 from typing import BinaryIO, NamedTuple
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import (
     EXTENDED,
     NAME_LENGTH,

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from os.path import join, lexists
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entries, Entry
 
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from os.path import basename, join
 from typing import NamedTuple
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.status import StagedIds
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterator
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.output import pieces
 from ambient_awareness.actors.sources.git.status import PATHS_KEPT, LogEntry
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.gil import pieces, yielding_gil
 from ambient_awareness.actors.sources.worktree.paths import readable
 
 Touched = tuple[tuple[str, ...], int]

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from os.path import join
 from typing import NamedTuple
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 OID_SIZES = {"sha1": 20, "sha256": 32}

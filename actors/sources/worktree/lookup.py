@@ -5,8 +5,8 @@ import struct
 from bisect import bisect_left
 from os.path import join
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.index import (
     Entry,
     read_entries,

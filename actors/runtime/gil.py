@@ -20,12 +20,3 @@ def yielding_gil(items: Iterable[T]) -> Iterator[T]:
             # A busy host is slow to give the GIL back. Longer turns then keep the work moving.
             resumed = time.perf_counter()
             until = resumed + max(_TURN_S, min((resumed - now) / 4, 0.002))
-
-
-def pieces(output: bytes, size: int) -> Iterator[bytes]:
-    """NUL-terminated records, about `size` bytes of whole ones at a time."""
-    at = 0
-    while at < len(output):
-        end = output.find(b"\0", at + size) + 1 or len(output)
-        yield output[at:end]
-        at = end
