@@ -13,6 +13,7 @@ from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entry, Index
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.paths import signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 Verdicts = dict[bytes, tuple[object, bool]]
@@ -82,7 +83,7 @@ class Comparison:
         if stat.S_ISLNK(info.st_mode):
             return self._hash(os.readlink(join(self._root, path))) != entry.oid
         line_ends = self._attributes.line_ends(path)
-        key = (info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, entry.oid, line_ends)
+        key = signature_of(info), entry.oid, line_ends
         known_key, verdict = self._known.get(path, (None, False))
         if known_key != key:
             try:

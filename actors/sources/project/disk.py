@@ -14,17 +14,17 @@ from typing import Any, TypeVar, cast
 
 import orjson
 
+from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.textfiles import as_text
 
 T = TypeVar("T")
 Table = dict[str, Any]
-Stamp = tuple[int, ...] | None
 
 MANIFEST_SIZE, LOCK_SIZE = 512 << 10, 16 << 20
 _MAX_NAMES, _MAX_FOLDERS, _MAX_DEPTH = 20_000, 2_000, 5
 _CLOCK_STEP_NS = 20_000_000
-_UNSETTLED: Stamp = ()
+_UNSETTLED = "unsettled"
 
 
 class Disk:
@@ -34,7 +34,7 @@ class Disk:
         self.cwd, self.environ = cwd, environ
         self.unreadable: dict[Path, None] = {}
         self._variables: dict[str, str] = {}
-        self._stamps: dict[str, Stamp] = {}
+        self._signatures: dict[str, Signature | str | None] = {}
         self._watched: set[str] = set()  # Any change to one of these counts.
         # What was asked of each folder. A change to it counts only if an answer changes.
         self._answers: dict[str, dict[tuple[Callable[[str], Any], str], Any]] = {}
@@ -43,16 +43,18 @@ class Disk:
         """Whether reading again could give another result."""
         if any(self.environ.get(name, "") != was for name, was in self._variables.items()):
             return True
-        for path, was in self._stamps.items():
-            if (now := _stamp(path)) != was or now == _UNSETTLED:
+        for path, was in self._signatures.items():
+            if (now := _signature(path)) != was or now == _UNSETTLED:
                 answers = self._answers.get(path, {}).items()
                 if path in self._watched or any(ask(of) != old for (ask, of), old in answers):
                     return True
-                self._stamps[path] = now
+                self._signatures[path] = now
         return False
 
     def concerns(self, paths: Iterable[str]) -> bool:
-        return any(each in self._stamps or os.path.dirname(each) in self._stamps for each in paths)
+        return any(
+            each in self._signatures or os.path.dirname(each) in self._signatures for each in paths
+        )
 
     def variable(self, name: str) -> str:
         return self._variables.setdefault(name, self.environ.get(name, ""))
@@ -78,12 +80,12 @@ class Disk:
 
     def watch(self, path: Path) -> None:
         self._watched.add(name := str(path))
-        if name not in self._stamps:
-            self._stamps[name] = _stamp(name)
+        if name not in self._signatures:
+            self._signatures[name] = _signature(name)
 
     def _ask(self, folder: str, question: Callable[[str], T], path: str) -> T:
-        if folder not in self._stamps:
-            self._stamps[folder] = _stamp(folder)
+        if folder not in self._signatures:
+            self._signatures[folder] = _signature(folder)
         answers = self._answers.setdefault(folder, {})
         if (question, path) not in answers:
             answers[question, path] = question(path)
@@ -234,7 +236,7 @@ def strings(value: Any, *keys: str) -> list[str]:
     return [each for each in (found if isinstance(found, list) else [found]) if type(each) is str]
 
 
-def _stamp(path: str) -> Stamp:
+def _signature(path: str) -> Signature | str | None:
     try:
         stat = os.stat(path)
     except (OSError, ValueError):
@@ -242,7 +244,7 @@ def _stamp(path: str) -> Stamp:
     # A second write within one step of the file system's clock would leave the same times.
     if 0 <= time.time_ns() - stat.st_ctime_ns < _CLOCK_STEP_NS:
         return _UNSETTLED
-    return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
+    return signature_of(stat)
 
 
 def _is_program(path: str) -> bool:

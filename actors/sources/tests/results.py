@@ -20,7 +20,7 @@ _SAMPLED = 8
 _WRITING = 2  # Seconds for which a report that breaks off may still be being written.
 _BY_CLASS = ("maven", "maven failsafe", "gradle")
 
-Stamp = tuple[float, int] | None
+Stamp = tuple[float, int] | None  # When a file was written, and its size.
 SuiteKey = tuple[str, str]  # A folder and a runner.
 
 

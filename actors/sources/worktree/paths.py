@@ -16,4 +16,8 @@ def signature(path: bytes | int) -> Signature | None:
         info = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    return signature_of(info)
+
+
+def signature_of(info: os.stat_result) -> Signature:
     return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
