@@ -15,10 +15,10 @@ from typing import TypeVar
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.tracked import Tracked
-from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
-from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.config import config_or_fallback
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
+from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.storage.parts import parts_pattern
 from ambient_awareness.state.litter import is_litter
@@ -231,15 +231,8 @@ def _rules_at(folder: bytes) -> tuple[bytes, IgnoreRules]:
         layout = None
     if layout:
         base = join(folder, b"")[len(join(layout.root, b"")) :].replace(os.sep.encode(), b"/")
-        rules = IgnoreRules.outermost(layout.root, layout, _config(layout)).down_to(base)
+        rules = IgnoreRules.outermost(layout.root, layout, config_or_fallback(layout)).down_to(base)
         # Whoever names an ignored folder as the workspace wants to see into it.
         if not rules.everything:
             return base, rules
-    return b"", IgnoreRules.outermost(folder, None, _config(None)).inside(b"")
-
-
-def _config(layout: Layout | None) -> GitConfig:
-    try:
-        return load_config(layout)
-    except NeedsGit:
-        return _config(None) if layout else GitConfig([])
+    return b"", IgnoreRules.outermost(folder, None, config_or_fallback(None)).inside(b"")

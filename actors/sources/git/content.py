@@ -53,7 +53,7 @@ class Comparison:
         self._attributes = Attributes(layout, config, self.stored_rules)
         self._index = index
         self._index_time = index.mtime_ns - index.mtime_ns % 10**9
-        self._mode_bits = 0o170100 if config.flag(b"core.filemode", True) else 0o170000
+        self._mode_bits = config.mode_bits
         self._symlinks = config.flag(b"core.symlinks", True)
         self._config = config
 

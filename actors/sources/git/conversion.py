@@ -1,6 +1,7 @@
 """What git does to a file before it hashes it. Filters are never run, so they are not applied."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import lru_cache
 from os.path import join
@@ -8,7 +9,7 @@ from typing import Literal
 
 from ambient_awareness.actors.sources.worktree.config import GitConfig, is_set, system_file
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.ignore import BOM, Glob, compile_glob
+from ambient_awareness.actors.sources.worktree.ignore import Glob, compile_glob
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
@@ -92,7 +93,7 @@ class Attributes:
 @lru_cache(maxsize=64)
 def _parse(text: bytes, ignore_case: bool) -> tuple[_Rules, _Macros]:
     rules, macros = [], {}
-    for line in text.removeprefix(BOM).splitlines():
+    for line in text.removeprefix(BOM_UTF8).splitlines():
         parts = _PATTERN.match(line)
         if not parts or (parts[2] or b"").startswith((b"#", b"!")):
             continue

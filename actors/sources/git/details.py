@@ -53,7 +53,7 @@ class DetailReader:
     ) -> None:
         """A walk over more than `walk_limit` commits is left to `git`."""
         refs: Refs = self._files
-        if git and config.get(b"extensions.refstorage", b"files") != b"files":
+        if git and config.has_reftable:
             refs = self._table = self._table or TableRefs(self._layout, git.ask)
         with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
             name = partial(_name_of, refs, objects, status.upstream)

@@ -1,14 +1,13 @@
 """Reading a repository in this process, from dulwich's low-level parts. It needs no git."""
 
-import re
 from contextlib import closing
-from os.path import exists, isfile, join, lexists, realpath
+from os.path import exists, isfile, join, lexists
 
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
 from ambient_awareness.actors.sources.git.history import Drift, ahead_behind, latest_commits
 from ambient_awareness.actors.sources.git.objects import Objects
-from ambient_awareness.actors.sources.git.refs import upstream_of
+from ambient_awareness.actors.sources.git.refs import SHA, upstream_of
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand, percent_present
 from ambient_awareness.actors.sources.git.status import LogEntry, StagedIds, Status
 from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
@@ -24,7 +23,6 @@ from ambient_awareness.actors.sources.worktree.index import (
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable, signature
 
-_SHA = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}")
 _UNDERSTOOD = {
     b"compatobjectformat",
     b"noop",
@@ -67,7 +65,7 @@ class DirectReader:
         layout = self._layout
         if not is_trusted(layout):
             raise NeedsGit("the repository is another user's and is not in safe.directory")
-        if config.get(b"extensions.refstorage", b"files") != b"files":
+        if config.has_reftable:
             raise NeedsGit("the refs are in a reftable")
         if config.get(b"core.repositoryformatversion", b"0") not in (b"0", b"1"):
             raise NeedsGit("the repository's format is too new")
@@ -78,8 +76,7 @@ class DirectReader:
         if layout.git_dir == layout.common_dir:
             if config.flag(b"core.bare"):
                 raise Unreadable("a bare repository has no working tree")
-            worktree = config.get(b"core.worktree")
-            if worktree and realpath(join(layout.git_dir, worktree)) != layout.root:
+            if config.names_other_worktree(layout):
                 raise NeedsGit("core.worktree names another folder")
         grafts = join(layout.common_dir, b"info/grafts")
         if exists(grafts) or self._refs.subkeys(Ref(b"refs/replace/")):
@@ -123,7 +120,7 @@ class DirectReader:
 
         names, sha = self._refs.follow(Ref(ref))
         # A crash can leave a ref's file empty, which must not pass for a branch with no commits.
-        if not _SHA.fullmatch(sha) if sha else isfile(self._refs.refpath(names[-1])):
+        if not SHA.fullmatch(sha) if sha else isfile(self._refs.refpath(names[-1])):
             raise Unreadable(f"{readable(names[-1])} is corrupt")
         return names[-1], sha
 

@@ -67,9 +67,9 @@ class Filtered:
             return None
         with suppress(Exception):  # as for a file that has just gone, or a missing object
             info = os.lstat(join(self._layout.root, path))
-            modes = 0o170100 if config.flag(b"core.filemode", True) else 0o170000
+            has_other_mode = (entry.mode ^ info.st_mode) & config.mode_bits
             # Git too takes another size for a change, without asking the filter.
-            if (entry.mode ^ info.st_mode) & modes or entry.size not in (0, info.st_size % 2**32):
+            if has_other_mode or entry.size not in (0, info.st_size % 2**32):
                 return True
             # Git compares these times by the second, and runs the filter when they are equal.
             if has_same_stat(entry, info, config) and entry.mtime_ns < index.mtime_ns:

@@ -4,7 +4,7 @@ import os
 import stat
 from contextlib import closing
 from dataclasses import replace
-from os.path import join, lexists, realpath
+from os.path import join, lexists
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.git.content import Comparison
@@ -46,15 +46,11 @@ class Recheck:
     """One update. It answers only where a full pass is sure to agree, and else raises."""
 
     def __init__(self, layout: Layout, config: GitConfig, index: IndexLookup) -> None:
-        elsewhere = config.get(b"core.worktree")
-        if elsewhere and realpath(join(layout.git_dir, elsewhere)) != layout.root:
+        if config.names_other_worktree(layout):
             raise NeedsFullPass("core.worktree names another folder")
         self._layout = layout
         self._config = config
         self._index = index
-        self._loose_names = config.flag(b"core.ignorecase") or config.flag(
-            b"core.precomposeunicode"
-        )
         self._tracked_folders: set[bytes] = set()
 
     def apply(self, status: Status, paths: set[bytes]) -> Status:
@@ -73,7 +69,7 @@ class Recheck:
             comparison = Comparison(self._layout, self._config, self._index, objects, {})
             for path in listed:
                 info, entry = self._stat(path), self._index.entry(path)
-                if self._loose_names and not (info and entry):
+                if self._config.has_loose_names and not (info and entry):
                     raise NeedsFullPass("the name may be another spelling of a tracked one")
                 if entry is None:
                     untracked |= self._untracked(path, info)

@@ -40,7 +40,7 @@ class WorktreePass:
         self._comparison = comparison
         self._outermost = IgnoreRules.outermost(layout.root, layout, config)
         self._ignore_case = config.flag(b"core.ignorecase")
-        self._loose_names = self._ignore_case or config.flag(b"core.precomposeunicode")
+        self._loose_names = config.has_loose_names
         # In a sparse checkout, git compares a file that is there though it should not be.
         sparse = config.flag(b"core.sparsecheckout") and not config.flag(
             b"sparse.expectfilesoutsideofpatterns"

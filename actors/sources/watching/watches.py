@@ -14,8 +14,8 @@ from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import NoNotifications
 from ambient_awareness.actors.sources.watching.notifier import Notifier
 from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
-from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config
-from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.config import config_or_fallback
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
 
@@ -62,7 +62,7 @@ class Watches:
             layout = None
         self.root = layout.root if layout else self.workspace
         self._layout, self._ignored, self._forced = layout, set(), set()
-        self.surroundings = Surroundings(self.workspace, self.root, _config(layout))
+        self.surroundings = Surroundings(self.workspace, self.root, config_or_fallback(layout))
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev
@@ -79,7 +79,7 @@ class Watches:
         asked: set[bytes] = set()
         while self._layout and (folders := self._ignored - asked):
             asked |= folders
-            if forced := tracked_among(folders, self._layout, _config(self._layout)):
+            if forced := tracked_among(folders, self._layout, config_or_fallback(self._layout)):
                 self._forced |= forced
                 self._ignored -= forced
                 self.renew(forced)
@@ -173,7 +173,9 @@ class Watches:
             children, special = self._list(folder)
             layout = self._watch_git(folder) if b".git" in special else None
             if layout or outer is None or folder == self.root:
-                rules = IgnoreRules.outermost(folder, layout, _config(layout)).inside(b"")
+                rules = IgnoreRules.outermost(folder, layout, config_or_fallback(layout)).inside(
+                    b""
+                )
             elif b".gitignore" in special or folder in self._forced:
                 rules = outer.inside(_within(outer, folder) + b"/")
             else:
@@ -229,10 +231,3 @@ class Watches:
 
 def _within(rules: IgnoreRules, path: bytes) -> bytes:
     return path[len(join(rules.root, b"")) :]
-
-
-def _config(layout: Layout | None) -> GitConfig:
-    try:
-        return load_config(layout)
-    except NeedsGit:
-        return _config(None) if layout else GitConfig([])

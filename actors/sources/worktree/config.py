@@ -45,6 +45,24 @@ class GitConfig:
         """The hash that names objects."""
         return readable(self.get(b"extensions.objectformat", b"sha1"))
 
+    @property
+    def has_reftable(self) -> bool:
+        return self.get(b"extensions.refstorage", b"files") != b"files"
+
+    @property
+    def has_loose_names(self) -> bool:
+        """Whether the file system takes several spellings of a name for one."""
+        return self.flag(b"core.ignorecase") or self.flag(b"core.precomposeunicode")
+
+    @property
+    def mode_bits(self) -> int:
+        """Those of a file's mode that git compares."""
+        return 0o170100 if self.flag(b"core.filemode", True) else 0o170000
+
+    def names_other_worktree(self, layout: Layout) -> bool:
+        worktree = self.get(b"core.worktree")
+        return bool(worktree) and realpath(join(layout.git_dir, worktree)) != layout.root
+
     def user_file(self, key: bytes, name: bytes, root: bytes) -> bytes:
         """The file that `key` names, or else the one called `name` in the user's git folder."""
         return join(root, expanduser(self.get(key, join(_user_folder(), name))))
@@ -60,6 +78,14 @@ def load_config(layout: Layout | None) -> GitConfig:
         return [url for key, url in settings if re.fullmatch(rb"remote\..+\.url", key)]
 
     return _load(layout, urls)
+
+
+def config_or_fallback(layout: Layout | None) -> GitConfig:
+    """For those who cannot ask git: where it cannot be read, the user's alone, or else none."""
+    try:
+        return load_config(layout)
+    except NeedsGit:
+        return config_or_fallback(None) if layout else GitConfig([])
 
 
 def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:

@@ -1,6 +1,7 @@
 """The syntax of a git config file. dulwich's parser loses lines after some backslashes."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 Setting = tuple[bytes, bytes]
@@ -21,7 +22,7 @@ _ESCAPES = {b"\n": b"", b"n": b"\n", b"t": b"\t", b"b": b"\b", b"\\": b"\\", b'"
 
 def parse_config(text: bytes) -> Iterator[Setting]:
     """In the file's order. Raises `ValueError`, which quotes nothing, where git would refuse it."""
-    text = text.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") + b"\n"
+    text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") + b"\n"
     prefix, at = b"", 0
     while at < len(text):
         if not (token := _TOKEN.match(text, at)):

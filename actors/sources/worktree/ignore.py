@@ -1,6 +1,7 @@
 """Git's ignore rules, applied folder by folder on the way down a tree."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import replace
 from functools import lru_cache
 from os.path import join
@@ -11,7 +12,6 @@ from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
 from ambient_awareness.events.values import Value
 
-BOM = b"\xef\xbb\xbf"
 _TRAILING_SPACES = re.compile(rb"(\\.)| +$")
 
 
@@ -38,7 +38,7 @@ def compile_glob(pattern: bytes, ignore_case: bool) -> Glob | None:
 class _RuleFile:
     def __init__(self, text: bytes, ignore_case: bool) -> None:
         self._rules: list[tuple[Glob, bool]] = []
-        for line in reversed(text.removeprefix(BOM).split(b"\n")):
+        for line in reversed(text.removeprefix(BOM_UTF8).split(b"\n")):
             line = _TRAILING_SPACES.sub(rb"\1", line.removesuffix(b"\r"))
             if not line or line.startswith(b"#"):
                 continue
