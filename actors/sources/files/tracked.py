@@ -5,9 +5,8 @@ from os.path import join
 from ambient_awareness.actors.sources.worktree.config import load_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.index import OID_SIZES
 from ambient_awareness.actors.sources.worktree.layout import layout_at
-from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
 from ambient_awareness.actors.sources.worktree.paths import Signature, signature
 
 
@@ -36,8 +35,9 @@ class Tracked:
                 return None
             version, known = signature(join(layout.git_dir, b"index")), self._indexes.get(root)
             if known is None or known[0] != version:
-                index = IndexLookup(layout.git_dir, OID_SIZES[load_config(layout).algorithm])
+                if (index := index_lookup(layout, load_config(layout))) is None:
+                    return None
                 known = self._indexes[root] = version, index
-        except (NeedsGit, Unreadable, OSError, KeyError):
+        except (NeedsGit, Unreadable, OSError):
             return None
         return known[1]

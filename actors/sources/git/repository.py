@@ -14,9 +14,9 @@ from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.touched import Touches
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config, read_settings
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
-from ambient_awareness.actors.sources.worktree.index import OID_SIZES, index_bytes
+from ambient_awareness.actors.sources.worktree.index import index_bytes
 from ambient_awareness.actors.sources.worktree.layout import Layout, layout_at
-from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
 from ambient_awareness.actors.sources.worktree.paths import Signature, readable, signature
 
 # Past these, git is faster, and its work does not compete with the host for the GIL.
@@ -85,13 +85,9 @@ class Repository:
         return signature(join(self.layout.git_dir, b"index"))
 
     def _lookup_for(self, known: _Known) -> IndexLookup | None:
-        def load() -> IndexLookup | None:
-            try:
-                return IndexLookup(self.layout.git_dir, OID_SIZES[known.config.algorithm])
-            except (NeedsGit, OSError, KeyError):
-                return None
-
-        return self._lookup.get(known.index_version, load)
+        return self._lookup.get(
+            known.index_version, lambda: index_lookup(self.layout, known.config)
+        )
 
     def _read(self) -> tuple[Status, GitConfig]:
         if self._command is None and (git := find_git(self.layout.root)):

@@ -139,17 +139,17 @@ def _tracked(top: str, paths: set[str]) -> set[str] | None:
     """A report that git tracks is a fixture, or somebody else's run. `None` is unknown."""
     if not paths:
         return set()
-    from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+    from ambient_awareness.actors.sources.worktree.config import config_or_fallback
+    from ambient_awareness.actors.sources.worktree.errors import Unreadable
     from ambient_awareness.actors.sources.worktree.layout import discover
-    from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
-    from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+    from ambient_awareness.actors.sources.worktree.lookup import index_lookup
 
     try:
         if (layout := discover(os.fsencode(top))) is None:
             return set()
-        config = read_optional(os.path.join(layout.common_dir, b"config"))
-        index = IndexLookup(layout.git_dir, 32 if b"objectformat = sha256" in config else 20)
-    except (OSError, NeedsGit, Unreadable):
+    except (OSError, Unreadable):
+        return None
+    if (index := index_lookup(layout, config_or_fallback(layout))) is None:
         return None
     inside = os.path.relpath(os.path.realpath(os.fsencode(top)), layout.root)
     return {p for p in paths if index.entry(os.path.normpath(join(inside, os.fsencode(p))))}

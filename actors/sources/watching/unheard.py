@@ -4,10 +4,8 @@ import os
 from os.path import expanduser, join
 
 from ambient_awareness.actors.sources.worktree.config import GitConfig
-from ambient_awareness.actors.sources.worktree.errors import NeedsGit
-from ambient_awareness.actors.sources.worktree.index import OID_SIZES
 from ambient_awareness.actors.sources.worktree.layout import Layout
-from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.lookup import index_lookup
 from ambient_awareness.actors.sources.worktree.paths import signature
 
 
@@ -37,9 +35,7 @@ class Surroundings:
 
 def tracked_among(folders: set[bytes], layout: Layout, config: GitConfig) -> set[bytes]:
     """The ignored folders that hold a file added with `git add --force`."""
-    try:
-        index = IndexLookup(layout.git_dir, OID_SIZES[config.algorithm])
-    except (NeedsGit, OSError, KeyError):
+    if (index := index_lookup(layout, config)) is None:
         return set()
     root = join(layout.root, b"")
     return {each for each in folders if index.has_folder(each.removeprefix(root) + b"/")}

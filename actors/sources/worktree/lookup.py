@@ -6,14 +6,17 @@ from bisect import bisect_left
 from os.path import join
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
+from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import (
+    OID_SIZES,
     Entry,
     read_entries,
     read_extensions,
     read_header,
     skip_entries,
 )
+from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 _BLOCK = 32
@@ -76,3 +79,11 @@ class IndexLookup:
             count,
         )
         return next((found for found in entries if found[0] >= path), None)
+
+
+def index_lookup(layout: Layout, config: GitConfig) -> IndexLookup | None:
+    """`None` for an index that is split or cannot be read."""
+    try:
+        return IndexLookup(layout.git_dir, OID_SIZES[config.algorithm])
+    except (NeedsGit, OSError, KeyError):
+        return None

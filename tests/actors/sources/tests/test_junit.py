@@ -183,3 +183,14 @@ def test_counts_that_lack_a_class_say_so(git, watch, look):
     for path in folder.iterdir():
         dated(path, 30)
     assert look(watch())[0].startswith("1 passed AGO (maven), leaving out a report that is")
+
+
+def test_a_fixture_is_no_result_however_the_config_spells_its_hash(git):
+    git("init", "--object-format=sha256", "long")
+    top = git.path / "long"
+    config = top / ".git/config"
+    config.write_text(config.read_text().replace("objectformat = ", "objectFormat="))
+    write(top, {"reports/junit.xml": report({"gross": FAILURE})})
+    git("-C", "long", "add", ".")
+    write(top, {"junit.xml": report({"net": ""})})
+    assert [(run.passed, run.failed) for run in runs(top)] == [(1, 0)]
