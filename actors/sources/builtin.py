@@ -31,9 +31,9 @@ def label_workspaces(given: Workspaces) -> dict[Path, str]:
 
     def label(folder: Path) -> str:
         for depth in range(1, len(folder.parts)):
-            tail = folder.parts[-depth:]
-            if sum(other.parts[-depth:] == tail for other in folders) == 1:
-                return "/".join(tail)
+            ending = folder.parts[-depth:]
+            if sum(other.parts[-depth:] == ending for other in folders) == 1:
+                return "/".join(ending)
         return str(folder)
 
     return {folder: safe_name(tail(label(folder), 100)) for folder in folders}

@@ -131,7 +131,7 @@ def _rooms(folders: list[tuple[str, _Folder]], code_at_top: int) -> dict[str, in
         sizes = {name: each.files for name, each in own or folders if name not in tests}
     largest = max([code_at_top, *sizes.values()])
     main = [name for name in list(sizes)[:3] if sizes[name] * 4 >= largest]
-    room = _MAIN + _TESTS * (not tests)
+    room = _MAIN if tests else _MAIN + _TESTS
     return {name: room // len(main) for name in main} | dict.fromkeys(tests, _TESTS)
 
 

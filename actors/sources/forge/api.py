@@ -83,10 +83,10 @@ class Api:
         self._moved: dict[str, str] = {}
         self._exchange: Exchange | None = None
         self._was_answered = False
-        self.is_aborted = False
+        self._is_aborted = False
 
     def abort(self) -> None:
-        self.is_aborted = True
+        self._is_aborted = True
         if exchange := self._exchange:
             exchange.abort()
 
@@ -155,7 +155,7 @@ class Api:
                 headers=_HEADERS | ({"If-None-Match": etag} if etag else {}),
                 tls=self._tls,
             )
-            if self.is_aborted:
+            if self._is_aborted:
                 raise ForgeError("stopped")
             status, detail = exchange.run()
             self._exchange = None

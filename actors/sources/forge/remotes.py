@@ -52,14 +52,15 @@ class Clone:
 
     def __init__(self, path: Path, hosts: Collection[str]) -> None:
         self._path, self._hosts = os.fsencode(path), hosts
-        self._layout: Layout | None = None
+        self._common_dir = b""
         self._version: object = None
         self._config = GitConfig([])
         self._pushed_refs: list[bytes] = []
 
     def target(self, reported: str | None) -> Target | None:
         """`reported` is the git source's branch, for a repository whose refs are in no files."""
-        self._layout = layout = discover(self._path)
+        layout = discover(self._path)
+        self._common_dir = layout.common_dir if layout else b""
         if layout is None or not (branch := _branch(layout, reported)):
             return None
         version = layout, branch, [signature(each) for each in usual_files(layout)]
@@ -96,14 +97,12 @@ class Clone:
 
     def pushes(self) -> object:
         """A value that changes when the last target's branch is pushed."""
-        folder = self._layout.common_dir if self._layout else b""
-        return [read_optional(join(folder, ref)) for ref in self._pushed_refs]
+        return [read_optional(join(self._common_dir, ref)) for ref in self._pushed_refs]
 
     def has_been_at(self, branch: str, commit: str) -> bool:
         """Whether the branch, or its copy of the remote's, is or once was at this commit."""
-        folder = self._layout.common_dir if self._layout else b""
         refs = [_HEADS + os.fsencode(branch), *self._pushed_refs]
-        files = [join(folder, place, ref) for ref in refs for place in (b"", b"logs")]
+        files = [join(self._common_dir, place, ref) for ref in refs for place in (b"", b"logs")]
         return any(commit.encode() in read_optional(each) for each in files)
 
     def _remotes(self) -> list[bytes]:
@@ -122,8 +121,7 @@ class Clone:
         return repository_at(readable(max(rewrites)[1] if rewrites else url), self._hosts)
 
     def _is_trunk(self, ref: bytes, remote: bytes) -> bool:
-        folder = self._layout.common_dir if self._layout else b""
-        head = read_optional(join(folder, b"refs/remotes", remote, b"HEAD")).strip()
+        head = read_optional(join(self._common_dir, b"refs/remotes", remote, b"HEAD")).strip()
         default = head.removeprefix(b"ref: refs/remotes/%s/" % remote)
         return ref.removeprefix(_HEADS) in (default, b"main", b"master", b"develop", b"trunk")
 

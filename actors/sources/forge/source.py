@@ -37,7 +37,6 @@ class ForgeSource(Source):
         self._failures = 0
 
     def resume(self, state: State) -> None:
-        self._api.is_aborted = False
         if held := state.pull_requests.get(self._workspace):
             self._status = ForgeStatus(workspace=held.workspace, branch=held.branch, pull=held.pull)
 

@@ -30,7 +30,7 @@ class GitSource(Source):
         self._children = Children()
         self._reporter = Reporter(path, max_entries)
         self._repository: Repository | None = None
-        self._behind = True  # whether only a full pass can tell how things stand
+        self._needs_pass = True  # whether only a full pass can tell how things stand
         self._modified: tuple[bytes, Set[bytes]] = b"", frozenset()  # The root, and as reported.
         if watcher:
             watcher.is_shown_modified = self._is_shown_modified
@@ -42,17 +42,17 @@ class GitSource(Source):
     def refresh(self, periodic: bool) -> list[Event]:
         hints = self._subscription.take()
         watching = self._subscription.listening and self.note is None
-        if self._behind or (periodic and self._pacer.due(watching)):
+        if self._needs_pass or (periodic and self._pacer.due(watching)):
             return self._full_pass()
         if hints is None:
             return [] if periodic and not watching else self._full_pass()
-        self._behind = True
+        self._needs_pass = True
         with suppress(NeedsFullPass):
             # Looked for each time: a folder may become a repository, or stop being one.
             repository = self._repository
             if repository and repository.layout == discover(self._path):
                 status = repository.update(hints)
-                self._behind = False
+                self._needs_pass = False
                 return self._report(status, repository.layout.root)
         return self._full_pass()
 
@@ -61,27 +61,26 @@ class GitSource(Source):
 
     def forget(self) -> None:
         self._reporter.forget()
-        self._behind = True
+        self._needs_pass = True
 
     def interrupt(self) -> None:
-        """Ends a git that is running. From any thread, as the source is stopped."""
         self._children.end()
 
     def close(self) -> None:
         self._subscription.close()
 
     def _full_pass(self) -> list[Event]:
-        self._behind = True
+        self._needs_pass = True
         with self._pacer.timing():
             if (layout := discover(self._path)) is None:
-                self._repository, self._behind = None, False
+                self._repository, self._needs_pass = None, False
                 return self._reporter.report(None, None)
             if self._repository is None or self._repository.layout != layout:
                 self._repository = Repository(layout, self._children)
             status = self._repository.status()
             if self._subscription.listening:
                 self._repository.expect_updates()
-        self._behind = False
+        self._needs_pass = False
         return self._report(status, layout.root)
 
     def _report(self, status: Status, root: bytes) -> list[Event]:

@@ -24,7 +24,7 @@ class LogEntry(NamedTuple):
 
 @dataclass(slots=True)
 class Status:
-    """`git status --no-renames`, and the log. Nobody has looked inside `submodules` yet."""
+    """`git status --no-renames`, and the log. A reader does not look inside `submodules`."""
 
     branch: str | None = None
     head: str | None = None

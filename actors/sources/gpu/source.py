@@ -24,7 +24,7 @@ class GpuSource(Source):
 
     def __init__(self, name: str, every: float, *, holders: bool = False) -> None:
         super().__init__(name, every)
-        self._holders = holders
+        self._names_holders = holders
         self._open = False
         self._cards: list[Card] = []
         self._stored: Mapping[str, GpuLoad] = {}
@@ -60,10 +60,10 @@ class GpuSource(Source):
         if not self._cards:
             self.close()
             raise Unavailable("no NVIDIA card")
-        read = [card.read(names_holders=self._holders) for card in self._cards]
+        read = [card.read(names_holders=self._names_holders) for card in self._cards]
         self._collect_later()
         gone = [(load.index, holder) for load, left in read for holder in left]
-        return [*(load for load, _ in read), *releases(gone, is_named=self._holders)]
+        return [*(load for load, _ in read), *releases(gone, is_named=self._names_holders)]
 
     def _collect_later(self) -> None:
         if self._timer:

@@ -137,7 +137,10 @@ def _inspect(disk: Disk, executable: Path) -> Interpreter:
     ] or [prefix / "Lib/site-packages"]
     own = [each for each in own if disk.has(each.parent, each.name)]
     shares = config.get("include-system-site-packages", "").lower() == "true"
-    found.sites = own + found.sites * shares if own and (found.sites or not shares) else []
+    if not shares:
+        found.sites = own
+    else:  # With either part unknown, so is the whole.
+        found.sites = own + found.sites if own and found.sites else []
     found.environment, found.is_broken = prefix, is_broken
     return _with_python_path(disk, found)
 

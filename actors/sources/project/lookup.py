@@ -48,7 +48,8 @@ def look_up(folder: Path, environ: Mapping[str, str], name: str) -> str:
 
 def _tool(disk: Disk, name: str) -> str:
     if path := which(disk, name):
-        shim = ", a version manager's shim that may lead nowhere" * (path.parent.name == "shims")
+        is_shim = path.parent.name == "shims"
+        shim = ", a version manager's shim that may lead nowhere" if is_shim else ""
         return f"{name} is on PATH ({short_path(disk, path)}{shim})."
     for place in (".venv/bin", "venv/bin", "node_modules/.bin"):
         if disk.has_program(disk.cwd / place, name):

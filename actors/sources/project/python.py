@@ -26,13 +26,11 @@ from ambient_awareness.actors.sources.project.interpreters import (
 )
 from ambient_awareness.actors.sources.project.programs import numbers, pinned_in, which
 from ambient_awareness.actors.sources.project.python_packages import (
-    ITSELF,
-    Via,
     against_lock,
     check,
     is_outside,
 )
-from ambient_awareness.actors.sources.project.requirements import Declared, Need
+from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Need, Via
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.project import Runtime
@@ -67,7 +65,7 @@ def read_python(disk: Disk, folder: Path) -> Findings:
     if interpreter is None:
         findings.runtime = Runtime(name="python", fault="not on PATH")
         return findings
-    runtime = describe(disk, interpreter)
+    runtime = _runtime(disk, interpreter)
     if runtime.version and not runtime.fault:
         runtime = evolve(runtime, needs=_unmet(disk, folder, runtime.version, declared.python))
     installed = installed_for(disk, interpreter)
@@ -97,7 +95,7 @@ def read_python(disk: Disk, folder: Path) -> Findings:
     return findings
 
 
-def describe(disk: Disk, interpreter: Interpreter) -> Runtime:
+def _runtime(disk: Disk, interpreter: Interpreter) -> Runtime:
     if interpreter.pinned:
         return Runtime(name="python", version=interpreter.pinned[:40], fault="not installed")
     environment = interpreter.environment
@@ -208,7 +206,7 @@ def _commands(
     if tox.keys() - commands.keys():
         is_declared = any(re.match(r"tox\b", need.requirement) for need in declared.needs)
         tools = [] if is_declared else ["tox"]
-        commands = {p: prefix * is_declared + text for p, text in tox.items()} | commands
+        commands = {p: prefix + text if is_declared else text for p, text in tox.items()} | commands
     return commands, tools
 
 

@@ -21,7 +21,7 @@ from ambient_awareness.actors.sources.project.interpreters import (
     Interpreter,
     canonical,
 )
-from ambient_awareness.actors.sources.project.requirements import Declared
+from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Via
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.project import Packages
 
@@ -32,9 +32,6 @@ _NAME_AND_RANGE = re.compile(
     r"([A-Za-z0-9]++(?:[._-][A-Za-z0-9]++)*+) ?"
     r"((?:(?:[<>]=?|[=!~]=) ?[0-9.]++(?:, ?(?=[<>=!~])|\Z))++)"
 )
-
-Via = tuple[str, str]
-ITSELF: Via = "", "itself"
 
 
 def _possible(version: str) -> list[str]:

@@ -108,7 +108,7 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
         managers += [found.manager] if found.manager else []
         tools += found.tools
     if not commands and not any(kind in _LANGUAGES for _, kind in parts):
-        runtimes = list(_on_path(disk))
+        runtimes = list(_runtimes_on_path(disk))
     needed = [name for name in dict.fromkeys(tools) if not which(disk, name)]
     absent = [name for name in COMMON_TOOLS if name not in needed and not which(disk, name)]
     if any(each.name.startswith("python") and each.active and not each.fault for each in runtimes):
@@ -161,7 +161,7 @@ def _subfolders(disk: Disk) -> list[Path]:
     return (first + second)[:_MAX_SEARCHED]
 
 
-def _on_path(disk: Disk) -> Iterator[Runtime]:
+def _runtimes_on_path(disk: Disk) -> Iterator[Runtime]:
     """The interpreters that a script could use, where the folder names no language or command."""
     if interpreter := find_interpreter(disk, disk.cwd):
         name, version = interpreter.command, interpreter.version

@@ -13,7 +13,7 @@ from ambient_awareness.actors.sources.project.programs import numbers
 
 # Extras and groups of these names are needed to work on a project. Others are a choice.
 _FOR_WORK = ("test", "tests", "testing", "dev")
-REQUIREMENTS_FILES = (
+_REQUIREMENTS_FILES = (
     "requirements.txt",
     *(
         form.format(n)
@@ -23,12 +23,15 @@ REQUIREMENTS_FILES = (
 )
 _MAX_FILES = 32
 
+# How an installer is asked for a need: a kind and a name. The kind is "extra", "group", "file",
+# "package" or "members", or empty for what installing the project brings.
+Via = tuple[str, str]
+ITSELF: Via = "", "itself"
+
 
 class Need(NamedTuple):
-    """`via` is how an installer is asked for it: by "", "extra", "group" or "file", and a name."""
-
     requirement: str
-    via: tuple[str, str] = ("", "")
+    via: Via = ("", "")
 
 
 class Declared:
@@ -53,7 +56,7 @@ class Declared:
         self._standard()
         self._poetry()
         self._pipfile()
-        for name in REQUIREMENTS_FILES:
+        for name in _REQUIREMENTS_FILES:
             self._file(folder / name, ("file", name))
         if disk.has(folder, "requirements"):
             for name in ("base", *_FOR_WORK):
@@ -61,7 +64,7 @@ class Declared:
                     folder / f"requirements/{name}.txt", ("file", f"requirements/{name}.txt")
                 )
 
-    def _add(self, requirements: Iterable[str], via: tuple[str, str] = ("", "")) -> None:
+    def _add(self, requirements: Iterable[str], via: Via = ("", "")) -> None:
         for text in requirements:
             own = re.fullmatch(r"([\w.-]+) *\[(.*)\]", text.strip())
             if own and canonical(own[1]) == canonical(self.name):  # Extras of the project itself
@@ -92,7 +95,7 @@ class Declared:
             self._add(self._extras.pop(name, ()), ("extra", name))
         self._add(strings(self.tool, "hatch", "envs", "default", "dependencies"))
 
-    def _group(self, groups: Table, name: str, via: tuple[str, str]) -> None:
+    def _group(self, groups: Table, name: str, via: Via) -> None:
         entries = groups.pop(name, None)  # Taking it out ends a cycle.
         self._add(strings(entries), via)
         for entry in entries if isinstance(entries, list) else ():
@@ -161,7 +164,7 @@ class Declared:
             versions = _from_poetry(string(entry) or string(entry, "version"))
             self._add([f"{name}{versions}{'; ' if marker else ''}{marker}"])
 
-    def _file(self, path: Path, via: tuple[str, str]) -> None:
+    def _file(self, path: Path, via: Via) -> None:
         if path in self._files or not self._disk.has(path.parent, path.name):
             return
         # The words of a file elsewhere on the machine must not reach a briefing as "lacks".

@@ -117,9 +117,8 @@ def _groups(places: list[Cache | Reports]) -> Iterable[list[Reports]]:
     groups: dict[object, list[Reports]] = {}
     for place in places:
         if isinstance(place, Reports):
-            groups.setdefault(place.runner if place.runner in _BY_CLASS else place, []).append(
-                place
-            )
+            key = place.runner if place.runner in _BY_CLASS else place
+            groups.setdefault(key, []).append(place)
     return groups.values()
 
 

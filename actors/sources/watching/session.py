@@ -97,7 +97,7 @@ class Session:
         while not self._stop.is_set():
             if batch.began is None and not self._hurried:
                 self._notifier.wait(self._restless.wait(time.monotonic(), LOOK_AROUND_S))
-                if self._watches.surroundings and self._watches.surroundings.changed():
+                if self._watches.unwatched and self._watches.unwatched.changed():
                     return
             with self._closing:
                 hurried, self._hurried = self._hurried, []

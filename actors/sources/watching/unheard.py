@@ -9,7 +9,7 @@ from ambient_awareness.actors.sources.worktree.lookup import index_lookup
 from ambient_awareness.actors.sources.worktree.paths import signature
 
 
-class Surroundings:
+class Unwatched:
     """The user's git config with its includes, excludes and attributes, and the workspace."""
 
     def __init__(self, workspace: bytes, root: bytes, config: GitConfig) -> None:

@@ -13,7 +13,7 @@ from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.inotify import NoNotifications
 from ambient_awareness.actors.sources.watching.notifier import Notifier
-from ambient_awareness.actors.sources.watching.unheard import Surroundings, tracked_among
+from ambient_awareness.actors.sources.watching.unheard import Unwatched, tracked_among
 from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
@@ -51,7 +51,7 @@ class Watches:
         self._layout: Layout | None = None
         self._ignored: set[bytes] = set()  # those met, and not known to hold a tracked file
         self._forced: set[bytes] = set()
-        self.surroundings: Surroundings | None = None
+        self.unwatched: Unwatched | None = None
 
     def renew_all(self) -> None:
         self._stale, self.by_number, self._rules = self._stale | self.by_number, {}, {}
@@ -62,7 +62,7 @@ class Watches:
             layout = None
         self.root = layout.root if layout else self.workspace
         self._layout, self._ignored, self._forced = layout, set(), set()
-        self.surroundings = Surroundings(self.workspace, self.root, config_or_fallback(layout))
+        self.unwatched = Unwatched(self.workspace, self.root, config_or_fallback(layout))
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev

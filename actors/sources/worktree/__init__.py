@@ -1,1 +1,1 @@
-"""What the git source, the files source and the watcher all need to read a working tree."""
+"""What the sources and the watcher share to read a working tree: git's files and rules."""

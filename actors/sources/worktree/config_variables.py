@@ -4,10 +4,11 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from ambient_awareness.actors.sources.worktree.config_file import Setting
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 
 
-def settings_in_environment() -> list[tuple[bytes, bytes]]:
+def settings_in_environment() -> list[Setting]:
     """`GIT_CONFIG_COUNT` with its keys and values, and then what `git -c` hands to a program."""
     try:
         return [(_key(key), os.fsencode(value)) for key, value in _pairs()]

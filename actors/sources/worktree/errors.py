@@ -2,8 +2,8 @@
 
 
 class Unreadable(Exception):
-    """The repository cannot be read. The message says why."""
+    """The repository or the workspace cannot be read. The message says why."""
 
 
 class NeedsGit(Exception):
-    """The direct reader leaves this repository to git. The message says why."""
+    """Only git itself can read this. The message says why."""

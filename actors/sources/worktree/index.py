@@ -90,7 +90,7 @@ class Index:
 
 
 def index_bytes(git_dir: bytes) -> int:
-    """The size of the index with its shared parts: a cheap measure of the size of the tree."""
+    """The size of the index, or of a larger shared part: a cheap measure of the tree's size."""
     with os.scandir(git_dir) as files:
         parts = (f for f in files if f.name == b"index" or f.name.startswith(b"sharedindex."))
         return max((part.stat().st_size for part in parts), default=0)
