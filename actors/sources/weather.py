@@ -12,6 +12,7 @@ from ambient_awareness.events import Event, LocalWeather
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.locator import Locator
+from ambient_awareness.state import State
 
 FRESH_SECONDS = 1800
 RETRY_SECONDS = 300
@@ -48,6 +49,9 @@ class WeatherSource(Source):
         self._answers: dict[Point, tuple[float, LocalWeather | str]] = {}  # Each with its expiry.
         self._exchange: Exchange | None = None
         self._was_answered = self._is_stopped = False
+
+    def resume(self, state: State) -> None:
+        self._is_stopped = False  # Unlike a built-in source, this one serves every start.
 
     def poll(self) -> list[Event]:
         now, areas = self._now(), self._locator.areas()

@@ -70,11 +70,15 @@ def test_a_bad_reply_is_named_in_our_words_and_not_retried_at_once(service, stat
     assert len(service.asked) == 1
 
 
-def test_one_bad_answer_after_a_good_one_is_no_failure(service, make):
+@pytest.mark.parametrize("restarts", [False, True])
+def test_one_bad_answer_after_a_good_one_is_no_failure(service, make, restarts):
     aware = make(config={"weather": f"http://127.0.0.1:{service.server_port}"}).start()
     for lat, statuses in ((35.9, []), (48.1, [502])):
         service.next = statuses
         aware.emit({"kind": "heartbeat", "user": "dana", "lat": lat, "lon": 14.5})
         aware.flush()
         aware.tick()
+        if restarts and not statuses:
+            aware.stop()
+            aware.start()
     assert (len(service.asked), aware.status()["sources"]["location:weather"]["error"]) == (3, None)
