@@ -10,6 +10,7 @@ from ambient_awareness.actors.sources.forge.remotes import Clone, Target, hosts_
 from ambient_awareness.config_tables import Forge
 from ambient_awareness.events.forge import ForgeStatus, PullRequest
 from ambient_awareness.events.git import Checkout
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
 
 # With no token GitHub allows 60 requests an hour, and a round takes five or more.
@@ -24,7 +25,7 @@ class ForgeSource(Source):
         has_token = os.environ.get(forge.token_env or "", "").strip()
         self._interval = forge.interval or (_INTERVAL if has_token else _KEYLESS_INTERVAL)
         super().__init__(name, min(every, self._interval))
-        self._workspace, self._quota = str(path), quota
+        self._workspace, self._quota = safe_text(str(path)), quota
         self._clone = Clone(path, hosts_of(forge))
         self._api = Api(forge, quota, lambda: self.now())
         self._status = ForgeStatus(workspace=self._workspace)

@@ -7,6 +7,7 @@ from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.tests.results import Results
 from ambient_awareness.events import TestsRan
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
 
 
@@ -25,7 +26,7 @@ class ResultsSource(Source):
     def resume(self, state: State) -> None:
         known = state.sources.get(self.name)
         self._has_looked = bool(known and known.read_at)
-        suites = state.tests.get(self._path, ())
+        suites = state.tests.get(safe_text(self._path), ())
         ends = {
             each.ended or 0 for s in suites for each in s.witnesses if each.evidence == "report"
         }

@@ -145,7 +145,9 @@ def test_what_happens_to_a_pull_request_is_news(github, head, start, news, shown
     assert news(aware) is None
 
 
-def test_what_changed_during_a_restart_is_news(github, pull, start, news, tmp_path):
+@pytest.mark.parametrize("name", ["shop", "shop\x1b[0m"], ids=["plain", "respelt"])
+def test_what_changed_during_a_restart_is_news(github, pull, git, start, news, tmp_path, name):
+    git.path = git.path.rename(tmp_path / name)
     start(store=tmp_path / "store").stop()
     pull["state"] = "closed"
     assert news(start(store=tmp_path / "store")) == "PR 41 is now closed, unmerged"

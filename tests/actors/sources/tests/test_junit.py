@@ -141,6 +141,15 @@ def test_reports_that_are_known_are_read_again_only_when_one_of_their_build_chan
     assert (run.passed, run.failed, run.on_record) == (1, 0, ("shop.TaxTest#gross",))
 
 
+@pytest.mark.parametrize("name", ["shop", "shop\x1b[0m"], ids=["plain", "respelt"])
+def test_a_restart_reads_no_report_that_is_known(git, watch, tmp_path, monkeypatch, name):
+    git.path = git.path.rename(tmp_path / name)
+    write(git.path, {"junit.xml": report({"gross": FAILURE})})
+    watch(store=tmp_path / "store").stop()
+    monkeypatch.delattr(junit, "read_report")
+    assert watch(store=tmp_path / "store").status()["sources"]["tests"]["state"] == "ok"
+
+
 UNKNOWN = "outcome unknown AGO (pytest), as its report is unfinished or unreadable"
 PYTEST = 'name="pytest"'
 
