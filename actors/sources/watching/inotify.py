@@ -61,9 +61,9 @@ class Inotify:
     def remove(self, watch: int) -> None:
         self._libc.inotify_rm_watch(self._descriptor, watch)
 
-    def wait(self, timeout: float | None) -> None:
+    def wait(self, timeout: float) -> None:
         """Until there is something to read. An `interrupt` ends this wait, or the next."""
-        ready = self._poll.poll(None if timeout is None else timeout * 1000)
+        ready = self._poll.poll(timeout * 1000)
         if sys.platform == "linux" and any(each == self._bell for each, _ in ready):
             os.eventfd_read(self._bell)
 

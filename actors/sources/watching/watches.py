@@ -173,9 +173,8 @@ class Watches:
             children, special = self._list(folder)
             layout = self._watch_git(folder) if b".git" in special else None
             if layout or outer is None or folder == self.root:
-                rules = IgnoreRules.outermost(folder, layout, config_or_fallback(layout)).inside(
-                    b""
-                )
+                config = config_or_fallback(layout)
+                rules = IgnoreRules.outermost(folder, layout, config).inside(b"")
             elif b".gitignore" in special or folder in self._forced:
                 rules = outer.inside(_within(outer, folder) + b"/")
             else:

@@ -67,9 +67,9 @@ class Watchfiles:
             if not (stream.is_recursive and any(each.startswith(below) for each in self.numbers)):
                 self._close(folder)
 
-    def wait(self, timeout: float | None) -> None:
+    def wait(self, timeout: float) -> None:
         began = time.monotonic()
-        while not self._notices and (timeout is None or time.monotonic() - began < timeout):
+        while not self._notices and time.monotonic() - began < timeout:
             if self._bell.wait(STEP_S):
                 self._bell.clear()
                 return
