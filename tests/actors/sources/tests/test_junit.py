@@ -141,6 +141,15 @@ def test_reports_that_are_known_are_read_again_only_when_one_of_their_build_chan
     assert (run.passed, run.failed, run.on_record) == (1, 0, ("shop.TaxTest#gross",))
 
 
+@pytest.mark.parametrize("name", ["shop", "shop\x1b[0m"], ids=["plain", "respelt"])
+def test_a_restart_reads_no_report_that_is_known(git, watch, tmp_path, monkeypatch, name):
+    git.path = git.path.rename(tmp_path / name)
+    write(git.path, {"junit.xml": report({"gross": FAILURE})})
+    watch(store=tmp_path / "store").stop()
+    monkeypatch.delattr(junit, "read_report")
+    assert watch(store=tmp_path / "store").status()["sources"]["tests"]["state"] == "ok"
+
+
 UNKNOWN = "outcome unknown AGO (pytest), as its report is unfinished or unreadable"
 PYTEST = 'name="pytest"'
 
@@ -183,3 +192,14 @@ def test_counts_that_lack_a_class_say_so(git, watch, look):
     for path in folder.iterdir():
         dated(path, 30)
     assert look(watch())[0].startswith("1 passed AGO (maven), leaving out a report that is")
+
+
+def test_a_fixture_is_no_result_however_the_config_spells_its_hash(git):
+    git("init", "--object-format=sha256", "long")
+    top = git.path / "long"
+    config = top / ".git/config"
+    config.write_text(config.read_text().replace("objectformat = ", "objectFormat="))
+    write(top, {"reports/junit.xml": report({"gross": FAILURE})})
+    git("-C", "long", "add", ".")
+    write(top, {"junit.xml": report({"net": ""})})
+    assert [(run.passed, run.failed) for run in runs(top)] == [(1, 0)]
