@@ -10,7 +10,7 @@ from ambient_awareness.events.codec import UNWRITABLE, builtin_kinds
 from ambient_awareness.renderers.events import shown_fields
 from ambient_awareness.state.durations import duration
 
-_MAX_SUBJECTS = 4096
+_MAX_TOPICS = 4096
 _ROUTINE = {
     *("source_polled", "source_behind", "expiry_due", "rule_checked", "heartbeat", "device"),
     *("local_time", "turn_committed", "files_touched", "project_status", "workspace_host"),
@@ -226,7 +226,7 @@ class Repeats:
         # Each edit of a file has happened, but a log that grows is listed only once a minute.
         minute = (event.at or 0) // 60 if kind == "files_status" else 0
         before, self._last[subject] = self._last.pop(subject, None), (in_words(event), minute)
-        if len(self._last) > _MAX_SUBJECTS:
+        if len(self._last) > _MAX_TOPICS:
             del self._last[next(iter(self._last))]
         return before != self._last[subject]
 

@@ -13,7 +13,7 @@ from itertools import dropwhile, pairwise
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.shell import Simple, commands_in
-from ambient_awareness.state.mappings import owned
+from ambient_awareness.state.by_user import owned
 
 _MAX_PATHS = 200
 _UNFINISHED_LASTS = 3  # Seconds. After that, a tool may have been refused.

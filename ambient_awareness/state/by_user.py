@@ -27,6 +27,11 @@ def unscoped(key: str) -> tuple[str, str | None]:
     return rest[int(length) + 1 :], rest[: int(length)]
 
 
+def owned(name: str, user: str | None) -> str:
+    """Like `scoped`, in the form that stores have for goals, tasks, commitments and interrupts."""
+    return f"{len(user)}:{user}:{name}" if user else f":{name}"
+
+
 def owner_in(key: str, value: object) -> str | None:
     if (user := getattr(value, "user", GONE)) is GONE:
         return unscoped(key)[1]

@@ -1,4 +1,4 @@
-"""Keeping what may belong to a user. Each user has room of their own, and is told of a loss."""
+"""Keeping the state's mappings bounded. Each user has room of their own, and is told of a loss."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ambient_awareness.events.base import Event, is_public, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import owner_in, scoped
-from ambient_awareness.state.mappings import MAX_SUBJECTS
 from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import with_user
@@ -18,7 +17,20 @@ if TYPE_CHECKING:
 
 V = TypeVar("V")
 
+MAX_KEPT = 256  # Entries of one mapping: the shared ones, and again each user's.
 _SAID_IN_THE_LINE = ("goals", "tasks", "agents")  # That older shared ones are not tracked.
+
+
+def keep(state: State, field: str, key: str, value: object) -> State:
+    """Set `key` in a mapping that is everyone's. Over the cap, the longest unchanged entry goes."""
+    entries = getattr(state, field).put(key, value)
+    if len(entries) > MAX_KEPT:
+        state, entries = _note_overflow(state, field), entries.without(next(iter(entries)))
+    return evolve(state, **{field: entries})
+
+
+def _note_overflow(state: State, field: str) -> State:
+    return evolve(state, overflowed=state.overflowed.put(field, state.now))
 
 
 def keep_owned(
@@ -39,7 +51,7 @@ def keep_owned(
     if user is not None:
         state = with_user(state, user)
     entries = getattr(state, field).put(key, value)
-    if len(theirs := entries.of(user)) > MAX_SUBJECTS:
+    if len(theirs := entries.of(user)) > MAX_KEPT:
         victim = next((k for k, v in theirs.items() if spare and spare(v) and k != key), None)
         if victim is None:
             victim = min(list(theirs)[:-1], key=lambda k: is_public(theirs[k]))
@@ -50,7 +62,7 @@ def keep_owned(
 
 def _tell_of_loss(state: State, field: str, section: str | None, user: str | None) -> State:
     if user is None:
-        state = evolve(state, overflowed=state.overflowed.put(field, state.now))
+        state = _note_overflow(state, field)
     if section is None or (user is None and field in _SAID_IN_THE_LINE):
         return state
     text, plural = f"1 older {field.removesuffix('s')} dropped", f"older {field} dropped"

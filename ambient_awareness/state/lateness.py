@@ -14,8 +14,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth
-from ambient_awareness.state.by_user import scoped
-from ambient_awareness.state.mappings import owned
+from ambient_awareness.state.by_user import owned, scoped
 from ambient_awareness.state.subjects import commitments, last_words
 from ambient_awareness.state.subjects.problems import slot_for
 

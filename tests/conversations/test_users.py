@@ -3,7 +3,7 @@
 import pytest
 
 from ambient_awareness import Section, events
-from ambient_awareness.state.mappings import MAX_SUBJECTS
+from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.testing import Simulation
 
 
@@ -50,7 +50,7 @@ def test_a_thousand_users_each_keep_what_they_own(sim):
 def test_whoever_loses_something_to_a_cap_is_told_and_nobody_else(sim, make_one):
     sim.emit(make_one(0) | {"user": "bob"})
     before = sim.briefing("bob", "customer").text
-    for number in range(MAX_SUBJECTS + 1):
+    for number in range(MAX_KEPT + 1):
         sim.emit(make_one(number) | {"user": "ann"})
     news = sim.briefing("ann", "customer").data["since_last_chat"]
     assert [each for each in news if "dropped" in each or "tracked" in each]

@@ -1,7 +1,7 @@
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.state.mappings import MAX_SUBJECTS
+from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.subjects.news import MAX_SHARED
 from ambient_awareness.testing import Simulation
 
@@ -80,7 +80,7 @@ def test_the_longest_silent_user_goes_first():
 
 
 def test_too_many_goals_are_admitted_to(sim, line):
-    for number in range(MAX_SUBJECTS + 1):
+    for number in range(MAX_KEPT + 1):
         sim.emit(events.Goal(name=f"g{number}"))
     assert line(sim.briefing(), "Goals") == "256 active, 256 on track; older ones not tracked"
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.mappings import owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.presence import zone_of

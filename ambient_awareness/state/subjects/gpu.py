@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import GpuLoad
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.gpu import GpuReleased
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 

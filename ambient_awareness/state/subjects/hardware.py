@@ -9,7 +9,7 @@ from ambient_awareness.events import GpuLoad, SystemLoad, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 

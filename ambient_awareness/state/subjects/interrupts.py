@@ -8,8 +8,8 @@ from ambient_awareness.events import Interrupt, InterruptCleared
 from ambient_awareness.events.base import expiry_of, is_public
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.by_user import NONE_OWNED, Owned
-from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
+from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.news_log import HIGH, IMPORTANCE, LOW, Cursor, Item, compact
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
@@ -65,7 +65,7 @@ def interrupt(state: State, event: Interrupt, *, of_alert: bool = False) -> Stat
     number = state.news_number + 1
     interrupts = state.interrupts.put(key, Interruption(number, event, of_alert))
     state = evolve(state, news_number=number, interrupts=interrupts)
-    if len(theirs := interrupts.of(event.user)) <= MAX_SUBJECTS:
+    if len(theirs := interrupts.of(event.user)) <= MAX_KEPT:
         return state
     user = state.users.get(event.user or "", NOBODY)
     for key, each in theirs.items():

@@ -16,7 +16,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
-from ambient_awareness.state.mappings import MAX_SUBJECTS
+from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import HOUR, MAX_PROBLEMS, slot_for
 from ambient_awareness.state.subjects.users import with_user
@@ -84,7 +84,7 @@ def _remember(state: State, event: Event, at: float) -> State:
     if (user := owner_of(event)) is not None:
         state = with_user(state, user)
     words = state.last_words.put(topic, at)
-    if len(theirs := words.of(user)) > (MAX_PROBLEMS if user is None else MAX_SUBJECTS):
+    if len(theirs := words.of(user)) > (MAX_PROBLEMS if user is None else MAX_KEPT):
         words = words.without(next(iter(theirs)))
     return evolve(state, last_words=words)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.ports import PortsStatus
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import cursors

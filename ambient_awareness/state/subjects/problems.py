@@ -14,9 +14,8 @@ from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
-from ambient_awareness.state.keeping import latest
-from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
+from ambient_awareness.state.keeping import MAX_KEPT, latest
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
@@ -204,7 +203,7 @@ def report_problem(
     else:
         if user is not None:
             state = with_user(state, user)
-        most = MAX_PROBLEMS if user is None else MAX_SUBJECTS
+        most = MAX_PROBLEMS if user is None else MAX_KEPT
         if not alert and len(state.alerts.of(user)) >= most:
             state = _make_room(state, severity, user, at)
             if len(state.alerts.of(user)) >= most:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.crashes import note_crash
 from ambient_awareness.state.subjects.news import tell

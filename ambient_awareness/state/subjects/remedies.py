@@ -21,8 +21,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
-from ambient_awareness.state.mappings import owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
 from ambient_awareness.state.news_log import HIGH, LOW
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import interrupt

@@ -15,7 +15,7 @@ from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.rules import Rule
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh, is_starting

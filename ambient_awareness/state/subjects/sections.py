@@ -13,7 +13,7 @@ from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import unscoped
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem, slot_for

@@ -9,7 +9,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.sources import SourceBehind
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 
 if TYPE_CHECKING:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events import SourcePolled, Task, Tick
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.mappings import keep, owned
+from ambient_awareness.state.keeping import keep, keep_owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule

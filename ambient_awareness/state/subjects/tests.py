@@ -10,7 +10,7 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.tests import MAX_NAMES
 from ambient_awareness.state.file_history import changed_after
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import MAX_TEXT, tell
