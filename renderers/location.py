@@ -8,10 +8,11 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY
 
-WEATHER_LASTS = 2 * 3600
+WEATHER_LASTS = 2 * HOUR
 
 
 def departure_lines(state: State, audience: Audience) -> Iterator[Line]:

@@ -8,12 +8,12 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
-from ambient_awareness.state.durations import duration
+from ambient_awareness.state.durations import HOUR, duration
 from ambient_awareness.state.subjects.users import NOBODY, User
 
 AWAY_AFTER = 300
 _NEVER = 2**36
-_PLACE_HOLDS = 3600
+_PLACE_HOLDS = HOUR
 
 
 def _ago(now: float, then: float) -> str:

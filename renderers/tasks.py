@@ -9,12 +9,12 @@ from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.tests import files_changed, is_current
 from ambient_awareness.state import State
-from ambient_awareness.state.durations import duration
+from ambient_awareness.state.durations import HOUR, duration
 from ambient_awareness.state.subjects.tasks import changed_since
 from ambient_awareness.state.subjects.tests import suites_of
 from ambient_awareness.state.suites import TaskRun
 
-_DOUBTFUL_AFTER = 6 * 3600
+_DOUBTFUL_AFTER = 6 * HOUR
 
 
 def tasks_lines(state: State, audience: Audience) -> Iterator[Line]:

@@ -7,13 +7,12 @@ from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspaces import workspace_label
 from ambient_awareness.state import State
-from ambient_awareness.state.durations import duration
+from ambient_awareness.state.durations import DAY, duration
 from ambient_awareness.state.file_history import removed_unseen, reshaped_unseen
 from ambient_awareness.state.subjects.tests import changed_files
 from ambient_awareness.state.subjects.workspaces import workspace_at
 from ambient_awareness.state.suites import Suite
 
-_DAY = 86_400
 _TIDYING = 1.0  # Seconds after its end in which a runner may still make and remove files.
 _MOST_SUITES = 3
 _MOST_NAMES = 3
@@ -21,7 +20,7 @@ _ROOM_FOR_NAMES = 110  # Characters. The first name is always given.
 
 
 def is_current(suite: Suite, now: float) -> bool:
-    return now - suite.ended < (_DAY if suite.is_clear else 7 * _DAY)
+    return now - suite.ended < (DAY if suite.is_clear else 7 * DAY)
 
 
 def files_changed(count: int) -> str:

@@ -2,7 +2,10 @@
 
 import re
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+HOUR = 3600
+DAY = 24 * HOUR
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _PART = r"(\d+(?:\.\d+)?) *(ms|[smhdw]) *"
 
 
@@ -11,12 +14,12 @@ def duration(seconds: float) -> str:
     seconds = max(0, int(seconds))
     if seconds < 60:
         return f"{seconds}s"
-    if seconds < 3600:
+    if seconds < HOUR:
         return f"{seconds // 60}m"
-    if seconds < 86_400:
+    if seconds < DAY:
         hours, minutes = divmod(seconds // 60, 60)
         return f"{hours}h{minutes}m" if minutes else f"{hours}h"
-    days, hours = divmod(seconds // 3600, 24)
+    days, hours = divmod(seconds // HOUR, 24)
     return f"{days}d{hours}h" if hours else f"{days}d"
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ambient_awareness.events.files import FileEntry
 from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.subjects.workspaces import Change, Workspace
 from ambient_awareness.state.trie import GONE, Trie
 
@@ -15,7 +16,7 @@ T = TypeVar("T")
 UNKNOWN: FileEntry = (-1.0, 0, None)  # The same as no other content.
 _CHANGES_KEPT = 6  # For each file.
 _ALWAYS_KEPT = 1000
-_KEPT_FOR = 7 * 86_400
+_KEPT_FOR = 7 * DAY
 
 
 def same_content(one: FileEntry | None, other: FileEntry | None) -> bool:

@@ -9,8 +9,9 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.shifting import shifted
-from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
+from ambient_awareness.state.subjects.problems import clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
 from ambient_awareness.state.subjects.sources import SourceRecord
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 _NOT_LOADED = "this run lacks that section"
-_HOLD = 24 * HOUR
+_HOLD = DAY
 _CHECKS = {"backends": ("backend", "checked"), "processes": ("process", "watched")}
 
 

@@ -7,9 +7,10 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.durations import DAY
 
 _SLACK = 1.0  # Seconds between the files that one run writes as it ends.
-_CARRIED_FOR = 86_400  # A test that was removed is never seen to pass.
+_CARRIED_FOR = DAY  # A test that was removed is never seen to pass.
 _TASKS_KEPT = 8
 _MOST_TRUSTED_FIRST = ("command", "report", "cache")
 

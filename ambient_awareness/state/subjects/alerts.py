@@ -21,11 +21,11 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.problems import (
-    HOUR,
     Alert,
     is_silenced,
     put_alert,
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20
 ADVICE_HOLDS = 4 * HOUR  # At first. It doubles each time that the problem outlasts it.
-LONGEST_HOLD = 7 * 24 * HOUR
+LONGEST_HOLD = 7 * DAY
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"

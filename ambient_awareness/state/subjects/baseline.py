@@ -11,6 +11,7 @@ from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-DAY = 86_400
 STEP = 300  # Samples are averaged over this many seconds.
 CYCLE = DAY // STEP
 FIRST_CYCLE = 3  # It is learning until it has seen this many days' worth of steps.

@@ -9,6 +9,7 @@ from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
+from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
@@ -28,7 +29,7 @@ class Fields(FieldsOf, subject=SUBJECT):
 def key_of(event: Commitment | CommitmentCancelled) -> str:
     """With no id, the same title on the same day is a change of plan."""
     if isinstance(event, Commitment) and not event.id:
-        return owned(f"{event.starts_at // 86_400:.0f} {event.title}", event.user)
+        return owned(f"{event.starts_at // DAY:.0f} {event.title}", event.user)
     return owned(f"id {event.id}", event.user)
 
 

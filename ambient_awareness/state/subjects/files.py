@@ -11,6 +11,7 @@ from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.file_history import (
     UNKNOWN,
     as_no_news,
@@ -23,7 +24,6 @@ from ambient_awareness.state.file_history import (
 from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import Change, update_workspace, workspace_at
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie

@@ -10,10 +10,11 @@ from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import HOUR, clear_problem, report_problem
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.trends import (
     POINTS,
     Point,

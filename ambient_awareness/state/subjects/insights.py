@@ -9,9 +9,10 @@ from ambient_awareness.events import Insight, Tick
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.problems import HOUR, report_problem
+from ambient_awareness.state.subjects.problems import report_problem
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State

@@ -9,12 +9,12 @@ from ambient_awareness.events.base import expiry_of, is_public
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.news_log import HIGH, IMPORTANCE, LOW, Cursor, Item, compact
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import MAX_PRIVATE, tell
-from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.users import NOBODY, update_user, with_user
 
 if TYPE_CHECKING:

@@ -16,9 +16,10 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.problems import HOUR, MAX_PROBLEMS, slot_for
+from ambient_awareness.state.subjects.problems import MAX_PROBLEMS, slot_for
 from ambient_awareness.state.subjects.users import with_user
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import MAX_KEPT, latest
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-HOUR = 3600
 MAX_PROBLEMS = 1024
 
 _WILDCARD = re.compile(r"[*?]|\[.+?\]")

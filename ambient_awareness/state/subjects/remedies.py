@@ -22,12 +22,12 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.news_log import HIGH, LOW
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import (
-    HOUR,
     MAX_PROBLEMS,
     clear_problem,
     is_silenced,

@@ -10,8 +10,8 @@ from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
-from ambient_awareness.state.subjects.problems import HOUR
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
