@@ -192,6 +192,12 @@ class Internal(Event):
     """The library's own: from its loop, its turns or its workspace sources, and not a host."""
 
 
+class Decision(Internal):
+    """What the library decides on the state. The entry step refuses one from a host."""
+
+    observes: ClassVar[bool] = False
+
+
 _as_name = lru_cache(maxsize=4096)(safe_name)
 
 
@@ -272,7 +278,3 @@ def _make_strict(schema: object, cls: type) -> None:
         for key, part in schema.items():
             if type(part) in _NESTING and key not in _LEFT_LAX:
                 _make_strict(part, cls)
-
-
-class Decision(Internal):
-    observes: ClassVar[bool] = False

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ambient_awareness.events.git import Checkout, Commit, Details, Worktree
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.git_changes import Change, changes_of, path_end
+from ambient_awareness.renderers.git_changes import ChangedPath, changes_of, path_end
 from ambient_awareness.renderers.git_position import head_words, position_words
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
@@ -153,7 +153,7 @@ def _plain_counts(checkout: Checkout) -> str:
     return _counted(counts, checkout.unsure.count)
 
 
-def _named(changes: Sequence[Change]) -> list[str]:
+def _named(changes: Sequence[ChangedPath]) -> list[str]:
     """The first few. Each starts with a separator, and with its state if that is a new one."""
     items: list[str] = []
     state = None

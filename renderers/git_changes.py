@@ -29,7 +29,7 @@ _MANIFEST = re.compile(
 _CONFLICT, _DEPENDENCIES, _ORDINARY, _LITTER = range(4)
 
 
-class Change(NamedTuple):
+class ChangedPath(NamedTuple):
     state: str
     path: str
     old_path: str | None = None
@@ -40,7 +40,7 @@ class Change(NamedTuple):
 
 
 class Changes(NamedTuple):
-    listed: tuple[Change, ...]  # The last `litter` of them are litter.
+    listed: tuple[ChangedPath, ...]  # The last `litter` of them are litter.
     litter: int
     unlisted: int
 
@@ -79,7 +79,7 @@ def _changes(renamed: tuple[tuple[str, str], ...], *lists: Paths) -> Changes:
     )
     return Changes(
         tuple(
-            Change(_STATES[place], path, sources[path] if groups[place] is sources else None)
+            ChangedPath(_STATES[place], path, sources[path] if groups[place] is sources else None)
             for _, place, path in ranked
         ),
         litter=sum(rank == _LITTER for rank, _, _ in ranked),

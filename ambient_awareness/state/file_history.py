@@ -13,7 +13,7 @@ from ambient_awareness.state.trie import GONE, Trie
 
 T = TypeVar("T")
 
-UNKNOWN: FileEntry = (-1.0, 0, None)  # The same as no other content.
+UNKNOWN_CONTENT: FileEntry = (-1.0, 0, None)  # The same as no other content.
 _CHANGES_KEPT = 6  # For each file.
 _ALWAYS_KEPT = 1000
 _KEPT_FOR = 7 * DAY
@@ -39,7 +39,7 @@ def with_changes(workspace: Workspace, changes: Mapping[str, Change], most: int)
             return kept
         # The second oldest stands for both.
         is_news = kept[0].is_news or kept[1].is_news
-        return kept[1]._replace(before=UNKNOWN, is_news=is_news), *kept[2:]
+        return kept[1]._replace(before=UNKNOWN_CONTENT, is_news=is_news), *kept[2:]
 
     history = workspace.history.updated((name, extended(name)) for name in changes)
     workspace = evolve(workspace, history=history)

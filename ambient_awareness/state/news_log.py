@@ -24,6 +24,7 @@ class Item(NamedTuple):
     """One piece of news. With no `text`, it stands for `times` pieces that made room.
 
     A later item on the same `subject` replaces it, unless it has a `plural`: then they add up.
+    That is `=` and the subject that it was told on, or with none `#` and its number.
     """
 
     number: int

@@ -28,9 +28,9 @@ from ambient_awareness.state.file_rows import (
 )
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
+from ambient_awareness.state.section_values import dump_value, load_value
 from ambient_awareness.state.subjects.workspaces import Workspace
 from ambient_awareness.state.trie import GONE, Trie, changes
-from ambient_awareness.state.values import dump_value, load_value
 
 TYPES: dict[str, Any] = get_type_hints(State)
 TYPES |= {name: FrozenDict[str, row] for name, row in ROW_TYPES.items()}  # type: ignore[valid-type]
@@ -133,7 +133,7 @@ def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) 
 
 
 def dump_custom(
-    state: State, extensions: Iterable[Section[Any]], on_loss: OnLoss = _raise
+    state: State, extensions: Iterable[Section[Any]], on_loss: OnLoss
 ) -> dict[str, Any]:
     dumped = {}
     for section in extensions:
@@ -151,7 +151,10 @@ def dump_custom(
 def dump_state(
     state: State, extensions: Iterable[Section[Any]] = (), on_loss: OnLoss = _raise
 ) -> dict[str, Any]:
-    """`on_loss` hears of each host section whose value cannot be saved."""
+    """The whole state as plain values that `json` can write, and `load_state` can read.
+
+    `on_loss` hears of each host section whose value cannot be saved.
+    """
     data: dict[str, Any] = {}
     for field, value in vars(state).items():
         if field == "custom":

@@ -72,6 +72,7 @@ _PREFIXED = "|".join(
 _TOKEN = rf"(?:(?<![A-Za-z\d])|(?<=\\[nt])|(?<=%[\dA-F]{{2}}))(?:{_PREFIXED}|{'|'.join(_SHAPES)})"
 # Paths and identifiers are long too, but have no such stretch. They never compile the rest.
 _DENSE = r"[A-Za-z\d]{16}|[A-Z\d][a-z]?[A-Z\d][a-z]?[A-Z\d]|\d[a-z]{1,3}\d|\b(?:sk|gl\w+)-"
+_SLUG = r"(?:(?:[A-Z]?[a-z]{1,15}+\d{0,2}+|[A-Z]{1,6}+|\d{1,6}+)(?:[_.-]|\Z))++"
 
 
 def masked(text: str) -> str:
@@ -88,6 +89,3 @@ def _replace(found: re.Match[str]) -> str:
     if found.lastgroup and compiled(_SLUG).fullmatch(found[found.lastgroup]):
         return found[0]
     return MASK
-
-
-_SLUG = r"(?:(?:[A-Z]?[a-z]{1,15}+\d{0,2}+|[A-Z]{1,6}+|\d{1,6}+)(?:[_.-]|\Z))++"

@@ -13,7 +13,7 @@ from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.file_history import (
-    UNKNOWN,
+    UNKNOWN_CONTENT,
     as_no_news,
     entries_in,
     news_after,
@@ -106,7 +106,7 @@ def _change(
 ) -> Change:
     before, after = old.entries.get(name) if old else None, new.entries.get(name)
     time = min(at, new.changed_at.get(name, after[0] if after else at))
-    return Change(state.news_number + 1, time, UNKNOWN if before is after else before, True)
+    return Change(state.news_number + 1, time, UNKNOWN_CONTENT if before is after else before, True)
 
 
 def _forget(state: State, path: str, is_ignored: Callable[[str], bool]) -> State:
@@ -160,7 +160,7 @@ def _without_undone(
 
 def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> State:
     """Of files that the listing lacks."""
-    changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN, True))
+    changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN_CONTENT, True))
     return _note(state, path, changes, changed, at) if changed else state
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
+_STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
+
 SUBJECT = Subject("forge", per_workspace=["pull_requests"], polled=True)
 
 
@@ -44,9 +46,6 @@ def _forge(state: State, event: ForgeStatus, at: float) -> State:
         text = f"{name}: {new.review or 'review dismissed'}"
         state = tell(state, "pr", text, at, subject=f"{subject} review")
     return _tell_of_comments(state, old, new, name, subject, at)
-
-
-_STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
 
 
 def _tell_of_checks(

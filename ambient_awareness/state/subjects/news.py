@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 MAX_SHARED = 512
 MAX_PRIVATE = 128
-MAX_TEXT = 400
+MAX_NEWS_TEXT = 400
 MAX_NOTE = 2000
 MAX_RUNS = 200
 
@@ -68,10 +68,9 @@ def tell(
         state = with_user(state, user)
     number = state.news_number + 1
     subject = f"={subject}" if subject else f"#{number}"
-    text, part_of = (
-        head(text, MAX_NOTE if details else MAX_TEXT) or " ",
-        part_of and (part_of[0], f"={part_of[1]}"),
-    )
+    part_of = part_of and (part_of[0], f"={part_of[1]}")
+    # Only news in a host's words has details. With no text at all, an item would be a count.
+    text = head(text, MAX_NOTE if details else MAX_NEWS_TEXT) or " "
     item = Item(
         number, at, section, subject, text, importance, plural, times, names, part_of, **details
     )

@@ -13,7 +13,7 @@ from ambient_awareness.state.file_history import changed_after
 from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
-from ambient_awareness.state.subjects.news import MAX_TEXT, tell
+from ambient_awareness.state.subjects.news import MAX_NEWS_TEXT, tell
 from ambient_awareness.state.subjects.workspaces import workspace_at
 from ambient_awareness.state.suites import Suite, with_witness
 
@@ -62,7 +62,7 @@ def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool)
         return tell(state, "tests", text, at, subject=subject, importance=importance)
     if is_new or not told:
         return state
-    amended = told[-1]._replace(text=head(text, MAX_TEXT), importance=importance)
+    amended = told[-1]._replace(text=head(text, MAX_NEWS_TEXT), importance=importance)
     return evolve(state, news=tuple(amended if item is told[-1] else item for item in state.news))
 
 

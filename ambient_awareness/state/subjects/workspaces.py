@@ -40,9 +40,8 @@ class Workspace(Value, kw_only=True):
     noticed_from: Instant = 0.0  # Changes before this may have been forgotten.
     # For changes that nobody has heard of: the news number, and what the file was before.
     originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
-    claims: FrozenDict[str, tuple[Instant, bool]] = (
-        EMPTY  # What the agent edits: when, and if done.
-    )
+    # What the agent edits: when it said so, and whether its turn has ended.
+    claims: FrozenDict[str, tuple[Instant, bool]] = EMPTY
     history: Trie[str, tuple[Change, ...]] = NO_ENTRIES  # Each file's last changes, oldest first.
     history_from: tuple[int, Instant] | None = None  # It has all after this news number and time.
 
