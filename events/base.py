@@ -13,6 +13,7 @@ from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError,
 
 from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
+from ambient_awareness.events.origin import is_ours
 from ambient_awareness.events.schemas import Adapter
 from ambient_awareness.events.values import Frozen, add_fields
 
@@ -122,7 +123,7 @@ class Table(Record):
 
 def _is_hosts_field(cls: type, name: str) -> bool:
     declaring = (each for each in cls.__mro__ if name in inspect.get_annotations(each))
-    return not next(declaring, cls).__module__.startswith("ambient_awareness.")
+    return not is_ours(next(declaring, cls))
 
 
 class Event(Record):

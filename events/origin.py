@@ -1,4 +1,4 @@
-"""Who is emitting: the host, or work that the library itself set going."""
+"""Whose an event or a class is: the host's, or the library's own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,3 +17,8 @@ def acting_as(source: str) -> Iterator[None]:
         yield
     finally:
         ACTOR.reset(token)
+
+
+def is_ours(cls: object) -> bool:
+    """Whether it is a class of the library's, and not of a host's."""
+    return isinstance(cls, type) and cls.__module__.startswith("ambient_awareness.")

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+ZERO_WIDTH = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # A model reads past these.
+
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:

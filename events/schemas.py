@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic_core import CoreConfig, CoreSchema, SchemaSerializer, SchemaValidator, core_schema
 
 from ambient_awareness.events.constraints import After, Before, Limit
+from ambient_awareness.events.origin import is_ours
 
 _PLAIN = {str: "str", int: "int", float: "float", bool: "bool", Any: "any"}
 _OF_RECORDS = CoreConfig(extra_fields_behavior="ignore", allow_inf_nan=False)
@@ -76,13 +77,9 @@ def schema_of(hint: Any) -> Any:
         return core_schema.tuple_schema([*map(schema_of, arguments)])
     if origin is dict:
         return core_schema.dict_schema(*map(schema_of, arguments))
-    if _is_ours(origin) and hasattr(origin, "__get_pydantic_core_schema__"):
+    if is_ours(origin) and hasattr(origin, "__get_pydantic_core_schema__"):
         return origin.__get_pydantic_core_schema__(hint, schema_of)
     raise NeedsPydantic(hint)
-
-
-def _is_ours(cls: object) -> bool:
-    return isinstance(cls, type) and cls.__module__.startswith("ambient_awareness.")
 
 
 def _marked(hint: Any, *marks: Any) -> Any:
@@ -97,7 +94,7 @@ def _marked(hint: Any, *marks: Any) -> Any:
 
 @cache
 def _of_class(cls: Any) -> Any:
-    if not _is_ours(cls):
+    if not is_ours(cls):
         raise NeedsPydantic(cls)
     plain = _of_dataclass if dataclasses.is_dataclass(cls) else _of_named_tuple
     if own := getattr(cls, "__get_pydantic_core_schema__", None):

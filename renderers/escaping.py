@@ -5,12 +5,13 @@ from functools import lru_cache
 
 from ambient_awareness.events.clipping import abridged
 from ambient_awareness.events.masking import mask
+from ambient_awareness.events.patterns import ZERO_WIDTH
 from ambient_awareness.events.terminal import as_shown
 from ambient_awareness.renderers.invisible import visible
 
 _TAG = re.compile(r"<(?=[\s/]*awareness)", re.IGNORECASE)
-_BLANK = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # A model reads past these.
-_HIDDEN_TAG = rf"(?i)<(?=[\s/{_BLANK}]*{f'[{_BLANK}]*'.join('awareness')})"  # Seldom needed.
+# Seldom needed, so it is compiled late.
+_HIDDEN_TAG = rf"(?i)<(?=[\s/{ZERO_WIDTH}]*{f'[{ZERO_WIDTH}]*'.join('awareness')})"
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 from ambient_awareness.events.fields import LAST_TIME, SHIFTS
 from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.origin import is_ours
 from ambient_awareness.state.exchanges import Exchanges
 from ambient_awareness.state.trie import Trie
 
@@ -58,8 +59,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 @cache
 def time_fields(kind: type) -> frozenset[str]:
     """Of a host's class, only those that it inherits from the library."""
-    own = (each for each in kind.__mro__ if each.__module__.startswith("ambient_awareness."))
-    hints = get_type_hints(next(own, object), include_extras=True)
+    hints = get_type_hints(next(filter(is_ours, kind.__mro__), object), include_extras=True)
     return frozenset(name for name, hint in hints.items() if _is_time(hint))
 
 

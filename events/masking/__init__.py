@@ -10,7 +10,7 @@ import string
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import assignments, names, places, providers
 from ambient_awareness.events.masking.values import MASK
-from ambient_awareness.events.patterns import compiled
+from ambient_awareness.events.patterns import ZERO_WIDTH, compiled
 from ambient_awareness.events.terminal import as_shown
 
 __all__ = ["MASK", "MAX_NAME", "MAX_TEXT", "mask", "safe_name", "safe_text"]
@@ -35,7 +35,6 @@ _IDENTIFIER = (
     r"(?!.*(?<!reset.)(?<!forgot.)(?<!change.)passw|\w+_pass:|x-api-key"
     r"|[\w.-]*(?:key|token|secret):[\w/+.-]*[a-z\d]{16}).*"
 )
-_ZERO_WIDTH = "[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 
 
 def mask(text: str) -> str:
@@ -96,7 +95,8 @@ def _whole_words(text: str, limit: int) -> str:
 
 def _unhidden(text: str) -> str:
     """Without its zero-width characters if they split a credential, and else as it is."""
-    bare = compiled(_ZERO_WIDTH).sub("", text)
+    hidden = compiled(f"[{ZERO_WIDTH}]")
+    bare = hidden.sub("", text)
     if len(bare) == len(text):
         return text
-    return bare if mask(bare) != compiled(_ZERO_WIDTH).sub("", mask(text)) else text
+    return bare if mask(bare) != hidden.sub("", mask(text)) else text

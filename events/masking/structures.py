@@ -13,9 +13,9 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, mask, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry, is_secret_field
 from ambient_awareness.events.masking.values import is_odd
+from ambient_awareness.events.origin import is_ours
 
 _PLAIN = frozenset({type(None), bool, int, float})
-_OURS = "ambient_awareness."
 
 
 # Names, keys and states come again and again, and looking one up is quicker than scanning it.
@@ -24,13 +24,9 @@ def _is_harmless(text: str) -> bool:
     return safe_text(text) == text
 
 
-def _is_hosts(cls: type) -> bool:
-    return not cls.__module__.startswith(_OURS)
-
-
 def scrubbed_fields(record: object) -> dict[str, object]:
     """The fields that have to change, with their safe values."""
-    if _is_hosts(type(record)):
+    if not is_ours(type(record)):
         return _hosts_fields(record.__dict__.items())
     changes = {}
     for name, value in record.__dict__.items():
@@ -84,7 +80,7 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
         clean = mask(value.decode("latin-1")).encode("latin-1")
     elif isinstance(value, tuple) and hasattr(value, "_make"):
         fields: dict[str, Any] = value._asdict()  # type: ignore[attr-defined]
-        if _is_hosts(kind):
+        if not is_ours(kind):
             clean = value._make((fields | _hosts_fields(fields.items())).values())
         else:
             clean = value._make(scrubbed(each, is_hosts) for each in value)
