@@ -8,6 +8,7 @@ from ambient_awareness.renderers.profiles import Profile
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.news_log import Item
+from ambient_awareness.state.subjects.alerts import has_resolving_advice
 from ambient_awareness.state.subjects.news import MAX_NOTE
 from ambient_awareness.state.subjects.problems import Alert
 
@@ -35,8 +36,7 @@ def _standing_alert(item: Item, state: State) -> Alert | None:
 
 def _is_called_resolved(alert: Alert, state: State) -> bool:
     """From the moment of the advice: a timeline also shows the step before the decision."""
-    is_advised = alert.recommendation and alert.advice_resolves and state.settings.advice_resolves
-    return bool(is_advised) or alert.resolved_at is not None
+    return has_resolving_advice(state, alert) or alert.resolved_at is not None
 
 
 def _with_removals(item: Item, state: State) -> Item:

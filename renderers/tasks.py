@@ -11,7 +11,7 @@ from ambient_awareness.renderers.tests import files_changed, is_current
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR, duration
 from ambient_awareness.state.subjects.tasks import changed_since
-from ambient_awareness.state.subjects.tests import suites_of
+from ambient_awareness.state.subjects.tests import may_have_suites, suites_of
 from ambient_awareness.state.suites import TaskRun
 
 _DOUBTFUL_AFTER = 6 * HOUR
@@ -82,7 +82,7 @@ def _is_told_as_tests(task: Task, state: State, audience: Audience) -> bool:
         profile.once and "tests" in (profile.shows or ()) and "tests" in (sections or ["tests"])
     ):
         return False
-    if task.began is None or task.status == "running" or task.user or task.public:
+    if not may_have_suites(task):
         return False
     run = TaskRun(name=task.name, began=task.began, has_failed=task.status == "failed")
     suites = (suite for suites in state.tests.values() for suite in suites)

@@ -117,7 +117,7 @@ _ONLY_READ = Cursor()[1:]
 
 
 def cursor_after(
-    read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...], owed: Owed = ()
+    read: int, sections: Iterable[str] | None, interrupts: tuple[int, ...], owed: Owed
 ) -> Cursor:
     """The cursor of someone who has read just this."""
     if sections is None:

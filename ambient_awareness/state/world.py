@@ -11,8 +11,9 @@ import orjson
 from ambient_awareness.events.fields import parse_time
 from ambient_awareness.events.git import Checkout, Commit
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.file_history import entries_in
 from ambient_awareness.state.subjects.git import MAX_COMMITS
-from ambient_awareness.state.subjects.workspaces import Workspace
+from ambient_awareness.state.subjects.workspaces import Workspace, as_prefix
 
 
 class Resource(NamedTuple):
@@ -70,7 +71,7 @@ class World:
     def _graph(self) -> Iterator[Resource | Edge]:
         for top, workspace in self._workspaces.items():
             files, checkout = workspace.files, _checkout(workspace)
-            entries = files.entries if files else {}
+            entries = entries_in(workspace)
             yield Resource(f"folder:{top}:", "folder", top, "")
             for name in (*(files.folders if files else ()), *entries):
                 kind: Literal["file", "folder"] = "file" if name in entries else "folder"
@@ -100,7 +101,7 @@ class World:
         complete = True
         for top, workspace in self._workspaces.items():
             files, checkout = workspace.files, _checkout(workspace)
-            entries = files.entries if files else {}
+            entries = entries_in(workspace)
             times = {name: entry[0] for name, entry in entries.items()}
             known = ((name, each[-1].time) for name, each in workspace.history.items())
             for name, when in (*known, *workspace.noticed.items()):
@@ -126,7 +127,7 @@ class World:
         commits: list[Commit] = []
         complete = True
         for top, workspace in self._workspaces.items():
-            checkout, inside = _checkout(workspace), top.replace("\\", "/").rstrip("/") + "/"
+            checkout, inside = _checkout(workspace), as_prefix(top)
             name = "" if path in ("", ".") else f"{path}/".removeprefix(inside)
             if name.startswith("/"):
                 continue

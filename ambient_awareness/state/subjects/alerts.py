@@ -107,7 +107,7 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
             yield events.AlertRaised(**_about(evolve(alert, id=raised), now))
         elif alert.resolved_at is not None:
             continue
-        elif alert.recommendation and alert.advice_resolves and state.settings.advice_resolves:
+        elif has_resolving_advice(state, alert):
             advice = alert.recommendation
             yield events.AlertResolved(
                 **_about(alert, now), reason="advised", recommendation=advice, standing=True
@@ -115,6 +115,10 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
         elif _is_overdue(state, alert, now):
             yield events.AlertEscalated(**_about(alert, now))
             yield events.Pain(service=alert.key, user=alert.user, at=now, source=LIBRARY)
+
+
+def has_resolving_advice(state: State, alert: Alert) -> bool:
+    return bool(alert.recommendation and alert.advice_resolves and state.settings.advice_resolves)
 
 
 def _advice_has_lapsed(alert: Alert, now: float) -> bool:

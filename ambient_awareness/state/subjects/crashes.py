@@ -27,17 +27,28 @@ class Fields(FieldsOf, subject=SUBJECT):
     crashes: Owned[str, tuple[Instant, ...]] = NONE_OWNED
 
 
-def note_crash(state: State, key: str, what: str, at: float) -> State:
-    """`what`, the subject of the problem `key`, has just gone down."""
+def note_crash(state: State, key: str, at: float) -> State:
+    """What the problem `key` is about has just gone down."""
     times = (*(each for each in state.crashes.get(key, ()) if at - each < WINDOW), at)[-CRASHES:]
     state = keep_owned(state, "crashes", key, times)
     if len(times) < CRASHES:
         return state
-    text = f"{what} is in a crash loop: down {CRASHES} times or more in {WINDOW // 60}m"
     name, user = unscoped(key)
+    text = f"{_title(name)} is in a crash loop: down {CRASHES} times or more in {WINDOW // 60}m"
     return report_problem(
         state, f"crashloop:{name}", text, "critical", at, user=user, expires_at=at + 6 * WINDOW
     )
+
+
+def note_if_new(state: State, key: str, at: float) -> State:
+    """A report that it is still down is no further crash."""
+    if key in state.alerts and state.alerts[key].standing:
+        return state
+    return note_crash(state, key, at)
+
+
+def _title(key: str) -> str:
+    return key.replace(":", " ", 1)
 
 
 @SUBJECT.folds(Tick)
@@ -46,12 +57,6 @@ def _settle(state: State, event: Tick, at: float) -> State:
         if at - max(times, default=0) >= WINDOW:
             state = evolve(state, crashes=state.crashes.without(key))
             name, user = unscoped(key)
-            news = f"{name.replace(':', ' ', 1)} is no longer in a crash loop"
+            news = f"{_title(name)} is no longer in a crash loop"
             state = clear_problem(state, scoped(f"crashloop:{name}", user), at, news)
     return state
-
-
-def note_if_new(state: State, key: str, at: float) -> State:
-    if key in state.alerts and state.alerts[key].standing:
-        return state
-    return note_crash(state, key, unscoped(key)[0].replace(":", " ", 1), at)

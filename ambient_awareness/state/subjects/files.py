@@ -25,7 +25,12 @@ from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import cursors
-from ambient_awareness.state.subjects.workspaces import Change, update_workspace, workspace_at
+from ambient_awareness.state.subjects.workspaces import (
+    Change,
+    as_prefix,
+    update_workspace,
+    workspace_at,
+)
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
@@ -254,7 +259,7 @@ def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: 
 def _touched(state: State, event: FilesTouched, at: float) -> State:
     """Changes that were seen already are taken back, and those yet to be seen are claimed."""
     for path, workspace in state.workspaces.items():
-        top = path.replace("\\", "/").rstrip("/") + "/"
+        top = as_prefix(path)
         names = [
             f"{name}/".removeprefix(top).rstrip("/")
             for name in (top[:-1] if each == "." else each for each in event.paths)

@@ -67,8 +67,8 @@ def _levels(state: State) -> Iterator[tuple[str, str, Point]]:
             if mount not in load.unread_disks:
                 yield f"forecast:disk:{mount}", f"disk {mount}", Point(load.at or 0, used)
     for gpu in state.gpus.values():
-        if gpu.source != RESTORED and gpu.vram_total_gb and gpu.vram_used_gb is not None:
-            point = Point(gpu.at or 0, min(100.0, 100 * gpu.vram_used_gb / gpu.vram_total_gb))
+        if gpu.source != RESTORED and (percent := gpu.vram_percent) is not None:
+            point = Point(gpu.at or 0, min(100.0, percent))
             yield f"forecast:vram:{gpu.index}", f"GPU {gpu.index} VRAM", point
 
 

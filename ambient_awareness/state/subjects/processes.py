@@ -47,8 +47,8 @@ def _health(state: State, event: ProcessHealth, at: float) -> State:
     was_running = before is not None and before.status == "running" and before.source != RESTORED
     if event.status == "gone":
         state = report_problem(state, key, f"{title} is not running", "warning", at)
-        return note_crash(state, key, title, at) if was_running else state
+        return note_crash(state, key, at) if was_running else state
     if was_running and before and before.pid and event.pid and before.pid != event.pid:
         state = tell(state, "processes", f"{title} restarted", at, subject=key)
-        state = note_crash(state, key, title, at)
+        state = note_crash(state, key, at)
     return clear_problem(state, key, at, f"{title} is running again")

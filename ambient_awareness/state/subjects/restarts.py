@@ -55,16 +55,10 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
-            changes[field] = value.without(
-                *(
-                    k
-                    for k, v in value.items()
-                    if v.source == RESTORED and not _backs_alert(state, k)
-                )
-            )
-            remains |= any(
-                v.source == RESTORED and _backs_alert(state, k) for k, v in value.items()
-            )
+            restored = [key for key, each in value.items() if each.source == RESTORED]
+            idle = [key for key in restored if not _backs_alert(state, key)]
+            changes[field] = value.without(*idle)
+            remains |= len(idle) < len(restored)
         elif value and value.source == RESTORED:
             changes[field] = None
     state = evolve(state, **changes)

@@ -117,6 +117,11 @@ def named_mounts(rules: FrozenDict[str, Rule]) -> frozenset[str]:
     return frozenset(mounts)
 
 
+def _limit_of(rule: dict[str, Any]) -> tuple[int, float]:
+    """The level that it fires at, after a sign that is negative when it fires below that."""
+    return (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+
+
 def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
     """What is wrong with the rules, once the built-in ones have filled in the rest."""
     for name, rule in in_force(rules).items():
@@ -124,7 +129,7 @@ def check_rules(rules: FrozenDict[str, Rule]) -> Iterator[str]:
             hint = did_you_mean(name, DEFAULTS)
             yield f"the rule {name!r} needs a 'metric', and 'above' or 'below'{hint}"
             continue
-        sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+        sign, limit = _limit_of(rule)
         if sign * (rule.get("clear_at", limit) - limit) > 0:
             yield f"the rule {name!r} fires at {limit:g}, so its 'clear_at' cannot be beyond that"
         if sign * (rule.get("critical_at", limit) - limit) < 0:
@@ -166,7 +171,7 @@ def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float
 
 
 def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
-    sign, limit = (-1, rule["below"]) if "below" in rule else (1, rule["above"])
+    sign, limit = _limit_of(rule)
     ticks, critical_at = rule.get("ticks", TICKS), rule.get("critical_at")
     if sign * (level - limit) <= 0:
         clear_at = rule.get("clear_at", limit - sign * abs(limit) / 10)

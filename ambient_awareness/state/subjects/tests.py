@@ -14,7 +14,7 @@ from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import MAX_NEWS_TEXT, tell
-from ambient_awareness.state.subjects.workspaces import workspace_at
+from ambient_awareness.state.subjects.workspaces import as_prefix, workspace_at
 from ambient_awareness.state.suites import Suite, with_witness
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool)
 def _placed(state: State, event: TestsRan, at: float) -> TestsRan:
     """In the innermost workspace that holds its folder, and within bounds."""
     place = normpath(join(event.workspace, event.folder).replace("\\", "/")) + "/"
-    tops = {path: path.replace("\\", "/").rstrip("/") + "/" for path in state.workspaces}
+    tops = {path: as_prefix(path) for path in state.workspaces}
     if holders := [path for path, top in tops.items() if place.startswith(top)]:
         path = max(holders, key=len)
         event = evolve(event, workspace=path, folder=place.removeprefix(tops[path]).rstrip("/"))
@@ -81,9 +81,14 @@ def _placed(state: State, event: TestsRan, at: float) -> TestsRan:
     return evolve(event, ended=ended, at=None, source=None, **names)
 
 
+def may_have_suites(task: Task) -> bool:
+    """A run is known by its start, and its results are for the shared, non-public tasks alone."""
+    return not (task.began is None or task.status == "running" or task.user or task.public)
+
+
 def suites_of(state: State, task: Task) -> list[Suite]:
     """Those whose latest run was this task's."""
-    if task.began is None or task.status == "running" or task.user or task.public:
+    if not may_have_suites(task):
         return []
     return [
         suite

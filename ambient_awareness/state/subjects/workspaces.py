@@ -77,6 +77,11 @@ def workspace_at(state: State, path: str) -> Workspace:
     return Workspace(label=path.rstrip("/").rpartition("/")[2] if state.workspaces else "")
 
 
+def as_prefix(path: str) -> str:
+    """What every path under this folder starts with, in forward slashes."""
+    return path.replace("\\", "/").rstrip("/") + "/"
+
+
 def update_workspace(state: State, path: str, **changes: object) -> State:
     workspace = evolve(workspace_at(state, path), **changes)
     if path in state.workspaces:  # It keeps its place, so that the lines keep their order.
