@@ -3,13 +3,7 @@
 from typing import ClassVar, Literal
 
 from ambient_awareness.events.base import Decision, Ownable, Record
-from ambient_awareness.events.fields import (
-    Amount,
-    Count,
-    Interval,
-    Name,
-    Severity,
-)
+from ambient_awareness.events.fields import Amount, Count, Interval, Name, Severity
 
 
 class AlertDecision(Decision, Ownable):

@@ -3,12 +3,7 @@
 from typing import ClassVar, Literal
 
 from ambient_awareness.events.base import Decision, Ownable, Record
-from ambient_awareness.events.fields import (
-    Amount,
-    Interval,
-    Name,
-    Positive,
-)
+from ambient_awareness.events.fields import Amount, Interval, Name, Positive
 
 
 class RemedyProposed(Decision, Ownable):

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ambient_awareness.events.clipping import abridged
+from ambient_awareness.events.clipping import abridged, tail
 from ambient_awareness.events.masking import mask
 from ambient_awareness.events.patterns import ZERO_WIDTH
 from ambient_awareness.events.terminal import as_shown
@@ -27,6 +27,12 @@ def _clean(text: str, limit: int) -> str:
 def clean(text: str, limit: int = 80) -> str:
     """At most `limit` characters that are safe to put in a prompt or on a terminal."""
     return _clean(as_shown(text)[: limit + 1000], limit)
+
+
+def path_end(path: str, limit: int) -> str:
+    """A long path loses its start, as its end says more."""
+    whole = clean(path, 4096)
+    return whole if len(whole) <= limit else "…" + tail(whole, limit - 1)
 
 
 def without_tags(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.news import NEWS
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import IMPORTANCE
@@ -40,7 +41,7 @@ def with_turn_facts(
     line.priority, line.urgent = audience.profile.priorities.get("facts", _PRIORITY), True
     if standing:
         return [line if each is standing else each for each in lines]
-    last = [each for each in lines if each.section in ("since_last_chat", "recent")]
+    last = [each for each in lines if each.section in (NEWS, "recent")]
     return [*lines[: len(lines) - len(last)], line, *last]
 
 

@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.events.clipping import tail
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import path_end
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
-from ambient_awareness.renderers.workspaces import (
-    read_fault,
-    workspace_label,
-)
+from ambient_awareness.renderers.workspaces import read_fault, workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 
@@ -35,17 +31,11 @@ def files_lines(state: State, audience: Audience) -> Iterator[Line]:
             "files",
             label,
             joined([fault, f"changed {duration(state.now - named[0].time)} ago: "]),
-            items=[_path(file.path) for file in named],
+            items=[path_end(file.path, _PATH_LIMIT) for file in named],
             more=max(0, files.burst - len(named)),
             tail=cut,
             gist=f"{fault} {named} {files.burst} {files.truncated}",
         )
-
-
-def _path(path: str) -> str:
-    """A long path loses its start, as its end says more."""
-    whole = clean(path, 4096)
-    return whole if len(whole) <= _PATH_LIMIT else "…" + tail(whole, _PATH_LIMIT - 1)
 
 
 SLOTS = [Slot("files", files_lines, place=80, priority=55)]

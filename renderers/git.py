@@ -3,16 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ambient_awareness.events.git import Checkout, Commit, Details, Worktree
-from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.git_changes import ChangedPath, changes_of, path_end
+from ambient_awareness.renderers.escaping import clean, path_end
+from ambient_awareness.renderers.git_changes import ChangedPath, changes_of
 from ambient_awareness.renderers.git_position import head_words, position_words
-from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.line import Line, Slot, first_of, joined
 from ambient_awareness.renderers.profiles import Audience
-from ambient_awareness.renderers.workspaces import (
-    path_lists,
-    read_fault,
-    workspace_label,
-)
+from ambient_awareness.renderers.workspaces import path_lists, read_fault, workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.git import about_stash
@@ -100,8 +96,7 @@ def _full_line(label: str, fault: str | None, checkout: Checkout, now: float) ->
     head, changes = head_words(checkout, details), changes_of(checkout)
     place = joined([None if head in start else head, position_words(checkout, details)], ", ")
     named = _named(changes.listed)
-    more = len(changes.listed) + changes.unlisted - len(named)
-    files = "".join(named) + (f" (+{more} more)" if named and more else "")
+    files = first_of(named, len(changes.listed) + changes.unlisted, "") if named else ""
     elsewhere = _elsewhere(details)
     return Line(
         "git",
@@ -190,8 +185,7 @@ def _elsewhere(details: Details) -> list[str]:
         )
     if count := details.worktree_count:
         named = [_worktree(each) for each in details.worktrees[:_WORKTREES_NAMED]]
-        more = f" (+{count - len(named)} more)" if count > len(named) else ""
-        parts.append(f"other worktree{'s' * (count > 1)} {', '.join(named)}{more}")
+        parts.append(f"other worktree{'s' * (count > 1)} {first_of(named, count)}")
     return parts
 
 

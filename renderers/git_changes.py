@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Paths
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import path_end
 from ambient_awareness.state.litter import is_litter
 
 _STATES = (
@@ -49,12 +48,6 @@ def changes_of(checkout: Checkout) -> Changes:
     """A file that is staged and was then changed again is there twice."""
     renamed = checkout.details.renamed if checkout.details else ()
     return _changes(renamed, *(getattr(checkout, name) for name in PATH_LISTS + KIND_LISTS))
-
-
-def path_end(path: str, limit: int) -> str:
-    """A long path loses its start, as its end says more."""
-    whole = clean(path, 4096)
-    return whole if len(whole) <= limit else "…" + tail(whole, limit - 1)
 
 
 @lru_cache(maxsize=8)

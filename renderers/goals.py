@@ -10,9 +10,13 @@ from ambient_awareness.state import State
 from ambient_awareness.state.subjects.goals import ENDED, percent_done
 
 
-def _named(goal: Goal) -> str:
+def _with_progress(goal: Goal, limit: int) -> str:
     progress = "" if goal.progress is None else f" {percent_done(goal.progress)}"
-    return clean(goal.name, 80) + progress + (", at risk" if goal.status == "at_risk" else "")
+    return clean(goal.name, limit) + progress
+
+
+def _named(goal: Goal) -> str:
+    return _with_progress(goal, 80) + (", at risk" if goal.status == "at_risk" else "")
 
 
 def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
@@ -30,11 +34,7 @@ def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
         ]
         yield Line("goals", "Goals", items=named, separator="; ", tail=tail)
         return
-    risky = sorted(
-        clean(goal.name, 40) + ("" if goal.progress is None else f" {percent_done(goal.progress)}")
-        for goal in goals
-        if goal.status == "at_risk"
-    )
+    risky = sorted(_with_progress(goal, 40) for goal in goals if goal.status == "at_risk")
     counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
     lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
     if risky:

@@ -65,10 +65,15 @@ def joined(parts: Iterable[str | None], separator: str = " | ") -> str:
     return separator.join(part for part in parts if part)
 
 
-def clipped(text: str, state: State, least: int = 200) -> str:
+def first_of(shown: Sequence[str], total: int, separator: str = ", ") -> str:
+    """A list within an item, with a count of the rest."""
+    return separator.join(shown) + (f" (+{total - len(shown)} more)" if total > len(shown) else "")
+
+
+def clipped(text: str, state: State) -> str:
     """A host's own words, at up to a third of the ceiling. With room to spare, more is shown."""
     share = cut(clean(text, MAX_NOTE), allowance(state.settings.max_tokens) // 3)
-    return max(share, clean(text, least), key=len)
+    return max(share, clean(text, 200), key=len)
 
 
 def most_items(state: State) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.line import Line, Slot, first_of
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 
@@ -24,7 +24,7 @@ def processes_lines(state: State, audience: Audience) -> Iterator[Line]:
     for card in sorted(state.gpus.values(), key=lambda card: card.index):
         title = f"VRAM#{card.index}" if len(state.gpus) > 1 else "VRAM"
         groups.append((title, card.holders, "{:.1f}GB"))
-    items, gist = [_listed(states[:8], len(states), " ")] if states else [], list(states)
+    items, gist = [first_of(states[:8], len(states), " ")] if states else [], list(states)
     for title, amounts, form in groups:
         if names := sorted(amounts, key=lambda name: (-(amounts[name] or 0), name))[:MAX_LISTED]:
             shown = [
@@ -32,14 +32,10 @@ def processes_lines(state: State, audience: Audience) -> Iterator[Line]:
                 + ("" if amounts[name] is None else " " + form.format(amounts[name]))
                 for name in names
             ]
-            items.append(f"{title}: {_listed(shown, len(amounts), ', ')}")
+            items.append(f"{title}: {first_of(shown, len(amounts))}")
             gist.append(f"{title} {sorted(names)}")
     if items:
         yield Line("processes", "Processes", items=items, separator=" | ", gist=repr(gist))
-
-
-def _listed(shown: list[str], total: int, separator: str) -> str:
-    return separator.join(shown) + (f" (+{total - len(shown)} more)" if total > len(shown) else "")
 
 
 SLOTS = [Slot("processes", processes_lines, place=110, priority=50)]

@@ -1,4 +1,4 @@
-"""The `System:` line."""
+"""The `System:` and `Services:` lines."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ambient_awareness.events import SystemLoad
 from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, joined
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, first_of, joined
 from ambient_awareness.renderers.marks import fullness
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
@@ -33,10 +33,8 @@ def system_lines(state: State, audience: Audience) -> Iterator[Line]:
         if state.now - pain.at < PAIN_LASTS
         and not (is_plain and (pain.escalation or slot in state.alerts))
     ]
-    status, pain = (
-        health(state, user),
-        _listed("Trouble reported" if is_plain else "In pain", hurting),
-    )
+    status = health(state, user)
+    pain = _listed("Trouble reported" if is_plain else "In pain", hurting)
     parts = [status, mood, up, _load(load) if load else None, unread, pain]
     yield Line(
         "system",
@@ -55,9 +53,8 @@ def _gauges(load: SystemLoad) -> tuple[int, ...]:
 
 
 def _listed(title: str, names: list[str]) -> str | None:
-    more = f" (+{len(names) - MAX_LISTED} more)" if len(names) > MAX_LISTED else ""
-    shown = ", ".join(clean(name, 40) for name in names[:MAX_LISTED])
-    return f"{title}: {shown}{more}" if names else None
+    shown = [clean(name, 40) for name in names[:MAX_LISTED]]
+    return f"{title}: {first_of(shown, len(names))}" if names else None
 
 
 def _load(load: SystemLoad) -> str:

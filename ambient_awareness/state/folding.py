@@ -10,11 +10,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.lateness import later_word
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects import (
-    alerts,
-    jobs,
-    news,
-)
+from ambient_awareness.state.subjects import alerts, jobs, news
 
 OnFault = Callable[[Event, Exception], object]
 

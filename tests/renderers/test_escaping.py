@@ -3,8 +3,7 @@ import pytest
 from ambient_awareness import Awareness
 from ambient_awareness.events.clipping import head, tail
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.git_changes import path_end
+from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.tokens import cut
 
 FAMILY = "👨\u200d👩\u200d👧\u200d👦"
