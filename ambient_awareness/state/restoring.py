@@ -16,6 +16,7 @@ from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
 from ambient_awareness.state.subjects.sources import SourceRecord
 from ambient_awareness.state.subjects.user_sections import restore_user_sections
+from ambient_awareness.state.subjects.users import within_max_users
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -37,7 +38,8 @@ def restore(
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` and `processes` are the names that will be checked, and `sections` those of the
-    host's sections. A guest, such as a one-shot command, may lack what the store's next run has.
+    host's sections. A guest, such as a one-shot command, may lack what the store's next run has,
+    and may allow fewer users.
     """
     if stored.now > now + 1:  # The clock was set back while nothing ran.
         stored = shifted(stored, now - stored.now)
@@ -93,7 +95,8 @@ def restore(
         state, absent = _with_problems_held(state, sections, stored.observed_at, now)
         sections = {*sections, *absent}
     state = restore_user_sections(restore_sections(state, sections, now), sections, now)
-    return with_investigations_cut_short(state)
+    state = with_investigations_cut_short(state)
+    return state if is_guest else within_max_users(state)
 
 
 def _without_checks(state: State, field: str, checked: Collection[str], is_guest: bool) -> State:

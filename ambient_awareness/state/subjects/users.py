@@ -66,7 +66,7 @@ def update_user(state: State, name: str, **changes: object) -> State:
     state = evolve(state, users=state.users.replace(name, evolve(user, **changes)))
     if news:
         state = evolve(state, forgotten=state.forgotten.without(_digest(name)))
-    return _make_room(state, name) if len(state.users) > state.settings.max_users else state
+    return within_max_users(state, name)
 
 
 def cursors(state: State) -> list[Cursor]:
@@ -98,12 +98,14 @@ def private_news(state: State, name: str) -> Feed:
     return (item,) if item else ()
 
 
-def _make_room(state: State, newcomer: str) -> State:
+def within_max_users(state: State, newcomer: str | None = None) -> State:
     """The longest silent go, and those who would lose something go last.
 
     Several go at once, as it takes a look at everyone to find them.
     """
-    most, subjects = state.settings.max_users, subjects_in(state)
+    if len(state.users) <= (most := state.settings.max_users):
+        return state
+    subjects = subjects_in(state)
     count = len(state.users) - most + most // 100
     fields = [each for s in subjects for name in s.private if (each := getattr(state, name))]
     free, owners = list[str](), list[str]()
