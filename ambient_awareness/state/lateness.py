@@ -28,6 +28,10 @@ def _kept(field: str, key: Callable[[Any], str]) -> Callable[[State, Any], Times
     return lambda state, event: [getattr(getattr(state, field).get(key(event)), "at", None)]
 
 
+def _shared(field: str) -> Callable[[State, Any], Times]:
+    return lambda state, event: [getattr(getattr(state, field), "at", None)]
+
+
 def _latest(field: str) -> Callable[[State, Any], Times]:
     def times(state: State, event: Event) -> Times:
         user = owner_of(event)
@@ -77,14 +81,14 @@ def _interrupt(state: State, event: events.Interrupt | events.InterruptCleared) 
 
 # By class, when the state's word on an event's topic was said. `last_words` has the rest.
 _HELD: dict[type[Event], Callable[[State, Any], Times]] = {
-    events.SystemLoad: _latest("load"),
+    events.SystemLoad: _shared("load"),
     events.Orchestrator: _latest("orchestrator"),
     events.Affect: _latest("affect"),
     events.InnerLife: _latest("inner"),
     events.Memory: _latest("memory"),
-    events.Scheduler: _latest("scheduler"),
-    events.Routines: _latest("routines"),
-    events.Baseline: _latest("baseline"),
+    events.Scheduler: _shared("scheduler"),
+    events.Routines: _shared("routines"),
+    events.Baseline: _shared("baseline"),
     events.GpuLoad: _kept("gpus", lambda event: str(event.index)),
     ProcessHealth: _kept("processes", lambda event: event.name),
     events.ServiceHealth: _kept("services", _by_name),

@@ -149,3 +149,12 @@ def test_a_clearing_from_before_the_latest_report_leaves_its_problem(key, report
     aware.emit(CLEARED | {"key": key, "at": now - 100})
     aware.flush()
     assert aware.state.alerts[key].standing and aware.status()["late"] == 1
+
+
+def test_a_hosts_subclass_of_a_shared_sample_may_name_a_user(sim):
+    class Queues(events.Scheduler):
+        user: str
+
+    sim.emit(Queues(iteration=2, active=7, user="ann", at=sim.now - 5))
+    sim.emit(Queues(iteration=1, active=1, user="ann", at=sim.now - 600))
+    assert (sim.state.scheduler.active, sim.state.late_events) == (7, 1)
