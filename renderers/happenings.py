@@ -9,6 +9,7 @@ from ambient_awareness.events.base import Event, Sample, owner_of
 from ambient_awareness.events.codec import UNWRITABLE, builtin_kinds
 from ambient_awareness.renderers.events import shown_fields
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.subjects.goals import percent_done
 
 _MAX_TOPICS = 4096
 _ROUTINE = {
@@ -128,7 +129,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "git_status": _git,
     "goal": lambda e: (
         f"Goal {e.name} is {e.status.replace('_', ' ')}"
-        + ("" if e.progress is None else f", at {e.progress:.0%}")
+        + ("" if e.progress is None else f", at {percent_done(e.progress)}")
     ),
     "gpu_released": lambda e: (
         f"{e.name or 'A process'} released {e.gb:.1f} GB on GPU {', '.join(map(str, e.cards))}"

@@ -69,6 +69,7 @@ def event(kind, **fields):
             {"section": "orders", "function": "render", "stuck": False},
             "Section orders is no longer stuck in render",
         ),
+        ("goal", {"name": "Ship", "progress": 0.998}, "Goal Ship is on track, at 99%"),
         ("events_dropped", {"count": 1}, "1 event was dropped"),
     ],
 )
