@@ -113,7 +113,15 @@ class Owned(FrozenDict[K, V]):
 class _Mixed(Owned[K, V]):
     """It is a dict in name only: every way of reading it goes to its three parts."""
 
-    _shared: Mapping[K, V]
+    def __init__(
+        self,
+        shared: Mapping[K, V] | Iterable[tuple[K, V]],  # `dataclasses.asdict` gives only items.
+        by_user: Trie[str, FrozenDict[K, V]] = NO_ENTRIES,
+        owners: Trie[K, str] = NO_ENTRIES,
+    ) -> None:
+        dict.__setitem__(self, GONE, GONE)  # `json` and `|` do not ask a dict that looks empty.
+        self._shared: Mapping[K, V] = shared if isinstance(shared, dict) else dict(shared)
+        self._by_user, self._owners = by_user, owners
 
     def of(self, user: str | None) -> Mapping[K, V]:
         return self._shared if user is None else self._by_user.get(user, EMPTY)
@@ -171,11 +179,7 @@ class _Mixed(Owned[K, V]):
 def _joined(
     shared: Mapping[K, V], by_user: Trie[str, FrozenDict[K, V]], owners: Trie[K, str]
 ) -> Owned[K, V]:
-    if not owners:
-        return Owned(shared)
-    mixed: _Mixed[K, V] = _Mixed()
-    mixed._shared, mixed._by_user, mixed._owners = shared, by_user, owners
-    return mixed
+    return _Mixed(shared, by_user, owners) if owners else Owned(shared)
 
 
 NONE_OWNED: Owned[Any, Any] = Owned()

@@ -1,10 +1,13 @@
 """The mappings that are updated without a copy of every user, against a plain dict."""
 
+import dataclasses
+import json
 from typing import NamedTuple
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ambient_awareness import events
 from ambient_awareness.state.by_user import NONE_OWNED, scoped
 from ambient_awareness.state.trie import NO_ENTRIES
 
@@ -47,3 +50,14 @@ def test_owned_entries_are_found_by_key_and_in_order_by_owner(steps):
         )
         for each in USERS:
             assert list(owned.of(each).values()) == [t for t in plain.values() if t.user == each]
+
+
+def test_a_mapping_with_private_entries_is_whole_for_whatever_reads_a_dict(sim):
+    for user in (None, "ann"):
+        sim.emit(events.Goal(name="Ship", user=user))
+    goals = sim.state.goals
+    plain = {key: dataclasses.asdict(goal) for key, goal in goals.items()}
+    assert len(plain) == 2
+    assert goals | {} == {} | goals == {**goals} == dict(goals.items())
+    assert dataclasses.asdict(sim.state)["goals"] == plain
+    assert json.loads(json.dumps(goals, default=dataclasses.asdict)) == plain
