@@ -9,8 +9,9 @@ from ambient_awareness.events.base import Event, Sample, owner_of
 from ambient_awareness.events.codec import UNWRITABLE, builtin_kinds
 from ambient_awareness.renderers.events import shown_fields
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.subjects.goals import percent_done
 
-_MAX_SUBJECTS = 4096
+_MAX_TOPICS = 4096
 _ROUTINE = {
     *("source_polled", "source_behind", "expiry_due", "rule_checked", "heartbeat", "device"),
     *("local_time", "turn_committed", "files_touched", "project_status", "workspace_host"),
@@ -128,7 +129,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "git_status": _git,
     "goal": lambda e: (
         f"Goal {e.name} is {e.status.replace('_', ' ')}"
-        + ("" if e.progress is None else f", at {e.progress:.0%}")
+        + ("" if e.progress is None else f", at {percent_done(e.progress)}")
     ),
     "gpu_released": lambda e: (
         f"{e.name or 'A process'} released {e.gb:.1f} GB on GPU {', '.join(map(str, e.cards))}"
@@ -226,7 +227,7 @@ class Repeats:
         # Each edit of a file has happened, but a log that grows is listed only once a minute.
         minute = (event.at or 0) // 60 if kind == "files_status" else 0
         before, self._last[subject] = self._last.pop(subject, None), (in_words(event), minute)
-        if len(self._last) > _MAX_SUBJECTS:
+        if len(self._last) > _MAX_TOPICS:
             del self._last[next(iter(self._last))]
         return before != self._last[subject]
 

@@ -9,18 +9,20 @@ from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.shifting import shifted
-from ambient_awareness.state.subjects.problems import HOUR, clear_problem, put_alert, report_problem
+from ambient_awareness.state.subjects.problems import clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
 from ambient_awareness.state.subjects.sources import SourceRecord
 from ambient_awareness.state.subjects.user_sections import restore_user_sections
+from ambient_awareness.state.subjects.users import within_max_users
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 _NOT_LOADED = "this run lacks that section"
-_HOLD = 24 * HOUR
+_HOLD = DAY
 _CHECKS = {"backends": ("backend", "checked"), "processes": ("process", "watched")}
 
 
@@ -36,7 +38,8 @@ def restore(
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` and `processes` are the names that will be checked, and `sections` those of the
-    host's sections. A guest, such as a one-shot command, may lack what the store's next run has.
+    host's sections. A guest, such as a one-shot command, may lack what the store's next run has,
+    and may allow fewer users.
     """
     if stored.now > now + 1:  # The clock was set back while nothing ran.
         stored = shifted(stored, now - stored.now)
@@ -92,7 +95,8 @@ def restore(
         state, absent = _with_problems_held(state, sections, stored.observed_at, now)
         sections = {*sections, *absent}
     state = restore_user_sections(restore_sections(state, sections, now), sections, now)
-    return with_investigations_cut_short(state)
+    state = with_investigations_cut_short(state)
+    return state if is_guest else within_max_users(state)
 
 
 def _without_checks(state: State, field: str, checked: Collection[str], is_guest: bool) -> State:

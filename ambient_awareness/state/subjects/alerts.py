@@ -21,11 +21,11 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.problems import (
-    HOUR,
     Alert,
     is_silenced,
     put_alert,
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20
 ADVICE_HOLDS = 4 * HOUR  # At first. It doubles each time that the problem outlasts it.
-LONGEST_HOLD = 7 * 24 * HOUR
+LONGEST_HOLD = 7 * DAY
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
@@ -107,7 +107,7 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
             yield events.AlertRaised(**_about(evolve(alert, id=raised), now))
         elif alert.resolved_at is not None:
             continue
-        elif alert.recommendation and alert.advice_resolves and state.settings.advice_resolves:
+        elif has_resolving_advice(state, alert):
             advice = alert.recommendation
             yield events.AlertResolved(
                 **_about(alert, now), reason="advised", recommendation=advice, standing=True
@@ -115,6 +115,10 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
         elif _is_overdue(state, alert, now):
             yield events.AlertEscalated(**_about(alert, now))
             yield events.Pain(service=alert.key, user=alert.user, at=now, source=LIBRARY)
+
+
+def has_resolving_advice(state: State, alert: Alert) -> bool:
+    return bool(alert.recommendation and alert.advice_resolves and state.settings.advice_resolves)
 
 
 def _advice_has_lapsed(alert: Alert, now: float) -> bool:

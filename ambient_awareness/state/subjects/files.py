@@ -11,8 +11,9 @@ from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.files import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.file_history import (
-    UNKNOWN,
+    UNKNOWN_CONTENT,
     as_no_news,
     entries_in,
     news_after,
@@ -23,9 +24,13 @@ from ambient_awareness.state.file_history import (
 from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import HOUR
 from ambient_awareness.state.subjects.users import cursors
-from ambient_awareness.state.subjects.workspaces import Change, update_workspace, workspace_at
+from ambient_awareness.state.subjects.workspaces import (
+    Change,
+    as_prefix,
+    update_workspace,
+    workspace_at,
+)
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
@@ -106,7 +111,7 @@ def _change(
 ) -> Change:
     before, after = old.entries.get(name) if old else None, new.entries.get(name)
     time = min(at, new.changed_at.get(name, after[0] if after else at))
-    return Change(state.news_number + 1, time, UNKNOWN if before is after else before, True)
+    return Change(state.news_number + 1, time, UNKNOWN_CONTENT if before is after else before, True)
 
 
 def _forget(state: State, path: str, is_ignored: Callable[[str], bool]) -> State:
@@ -160,7 +165,7 @@ def _without_undone(
 
 def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> State:
     """Of files that the listing lacks."""
-    changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN, True))
+    changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN_CONTENT, True))
     return _note(state, path, changes, changed, at) if changed else state
 
 
@@ -254,7 +259,7 @@ def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: 
 def _touched(state: State, event: FilesTouched, at: float) -> State:
     """Changes that were seen already are taken back, and those yet to be seen are claimed."""
     for path, workspace in state.workspaces.items():
-        top = path.replace("\\", "/").rstrip("/") + "/"
+        top = as_prefix(path)
         names = [
             f"{name}/".removeprefix(top).rstrip("/")
             for name in (top[:-1] if each == "." else each for each in event.paths)

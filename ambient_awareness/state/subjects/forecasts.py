@@ -10,10 +10,11 @@ from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import HOUR, clear_problem, report_problem
+from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.trends import (
     POINTS,
     Point,
@@ -66,8 +67,8 @@ def _levels(state: State) -> Iterator[tuple[str, str, Point]]:
             if mount not in load.unread_disks:
                 yield f"forecast:disk:{mount}", f"disk {mount}", Point(load.at or 0, used)
     for gpu in state.gpus.values():
-        if gpu.source != RESTORED and gpu.vram_total_gb and gpu.vram_used_gb is not None:
-            point = Point(gpu.at or 0, min(100.0, 100 * gpu.vram_used_gb / gpu.vram_total_gb))
+        if gpu.source != RESTORED and (percent := gpu.vram_percent) is not None:
+            point = Point(gpu.at or 0, min(100.0, percent))
             yield f"forecast:vram:{gpu.index}", f"GPU {gpu.index} VRAM", point
 
 

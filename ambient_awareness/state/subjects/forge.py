@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import tell
@@ -16,6 +16,8 @@ from ambient_awareness.state.subjects.workspaces import workspace_at
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
+
+_STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
 
 SUBJECT = Subject("forge", per_workspace=["pull_requests"], polled=True)
 
@@ -44,9 +46,6 @@ def _forge(state: State, event: ForgeStatus, at: float) -> State:
         text = f"{name}: {new.review or 'review dismissed'}"
         state = tell(state, "pr", text, at, subject=f"{subject} review")
     return _tell_of_comments(state, old, new, name, subject, at)
-
-
-_STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
 
 
 def _tell_of_checks(

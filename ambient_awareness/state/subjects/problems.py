@@ -14,9 +14,9 @@ from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
-from ambient_awareness.state.keeping import latest
-from ambient_awareness.state.mappings import MAX_SUBJECTS, owned
+from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
+from ambient_awareness.state.keeping import MAX_KEPT, latest
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.expiry import schedule
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
-HOUR = 3600
 MAX_PROBLEMS = 1024
 
 _WILDCARD = re.compile(r"[*?]|\[.+?\]")
@@ -142,15 +141,13 @@ def put_alert(state: State, alert: Alert, **changes: object) -> State:
     return evolve(state, alerts=state.alerts.replace(alert.slot, evolve(alert, **changes)))
 
 
-def tell_of(
-    state: State, alert: Alert, text: str, at: float, importance: int = HIGH, **details: Any
-) -> State:
+def tell_of(state: State, alert: Alert, text: str, at: float) -> State:
     """News of one problem merges, so that a user hears how it stands now."""
     if is_silenced(state, alert.slot, alert.user):
         return state
     if not alert.is_told:
         state = put_alert(state, state.alerts[alert.slot], is_told=True)
-    return _tell_of(state, alert, text, at, importance, **details)
+    return _tell_of(state, alert, text, at, HIGH)
 
 
 def _tell_of(
@@ -204,7 +201,7 @@ def report_problem(
     else:
         if user is not None:
             state = with_user(state, user)
-        most = MAX_PROBLEMS if user is None else MAX_SUBJECTS
+        most = MAX_PROBLEMS if user is None else MAX_KEPT
         if not alert and len(state.alerts.of(user)) >= most:
             state = _make_room(state, severity, user, at)
             if len(state.alerts.of(user)) >= most:

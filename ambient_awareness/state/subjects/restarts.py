@@ -10,8 +10,8 @@ from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned, scoped, unscoped
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
-from ambient_awareness.state.subjects.problems import HOUR
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -55,16 +55,10 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     for field in samples_in(state):
         value = getattr(state, field)
         if isinstance(value, FrozenDict):
-            changes[field] = value.without(
-                *(
-                    k
-                    for k, v in value.items()
-                    if v.source == RESTORED and not _backs_alert(state, k)
-                )
-            )
-            remains |= any(
-                v.source == RESTORED and _backs_alert(state, k) for k, v in value.items()
-            )
+            restored = [key for key, each in value.items() if each.source == RESTORED]
+            idle = [key for key in restored if not _backs_alert(state, key)]
+            changes[field] = value.without(*idle)
+            remains |= len(idle) < len(restored)
         elif value and value.source == RESTORED:
             changes[field] = None
     state = evolve(state, **changes)

@@ -10,7 +10,7 @@ from ambient_awareness.events.files import FileEntry, FilesStatus
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.mappings import keep
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
 
@@ -40,9 +40,8 @@ class Workspace(Value, kw_only=True):
     noticed_from: Instant = 0.0  # Changes before this may have been forgotten.
     # For changes that nobody has heard of: the news number, and what the file was before.
     originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
-    claims: FrozenDict[str, tuple[Instant, bool]] = (
-        EMPTY  # What the agent edits: when, and if done.
-    )
+    # What the agent edits: when it said so, and whether its turn has ended.
+    claims: FrozenDict[str, tuple[Instant, bool]] = EMPTY
     history: Trie[str, tuple[Change, ...]] = NO_ENTRIES  # Each file's last changes, oldest first.
     history_from: tuple[int, Instant] | None = None  # It has all after this news number and time.
 
@@ -76,6 +75,11 @@ def workspace_at(state: State, path: str) -> Workspace:
     if path in state.workspaces:
         return state.workspaces[path]
     return Workspace(label=path.rstrip("/").rpartition("/")[2] if state.workspaces else "")
+
+
+def as_prefix(path: str) -> str:
+    """What every path under this folder starts with, in forward slashes."""
+    return path.replace("\\", "/").rstrip("/") + "/"
 
 
 def update_workspace(state: State, path: str, **changes: object) -> State:
