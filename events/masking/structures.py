@@ -128,9 +128,11 @@ def _table(table: dict[Any, Any], is_hosts: bool) -> dict[Any, Any]:
 
 
 def _entry(key: object, value: Any, is_hosts: bool) -> Any:
+    if not is_hosts:  # The key is a path or a mount, which may well be called `auth-token`.
+        return scrubbed(value, is_hosts)
     if type(value) is str and is_secret_entry(key, value):
         return MASK
-    if is_hosts and type(value) in (list, tuple):
+    if type(value) in (list, tuple):
         # A header or a query holds its one value in a list. Several words are rather names.
         value = type(value)(
             MASK
@@ -140,7 +142,7 @@ def _entry(key: object, value: Any, is_hosts: bool) -> Any:
             else each
             for each in value
         )
-    return scrubbed(value, is_hosts)
+    return scrubbed(value)
 
 
 def _mask_by_neighbours(items: list[Any]) -> None:

@@ -142,3 +142,14 @@ def test_names_and_ids_in_a_structure_stay(given):
 @pytest.mark.parametrize("name", ["pass", "mailgun_key", "account_key", "heroku_token"])
 def test_a_random_entry_is_masked_under_a_name_that_is_not_sure(name):
     assert admitted(given={name: "a1b2" * 8}).given == {name: "***"}
+
+
+@pytest.mark.parametrize("name", ["auth-token", "password"])
+def test_a_folder_or_a_mount_that_is_named_like_a_secret_is_told_as_it_is(make, tmp_path, name):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "a.txt").touch()
+    aware = make(tmp_path / name, config={"sources": ["files"]}).start()
+    aware.emit(events.SystemLoad(cpu=1, ram=1, disk_faults={f"/mnt/{name}": "read_only"}))
+    aware.tick()
+    assert "\nFiles: " in aware.briefing().text
+    assert aware.state.load.disk_faults == {f"/mnt/{name}": "read_only"}
