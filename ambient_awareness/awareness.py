@@ -292,9 +292,10 @@ class Awareness(LiveConversation, Registering):
         if self._loop is None:
             raise RuntimeError("erase() needs a running loop: call start() first")
         event = UserErased(user=user)
+        is_spool_empty = self._loop.empty_spool()  # What waits there would bring the user back.
         self._locator.erase(event.user)
         erased = self._memory.erase(event, self.flush, timeout)
-        return erased and "store" not in self._wiring.faults.current()
+        return erased and is_spool_empty and "store" not in self._wiring.faults.current()
 
     def coordinates(self, user: str = DEFAULT_USER) -> tuple[float, float] | None:
         """The user's last latitude and longitude. Nothing else gives them out."""

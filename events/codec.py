@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError
 from ambient_awareness import released
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.misspelling import with_user_respelt
+from ambient_awareness.events.misspelling import warn_of_shared, with_user_respelt
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
@@ -71,8 +71,13 @@ def class_of(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> typ
 def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> Event:
     found = class_of(fields, kinds)
     known = found.__dataclass_fields__
-    if "user" in known and not fields.keys() <= known.keys():
-        fields = with_user_respelt(fields, known)
+    if not fields.keys() <= known.keys():
+        if "user" in known:
+            fields = with_user_respelt(fields, known)
+        elif fields.get("user") is not None or (
+            "user_id" not in known and fields.get("user_id") is not None
+        ):
+            warn_of_shared(found.kind)
     return found._from_fields(fields)
 
 

@@ -25,3 +25,10 @@ def with_user_respelt(fields: Mapping[str, Any], known: Container[str] = ()) -> 
             if value is not None and key not in known and _means_user(key):
                 return {**fields, "user": value}
     return fields
+
+
+@lru_cache(maxsize=1024)
+def warn_of_shared(kind: str) -> None:
+    """Once for each kind that was given a user and has none."""
+    message = "events of the kind %r take no 'user', so all users share them"
+    logging.getLogger("ambient_awareness").warning(message, kind)

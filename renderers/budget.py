@@ -3,6 +3,7 @@
 Lists are shortened first, then whole lines go from the least important. Health, alerts,
 interrupts, staleness and the news are never left out: they are shortened last, and cut if need be.
 Room that is left over goes to the items that were clipped, and then to the lines that are extras.
+A last line names or counts every line that is left out.
 """
 
 from bisect import bisect_right
@@ -82,7 +83,12 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
     ordinary = [row for row in ranked if row.line.priority < ESSENTIAL]
     essential = ranked[len(ordinary) :]
     omitted: list[Line] = []
-    note = ""
+    extras = [row for row in in_order if row.line.is_extra]  # Left out until they prove to fit.
+
+    def noted(names: int) -> str:
+        return _omitted([*omitted, *(row.line for row in extras)], names)
+
+    note = noted(0)
 
     def excess() -> int:
         return sum(row.weight for row in rows) + (weigh(note) + NEWLINE if note else 0) - budget
@@ -98,31 +104,28 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
             rows.remove(row)
             omitted.append(row.line)
             few = len(omitted) <= _MAX_NAMED and row is not ordinary[-1]
-            note = _omitted(omitted, named=few)
+            note = noted(len(omitted) if few else 0)
     if excess() > 0:
         _share_out(essential, sum(row.weight for row in essential) - excess())
     else:
-        named = _omitted(omitted, named=True)
-        if omitted and weigh(named) - weigh(note) <= -excess():
+        if weigh(named := noted(len(lines))) - weigh(note) <= -excess():
             note = named
         for row in reversed(essential):
             row.resize(row.weight - excess())
     for row in reversed(essential):
         if row.line in clipped and excess() < 0:
             row.lengthen(-excess())
-    for row in sorted(in_order, key=lambda row: -row.line.priority):
-        if row.line.is_extra:
-            row.resize(-excess())
-            if row.weight <= -excess() and not note:
-                rows.append(row)
-            else:
-                omitted.append(row.line)
-    if (
-        not note
-        and omitted
-        and weigh(named := _omitted(omitted, named=True)) + NEWLINE <= -excess()
-    ):
-        note = named
+    names = len(lines) if note == noted(len(lines)) else 0
+    for row in [] if omitted else sorted(extras, key=lambda row: -row.line.priority):
+        before = note, extras
+        extras = [each for each in extras if each is not row]
+        note = noted(names)
+        row.resize(-excess())
+        if row.weight <= -excess():
+            rows.append(row)
+        else:
+            note, extras = before
+    omitted += (row.line for row in extras)
     texts = [(row.line.section, row.text) for row in in_order if row in rows]
     if note:
         texts.append(("omitted", note))
@@ -138,10 +141,14 @@ def _share_out(rows: Sequence[_Row], budget: int) -> None:
         budget -= row.weight
 
 
-def _omitted(lines: Sequence[Line], *, named: bool) -> str:
-    if named:
-        return "Omitted: " + ", ".join(line.label for line in lines)
-    return f"Omitted: {len(lines)} line{'s' * (len(lines) != 1)}"
+def _omitted(lines: Sequence[Line], names: int) -> str:
+    """It names that many of them, and counts the rest."""
+    if not lines:
+        return ""
+    if not names:
+        return f"Omitted: {len(lines)} line{'' if len(lines) == 1 else 's'}"
+    named = ", ".join(line.label for line in lines[:names])
+    return f"Omitted: {named}" + (f" (+{len(lines) - names} more)" if names < len(lines) else "")
 
 
 def _join(texts: Sequence[tuple[str, str]]) -> str:

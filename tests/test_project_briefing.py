@@ -57,6 +57,23 @@ def test_in_the_full_profile_the_projects_lines_take_no_room_from_the_others(git
     assert texts[0] == texts[1] != []
 
 
+def test_a_line_of_the_project_that_gives_way_is_named_or_counted(git, make, line):
+    (git.path / "Makefile").write_text("test:\n\tpytest\n")
+    aware = make(git.path, config={"sources": ["git", "project"], "max_tokens": 250}).start()
+    aware.tick()
+    labels, seen = {"Here", "Run", "Commits"}, set()
+    for number in range(30):
+        briefing = aware.briefing()
+        lost = {label for label in labels if not line(briefing, label)}
+        note = line(briefing, "Omitted") or ""
+        assert set(note.split(", ")) - {""} == lost or note.startswith(f"{len(lost)} line")
+        assert briefing.data["tokens"] <= 250
+        seen.add(len(lost))
+        aware.emit(events.Note(text=f"note {number}"))
+        aware.flush()
+    assert seen > {0, 3}
+
+
 def test_a_result_still_holds_after_a_switch_of_branch_and_back(git, aware, line):
     (git.path / "test_a.py").write_text("def test_it(): pass\n")
     git("add", ".")

@@ -45,7 +45,7 @@ class Loop:
     ) -> None:
         self._wiring, self._writers, self._config = wiring, list(writers), config
         self._turn_keepers = [each.hear_told for each in writers if each.keeps_turns]
-        self._spool = store and Intake(store, wiring.emit, self._wait_stored)
+        self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
         self._open_outbox(store and store / _OUTBOX)
@@ -120,6 +120,10 @@ class Loop:
     def take_spool(self) -> None:
         if self._spool:
             self._spool.take()
+
+    def empty_spool(self) -> bool:
+        """Takes it in, and waits until its files are gone. `False` if some are left."""
+        return self._spool is None or (self._spool.take() and self._spool.remove_stored())
 
     def tick(self, gap: float | None = None) -> None:
         self.take_spool()

@@ -100,16 +100,18 @@ class Intake:
         self._lock = threading.Lock()
         self._remover: threading.Thread | None = None
 
-    def take(self) -> None:
-        """Any thread. Does not wait for the store."""
+    def take(self) -> bool:
+        """Any thread. Does not wait for the store. `False` if the mailbox had no room for some."""
+        has_room = True
         with self._lock:
             release_wills(self._store)
             for path in waiting(self._store):
                 if path in self._taken:
                     continue
                 try:
-                    if not self._emit(_read(path, is_spare=path.parent != self._store / FOLDER)):
-                        break  # The mailbox is full, and the rest can wait for the next tick.
+                    fields = _read(path, is_spare=path.parent != self._store / FOLDER)
+                    if not (has_room := self._emit(fields)):
+                        break  # The rest can wait for the next tick.
                 except (OSError, NewerFormat):
                     continue
                 except ValueError:  # It would never be read.
@@ -121,8 +123,10 @@ class Intake:
                 )
                 with suppress(RuntimeError):  # With no thread to be had, the next tick tries again.
                     self._remover.start()
+        return has_room
 
-    def remove_stored(self) -> None:
+    def remove_stored(self) -> bool:
+        """Whether all that was taken is now removed."""
         with self._lock:
             taken = list(self._taken)
         if taken and self._wait_stored():
@@ -131,3 +135,5 @@ class Intake:
                     with suppress(OSError):
                         path.unlink(missing_ok=True)
                         self._taken.discard(path)
+        with self._lock:
+            return self._taken.isdisjoint(taken)

@@ -208,3 +208,12 @@ def test_a_stop_is_no_failure_and_a_crash_is(store, tmp_path, make, line, script
     text = make(store=store, clock=None).start().briefing().text
     assert line(text, "Since last chat") == told
     assert line(text, "Tasks").startswith(told.partition(":")[0])
+
+
+def test_erasing_a_user_reaches_what_waits_in_the_spool(make, tmp_path):
+    aware = make(store=tmp_path / "store").start()
+    spool.leave(tmp_path / "store", [NOTE | {"user": "ann"}, NOTE | {"user": "bob"}])
+    assert aware.erase("ann")
+    assert not waiting(tmp_path / "store")
+    aware.tick()
+    assert "lunch" not in aware.briefing("ann").text and "lunch" in aware.briefing("bob").text

@@ -1,6 +1,7 @@
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.events.misspelling import warn_of_shared
 
 
 @pytest.mark.parametrize("key", ["usr", "userId", "User", "USER_ID", "user-id", "uesr", "user "])
@@ -20,3 +21,15 @@ def test_an_unrelated_key_is_ignored(key, aware):
     aware.emit({"kind": "fact", "name": "Pet", "text": "quokka", key: "ann"})
     assert aware.flush()
     assert "quokka" in aware.briefing("bob").text
+
+
+@pytest.mark.parametrize("key", ["user", "user_id"])
+def test_a_user_on_a_kind_that_takes_none_is_logged_once(key, aware, caplog):
+    warn_of_shared.cache_clear()
+    aware.emit({"kind": "routines", "enabled": 1, "total": 2})
+    assert caplog.messages == []
+    for _ in range(2):
+        aware.emit({"kind": "routines", "enabled": 1, "total": 2, key: "ann"})
+    assert caplog.messages == [
+        "events of the kind 'routines' take no 'user', so all users share them"
+    ]
