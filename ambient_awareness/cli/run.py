@@ -143,7 +143,7 @@ def _test_runs(
     name: str, command: tuple[str, ...], began: float, ended: float, succeeded: bool
 ) -> list[dict[str, Any]]:
     """The results that the command wrote, each followed by what only its own run can tell."""
-    from ambient_awareness.coding.runners import invocation, may_hold_all
+    from ambient_awareness.coding.runners import invocation, scope_from
     from ambient_awareness.events.codec import to_fields
 
     known = invocation(command)
@@ -159,12 +159,8 @@ def _test_runs(
         suites.add(("" if here == top else os.path.relpath(here, top), known.runner))
     runs = [to_fields(run) | {"is_news": False} for run in found]
     for folder, runner in sorted(suites):
-        scope = known.scope if known else "unknown"
         inside = os.path.relpath(here, os.path.join(top, folder))
-        if scope == "all" and runner == "pytest" and not may_hold_all(inside):
-            scope = "some"
-        elif scope == "all" and inside != ".":
-            scope = "unknown"
+        scope = scope_from(inside, runner, known.scope if known else "unknown")
         runs.append(
             {"kind": "tests_ran", "workspace": top, "folder": folder, "runner": runner}
             | {"began": began, "ended": ended, "scope": scope, "task": name}

@@ -155,7 +155,18 @@ def _programs(command: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
             return
 
 
-def may_hold_all(folder: str) -> bool:
+def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
+    """The scope of a run that began in this folder of its suite.
+
+    Python's runners look only there, while another may first go up to the suite's own folder.
+    """
+    if scope != "all" or folder == ".":
+        return scope
+    is_a_part = not (folder.split(os.sep)[0] == ".." or _may_hold_all(folder))
+    return "some" if is_a_part and runner in ("pytest", "unittest") else "unknown"
+
+
+def _may_hold_all(folder: str) -> bool:
     """Whether pytest may find every test of a project in this folder of it."""
     return os.path.normpath(folder) in (".", "src", "test", "tests", "testing")
 
@@ -174,7 +185,7 @@ def _scope(name: str, runner: _Runner, words: Sequence[str]) -> Scope:
                 plain.append(word)
     others = [w for w in plain if not re.fullmatch(rf"-.*|run|exec|discover|\.|{runner.verb}", w)]
     if name == "pytest":
-        others = [word for word in others if not may_hold_all(word)]
+        others = [word for word in others if not _may_hold_all(word)]
     if others and name not in ("go", "maven", "gradle"):
         return "some"
     is_bare = runner.harmless and all(re.fullmatch(runner.harmless, word) for word in words)

@@ -1,6 +1,6 @@
 import pytest
 
-from ambient_awareness.coding.runners import invocation
+from ambient_awareness.coding.runners import invocation, scope_from
 
 
 @pytest.mark.parametrize(
@@ -61,3 +61,18 @@ def test_the_environment_is_the_one_that_is_given(monkeypatch):
     monkeypatch.setenv("PYTEST_ADDOPTS", "--lf")
     assert invocation(["pytest"], {}).scope == "all"
     assert invocation(["pytest"]).scope == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("folder", "runner", "scope"),
+    [
+        (".", "pytest", "all"),
+        ("tests", "pytest", "unknown"),
+        ("tests/unit", "pytest", "some"),
+        ("tests/unit", "unittest", "some"),
+        ("..", "pytest", "unknown"),
+        ("lib/tax", "jest", "unknown"),
+    ],
+)
+def test_a_bare_run_is_of_some_tests_only_where_its_folder_leaves_others_out(folder, runner, scope):
+    assert scope_from(folder, runner, "all") == scope
