@@ -5,6 +5,7 @@ __all__ = [
     "Advice",
     "Awareness",
     "Briefing",
+    "BriefingData",
     "Config",
     "InvalidEvent",
     "Investigation",
@@ -12,6 +13,7 @@ __all__ = [
     "MemorySystem",
     "Recollection",
     "Section",
+    "Status",
     "StoreError",
     "Turn",
     "connect",
@@ -19,7 +21,9 @@ __all__ = [
     "strip",
 ]
 
-TYPE_CHECKING = False  # Importing `typing` would cost more than the rest of this module.
+# Importing `typing` would cost more than the rest of this module. Without the annotation, Jedi
+# takes the value at its word and completes nothing.
+TYPE_CHECKING: bool = False
 if TYPE_CHECKING:
     from ambient_awareness import events
     from ambient_awareness.actors.investigations import Advice, Investigation
@@ -32,13 +36,16 @@ if TYPE_CHECKING:
     from ambient_awareness.events import InvalidEvent
     from ambient_awareness.messages import strip
     from ambient_awareness.renderers.briefing import Briefing
+    from ambient_awareness.renderers.briefing_data import BriefingData
     from ambient_awareness.state.section import Section
+    from ambient_awareness.status import Status
     from ambient_awareness.turn import Turn
 else:
     _HOMES = {
         "Advice": "actors.investigations",
         "Awareness": "awareness",
         "Briefing": "renderers.briefing",
+        "BriefingData": "renderers.briefing_data",
         "Config": "config",
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
@@ -46,6 +53,7 @@ else:
         "MemorySystem": "actors.memory.system",
         "Recollection": "actors.memory.system",
         "Section": "state.section",
+        "Status": "status",
         "StoreError": "actors.storage.database",
         "Turn": "turn",
         "connect": "client",

@@ -28,11 +28,7 @@ from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.conversation import Conversation, LiveConversation
-from ambient_awareness.events import (
-    Configured,
-    Event,
-    UserErased,
-)
+from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import FrozenDict
@@ -45,6 +41,7 @@ from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sources import condition
+from ambient_awareness.status import Status
 
 if TYPE_CHECKING:
     from ambient_awareness.fleet.agent import Agent
@@ -207,11 +204,12 @@ class Awareness(LiveConversation, Registering):
 
         starting = asyncio.ensure_future(asyncio.to_thread(self.start))
         try:
-            return await asyncio.shield(starting)
+            await asyncio.shield(starting)
         except asyncio.CancelledError:
             await asyncio.wait([starting])
             await asyncio.to_thread(self.stop)
             raise
+        return self
 
     async def __aexit__(self, *exception: object) -> None:
         import asyncio
@@ -248,11 +246,12 @@ class Awareness(LiveConversation, Registering):
         loop.tick()
         self.flush()
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         """How the loop itself is doing."""
         wiring, briefing, now = self._wiring, self.briefing(), self._now()
         state, faults = self.state, wiring.faults.current()
         notes = {source.name: source.note for source in self._builtin}
+        files = self._storage.status()
         return {
             "running": self._loop is not None,
             "ticks": state.ticks,
@@ -271,7 +270,8 @@ class Awareness(LiveConversation, Registering):
                 }
                 for name, source in sorted(state.sources.items())
             },
-            **self._storage.status(),
+            "store": files["store"],
+            "recording": files["recording"],
             "faults": faults,
         }
 

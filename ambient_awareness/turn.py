@@ -147,7 +147,7 @@ class Turn:
             conversation._told.send(self._as_told(reading, now, is_update=True))
         return reading.text
 
-    def reply(self, text: str) -> None:
+    def reply(self, text: str | None) -> None:
         """Note the model's answer, to be kept with the exchange. Its thinking is left out."""
         self._reply = None if text is None else without_thinking(str(text))[:_MAX_POSTED]
 

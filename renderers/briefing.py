@@ -1,11 +1,14 @@
 """A briefing in its three forms: text, JSON and the telemetry block."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
+
+import orjson
 
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
 from ambient_awareness.renderers.alerts import ranked_alerts
+from ambient_awareness.renderers.briefing_data import BriefingData, SectionData
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.events import limited_to
 from ambient_awareness.renderers.news import news_text
@@ -48,14 +51,14 @@ class Briefing:
         return telemetry(view.state, view.user, self._reading.now)
 
     @property
-    def data(self) -> dict[str, Any]:
+    def data(self) -> BriefingData:
         """A new JSON-ready dict. Unlike the text, it is not held to the token ceiling."""
         reading, view = self._reading, self._reading.view
         state, audience = view.state, view.audience
         is_operator = not audience.profile.only_own
         observed_at = state.observed_at if is_operator else None
         news = [news_text(item, state, audience.profile) for item in view.news]
-        return {
+        data = {
             "version": VERSION,
             "observed_at": None if observed_at is None else iso(observed_at),
             "age_s": self.age if is_operator else None,
@@ -79,13 +82,21 @@ class Briefing:
             "omitted": [line.section for line in reading.fitted.omitted],
             "workspaces": workspaces_data(state) if is_operator else [],
         }
+        return cast(BriefingData, data)
+
+
+def in_form(briefing: Briefing, form: str) -> str:
+    """As a command prints it under `--format`."""
+    if form == "json":
+        return orjson.dumps(briefing.data, option=orjson.OPT_INDENT_2).decode()
+    return briefing.telemetry if form == "telemetry" else briefing.text
 
 
 def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat()
 
 
-def _sections(reading: Reading) -> dict[str, dict[str, Any]]:
+def _sections(reading: Reading) -> dict[str, SectionData]:
     texts: dict[str, list[str]] = {}
     for line in reading.lines:
         texts.setdefault(line.section, []).append(line.text)

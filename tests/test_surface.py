@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
 
 import click
+from typing_extensions import is_typeddict
 
 from ambient_awareness import Awareness, Config, Investigation, Turn, connect, events
 from ambient_awareness.cli.group import ambient
@@ -161,7 +162,7 @@ def classes_and_functions():
     elsewhere = {"Awareness", "Client", "Config", "State", "Turn", "connect"}
     found = {name: each for _, name, each in exports(PACKAGES + MORE_PACKAGES) if callable(each)}
     for name, each in sorted(found.items()):
-        if name not in elsewhere and not is_event(each):
+        if name not in elsewhere and not (is_event(each) or is_typeddict(each)):
             yield from calls(name, each, built=name not in ("Briefing", "MemorySystem"))
     yield from (f"Simulation.{name}" for name in sorted(vars(Simulation())) if name[0] != "_")
     yield from attributes(field_types(Investigation)["alert"], "Investigation.alert")

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -55,7 +55,7 @@ def running(
 
 def _store_for(paths: tuple[str, ...], store: str | None) -> tuple[str | None, tuple[str, ...]]:
     """The store that applies, which may not exist, and the paths to look at."""
-    project = discovery.project_of(os.path.expanduser(paths[0]) if paths else ".")
+    project = options.project_of(paths)
     folder = options.store_or_default(store, project)
     # A pass over other folders would replace what the project's store knows of its own.
     is_project = [os.path.realpath(os.path.expanduser(each)) for each in paths] in ([], [project])
@@ -80,10 +80,12 @@ def _is_in_use(store: str) -> bool:
 @options.store
 def brief(form: str, store: str | None, profile: str | None, **arguments: Any) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
+    from ambient_awareness.renderers.briefing import in_form
+
     folder, arguments["paths"] = _store_for(arguments["paths"], store)
     is_stored = folder and (store or _is_in_use(folder))
     with _stored(folder, **arguments) if folder and is_stored else running(**arguments) as aware:
-        click.echo(options.in_form(aware.briefing(profile=profile), form))
+        click.echo(in_form(aware.briefing(profile=profile), form))
 
 
 def _stored(
@@ -109,8 +111,8 @@ def status(form: str, store: str | None, **arguments: Any) -> None:
     from ambient_awareness.renderers.escaping import clean
 
     with running(**arguments) as aware:
-        found = aware.status()
-    project = discovery.project_of(os.path.expanduser((arguments["paths"] or ".")[0]))
+        found: dict[str, Any] = dict(aware.status())
+    project = options.project_of(arguments["paths"])
     folder = options.store_or_default(store, project)
     found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
@@ -118,7 +120,7 @@ def status(form: str, store: str | None, **arguments: Any) -> None:
     click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
 
 
-def _status_lines(status: dict[str, Any]) -> Iterator[str]:
+def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:
     from ambient_awareness.renderers.escaping import clean
 
     width = max(map(len, status["sources"]), default=0)
@@ -190,7 +192,7 @@ def record(file: str, duration: str | None, **arguments: Any) -> None:
             click.echo(f"Recording to {file}" + ("" if duration else "; Ctrl-C stops"), err=True)
             threading.Event().wait(seconds and min(seconds, threading.TIMEOUT_MAX))
         aware.flush()
-        if error := aware.status()["recording"]["error"]:
+        if (recording := aware.status()["recording"]) and (error := recording["error"]):
             raise click.ClickException(f"{file}: {error}")
 
 

@@ -11,7 +11,7 @@ from ambient_awareness import discovery
 from ambient_awareness.cli.app import App
 
 if TYPE_CHECKING:
-    from ambient_awareness import Briefing, Config
+    from ambient_awareness import Config
 
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
@@ -58,8 +58,13 @@ profile = click.option(
 )
 
 
+def project_of(paths: tuple[str, ...]) -> str:
+    """That of the first path, or with none of this folder."""
+    return discovery.project_of(os.path.expanduser(paths[0]) if paths else ".")
+
+
 def store_or_default(given: str | None, path: str = ".") -> str:
-    return os.path.expanduser(given or discovery.default_store(path))
+    return os.path.expanduser(given or discovery.default_store(os.path.expanduser(path)))
 
 
 def layered(paths: tuple[str, ...], given: str | None, app: App) -> Config:
@@ -67,7 +72,7 @@ def layered(paths: tuple[str, ...], given: str | None, app: App) -> Config:
     from ambient_awareness.config import load_layers
     from ambient_awareness.renderers.slots import section_names
 
-    project = discovery.project_of(os.path.expanduser(paths[0])) if paths else None
+    project = project_of(paths) if paths else None
     return load_layers(project, given, sections=section_names(app.sections))
 
 
@@ -75,9 +80,3 @@ def as_json(data: object, *, indent: bool = True) -> str:
     import orjson
 
     return orjson.dumps(data, option=orjson.OPT_INDENT_2 if indent else 0).decode()
-
-
-def in_form(briefing: Briefing, form: str, *, indent: bool = True) -> str:
-    if form == "json":
-        return as_json(briefing.data, indent=indent)
-    return briefing.telemetry if form == "telemetry" else briefing.text

@@ -101,6 +101,7 @@ def _play(
     show_events: bool,
 ) -> int:
     from ambient_awareness import scenarios
+    from ambient_awareness.renderers.briefing import in_form
 
     if show_events:
         arguments["on_event"] = lambda event: print(options.as_json(_fields(event), indent=False))
@@ -121,10 +122,10 @@ def _play(
         if form == "json" and not streams:
             changes = [_fields(each.event) | {"added": each.added} for each in result.differences]
             extra = {"differences": changes, "differing": result.differing} if compared else {}
-            click.echo(options.as_json(briefing.data | extra, indent=len(files) == 1))
+            click.echo(options.as_json({**briefing.data, **extra}, indent=len(files) == 1))
         else:
             if not streams:
-                click.echo(options.in_form(briefing, form))
+                click.echo(in_form(briefing, form))
             if compared:
                 click.echo("\n".join(_differences(result)), err=show_events or form == "json")
         failed += result.failed

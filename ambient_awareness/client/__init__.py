@@ -2,5 +2,6 @@
 
 from ambient_awareness.client.client import Client, connect
 from ambient_awareness.client.transport import ServerError
+from ambient_awareness.status import ClientStatus
 
-__all__ = ["Client", "ServerError", "connect"]
+__all__ = ["Client", "ClientStatus", "ServerError", "connect"]

@@ -42,6 +42,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import with_differences
 from ambient_awareness.state.subjects.sources import SourceRecord
+from ambient_awareness.status import ClientStatus, LinkStatus
 
 E = TypeVar("E", bound=Event)
 
@@ -223,17 +224,18 @@ class Client(LiveConversation):
         erased = self._transport.call("/erase", {"user": user_name(user)}, timeout)["erased"]
         return bool(self.flush() and sent and erased)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> ClientStatus:
         """The server's status when it answers, with this client's own under `client`."""
-        own = {
+        own: LinkStatus = {
             "connected": self._heard_at is not None and self._error is None,
             "dropped": self._outbox.dropped + self._subscriptions.dropped,
             "faults": self._faults.current(),
         }
         try:
-            return {**self._transport.call("/status", timeout=2), "client": own}
+            status: ClientStatus = self._transport.call("/status", timeout=2)
         except ServerError:
             return {"running": False, "client": own}
+        return {**status, "client": own}
 
     def close(self) -> None:
         """Send what is waiting, if the server is there, and end the threads."""

@@ -21,6 +21,7 @@ class Figures(Collector):
         aware = self._aware
         status, load = aware.status(), aware.state.load
         data = aware.briefing(self._user, self._profile).data
+        value: float | None
         for name, text, value in (
             ("ticks", "Ticks of the loop.", status["ticks"]),
             ("events_ignored", "Events of unknown kinds.", status["ignored"]),

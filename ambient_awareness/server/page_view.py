@@ -1,7 +1,7 @@
 """All that the live page shows, as one bounded answer. A page that asks again needs no stream."""
 
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import UserErased
@@ -16,6 +16,7 @@ from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.problems import has_untracked, health
 from ambient_awareness.state.subjects.users import NOBODY
+from ambient_awareness.status import SourceStatus, Status
 
 MAX_ROWS = 50
 MAX_EVENTS = 100
@@ -110,7 +111,7 @@ def _events(history: History, choice: Choice) -> Row:
     return {"rows": listed, "total": len(found)}
 
 
-def _source(name: str, source: dict[str, Any]) -> Row:
+def _source(name: str, source: SourceStatus) -> Row:
     detail = clipped(source["error"] or source["note"] or "", 160)
     return {
         "name": name_shown(name),
@@ -120,7 +121,7 @@ def _source(name: str, source: dict[str, Any]) -> Row:
     }
 
 
-def _faults(status: dict[str, Any]) -> list[Row]:
+def _faults(status: Status) -> list[Row]:
     faults = dict(islice(status["faults"].items(), MAX_ROWS))
     if status["dropped"]:
         faults["dropped"] = f"{status['dropped']:,} events were dropped in this run"

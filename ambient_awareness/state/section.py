@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overload
 
 from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.codec import builtin_kinds
@@ -16,11 +16,24 @@ from ambient_awareness.state.subject import Subject
 from ambient_awareness.state.subjects.sections import fold_shared, take_up
 from ambient_awareness.state.subjects.user_sections import fold_for_users, renew_lines, value_of
 
+V = TypeVar("V")
+
 if TYPE_CHECKING:
+    import typing_extensions
+
     from ambient_awareness.state.model import State
 
+    E = typing_extensions.TypeVar("E", bound=Event, default=Any)
+    E_co = TypeVar("E_co", bound=Event, covariant=True)
+    E_contra = TypeVar("E_contra", bound=Event, contravariant=True)
 
-V = TypeVar("V")
+    class _Kind(Protocol[E_co]):
+        """A class of event. mypy may read `[A, B]` as a `list[type]`, which fits any `type[E]`."""
+
+        def _unchecked(self, fields: dict[str, Any]) -> E_co: ...
+
+    class _Fold(Protocol[V, E_contra]):
+        def __call__(self, value: V, event: E_contra, /) -> V: ...
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,55 @@ class Section(Generic[V]):
     sample: bool = False
     per_user: bool = False
     public: bool = False
+
+    if TYPE_CHECKING:
+        # The constructor as type checkers see it. `E` is its own, so `Section[int]` is checked too.
+        @overload
+        def __init__(
+            self,
+            name: str,
+            events: Sequence[_Kind[E]],
+            initial: V,
+            fold: Callable[[V, E], V],
+            line: Callable[[V, float], str | None],
+            news: Callable[[V, E], str | None] | None = None,
+            priority: int = 50,
+            types: Sequence[type] = (),
+            reports: Callable[[V], Iterable[Event]] | None = None,
+            *,
+            source: Callable[[], Any] | None = None,
+            every: float = 30,
+            problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
+            sample: bool = False,
+            per_user: bool = False,
+            public: bool = False,
+        ) -> None: ...
+
+        # For a fold that takes `A | B`, where mypy reads `[A, B]` as their common base.
+        # Nothing is meant to match a `Never`. The first has mypy take `E` from the fold, as it
+        # solves what holds a `Callable` last. The second keeps out a lambda, which would pass.
+        @overload
+        def __init__(
+            self,
+            name: str,
+            events: Sequence[_Kind[E]] | Callable[[E], Never],
+            initial: V,
+            fold: _Fold[V, E] | Callable[[], Never],
+            line: Callable[[V, float], str | None],
+            news: Callable[[V, E], str | None] | None = None,
+            priority: int = 50,
+            types: Sequence[type] = (),
+            reports: Callable[[V], Iterable[Event]] | None = None,
+            *,
+            source: Callable[[], Any] | None = None,
+            every: float = 30,
+            problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
+            sample: bool = False,
+            per_user: bool = False,
+            public: bool = False,
+        ) -> None: ...
+
+        def __init__(self, *arguments: Any, **options: Any) -> None: ...
 
     def __post_init__(self) -> None:
         name: Any = self.name

@@ -1,0 +1,61 @@
+"""The types of what `status()` returns. At run time these are plain dicts."""
+
+from typing import Literal, Required
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic refuses that of `typing`.
+
+
+class SourceStatus(TypedDict):
+    state: Literal["ok", "failed", "stale", "unavailable"]
+    age_s: float | None
+    error: str | None
+    note: str | None
+
+
+class FileStatus(TypedDict):
+    """Of the store, or of the recording."""
+
+    path: str
+    state: Literal["ok", "failed"]
+    error: str | None
+
+
+class Status(TypedDict):
+    """How the loop itself is doing."""
+
+    running: bool
+    ticks: int
+    age_s: float | None
+    populated: list[str]
+    ignored: int
+    late: int
+    merged: int
+    dropped: int
+    sources: dict[str, SourceStatus]
+    store: FileStatus | None
+    recording: FileStatus | None
+    faults: dict[str, str]
+
+
+class LinkStatus(TypedDict):
+    connected: bool
+    dropped: int
+    faults: dict[str, str]
+
+
+class ClientStatus(TypedDict, total=False):
+    """The server's `Status` and the client's own. With the server away, it has only two keys."""
+
+    running: Required[bool]
+    client: Required[LinkStatus]
+    ticks: int
+    age_s: float | None
+    populated: list[str]
+    ignored: int
+    late: int
+    merged: int
+    dropped: int
+    sources: dict[str, SourceStatus]
+    store: FileStatus | None
+    recording: FileStatus | None
+    faults: dict[str, str]
