@@ -1,4 +1,4 @@
-"""All that the server needs of an `Awareness` beyond its public calls."""
+"""All that the server, the daemon and the hooks need of an `Awareness` beyond its public calls."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple

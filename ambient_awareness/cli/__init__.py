@@ -8,7 +8,20 @@ import gc
 import os
 import sys
 
-_AGENTS = ("claude-code", "codex", "gemini", "opencode")
+
+def _fill_closed_streams() -> None:
+    """Python leaves such a stream `None`, and the next file to be opened would get its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _is_hook_call(words: list[str]) -> bool:
+    if words[:1] != ["hook"] or {"-h", "--help", "--print-config"} & {*words}:
+        return False
+    from ambient_awareness.hooks.agents import NAMES
+
+    return len(words) > 1 and words[1] in NAMES
 
 
 def _brief_afresh(words: list[str]) -> None:
@@ -36,9 +49,8 @@ def _brief_afresh(words: list[str]) -> None:
 def main() -> None:
     words = sys.argv[1:]
     try:
-        # A hook runs at every tool call, and cannot afford to import click.
-        is_hook = len(words) > 1 and words[0] == "hook" and words[1] in _AGENTS
-        if is_hook and not {"-h", "--help", "--print-config"} & {*words}:
+        _fill_closed_streams()
+        if _is_hook_call(words):  # It runs at every tool call, and cannot afford to import click.
             gc.disable()  # It ends within moments.
             from ambient_awareness.hooks.running import run_hook
 

@@ -6,6 +6,7 @@ import click
 
 from ambient_awareness import daemon_files, daemon_link
 from ambient_awareness.cli import options
+from ambient_awareness.cli.wording import one_line
 
 _WAIT = 5
 path = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
@@ -63,4 +64,4 @@ def daemon_line(found: dict[str, Any]) -> str:
         line += f" the store {found['store']}"
     if found.get("error"):
         line += f"; the last one could not start: {found['error']}"
-    return "".join(char if char.isprintable() else " " for char in line)
+    return one_line(line)

@@ -10,15 +10,15 @@ from importlib import import_module
 import click
 
 from ambient_awareness import __version__
+from ambient_awareness.cli.wording import cause_of, one_line
 from ambient_awareness.extras import MissingExtra
 
 # Each command's module, which is imported only when the command is wanted.
 _MODULES = {
     **dict.fromkeys(("brief", "status", "watch", "record"), "live"),
     **dict.fromkeys(("hook", "mcp"), "agents"),
-    **{name: name for name in ("daemon", "replay", "run", "serve", "setup")},
+    **{name: name for name in ("daemon", "emit", "replay", "run", "serve", "setup")},
     "agent": "fleet",
-    "emit": "reporting",
 }
 
 
@@ -59,14 +59,11 @@ def dispatch() -> int:
         code = 0
     except click.ClickException as error:
         code = _refuse(error.format_message())
-    except OSError as error:
-        code = _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except (ValueError, MissingExtra) as error:
-        code = _refuse(str(error))
+    except (OSError, ValueError, MissingExtra) as error:
+        code = _refuse(cause_of(error))
     return code or 0
 
 
 def _refuse(cause: str) -> int:
-    line = "".join(char if char.isprintable() else " " for char in cause)
-    click.echo(f"ambient: {line}", err=True)
+    click.echo(f"ambient: {one_line(cause)}", err=True)
     return 2

@@ -39,11 +39,10 @@ def serve(
     """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
     from pathlib import Path
 
-    from ambient_awareness.discovery import default_store
     from ambient_awareness.server.running import run
 
     paths = paths or (".",)
-    folder = Path(store or default_store(paths[0])).expanduser()
+    folder = Path(options.store_or_default(store, paths[0]))
     settings = fleet.with_nats(options.layered(paths, config, app), nats)
     if profile:
         settings = settings.changed(profile=profile)

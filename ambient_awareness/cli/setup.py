@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ambient_awareness import discovery
+from ambient_awareness.cli.wording import cause_of
 from ambient_awareness.hooks.agents import NAMES
 
 
@@ -31,8 +32,7 @@ def setup(names: tuple[str, ...], is_project: bool, remove: bool) -> int:
             config = AgentConfig(AGENTS[name], project)
             outcome = config.remove() if remove else config.add(commands.program())
         except (ValueError, OSError) as error:
-            cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
-            click.echo(f"ambient: {name} was left as it is: {cause}", err=True)
+            click.echo(f"ambient: {name} was left as it is: {cause_of(error)}", err=True)
             code = 2
             continue
         if outcome.changed:

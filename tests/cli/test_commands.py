@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import ambient_awareness
+from ambient_awareness.cli.options import store_or_default
 
 COMMAND = [sys.executable, "-c", "from ambient_awareness.cli import main; main()"]
 
@@ -136,3 +137,24 @@ def test_watch_follows_the_repository_in_a_terminal(git, tmp_path):
         process.wait(30)
     os.close(ours)
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "closing", "code"),
+    [("brief", ">&-", 0), ("replay s.jsonl --events", ">&- 2>&-", 0), ("emit", "<&-", 2)],
+)
+def test_a_closed_stream_is_taken_for_an_empty_one(tmp_path, words, closing, code):
+    (tmp_path / "s.jsonl").write_text('{"kind": "note", "text": "hello"}')
+    command = ["sh", "-c", f'exec "$@" {closing}', "sh", *COMMAND, *words.split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (code, False)
+
+
+def test_a_command_that_is_run_finds_a_closed_stream_closed(tmp_path):
+    run = [*COMMAND, "run", "--name", "x", "--", "sh", "-c", "! echo hello"]
+    assert subprocess.run(["sh", "-c", 'exec "$@" >&-', "sh", *run], cwd=tmp_path).returncode == 0
+
+
+def test_a_path_with_a_tilde_has_the_store_of_its_project(git, monkeypatch):
+    monkeypatch.setenv("HOME", str(git.path.parent))
+    assert store_or_default(None, "~/project") == store_or_default(None, str(git.path))
