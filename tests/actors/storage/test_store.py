@@ -175,27 +175,30 @@ with Awareness(config={"sources": []}, store=sys.argv[1], record="day.jsonl") as
 
 # Forked from one warm parent, so that fifty rounds do not pay for fifty imports.
 KILLED = """
-import os, random, signal, sys, time
+import os, random, signal, sys, threading, time
 from ambient_awareness import Awareness, events
 options = {"config": {"sources": []}, "store": sys.argv[1]}
 with Awareness(**options) as aware:
     aware.emit(events.Scheduler(iteration=0, active=0))
 chance, flushed = random.Random(5), 0
-for _ in range(50):
+for awaited in [0, 1, 1, 2, 3] * 10:  # Flushes before the kill. With none, it may be starting.
+    for thread in set(threading.enumerate()) - {threading.main_thread()}:
+        thread.join()  # Or the child could inherit a lock that is held.
     ours, theirs = os.pipe()
     if not (child := os.fork()):
         aware = Awareness(**options).start()
         for number in range(flushed + 1, 10**9):
             aware.emit(events.Note(text=f"n{number}", key="k"))
             aware.emit(events.Scheduler(iteration=number, active=0))
-            assert aware.flush()
-            os.write(theirs, b"%d " % number)
+            assert aware.flush(60)
+            os.write(theirs, b"%d\\n" % number)
     os.close(theirs)
-    time.sleep(chance.uniform(0, 0.08))
-    os.kill(child, signal.SIGKILL)
-    assert os.waitpid(child, 0)[1] == signal.SIGKILL
     with os.fdopen(ours) as told:
-        flushed = max([flushed, *map(int, told.read().split())])
+        lines = [told.readline() for _ in range(awaited)]
+        time.sleep(chance.uniform(0, 0.02))  # Only varies where in its work the kill lands.
+        os.kill(child, signal.SIGKILL)
+        assert os.waitpid(child, 0)[1] == signal.SIGKILL
+        flushed = max([flushed, *map(int, [*lines, *told])])
     with Awareness(**options) as aware:
         assert aware.status()["store"]["state"] == "ok"
         assert aware.state.scheduler.iteration >= flushed
@@ -207,7 +210,7 @@ print(flushed)
 def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
     done = python(KILLED, folder)
     assert done.returncode == 0, done.stderr
-    assert int(done.stdout) > 50
+    assert int(done.stdout) >= 70
 
 
 @pytest.mark.parametrize("earlier", [[], ["earlier"]])
