@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -127,8 +128,8 @@ def test_a_change_to_an_included_file_is_followed(repo, more, make, until, line,
     repo.git("config", "include.path", str(repo.path / name))
     aware = make(repo.path, config={"sources": ["git"], "profile": "coding"}, clock=None).start(20)
     assert "x.log" in line(aware.briefing().text, "Git")
-    shutil.copy(more, repo.path / name)
-    until(lambda: aware._loop.catch_up(1) and "clean" in line(aware.briefing().text, "Git"), 6)
+    repo.write(name, text=Path(more).read_text())
+    until(lambda: aware._loop.catch_up(1) and "clean" in line(aware.briefing().text, "Git"))
 
 
 @pytest.fixture
