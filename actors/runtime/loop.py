@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.webhook import WebhookActor
 
 POLL_WAIT = 2.0
-_STOP_WAIT = 1.0
+_STOP_WAIT = 1.0  # Each step of a stop gets a multiple of this.
+_BACKLOG_WAITS = 5.0
 _HUNG_AFTER = 30.0
 _OUTBOX = "webhook.json"
 
@@ -274,7 +275,7 @@ class Loop:
 
     def _fold_backlog(self) -> None:
         """All that there is time for, then only what is vital, and then word of the rest."""
-        if self.wait_published(_within(5)) or not self._aggregator.can_be_awaited:
+        if self.wait_published(_within(_BACKLOG_WAITS)) or not self._aggregator.can_be_awaited:
             return
         self._is_shedding = True
         for spares in (is_vital, lambda event: False):

@@ -1,6 +1,13 @@
 import pytest
 
+from ambient_awareness.actors import jobs
 from tests.actors.loopback import Server
+
+
+@pytest.fixture
+def jobs_are_awaited(monkeypatch):
+    """The manual clock stands still until each job has ended, however busy the machine is."""
+    monkeypatch.setattr(jobs, "_QUICK", 20)
 
 
 @pytest.fixture

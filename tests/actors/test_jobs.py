@@ -4,7 +4,9 @@ import queue
 from ambient_awareness import events
 
 
-def test_a_restart_neither_resets_nor_skips_the_gate_nor_runs_a_job_twice(make, clock, tmp_path):
+def test_a_restart_neither_resets_nor_skips_the_gate_nor_runs_a_job_twice(
+    make, clock, tmp_path, jobs_are_awaited
+):
     runs = []
 
     def run_for(minutes):
@@ -20,7 +22,7 @@ def test_a_restart_neither_resets_nor_skips_the_gate_nor_runs_a_job_twice(make, 
     assert runs == [1800]
 
 
-def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang, caplog):
+def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang, caplog, until):
     runs = []
     aware.job("fails")(lambda: exit(1))
     aware.job("hangs", repeat=True)(lambda: runs.append("hangs") or hang())
@@ -31,7 +33,9 @@ def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang,
         aware.emit(events.UserMessage(text="a message"))
         runs.append("talks")
 
-    clock.advance(45 * 60)
+    for _ in range(45 * 2):
+        clock.advance(30)
+        until(lambda: {name for name, job in aware.state.jobs.items() if job.running} <= {"hangs"})
     assert (runs.count("hangs"), runs.count("talks")) == (1, 4)
     assert (aware.state.jobs["fails"].runs, list(aware.status()["faults"])) == (1, ["job fails"])
     assert len(caplog.records) == 1

@@ -68,7 +68,7 @@ def test_it_hears_under_the_servers_limits(serve, join, until, settings):
     for number in range(5):
         server.publish({"kind": "goal", "name": str(number)})
     aware = join(server)
-    until(lambda: len(aware.state.goals) == 5, 15)
+    until(lambda: len(aware.state.goals) == 5)
 
 
 @pytest.mark.parametrize("limit", [{"max_expires": 10**6}, {"max_batch": 5}, {"max_bytes": 1}])
@@ -78,7 +78,7 @@ def test_it_hears_when_its_consumer_is_given_limits(serve, join, until, limit):
     until(lambda: change_consumers(server, **limit))
     for count in (1, 2):  # The first may answer a request from before the change.
         server.publish({"kind": "goal", "name": str(count)})
-        until(lambda count=count: len(aware.state.goals) == count, 20)
+        until(lambda count=count: len(aware.state.goals) == count)
 
 
 @pytest.mark.parametrize("subject", ["$JS.API.CONSUMER.MSG.NEXT.>", "$JS.API.CONSUMER.CREATE.>"])
@@ -86,13 +86,13 @@ def test_a_permission_that_it_lacks_is_named(serve, join, until, subject):
     server = serve(USERS.format(f'publish: {{deny: "{subject}"}}'))
     server.publish({"kind": "goal", "name": "a"})
     aware = join(server)
-    until(lambda: "permissions violation" in error_of(aware), 20)
+    until(lambda: "permissions violation" in error_of(aware))
     assert aware.briefing().data["stale"] == ["nats"]
 
 
 def test_an_agent_names_the_permission_that_it_lacks(serve, join, until):
     agent = join(serve(USERS.format('publish: {deny: "ambient.>"}')), role="agent")
-    until(lambda: "permissions violation" in agent.status()["faults"].get("nats", ""), 20)
+    until(lambda: "permissions violation" in agent.status()["faults"].get("nats", ""))
 
 
 @pytest.mark.parametrize("subject", ["shop.>", "ambient.other.>", "ambient.*"])
@@ -100,9 +100,9 @@ def test_a_stream_for_other_subjects_is_named(subject, serve, join, until):
     server = serve("")
     server.ask(lambda js, _: js.update_stream(StreamConfig(name="AMBIENT", subjects=[subject])))
     aware = join(server)
-    until(lambda: "takes no subject under ambient." in error_of(aware), 15)
+    until(lambda: "takes no subject under ambient." in error_of(aware))
     agent = join(server, role="agent")
-    until(lambda: "check the stream's subjects" in agent.status()["faults"].get("nats", ""), 15)
+    until(lambda: "check the stream's subjects" in agent.status()["faults"].get("nats", ""))
 
 
 def test_news_that_is_too_large_is_counted_and_holds_up_no_other(serve, join, until):
@@ -112,5 +112,5 @@ def test_news_that_is_too_large_is_counted_and_holds_up_no_other(serve, join, un
     aware, agent = join(server), join(server, role="agent", host="box")
     for text in ("long " * 150, "short"):
         agent.emit({"kind": "note", "text": text})
-    until(lambda: "box: short" in aware.briefing().text, 15)
+    until(lambda: "box: short" in aware.briefing().text)
     assert "box: a piece of news was too large for NATS" in aware.briefing().text

@@ -2,11 +2,9 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import pytest
 
@@ -21,25 +19,19 @@ TOTAL = 10_000
 
 class Server:
     def __init__(self, folder, *options):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.url = f"nats://127.0.0.1:{port}"
-        self._command = [
-            program("nats-server"),
-            "-js",
-            "-a",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "-sd",
-            folder,
-            *options,
-        ]
+        self._command = [program("nats-server"), "-js", "-a", "127.0.0.1", "-sd", folder, *options]
+        self._port = "-1"  # Any that is free, and after a restart the same.
         self.start()
+        self.url = f"nats://127.0.0.1:{self._port}"
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stderr=subprocess.PIPE)
-        assert any(b"Server is ready" in line for line in self.process.stderr)
+        self.process = subprocess.Popen([*self._command, "-p", self._port], stderr=subprocess.PIPE)
+        for line in self.process.stderr:
+            if b"Listening for client connections" in line:
+                self._port = line.decode().strip().rpartition(":")[2]
+            elif b"Server is ready" in line:
+                return
+        pytest.fail("nats-server did not start")
 
     def kill(self):
         self.process.kill()
@@ -61,11 +53,10 @@ class Server:
     def notes(self):
         async def read(js, info):
             pull, found = await js.pull_subscribe("ambient.hosts.*.events"), []
-            with suppress(TimeoutError):
-                while True:
-                    for message in await pull.fetch(500, 0.5):
-                        found.append(json.loads(message.data)["text"])
-                        await message.ack()
+            while waiting := (await pull.consumer_info()).num_pending:
+                for message in await pull.fetch(min(waiting, 500), 20):
+                    found.append(json.loads(message.data)["text"])
+                    await message.ack()
             return found
 
         return self.ask(read)

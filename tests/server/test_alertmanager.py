@@ -98,7 +98,8 @@ def alertmanager(http, tmp_path, until):
     with log.open("w") as output:
         process = subprocess.Popen(command, stderr=output)
     try:
-        with httpx.Client(base_url=f"http://{until(address)[1]}", trust_env=False) as client:
+        url = f"http://{until(address)[1]}"
+        with httpx.Client(base_url=url, trust_env=False, timeout=20) as client:
             yield client
     finally:
         process.kill()

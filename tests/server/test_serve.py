@@ -10,7 +10,7 @@ def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
     assert {(server.store / name).stat().st_mode & 0o777 for name in ("server", "token")} == {0o600}
     headers = {"Authorization": f"Bearer {server.token}"}
     with (
-        httpx.Client(base_url=server.url, headers=headers, trust_env=False) as http,
+        httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=20) as http,
         http.stream("GET", "/events") as response,
     ):
         http.post("/events", json={"kind": "note", "text": "lunch"})

@@ -2,6 +2,7 @@ import pytest
 
 from ambient_awareness import events
 
+pytestmark = pytest.mark.usefixtures("jobs_are_awaited")
 CAT, BOTH = ["Has a cat."], ["Has a cat.", "Lives in Oslo."]
 
 

@@ -7,6 +7,8 @@ import pytest
 from ambient_awareness import Awareness, StoreError
 from ambient_awareness.testing import ManualClock
 
+pytestmark = pytest.mark.usefixtures("jobs_are_awaited")
+
 
 def make(store=None, config=None, **options):
     clock = ManualClock("2026-03-05T09:00:00+00:00")

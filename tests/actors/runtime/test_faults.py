@@ -6,12 +6,13 @@ import sys
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.actors.runtime import loop
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.subjects import alerts
 
 
 @pytest.fixture(params=["raises", "exits", "cancels", "exits async", "hangs", "hangs async"])
-def bad(request, hang):
+def bad(request, hang, monkeypatch):
     def raises(*args):
         raise RuntimeError("at https://me:hunter2@host/")
 
@@ -33,13 +34,9 @@ def bad(request, hang):
         "hangs async": hangs_async,
     }[request.param]
     function.hangs = "hangs" in request.param
+    monkeypatch.setattr(loop, "POLL_WAIT", 0.3 if function.hangs else 20)
+    monkeypatch.setattr(loop, "_STOP_WAIT", 0.05)
     return function
-
-
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr("ambient_awareness.actors.runtime.loop.POLL_WAIT", 0.3)
-    monkeypatch.setattr("ambient_awareness.actors.runtime.loop._STOP_WAIT", 0.05)
 
 
 @pytest.fixture
@@ -58,9 +55,10 @@ def check_the_rest_works(aware, clock, until, caplog):
     return check
 
 
-def test_a_bad_source(aware, bad, check_the_rest_works, caplog, line):
+def test_a_bad_source(aware, bad, check_the_rest_works, caplog, line, until):
     calls = []
     aware.source("bad")(lambda: calls.append(1) or bad())
+    until(lambda: calls)
     check_the_rest_works()
     assert line(aware.briefing(), "Possibly out of date").startswith("bad (")
     assert aware.status()["sources"]["bad"]["state"] == ("stale" if bad.hangs else "failed")
@@ -68,9 +66,11 @@ def test_a_bad_source(aware, bad, check_the_rest_works, caplog, line):
 
 
 def test_a_bad_subscriber(aware, bad, check_the_rest_works, caplog, until):
-    aware.subscribe(events.Event, bad)
+    calls = []
+    aware.subscribe(events.Event, lambda event: calls.append(1) or bad())
     check_the_rest_works()
-    assert aware.flush(0.3 if bad.hangs else 5) is not bad.hangs
+    until(lambda: calls)
+    assert aware.flush(0.3 if bad.hangs else 20) is not bad.hangs
     assert [name.split()[0] for name in aware.status()["faults"]] == ["subscriber"]
     assert len(caplog.records) == 1
 

@@ -27,8 +27,9 @@ def tickets(**changes):
     return Section("Tickets", [Ticket], (), **arguments | changes)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def quick_looks(monkeypatch):
+    """Only where a test needs a hang, as on a busy machine a sound call may take this long."""
     monkeypatch.setattr(guard, "LOOK_EVERY", 0.05)
 
 
@@ -54,7 +55,7 @@ def hanging_on_bad(name, release):
     ],
 )
 def test_a_function_that_hangs_is_left_out_until_it_returns(
-    make, tmp_path, line, until, name, shown
+    make, tmp_path, line, until, quick_looks, name, shown
 ):
     release, file, heard = threading.Event(), tmp_path / "day.jsonl", []
     section = hanging_on_bad(name, release)
@@ -82,10 +83,11 @@ def test_a_function_that_hangs_is_left_out_until_it_returns(
 
 
 def test_a_line_that_always_hangs_holds_up_neither_the_host_nor_the_next_run(
-    make, tmp_path, hang, line
+    make, tmp_path, hang, line, monkeypatch, quick_looks
 ):
     with make(extensions=[tickets(line=hang)], store=tmp_path / "store") as aware:
         assert aware.flush(20) and line(aware.briefing(), "Tickets") == "unavailable"
+    monkeypatch.undo()
     aware = make(extensions=[tickets()], store=tmp_path / "store").start()
     aware.emit(Ticket(title="mended"))
     assert aware.flush() and line(aware.briefing(), "Tickets") == "mended"
@@ -233,7 +235,7 @@ def test_the_json_lists_the_reports_behind_the_processes_line(sim):
     assert [each["kind"] for each in reports] == ["process_health", "process_load"]
 
 
-def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until):
+def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until, quick_looks):
     def slow(titles, event):
         threading.Event().wait(0.12)  # Less than a hang, which is four looks.
         return titles

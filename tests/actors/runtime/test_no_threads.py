@@ -65,7 +65,7 @@ def test_a_source_and_a_subscriber_begin_once_there_are_threads(aware, clock):
 
 def test_an_actor_that_fails_carries_on_without_a_new_thread(aware):
     with no_threads():
-        aware._loop._aggregator.ask(lambda: 1 / 0, 5)
+        aware._loop._aggregator.ask(lambda: 1 / 0, 20)
         aware.emit(events.Note(text="still folded"))
         assert aware.flush() and "still folded" in aware.briefing().text
 
@@ -96,10 +96,10 @@ def test_a_start_that_runs_out_of_threads_raises_and_holds_nothing(make, tmp_pat
 
 
 def test_a_section_that_hangs_carries_on_when_it_returns(make, monkeypatch, until):
-    monkeypatch.setattr(guard, "LOOK_EVERY", 0.02)
     release = threading.Event()
     section = Section("Slow", [events.Note], 0, lambda n, e: release.wait(), lambda n, now: n)
     aware = make(extensions=[section]).start()
+    monkeypatch.setattr(guard, "LOOK_EVERY", 0.02)
     with no_threads():
         aware.emit(events.Note(text="x"))
         until(lambda: aware.status()["faults"])

@@ -102,5 +102,5 @@ def test_start_does_not_wait_for_a_hung_source(make, hang):
     aware, reached = make(), threading.Event()
     aware.source("stuck")(lambda: reached.set() or hang())
     aware.start(timeout=0.1)
-    assert reached.wait(10)
+    assert reached.wait(20)
     assert "stuck (not read yet)" in aware.briefing().text

@@ -17,8 +17,11 @@ EVERY_STATEMENT = """
 import sqlite3, sys
 from pathlib import Path
 from ambient_awareness import Awareness, events
+from ambient_awareness.actors import jobs
 from ambient_awareness.actors.storage.copying import read_copy
 from ambient_awareness.testing import ManualClock
+
+jobs._QUICK = 20
 
 def run(store, first):
     clock = ManualClock("2026-03-05T09:00:00+00:00")
