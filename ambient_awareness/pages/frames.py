@@ -10,11 +10,11 @@ from typing import Any
 from ambient_awareness.events import Configured, Event, SystemLoad, UserMessage
 from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.told import Told
-from ambient_awareness.pages.changes import Changes
 from ambient_awareness.pages.rows import Row, alert_row, by_severity, event_row, utc_offset
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.happenings import Repeats
 from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.scenarios.changes import Changes, as_for_a_model
 from ambient_awareness.scenarios.players import Player
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.watcher import Watcher
@@ -53,14 +53,14 @@ class Frames(Watcher):
     def __init__(self, user: str, profile: str | None, pack: Pack) -> None:
         self._user, self._profile = user, profile
         self._frames, self._events = _Series("frames", pack), _Series("events", pack)
-        self._differences, self._repeats = Changes(), Repeats()
+        self._changes, self._repeats = Changes(as_for_a_model), Repeats()
         self._pending: tuple[State, float] | None = None  # With its time by the recorded clock.
         self._shift = 0.0  # From that clock to the axis.
-        self._change: Row = {}
+        self._last_change: Row = {}
         self._alerts: tuple[tuple[object, ...], list[Row], int] = (), [], 0
         self._is_after_gap = self._keeps_turns = False
         self._run: str | None = None
-        self._changes: list[int] = []
+        self._changed_frames: list[int] = []
         self._clocks: list[tuple[float, float]] = []
         self._load: list[tuple[float, float, float, bool]] = []
         self._spans: list[list[Any]] = []  # From, to and severity.
@@ -114,7 +114,7 @@ class Frames(Watcher):
         return {
             "chunk": CHUNK,
             "times": self.times,
-            "changes": self._changes,
+            "changes": self._changed_frames,
             "clocks": self._clocks,
             "load": self._load,
             "spans": self._spans,
@@ -140,17 +140,17 @@ class Frames(Watcher):
             self._clocks.append((at, offset))
         self._reader.publish(state, prepare=False)
         reading = self._reader.read(self._user, now, profile=self._profile)
-        added, removed = self._differences.to(reading)
+        added, removed = self._changes.to(reading)
         if self.times and (removed or added):
-            self._change = {"at": at, "removed": removed, "added": added}
-            self._changes.append(len(self.times))
+            self._last_change = {"at": at, "removed": removed, "added": [*added]}
+            self._changed_frames.append(len(self.times))
         frame = {
             "text": reading.text,
             "tokens": count_tokens(reading.text),
             "ceiling": state.settings.max_tokens,
             "profile": reading.view.audience.profile.name,
             "health": health(state, self._user),
-            "change": self._change,
+            "change": self._last_change,
             "events": self._events.size,
         }
         if self._follow_alerts(state, at) or not self._frames.held:  # Else they are as before.
