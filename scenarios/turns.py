@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +45,11 @@ class RecordedTurn:
     @property
     def tokens(self) -> int:
         """Of all that was `sent`, by the library's cautious count."""
-        return sum(map(count_tokens, self.sent))
+        return tokens_sent(self._parts)
+
+
+def tokens_sent(parts: Iterable[Told]) -> int:
+    return sum(count_tokens(each.sent) for each in parts if each.is_sent)
 
 
 def recorded_turns(

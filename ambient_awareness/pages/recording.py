@@ -3,7 +3,7 @@
 import base64
 import gzip
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -13,7 +13,7 @@ from ambient_awareness.config import ConfigLike
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.pages.document import document
 from ambient_awareness.pages.frames import CHUNK, Frames
-from ambient_awareness.pages.rows import clipped, name_shown, part_row, turn_row
+from ambient_awareness.pages.rows import both_ends, name_shown, part_row, turn_row
 from ambient_awareness.reading import user_name
 from ambient_awareness.scenarios import ScenarioError
 from ambient_awareness.scenarios.replaying import Run, play_file
@@ -29,7 +29,7 @@ def recording_page(
     user: str = DEFAULT_USER,
     profile: str | None = None,
     config: ConfigLike = None,
-    extensions: Iterable[Section[Any]] = (),
+    extensions: Sequence[Section[Any]] = (),
 ) -> str:
     """`paths` are the parts of one recording, in any order."""
     scripts: list[str] = []
@@ -53,7 +53,7 @@ def recording_page(
     summary = frames.finish() | {
         "name": name_shown(", ".join(map(os.path.basename, paths))),
         "user": name_shown(user),
-        "warnings": [clipped(each) for each in warnings],
+        "warnings": [both_ends(each) for each in warnings],
         "turns": [
             turn_row(parts, frames.prompts.get(parts[0].turn)) | {"frame": frame}
             for frame, parts in turns

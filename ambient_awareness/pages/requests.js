@@ -6,7 +6,7 @@ const REFUSALS = {
   403: "That token is held to one profile, and cannot open this page.",
 };
 
-export class Refused extends Error {
+class Refused extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

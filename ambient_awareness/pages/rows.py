@@ -15,7 +15,7 @@ from ambient_awareness.events.masking import safe_name
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.happenings import in_words
-from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.scenarios.turns import tokens_sent
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.subjects.problems import Alert, silences_of
@@ -26,7 +26,7 @@ Row = dict[str, Any]
 _STAGES = {"asked": "waits for approval", "running": "is running", "settling": "has run"}
 
 
-def clipped(text: str, limit: int = 300) -> str:
+def both_ends(text: str, limit: int = 300) -> str:
     """Its start and its end, which in a traceback is the error, with a count of the rest."""
     if len(text) <= limit + 40:
         return clean(text, limit + 40)
@@ -54,16 +54,15 @@ def by_severity(alerts: Iterable[Alert]) -> list[Alert]:
 def alert_row(state: State, alert: Alert) -> Row:
     """`names` are not for display: they name the alert in an event."""
     until, fix = alert.acknowledged_until, state.fixes.get(alert.slot)
-    stage = {"resolved": "advised, still open"}.get(alert.state, alert.state)
     return {
         "id": alert.slot,
         "key": name_shown(alert.key),
         "user": name_shown(alert.user),
-        "text": clipped(alert.text),
+        "text": both_ends(alert.text),
         "severity": alert.severity,
-        "state": stage,
+        "state": "advised, still open" if alert.state == "resolved" else alert.state,
         "investigator": name_shown(alert.investigator),
-        "advice": alert.recommendation and clipped(alert.recommendation, 600),
+        "advice": alert.recommendation and both_ends(alert.recommendation, 600),
         "since": alert.since,
         "advised_at": alert.resolved_at,
         "expires_at": alert.expires_at,
@@ -107,14 +106,14 @@ def turn_row(parts: Sequence[Told], prompt: str | None) -> Row:
         "user": name_shown(first.user),
         "profile": name_shown(first.profile),
         "prompt": prompt and clean(prompt, 160),
-        "tokens": sum(count_tokens(each.sent) for each in parts if each.is_sent),
+        "tokens": tokens_sent(parts),
         "updates": sum(each.is_update for each in parts),
     }
 
 
 def part_row(told: Told) -> Row:
     """Its text is exact. The renderers have cleaned what came from outside."""
-    tokens = count_tokens(told.sent) if told.is_sent else 0
+    tokens = tokens_sent([told])
     return {"at": told.at, "is_update": told.is_update, "text": told.sent, "tokens": tokens}
 
 
@@ -122,7 +121,7 @@ def event_row(event: Event) -> Row:
     user = None if isinstance(event, events.UserErased) else name_shown(owner_of(event))
     return {
         "at": event.at,
-        "text": clipped(in_words(event), 200),
+        "text": both_ends(in_words(event), 200),
         "user": user,
         "tone": _tone(event),
     }

@@ -7,7 +7,7 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.base import RESTORED, owner_of
 from ambient_awareness.pages import rows
-from ambient_awareness.pages.rows import Row, clipped, name_shown
+from ambient_awareness.pages.rows import Row, both_ends, name_shown
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.server.history import History, KeptTurn
@@ -111,7 +111,7 @@ def _events(history: History, choice: Choice) -> Row:
 
 
 def _source(name: str, source: dict[str, Any]) -> Row:
-    detail = clipped(source["error"] or source["note"] or "", 160)
+    detail = both_ends(source["error"] or source["note"] or "", 160)
     return {
         "name": name_shown(name),
         "state": source["state"],
@@ -124,7 +124,7 @@ def _faults(status: dict[str, Any]) -> list[Row]:
     faults = dict(islice(status["faults"].items(), MAX_ROWS))
     if status["dropped"]:
         faults["dropped"] = f"{status['dropped']:,} events were dropped in this run"
-    return [{"name": name_shown(name), "text": clipped(text)} for name, text in faults.items()]
+    return [{"name": name_shown(name), "text": both_ends(text)} for name, text in faults.items()]
 
 
 def _load(state: State, history: History) -> list[tuple[float | None, float, float]]:
