@@ -2,11 +2,17 @@
 
 import threading
 import time
+from collections.abc import Callable
+
+from blinker import Signal
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.events import Event
+from ambient_awareness.events.bus import Bus
 from ambient_awareness.state import State
+
+Receiver = tuple[Signal, Callable[..., None]]
 
 
 class Listener(Actor):
@@ -28,6 +34,10 @@ class Listener(Actor):
 
     def gather(self) -> None:
         """Before `handle`: a chance to wait for more."""
+
+    def receivers(self, bus: Bus) -> list[Receiver]:
+        """What the loop connects for as long as it runs."""
+        return [(bus.folded, self.hear)]
 
     def hear(self, folded: tuple[Event, ...], state: State) -> None:
         """The receiver for `bus.folded`."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from ambient_awareness.actors.jobs import JobActor
 from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import HUNG
 from ambient_awareness.actors.runtime.guard import Watchdog
-from ambient_awareness.actors.runtime.listener import Listener
+from ambient_awareness.actors.runtime.listener import Listener, Receiver
 from ambient_awareness.actors.runtime.mailbox import is_vital
 from ambient_awareness.actors.runtime.pace import TurnPace
 from ambient_awareness.actors.runtime.polling import SourceActor
@@ -45,7 +45,6 @@ class Loop:
         self, wiring: Wiring, writers: Sequence[Writer], config: Config, store: Path | None
     ) -> None:
         self._wiring, self._writers, self._config = wiring, list(writers), config
-        self._turn_keepers = [each.hear_told for each in writers if each.keeps_turns]
         self._spool = store and Intake(store, wiring.emit, self._wait_stored)
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
@@ -75,26 +74,29 @@ class Loop:
             if hook:
                 self._webhook = WebhookActor(hook, outbox, self._timers, faults)
 
+    def _receivers(self) -> Iterator[Receiver]:
+        bus = self._wiring.bus
+        for actor in self._listeners:
+            yield from actor.receivers(bus)
+        yield bus.folded, self._look_at_touched_files
+        yield bus.folded, self._time_next_expiry
+        yield bus.folded, self._pace.hear
+
     def start(self, sources: Iterable[Source]) -> None:
         """Raises `RuntimeError` when the system has too few threads. `stop` is then still due."""
         wiring, config = self._wiring, self._config
         for actor in self._listeners:
             actor.start()
-            wiring.bus.folded.connect(actor.hear)
-        for hear in self._turn_keepers:
-            wiring.bus.told.connect(hear)
+        for signal, receiver in self._receivers():
+            signal.connect(receiver)
         if self._webhook:
             self._webhook.start()
-        wiring.bus.folded.connect(self._look_at_touched_files)
-        wiring.bus.folded.connect(self._time_next_expiry)
-        wiring.bus.folded.connect(self._pace.hear)
         wiring.subscriptions.start()
         if wiring.extensions:
             self._watchdog.start()
         wiring.aggregator, wiring.guard.watchdog = self._aggregator, self._watchdog
         self._aggregator.start()
-        if self._spool:
-            self._spool.take()
+        self.take_spool()
         for source in sources:
             self.add_source(source)
         slack = config.stale_seconds - config.tick_seconds
@@ -180,8 +182,7 @@ class Loop:
     def catch_up(self, timeout: float) -> bool:
         """Publish what has happened in the workspaces by now. Whether that is all of it."""
         deadline = time.monotonic() + timeout
-        if self._spool:
-            self._spool.take()
+        self.take_spool()
         asked = [(a, a.source.catch_up(deadline - time.monotonic())) for a in self._sources]
         done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
         for actor in (a for a, ok in asked if ok is not None):
@@ -250,13 +251,8 @@ class Loop:
         if not aggregator.is_caller:
             aggregator.abandon()
         self._watchdog.stop()
-        wiring.bus.folded.disconnect(self._look_at_touched_files)
-        wiring.bus.folded.disconnect(self._time_next_expiry)
-        wiring.bus.folded.disconnect(self._pace.hear)
-        for actor in self._listeners:
-            wiring.bus.folded.disconnect(actor.hear)
-        for hear in self._turn_keepers:
-            wiring.bus.told.disconnect(hear)
+        for signal, receiver in self._receivers():
+            signal.disconnect(receiver)
         if self._webhook:
             self._webhook.stop()
             self._webhook.join(_within(1))  # Or the next run would send that message again.

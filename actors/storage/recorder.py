@@ -9,12 +9,14 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.listener import Receiver
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
 from ambient_awareness.actors.storage.lines import event_fields, header_fields, in_pieces, line_of
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Event
+from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
@@ -26,8 +28,6 @@ MAX_WAITING = 200_000
 
 class Recorder(Writer):
     """Each part starts from a snapshot. So does what follows events that could not be written."""
-
-    keeps_turns = True
 
     def __init__(
         self,
@@ -58,7 +58,11 @@ class Recorder(Writer):
             self._shed()
         return True
 
-    def hear_told(self, told: Told) -> None:
+    def receivers(self, bus: Bus) -> list[Receiver]:
+        return [*super().receivers(bus), (bus.told, self._hear_told)]
+
+    def _hear_told(self, told: Told) -> None:
+        """On the turn's thread."""
         with self._lock:
             self._waiting.append((told, told.at))
             self._shed()

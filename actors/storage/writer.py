@@ -5,7 +5,6 @@ import threading
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.events import Event
-from ambient_awareness.events.told import Told
 from ambient_awareness.state import State
 
 _GATHER = 0.25  # Seconds for which changes gather into one write, unless a flush is waiting.
@@ -13,8 +12,6 @@ _GATHER = 0.25  # Seconds for which changes gather into one write, unless a flus
 
 class Writer(Listener):
     """Subclasses define `queue` and `write`. A write that fails is tried again with the next."""
-
-    keeps_turns = False
 
     def __init__(self, name: str, faults: Faults) -> None:
         super().__init__(name, faults)
@@ -26,10 +23,6 @@ class Writer(Listener):
         if self.queue(folded, state):
             self._heard += len(folded)
             self.handle_soon()
-
-    def hear_told(self, told: Told) -> None:
-        """With `keeps_turns`, the receiver for `bus.told`. It runs on the turn's thread."""
-        raise NotImplementedError
 
     def unwritten(self) -> int:
         """How many events would be lost to it if the process ended now."""
