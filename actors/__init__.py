@@ -1,1 +1,1 @@
-"""The threads of a live loop: sources, clock, aggregator, alerts and subscribers."""
+"""The threads of a live loop: the aggregator, alerts, jobs, sources, storage and memory."""

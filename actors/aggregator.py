@@ -24,7 +24,7 @@ class Aggregator(Actor):
         self._entry, self._extensions, self._decide = wiring.entry, wiring.extensions, decide
         self._state = wiring.reader.page.state
         self._taken: deque[Event | Barrier] = deque()
-        self._stepped: list[Event] = []  # The event in hand, and its decisions so far.
+        self._in_hand: list[Event] = []  # The event being folded, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
         self._failures = 0
         self._steps = Steps(wiring.clock)
@@ -86,8 +86,8 @@ class Aggregator(Actor):
         except Exception as error:
             self._report(event, error)
         else:
-            self._folded += self._stepped
-        self._stepped.clear()
+            self._folded += self._in_hand
+        self._in_hand.clear()
         if failures and failures == self._failures:
             self._faults.recover(f"fold of {event.kind}")
 
@@ -109,14 +109,14 @@ class Aggregator(Actor):
         """From the watchdog. What the hung thread was doing is done again, after `stuck`."""
 
         def prepare() -> None:
-            self._stepped.clear()
+            self._in_hand.clear()
             self._taken.appendleft(stuck)
             self._faults.recover(self.name)
 
         return self.replace_thread(prepare)
 
     def _note(self, event: Event, state: State) -> None:
-        self._stepped.append(event)
+        self._in_hand.append(event)
 
     def _publish(self) -> None:
         if self._is_abandoned or not self._folded:

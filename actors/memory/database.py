@@ -9,7 +9,6 @@ from pathlib import Path
 from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.schema import FILE, MIGRATIONS
 from ambient_awareness.actors.memory.system import Change, Message, Reply
-from ambient_awareness.actors.runtime.faults import describe
 
 MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
 MAX_IN_MEMORY = 2000
@@ -84,10 +83,7 @@ class Database:
             except sqlite3.Error as error:
                 if self.path and not self.damage and files.is_damage(error):
                     self.close()
-                    self.damage = (
-                        f"running in memory: {self.path} is damaged ({describe(error)}) "
-                        "and was kept; move it away to start anew"
-                    )
+                    self.damage = f"running in memory: {files.describe_damage(self.path, error)}"
                 raise
 
     def _write(self, queries: Queries) -> None:

@@ -24,7 +24,7 @@ def read_copy(folder: Path, extensions: Sequence[Section[Any]]) -> tuple[State |
                 return None, None  # Its first writer has only just made it.
             rows = Rows(connection, extensions, lambda section, error: unfit.append(section))
     except (sqlite3.Error, OSError, ValueError):
-        return None, "the store cannot be read, so all that was known before is missing"
+        return None, database.ALL_MISSING
     is_whole = not (rows.damaged or unfit)
     return rows.state, None if is_whole else "some of the store cannot be read, and is missing"
 

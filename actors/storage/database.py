@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.discovery import make_store
 
 FILE = "ambient.db"
+ALL_MISSING = "the store cannot be read, so all that was known before is missing"
 
 Migration = str | Callable[[sqlite3.Connection], str]  # A script, or what prepares and gives one.
 
@@ -111,3 +113,7 @@ def scrub(database: sqlite3.Connection) -> None:
 def is_damage(error: Exception) -> bool:
     """As against a full or read-only disk, which says nothing about the file."""
     return not isinstance(error, sqlite3.OperationalError | OSError)
+
+
+def describe_damage(path: Path, error: Exception) -> str:
+    return f"{path} is damaged ({describe(error)}) and was kept; move it away to start anew"

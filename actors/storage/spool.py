@@ -19,8 +19,6 @@ from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 
-__all__ = ["Intake", "leave", "waiting"]
-
 MAX_FILES = 1000
 MAX_BYTES = 64 << 10
 # A sandbox may tell of its own work. It may not approve a remedy, or speak for a user.

@@ -48,7 +48,7 @@ class Store(Writer):
         folder: Path,
         extensions: Sequence[Section[Any]],
         faults: Faults,
-        remember: bool = True,
+        remember: bool,
     ) -> None:
         super().__init__("store", faults)
         self._folder, self._extensions = folder, extensions
@@ -75,7 +75,7 @@ class Store(Writer):
             if database.is_damage(error) or not self._load_without_room():
                 self._give_up(error)
                 if os.path.exists(folder / database.FILE):
-                    self.loss = "the store cannot be read, so all that was known before is missing"
+                    self.loss = database.ALL_MISSING
             else:
                 faults.report(self.name, _WAITING.format(describe(error)))
         else:
@@ -127,9 +127,7 @@ class Store(Writer):
         self._close_database()
         path = self._folder / database.FILE
         if database.is_damage(error):
-            cause = (
-                f"{path} is damaged ({describe(error)}) and was kept; move it away to start anew"
-            )
+            cause = database.describe_damage(path, error)
         else:
             cause = f"{path} cannot be opened ({describe(error)})"
         self._given_up = f"running in memory: {cause}"

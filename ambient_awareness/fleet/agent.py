@@ -13,13 +13,12 @@ from ambient_awareness.events import Event, encode
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
-from ambient_awareness.fleet.hosts import HostProblem, HostSummary
+from ambient_awareness.fleet.hosts import MAX_LISTED, HostProblem, HostSummary
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import IMPORTANCE
 from ambient_awareness.state.subjects.problems import standing
 
 CAPACITY = 20_000
-MAX_PROBLEMS = 20
 RETRY = 1.0
 
 _TOO_LARGE = "a piece of news was too large for NATS, and was dropped"
@@ -41,9 +40,9 @@ def summary_of(state: State, host: str) -> HostSummary:
         vram=min(100, round(max(vram), 1)) if vram else None,
         problems=tuple(
             HostProblem(key=each.key, text=head(each.text, 200), severity=each.severity)
-            for each in alerts[:MAX_PROBLEMS]
+            for each in alerts[:MAX_LISTED]
         ),
-        unlisted=max(0, len(alerts) - MAX_PROBLEMS),
+        unlisted=max(0, len(alerts) - MAX_LISTED),
     )
 
 

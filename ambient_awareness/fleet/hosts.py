@@ -13,7 +13,8 @@ from ambient_awareness.state.durations import duration
 from ambient_awareness.state.section import Section
 
 MAX_HOSTS = 10_000
-MAX_HOST_PROBLEMS = 500
+MAX_LISTED = 20  # Problems in one host's summary.
+MAX_HOST_PROBLEMS = 500  # Of all hosts together.
 FORGET_AFTER = 86_400
 SILENT_TICKS = 3
 POSITION = "nats:"  # An event's `source` is this, the stream's identity, a colon and its number.

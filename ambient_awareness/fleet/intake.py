@@ -18,7 +18,7 @@ from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
-from ambient_awareness.fleet.hosts import POSITION, STREAM, HostsHeard, HostSummary
+from ambient_awareness.fleet.hosts import MAX_LISTED, POSITION, STREAM, HostsHeard, HostSummary
 from ambient_awareness.state import State
 
 BATCH = 1000
@@ -152,7 +152,8 @@ class FleetSource(Source):
             at = min(now, message.metadata.timestamp.timestamp()) if late else now
             event = self._read(message.data, at)
             if isinstance(event, HostSummary):
-                summaries[event.host] = evolve(event, problems=event.problems[:20], source=None)
+                listed = event.problems[:MAX_LISTED]
+                summaries[event.host] = evolve(event, problems=listed, source=None)
             elif event:
                 yield evolve(event, source=self._position)
             else:

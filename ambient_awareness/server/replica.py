@@ -15,7 +15,7 @@ from typing import Any
 import orjson
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.actors.sources.worktree.gil import yielding_gil
@@ -25,6 +25,7 @@ from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, told
 from ambient_awareness.events.codec import writable
 from ambient_awareness.events.versions import SHAPE
 from ambient_awareness.renderers.page import Page
+from ambient_awareness.server.messages import Json
 from ambient_awareness.server.old_clients import old_differences, old_events
 from ambient_awareness.state import State
 from ambient_awareness.state.snapshot import differences, dump_part
@@ -70,7 +71,7 @@ def replica_routes(aware: Awareness) -> list[Route]:
         if is_old and (profile := inside.page().profile).only_own:
             text = f"a 0.1.0 client cannot keep to the profile {profile.name!r}; upgrade it"
             warn_once(text)
-            return JSONResponse({"error": text}, 426)
+            return Json({"error": text}, 426)
         if is_old:
             warn_once("a 0.1.0 client is not sent facts, or what it would show to the wrong user")
         messages = _messages(inside, epoch, published, is_old=is_old)
@@ -85,7 +86,7 @@ def replica_routes(aware: Awareness) -> list[Route]:
                 list(batch["events"]),
             )
         except (ValueError, LookupError, TypeError):
-            return JSONResponse({"error": "expected 'sender', 'number' and 'events'"}, 422)
+            return Json({"error": "expected 'sender', 'number' and 'events'"}, 422)
         refused = 0
         if taken.get(sender) != number:  # A batch is sent again when its answer was lost.
             taken[sender] = number
@@ -95,7 +96,7 @@ def replica_routes(aware: Awareness) -> list[Route]:
             refused = await run_in_threadpool(_emit, aware, events, epoch)
         flushed = not batch.get("flush") or await run_in_threadpool(aware.flush)
         answer = {"refused": refused, "flushed": flushed, "version": published.count}
-        return JSONResponse(answer | {"shape": SHAPE})
+        return Json(answer | {"shape": SHAPE})
 
     return [Route("/replica", follow), Route("/replica", take, methods=["POST"])]
 

@@ -5,7 +5,6 @@ import os
 import secrets
 import signal
 import socket
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from ambient_awareness.actors.storage.database import StoreInUse
 from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
+from ambient_awareness.private_files import replace_privately
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.server.app import create_app
 from ambient_awareness.server.connections import ACCEPTED_AT_ONCE, Connections, allowance
@@ -79,11 +79,11 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
         stack.callback(_follow_spool(aware))
         stack.callback((store / SERVER_FILE).unlink, missing_ok=True)
         if not given:
-            _write_private(store / TOKEN_FILE, token)
+            replace_privately(store / TOKEN_FILE, f"{token}\n".encode())
 
         def ready() -> None:
             url = _url(listener)
-            _write_private(store / SERVER_FILE, url)
+            replace_privately(store / SERVER_FILE, f"{url}\n".encode())
             say(f"Serving on {url}")
             say(f"The token is in {'AMBIENT_TOKEN' if given else store / TOKEN_FILE}")
             for name in held:
@@ -146,14 +146,3 @@ def _kept_token(store: Path) -> str | None:
         return (store / TOKEN_FILE).read_text("ascii").strip()
     except (FileNotFoundError, UnicodeError):
         return None
-
-
-def _write_private(path: Path, text: str) -> None:
-    """Owner-only, and never seen half written."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}-")
-    try:
-        with open(descriptor, "w", encoding="utf-8") as file:
-            file.write(text + "\n")
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
