@@ -58,7 +58,7 @@ class Agent:
         self._subject = f"{settings.fleet}.hosts.{link.token(self._host)}"
         self._run_id, self._sent = os.urandom(8).hex(), 0
         self._news: deque[events.Note] = deque()
-        self._dropped = 0
+        self._dropped, self._lock = 0, threading.Lock()
         self._state, self._summary_due = state, False
         self._stopping, self._given_up = threading.Event(), threading.Event()
         self._thread = threading.Thread(
@@ -87,17 +87,18 @@ class Agent:
             self._summary_due = True
 
     def _queue(self, note: events.Note) -> None:
-        if len(self._news) >= CAPACITY:
-            self._dropped += 1
-            return
-        if dropped := self._dropped:
-            self._dropped = 0
-            self._queue(
-                events.Note(
-                    text=f"{dropped} pieces of news were dropped in an outage", priority="high"
-                )
-            )
-        self._news.append(note)
+        with self._lock:
+            if len(self._news) >= CAPACITY:
+                self._dropped += 1
+            else:
+                self._tell_of_dropped()
+                self._news.append(note)
+
+    def _tell_of_dropped(self) -> None:
+        """Under the lock."""
+        if self._dropped:
+            text, self._dropped = f"{self._dropped} pieces of news were dropped in an outage", 0
+            self._news.append(events.Note(text=text, priority="high"))
 
     def _encode(self, note: events.Note) -> bytes:
         key = note.key and f"{self._host}:{note.key}"
@@ -123,6 +124,9 @@ class Agent:
     async def _publish(self, client: link.Client) -> None:
         jetstream = client.jetstream(timeout=link.TIMEOUT)
         while not self._given_up.is_set():
+            if not self._news:  # No later note may come to bring word of them.
+                with self._lock:
+                    self._tell_of_dropped()
             leaving = self._stopping.is_set() and not self._news
             if self._summary_due or leaving:
                 self._summary_due = False

@@ -114,3 +114,19 @@ def test_news_that_is_too_large_is_counted_and_holds_up_no_other(serve, join, un
         agent.emit({"kind": "note", "text": text})
     until(lambda: "box: short" in aware.briefing().text)
     assert "box: a piece of news was too large for NATS" in aware.briefing().text
+
+
+def test_news_that_an_outage_dropped_is_told_though_no_more_follows(
+    serve, join, until, monkeypatch
+):
+    monkeypatch.setattr("ambient_awareness.fleet.agent.CAPACITY", 2)
+    monkeypatch.setattr("ambient_awareness.fleet.agent.RETRY", 0.05)
+    (server := serve("")).kill()
+    agent = join(server, role="agent", host="box")
+    for text in "abcde":
+        agent.emit({"kind": "note", "text": text})
+    assert agent.flush(20)
+    server.start()
+    told = ["box: a", "box: b", "box: 3 pieces of news were dropped in an outage"]
+    until(lambda: server.notes() == told)
+    agent.stop()
