@@ -306,9 +306,9 @@ class Awareness(LiveConversation, Registering):
         from ambient_awareness.actors.sources.weather import WeatherSource
 
         every = self._config.tick_seconds
-        self._add_source(DeparturesSource(self._locator, every, self._now))
+        self._add_source(DeparturesSource(self._locator, every))
         if service := self._config.weather:
-            self._add_source(WeatherSource(self._locator, service, every, self._now))
+            self._add_source(WeatherSource(self._locator, service, every))
 
     def _reconfigure(self) -> None:
         with self._lock:

@@ -1,7 +1,6 @@
 """The weather where each user is, from an Open-Meteo-compatible URL that learns only the area."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -41,11 +40,9 @@ class NoWeather(Exception):
 
 
 class WeatherSource(Source):
-    def __init__(
-        self, locator: Locator, service: WeatherService, every: float, now: Callable[[], float]
-    ) -> None:
+    def __init__(self, locator: Locator, service: WeatherService, every: float) -> None:
         super().__init__("location:weather", every)
-        self._locator, self._service, self._now = locator, service, now
+        self._locator, self._service = locator, service
         self._answers: dict[Point, tuple[float, LocalWeather | str]] = {}  # Each with its expiry.
         self._exchange: Exchange | None = None
         self._was_answered = self._is_stopped = False
@@ -54,7 +51,7 @@ class WeatherSource(Source):
         self._is_stopped = False  # Unlike a built-in source, this one serves every start.
 
     def poll(self) -> list[Event]:
-        now, areas = self._now(), self._locator.areas()
+        now, areas = self.now(), self._locator.areas()
         self._answers = answers = {  # One that lasts too long is from before a step of the clock.
             area: each for area, each in self._answers.items() if 0 < each[0] - now <= FRESH_SECONDS
         }

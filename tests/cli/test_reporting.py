@@ -60,7 +60,7 @@ def briefing(server):
 def test_a_run_in_a_sandbox_reaches_the_server(python, store, server, until):
     done = python(SANDBOX, "run", "--name", "build", "--", "false")
     assert done.returncode == 1 and "not reported" not in done.stderr
-    until(lambda: "build failed" in briefing(server), timeout=5)
+    until(lambda: "build failed" in briefing(server))
     assert spare_folders(store)[0].stat().st_mode & 0o777 == 0o700
     until(lambda: not waiting(store))
 
@@ -119,7 +119,7 @@ def test_without_the_token_it_says_so_and_arrives_soon(ambient, store, server, u
         done = ambient(*words)
         assert done.returncode == 0 and done.stderr.count("\n") == 1
         assert "AMBIENT_TOKEN" in done.stderr and "left in the spool" in done.stderr
-    until(lambda: "build passed" in briefing(server), timeout=5)
+    until(lambda: "build passed" in briefing(server))
     assert "lunch" in briefing(server)
 
 

@@ -5,11 +5,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from ambient_awareness import Awareness, Config, StoreError
-from ambient_awareness.actors.storage.hand_over import PATIENCE
+from ambient_awareness.actors.storage import hand_over
 from ambient_awareness.integrations.one_shot import one_pass
 
 QUIET = Config(sources=())
@@ -83,11 +84,13 @@ def test_a_pass_begins_from_the_daemons_state_and_leaves_it_the_store(project):
         assert project.emit("lint") == {"taken": True}
 
 
-def test_a_pass_does_not_wait_for_a_host(project):
+def test_a_pass_does_not_wait_for_a_host(project, monkeypatch):
     with host(project):
-        began = time.monotonic()
+        waits = []
+        watched = SimpleNamespace(monotonic=time.monotonic, sleep=waits.append)
+        monkeypatch.setattr(hand_over, "time", watched)
         with one_pass(project.store, [project.path], QUIET) as aware:
-            assert time.monotonic() - began < PATIENCE
+            assert waits == []
             assert "busy" in aware.status()["sources"]["store"]["error"]
 
 

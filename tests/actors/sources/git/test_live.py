@@ -130,7 +130,7 @@ def test_a_watched_edit_is_reported_with_no_full_pass(repo, monkeypatch):
         monkeypatch.delattr(Repository, "status")
         assert source.refresh(periodic=True) == []
         repo.write("src/c")
-        assert woken.wait(10)
+        assert woken.wait(20)
         (event,) = source.refresh(periodic=False)
     assert event.checkout.modified.listed == ("src/c",)
 

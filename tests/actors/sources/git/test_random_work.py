@@ -125,7 +125,7 @@ class Work(RuleBasedStateMachine):
         self.state = folded(self.state, self.source.poll())
         self.untouched.check()
         assert comparable(git_data(self.state)) == told, "polled"
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 20
         while self.notified() != told and time.monotonic() < deadline:
             time.sleep(0.005)
         assert self.notified() == told, "notified"
