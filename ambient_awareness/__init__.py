@@ -1,6 +1,6 @@
 """Keeps an LLM agent aware of its surroundings between turns."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Advice",
     "Awareness",

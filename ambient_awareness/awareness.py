@@ -1,10 +1,12 @@
 """`Awareness`: the live loop, as a host sees it."""
 
+import logging
 import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ambient_awareness import released
@@ -24,6 +26,7 @@ from ambient_awareness.actors.runtime.process import (
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
+from ambient_awareness.actors.sources.function import SectionSource
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.config import ConfigLike, load_config
@@ -77,7 +80,7 @@ class Awareness(LiveConversation, Registering):
         guard = Guard(faults, is_live=True)
         guarded = [guard.around(section) for section in extensions]
         self._config = load_config(config, sections=(*section_names(guarded), "hosts"))
-        guarded += map(guard.around, load_plugins(self._config, guarded))
+        guarded += map(guard.around, load_plugins(self._config, guarded, self._workspaces))
         if self._config.nats and self._config.nats.role == "aggregator":
             from ambient_awareness.fleet import SECTIONS
 
@@ -101,7 +104,7 @@ class Awareness(LiveConversation, Registering):
         self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
         for section in guarded:
             if section.source:
-                self.source(section.key, section.every)(section.source)
+                self._add_source(SectionSource(section, self._entry.kinds))
         self._reader.publish(fold(State(), self._configured()))
         if type(self).briefing is Conversation.briefing:  # One call less, unless it is overridden.
             self.briefing = self._reader.briefing  # type: ignore[method-assign]
@@ -228,6 +231,8 @@ class Awareness(LiveConversation, Registering):
                 loop.wait_published(time.monotonic() + _CATCH_UP)
 
     def _post(self, event: Event) -> None:
+        if self._run is None:
+            _warn_of_no_start()
         self._wiring.bus.emit(event)
 
     def flush(self, timeout: float = 5) -> bool:
@@ -383,3 +388,9 @@ def backstage(aware: Awareness) -> Backstage:
         folded=aware._wiring.bus.folded,
         told=aware._told,
     )
+
+
+@cache
+def _warn_of_no_start() -> None:
+    message = "a turn was taken before start(), so its briefing lacks all that was emitted"
+    logging.getLogger("ambient_awareness").warning(message)

@@ -1,11 +1,13 @@
 """Configuration, from a `Config`, a dict or a TOML file."""
 
 import dataclasses
+import logging
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -110,6 +112,9 @@ def load_config(
         return _read(str(Path(config).expanduser()), base, sections)
     if config is None or isinstance(config, Mapping):
         config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
+        for name in ("backends", "processes", "forge"):
+            if getattr(config, name) and name not in config.sources:
+                _warn_of_unused(name)
     elif not isinstance(config, Config):
         raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")
     if sections and config.sections and not config.plugins:  # Theirs are known only once loaded.
@@ -118,6 +123,12 @@ def load_config(
         except ValueError as error:
             raise ConfigError(str(error), "sections") from None
     return config
+
+
+@cache
+def _warn_of_unused(name: str) -> None:
+    message = "the config key %r has no effect, because 'sources' does not list it"
+    logging.getLogger("ambient_awareness").warning(message, name)
 
 
 def load_layers(
@@ -162,8 +173,9 @@ def _of_project(path: str, own: dict[str, Any], known: Sequence[str]) -> dict[st
     if unknown := set(table.get("sections", ())) - set(known):
         # Another user of the project may have a section that this one lacks.
         table["sections"] = [name for name in table["sections"] if name not in unknown]
-        names = ", ".join(dict.fromkeys(known))
-        notes.append(f"{path}: not applied: {len(unknown)} of its sections (there are: {names})")
+        hints = "".join(did_you_mean(name, known) for name in sorted(unknown)[:3])
+        hints = hints or f" (there are: {', '.join(dict.fromkeys(known))})"
+        notes.append(f"{path}: not applied: {len(unknown)} of its sections{hints}")
     for note in notes:
         _warn(note)
     return table

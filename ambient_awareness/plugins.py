@@ -1,12 +1,16 @@
 """Sections from installed packages. One is loaded only when the config has its table."""
 
 import copy
-from collections.abc import Sequence
+import inspect
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.config import Config, ConfigError
+from ambient_awareness.events import Tick
 from ambient_awareness.events.base import did_you_mean
+from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state.section import Section
 
@@ -14,25 +18,49 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 GROUP = "ambient_awareness.sections"
+STAND_IN = "plug-in "  # How the section in place of one that cannot be loaded begins its name.
 
 
-def load_plugins(config: Config, beside: Sequence[Section[Any]] = ()) -> list[Section[Any]]:
-    """The sections of each `[plugins.NAME]`, to go `beside` the host's. Raises `ConfigError`."""
+def load_plugins(
+    config: Config,
+    beside: Sequence[Section[Any]] = (),
+    workspaces: Iterable[Path] = (),
+    *,
+    lenient: bool = False,
+) -> list[Section[Any]]:
+    """The sections of each `[plugins.NAME]`, to go `beside` the host's. Raises `ConfigError`.
+
+    With `lenient`, one that cannot be loaded is a source that fails, which the briefing names.
+    """
     if not config.plugins:
         return []
     from importlib.metadata import entry_points
 
     offered, sections = entry_points(group=GROUP), list[Section[Any]]()
+    workspace = next(iter(workspaces), None)
     for name, table in config.plugins.items():
         try:
-            sections += _load(offered, name, copy.deepcopy(dict(table)))
-            section_names([*beside, *sections])
+            loaded = _load(offered, name, copy.deepcopy(dict(table)), workspace)
+            section_names([*beside, *sections, *loaded])
         except (Exception, SystemExit) as error:
-            raise ConfigError(f"plug-in {name!r}: {describe(error)}", "plugins") from error
+            if not lenient:
+                raise ConfigError(f"plug-in {name!r}: {describe(error)}", "plugins") from error
+            loaded = [_stand_in(name, describe(error))]
+        sections += loaded
     return sections
 
 
-def _load(offered: "EntryPoints", name: str, table: dict[str, Any]) -> list[Section[Any]]:
+def _stand_in(name: str, cause: str) -> Section[None]:
+    def fail() -> None:
+        raise ConfigError(cause)
+
+    label = f"{STAND_IN}{safe_name(name)}"[:40]
+    return Section(label, [Tick], None, lambda *_: None, lambda *_: None, source=fail)
+
+
+def _load(
+    offered: "EntryPoints", name: str, table: dict[str, Any], workspace: Path | None
+) -> list[Section[Any]]:
     points = list(offered.select(name=name))
     if not points:
         installed = ", ".join(sorted(offered.names)) or "none"
@@ -42,7 +70,8 @@ def _load(offered: "EntryPoints", name: str, table: dict[str, Any]) -> list[Sect
         raise ConfigError(f"{' and '.join(sorted(each.value for each in points))} both offer it")
     found = points[0].load()
     if callable(found):
-        found = found(table)
+        wants_workspace = "workspace" in inspect.signature(found).parameters
+        found = found(table, workspace=workspace) if wants_workspace else found(table)
     elif table:
         raise ConfigError(f"it takes no settings, but its table has {next(iter(table))!r}")
     sections = list(found) if isinstance(found, list | tuple) else [found]

@@ -73,7 +73,7 @@ def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> 
     known = found.__dataclass_fields__
     if not fields.keys() <= known.keys():
         if "user" in known:
-            fields = with_user_respelt(fields, known)
+            fields = with_user_respelt(fields, known, takes_user_id=found._takes_user_id)
         elif fields.get("user") is not None or (
             "user_id" not in known and fields.get("user_id") is not None
         ):

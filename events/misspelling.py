@@ -18,9 +18,11 @@ def _means_user(key: object) -> bool:
     return means
 
 
-def with_user_respelt(fields: Mapping[str, Any], known: Container[str] = ()) -> Mapping[str, Any]:
+def with_user_respelt(
+    fields: Mapping[str, Any], known: Container[str] = (), *, takes_user_id: bool = True
+) -> Mapping[str, Any]:
     """Where no user is named, such a key names them, unless it is a `known` one."""
-    if fields.get("user") is None and fields.get("user_id") is None:
+    if fields.get("user") is None and not (takes_user_id and fields.get("user_id") is not None):
         for key, value in fields.items():
             if value is not None and key not in known and _means_user(key):
                 return {**fields, "user": value}

@@ -26,6 +26,7 @@ class TestsRan(Event):
     began: Stamp | None = None  # From a cache, only the earliest that it may have been.
     ended: Stamp | None = None  # By default, `at`.
     scope: Scope = "unknown"
+    selection: Name | None = None  # The same for all runs that pick the same tests.
     succeeded: bool | None = None  # By the command's exit code.
     passed: Count | None = None
     failed: Count | None = None

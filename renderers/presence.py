@@ -1,14 +1,16 @@
 """The `User:` line and the telemetry block: a user's device, place and next commitment."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import DEFAULT_USER, zone_named
 from ambient_awareness.renderers.clock import local_time
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR, duration
+from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY, User
 
 AWAY_AFTER = 300
@@ -67,12 +69,16 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
     # After the next one, only those with an id, which a host gives to keep several apart.
     listed = [*coming[:1], *(each for each in coming[1:3] if each.id)]
     ahead = [(each.starts_at, each.title, each.place) for each in listed]
+    is_plain, zone = audience.profile.intro is not None, zone_named(zone_of(state, name))
     upcoming = ahead and "next: " + ", then ".join(
         clean(title, 40)
         + (f" at {clean(where, 40)}" if where else "")
         + f" in {duration(at - state.now)}"
+        + (f" ({datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M})" if is_plain else "")
         for at, title, where in ahead
     )
+    if more := len(coming) - len(listed):
+        upcoming = f"{upcoming} (+{more} more)"
     if text := joined([who, _device(user, state.now), place, away, upcoming or None]):
         gist = repr(
             (
@@ -80,7 +86,7 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
                 user.device,
                 place and place.partition(" (as of")[:2],
                 away and user.spoke_at,
-                ahead,
+                [*ahead, more] if more else ahead,
             )
         )
         # While they keep being seen, the age is jitter. Their return after an absence is not.

@@ -11,7 +11,7 @@ import orjson
 
 from ambient_awareness.actors.storage.lines import event_fields, header_fields
 from ambient_awareness.config import ConfigLike
-from ambient_awareness.events import Configured, Event, Tick
+from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
 from ambient_awareness.events.told import Told
@@ -60,6 +60,11 @@ def cut(
         raise ScenarioError(f"{name}: nothing was recorded in that stretch, from {begins}")
     if not stretch.keeps_turns:
         warn(f"{name}: {LACKS_TURNS}, so only alerts and the last briefing are expected")
+    if rules := sorted({each.key for each in stretch.events if isinstance(each, RuleChecked)}):
+        warn(
+            f"{name}: a replay does not run rules written in Python ({clean(', '.join(rules))}), "
+            "so the file has their recorded answers and cannot test them"
+        )
     user = None if user is None else user_name(user)
     if stretch.keeps_turns and user and all(told.user != user for _, told in stretch.turns):
         warn(f"{name}: the user {user!r} has no turn in that stretch; --turns lists the turns")
@@ -128,6 +133,10 @@ class _Drafter:
             if not self._is_kept(event)
             for number in range(before.news_number + 1, after.news_number + 1)
         ]
+        # What a section takes in may make no difference today, and be what its mend needs.
+        self._evidence = tuple(
+            kind for each in self._player.extensions for kind in each.events if kind is not Tick
+        )
         self._checks: dict[int, list[Step]] = {}  # By the number of events before them.
 
     def draft(self, name: str, user: str | None, profile: str | None) -> Draft:
@@ -136,7 +145,8 @@ class _Drafter:
         if missed := sum(self._expect_turn(*each) for each in turns):
             self._warn(
                 f"{name}: {missed} of the lines that turns were shown depend on a turn's own facts "
-                "or history, or on a section that is not loaded; they are only comments"
+                "or history, or on a section that is not loaded or has changed; they are only "
+                "comments"
             )
         self._expect_end(user or DEFAULT_USER, profile)
         steps: list[Step] = []
@@ -172,10 +182,11 @@ class _Drafter:
             for each in alerts.values()
         )
         thread = (event.kind, event.merge_key(), vars(event).get("name"))
+        may_go = is_routine(event) and not (may_decide or isinstance(event, self._evidence))
         return Step(
             event_fields(renumbered(event, self._gone_news), self._start),
             is_decision=was_decided(event),
-            routine=thread if is_routine(event) and not may_decide else None,
+            routine=thread if may_go else None,
         )
 
     def _is_settled(self, place: int) -> bool:

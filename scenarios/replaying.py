@@ -30,6 +30,7 @@ from ambient_awareness.state.section import Section
 
 # A long file must not fill the memory with what is said about it.
 MAX_KEPT = 100
+_OWN_KIND = " (if it is yours, give its section with --app or as `extensions`)"
 MAX_DIFFERENCES = 1000
 
 
@@ -237,7 +238,8 @@ class Run:
     def _skip(self, kind: str, error: UnknownKind) -> None:
         if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
             self._skipped.add(kind)
-            self._warn(f"skipped {error}{did_you_mean(kind, self._player.original._entry.kinds)}")
+            hint = did_you_mean(kind, self._player.original._entry.kinds)
+            self._warn(f"skipped {error}{hint or _OWN_KIND}")
 
     def _check(self, given: object) -> None:
         simulation, result = self._player.original, self.result

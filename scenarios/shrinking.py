@@ -17,7 +17,7 @@ from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import dump_part
 
-_NEEDED = ("now", "settings", "machine_zone", "runs")
+_NEEDED = ("now", "settings", "machine_zone", "runs", "custom")
 _MOST_PLAYED = 100 << 20  # Bytes in all trials together.
 
 

@@ -94,7 +94,7 @@ def assert_shows(printed, shown):
     """The lines must come in order. `…` stands for any text, and an empty block for no output."""
     assert shown or not printed, printed
     rows = iter(VARIES.sub("~", printed).splitlines())
-    for line in shown.splitlines():
+    for line in (each for each in shown.splitlines() if each != "…"):
         pattern = ".*".join(map(re.escape, VARIES.sub("~", line).split("…")))
         assert any(re.fullmatch(pattern, row) for row in rows), f"{line}\nis not in\n{printed}"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ambient_awareness import Section, events
 from ambient_awareness.config import ConfigError
 from ambient_awareness.scenarios import replay
 
@@ -164,3 +165,12 @@ def others(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("others")
 def test_a_package_may_offer_a_section_as_it_is(make, line):
     assert line(make(config={"plugins": {"plain": {}}}).briefing(), "Plain") == "here"
+
+
+def test_a_source_whose_event_no_section_takes_is_named_in_the_log(make, caplog):
+    class Stray(events.Event):
+        pass
+
+    section = Section("Mine", [events.Note], 0, lambda *_: 0, lambda *_: None, source=Stray)
+    make(extensions=[section]).start().tick()
+    assert sum("'mine' returned a Stray" in each for each in caplog.messages) == 1

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from ambient_awareness import events
+from ambient_awareness import awareness, events
 
 
 def note(aware, text, **fields):
@@ -129,3 +129,11 @@ def test_with_no_store_the_newest_exchanges_are_recalled_and_the_rest_let_go(mak
     assert len(aware._memory._database.waiting) <= 10
     recalled = {each.text for each in aware.recall("walrus", limit=50)}
     assert recalled == {f"walrus {number}" for number in range(95, 100)}
+
+
+def test_a_turn_before_the_start_is_named_in_the_log(make, caplog):
+    awareness._warn_of_no_start.cache_clear()
+    make().start().engage("Hello")
+    assert caplog.messages == []
+    make().engage("Hello")
+    assert "before start()" in caplog.text

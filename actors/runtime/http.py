@@ -1,11 +1,13 @@
 """One HTTP request with a total deadline. It follows no redirect, and no error names its URL."""
 
+import logging
 import os
 import socket
 import threading
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
@@ -72,7 +74,7 @@ class Exchange:
 
         parts = urlsplit(self._url)
         headers = {"User-Agent": "ambient-awareness", "Connection": "close", **self._headers}
-        if key := os.environ.get(self._key_env or "", "").strip():
+        if key := _key_in(self._key_env):
             headers["Authorization"] = f"Bearer {key}"
         elif parts.username is not None:
             login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
@@ -121,3 +123,16 @@ def _in_words(error: Exception) -> str:
         if isinstance(error, kind):
             return words
     return "unreachable"
+
+
+def _key_in(variable: str | None) -> str:
+    key = os.environ.get(variable or "", "").strip()
+    if variable and not key:
+        _warn_of_unset(variable)
+    return key
+
+
+@cache
+def _warn_of_unset(variable: str) -> None:
+    message = "the environment variable %s is not set, so requests go without its key"
+    logging.getLogger("ambient_awareness").warning(message, variable)

@@ -1,12 +1,14 @@
 """A host's own source: a function registered with `@source`."""
 
-from collections.abc import Callable, Iterable, Mapping
+import logging
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
 
@@ -33,6 +35,24 @@ class FunctionSource(Source):
 
     def close(self) -> None:
         self._callback.close()
+
+
+class SectionSource(FunctionSource):
+    """A section's `source`. `kinds` are those that are built in, or that some section takes."""
+
+    def __init__(self, section: Section[Any], kinds: Container[str]) -> None:
+        assert section.source
+        super().__init__(section.key, section.every, Callback(section.source))
+        self._kinds, self._has_warned = kinds, False
+
+    def poll(self) -> Iterator[Event | Mapping[str, Any]]:
+        for event in super().poll():
+            if isinstance(event, Event) and not (event.kind in self._kinds or self._has_warned):
+                self._has_warned = True
+                message = "the source of %r returned a %s, which no section has among its events"
+                log = logging.getLogger("ambient_awareness")
+                log.warning(message, self.name, type(event).__name__)
+            yield event
 
 
 class RuleSource(FunctionSource):

@@ -39,7 +39,7 @@ def _field(kind: str, word: str) -> tuple[str, Any]:
 
     name, equals, value = word.partition("=")
     if not (name and equals):
-        raise click.UsageError(f"{word!r} is not FIELD=VALUE")
+        raise click.UsageError(f"{word!r} is not FIELD=VALUE, as in: ambient emit note text=Hello")
     field = getattr(builtin_kinds().get(kind), "__dataclass_fields__", {}).get(name)
     if value == "null" or not (field and _is_text(field.type)):
         with suppress(ValueError):

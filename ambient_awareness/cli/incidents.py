@@ -102,6 +102,8 @@ def write_cut(
     if len(files) > 1:
         raise click.UsageError("--cut takes one file")
     _check_target(out, files)
+    if os.path.isfile(out) and os.path.getsize(out):
+        raise ValueError(f"{out} is there already, and may have been edited; delete it first")
     draft = cut(files[0], since, at, _say, **arguments)
     _write(out, draft.text())
     events = sum("kind" in step.fields for step in draft.steps)

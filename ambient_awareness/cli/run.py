@@ -126,7 +126,7 @@ class _Reporter:
                 succeeded = task["status"] == "passed"
                 runs = _test_runs(self._name, self._command, self._began, ended, succeeded)
                 if any(run["scope"] == "some" for run in runs):
-                    task["detail"] = "only some tests"
+                    task["detail"] = "a subset was run"
                 if runs:
                     send(store, [{"at": ended} | run for run in runs])
         sent = send(store, [task])
@@ -143,7 +143,7 @@ def _test_runs(
     name: str, command: tuple[str, ...], began: float, ended: float, succeeded: bool
 ) -> list[dict[str, Any]]:
     """The results that the command wrote, each followed by what only its own run can tell."""
-    from ambient_awareness.coding.runners import invocation, scope_from
+    from ambient_awareness.coding.runners import invocation, scope_from, selection_of
     from ambient_awareness.events.codec import to_fields
 
     known = invocation(command)
@@ -164,6 +164,7 @@ def _test_runs(
         runs.append(
             {"kind": "tests_ran", "workspace": top, "folder": folder, "runner": runner}
             | {"began": began, "ended": ended, "scope": scope, "task": name}
+            | {"selection": selection_of(inside, command)}
             # One exit code cannot say which of several suites failed.
             | {"succeeded": succeeded if succeeded or len(suites) == 1 else None}
         )

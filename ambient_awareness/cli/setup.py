@@ -1,5 +1,6 @@
 """`ambient setup`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -7,6 +8,9 @@ import click
 from ambient_awareness import discovery
 from ambient_awareness.cli.wording import cause_of
 from ambient_awareness.hooks.agents import NAMES
+
+_STILL_FOR_YOU = "It is still set up for all your projects. To remove that, leave out --project."
+_STILL_FOR_PROJECT = "It is still set up for this project. To remove that, add --project."
 
 
 @click.command()
@@ -25,7 +29,8 @@ def setup(names: tuple[str, ...], is_project: bool, remove: bool) -> int:
     names = names or tuple(name for name in NAMES if remove or AGENTS[name].is_found())
     if not names:
         raise ValueError(f"found no coding agent; name one of {', '.join(NAMES)}")
-    project = Path(discovery.project_of(".")) if is_project else None
+    here = Path(discovery.project_of("."))
+    project = here if is_project else None
     code = 0
     for name in dict.fromkeys(names):
         try:
@@ -45,4 +50,8 @@ def setup(names: tuple[str, ...], is_project: bool, remove: bool) -> int:
                 click.echo(f"    {change}")
         for note in outcome.notes:
             click.echo(f"  {note}")
+        if remove:
+            with suppress(ValueError, OSError):
+                if AgentConfig(AGENTS[name], None if is_project else here).hooks():
+                    click.echo(f"  {_STILL_FOR_YOU if is_project else _STILL_FOR_PROJECT}")
     return code

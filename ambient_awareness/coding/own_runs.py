@@ -4,7 +4,7 @@ import os
 
 from ambient_awareness.coding.calls import Request, Tool
 from ambient_awareness.coding.claims import Claim, is_under
-from ambient_awareness.coding.runners import scope_from
+from ambient_awareness.coding.runners import scope_from, selection_of
 from ambient_awareness.coding.shell import commands_in
 from ambient_awareness.events import TestsRan
 
@@ -26,7 +26,9 @@ def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
         code = tool.get("exit_code") if command.decides else None
         top = _suite_folder(folder, project)
         for run in runs_in(command.words, tool.get("output", ""), code, request["environ"]):
-            run["scope"] = scope_from(os.path.relpath(folder, top), run["runner"], run["scope"])
+            inside = os.path.relpath(folder, top)
+            run["scope"] = scope_from(inside, run["runner"], run["scope"])
+            run["selection"] = selection_of(inside, command.words)
             run |= {"workspace": project, "folder": top[len(project) + 1 :]}
             found.append(TestsRan(**run, began=claim.start, ended=claim.end))
     # One output cannot say which of several folders a result is of.

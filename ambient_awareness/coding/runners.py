@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from ambient_awareness.events.tests import Scope
 
@@ -93,6 +94,9 @@ _OF_TESTS = re.compile(
 _SCRIPT_FILE = re.compile(r".+\.(sh|py|[cm]?[jt]s)")
 
 
+_PICKS_BY_CHANGE = re.compile(r"(?i)changed|related|affected|since|testmon|picked|watch|^-o$")
+
+
 class Invocation(NamedTuple):
     runner: str
     scope: Scope
@@ -164,6 +168,13 @@ def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
         return scope
     is_a_part = not (folder.split(os.sep)[0] == ".." or _may_hold_all(folder))
     return "some" if is_a_part and runner in ("pytest", "unittest") else "unknown"
+
+
+def selection_of(folder: str, command: Sequence[str]) -> str | None:
+    """A digest of the command in that folder, unless what it picks depends on the day's edits."""
+    if any(map(_PICKS_BY_CHANGE.search, command)):
+        return None
+    return f"{crc32(os.fsencode(chr(0).join([folder, *command]))):08x}"
 
 
 def _may_hold_all(folder: str) -> bool:

@@ -3,9 +3,10 @@
 import io
 import os
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 
 from ambient_awareness import Awareness
@@ -15,7 +16,7 @@ from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.config import load_layers
 from ambient_awareness.config_files import config_paths
 from ambient_awareness.events import SourceFailed
-from ambient_awareness.integrations.one_shot import BUSY
+from ambient_awareness.integrations.one_shot import BUSY, unattended
 
 _USERS_WAIT = 1  # Seconds for answers that are under way, before their instance is stopped.
 
@@ -28,6 +29,7 @@ class Holder:
         self.has_store = False
         self._config = load_layers(project, config, lenient=True)
         self.warnings = _warnings(project, config)
+        self._packages: list[int] = []
         self._aware: Awareness | None = None
         self._missing = BUSY  # Why it runs without the store.
         self._wants_store = True
@@ -39,14 +41,26 @@ class Holder:
         with gate(self._folder):  # A short pass is worth waiting for.
             pass
         with self.using():
-            pass
+            self._packages = self._read_packages()  # An import may have made a `__pycache__`.
+
+    def _read_packages(self) -> list[int]:
+        """Installing or removing a package changes the time of a folder that Python searches."""
+        folders = filter(os.path.isabs, sys.path) if self._config.plugins else ()
+        times = []
+        for folder in folders:
+            with suppress(OSError):
+                times.append(os.stat(folder).st_mtime_ns)
+        return times
+
+    def may_have_old_plugins(self) -> bool:
+        return self._read_packages() != self._packages
 
     @contextmanager
     def using(self) -> Iterator[Awareness]:
         with self._swapping:
             self.take_back()
             if self._aware is None:
-                aware = Awareness(self._project, config=self._config)
+                aware = unattended(self._project, config=self._config)
                 aware.emit(self._missing)
                 self._aware = aware.start()
             aware = self._aware
@@ -69,7 +83,7 @@ class Holder:
                     return
                 try:
                     database.lock(self._folder).close()
-                    aware = Awareness(self._project, config=self._config, store=self._folder)
+                    aware = unattended(self._project, config=self._config, store=self._folder)
                     aware._storage.is_host = False
                     aware.start(0)
                 except StoreInUse:

@@ -167,6 +167,8 @@ class Process:
         return [_identity(self._project), *map(_version, files)]
 
     def _is_outdated(self) -> bool:
+        if self._loaded.is_set() and self._holder and self._holder.may_have_old_plugins():
+            return True
         basis = self._read_basis()
         return basis != self._basis or basis[0] is None or not self._has_socket()
 

@@ -7,13 +7,30 @@ from typing import Any
 
 import ambient_awareness
 from ambient_awareness import Awareness, Config, StoreError, daemon_link, discovery
+from ambient_awareness.actors.sources.builtin import Workspaces, label_workspaces
 from ambient_awareness.actors.storage.hand_over import gate
+from ambient_awareness.actors.storage.opening import Location
 from ambient_awareness.config import load_config
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.integrations.raw_http import post
+from ambient_awareness.plugins import STAND_IN, load_plugins
+from ambient_awareness.renderers.slots import section_names
 
 BUSY = SourceFailed(name="store", error="it is busy, so news is missing")
 _FLUSH_WAIT = 1.5
+
+
+def unattended(workspace: Workspaces, *, config: Config, store: Location = None) -> Awareness:
+    """For a hook, the daemon and the MCP server: a broken plug-in costs only its own line."""
+    if not config.plugins:
+        return Awareness(workspace, config=config, store=store)
+    sections = load_plugins(config, (), label_workspaces(workspace), lenient=True)
+    if config.sections:
+        known = (*section_names(sections), "hosts")
+        broken = (each.key for each in sections if each.key.startswith(STAND_IN))
+        config = config.changed(sections=[*(n for n in config.sections if n in known), *broken])
+    config = config.changed(plugins={})
+    return Awareness(workspace, config=config, store=store, extensions=sections)
 
 
 @contextmanager
@@ -22,7 +39,7 @@ def one_pass(
     paths: Sequence[str],
     config: Config | None = None,
     wait: float = 2,
-    build: Callable[..., Awareness] = Awareness,
+    build: Callable[..., Awareness] = unattended,
 ) -> Iterator[Awareness]:
     """It waits only for another short pass, and never asks anyone for the store.
 

@@ -23,7 +23,7 @@ def _owned_by(
     kind = class_of(fields, kinds)
     if "user" not in kind.__dataclass_fields__:
         return fields
-    fields = with_user_respelt(fields, kind.__dataclass_fields__)
+    fields = with_user_respelt(fields, kind.__dataclass_fields__, takes_user_id=kind._takes_user_id)
     is_named = fields.get("user") is not None or (
         kind._takes_user_id and fields.get("user_id") is not None
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.tests import MAX_NAMES, Scope, TestsRan
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.durations import DAY
@@ -12,6 +12,7 @@ from ambient_awareness.state.durations import DAY
 _SLACK = 1.0  # Seconds between the files that one run writes as it ends.
 _CARRIED_FOR = DAY  # A test that was removed is never seen to pass.
 _TASKS_KEPT = 8
+_UNNAMED = ""
 _MOST_TRUSTED_FIRST = ("command", "report", "cache")
 
 
@@ -32,6 +33,7 @@ class Earlier(Value, kw_only=True):
     size: int = 0  # How many tests had run: a run of as many is taken to have replaced it.
     at: Instant = 0.0
     tasks: tuple[TaskRun, ...] = ()  # The last of each name among those runs.
+    selections: FrozenDict[str, str] = EMPTY  # What picked each failure, by name or `_UNNAMED`.
 
 
 class Suite(Value, kw_only=True):
@@ -94,7 +96,12 @@ class Suite(Value, kw_only=True):
 
     @property
     def _unnamed_stands(self) -> bool:
-        return self.earlier.unnamed and self.scope == "some"
+        return self.earlier.unnamed and self.scope == "some" and not self._has_passed(_UNNAMED)
+
+    def _has_passed(self, name: str) -> bool:
+        """Whether the latest run passed, and picked the same tests as when this failed."""
+        selection = self.earlier.selections.get(name)
+        return bool(self.run.succeeded and selection and selection == self.run.selection)
 
     def summary(self, age: str = "") -> str:
         """Like `1 failed, 12 passed 4m ago (pytest)`. `age` begins with a space."""
@@ -157,8 +164,21 @@ def with_witness(suite: Suite | None, event: TestsRan) -> tuple[Suite, bool]:
         size=max(_size(suite), suite.earlier.size if is_carried else 0),
         at=suite.earlier.at if is_carried and not suite.failed else suite.ended,
         tasks=suite.tasks[-_TASKS_KEPT:],
+        selections=_selections(suite),
     )
     return _settled((event,), earlier), True
+
+
+def _selections(suite: Suite) -> FrozenDict[str, str]:
+    known, latest = suite.earlier.selections, suite.run.selection
+    failing = {name for each in suite.witnesses for name in each.failing}
+    found = {name: (name in failing and latest) or known.get(name) for name in suite.names}
+    unnamed = {known.get(_UNNAMED)} if suite._unnamed_stands else set()
+    if suite.has_failed and not suite.count:
+        unnamed.add(latest)
+    if len(unnamed) == 1:  # A pass of one selection says nothing of another's failure.
+        found[_UNNAMED] = unnamed.pop()
+    return FrozenDict((name, each) for name, each in found.items() if each)
 
 
 def _is_same_run(suite: Suite, event: TestsRan) -> bool:
@@ -196,7 +216,7 @@ def _settled(witnesses: tuple[TestsRan, ...], earlier: Earlier) -> Suite:
         older = ()
     elif suite.ended - earlier.at < _CARRIED_FOR:
         settled = {*names, *(name for each in suite.witnesses for name in each.passing)}
-        older = tuple(name for name in earlier.names if name not in settled)
+        older = tuple(n for n in earlier.names if not (n in settled or suite._has_passed(n)))
         count = (count or len(names)) + len(older)
     else:
         older = ()

@@ -143,3 +143,11 @@ def test_a_damaged_outbox_is_reported(content, make, serve, tmp_path, until):
     assert "cannot be read" in aware.status()["faults"]["webhook messages"]
     escalate(aware, "db")
     until(lambda: server.requests)
+
+
+def test_a_token_that_is_not_set_is_named_in_the_log(make, serve, until, caplog):
+    server = serve()
+    aware = make(config={"webhook": {"url": server.url, "token_env": "NO_SUCH_HOOK_TOKEN"}})
+    escalate(aware.start(), "db", "mail")
+    until(lambda: len(posted(server)) == 2)
+    assert sum("NO_SUCH_HOOK_TOKEN is not set" in each for each in caplog.messages) == 1

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ambient_awareness import Awareness, Config, config_files
+from ambient_awareness import Awareness, Config, config, config_files
 from ambient_awareness.config import ConfigError, load_layers
 from ambient_awareness.events.settings import MIN_TOKENS
 from ambient_awareness.renderers.profiles import PROFILES
@@ -182,3 +182,15 @@ def test_serve_reads_them(files, tmp_path, until):
         finally:
             process.kill()
         assert "not applied: daemon" in process.stderr.read()
+
+
+def test_a_misspelt_section_of_a_project_gets_a_hint(files, capsys):
+    assert load_layers(*files(project='sections = ["git", "test"]')) == Config(sections=["git"])
+    assert "1 of its sections (did you mean 'tests'?)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("sources", [[], ["backends"]])
+def test_a_table_whose_source_is_off_is_named_in_the_log(sources, caplog):
+    config._warn_of_unused.cache_clear()
+    config.load_config({"sources": sources, "backends": {"shop": "http://127.0.0.1:1"}})
+    assert ("'backends' has no effect" in caplog.text) == (not sources)

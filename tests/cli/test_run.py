@@ -56,7 +56,7 @@ def test_a_failure_is_named_once_and_a_pass_of_other_tests_does_not_hide_it(run,
     assert told() == (
         f"passed AGO (pytest, only some tests), 1 earlier failure not cleared | failing: {GROSS}",
         None,
-        f"tests passed: only some tests; 1 earlier failure not cleared: {GROSS}",
+        f"tests passed: a subset was run; 1 earlier failure not cleared: {GROSS}",
     )
 
 
@@ -150,3 +150,13 @@ def test_a_run_that_was_killed_has_ended_with_no_outcome(
         why = "`ambient run` left no report"
         assert told()[1:] == (f"{ended} ({why}), began AGO", f"{ended}: {why}")
     assert not list((tmp_path / "store" / "spool").iterdir())
+
+
+@pytest.mark.parametrize(("option", "is_cleared"), [("-v", True), ("-kchanged", False)])
+def test_the_same_command_passing_clears_its_failure(run, told, git, option, is_cleared):
+    command = *PYTEST, "-p", "no:cacheprovider", "checks.py", option
+    test = "def test_changed(): assert {}\n"
+    for holds in (False, True):
+        write(git.path, {"checks.py": test.format(holds)})
+        run(*command)
+    assert ("not cleared" not in told()[0]) == is_cleared

@@ -123,3 +123,25 @@ def test_a_fact_that_is_named_as_a_secret_is_masked_before_it_is_kept(sim, line)
     assert "hunter2" not in repr(sim.state)
     told = sim.turn("hello", facts={"api_key": "hunter3"}).context
     assert line(told, "Facts") == "api_key: ***; password: ***"
+
+
+def test_a_turn_that_outlasts_an_erasure_does_not_bring_the_user_back(make, tmp_path):
+    with make(store=tmp_path / "store") as aware:
+        aware.emit(events.Note(text="we open at 9", public=True))
+        aware.flush()
+        with aware.turn("Hello", user="carlos55") as turn:
+            assert aware.erase("carlos55")
+            turn.reply("Hello, Carlos")
+    files = [each for each in (tmp_path / "store").rglob("*") if each.is_file()]
+    assert files and not any(b"carlos" in each.read_bytes().lower() for each in files)
+
+
+@pytest.mark.parametrize(
+    ("profile", "first"), [("full", "V1 in 1h"), ("customer", "V1 in 1h (Thu 2026-03-05 15:00)")]
+)
+def test_commitments_that_are_not_listed_are_counted(sim, line, profile, first):
+    for hour in range(1, 7):
+        starts = sim.now + hour * 3600
+        sim.emit(events.Commitment(id=str(hour), title=f"V{hour}", starts_at=starts, user="ann"))
+    told = line(sim.briefing("ann", profile), "User")
+    assert told.startswith(f"next: {first}, then V2") and told.endswith(" (+3 more)")

@@ -1,6 +1,6 @@
 import pytest
 
-from ambient_awareness import events
+from ambient_awareness import Section, events
 from ambient_awareness.events.misspelling import warn_of_shared
 
 
@@ -33,3 +33,16 @@ def test_a_user_on_a_kind_that_takes_none_is_logged_once(key, aware, caplog):
     assert caplog.messages == [
         "events of the kind 'routines' take no 'user', so all users share them"
     ]
+
+
+@pytest.mark.parametrize("key", ["user_id", "userId"])
+def test_a_hosts_own_kind_stays_private_too(key, make):
+    class Result(events.Event):
+        text: str
+        user: str | None = None
+
+    fold, line = lambda _, event: event.text, lambda text, now: text
+    aware = make(extensions=[Section("Lab", [Result], None, fold, line, per_user=True)]).start()
+    aware.emit({"kind": "result", "text": "quokka", key: "ann"})
+    assert aware.flush()
+    assert "quokka" in aware.briefing("ann").text and "quokka" not in aware.briefing("bob").text

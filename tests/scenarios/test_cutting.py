@@ -217,3 +217,33 @@ def test_words_are_left_out_when_there_is_no_time_to_shrink_the_rest(day, monkey
     monkeypatch.setattr(shrinking, "_MOST_PLAYED", 0)
     out, _ = written(day[0], "14:59", "15:05")
     assert "private matter" not in out.read_text() and not replay(out).failed
+
+
+def test_a_reading_that_a_section_overlooked_is_kept_for_its_mend(make, clock, tmp_path):
+    def backlog(most):
+        def problems(queued):
+            return events.Problem(key="queue", text="stuck") if queued > most else None
+
+        fold, line = lambda _, event: event.queued, lambda queued, now: None
+        return Section("Backlog", [events.Scheduler], 0, fold, line, problems=problems)
+
+    path = tmp_path / "day.jsonl"
+    with make(record=path, config={"profile": "ops"}, extensions=[backlog(100)]) as aware:
+        aware.rule("quiet")(lambda state, now: None)
+        aware.emit(events.Scheduler(iteration=1, active=0, queued=40))
+        clock.advance(60)
+    for since in (None, "10s"):  # Within the stretch, and before it.
+        out, (warning,) = written(path, since, None, extensions=[backlog(100)])
+        assert backlog(100).value(replay(out, extensions=[backlog(100)]).simulation.state) == 40
+        assert "does not run rules written in Python (quiet)" in warning
+    out, _ = written(path, None, None, extensions=[backlog(100)])
+    assert "Alerts: stuck" in replay(out, extensions=[backlog(0)]).briefing().text
+
+
+def test_a_scenario_is_not_written_over(make, ambient, tmp_path):
+    with make(record=tmp_path / "day.jsonl") as aware:
+        aware.engage("Hello")
+    (tmp_path / "cut.jsonl").write_text('{"expect": {"health": "CRITICAL"}}')
+    done = ambient("replay", "day.jsonl", "--cut", "cut.jsonl")
+    assert done.returncode == 2 and "is there already" in done.stderr
+    assert "CRITICAL" in (tmp_path / "cut.jsonl").read_text()

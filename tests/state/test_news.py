@@ -121,4 +121,4 @@ def test_an_old_place_shows_its_age_and_coordinates_are_no_name(sim, line):
 def test_tomorrows_commitment_does_not_replace_todays(sim, line):
     for seconds in (1800, 86_400):
         sim.emit(events.Commitment(title="standup", starts_at=sim.now + seconds))
-    assert line(sim.briefing(), "User") == "next: standup in 30m"
+    assert line(sim.briefing(), "User") == "next: standup in 30m (+1 more)"

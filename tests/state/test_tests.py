@@ -92,3 +92,21 @@ def test_a_run_dated_in_the_future_hides_no_later_one(sim, told):
     sim.advance(10)
     sim.emit(ran(succeeded=False))
     assert told() == "failed AGO (go)"
+
+
+@pytest.mark.parametrize("named", [{"failed": 1, "failing": ("tax",)}, {}])
+def test_a_pass_of_the_very_tests_that_failed_clears_their_failure(sim, told, named):
+    def after(selection, **fields):
+        sim.advance(10)
+        sim.emit(ran(scope="some", selection=selection, **fields))
+        return told()
+
+    after("tax", succeeded=False, **named)
+    for other in ("cart", None):
+        assert "earlier failure not cleared" in after(other, succeeded=True)
+    assert after("tax", succeeded=True) == "passed AGO (go, only some tests)"
+    assert after("cart", succeeded=True) == "passed AGO (go, only some tests)"
+
+    after("tax", succeeded=False, **named)
+    after("cart", succeeded=False)
+    assert "earlier failure not cleared" in after("cart", succeeded=True)

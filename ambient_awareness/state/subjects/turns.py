@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
+from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -42,6 +43,8 @@ def _message(state: State, event: UserMessage, at: float) -> State:
 
 @SUBJECT.folds(TurnCommitted)
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
+    if event.user not in state.users and event.user != DEFAULT_USER:
+        return state  # They were erased during the turn. A hook drains for `default` unannounced.
     if event.reply is not None:
         reply = head(event.reply, MAX_EXCHANGE_TEXT)
         before = state.users.get(event.user, NOBODY).exchanges

@@ -259,3 +259,10 @@ def test_status_names_the_hooks_that_are_missing(home):
     assert "claude-code: partly set up (user)" in said and "PreToolUse" in said
     home.run("setup", "claude-code")
     assert "claude-code: set up (user)" in home.run("status")
+
+
+@pytest.mark.parametrize(("added", "removed"), [([], ["--project"]), (["--project"], [])])
+def test_removing_says_what_is_left_in_the_other_scope(home, added, removed):
+    home.run("setup", "codex", *added)
+    assert "still set up" in home.run("setup", "codex", "--remove", *removed)
+    assert "still set up" not in home.run("setup", "codex", "--remove", *added)
