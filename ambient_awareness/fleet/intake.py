@@ -6,6 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -88,7 +89,7 @@ class FleetSource(Source):
                 f"the stream {info.config.name} takes no subject under {fleet}.hosts."
             )
         # A stream that was made anew counts from one again.
-        stream = f"{zlib.crc32(str(getattr(info, 'created', '')).encode()):08x}"
+        stream = await _stream_id(self._client, str(info.config.name))
         if stream != self._stream or self._number > info.state.last_seq:
             self._stream, self._number = stream, 0
         expired = info.state.first_seq - 1 - self._number if self._number else 0
@@ -196,6 +197,13 @@ class FleetSource(Source):
     def close(self) -> None:
         self._disconnect()
         self._runner.close()
+
+
+async def _stream_id(client: link.Client, name: str) -> str:
+    """From the time at which it was made, a field that an older nats-py leaves out."""
+    reply = await client.request(f"$JS.API.STREAM.INFO.{name}", timeout=link.TIMEOUT)
+    created = datetime.fromisoformat(orjson.loads(reply.data)["created"]).astimezone(UTC)
+    return f"{zlib.crc32(str(created).encode()):08x}"
 
 
 def _takes_hosts(subject: str, fleet: str) -> bool:

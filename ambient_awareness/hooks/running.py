@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 DEADLINE = 8.0
 PROFILE = "coding"
-_MAX_TEXT = 20_000
 
 
 def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoReturn:
@@ -57,8 +56,8 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     session = Session(home_store, call["conversation"], patience=DEADLINE / 2)
     settings = _settings(project, config, session.data.get("settings"))
     keep_prompts = settings.get("keep_prompts") is True
-    if "text" in call:
-        call["text"] = call["text"][:_MAX_TEXT] if keep_prompts else ""
+    if "text" in call and not keep_prompts:
+        call["text"] = ""
     note_run(agent, home_store)
     # With no memory of what it was told, a conversation would be briefed at each tool call.
     if not session.is_kept and call["moment"] not in ("start", "prompt"):

@@ -79,7 +79,8 @@ class AwarenessCapability(AbstractCapability[Any]):
         run, caller, investigating = copy.copy(self), _CALLER.get(), _INVESTIGATING.get()
         inherited = caller.user if caller else investigating
         found = self._find_user(ctx) if callable(self._find_user) else self._find_user
-        found = (ctx.user_id or inherited) if found is None else found
+        if found is None:  # An older Pydantic AI has no `user_id`.
+            found = getattr(ctx, "user_id", None) or inherited
         run._user = resolve_user(found, self._require_user)
         run._briefer = self._briefer.under(caller)
         run._nested = caller is not None

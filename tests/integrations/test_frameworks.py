@@ -18,14 +18,13 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.openai import OpenAIProvider
 
 from ambient_awareness import Advice, Investigation, awareness, connect
 from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
 from ambient_awareness.integrations.common import advice_from, tool_functions
 from ambient_awareness.scenarios import recorded_turns
+from tests.integrations.pydantic_users import CAPABILITY_OPTIONS, run_options
 
 agents.set_tracing_disabled(True)
 
@@ -143,15 +142,19 @@ class LangChain(Chat):
 
 class PydanticAI(Chat):
     def build(self, aware, work, options):
-        capability = pydantic_integration.AwarenessCapability(aware, **options)
+        capability = pydantic_integration.AwarenessCapability(aware, **CAPABILITY_OPTIONS | options)
         capabilities = [capability, ProcessHistory(lambda messages: self.trimmed(messages))]
         self.agent, self.history = pydantic_ai.Agent(tools=[work], capabilities=capabilities), []
 
     def model(self, client):
+        # Only here, as these need a newer `openai` than the oldest Agents SDK allows.
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
         return OpenAIChatModel("stub", provider=OpenAIProvider(openai_client=client))
 
     def say(self, text="hi", user="ann", **options):
-        arguments = {"user_id": user, "message_history": self.history, "metadata": options}
+        arguments = run_options(user) | {"message_history": self.history, "metadata": options}
         result = self.over_http(lambda c: self.agent.run(text, model=self.model(c), **arguments))
         self.history = ModelMessagesTypeAdapter.validate_json(result.all_messages_json())
 
@@ -174,7 +177,7 @@ class OpenAIAgents(Chat):
         def trim(call):
             return agents.run.ModelInputData(self.trimmed(call.model_data.input), None)
 
-        options |= {"context": {"user_id": user}, "run_config": {"call_model_input_filter": trim}}
+        options |= {"context": {"user_id": user}, "run_config": agents.RunConfig(call_model_input_filter=trim)}
         items = [*self.history, {"role": "user", "content": text}]
         result = self.over_http(lambda c: self.runner.run(self.agent(c), items, **options))
         self.history = json.loads(json.dumps(result.to_input_list()))

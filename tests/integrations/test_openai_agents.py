@@ -1,10 +1,22 @@
 import asyncio
+import copy
 import itertools
+import json
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
-from agents import Agent, RunHooks, SQLiteSession, function_tool, set_tracing_disabled
-from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from agents import (
+    Agent,
+    Model,
+    ModelResponse,
+    RunHooks,
+    SQLiteSession,
+    Usage,
+    function_tool,
+    set_tracing_disabled,
+)
+from openai.types import responses
 
 from ambient_awareness import Investigation, Section, events
 from ambient_awareness.integrations.common import MissingUser
@@ -42,17 +54,40 @@ def heard(aware, kind):
     return lambda: aware.flush() and found
 
 
+class ScriptedModel(Model):
+    """The SDK has one of its own only in releases far above our floor."""
+
+    def __init__(self, name, steps):
+        self.name, self.steps, self.calls = name, steps, []
+
+    def output(self, system_instructions, input):
+        step, id = self.steps[len(self.calls)], f"{self.name}-{len(self.calls)}"
+        call = SimpleNamespace(system_instructions=system_instructions, input=copy.deepcopy(input))
+        self.calls.append(call)
+        self.last_call = call
+        if isinstance(step, Exception):
+            raise step
+        if isinstance(step, str):
+            text = {"type": "output_text", "text": step, "annotations": []}
+            message = {"type": "message", "role": "assistant", "status": "completed"}
+            return [responses.ResponseOutputMessage(id=id, content=[text], **message)]
+        function = {"type": "function_call", "name": step[0], "arguments": json.dumps(step[1])}
+        return [responses.ResponseFunctionToolCall(call_id=id, **function)]
+
+    async def get_response(self, system_instructions, input, *arguments, **options):
+        return ModelResponse(self.output(system_instructions, input), Usage(), "answer")
+
+    async def stream_response(self, system_instructions, input, *arguments, **options):
+        output = self.output(system_instructions, input)
+        response = responses.Response.model_construct(id="answer", output=output)
+        yield responses.ResponseCompletedEvent(
+            type="response.completed", response=response, sequence_number=0
+        )
+
+
 def scripted(*steps, name="helper", **options):
     """An agent. A step is an answer, an error, or a tool's name and arguments."""
-
-    def step(at, each):
-        if isinstance(each, Exception):
-            return ModelStep(error=each)
-        if isinstance(each, str):
-            return [assistant_message(each, item_id=f"{name}-{at}")]
-        return [function_call(*each, call_id=f"{name}-{at}")]
-
-    return Agent(name, model=ScriptedModel(itertools.starmap(step, enumerate(steps))), **options)
+    return Agent(name, model=ScriptedModel(name, steps), **options)
 
 
 @pytest.fixture(params=["sync", "async", "streamed"])

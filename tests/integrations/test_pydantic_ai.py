@@ -17,6 +17,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from ambient_awareness import Investigation, Section, events
 from ambient_awareness.integrations.common import MissingUser
 from ambient_awareness.integrations.pydantic_ai import AwarenessCapability, as_investigator
+from tests.integrations.pydantic_users import CAPABILITY_OPTIONS, run_options
 
 
 class Ticket(events.Event):
@@ -169,11 +170,12 @@ def test_a_cancelled_stream_loses_no_news(aware):
 
 
 def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
-    agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware, require_user=True)])
+    capability = AwarenessCapability(aware, require_user=True, **CAPABILITY_OPTIONS)
+    agent = Agent(model := scripted(), capabilities=[capability])
     for user in ("ann", "bob"):
         tell(aware, f"for {user}", user)
     for user in ("ann", "bob"):
-        run(agent, "hello", user_id=user)
+        run(agent, "hello", **run_options(user))
     assert [("for ann" in str(r), "for bob" in str(r)) for r in model.requests] == [
         (True, False),
         (False, True),

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ambient_awareness.extras import how_to_install, too_old
 from ambient_awareness.hooks.setup import commands
 from ambient_awareness.hooks.setup.agents import SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt, Refusal, save
@@ -67,9 +68,11 @@ class AgentConfig:
         """Returns why it did not."""
         if importlib.util.find_spec("mcp") is None:
             return (
-                "The MCP server was skipped, as it needs the 'mcp' extra: in a clone of "
-                "ambient-awareness, run pip install '.[mcp]', and then this command again."
+                "The MCP server was skipped, as it needs the 'mcp' extra: "
+                f"{how_to_install('mcp')}, and then this command again."
             )
+        if reason := too_old("mcp"):
+            return f"The MCP server was skipped, as {reason}, and then this command again."
         parts = self._server_parts()
         part = next((each for each in parts if each.server() is not None), parts[0])
         if part.server() is not None and not commands.is_server(part.server()):

@@ -227,6 +227,14 @@ def test_without_the_mcp_extra_only_the_hooks_are_set_up(home, tmp_path):
     assert set(home.tree()) == {".codex", ".codex/hooks.json"}
 
 
+def test_with_too_old_an_mcp_only_the_hooks_are_set_up(home, tmp_path):
+    (folder := tmp_path / "old/mcp-1.9.0.dist-info").mkdir(parents=True)
+    (folder / "METADATA").write_text("Metadata-Version: 2.1\nName: mcp\nVersion: 1.9.0\n")
+    home.program = write_launcher(folder.parent, f"sys.path.insert(0, {str(folder.parent)!r})")
+    assert "or newer, and 1.9.0 is installed" in home.run("setup", "codex")
+    assert set(home.tree()) == {".codex", ".codex/hooks.json"}
+
+
 def test_another_server_of_our_name_is_left_alone(home):
     path = home.write(".claude.json", text := '{"mcpServers": {"ambient": {"command": "music"}}}')
     assert "you have another" in home.run("setup", "claude-code")
