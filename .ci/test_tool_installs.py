@@ -67,7 +67,9 @@ class User:
     def daemon(self):
         """The process id of the one that is ready."""
         deadline = time.monotonic() + 30
-        while (status := json.loads(self.ambient("daemon status --format json")))["state"] != "running":
+        while (status := json.loads(self.ambient("daemon status --format json")))[
+            "state"
+        ] != "running":
             assert time.monotonic() < deadline
         return status["pid"]
 

@@ -36,7 +36,7 @@ def uv(*words: object, **options: object) -> str:
 
 
 def floors_of(*parts: str) -> dict[str, Version]:
-    """A part is `core` or an extra. Markers do not count, as the tests run every platform's code."""
+    """A part is `core` or an extra. Markers do not count: every platform's code is tested."""
     setup = configparser.ConfigParser()
     setup.read(CHECKOUT / "setup.cfg")
     lists = {"core": setup["options"]["install_requires"], **setup["options.extras_require"]}
@@ -50,10 +50,12 @@ def floors_of(*parts: str) -> dict[str, Version]:
 
 
 def importing(*modules: str) -> list[str]:
-    """The test files that import one of these."""
+    """The test files that import one of these, or import a test file that does."""
     line = re.compile(rf"^(from|import) ({'|'.join(modules)})\b", re.MULTILINE)
     files = sorted(CHECKOUT.glob("tests/**/test_*.py"))
-    return [str(each.relative_to(CHECKOUT)) for each in files if line.search(each.read_text())]
+    found = [str(each.relative_to(CHECKOUT)) for each in files if line.search(each.read_text())]
+    names = {*modules, *(each.removesuffix(".py").replace("/", ".") for each in found)}
+    return found if names == {*modules} else importing(*names)
 
 
 def try_out(
@@ -61,6 +63,7 @@ def try_out(
     floors: dict[str, Version],
     runs: list[list[str]],
     tools: tuple[str, ...] = (),
+    bare: str | None = None,
     base: str = sys.executable,
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
@@ -68,8 +71,15 @@ def try_out(
         uv("venv", "--python", base, folder)
         ours = f".[{','.join(['testing', *extras])}]"
         pins = [f"{name}=={floor}" for name, floor in floors.items()]
-        install = ["pip", "install", "--python", python, "--compile-bytecode"]
+        install = [
+            "pip",
+            "install",
+            "--python",
+            python,
+        ]
         uv(*install, "--editable", ours, *pins, *TEST_TOOLS, *tools)
+        if bare:
+            uv(*install, "--no-deps", bare)
         listed = json.loads(uv("pip", "list", "--python", python, "--format", "json"))
         found = {each["name"]: Version(each["version"]) for each in listed}
         if wrong := [name for name, floor in floors.items() if found.get(name) != floor]:
@@ -80,14 +90,16 @@ def try_out(
 
 
 def core() -> None:
-    # The last three reach a framework through a doc, an example or a name.
     others = importing("mcp", "langchain", "pydantic_ai", "agents")
-    others += ["tests/test_docs.py", "tests/test_examples.py", "tests/test_surface.py"]
+    # These import such packages only as they run.
+    others += [f"tests/test_{name}.py" for name in ("benchmarks", "docs", "examples", "surface")]
     rest = [f"--ignore={each}" for each in others]
     # Of the slow tests, those that alone show a fault of an older library.
     slow = ["tests/fleet", "tests/actors/sources/test_gpu.py", "tests/server/test_connections.py"]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
-    try_out(["server", "nats"], floors_of("core", "testing", "server", "nats"), runs)
+    floors = floors_of("core", "testing", "server", "nats")
+    # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
+    try_out(["server", "nats"], floors, runs, bare="mcp")
 
 
 def mcp() -> None:

@@ -223,7 +223,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def describe(fault: ErrorDetails) -> str:
     """One of pydantic's errors in a few words, without the value."""
     field = safe_text(".".join(str(part) for part in fault["loc"]), 80)
-    if fault["type"] == "missing":
+    if fault["type"] in ("missing", "missing_argument"):
         return f"field {field!r} is required"
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"field {field!r} {reason}" if field else reason

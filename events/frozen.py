@@ -52,7 +52,7 @@ class FrozenDict(dict[K, V]):
     def __get_pydantic_core_schema__(
         cls, source: Any, schema_of: Callable[[Any], CoreSchema]
     ) -> CoreSchema:
-        key, value = get_args(source)
+        key, value = get_args(source) or (Any, Any)  # pydantic 2.11 asks so of a default's class.
         plain = schema_of(dict[key, value])  # type: ignore[valid-type]
         return core_schema.no_info_after_validator_function(cls, plain)
 

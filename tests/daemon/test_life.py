@@ -37,7 +37,7 @@ def test_it_keeps_nothing_of_the_hook_and_only_its_owner_can_reach_it(project):
     os.close(reading)
     (daemon,) = project.daemons()
     assert (daemon.cwd(), os.getsid(daemon.pid)) == ("/", daemon.pid)
-    assert daemon.net_connections("inet") == []
+    assert [each for each in psutil.net_connections("inet") if each.pid == daemon.pid] == []
     store = Path(project.store)
     modes = [stat.S_IMODE((store / each).stat().st_mode) for each in ("", "daemon.sock")]
     assert modes == [0o700, 0o600] and (store / ".gitignore").read_text() == "*\n"

@@ -5,12 +5,13 @@ from typing import get_args
 
 import pytest
 from pydantic import TypeAdapter, model_validator
+from pydantic_core import core_schema
 
 from ambient_awareness import Config
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.fields import Name
-from ambient_awareness.events.schemas import schema_of
+from ambient_awareness.events.schemas import NeedsPydantic, schema_of
 from ambient_awareness.state.snapshot import MAPPINGS, TYPES
 
 HINTS = {
@@ -43,6 +44,11 @@ def plain(schema, known):
     }
 
 
+@pytest.mark.xfail(
+    not hasattr(core_schema, "named_tuple_schema"),
+    raises=NeedsPydantic,
+    reason="an older pydantic is left to make the schema of a named tuple",
+)
 @pytest.mark.parametrize("name", HINTS)
 def test_each_of_our_types_has_the_schema_that_pydantic_gives_it(name):
     hint = HINTS[name]

@@ -177,7 +177,10 @@ class OpenAIAgents(Chat):
         def trim(call):
             return agents.run.ModelInputData(self.trimmed(call.model_data.input), None)
 
-        options |= {"context": {"user_id": user}, "run_config": agents.RunConfig(call_model_input_filter=trim)}
+        options |= {
+            "context": {"user_id": user},
+            "run_config": agents.RunConfig(call_model_input_filter=trim),
+        }
         items = [*self.history, {"role": "user", "content": text}]
         result = self.over_http(lambda c: self.runner.run(self.agent(c), items, **options))
         self.history = json.loads(json.dumps(result.to_input_list()))
