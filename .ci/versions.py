@@ -104,7 +104,7 @@ def core() -> None:
 
 def mcp() -> None:
     """Apart from the rest, as it needs a newer pydantic and uvicorn than they do."""
-    try_out(["mcp", "server"], floors_of("mcp"), [importing("mcp")])
+    try_out(["mcp", "server"], floors_of("mcp"), [[*importing("mcp"), "-k", "mcp"]])
 
 
 def framework(extra: str, chat: str, *companions: str) -> None:

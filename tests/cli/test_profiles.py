@@ -6,7 +6,7 @@ import sys
 
 import httpx
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 MAIN = ["-c", "from ambient_awareness.cli import main; main()"]
 CUSTOMER = "Current facts for this user"
@@ -68,7 +68,7 @@ def test_serve_takes_a_default_profile_and_a_held_token(ambient, env, tmp_path, 
     async def call_status():
         words = [*MAIN, "mcp", str(tmp_path), f"--store={store}"]
         server = StdioServerParameters(command=sys.executable, args=words, env=env)
-        async with asyncio.timeout(50), Client(server) as client:
+        async with asyncio.timeout(50), Client(stdio_client(server)) as client:
             return await client.call_tool("status", {})
 
     with subprocess.Popen([sys.executable, *MAIN, *words], env=env | tokens, cwd=tmp_path) as child:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness.actors.storage import spool
 
@@ -87,7 +87,8 @@ def test_a_full_spool_refuses_and_a_tick_empties_it(make, tmp_path, until, monke
 
 def mcp_client(git, store, *more, **options):
     words = [*MAIN, "mcp", str(git.path), "--store", str(store), "--every", "0.3", *more]
-    return Client(StdioServerParameters(command=sys.executable, args=words), **options)
+    server = StdioServerParameters(command=sys.executable, args=words)
+    return Client(stdio_client(server), **options)
 
 
 def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, git, store):

@@ -9,7 +9,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness import Awareness
 
@@ -146,7 +146,7 @@ def with_mcp(project, talk, env=None):
             cwd=project.path,
             env=dict(env or os.environ),
         )
-        async with asyncio.timeout(50), Client(server) as client:
+        async with asyncio.timeout(50), Client(stdio_client(server)) as client:
 
             async def call(name, /, **arguments):
                 return (await client.call_tool(name, arguments)).content[0].text

@@ -7,7 +7,7 @@ import os
 import sys
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from pydantic import TypeAdapter
 
 from ambient_awareness import Section, events
@@ -219,7 +219,7 @@ def test_mcp_tools_give_only_what_is_their_users(http, planted, tmp_path, words,
 
     async def talk():
         server = StdioServerParameters(command=sys.executable, args=words, env=env)
-        async with asyncio.timeout(50), Client(server) as client:
+        async with asyncio.timeout(50), Client(stdio_client(server)) as client:
             assert {each.name for each in (await client.list_tools()).tools} == tools
             answers = [await client.call_tool(name, arguments.get(name, {})) for name in tools]
             assert not any(each.is_error for each in answers)

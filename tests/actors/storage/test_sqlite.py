@@ -58,6 +58,8 @@ def test_an_old_sqlite_stores_recalls_and_erases(version, python):
         pytest.skip("this Python has SQLite built in")
     # The usual one only supplies the functions that Python links to and we never call.
     done = python(EVERY_STATEMENT, env=os.environ | {"LD_PRELOAD": f"{old} {usual[0]}"})
+    if re.search(r"ImportError: sqlite3: SQLite \S+ or higher required", done.stderr):
+        pytest.skip("this Python itself needs a newer SQLite")
     assert done.stdout.strip() == version, done.stderr
 
 
