@@ -1,7 +1,6 @@
 """What an event is: a frozen dataclass that is validated when it is built."""
 
 import dataclasses
-import inspect
 import re
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -11,6 +10,7 @@ from uuid import UUID
 
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
+from ambient_awareness.events.annotations import annotations_of
 from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
 from ambient_awareness.events.schemas import Adapter
@@ -121,7 +121,7 @@ class Table(Record):
 
 
 def _is_hosts_field(cls: type, name: str) -> bool:
-    declaring = (each for each in cls.__mro__ if name in inspect.get_annotations(each))
+    declaring = (each for each in cls.__mro__ if name in annotations_of(each))
     return not next(declaring, cls).__module__.startswith("ambient_awareness.")
 
 

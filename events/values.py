@@ -4,8 +4,9 @@
 """
 
 import dataclasses
-import inspect
 from typing import Any, dataclass_transform
+
+from ambient_awareness.events.annotations import annotations_of
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -42,7 +43,7 @@ def add_fields(cls: type[Frozen], kw_only: bool = True) -> None:
 
     `dataclass` writes methods for each frozen class, so it is given a plain stand-in to read.
     """
-    annotations = inspect.get_annotations(cls)
+    annotations = annotations_of(cls)
     defaults = {name: getattr(cls, name) for name in annotations if hasattr(cls, name)}
     defaults |= {k: v for k, v in vars(cls).items() if isinstance(v, dataclasses.Field)}
     # With no docstring, `dataclass` would work out a signature for one.

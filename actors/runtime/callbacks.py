@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from ambient_awareness.events.annotations import signature_of
+
 if TYPE_CHECKING:
     import asyncio
 
@@ -46,7 +48,7 @@ class Callback:
     def arguments(self, given: object) -> tuple[object, ...]:
         """`given`, or nothing for a function that takes no argument."""
         try:
-            inspect.signature(self.function).bind(None)
+            signature_of(self.function).bind(None)
         except TypeError:
             return ()
         except ValueError:  # A built-in with no signature.
