@@ -20,7 +20,8 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
 EXTRAS = ["testing", "server", "nats", "mcp", *FRAMEWORKS]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
-TEST_TOOLS = ["httpx", "jsonschema", "pip", "pytest-timeout", "pytest-xdist", "setuptools", "uv"]
+TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
+TEST_TOOLS += ["pip", "setuptools", "uv"]
 FAST = ["-m", "not slow"]
 
 

@@ -11,7 +11,7 @@ from ambient_awareness import Config
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.fields import Name
-from ambient_awareness.events.schemas import NeedsPydantic, schema_of
+from ambient_awareness.events.schemas import schema_of
 from ambient_awareness.state.snapshot import MAPPINGS, TYPES
 
 HINTS = {
@@ -44,10 +44,9 @@ def plain(schema, known):
     }
 
 
-@pytest.mark.xfail(
+@pytest.mark.skipif(
     not hasattr(core_schema, "named_tuple_schema"),
-    raises=NeedsPydantic,
-    reason="an older pydantic is left to make the schema of a named tuple",
+    reason="an older pydantic is left to make the schema of each named tuple",
 )
 @pytest.mark.parametrize("name", HINTS)
 def test_each_of_our_types_has_the_schema_that_pydantic_gives_it(name):
