@@ -1,7 +1,6 @@
 """What an event is: a frozen dataclass that is validated when it is built."""
 
 import dataclasses
-import inspect
 import re
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -11,6 +10,7 @@ from uuid import UUID
 
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
 
+from ambient_awareness.events.annotations import annotations_of
 from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
 from ambient_awareness.events.origin import is_ours
@@ -122,7 +122,7 @@ class Table(Record):
 
 
 def _is_hosts_field(cls: type, name: str) -> bool:
-    declaring = (each for each in cls.__mro__ if name in inspect.get_annotations(each))
+    declaring = (each for each in cls.__mro__ if name in annotations_of(each))
     return not is_ours(next(declaring, cls))
 
 
@@ -230,7 +230,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def describe(fault: ErrorDetails) -> str:
     """One of pydantic's errors in a few words, without the value."""
     field = safe_text(".".join(str(part) for part in fault["loc"]), 80)
-    if fault["type"] == "missing":
+    if fault["type"] in ("missing", "missing_argument"):
         return f"field {field!r} is required"
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return f"field {field!r} {reason}" if field else reason

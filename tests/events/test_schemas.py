@@ -5,6 +5,7 @@ from typing import get_args
 
 import pytest
 from pydantic import TypeAdapter, model_validator
+from pydantic_core import core_schema
 
 from ambient_awareness import Config
 from ambient_awareness.events import Event, InvalidEvent
@@ -43,6 +44,10 @@ def plain(schema, known):
     }
 
 
+@pytest.mark.skipif(
+    not hasattr(core_schema, "named_tuple_schema"),
+    reason="an older pydantic is left to make the schema of each named tuple",
+)
 @pytest.mark.parametrize("name", HINTS)
 def test_each_of_our_types_has_the_schema_that_pydantic_gives_it(name):
     hint = HINTS[name]
