@@ -72,12 +72,7 @@ def try_out(
         uv("venv", "--python", base, folder)
         ours = f".[{','.join(['testing', *extras])}]"
         pins = [f"{name}=={floor}" for name, floor in floors.items()]
-        install = [
-            "pip",
-            "install",
-            "--python",
-            python,
-        ]
+        install = ["pip", "install", "--python", python]
         uv(*install, "--editable", ours, *pins, *TEST_TOOLS, *tools)
         if bare:
             uv(*install, "--no-deps", bare)
@@ -91,7 +86,7 @@ def try_out(
 
 
 def core() -> None:
-    others = importing("mcp", "langchain", "pydantic_ai", "agents")
+    others = importing("mcp", "langchain", "pydantic_ai", "agents", "jedi")
     # These import such packages only as they run.
     others += [f"tests/test_{name}.py" for name in ("benchmarks", "docs", "examples", "surface")]
     rest = [f"--ignore={each}" for each in others]

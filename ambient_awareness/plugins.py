@@ -1,7 +1,6 @@
 """Sections from installed packages. One is loaded only when the config has its table."""
 
 import copy
-import inspect
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.config import Config, ConfigError
 from ambient_awareness.events import Tick
+from ambient_awareness.events.annotations import signature_of
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.slots import section_names
@@ -70,7 +70,7 @@ def _load(
         raise ConfigError(f"{' and '.join(sorted(each.value for each in points))} both offer it")
     found = points[0].load()
     if callable(found):
-        wants_workspace = "workspace" in inspect.signature(found).parameters
+        wants_workspace = "workspace" in signature_of(found).parameters
         found = found(table, workspace=workspace) if wants_workspace else found(table)
     elif table:
         raise ConfigError(f"it takes no settings, but its table has {next(iter(table))!r}")

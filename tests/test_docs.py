@@ -109,3 +109,9 @@ def test_links_lead_somewhere():
 def test_the_readme_leads_to_every_page():
     text = read("README.md")
     assert [page for page in PAGES[1:] + GUIDES if f"({page.relative_to(ROOT)})" not in text] == []
+
+
+def test_the_oldest_versions_of_the_extras_are_those_of_the_package():
+    named = re.findall(r"([a-z][a-z-]+) (\d[\d.]+)(?=,| \|)", read("docs/installing.md"))
+    floors = re.findall(r"([a-z-]+)(?:\[\w+\])?>=([\d.]+)", read("setup.cfg"))
+    assert len(named) == 10 and set(named) <= set(floors)

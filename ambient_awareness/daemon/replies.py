@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import orjson
-
 from ambient_awareness import Awareness, InvalidEvent
 from ambient_awareness.awareness import backstage
 from ambient_awareness.coding.answer import answer
@@ -15,6 +13,7 @@ from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.integrations import store_tools
+from ambient_awareness.renderers.briefing import in_form
 
 Json = dict[str, Any]
 
@@ -41,11 +40,7 @@ def _hook(aware: Awareness, request: Json) -> Json:
 
 def _brief(aware: Awareness, request: Json) -> Json:
     briefing = briefing_for(aware, request["environ"], DEFAULT_USER, request["profile"])
-    if (form := request["form"]) == "json":
-        text = orjson.dumps(briefing.data, option=orjson.OPT_INDENT_2).decode()
-    else:
-        text = briefing.telemetry if form == "telemetry" else briefing.text
-    reply: Json = {"text": text, "has_store": _has_store(aware)}
+    reply: Json = {"text": in_form(briefing, request["form"]), "has_store": _has_store(aware)}
     if request.get("with_status"):
         ceiling = aware.state.settings.max_tokens
         reply |= {"tokens": briefing.data["tokens"], "ceiling": ceiling, "status": aware.status()}
