@@ -5,15 +5,23 @@ BIN := $(VENV)/bin
 AGENTS := build/agents
 METADATA := setup.cfg pyproject.toml
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+# A process for each core.
+WORKERS ?= auto
+IN_PARALLEL := $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
+# The tests start hundreds of processes, and each would otherwise compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-agents lint bench soak fleet-demo
+.PHONY: run test test-slow test-agents lint bench soak fleet-demo
 .NOTPARALLEL:
 
 run: $(VENV)/.installed
 	@$(BIN)/ambient brief .
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+	$(IN_PARALLEL) -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	$(IN_PARALLEL) -m slow
 
 # In a network namespace of its own, so that no agent can reach anything but the mock model.
 test-agents: $(VENV)/.installed-dev $(AGENTS)/.installed

@@ -82,7 +82,7 @@ def try_out(
             sys.exit(f"Not at its floor: {', '.join(wrong)}")
         print(*pins, flush=True)
         for words in runs:
-            run(python, "-m", "pytest", "-q", "-n", "2", *words)
+            run(python, "-m", "pytest", "-q", "-n", "2", "--dist", "worksteal", *words)
 
 
 def core() -> None:
@@ -93,6 +93,7 @@ def core() -> None:
     # Of the slow tests, those that alone show a fault of an older library.
     slow = ["tests/fleet", "tests/actors/sources/test_gpu.py", "tests/server/test_connections.py"]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
+    runs.append(["-m", "slow", "tests/cli", *rest])
     floors = floors_of("core", "testing", "server", "nats")
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
     try_out(["server", "nats"], floors, runs, bare="mcp")
@@ -125,7 +126,9 @@ def floors(*names: str) -> None:
 
 
 def python(path: str) -> None:
-    try_out(["dev"], {}, [FAST], base=path)
+    # Of the slow tests, those of processes, forks and hooks, where Pythons differ most.
+    slow = ["tests/cli", "tests/daemon", "tests/hooks", "tests/test_hosts_world.py"]
+    try_out(["dev"], {}, [FAST, ["-m", "slow", *slow]], base=path)
 
 
 def beside() -> None:

@@ -27,6 +27,7 @@ START = "2026-03-05T14:00:00+01:00"
 OUTSIDE = [f"AMBIENT_{name}" for name in ("CONFIG", "DAEMON", "STORE", "TOKEN", "URL")]
 OUTSIDE += [name for name in os.environ if name.startswith("AMBIENT_TOKEN_")]
 OUTSIDE += ["CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"]
+OUTSIDE += ["PYTEST_ADDOPTS"]  # Tests run pytest themselves.
 REAL_HOME = os.path.expanduser("~")
 
 

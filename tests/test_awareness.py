@@ -9,6 +9,7 @@ import pytest
 from ambient_awareness import Awareness, InvalidEvent, Section, events
 
 
+@pytest.mark.slow
 def test_a_host_that_forgets_stop_still_exits(python):
     done = python("""
 import threading
@@ -28,6 +29,7 @@ for _ in range(3):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_a_hundred_starts_and_stops_leak_nothing(git, until):
     async def heard(event):
         pass
@@ -145,6 +147,7 @@ def test_importing_the_package_loads_no_dependency(python):
     assert python(code).stdout == "set()\n"
 
 
+@pytest.mark.slow
 def test_a_section_that_hangs_shows_in_the_status(make, hang):
     aware = make(extensions=[Section("Stuck", [events.Note], 0, hang, lambda *_: None)]).start()
     aware.emit(events.Note(text="x"))

@@ -57,6 +57,7 @@ def test_a_held_log_delays_no_edit_is_not_out_of_date_and_reaches_a_hook(git, un
         assert caught_up(aware).files.entries["log"][1] == restless.GROWING_BATCHES + 1
 
 
+@pytest.mark.slow
 def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
     git, until, monkeypatch
 ):
@@ -80,6 +81,7 @@ def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
         until(lambda: "1 modified" in aware.briefing().text)
 
 
+@pytest.mark.slow
 def test_the_end_of_a_build_is_read_unasked_and_its_new_folders_are_watched(git, until):
     with Awareness(git.path, config=CONFIG) as aware:
         for part in range(8):

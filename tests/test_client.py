@@ -95,6 +95,7 @@ def test_it_says_when_the_server_is_gone_and_a_restart_loses_no_news(live, until
             assert client.briefing().data["stale"] == []
 
 
+@pytest.mark.slow
 def test_preloaded_gunicorn_workers_share_one_loop_and_lose_no_news(live, pytestconfig):
     aware = live()
     with serving(aware) as url, socket.create_server(("127.0.0.1", 0)) as listener:
@@ -140,6 +141,7 @@ def test_a_client_lists_a_sections_reports_as_the_server_does(make):
     assert listed == aware.briefing().data["sections"]["log"]
 
 
+@pytest.mark.slow
 def test_a_history_goes_from_client_to_client_and_over_a_restart(make, tmp_path):
     messages = [{"role": "user", "content": "Where is my order?"}]
 
@@ -197,6 +199,7 @@ class Unread(events.Event):
     count: int
 
 
+@pytest.mark.slow
 def test_sections_of_one_user_and_expiry_reach_the_copy(make, until):
     def line(count, now):
         return f"{count} unread" if count else None

@@ -24,6 +24,7 @@ EXAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_example_runs(name, python, git):
     done = python(EXAMPLES[name], cwd=git.path)
@@ -112,6 +113,7 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_the_oldest_versions_of_the_extras_are_those_of_the_package():
-    named = re.findall(r"([a-z][a-z-]+) (\d[\d.]+)(?=,| \|)", read("docs/installing.md"))
+    table = re.search(r"\| Extra \|.*?\n\n", read("docs/installing.md"), re.S)[0]
+    named = re.findall(r"([a-z][a-z-]+) (\d[\d.]+)(?=,| \|)", table)
     floors = re.findall(r"([a-z-]+)(?:\[\w+\])?>=([\d.]+)", read("setup.cfg"))
     assert len(named) == 10 and set(named) <= set(floors)

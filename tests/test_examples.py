@@ -14,6 +14,8 @@ import pytest
 
 from tests.programs import program
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[1] / "examples"
 CLIENTS = ["chat_completions", "openai_responses", "anthropic_messages", "strands_agent"]
 OFFLINE = sorted(

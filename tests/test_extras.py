@@ -28,6 +28,7 @@ def install(tmp_path, monkeypatch):
     return install
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extra", "package"),
     [

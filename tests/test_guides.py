@@ -117,6 +117,7 @@ def start_the_shop(reader):
     assert reader.run(f"git init -qb main; git add .; {COMMIT} 'Start the shop'") == (False, "")
 
 
+@pytest.mark.slow
 def test_the_readme_shows_a_real_briefing_and_a_real_update(reader):
     briefing, update = re.findall(r"```text\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)
     reader.save(".gitignore", ".venv\n__pycache__\njunit.xml\nuv.lock\n")
@@ -135,12 +136,14 @@ def test_the_readme_shows_a_real_briefing_and_a_real_update(reader):
     assert VARIES.sub("~", told["additionalContext"] + "\n") == VARIES.sub("~", update)
 
 
+@pytest.mark.slow
 def test_the_coding_agent_guide_leaves_the_project_and_the_agent_as_they_were(reader):
     start_the_shop(reader)
     follow(reader, "coding-agent")
     assert reader.run("git status --porcelain --ignored; ls -A ~") == (False, ".local\nshop\n")
 
 
+@pytest.mark.slow
 def test_the_guide_for_many_users_shows_nobody_what_is_not_theirs(reader):
     follow(reader, "many-users")
     assert reader.printed.read_text().count("gold") == 1
@@ -149,6 +152,7 @@ def test_the_guide_for_many_users_shows_nobody_what_is_not_theirs(reader):
     assert (printed.count("gold"), printed.count("A-1"), printed.count("db1")) == (1, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["on-call", "plug-in"])
 def test_the_guide_works(reader, name):
     follow(reader, name)

@@ -88,6 +88,7 @@ def mounted(git):
     return mounted
 
 
+@pytest.mark.slow
 def test_a_child_of_a_running_instance_gets_clear_errors_and_leaves_the_parent_whole(script, git):
     code = """
 aware = Awareness(sys.argv[1], config={"sources": ["files"]}, store="s", record="r.jsonl").start(20)
@@ -125,6 +126,7 @@ with Awareness(config=QUIET, store="s") as again:
     script(code, git.path)
 
 
+@pytest.mark.slow
 def test_an_instance_that_was_not_running_at_the_fork_starts_in_the_child(script):
     script("""
 for aware in (Awareness(config=QUIET, store="s"), Awareness(config=QUIET).start()):
@@ -138,6 +140,7 @@ for aware in (Awareness(config=QUIET, store="s"), Awareness(config=QUIET).start(
 """)
 
 
+@pytest.mark.slow
 def test_a_living_child_does_not_keep_the_store_or_the_recording_locked(script):
     script("""
 options = {"config": QUIET, "store": "s", "record": "r.jsonl"}
@@ -151,6 +154,7 @@ with Awareness(**options) as again:
 """)
 
 
+@pytest.mark.slow
 def test_ctrl_c_during_start_leaves_no_thread_and_no_lock(script):
     script("""
 from ambient_awareness.actors.aggregator import Aggregator
@@ -173,6 +177,7 @@ with Awareness(config=QUIET, store="s", record="r.jsonl") as aware:
 """)
 
 
+@pytest.mark.slow
 def test_ctrl_c_during_a_turn_drains_nothing_and_the_loop_goes_on(script):
     script("""
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -195,6 +200,7 @@ with Awareness(config=QUIET) as aware:
 """)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["watch"], ["record", "r.jsonl"]])
 def test_ctrl_c_ends_a_command_quietly(words, tmp_path):
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); " + MAIN
@@ -206,6 +212,7 @@ def test_ctrl_c_ends_a_command_quietly(words, tmp_path):
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [-86_400, 86_400])
 def test_after_a_clock_step_the_header_follows_and_alerts_are_raised(step, make, until):
     class Stepped(SystemClock):
@@ -231,18 +238,21 @@ def test_after_a_clock_step_the_header_follows_and_alerts_are_raised(step, make,
     assert len(raised) == 1
 
 
+@pytest.mark.slow
 def test_a_read_only_home_still_gives_a_briefing(mounted, home):
     for words in (["brief"], ["brief", "--store", home / "store"], ["hook", "claude-code"]):
         done = mounted(home, *words, input=PROMPT)
         assert (done.returncode, "Git: main" in done.stdout) == (0, True), done.stderr
 
 
+@pytest.mark.slow
 def test_a_read_only_home_is_named_by_a_command_that_must_write(mounted, home):
     for words in (["serve", "--port", "0"], ["emit", '{"kind": "note", "text": "x"}']):
         done = mounted(home, *words)
         assert (done.returncode, str(home) in done.stderr) == (2, True), done.stderr
 
 
+@pytest.mark.slow
 def test_without_proc_the_workspace_is_still_briefed(mounted):
     done = mounted("/proc", "brief")
     assert (done.returncode, done.stderr) == (0, "")
@@ -250,6 +260,7 @@ def test_without_proc_the_workspace_is_still_briefed(mounted):
     assert "HEALTHY" not in done.stdout
 
 
+@pytest.mark.slow
 def test_a_c_locale_without_utf8_mode_keeps_text_whole(ambient, git):
     env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     git("commit", "--allow-empty", "-m", "Crème")
@@ -263,6 +274,7 @@ def test_a_c_locale_without_utf8_mode_keeps_text_whole(ambient, git):
     assert "Crème" in told["hookSpecificOutput"]["additionalContext"]
 
 
+@pytest.mark.slow
 def test_the_package_briefs_without_what_only_unix_has(python, git):
     code = """
 import ctypes, os, sys

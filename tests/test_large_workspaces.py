@@ -38,6 +38,7 @@ def news(aware):
     return aware.briefing().data["since_last_chat"]
 
 
+@pytest.mark.slow
 def test_every_file_is_listed_and_every_change_is_known(tree, until, monkeypatch):
     monkeypatch.setattr(source, "FIRST_LOOK", 500)
     with Awareness(tree, config=FILES) as aware:
@@ -55,6 +56,7 @@ def test_every_file_is_listed_and_every_change_is_known(tree, until, monkeypatch
         assert len(aware.state.world.changed_since(0).files) == 6000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watch_files", [True, False])
 def test_files_beyond_the_first_read_come_to_be_compared_by_content(
     tree, until, monkeypatch, watch_files
@@ -66,6 +68,7 @@ def test_files_beyond_the_first_read_come_to_be_compared_by_content(
         assert news(aware) == []
 
 
+@pytest.mark.slow
 def test_an_edit_writes_a_few_rows_and_a_restart_finds_the_rest(tree, tmp_path, until):
     def rows():
         with closing(sqlite3.connect(tmp_path / "store/ambient.db")) as database:

@@ -28,6 +28,7 @@ def crowded(make, tmp_path):
     return lambda **more: make(store=tmp_path / "store", clock=None, **more).start()
 
 
+@pytest.mark.slow
 def test_a_large_snapshot_is_recorded_in_pieces_and_replays_whole(crowded, tmp_path):
     aware = crowded(record=(path := tmp_path / "r.jsonl"))
     aware.stop()
@@ -36,6 +37,7 @@ def test_a_large_snapshot_is_recorded_in_pieces_and_replays_whole(crowded, tmp_p
     assert len(aware.state.users) == USERS
 
 
+@pytest.mark.slow
 def test_a_new_client_gets_a_large_state_in_parts_and_an_old_one_in_a_line(crowded):
     aware, headers = crowded(), {"Authorization": f"Bearer {TOKEN}"}
 
@@ -64,6 +66,7 @@ def test_news_among_many_users_looks_at_none_of_them_and_keeps_the_latest_counts
     assert len(told) + int(more.split()[0]) == 2 * MAX_SHARED - 100
 
 
+@pytest.mark.slow
 def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
     sim = Simulation()
     for number in range(25):
@@ -76,6 +79,7 @@ def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
     assert not gc.is_tracked(exchanges.rows)
 
 
+@pytest.mark.slow
 def test_loaded_users_are_no_work_for_the_collector_until_they_speak(crowded):
     def tracked():
         gc.collect()

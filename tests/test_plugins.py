@@ -40,6 +40,7 @@ def append(path, text):
         file.write(text.encode(errors="surrogateescape"))
 
 
+@pytest.mark.slow
 def test_it_shows_the_rate_and_the_latest_error_and_raises_a_burst(make, clock, log, line):
     aware = make(config=config_for(log)).start()
     assert line(aware.briefing(), "Log") == "no errors in the last 5m (followed only since 0s ago)"
@@ -59,6 +60,7 @@ def test_it_shows_the_rate_and_the_latest_error_and_raises_a_burst(make, clock, 
     assert not aware.state.alerts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["rename", "rename slowly", "copy and empty", "delete"])
 def test_it_follows_a_rotation_and_counts_each_error_once(make, clock, log, line, way):
     aware = make(config=config_for(log)).start()
@@ -121,6 +123,7 @@ def test_a_scenario_may_name_it_in_its_header(log, tmp_path):
     assert (played.checked, played.failures, played.warnings) == (1, [], [])
 
 
+@pytest.mark.slow
 def test_the_command_loads_it_only_when_the_config_has_its_table(ambient, installed, log, tmp_path):
     env = os.environ | {"PYTHONPATH": str(installed), "AMBIENT_STORE": str(tmp_path / "none")}
     (tmp_path / "c.toml").write_text('sections = ["log"]\n[plugins.log_errors]\npath = "app.log"')

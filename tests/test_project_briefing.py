@@ -74,6 +74,7 @@ def test_a_line_of_the_project_that_gives_way_is_named_or_counted(git, make, lin
     assert seen > {0, 3}
 
 
+@pytest.mark.slow
 def test_a_result_still_holds_after_a_switch_of_branch_and_back(git, aware, line):
     (git.path / "test_a.py").write_text("def test_it(): pass\n")
     git("add", ".")
@@ -89,6 +90,7 @@ def test_a_result_still_holds_after_a_switch_of_branch_and_back(git, aware, line
     assert line(aware.briefing(), "Tests").endswith("ago (pytest)")
 
 
+@pytest.mark.slow
 def test_failures_that_unseen_runs_may_have_left_are_not_dated_as_the_latest(git, line):
     for name in ("test_a.py", "test_b.py"):
         (git.path / name).write_text("def test_it(): assert 0\n")

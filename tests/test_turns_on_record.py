@@ -46,6 +46,7 @@ def last_block(messages):
     return messages[-1]["content"][-1]["text"]
 
 
+@pytest.mark.slow
 def test_every_turn_of_a_live_run_with_racing_emitters_and_conversations_comes_back(file):
     done, given = threading.Event(), {}
 
@@ -214,6 +215,7 @@ def test_a_turns_line_neither_ends_a_replay_early_nor_moves_its_clock(aware, fil
     assert replay(file).briefing().text == aware.briefing().text
 
 
+@pytest.mark.slow
 def test_the_command_lists_turns_and_prints_only_their_bytes(aware, file, ambient, clock):
     with aware.turn("Hello \u202e\x1b[31m", user="ann", profile="ops") as turn:
         tell(aware, "né 日本")
@@ -233,6 +235,7 @@ def test_the_command_lists_turns_and_prints_only_their_bytes(aware, file, ambien
     assert (done.returncode, done.stdout) == (2, "") and "no turn has the id '7'" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_released_recording_still_replays_and_says_that_it_lacks_turns(ambient, aware, file):
     old = next(RELEASED.glob("*.jsonl*"))
     assert ambient("replay", old).returncode == 0

@@ -37,6 +37,7 @@ def editor(tmp_path_factory):
         yield lambda code: jedi.Script(IMPORTS + code, environment=environment, project=project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "name"),
     [
@@ -56,6 +57,7 @@ def test_jedi_completes(editor, code, name):
     assert name in [each.name for each in editor(code).complete()]
 
 
+@pytest.mark.slow
 def test_jedi_and_python_find_the_same_under_each_lazy_name(editor):
     for name in ambient_awareness.__all__:
         (found,) = editor(f"from ambient_awareness import {name}").goto(follow_imports=True)
@@ -67,6 +69,7 @@ def test_importing_the_package_imports_nothing_else(python):
     assert python(code).stdout == "{'ambient_awareness'}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(300)  # With no cache, mypy reads all that the package imports.
 def test_mypy_refuses_exactly_the_wrong_lines_of_a_host(tmp_path):
     code = (FIXTURES / "typed_host.txt").read_text("utf-8")

@@ -119,8 +119,9 @@ def invocation(
         if runner.idle and any(re.fullmatch(runner.idle, word) for word in words):
             return None
         scope = _scope(name, runner, words)
-        is_told_more = (os.environ if environ is None else environ).get("PYTEST_ADDOPTS") or any(
-            word.startswith("PYTEST_ADDOPTS=") for word in command
+        is_told_more = name == "pytest" and (
+            (os.environ if environ is None else environ).get("PYTEST_ADDOPTS")
+            or any(word.startswith("PYTEST_ADDOPTS=") for word in command)
         )
         return Invocation(name, "unknown" if scope == "all" and is_told_more else scope)
     return None

@@ -1,6 +1,8 @@
 import asyncio
 import queue
 
+import pytest
+
 from ambient_awareness import events
 
 
@@ -22,6 +24,7 @@ def test_a_restart_neither_resets_nor_skips_the_gate_nor_runs_a_job_twice(
     assert runs == [1800]
 
 
+@pytest.mark.slow
 def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang, caplog, until):
     runs = []
     aware.job("fails")(lambda: exit(1))
@@ -41,6 +44,7 @@ def test_jobs_are_independent_and_their_work_is_not_activity(aware, clock, hang,
     assert len(caplog.records) == 1
 
 
+@pytest.mark.slow
 def test_a_job_sees_that_the_user_is_back(aware, clock, until):
     ended = queue.Queue()
     aware.job("waits")(lambda job: ended.put(job.cancelled.wait(20)))
@@ -56,6 +60,7 @@ def test_a_job_sees_that_the_user_is_back(aware, clock, until):
     assert aware.status()["faults"] == {}
 
 
+@pytest.mark.slow
 def test_a_job_that_a_stop_cut_short_runs_again(make, clock, tmp_path):
     runs = []
     for _ in range(2):

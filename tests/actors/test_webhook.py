@@ -61,6 +61,7 @@ def test_a_refusal_is_not_retried(make, serve, until):
     until(lambda: aware.status()["faults"] == faults)
 
 
+@pytest.mark.slow
 def test_a_receiver_that_hangs_blocks_nothing_and_the_queue_is_bounded(make, serve, until):
     server = serve("hang")
     aware = make(config={"webhook": {"url": server.url, "timeout": 25}}).start()

@@ -30,6 +30,7 @@ def env(tmp_path):
     return kept | {"AMBIENT_STORE": str(tmp_path / "store"), "AMBIENT_TOKEN": "secret"}
 
 
+@pytest.mark.slow
 def test_a_server_gets_its_sources_and_investigators(tmp_path, env, until):
     code, found = "from ambient_awareness.cli import main; main()", tmp_path / "store/server"
     command = [sys.executable, "-c", code, "serve", "--port", "0", "--app", "own:ALL"]
@@ -45,6 +46,7 @@ def test_a_server_gets_its_sources_and_investigators(tmp_path, env, until):
     assert not (tmp_path / "__pycache__").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [[], ["--store", "kept"]])
 def test_a_single_pass_gets_them_too(ambient, env, stored):
     assert "the queue is stuck" in ambient("brief", "--app", "own:setup", *stored, env=env).stdout

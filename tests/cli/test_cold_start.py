@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 BRIEF = """
 import atexit, json, sys
 from ambient_awareness.cli import group, main
@@ -24,6 +26,7 @@ SPARED = {
 }
 
 
+@pytest.mark.slow
 def test_a_cold_brief_imports_no_more_than_it_needs_and_still_runs_exit_handlers(
     python, git, tmp_path, own_home
 ):

@@ -16,6 +16,7 @@ from ambient_awareness.cli.options import store_or_default
 COMMAND = [sys.executable, "-c", "from ambient_awareness.cli import main; main()"]
 
 
+@pytest.mark.slow
 def test_brief_agrees_with_the_machine_and_touches_nothing(ambient, git, line):
     def stamps():
         return {path: path.lstat().st_mtime_ns for path in (git.path, *git.path.rglob("*"))}
@@ -31,6 +32,7 @@ def test_brief_agrees_with_the_machine_and_touches_nothing(ambient, git, line):
     assert math.isclose(disks["/"], psutil.disk_usage("/").percent, abs_tol=1)
 
 
+@pytest.mark.slow
 def test_brief_works_outside_a_repository_in_an_empty_one_and_without_git(
     ambient, git, tmp_path, line
 ):
@@ -42,6 +44,7 @@ def test_brief_works_outside_a_repository_in_an_empty_one_and_without_git(
     )
 
 
+@pytest.mark.slow
 def test_status_and_version(ambient):
     assert (
         json.loads(ambient("status", "--format", "json").stdout)["sources"]["files"]["state"]
@@ -95,6 +98,7 @@ def test_a_failed_expectation_exits_with_1(ambient, tmp_path):
     assert "s.jsonl:1: expected the briefing to contain 'moon'\n    [Awareness" in done.stderr
 
 
+@pytest.mark.slow
 def test_replay_prints_events_and_loads_a_hosts_sections(ambient, tmp_path):
     (tmp_path / "mine.py").write_text("""
 from ambient_awareness import Section, events
@@ -113,6 +117,7 @@ pings = Section("Pings", [Ping], 0, lambda n, e: n + 1, lambda n, now: str(n))
     ]
 
 
+@pytest.mark.slow
 def test_watch_follows_the_repository_in_a_terminal(git, tmp_path):
     (tmp_path / "quick.toml").write_text("tick_seconds = 0.1")
     ours, theirs = pty.openpty()

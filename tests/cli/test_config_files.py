@@ -164,6 +164,7 @@ def test_only_true_keeps_prompts(files):
     assert config_files.settings(*files('keep_prompts = "false"')) == {"keep_prompts": False}
 
 
+@pytest.mark.slow
 def test_serve_reads_them(files, tmp_path, until):
     files('sources = []\nsections = ["facts", "goals"]', 'sections = ["goals"]\ndaemon = false')
     store, code = tmp_path / "store", "from ambient_awareness.cli import main; main()"

@@ -31,6 +31,7 @@ def scenario(tmp_path):
     return path
 
 
+@pytest.mark.slow
 def test_brief_takes_a_profile_and_names_a_wrong_one(ambient, env):
     text = ambient("brief", "--profile", "customer", env=env).stdout
     assert CUSTOMER in text and "System" not in text
@@ -38,6 +39,7 @@ def test_brief_takes_a_profile_and_names_a_wrong_one(ambient, env):
     assert done.returncode == 2 and "did you mean 'customer'" in done.stderr
 
 
+@pytest.mark.slow
 def test_watch_takes_a_profile(env, tmp_path):
     command = [sys.executable, *MAIN, "watch", "--profile", "customer"]
     with subprocess.Popen(command, env=env, cwd=tmp_path, stdout=subprocess.PIPE) as process:
@@ -46,6 +48,7 @@ def test_watch_takes_a_profile(env, tmp_path):
     assert CUSTOMER in first
 
 
+@pytest.mark.slow
 def test_a_timeline_takes_a_profile(ambient, scenario):
     text = ambient("replay", scenario, "--timeline", "--profile", "customer").stdout
     assert "late" in text and "database" not in text
@@ -60,6 +63,7 @@ def test_a_timeline_says_that_a_problem_stands_or_has_expired(ambient, scenario)
     assert "expired, with no word of how it ended: late" in text and "cleared" not in text
 
 
+@pytest.mark.slow
 def test_serve_takes_a_default_profile_and_a_held_token(ambient, env, tmp_path, until):
     store = tmp_path / "store"
     words = ["serve", "--port=0", f"--store={store}", "--profile=customer"]

@@ -57,6 +57,7 @@ def briefing(server):
     return httpx.get(f"{server.url}/briefing", headers=headers, trust_env=False).text
 
 
+@pytest.mark.slow
 def test_a_run_in_a_sandbox_reaches_the_server(python, store, server, until):
     done = python(SANDBOX, "run", "--name", "build", "--", "false")
     assert done.returncode == 1 and "not reported" not in done.stderr
@@ -112,6 +113,7 @@ def test_a_spare_folder_that_is_not_ones_own_is_not_used(
             folder.unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("token", [None, "wrong"])
 def test_without_the_token_it_says_so_and_arrives_soon(ambient, store, server, until, token):
     (store / "token").write_text(token or "")
@@ -123,6 +125,7 @@ def test_without_the_token_it_says_so_and_arrives_soon(ambient, store, server, u
     assert "lunch" in briefing(server)
 
 
+@pytest.mark.slow
 def test_the_server_lets_nothing_overtake_the_spool(store, server, until):
     spool.leave(store, [task("running")])
     assert sending.send(str(store), [task("passed")]) == (False, None)
@@ -130,6 +133,7 @@ def test_the_server_lets_nothing_overtake_the_spool(store, server, until):
     assert "dev passed" in briefing(server)
 
 
+@pytest.mark.slow
 def test_nor_does_the_daemon(store, git, ambient):
     assert daemon_link.ask_or_start(str(store), str(git.path), None, {"op": "flush"}, 30)
     spool.leave(store, [task("running")])

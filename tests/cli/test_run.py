@@ -11,6 +11,8 @@ import pytest
 from tests.launcher import write_launcher
 from tests.projects import GROSS, PLAIN, PYTEST, ageless, shop, tax_tests, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(ambient, git, tmp_path, monkeypatch):

@@ -27,6 +27,7 @@ def store(request, tmp_path):
     return request.getfixturevalue("server").store if served else tmp_path / "store"
 
 
+@pytest.mark.slow
 def test_a_run_is_untouched_and_later_heard_with_the_files_changed_since(ambient, git, line):
     script = "cat; echo err >&2; exit 3"
     done = ambient("run", "--name", "tests", "--", "sh", "-c", script, input="in", cwd=git.path)
@@ -50,11 +51,13 @@ def test_a_report_that_fails_does_not_fail_the_run(ambient, git):
     assert done.returncode == 0 and "not reported" in done.stderr
 
 
+@pytest.mark.slow
 def test_brief_creates_no_store(ambient, git, tmp_path):
     assert ambient("brief", cwd=git.path).returncode == 0
     assert not (tmp_path / "state").exists()
 
 
+@pytest.mark.slow
 def test_emit_reaches_the_briefing_and_names_a_bad_field(ambient, store, git):
     bad = ambient("emit", "task", "name=x", "status=odd", "--store", store)
     assert bad.returncode == 2 and "status" in bad.stderr
@@ -91,6 +94,7 @@ def mcp_client(git, store, *more, **options):
     return Client(stdio_client(server), **options)
 
 
+@pytest.mark.slow
 def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, git, store):
     async def talk():
         async with asyncio.timeout(50), mcp_client(git, store) as client:
@@ -118,6 +122,7 @@ def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, git, store):
     asyncio.run(talk())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:resources/subscribe")
 def test_an_older_mcp_client_can_subscribe(git, tmp_path):
     async def talk():

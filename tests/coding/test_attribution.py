@@ -16,6 +16,7 @@ def news(line):
     return lambda text: line(text, "Since last chat")
 
 
+@pytest.mark.slow
 def test_fifty_calls_with_only_its_own_edits_add_nothing_nor_does_the_next_prompt(agent):
     told = [agent.edit(f"f{n % 7}.py", str(n)) if n % 5 else agent.read() for n in range(50)]
     assert ("".join(told), agent.prompt()) == ("", "")
@@ -160,6 +161,7 @@ def test_a_dev_server_that_dies_is_told(new_agent, git, news, line):
     assert news(agent.read()) == f"python stopped listening on {port}"
 
 
+@pytest.mark.slow
 def test_its_own_test_run_is_on_record_and_no_news_to_it(agent, new_agent, line):
     agent.edit("test_a.py", "def test_it(): assert 'printed' == 0\ndef test_other(): pass\n")
     assert agent.run(f"{sys.executable} -m pytest -p no:cacheprovider 2>&1 | tail -20") == ""
@@ -169,6 +171,7 @@ def test_its_own_test_run_is_on_record_and_no_news_to_it(agent, new_agent, line)
     assert "printed" not in repr((agent.aware.state, agent.session))
 
 
+@pytest.mark.slow
 def test_a_run_in_a_folder_of_the_tests_is_not_a_pass_of_all(agent, git, line):
     (git.path / "tests/unit").mkdir(parents=True)
     agent.edit("tests/unit/test_a.py", "def test_it(): pass\n")
@@ -176,6 +179,7 @@ def test_a_run_in_a_folder_of_the_tests_is_not_a_pass_of_all(agent, git, line):
     assert line(agent.aware.briefing(), "Tests").endswith("(pytest, only some tests)")
 
 
+@pytest.mark.slow
 def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line):
     for name in "ab":
         (git.path / name).mkdir()
@@ -187,6 +191,7 @@ def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line
     assert "(pytest in a)" in tests and "in b" not in tests
 
 
+@pytest.mark.slow
 def test_an_edit_with_no_word_of_its_end_is_in_doubt_at_first_and_then_not(agent, git, news, until):
     agent.hook("before", tool={"id": "patch", "edits": ["a.txt", "b.txt"]})
     (git.path / "a.txt").write_text("by the agent")
@@ -305,6 +310,7 @@ def test_a_removal_and_a_renamed_branch_are_told_as_what_they_are(agent, git, ne
     assert agent.run("git branch -m final") == ""
 
 
+@pytest.mark.slow
 def test_its_test_counts_outlast_a_pass_that_has_no_store(agent, git, line):
     agent.edit("test_a.py", "def test_it(): assert 0\ndef test_other(): pass\n")
     agent.run(f"{sys.executable} -m pytest")

@@ -57,6 +57,7 @@ def real(tmp_path):
     return real
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["-q", "-v", "--color=yes", "-rA"])
 def test_pytest_is_read_as_the_tests_source_reads_its_report(real, tmp_path, option):
     shop(tmp_path)
@@ -70,6 +71,7 @@ def test_pytest_is_read_as_the_tests_source_reads_its_report(real, tmp_path, opt
     assert len(run.passing) == (2 if option in ("-v", "-rA") else 0)
 
 
+@pytest.mark.slow
 def test_a_cut_or_missing_summary_gives_only_what_is_shown(real, tmp_path):
     shop(tmp_path)
     assert gist(real(*PYTEST, tail=1)) == ("pytest", 2, 1, [])
@@ -80,6 +82,7 @@ def test_a_cut_or_missing_summary_gives_only_what_is_shown(real, tmp_path):
     assert read("pytest", "", 1).succeeded is False
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_collected_fails_and_clears_nothing(real, tmp_path):
     shop(tmp_path)
     write(tmp_path, {"tests/test_bad.py": "import nowhere"})
@@ -87,6 +90,7 @@ def test_a_file_that_cannot_be_collected_fails_and_clears_nothing(real, tmp_path
     assert (gist(run), run.scope) == (("pytest", 0, 1, ["tests/test_bad.py"]), "unknown")
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_is_no_success(real, tmp_path):
     shop(tmp_path)
     write(tmp_path, tax_tests("raise KeyboardInterrupt"))
@@ -114,6 +118,7 @@ def test_a_command_that_only_shows_results_says_nothing(command):
     assert read(command, FAILED, 0) is None
 
 
+@pytest.mark.slow
 @needs("make")
 def test_a_script_is_known_by_its_output(real, tmp_path):
     shop(tmp_path)
@@ -166,6 +171,7 @@ describe("tax", () => {
     assert (gist(run), run.passing) == (("node", 1, 1, ["adds #1"]), ("net",))
 
 
+@pytest.mark.slow
 @needs("cargo")
 def test_cargo(real, tmp_path):
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'

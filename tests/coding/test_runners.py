@@ -42,6 +42,7 @@ from ambient_awareness.coding.runners import invocation, scope_from
         ("npx mocha --grep gross", ("mocha", "some")),
         ("timeout -k 5 60s uv run --python 3.12 --with pytest pytest", ("pytest", "all")),
         ("env PYTEST_ADDOPTS=--lf pytest", ("pytest", "unknown")),
+        ("env PYTEST_ADDOPTS=--lf npx vitest run", ("vitest", "all")),
         ("uv run --with pytest python serve.py", None),
         ("timeout 5 grep pytest setup.cfg", None),
         ("python -m pydoc pytest", None),

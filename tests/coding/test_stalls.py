@@ -27,6 +27,7 @@ def stall(monkeypatch):
     over.set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["git", "files", "project"])
 def test_it_is_named_in_each_profile_that_shows_it_until_it_has_read(
     watching, git, stall, until, line, name
@@ -44,6 +45,7 @@ def test_it_is_named_in_each_profile_that_shows_it_until_it_has_read(
     until(lambda: not watching.briefing().data["stale"], 20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["git", "files", "tests"])
 def test_the_very_next_hook_says_so(agent, git, stall, line, until, name):
     over = stall(agent.aware, name)
@@ -55,6 +57,7 @@ def test_the_very_next_hook_says_so(agent, git, stall, line, until, name):
     assert STALE in line(agent.read(), "No longer applies")
 
 
+@pytest.mark.slow
 def test_a_slow_read_raises_no_alert(git, clock, stall):
     config = {"sources": ["git"], "stale_seconds": 600}
     with Awareness(git.path, config=config, clock=clock) as aware:

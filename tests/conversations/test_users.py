@@ -25,6 +25,7 @@ def test_a_private_thing_and_a_shared_one_with_one_key_are_two(sim, line):
     assert {"hers", "shared"} <= set(sim.briefing("ann").data["since_last_chat"])
 
 
+@pytest.mark.slow
 def test_a_thousand_users_each_keep_what_they_own(sim):
     users = [f"user{n}" for n in range(1000)]
     for user in users:

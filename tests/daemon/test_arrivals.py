@@ -23,6 +23,7 @@ def connect(project):
     return link
 
 
+@pytest.mark.slow
 def test_a_hook_is_answered_among_260_silent_connections(project, python):
     assert python(LIMITED, project.store, project.path).returncode == 0
     daemon = psutil.Process(project.status()["pid"])
@@ -36,6 +37,7 @@ def test_a_hook_is_answered_among_260_silent_connections(project, python):
         assert project.status()["pid"] == daemon.pid
 
 
+@pytest.mark.slow
 def test_a_request_that_trickles_is_cut_off(project, until):
     project.start()
     with connect(project) as link:

@@ -13,6 +13,8 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness import Awareness
 
+pytestmark = pytest.mark.slow
+
 MAIN = ["-c", "from ambient_awareness.cli import main; main()"]
 WITHOUT_CLICK = "import sys; sys.modules['click'] = None; " + MAIN[1]
 

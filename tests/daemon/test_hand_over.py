@@ -20,6 +20,7 @@ def host(project):
     return Awareness(project.path, config=QUIET, store=project.store)
 
 
+@pytest.mark.slow
 def test_a_host_gets_the_store_and_the_daemon_takes_it_back(project, until):
     daemon = project.start()
     assert project.emit("deploy") == {"taken": True}
@@ -37,6 +38,7 @@ def test_a_host_gets_the_store_and_the_daemon_takes_it_back(project, until):
     assert project.daemons() == [daemon]
 
 
+@pytest.mark.slow
 def test_a_host_gets_the_store_from_a_hung_daemon(project):
     daemon = project.start()
     project.emit("deploy")
@@ -45,6 +47,7 @@ def test_a_host_gets_the_store_from_a_hung_daemon(project):
         assert "deploy failed" in aware.briefing().text
 
 
+@pytest.mark.slow
 def test_a_host_gets_the_store_each_time_while_hooks_keep_coming(project):
     project.start()
     with ThreadPoolExecutor(2) as pool:
@@ -56,6 +59,7 @@ def test_a_host_gets_the_store_each_time_while_hooks_keep_coming(project):
     assert all("Git: main" in each.result() for each in hooks)
 
 
+@pytest.mark.slow
 def test_serve_gets_the_store_and_brief_then_asks_the_server(project, until):
     project.start()
     project.emit("deploy")

@@ -15,6 +15,8 @@ import ambient_awareness
 from ambient_awareness import daemon_files, daemon_link
 from ambient_awareness.daemon.process import IDLE
 
+pytestmark = pytest.mark.slow
+
 
 def backdate(project, name, seconds):
     os.utime(Path(project.store, name), (time.time() - seconds,) * 2)

@@ -22,6 +22,7 @@ def install(site, words):
     (site / "mine.py").write_text(f"WORDS = {words!r}\n{PLUG_IN}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("daemon", ["0", "1"])
 def test_a_missing_plug_in_costs_its_own_line_until_it_is_installed(
     project, user_config, tmp_path, monkeypatch, line, daemon

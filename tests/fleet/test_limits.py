@@ -71,6 +71,7 @@ def test_it_hears_under_the_servers_limits(serve, join, until, settings):
     until(lambda: len(aware.state.goals) == 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"max_expires": 10**6}, {"max_batch": 5}, {"max_bytes": 1}])
 def test_it_hears_when_its_consumer_is_given_limits(serve, join, until, limit):
     server = serve("")
@@ -81,6 +82,7 @@ def test_it_hears_when_its_consumer_is_given_limits(serve, join, until, limit):
         until(lambda count=count: len(aware.state.goals) == count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subject", ["$JS.API.CONSUMER.MSG.NEXT.>", "$JS.API.CONSUMER.CREATE.>"])
 def test_a_permission_that_it_lacks_is_named(serve, join, until, subject):
     server = serve(USERS.format(f'publish: {{deny: "{subject}"}}'))
@@ -90,6 +92,7 @@ def test_a_permission_that_it_lacks_is_named(serve, join, until, subject):
     assert aware.briefing().data["stale"] == ["nats"]
 
 
+@pytest.mark.slow
 def test_an_agent_names_the_permission_that_it_lacks(serve, join, until):
     agent = join(serve(USERS.format('publish: {deny: "ambient.>"}')), role="agent")
     until(lambda: "permissions violation" in agent.status()["faults"].get("nats", ""))
@@ -105,6 +108,7 @@ def test_a_stream_for_other_subjects_is_named(subject, serve, join, until):
     until(lambda: "check the stream's subjects" in agent.status()["faults"].get("nats", ""))
 
 
+@pytest.mark.slow
 def test_news_that_is_too_large_is_counted_and_holds_up_no_other(serve, join, until):
     server = serve("")
     small = StreamConfig(name="AMBIENT", subjects=["ambient.>"], max_msg_size=600)

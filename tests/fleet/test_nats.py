@@ -14,6 +14,8 @@ from ambient_awareness.fleet import link
 from tests.actors import loopback
 from tests.programs import program
 
+pytestmark = pytest.mark.slow
+
 TOTAL = 10_000
 
 

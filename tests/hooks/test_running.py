@@ -10,6 +10,8 @@ import pytest
 
 from ambient_awareness import Awareness
 
+pytestmark = pytest.mark.slow
+
 FAILED = ("emit", "task", "name=tests", "status=failed")
 
 

@@ -209,6 +209,7 @@ def unread(aware, text):
     return text in aware.briefing("ann").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["here", "served"])
 def test_an_interrupt_in_a_tool_call_is_in_the_next_request_once(
     request, chat, model, aware, where

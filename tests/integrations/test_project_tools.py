@@ -51,6 +51,7 @@ def test_every_uncommitted_file_is_named(git, tools):
     assert "- deleted: a.txt" in rows
 
 
+@pytest.mark.slow
 def test_every_failing_test_is_named(git, tools):
     assert tools()["failing_tests"]() == "No run is on record."
     write(git, "test_a.py", text="".join(f"def test_{n}(): assert 0\n" for n in range(12)))

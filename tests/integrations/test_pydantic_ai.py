@@ -184,6 +184,7 @@ def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
         run(agent, "hello")
 
 
+@pytest.mark.slow
 def test_sub_agents_and_resumes_are_no_turns(aware):
     capability, turns = AwarenessCapability(aware), heard(aware, events.UserMessage)
 

@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from ambient_awareness import events
 from ambient_awareness.testing import Simulation
 
@@ -24,6 +26,7 @@ def commute(places):
     return sim
 
 
+@pytest.mark.slow
 def test_three_weeks_give_two_places_their_hours_and_a_timely_advisory():
     sim = commute(PLACES)
     habits = sim.state.users["default"].habits
@@ -41,6 +44,7 @@ def test_three_weeks_give_two_places_their_hours_and_a_timely_advisory():
     assert "Departure" not in sim.briefing().text
 
 
+@pytest.mark.slow
 def test_places_are_found_without_being_named():
     habits = commute({}).state.users["default"].habits
     assert len({habit.split(" on ")[0] for habit in habits}) == 2

@@ -80,6 +80,7 @@ def degrees(limit):
     return numbers | numbers | numbers.map(str) | numbers.map(lambda x: [x]) | st.none()
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(degrees(100), degrees(200)), min_size=1, max_size=4))
 def test_coordinates_valid_or_not_leave_no_trace(positions):

@@ -8,6 +8,8 @@ from ambient_awareness import events
 from ambient_awareness.scenarios import replay
 from tests.browsing import expect, is_wider_than_its_window
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
 

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from itertools import count
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
@@ -124,5 +125,5 @@ def names_in(text):
     return set(re.findall(r"<([ni]\d+)>", text))
 
 
-TestConversations = Conversations.TestCase
+TestConversations = pytest.mark.slow(Conversations.TestCase)
 TestConversations.settings = settings(max_examples=30, stateful_step_count=20)

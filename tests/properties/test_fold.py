@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,8 @@ from ambient_awareness.state import State, fold
 from ambient_awareness.state.snapshot import dump_state, load_state
 from ambient_awareness.state.subjects.alerts import decide
 from tests.properties.playing import EXTENSIONS, briefings, histories, play
+
+pytestmark = pytest.mark.slow
 
 PLAY = """
 import sys

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -169,5 +170,5 @@ def check_told(listed, more, pieces):
             owed.remove(matching[0])
 
 
-TestAlertsAndTurns = AlertsAndTurns.TestCase
+TestAlertsAndTurns = pytest.mark.slow(AlertsAndTurns.TestCase)
 TestAlertsAndTurns.settings = settings(max_examples=60, stateful_step_count=40)

@@ -1,5 +1,6 @@
 """News through floods that fill the log. `test_model.py` has turns that overlap."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ ROUNDS = st.tuples(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(ROUNDS, min_size=2, max_size=6))
 def test_each_note_in_a_flood_is_told_once_or_counted(rounds):

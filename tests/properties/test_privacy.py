@@ -1,5 +1,6 @@
 """Nothing that one user's events say reaches another. `tests/server` tries the same over HTTP."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,6 +40,7 @@ def all_shown_to(aware, user):
     return repr([(each.text, each.data, each.telemetry) for each in briefings]).lower()
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(ONE_OF_EACH)
 def test_a_marker_under_one_user_is_shown_to_no_other_and_is_erased(given_events):
@@ -53,6 +55,7 @@ def test_a_marker_under_one_user_is_shown_to_no_other_and_is_erased(given_events
     assert MARKER not in repr(dump_state(sim.state))
 
 
+@pytest.mark.slow
 def test_after_erase_the_marker_is_in_no_file_of_the_store(make, clock, tmp_path_factory):
     @settings(max_examples=4)
     @given(ONE_OF_EACH)

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,6 +51,7 @@ def lines_but_news(state, user):
     return [line.text for line in lines if line.section != "since_last_chat"]
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(histories(size=5), event_sequences(REPORTS + STANDING, only=True, min_size=15))
 def test_the_same_report_twice_equals_once(history, given_reports):
@@ -60,6 +62,7 @@ def test_the_same_report_twice_equals_once(history, given_reports):
     assert briefings(twice) == briefings(once)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     histories(library=False, size=5), event_sequences(REPORTS, only=True, min_size=15), st.data()

@@ -2,6 +2,7 @@ import re
 import unicodedata
 from itertools import product
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,12 +75,14 @@ def with_text(event, text):
     return Entry().read(event)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(histories(), CEILINGS)
 def test_no_history_breaks_the_ceiling_or_the_lines(history, ceiling):
     check_every_form(history, ceiling)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     event_sequences(library=True, min_size=25),

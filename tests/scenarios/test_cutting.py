@@ -40,6 +40,7 @@ def written(path, *arguments, **options):
     return out, warnings
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_small_file_that_expects_what_was_shown(day, ambient, tmp_path):
     (path, run), out = day, tmp_path / "cut.jsonl"
     done = ambient(
@@ -55,6 +56,7 @@ def test_the_command_writes_a_small_file_that_expects_what_was_shown(day, ambien
     assert out.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "unmet"),
     [
@@ -68,6 +70,7 @@ def test_it_fails_when_decisions_or_the_briefing_would_differ(day, old, new, unm
     assert any(unmet in each for failure in replay(out).failures for each in failure.unmet)
 
 
+@pytest.mark.slow
 def test_an_alert_that_stood_before_the_stretch_escalates_in_it(day):
     out, warnings = written(day[0], "15:02:30", "15:04")
     result = replay(out)
@@ -108,6 +111,7 @@ def test_a_released_recording_can_be_cut_without_its_turns(tmp_path):
     assert any("lacks what its turns were told" in each for each in warnings)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_cut_is_refused_and_no_recording_is_written_over(day, ambient, tmp_path):
     path, typed = day[0], tmp_path / "typed.jsonl"
     typed.write_text('{"kind": "note", "text": "hi"}\n')
@@ -160,6 +164,7 @@ def test_a_sooner_escalation_can_be_tried_on_an_alert_that_never_escalated(make,
     assert replay(out).simulation.counts["alert_escalated"] == 1
 
 
+@pytest.mark.slow
 def test_the_file_is_private_even_if_it_was_there_and_is_compressed_by_its_name(
     day, ambient, tmp_path
 ):
@@ -189,6 +194,7 @@ def test_news_for_others_goes_though_it_was_numbered_among_a_users_own(make, clo
     assert "'anne' has no turn in that stretch" in warnings[0]
 
 
+@pytest.mark.slow
 def test_it_ends_when_the_recording_did_after_the_clock_was_set_back(make, clock, tmp_path):
     aware = make(record=tmp_path / "day.jsonl", config={"tick_seconds": 10}).start()
     clock.advance(600)
@@ -213,6 +219,7 @@ def test_polls_that_only_kept_their_source_fresh_are_left_out(make, clock, git, 
     assert "source_polled" not in out.read_text() and not replay(out).failed
 
 
+@pytest.mark.slow
 def test_words_are_left_out_when_there_is_no_time_to_shrink_the_rest(day, monkeypatch):
     monkeypatch.setattr(shrinking, "_MOST_PLAYED", 0)
     out, _ = written(day[0], "14:59", "15:05")

@@ -126,6 +126,7 @@ def test_a_recording_is_decided_again_under_another_config(recording, clock, con
         assert result.briefing().text == replay(recording).briefing().text
 
 
+@pytest.mark.slow
 def test_the_command_shows_how_the_alerts_would_have_differed(saved, ambient, tmp_path):
     (tmp_path / "other.toml").write_text("escalate_ticks = 1")
     arguments = "replay", saved(CLEAN), "--config", "other.toml"

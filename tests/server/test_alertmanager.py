@@ -106,6 +106,7 @@ def alertmanager(http, tmp_path, until):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_real_alert_is_investigated_and_resolving_it_clears_the_line(
     aware, alertmanager, until, line
 ):

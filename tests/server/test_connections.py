@@ -70,6 +70,7 @@ def hear(link, wanted):
     return heard
 
 
+@pytest.mark.slow
 def test_waiting_connections_leave_room_for_requests_and_sources(start, git, until, tmp_path):
     served = start()
     hear(stream := served.connect(STREAM), b"retry:")
@@ -90,6 +91,7 @@ def test_waiting_connections_leave_room_for_requests_and_sources(start, git, unt
     assert "Traceback" not in log and "open files" not in log
 
 
+@pytest.mark.slow
 def test_a_request_that_trickles_is_cut_off_and_an_older_stream_is_not(start, until):
     served = start(patience=1)
     hear(stream := served.connect(STREAM), b"retry:")
@@ -107,6 +109,7 @@ def test_a_request_that_trickles_is_cut_off_and_an_older_stream_is_not(start, un
     hear(stream, b"lunch")
 
 
+@pytest.mark.slow
 def test_a_slow_upload_gets_more_time_unless_it_was_refused(start, until):
     served, size = start(patience=2), 1 << 20
     length = b"Content-Length: %d\r\n\r\n" % size
@@ -129,6 +132,7 @@ def test_a_slow_upload_gets_more_time_unless_it_was_refused(start, until):
     until(lambda: "lunch" in served.http.get("/briefing.txt").text)
 
 
+@pytest.mark.slow
 def test_streams_cannot_take_every_connection(start, until):
     served = start()
     streams = [served.connect(STREAM) for _ in range(96)]
@@ -143,6 +147,7 @@ def test_streams_cannot_take_every_connection(start, until):
     until(lambda: served.connect(STREAM).recv(12).endswith(b"200"))
 
 
+@pytest.mark.slow
 def test_a_low_soft_limit_is_raised(start):
     served = start(hard_limit=1024)
     for _ in range(200):

@@ -55,6 +55,7 @@ def unreadable(value, path):
         yield from (path for line in PINNED if line.startswith(f"{path} = "))
 
 
+@pytest.mark.slow
 def test_it_is_sent_only_what_it_can_read_and_can_keep_to_its_user(aware, http, planted):
     with following(http) as copy:
         http.post("events", json=list(marked_events())).raise_for_status()

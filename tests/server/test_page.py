@@ -12,6 +12,8 @@ from ambient_awareness import events
 from ambient_awareness.server import create_app
 from tests.browsing import expect, is_wider_than_its_window
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def serve(until):

@@ -5,6 +5,8 @@ import pytest
 from ambient_awareness import events
 from tests.browsing import expect
 
+pytestmark = pytest.mark.slow
+
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)

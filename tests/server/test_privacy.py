@@ -127,6 +127,7 @@ def everything(aware, http, user):
     return found
 
 
+@pytest.mark.slow
 def test_nothing_of_one_users_reaches_another_over_http(aware, http, planted):
     for user in ("bob", "default"):
         found = everything(aware, http, user)
@@ -146,6 +147,7 @@ def test_the_paths_that_a_turn_touched_are_only_in_its_users_stream(aware, http)
         assert (MARKER in str(streamed(http, params={"user": user}))) == (user == "ann")
 
 
+@pytest.mark.slow
 def test_no_route_but_the_replica_shows_the_id_that_signs_blocks(aware, http, planted):
     aware.engage("hello", user="bob")
     aware.emit(events.Note(text="later"))
@@ -154,6 +156,7 @@ def test_no_route_but_the_replica_shows_the_id_that_signs_blocks(aware, http, pl
     assert aware.state.runs[-1][0] not in str([found, everything(aware, http, "bob")])
 
 
+@pytest.mark.slow
 def test_a_customer_gets_no_advice_or_decision_on_their_own_problem(aware, http, planted):
     found = everything(aware, http, "ann")
     assert f"{MARKER} advice" in found["ops events"] and f"{MARKER} advice" in found["ops briefing"]
@@ -202,6 +205,7 @@ def test_a_customers_stream_has_no_news_from_before_they_were_seen(aware, http, 
         assert [each["text"] for each in found] == [*texts, "the end"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "tools"),
     [

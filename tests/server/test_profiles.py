@@ -28,6 +28,7 @@ def test_an_unknown_profile_is_refused(http):
         assert answer.status_code == 422 and "customer" in answer.json()["error"]
 
 
+@pytest.mark.slow
 def test_a_held_token_is_refused_on_every_other_route(app, aware, http):
     silence = {"kind": "alert_silenced", "key": "*", "seconds": 60}
     for route in app.routes:
@@ -40,6 +41,7 @@ def test_a_held_token_is_refused_on_every_other_route(app, aware, http):
         connect(str(http.base_url), "held", timeout=20)
 
 
+@pytest.mark.slow
 def test_a_held_token_gets_no_other_profile(http):
     for answer in (
         http.get("briefing?profile=full", headers=HELD),
@@ -55,6 +57,7 @@ def test_a_held_token_gets_no_other_profile(http):
     assert refused.status_code == 422 and "gpu" not in refused.text
 
 
+@pytest.mark.slow
 def test_a_held_token_reaches_only_its_own_turns(http):
     for token in ("secret", "on-call"):
         headers = {"Authorization": f"Bearer {token}"}

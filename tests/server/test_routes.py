@@ -23,6 +23,7 @@ def heard_until(response, text):
     raise AssertionError("the stream ended")
 
 
+@pytest.mark.slow
 def test_every_route_but_healthz_needs_the_token(app, http):
     for route in app.routes:
         for method in route.methods:
@@ -138,6 +139,7 @@ def test_the_stream_resumes_and_leaves_out_other_users(aware, http):
         assert "event: gap" in heard_until(response, "second")
 
 
+@pytest.mark.slow
 def test_a_client_that_stops_reading_is_dropped(app, aware, http, until):
     streams = app.state.streams
     streams.patience = 0.1
@@ -165,6 +167,7 @@ def test_promtool_accepts_the_metrics(aware, http):
     subprocess.run([program("promtool"), "check", "metrics"], input=text, text=True, check=True)
 
 
+@pytest.mark.slow
 def test_an_open_turn_hears_an_interrupt_once_and_its_commit_drains_it(aware, http, clock):
     turn = http.post("turns", json={"text": "hi", "facts": {"Cart": "3 items"}}).json()
     assert "3 items" in turn["context"] and not turn["quiet"]

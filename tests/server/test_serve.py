@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals and file modes")
 def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
     assert server.url.startswith("http://127.0.0.1:")
@@ -21,6 +22,7 @@ def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
     assert "lunch" in make(store=server.store, clock=None).start().briefing().text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("taken", ["port", "store"])
 def test_what_is_in_use_is_one_line_and_leaves_the_first_server_findable(server, ambient, taken):
     port = server.url.rpartition(":")[2] if taken == "port" else 0

@@ -1,3 +1,5 @@
+import pytest
+
 from ambient_awareness import events
 from ambient_awareness.state.subjects.problems import MAX_PROBLEMS
 from ambient_awareness.testing import Simulation
@@ -98,6 +100,7 @@ def test_health_needs_evidence_and_is_never_better_than_the_host_says(sim):
     assert sim.briefing().data["health"] == "CRITICAL"
 
 
+@pytest.mark.slow
 def test_a_flood_of_warnings_does_not_bury_a_critical_problem(sim, line):
     for number in range(MAX_PROBLEMS + 5):
         sim.emit(problem(f"p{number}"))

@@ -85,6 +85,7 @@ def test_it_survives_a_restart_and_learns_nothing_from_a_restored_sample(trained
     assert (state.learned, state.trends) == (trained.learned, trained.trends)
 
 
+@pytest.mark.slow
 def test_thirty_noisy_days_give_few_false_anomalies_and_few_missed():
     result = score(learned_alarms, [2000, 2001])
     assert result.false_a_week <= 1

@@ -49,6 +49,7 @@ def test_a_rule_that_cannot_work_is_refused(rules, message):
         Config(rules=rules)
 
 
+@pytest.mark.slow
 def test_a_thousand_problems_stay_within_the_limits_critical_first(sim, line):
     for number in range(1000):
         severity = "critical" if number % 100 == 99 else "warning"

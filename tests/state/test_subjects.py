@@ -100,6 +100,7 @@ ONLY = {"sources": ["battery"]}
 """
 
 
+@pytest.mark.slow
 def test_a_new_subject_takes_its_files_and_one_entry(with_battery):
     with_battery("""
 with Awareness(config=ONLY, store="s", record="r.jsonl") as aware:
@@ -111,6 +112,7 @@ with Awareness(config={"sources": [], "sections": ["battery"]}, store="s") as aw
 """)
 
 
+@pytest.mark.slow
 def test_a_hosts_names_win_over_those_of_a_new_subject(with_battery):
     with_battery("""
 class Battery(events.Event):

@@ -17,6 +17,7 @@ test_days = scenario_tests("days", extensions=iter([orders]))
 TEA = '{"kind": "order", "item": "tea"}\n{"expect": {"contains": ["Orders: tea"]}}\n'
 
 
+@pytest.mark.slow
 def test_each_file_is_a_test_of_its_own(tmp_path, python):
     days = tmp_path / "days"
     (days / "old").mkdir(parents=True)

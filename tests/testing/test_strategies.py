@@ -88,6 +88,7 @@ def test_by_default_every_event_can_be_emitted_and_none_is_the_librarys_own():
     assert not kinds & {"tick", "turn_committed", "git_status", "source_polled"}
 
 
+@pytest.mark.slow
 def test_the_librarys_own_kinds_come_on_request():
     assert {event.kind for event in many(library=True, count=120)} == set(builtin_kinds())
 

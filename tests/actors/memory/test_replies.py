@@ -13,6 +13,7 @@ def answer_many(aware):
     assert aware.flush(50)
 
 
+@pytest.mark.slow
 def test_each_of_many_open_turns_keeps_its_reply(make, tmp_path):
     answer_many(aware := make(store=tmp_path).start())
     found = [e for n in range(50) for e in aware.recall("question", user=f"user {n}", limit=99)]

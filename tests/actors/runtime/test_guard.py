@@ -82,6 +82,7 @@ def test_a_function_that_hangs_is_left_out_until_it_returns(
     until(lambda: [each.name for each in threading.enumerate()].count("ambient aggregator") == 1)
 
 
+@pytest.mark.slow
 def test_a_line_that_always_hangs_holds_up_neither_the_host_nor_the_next_run(
     make, tmp_path, hang, line, monkeypatch, quick_looks
 ):
@@ -235,6 +236,7 @@ def test_the_json_lists_the_reports_behind_the_processes_line(sim):
     assert [each["kind"] for each in reports] == ["process_health", "process_load"]
 
 
+@pytest.mark.slow
 def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until, quick_looks):
     def slow(titles, event):
         threading.Event().wait(0.12)  # Less than a hang, which is four looks.

@@ -95,6 +95,7 @@ def test_a_start_that_runs_out_of_threads_raises_and_holds_nothing(make, tmp_pat
     assert "waited" in aware.start().briefing().text
 
 
+@pytest.mark.slow
 def test_a_section_that_hangs_carries_on_when_it_returns(make, monkeypatch, until):
     release = threading.Event()
     section = Section("Slow", [events.Note], 0, lambda n, e: release.wait(), lambda n, now: n)

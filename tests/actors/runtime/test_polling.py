@@ -50,6 +50,7 @@ def test_a_name_is_used_once_and_an_interval_is_positive(aware):
         aware.source("other", every=0)
 
 
+@pytest.mark.slow
 def test_after_a_suspend_there_is_one_tick_and_no_blame(aware, clock, hang):
     polls = []
     aware.source("slow to wake")(lambda: polls.append(1) or (len(polls) > 1 and hang()) or None)

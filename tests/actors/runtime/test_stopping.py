@@ -47,6 +47,7 @@ def test_a_backlog_is_counted_and_told_and_what_is_vital_is_folded(make, tmp_pat
     assert later.flush()
 
 
+@pytest.mark.slow
 def test_what_waits_behind_a_hung_fold_is_counted(make, hang, monkeypatch, little_patience):
     monkeypatch.setattr(loop.Watchdog, "start", lambda self: None)
     reached = threading.Event()

@@ -3,10 +3,13 @@ import gc
 import sys
 import threading
 
+import pytest
+
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import subscriptions
 
 
+@pytest.mark.slow
 def test_subscribers_hear_the_fold_order_and_are_held_strongly(aware):
     heard = []
     unsubscribe = aware.subscribe(events.Event, lambda event: heard.append(event.kind))

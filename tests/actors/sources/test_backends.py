@@ -33,6 +33,7 @@ def test_with_none_configured_there_is_no_source(make):
     assert make(config=probing()).start().status()["sources"] == {}
 
 
+@pytest.mark.slow
 def test_a_backend_that_goes_down_and_returns(make, serve, until, line):
     server, heard = serve(), []
     aware = make(config=probing(llm=server.url) | {"advice_resolves": False})
@@ -157,6 +158,7 @@ def test_a_model_server_is_ok_only_if_it_can_serve(
     assert texts == ([f"backend llm is {problem}"] if problem else [])
 
 
+@pytest.mark.slow
 def test_isolated_bad_probes_raise_nothing_and_an_outage_shows_in_its_first_poll(
     make, serve, monkeypatch
 ):

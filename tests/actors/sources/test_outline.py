@@ -1,6 +1,7 @@
 import re
 from itertools import product
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,6 +67,7 @@ PATHS = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.sets(PATHS, max_size=150), st.sets(PATHS, max_size=20))
 def test_an_outline_is_short_and_true_whatever_came_and_went(paths, others):
     found = outline(*sorted(paths), removed=sorted(others - paths))

@@ -172,6 +172,7 @@ def test_a_name_that_is_not_text_and_a_command_line_stay_out(aware, serve, line)
     assert "\x1b" not in aware.briefing().text
 
 
+@pytest.mark.slow
 def test_a_process_that_cannot_be_read_costs_only_itself(serve, project, python):
     app, closed = serve(), serve()
     ask(closed, "__import__('ctypes').CDLL(None).prctl(4, 0, 0, 0, 0)")  # PR_SET_DUMPABLE

@@ -43,6 +43,7 @@ def kill_without_reaping(child):
     os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
 
 
+@pytest.mark.slow
 def test_a_process_that_is_killed_again_and_again(make, spawn, until, line):
     child, resolved = spawn(), []
     aware = make(config=watching(worker={"name": spawn.name}) | {"escalate_ticks": 50})

@@ -23,6 +23,7 @@ def texts(state):
     return [reader.briefing(user).text for user in USERS]
 
 
+@pytest.mark.slow
 def test_a_concurrent_run_replays_to_the_same_briefing_at_every_tick(file, git, monkeypatch):
     from ambient_awareness.actors.aggregator import Aggregator
 
@@ -62,6 +63,7 @@ def test_a_concurrent_run_replays_to_the_same_briefing_at_every_tick(file, git, 
     assert result.simulation.state == aware.state
 
 
+@pytest.mark.slow
 def test_it_replays_the_same_from_restored_state_in_any_zone_and_hash_seed(
     make, clock, file, tmp_path, ambient
 ):
@@ -132,6 +134,7 @@ def test_no_file_is_overwritten_or_shared(make, file, tmp_path):
         make(record=file).start()
 
 
+@pytest.mark.slow
 def test_the_command_records_a_repository(ambient, git, file):
     assert ambient("record", file, git.path, "--duration", "0.1s").returncode == 0
     assert "Git: main | clean" in ambient("replay", file).stdout

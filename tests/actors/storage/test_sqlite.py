@@ -52,6 +52,7 @@ print(sqlite3.sqlite_version)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.15.0", "3.26.0"])
 def test_an_old_sqlite_stores_recalls_and_erases(version, python):
     libraries = subprocess.check_output([program("old-sqlites")], text=True).split()

@@ -97,6 +97,7 @@ def test_a_sections_value_keeps_its_types_or_the_status_says_why_not(make, folde
     }
 
 
+@pytest.mark.slow
 def test_a_second_writer_gets_a_clear_error(make, folder, python):
     first = make(store=folder).start()
     with pytest.raises(StoreError, match="already writing"):
@@ -138,6 +139,7 @@ def test_a_damaged_file_is_kept_and_the_loop_runs_in_memory(make, folder, damage
     assert file.read_bytes() == damaged
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_reported_and_writing_resumes(make, folder, tmp_path, python):
     done = python(
         """
@@ -207,6 +209,7 @@ print(flushed)
 """
 
 
+@pytest.mark.slow
 def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
     done = python(KILLED, folder)
     assert done.returncode == 0, done.stderr

@@ -45,6 +45,7 @@ def brief(tmp_path, clock):
     return brief
 
 
+@pytest.mark.slow
 def test_a_pass_leaves_them_standing_for_a_day_as_out_of_date(config, run, brief, clock, line):
     (alert,) = run(config)[0].values()
     clock.advance(600)

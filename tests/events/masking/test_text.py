@@ -107,6 +107,7 @@ def test_what_is_no_credential_stays(text):
     assert safe_text(text) == text
 
 
+@pytest.mark.slow
 @given(st.text("0123456789abcdef", min_size=providers.SHORTEST, max_size=200))
 @settings(derandomize=True, max_examples=200)
 def test_no_providers_token_is_a_plain_hash_so_those_need_no_search(text):

@@ -15,6 +15,7 @@ tables = st.dictionaries(st.text("ab", max_size=2), values)
 indents = st.sampled_from([None, 0, 2, "\t"])
 
 
+@pytest.mark.slow
 @given(tables, values, indents)
 def test_removing_undoes_adding(data, value, indent):
     edited = JsonText(text := json.dumps(data, indent=indent))
@@ -24,6 +25,7 @@ def test_removing_undoes_adding(data, value, indent):
     assert edited.text == text
 
 
+@pytest.mark.slow
 @given(tables.filter(bool), indents, st.data())
 def test_any_member_can_be_removed(data, indent, choices):
     edited = JsonText(json.dumps(data, indent=indent))

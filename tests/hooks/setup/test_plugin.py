@@ -20,6 +20,7 @@ console.log(JSON.stringify(result.output))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "output"),
     [

@@ -8,6 +8,8 @@ import pytest
 from ambient_awareness.hooks.agents import NAMES
 from tests.launcher import write_launcher
 
+pytestmark = pytest.mark.slow
+
 THEIRS = {"hooks": [{"type": "command", "command": "notify-send done"}]}
 SETTINGS = {
     ".claude/settings.json": json.dumps({"hooks": {"Stop": [THEIRS], "PreToolUse": []}}, indent=4),

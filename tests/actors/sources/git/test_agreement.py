@@ -186,6 +186,7 @@ def test_a_linked_worktree_has_its_own_branch_and_index(repo):
     assert repo.assert_seen_as_git_sees_it().operation is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ignore", ["none", "untracked", "dirty", "all"])
 def test_submodules_are_modified_as_their_setting_says(repo, ignore):
     library = repo.beside("library").init()

@@ -102,6 +102,7 @@ def trap(repo, tmp_path):
     return program
 
 
+@pytest.mark.slow
 def test_a_filter_named_only_by_a_nested_submodule_does_not_run_while_live(repo, tmp_path, until):
     core, library = repo.beside("core").init(), repo.beside("library").init()
     core.commit(".gitattributes", text="a filter=x\nb filter=Y.z\n")

@@ -73,6 +73,7 @@ def test_a_new_index_is_noticed_before_its_hint_comes(repo):
         known.update(hints(known, "new"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("each_reader")
 @pytest.mark.parametrize("seed", range(3))
 def test_any_update_agrees_with_a_full_pass(repo, seed):

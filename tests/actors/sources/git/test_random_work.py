@@ -134,6 +134,7 @@ class Work(RuleBasedStateMachine):
         return comparable(self.live.briefing().data["workspaces"][0]["git"])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs notifications")
 @pytest.mark.usefixtures("each_reader")
 def test_random_work_is_seen_as_git_sees_it(folder, untouched):

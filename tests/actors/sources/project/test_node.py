@@ -29,6 +29,7 @@ def tarball(project, name, version):
     return f"file:{path}"
 
 
+@pytest.mark.slow
 def test_what_is_said_agrees_with_npm_in_a_monorepo(project, node):
     def top(version):
         needs = {"left": tarball(project, "left", version)}

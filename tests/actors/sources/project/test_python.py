@@ -58,6 +58,7 @@ def test_virtual_env_alone_does_not_make_it_active(project):
     assert "in .venv, not active" in project.line
 
 
+@pytest.mark.slow
 def test_what_is_said_agrees_with_uv_as_the_project_moves_on(project):
     def agrees():
         in_step = project.uv("sync", "--all-packages", "--check", check=False).returncode == 0

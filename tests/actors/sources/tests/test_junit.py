@@ -176,6 +176,7 @@ def test_an_unreadable_report_ends_the_result_before_it(git, watch, look, monkey
     assert written(report({"a": ""}, PYTEST), 10)[0] == "1 passed AGO (pytest)"
 
 
+@pytest.mark.slow
 def test_a_report_that_stays_half_written_is_told_with_no_further_change(tmp_path, until):
     results = Results(str(tmp_path))
     write(tmp_path, {"junit.xml": report({"a": ""})[:-20], "test-data.xml": ""})

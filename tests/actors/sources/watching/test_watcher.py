@@ -93,6 +93,7 @@ def test_writes_removals_and_odd_names_are_hinted(repo, listen, back_end):
     assert ear.hints.note == back_end.note
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_utf_8_is_covered_and_watching_goes_on(repo, listen, back_end):
     ear, odd = listen(repo), os.fsdecode(b"caf\xe9")
     repo.write(odd)
@@ -128,6 +129,7 @@ def test_ignored_folders_links_and_objects_are_not_watched(repo, listen, is_watc
     assert not any(is_watched(repo.path / name) for name in ("build", "link", ".git/objects"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", [".gitignore", "src/.gitignore", ".git/info/exclude"])
 def test_watches_follow_the_ignore_rules(repo, listen, is_watched, rules):
     repo.git("rm", "--cached", "src/deep/d")
@@ -145,6 +147,7 @@ def test_a_workspace_that_is_an_ignored_folder_is_watched(repo, listen):
     assert ear.heard() == {"deep/d", "../a"}
 
 
+@pytest.mark.slow
 def test_refs_and_the_index_are_hinted_and_reading_is_not(repo, listen):
     repo.git("update-index", "--split-index")
     ear = listen(repo)
@@ -169,6 +172,7 @@ def test_the_git_folders_of_worktrees_and_submodules_are_watched(repo, listen):
     }
 
 
+@pytest.mark.slow
 def test_a_workspace_may_be_deleted_recreated_and_made_a_repository(folder, listen, until):
     inner = Folder(folder.path / "in/side")
     ear = listen(inner)
@@ -274,6 +278,7 @@ def test_dropping_an_older_stash_is_heard(repo, listen):
     assert ".git/logs/refs/stash" in ear.heard()
 
 
+@pytest.mark.slow
 def test_another_worktree_is_heard_to_come_and_switch_but_not_to_stage(repo, listen):
     ear, side = listen(repo), repo.beside("side")
     repo.git("worktree", "add", "--detach", str(side.path))
