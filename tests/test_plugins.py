@@ -83,6 +83,7 @@ def test_it_follows_a_rotation_and_counts_each_error_once(make, clock, log, line
     assert line(aware.briefing(), "Log").endswith("ERROR three")
 
 
+@pytest.mark.slow
 def test_errors_written_to_the_rotated_file_before_it_is_reopened_count(make, clock, log, line):
     aware = make(config=config_for(log)).start()
     rotated = log.rename(log.with_suffix(".1"))

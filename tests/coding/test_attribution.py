@@ -261,6 +261,7 @@ def test_its_scripts_do_not_use_up_the_times_that_a_file_is_told(agent, git, new
 UNENDED = "around a tool call of yours that reported no end"
 
 
+@pytest.mark.slow
 def test_a_refused_command_does_not_hide_the_users_commit(agent, git, news):
     agent.hook("before", tool={"id": "refused", "command": "git commit -am Mine"})
     git("commit", "--allow-empty", "-m", "Theirs")

@@ -74,12 +74,14 @@ def test_serve_gets_the_store_and_brief_then_asks_the_server(project, until):
             server.kill()
 
 
+@pytest.mark.slow
 def test_a_daemon_starts_beside_a_host(project):
     with host(project):
         assert "Git: main" in project.hook()
         assert project.status()["holds_store"] is False
 
 
+@pytest.mark.slow
 def test_a_pass_begins_from_the_daemons_state_and_leaves_it_the_store(project):
     project.start()
     project.emit("deploy")
@@ -109,6 +111,7 @@ def test_passes_take_turns(project):
         assert all(f"{name} failed" in aware.briefing().text for name in "abc")
 
 
+@pytest.mark.slow
 def test_an_invalid_event_keeps_its_whole_list_out(project):
     project.start()
     good = {"kind": "task", "name": "deploy", "status": "failed"}
@@ -116,6 +119,7 @@ def test_an_invalid_event_keeps_its_whole_list_out(project):
     assert "deploy" not in project.out("brief")
 
 
+@pytest.mark.slow
 def test_a_damaged_store_takes_no_event(project):
     Path(project.store).mkdir(parents=True)
     Path(project.store, "ambient.db").write_bytes(b"damaged" * 1000)

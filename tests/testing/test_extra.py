@@ -1,3 +1,5 @@
+import pytest
+
 WITHOUT_THE_EXTRA = """
 import sys
 sys.modules["hypothesis"] = sys.modules["pytest"] = None
@@ -13,6 +15,7 @@ for call in (any_event, event_sequences, lambda: scenario_tests(".")):
 """
 
 
+@pytest.mark.slow
 def test_only_the_strategies_and_scenario_tests_need_the_extra(python):
     done = python(WITHOUT_THE_EXTRA)
     assert done.stderr == ""

@@ -20,6 +20,7 @@ def test_each_of_many_open_turns_keeps_its_reply(make, tmp_path):
     assert sum(each.reply == each.text.replace("question", "answer") for each in found) == 2000
 
 
+@pytest.mark.slow
 def test_a_hosts_memory_gets_them_too(make):
     kept = {}
 

@@ -216,6 +216,7 @@ def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
     assert int(done.stdout) >= 70
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("earlier", [[], ["earlier"]])
 def test_a_disk_that_is_full_at_the_start_is_written_once_there_is_room(
     make, folder, python, earlier

@@ -128,6 +128,7 @@ def test_half_a_credential_does_not_move_up_into_the_place_of_a_long_one():
     assert not re.search("ghp_.", safe_text(text, 100))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from([*PIECES, "\n", "*", "é", "\u0301"])), st.integers(20, 80))
 def test_hostile_text_is_made_safe_once_and_for_all(pieces, limit):

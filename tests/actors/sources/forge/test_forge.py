@@ -74,6 +74,7 @@ def news(clock, line):
     return news
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("github", ["api.github.com", "ghes-3.19"], indirect=True)
 def test_the_line_and_nothing_of_other_peoples_text(github, pull, start, shown, news, tmp_path):
     for name, conclusion in (("lint", "failure"), ("test", "success"), ("docs", "success")):
