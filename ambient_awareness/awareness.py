@@ -1,12 +1,10 @@
 """`Awareness`: the live loop, as a host sees it."""
 
-import logging
 import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ambient_awareness import released
@@ -35,6 +33,7 @@ from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.plugins import load_plugins
@@ -232,7 +231,7 @@ class Awareness(LiveConversation, Registering):
 
     def _post(self, event: Event) -> None:
         if self._run is None:
-            _warn_of_no_start()
+            warn_once("a turn was taken before start(), so its briefing lacks what was emitted")
         self._wiring.bus.emit(event)
 
     def flush(self, timeout: float = 5) -> bool:
@@ -388,9 +387,3 @@ def backstage(aware: Awareness) -> Backstage:
         folded=aware._wiring.bus.folded,
         told=aware._told,
     )
-
-
-@cache
-def _warn_of_no_start() -> None:
-    message = "a turn was taken before start(), so its briefing lacks all that was emitted"
-    logging.getLogger("ambient_awareness").warning(message)

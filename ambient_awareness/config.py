@@ -1,13 +1,11 @@
 """Configuration, from a `Config`, a dict or a TOML file."""
 
 import dataclasses
-import logging
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -27,6 +25,7 @@ from ambient_awareness.events.base import describe, did_you_mean
 from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.slots import BUILT_IN, check_sections
 from ambient_awareness.state.model import SUBJECTS
@@ -114,7 +113,7 @@ def load_config(
         config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
         for name in ("backends", "processes", "forge"):
             if getattr(config, name) and name not in config.sources:
-                _warn_of_unused(name)
+                warn_once(f"the config key {name!r} has no effect, as 'sources' does not list it")
     elif not isinstance(config, Config):
         raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")
     if sections and config.sections and not config.plugins:  # Theirs are known only once loaded.
@@ -123,12 +122,6 @@ def load_config(
         except ValueError as error:
             raise ConfigError(str(error), "sections") from None
     return config
-
-
-@cache
-def _warn_of_unused(name: str) -> None:
-    message = "the config key %r has no effect, because 'sources' does not list it"
-    logging.getLogger("ambient_awareness").warning(message, name)
 
 
 def load_layers(

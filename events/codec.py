@@ -12,8 +12,9 @@ from pydantic_core import PydanticSerializationError
 
 from ambient_awareness import released
 from ambient_awareness.events.base import Event, InvalidEvent
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.misspelling import warn_of_shared, with_user_respelt
+from ambient_awareness.events.misspelling import with_user_respelt
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
@@ -77,7 +78,7 @@ def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> 
         elif fields.get("user") is not None or (
             "user_id" not in known and fields.get("user_id") is not None
         ):
-            warn_of_shared(found.kind)
+            warn_once(f"events of the kind {found.kind!r} take no 'user', so all users share them")
     return found._from_fields(fields)
 
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ambient_awareness import Awareness, daemon_files
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.testing import ManualClock, Simulation
 
 settings.register_profile(
@@ -47,6 +48,11 @@ def own_home(request, tmp_path_factory):
         for folder, _, names in os.walk(top):
             if daemon_files.LOCK_FILE in names:
                 daemon_files.kill(folder, daemon_files.read_note(folder)[0])
+
+
+@pytest.fixture(autouse=True)
+def nothing_warned_of_yet():
+    warn_once.cache_clear()
 
 
 @pytest.fixture

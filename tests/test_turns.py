@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from ambient_awareness import awareness, events
+from ambient_awareness import events
 
 
 def note(aware, text, **fields):
@@ -132,7 +132,6 @@ def test_with_no_store_the_newest_exchanges_are_recalled_and_the_rest_let_go(mak
 
 
 def test_a_turn_before_the_start_is_named_in_the_log(make, caplog):
-    awareness._warn_of_no_start.cache_clear()
     make().start().engage("Hello")
     assert caplog.messages == []
     make().engage("Hello")

@@ -1,12 +1,10 @@
 """What went wrong, logged once and kept for `status()`."""
 
-import logging
 import threading
 import traceback
 
+from ambient_awareness.events.log import log
 from ambient_awareness.events.masking import safe_text
-
-log = logging.getLogger("ambient_awareness")
 
 HUNG = "has not returned"
 

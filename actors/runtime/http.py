@@ -1,15 +1,15 @@
 """One HTTP request with a total deadline. It follows no redirect, and no error names its URL."""
 
-import logging
 import os
 import socket
 import threading
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
+
+from ambient_awareness.events.log import warn_once
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -128,11 +128,5 @@ def _in_words(error: Exception) -> str:
 def _key_in(variable: str | None) -> str:
     key = os.environ.get(variable or "", "").strip()
     if variable and not key:
-        _warn_of_unset(variable)
+        warn_once(f"the environment variable {variable} is not set, so requests lack its key")
     return key
-
-
-@cache
-def _warn_of_unset(variable: str) -> None:
-    message = "the environment variable %s is not set, so requests go without its key"
-    logging.getLogger("ambient_awareness").warning(message, variable)

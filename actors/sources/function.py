@@ -1,6 +1,5 @@
 """A host's own source: a function registered with `@source`."""
 
-import logging
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
@@ -43,15 +43,13 @@ class SectionSource(FunctionSource):
     def __init__(self, section: Section[Any], kinds: Container[str]) -> None:
         assert section.source
         super().__init__(section.key, section.every, Callback(section.source))
-        self._kinds, self._has_warned = kinds, False
+        self._kinds = kinds
 
     def poll(self) -> Iterator[Event | Mapping[str, Any]]:
         for event in super().poll():
-            if isinstance(event, Event) and not (event.kind in self._kinds or self._has_warned):
-                self._has_warned = True
-                message = "the source of %r returned a %s, which no section has among its events"
-                log = logging.getLogger("ambient_awareness")
-                log.warning(message, self.name, type(event).__name__)
+            if isinstance(event, Event) and event.kind not in self._kinds:
+                name = type(event).__name__
+                warn_once(f"the source {self.name!r} returned a {name}, which no section takes")
             yield event
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import logging
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from ambient_awareness import Awareness, __version__, daemon_link, discovery
 from ambient_awareness.config import load_layers
+from ambient_awareness.events.log import log
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations import store_tools
 from ambient_awareness.integrations.one_shot import one_pass, server_client
@@ -106,7 +106,7 @@ def mcp_server(
                 if listeners.any and seen != (seen := await asyncio.to_thread(look, seen[0])):
                     await listeners.publish(ResourceUpdated(uri=URI))
             except Exception as error:
-                logging.getLogger("ambient_awareness").warning("no update was sent: %s", error)
+                log.warning("no update was sent: %s", error)
 
     @asynccontextmanager
     async def lifespan(server: MCPServer[Any]) -> AsyncIterator[None]:

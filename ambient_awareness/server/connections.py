@@ -1,18 +1,17 @@
 """Bounds on the connections of `ambient serve`: their number, and the time to send a request."""
 
 import asyncio
-import logging
 import sys
 import time
 from contextlib import suppress
 
+from ambient_awareness.events.log import log
 from ambient_awareness.extras import needs_extra
 
 with needs_extra("server"):
     import h11
     from uvicorn.protocols.http.h11_impl import H11Protocol
 
-log = logging.getLogger("ambient_awareness")
 
 PATIENCE = 15.0  # Seconds for a whole request to arrive, or `PROGRESS` more bytes of its body.
 PROGRESS = 16 << 10

@@ -4,12 +4,10 @@ Clients get the state and not the events to fold, so they need none of the host'
 """
 
 import asyncio
-import logging
 import os
 from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import orjson
@@ -23,6 +21,7 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.backstage import Backstage
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, told
 from ambient_awareness.events.codec import writable
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.versions import SHAPE
 from ambient_awareness.renderers.page import Page
 from ambient_awareness.server.messages import Json
@@ -30,8 +29,6 @@ from ambient_awareness.server.old_clients import old_differences, old_events
 from ambient_awareness.state import State
 from ambient_awareness.state.snapshot import differences, dump_part
 from ambient_awareness.state.trie import GONE
-
-log = logging.getLogger("ambient_awareness")
 
 KEEP_ALIVE = 5.0
 _GATHER = 0.02
@@ -61,10 +58,6 @@ def replica_routes(aware: Awareness) -> list[Route]:
 
     published = _Published()
     inside.folded.connect(published.hear, weak=False)
-
-    @cache
-    def warn_once(text: str) -> None:
-        log.warning("%s", text)
 
     async def follow(request: Request) -> Response:
         is_old = "shape" not in request.query_params

@@ -192,6 +192,5 @@ def test_a_misspelt_section_of_a_project_gets_a_hint(files, capsys):
 
 @pytest.mark.parametrize("sources", [[], ["backends"]])
 def test_a_table_whose_source_is_off_is_named_in_the_log(sources, caplog):
-    config._warn_of_unused.cache_clear()
     config.load_config({"sources": sources, "backends": {"shop": "http://127.0.0.1:1"}})
     assert ("'backends' has no effect" in caplog.text) == (not sources)

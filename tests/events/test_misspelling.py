@@ -1,7 +1,6 @@
 import pytest
 
 from ambient_awareness import Section, events
-from ambient_awareness.events.misspelling import warn_of_shared
 
 
 @pytest.mark.parametrize("key", ["usr", "userId", "User", "USER_ID", "user-id", "uesr", "user "])
@@ -25,7 +24,6 @@ def test_an_unrelated_key_is_ignored(key, aware):
 
 @pytest.mark.parametrize("key", ["user", "user_id"])
 def test_a_user_on_a_kind_that_takes_none_is_logged_once(key, aware, caplog):
-    warn_of_shared.cache_clear()
     aware.emit({"kind": "routines", "enabled": 1, "total": 2})
     assert caplog.messages == []
     for _ in range(2):
