@@ -93,7 +93,7 @@ def core() -> None:
     # Of the slow tests, those that alone show a fault of an older library.
     slow = ["tests/fleet", "tests/actors/sources/test_gpu.py", "tests/server/test_connections.py"]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
-    runs.append(["-m", "slow", "tests/cli", *rest])
+    runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
     floors = floors_of("core", "testing", "server", "nats")
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
     try_out(["server", "nats"], floors, runs, bare="mcp")

@@ -34,6 +34,10 @@ def _place(user: User, now: float) -> str | None:
     return user.place and clean(user.place)
 
 
+def _date(state: State, name: str, at: float) -> str:
+    return f"{datetime.fromtimestamp(at, zone_named(zone_of(state, name))):%a %Y-%m-%d %H:%M}"
+
+
 def telemetry(state: State, name: str, now: float) -> str:
     user = state.users.get(name, NOBODY)
     spoke = None if user.spoke_at is None else f"last_user_message: {_ago(now, user.spoke_at)}"
@@ -69,12 +73,11 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
     # After the next one, only those with an id, which a host gives to keep several apart.
     listed = [*coming[:1], *(each for each in coming[1:3] if each.id)]
     ahead = [(each.starts_at, each.title, each.place) for each in listed]
-    is_plain, zone = audience.profile.intro is not None, zone_named(zone_of(state, name))
     upcoming = ahead and "next: " + ", then ".join(
         clean(title, 40)
         + (f" at {clean(where, 40)}" if where else "")
         + f" in {duration(at - state.now)}"
-        + (f" ({datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M})" if is_plain else "")
+        + (f" ({_date(state, name, at)})" if audience.profile.intro else "")
         for at, title, where in ahead
     )
     if more := len(coming) - len(listed):

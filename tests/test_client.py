@@ -76,6 +76,7 @@ def test_a_client_reads_emits_hears_recalls_and_erases(live):
             connect(url, "wrong", timeout=20)
 
 
+@pytest.mark.slow
 def test_it_says_when_the_server_is_gone_and_a_restart_loses_no_news(live, until):
     with serving(live()) as url:
         client = connect(url, TOKEN, timeout=20)
@@ -235,6 +236,7 @@ def released_server(taken):
     return Starlette(routes=[Route("/replica", follow), Route("/replica", take, methods=["POST"])])
 
 
+@pytest.mark.slow
 def test_private_events_never_reach_a_server_that_would_show_them_to_all(live, caplog, until):
     with serving(live()) as url:
         client = connect(url, TOKEN, timeout=20)

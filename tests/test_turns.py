@@ -94,6 +94,7 @@ def test_a_turns_text_is_masked_before_anyone_hears_it(aware):
     assert "hunter2" not in repr((heard, aware.state, aware.briefing().data))
 
 
+@pytest.mark.slow
 def test_eight_threads_that_emit_and_take_turns_lose_nothing(make):
     aware = make(config={"max_tokens": 100_000}).start()
     heard = [Counter() for _ in range(8)]

@@ -88,6 +88,7 @@ def test_past_the_cap_it_says_so_and_git_still_tells_of_edits(git):
         assert news(aware) == ["file changed: f29"]
 
 
+@pytest.mark.slow
 def test_a_checkout_of_many_files_is_one_piece_of_news(git):
     git("switch", "-c", "wide")
     for number in range(1000):

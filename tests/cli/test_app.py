@@ -52,12 +52,14 @@ def test_a_single_pass_gets_them_too(ambient, env, stored):
     assert "the queue is stuck" in ambient("brief", "--app", "own:setup", *stored, env=env).stdout
 
 
+@pytest.mark.slow
 def test_a_replay_takes_the_sections_and_says_that_it_calls_no_function(ambient, env, tmp_path):
     (tmp_path / "s.jsonl").write_text('{"expect": {"contains": "Own: here"}}\n')
     done = ambient("replay", "s.jsonl", "--app", "own:ALL", env=env)
     assert done.returncode == 0 and "own:ALL is not called" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cause"), [("broken", "KeyError: 'no such setting'"), ("waits", "a plain function")]
 )

@@ -91,6 +91,7 @@ def test_bad_input_gets_one_line_and_exit_2(ambient, tmp_path, arguments, conten
     assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_a_failed_expectation_exits_with_1(ambient, tmp_path):
     (tmp_path / "s.jsonl").write_text('{"expect": {"contains": ["moon"]}}')
     done = ambient("replay", "s.jsonl")
@@ -144,6 +145,7 @@ def test_watch_follows_the_repository_in_a_terminal(git, tmp_path):
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "closing", "code"),
     [("brief", ">&-", 0), ("replay s.jsonl --events", ">&- 2>&-", 0), ("emit", "<&-", 2)],
@@ -155,6 +157,7 @@ def test_a_closed_stream_is_taken_for_an_empty_one(tmp_path, words, closing, cod
     assert (done.returncode, "Traceback" in done.stderr) == (code, False)
 
 
+@pytest.mark.slow
 def test_a_command_that_is_run_finds_a_closed_stream_closed(tmp_path):
     run = [*COMMAND, "run", "--name", "x", "--", "sh", "-c", "! echo hello"]
     assert subprocess.run(["sh", "-c", 'exec "$@" >&-', "sh", *run], cwd=tmp_path).returncode == 0

@@ -55,6 +55,7 @@ def test_a_timeline_takes_a_profile(ambient, scenario):
     assert CUSTOMER in ambient("replay", scenario, "--profile", "customer").stdout
 
 
+@pytest.mark.slow
 def test_a_timeline_says_that_a_problem_stands_or_has_expired(ambient, scenario):
     text = ambient("replay", scenario, "--timeline").stdout
     said = [line for line in text.splitlines() if "resolved" in line and "van" not in line]
@@ -92,6 +93,7 @@ def test_serve_takes_a_default_profile_and_a_held_token(ambient, env, tmp_path, 
             child.terminate()
 
 
+@pytest.mark.slow
 def test_a_replay_does_not_print_the_id_that_signs_blocks(ambient, make, tmp_path):
     with make(record=tmp_path / "day.jsonl") as aware:
         aware.engage("hello")

@@ -73,6 +73,7 @@ def test_the_two_spools_are_taken_in_order(python, store, make, line):
     assert line(make(store=store).start().briefing(), "Tasks").startswith("dev passed")
 
 
+@pytest.mark.slow
 def test_a_sandbox_may_report_only_its_own_work(python, store, make):
     make_store(str(store))  # As a hook has, outside the sandbox.
     problem = {"kind": "problem", "key": "db", "text": "planted"}
@@ -86,6 +87,7 @@ def test_a_sandbox_may_report_only_its_own_work(python, store, make):
     assert "lunch" in text and "planted" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["open", "link", "foreign"])
 def test_a_spare_folder_that_is_not_ones_own_is_not_used(
     python, store, tmp_path, monkeypatch, fault
@@ -183,6 +185,7 @@ def test_what_a_server_may_have_is_spooled_only_if_a_copy_is_harmless(store, mon
             dying.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "sent", "code", "told"),
     [

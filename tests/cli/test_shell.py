@@ -46,6 +46,7 @@ def test_a_run_passes_a_signal_on_and_dies_of_it():
         assert process.wait(20) == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_a_report_that_fails_does_not_fail_the_run(ambient, git):
     done = ambient("run", "--name", "x", "--store", git.path / "a.txt", "--", "true")
     assert done.returncode == 0 and "not reported" in done.stderr
@@ -65,6 +66,7 @@ def test_emit_reaches_the_briefing_and_names_a_bad_field(ambient, store, git):
     assert "2024 passed" in ambient("brief", git.path, "--store", store).stdout
 
 
+@pytest.mark.slow
 def test_the_spool_is_private_masked_and_without_coordinates(ambient, tmp_path):
     events = [
         {"kind": "heartbeat", "lat": 48.1371, "lon": 11.5754},

@@ -99,6 +99,7 @@ def test_an_interrupted_run_is_no_success(real, tmp_path):
     assert real(*PYTEST, "tests/test_tax.py") is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--version", "--co", "--odd", "nowhere.py", "-knothing"])
 def test_a_pytest_that_runs_no_test_says_nothing(real, tmp_path, option):
     shop(tmp_path)
@@ -139,6 +140,7 @@ def test_of_two_runs_on_one_line_only_the_last_is_known():
     assert read("pytest", output) is None
 
 
+@pytest.mark.slow
 def test_unittest(real, tmp_path):
     source = """import unittest
 class Tax(unittest.TestCase):
@@ -156,6 +158,7 @@ class Tax(unittest.TestCase):
     assert (gist(run), run.scope, run.succeeded) == (("unittest", 1, 0, []), "some", True)
 
 
+@pytest.mark.slow
 @needs("node")
 @pytest.mark.parametrize("reporter", ["tap", "spec"])
 def test_node(real, tmp_path, reporter):

@@ -54,6 +54,7 @@ def change_consumers(server, **limits):
     return server.ask(change)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

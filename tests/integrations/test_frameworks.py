@@ -228,6 +228,7 @@ def test_an_interrupt_in_a_tool_call_is_in_the_next_request_once(
     assert all(b[: len(a)] == a for a, b in pairwise(model.requests))
 
 
+@pytest.mark.slow
 def test_a_tool_need_not_flush_what_it_emits(chat, model, aware, monkeypatch):
     monkeypatch.setattr(awareness, "_CATCH_UP", 10)  # Whatever the load on this machine.
 
@@ -332,6 +333,7 @@ def test_a_profile_or_sections_limit_the_text_and_the_tools(chat, model, aware, 
         chat(tools=["what_changed"], **limit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outer", "inner", "sees"),
     [
@@ -440,6 +442,7 @@ def blocks_in(value):
     return tuple(dict.fromkeys(block for part in parts for block in blocks_in(part)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [None, 2])
 @pytest.mark.parametrize("placement", ["history", "system"])
 def test_a_recording_has_each_run_as_one_turn_with_the_blocks_that_the_model_got(

@@ -68,6 +68,7 @@ def test_a_program_is_looked_up_and_a_bad_name_is_explained(tools):
     assert "name of one tool" in is_installed("../x; y")
 
 
+@pytest.mark.slow
 def test_a_tool_gives_nothing_of_a_section_that_is_hidden(tools):
     for reader in ({"profile": "customer"}, {"sections": ("notes",)}):
         found = tools(**reader)

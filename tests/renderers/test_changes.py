@@ -48,6 +48,7 @@ def test_lines_outside_a_turns_sections_are_neither_gone_nor_seen(sim, changes):
     assert changes() == ["Agents: 1 active: atlas(resting)"]
 
 
+@pytest.mark.slow
 def test_a_mark_works_in_another_process(sim, python):
     sim.emit(events.SystemLoad(cpu=34, ram=60))
     code = """

@@ -92,6 +92,7 @@ def test_a_pull_requests_checks_happen_when_their_outcome_changes():
     ]
 
 
+@pytest.mark.slow
 @given(any_event())
 def test_every_event_has_words(each):
     assert in_words(each)

@@ -82,6 +82,7 @@ class Orders(events.Event):
     count: int
 
 
+@pytest.mark.slow
 def test_a_hosts_section_and_a_real_workspace_are_kept(git, tmp_path):
     section = Section(
         "Orders", events=[Orders], initial=0, fold=lambda _, e: e.count, line=lambda n, now: str(n)
@@ -247,6 +248,7 @@ def test_a_reading_that_a_section_overlooked_is_kept_for_its_mend(make, clock, t
     assert "Alerts: stuck" in replay(out, extensions=[backlog(0)]).briefing().text
 
 
+@pytest.mark.slow
 def test_a_scenario_is_not_written_over(make, ambient, tmp_path):
     with make(record=tmp_path / "day.jsonl") as aware:
         aware.engage("Hello")

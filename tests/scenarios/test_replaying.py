@@ -82,6 +82,7 @@ def test_it_stops_at_a_time(saved, at):
     assert ("14:32" in text, "Ship" in text, "CRITICAL" in text) == (True, True, True)
 
 
+@pytest.mark.slow
 def test_the_timeline_has_each_change_and_its_cause(saved, ambient):
     changes = []
     replay(saved(CLEAN), at="2m", on_change=changes.append)

@@ -25,6 +25,7 @@ def problems(aware):
     return {a.key: (a.text, a.severity) for a in aware.state.alerts.values() if a.standing}
 
 
+@pytest.mark.slow
 def test_each_alert_is_one_problem_until_it_is_resolved(aware, http):
     other = alert(fingerprint="b", instance="gpu-9", severity="info")
     for _ in range(2):

@@ -14,6 +14,7 @@ def problems(aware):
     aware.flush()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [{"params": {"profile": "customer"}}, {"headers": HELD}])
 def test_a_profile_is_asked_for_or_comes_with_the_token(http, how):
     for method, path in [("GET", "briefing"), ("GET", "briefing.txt"), ("POST", "turns")]:
@@ -22,6 +23,7 @@ def test_a_profile_is_asked_for_or_comes_with_the_token(http, how):
         assert "database" in http.request(method, path, json={"text": "hi"}).text
 
 
+@pytest.mark.slow
 def test_an_unknown_profile_is_refused(http):
     answers = [http.get(f"{path}?profile=x") for path in ("briefing", "events", "metrics", "")]
     for answer in (*answers, http.post("turns", json={"text": "", "profile": ""})):

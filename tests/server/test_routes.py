@@ -96,6 +96,7 @@ def test_a_turns_facts_need_not_be_texts(aware, http):
     assert line in context.splitlines()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["commit", "abort", "expire", "crowd"])
 def test_only_a_committed_turn_drains(aware, http, clock, monkeypatch, ending):
     note(aware, "lunch")
@@ -113,6 +114,7 @@ def test_only_a_committed_turn_drains(aware, http, clock, monkeypatch, ending):
     assert "lunch" in http.get("briefing.txt?user=bo").text
 
 
+@pytest.mark.slow
 def test_an_exchange_is_recalled_until_its_user_is_erased(aware, http):
     turn = http.post("turns?user=bo", json={"text": "about otters"}).json()
     http.post(f"turns/{turn['id']}/commit", json={"reply": "they float", "touched": ["a.txt"]})
@@ -151,6 +153,7 @@ def test_a_client_that_stops_reading_is_dropped(app, aware, http, until):
         until(lambda: [note(aware, "word " * 800) for _ in range(50)] and not streams.open)
 
 
+@pytest.mark.slow
 def test_the_openapi_document_describes_the_events(http):
     answer = http.get("openapi.json")
     schemas = answer.json()["components"]["schemas"]
@@ -189,6 +192,7 @@ def test_an_open_turn_hears_an_interrupt_once_and_its_commit_drains_it(aware, ht
     assert aware.state.users["default"].exchanges[0].turn == turn["id"]
 
 
+@pytest.mark.slow
 def test_the_openapi_document_has_every_public_route(app, http):
     paths = http.get("openapi.json").json()["paths"]
     assert {route.path for route in app.routes} - set(paths) == {

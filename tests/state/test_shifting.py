@@ -39,6 +39,7 @@ def story(aware, clock, step):
         yield header.partition("|")[2], lines, aware.state.ticks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [-DAY, DAY, -3])
 def test_durations_hold_across_a_step_live_and_in_a_replay(step, make, tmp_path):
     with make(clock=(clock := ManualClock())) as aware:

@@ -67,6 +67,7 @@ def many(*classes, count=30, **options):
     return [event for each in lists for event in each]
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(any_event(Parcel, Span, only=True))
 def test_a_hosts_classes_are_drawn_from_their_annotations(event):
@@ -74,6 +75,7 @@ def test_a_hosts_classes_are_drawn_from_their_annotations(event):
     assert events.decode(events.encode(event), [Parcel, Span]) == event
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [(Parcel, Span), ([Parcel, Span],)])
 def test_classes_come_one_by_one_or_as_a_list_beside_the_built_in_kinds(classes):
     assert {Parcel, Span} < {type(event) for event in many(*classes, count=5)}
@@ -94,12 +96,14 @@ def test_the_librarys_own_kinds_come_on_request():
     assert {event.kind for event in many(library=True, count=120)} == set(builtin_kinds())
 
 
+@pytest.mark.slow
 def test_names_and_users_mostly_collide():
     goals = many(events.Goal, only=True, count=15)
     assert sum(goal.name in ("db", "api", "build") for goal in goals) > len(goals) / 2
     assert {None, "default", "ana", "ben"} < {goal.user for goal in goals}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nasty", ["\n", "</awareness>", "\u202e", "long long"])
 def test_text_is_nasty(nasty):
     quick = settings(phases=[Phase.generate], max_examples=1000)

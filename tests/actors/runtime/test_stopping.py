@@ -90,6 +90,7 @@ def test_what_the_store_could_not_take_is_counted(make, tmp_path, monkeypatch):
     assert not aware.flush()
 
 
+@pytest.mark.slow
 def test_what_a_hosts_memory_has_not_taken_is_counted(
     make, hang, until, monkeypatch, little_patience
 ):

@@ -57,6 +57,7 @@ def test_one_that_hangs_holds_up_no_other(make, serve, until):
     assert list(until(lambda: aware.state.backends)) == ["b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manner", ["hang", "drip"])
 def test_the_time_out_covers_the_whole_probe(manner, make, serve):
     aware = make(config=probing(llm={"url": serve(manner).url, "timeout": 0.2})).start(20)

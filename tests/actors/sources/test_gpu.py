@@ -103,6 +103,7 @@ def test_every_card_is_reported_in_gib_without_the_drivers_reserve(source):
     assert figures(source) == [FIRST, SECOND]
 
 
+@pytest.mark.slow
 def test_an_old_driver_found_by_name_is_read_with_the_first_memory_call(tmp_path):
     build(tmp_path, "-DOLD_DRIVER")
     assert poll_in_a_new_process(tmp_path) == "[14.75, 1.0]\n"
@@ -134,6 +135,7 @@ def test_a_card_that_leaves_the_count_is_blanked(source, driver):
     assert figures(source) == [FIRST, (1, None, None, None)]
 
 
+@pytest.mark.slow
 def test_no_library_is_unavailable(tmp_path):
     if (
         sys.platform != "linux"

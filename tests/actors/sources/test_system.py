@@ -80,6 +80,7 @@ def test_losing_proc_later_is_a_failure(tmp_path, monkeypatch):
         source.poll()
 
 
+@pytest.mark.slow
 def test_making_the_sources_imports_neither_psutil_nor_pynvml():
     program = """
 import sys

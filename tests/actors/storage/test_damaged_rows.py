@@ -54,6 +54,7 @@ def test_a_bad_row_is_set_aside_and_the_briefing_says_so(make, folder, line, dam
     assert "written since" in aware.briefing().text and aware.status()["faults"] == {}
 
 
+@pytest.mark.slow
 def test_with_a_problem_lost_it_is_not_healthy_for_an_hour(make, clock, folder):
     run(folder, "UPDATE state SET value = '{' WHERE field = 'alerts'")
     aware = make(store=folder).start()
@@ -81,6 +82,7 @@ def test_erasing_a_user_reaches_their_row_that_was_set_aside(make, folder):
     assert run(folder, "SELECT key FROM set_aside") == [(b"user8",)]
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_read_at_all_is_in_the_briefing_too(make, folder, line):
     (folder / "ambient.db").write_bytes(b"not a database" * 100)
     briefing = make(store=folder).start().briefing()

@@ -60,6 +60,7 @@ def test_a_pass_leaves_them_standing_for_a_day_as_out_of_date(config, run, brief
     assert "DOWN" not in told and "out of date" not in told
 
 
+@pytest.mark.slow
 def test_a_host_without_them_still_ends_them_after_a_pass(config, run, brief):
     run(config)
     brief()

@@ -109,6 +109,7 @@ def test_rounds_are_conditional_and_keep_to_the_interval(github, pull, start, cl
     assert [each.status for each in github.requests] == [304] * 5
 
 
+@pytest.mark.slow
 def test_with_no_token_named_none_is_sent_and_it_asks_seldom(
     github, pull, start, clock, monkeypatch
 ):
@@ -119,6 +120,7 @@ def test_with_no_token_named_none_is_sent_and_it_asks_seldom(
     assert {each.headers["Authorization"] for each in github.requests} == {None}
 
 
+@pytest.mark.slow
 def test_what_happens_to_a_pull_request_is_news(github, head, start, news, shown):
     aware, at = start(), f"PR 41 at {head[:7]}"
     assert shown(aware) is None

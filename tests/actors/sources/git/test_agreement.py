@@ -135,6 +135,7 @@ def test_names_that_are_not_utf8_are_escaped(repo):
     assert repo.assert_seen_as_git_sees_it().untracked.listed == ("caf\\xe9", "two\nlines")
 
 
+@pytest.mark.slow
 def test_only_the_last_fifty_commits_are_kept(repo):
     for number in range(51):
         repo.git("commit", "--allow-empty", "-m", f"Step {number}\nwrapped\n\nBody")

@@ -129,6 +129,7 @@ class TestBothReaders:
         repo.git("merge", "topic", check=False)
         assert repo.assert_seen_as_git_sees_it().conflicted.count >= 6
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "change", ["edit", "litter", "remove", "empty", "replace", "unstage", "stage a move"]
     )

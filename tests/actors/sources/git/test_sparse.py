@@ -159,6 +159,7 @@ class TestBothReaders:
         disturb(narrow(wide.beside("side"))).assert_seen_as_git_sees_it()
         wide.assert_seen_as_git_sees_it()
 
+    @pytest.mark.slow
     def test_a_sparse_submodule(self, wide):
         outer = wide.beside("outer").init()
         outer.git("submodule", "add", str(wide.path), "inner")

@@ -86,6 +86,7 @@ print(Watcher(sys.argv[1]).listen(lambda: None).note)
 """
 
 
+@pytest.mark.slow
 @only_watchfiles
 def test_a_host_that_never_stops_it_exits_cleanly(folder, back_end, python):
     done = python(UNSTOPPED, folder.path)

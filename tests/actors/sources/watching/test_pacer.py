@@ -30,6 +30,7 @@ def test_without_notifications_passes_take_a_hundredth_of_a_core(cost, every):
     assert passes_in_an_hour(cost, False, every) * cost == pytest.approx(36, rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_work_of_children_counts():
     pacer = Pacer(lambda: 0)
     with pacer.timing():

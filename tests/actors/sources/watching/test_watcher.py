@@ -102,6 +102,7 @@ def test_a_name_that_is_not_utf_8_is_covered_and_watching_goes_on(repo, listen, 
     assert ear.heard() == {"src/deep/d"}
 
 
+@pytest.mark.slow
 def test_new_and_moved_folders_are_followed(repo, listen):
     ear = listen(repo)
     repo.write("new/er/file")
@@ -159,6 +160,7 @@ def test_refs_and_the_index_are_hinted_and_reading_is_not(repo, listen):
     assert ear.heard() >= {".git/index", ".git/refs/heads/topic/one"}
 
 
+@pytest.mark.slow
 def test_the_git_folders_of_worktrees_and_submodules_are_watched(repo, listen):
     repo.git("worktree", "add", "../side")
     side = repo.beside("side")
@@ -204,6 +206,7 @@ def test_the_parts_of_a_recording_are_neither_heard_nor_listed(folder, listen, n
     assert ear.heard() == set()
 
 
+@pytest.mark.slow
 def test_too_many_hints_become_everything(folder, listen, monkeypatch):
     monkeypatch.setattr(hints, "MAX_HINTS", 5)
     ear = listen(folder)
@@ -211,6 +214,7 @@ def test_too_many_hints_become_everything(folder, listen, monkeypatch):
     assert ear.heard() == EVERYTHING
 
 
+@pytest.mark.slow
 def test_an_overflowing_queue_means_everything(folder, listen, back_end, monkeypatch):
     read, lost = back_end.kind.read, [(-1, inotify.OVERFLOW, b"")]
     monkeypatch.setattr(back_end.kind, "read", lambda it: read(it) + [lost.pop() for _ in lost])
@@ -268,6 +272,7 @@ def test_a_batch_waits_for_quiet_and_longer_while_git_holds_the_index():
     assert (held.is_ripe(0.5), held.is_ripe(0.6)) == (False, True)
 
 
+@pytest.mark.slow
 def test_dropping_an_older_stash_is_heard(repo, listen):
     ear = listen(repo)
     for _ in range(2):
@@ -290,6 +295,7 @@ def test_another_worktree_is_heard_to_come_and_switch_but_not_to_stage(repo, lis
     assert ".git/worktrees/side/HEAD" in ear.heard()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rebase-merge/msgnum", "sequencer/todo"])
 def test_a_step_of_an_operation_is_heard(repo, listen, name):
     ear = listen(repo)
