@@ -127,7 +127,7 @@ def _of_dataclass(cls: Any) -> CoreSchema:
 
 
 def _of_named_tuple(cls: Any) -> CoreSchema:
-    # Older releases of pydantic have no schema of this name.
+    # Before 2.14, pydantic has no schema of this name.
     if not (hasattr(cls, "_fields") and hasattr(core_schema, "named_tuple_schema")):
         raise NeedsPydantic(cls)
     fields = []
