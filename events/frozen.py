@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, get_args
 
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, SchemaSerializer, core_schema
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -54,10 +54,20 @@ class FrozenDict(dict[K, V]):
     ) -> CoreSchema:
         key, value = get_args(source) or (Any, Any)  # pydantic 2.11 asks so of a default's class.
         plain = schema_of(dict[key, value])  # type: ignore[valid-type]
-        return core_schema.no_info_after_validator_function(cls, plain)
+        # pydantic would not ask a subclass for its items.
+        by_items = core_schema.wrap_serializer_function_ser_schema(
+            lambda entries, dump: dump(dict(entries.items())), schema=plain
+        )
+        return core_schema.no_info_after_validator_function(cls, plain, serialization=by_items)
 
 
 EMPTY: FrozenDict[Any, Any] = FrozenDict()
+
+
+def serialized_as(plain: Callable[[Any], object]) -> SchemaSerializer:
+    """A class's `__pydantic_serializer__`, which pydantic uses where it has no type to go by."""
+    convert = core_schema.plain_serializer_function_ser_schema(plain)
+    return SchemaSerializer(core_schema.any_schema(serialization=convert))
 
 
 _new, _set = object.__new__, object.__setattr__

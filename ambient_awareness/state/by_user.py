@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, TypeVar
 
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.state.nominal_dict import NominalDict
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie, changes
 
 K = TypeVar("K", bound=str)
@@ -110,8 +112,8 @@ class Owned(FrozenDict[K, V]):
         return Owned.of_items, (list(self.items()),)
 
 
-class _Mixed(Owned[K, V]):
-    """It is a dict in name only: every way of reading it goes to its three parts."""
+class _Mixed(NominalDict[K, V], Owned[K, V]):
+    """Every way of reading it goes to its three parts."""
 
     def __init__(
         self,
@@ -119,7 +121,6 @@ class _Mixed(Owned[K, V]):
         by_user: Trie[str, FrozenDict[K, V]] = NO_ENTRIES,
         owners: Trie[K, str] = NO_ENTRIES,
     ) -> None:
-        dict.__setitem__(self, GONE, GONE)  # `json` and `|` do not ask a dict that looks empty.
         self._shared: Mapping[K, V] = shared if isinstance(shared, dict) else dict(shared)
         self._by_user, self._owners = by_user, owners
 
@@ -142,38 +143,11 @@ class _Mixed(Owned[K, V]):
     def values(self) -> Any:
         return [each for part in (self._shared, *self._by_user.values()) for each in part.values()]
 
-    def keys(self) -> Any:
-        return self.copy().keys()
-
-    def copy(self) -> dict[K, V]:
-        return dict(self.items())
-
-    def __getitem__(self, key: K) -> V:
-        return self.of(self._owners.get(key))[key]
-
-    def __contains__(self, key: Any) -> bool:
-        return self.get(key, GONE) is not GONE
-
     def __iter__(self) -> Iterator[K]:
-        keys: list[K] = self.keys()
-        return iter(keys)
-
-    def __reversed__(self) -> Iterator[K]:
-        return reversed(self.copy())
+        return chain(self._shared, *self._by_user.values())
 
     def __len__(self) -> int:
         return len(self._shared) + len(self._owners)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Mapping) and self.copy() == dict(other.items())
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __repr__(self) -> str:
-        return repr(self.copy())
-
-    __hash__ = FrozenDict.__hash__  # type: ignore[assignment]
 
 
 def _joined(

@@ -10,7 +10,6 @@ from ambient_awareness.events.fields import LAST_TIME, SHIFTS
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.origin import is_ours
 from ambient_awareness.state.exchanges import Exchanges
-from ambient_awareness.state.trie import Trie
 
 T = TypeVar("T")
 
@@ -49,7 +48,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     if type(value) is tuple:
         items = tuple(map(change, value))
         return value if all(a is b for a, b in zip(items, value, strict=True)) else items
-    if isinstance(value, FrozenDict | Trie):
+    if isinstance(value, FrozenDict):
         for key, each in list(value.items()):
             if (new := change(each)) is not each:
                 value = value.replace(key, new)

@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Generic, Self, TypeVar, get_args
+from typing import Any, Self, TypeVar, get_args
 from zlib import crc32
 
 from pydantic_core import CoreSchema, core_schema
 
+from ambient_awareness.state.nominal_dict import GONE as GONE
+from ambient_awareness.state.nominal_dict import NominalDict
+
 K = TypeVar("K", bound=str)
 V = TypeVar("V")
-
-GONE: Any = object()
 
 _NOTHING: dict[Any, Any] = {}
 
@@ -29,7 +30,7 @@ def changes(old: Mapping[Any, V], new: Mapping[Any, V]) -> Iterator[tuple[Any, V
         yield from ((key, each) for key, each in new.items() if each is not old.get(key, GONE))
 
 
-class Trie(Mapping[K, V], Generic[K, V]):
+class Trie(NominalDict[K, V]):
     """Its entries lie in up to 4,096 small dicts, and an update copies one and the path to it."""
 
     __slots__ = ("_root", "_size")
@@ -50,23 +51,14 @@ class Trie(Mapping[K, V], Generic[K, V]):
         first, second = _path(key)
         return self._root.get(first, _NOTHING).get(second, _NOTHING).get(key, default)
 
-    def __getitem__(self, key: K) -> V:
-        value: V = self.get(key, GONE)
-        if value is GONE:
-            raise KeyError(key)
-        return value
-
     def __iter__(self) -> Iterator[K]:
         return chain.from_iterable(self._leaves())
 
     def __len__(self) -> int:
         return self._size
 
-    def __hash__(self) -> int:
-        return hash(frozenset(self.items()))
-
-    def __repr__(self) -> str:
-        return repr(dict(self.items()))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trie, (list(self.items()),)
 
     def items(self) -> Any:
         return [item for leaf in self._leaves() for item in leaf.items()]
@@ -80,7 +72,7 @@ class Trie(Mapping[K, V], Generic[K, V]):
         branch = self._root.get(first, _NOTHING)
         leaf = branch.get(second, _NOTHING)
         changed = _with(leaf, key, value)
-        copy = object.__new__(type(self))
+        copy = self.__new__(type(self))
         copy._root = _with(self._root, first, _with(branch, second, changed or GONE) or GONE)
         copy._size = self._size + len(changed) - len(leaf)
         return copy
@@ -90,7 +82,7 @@ class Trie(Mapping[K, V], Generic[K, V]):
         given = Trie(items)
         if not given:
             return self
-        copy = object.__new__(type(self))
+        copy = self.__new__(type(self))
         copy._root, copy._size = dict(self._root), self._size
         for first, leaves in given._root.items():
             branch = dict(self._root.get(first, _NOTHING))

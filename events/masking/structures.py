@@ -119,8 +119,10 @@ def _table(table: dict[Any, Any], is_hosts: bool) -> dict[Any, Any]:
         scrubbed(key): _entry(named if key == "value" else key, each, is_hosts)
         for key, each in table.items()
     }
-    if type(table) in (dict, FrozenDict):
-        return type(table)(entries)
+    if type(table) is dict:
+        return entries
+    if isinstance(table, FrozenDict):
+        return FrozenDict(entries)
     clean = copy.copy(table)
     clean.clear()
     clean.update(entries)
