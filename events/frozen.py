@@ -54,11 +54,9 @@ class FrozenDict(dict[K, V]):
     ) -> CoreSchema:
         key, value = get_args(source) or (Any, Any)  # pydantic 2.11 asks so of a default's class.
         plain = schema_of(dict[key, value])  # type: ignore[valid-type]
-        # pydantic would not ask a subclass for its items.
-        by_items = core_schema.wrap_serializer_function_ser_schema(
-            lambda entries, dump: dump(dict(entries.items())), schema=plain
-        )
-        return core_schema.no_info_after_validator_function(cls, plain, serialization=by_items)
+        # pydantic would not ask a subclass for its items. A wrap serializer would walk them twice.
+        as_dict = core_schema.plain_serializer_function_ser_schema(dict, return_schema=plain)
+        return core_schema.no_info_after_validator_function(cls, plain, serialization=as_dict)
 
 
 EMPTY: FrozenDict[Any, Any] = FrozenDict()
