@@ -22,6 +22,20 @@ TICKETS = Section(
 )
 
 
+class MailArrived(events.Event):
+    user: str | None
+
+
+INBOX = Section(
+    "Inbox",
+    events=[MailArrived],
+    initial=0,
+    fold=lambda unread, event: unread + 1,
+    line=lambda unread, now: f"{unread} unread" if unread else None,
+    per_user=True,
+)
+
+
 class Stage(enum.Enum):
     PACKED = 1
     SHIPPED = 2
