@@ -8,7 +8,7 @@ from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
 from ambient_awareness.events.alerts import Investigator
-from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.alerts import ADVICE_SHOWN
@@ -135,11 +135,11 @@ class Investigations:
             InvestigationFinished(
                 key=alert.key,
                 alert=alert.id,
-                user=alert.user,
                 recommendation=advice.text if advice else None,
                 resolves=advice is None or advice.resolves,
                 error=error,
                 source=LIBRARY,
+                **owned_by(alert.user),
             )
         )
 

@@ -6,7 +6,7 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.runner import Runner
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
-from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
@@ -67,7 +67,9 @@ class Remedies:
 
     def _finish(self, event: RemedyStarted, error: str | None) -> None:
         self._emit(
-            RemedyFinished(key=event.key, user=event.user, id=event.id, error=error, source=LIBRARY)
+            RemedyFinished(
+                key=event.key, id=event.id, error=error, source=LIBRARY, **owned_by(event.user)
+            )
         )
 
     def join(self, deadline: float) -> None:

@@ -31,7 +31,7 @@ from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.conversation import Conversation, LiveConversation
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
@@ -90,7 +90,7 @@ class Awareness(LiveConversation, Registering):
         self._reader.on_fault, self._reader.on_recovery = faults.report, faults.recover
         self._storage = Storage(store, record, self._config, guarded, clock.now, faults)
         self._locator = Locator(self._config, clock.now, self._storage.folder, self._follow_users)
-        self._entry.locate = self._locator.locate
+        self._entry.locate, self._entry.settings = self._locator.locate, self._config
         self._functions: list[Source] = []
         self._builtin = self._new_sources()
         self._loop: Loop | None = None
@@ -287,9 +287,12 @@ class Awareness(LiveConversation, Registering):
         """The same as an async iterator: from this call until the loop stops."""
         return self._wiring.subscriptions.stream(event_class)
 
-    def recall(self, query: str, *, user: str = DEFAULT_USER, limit: int = 5) -> list[Recollection]:
+    def recall(self, query: str, *, user: str = UNNAMED, limit: int = 5) -> list[Recollection]:
         """What is remembered of this user that best matches any text. It reads the disk."""
-        return self._memory.recall(query, user_name(user), limit)
+        user = user_name(user)
+        if self._config.is_anonymous(user):
+            return []
+        return self._memory.recall(query, self._config.user_for(user), limit)
 
     def erase(self, user: str, timeout: float = 60) -> bool:
         """Remove all that is kept about a user. `False` when some of it may remain."""
@@ -301,9 +304,9 @@ class Awareness(LiveConversation, Registering):
         erased = self._memory.erase(event, self.flush, timeout)
         return erased and is_spool_empty and "store" not in self._wiring.faults.current()
 
-    def coordinates(self, user: str = DEFAULT_USER) -> tuple[float, float] | None:
+    def coordinates(self, user: str = UNNAMED) -> tuple[float, float] | None:
         """The user's last latitude and longitude. Nothing else gives them out."""
-        return self._locator.coordinates(user_name(user))
+        return self._locator.coordinates(self._config.user_for(user_name(user)))
 
     def _follow_users(self) -> None:
         from ambient_awareness.actors.sources.departures import DeparturesSource

@@ -18,8 +18,9 @@ from ambient_awareness.events import (
     TurnCommitted,
     UserMessage,
 )
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MASK, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry
 from ambient_awareness.events.masking.structures import scrubbed
@@ -35,6 +36,10 @@ from ambient_awareness.renderers.slots import check_sections, section_names
 from ambient_awareness.state import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.turn import Request, Turn
+
+
+class MissingUser(ValueError):
+    """A turn in the profile `customer` named no user."""
 
 
 class Conversation(ABC):
@@ -73,7 +78,7 @@ class Conversation(ABC):
         """The state behind the published briefing."""
         return self._reader.page.state
 
-    def briefing(self, user: str = DEFAULT_USER, profile: str | None = None) -> Briefing:
+    def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """The published briefing. Drains nothing."""
         self._refresh()
         return self._reader.briefing(user, profile)
@@ -82,7 +87,7 @@ class Conversation(ABC):
         self,
         text: str,
         *,
-        user: str = DEFAULT_USER,
+        user: str = UNNAMED,
         since: str | None = None,
         sections: Iterable[str] | None = None,
         human: bool = True,
@@ -101,7 +106,7 @@ class Conversation(ABC):
         since = since if isinstance(since, str) else None
         return Turn(self, text, since, self._request(user, sections, profile, facts, human))
 
-    def engage(self, text: str, *, user: str = DEFAULT_USER, profile: str | None = None) -> str:
+    def engage(self, text: str, *, user: str = UNNAMED, profile: str | None = None) -> str:
         """A whole turn in one call. Returns its context."""
         # A subclass's `turn` may be from before there were profiles.
         options: dict[str, Any] = {} if profile is None else {"profile": profile}
@@ -112,7 +117,7 @@ class Conversation(ABC):
         self,
         messages: Messages,
         *,
-        user: str = DEFAULT_USER,
+        user: str = UNNAMED,
         profile: str | None = None,
         human: bool = True,
         sections: Iterable[str] | None = None,
@@ -131,18 +136,18 @@ class Conversation(ABC):
         self, key: str, seconds: float | None = None, *, user: str | None = None
     ) -> None:
         """Keep an alert from escalating: for a time, or until it gets worse."""
-        self.emit(AlertAcknowledged(key=key, seconds=seconds, user=user))
+        self.emit(AlertAcknowledged(key=key, seconds=seconds, **owned_by(user)))
 
     def silence(self, key: str, seconds: float, *, user: str | None = None) -> None:
         """For a time, do and tell nothing about problems whose key matches this glob."""
-        self.emit(AlertSilenced(key=key, seconds=seconds, user=user))
+        self.emit(AlertSilenced(key=key, seconds=seconds, **owned_by(user)))
 
     def approve(self, id: str) -> None:
         """Let a remedy run that is waiting for approval under this id."""
         asked = (fix for fix in self.state.fixes.values() if (fix.id, fix.stage) == (id, "asked"))
         if (fix := next(asked, None)) is None:
             raise ValueError(f"no remedy is waiting for approval under the id {id!r}")
-        self.emit(RemedyApproved(id=id, user=fix.user))
+        self.emit(RemedyApproved(id=id, **owned_by(fix.user)))
 
     def _request(
         self,
@@ -152,12 +157,21 @@ class Conversation(ABC):
         facts: Mapping[str, object] | None,
         human: bool,
     ) -> Request:
+        self._refresh()
+        settings, user = self.state.settings, user_name(user)
+        is_anonymous = settings.is_anonymous(user)
+        if is_anonymous and profile_named(profile or settings.profile).only_own:
+            raise MissingUser(
+                "a turn in the profile 'customer' must name its user; "
+                "a program with one user may set the config key 'default_user'"
+            )
         return Request(
-            user_name(user),
+            settings.user_for(user),
             None if sections is None else check_sections(sections, self._section_names),
             None if profile is None else profile_named(profile).name,
             None if facts is None else _checked(facts),
             human and not ACTOR.get(),
+            is_anonymous,
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from uuid import UUID
 
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.context import Facts, Reading
@@ -54,7 +55,7 @@ class Reader:
         for name in before.failed - self.page.failed:
             self.on_recovery(name)
 
-    def briefing(self, user: str = "default", profile: str | None = None) -> Briefing:
+    def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """The published briefing, as of the reader's clock. Drains nothing."""
         cache, key = self._cache, user if profile is None else (user, profile)
         now = self._now()
@@ -80,12 +81,15 @@ class Reader:
         is_update: bool = False,
     ) -> Reading:
         """With a mark the news is that history's, and else what the user has not drained."""
-        # In this order, since a drain is forgotten only after a page that holds it is published.
-        unfolded, page = self._unfolded.get(user), self.page
-        audience = Audience(user, page.profile if profile is None else profile_named(profile))
         if (user, profile) not in self._regulars:
             recent = list(self._regulars)[1 - _MAX_PREPARED :]
             self._regulars = dict.fromkeys([*recent, (user, profile)])
+        settings = self.page.state.settings
+        user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
+        # In this order, since a drain is forgotten only after a page that holds it is published.
+        unfolded, page = self._unfolded.get(user), self.page
+        shown = page.profile if profile is None else profile_named(profile)
+        audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)
         if mark and not mark.is_for(audience):
             mark = None

@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.events.told import Told
@@ -30,6 +31,12 @@ class Request(NamedTuple):
     profile: str | None
     facts: Facts | None
     human: bool
+    is_anonymous: bool  # It named no user, so it keeps no words and is shown none.
+
+    @property
+    def reader(self) -> str:
+        """The user as the turn gave it."""
+        return UNNAMED if self.is_anonymous else self.user
 
 
 class Turn:
@@ -61,29 +68,42 @@ class Turn:
 
     def _open(self) -> Reading:
         if self._reading is None:
-            conversation, (user, sections, profile, facts, human) = (
-                self._conversation,
-                self._request,
-            )
+            conversation, request = self._conversation, self._request
             conversation._refresh()
             now, reader = conversation._now(), conversation._reader
-            if self._since is None and sections is None and facts is None:
-                reading = reader.briefing(user, profile)._reading
+            if self._since is None and request.sections is None and request.facts is None:
+                reading = reader.briefing(request.reader, request.profile)._reading
             else:
                 reading = self._read(now, self._since, is_update=self._text is None)
             self._reading = self._latest = reading
             self._opened_at = now
             self._looked = reading.view.page, reading.now
-            if human and self._text is not None and not self._is_recorded:
-                text = self._text[:_MAX_POSTED]
-                fields = {"at": now, "source": None, "text": text, "user": user, "turn": self._id}
-                conversation._post(UserMessage._unchecked(fields))
+            if request.human and self._text is not None and not self._is_recorded:
+                conversation._post(self._message(self._text, now))
         return self._reading
 
+    def _message(self, text: str, now: float) -> UserMessage:
+        fields = {
+            "at": now,
+            "source": None,
+            "text": "" if self._request.is_anonymous else text[:_MAX_POSTED],
+            "user": self._request.user,
+            "turn": self._id,
+            "unnamed": self._request.is_anonymous or None,
+        }
+        return UserMessage._unchecked(fields)
+
     def _read(self, now: float, since: Mark | str | None, *, is_update: bool) -> Reading:
-        user, sections, profile, facts, _ = self._request
-        reader = self._conversation._reader
-        return reader.read(user, now, since, sections, profile, facts, is_update=is_update)
+        asked = self._request
+        return self._conversation._reader.read(
+            asked.reader,
+            now,
+            since,
+            asked.sections,
+            asked.profile,
+            asked.facts,
+            is_update=is_update,
+        )
 
     def _give(self, before: str = "", after: str = "", *, is_sent: bool = True) -> Reading:
         """Put the context on record, with what an integration sends around it."""
@@ -149,7 +169,8 @@ class Turn:
 
     def reply(self, text: str | None) -> None:
         """Note the model's answer, to be kept with the exchange. Its thinking is left out."""
-        self._reply = None if text is None else without_thinking(str(text))[:_MAX_POSTED]
+        most = 0 if self._request.is_anonymous else _MAX_POSTED
+        self._reply = None if text is None else without_thinking(str(text))[:most]
 
     def touched(self, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> None:
         """The agent edits these files or folders in this turn, so that is not news.

@@ -2,10 +2,9 @@
 
 import dataclasses
 import re
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self, TypedDict, dataclass_transform
 from uuid import UUID
 
 from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
@@ -44,12 +43,12 @@ class Record(Frozen):
         cls._adapter = None
 
     def __init__(self, /, **fields: Any) -> None:
+        self._check_names(fields)
         self._fill(fields)
-        if not fields.keys() <= self.__dict__.keys():
-            self._note_unknown(fields.keys() - self.__dict__.keys())
 
-    def _note_unknown(self, names: set[str]) -> None:
-        """Those that the constructor was given, and has ignored."""
+    @classmethod
+    def _check_names(cls, fields: Mapping[str, Any]) -> None:
+        """Raises for a field that the constructor must not be given."""
 
     @classmethod
     def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
@@ -157,12 +156,38 @@ class Event(Record):
             raise InvalidEvent(f"{self.kind}: fields 'user' and 'user_id' name different users")
         return {**fields, "user": str(given) if type(given) in (int, UUID) else given}
 
-    def _note_unknown(self, names: set[str]) -> None:
-        for name in sorted(names - {"kind"} - self._types().argument_names):
-            if not (name == "user_id" and self._takes_user_id):
-                hint = did_you_mean(name, self.__dict__)
-                text = f"{type(self).__name__} has no field {name!r}, which is ignored{hint}"
-                warnings.warn(text, stacklevel=3)
+    @classmethod
+    def _check_names(cls, fields: Mapping[str, Any]) -> None:
+        # `dataclasses.replace` names every field, so its `user=None` is that of a shared event.
+        if fields.keys() != cls._types().argument_names:
+            cls._refuse_mistakes(fields)
+
+    @classmethod
+    def _refuse_mistakes(cls, fields: Mapping[str, Any]) -> None:
+        """Each of these may be a private event that would be shown to everyone."""
+        for name in ("user", "user_id") if cls._takes_user_id else ("user",):
+            if fields.get(name, "") is None and "user" in cls.__dataclass_fields__:
+                raise InvalidEvent(
+                    f"{cls.kind}: field {name!r} must name a user, and not be null; "
+                    "for a shared event, leave the field out"
+                )
+        if unknown := cls._unknown(fields):
+            name = safe_text(unknown[0], 60)
+            if "user" in cls.__dataclass_fields__:
+                hint = did_you_mean(name, cls._types().argument_names)
+                hint = hint or " (a private event names its user in 'user')"
+            elif name in ("user", "user_id"):
+                hint = " (events of this kind are always shared)"
+            else:
+                hint = did_you_mean(name, cls._types().argument_names)
+            raise InvalidEvent(f"{cls.kind}: there is no field {name!r}{hint}")
+
+    @classmethod
+    def _unknown(cls, fields: Mapping[str, Any]) -> list[str]:
+        others = fields.keys() - cls._types().argument_names - {"kind"}
+        return sorted(
+            str(each) for each in others if not (each == "user_id" and cls._takes_user_id)
+        )
 
     def merge_key(self) -> Hashable | None:
         """Under load, a report replaces a waiting one with the same key. `None` never merges."""
@@ -206,6 +231,15 @@ def owner_of(event: object) -> str | None:
     """Whom an event is private to. A host's class may name them by a number or a UUID."""
     user = event.get("user") if type(event) is dict else getattr(event, "user", None)
     return None if user is None else _as_name(str(user))
+
+
+class Owner(TypedDict, total=False):
+    user: str
+
+
+def owned_by(user: str | None) -> Owner:
+    """The `user` argument of an event that follows from something private, or from nothing so."""
+    return {} if user is None else {"user": user}
 
 
 def is_public(entry: object) -> bool:

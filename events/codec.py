@@ -12,9 +12,7 @@ from pydantic_core import PydanticSerializationError
 
 from ambient_awareness import released
 from ambient_awareness.events.base import Event, InvalidEvent
-from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.misspelling import with_user_respelt
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
@@ -69,16 +67,13 @@ def class_of(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> typ
     return found
 
 
-def from_fields(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> Event:
+def from_fields(
+    fields: Mapping[str, Any], kinds: Mapping[str, type[Event]], *, is_stored: bool = False
+) -> Event:
+    """What `is_stored` may have a null `user`, and fields that its class has since lost."""
     found = class_of(fields, kinds)
-    known = found.__dataclass_fields__
-    if not fields.keys() <= known.keys():
-        if "user" in known:
-            fields = with_user_respelt(fields, known, takes_user_id=found._takes_user_id)
-        elif fields.get("user") is not None or (
-            "user_id" not in known and fields.get("user_id") is not None
-        ):
-            warn_once(f"events of the kind {found.kind!r} take no 'user', so all users share them")
+    if not is_stored:
+        found._refuse_mistakes(fields)
     return found._from_fields(fields)
 
 

@@ -7,13 +7,15 @@ from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
 from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.codec import from_fields, kinds_with
 from ambient_awareness.events.facts import Fact
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import MASK
 from ambient_awareness.events.masking.names import is_secret_entry
 from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.presence import Heartbeat
 from ambient_awareness.events.sections import SectionStuck
-from ambient_awareness.events.settings import Configured
+from ambient_awareness.events.settings import Configured, Settings
+from ambient_awareness.events.turns import UserMessage
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
 _VALIDATING = vars(Record)["__init__"]
@@ -22,8 +24,11 @@ _VALIDATING = vars(Record)["__init__"]
 class Entry:
     """Turns what a host or a file gives into an event that is safe to fold. Any thread."""
 
-    def __init__(self, classes: Iterable[type[Event]] = ()) -> None:
-        self.kinds = kinds_with(classes)
+    def __init__(
+        self, classes: Iterable[type[Event]] = (), settings: Settings | None = None
+    ) -> None:
+        """With no `settings`, an event that names no user is left for the loop's own entry."""
+        self.kinds, self.settings = kinds_with(classes), settings
         self.locate: Callable[[Heartbeat], Heartbeat] = lambda heartbeat: heartbeat
 
     def admit(
@@ -33,6 +38,8 @@ class Entry:
         event = self.validate(given)
         if isinstance(event, LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
+        if self.settings and getattr(event, "user", None) == UNNAMED:
+            event = _with_default_user(event, self.settings)
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):
             at = now if event.at is None else min(event.at, now)
@@ -40,21 +47,29 @@ class Entry:
         return _scrubbed(self.locate(event) if isinstance(event, Heartbeat) else event)
 
     def read(self, given: Event | Mapping[str, Any]) -> Event:
-        """Validate and scrub an event of any kind, leaving its time as it is."""
-        return _scrubbed(self.validate(given))
+        """Validate and scrub our own event, or a stored one, leaving its time as it is."""
+        return _scrubbed(self.validate(given, is_stored=True))
 
-    def validate(self, given: Event | Mapping[str, Any]) -> Event:
+    def validate(self, given: Event | Mapping[str, Any], *, is_stored: bool = False) -> Event:
         if type(given) is dict:
-            event = from_fields(given, self.kinds)
+            event = from_fields(given, self.kinds, is_stored=is_stored)
         elif isinstance(given, Event):
             # A `@dataclass` on the host's class replaces the constructor that validates.
             checked = _VALIDATING is type(given).__init__
             event = given if checked else given._from_fields(vars(given))
         elif isinstance(given, Mapping):
-            return self.validate(dict(given))
+            return self.validate(dict(given), is_stored=is_stored)
         else:
             raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
         return event
+
+
+def _with_default_user(event: Event, settings: Settings) -> Event:
+    if isinstance(event, UserMessage) and settings.is_anonymous(UNNAMED):
+        if settings.profile == "customer":
+            raise InvalidEvent(f"{event.kind}: field 'user' is required in the profile 'customer'")
+        event = evolve(event, text="", unnamed=True)
+    return evolve(event, user=settings.user_for(UNNAMED))
 
 
 def _scrubbed(event: Event) -> Event:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from ambient_awareness.events.constraints import After, Before, Limit
 from ambient_awareness.events.masking import safe_name
 
+UNNAMED = "(unnamed)"  # Where no user was named. `Settings.user_for` says whose that is.
 DEFAULT_USER = "default"
 LAST_TIME = 2e11  # About the year 8300, so that every zone can still show the date.
 

@@ -1,6 +1,6 @@
 """What a user is to be told at their next turn, ahead of the news."""
 
-from ambient_awareness.events.base import Event, Expiring
+from ambient_awareness.events.base import Expiring, Ownable
 from ambient_awareness.events.fields import Name, Priority
 
 
@@ -12,8 +12,5 @@ class Interrupt(Expiring):
     priority: Priority = "normal"
 
 
-class InterruptCleared(Event):
-    """With no `user`, it clears that id for everyone."""
-
+class InterruptCleared(Ownable):
     id: Name
-    user: Name | None = None

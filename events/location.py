@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from ambient_awareness.events.base import Event
 from ambient_awareness.events.constraints import Limit
-from ambient_awareness.events.fields import DEFAULT_USER, Amount, Count, Name, Timestamp
+from ambient_awareness.events.fields import UNNAMED, Amount, Count, Name, Timestamp
 
 
 class PlaceHabits(Event):
@@ -12,7 +12,7 @@ class PlaceHabits(Event):
 
     observes: ClassVar[bool] = False
 
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     habits: tuple[str, ...] = ()
 
 
@@ -21,7 +21,7 @@ class DepartureAdvised(Event):
 
     observes: ClassVar[bool] = False
 
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     place: Name
     title: Name | None = None
     leave_at: Timestamp
@@ -33,10 +33,10 @@ class DepartureAdvised(Event):
 class DepartureCleared(Event):
     observes: ClassVar[bool] = False
 
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
 
 
 class LocalWeather(Event):
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     celsius: Annotated[float, Limit(ge=-100, le=100)]
     sky: Name | None = None

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from ambient_awareness.events.base import Event
 from ambient_awareness.events.constraints import Limit
-from ambient_awareness.events.fields import DEFAULT_USER, IsoTime, Name, Zone
+from ambient_awareness.events.fields import UNNAMED, IsoTime, Name, Zone
 
 
 class Heartbeat(Event):
     """`lat` and `lon` go no further than the entry step."""
 
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     device_class: str | None = None
     local_time: IsoTime | None = None
     timezone: Zone | None = None
@@ -27,7 +27,7 @@ class Heartbeat(Event):
 
 
 class Device(Event):
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     device_class: str
 
     def merge_key(self) -> Hashable:
@@ -35,7 +35,7 @@ class Device(Event):
 
 
 class LocalTime(Event):
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     local_time: IsoTime
 
     def merge_key(self) -> Hashable:

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import Internal, Record
 from ambient_awareness.events.constraints import Limit
-from ambient_awareness.events.fields import Interval, Positive, Zone
+from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED, Interval, Name, Positive, Zone
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.remedies import Remedy
@@ -28,10 +28,19 @@ class Settings(Record):
     max_files: Positive | None = None
     stale_seconds: Interval = 300.0
     owner: str | None = None
+    default_user: Name | None = None
     timezone: Zone | None = None
     sections: tuple[str, ...] | None = None
     profile: ProfileName = "full"
     rules: FrozenDict[str, Rule] = EMPTY
+
+    def user_for(self, given: str) -> str:
+        """The user who was named, or else the one who has what names nobody."""
+        return (self.default_user or DEFAULT_USER) if given == UNNAMED else given
+
+    def is_anonymous(self, given: str) -> bool:
+        """Whether it could be anyone, who must neither leave words nor be shown another's."""
+        return given == UNNAMED and self.default_user is None
 
     @property
     def listing_cap(self) -> int:

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from ambient_awareness.events.base import Event, Internal
-from ambient_awareness.events.fields import DEFAULT_USER, Count, Name
+from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED, Count, Name
 
 
 class UserMessage(Event):
@@ -12,8 +12,9 @@ class UserMessage(Event):
     observes: ClassVar[bool] = False
 
     text: str
-    user: Name = DEFAULT_USER
+    user: Name = UNNAMED
     turn: str | None = None
+    unnamed: bool | None = None  # True when it named no user, and so its text was not kept.
 
 
 class TurnCommitted(Internal):

@@ -137,7 +137,7 @@ class View:
             except Exception as error:
                 self._rest.append(page.stand_in(NEWS, error))
                 self.drains = ()
-        if self.shows("recent"):
+        if self.shows("recent") and not audience.is_anonymous:
             self._rest += page.lines_of(RECENT, audience)
         self._fitted: tuple[object, Fitted] | None = None
         self.whole: Reading | None = None  # The latest whole briefing, which holds for its second.

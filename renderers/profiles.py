@@ -80,6 +80,7 @@ class Audience(NamedTuple):
 
     user: str | None
     profile: Profile
+    is_anonymous: bool = False  # They gave no name, so the user's words are not known to be theirs.
 
     def sees(self, entry: Any) -> bool:
         """Whether an event, or a record with a `user`, may be shown."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ambient_awareness.events.base import did_you_mean
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.profiles import profile_named
 
@@ -41,7 +41,7 @@ class Expectation:
 
     def __init__(self, given: object, kinds: Collection[str]) -> None:
         fields = check_keys(given, _KEYS, "'expect'")
-        self.user = fields.get("user", DEFAULT_USER)
+        self.user = fields.get("user", UNNAMED)
         if not isinstance(self.user, str):
             raise ValueError("'user' must be a string")
         self.profile = profile_named(fields["profile"]).name if "profile" in fields else None

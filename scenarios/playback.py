@@ -9,8 +9,10 @@ from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, Decision
 from ambient_awareness.events.clock import ClockStepped
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.settings import Settings
+from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of
@@ -22,6 +24,10 @@ class _OfRecording(Simulation):
     """What raised when it was recorded costs only its part here too."""
 
     _on_fault = staticmethod(lambda *fault: None)
+
+    def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
+        """Whoever reads a recording may see all its words."""
+        return super().briefing(self._state.settings.user_for(user), profile)
 
 
 class Playback(_OfRecording):

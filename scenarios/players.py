@@ -7,8 +7,9 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.config import Config, ConfigLike, load_config
 from ambient_awareness.events import Event
-from ambient_awareness.events.fields import LAST_TIME
+from ambient_awareness.events.fields import DEFAULT_USER, LAST_TIME
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
 from ambient_awareness.scenarios.playback import Playback, Redeciding, Rerun
@@ -78,7 +79,8 @@ class Player:
         config: ConfigLike,
         start: str,
     ) -> tuple[Simulation, Simulation | None]:
-        own = load_config(header.get("config"))
+        # A file has one author, so what names no user there is one person's.
+        own = load_config(header.get("config"), Config(default_user=DEFAULT_USER))
         plans = {key: header.get(key, []) for key in ("remedies", "jobs")}
         for key, given in plans.items():
             if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
@@ -124,10 +126,12 @@ class Player:
         if self.other or at >= original._next_tick or at >= original._next_deadline:
             self.move_to(at)
         fields["at"] = original.now = at
-        event = original._entry.admit(fields, at)
-        original._step(event)
-        if self.other:
-            self.other._step(self.other._entry.admit(fields, at))
+        event = original._entry.validate(fields, is_stored=True)
+        for name in event._unknown(fields):
+            if name != "expect":
+                self._warn(f"{event.kind} has no field {safe_text(name, 60)!r}, which is ignored")
+        for simulation in self._all:
+            simulation._step(simulation._entry.admit(event, at))
 
     def snapshot(self, fields: dict[str, Any]) -> None:
         raise ValueError("only a recording has snapshots")

@@ -13,7 +13,7 @@ from ambient_awareness.events import Event, told
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.codec import UnknownKind
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.profiles import profile_named
@@ -55,7 +55,7 @@ class Replay:
     warnings: list[str] = field(default_factory=list)
     profile: str | None = None
 
-    def briefing(self, user: str = DEFAULT_USER, profile: str | None = None) -> Briefing:
+    def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """In the profile of the replay, unless another is named."""
         return self.simulation.briefing(user, self.profile if profile is None else profile)
 
@@ -66,7 +66,7 @@ def replay(
     at: datetime | str | float | None = None,
     config: ConfigLike = None,
     extensions: Iterable[Section[Any]] = (),
-    user: str = DEFAULT_USER,
+    user: str = UNNAMED,
     profile: str | None = None,
     on_event: Callable[[Event], object] | None = None,
     on_change: Callable[[Change], object] | None = None,

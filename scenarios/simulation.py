@@ -75,7 +75,7 @@ class Simulation(Conversation):
         super().__init__(lambda: self.now, settings, self._extensions)
         self._reader.on_fault = self._on_fault
         self._locator = Locator(config, lambda: self.now)
-        self._entry.locate = self._locator.locate
+        self._entry.locate, self._entry.settings = self._locator.locate, settings
         self.counts: Counter[str] = Counter()
         self._on_event: Callable[[Event], object] | None = None
         self._state = State()

@@ -64,7 +64,7 @@ def recorded_turns(
     """
     parts: dict[str, list[list[Told]]] = {}  # Of each turn, what each file has.
     zones: dict[str, str] = {}
-    prompts: dict[str, str] = {}
+    prompts: dict[str, str | None] = {}
     names, lacking = dict.fromkeys(os.fspath(each) for each in paths), []
     for name in names:
         reader = _Reader(name, on_warning)
@@ -121,7 +121,7 @@ class _Reader:
         self.zone = "UTC"
         self.lack: str | None = "it is not a recording, and only those keep turns"
 
-    def read(self, prompts: dict[str, str], id: str | None) -> Iterator[Told]:
+    def read(self, prompts: dict[str, str | None], id: str | None) -> Iterator[Told]:
         """It also fills in `prompts`."""
         with open(self._name, "rb") as file:
             lines = read_lines(file, self._name)
@@ -138,7 +138,9 @@ class _Reader:
                     elif kind == KIND and id in (None, turn):
                         yield read_told(fields, start)
                     elif kind == UserMessage.kind and turn and id in (None, turn):
-                        prompts[str(turn)] = str(fields.get("text"))
+                        prompts[str(turn)] = (
+                            None if fields.get("unnamed") else str(fields.get("text"))
+                        )
             except CutOff as error:
                 self._warn(f"{error.where}: cut off here; read up to this line")
             except ScenarioError:

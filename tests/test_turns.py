@@ -39,11 +39,11 @@ def test_what_arrives_during_a_turn_shows_in_the_next(aware, line):
 
 def test_commit_and_abort_work_without_a_with_block(aware):
     note(aware, "item")
-    aborted = aware.turn("one")
+    aborted = aware.turn("one", user="default")
     assert "item" in aborted.context
     aborted.abort()
     aborted.commit()
-    committed = aware.turn("two")
+    committed = aware.turn("two", user="default")
     assert "item" in committed.context
     committed.reply("answer")
     committed.commit()
@@ -122,7 +122,7 @@ def test_eight_threads_that_emit_and_take_turns_lose_nothing(make):
 
 
 def test_with_no_store_the_newest_exchanges_are_recalled_and_the_rest_let_go(make):
-    aware = make(config={"max_memories": 5}).start()
+    aware = make(config={"max_memories": 5, "default_user": "default"}).start()
     for number in range(100):
         with aware.turn(f"walrus {number}") as turn:
             turn.reply("yes")

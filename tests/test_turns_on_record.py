@@ -95,7 +95,7 @@ def test_every_turn_of_a_live_run_with_racing_emitters_and_conversations_comes_b
 
 def test_inject_is_on_record_as_the_blocks_that_it_sent(aware, turns):
     messages = [{"role": "user", "content": "Deploy it"}]
-    with aware.inject(messages) as turn:
+    with aware.inject(messages, user="default") as turn:
         sent, context = [last_block(messages)], turn.context
     for news in ("the build is red", None):
         messages.append({"role": "assistant", "content": [{"type": "tool_use", "id": "1"}]})

@@ -59,12 +59,12 @@ class MemoryWriter(Writer):
             self._hosted.add(user)
 
     def _exchange(self, event: events.Event) -> Message | Reply | None:
-        if type(event) is events.UserMessage:
+        if type(event) is events.UserMessage and not event.unnamed:
             self._serial += 1
             key = f"{self._run}-{self._serial}"
             entry = Recollection(user=event.user, key=key, at=event.at or 0, text=event.text)
             return Message(entry, event.turn)
-        if type(event) is events.TurnCommitted and event.reply is not None:
+        if type(event) is events.TurnCommitted and event.reply:
             return Reply(event.user, event.turn, event.reply)
         return None
 

@@ -28,7 +28,7 @@ class Call:
     def __init__(self, section: Section[Any], function: str) -> None:
         self.section, self.function = section.key, function
         self.fault = f"section {section.name} ({function})"
-        self.is_private = section.per_user
+        self.is_private = section.may_be_private
         self.began = time.monotonic()
 
     def report(self, *, stuck: bool) -> SectionStuck:

@@ -82,6 +82,7 @@ def _read(path: Path, *, is_spare: bool) -> Any:
         fields = orjson.loads(file.read(MAX_BYTES + 1))
     if isinstance(fields, dict):
         fields = upcast("event", fields, format_of(fields))
+        fields.pop("format", None)
         if is_spare and fields.get("kind") not in SPARE_KINDS:
             raise InvalidEvent("this kind is not taken from the temporary folder")
     return fields

@@ -13,7 +13,7 @@ from ambient_awareness.hooks.agents import NAMES
 @click.command()
 @options.paths
 @options.store
-@click.option("--user", default="default", help="Whose briefing to serve.")
+@click.option("--user", help="Whose briefing and memories to serve. By default, the hooks' user.")
 @click.option(
     "--every",
     type=click.FloatRange(min=0.1),
@@ -27,7 +27,7 @@ from ambient_awareness.hooks.agents import NAMES
 def mcp(
     paths: tuple[str, ...],
     store: str | None,
-    user: str,
+    user: str | None,
     every: float,
     profile: str | None,
     config: str | None,

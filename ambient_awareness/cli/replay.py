@@ -86,7 +86,9 @@ def replay(
     if cut is not None:
         return incidents.write_cut(files, cut, since, **arguments)
     if arguments["user"] is None:
-        arguments["user"] = "default"
+        from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED
+
+        arguments["user"] = DEFAULT_USER if html else UNNAMED
     if html is not None:
         return incidents.write_page(files, html, **arguments)
     return _play(files, form, arguments, timeline=timeline, show_events=show_events)

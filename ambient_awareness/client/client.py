@@ -29,7 +29,7 @@ from ambient_awareness.events import (
 )
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.settings import Settings
@@ -214,7 +214,7 @@ class Client(LiveConversation):
     def stream(self, event_class: type[E]) -> AsyncIterator[E]:
         return self._subscriptions.stream(event_class)
 
-    def recall(self, query: str, *, user: str = DEFAULT_USER, limit: int = 5) -> list[Recollection]:
+    def recall(self, query: str, *, user: str = UNNAMED, limit: int = 5) -> list[Recollection]:
         """Asks the server, and raises `ServerError` when it is away."""
         body = {"query": safe_text(query), "user": user_name(user), "limit": limit}
         return [Recollection(**each) for each in self._transport.call("/recall", body)]

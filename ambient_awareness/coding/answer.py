@@ -14,7 +14,7 @@ from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.own_runs import runs_of
 from ambient_awareness.coding.telling import Telling
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.marks import read_mark, write_mark
@@ -26,14 +26,14 @@ _MOST_RUNS = 4
 def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
     """Any thread. `is_fresh` says that `aware` has only just read the workspace."""
     inside, call, memo = backstage(aware), request["call"], Memo.load(request["session"])
-    moment, arrived = call["moment"], inside.now()
+    moment, arrived, user = call["moment"], inside.now(), aware.state.settings.user_for(UNNAMED)
     memo.move_to(request["project"])
     if memo.knows_place is None:
         is_at_top = os.path.realpath(call.get("cwd") or memo.project) == memo.project
         memo.knows_place = request["knows_place"] and is_at_top
     _follow_history(memo, request)
     if request["keep_prompts"]:
-        _keep_words(aware, memo, request)
+        _keep_words(aware, memo, request, user)
     if moment in ("end", "lost"):
         return {"text": "", "session": memo.dump()}
     runs = _close_claim(memo, request, arrived) if moment == "after" else []
@@ -58,13 +58,13 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         memo.claims.append(claim)
     elif not call.get("is_mute"):
         text = Telling(aware, request, memo).tell()
-        if inside.told.receivers and (told := _as_told(text, memo, request, now)):
+        if inside.told.receivers and (told := _as_told(text, memo, request, user, now)):
             inside.told.send(told)
     memo.looked = now
     return {"text": text, "session": memo.dump()}
 
 
-def _as_told(text: str, memo: Memo, request: Request, now: float) -> Told | None:
+def _as_told(text: str, memo: Memo, request: Request, user: str, now: float) -> Told | None:
     """A start and each prompt begin a turn, and what follows a tool call is an update."""
     moment = request["call"]["moment"]
     if moment != "prompt" and not text:
@@ -72,7 +72,7 @@ def _as_told(text: str, memo: Memo, request: Request, now: float) -> Told | None
     if moment != "after" or not memo.told_in:
         memo.told_in = (moment != "start" and memo.turn) or os.urandom(6).hex()
     is_update = moment == "after"
-    return Told(now, memo.told_in, DEFAULT_USER, request["profile"], text, is_update, bool(text))
+    return Told(now, memo.told_in, user, request["profile"], text, is_update, bool(text))
 
 
 def _with_earlier(runs: list[TestsRan], memo: Memo, state: State) -> list[TestsRan]:
@@ -107,14 +107,14 @@ def _follow_history(memo: Memo, request: Request) -> None:
     memo.unconfirmed = None
 
 
-def _keep_words(aware: Awareness, memo: Memo, request: Request) -> None:
+def _keep_words(aware: Awareness, memo: Memo, request: Request, user: str) -> None:
     call = request["call"]
     if call["moment"] == "prompt":
         memo.turn = os.urandom(6).hex() if "text" in call else None
         if memo.turn:
-            aware.emit(UserMessage(text=call["text"], turn=memo.turn))
+            aware.emit(UserMessage(text=call["text"], user=user, turn=memo.turn))
     elif call["moment"] == "end" and memo.turn:
-        aware.emit(TurnCommitted(turn=memo.turn, read=0, reply=call.get("text")))
+        aware.emit(TurnCommitted(turn=memo.turn, user=user, read=0, reply=call.get("text")))
         memo.turn = None
 
 

@@ -7,7 +7,7 @@ from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.events import TurnCommitted
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
@@ -15,7 +15,6 @@ from ambient_awareness.renderers.marks import read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
-from ambient_awareness.state.exchanges import NO_EXCHANGES
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.users import NOBODY
@@ -31,19 +30,20 @@ class Telling:
         inside, call = backstage(aware), request["call"]
         self._aware, self._memo = aware, memo
         page, now = inside.page(), inside.now()
-        audience = Audience(DEFAULT_USER, profile_named(request["profile"]))
+        user = page.state.settings.user_for(UNNAMED)
+        audience = Audience(user, profile_named(request["profile"]), is_anonymous=True)
         mark = read_mark(memo.mark)
-        cursor = mark and mark.cursor_in(page.state, DEFAULT_USER)
+        cursor = mark and mark.cursor_in(page.state, user)
         claims = memo.claims
         if cursor is None:
             # Under another log, as while a host held the store, it has heard of the workspace.
             claims = [*claims, Claim.of_all_until(memo.heard)] if mark else claims
             cursor = _first_cursor(
-                page.state, now, is_new=not mark, is_sub=call.get("is_sub", False)
+                page.state, audience, now, is_new=not mark, is_sub=call.get("is_sub", False)
             )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
-        state = with_environment(_impersonal(page.state, memo), request["environ"])
+        state = with_environment(_with_place_known(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
         self._shared = page.state
         self._moment, self._now = call["moment"], now  # A reading rounds its time.
@@ -129,10 +129,11 @@ class Telling:
     def _drain(self, cursor: Cursor) -> None:
         """So that `ambient brief` moves on, and so that undoing what was told counts as news."""
         state = self._view.state
-        known = state.users.get(DEFAULT_USER, NOBODY).cursor
+        known = state.users.get(self._view.user, NOBODY).cursor
         if known.furthest(cursor) != known:
             drained = TurnCommitted(
                 turn="hook",
+                user=self._view.user,
                 read=cursor.read,
                 interrupts=cursor.interrupts,
                 owed=cursor.owed,
@@ -141,21 +142,19 @@ class Telling:
             self._aware.emit(drained)
 
 
-def _first_cursor(state: State, now: float, *, is_new: bool, is_sub: bool) -> Cursor:
+def _first_cursor(
+    state: State, audience: Audience, now: float, *, is_new: bool, is_sub: bool
+) -> Cursor:
     """A sub-agent starts from now. A history from under another log starts from what is unheard."""
-    heard: Cursor = state.users.get(DEFAULT_USER, NOBODY).cursor
+    heard: Cursor = state.users.get(audience.user or "", NOBODY).cursor
     if is_sub:
         return heard.furthest(Cursor(state.news_number))
     recent = [item.number for item in state.news if now - item.at < RECENT]
     return heard.up_to(min(recent) - 1) if is_new and recent else heard
 
 
-def _impersonal(state: State, memo: Memo) -> State:
-    """Without the prompts of other conversations, or what the agent has told its model itself."""
-    if user := state.users.get(DEFAULT_USER):
-        state = evolve(
-            state, users=state.users.replace(DEFAULT_USER, evolve(user, exchanges=NO_EXCHANGES))
-        )
+def _with_place_known(state: State, memo: Memo) -> State:
+    """Without what the agent has told its model itself."""
     if memo.knows_place and memo.project in state.here:
         known = evolve(state.here[memo.project], is_known=True)
         state = evolve(state, here=state.here.replace(memo.project, known))

@@ -11,7 +11,7 @@ from ambient_awareness.coding.environments import PATIENCE, briefing_for
 from ambient_awareness.daemon.holder import Holder
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.integrations import store_tools
 from ambient_awareness.renderers.briefing import in_form
 
@@ -39,7 +39,7 @@ def _hook(aware: Awareness, request: Json) -> Json:
 
 
 def _brief(aware: Awareness, request: Json) -> Json:
-    briefing = briefing_for(aware, request["environ"], DEFAULT_USER, request["profile"])
+    briefing = briefing_for(aware, request["environ"], UNNAMED, request["profile"])
     reply: Json = {"text": in_form(briefing, request["form"]), "has_store": _has_store(aware)}
     if request.get("with_status"):
         ceiling = aware.state.settings.max_tokens
@@ -54,7 +54,7 @@ def _tool(aware: Awareness, request: Json) -> Json:
 
 
 def _emit(aware: Awareness, request: Json) -> Json:
-    events, trial = request["events"], Entry()
+    events, trial = request["events"], Entry(settings=aware.state.settings)
     if not _has_store(aware):
         return {"taken": False}
     for index, event in enumerate(events):

@@ -144,5 +144,5 @@ HOSTS = Section(
     reports=lambda fleet: fleet.hosts.values(),
     problems=_problems,
 )
-STREAM = Section("Stream", [Event], "", _position, lambda position, now: None)
+STREAM = Section("Stream", [Event], "", _position, lambda position, now: None, per_user=False)
 SECTIONS: tuple[Section[Any], ...] = (HOSTS, STREAM)

@@ -53,7 +53,7 @@ def _from_turns(server: tuple[str, str], request: Request) -> Reply | None:
         session = {}
     if call["moment"] not in ("start", "prompt") or call.get("is_mute"):
         return {"text": "", "session": session}
-    asked = {"text": call.get("text", ""), "since": session.get("mark")}
+    asked = {"text": call.get("text", ""), "since": session.get("mark"), "user": "default"}
     status, turn = post(server, "/turns", asked | {"profile": request["profile"]})
     if status == 403:
         raise ValueError(f"the server's token is not for the profile {request['profile']!r}")

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
+from ambient_awareness.conversation import MissingUser as MissingUser
 from ambient_awareness.events import AgentActivity
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.base import owned_by
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.renderers.escaping import clean
 
@@ -26,10 +28,6 @@ _GIVES_UP = re.compile(
 )
 
 
-class MissingUser(ValueError):
-    """A run named no user, and the host requires one."""
-
-
 def wrap(context: str) -> str:
     """A turn's context as the model gets it. Nothing in a context can close the tag."""
     return f"<awareness>\n{context}\n</awareness>"
@@ -40,13 +38,9 @@ def field_of(context: object, name: str) -> object:
     return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
 
 
-def resolve_user(found: object, require_user: bool) -> str:
-    """The user that a run named, which may be a number or a UUID, else the default one."""
-    if found is not None and str(found).strip():
-        return str(found)
-    if require_user:
-        raise MissingUser("this run names no user, and require_user is set")
-    return DEFAULT_USER
+def resolve_user(found: object) -> str:
+    """The user that a run named, which may be a number or a UUID."""
+    return str(found) if found is not None and str(found).strip() else UNNAMED
 
 
 # The tools now running, by host, agent and user. A running call keeps its host's id in use.
@@ -68,7 +62,7 @@ def activity(aware: Conversation, agent: str, tool: str, user: str | None = None
                 del _running[key]
             names = clean(", ".join(dict.fromkeys(tools)))
             doing = f"running {names}" if tools else None
-            aware.emit(AgentActivity(agent=agent, activity=doing, user=user))
+            aware.emit(AgentActivity(agent=agent, activity=doing, **owned_by(user)))
 
     try:
         change(list.append)

@@ -49,15 +49,14 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         *,
         placement: Placement = "history",
         user: str | Callable[[Runtime[Any]], object] | None = None,
-        require_user: bool = False,
         tools: Tools = False,
         profile: str | None = None,
         sections: Iterable[str] | None = None,
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
-        self._user, self._require_user = user, require_user
+        self._user = user
         self._open: Recent[Run] = Recent()  # Runs that wait on tools or an approval.
-        functions = self._briefer.tools(_CALLER.get, require_user)
+        functions = self._briefer.tools(_CALLER.get)
         self.tools = [
             StructuredTool.from_function(each, parse_docstring=True) for each in functions
         ]
@@ -109,7 +108,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
             found = [field_of(context, "user_id"), configurable.get("user_id")]
         caller = _CALLER.get()
         first = next((each for each in found if each is not None), caller and caller.user)
-        return resolve_user(first, self._require_user)
+        return resolve_user(first)
 
     @contextmanager
     def _calling(self, request: ToolCallRequest) -> Iterator[None]:

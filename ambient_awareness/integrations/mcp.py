@@ -9,6 +9,7 @@ from typing import Any
 
 from ambient_awareness import Awareness, __version__, daemon_link, discovery
 from ambient_awareness.config import load_layers
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import log
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations import store_tools
@@ -69,7 +70,7 @@ class _Listeners(InMemorySubscriptionBus):
 def mcp_server(
     store: str,
     paths: Sequence[str],
-    user: str,
+    user: str | None,
     every: float,
     profile: str | None = None,
     config: str | None = None,
@@ -81,6 +82,7 @@ def mcp_server(
     listeners = _Listeners()
     project = discovery.project_of(paths[0] if paths else ".")
     settings = load_layers(project, config)
+    user = user or settings.user_for(UNNAMED)
 
     def ask(answer: Callable[..., dict[str, Any]], **request: Any) -> dict[str, Any]:
         request |= {"user": user, "profile": profile}

@@ -57,19 +57,18 @@ class AwarenessRunner:
         *,
         placement: Placement = "history",
         user: str | Callable[[Any], object] | None = None,
-        require_user: bool = False,
         tools: Tools = True,
         profile: str | None = None,
         sections: Iterable[str] | None = None,
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._updates: Recent[str] = Recent()  # The SDK stores nothing that a filter adds.
-        self._find_user, self._require_user = user, require_user
+        self._find_user = user
 
     @property
     def tools(self) -> list[Tool]:
         """Add these to an agent's tools. They answer for the user of the run that calls them."""
-        functions = self._briefer.tools(_CALLER.get, self._require_user)
+        functions = self._briefer.tools(_CALLER.get)
         return [function_tool(each) for each in functions]
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
@@ -101,7 +100,7 @@ class AwarenessRunner:
         if context is None and isinstance(input, RunState):
             context = getattr(input._context, "context", None)
         found = self._user_of(context)
-        user = resolve_user(caller.user if caller and found is None else found, self._require_user)
+        user = resolve_user(caller.user if caller and found is None else found)
         human = options.pop("human", True) and field_of(context, "human") is not False
         briefer = self._briefer.under(caller)
         briefing = briefer.run(user, human=human and caller is None)

@@ -55,13 +55,12 @@ class AwarenessCapability(AbstractCapability[Any]):
         *,
         placement: Placement = "history",
         user: str | Callable[[RunContext[Any]], object] | None = None,
-        require_user: bool = False,
         tools: Tools = False,
         profile: str | None = None,
         sections: Iterable[str] | None = None,
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
-        self._find_user, self._require_user = user, require_user
+        self._find_user = user
         # The rest belongs to one run, and is set on the copy that `for_run` makes.
         self._user = ""
         self._nested = self._is_investigating = False
@@ -81,14 +80,14 @@ class AwarenessCapability(AbstractCapability[Any]):
         found = self._find_user(ctx) if callable(self._find_user) else self._find_user
         if found is None:  # An older Pydantic AI has no `user_id`.
             found = getattr(ctx, "user_id", None) or inherited
-        run._user = resolve_user(found, self._require_user)
+        run._user = resolve_user(found)
         run._briefer = self._briefer.under(caller)
         run._nested = caller is not None
         run._is_investigating = investigating is not None and caller is None
         return run
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
-        functions = self._briefer.tools(_CALLER.get, require_user=True)
+        functions = self._briefer.tools(_CALLER.get)
         return FunctionToolset(list(functions)) if functions else None
 
     async def wrap_run(

@@ -105,12 +105,10 @@ class Briefer:
     def caller(self, user: str) -> Caller:
         return Caller(user, self.profile, self.sections)
 
-    def tools(
-        self, running: Callable[[], Caller | None], require_user: bool
-    ) -> list[Callable[..., str]]:
+    def tools(self, running: Callable[[], Caller | None]) -> list[Callable[..., str]]:
         def caller() -> Caller:
             run = running()
-            return self.under(run).caller(resolve_user(run and run.user, require_user))
+            return self.under(run).caller(resolve_user(run and run.user))
 
         return [each for each in tools_for(self.aware, caller) if each.__name__ in self._tools]
 
@@ -121,7 +119,8 @@ class Briefer:
         """The block of a stored note, unless it was meant for another reader."""
         if not isinstance(note, dict) or note.get("placement") != "history":
             return ""
-        is_theirs = (note.get("user"), note.get("profile")) == (user, self.profile)
+        reader = self.aware.state.settings.user_for(user), self.profile
+        is_theirs = (note.get("user"), note.get("profile")) == reader
         return str(note.get("block", "")) if is_theirs else ""
 
 
@@ -181,7 +180,7 @@ class Run:
             self.blocks = [block] if self._is_retelling else [*self.blocks, block]
             briefer.undrained.put(block, True)
         return Note(
-            user=self.user,
+            user=briefer.aware.state.settings.user_for(self.user),
             profile=briefer.profile,
             placement=briefer.placement,
             block=block if briefer.placement == "history" else "",

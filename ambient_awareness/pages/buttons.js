@@ -7,7 +7,10 @@ export function buttonsThatPost(post) {
   const button = (label, subject, kind, fields, style) => h("button", {
     key: label,
     class: style,
-    onclick: (click) => post({ kind, source: "page", ...fields(click.target) }, label, subject),
+    onclick: (click) => {
+      const { user, ...others } = fields(click.target); // A shared event leaves `user` out.
+      post({ kind, source: "page", ...others, ...(user && { user }) }, label, subject);
+    },
   }, label);
   const named = ({ names }) => ({ key: names.key, user: names.user });
   return {

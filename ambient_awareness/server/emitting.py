@@ -12,33 +12,26 @@ from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.codec import UnknownKind, class_of
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.events.misspelling import with_user_respelt
-from ambient_awareness.server.messages import Json, named, parse_json, user_in, with_body
+from ambient_awareness.server.messages import Json, named, parse_json, query_of, user_in, with_body
 
 
 def _owned_by(
     user: str, fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]
 ) -> Mapping[str, Any]:
-    """`?user=` stands in for a user that an event could name, and does not."""
-    kind = class_of(fields, kinds)
-    if "user" not in kind.__dataclass_fields__:
-        return fields
-    fields = with_user_respelt(fields, kind.__dataclass_fields__, takes_user_id=kind._takes_user_id)
-    is_named = fields.get("user") is not None or (
-        kind._takes_user_id and fields.get("user_id") is not None
-    )
-    return fields if is_named else {**fields, "user": user}
+    """`?user=` stands in for a user that an event leaves out."""
+    is_named = "user_id" in fields and class_of(fields, kinds)._takes_user_id
+    return fields if is_named else {"user": user, **fields}
 
 
 def emit_routes(aware: Awareness) -> list[Route]:
     inside = backstage(aware)
     # The loop's own entry notes where a heartbeat came from. This one has no side effects.
-    trial = Entry(inside.kinds.values())
+    trial = Entry(inside.kinds.values(), aware.state.settings)
 
     def emit(request: Request, body: bytes) -> Response:
         given = parse_json(body)
         events, ignored = given if isinstance(given, list) else [given], 0
-        user = user_in(request.query_params)
+        user = user_in(query_of(request))
         for index, event in enumerate(events):
             try:
                 if user is not None and isinstance(event, dict):

@@ -130,7 +130,8 @@ def feed_routes(aware: Awareness) -> list[Route]:
     def events(request: Request) -> Response:
         last_id = request.headers.get("last-event-id") or request.query_params.get("after")
         name = profile_of(request)
-        audience = Audience(user_of(request), PROFILES[name] if name else inside.page().profile)
+        user = aware.state.settings.user_for(user_of(request))
+        audience = Audience(user, PROFILES[name] if name else inside.page().profile)
         frames = feed.frames(feed.position(last_id), audience)
         headers = {"x-accel-buffering": "no"}
         return StreamingResponse(frames, media_type="text/event-stream", headers=headers)

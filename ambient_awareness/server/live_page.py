@@ -37,7 +37,7 @@ def page_routes(aware: Awareness) -> list[Route]:
     def page_view(request: Request) -> Response:
         query = request.query_params
         choice = Choice(
-            user_of(request),
+            aware.state.settings.user_for(user_of(request)),
             profile_of(request),
             everyone="everyone" in query,
             samples="samples" in query,

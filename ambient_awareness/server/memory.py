@@ -7,13 +7,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.server.messages import Body, Json, named, parse, with_body
 
 
 class Recall(Body):
     query: str
-    user: str = DEFAULT_USER
+    user: str = UNNAMED
     limit: NonNegativeInt = 5
 
 

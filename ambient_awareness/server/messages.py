@@ -1,6 +1,6 @@
 """Reading requests and writing JSON. A refusal names the field and never repeats its value."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 import orjson
@@ -10,13 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ambient_awareness.events.base import describe
-from ambient_awareness.events.fields import DEFAULT_USER
-from ambient_awareness.events.misspelling import with_user_respelt
+from ambient_awareness.events.base import describe, did_you_mean
+from ambient_awareness.events.fields import UNNAMED
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.reading import user_name
 from ambient_awareness.renderers.profiles import PROFILES
 
 HELD_TO = "ambient.profile"  # The key in a request's scope for the profile of its token.
+_PARAMETERS = ("user", "profile", "after", "everyone", "samples", "find")
 
 
 class Body(BaseModel):
@@ -57,22 +58,38 @@ def parse_json(body: bytes) -> Any:
 
 
 def parse(model: type[B], request: Request, body: bytes) -> B:
-    """`?user=` stands in for a `user` that the body leaves out, and null is as good as left out."""
+    """`?user=` stands in for a `user` that the body leaves out. Any other null is left out."""
     given = parse_json(body or b"{}")
     if not isinstance(given, dict):
         raise HTTPException(422, "the body must be a JSON object")
     fields = {name: value for name, value in given.items() if value is not None}
-    if (user := user_in(fields, user_in(request.query_params))) is not None:
-        fields["user"] = user
+    if "user" in model.model_fields:
+        _refuse_unknown(given, model.model_fields, "field")
+        if not given.keys().isdisjoint(("user", "user_id")):
+            fields["user"] = user_in(given)
+        elif (user := user_in(query_of(request))) is not None:
+            fields["user"] = user
     try:
         return model.model_validate(fields)
     except ValidationError as error:
         raise HTTPException(422, describe(error.errors()[0])) from None
 
 
+def query_of(request: Request) -> Mapping[str, str]:
+    _refuse_unknown(request.query_params, _PARAMETERS, "parameter")
+    return request.query_params
+
+
+def _refuse_unknown(given: Iterable[str], known: Collection[str], what: str) -> None:
+    """It may have been meant to name the user."""
+    for name in given:
+        if name not in known and name != "user_id":
+            hint = did_you_mean(name[:60], known)
+            raise HTTPException(422, f"there is no {what} {safe_text(name, 60)!r}{hint}")
+
+
 def user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
     """As in an event, it may be spelt `user_id`, and be a whole number."""
-    fields = with_user_respelt(fields)
     given = (fields[name] for name in ("user", "user_id") if name in fields)
     users = [str(each) if type(each) is int else each for each in given] or [default]
     if users[0] != users[-1]:
@@ -88,7 +105,7 @@ def named(user: str) -> str:
 
 
 def user_of(request: Request) -> str:
-    return named(user_in(request.query_params, DEFAULT_USER))
+    return named(user_in(query_of(request), UNNAMED))
 
 
 def held_to(request: Request) -> str | None:

@@ -100,7 +100,7 @@ def _emit(aware: Awareness, events: list[Any], epoch: str) -> int:
         if isinstance(fields, dict) and fields.keys() == {"private"}:  # See the client's outbox.
             fields = fields["private"]
         is_drain = isinstance(fields, dict) and fields.get("kind") == TurnCommitted.kind
-        if is_drain and fields.get("epoch", epoch) != epoch:
+        if is_drain and fields.pop("epoch", epoch) != epoch:
             fields |= {"read": 0, "interrupts": [], "owed": []}
         try:
             if isinstance(fields, dict) and fields.get("kind") == told.KIND:

@@ -11,8 +11,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.conversation import MissingUser
 from ambient_awareness.events import UserErased
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.server.messages import (
     Body,
@@ -32,7 +33,7 @@ MAX_FACTS = 64
 
 class OpenTurn(Body):
     text: str
-    user: str = DEFAULT_USER
+    user: str = UNNAMED
     since: str | None = None
     sections: list[str] | None = None
     human: bool = True
@@ -112,11 +113,13 @@ def turn_routes(aware: Awareness) -> list[Route]:
                 profile=profile,
                 facts=given.facts,
             )
+        except MissingUser as error:
+            raise HTTPException(422, str(error)) from None
         except ValueError:
             known = "the server's sections" if held_to(request) else ", ".join(inside.sections)
             raise HTTPException(422, f"field 'sections' must be among: {known}") from None
         read = {"id": turn.id, "context": turn.context, "mark": turn.mark, "quiet": turn.quiet}
-        turns.add(turn, user, held_to(request))
+        turns.add(turn, aware.state.settings.user_for(user), held_to(request))
         return Json(read, 201)
 
     def update(request: Request) -> Response:

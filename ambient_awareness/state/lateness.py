@@ -73,10 +73,7 @@ def _task(state: State, event: events.Task) -> Times:
 
 def _interrupt(state: State, event: events.Interrupt | events.InterruptCleared) -> Times:
     held = state.interrupts.get(owned(event.id, event.user))
-    return [
-        held.event.at if held else None,
-        state.last_words.get(last_words.interrupt_topic(event.id, None)),
-    ]
+    return [held.event.at if held else None]
 
 
 # By class, when the state's word on an event's topic was said. `last_words` has the rest.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
@@ -10,6 +9,7 @@ from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overload
 
 from ambient_awareness.events import Configured, Event, Problem, Tick
+from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.state.by_user import scoped
 from ambient_awareness.state.subject import Subject
@@ -49,7 +49,8 @@ class Section(Generic[V]):
     `source()` is polled for events `every` so many seconds, on a thread of its own.
     `problems(value)` gives the `Problem`s that stand; one that it no longer gives is cleared.
     With `sample`, the value is a reading, and is named as out of date after a restart or a silence.
-    With `per_user`, each user has a value and a line of their own, chosen by the event's `user`.
+    An event with a `user` changes a value and a line of that user's own. `per_user=True` checks
+    that each class can name one, and `per_user=False` folds all users' events into the shared line.
     With `public`, the `customer` profile shows the line and the news.
     """
 
@@ -67,7 +68,7 @@ class Section(Generic[V]):
     every: float = 30
     problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None
     sample: bool = False
-    per_user: bool = False
+    per_user: bool | None = None
     public: bool = False
 
     if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Section(Generic[V]):
             every: float = 30,
             problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
             sample: bool = False,
-            per_user: bool = False,
+            per_user: bool | None = None,
             public: bool = False,
         ) -> None: ...
 
@@ -113,7 +114,7 @@ class Section(Generic[V]):
             every: float = 30,
             problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
             sample: bool = False,
-            per_user: bool = False,
+            per_user: bool | None = None,
             public: bool = False,
         ) -> None: ...
 
@@ -135,7 +136,7 @@ class Section(Generic[V]):
         if not isinstance(self.priority, int | float):
             raise TypeError(f"section {name}: priority must be a number")
         for each in ("sample", "per_user", "public"):
-            if not isinstance(getattr(self, each), bool):
+            if not isinstance(getattr(self, each), bool | None if each == "per_user" else bool):
                 raise TypeError(f"section {name}: {each} must be True or False")
         for each in ("events", "types"):
             given = getattr(self, each)
@@ -144,16 +145,27 @@ class Section(Generic[V]):
             if not all(isinstance(one, type) for one in classes):
                 raise TypeError(f"section {name}: {each} must be a list of classes")
             object.__setattr__(self, each, classes)
-        for kind in self.events if self.per_user else ():
+        for kind in self.events if self.per_user is not False else ():
             fields = getattr(kind, "__dataclass_fields__", ())
-            if "user_id" in fields and "user" not in fields:
-                text = f"section {name} is per_user, but {kind.__name__} has no field 'user'"
-                warnings.warn(f"{text}, so every user is shown its events", stacklevel=3)
+            is_meant = (self.per_user or "user_id" in fields) and not issubclass(kind, Internal)
+            if is_meant and "user" not in fields:
+                raise ValueError(
+                    f"section {name}: {kind.__name__} has no field 'user', so every user would be "
+                    "shown its events; give it one, or pass per_user=False if they are everyone's"
+                )
 
     @property
     def key(self) -> str:
         """Its name in `sections=[…]`, in the JSON and in `State.custom`."""
         return self.name.lower()
+
+    @cached_property
+    def may_be_private(self) -> bool:
+        """Whether its functions may be given one user's own value."""
+        fields = (getattr(kind, "__dataclass_fields__", ()) for kind in self.events)
+        return self.per_user is not False and (
+            Event in self.events or any("user" in f for f in fields)
+        )
 
     @cached_property
     def classes(self) -> dict[str, type]:
@@ -162,7 +174,7 @@ class Section(Generic[V]):
         return {each.__name__: each for each in known}
 
     def value(self, state: State, user: str | None = None) -> V:
-        """With `per_user`, that of a user who has one, and else the shared one."""
+        """That of a user who has one of their own, and else the shared one."""
         own = None if user is None else state.user_sections.get(scoped(self.key, user))
         value: V = value_of(self, own) if own else state.custom.get(self.key, self.initial)
         return value
@@ -178,7 +190,9 @@ class Section(Generic[V]):
         """It is folded after the built-in subjects."""
         subject = Subject(self.key)
         subject.folds(Configured)(partial(take_up, self))
-        if self.per_user:
+        if self.per_user is False:
+            subject.folds(*self.events)(partial(fold_shared, self))
+        else:
             subject.folds(Configured, Tick)(partial(renew_lines, self))
-        subject.folds(*self.events)(partial(fold_for_users if self.per_user else fold_shared, self))
+            subject.folds(*self.events)(partial(fold_for_users, self))
         return subject

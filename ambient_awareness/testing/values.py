@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pydantic.fields import FieldInfo
 
 from ambient_awareness.events import Event
-from ambient_awareness.events.fields import LAST_TIME, IsoTime, Name, Timestamp, Zone
+from ambient_awareness.events.fields import LAST_TIME, UNNAMED, IsoTime, Name, Timestamp, Zone
 from ambient_awareness.scenarios.simulation import DEFAULT_START, read_start
 from ambient_awareness.testing.texts import any_text, mostly, names, users
 
@@ -69,12 +69,15 @@ def instances_of(cls: type[Any], depth: int = 0) -> Strategy:
             marks = [field.default] if isinstance(field.default, FieldInfo) else []
             drawn[name] = _values(hints[name], name, depth, marks)
             # Defaults are the values that the code meets most, and they shrink well.
-            if not marks and field.default not in (dataclasses.MISSING, None):
+            if not marks and field.default not in (dataclasses.MISSING, None, UNNAMED):
                 drawn[name] = st.just(field.default) | drawn[name]
 
     def build(values: tuple[object, ...]) -> object:
+        given = dict(zip(drawn, values, strict=True))
+        if issubclass(cls, Event) and given.get("user", "") is None:
+            del given["user"]  # That is how a shared event is written.
         try:
-            return cls(**dict(zip(drawn, values, strict=True)))
+            return cls(**given)
         except ValueError:
             return None
 

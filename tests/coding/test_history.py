@@ -24,7 +24,7 @@ def test_a_new_conversation_hears_what_another_drained_and_not_its_prompt(new_ag
     told = second.prompt()
     assert "lunch" in told and "legacy" not in told
     watching.flush()
-    assert watching.recall("legacy")[0].reply == "Done"
+    assert watching.recall("legacy", user="default")[0].reply == "Done"
 
 
 def test_no_prompt_or_reply_is_kept_unless_that_is_turned_on(agent, watching):

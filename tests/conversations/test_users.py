@@ -3,23 +3,22 @@
 import pytest
 
 from ambient_awareness import Section, events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.testing import Simulation
 
 
-def test_user_id_is_user_and_another_unknown_field_warns(sim):
+def test_user_id_is_user(sim):
     sim.emit(events.Note(text="for ann", user_id="ann"))
     sim.emit({"kind": "note", "text": "for seven", "user_id": 7})
     assert "for ann" in sim.briefing("ann").text and "for seven" in sim.briefing(7).text
     assert "for " not in sim.briefing("bob").text
-    with pytest.warns(UserWarning, match="no field 'usr'.*did you mean 'user'"):
-        events.Note(text="hello", usr="ann")
 
 
 def test_a_private_thing_and_a_shared_one_with_one_key_are_two(sim, line):
     for user, text in (("ann", "hers"), (None, "shared")):
-        sim.emit(events.Note(key="k", text=text, user=user))
-        sim.emit(events.Problem(key="k", text=f"{text} fails", user=user))
+        sim.emit(events.Note(key="k", text=text, **owned_by(user)))
+        sim.emit(events.Problem(key="k", text=f"{text} fails", **owned_by(user)))
     sim.emit(events.ProblemCleared(key="k"))
     assert line(sim.briefing("ann"), "Alerts") == "hers fails (investigating)"
     assert {"hers", "shared"} <= set(sim.briefing("ann").data["since_last_chat"])
@@ -93,11 +92,6 @@ def test_a_section_for_each_user_is_theirs_and_is_erased(line):
     assert inboxes() == ["2 unread", "1 unread", None]
     sim.emit(events.UserErased(user="ann"))
     assert inboxes() == [None, "1 unread", None]
-
-
-def test_a_section_for_each_user_warns_of_events_that_it_cannot_tell_apart():
-    with pytest.warns(UserWarning, match="Post has no field 'user'"):
-        unread(Post)
 
 
 class Fact(events.Event):

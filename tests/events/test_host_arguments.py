@@ -1,6 +1,5 @@
 """A host's event may take arguments that are not the names of its fields."""
 
-import warnings
 from dataclasses import InitVar, dataclass
 
 import pytest
@@ -26,12 +25,11 @@ class Ordered(Event):
         object.__setattr__(self, "cents", self.cents + 100 * euros)
 
 
-def test_an_alias_or_an_init_var_is_used_without_a_warning():
-    with warnings.catch_warnings(action="error"):
-        event = Ordered(orderId=3, seller="Ada", items=["tea"], euros=2)
+def test_an_alias_or_an_init_var_is_used():
+    event = Ordered(orderId=3, seller="Ada", items=["tea"], euros=2)
     assert (event.number, event.shop, event.first, event.cents) == (3, "Ada", "tea", 200)
 
 
-def test_a_field_of_a_nested_class_is_still_warned_of():
-    with pytest.warns(UserWarning, match="Ordered has no field 'town', which is ignored"):
+def test_a_field_of_a_nested_class_is_refused():
+    with pytest.raises(ValueError, match="ordered: there is no field 'town'"):
         Ordered(town="Mdina")

@@ -40,7 +40,7 @@ def test_a_bad_field_is_named(fields, named):
 
 
 def test_harmless_spellings_are_taken():
-    given = {"kind": "GOAL", "name": "x", "status": "At_Risk", "user": None, "unknown": 1}
+    given = {"kind": "GOAL", "name": "x", "status": "At_Risk", "progress": None}
     assert events.decode(given) == events.Goal(name="x", status="at_risk")
     assert events.decode('{"kind": "baseline", "cycle": 3.0}').cycle == 3
     assert events.decode({"kind": "note", "text": "x", "priority": None}).priority == "normal"

@@ -18,6 +18,7 @@ from langgraph.types import Command
 from pydantic import Field
 
 from ambient_awareness import Investigation, Section, events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.integrations.common import MissingUser, activity
 from ambient_awareness.integrations.langchain import AwarenessMiddleware, as_investigator
 
@@ -65,7 +66,7 @@ def aware(make, tmp_path):
 
 
 def tell(aware, text, user=None):
-    aware.emit(Told(text=text, user=user))
+    aware.emit(Told(text=text, **owned_by(user)))
     aware.flush()
 
 

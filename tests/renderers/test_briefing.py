@@ -47,7 +47,7 @@ def test_the_least_important_line_goes_first_and_is_named(line):
 
 def test_outside_text_stays_data():
     mine = Section("Mine", [events.Note], "", lambda _, event: NASTY, lambda value, now: value)
-    sim = Simulation({"max_tokens": 5000, "owner": NASTY}, [mine])
+    sim = Simulation({"max_tokens": 5000, "owner": NASTY, "default_user": "default"}, [mine])
     for event in (
         events.Note(text=NASTY),
         events.Problem(key=NASTY, text=NASTY),

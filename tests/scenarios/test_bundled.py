@@ -31,7 +31,8 @@ def test_in_replay(path):
 def test_in_live_actors(path, make):
     header, *lines = (json.loads(row) for row in path.read_text().splitlines() if row[0] != "#")
     clock, counts = ManualClock(header.get("start", DEFAULT_START)), Counter()
-    aware, start = make(config=header.get("config", {}) | {"jobs": []}, clock=clock), clock.now()
+    config = {"default_user": "default", "jobs": []} | header.get("config", {})
+    aware, start = make(config=config, clock=clock), clock.now()
     aware.investigator(name="investigator")(lambda each: each.cancelled.wait() and None)
     aware.subscribe(events.Event, lambda event: counts.update([event.kind]))
     aware.start()

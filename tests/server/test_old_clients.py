@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.server.old_clients import _FIELDS
 from tests.formats.fields import PATHS, PINNED
 from tests.server.test_privacy import MARKER, aware, marked_events, planted  # noqa: F401
@@ -85,9 +86,9 @@ def test_the_fields_that_it_is_sent_are_all_those_that_were_released():
 
 @pytest.mark.parametrize("user", [None, "ann"])
 def test_what_expires_leaves_its_copy(aware, http, clock, user):
-    aware.emit(events.Note(text="earlier", key="sale", user=user))
-    aware.emit(events.Note(text="brief", key="sale", ttl=5, user=user))
-    aware.emit(events.Note(text="lasting", user=user))
+    aware.emit(events.Note(text="earlier", key="sale", **owned_by(user)))
+    aware.emit(events.Note(text="brief", key="sale", ttl=5, **owned_by(user)))
+    aware.emit(events.Note(text="lasting", **owned_by(user)))
     aware.flush()
     with following(http) as copy:
         assert "brief" in str(copy.parts)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ambient_awareness import events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.state.by_user import NONE_OWNED, scoped
 from ambient_awareness.state.trie import NO_ENTRIES
 
@@ -54,7 +55,7 @@ def test_owned_entries_are_found_by_key_and_in_order_by_owner(steps):
 
 def test_a_mapping_with_private_entries_is_whole_for_whatever_reads_a_dict(sim):
     for user in (None, "ann"):
-        sim.emit(events.Goal(name="Ship", user=user))
+        sim.emit(events.Goal(name="Ship", **owned_by(user)))
     goals = sim.state.goals
     plain = {key: dataclasses.asdict(goal) for key, goal in goals.items()}
     assert len(plain) == 2

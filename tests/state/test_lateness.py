@@ -46,8 +46,12 @@ PAIRS = [
 ]
 
 
-@pytest.mark.parametrize("user", [{}, {"user": "default"}], ids=["shared", "private"])
-@pytest.mark.parametrize(("old", "new"), PAIRS, ids=[each["kind"] for each, _ in PAIRS])
+ALWAYS_SHARED = ("scheduler", "system_load", "gpu_load", "process_health")
+CASES = [(*pair, {}) for pair in PAIRS]
+CASES += [(*pair, {"user": "default"}) for pair in PAIRS if pair[0]["kind"] not in ALWAYS_SHARED]
+
+
+@pytest.mark.parametrize(("old", "new", "user"), CASES, ids=[each[0]["kind"] for each in CASES])
 def test_an_old_word_that_arrives_after_a_new_one_changes_nothing(old, new, user):
     sim = Simulation()
     sim.emit(new | user | {"at": sim.now - 5})

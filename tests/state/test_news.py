@@ -1,6 +1,7 @@
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.state.keeping import MAX_KEPT
 from ambient_awareness.state.subjects.news import MAX_SHARED
 from ambient_awareness.testing import Simulation
@@ -90,14 +91,14 @@ def test_a_repeated_interrupt_does_not_nag(sim, user):
     heard = []
     for pause in (0, 30, 30, 3600):
         sim.advance(pause)
-        sim.emit(events.Interrupt(id="i", text="look up", user=user))
+        sim.emit(events.Interrupt(id="i", text="look up", **owned_by(user)))
         heard.append("look up" in sim.engage("hello"))
     assert heard == [True, False, False, True]
 
 
 def test_clearing_one_users_interrupt_leaves_anothers(sim):
     for user in ("ana", "ben"):
-        sim.emit(events.Interrupt(id="i", text="look up", user=user))
+        sim.emit(events.Interrupt(id="i", text="look up", **owned_by(user)))
     sim.emit(events.InterruptCleared(id="i", user="ana"))
     assert ["look up" in sim.briefing(user).text for user in ("ana", "ben")] == [False, True]
 

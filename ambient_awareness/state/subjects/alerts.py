@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import AlertDecision, Investigator
-from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
@@ -114,7 +114,7 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
             )
         elif _is_overdue(state, alert, now):
             yield events.AlertEscalated(**_about(alert, now))
-            yield events.Pain(service=alert.key, user=alert.user, at=now, source=LIBRARY)
+            yield events.Pain(service=alert.key, at=now, source=LIBRARY, **owned_by(alert.user))
 
 
 def has_resolving_advice(state: State, alert: Alert) -> bool:
@@ -188,13 +188,13 @@ def investigator_for(
 
 def _about(alert: Alert, now: float) -> dict[str, Any]:
     fields = {"key": alert.key, "alert": alert.id, "text": alert.text, "severity": alert.severity}
-    return fields | {"user": alert.user, "at": now, "source": LIBRARY}
+    return {**fields, "at": now, "source": LIBRARY, **owned_by(alert.user)}
 
 
 def time_out(key: str, user: str | None, alert: int, deadline: float) -> Event:
     """What ends an investigation that is still running at its deadline."""
     return events.InvestigationFinished(
-        key=key, user=user, alert=alert, error=TIMED_OUT, at=deadline, source=LIBRARY
+        key=key, alert=alert, error=TIMED_OUT, at=deadline, source=LIBRARY, **owned_by(user)
     )
 
 
@@ -258,7 +258,7 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
     return interrupt(
         state,
         events.Interrupt(
-            id=f"advice:{alert.key}", text=text, user=alert.user, priority="high", at=at
+            id=f"advice:{alert.key}", text=text, priority="high", at=at, **owned_by(alert.user)
         ),
         of_alert=True,
     )

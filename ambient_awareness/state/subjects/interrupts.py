@@ -96,14 +96,7 @@ def _interrupt(state: State, event: Interrupt, at: float) -> State:
 
 @SUBJECT.folds(InterruptCleared)
 def _interrupt_cleared(state: State, event: InterruptCleared, at: float) -> State:
-    keys = [
-        key
-        for key, each in (
-            state.interrupts.of(event.user) if event.user else state.interrupts
-        ).items()
-        if each.event.id == event.id
-    ]
-    return evolve(state, interrupts=state.interrupts.without(*keys))
+    return evolve(state, interrupts=state.interrupts.without(owned(event.id, event.user)))
 
 
 def waiting_interrupts(state: State, user: str, cursor: Cursor) -> list[Interruption]:

@@ -61,10 +61,6 @@ def _entry(kind: type) -> tuple[str, str, Callable[[Any], object]] | None:
     return next((_TOPICS[each] for each in kind.__mro__ if each in _TOPICS), None)
 
 
-def interrupt_topic(name: str, user: str | None) -> str:
-    return scoped(f"interrupt {name}", user)
-
-
 def _topic(event: Event) -> str | None:
     kind: type = type(event)
     entry = _entry(kind)

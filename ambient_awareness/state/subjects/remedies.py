@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
@@ -123,7 +123,7 @@ def _outcomes(state: State, now: float) -> Iterator[Event]:
 
 
 def _about(slot: str, user: str | None, now: float) -> dict[str, Any]:
-    return {"key": unscoped(slot)[0], "user": user, "at": now, "source": LIBRARY}
+    return {"key": unscoped(slot)[0], "at": now, "source": LIBRARY, **owned_by(user)}
 
 
 def _user_of(state: State, slot: str) -> str | None:
@@ -203,7 +203,7 @@ def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
         return state
     trouble = head(state.alerts[slot].text, 80) if slot in state.alerts else f"pain on {event.key}"
     text = f"remedy {event.remedy} needs approval (id {event.id}) for: {trouble}"
-    request = events.Interrupt(id=event.id, text=text, priority="high", user=fix.user, at=at)
+    request = events.Interrupt(id=event.id, text=text, priority="high", at=at, **owned_by(fix.user))
     return interrupt(_put(state, slot, fix, stage="asked"), request, of_alert=True)
 
 

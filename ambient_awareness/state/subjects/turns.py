@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
-from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -31,7 +31,9 @@ class Fields(FieldsOf, subject=SUBJECT):
 @SUBJECT.folds(UserMessage)
 def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
-    exchanges = user.exchanges.with_message(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
+    exchanges = user.exchanges
+    if not event.unnamed:
+        exchanges = exchanges.with_message(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
     state = update_user(
         state, event.user, exchanges=exchanges, spoke_at=max(at, user.spoke_at or 0)
     )
@@ -43,8 +45,8 @@ def _message(state: State, event: UserMessage, at: float) -> State:
 
 @SUBJECT.folds(TurnCommitted)
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
-    if event.user not in state.users and event.user != DEFAULT_USER:
-        return state  # They were erased during the turn. A hook drains for `default` unannounced.
+    if event.user not in state.users and event.user != state.settings.user_for(UNNAMED):
+        return state  # They were erased during the turn. A hook drains unannounced, for no name.
     if event.reply is not None:
         reply = head(event.reply, MAX_EXCHANGE_TEXT)
         before = state.users.get(event.user, NOBODY).exchanges

@@ -7,7 +7,10 @@ CAT, BOTH = ["Has a cat."], ["Has a cat.", "Lives in Oslo."]
 
 
 def kept(make, clock, job, reply):
-    aware = make(config={"jobs": [job], "tick_seconds": 300}, complete=lambda _: reply).start()
+    aware = make(
+        config={"jobs": [job], "tick_seconds": 300, "default_user": "default"},
+        complete=lambda _: reply,
+    ).start()
     aware.emit(events.UserMessage(text="hello"))
     clock.advance(2400)
     assert aware.flush() and aware.state.jobs[job].runs == 1

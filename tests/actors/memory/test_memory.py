@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("jobs_are_awaited")
 
 def make(store=None, config=None, **options):
     clock = ManualClock("2026-03-05T09:00:00+00:00")
-    config = {"sources": [], "tick_seconds": 300} | (config or {})
+    config = {"sources": [], "tick_seconds": 300, "default_user": "default"} | (config or {})
     return Awareness(store=store, config=config, clock=clock, **options), clock
 
 

@@ -35,7 +35,7 @@ def test_a_hosts_memory_gets_them_too(make):
 
 
 def test_a_turn_that_is_open_across_a_restart_keeps_its_reply(make, tmp_path):
-    aware = make(store=tmp_path).start()
+    aware = make(store=tmp_path, config={"default_user": "default"}).start()
     with aware.turn("zebra") as turn:
         aware.stop()
         aware.start()

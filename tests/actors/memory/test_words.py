@@ -24,7 +24,7 @@ QUERIES = {
 
 @pytest.fixture
 def told(make, tmp_path):
-    aware = make(store=tmp_path).start()
+    aware = make(store=tmp_path, config={"default_user": "default"}).start()
     for text in QUERIES:
         aware.emit(events.UserMessage(text=text))
     assert aware.flush()

@@ -14,7 +14,7 @@ def test_every_event_crosses_the_bus(make):
     aware.start()
     for number in range(1000):
         aware.emit(events.Note(text=f"note {number}"))
-    aware.engage("hello")
+    aware.engage("hello", user="ann")
     aware.tick()
     assert emitted == folded
     assert emitted["note"] == 1000
@@ -49,7 +49,7 @@ def test_the_aggregator_starts_no_thread(make, clock, monkeypatch, until):
     monkeypatch.setattr(threading.Thread, "start", note)
     for key in ("db", "queue"):
         aware.emit(events.Problem(key=key, text="down"))
-    aware.engage("hello")
+    aware.engage("hello", user="ann")
     clock.advance(30)
     assert aware.flush()
     assert started == {

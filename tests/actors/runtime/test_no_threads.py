@@ -79,9 +79,9 @@ def test_a_hosts_memory_gets_what_waited(make):
 
     aware = make(memory=Memory()).start()
     with no_threads():
-        aware.engage("hello")
-        assert not aware.flush() and aware.recall("hello") == []
-    assert aware.flush() and [each.text for each in aware.recall("hello")] == ["hello"]
+        aware.engage("hello", user="ann")
+        assert not aware.flush() and aware.recall("hello", user="ann") == []
+    assert aware.flush() and [each.text for each in aware.recall("hello", user="ann")] == ["hello"]
 
 
 @pytest.mark.parametrize("threads", range(6))

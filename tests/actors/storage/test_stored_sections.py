@@ -4,6 +4,7 @@ import pytest
 
 from ambient_awareness import Section, events
 from ambient_awareness.config import load_config
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.integrations.one_shot import one_pass
 
 
@@ -31,7 +32,7 @@ def test_a_pass_without_a_section_leaves_its_problems(user, make, tmp_path, cloc
 
     sections = stock(5, problems=problems, per_user=bool(user))
     with make(store=tmp_path, extensions=sections) as aware:
-        aware.emit(Stock(left=0, user=user))
+        aware.emit(Stock(left=0, **owned_by(user)))
     (alert,) = aware.state.alerts.values()
     clock.advance(600)
     told = brief()
