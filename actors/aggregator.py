@@ -11,6 +11,7 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
+from ambient_awareness.state.affected import Owners
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.lateness import in_its_turn
 
@@ -18,7 +19,9 @@ _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
 
 
 class Aggregator(Actor):
-    def __init__(self, wiring: Wiring, decide: Callable[[State, float], list[Event]]) -> None:
+    def __init__(
+        self, wiring: Wiring, decide: Callable[[State, float, Owners], list[Event]]
+    ) -> None:
         super().__init__("aggregator", wiring.faults)
         self._bus, self._mailbox, self._reader = wiring.bus, wiring.mailbox, wiring.reader
         self._entry, self._extensions, self._decide = wiring.entry, wiring.extensions, decide
@@ -125,5 +128,5 @@ class Aggregator(Actor):
         folded, self._folded = tuple(self._folded), []
         for event in folded:
             if type(event) is TurnCommitted:
-                self._reader.settle(event.user)
+                self._reader.settle(event)
         self._bus.publish(folded, self._state)

@@ -9,6 +9,7 @@ from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
 from ambient_awareness.state import State
+from ambient_awareness.state.affected import Owners
 from ambient_awareness.state.subjects import alerts
 
 _ANSWER_WITHIN = 5.0
@@ -30,13 +31,13 @@ class AlertActor(Listener):
         self._alerts = wiring.reader.page.state.alerts
         self._is_closing = False
 
-    def decide(self, state: State, now: float) -> list[Event]:
+    def decide(self, state: State, now: float, owners: Owners) -> list[Event]:
         """Asked by the aggregator, which waits, so that decisions never race the fold.
 
         While this actor is down the answer is empty. Nothing is lost by that: what is due is in
         the state, and is decided at the next tick.
         """
-        return self.ask(lambda: alerts.decide(state, now), _ANSWER_WITHIN) or []
+        return self.ask(lambda: alerts.decide(state, now, owners), _ANSWER_WITHIN) or []
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         due = [(e, state) for e in folded if isinstance(e, _STARTS)]

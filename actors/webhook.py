@@ -1,9 +1,9 @@
-"""Telling a person: escalations, and advice on critical problems, go to a webhook."""
+"""Telling a person: escalations and advice go to a webhook."""
 
 import re
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import Faults
@@ -15,22 +15,25 @@ from ambient_awareness.config_tables import Webhook
 
 BACK_OFF = (5, 10, 20, 40, 80, 160, 320, 600, 600, 600, 600, 600)
 _LONGEST_PAUSE = 3600
-_WORTH_RETRYING = (0, 408, 425, 429, *range(500, 600))
+_RECEIVER_IS_AWAY = (0, 408, 425, 429, *range(500, 600))
 _DISCORD_PATH = r"/api(/v\d+)?/webhooks/\d+/[\w-]+/?"
 
 
 class WebhookActor(Actor):
-    """Posts one message at a time, critical first."""
+    """Posts one message at a time, critical first. None is given up while its problem stands."""
 
     def __init__(self, webhook: Webhook, outbox: Outbox, timers: Timers, faults: Faults) -> None:
         super().__init__("webhook", faults)
         self._webhook, self._outbox, self._timers = webhook, outbox, timers
         self._failures: WeakKeyDictionary[Message, int] = WeakKeyDictionary()
+        self._resting: WeakSet[Message] = WeakSet()  # Refused, while others may get through.
         self._backing_off = False
         outbox.on_message = self.wake
 
     def work(self) -> None:
-        while not (self.stopped or self._backing_off) and (message := self._outbox.next()):
+        while not (self.stopped or self._backing_off) and (
+            message := self._outbox.next(self._resting)
+        ):
             self._post(message)
 
     def _post(self, message: Message) -> None:
@@ -44,20 +47,28 @@ class WebhookActor(Actor):
             self._outbox.done(message, delivered=True)
             self._faults.recover(self.name)
             return
-        failures = self._failures.get(message, 0)
-        if status in _WORTH_RETRYING and failures < len(BACK_OFF):
-            self._failures[message], self._backing_off = failures + 1, True
+        failures, now = self._failures.get(message, 0), self._timers.now()
+        self._failures[message] = failures + 1
+        if failures >= len(BACK_OFF) and not self._outbox.stands(message):
+            self._outbox.done(message, delivered=False)
+        elif status in _RECEIVER_IS_AWAY and failures < len(BACK_OFF):
             pause: float = BACK_OFF[failures]
             with suppress(KeyError, ValueError):
                 asked = float(exchange.reply_headers["retry-after"])
                 pause = min(max(pause, asked), _LONGEST_PAUSE)
-            self._timers.at(self._timers.now() + pause, self._resume)
+            self._backing_off = True
+            self._timers.at(now + pause, self._resume)
         else:
-            self._outbox.done(message, delivered=False)
+            self._resting.add(message)
+            self._timers.at(now + BACK_OFF[-1], lambda due: self._retry(message))
         self._faults.report(self.name, detail)
 
     def _resume(self, due: float) -> None:
         self._backing_off = False
+        self.wake()
+
+    def _retry(self, message: Message) -> None:
+        self._resting.discard(message)
         self.wake()
 
 

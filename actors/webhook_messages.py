@@ -32,6 +32,11 @@ class Message:
     def is_critical(self) -> bool:
         return self.severity == "critical"
 
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """When too many wait, the lowest goes."""
+        return self.is_critical, self.kind == "alert_escalated"
+
     def body(self, now: float) -> bytes:
         """Slack reads `text` and Discord `content`, and each ignores the other's fields."""
         fields = {

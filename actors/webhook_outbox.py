@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,7 @@ from ambient_awareness.private_files import replace_privately
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.alerts import alert_of
+from ambient_awareness.state.subjects.problems import slot_for
 
 MAX_WAITING = 100
 _LOSSES = "webhook messages"
@@ -35,6 +36,7 @@ class Outbox(Writer):
         self._advised: deque[int] = deque(maxlen=1024)
         self._sending: Message | None = None
         self._lost = 0
+        self._state = State()
         self._is_damaged = False
         self._waiting = self._read()
 
@@ -48,6 +50,7 @@ class Outbox(Writer):
         return []
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
+        self._state = state
         changed = self._is_damaged  # It cannot say whose messages it holds, so it is replaced.
         for event in folded:
             if type(event) is UserErased:
@@ -69,12 +72,12 @@ class Outbox(Writer):
             )
         if type(event) is InvestigationFinished and event.recommendation:
             alert = alert_of(state, event)
-            if not alert or alert.severity != "critical" or alert.id in self._advised:
+            if not alert or alert.id in self._advised:
                 return None
             if (advice := alert.recommendation) == event.recommendation.strip():
                 self._advised.append(alert.id)
                 return _message(
-                    "advice", alert.key, alert.id, alert.text, "critical", advice, event
+                    "advice", alert.key, alert.id, alert.text, alert.severity, advice, event
                 )
         return None
 
@@ -83,18 +86,23 @@ class Outbox(Writer):
             self._waiting.append(message)
             unsent = [each for each in self._waiting if each is not self._sending]
             if len(unsent) > MAX_WAITING:
-                self._waiting.remove(min(unsent, key=lambda each: each.is_critical))
+                self._waiting.remove(min(unsent, key=lambda each: each.rank))
                 self._lose(1)
 
     def _lose(self, count: int) -> None:
         self._lost += count
         self._faults.report(_LOSSES, f"{self._lost} not delivered")
 
-    def next(self) -> Message | None:
+    def next(self, resting: Container[Message]) -> Message | None:
         """The oldest critical one, or else the oldest."""
         with self._lock:
-            self._sending = max(self._waiting, key=lambda each: each.is_critical, default=None)
+            ready = (each for each in self._waiting if each not in resting)
+            self._sending = max(ready, key=lambda each: each.is_critical, default=None)
             return self._sending
+
+    def stands(self, message: Message) -> bool:
+        """Whether its problem still does."""
+        return slot_for(self._state, message.key, message.user) in self._state.alerts
 
     def done(self, message: Message, *, delivered: bool) -> None:
         with self._lock:

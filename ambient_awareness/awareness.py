@@ -32,7 +32,7 @@ from ambient_awareness.conversation import Conversation, LiveConversation
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.location.locator import Locator
@@ -99,8 +99,10 @@ class Awareness(LiveConversation, Registering):
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
-        self._memory = Memory(self._storage.folder, self._config, self._wiring, memory)
-        self._memory.add_jobs(self._add_job, complete, self._locator.find_patterns)
+        self._memory = Memory(
+            self._storage.folder, self._config, self._wiring, memory, self._locator
+        )
+        self._memory.add_jobs(self._add_job, complete)
         for section in guarded:
             if section.source:
                 self._add_source(SectionSource(section, self._entry.kinds))
@@ -128,8 +130,8 @@ class Awareness(LiveConversation, Registering):
                 self._has_threads = True
                 self._builtin = self._new_sources()
                 self._run = os.urandom(8).hex()
-                configured = self._configured()
-                state, writers = self._storage.open(self.state, configured)
+                state, writers = self._storage.open(self.state, self._configured())
+                configured = self._configured()  # With what the store has had to say.
                 try:
                     writers.append(self._memory.open())
                 except BaseException:
@@ -265,6 +267,8 @@ class Awareness(LiveConversation, Registering):
             "late": state.late_events,
             "merged": wiring.mailbox.merged,
             "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped + wiring.unwritten,
+            "users_lost": state.users_lost,
+            "memories_lost": self._memory.lost,
             "sources": {
                 name: {
                     "state": condition(state, source, now),
@@ -302,7 +306,8 @@ class Awareness(LiveConversation, Registering):
         is_spool_empty = self._loop.empty_spool()  # What waits there would bring the user back.
         self._locator.erase(event.user)
         erased = self._memory.erase(event, self.flush, timeout)
-        return erased and is_spool_empty and "store" not in self._wiring.faults.current()
+        has_failed = self._wiring.faults.current().keys() & {"store", "recording purge"}
+        return erased and is_spool_empty and not has_failed
 
     def coordinates(self, user: str = UNNAMED) -> tuple[float, float] | None:
         """The user's last latitude and longitude. Nothing else gives them out."""
@@ -355,7 +360,7 @@ class Awareness(LiveConversation, Registering):
 
     def _configured(self) -> Configured:
         event = Configured(
-            settings=self._config.settings(),
+            settings=evolve(self._config.settings(), **self._storage.retention),
             machine_zone=self._wiring.clock.zone(),
             workspaces=FrozenDict(
                 {safe_text(str(path)): name for path, name in self._workspaces.items()}
@@ -386,6 +391,7 @@ def backstage(aware: Awareness) -> Backstage:
         catch_up=lambda timeout: bool((loop := aware._loop) and loop.catch_up(timeout)),
         is_running=lambda: aware._loop is not None,
         take_spool=lambda: loop.take_spool() if (loop := aware._loop) else None,
+        store=lambda events: loop.store(events) if (loop := aware._loop) else "the loop is stopped",
         page=lambda: aware._reader.page,
         folded=aware._wiring.bus.folded,
         told=aware._told,

@@ -1,7 +1,7 @@
 """All that the server, the daemon and the hooks need of an `Awareness` beyond its public calls."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from blinker import Signal
 
@@ -15,7 +15,8 @@ class Backstage(NamedTuple):
     sections: tuple[str, ...]  # Every name that a turn may ask for.
     catch_up: Callable[[float], bool]
     is_running: Callable[[], bool]
-    take_spool: Callable[[], None]  # Before an emit, so that it overtakes nothing.
+    take_spool: Callable[[], None]
+    store: Callable[[Sequence[Any]], str | None]  # Emits events, and says why they are not stored.
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.
     told: Signal  # The same.

@@ -58,8 +58,6 @@ class Config(Settings):
     record_parts: Positive = 8
     remember: bool = True
     max_memories: Positive = 200_000
-    retain_days: Positive = 365
-    fade_days: Positive = 730
     jobs: tuple[JobName, ...] = get_args(JobName)
     model_calls_per_day: Annotated[int, Limit(ge=0, le=10**9)] = 8
     backends: FrozenDict[Name, BackendOrUrl] = EMPTY

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from uuid import UUID
 
+from ambient_awareness.events import TurnCommitted
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.briefing import Briefing
@@ -42,7 +43,8 @@ class Reader:
         self.page = Page(State())
         # A change swaps in a new dict, so that a slow reader fills in one that is not used again.
         self._cache: dict[object, tuple[float, float, Briefing]] = {}
-        self._unfolded: dict[str, tuple[Cursor, int]] = {}  # Drains not yet folded, and how many.
+        # Drains not yet folded, and how many: by user, and whether they were a customer.
+        self._unfolded: dict[tuple[str, bool], tuple[Cursor, int]] = {}
         self._regulars: dict[tuple[str, str | None], None] = {}
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
@@ -87,44 +89,54 @@ class Reader:
         settings = self.page.state.settings
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
-        unfolded, page = self._unfolded.get(user), self.page
+        unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
+        page = self.page
         shown = page.profile if profile is None else profile_named(profile)
         audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)
         if mark and not mark.is_for(audience):
             mark = None
         cursor = mark.cursor_in(page.state, user) if mark else None
+        as_customer = None
         if cursor is None:
-            cursor = page.state.users.get(user, NOBODY).cursor
-            cursor = cursor.furthest(unfolded[0]) if unfolded else cursor
+            known = page.state.users.get(user, NOBODY)
+            cursor = _with_drain(known.cursor_of(shown.only_own), unfolded[shown.only_own])
+            if not shown.only_own and (known.customer_cursor or unfolded[True]):
+                as_customer = _with_drain(known.cursor_of(as_customer=True), unfolded[True])
         if mark and mark.lines is ALL_LOST:
             mark = None
-        view = page.view(audience, cursor, sections)
+        view = page.view(audience, cursor, sections, as_customer)
         if mark or facts:
             return Reading(view, now, mark, facts, is_update=is_update)
         if (whole := view.whole) is None or whole.now != now // 1:
             whole = view.whole = Reading(view, now)
         return whole
 
-    def drain(self, user: str, cursor: Cursor) -> None:
+    def drain(self, event: TurnCommitted, cursor: Cursor) -> None:
         """Let the very next read see a drain that is not folded yet."""
+        key = event.user, bool(event.as_customer)
         with self._lock:
-            if earlier := self._unfolded.get(user):
-                self._unfolded[user] = earlier[0].furthest(cursor), earlier[1] + 1
+            if earlier := self._unfolded.get(key):
+                self._unfolded[key] = earlier[0].furthest(cursor), earlier[1] + 1
             else:
                 if len(self._unfolded) >= _MAX_UNFOLDED:
                     del self._unfolded[next(iter(self._unfolded))]
-                self._unfolded[user] = cursor, 1
+                self._unfolded[key] = cursor, 1
         self._cache = {}
 
     def forget_drains(self) -> None:
         """The news is numbered anew, so what was drained before says nothing about it."""
         self._unfolded, self._cache = {}, {}
 
-    def settle(self, user: str) -> None:
-        """One of this user's drains is in the published page."""
+    def settle(self, event: TurnCommitted) -> None:
+        """This drain is in the published page."""
+        key = event.user, bool(event.as_customer)
         with self._lock:
-            if (unfolded := self._unfolded.get(user)) and unfolded[1] > 1:
-                self._unfolded[user] = unfolded[0], unfolded[1] - 1
+            if (unfolded := self._unfolded.get(key)) and unfolded[1] > 1:
+                self._unfolded[key] = unfolded[0], unfolded[1] - 1
             elif unfolded:
-                del self._unfolded[user]
+                del self._unfolded[key]
+
+
+def _with_drain(cursor: Cursor, unfolded: tuple[Cursor, int] | None) -> Cursor:
+    return cursor.furthest(unfolded[0]) if unfolded else cursor

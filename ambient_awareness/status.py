@@ -31,6 +31,8 @@ class Status(TypedDict):
     late: int
     merged: int
     dropped: int
+    users_lost: int
+    memories_lost: int
     sources: dict[str, SourceStatus]
     store: FileStatus | None
     recording: FileStatus | None
@@ -55,6 +57,8 @@ class ClientStatus(TypedDict, total=False):
     late: int
     merged: int
     dropped: int
+    users_lost: int
+    memories_lost: int
     sources: dict[str, SourceStatus]
     store: FileStatus | None
     recording: FileStatus | None

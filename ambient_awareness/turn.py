@@ -15,6 +15,8 @@ from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.context import Facts, Reading
 from ambient_awareness.renderers.marks import Mark, write_mark
 from ambient_awareness.renderers.page import Page
+from ambient_awareness.renderers.turns import quoted_by
+from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
 
 if TYPE_CHECKING:
@@ -119,7 +121,9 @@ class Turn:
 
     def _as_told(self, reading: Reading, at: float, *, is_update: bool) -> Told:
         profile = reading.view.audience.profile.name
-        return Told(at, self._id, self._request.user, profile, reading.text, is_update)
+        user, quoted = self._request.user, quoted_by(reading.view.state, self._request.user)
+        quotes_from = quoted[0].at if quoted and "Recent" in reading.fitted.shown else None
+        return Told(at, self._id, user, profile, reading.text, is_update, quotes_from=quotes_from)
 
     @property
     def id(self) -> str:
@@ -208,13 +212,14 @@ class Turn:
         self._end()
         if unread or not self._request.human:
             return
-        conversation, event = self._conversation, self._committed()
-        if self._latest and event.run == run_of(conversation._reader.page.state):
-            conversation._reader.drain(event.user, self._latest.cursor)
+        conversation, drained = self._conversation, self._latest and self._latest.drained()
+        event = self._committed(drained or Cursor())
+        if drained and event.run == run_of(conversation._reader.page.state):
+            conversation._reader.drain(event, drained)
         conversation._post(event)
 
-    def _committed(self) -> TurnCommitted:
-        reading = self._latest
+    def _committed(self, drained: Cursor) -> TurnCommitted:
+        reading, view = self._latest, (self._latest or self._open()).view
         fields = {
             "at": self._conversation._now(),
             "source": None,
@@ -222,10 +227,11 @@ class Turn:
             "user": self._request.user,
             "read": reading.view.state.news_number if reading else 0,
             "sections": reading.view.drains if reading else None,
-            "interrupts": reading.cursor.interrupts if reading else (),
+            "interrupts": drained.interrupts,
             "reply": self._reply,
-            "owed": reading.cursor.owed if reading else (),
-            "run": run_of((reading or self._open()).view.state),
+            "owed": drained.owed,
+            "run": run_of(view.state),
+            "as_customer": view.audience.profile.only_own,
         }
         return TurnCommitted._unchecked(fields)
 

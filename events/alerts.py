@@ -32,7 +32,7 @@ class AlertResolved(AlertDecision):
 
 
 class AlertEscalated(AlertDecision):
-    pass
+    again: bool | None = None  # True when it escalated before this listener was there.
 
 
 class Investigator(Record):

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from ambient_awareness.events.base import Expiring, Internal
+from ambient_awareness.events.base import Decision, Expiring, Internal
 from ambient_awareness.events.fields import Count, Name, Priority
 
 
@@ -12,6 +12,12 @@ class EventsDropped(Internal):
     observes: ClassVar[bool] = False
 
     count: Count
+
+
+class NewsErased(Decision):
+    """Only in a recording: an erased user's events had numbered the news up to `last`."""
+
+    last: Count
 
 
 class Note(Expiring):

@@ -1,7 +1,7 @@
 """Problems that the host reports."""
 
 from ambient_awareness.events.base import Expiring, Ownable
-from ambient_awareness.events.fields import Name, Severity
+from ambient_awareness.events.fields import Interval, Name, Severity, Timestamp
 
 
 class Problem(Expiring):
@@ -10,6 +10,8 @@ class Problem(Expiring):
     key: Name
     text: str
     severity: Severity = "warning"
+    began: Timestamp | None = None  # With a later one, it is a new problem under the same key.
+    stale_after: Interval | None = None  # Unless it is reported again, it is then in doubt.
 
 
 class ProblemCleared(Ownable):

@@ -26,6 +26,8 @@ class Settings(Record):
     max_users: Positive = 10_000
     max_entries: Positive = 5000
     max_files: Positive | None = None
+    retain_days: Positive = 365
+    fade_days: Positive | None = None
     stale_seconds: Interval = 300.0
     owner: str | None = None
     default_user: Name | None = None

@@ -1,5 +1,6 @@
 """What a turn was told. It is no event: nothing folds it, and no subscriber hears it."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -25,11 +26,18 @@ class Told(NamedTuple):
     is_sent: bool = True  # An integration sends nothing when there is nothing new.
     before: str = ""  # With `after`, the rest of the block that an integration made of it.
     after: str = ""
+    quotes_from: float | None = None  # When the oldest of the words under `Recent:` were said.
 
     @property
     def sent(self) -> str:
         """Exactly what the model was given."""
         return self.before + self.text + self.after if self.is_sent else ""
+
+    def kept_from(self, time: float) -> "Told":
+        """Without `Recent:`, if that has words from before then."""
+        if self.quotes_from is None or self.quotes_from >= time:
+            return self
+        return self._replace(text=re.sub(r"\nRecent: .*", "", self.text), quotes_from=None)
 
     def fields(self) -> dict[str, Any]:
         defaults = self._field_defaults

@@ -14,7 +14,7 @@ class UserMessage(Event):
     text: str
     user: Name = UNNAMED
     turn: str | None = None
-    unnamed: bool | None = None  # True when it named no user, and so its text was not kept.
+    unnamed: bool | None = None  # True when its text is not kept, as when it named no user.
 
 
 class TurnCommitted(Internal):
@@ -28,5 +28,6 @@ class TurnCommitted(Internal):
     sections: tuple[str, ...] | None = None
     interrupts: tuple[Count, ...] = ()  # The numbers of those that it showed.
     reply: str | None = None
-    owed: tuple[tuple[str, Count, Count], ...] = ()  # Runs of notes that it had no room for.
+    owed: tuple[tuple[str, Count, Count], ...] = ()  # Runs of news that it did not show.
     run: str | None = None  # The run whose numbers these are.
+    as_customer: bool | None = None  # With `None` it drains for every profile.

@@ -44,7 +44,7 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     if not profile.only_own:
         if silenced := len(ranked) - len(alerts):
             notes.append(f"{silenced} silenced")
-        if alerts and (held := sum(map(audience.sees, held_back(state)))):
+        if alerts and (held := sum(map(audience.sees, held_back(state, audience.user)))):
             notes.append(f"{held} held back by the hourly investigation limit")
         if has_untracked(state):
             notes.append("too many problems to track")

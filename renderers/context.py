@@ -82,6 +82,12 @@ class Reading:
         )
         self.cursor = view.cursor.furthest(shown)
 
+    def drained(self) -> Cursor:
+        """What its user has then heard. Unlike their conversation, they may use other profiles."""
+        read = self.view.state.news_number
+        hidden = tuple((section, 1, read) for section in self.view.hidden_sections())
+        return self.cursor._replace(owed=self.cursor.owed + hidden) if hidden else self.cursor
+
     def _header(self, is_update: bool) -> str:
         state, user, profile = self.view.state, self.view.user, self.view.audience.profile
         time = local_time(state, user, self.now, with_period=not profile.is_plain)

@@ -43,7 +43,7 @@ class Page:
         everyone = Audience(None, self.profile)
         self.extra_lines = [line for slot in extra for line in self.lines_of(slot, everyone)]
         self._shared: dict[tuple[str, Profile], list[Line]] = {}
-        self._views: dict[tuple[Audience, Cursor, tuple[str, ...] | None], View] = {}
+        self._views: dict[tuple[object, ...], View] = {}
 
     def of(self, state: State) -> "Page":
         """For a variant of its state, on any thread: the host's lines stay as they are."""
@@ -89,14 +89,23 @@ class Page:
                     lines += (line for line in self.extra_lines if line.section == name)
         return lines
 
+    def is_in(self, profile: Profile, section: str) -> bool:
+        if section in self.hosts or section not in BUILT_IN:
+            return True
+        return section not in profile.hides and (profile.shows is None or section in profile.shows)
+
     def is_urgent(self, section: str) -> bool:
         return section in _URGENT or section in self.hosts
 
     def view(
-        self, audience: Audience, cursor: Cursor, sections: tuple[str, ...] | None = None
+        self,
+        audience: Audience,
+        cursor: Cursor,
+        sections: tuple[str, ...] | None = None,
+        as_customer: Cursor | None = None,
     ) -> "View":
-        """Any thread."""
-        view = self._views.get(key := (audience, cursor, sections))
+        """Any thread. It leaves out what the same user has been shown up to `as_customer`."""
+        view = self._views.get(key := (audience, cursor, sections, as_customer))
         if view is None:
             if len(self._views) >= _MAX_VIEWS:
                 self._views = {}
@@ -108,15 +117,22 @@ class View:
     """All that one reader would be told, before their clock and the ceiling apply."""
 
     def __init__(
-        self, page: Page, audience: Audience, cursor: Cursor, sections: tuple[str, ...] | None
+        self,
+        page: Page,
+        audience: Audience,
+        cursor: Cursor,
+        sections: tuple[str, ...] | None,
+        as_customer: Cursor | None,
     ) -> None:
+        if as_customer and as_customer.interrupts:
+            cursor = cursor.furthest(Cursor(interrupts=as_customer.interrupts))
         self.page, self.audience, self.cursor = page, audience, cursor
         self.state = state = page.state
         self.user, profile = audience.user or "", audience.profile
         # What a turn on this view drains: `None` is every section's news.
         self.drains = None if sections is None or NEWS in sections else sections
         self._lists = [each for each in (sections, state.settings.sections) if each is not None]
-        self.news, self.counts = self._unheard()
+        self.news, self.counts = self._unheard(as_customer)
         self.lost = sum(item.times for item in self.counts)
         self.interrupts = [
             each
@@ -150,26 +166,36 @@ class View:
     def shows(self, section: str) -> bool:
         if self._lists and not all(section in each for each in self._lists):
             return False
-        return self._is_in_profile(section)
+        return self.page.is_in(self.audience.profile, section)
 
-    def _is_in_profile(self, section: str) -> bool:
+    def hidden_sections(self) -> list[str]:
+        """Those with news that the profile leaves out, and that must wait for another."""
         profile = self.audience.profile
-        if section in self.page.hosts or section not in BUILT_IN:
-            return True
-        return section not in profile.hides and (profile.shows is None or section in profile.shows)
+        if profile.shows is None or profile.only_own:
+            return []
+        sections = {item.section for item in self.state.news + private_news(self.state, self.user)}
+        return sorted(each for each in sections if not self.page.is_in(profile, each))
 
-    def _unheard(self) -> tuple[list[Item], list[Item]]:
+    def _unheard(self, as_customer: Cursor | None) -> tuple[list[Item], list[Item]]:
         state, profile, cursor = self.state, self.audience.profile, self.cursor
         lists = [each for each in self._lists if NEWS not in each]
         shared, private = state.news, private_news(state, self.user)
+        user = state.users.get(self.user)
+        first = user.first_number if user else state.news_number
+        own = {item.number for item in private} if as_customer and as_customer != Cursor() else ()
         if profile.only_own:
-            user = state.users.get(self.user)
-            start = 0 if cursor.read else user.first_number if user else state.news_number
+            start = 0 if cursor.read else first
             shared = tuple(item for item in shared if item.public and item.number > start)
 
+        def is_told_in(profile: Profile, item: Item) -> bool:
+            return self.page.is_in(profile, item.section) and suits(item, profile, state)
+
         def is_wanted(item: Item) -> bool:
-            is_listed = all(item.section in each for each in lists)
-            return is_listed and self._is_in_profile(item.section) and suits(item, profile, state)
+            if as_customer and as_customer.has_read(item):
+                is_theirs = (item.public and item.number > first) or item.number in own
+                if is_theirs and is_told_in(PROFILES["customer"], item):
+                    return False
+            return all(item.section in each for each in lists) and is_told_in(profile, item)
 
         return unheard(
             shared, private, cursor, is_wanted, lambda item: recounted(state, item, cursor)

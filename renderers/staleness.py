@@ -9,6 +9,7 @@ from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.slots import BUILT_IN, STALE
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.model import SUBJECTS
+from ambient_awareness.state.subjects.problems import standing
 from ambient_awareness.state.subjects.restarts import reports_in, restored_samples
 from ambient_awareness.state.subjects.sources import SourceRecord, condition, is_starting
 
@@ -37,6 +38,10 @@ def doubtful(view: View, now: float) -> dict[str, SourceRecord]:
             found[name] = source
     if found and view.is_limited and not view.shows("system"):
         found = {name: each for name, each in found.items() if _feeds(name, view)}
+    for alert in standing(state, view.user) if state.alerts and view.shows("alerts") else ():
+        is_overdue = alert.stale_after and now - (alert.reported_at or 0) > alert.stale_after
+        if is_overdue and view.audience.sees(alert):
+            found[f"alert: {alert.text}"] = SourceRecord(read_at=alert.reported_at)
     return dict(sorted(found.items()))
 
 

@@ -80,8 +80,13 @@ def services_lines(state: State, audience: Audience) -> Iterator[Line]:
     ]
     if services:
         services.sort(key=lambda each: (each.status == "healthy", each.name))
-        items = [f"{clean(each.name, 40)} {each.status}" for each in services]
-        yield Line("services", "Services", items=items)
+        said = [f"{clean(each.name, 40)} {each.status}" for each in services]
+        ages = [state.now - (each.at or 0) for each in services]
+        items = [
+            text + (f" (as of {duration(age)} ago)" if age > state.settings.stale_seconds else "")
+            for text, age in zip(said, ages, strict=True)
+        ]
+        yield Line("services", "Services", items=items, gist=f"Services: {', '.join(said)}")
 
 
 SLOTS = [

@@ -14,6 +14,7 @@ from ambient_awareness.config import ConfigLike
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
+from ambient_awareness.events.news import NewsErased
 from ambient_awareness.events.told import Told
 from ambient_awareness.reading import Reader, user_name
 from ambient_awareness.renderers.context import Reading
@@ -169,7 +170,8 @@ class _Drafter:
         )
 
     def _is_kept(self, event: Event) -> bool:
-        return self._only is None or not is_of_others(vars(event), [self._only])
+        is_of_another = self._only is not None and is_of_others(vars(event), [self._only])
+        return not (is_of_another or isinstance(event, NewsErased))
 
     def _is_counted(self, event: Event) -> TypeGuard[AlertDecision]:
         return isinstance(event, AlertDecision) and self._is_kept(event)

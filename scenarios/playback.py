@@ -15,7 +15,7 @@ from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of
+from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of, recounted
 
 _MAX_OPEN_TURNS = 10_000
 
@@ -70,7 +70,7 @@ class Rerun(_OfRecording):
 
     def resume(self, state: State) -> None:
         self.now = state.now
-        self._adopt(evolve(state, settings=self._settings(state.settings)))
+        self._adopt(recounted(evolve(state, settings=self._settings(state.settings))))
 
     def play(self, event: Event, recorded: State) -> None:
         """`recorded` is the recording's own state before the event."""

@@ -138,12 +138,11 @@ class Simulation(Conversation):
     def _step(self, event: Event) -> None:
         step(self._state, event, self._extensions, self._note, self._on_fault)
         if type(event) is TurnCommitted:
-            self._reader.settle(event.user)
+            self._reader.settle(event)
 
     def _adopt(self, state: State) -> None:
-        if state.alerts is not self._state.alerts or state.expiries is not self._state.expiries:
-            deadlines = (a.deadline for a in state.alerts.values() if a.deadline is not None)
-            self._next_deadline = min((*deadlines, *state.expiries[:1]), default=math.inf)
+        ends = state.investigation_deadlines[:1] + state.expiries[:1]
+        self._next_deadline = min(ends) if ends else math.inf
         self._state = state
 
     def _note(self, event: Event, state: State) -> None:

@@ -1,14 +1,21 @@
 """The memory database's life: opened when first needed, with what waits to be written to it."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ambient_awareness.actors.memory.queries import Queries
+from ambient_awareness.actors.memory.queries import Queries, from_the_largest
 from ambient_awareness.actors.memory.schema import FILE, MIGRATIONS
-from ambient_awareness.actors.memory.system import Change, Message, Reply
+from ambient_awareness.actors.memory.system import (
+    DIGEST,
+    EXCHANGE,
+    Change,
+    Message,
+    Recollection,
+    Reply,
+)
 
 MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
 MAX_IN_MEMORY = 2000
@@ -24,7 +31,8 @@ class Database:
         self.waiting: deque[Change] = deque()
         self.erasing: set[str] = set()
         self.damage: str | None = None
-        self.lost = 0
+        self.lost = self.trimmed = 0
+        self.kept_from = 0.0, 0.0  # Of words, and of what jobs have made of them.
         self._queries: Queries | None = None
         self._unscrubbed = False
 
@@ -37,12 +45,24 @@ class Database:
 
     def shed(self) -> None:
         """Drop what waits and would be trimmed at once. An exchange is up to two items."""
-        if len(self.waiting) > 2 * self._most and self.lock.acquire(blocking=False):
+        if len(self.waiting) > 3 * self._most and self.lock.acquire(blocking=False):
             try:
-                while len(self.waiting) > 2 * self._most and not isinstance(self.waiting[0], str):
-                    self.waiting.popleft()
+                items = [self.waiting.popleft() for _ in range(len(self.waiting))]
+                sizes = Counter(each.user for each in items if not isinstance(each, str))
+                shares = from_the_largest(sizes, len(items) - 2 * self._most)
+                for item in items:
+                    if isinstance(item, str) or not shares[item.user]:
+                        self.waiting.append(item)
+                    else:
+                        shares[item.user] -= 1
+                        self.trimmed += isinstance(item, Message)
             finally:
                 self.lock.release()
+
+    def is_kept(self, entry: Recollection) -> bool:
+        """Of one that may have expired since the last write."""
+        words, results = self.kept_from
+        return entry.at >= {EXCHANGE: words, DIGEST: max(words, results)}.get(entry.kind, results)
 
     @property
     def is_empty(self) -> bool:
@@ -87,6 +107,8 @@ class Database:
                 raise
 
     def _write(self, queries: Queries) -> None:
+        import sqlite3
+
         from ambient_awareness.actors.storage import database as files
 
         items = [self.waiting.popleft() for _ in range(len(self.waiting))]
@@ -100,7 +122,9 @@ class Database:
                     else:
                         queries.erase(item)
                         self._unscrubbed = True
-                queries.trim(min(self._most, MAX_IN_MEMORY) if self.damage else self._most)
+                has_expired = queries.expire(*self.kept_from)
+                most = min(self._most, MAX_IN_MEMORY) if self.damage else self._most
+                self.trimmed += queries.trim(most)
         except BaseException:
             self.waiting.extendleft(reversed(items))
             raise
@@ -108,6 +132,9 @@ class Database:
         if self._unscrubbed:
             files.scrub(queries.database)
             self._unscrubbed = False
+        elif has_expired:
+            with suppress(sqlite3.OperationalError):  # Under a reader, it is emptied later.
+                files.empty_log(queries.database)
 
     def close(self) -> None:
         """Let the file go. The next use looks at it afresh."""

@@ -7,19 +7,15 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.queries import Queries
-from ambient_awareness.actors.memory.system import Recollection
-from ambient_awareness.config import Config
+from ambient_awareness.actors.memory.system import DIGEST, Recollection
 
-DAY = 86_400
 _BATCH = 1000
 _FEWEST_DAYS = 3
 
 
 class MaintenanceJobs:
-    def __init__(
-        self, database: Database, config: Config, zone_of: Callable[[str], tzinfo]
-    ) -> None:
-        self._database, self._config, self._zone_of = database, config, zone_of
+    def __init__(self, database: Database, zone_of: Callable[[str], tzinfo]) -> None:
+        self._database, self._zone_of = database, zone_of
 
     def _for_each_user(self, job: Job, step: Callable[[Queries, str], bool]) -> None:
         """Each step is one short transaction, and says whether there is more."""
@@ -46,18 +42,17 @@ class MaintenanceJobs:
             )
             said = queries.between(user, start, end)
             text = _digest(day, said, zone)
+            # Dated by its oldest words, so that it goes when they do.
             queries.put(
-                Recollection(user=user, kind="digest", key=f"day {day}", at=said[-1].at, text=text)
+                Recollection(user=user, kind=DIGEST, key=f"day {day}", at=said[0].at, text=text)
             )
         queries.set_mark(owner, "consolidation", max(new))
         return True
 
     def decay(self, job: Job) -> None:
-        for exchanges, days in (True, self._config.retain_days), (False, self._config.fade_days):
-            while not job.cancelled:
-                with self._database.open() as queries:
-                    if not queries.expire(job.now - days * DAY, exchanges=exchanges, limit=_BATCH):
-                        break
+        """Entries expire by the clock. This gives their room back, which takes a quiet time."""
+        with self._database.open() as queries:
+            queries.shrink()
 
     def patterns(self, job: Job) -> None:
         self._for_each_user(job, self._find_active_hours)

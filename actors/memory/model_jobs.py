@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.answers import answer_in, facts_in, prose_in
 from ambient_awareness.actors.memory.database import Database
-from ambient_awareness.actors.memory.maintenance_jobs import DAY
 from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.events import Event, Note
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.state.durations import DAY
+from ambient_awareness.state.subjects.retention import LEARNED
 
 # For each job: the kind of its results, how they are told, and what the model is asked.
 TASKS = {
@@ -71,7 +72,7 @@ class ModelJobs:
                 continue
             # With no answer, these exchanges are asked about again in the next quiet period.
             if not job.cancelled and (answer := answer_in(reply)) is not None:
-                self._keep(job, user, owner, max(new), answer)
+                self._keep(job, user, owner, max(new), new[max(new)].at, answer)
         if failure:
             raise RuntimeError(f"the model call raised {failure}")
 
@@ -85,7 +86,8 @@ class ModelJobs:
         queries.set_mark(0, calls, spent + 1)
         return True
 
-    def _keep(self, job: Job, user: str, owner: int, read: int, answer: str) -> None:
+    def _keep(self, job: Job, user: str, owner: int, read: int, at: float, answer: str) -> None:
+        """`at` is the time of the words that it comes from, so that it is kept no longer."""
         (kind, label, _), fresh = TASKS[job.name], []
         results = facts_in(answer)[:5] if kind == "fact" else prose_in(answer)
         with self._database.open() as queries:
@@ -96,11 +98,11 @@ class ModelJobs:
                 key = f"{kind} {hashlib.sha256(text.lower().encode()).hexdigest()[:16]}"
                 if not queries.has(user, key):
                     fresh.append(text)
-                queries.put(Recollection(user=user, kind=kind, key=key, at=job.now, text=text))
+                queries.put(Recollection(user=user, kind=kind, key=key, at=at, text=text))
             queries.set_mark(owner, job.name, read)
             if fresh:
                 news = f"{label}: {'; '.join(fresh)}"
-                self._emit(Note(text=news, user=user, priority="low", key=f"job:{job.name}"))
+                self._emit(Note(text=news, user=user, priority="low", key=LEARNED + job.name))
 
 
 def _quoted(text: str) -> str:

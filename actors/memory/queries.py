@@ -1,17 +1,32 @@
 """The queries on a memory database. The caller holds the lock and the transaction."""
 
+import heapq
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ambient_awareness.actors.memory.schema import SPAN, indexed
 from ambient_awareness.actors.memory.search import search
-from ambient_awareness.actors.memory.system import EXCHANGE, Recollection, Reply
+from ambient_awareness.actors.memory.system import DIGEST, EXCHANGE, Recollection, Reply
 
 if TYPE_CHECKING:
     import sqlite3
 
+K = TypeVar("K", int, str)
+
 _FIELDS = ("kind", "key", "at", "text", "reply")
 _PLURALS = {"research": "research notes"}
+
+
+def from_the_largest(sizes: Mapping[K, int], count: int) -> Counter[K]:
+    """How many each owner gives up, so that nobody loses a memory to one who has more."""
+    heap, shares = sorted((-size, owner) for owner, size in sizes.items()), Counter[K]()
+    for _ in range(min(count, sum(sizes.values()))):
+        size, owner = heap[0]
+        shares[owner] += 1
+        heapq.heapreplace(heap, (size + 1, owner))
+    return shares
 
 
 class Queries:
@@ -94,18 +109,27 @@ class Queries:
         rows = self._run("SELECT kind, n FROM counts WHERE n > 0 ORDER BY n DESC, kind")
         return {kind if n == 1 else _PLURALS.get(kind, f"{kind}s"): n for kind, n in rows}
 
-    def _remove_oldest(self, where: str, values: list[object], limit: int) -> int:
-        oldest = f"SELECT id FROM entries WHERE {where} ORDER BY at LIMIT ?"
-        return self._run(f"DELETE FROM entries WHERE id IN ({oldest})", [*values, limit]).rowcount
+    def expire(self, words_from: float, results_from: float) -> bool:
+        """Whether anything was that old."""
+        old = "at < ? AND (kind IN (?, ?) AND at < ? OR kind != ? AND at < ?)"
+        values = max(words_from, results_from), EXCHANGE, DIGEST, words_from, EXCHANGE, results_from
+        if removed := self._run(f"DELETE FROM entries WHERE {old}", values).rowcount > 0:
+            self._run("INSERT INTO words (words) VALUES ('optimize')")  # It drops deleted words.
+        return removed
 
-    def expire(self, before: float, *, exchanges: bool, limit: int) -> int:
-        return self._remove_oldest(
-            "at < ? AND (kind = ?) = ?", [before, EXCHANGE, exchanges], limit
-        )
+    def shrink(self) -> None:
+        if self._one("PRAGMA freelist_count") > self._one("PRAGMA page_count") // 4:
+            self._run("VACUUM")
 
-    def trim(self, most: int) -> None:
-        if (excess := sum(self.counts().values()) - most) > 0:
-            self._remove_oldest("1", [], excess)
+    def trim(self, most: int) -> int:
+        """How many went. A hundredth more than need be, as it takes a count of every user's."""
+        if (excess := sum(self.counts().values()) - most) <= 0:
+            return 0
+        sizes = dict(self._run("SELECT owner, count(*) FROM entries GROUP BY owner"))
+        shares = from_the_largest(sizes, excess + most // 100)
+        oldest = "SELECT id FROM entries WHERE owner = ? ORDER BY at, id LIMIT ?"
+        self.database.executemany(f"DELETE FROM entries WHERE id IN ({oldest})", shares.items())
+        return shares.total()
 
     def erase(self, user: str) -> None:
         if (owner := self.owner(user)) is not None:

@@ -1,7 +1,7 @@
 """An instance's memory, as `Awareness` uses it."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,9 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.config import Config
-from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import zone_named
+from ambient_awareness.location.locator import Locator
 from ambient_awareness.state.subjects.presence import zone_of
 
 if TYPE_CHECKING:
@@ -27,9 +28,14 @@ Work = Callable[[Job], None]
 
 class Memory:
     def __init__(
-        self, folder: Path | None, config: Config, wiring: Wiring, system: MemorySystem | None
+        self,
+        folder: Path | None,
+        config: Config,
+        wiring: Wiring,
+        system: MemorySystem | None,
+        locator: Locator,
     ) -> None:
-        self._config, self._wiring = config, wiring
+        self._config, self._wiring, self._locator = config, wiring, locator
         self._database = Database(folder, config.max_memories)
         self._writer: MemoryWriter | None = None
         self._complete: Callback | None = None
@@ -43,18 +49,17 @@ class Memory:
         self,
         add: Callable[..., None],
         complete: Callable[[str], Any] | None,
-        find_patterns: Callable[[], Iterable[Event]],
     ) -> None:
         database, config, wiring = self._database, self._config, self._wiring
         maintenance = MaintenanceJobs(
-            database, config, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
+            database, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
         )
 
         def if_any(work: Work) -> Work:
             return lambda job: None if database.is_empty else work(job)
 
         def patterns(job: Job) -> None:
-            for event in find_patterns():
+            for event in self._locator.find_patterns():
                 wiring.emit(event)
             if config.remember:
                 if_any(maintenance.patterns)(job)
@@ -90,8 +95,15 @@ class Memory:
             except (sqlite3.Error, OSError):
                 pass  # The writer meets it again, and reports it.
         remember = self._config.remember
-        self._writer = MemoryWriter(database, self._hosted, remember, wiring.emit, wiring.faults)
+        self._writer = MemoryWriter(
+            database, self._hosted, self._locator, remember, wiring.emit, wiring.faults
+        )
         return self._writer
+
+    @property
+    def lost(self) -> int:
+        """How many entries have made room since the start."""
+        return self._database.trimmed
 
     def renew_locks(self) -> None:
         renew_locks(self._database)
@@ -117,7 +129,7 @@ class Memory:
         try:
             # A full disk must not keep what is there from being read.
             with database.open(write=not database.path or bool(database.damage)) as queries:
-                return queries.recall(query, user, limit)
+                return [e for e in queries.recall(query, user, limit) if database.is_kept(e)]
         except (sqlite3.Error, OSError) as error:
             self._wiring.faults.report("memory", error)
             return []

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-EXCHANGE = "exchange"
+EXCHANGE, DIGEST = "exchange", "digest"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,10 @@ class Message(NamedTuple):
 
     entry: Recollection
     turn: str | None
+
+    @property
+    def user(self) -> str:
+        return self.entry.user
 
 
 class Reply(NamedTuple):

@@ -11,7 +11,9 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.location.locator import Locator
 from ambient_awareness.state import State
+from ambient_awareness.state.subjects.retention import kept_from, words_kept_from
 
 if TYPE_CHECKING:
     from ambient_awareness.actors.memory.hosted import Hosted
@@ -24,29 +26,46 @@ class MemoryWriter(Writer):
         self,
         database: Database,
         hosted: "Hosted | None",
+        locator: Locator,
         remember: bool,
         emit: Callable[[events.Event], object],
         faults: Faults,
     ) -> None:
         super().__init__("memory", faults)
         self._database, self._hosted, self._remember, self._emit = database, hosted, remember, emit
+        self._locator = locator
+        self._visits_due: State | None = None  # As of when their ages are to be looked at.
         self._counts: dict[str, int] = {}
         self._run, self._serial = os.urandom(6).hex(), 0
 
     def queue(self, folded: tuple[events.Event, ...], state: State) -> bool:
-        database, recount = self._database, False
+        database, recount, has_aged = self._database, False, False
         for event in folded:
             recount = recount or isinstance(event, _RECOUNT)
-            if type(event) is events.UserErased:
+            if type(event) in (events.Tick, events.Configured):
+                has_aged = self._age(state, is_tick=type(event) is events.Tick) or has_aged
+            elif type(event) is events.UserErased:
                 self._erase(event.user)
             elif self._remember and (entry := self._exchange(event)):
                 (self._hosted or database).add(entry)
-        if self._hosted and self._hosted.needs_thread:
+        if has_aged or (self._hosted and self._hosted.needs_thread):
             return True
         if database.path:
             return recount or bool(database.waiting)
         database.shed()  # With no store, they are indexed only when they are needed.
         return bool(database.erasing)
+
+    def _age(self, state: State, *, is_tick: bool) -> bool:
+        """Whether something may have expired. Visits wait for a tick, as they take many files."""
+        database, settings = self._database, state.settings
+        limits = (
+            words_kept_from(state),
+            kept_from(state.now, settings.fade_days or settings.retain_days),
+        )
+        earlier, database.kept_from = database.kept_from, limits
+        if is_tick and self._locator.has_aged(state):
+            self._visits_due = state
+        return self._visits_due is not None or (limits != earlier and not database.is_empty)
 
     def gather(self) -> None:
         if not self._hosted:
@@ -70,6 +89,11 @@ class MemoryWriter(Writer):
 
     def write(self) -> None:
         database = self._database
+        if state := self._visits_due:
+            self._visits_due = None
+            for event in self._locator.expire(state):
+                self._emit(event)
+                self.emitted += 1
         if self._hosted:
             self._hosted.start()
         if database.is_empty:

@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.alerts import AlertActor
@@ -21,7 +21,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.storage.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
-from ambient_awareness.events import Event, FilesTouched, Tick
+from ambient_awareness.events import Event, FilesTouched, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.clock import ZoneChanged
 from ambient_awareness.events.expiry import ExpiryDue
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0  # Each step of a stop gets a multiple of this.
 _BACKLOG_WAITS = 5.0
+_STORE_WAIT = 5.0
 _HUNG_AFTER = 30.0
 _OUTBOX = "webhook.json"
 
@@ -132,12 +133,22 @@ class Loop:
         self.take_spool()
         if (zone := self._wiring.clock.zone()) != self._wiring.reader.page.state.machine_zone:
             self._wiring.emit(ZoneChanged(machine_zone=zone, source=LIBRARY))
+        self._check_store()
         self._wiring.emit(Tick(gap=gap, source=LIBRARY))
         if gap is None:
             self.report_hangs()
         else:
             for actor in self._sources:
                 actor.poll_if_idle()
+
+    def _check_store(self) -> None:
+        """A loop that runs in memory would lose everything at its stop, so that is a problem."""
+        faults, key = self._wiring.faults.current(), "store:failing"
+        if cause := faults.get("store") or faults.get("memory file"):
+            text = f"the store is not being written ({cause})"
+            self._wiring.emit(Problem(key=key, text=text, source=LIBRARY))
+        elif key in self._wiring.reader.page.state.alerts:
+            self._wiring.emit(ProblemCleared(key=key, source=LIBRARY))
 
     def _look_at_touched_files(self, folded: tuple[Event, ...], **_: object) -> None:
         """The sooner a turn's own edits are seen, the sooner another's count as news again."""
@@ -224,6 +235,16 @@ class Loop:
             return not self._is_shedding
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False
+
+    def store(self, events: Iterable[Event | Mapping[str, Any]]) -> str | None:
+        """Emit these, and wait for the store but for no subscriber. Says why that failed."""
+        self.take_spool()  # So that they overtake nothing.
+        if not all([self._wiring.emit(each) for each in events]):  # noqa: C419  (each is emitted)
+            return "too many events are waiting"
+        stores = [each for each in self._writers if each.is_of_store]
+        is_handled = self._wait_handled(stores, time.monotonic() + _STORE_WAIT)
+        cause = self._wiring.faults.current().get("store")
+        return cause or (None if is_handled and not self._is_shedding else "writing has not ended")
 
     def _wait_stored(self) -> bool:
         written = self._wait_handled(self._writers, time.monotonic() + 2 * _STOP_WAIT)

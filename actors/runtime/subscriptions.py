@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from weakref import WeakSet
@@ -12,8 +12,10 @@ from weakref import WeakSet
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.supervision import Actor
-from ambient_awareness.events import Event
+from ambient_awareness.events import AlertEscalated, Event
 from ambient_awareness.events.bus import Bus
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.alerts import standing_escalations
 
 if TYPE_CHECKING:
     import asyncio
@@ -32,16 +34,32 @@ class Queue(Generic[E]):
         self.total = 0  # How many were ever queued.
         self.changed = threading.Condition()
         self.wake: Callable[[], None] = lambda: None
+        self.wants_escalations = issubclass(AlertEscalated, event_class)
+        self._escalations: dict[int, float] = {}  # When it heard of each, by a hash.
 
     def hear(self, folded: tuple[Event, ...], **_: Any) -> None:
-        """On the aggregator's thread."""
+        """On the aggregator's thread, but for the escalations that stand."""
         if wanted := [event for event in folded if isinstance(event, self._event_class)]:
-            if (excess := len(self.events) + len(wanted) - CAPACITY) > 0:
-                self._count_dropped(excess)
             with self.changed:
+                if self.wants_escalations:
+                    wanted = [each for each in wanted if self._is_new(each)]
+                if (excess := len(self.events) + len(wanted) - CAPACITY) > 0:
+                    self._count_dropped(excess)
                 self.events += wanted
                 self.total += len(wanted)
             self.wake()
+
+    def _is_new(self, event: Event) -> bool:
+        """An escalation that stands is offered at each start, and may be on its way already."""
+        if not isinstance(event, AlertEscalated):
+            return True
+        heard, name, at = self._escalations, hash((event.alert, event.key, event.user)), event.at
+        if name in heard and (event.again or (at or 0) <= heard[name]):
+            return False
+        heard[name] = at or 0
+        if len(heard) > CAPACITY:
+            del heard[next(iter(heard))]
+        return True
 
 
 class Subscriber(Actor):
@@ -95,7 +113,7 @@ class Stream(Generic[E]):
     """An async iterator that hears events from when it is made, and ends when the loop stops."""
 
     def __init__(self, queue: Queue[E]) -> None:
-        self._queue = queue
+        self._queue, self.wants_escalations = queue, queue.wants_escalations
         self._waiter: asyncio.Future[None] | None = None
         self._ended = False
 
@@ -144,8 +162,8 @@ def _resolve(waiter: "asyncio.Future[None]") -> None:
 class Subscriptions:
     """Every subscriber and stream of one instance. Subscribers outlast a stop and a start."""
 
-    def __init__(self, bus: Bus, faults: Faults) -> None:
-        self._bus, self._faults = bus, faults
+    def __init__(self, bus: Bus, faults: Faults, state: Callable[[], State]) -> None:
+        self._bus, self._faults, self._state = bus, faults, state
         self._wanted: dict[Queue[Any], tuple[str, Callback]] = {}
         self._actors: dict[Queue[Any], Subscriber] | None = None  # `None` while stopped.
         self._streams: WeakSet[Stream[Any]] = WeakSet()
@@ -172,6 +190,7 @@ class Subscriptions:
             self._wanted[queue] = name, callback
             self._start(queue)
         self._bus.folded.connect(queue.hear, weak=False)
+        self._catch_up([queue])
 
         def unsubscribe() -> None:
             self._bus.folded.disconnect(queue.hear)
@@ -191,7 +210,20 @@ class Subscriptions:
         self._bus.folded.connect(stream.hear)
         with self._lock:
             self._streams.add(stream)
+        self._catch_up([stream])
         return stream
+
+    def _catch_up(self, listeners: Iterable[Queue[Any] | Stream[Any]]) -> None:
+        if self._actors is not None and (late := [e for e in listeners if e.wants_escalations]):
+            standing = tuple(standing_escalations(self._state()))
+            for each in late:
+                each.hear(standing)
+
+    def catch_up(self) -> None:
+        """Tell each listener of the escalations that stand, and that it has not heard."""
+        with self._lock:
+            listeners: list[Queue[Any] | Stream[Any]] = [*self._wanted, *self._streams]
+        self._catch_up(listeners)
 
     def _start(self, queue: Queue[Any]) -> None:
         if self._actors is not None:
@@ -204,6 +236,7 @@ class Subscriptions:
             self._actors = {}
             for queue in self._wanted:
                 self._start(queue)
+        self.catch_up()
 
     def renew_locks(self) -> None:
         """In a forked child, where a thread that held one no longer exists."""

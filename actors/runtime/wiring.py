@@ -18,6 +18,7 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.origin import ACTOR
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
@@ -43,7 +44,7 @@ class Wiring:
         self.remedies: dict[Remedy, Callback] = {}
         self.jobs = Jobs(self.emit, faults)
         self.bus, self.mailbox = Bus(faults.report), Mailbox()
-        self.subscriptions = Subscriptions(self.bus, faults)
+        self.subscriptions = Subscriptions(self.bus, faults, lambda: reader.page.state)
         self.aggregator: Actor | None = None
         self.ignored = 0
         self.unwritten = 0  # Events that were folded, and that a stop left some writer without.
@@ -54,7 +55,8 @@ class Wiring:
         """Through the entry step and onto the bus. `False` when the mailbox was full."""
         try:
             event = self.entry.admit(given, self.clock.now(), source)
-        except UnknownKind:
+        except UnknownKind as error:
+            warn_once(f"events of an {error} are ignored")
             self.ignored += 1
             return True
         if actor := ACTOR.get():

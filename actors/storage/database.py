@@ -31,11 +31,19 @@ class StoreInUse(StoreError):
     """Another instance is writing to this store."""
 
 
-def _touch(path: Path) -> None:
+def _touch(path: Path) -> bool:
+    """Whether it is new."""
     # Not opened if it exists: closing any descriptor of a file drops this process's locks on it.
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        return True
     path.chmod(0o600)
+    return False
+
+
+def is_emptied(path: Path) -> bool:
+    """`connect` leaves no empty file, so something else has cut it."""
+    return path.is_file() and not path.stat().st_size
 
 
 def make_folder(folder: Path) -> None:
@@ -71,7 +79,7 @@ def connect(
 ) -> sqlite3.Connection:
     """Open the database, and bring its schema up to date. `alone` needs no room on the disk."""
     path = folder / file
-    _touch(path)  # SQLite gives its journal files the same permissions.
+    is_new = _touch(path)  # SQLite gives its journal files the same permissions.
     database = sqlite3.connect(path, check_same_thread=False)
     try:
         if alone:
@@ -90,9 +98,12 @@ def connect(
         else:
             # In WAL mode a commit survives the process's death without waiting for the disk.
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA secure_delete = ON")  # What has expired leaves no trace.
         migrate(database, migrations, version)
     except BaseException:
         database.close()
+        if is_new and is_emptied(path):
+            path.unlink()
         raise
     return database
 
@@ -106,6 +117,10 @@ def migrate(database: sqlite3.Connection, migrations: Sequence[Migration], versi
 def scrub(database: sqlite3.Connection) -> None:
     """Leave nothing that was deleted in the file's free space, or in its log."""
     database.execute("VACUUM")
+    empty_log(database)
+
+
+def empty_log(database: sqlite3.Connection) -> None:
     if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise sqlite3.OperationalError("a reader keeps erased data in the log")
 

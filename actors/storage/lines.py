@@ -39,6 +39,21 @@ def line_of(fields: dict[str, Any]) -> bytes:
     return b"".join(in_pieces([line[:-1]]))
 
 
+def joined(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """The recorder's lines, with each that is in pieces made whole."""
+    pieces = []
+    for line in lines:
+        if not (line.startswith(b'{"piece":') and line.endswith(b"\n")):
+            yield line
+            continue
+        pieces.append(orjson.loads(line)["piece"].encode())
+        if line.endswith(b'"last":true}\n'):
+            yield b"".join(pieces)
+            pieces = []
+    if pieces:
+        yield b"".join(pieces)
+
+
 def in_pieces(json: Iterable[bytes]) -> Iterator[bytes]:
     """One JSON object, given in parts, as a line or as the lines of its pieces."""
     held, is_in_pieces = bytearray(), False

@@ -37,6 +37,7 @@ class Storage:
         self._now = now
         self.is_host = True  # Only a host is given the store by the daemon.
         self.copy_of: Path | None = None  # With no `folder`, a store to begin each run from.
+        self.retention: dict[str, int | None] = {}  # Settings that the store's last run chose.
         self._store: Store | None = None
         self._recorder: Recorder | None = None
 
@@ -88,6 +89,10 @@ class Storage:
         return claim(folder, open_store) if self.is_host else open_store()
 
     def _restored(self, stored: State, configured: Configured) -> State:
+        chosen = self._config.retain_days, self._config.fade_days
+        if not self.is_host and chosen == (Config.retain_days, Config.fade_days):
+            # A command that lacks the host's config must not remove what the host would keep.
+            self.retention = {n: getattr(stored.settings, n) for n in ("retain_days", "fade_days")}
         probed = self._config.backends if "backends" in configured.sources else ()
         loaded = [section.key for section in self._extensions]
         now, watched = configured.at or 0, self._config.processes

@@ -5,9 +5,10 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 SIGNATURE = b'{"scenario":1,"recorded":true'
 _MAX_PARTS = 100
@@ -36,7 +37,7 @@ class Parts:
         if path.exists() and not path.is_file():
             raise FileExistsError(f"{path}: a recording must be a regular file")
         path = path.resolve()
-        self._path, self._keep, self._budget = path, keep, keep * limit
+        self.path, self._keep, self._budget = path, keep, keep * limit
         self._stem, self._suffix = _split(path.name)
         self._descriptor: int | None = None
         self.size = 0  # Before compression.
@@ -48,7 +49,7 @@ class Parts:
 
     def _open(self) -> os.stat_result:
         flags = os.O_CREAT | os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
-        self._descriptor = os.open(self._path, flags, 0o600)
+        self._descriptor = os.open(self.path, flags, 0o600)
         if sys.platform != "win32":
             try:
                 import fcntl
@@ -58,14 +59,12 @@ class Parts:
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 self.close()
-                raise FileExistsError(
-                    f"{self._path}: another instance is recording to it"
-                ) from None
+                raise FileExistsError(f"{self.path}: another instance is recording to it") from None
         return os.fstat(self._descriptor)
 
     def notice_removal(self) -> None:
         """Start anew when the file was deleted or emptied, as a log rotator does."""
-        if self.size and not (self._path.exists() and self._path.stat().st_size):
+        if self.size and not (self.path.exists() and self.path.stat().st_size):
             self.close()
             self.size = 0
 
@@ -89,15 +88,43 @@ class Parts:
             raise
         self.size = size
 
+    def _part(self, number: int) -> Path:
+        return self.path.with_name(f"{self._stem}.{number:04}{self._suffix}")
+
+    def _numbered(self) -> list[tuple[int, Path]]:
+        pattern = re.compile(parts_pattern(self.path.name))
+        matches = ((pattern.fullmatch(each.name), each) for each in self.path.parent.iterdir())
+        return sorted((int(match[1]), each) for match, each in matches if match and match[1])
+
+    def files(self) -> list[Path]:
+        self._part(0).unlink(missing_ok=True)  # A draft that a crash has left.
+        paths = [*(each for _, each in self._numbered()), self.path]
+        return [each for each in paths if is_recording(each)]
+
+    def rewrite(self, path: Path, lines: Iterable[bytes], is_wanted: Callable[[], bool]) -> None:
+        """A crash leaves the old content or the new. `is_wanted` is asked after the last line."""
+        draft = self._part(0)  # A name that the workspace's sources know as ours.
+        try:
+            draft.touch(0o600)
+            with _opener(draft)(draft, "wb") as file:
+                size = sum(map(file.write, lines))
+            if is_wanted():
+                if path == self.path:
+                    self.close()
+                draft.replace(path)
+                self.size = size if path == self.path else self.size
+        finally:
+            draft.unlink(missing_ok=True)
+            if self._descriptor is None:
+                self._open()
+
     def rotate(self) -> None:
-        pattern = re.compile(parts_pattern(self._path.name))
-        matches = ((pattern.fullmatch(each.name), each) for each in self._path.parent.iterdir())
-        numbered = sorted((int(match[1]), each) for match, each in matches if match and match[1])
+        numbered = self._numbered()
         number = numbered[-1][0] + 1 if numbered else 1
-        newest = self._path.with_name(f"{self._stem}.{number:04}{self._suffix}")
+        newest = self._part(number)
         self.close()
         with suppress(FileNotFoundError):
-            self._path.rename(newest)
+            self.path.rename(newest)
         self.size = 0
         ours = [each for _, each in numbered if is_recording(each)]
         # Short parts, as a crash loop leaves them, do not push out the ones before.
@@ -115,9 +142,19 @@ class Parts:
             os.close(descriptor)
 
 
+def _opener(path: Path) -> Callable[[Path, str], Any]:
+    return gzip.open if path.suffix == ".gz" else open
+
+
+def lines_in(path: Path) -> Iterator[bytes]:
+    """Up to where it was cut off, if it was."""
+    with _opener(path)(path, "rb") as file, suppress(EOFError):
+        yield from file
+
+
 def is_recording(path: Path) -> bool:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        with _opener(path)(path, "rb") as file:
             return bool(file.read(len(SIGNATURE)) == SIGNATURE)
     except (OSError, EOFError, zlib.error):
         return False

@@ -1,6 +1,7 @@
 """Writing the order of record as a scenario file. `docs/scenarios.md` has the format."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,23 +12,39 @@ import orjson
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.runtime.listener import Receiver
-from ambient_awareness.actors.storage.lines import event_fields, header_fields, in_pieces, line_of
+from ambient_awareness.actors.storage.lines import (
+    event_fields,
+    header_fields,
+    in_pieces,
+    line_of,
+)
 from ambient_awareness.actors.storage.parts import Parts
+from ambient_awareness.actors.storage.purging import Purger
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
-from ambient_awareness.events import Event
+from ambient_awareness.events import (
+    Configured,
+    Event,
+    FilesTouched,
+    Tick,
+    TurnCommitted,
+    UserErased,
+)
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
+from ambient_awareness.state.subjects.retention import words_kept_from
 
 MAX_WAITING = 200_000
 
 
 class Recorder(Writer):
     """Each part starts from a snapshot. So does what follows events that could not be written."""
+
+    is_of_store = False
 
     def __init__(
         self,
@@ -46,6 +63,10 @@ class Recorder(Writer):
         self._before = self._after = State()  # The states around the waiting events.
         self._lost = 0
         self._start = 0
+        self._erased: deque[str] = deque(maxlen=1024)  # A turn of theirs may still be under way.
+        self._to_erase: set[str] = set()
+        self._kept_from = 0.0
+        self._purger = Purger(self._parts, extensions, faults)
 
     def begin_with(self, state: State) -> None:
         self._before = self._after = state
@@ -53,8 +74,17 @@ class Recorder(Writer):
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         now = self._now()
         with self._lock:
-            self._waiting += ((event, now) for event in folded)
             self._after = state
+            for event in folded:
+                if type(event) is UserErased:
+                    self._erased.append(event.user)
+                    self._to_erase.add(event.user)
+                elif type(event) in (Tick, Configured):
+                    self._kept_from = words_kept_from(state)
+                if not (
+                    isinstance(event, TurnCommitted | FilesTouched) and self._is_gone(event.user)
+                ):
+                    self._waiting.append((event, now))
             self._shed()
         return True
 
@@ -64,9 +94,14 @@ class Recorder(Writer):
     def _hear_told(self, told: Told) -> None:
         """On the turn's thread."""
         with self._lock:
+            if told.is_update and self._is_gone(told.user):
+                return
             self._waiting.append((told, told.at))
             self._shed()
         self.handle_soon()
+
+    def _is_gone(self, user: str | None) -> bool:
+        return bool(self._erased) and user not in self._after.users and user in self._erased
 
     def _shed(self) -> None:
         if len(self._waiting) > MAX_WAITING:
@@ -77,12 +112,15 @@ class Recorder(Writer):
         with self._lock:
             events, state, after, lost = self._waiting, self._before, self._after, self._lost
             self._waiting, self._before, self._lost = [], after, 0
+            users, self._to_erase, before = self._to_erase, set(), self._kept_from
         try:
             self._write(events, state, lost)
         except Exception:
             with self._lock:
                 self._lost += lost + len(events)
             raise
+        finally:
+            self._purger.purge(users, before, after)
 
     def _write(self, events: list[tuple[Event | Told, float]], state: State, lost: int) -> None:
         parts, folded = self._parts, 0

@@ -45,9 +45,11 @@ def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> Path:
         (store / FOLDER).mkdir(mode=0o700, exist_ok=True)
         return _write(store / FOLDER, lines)
     except OSError as error:
-        if error.errno not in _READ_ONLY:
-            raise
         cause = f"{store}: {error.strerror}"
+        if error.strerror is None:
+            raise
+        if error.errno not in _READ_ONLY:
+            raise OSError(f"nothing was sent, as the spool cannot be written: {cause}") from None
     if any(each.kind not in SPARE_KINDS for each in events):
         raise OSError(f"{cause}, so only these kinds can be sent: {', '.join(SPARE_KINDS)}")
     for folder in spare_folders(store):

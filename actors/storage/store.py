@@ -5,10 +5,11 @@ import sqlite3
 import threading
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from ambient_awareness.actors.memory.schema import FILE as MEMORY_FILE
 from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, put_row
@@ -17,6 +18,7 @@ from ambient_awareness.events import Event, SourcePolled, UserErased
 from ambient_awareness.events.files import FilesStatus
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import GitStatus
+from ambient_awareness.events.log import log
 from ambient_awareness.state import State
 from ambient_awareness.state.exchanges import NO_EXCHANGES
 from ambient_awareness.state.section import Section
@@ -31,6 +33,7 @@ from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
 
 _ROWS = "store rows"
+_DATABASES = (database.FILE, MEMORY_FILE)
 _WAITING = "running in memory until it can be written: {}"
 # What the next start would read from the workspace again may wait this long for other changes.
 _READ_AGAIN, _READ_AGAIN_WAITS = (FilesStatus, GitStatus, SourcePolled), 10.0
@@ -83,6 +86,12 @@ class Store(Writer):
 
     def _open(self, *, load: bool = True) -> sqlite3.Connection:
         self._lock = self._lock or database.lock(self._folder)
+        cut = [name for name in _DATABASES if load and database.is_emptied(self._folder / name)]
+        if cut:
+            self.loss = (
+                f"the store's {' and '.join(cut)} was cut to 0 bytes, so all in it is missing"
+            )
+            log.warning("%s: %s", self._folder, self.loss)
         self._database = database.connect(self._folder)
         if load:
             self._load(self._database)
@@ -160,8 +169,10 @@ class Store(Writer):
             self._erased.clear()
             raise database.StoreError(self._given_up)
         try:
-            if self._database and not (self._folder / database.FILE).exists():
-                self.finish()  # It was deleted, so all of it is written again.
+            path = self._folder / database.FILE
+            if self._database and (not path.exists() or database.is_emptied(path)):
+                self.finish()  # All of it is written again, without what closing has left there.
+                path.unlink(missing_ok=True)
                 self._saved, self._unmended = State(), None
             with self._database or self._open(load=False) as connection:
                 if self._unmended:
@@ -180,6 +191,9 @@ class Store(Writer):
                 database.scrub(connection)
                 for _ in erased:
                     self._erased.popleft()
+            elif state.words_since > self._saved.words_since > 0:
+                with suppress(sqlite3.OperationalError):  # Under a reader, it is emptied later.
+                    database.empty_log(connection)
         except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)

@@ -13,6 +13,8 @@ _GATHER = 0.25  # Seconds for which changes gather into one write, unless a flus
 class Writer(Listener):
     """Subclasses define `queue` and `write`. A write that fails is tried again with the next."""
 
+    is_of_store = True  # What it writes is needed after a restart.
+
     def __init__(self, name: str, faults: Faults) -> None:
         super().__init__(name, faults)
         self._hurry = threading.Event()

@@ -93,7 +93,7 @@ class Client(LiveConversation):
         self._faults = Faults()
         self._reader.on_fault, self._reader.on_recovery = self._faults.report, self._faults.recover
         self._bus = Bus(self._faults.report)
-        self._subscriptions = Subscriptions(self._bus, self._faults)
+        self._subscriptions = Subscriptions(self._bus, self._faults, lambda: self._copy)
         self._server_keeps_turns = False  # 0.1.0 would refuse them.
         self._told.connect(self._send_told)
         self._show(SourceRecord())
@@ -136,6 +136,8 @@ class Client(LiveConversation):
             with suppress(InvalidEvent):
                 events.append(self._entry.read(fields))
         self._bus.publish(tuple(events), self._copy)
+        if is_first:
+            self._subscriptions.catch_up()
         with self._progress:
             self._version = message["version"]
             self._progress.notify_all()

@@ -87,7 +87,7 @@ class Telling:
             memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
             memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
-        self._drain(reading.cursor)
+        self._drain(reading.drained())
         return reading.text + overdue + self._of_restless(files) if is_worth_it else ""
 
     def _take_overdue(self) -> str:
@@ -128,8 +128,8 @@ class Telling:
 
     def _drain(self, cursor: Cursor) -> None:
         """So that `ambient brief` moves on, and so that undoing what was told counts as news."""
-        state = self._view.state
-        known = state.users.get(self._view.user, NOBODY).cursor
+        state, as_customer = self._view.state, self._view.audience.profile.only_own
+        known = state.users.get(self._view.user, NOBODY).cursor_of(as_customer)
         if known.furthest(cursor) != known:
             drained = TurnCommitted(
                 turn="hook",
@@ -138,6 +138,7 @@ class Telling:
                 interrupts=cursor.interrupts,
                 owed=cursor.owed,
                 run=run_of(state),
+                as_customer=as_customer,
             )
             self._aware.emit(drained)
 
@@ -146,7 +147,9 @@ def _first_cursor(
     state: State, audience: Audience, now: float, *, is_new: bool, is_sub: bool
 ) -> Cursor:
     """A sub-agent starts from now. A history from under another log starts from what is unheard."""
-    heard: Cursor = state.users.get(audience.user or "", NOBODY).cursor
+    heard: Cursor = state.users.get(audience.user or "", NOBODY).cursor_of(
+        audience.profile.only_own
+    )
     if is_sub:
         return heard.furthest(Cursor(state.news_number))
     recent = [item.number for item in state.news if now - item.at < RECENT]

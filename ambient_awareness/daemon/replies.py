@@ -62,11 +62,9 @@ def _emit(aware: Awareness, request: Json) -> Json:
             trial.admit(event, time.time())
         except (InvalidEvent, UnknownKind) as error:
             return {"error": f"event {index}: {error}" if len(events) > 1 else str(error)}
-    backstage(aware).take_spool()
-    taken = [aware._wiring.emit(event) for event in events]
-    if all(taken) and aware.flush() and _has_store(aware):
+    if backstage(aware).store(events) is None and _has_store(aware):
         return {"taken": True}
-    return {"taken": False, "may_have": any(taken)}
+    return {"taken": False, "may_have": bool(events)}
 
 
 def _flush(aware: Awareness, request: Json) -> Json:

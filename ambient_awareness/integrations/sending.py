@@ -81,6 +81,8 @@ def _to_server(store: str, events: Events) -> bool:
             raise _PassedOver(f"{server[0]} does not answer") from None
         except OSError:
             raise Unconfirmed(f"{server[0]} did not confirm, and may have the events") from None
+        if status == 503 and isinstance(answer, dict):
+            raise Unconfirmed(f"{server[0]}: {answer.get('error')}")
     if status == 202:
         return True
     if status in (403, 413, 422):

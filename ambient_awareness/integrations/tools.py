@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.conversation import Conversation
@@ -23,6 +23,7 @@ TOOL_SECTIONS: dict[str, set[str]] = {
     "failing_tests": {"tests"},
     "is_installed": {"run"},
 }
+_MEMORY_FAULTS = {"memory", "memory file", "memory system"}
 _NOT_SHOWN = "That is not available in this conversation."
 
 
@@ -30,6 +31,8 @@ class _Remembers(Protocol):
     """An `Awareness`, or the client from `connect()`."""
 
     def recall(self, query: str, *, user: str = ...) -> list[Recollection]: ...
+
+    def status(self) -> Mapping[str, Any]: ...
 
 
 class Caller(NamedTuple):
@@ -63,8 +66,10 @@ def tools_for(
         Args:
             query: Words to look for.
         """
-        found = cast(_Remembers, aware).recall(query, user=caller().user)
-        rows = [_recollection(each) for each in found]
+        memory = cast(_Remembers, aware)
+        rows = [_recollection(each) for each in memory.recall(query, user=caller().user)]
+        if not rows and memory.status().get("faults", {}).keys() & _MEMORY_FAULTS:
+            return "Memory cannot be read just now, so this may have been said before."
         return _listed(rows, "Nothing is remembered about that.")
 
     def what_changed(minutes: float = 60) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,8 +25,10 @@ from ambient_awareness.location.visit_file import (
     users_with_visits,
     write_visits,
 )
-from ambient_awareness.location.visits import LONGEST_SILENCE, Visit, recent, with_fix
+from ambient_awareness.location.visits import KEPT_DAYS, LONGEST_SILENCE, Visit, with_fix
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import DAY
+from ambient_awareness.state.subjects.retention import kept_from
 
 NOWHERE = "an unnamed place"
 _COORDINATES = re.compile(r"\d\.\d{2,}\D{1,6}\d{1,3}\.\d{2,}")
@@ -66,6 +68,7 @@ class Locator:
         self._unsaved: dict[str, _Trail] = {}
         self._studied: str | None = None  # Whose habits are being found, unless they are erased.
         self._is_split = False
+        self._kept_from = 0.0
         self._lock, self._saving = threading.Lock(), threading.Lock()
 
     def locate(self, beat: Heartbeat) -> Heartbeat:
@@ -120,23 +123,46 @@ class Locator:
             if trail.fix and trail.fix.end >= since
         }
 
-    def find_patterns(self) -> Iterator[Event]:
-        """The habits of each user who has visits. Visits past their age are forgotten."""
+    def _everyone(self) -> Iterable[str]:
         self.save()
         stored = users_with_visits(self._folder, self._config.max_users) if self._folder else ()
-        for user in dict.fromkeys([*(user for user, t in self._all() if t.visits), *stored]):
+        return dict.fromkeys([*(user for user, t in self._all() if t.visits), *stored])
+
+    def _loaded(self, user: str) -> _Trail:
+        """Under the lock. Visits of someone who has not been heard from are not kept in memory."""
+        trail = self._trails.get(user) or _Trail()
+        self._load(user, trail)
+        return trail
+
+    def find_patterns(self) -> Iterator[Event]:
+        """The habits of each user who has visits."""
+        for user in self._everyone():
             with self._lock:
-                # The visits of someone who has not been heard from are not kept in memory.
-                trail, self._studied = self._trails.get(user) or _Trail(), user
-                self._load(user, trail)
-                before, trail.visits = trail.visits, recent(trail.visits, self._now())
-                if len(before) != len(trail.visits):
-                    self._note_unsaved(user, trail)
+                trail, self._studied = self._loaded(user), user
             trail.habits = habits = habits_in(trail.visits)
-            if before and self._studied == user:
+            if trail.visits and self._studied == user:
                 yield PlaceHabits(user=user, habits=tuple(map(str, habits)), source=LIBRARY)
-            self.save()
         self._studied = None
+
+    def has_aged(self, state: State) -> bool:
+        return bool(self.in_use or self._folder) and _kept_from(state) != self._kept_from
+
+    def expire(self, state: State) -> Iterator[Event]:
+        """Forget old visits, and the habits of those who then have none."""
+        limit = _kept_from(state)
+        for user in self._everyone():
+            with self._lock:
+                trail = self._loaded(user)
+                kept = tuple(each for each in trail.visits if each.end >= limit)
+                if len(kept) == len(trail.visits):
+                    continue
+                trail.visits, trail.habits = kept, None
+                trail.fix = trail.fix if kept else None
+                self._note_unsaved(user, trail)
+            self.save()
+            if not kept and user in state.users and state.users[user].habits:
+                yield PlaceHabits(user=user, source=LIBRARY)
+        self._kept_from = limit
 
     def advise(self, state: State) -> list[Event]:
         """The departure advisories that begin or end now."""
@@ -230,6 +256,10 @@ class Locator:
             if (km := point.km_to(Point(each.lat, each.lon))) * 1000 <= each.radius
         ]
         return min(around)[2] if around else None
+
+
+def _kept_from(state: State) -> float:
+    return kept_from(state.now, min(KEPT_DAYS, state.settings.retain_days), longest_step=DAY)
 
 
 def _guesses(town: Town | None, beat: Heartbeat, at: float) -> dict[str, str]:

@@ -7,7 +7,7 @@ from ambient_awareness.location.geometry import Point
 SAME_PLACE_KM = 0.25
 SHORTEST_STAY = 600
 LONGEST_SILENCE = 10 * 3600  # A phone that sleeps through the night has not moved.
-KEPT_SECONDS = 8 * 7 * 86400
+KEPT_DAYS = 8 * 7
 MAX_VISITS = 400
 _STRAY_SECONDS = 1800
 
@@ -45,8 +45,4 @@ def with_fix(visits: tuple[Visit, ...], fix: Visit) -> tuple[Visit, ...]:
             last, point=point, end=fix.end, fixes=fixes, name=name, named=last.named or fix.named
         )
         return (*visits[:-1], longer)
-    return (*recent(visits[1 - MAX_VISITS :], fix.end), fix)
-
-
-def recent(visits: tuple[Visit, ...], now: float) -> tuple[Visit, ...]:
-    return tuple(each for each in visits if now - each.end <= KEPT_SECONDS)
+    return (*visits[1 - MAX_VISITS :], fix)

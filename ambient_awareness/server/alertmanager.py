@@ -3,16 +3,23 @@
 from typing import Literal
 
 from pydantic import Field
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
-from ambient_awareness.events import Event, Problem, ProblemCleared
+from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.events import Event, Note, Problem, ProblemCleared
+from ambient_awareness.events.fields import Timestamp
+from ambient_awareness.server.emitting import store_or_refuse
 from ambient_awareness.server.messages import Body, Json, parse, with_body
+from ambient_awareness.state.durations import HOUR
 
 CRITICAL = frozenset({"critical", "page", "fatal", "emergency"})
+INFORMATIONAL = frozenset({"none", "info", "informational", "information", "debug", "heartbeat"})
+# These always fire, to show that alerting works or to inhibit others.
+HEARTBEATS = frozenset({"watchdog", "deadmansswitch", "deadmanssnitch", "infoinhibitor"})
+# Alertmanager repeats what fires every 4 hours by default, and never ends a silenced alert.
+STALE_AFTER, EXPIRES_AFTER = 5 * HOUR, 25 * HOUR
 
 
 class PrometheusAlert(Body):
@@ -20,6 +27,7 @@ class PrometheusAlert(Body):
     fingerprint: str = Field(min_length=1)
     labels: dict[str, str]
     annotations: dict[str, str] | None = None
+    began: Timestamp | None = Field(default=None, alias="startsAt")
 
 
 class AlertmanagerWebhook(Body):
@@ -31,8 +39,8 @@ class AlertmanagerWebhook(Body):
 def event_for(alert: PrometheusAlert) -> Event:
     name = alert.labels.get("alertname") or "unnamed"
     key = f"prometheus:{name}:{alert.fingerprint}"
-    # The severity "none" marks an alert that always fires, to show that alerting works.
-    if alert.status == "resolved" or alert.labels.get("severity") == "none":
+    severity = alert.labels.get("severity", "").lower()
+    if alert.status == "resolved" or severity in INFORMATIONAL or name.lower() in HEARTBEATS:
         return ProblemCleared(key=key)
     annotations = alert.annotations or {}
     said = (annotations.get(each, "").strip() for each in ("summary", "description", "message"))
@@ -40,22 +48,28 @@ def event_for(alert: PrometheusAlert) -> Event:
     instance = alert.labels.get("instance", "")
     if instance not in text:
         text += f" on {instance}"
-    critical = alert.labels.get("severity", "").lower() in CRITICAL
-    return Problem(key=key, text=text, severity="critical" if critical else "warning")
+    return Problem(
+        key=key,
+        text=text,
+        severity="critical" if severity in CRITICAL else "warning",
+        began=alert.began,
+        stale_after=STALE_AFTER,
+        ttl=EXPIRES_AFTER,
+    )
 
 
 def alertmanager_routes(aware: Awareness) -> list[Route]:
+    inside = backstage(aware)
+
     def receive(request: Request, body: bytes) -> Response:
         webhook = parse(AlertmanagerWebhook, request, body)
         events = [event_for(alert) for alert in webhook.alerts]
-        for event in events:
-            aware.emit(event)
+        notes = []
         if webhook.truncated:
             text = f"Alertmanager left out {webhook.truncated} of a group's alerts (max_alerts)"
-            aware.emit({"kind": "note", "text": text})
+            notes.append(Note(text=text))
         # Alertmanager tries again after a 5xx, and never repeats a resolution that was accepted.
-        if not aware.flush():
-            raise HTTPException(503, "the alerts could not be taken in yet")
+        store_or_refuse(inside, [*events, *notes])
         firing = sum(isinstance(event, Problem) for event in events)
         return Json({"firing": firing, "resolved": len(events) - firing}, 202)
 

@@ -1,6 +1,6 @@
 """`POST /events`: one event or a list, all or none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.backstage import Backstage
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.codec import UnknownKind, class_of
 from ambient_awareness.events.entry import Entry
@@ -21,6 +22,11 @@ def _owned_by(
     """`?user=` stands in for a user that an event leaves out."""
     is_named = "user_id" in fields and class_of(fields, kinds)._takes_user_id
     return fields if is_named else {"user": user, **fields}
+
+
+def store_or_refuse(inside: Backstage, events: Sequence[Event | Mapping[str, Any]]) -> None:
+    if cause := inside.store(events):
+        raise HTTPException(503, f"the events may be taken in, but are not stored: {cause}")
 
 
 def emit_routes(aware: Awareness) -> list[Route]:
@@ -42,9 +48,8 @@ def emit_routes(aware: Awareness) -> list[Route]:
             except InvalidEvent as error:
                 where = f"event {index}: " if events is given else ""
                 raise HTTPException(422, f"{where}{error}") from None
-        inside.take_spool()
-        for event in events:
-            aware.emit(event)
+        if events:
+            store_or_refuse(inside, events)
         return Json({"accepted": len(events) - ignored, "ignored": ignored}, 202)
 
     return [Route("/events", with_body(emit), methods=["POST"])]

@@ -16,13 +16,15 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.events import Event, UserErased
+from ambient_awareness.events import AlertEscalated, Event, Tick, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.renderers.events import filter_for, limited_to, shown_fields
 from ambient_awareness.renderers.profiles import PROFILES, Audience
 from ambient_awareness.server.messages import profile_of, user_of
 from ambient_awareness.state import State
+from ambient_awareness.state.subjects.alerts import standing_escalations
+from ambient_awareness.state.subjects.retention import holds_words, words_kept_from
 
 BACKLOG = 4096
 _KEEP_ALIVE = 15
@@ -48,10 +50,14 @@ class Feed:
         self._listeners: dict[str | None, set[_Listener]] = {}  # By user.
 
     def hear(self, event: Event) -> None:
+        if isinstance(event, AlertEscalated) and event.again:
+            return  # Each stream is told of those for itself.
         with self._lock:
             if isinstance(event, UserErased):
-                kept = (None if owner_of(each) == event.user else each for each in self._events)
-                self._events = deque(kept, maxlen=BACKLOG)
+                self._drop(lambda each: owner_of(each) == event.user)
+            elif isinstance(event, Tick):
+                before = words_kept_from(self._state())
+                self._drop(lambda each: (each.at or 0) < before and holds_words(each))
             woken = self._idle_listeners_for(event)
             for listener in woken:
                 listener.position = self._total
@@ -60,6 +66,10 @@ class Feed:
         for listener in woken:
             with suppress(RuntimeError):  # Its event loop has closed.
                 listener.wake()
+
+    def _drop(self, must_go: Callable[[Event], bool]) -> None:
+        kept = (None if each is None or must_go(each) else each for each in self._events)
+        self._events = deque(kept, maxlen=BACKLOG)
 
     def _idle_listeners_for(self, event: Event) -> list[_Listener]:
         """One user's event costs nothing for the listeners of the others."""
@@ -96,12 +106,22 @@ class Feed:
                     frames.append(b"id: %s-%d\ndata: %s\n\n" % (self._run.encode(), number, data))
         return b"".join(frames)
 
-    async def frames(self, position: int, audience: Audience) -> AsyncIterator[bytes]:
+    def _standing(self, audience: Audience) -> bytes:
+        state = self._state()
+        shown = filter(filter_for(audience, state, self._now()), standing_escalations(state))
+        return b"".join(b"data: %s\n\n" % orjson.dumps(shown_fields(each)) for each in shown)
+
+    async def frames(
+        self, position: int, audience: Audience, *, is_new: bool
+    ) -> AsyncIterator[bytes]:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
         listener = _Listener(audience, lambda: loop.call_soon_threadsafe(news.set), position)
         # With an id from the start, a client that has heard nothing yet can still resume.
         start = f"id: {self._run}-{position}\n" if position >= 0 else ""
         yield f"retry: 1000\n{start}\n".encode()
+        has_missed = is_new or position < self._total - len(self._events)
+        if has_missed and (standing := await run_in_threadpool(self._standing, audience)):
+            yield standing
         with self._lock:
             self._listeners.setdefault(audience.user, set()).add(listener)
         try:
@@ -132,7 +152,7 @@ def feed_routes(aware: Awareness) -> list[Route]:
         name = profile_of(request)
         user = aware.state.settings.user_for(user_of(request))
         audience = Audience(user, PROFILES[name] if name else inside.page().profile)
-        frames = feed.frames(feed.position(last_id), audience)
+        frames = feed.frames(feed.position(last_id), audience, is_new=not last_id)
         headers = {"x-accel-buffering": "no"}
         return StreamingResponse(frames, media_type="text/event-stream", headers=headers)
 

@@ -11,6 +11,8 @@ from ambient_awareness.events import Event, SystemLoad, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.happenings import Repeats
+from ambient_awareness.state import State
+from ambient_awareness.state.subjects.retention import holds_words, words_kept_from
 
 TURNS_OF_A_USER = 20
 PARTS_OF_A_TURN = 30
@@ -40,13 +42,16 @@ class History:
         self._now, self._lock, self._repeats = now, threading.RLock(), Repeats()
         self._turns: OrderedDict[str, dict[str, KeptTurn]] = OrderedDict()  # By user, then id.
         self._size = self._count = 0
+        self._kept_from = 0.0
         self._erased_at: OrderedDict[int, float] = OrderedDict()  # By a hash of the name.
         self._happened: deque[tuple[int, Event]] = deque(maxlen=MAX_EVENTS)
         self._routine: deque[tuple[int, Event]] = deque(maxlen=MAX_SAMPLES)
         self._load: deque[SystemLoad] = deque(maxlen=MAX_SAMPLES)
 
-    def hear(self, folded: tuple[Event, ...], **_: object) -> None:
+    def hear(self, folded: tuple[Event, ...], state: State) -> None:
         with self._lock:
+            if (before := words_kept_from(state)) != self._kept_from:
+                self._expire(before)
             for event in folded:
                 if type(event) is UserErased:
                     self._forget(event.user)
@@ -83,8 +88,24 @@ class History:
             self._erased_at.popitem(last=False)
         self._drop_turns(user)
         self._repeats.forget(user)
+        self._drop_events(lambda event: owner_of(event) == user)
+
+    def _expire(self, before: float) -> None:
+        self._kept_from, size = before, self._size
+        for turns in self._turns.values():
+            for name, turn in list(turns.items()):
+                self._size -= _size(turn.parts)
+                if turn.parts[0].at < before:
+                    del turns[name]
+                    continue
+                turn.parts = [each.kept_from(before) for each in turn.parts]
+                self._size += _size(turn.parts)
+        self.erasures += self._size != size
+        self._drop_events(lambda event: holds_words(event) and (event.at or 0) < before)
+
+    def _drop_events(self, must_go: Callable[[Event], bool]) -> None:
         for events in (self._happened, self._routine):
-            kept = [each for each in events if owner_of(each[1]) != user]
+            kept = [each for each in events if not must_go(each[1])]
             events.clear()
             events += kept
 

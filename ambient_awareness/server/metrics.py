@@ -27,6 +27,7 @@ class Figures(Collector):
             ("events_ignored", "Events of unknown kinds.", status["ignored"]),
             ("events_merged", "Reports replaced under load.", status["merged"]),
             ("events_dropped", "Events lost to a full queue.", status["dropped"]),
+            ("users_lost", "Users forgotten beyond max_users.", status["users_lost"]),
         ):
             yield CounterMetricFamily(f"ambient_{name}", text, value)
         for name, text, value in (

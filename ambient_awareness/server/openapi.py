@@ -102,7 +102,9 @@ def _paths() -> dict[str, Any]:
         "/healthz": {"summary": "Whether the loop runs", "security": [], "responses": health},
     }
     posts = {
-        "/events": _operation("Emit, all or none", 202, "`accepted`, `ignored`", body="Events"),
+        "/events": _operation(
+            "Emit and store, all or none", 202, "`accepted`, `ignored`", body="Events"
+        ),
         "/turns": _operation(
             "Open a turn", 201, "`id`, `context`, `mark`, `quiet`", _USER, _PROFILE, body="OpenTurn"
         ),

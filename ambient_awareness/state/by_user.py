@@ -69,6 +69,19 @@ class Owned(FrozenDict[K, V]):
     def visible_to(self, user: str | None) -> Iterable[V]:
         return self.values()
 
+    def users(self) -> Iterable[str]:
+        return self._by_user
+
+    def items_of(self, owners: Iterable[str | None]) -> Iterator[tuple[K, V]]:
+        return chain.from_iterable(self.of(user).items() for user in owners)
+
+    def owners_changed_since(self, old: Owned[K, V]) -> list[str | None]:
+        """The users whose entries have changed, and `None` if the shared ones have."""
+        if self is old:
+            return []
+        shared = [None] if next(changes(old.of(None), self.of(None)), None) else []
+        return [*shared, *(user for user, _ in self._by_user.changes_since(old._by_user))]
+
     def put(self, key: K, value: V) -> Owned[K, V]:
         return self._changed(key, value, to_end=True)
 

@@ -13,24 +13,35 @@ from ambient_awareness.state.news_log import Cursor, Item
 from ambient_awareness.state.subjects.users import NOBODY, User
 from ambient_awareness.state.trie import Trie
 
-_PLAIN = [name for name in vars(NOBODY) if name not in ("cursor", "news", "exchanges")]
+_PLAIN = [
+    name for name in vars(NOBODY) if name not in ("cursor", "customer_cursor", "news", "exchanges")
+]
 
 
 def packed(user: User) -> tuple[Any, ...]:
     """Shallow, as the collector lets go of one level of tuples in each of its passes."""
-    read, sections, interrupts, owed = user.cursor
     plain = tuple(getattr(user, name) for name in _PLAIN)
     news = tuple(map(tuple, user.news))
-    return read, tuple(sections.items()), interrupts, owed, news, plain, *user.exchanges.rows
+    cursors = _packed_cursor(user.cursor), _packed_cursor(user.customer_cursor)
+    return *cursors, news, plain, *user.exchanges.rows
+
+
+def _packed_cursor(cursor: Cursor | None) -> tuple[Any, ...] | None:
+    return cursor and (cursor.read, tuple(cursor.sections.items()), cursor.interrupts, cursor.owed)
+
+
+def _cursor(read: int, sections: Any, *rest: Any) -> Cursor:
+    return Cursor(read, FrozenDict(sections), *rest)
 
 
 def _unpacked(value: Any) -> Any:
     if type(value) is not tuple:
         return value
-    read, sections, interrupts, owed, news, plain, *rows = value
+    cursor, customer, news, plain, *rows = value
     return evolve(
         NOBODY,
-        cursor=Cursor(read, FrozenDict(sections), interrupts, owed),
+        cursor=_cursor(*cursor),
+        customer_cursor=customer and _cursor(*customer),
         news=tuple(map(Item._make, news)),
         exchanges=Exchanges(rows=tuple(rows)),
         **dict(zip(_PLAIN, plain, strict=True)),

@@ -7,6 +7,7 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state.affected import Owners, affected, in_order
 from ambient_awareness.state.lateness import later_word
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.section import Section
@@ -57,8 +58,8 @@ def fold(
                 raise
             on_fault(event, error)
             state = news.tell_of_fault(state, at)
-    if state.alerts is not before.alerts or (state.fixes and state is not before):
-        state = alerts.after_fold(before, state, event)
+    if owners := affected(before, state):
+        state = alerts.after_fold(before, state, event, owners)
     return state
 
 
@@ -77,19 +78,22 @@ def step(
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
     on_fault: OnFault | None = None,
-    decide: Callable[[State, float], list[Event]] = alerts.decide,
+    decide: Callable[[State, float, Owners], list[Event]] = alerts.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
     before, state = state, fold(state, event, extensions, on_fault)
     folded(event, state)
-    if state.ticks == before.ticks and not alerts.needs_deciding(before, state):
+    owners = changed = alerts.to_decide_for(before, state)
+    if state.ticks == before.ticks and not changed:
         return state
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
-    while alerts.needs_deciding(before, state):
+    while changed:
         before = state
-        for decision in decide(state, state.now):
+        for decision in decide(state, state.now, owners):
             state = fold(state, decision, extensions, on_fault)
             folded(decision, state)
+        if changed := alerts.to_decide_for(before, state):
+            owners = in_order(owners, changed)
     for decision in jobs.decide(state, state.now) if is_job_due else ():
         state = fold(state, decision, extensions, on_fault)
         folded(decision, state)

@@ -40,6 +40,7 @@ from ambient_awareness.state.subjects import (
     project,
     remedies,
     restarts,
+    retention,
     rules,
     scheduler,
     sections,
@@ -107,6 +108,7 @@ class State(
     news.Fields,
     users.Fields,
     turns.Fields,
+    retention.Fields,
     sections.Fields,
     user_sections.Fields,
 ):

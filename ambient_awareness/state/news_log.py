@@ -68,7 +68,7 @@ class Cursor(NamedTuple):
     read: int = 0
     sections: FrozenDict[str, int] = EMPTY
     interrupts: tuple[int, ...] = ()  # The numbers of those that were delivered.
-    owed: Owed = ()  # Notes that did not fit.
+    owed: Owed = ()  # Notes that did not fit, and sections that a turn's profile hid.
 
     @property
     def unread_from(self) -> int:
@@ -100,7 +100,7 @@ class Cursor(NamedTuple):
             if (first := max(ours[0], theirs[0])) <= (last := min(ours[1], theirs[1])) < inf
         )
         interrupts = tuple(sorted({*self.interrupts, *other.interrupts}))
-        return Cursor(read, sections, interrupts, tuple(owed[:_MAX_OWED]))
+        return Cursor(read, sections, interrupts, _joined(owed)[: 2 * _MAX_OWED])
 
     def _unread(self, section: str) -> list[tuple[int, float]]:
         runs: list[tuple[int, float]] = [(a, b) for s, a, b in self.owed if s == section]
@@ -114,6 +114,16 @@ class Cursor(NamedTuple):
 
 
 _ONLY_READ = Cursor()[1:]
+
+
+def _joined(runs: Iterable[tuple[str, int, int]]) -> Owed:
+    """Sorted runs, with those that touch made one."""
+    joined: list[tuple[str, int, int]] = []
+    for section, first, last in runs:
+        if joined and joined[-1][0] == section and joined[-1][2] + 1 == first:
+            first = joined.pop()[1]
+        joined.append((section, first, last))
+    return tuple(joined)
 
 
 def cursor_after(

@@ -11,6 +11,7 @@ from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.shifting import shifted
+from ambient_awareness.state.subjects.alerts import recounted
 from ambient_awareness.state.subjects.problems import clear_problem, put_alert, report_problem
 from ambient_awareness.state.subjects.restarts import samples_in
 from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
@@ -148,7 +149,7 @@ def with_investigations_cut_short(state: State) -> State:
     for alert in state.alerts.values():
         if alert.deadline is not None:
             state = put_alert(state, alert, deadline=None, cut_short=True)
-    return state
+    return recounted(state)
 
 
 def after_loss(state: State, text: str, now: float) -> State:
@@ -156,7 +157,7 @@ def after_loss(state: State, text: str, now: float) -> State:
 
     A counter may be among what was lost, and must not give out a number that is still in use.
     """
-    cursors = [user.cursor for user in state.users.values()]
+    cursors = [user.furthest for user in state.users.values()]
     numbers = [
         *(item.number for item in state.news),
         *(item.number for user in state.users.values() for item in user.news),

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ambient_awareness.events import encode
 from ambient_awareness.state import State, fold
+from ambient_awareness.state.affected import everyone
 from ambient_awareness.state.snapshot import dump_state, load_state
 from ambient_awareness.state.subjects.alerts import decide
 from tests.properties.playing import EXTENSIONS, briefings, histories, play
@@ -43,7 +44,7 @@ def test_folding_deciding_and_rendering_change_nothing_they_are_given(history):
         states.append(play([event], states[-1]))
         copies.append(repr(states[-1]))
         assert repr(event) == before
-    decide(states[-1], states[-1].now)
+    decide(states[-1], states[-1].now, everyone(states[-1]))
     briefings(states[-1])
     assert [repr(state) for state in states] == copies
 

@@ -3,6 +3,8 @@
     problem -> raised -> (remedy) -> investigating -+- advice, or problem gone -> resolved
                                                     +- third tick -> escalated + pain -> resolved
 
+A problem that outlasts its advice is raised again, and from then on no advice resolves it.
+
 `decide` reads the state and returns the next steps as events, and the handlers below fold them.
 Whoever drives the fold asks again until there is nothing left to decide.
 """
@@ -21,7 +23,8 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS
-from ambient_awareness.state.durations import DAY, HOUR
+from ambient_awareness.state.affected import Owners, affected, everyone, exchanged
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
@@ -40,8 +43,8 @@ if TYPE_CHECKING:
 
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20
-ADVICE_HOLDS = 4 * HOUR  # At first. It doubles each time that the problem outlasts it.
-LONGEST_HOLD = 7 * DAY
+KEPT_FOR_CRITICAL = 5  # Of those, so that warnings cannot use them all.
+ADVICE_HOLDS = 600
 EFFORT = {"warning": 5, "critical": 7}
 TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
@@ -53,49 +56,65 @@ SUBJECT = Subject("alerts")
 class Fields(FieldsOf, subject=SUBJECT):
     alerts_raised: int = 0
     investigation_starts: tuple[Instant, ...] = ()
+    investigation_deadlines: tuple[Instant, ...] = ()  # Of those that run, the soonest first.
 
 
 def alert_of(state: State, event: AlertDecision | events.InvestigationFinished) -> Alert | None:
     return state.alerts.get(slot_for(state, event.key, owner_of(event)))
 
 
-def needs_deciding(before: State, after: State) -> bool:
-    """After a tick, a registration, or a change to a problem, a pain, a fix or a silence."""
-    return (
-        after.alerts is not before.alerts
-        or after.ticks != before.ticks
-        or after.fixes is not before.fixes
-        or after.pains is not before.pains
-        or after.silences is not before.silences
-        or after.investigators is not before.investigators
-        or after.remedies is not before.remedies
-    ) and bool(after.alerts or after.remedies)
+def to_decide_for(before: State, after: State) -> Owners:
+    """Those whom a change affects. Anyone may have waited for an investigation to end."""
+    if len(before.investigation_deadlines) >= MAX_RUNNING > len(after.investigation_deadlines):
+        return everyone(after)
+    return affected(before, after)
 
 
-def decide(state: State, now: float) -> list[Event]:
+def decide(state: State, now: float, owners: Owners) -> list[Event]:
     """A remedy comes before any investigator."""
     return (
-        list(_transitions(state, now))
-        or remedies.steps(state, now)
-        or list(_investigations(state, now))
+        list(_transitions(state, now, owners))
+        or remedies.steps(state, now, owners)
+        or list(_investigations(state, now, owners))
     )
 
 
-def after_fold(before: State, after: State, event: Event) -> State:
+def after_fold(before: State, after: State, event: Event, owners: Owners) -> State:
     """What follows from any change to the problems, whichever event made it."""
     if event.source and event.source.startswith(RESPONDERS):
-        for key, alert in after.alerts.items():
+        for key, alert in after.alerts.items_of(owners):
             old = before.alerts.get(key)
             # A remedy that finds its own problem worse is to go on with it.
             is_update = old and old.standing and event.source.startswith("remedy:")
             if alert.due and alert is not old and not is_update:
                 after = put_alert(after, alert, self_inflicted=True)
-    return remedies.keep_in_step(after) if after.fixes else after
+    old_ends, new_ends = (
+        [a.deadline for _, a in s.alerts.items_of(owners)] for s in (before, after)
+    )
+    deadlines = exchanged(after.investigation_deadlines, old_ends, new_ends)
+    return remedies.keep_in_step(before, evolve(after, investigation_deadlines=deadlines), owners)
 
 
-def _transitions(state: State, now: float) -> Iterator[Event]:
+def recounted(state: State) -> State:
+    """For a state that the fold did not make: what runs is found by a look at every problem."""
+    ends = exchanged((), (), (each.deadline for each in state.alerts.values()))
+    busy = exchanged((), (), (each.busy_until for each in state.fixes.values()))
+    return evolve(state, investigation_deadlines=ends, remedy_deadlines=busy)
+
+
+def standing_escalations(state: State) -> list[events.AlertEscalated]:
+    """For a listener that came too late: those that nobody has acknowledged or silenced."""
+    return [
+        events.AlertEscalated(**_about(alert, state.now), again=True)
+        for alert in sorted(state.alerts.values(), key=lambda alert: alert.id)
+        if alert.standing and alert.state == "escalated" and state.now >= alert.acknowledged_until
+        if not is_silenced(state, alert.slot, alert.user)
+    ]
+
+
+def _transitions(state: State, now: float, owners: Owners) -> Iterator[Event]:
     raised = state.alerts_raised
-    for alert in state.alerts.values():
+    for _, alert in state.alerts.items_of(owners):
         if not alert.standing:
             yield events.AlertResolved(
                 **_about(alert, now), reason="expired" if alert.expired else "cleared"
@@ -118,13 +137,14 @@ def _transitions(state: State, now: float) -> Iterator[Event]:
 
 
 def has_resolving_advice(state: State, alert: Alert) -> bool:
-    return bool(alert.recommendation and alert.advice_resolves and state.settings.advice_resolves)
+    may_resolve = alert.advice_resolves and state.settings.advice_resolves and not alert.lapses
+    return bool(alert.recommendation and may_resolve)
 
 
 def _advice_has_lapsed(alert: Alert, now: float) -> bool:
     if alert.resolved_at is None or now < alert.acknowledged_until:
         return False
-    return now - alert.resolved_at >= min(ADVICE_HOLDS << min(alert.lapses, 10), LONGEST_HOLD)
+    return now - alert.resolved_at >= ADVICE_HOLDS
 
 
 def _is_overdue(state: State, alert: Alert, now: float) -> bool:
@@ -133,31 +153,35 @@ def _is_overdue(state: State, alert: Alert, now: float) -> bool:
     return state.ticks - alert.raised_tick >= state.settings.escalate_ticks
 
 
-def _investigations(state: State, now: float) -> Iterator[Event]:
-    if not state.investigators:
+def _investigations(state: State, now: float, owners: Owners) -> Iterator[Event]:
+    room = MAX_RUNNING - len(state.investigation_deadlines)
+    if room <= 0 or not state.investigators:
         return
-    running = sum(alert.deadline is not None for alert in state.alerts.values())
-    room = min(MAX_RUNNING - running, _hourly_room(state, now))
-    if room <= 0:
-        return
-    for alert, investigator in _waiting(state)[:room]:
-        yield events.InvestigationStarted(
-            **_about(alert, now),
-            investigator=investigator.name,
-            effort=EFFORT[alert.severity],
-            timeout=investigator.timeout,
-        )
+    left = _hourly_room(state, now)
+    for alert, investigator in _waiting(state, owners)[:room] if left > 0 else ():
+        if _has_room(alert, left):
+            left -= 1
+            yield events.InvestigationStarted(
+                **_about(alert, now),
+                investigator=investigator.name,
+                effort=EFFORT[alert.severity],
+                timeout=investigator.timeout,
+            )
 
 
 def _hourly_room(state: State, now: float) -> int:
     return MAX_PER_HOUR - sum(0 <= now - start < HOUR for start in state.investigation_starts)
 
 
-def _waiting(state: State) -> list[tuple[Alert, Investigator]]:
+def _has_room(alert: Alert, left: int) -> bool:
+    return left > (0 if alert.severity == "critical" else KEPT_FOR_CRITICAL)
+
+
+def _waiting(state: State, owners: Owners) -> list[tuple[Alert, Investigator]]:
     """Open alerts that have had no investigation and could have one, critical first."""
     pairs = [
         (alert, investigator)
-        for alert in state.alerts.values()
+        for _, alert in state.alerts.items_of(owners)
         if not (alert.investigator or alert.recommendation or alert.self_inflicted or alert.due)
         and not (alert.slot in state.fixes and state.fixes[alert.slot].is_under_way)
         and not is_silenced(state, alert.slot, alert.user)
@@ -166,9 +190,12 @@ def _waiting(state: State) -> list[tuple[Alert, Investigator]]:
     return sorted(pairs, key=lambda pair: (pair[0].severity != "critical", pair[0].id))
 
 
-def held_back(state: State) -> list[Alert]:
-    """The alerts that only the hourly limit keeps from being investigated."""
-    return [] if _hourly_room(state, state.now) > 0 else [alert for alert, _ in _waiting(state)]
+def held_back(state: State, user: str | None) -> list[Alert]:
+    """Of the alerts that this user may see, those that only the hourly limit keeps waiting."""
+    if (left := _hourly_room(state, state.now)) > KEPT_FOR_CRITICAL:
+        return []
+    waiting = _waiting(state, (None, user) if user else (None,))
+    return [alert for alert, _ in waiting if not _has_room(alert, left)]
 
 
 def investigator_for(
@@ -214,7 +241,10 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         public=old.public,
         has_ttl=old.has_ttl,
         is_told=old.is_told,
-        lapses=0 if old.due else old.lapses + 1,
+        began=old.began,
+        reported_at=old.reported_at,
+        stale_after=old.stale_after,
+        lapses=old.lapses + (not old.due),
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,
@@ -249,7 +279,7 @@ def _finished(state: State, event: events.InvestigationFinished, at: float) -> S
     )
     if advice is None:
         return state
-    verb = "resolved" if event.resolves and state.settings.advice_resolves else "advised on"
+    verb = "resolved" if has_resolving_advice(state, state.alerts[alert.slot]) else "advised on"
     news = f"{alert.investigator or 'an investigator'} {verb} '{head(alert.text, 80)}': {advice}"
     state = tell_of(state, alert, news, at)
     if alert.severity == "warning":

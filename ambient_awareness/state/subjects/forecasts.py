@@ -79,11 +79,17 @@ def _follow(state: State, event: Tick, at: float) -> State:
     read = (state.load and state.load.at, *[gpu.at for gpu in state.gpus.values()])
     if read == state.trends_read:
         return state
+    unread = {f"forecast:disk:{mount}" for mount in state.load.unread_disks} if state.load else ()
+    current = {key for key, _, _ in _levels(state)}
     silent = [
         key
         for key, trend in state.trends.items()
-        if abs(at - trend.seen_at) > FORGOTTEN_AFTER and key not in state.alerts
+        if abs(at - trend.seen_at) > FORGOTTEN_AFTER
+        if not (key in state.alerts and (key in current or key in unread))
     ]
+    for key in silent:
+        news = f"forecast withdrawn: there is no reading for {key.partition(':')[2]}"
+        state = clear_problem(state, key, at, news)
     state = evolve(state, trends_read=read, trends=state.trends.without(*silent))
     for key, name, point in _levels(state):
         old = state.trends.get(key)

@@ -69,10 +69,10 @@ def interrupt(state: State, event: Interrupt, *, of_alert: bool = False) -> Stat
         return state
     user = state.users.get(event.user or "", NOBODY)
     for key, each in theirs.items():
-        if event.user and each.number in user.cursor.interrupts:
+        if event.user and each.number in user.furthest.interrupts:
             # It is counted for those of their conversations that have yet to hear it.
             count = Item(each.number, each.event.at or 0, "interrupts", "", "", LOW)
-            news = compact(tuple(sorted([*user.news, count])), MAX_PRIVATE, user.cursor.edges)
+            news = compact(tuple(sorted([*user.news, count])), MAX_PRIVATE, user.furthest.edges)
             return update_user(
                 evolve(state, interrupts=interrupts.without(key)), event.user, news=news
             )

@@ -10,6 +10,7 @@ from ambient_awareness.events import Configured, EventsDropped, Note
 from ambient_awareness.events.base import Expiring, expiry_of, is_public
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.news import NewsErased
 from ambient_awareness.state.news_log import (
     HIGH,
     IMPORTANCE,
@@ -83,7 +84,7 @@ def tell(
     reader = state.users.get(user, NOBODY)
     news = (*reader.news, item)
     if len(news) > MAX_PRIVATE:
-        news = compact(news, MAX_PRIVATE // 2, reader.cursor.edges, reader.cursor.unread_from)
+        news = compact(news, MAX_PRIVATE // 2, reader.furthest.edges, reader.furthest.unread_from)
     return update_user(evolve(state, news_number=number), user, news=news)
 
 
@@ -188,6 +189,11 @@ def _note(state: State, event: Note, at: float) -> State:
         role="note",
         **reach_of(event),
     )
+
+
+@SUBJECT.folds(NewsErased)
+def _erased(state: State, event: NewsErased, at: float) -> State:
+    return evolve(state, news_number=max(state.news_number, event.last))
 
 
 @SUBJECT.folds(EventsDropped)

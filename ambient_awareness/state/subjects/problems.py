@@ -63,6 +63,9 @@ class Alert(Value, kw_only=True):
     advice_resolves: bool = True
     is_told: bool = True  # False while a silence has kept all news of it back.
     lapses: int = 0  # How often it has outlasted its advice.
+    began: float | None = None  # By its reporter's clock.
+    stale_after: float | None = None
+    reported_at: Instant | None = None  # Kept only with `stale_after`.
 
     @property
     def slot(self) -> str:
@@ -182,6 +185,12 @@ def report_problem(
         "public": public,
     }
     alert, state = state.alerts.get(slot), schedule(state, ends)
+    if isinstance(like, Problem):
+        reach |= {"stale_after": like.stale_after, "reported_at": like.stale_after and at}
+        if alert and like.began and like.began > (alert.began or alert.since):
+            alert = evolve(alert, standing=False)
+        if like.began and not (alert and alert.standing and alert.began):
+            reach["began"] = like.began
     if alert and alert.standing:
         if evolve(alert, text=text, severity=severity, **reach) == alert:
             return state

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import field
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness import events
@@ -21,6 +22,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.affected import Owners, exchanged, in_order
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.news_log import HIGH, LOW
@@ -35,12 +37,14 @@ from ambient_awareness.state.subjects.problems import (
     slot_for,
     specificity,
 )
+from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
 
 MAX_RUNNING = 4
+_QUEUES = ("awaiting_critical_remedy", "awaiting_remedy")
 
 
 class Fix(Value, kw_only=True):
@@ -66,12 +70,16 @@ class Remediations(Value):
     escalated: int = 0
 
 
-SUBJECT = Subject("remedies", private=["fixes"])
+SUBJECT = Subject("remedies", private=["fixes"], per_user=_QUEUES)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
     fixes: Owned[str, Fix] = NONE_OWNED
     fixes_begun: int = 0
+    remedy_deadlines: tuple[Instant, ...] = ()  # Each `busy_until` that is set.
+    # The users who have a remedy to run as soon as there is room, and "" for a shared one.
+    awaiting_critical_remedy: Trie[str, bool] = NO_ENTRIES
+    awaiting_remedy: Trie[str, bool] = NO_ENTRIES
     remediations: Remediations = field(default_factory=Remediations)
 
 
@@ -83,10 +91,10 @@ def remedy_for(remedies: Iterable[Remedy], key: str) -> Remedy | None:
     return None if key.startswith("remediation:") else best
 
 
-def steps(state: State, now: float) -> list[Event]:
+def steps(state: State, now: float, owners: Owners) -> list[Event]:
     if not (state.remedies or state.fixes):
         return []
-    return list(_outcomes(state, now)) or list(_beginnings(state, now))
+    return list(_outcomes(state, now, owners)) or list(_beginnings(state, now, owners))
 
 
 def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
@@ -100,8 +108,8 @@ def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
     )
 
 
-def _outcomes(state: State, now: float) -> Iterator[Event]:
-    for key, fix in state.fixes.items():
+def _outcomes(state: State, now: float, owners: Owners) -> Iterator[Event]:
+    for key, fix in state.fixes.items_of(owners):
         if not fix.is_under_way:
             continue
         troubled, late = _is_troubled(state, key, fix), now > fix.deadline
@@ -142,12 +150,12 @@ def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
     return sum(now - start < HOUR or bool(alert and start >= alert.since) for start in fix.starts)
 
 
-def _beginnings(state: State, now: float) -> Iterator[Event]:
-    room = MAX_RUNNING - sum(now <= fix.busy_until for fix in state.fixes.values())
-    alerts = sorted(state.alerts.values(), key=lambda alert: alert.severity != "critical")
-    keys = [alert.slot for alert in alerts if alert.id and not alert.self_inflicted]
-    count = state.fixes_begun
-    for key in (*keys, *(key for key in state.pains if key not in state.alerts)):
+def _due(state: State, now: float, owners: Owners) -> Iterator[tuple[str, Remedy, bool]]:
+    """The slots whose remedy may begin, critical first, and whether each has leave to run."""
+    alerts = sorted(state.alerts.items_of(owners), key=lambda each: each[1].severity != "critical")
+    keys = [key for key, alert in alerts if alert.id and not alert.self_inflicted]
+    keys += (key for key, _ in state.pains.items_of(owners) if key not in state.alerts)
+    for key in keys:
         fix, remedy = state.fixes.get(key), remedy_for(state.remedies, key)
         if (
             not remedy
@@ -155,13 +163,24 @@ def _beginnings(state: State, now: float) -> Iterator[Event]:
             or is_silenced(state, key, _user_of(state, key))
         ):
             continue
-        about: dict[str, Any] = {"remedy": remedy.name} | _about(key, _user_of(state, key), now)
         approved = fix is not None and fix.stage == "approved"
         if fix and not approved:
             cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
             if fix.stage != "over" or cooling or _attempts(state, key, fix, now) >= remedy.attempts:
                 continue
-        if not (approved or remedy.auto):
+        yield key, remedy, approved or remedy.auto
+
+
+def _beginnings(state: State, now: float, owners: Owners) -> Iterator[Event]:
+    room = MAX_RUNNING - sum(now <= until for until in state.remedy_deadlines)
+    queues = (islice(getattr(state, name), max(room, 0)) for name in _QUEUES)
+    next_in_line = (user or None for queue in queues for user in queue)
+    count = state.fixes_begun
+    for key, remedy, may_run in _due(state, now, in_order(owners, next_in_line)):
+        about: dict[str, Any] = {"remedy": remedy.name} | _about(key, _user_of(state, key), now)
+        fix = state.fixes.get(key)
+        approved = fix is not None and fix.stage == "approved"
+        if not may_run:
             count += 1
             yield events.RemedyProposed(**about, id=f"fix-{count}")
         elif room > 0:
@@ -219,15 +238,34 @@ def _withdraw(state: State, fix: Fix) -> State:
     return evolve(state, interrupts=state.interrupts.without(owned(fix.id, fix.user)))
 
 
-def keep_in_step(state: State) -> State:
+def keep_in_step(before: State, state: State, owners: Owners) -> State:
     """An approval is for one remedy and one trouble. And pain that became a problem is one."""
-    for key, fix in state.fixes.items():
+    if not (state.remedies or state.fixes or before.fixes or before.remedies):
+        return state
+    for key, fix in state.fixes.items_of(owners):
         if fix.stage in ("asked", "approved"):
             is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key, fix.user)
             if not is_wanted or remedy_for(state.remedies, key) != fix.remedy:
                 state = _withdraw(_put(state, key, fix, stage="over"), fix)
         elif fix.pain is not None and key in state.alerts:
             state = _put(state, key, fix, pain=None)
+    old, new = ([fix.busy_until for _, fix in s.fixes.items_of(owners)] for s in (before, state))
+    state = evolve(state, remedy_deadlines=exchanged(state.remedy_deadlines, old, new))
+    return _with_queues(state, owners)
+
+
+def _with_queues(state: State, owners: Owners) -> State:
+    waiting = {
+        (_user_of(state, key), key in state.alerts and state.alerts[key].severity == "critical")
+        for key, _, may_run in _due(state, state.now, owners)
+        if may_run
+    }
+    for name, is_critical in zip(_QUEUES, (True, False), strict=True):
+        queue = getattr(state, name)
+        for user in owners:
+            if (waits := (user, is_critical) in waiting) != ((user or "") in queue):
+                queue = queue.replace(user or "", waits or GONE)
+        state = evolve(state, **{name: queue})
     return state
 
 

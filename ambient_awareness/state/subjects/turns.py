@@ -12,7 +12,7 @@ from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import end_of_run
-from ambient_awareness.state.subjects.users import NOBODY, update_user, with_read
+from ambient_awareness.state.subjects.users import NOBODY, private_news, update_user, with_read
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -40,7 +40,7 @@ def _message(state: State, event: UserMessage, at: float) -> State:
     if event.turn is not None:
         return state
     shown = tuple(each.number for each in waiting_interrupts(state, event.user, user.cursor))
-    return _drain(state, event.user, Cursor(state.news_number, EMPTY, shown))
+    return _drain(state, event.user, Cursor(state.news_number, EMPTY, shown), None)
 
 
 @SUBJECT.folds(TurnCommitted)
@@ -56,21 +56,36 @@ def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if last is None:
         return state
     read = cursor_after(event.read, event.sections, event.interrupts, event.owed)
-    return _drain(state, event.user, read.up_to(last) if event.read > last else read)
+    read = read.up_to(last) if event.read > last else read
+    return _drain(state, event.user, read, event.as_customer)
 
 
-def _drain(state: State, name: str, read: Cursor) -> State:
+def _drain(state: State, name: str, read: Cursor, as_customer: bool | None) -> State:
+    """Their news stays, for other conversations."""
     user = state.users.get(name, NOBODY)
-    cursor = user.cursor.furthest(read)
-    if cursor is user.cursor:
+    cursor, customer = user.cursor, user.customer_cursor
+    if as_customer is not None:
+        customer = user.cursor_of(as_customer=True)
+    if not as_customer:
+        cursor = _moved(state, name, cursor, read)
+    if customer and as_customer is not False:
+        customer = _moved(state, name, customer, read)
+    if cursor is user.cursor and (customer or cursor) is user.cursor_of(as_customer=True):
         return state
+    state = with_read(state, [customer if customer and as_customer else cursor])
+    return update_user(state, name, cursor=cursor, customer_cursor=customer)
+
+
+def _moved(state: State, name: str, before: Cursor, read: Cursor) -> Cursor:
+    cursor = before.furthest(read)
+    if cursor is before:
+        return cursor
     if cursor.interrupts:
         live = {each.number for each in state.interrupts.visible_to(name)}
         cursor = cursor._replace(interrupts=tuple(n for n in cursor.interrupts if n in live))
     if cursor.sections:
-        live_sections = {item.section for item in (*state.news, *user.news)}
+        live_sections = {item.section for item in (*state.news, *private_news(state, name))}
         cursor = cursor._replace(
             sections=cursor.sections.without(*cursor.sections.keys() - live_sections)
         )
-    state = with_read(state, [cursor])
-    return update_user(state, name, cursor=cursor)  # Their news stays, for other conversations.
+    return cursor

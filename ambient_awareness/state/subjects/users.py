@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 
 class User(Value, kw_only=True):
+    """A customer is shown only a part of each section, so such turns have a cursor of their own."""
+
     cursor: Cursor = Cursor()
+    customer_cursor: Cursor | None = None  # Until the two part, it is `cursor`.
     news: Feed = ()  # What only this user may hear.
     exchanges: Exchanges = NO_EXCHANGES
     spoke_at: Instant | None = None
@@ -37,6 +40,14 @@ class User(Value, kw_only=True):
     first_number: int = 0  # How far the news had come when they were first seen.
     added_at: Instant = 0.0
 
+    def cursor_of(self, as_customer: bool) -> Cursor:
+        return (self.customer_cursor or self.cursor) if as_customer else self.cursor
+
+    @property
+    def furthest(self) -> Cursor:
+        """How far they have read in any profile."""
+        return self.cursor.furthest(self.customer_cursor) if self.customer_cursor else self.cursor
+
 
 NOBODY = User()
 _FEW = 256  # Users who can all be looked at for one event.
@@ -49,6 +60,7 @@ class Fields(FieldsOf, subject=SUBJECT):
     users: Trie[str, User] = NO_ENTRIES
     # By a digest of their name, those who lost something with their place: the news of that.
     forgotten: FrozenDict[str, Item] = EMPTY
+    users_lost: int = 0  # How many have been forgotten, to make room for others.
     read_to: tuple[int, ...] = ()  # The furthest places in the news that anyone has read to.
 
 
@@ -72,7 +84,7 @@ def update_user(state: State, name: str, **changes: object) -> State:
 def cursors(state: State) -> list[Cursor]:
     """Every user's or, among many users, stand-ins for those that are furthest on."""
     if len(state.users) <= _FEW:
-        return [user.cursor for user in state.users.values()]
+        return [user.furthest for user in state.users.values()]
     return [Cursor(read) for read in state.read_to]
 
 
@@ -112,12 +124,14 @@ def within_max_users(state: State, newcomer: str | None = None) -> State:
     for name, user in _longest_silent_first(state.users):
         if name == newcomer:
             continue
-        has_news = user.news and user.news[-1].number > user.cursor.unread_from
+        has_news = user.news and user.news[-1].number > user.furthest.unread_from
         (owners if has_news or any(each.has_any_of(name) for each in fields) else free).append(name)
         if len(free) == count:
             break
-    state = evolve(state, users=state.users.without(*free))
-    if not (losers := owners[: count - len(free)]):
+    losers = owners[: count - len(free)]
+    lost = state.users_lost + len(free) + len(losers)
+    state = evolve(state, users=state.users.without(*free), users_lost=lost)
+    if not losers:
         return state
     for name in losers:
         for subject in subjects:
