@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from ambient_awareness import Awareness, daemon_files
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.testing import ManualClock, Simulation
+from tests.programs import link_basic_programs, program
 
 settings.register_profile(
     "seeded",
@@ -25,22 +27,32 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 START = "2026-03-05T14:00:00+01:00"
-OUTSIDE = [f"AMBIENT_{name}" for name in ("CONFIG", "DAEMON", "STORE", "TOKEN", "URL")]
-OUTSIDE += [name for name in os.environ if name.startswith("AMBIENT_TOKEN_")]
-OUTSIDE += ["CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"]
-OUTSIDE += ["PYTEST_ADDOPTS"]  # Tests run pytest themselves.
-REAL_HOME = os.path.expanduser("~")
+# The starts of the names of the only variables that tests get from outside. CI varies the zone.
+INHERITED = ("AMBIENT_REQUIRE_PROGRAMS", "TZ", "TMPDIR", "LD_", "DYLD_", "PYTHONPATH", "COVERAGE_")
+INHERITED += ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_environment(tmp_path_factory):
+    """Tests meet the same programs, locale and git settings on every machine."""
+    link_basic_programs(programs := tmp_path_factory.mktemp("bin"))
+    environ = {name: value for name, value in os.environ.items() if name.startswith(INHERITED)}
+    environ |= {"PATH": str(programs), "HOME": str(tmp_path_factory.mktemp("home"))}
+    environ |= {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
+    with mock.patch.dict(os.environ, environ, clear=True):
+        yield environ
 
 
 @pytest.fixture(autouse=True)
-def own_home(request, tmp_path_factory):
+def own_home(request, tmp_path_factory, same_environment):
     """No test meets the user's stores or config, and none leaves a daemon behind."""
     home = tmp_path_factory.getbasetemp() / "homes" / os.urandom(6).hex()
+    home.mkdir(parents=True)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", same_environment["PATH"])  # `installed` may have changed it.
+        patch.setenv("HOME", str(home))
         patch.setenv("XDG_STATE_HOME", str(home / "state"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
-        for name in OUTSIDE:
-            patch.delenv(name, raising=False)
         # Asked for here, so that it is not removed before the daemons in it are ended.
         own = [request.getfixturevalue("tmp_path")] if "tmp_path" in request.fixturenames else []
         yield home
@@ -127,15 +139,12 @@ def python(tmp_path):
 
 
 @pytest.fixture
-def ambient(python, own_home):
-    """Runs the command as a process, away from the user's coding agents."""
+def ambient(python):
+    """Runs the command as a process."""
 
     def ambient(*arguments, **options):
-        env = os.environ if (given := options.pop("env", None)) is None else given
-        if env.get("HOME") == REAL_HOME:
-            env = {**env, "HOME": str(own_home)}
         code = "from ambient_awareness.cli import main; main()"
-        return python(code, *arguments, env=env, **options)
+        return python(code, *arguments, **options)
 
     return ambient
 
@@ -147,7 +156,7 @@ def git(tmp_path):
     path.mkdir()
 
     def git(*arguments):
-        settings = ["user.name=Test", "user.email=test@example.invalid", "commit.gpgsign=false"]
+        settings = ["user.name=Test", "user.email=test@example.invalid"]
         options = [word for each in settings for word in ("-c", each)]
         command = ["git", *options, *arguments]
         return subprocess.run(command, cwd=path, check=True, capture_output=True, text=True).stdout
@@ -182,7 +191,6 @@ def server(tmp_path, git, until):
 def browser():
     """Chromium. An error in a page's script fails the test."""
     from tests.browsing import api
-    from tests.programs import program
 
     chromium, errors = program("chromium", "chromium-browser"), []
     with api.sync_playwright() as playwright:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.runtime.clock import SystemClock
+from tests.programs import installed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these set up Linux processes")
 
@@ -78,7 +78,7 @@ def mounted(git):
     def mounted(folder, *arguments, **options):
         mount = 'mount -t tmpfs -o ro none "$0" && exec "$@"'
         inside = ["unshare", "-rm", "sh", "-c", mount, folder]
-        if not shutil.which("unshare") or subprocess.run([*inside, "true"]).returncode:
+        if not installed("unshare") or subprocess.run([*inside, "true"]).returncode:
             pytest.skip("mount namespaces are not allowed here")
         command = [*inside, sys.executable, "-c", MAIN, *arguments]
         return subprocess.run(

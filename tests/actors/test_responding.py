@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from ambient_awareness import events
+from tests.programs import installed
 
 
 def test_a_rule_function_fires_and_clears_and_its_failure_clears_nothing(aware):
@@ -108,6 +109,8 @@ def small_disk(tmp_path):
     mount.mkdir()
     image.touch()
     os.truncate(image, 8 << 20)
+    if not installed("mkfs.ext4"):
+        pytest.skip("needs mkfs.ext4")
     try:
         subprocess.run(["mkfs.ext4", "-q", image], check=True, capture_output=True)
         subprocess.run(["mount", "-o", "loop", image, mount], check=True, capture_output=True)

@@ -1,7 +1,6 @@
 """Real runs of the runners that are installed, and in `outputs/` what others printed."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -12,14 +11,12 @@ import pytest
 from ambient_awareness.actors.sources.tests.results import Results
 from ambient_awareness.coding.results import runs_in
 from ambient_awareness.events import TestsRan
+from tests.programs import installed, program
 from tests.projects import GROSS, PLAIN, shop, tax_tests, write
 
 PYTEST = [sys.executable, "-m", "pytest"]
 FAILED = f"FAILED {GROSS} - assert False\n1 failed, 2 passed in 0.03s\n"
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+RUSTUP_HOME = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
 
 
 def read(command, output, code=None):
@@ -120,7 +117,6 @@ def test_a_command_that_only_shows_results_says_nothing(command):
 
 
 @pytest.mark.slow
-@needs("make")
 def test_a_script_is_known_by_its_output(real, tmp_path):
     shop(tmp_path)
     write(tmp_path, {"Makefile": f"test:\n\t{' '.join(PYTEST)}\ncheck:\n\tfalse\n"})
@@ -159,9 +155,9 @@ class Tax(unittest.TestCase):
 
 
 @pytest.mark.slow
-@needs("node")
 @pytest.mark.parametrize("reporter", ["tap", "spec"])
 def test_node(real, tmp_path, reporter):
+    program("node")
     source = """const { describe, it } = require("node:test");
 describe("tax", () => {
   it("net", () => {});
@@ -175,8 +171,10 @@ describe("tax", () => {
 
 
 @pytest.mark.slow
-@needs("cargo")
-def test_cargo(real, tmp_path):
+def test_cargo(real, tmp_path, monkeypatch):
+    if not installed("cargo"):
+        pytest.skip("needs cargo")
+    monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
     source = "mod tax { #[test] fn net() {} #[test] fn gross() { panic!() } }"
     write(tmp_path, {"Cargo.toml": manifest, "src/lib.rs": source})

@@ -13,6 +13,7 @@ import pytest
 
 from ambient_awareness.actors.sources.base import Unavailable
 from ambient_awareness.actors.sources.gpu import GpuSource, holders
+from tests.programs import installed
 
 LIBRARY = "libnvidia-ml.so.1"
 FIRST, SECOND = (0, 67, 14.25, 24), (1, 0, 0, 80)
@@ -53,7 +54,7 @@ class Driver:
 
 
 def build(folder, *flags):
-    compiler = shutil.which("cc") or shutil.which("gcc") or shutil.which("clang")
+    compiler = installed("cc", "gcc", "clang")
     if sys.platform != "linux" or not compiler:
         pytest.skip("building the stand-in driver needs Linux and a C compiler")
     code = Path(__file__).with_name("fake_nvml.c")
@@ -137,11 +138,7 @@ def test_a_card_that_leaves_the_count_is_blanked(source, driver):
 
 @pytest.mark.slow
 def test_no_library_is_unavailable(tmp_path):
-    if (
-        sys.platform != "linux"
-        or Path("/proc/driver/nvidia").exists()
-        or shutil.which("nvidia-smi")
-    ):
+    if sys.platform != "linux" or Path("/proc/driver/nvidia").exists() or installed("nvidia-smi"):
         pytest.skip("needs Linux with no NVIDIA driver")
     assert poll_in_a_new_process(tmp_path) == "no NVIDIA driver\n"
 

@@ -1,5 +1,4 @@
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import pytest
 
 from ambient_awareness.actors.sources.ports import PortsSource, holders, sockets, source
 from ambient_awareness.events import encode
-from tests.programs import program
+from tests.programs import installed, program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it compares Linux's readers")
 
@@ -181,7 +180,7 @@ from pathlib import Path
 from ambient_awareness.actors.sources.ports import PortsSource
 print(*(each.port for each in PortsSource("ports", 30, Path({str(project)!r})).poll()[0].ports))"""
     if os.geteuid() == 0:
-        if not (setpriv := shutil.which("setpriv")):
+        if not (setpriv := installed("setpriv")):
             pytest.skip("root reads every process")
         drop = [setpriv, "--bounding-set=-sys_ptrace", sys.executable]
         stop(app)

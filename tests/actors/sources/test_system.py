@@ -1,5 +1,4 @@
 import math
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 from ambient_awareness.actors.sources.base import Unavailable
 from ambient_awareness.actors.sources.system import SystemSource
 from tests.actors.sources.fake_proc import mount_line, write_files, write_proc
+from tests.programs import installed
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
@@ -20,7 +20,7 @@ def poll(**options):
 
 
 def rows(*command):
-    if not shutil.which(command[0]):
+    if not installed(command[0]):
         pytest.skip(f"{command[0]} is not installed")
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [line.split() for line in output.splitlines()]
