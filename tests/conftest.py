@@ -10,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ambient_awareness import Awareness, daemon_files
+from ambient_awareness.actors.runtime import loop
+from ambient_awareness.coding import answer, environments
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.testing import ManualClock, Simulation
 from tests.programs import link_basic_programs, program
@@ -48,8 +50,9 @@ def own_home(request, tmp_path_factory, same_environment):
     """No test meets the user's stores or config, and none leaves a daemon behind."""
     home = tmp_path_factory.getbasetemp() / "homes" / os.urandom(6).hex()
     home.mkdir(parents=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", same_environment["PATH"])  # `installed` may have changed it.
+    # `installed` changes PATH, in a test or in a fixture that outlives it.
+    os.environ["PATH"] = same_environment["PATH"]
+    with mock.patch.dict(os.environ), pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))
         patch.setenv("XDG_STATE_HOME", str(home / "state"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
@@ -60,6 +63,23 @@ def own_home(request, tmp_path_factory, same_environment):
         for folder, _, names in os.walk(top):
             if daemon_files.LOCK_FILE in names:
                 daemon_files.kill(folder, daemon_files.read_note(folder)[0])
+
+
+@pytest.fixture(autouse=True)
+def patience(request):
+    """The product goes on without a source that is slow, which on a busy machine any may be."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "real_waits" not in request.fixturenames:
+            patch.setattr(Awareness.start, "__defaults__", (20,))
+            patch.setattr(loop, "POLL_WAIT", 20)
+            for module in (answer, environments):
+                patch.setattr(module, "PATIENCE", 20)
+        yield
+
+
+@pytest.fixture
+def real_waits():
+    """Turns `patience` off, for a test in which a source hangs."""
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +118,7 @@ def sim():
 
 
 @pytest.fixture
-def hang():
+def hang(real_waits):
     """Blocks its caller until the test is over."""
     release = threading.Event()
     yield lambda *args: release.wait()

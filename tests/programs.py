@@ -8,48 +8,13 @@ import pytest
 
 MACHINE_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
 # What CONTRIBUTING.md asks for, and what the tests' and git's shell scripts use.
-BASIC = [
-    "git",
-    "make",
-    "bash",
-    "sh",
-    "basename",
-    "cat",
-    "chmod",
-    "cp",
-    "cut",
-    "date",
-    "dirname",
-    "echo",
-    "env",
-    "expr",
-    "false",
-    "find",
-    "grep",
-    "head",
-    "ln",
-    "ls",
-    "mkdir",
-    "mv",
-    "printf",
-    "rm",
-    "sed",
-    "sleep",
-    "sort",
-    "tail",
-    "tee",
-    "touch",
-    "tr",
-    "true",
-    "uname",
-    "wc",
-    "xargs",
-]
+BASIC = """git make bash sh basename cat chmod cp cut date dirname echo env expr false find grep
+head ln ls mkdir mv printf rm sed sleep sort tail tee touch tr true uname wc xargs"""
 
 
 def link_basic_programs(folder):
     """Fills the one folder that is on the tests' PATH."""
-    for name in BASIC:
+    for name in BASIC.split():
         if path := shutil.which(name, path=MACHINE_PATH):
             (folder / name).symlink_to(path)
     (folder / "python3").symlink_to(os.path.realpath(sys.executable))

@@ -251,7 +251,7 @@ def surface():
     yield from (f"documented: {e}" for e in documented_names() if not e.startswith(UNPINNED))
 
 
-def test_the_public_surface_is_as_pinned():
+def test_the_public_surface_is_as_pinned(real_waits):
     pinned = Path(__file__).parent / "fixtures" / "surface.txt"
     assert list(surface()) == pinned.read_text("utf-8").splitlines()
 

@@ -13,7 +13,7 @@ STALE = "Possibly out of date"
 
 
 @pytest.fixture
-def stall(monkeypatch):
+def stall(monkeypatch, real_waits):
     """Holds up a source's reads, as a dead mount does, until the event that it returns is set."""
     over = threading.Event()
 

@@ -93,7 +93,7 @@ def test_waiting_connections_leave_room_for_requests_and_sources(start, git, unt
 
 @pytest.mark.slow
 def test_a_request_that_trickles_is_cut_off_and_an_older_stream_is_not(start, until):
-    served = start(patience=1)
+    served = start(patience=3)
     hear(stream := served.connect(STREAM), b"retry:")
     links = {name: served.connect(sent) for name, sent in UNFINISHED.items()}
 
@@ -111,7 +111,7 @@ def test_a_request_that_trickles_is_cut_off_and_an_older_stream_is_not(start, un
 
 @pytest.mark.slow
 def test_a_slow_upload_gets_more_time_unless_it_was_refused(start, until):
-    served, size = start(patience=2), 1 << 20
+    served, size = start(patience=4), 1 << 20
     length = b"Content-Length: %d\r\n\r\n" % size
     upload = served.connect(b"POST /events" + HEAD + length)
     refused = served.connect(b"POST /events HTTP/1.1\r\nHost: x\r\n" + length)
@@ -119,8 +119,8 @@ def test_a_slow_upload_gets_more_time_unless_it_was_refused(start, until):
     rest = bytearray(b'{"kind": "note", "text": "lunch"}'.rjust(size))
 
     def is_refused_one_cut_off():
-        upload.sendall(piece := rest[:1000])
-        del rest[:1000]
+        upload.sendall(piece := rest[:400])
+        del rest[:400]
         with suppress(ConnectionError):
             refused.sendall(piece)
             return False

@@ -2,6 +2,7 @@
 
 import threading
 from typing import Any
+from unittest import mock
 from uuid import UUID
 
 import pytest
@@ -27,10 +28,9 @@ def tickets(**changes):
     return Section("Tickets", [Ticket], (), **arguments | changes)
 
 
-@pytest.fixture
-def quick_looks(monkeypatch):
-    """Only where a test needs a hang, as on a busy machine a sound call may take this long."""
-    monkeypatch.setattr(guard, "LOOK_EVERY", 0.05)
+def quick_looks():
+    """Only while a test waits for a hang, as on a busy machine a sound call may take this long."""
+    return mock.patch.object(guard, "LOOK_EVERY", 0.05)
 
 
 def hanging_on_bad(name, release):
@@ -55,15 +55,17 @@ def hanging_on_bad(name, release):
     ],
 )
 def test_a_function_that_hangs_is_left_out_until_it_returns(
-    make, tmp_path, line, until, quick_looks, name, shown
+    make, tmp_path, line, until, name, shown
 ):
     release, file, heard = threading.Event(), tmp_path / "day.jsonl", []
     section = hanging_on_bad(name, release)
     aware = make(extensions=[section], record=file).start()
     aware.subscribe(Ticket, heard.append)
     try:
-        for title in ("good", "bad", "later"):
-            aware.emit(Ticket(title=title))
+        with quick_looks():
+            for title in ("good", "bad", "later"):
+                aware.emit(Ticket(title=title))
+            until(lambda: aware.status()["faults"])
         aware.emit(events.Problem(key="db", text="down"))
         assert aware.flush(20)
         assert [each.title for each in heard] == ["good", "bad", "later"]
@@ -84,11 +86,10 @@ def test_a_function_that_hangs_is_left_out_until_it_returns(
 
 @pytest.mark.slow
 def test_a_line_that_always_hangs_holds_up_neither_the_host_nor_the_next_run(
-    make, tmp_path, hang, line, monkeypatch, quick_looks
+    make, tmp_path, hang, line
 ):
-    with make(extensions=[tickets(line=hang)], store=tmp_path / "store") as aware:
+    with quick_looks(), make(extensions=[tickets(line=hang)], store=tmp_path / "store") as aware:
         assert aware.flush(20) and line(aware.briefing(), "Tickets") == "unavailable"
-    monkeypatch.undo()
     aware = make(extensions=[tickets()], store=tmp_path / "store").start()
     aware.emit(Ticket(title="mended"))
     assert aware.flush() and line(aware.briefing(), "Tickets") == "mended"
@@ -237,17 +238,18 @@ def test_the_json_lists_the_reports_behind_the_processes_line(sim):
 
 
 @pytest.mark.slow
-def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until, quick_looks):
+def test_slow_calls_add_up_to_a_hang_and_a_second_one_earns_a_rest(make, until):
     def slow(titles, event):
         threading.Event().wait(0.12)  # Less than a hang, which is four looks.
         return titles
 
     aware = make(extensions=[tickets(fold=slow)]).start()
-    for _ in range(500):
-        aware.emit(Ticket(title="x"))
-    assert aware.flush(20)
-    assert "events skipped by the section tickets" in aware.briefing().text
-    until(lambda: aware.emit(Ticket(title="x")) or "too slow" in str(aware.status()["faults"]))
+    with quick_looks():
+        for _ in range(500):
+            aware.emit(Ticket(title="x"))
+        assert aware.flush(20)
+        assert "events skipped by the section tickets" in aware.briefing().text
+        until(lambda: aware.emit(Ticket(title="x")) or "too slow" in str(aware.status()["faults"]))
 
 
 def test_a_tick_does_not_vouch_for_a_value_that_missed_an_event(make, clock, line):

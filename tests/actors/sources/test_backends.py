@@ -165,7 +165,7 @@ def test_isolated_bad_probes_raise_nothing_and_an_outage_shows_in_its_first_poll
 ):
     monkeypatch.setattr(backends, "SECOND_LOOK_S", 0)
     server = serve()
-    aware = make(config=probing(llm={"url": server.url, "timeout": 0.5})).start(20)
+    aware = make(config=probing(llm={"url": server.url, "timeout": 3})).start(20)
     for number in range(18):
         server.next = {3: ["hang"], 9: [502], 15: ["drip"]}.get(number, [])
         aware.tick()

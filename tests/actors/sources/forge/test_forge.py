@@ -44,7 +44,6 @@ def pull(github, head):
 @pytest.fixture
 def start(make, git, github, line, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", TOKEN)
-    monkeypatch.setattr("ambient_awareness.actors.runtime.loop.POLL_WAIT", 20)
 
     def start(sources=("git", "forge"), forge=None, **options):
         table = {"url": github.url, "token_env": "SHOP_TOKEN"} | (forge or {})
