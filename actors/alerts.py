@@ -8,12 +8,13 @@ from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
+from ambient_awareness.events.remedies import ClaimAsked
 from ambient_awareness.state import State
 from ambient_awareness.state.affected import Owners
 from ambient_awareness.state.subjects import alerts
 
 _ANSWER_WITHIN = 5.0
-_STARTS = (InvestigationStarted, RemedyStarted)
+_STARTS = (InvestigationStarted, RemedyStarted, ClaimAsked)
 
 
 class AlertActor(Listener):
@@ -26,7 +27,7 @@ class AlertActor(Listener):
             wiring.investigators, wiring.reader, timers.now, self._emit, wiring.faults
         )
         self._remedies = Remedies(wiring.remedies, wiring.reader, self._emit, wiring.faults)
-        self._due: deque[tuple[InvestigationStarted | RemedyStarted, State]] = deque()
+        self._due: deque[tuple[InvestigationStarted | RemedyStarted | ClaimAsked, State]] = deque()
         self._overdue: deque[InvestigationStarted] = deque()
         self._alerts = wiring.reader.page.state.alerts
         self._is_closing = False
@@ -53,6 +54,9 @@ class AlertActor(Listener):
             event, state = self._due.popleft()
             if isinstance(event, RemedyStarted):
                 self._remedies.start(event, state)
+            elif isinstance(event, ClaimAsked):
+                if claim := self._wiring.claim:
+                    self._remedies.claim(event, claim)
             else:
                 self._set_time_out(event)
                 self._investigations.start(event, state)

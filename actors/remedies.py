@@ -7,7 +7,8 @@ from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.runner import Runner
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
 from ambient_awareness.events.base import LIBRARY, owned_by
-from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.remedies import ClaimAnswered, ClaimAsked, Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.problems import Alert, slot_for
@@ -26,6 +27,21 @@ class Remedies:
         self._remedies, self._reader, self._emit, self._faults = remedies, reader, emit, faults
         self._runner = Runner("remedy")
         self._stopped = False
+
+    def claim(
+        self, event: ClaimAsked, ask: Callable[[ClaimAsked, Callable[[], bool]], ClaimAnswered]
+    ) -> None:
+        """`ask` blocks until the fleet has answered, or its second argument says to give up."""
+
+        def ended(answer: ClaimAnswered | None, error: BaseException | None) -> None:
+            if error:
+                self._faults.report("remedy claims", error)
+            else:
+                self._faults.recover("remedy claims")
+            void = ClaimAnswered(key=event.key, outcome="void", **owned_by(event.user))
+            self._emit(evolve(answer or void, source=LIBRARY))
+
+        self._runner.start(event.remedy, event, lambda: ask(event, lambda: self._stopped), ended)
 
     def start(self, event: RemedyStarted, state: State) -> None:
         slot = slot_for(state, event.key, event.user)

@@ -357,6 +357,10 @@ class Awareness(LiveConversation, Registering):
 
             self._agent = Agent(nats, state, self._wiring.faults)
             self._wiring.bus.folded.connect(self._agent.hear)
+        elif nats:
+            from ambient_awareness.fleet.claims import Claims
+
+            self._wiring.claim = Claims(nats, self._reader, self._now).ask
 
     def _configured(self) -> Configured:
         event = Configured(
@@ -372,6 +376,7 @@ class Awareness(LiveConversation, Registering):
             jobs=tuple(plan for plan, _ in list(self._wiring.jobs.registered.values())),
             remedies=tuple(self._wiring.remedies),
             run=self._run,
+            follows_fleet=bool(self._config.nats and self._config.nats.role == "aggregator"),
             at=self._now(),
             source=LIBRARY,
         )

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 ACTOR: ContextVar[str | None] = ContextVar("ambient_actor", default=None)
 RESPONDERS = ("investigator:", "remedy:")
 OWN_WORK = (*RESPONDERS, "job:")
+FLEET = "nats:"  # How the `source` of an event from a fleet's stream begins.
 
 
 @contextmanager
@@ -17,6 +18,10 @@ def acting_as(source: str) -> Iterator[None]:
         yield
     finally:
         ACTOR.reset(token)
+
+
+def came_from_fleet(event: object) -> bool:
+    return (getattr(event, "source", None) or "").startswith(FLEET)
 
 
 def is_ours(cls: object) -> bool:

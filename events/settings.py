@@ -67,3 +67,4 @@ class Configured(Internal):
     remedies: tuple[Remedy, ...] = ()
     jobs: tuple[JobPlan, ...] = ()
     run: str | None = None  # New at each start. Marks name it, and blocks are signed with it.
+    follows_fleet: bool = False

@@ -1,6 +1,6 @@
 """The parts of an instance that outlast a run, and the way of an event onto the bus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ambient_awareness.actors.jobs import Jobs
@@ -20,7 +20,7 @@ from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.origin import ACTOR
-from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.remedies import ClaimAnswered, ClaimAsked, Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state.lateness import noting_date
 from ambient_awareness.state.section import Section
@@ -42,6 +42,7 @@ class Wiring:
         self.guard, self.extensions = guard, extensions
         self.investigators: dict[Investigator, Callback] = {}
         self.remedies: dict[Remedy, Callback] = {}
+        self.claim: Callable[[ClaimAsked, Callable[[], bool]], ClaimAnswered] | None = None
         self.jobs = Jobs(self.emit, faults)
         self.bus, self.mailbox = Bus(faults.report), Mailbox()
         self.subscriptions = Subscriptions(self.bus, faults, lambda: reader.page.state)

@@ -9,6 +9,8 @@ from ambient_awareness.events.base import Record
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Count, Interval, Name, Percent, Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
+from ambient_awareness.events.origin import FLEET
+from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.section import Section
 
@@ -17,7 +19,7 @@ MAX_LISTED = 20  # Problems in one host's summary.
 MAX_HOST_PROBLEMS = 500  # Of all hosts together.
 FORGET_AFTER = 86_400
 SILENT_TICKS = 3
-POSITION = "nats:"  # An event's `source` is this, the stream's identity, a colon and its number.
+POSITION = FLEET  # An event's `source` is this, the stream's identity, a colon and its number.
 
 _NAMED = 6
 
@@ -146,3 +148,9 @@ HOSTS = Section(
 )
 STREAM = Section("Stream", [Event], "", _position, lambda position, now: None, per_user=False)
 SECTIONS: tuple[Section[Any], ...] = (HOSTS, STREAM)
+
+
+def read_up_to(state: State) -> tuple[str, int]:
+    """The stream's identity, and the number of its last message that has been folded."""
+    stream, _, number = STREAM.value(state).removeprefix(POSITION).partition(":")
+    return stream, int(number) if number.isdigit() else 0

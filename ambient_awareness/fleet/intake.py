@@ -19,7 +19,7 @@ from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
-from ambient_awareness.fleet.hosts import MAX_LISTED, POSITION, STREAM, HostsHeard, HostSummary
+from ambient_awareness.fleet.hosts import MAX_LISTED, POSITION, HostsHeard, HostSummary, read_up_to
 from ambient_awareness.state import State
 
 BATCH = 1000
@@ -59,8 +59,7 @@ class FleetSource(Source):
         self._judged_at = self._fetch_at = 0.0
 
     def resume(self, state: State) -> None:
-        stream, _, number = STREAM.value(state).removeprefix(POSITION).partition(":")
-        self._stream, self._number = stream, int(number) if number.isdigit() else 0
+        self._stream, self._number = read_up_to(state)
 
     def poll(self) -> list[Event]:
         try:
@@ -213,4 +212,4 @@ def _takes_hosts(subject: str, fleet: str) -> bool:
     for token, wanted in zip(tokens, (fleet, "hosts"), strict=False):
         if token not in (wanted, "*"):
             return token == ">"
-    return len(tokens) == 3
+    return tokens[2:] == [">"] or len(tokens) == 4

@@ -12,7 +12,7 @@ from ambient_awareness.extras import needs_extra
 with needs_extra("nats"):
     import nats
     from nats.aio.client import Client
-    from nats.js.api import StreamConfig, StreamInfo
+    from nats.js.api import RawStreamMsg, StreamConfig, StreamInfo
     from nats.js.errors import APIError, NoStreamResponseError, NotFoundError
 
 __all__ = ["Client"]  # So that its users need not import the extra themselves.
@@ -70,7 +70,7 @@ def explained(error: Exception, client: Client | None) -> LinkError:
     if isinstance(error, APIError) and error.description:
         return LinkError(f"NATS refuses: {error.description}")
     if isinstance(error, NoStreamResponseError):
-        return LinkError("no stream takes this host's messages; check the stream's subjects")
+        return LinkError("no stream takes these messages; check the stream's subjects")
     if isinstance(error, LinkError):
         return error
     return LinkError(f"the link to NATS broke ({type(error).__name__})")
@@ -79,6 +79,13 @@ def explained(error: Exception, client: Client | None) -> LinkError:
 def is_too_large(error: Exception) -> bool:
     is_over_streams = isinstance(error, APIError) and error.err_code == _TOO_LARGE
     return is_over_streams or isinstance(error, nats.errors.MaxPayloadError)
+
+
+async def last_message(client: Client, stream: str, subject: str) -> RawStreamMsg:
+    """An empty one, numbered 0, if there is none."""
+    with suppress(NotFoundError):
+        return await client.jetstream(timeout=TIMEOUT).get_last_msg(stream, subject)
+    return RawStreamMsg(seq=0)
 
 
 async def close(client: Client) -> None:

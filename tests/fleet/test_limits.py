@@ -5,27 +5,10 @@ import json
 import pytest
 from nats.js.api import StreamConfig
 
-from tests.fleet.test_nats import Server
-
 USERS = """
 no_auth_user: anyone
 authorization {{ users = [{{user: anyone}}, {{user: u, password: p, permissions: {{ {} }} }}] }}
 """
-
-
-@pytest.fixture
-def serve(tmp_path, make, monkeypatch):
-    servers = []
-
-    def serve(settings):
-        (tmp_path / "nats.conf").write_text(settings)
-        servers.append(Server(tmp_path / "nats", "-c", tmp_path / "nats.conf"))
-        return servers[0]
-
-    monkeypatch.setenv("NATS_SECRET", "p")
-    yield serve
-    for server in servers:
-        server.kill()
 
 
 @pytest.fixture
@@ -99,7 +82,7 @@ def test_an_agent_names_the_permission_that_it_lacks(serve, join, until):
     until(lambda: "permissions violation" in agent.status()["faults"].get("nats", ""))
 
 
-@pytest.mark.parametrize("subject", ["shop.>", "ambient.other.>", "ambient.*"])
+@pytest.mark.parametrize("subject", ["shop.>", "ambient.other.>", "ambient.*", "ambient.hosts.*"])
 def test_a_stream_for_other_subjects_is_named(subject, serve, join, until):
     server = serve("")
     server.ask(lambda js, _: js.update_stream(StreamConfig(name="AMBIENT", subjects=[subject])))

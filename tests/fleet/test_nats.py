@@ -65,13 +65,6 @@ class Server:
 
 
 @pytest.fixture
-def nats(tmp_path):
-    server = Server(tmp_path / "nats")
-    yield server
-    server.kill()
-
-
-@pytest.fixture
 def spawn():
     started = []
 
@@ -256,8 +249,8 @@ def test_two_loops_each_hear_the_whole_fleet_and_keep_their_own_users(
     for loop in (east, west):
         until(lambda loop=loop: line(loop.briefing(), "Hosts") == "1 ok, a fan stopped")
         until(lambda loop=loop: counted(loop) == (1, 0b1))
-    until(lambda: sorted(remedied) == ["east", "west"])
     until(lambda: sum(b'"fleet:a:fan"' in body for _, _, body in webhook.requests) == 2)
+    assert len(until(lambda: remedied)) == 1
 
     west.stop()
     b.emit(events.Problem(key="pump", text="pump leaks"))

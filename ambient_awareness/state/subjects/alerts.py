@@ -22,7 +22,7 @@ from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.events.origin import RESPONDERS, came_from_fleet
 from ambient_awareness.state.affected import Owners, affected, everyone, exchanged
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subject import FieldsOf, Subject
@@ -88,6 +88,10 @@ def after_fold(before: State, after: State, event: Event, owners: Owners) -> Sta
             is_update = old and old.standing and event.source.startswith("remedy:")
             if alert.due and alert is not old and not is_update:
                 after = put_alert(after, alert, self_inflicted=True)
+    if came_from_fleet(event):
+        for key, alert in after.alerts.items_of(owners):
+            if alert.due and alert is not before.alerts.get(key):
+                after = put_alert(after, alert, from_fleet=True)
     old_ends, new_ends = (
         [a.deadline for _, a in s.alerts.items_of(owners)] for s in (before, after)
     )
@@ -183,7 +187,7 @@ def _waiting(state: State, owners: Owners) -> list[tuple[Alert, Investigator]]:
         (alert, investigator)
         for _, alert in state.alerts.items_of(owners)
         if not (alert.investigator or alert.recommendation or alert.self_inflicted or alert.due)
-        and not (alert.slot in state.fixes and state.fixes[alert.slot].is_under_way)
+        and not (alert.slot in state.fixes and state.fixes[alert.slot].is_in_hand(state.now))
         and not is_silenced(state, alert.slot, alert.user)
         and (investigator := investigator_for(state.investigators, alert.key, alert.severity))
     ]
@@ -245,6 +249,7 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         reported_at=old.reported_at,
         stale_after=old.stale_after,
         lapses=old.lapses + (not old.due),
+        from_fleet=old.from_fleet,
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,

@@ -8,7 +8,7 @@ from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.origin import RESPONDERS
+from ambient_awareness.events.origin import RESPONDERS, came_from_fleet
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.keeping import keep_owned
@@ -30,6 +30,7 @@ class PainRecord(Value):
     number: int = 0
     escalation: bool = False  # The library's own, or its responders': no remedy answers it.
     answered: bool = False  # A problem of the same key has cleared since.
+    from_fleet: bool = False
 
 
 SUBJECT = Subject("pain", private=["pains"])
@@ -45,7 +46,9 @@ def _pain(state: State, event: Pain, at: float) -> State:
     user = owner_of(event)
     slot = slot_for(state, service, user)
     user = state.alerts[slot].user if slot in state.alerts else user
-    pain = PainRecord(at, event.intensity, user, state.news_number + 1, own)
+    pain = PainRecord(
+        at, event.intensity, user, state.news_number + 1, own, from_fleet=came_from_fleet(event)
+    )
     return tell(
         keep_owned(state, "pains", slot, pain),
         "system",

@@ -13,6 +13,7 @@ from ambient_awareness.events.clipping import head
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.origin import came_from_fleet
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
 from ambient_awareness.state.durations import HOUR
@@ -66,6 +67,7 @@ class Alert(Value, kw_only=True):
     began: float | None = None  # By its reporter's clock.
     stale_after: float | None = None
     reported_at: Instant | None = None  # Kept only with `stale_after`.
+    from_fleet: bool = False  # So the fleet's other loops have it too.
 
     @property
     def slot(self) -> str:
@@ -223,6 +225,7 @@ def report_problem(
             user=user,
             is_scoped=slot != key,
             is_told=not is_silenced(state, slot, user),
+            from_fleet=came_from_fleet(like),
             **reach,
         )
     return tell_of(put_alert(state, alert), alert, f"alert: {text}", at)

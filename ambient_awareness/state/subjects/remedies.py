@@ -20,7 +20,7 @@ from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.remedies import Remedy
+from ambient_awareness.events.remedies import ClaimAsked, Remedy
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.affected import Owners, exchanged, in_order
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
@@ -46,6 +46,8 @@ if TYPE_CHECKING:
 MAX_RUNNING = 4
 _QUEUES = ("awaiting_critical_remedy", "awaiting_remedy")
 
+ClaimStage = Literal["asked", "won", "lost", "void"]
+
 
 class Fix(Value, kw_only=True):
     remedy: Remedy
@@ -57,10 +59,19 @@ class Fix(Value, kw_only=True):
     error: str | None = None
     pain: int | None = None  # For pain alone: the number of the last that it has dealt with.
     user: str | None = None
+    claim: ClaimStage | None = None  # See `claims.py`.
+    claim_until: Instant = 0.0
 
     @property
     def is_under_way(self) -> bool:
         return self.stage in ("running", "settling")
+
+    def claim_at(self, now: float) -> ClaimStage | None:
+        return self.claim if now < self.claim_until else None
+
+    def is_in_hand(self, now: float) -> bool:
+        """Here, or in another loop of the fleet."""
+        return self.is_under_way or self.claim_at(now) not in (None, "void")
 
 
 class Remediations(Value):
@@ -97,7 +108,7 @@ def steps(state: State, now: float, owners: Owners) -> list[Event]:
     return list(_outcomes(state, now, owners)) or list(_beginnings(state, now, owners))
 
 
-def _is_troubled(state: State, key: str, fix: Fix | None) -> bool:
+def is_troubled(state: State, key: str, fix: Fix | None) -> bool:
     if alert := state.alerts.get(key):
         return alert.standing
     pain = state.pains.get(key)
@@ -112,7 +123,7 @@ def _outcomes(state: State, now: float, owners: Owners) -> Iterator[Event]:
     for key, fix in state.fixes.items_of(owners):
         if not fix.is_under_way:
             continue
-        troubled, late = _is_troubled(state, key, fix), now > fix.deadline
+        troubled, late = is_troubled(state, key, fix), now > fix.deadline
         if fix.pain is None:
             worked, failed = not (troubled or late), late or (troubled and now == fix.deadline)
         else:  # Pain never says that it has cleared: it only stays away.
@@ -124,7 +135,7 @@ def _outcomes(state: State, now: float, owners: Owners) -> Iterator[Event]:
                 "timed out" if fix.stage == "running" else "the problem did not clear in time"
             )
             yield events.Remediation(**about, outcome="failed", auto=fix.remedy.auto, detail=reason)
-            if troubled and _attempts(state, key, fix, now) >= fix.remedy.attempts:
+            if troubled and attempts_on(state, key, fix, now) >= fix.remedy.attempts:
                 yield events.Remediation(**about, outcome="escalated", auto=False)
         elif worked:
             yield events.Remediation(**about, outcome="succeeded", auto=fix.remedy.auto)
@@ -141,10 +152,10 @@ def _user_of(state: State, slot: str) -> str | None:
 
 def is_exhausted(state: State, key: str) -> bool:
     fix = state.fixes.get(key)
-    return fix is not None and _attempts(state, key, fix, state.now) >= fix.remedy.attempts
+    return fix is not None and attempts_on(state, key, fix, state.now) >= fix.remedy.attempts
 
 
-def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
+def attempts_on(state: State, key: str, fix: Fix, now: float) -> int:
     """Those of the last hour count, and all those on the problem that stands now."""
     alert = state.alerts.get(key)
     return sum(now - start < HOUR or bool(alert and start >= alert.since) for start in fix.starts)
@@ -159,16 +170,21 @@ def _due(state: State, now: float, owners: Owners) -> Iterator[tuple[str, Remedy
         fix, remedy = state.fixes.get(key), remedy_for(state.remedies, key)
         if (
             not remedy
-            or not _is_troubled(state, key, fix)
+            or not is_troubled(state, key, fix)
             or is_silenced(state, key, _user_of(state, key))
         ):
             continue
         approved = fix is not None and fix.stage == "approved"
         if fix and not approved:
             cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
-            if fix.stage != "over" or cooling or _attempts(state, key, fix, now) >= remedy.attempts:
+            if (
+                fix.stage != "over"
+                or cooling
+                or attempts_on(state, key, fix, now) >= remedy.attempts
+            ):
                 continue
-        yield key, remedy, approved or remedy.auto
+        if not fix or fix.claim_at(now) in (None, "won"):
+            yield key, remedy, approved or remedy.auto
 
 
 def _beginnings(state: State, now: float, owners: Owners) -> Iterator[Event]:
@@ -180,15 +196,24 @@ def _beginnings(state: State, now: float, owners: Owners) -> Iterator[Event]:
         about: dict[str, Any] = {"remedy": remedy.name} | _about(key, _user_of(state, key), now)
         fix = state.fixes.get(key)
         approved = fix is not None and fix.stage == "approved"
+        claim = fix and fix.claim_at(now)
         if not may_run:
             count += 1
             yield events.RemedyProposed(**about, id=f"fix-{count}")
-        elif room > 0:
+        elif room > 0 and not claim and _is_fleets(state, key):
+            room -= 1
+            yield ClaimAsked(**about)
+        elif room > 0 or claim:  # A claim has held its room since it was asked for.
             count, room = count + (not approved), room - 1
             yield events.RemedyStarted(**about, id=fix.id if fix and approved else f"fix-{count}")
 
 
-def _put(state: State, key: str, fix: Fix, **changes: object) -> State:
+def _is_fleets(state: State, key: str) -> bool:
+    trouble = state.alerts.get(key) or state.pains[key]
+    return state.follows_fleet and (trouble.from_fleet or key.startswith("fleet:"))
+
+
+def put_fix(state: State, key: str, fix: Fix, **changes: object) -> State:
     fixes = state.fixes.put(key, evolve(fix, **changes))
     if len(theirs := fixes.of(fix.user)) > MAX_PROBLEMS:
         over = (k for k, each in theirs.items() if each.stage == "over")
@@ -223,14 +248,14 @@ def _proposed(state: State, event: events.RemedyProposed, at: float) -> State:
     trouble = head(state.alerts[slot].text, 80) if slot in state.alerts else f"pain on {event.key}"
     text = f"remedy {event.remedy} needs approval (id {event.id}) for: {trouble}"
     request = events.Interrupt(id=event.id, text=text, priority="high", at=at, **owned_by(fix.user))
-    return interrupt(_put(state, slot, fix, stage="asked"), request, of_alert=True)
+    return interrupt(put_fix(state, slot, fix, stage="asked"), request, of_alert=True)
 
 
 @SUBJECT.folds(events.RemedyApproved)
 def _approved(state: State, event: events.RemedyApproved, at: float) -> State:
     for key, fix in state.fixes.items():
         if (fix.id, fix.stage) == (event.id, "asked"):
-            return _withdraw(_put(state, key, fix, stage="approved"), fix)
+            return _withdraw(put_fix(state, key, fix, stage="approved"), fix)
     return state
 
 
@@ -244,11 +269,11 @@ def keep_in_step(before: State, state: State, owners: Owners) -> State:
         return state
     for key, fix in state.fixes.items_of(owners):
         if fix.stage in ("asked", "approved"):
-            is_wanted = _is_troubled(state, key, fix) and not is_silenced(state, key, fix.user)
+            is_wanted = is_troubled(state, key, fix) and not is_silenced(state, key, fix.user)
             if not is_wanted or remedy_for(state.remedies, key) != fix.remedy:
-                state = _withdraw(_put(state, key, fix, stage="over"), fix)
+                state = _withdraw(put_fix(state, key, fix, stage="over"), fix)
         elif fix.pain is not None and key in state.alerts:
-            state = _put(state, key, fix, pain=None)
+            state = put_fix(state, key, fix, pain=None)
     old, new = ([fix.busy_until for _, fix in s.fixes.items_of(owners)] for s in (before, state))
     state = evolve(state, remedy_deadlines=exchanged(state.remedy_deadlines, old, new))
     return _with_queues(state, owners)
@@ -277,7 +302,7 @@ def _started(state: State, event: events.RemedyStarted, at: float) -> State:
         return state
     starts, deadline = (*fix.starts, at)[-fix.remedy.attempts :], at + fix.remedy.timeout
     pain = _last_pain(state, slot)
-    return _put(
+    return put_fix(
         state,
         slot,
         fix,
@@ -297,17 +322,19 @@ def _finished(state: State, event: events.RemedyFinished, at: float) -> State:
         return state
     fix = evolve(fix, busy_until=-1.0)
     if fix.stage != "running":
-        return _put(state, slot, fix)
+        return put_fix(state, slot, fix)
     pain = fix.pain and (_last_pain(state, slot) or fix.pain)
     deadline = at + fix.remedy.settle
-    return _put(state, slot, fix, stage="settling", deadline=deadline, error=event.error, pain=pain)
+    return put_fix(
+        state, slot, fix, stage="settling", deadline=deadline, error=event.error, pain=pain
+    )
 
 
 @SUBJECT.folds(events.Remediation)
 def _ended(state: State, event: events.Remediation, at: float) -> State:
     slot = slot_for(state, event.key or "", owner_of(event))
     fix = state.fixes.get(slot)
-    return _put(state, slot, fix, stage="over") if fix and fix.is_under_way else state
+    return put_fix(state, slot, fix, stage="over") if fix and fix.is_under_way else state
 
 
 @SUBJECT.folds(events.Tick)
