@@ -15,7 +15,6 @@ from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.context import Facts, Reading
 from ambient_awareness.renderers.marks import Mark, write_mark
 from ambient_awareness.renderers.page import Page
-from ambient_awareness.renderers.turns import quoted_by
 from ambient_awareness.state.news_log import Cursor
 from ambient_awareness.state.subjects.news import run_of
 
@@ -121,9 +120,8 @@ class Turn:
 
     def _as_told(self, reading: Reading, at: float, *, is_update: bool) -> Told:
         profile = reading.view.audience.profile.name
-        user, quoted = self._request.user, quoted_by(reading.view.state, self._request.user)
-        quotes_from = quoted[0].at if quoted and "Recent" in reading.fitted.shown else None
-        return Told(at, self._id, user, profile, reading.text, is_update, quotes_from=quotes_from)
+        user, quotes = self._request.user, reading.quotes()
+        return Told(at, self._id, user, profile, reading.text, is_update, quotes=quotes)
 
     @property
     def id(self) -> str:

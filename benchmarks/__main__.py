@@ -11,7 +11,7 @@ from benchmarks.measuring import Row
 
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
-    *("demand", "serving", "fleet", "users", "idle", "workspace", "busy", "masking"),
+    *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
 ]
 
 

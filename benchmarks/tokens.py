@@ -64,7 +64,7 @@ def _with_since() -> Row:
     mark = None
     for day in _prompts():
         whole += count_tokens(day.briefing().text)
-        with day.turn(_PROMPT, since=mark) as turn:
+        with day.turn(_PROMPT, user="default", since=mark) as turn:
             changes, mark = changes + count_tokens(turn.context), turn.mark
     what = "50 turns of a working day, with since"
     return Row(what, changes, "whole briefings", whole, 1 / 4, "tokens")

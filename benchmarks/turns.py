@@ -25,13 +25,13 @@ def run(scratch: Path) -> Iterator[Row]:
         yield Row(
             "briefing().text", read, "a bare method call", per_call("o.method()", o=_Bare()), 10
         )
-        with aware.turn("How do I fix the build?") as begun:
+        with aware.turn("How do I fix the build?", user="default") as begun:
             aware.flush()
             update = per_call("turn.update()", turn=begun)
         yield Row("turn.update() with nothing to say", update, "briefing().text", read, 3)
 
         def turn() -> None:
-            with aware.turn("How do I fix the build?") as each:
+            with aware.turn("How do I fix the build?", user="default") as each:
                 each.reply(each.context[:40])
 
         def many() -> None:

@@ -1,6 +1,5 @@
 """What a turn was told. It is no event: nothing folds it, and no subscriber hears it."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -26,7 +25,9 @@ class Told(NamedTuple):
     is_sent: bool = True  # An integration sends nothing when there is nothing new.
     before: str = ""  # With `after`, the rest of the block that an integration made of it.
     after: str = ""
-    quotes_from: float | None = None  # When the oldest of the words under `Recent:` were said.
+    quotes: tuple[
+        tuple[str, float], ...
+    ] = ()  # Labels of lines with a user's words, and their times.
 
     @property
     def sent(self) -> str:
@@ -34,10 +35,10 @@ class Told(NamedTuple):
         return self.before + self.text + self.after if self.is_sent else ""
 
     def kept_from(self, time: float) -> "Told":
-        """Without `Recent:`, if that has words from before then."""
-        if self.quotes_from is None or self.quotes_from >= time:
-            return self
-        return self._replace(text=re.sub(r"\nRecent: .*", "", self.text), quotes_from=None)
+        """Without the lines that have words from before then."""
+        gone = tuple(f"{label}: " for label, at in self.quotes if at < time)
+        text = "\n".join(line for line in self.text.split("\n") if not line.startswith(gone))
+        return self._replace(text=text, quotes=tuple(q for q in self.quotes if q[1] >= time))
 
     def fields(self) -> dict[str, Any]:
         defaults = self._field_defaults

@@ -22,10 +22,12 @@ from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.slots import STALE, section_of
 from ambient_awareness.renderers.staleness import stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
+from ambient_awareness.renderers.turns import quoted_by
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.news_log import LOW, Cursor, cursor_after, runs_of
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import run_of
+from ambient_awareness.state.subjects.retention import is_learned
 
 # Room kept for the header, so that the rest need not be fitted again each second.
 _HEADER_WEIGHT = weigh(
@@ -87,6 +89,14 @@ class Reading:
         read = self.view.state.news_number
         hidden = tuple((section, 1, read) for section in self.view.hidden_sections())
         return self.cursor._replace(owed=self.cursor.owed + hidden) if hidden else self.cursor
+
+    def quotes(self) -> tuple[tuple[str, float], ...]:
+        """The lines that hold the user's own words, each with the time of the oldest."""
+        times = {
+            "Recent": [each.at for each in quoted_by(self.view.state, self.view.user)],
+            "Since last chat": [item.at for item in self.view.news if is_learned(item)],
+        }
+        return tuple((k, min(ats)) for k, ats in times.items() if ats and k in self.fitted.shown)
 
     def _header(self, is_update: bool) -> str:
         state, user, profile = self.view.state, self.view.user, self.view.audience.profile

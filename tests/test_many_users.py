@@ -97,3 +97,11 @@ def test_exchanges_are_added_to_as_a_tuple_is():
     simulation.engage("hello", user="ann")
     exchanges = simulation.state.users["ann"].exchanges
     assert [each.text for each in (exchanges[0],) + exchanges + exchanges] == ["hello"] * 3  # noqa: RUF005
+
+
+def test_users_who_made_room_are_counted(make):
+    aware = make(config={"max_users": 10}).start()
+    for number in range(25):
+        aware.emit(events.Fact(name="Plan", text="gold", user=f"user {number}"))
+    assert aware.flush()
+    assert (len(aware.state.users), aware.status()["users_lost"]) == (10, 15)

@@ -102,7 +102,9 @@ class ModelJobs:
             queries.set_mark(owner, job.name, read)
             if fresh:
                 news = f"{label}: {'; '.join(fresh)}"
-                self._emit(Note(text=news, user=user, priority="low", key=LEARNED + job.name))
+                self._emit(
+                    Note(text=news, user=user, priority="low", key=LEARNED + job.name, at=at)
+                )
 
 
 def _quoted(text: str) -> str:

@@ -24,11 +24,15 @@ FORGIVEN = 0.1  # Of each second.
 REST, RESTED_AFTER = 30.0, 600.0  # A function that is left out twice in ten minutes must rest.
 
 
+def _may_have_user(kind: type[Event]) -> bool:
+    return kind is Event or "user" in getattr(kind, "__dataclass_fields__", ())
+
+
 class Call:
     def __init__(self, section: Section[Any], function: str) -> None:
         self.section, self.function = section.key, function
         self.fault = f"section {section.name} ({function})"
-        self.is_private = section.may_be_private
+        self.is_private = section.per_user is not False and any(map(_may_have_user, section.events))
         self.began = time.monotonic()
 
     def report(self, *, stuck: bool) -> SectionStuck:

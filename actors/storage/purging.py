@@ -128,7 +128,7 @@ class _Pass:
 
     def _told(self, fields: Json) -> Iterator[Json]:
         if fields["user"] not in self._users and not self._has_expired(self._start + fields["at"]):
-            if self._has_expired(fields.get("quotes_from") or math.inf):
+            if sum(self._has_expired(at) for _, at in fields.get("quotes", ())):
                 record = told.told_from(fields | {"at": 0}).kept_from(self._before)
                 fields = record.fields() | {"at": fields["at"]}
             yield fields

@@ -17,7 +17,6 @@ from ambient_awareness.state.section import Section
 MAX_HOSTS = 10_000
 MAX_LISTED = 20  # Problems in one host's summary.
 MAX_HOST_PROBLEMS = 500  # Of all hosts together.
-FORGET_AFTER = 86_400
 SILENT_TICKS = 3
 POSITION = FLEET  # An event's `source` is this, the stream's identity, a colon and its number.
 
@@ -61,6 +60,7 @@ class Fleet:
     silent: tuple[str, ...] = ()
     troubled: tuple[str, ...] = ()
     unheard: int = 0  # Overdue, but we have not been listening for long enough to blame them.
+    last_fell_silent: float | None = None  # Each host that does so raises the alert anew.
 
 
 def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
@@ -68,25 +68,26 @@ def _fold(fleet: Fleet, event: HostsHeard) -> Fleet:
     for summary in event.summaries:
         if summary.leaving:
             hosts.pop(summary.host, None)
-        elif summary.host in hosts or len(hosts) < MAX_HOSTS:
+            continue
+        if summary.host not in hosts and len(hosts) >= MAX_HOSTS:
+            hosts.pop(next((name for name in fleet.silent if name in hosts), ""), None)
+        if summary.host in hosts or len(hosts) < MAX_HOSTS:
             hosts[summary.host] = summary
     was_silent, silent, troubled = set(fleet.silent), [], []
     unheard = 0
-    for name, host in list(hosts.items()):
+    for name, host in hosts.items():
         heard_at, patience = host.at or 0.0, SILENT_TICKS * host.every
         # While we could not listen, a host's silence says nothing about the host.
         listened = event.listening_since is not None and now - event.listening_since > patience
         if now - heard_at > patience and (listened or name in was_silent):
-            if now - heard_at > FORGET_AFTER:
-                del hosts[name]
-            else:
-                silent.append(name)
+            silent.append(name)
         elif host.problems:
             troubled.append(name)
         elif now - heard_at > patience:
             unheard += 1
     troubled.sort(key=lambda name: (hosts[name].problems[0].severity != "critical", name))
-    return Fleet(FrozenDict(hosts), tuple(sorted(silent)), tuple(troubled), unheard)
+    fell = fleet.last_fell_silent if was_silent.issuperset(silent) else now
+    return Fleet(FrozenDict(hosts), tuple(sorted(silent)), tuple(troubled), unheard, fell)
 
 
 def _trouble(host: HostSummary) -> str:
@@ -127,7 +128,8 @@ def _problems(fleet: Fleet) -> Iterator[Problem]:
         yield Problem(key=f"fleet:{name}:{each.key}", text=text, severity=each.severity)
     if count := len(fleet.silent):
         names = ", ".join(fleet.silent[:3]) + (", …" if count > 3 else "")
-        yield Problem(key="fleet:silent", text=f"{count} host{'s' * (count > 1)} silent: {names}")
+        text = f"{count} host{'s' * (count > 1)} silent: {names}"
+        yield Problem(key="fleet:silent", text=text, began=fleet.last_fell_silent)
 
 
 def _position(position: str, event: Event) -> str:

@@ -160,14 +160,6 @@ class Section(Generic[V]):
         return self.name.lower()
 
     @cached_property
-    def may_be_private(self) -> bool:
-        """Whether its functions may be given one user's own value."""
-        fields = (getattr(kind, "__dataclass_fields__", ()) for kind in self.events)
-        return self.per_user is not False and (
-            Event in self.events or any("user" in f for f in fields)
-        )
-
-    @cached_property
     def classes(self) -> dict[str, type]:
         """By name, the classes that a saved value may hold."""
         known = (*builtin_kinds().values(), *self.events, type(self.initial), *self.types)

@@ -30,14 +30,16 @@ def test_an_escalation_is_posted_with_its_text_made_inert(make, serve, until, mo
 
 
 @pytest.mark.parametrize("resolves", [True, False])
-def test_advice_is_posted_for_a_critical_problem_only(resolves, make, serve, until):
+def test_advice_is_posted_whatever_the_severity(resolves, make, serve, until):
     server = serve()
     aware = make(config={"webhook": server.url, "advice_resolves": resolves}).start()
     for key in ("warning", "critical"):
         aware.emit(events.Problem(key=key, text="it broke", severity=key))
         aware.emit(events.InvestigationFinished(key=key, recommendation="mend it"))
-    (message,) = until(lambda: posted(server))
-    assert message["text"] == "Alert (critical): `it broke` Advice: `mend it`"
+    until(lambda: len(server.requests) == 2)
+    assert {each["text"] for each in posted(server)} == {
+        f"Alert ({severity}): `it broke` Advice: `mend it`" for severity in ("warning", "critical")
+    }
 
 
 def test_a_failure_is_shown_and_retried_after_a_pause(make, serve, until, clock, caplog):
@@ -54,11 +56,28 @@ def test_a_failure_is_shown_and_retried_after_a_pause(make, serve, until, clock,
     assert "sesame" not in caplog.text
 
 
-def test_a_refusal_is_not_retried(make, serve, until):
-    aware = make(config={"webhook": serve(404).url}).start()
+def test_a_refused_message_holds_up_no_other_and_is_tried_again(make, serve, until, clock):
+    server = serve(404)
+    aware = make(config={"webhook": server.url}).start()
     escalate(aware, "db")
-    faults = {"webhook": "HTTP 404", "webhook messages": "1 not delivered"}
-    until(lambda: aware.status()["faults"] == faults)
+    until(lambda: aware.status()["faults"] == {"webhook": "HTTP 404"})
+    server.status = 200
+    escalate(aware, "mail")
+    until(lambda: len(server.requests) == 2)
+    clock.advance(600)
+    until(lambda: len(server.requests) == 3)
+    assert [each["key"] for each in posted(server)] == ["db", "mail", "db"]
+
+
+@pytest.mark.slow
+def test_a_message_is_given_up_only_when_its_problem_is_over(make, serve, until, clock):
+    server = serve(503)
+    aware = make(config={"webhook": server.url, "tick_seconds": 600}).start()
+    escalate(aware, "db")
+    until(lambda: clock.advance(600) or len(server.requests) > 20)
+    assert "webhook messages" not in aware.status()["faults"]
+    aware.emit(events.ProblemCleared(key="db"))
+    until(lambda: clock.advance(600) or "webhook messages" in aware.status()["faults"])
 
 
 @pytest.mark.slow

@@ -113,3 +113,9 @@ def test_clearing_an_interrupt_with_no_user_clears_only_the_shared_one(sim, line
         "parcel on hold",
         None,
     ]
+
+
+def test_an_unknown_kind_is_logged_once(aware, caplog):
+    for _ in range(2):
+        aware.emit({"kind": "problme", "key": "db"})
+    assert caplog.messages == ["events of an unknown kind 'problme' are ignored"]

@@ -106,3 +106,14 @@ def test_a_coding_agents_conversation_goes_on(aware, store, line):
 def test_an_erasure_finds_the_messages_that_wait_for_the_webhook(aware, store):
     assert aware.erase("lee")
     assert [each["key"] for each in json.loads((store / "webhook.json").read_bytes())] == ["db"]
+
+
+def test_an_erasure_reaches_the_recording_as_an_earlier_part(make, store, tmp_path):
+    record = shutil.copy(FOLDER / "recording.jsonl", tmp_path / "day.jsonl")
+    aware = make(store=store, record=record, extensions=SECTIONS).start()
+    assert aware.erase("dana")
+    assert b"dana" not in b"".join(each.read_bytes() for each in tmp_path.glob("day.*"))
+    played = replay(tmp_path / "day.0001.jsonl", extensions=SECTIONS)
+    assert played.warnings == []
+    for user in ("lee", "default"):  # The header counts from a note of Dana's.
+        assert played.briefing(user).text.split("\n")[1:] == EXPECTED["briefings"][user][1:]

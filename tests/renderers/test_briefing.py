@@ -100,3 +100,11 @@ def test_a_fuller_disk_and_a_lost_card_are_not_hidden(sim, line):
         "Disk:11% (/data 97%) | Disks not answering: /nfs"
     )
     assert line(sim.briefing(), "GPU") == "#0 5% util; #1 no readings"
+
+
+def test_a_service_that_has_long_said_nothing_shows_its_age(sim, line):
+    sim.emit(events.ServiceHealth(name="db", status="healthy"))
+    sim.advance(300)
+    assert line(sim.briefing(profile="ops"), "Services") == "db healthy"
+    sim.advance(6900)
+    assert line(sim.briefing(profile="ops"), "Services") == "db healthy (as of 2h ago)"

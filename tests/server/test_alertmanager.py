@@ -27,7 +27,7 @@ def problems(aware):
 
 @pytest.mark.slow
 def test_each_alert_is_one_problem_until_it_is_resolved(aware, http):
-    other = alert(fingerprint="b", instance="gpu-9", severity="info")
+    other = alert(fingerprint="b", instance="gpu-9", severity="minor")
     for _ in range(2):
         answer = send(http, alert(), other)
     assert (answer.status_code, answer.json()) == (202, {"firing": 2, "resolved": 0})
@@ -63,6 +63,38 @@ def test_a_bad_webhook_is_refused_whole(aware, http, fields, error):
     answer = send(http, alert(), **fields)
     assert answer.status_code == 422 and error in answer.json()["error"]
     aware.flush()
+    assert not problems(aware)
+
+
+@pytest.mark.parametrize(
+    "labels", [{"severity": "info"}, {"severity": "None"}, {"alertname": "Watchdog"}]
+)
+def test_heartbeats_and_information_are_no_problems(aware, http, labels):
+    assert send(http, alert(**labels)).json()["firing"] == 0
+    assert not problems(aware)
+
+
+def test_a_new_start_is_a_new_alert(aware, http, clock):
+    for start in ("12:00:00.123456789Z", "12:00:00.123456789Z", "11:00:00Z"):
+        send(http, alert() | {"startsAt": f"2026-03-05T{start}"})
+        clock.advance(90)
+    assert [(each.id, each.state) for each in aware.state.alerts.values()] == [(1, "escalated")]
+    send(http, alert() | {"startsAt": "2026-03-05T13:04:00Z"})
+    (again,) = aware.state.alerts.values()
+    assert (again.id, again.state, again.since) == (2, "raised", clock.now())
+
+
+def test_one_that_is_no_longer_repeated_is_doubted_and_then_expires(aware, http, clock, line):
+    def after(hours):
+        clock.suspend(hours * 3600)
+        aware.tick()
+        return aware.briefing(profile="ops")
+
+    for _ in range(8):
+        send(http, alert())
+        assert not line(after(4), "Possibly out of date")
+    assert line(after(2), "Possibly out of date") == "alert: disk is full on gpu-7:9100 (6h)"
+    assert "expired, with no word of how it ended: disk is full" in after(19).text
     assert not problems(aware)
 
 

@@ -23,6 +23,18 @@ def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
 
 
 @pytest.mark.slow
+def test_what_was_accepted_survives_a_kill(server, make):
+    headers = {"Authorization": f"Bearer {server.token}"}
+    with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=20) as http:
+        for number in range(5):
+            posted = {"kind": "fact", "name": f"Fact {number}", "text": "so"}
+            assert http.post("/events", json=posted).status_code == 202
+        server.process.kill()
+    server.process.wait(20)
+    assert len(make(store=server.store, clock=None).start().state.facts) == 5
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("taken", ["port", "store"])
 def test_what_is_in_use_is_one_line_and_leaves_the_first_server_findable(server, ambient, taken):
     port = server.url.rpartition(":")[2] if taken == "port" else 0

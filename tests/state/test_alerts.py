@@ -1,3 +1,6 @@
+import cProfile
+import pstats
+
 import pytest
 
 from ambient_awareness import events
@@ -23,7 +26,7 @@ def test_two_run_at_once_and_critical_goes_first(sim):
 
 def test_the_hourly_limit_holds_one_back_and_says_so(sim):
     for number in range(21):
-        sim.emit(problem(f"p{number}"))
+        sim.emit(problem(f"p{number}", "critical"))
         sim.emit(events.InvestigationFinished(key=f"p{number}"))
     assert sim.counts["investigation_started"] == 20
     assert "1 held back by the hourly investigation limit" in sim.briefing().text
@@ -52,16 +55,21 @@ def test_a_rise_in_severity_starts_the_ticks_again(sim):
     assert sim.counts["alert_escalated"] == 1
 
 
-def test_advice_holds_for_four_hours_and_clearing_resolves_no_second_time(sim):
+def test_warnings_leave_part_of_the_hour_to_critical_problems(sim):
+    for number in range(30):
+        sim.emit(problem(f"p{number}"))
+        sim.emit(events.InvestigationFinished(key=f"p{number}"))
+    assert sim.counts["investigation_started"] == 15
+    assert "15 held back by the hourly investigation limit" in sim.briefing().text
+    sim.emit(problem("data loss", "critical"))
+    assert investigating(sim) == ["data loss"]
+
+
+def test_clearing_an_advised_problem_resolves_no_second_time(sim):
     sim.emit(problem("db"))
     sim.emit(events.InvestigationFinished(key="db", recommendation="wait"))
-    sim.advance(4 * 3600 - 1)
-    assert sim.counts["alert_raised"] == 1
-    sim.advance(1)
-    assert sim.counts["alert_raised"] == 2
-    sim.emit(events.InvestigationFinished(key="db", recommendation="wait more"))
     sim.emit(events.ProblemCleared(key="db"))
-    assert sim.counts["alert_resolved"] == 2
+    assert sim.counts["alert_resolved"] == 1
     assert "cleared: db is broken" in sim.briefing().text
 
 
@@ -125,14 +133,54 @@ def test_the_end_of_a_problem_is_told_under_a_silence_to_those_who_heard_of_it()
     assert "fan" not in text
 
 
-def test_a_problem_that_outlasts_its_advice_is_investigated_ever_more_rarely():
-    sim, hours = Simulation({"tick_seconds": 600}), []
-    sim.emit(events.Problem(key="db", text="db is slow"))
-    for hour in range(28 * 24):
-        if sim.counts["investigation_started"] > len(hours):
-            hours.append(hour)
-            sim.emit(events.InvestigationFinished(key="db", recommendation="add an index"))
-        sim.advance(3600)
-    assert hours == [0, 4, 12, 28, 60, 124, 252, 420, 588]
-    sim.emit(events.Problem(key="db", text="db is down", severity="critical"))
-    assert sim.state.alerts["db"].lapses == 0
+@pytest.mark.parametrize("worsens", [False, True])
+def test_a_problem_that_outlasts_its_advice_by_ten_minutes_escalates(sim, worsens):
+    def advise():
+        sim.emit(events.InvestigationFinished(key="redis", recommendation="Start it again."))
+
+    sim.emit(problem("redis"))
+    advise()
+    sim.advance(599)
+    assert (sim.counts["alert_raised"], sim.counts["alert_resolved"]) == (1, 1)
+    sim.advance(1)
+    assert sim.counts["alert_raised"] == 2
+    if worsens:
+        sim.emit(problem("redis", "critical"))
+    advise()
+    assert "advised on 'redis is broken'" in sim.briefing().text
+    sim.advance(90)
+    assert (sim.counts["alert_resolved"], sim.counts["alert_escalated"]) == (1, 1)
+    sim.advance(3600)
+    assert (sim.counts["alert_raised"], sim.counts["alert_escalated"]) == (2 + worsens, 1)
+
+
+def test_one_users_problem_is_decided_without_a_look_at_the_others():
+    """Counted in calls, which do not depend on the machine."""
+
+    def calls_among(users):
+        sim = Simulation(remedies=[{"name": "retry"}])
+        for number in range(users):
+            sim.emit(events.Problem(key="card", text="declined", user=f"user {number}"))
+        running = next(fix for fix in sim.state.fixes.values() if fix.stage == "running")
+        with cProfile.Profile() as profile:
+            sim.emit(events.Problem(key="card", text="declined", user="ann"))
+            sim.emit(events.RemedyFinished(key="card", user=running.user))
+            sim.briefing("ann")
+        assert sim.counts["remedy_started"] == 5
+        return pstats.Stats(profile).total_calls
+
+    few = calls_among(20)
+    assert calls_among(200) < 1.2 * few
+
+
+def test_a_critical_remedy_goes_before_other_users_that_wait():
+    sim = Simulation(remedies=[{"name": "retry"}])
+    for number in range(30):
+        severity = "critical" if number == 17 else "warning"
+        sim.emit(events.Problem(key="card", text="no", severity=severity, user=f"user {number}"))
+    sim.emit(events.RemedyFinished(key="card", user="user 0"))
+    assert [fix.stage for fix in sim.state.fixes.of("user 17").values()] == ["running"]
+    for _ in range(29):
+        running = next(fix for fix in sim.state.fixes.values() if fix.stage == "running")
+        sim.emit(events.RemedyFinished(key="card", user=running.user))
+    assert sim.counts["remedy_started"] == 30

@@ -78,3 +78,14 @@ def test_ram_and_vram_are_forecast_too():
         simulation.advance(60)
     assert "Insights: RAM full in about 2h" in simulation.briefing().text
     assert simulation.state.alerts["forecast:vram:1"].text == "GPU 1 VRAM full in about 10m"
+
+
+@pytest.mark.slow
+def test_a_forecast_for_a_disk_that_is_gone_is_withdrawn():
+    simulation = Simulation({"rules": {"disk": {"enabled": False}}})
+    assert follow(lambda minute: 50 + minute / 4, 180, simulation)[-1][0][0] == "critical"
+    for _ in range(13):
+        simulation.emit({"kind": "system_load", "cpu": 5, "ram": 9, "disks": {"/data": 3}})
+        simulation.advance(600)
+    assert not simulation.state.alerts
+    assert "forecast withdrawn: there is no reading for disk:/" in simulation.briefing().text

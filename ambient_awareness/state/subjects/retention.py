@@ -42,13 +42,13 @@ def holds_words(event: Event) -> bool:
     return isinstance(event, UserMessage | TurnCommitted)
 
 
-def _is_learned(item: Item) -> bool:
+def is_learned(item: Item) -> bool:
     return item.subject.startswith(f"={LEARNED}")
 
 
 def _times(user: User) -> Iterator[float]:
     yield from (each.at for each in user.exchanges)
-    yield from (item.at for item in user.news if _is_learned(item))
+    yield from (item.at for item in user.news if is_learned(item))
 
 
 def without_words(state: State, before: float) -> State:
@@ -59,7 +59,7 @@ def without_words(state: State, before: float) -> State:
     for name, user in state.users.items():
         if any(at < before for at in _times(user)):
             exchanges = Exchanges(each for each in user.exchanges if each.at >= before)
-            news = tuple(item for item in user.news if item.at >= before or not _is_learned(item))
+            news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
             users = users.replace(name, user := evolve(user, exchanges=exchanges, news=news))
         oldest = min([oldest, *_times(user)])
     return evolve(state, users=users, words_since=oldest)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import Awareness, StoreError
+from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.testing import ManualClock
 
 pytestmark = pytest.mark.usefixtures("jobs_are_awaited")
@@ -81,13 +82,37 @@ def test_a_hosts_memory_may_hang(monkeypatch):
     release.set()
 
 
-def test_days_are_digested_and_old_exchanges_go(tmp_path):
-    aware, clock = make(tmp_path, {"retain_days": 1, "tick_seconds": 3600})
+def test_days_are_digested(tmp_path):
+    aware, clock = make(tmp_path, {"tick_seconds": 3600})
     with aware:
-        for animal in ("zebra", "quokka", "wombat"):
-            say(aware, animal)
-            clock.advance(86_400)
-        assert [each.kind for each in aware.recall("zebra")] == ["digest"]
+        say(aware, "zebra")
+        clock.advance(7200)
+        assert {each.kind for each in aware.recall("zebra")} == {"exchange", "digest"}
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_one_users_flood_takes_no_memory_of_anothers(tmp_path, stored):
+    aware, _ = make(tmp_path if stored else None, {"max_memories": 10})
+    with aware:
+        say(aware, "zebra", "ann")
+        for number in range(60):
+            aware.engage(f"quokka {number}", user="bob")
+        assert aware.flush()
+        assert aware.recall("zebra", user="ann")
+        assert len(aware.recall("quokka", user="bob", limit=99)) == 9
+        assert aware.status()["memories_lost"] == 51
+
+
+def test_the_model_is_not_told_that_nothing_is_remembered_when_memory_fails():
+    class Broken:
+        remember = erase = print
+
+        def recall(self, query, *, user, limit):
+            raise ConnectionError
+
+    with make(memory=Broken())[0] as aware:
+        recall = tools_for(aware, lambda: Caller("ann"))[0]
+        assert recall("zebra").startswith("Memory cannot be read")
 
 
 @pytest.mark.parametrize("answer", ["", None, b"\xff", "\0\ud800x", "a\n" * 10**6], ids=type)

@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import stat
 from dataclasses import dataclass
@@ -137,6 +138,49 @@ def test_a_damaged_file_is_kept_and_the_loop_runs_in_memory(make, folder, damage
         assert "still here" in aware.briefing().text
         assert "is damaged" in aware.status()["store"]["error"]
     assert file.read_bytes() == damaged
+
+
+def test_a_loop_that_runs_in_memory_says_so_for_as_long_as_it_does(make, folder, clock, line):
+    folder.mkdir()
+    (folder / "ambient.db").write_bytes(b"not a database" * 100)
+    aware = make(store=folder, config={"tick_seconds": 3600}).start()
+    clock.advance(3 * 3600)
+    assert line(aware.briefing(), "Alerts").startswith("the store is not being written")
+
+
+@pytest.mark.parametrize("name", ["ambient.db", "memory.db"])
+def test_a_file_that_was_cut_to_nothing_is_an_alert(name, make, folder, line):
+    with make(store=folder) as aware:
+        aware.engage("Hello", user="ann")
+    (folder / name).write_bytes(b"")
+    with make(store=folder) as aware:
+        assert f"{name} was cut to 0 bytes" in line(aware.briefing(), "Alerts")
+        aware.emit(events.Goal(name="Ship"))
+    assert line(make(store=folder).start().briefing(), "Goals")
+
+
+def test_a_file_that_is_cut_under_a_running_loop_is_written_again(make, folder, line):
+    with make(store=folder) as aware:
+        aware.emit(events.Goal(name="Ship"))
+        assert aware.flush()
+        os.truncate(folder / "ambient.db", 0)
+        aware.emit(events.Note(text="later"))
+    briefing = make(store=folder).start().briefing()
+    assert line(briefing, "Goals") and not line(briefing, "Alerts")
+
+
+@pytest.mark.slow
+def test_emit_on_a_full_disk_names_the_place_and_says_that_nothing_was_sent(folder, python):
+    code = """
+import resource
+from ambient_awareness.cli import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+main()
+"""
+    done = python(code, "emit", "--store", folder, "note", "text=lunch")
+    cause = f"nothing was sent, as the spool cannot be written: {folder}: File too large"
+    assert (done.returncode, done.stderr) == (2, f"ambient: {cause}\n")
+    assert list(folder.glob("spool/*")) == []
 
 
 @pytest.mark.slow
