@@ -71,6 +71,7 @@ class History:
         page = conversation._reader.page
         profile = page.profile if request.profile is None else profile_named(request.profile)
         self._conversation, self._request = conversation, request
+        self.profile = profile.name
         self._reader = reader_key(Audience(request.user, profile))
         self._runs = tuple(run for run, _ in reversed(page.state.runs)) or ("",)
 

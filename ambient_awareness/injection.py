@@ -24,7 +24,7 @@ class Injection:
         if not isinstance(messages, list):
             raise TypeError(f"messages must be a list, not {type(messages).__name__}")
         self._conversation, self._messages, self._request = conversation, messages, request
-        self._text_type = shapes.text_type(messages, api)
+        self._text_type = shapes.text_type(messages, api) or "text"
         self._swapped: tuple[Any, Any] | None = None  # The last message, without and with a block.
         self._begun: tuple[object, int, str] | None = None
 
@@ -32,7 +32,11 @@ class Injection:
         messages, history = self._messages, History(self._conversation, self._request)
         if messages:
             shapes.check(messages[-1])
-        self._escape_newest(history)
+        for index, message in enumerate(messages):
+            # For good, since a host may also send the list after the `with`.
+            message = shapes.keeping_blocks(message, history.is_ours)
+            messages[index] = shapes.retyped(message, self._text_type)
+        self._escape_newest()
         if not (messages and shapes.can_take_a_block(messages[-1])):
             # The model is going on with its own message, so there is nowhere to tell it anything.
             self._turn = Turn(self._conversation, None, None, self._request)
@@ -58,14 +62,12 @@ class Injection:
             self._swapped = last, messages[-1]
         return self._turn
 
-    def _escape_newest(self, history: History) -> None:
+    def _escape_newest(self) -> None:
         """In each message since the model last spoke, as several tools may have answered."""
         messages = self._messages
         for index in reversed(range(len(messages))):
             if shapes.is_prompt(messages[index]) or shapes.is_result(messages[index]):
-                blocks, ours = shapes.blocks_of(messages[index]), 0
-                while ours < len(blocks) and history.is_ours(blocks[-1 - ours]):
-                    ours += 1
+                ours = len(shapes.blocks_of(messages[index]))
                 messages[index] = shapes.escaped(messages[index], ours)
             elif index < len(messages) - 1 and not shapes.is_instruction(messages[index]):
                 break  # The last may be the start of an answer, which the host wrote.
@@ -82,7 +84,18 @@ class Injection:
             for index, message in enumerate(self._messages):
                 if message is self._swapped[1]:
                     self._messages[index] = self._swapped[0]
+            if error and getattr(error, "status_code", None) in (400, 422):
+                self._name_the_api(error)
         self._turn.__exit__(kind, error, traceback)
+
+    def _name_the_api(self, refusal: BaseException) -> None:
+        """Plain messages do not show their API, so the provider is the first who can object."""
+        if shapes.text_type(shapes.strip(self._messages), None) is None:
+            other = "'responses'" if self._text_type == "text" else "'chat' or 'anthropic'"
+            refusal.add_note(
+                f"inject added a part of the type {self._text_type!r}. "
+                f"If that is what was refused, give inject api={other}."
+            )
 
     async def __aenter__(self) -> Turn:
         return self.__enter__()

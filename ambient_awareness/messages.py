@@ -4,7 +4,7 @@ Nothing here changes a message: one that must differ is copied, so a request tha
 sent stays as it was.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from ambient_awareness.blocks import looks_like_block
@@ -65,14 +65,25 @@ def can_take_a_block(message: object) -> bool:
     return isinstance(message, Mapping) and (takes_parts or _get(message, "type") in _RESULTS)
 
 
+def _is_block(part: object) -> bool:
+    return _get(part, "type") in _TEXT and looks_like_block(_get(part, "text"))
+
+
 def blocks_of(message: object) -> list[str]:
     """What looks like one: parts of their own at the message's end, but never its first."""
     found: list[str] = []
     for part in reversed(_parts(message)[1:] if can_take_a_block(message) else []):
-        if _get(part, "type") not in _TEXT or not looks_like_block(_get(part, "text")):
+        if not _is_block(part):
             break
         found.insert(0, _get(part, "text"))
     return found
+
+
+def keeping_blocks(message: Any, is_kept: Callable[[str], bool]) -> Any:
+    """The message without its other blocks, even one that a host has put more parts after."""
+    parts = _parts(message) if can_take_a_block(message) else []
+    kept = [each for each in parts[1:] if not _is_block(each) or is_kept(_get(each, "text"))]
+    return message if len(kept) >= len(parts) - 1 else _with_parts(message, [parts[0], *kept])
 
 
 def text_of(message: object) -> str:
@@ -84,18 +95,36 @@ def text_of(message: object) -> str:
     return "\n".join(str(_get(part, "text")) for part in typed if _get(part, "type") in _TEXT)
 
 
-def text_type(messages: Iterable[object], api: Api | None) -> str:
-    def is_of_responses(message: object) -> bool:
-        kinds = (str(_get(part, "type")) for part in _parts(message))
-        if any(kind.startswith(("input_", "output_")) and kind != "input_audio" for kind in kinds):
-            return True
-        # Anthropic's replies are of the type "message" too.
-        return _get(message, "type") not in (None, "message")
-
+def text_type(messages: Sequence[object], api: Api | None) -> str | None:
+    """The type of a text part: as the host's own messages show, else by `api`, else as before."""
     if api not in (None, "chat", "responses", "anthropic"):
         raise ValueError(f"api must be 'chat', 'responses' or 'anthropic', not {api!r}")
-    is_responses = api == "responses" if api else any(map(is_of_responses, messages))
-    return "input_text" if is_responses else "text"
+    shown = _newest_text_type([*strip(messages[:-1]), *messages[-1:]])
+    named = api and ("input_text" if api == "responses" else "text")
+    return shown or named or _newest_text_type(messages)
+
+
+def _newest_text_type(messages: Sequence[object]) -> str | None:
+    for message in reversed(messages):
+        kind, role = _get(message, "type"), _get(message, "role")
+        # These two are parts in both of OpenAI's APIs.
+        parts = {str(_get(each, "type")) for each in _parts(message)} - {"input_audio", "refusal"}
+        # Anthropic's replies are of the type "message" too.
+        is_item = kind is not None and (kind, role) != ("message", "assistant")
+        if is_item or any(each.startswith(("input_", "output_")) for each in parts):
+            return "input_text"
+        if parts or role in ("tool", "function") or _get(message, "tool_calls"):
+            return "text"
+    return None
+
+
+def retyped(message: Any, kind: str) -> Any:
+    """The message as `with_block` would have made it with text parts of this type."""
+    if (blocks := blocks_of(message)) and _get(_parts(message)[-1], "type") != kind:
+        message = _stripped(message)
+        for block in blocks:
+            message = with_block(message, block, kind)
+    return message
 
 
 def escaped(message: Any, blocks: int) -> Any:
@@ -135,9 +164,13 @@ def strip(messages: Iterable[Any]) -> list[Any]:
 
 
 def _stripped(message: Any) -> Any:
-    if not (count := len(blocks_of(message))):
-        return message
-    first, *others = parts = _parts(message)[:-count]
+    count = len(blocks_of(message))
+    return _with_parts(message, _parts(message)[:-count]) if count else message
+
+
+def _with_parts(message: Any, parts: list[Any]) -> Any:
+    """One bare text part is a string again."""
+    first, *others = parts
     is_plain = (
         isinstance(first, Mapping)
         and not others

@@ -1,11 +1,12 @@
 """LangChain and LangGraph: `create_agent(model, middleware=[AwarenessMiddleware(aware)])`."""
 
+import logging
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, cast
 
 from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
@@ -23,7 +24,13 @@ from ambient_awareness.integrations.tools import Caller
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-    from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
+    from langchain_core.messages import (
+        AIMessage,
+        AnyMessage,
+        HumanMessage,
+        SystemMessage,
+        convert_to_messages,
+    )
     from langchain_core.runnables import Runnable, RunnableConfig
     from langchain_core.tools import StructuredTool
     from langgraph.config import get_config
@@ -33,6 +40,8 @@ with needs_extra("langchain"):
 KEY = "awareness"  # Of the note in an answer's `response_metadata`.
 _INVESTIGATING = "awareness_investigating"
 _CALLER: ContextVar[Caller | None] = ContextVar("ambient_tool_user", default=None)
+
+log = logging.getLogger(__name__)
 
 
 class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -55,7 +64,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._user = user
-        self._open: Recent[Run] = Recent()  # Runs that wait on tools or an approval.
+        self._open: Recent[Run] = Recent()  # Runs that have not ended, by prompt and by turn.
         functions = self._briefer.tools(_CALLER.get)
         self.tools = [
             StructuredTool.from_function(each, parse_docstring=True) for each in functions
@@ -64,16 +73,16 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        request, run = self._prepare(request)
-        return self._answered(run, handler(request))
+        request, reached = self._prepare(request)
+        return self._answered(reached, handler(request))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        request, run = self._prepare(request)
-        return self._answered(run, await handler(request))
+        request, reached = self._prepare(request)
+        return self._answered(reached, await handler(request))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
@@ -88,11 +97,12 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
             return await handler(request)
 
     def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        """A `return_direct` tool ends a run, and its result is the answer."""
-        messages = state["messages"]
-        is_direct = messages and messages[-1].type == "tool" and messages[-1].status == "success"
-        if is_direct and (run := self._open.pop((self._find_user(runtime), _turn_of(messages)))):
-            run.commit(messages[-1].text)
+        # This also raises a `MissingUser` that a retry middleware has swallowed.
+        messages, fresh = state["messages"], self._new_run(runtime)
+        self._open.pop(_prompt_key(fresh, messages))
+        run = self._open.pop((fresh.user, _turn_of(messages)))
+        if run and messages[-1].type == "tool" and messages[-1].status == "success":
+            run.commit(messages[-1].text)  # A `return_direct` tool's result is the answer.
 
     async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
         self.after_agent(state, runtime)
@@ -121,43 +131,136 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         finally:
             _CALLER.reset(token)
 
-    def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], Run | None]:
+    def _new_run(self, runtime: Runtime[Any]) -> Run:
+        briefer = self._briefer.under(_CALLER.get())
+        return briefer.run(self._find_user(runtime), human=_has_human(runtime))
+
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], list[Run] | None]:
+        """The list gains the run whenever the request reaches a model."""
         if _INVESTIGATING in _configurable():  # Its prompt has the briefing.
             return request, None
-        briefer, user = self._briefer.under(_CALLER.get()), self._find_user(request.runtime)
-        prompt = _unanswered(request.messages)
-        run = (
-            self._open.get((user, _turn_of(request.state["messages"]))) if prompt is None else None
-        )
-        if run is None:
-            run = briefer.run(user, human=_has_human(request.runtime))
-        messages = [_escaped(each) for each in request.messages]
-        if briefer.placement == "system":
-            system = _extended(request.system_message, run.look_for_system(prompt))
-            return request.override(messages=messages, system_message=system), run
-        blocks = []
-        for at, answer in enumerate(messages[1:]):
-            if _takes_a_block(messages[at]) and (block := briefer.block_in(_note(answer), user)):
-                messages[at] = _with_block(messages[at], block)
-                blocks.append(block)
-        if messages and _takes_a_block(messages[-1]) and (block := run.look(blocks, prompt)):
-            messages[-1] = _with_block(messages[-1], block)
-        return request.override(messages=messages), run
+        # The state, unlike the request, is the same wherever this stands among the middleware.
+        stored, fresh = request.state["messages"], self._new_run(request.runtime)
+        prompt = _unanswered(stored)
+        key = (fresh.user, _turn_of(stored)) if prompt is None else _prompt_key(fresh, stored)
+        run = self._open.get(key) or fresh
+        if prompt is not None:
+            self._open.put(key, run)
+        place = _in_system if self._briefer.placement == "system" else _in_history
+        reached: list[Run] = []
 
-    def _answered(self, run: Run | None, response: ModelResponse[Any]) -> ModelResponse[Any]:
+        def brief(messages: list[AnyMessage]) -> list[AnyMessage]:
+            reached.append(run)
+            return place([_escaped(each) for each in messages], run, prompt)
+
+        return _at_the_model(request, brief), reached
+
+    def _answered(
+        self, reached: list[Run] | None, response: ModelResponse[Any]
+    ) -> ModelResponse[Any]:
         answer = response.result[0] if response.result else None
-        if run is None or not isinstance(answer, AIMessage) or _is_made_up(answer):
+        if reached is None or not isinstance(answer, AIMessage) or _is_made_up(answer):
             return response
+        if not reached:
+            log.warning(
+                "an answer came from a model that was not briefed: list AwarenessMiddleware after "
+                "middleware that calls a model itself or builds a ModelRequest of its own"
+            )
+            return response
+        run = reached[0]
         note = run.shown()
+        self._open.put((run.user, note["turn"]), run)
         wants_tools = answer.tool_calls or answer.invalid_tool_calls
-        if wants_tools and response.structured_response is None:
-            self._open.put((run.user, note["turn"]), run)
-        else:
-            self._open.pop((run.user, note["turn"]))
+        if not wants_tools or response.structured_response is not None:
             run.commit(answer.text)
         metadata = answer.response_metadata | {KEY: note}
         answer = answer.model_copy(update={"response_metadata": metadata})
         return replace(response, result=[answer, *response.result[1:]])
+
+
+_Edit = Callable[[list[AnyMessage]], list[AnyMessage]]
+
+
+def _at_the_model(request: ModelRequest[Any], edit: _Edit) -> ModelRequest[Any]:
+    """The request, with `edit` put off until every later middleware has had its way.
+
+    LangChain has no hook there. But `override` keeps a request's class, also for another model.
+    """
+
+    class Deferred(ModelRequest[Any]):
+        def __getattribute__(self, name: str) -> Any:
+            value = super().__getattribute__(name)
+            is_bare = name == "model" and not (type(value) is _Model and value._edit is edit)
+            return _Model(value, edit) if is_bare else value
+
+    return Deferred(**{each.name: getattr(request, each.name) for each in fields(request)})
+
+
+class _StandIn:
+    """Passes for what it wraps, even to `isinstance`, by which middleware tells providers apart."""
+
+    def __init__(self, wrapped: Any, edit: _Edit) -> None:
+        self._wrapped, self._edit = wrapped, edit
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return self._wrapped.__class__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_wrapped"), name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._wrapped == other)
+
+    def __or__(self, other: object) -> Any:
+        return self._wrapped | other
+
+
+class _Model(_StandIn):
+    """An agent always binds its model, so a middleware's own plain call is left as it is."""
+
+    def bind(self, **options: Any) -> "_Bound":
+        return _Bound(self._wrapped.bind(**options), self._edit)
+
+    def bind_tools(self, *tools: Any, **options: Any) -> "_Bound":
+        return _Bound(self._wrapped.bind_tools(*tools, **options), self._edit)
+
+
+class _Bound(_StandIn):
+    def invoke(self, input: Any, *rest: Any, **options: Any) -> Any:
+        return self._wrapped.invoke(self._edited(input), *rest, **options)
+
+    async def ainvoke(self, input: Any, *rest: Any, **options: Any) -> Any:
+        return await self._wrapped.ainvoke(self._edited(input), *rest, **options)
+
+    def _edited(self, input: Any) -> Any:
+        if not isinstance(input, list):
+            return input
+        return self._edit(cast("list[AnyMessage]", convert_to_messages(input)))
+
+
+def _in_history(messages: list[AnyMessage], run: Run, prompt: str | None) -> list[AnyMessage]:
+    # A middleware may have put instructions anywhere, even last.
+    places = [at for at, each in enumerate(messages) if each.type != "system"]
+    stored, blocks = run.blocks_in(_note(messages[at]) for at in places[1:]), []
+    for at, block in zip(places, stored, strict=False):
+        if block and _takes_a_block(messages[at]):
+            messages[at] = _with_block(messages[at], block)
+            blocks.append(block)
+    if (
+        places
+        and _takes_a_block(last := messages[places[-1]])
+        and (block := run.look(blocks, prompt))
+    ):
+        messages[places[-1]] = _with_block(last, block)
+    return messages
+
+
+def _in_system(messages: list[AnyMessage], run: Run, prompt: str | None) -> list[AnyMessage]:
+    block = run.look_for_system(prompt)
+    if messages and isinstance(messages[0], SystemMessage):
+        return [_extended(messages[0], block), *messages[1:]]
+    return [SystemMessage(block), *messages]
 
 
 def as_investigator(
@@ -210,6 +313,12 @@ def _turn_of(messages: Sequence[AnyMessage]) -> str | None:
     return next((note.get("turn") for note in notes), None)
 
 
+def _prompt_key(run: Run, messages: Sequence[AnyMessage]) -> object:
+    """The same for each attempt to answer one message of the user's."""
+    first = next(iter(_this_turn(messages)), None)
+    return run.request, _configurable().get("thread_id"), first and first.id
+
+
 def _takes_a_block(message: AnyMessage) -> bool:
     return message.type in ("human", "tool")
 
@@ -241,9 +350,7 @@ def _unanswered(messages: Sequence[AnyMessage]) -> str | None:
     return None
 
 
-def _extended(system: SystemMessage | None, block: str) -> SystemMessage:
-    if system is None:
-        return SystemMessage(block)
+def _extended(system: SystemMessage, block: str) -> SystemMessage:
     if isinstance(system.content, str):
         return system.model_copy(update={"content": f"{system.content}\n\n{block}"})
     return system.model_copy(update={"content": [*system.content, {"type": "text", "text": block}]})

@@ -158,6 +158,7 @@ class _Run:
         if not (items and shapes.is_prompt(items[-1]) and shapes.can_take_a_block(items[-1])):
             return list(items)
         *earlier, last = items
+        [last] = self._own([last])
         if shapes.blocks_of(last):  # Even a true copy of one of ours was sent by the user.
             last = shapes.escaped(last, 0)
         block = self._run.look(self._as_sent(earlier)[1], self._prompt)
@@ -172,6 +173,8 @@ class _Run:
 
     async def _filter(self, call: Any) -> Any:
         theirs, run = self._config.call_model_input_filter, self._run
+        # Before the host's filter, which may have a model sum the items up.
+        call.model_data.input = self._own(call.model_data.input)
         data = await _settled(theirs(call)) if theirs else call.model_data
         if self._hooks.running:  # An agent used as a tool.
             return data
@@ -185,19 +188,23 @@ class _Run:
         run.shown()
         return replace(data, input=items, instructions=instructions)
 
+    def _own(self, items: Sequence[Any]) -> list[Any]:
+        """The items without the blocks that were not signed for this run's user and profile."""
+        is_ours = self._run.history().is_ours
+        return [shapes.keeping_blocks(each, is_ours) for each in items]
+
     def _as_sent(self, stored: Sequence[Any]) -> tuple[list[Any], list[str], object]:
         """The items with their updates and with no tag but ours, and the blocks in them.
 
         The third is the place for one more block, if the last item can take it. A place is counted
         from the block before it. With none before it, it means something only in this run.
         """
-        history, items, place, distance = self._run.history(), [], None, 0
+        items, place, distance = [], None, 0
         blocks: list[str] = []
-        for item in stored:
+        for item in self._own(stored):
             place, distance = None, distance + 1
             if shapes.can_take_a_block(item) and (shapes.is_prompt(item) or shapes.is_result(item)):
                 own = shapes.blocks_of(item)[-1:] if shapes.is_prompt(item) else []
-                own = [each for each in own if history.is_ours(each)]
                 item = shapes.escaped(item, len(own))
                 if own:
                     blocks, distance = [*blocks, *own], 0

@@ -123,11 +123,10 @@ class AwarenessCapability(AbstractCapability[Any]):
             )
         else:
             blocks = []
-            for at, (message, answer) in enumerate(pairwise(list(messages))):
-                note = _note(message) or (answer.kind == "response" and _note(answer))
-                block = briefer.block_in(note, self._user)
-                if block and _takes_a_block(message):
-                    messages[at] = _with_block(message, block)
+            notes = [_note(a) or (b.kind == "response" and _note(b)) for a, b in pairwise(messages)]
+            for at, block in enumerate(self._run.blocks_in(notes)):
+                if block and _takes_a_block(messages[at]):
+                    messages[at] = _with_block(messages[at], block)
                     blocks.append(block)
             if _takes_a_block(messages[-1]) and (block := self._run.look(blocks, prompt)):
                 messages[-1] = _with_block(messages[-1], block)
@@ -185,7 +184,7 @@ def _pieces(content: str | Sequence[Any]) -> list[Any]:
 
 
 def _is_released_block(piece: object) -> bool:
-    """Version 0.1.0 stored each block as a prompt of its own."""
+    """Version 0.1.0 stored each block as a prompt of its own, and not whom it was for."""
     metadata = piece.metadata if isinstance(piece, TextContent) else None
     return isinstance(metadata, dict) and _KEY in metadata
 
@@ -197,21 +196,17 @@ def _text(prompt: str | Sequence[Any]) -> str:
 
 
 def _escaped(message: ModelMessage) -> ModelMessage:
-    """A copy in which no tag can pass for ours, and a released block is part of its prompt."""
+    """A copy in which no tag can pass for ours, without the blocks of version 0.1.0."""
     if not isinstance(message, ModelRequest):
         return message
-    parts, released = [], []
-    for part in message.parts:
-        if isinstance(part, UserPromptPart) and any(map(_is_released_block, _pieces(part.content))):
-            released += [each for each in _pieces(part.content) if _is_released_block(each)]
-        else:
-            parts.append(_escaped_part(part))
-    escaped: ModelMessage = replace(message, parts=parts)
-    if released and not _takes_a_block(escaped):
-        return message
-    for each in released:
-        escaped = _with_block(escaped, each.content)
-    return escaped
+    parts = [
+        _escaped_part(part)
+        for part in message.parts
+        if not (
+            isinstance(part, UserPromptPart) and any(map(_is_released_block, _pieces(part.content)))
+        )
+    ]
+    return replace(message, parts=parts)
 
 
 def _escaped_part(part: ModelRequestPart) -> ModelRequestPart:

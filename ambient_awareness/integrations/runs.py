@@ -47,7 +47,7 @@ class Note(TypedDict):
     """Stored beside a message: the block of one model call, or ""."""
 
     user: str
-    profile: str | None
+    profile: str
     placement: Placement
     block: str
     turn: str
@@ -115,14 +115,6 @@ class Briefer:
     def run(self, user: str, *, human: bool) -> "Run":
         return Run(self, user, self.aware._request(user, self.sections, self.profile, None, human))
 
-    def block_in(self, note: Any, user: str) -> str:
-        """The block of a stored note, unless it was meant for another reader."""
-        if not isinstance(note, dict) or note.get("placement") != "history":
-            return ""
-        reader = self.aware.state.settings.user_for(user), self.profile
-        is_theirs = (note.get("user"), note.get("profile")) == reader
-        return str(note.get("block", "")) if is_theirs else ""
-
 
 class Run:
     """Call `look` before each model call, `shown` once its block is kept, and `commit` at the end.
@@ -131,7 +123,7 @@ class Run:
     """
 
     def __init__(self, briefer: Briefer, user: str, request: Request) -> None:
-        self._briefer, self.user, self._request = briefer, user, request
+        self._briefer, self.user, self.request = briefer, user, request
         self._start: Mark | None = None  # How far the history had read before this run.
         self._looked: tuple[Turn, str] | None = None
         self._turns: list[Turn] = []
@@ -144,14 +136,32 @@ class Run:
         return bool(self._turns)
 
     def history(self) -> History:
-        return History(self._briefer.aware, self._request)
+        return History(self._briefer.aware, self.request)
+
+    def blocks_in(self, notes: Iterable[Any]) -> list[str]:
+        """The block of each stored note, or "" if it was meant for another reader."""
+        history = self.history()
+
+        def block_in(note: Any) -> str:
+            if not isinstance(note, dict) or note.get("placement") != "history":
+                return ""
+            block, profile = str(note.get("block", "")), note.get("profile")
+            if profile is None:  # Earlier releases did not write down the config's profile.
+                profile = history.profile if history.is_ours(block) else "full"
+            is_theirs = (note.get("user"), profile) == (self.request.user, history.profile)
+            return block if is_theirs else ""
+
+        return [block_in(each) for each in notes]
 
     def look(self, blocks: Sequence[str], prompt: str | None = None) -> str:
-        """The block for a model call, or "". A `prompt` begins a turn; else it is an update."""
+        """The block for a model call, or "". A `prompt` begins a turn; else it is an update.
+
+        A `prompt` that comes again is another attempt at the same turn.
+        """
         aware = self._briefer.aware
         history = self.history()
         heard = list(blocks)
-        if prompt is not None and self._request.human:
+        if prompt is not None and self.request.human:
             # The model read the blocks of a failed or scheduled run, but the user never heard.
             while heard and self._briefer.undrained.get(heard[-1]):
                 heard.pop()
@@ -160,9 +170,13 @@ class Run:
         # Trimming may also take this run's own news away before the model has acted on it.
         self._is_retelling = len(heard) < len(blocks) or not set(self.blocks) <= set(blocks)
         if self._is_retelling:
-            history = _Rewound(aware, self._request, self._start)
+            history = _Rewound(aware, self.request, self._start)
         turn, block = history.begin(
-            blocks, prompt or "", is_new=prompt is not None, part_of=self._turn_id
+            blocks,
+            prompt or "",
+            is_new=prompt is not None,
+            retry_of=self._turn_id,
+            part_of=self._turn_id,
         )
         self._looked, self._turn_id = (turn, block or ""), turn.id
         return block or ""
@@ -180,8 +194,8 @@ class Run:
             self.blocks = [block] if self._is_retelling else [*self.blocks, block]
             briefer.undrained.put(block, True)
         return Note(
-            user=briefer.aware.state.settings.user_for(self.user),
-            profile=briefer.profile,
+            user=self.request.user,
+            profile=self.history().profile,
             placement=briefer.placement,
             block=block if briefer.placement == "history" else "",
             turn=self._turns[0].id if self._turns else "",
@@ -190,9 +204,11 @@ class Run:
     def commit(self, reply: Any) -> None:
         if self._turns:
             self._turns[0].reply(reply)
+            # A middleware may reject the answer and ask again, when the news is already drained.
+            self._start = self._start or self._turns[0]._open().start()
         for turn in self._turns:
             turn.commit()
-        for block in self.blocks if self._request.human else ():
+        for block in self.blocks if self.request.human else ():
             self._briefer.undrained.pop(block)
 
 

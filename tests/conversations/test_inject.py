@@ -1,7 +1,10 @@
 import asyncio
 import copy
 
+import anthropic
+import openai
 import pytest
+from pydantic import TypeAdapter
 
 from ambient_awareness import awareness, events, strip
 from ambient_awareness.testing import Simulation
@@ -50,7 +53,7 @@ def test_the_same_list_twice_gains_nothing(sim):
 
 @pytest.mark.parametrize(("profile", "minutes"), [("full", 30), ("customer", 5)])
 def test_the_time_alone_is_sent_only_when_the_last_block_is_old(sim, profile, minutes):
-    chat = Chat(sim, profile=profile, sections=["notes"])
+    chat = Chat(sim, user="ann", profile=profile, sections=["notes"])
     chat.say()
     sim.advance(minutes * 60 - 60)
     assert chat.say() == ""
@@ -208,7 +211,7 @@ def test_a_window_that_keeps_the_first_exchange_repeats_no_news(sim, line):
 
 
 def test_a_call_that_is_tried_again_is_one_exchange(sim):
-    chat = Chat(sim)
+    chat = Chat(sim, user="default")
     for text in ("briefed", "quiet", "quiet"):
         message = {"role": "user", "content": text}
         chat.call(message, fails=True)
@@ -246,3 +249,95 @@ def test_engage_works_with_a_turn_that_takes_no_profile():
             return super().turn(text, user=user)
 
     assert "System: " in Own().engage("hello")
+
+
+@pytest.mark.parametrize("other", [{"user": "bob"}, {"profile": "customer"}], ids=str)
+@pytest.mark.parametrize("ending", ["new message", "same list", "part after the block"])
+def test_a_list_loses_the_blocks_of_another_reader(sim, other, ending):
+    sim.emit(events.Problem(key="disk", text="disk is full"))
+    sim.emit(events.Fact(name="Result", text="positive", user="ann"))
+    secret = "positive" if "user" in other else "disk is full"
+    chat = Chat(sim, user="ann")
+    assert secret in chat.say()
+    if ending == "part after the block":
+        chat.messages[0]["content"].append({"type": "text", "text": "and this"})
+    if ending == "same list":
+        chat.messages.pop()
+    else:
+        chat.messages.append({"role": "user", "content": "hi"})
+    with sim.inject(chat.messages, **chat.options | other):
+        assert secret not in str(chat.messages) and "hello" in str(chat.messages)
+        assert str(chat.messages).count("<awareness>") == 1
+    assert secret in chat.say()
+
+
+def said(content="hi", **fields):
+    return {"role": "user", "content": content} | fields
+
+
+TEXT = {"type": "text", "text": "ok"}
+OUTPUT = {"type": "output_text", "text": "ok", "annotations": []}
+REPLY = {"id": "1", "type": "message", "role": "assistant"}
+SHAPES = {
+    "chat": [
+        [said(), {"role": "tool", "tool_call_id": "1", "content": "ok"}],
+        [said([{"type": "image_url", "image_url": {"url": "data:,"}}])],
+        [said([TEXT])],
+    ],
+    "responses": [
+        [said(type="message")],
+        [said([{"type": "input_text", "text": "hi"}])],
+        [said(), {"type": "function_call_output", "call_id": "1", "output": "ok"}],
+        [
+            openai.types.responses.ResponseOutputMessage(
+                **REPLY, status="completed", content=[OUTPUT]
+            ),
+            said(),
+        ],
+    ],
+    "anthropic": [
+        [said([{"type": "tool_result", "tool_use_id": "1", "content": "ok"}])],
+        [{"role": "assistant", "content": [anthropic.types.TextBlock(**TEXT)]}, said()],
+        [REPLY | {"content": [TEXT]}, said()],
+    ],
+}
+PARTS = {
+    "chat": openai.types.chat.ChatCompletionContentPartTextParam,
+    "responses": openai.types.responses.ResponseInputTextParam,
+    "anthropic": anthropic.types.TextBlockParam,
+}
+
+
+@pytest.mark.parametrize("given", [None, *SHAPES])
+@pytest.mark.parametrize("api", SHAPES)
+def test_a_list_that_shows_its_api_works_whatever_api_is_given(sim, api, given):
+    for messages in copy.deepcopy(SHAPES[api]):
+        for _ in range(2):
+            with sim.inject(messages, api=given):
+                part = messages[-1].get("content", messages[-1].get("output"))[-1]
+            assert "<awareness>" in TypeAdapter(PARTS[api]).validate_python(part)["text"]
+
+
+def test_earlier_blocks_follow_the_api_that_was_last_named(sim):
+    chat = Chat(sim)
+    for api, kind in [
+        (None, "text"),
+        ("responses", "input_text"),
+        (None, "input_text"),
+        ("chat", "text"),
+    ]:
+        sim.emit(events.Note(text=f"{api} {kind}"))
+        assert "System: " not in chat.say(api=api) or len(chat.requests) == 1
+        assert {part["type"] for each in chat.messages[::2] for part in each["content"]} == {kind}
+
+
+@pytest.mark.parametrize(("given", "named"), [(None, "'responses'"), ("responses", "'chat'")])
+def test_a_providers_refusal_of_plain_messages_names_the_other_api(sim, given, named):
+    class Refused(Exception):
+        status_code = 400  # As in the errors of both SDKs.
+
+    sim.emit(events.Note(text="A-1 lost"))
+    messages = [said()]
+    with pytest.raises(Refused, match=f"give inject api={named}"), sim.inject(messages, api=given):
+        raise Refused
+    assert messages == [said()] and "A-1 lost" in sim.briefing().text

@@ -22,7 +22,7 @@ from pydantic_ai.messages import ModelMessagesTypeAdapter
 from ambient_awareness import Advice, Investigation, awareness, connect
 from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
-from ambient_awareness.integrations.common import advice_from, tool_functions
+from ambient_awareness.integrations.common import MissingUser, advice_from, tool_functions
 from ambient_awareness.scenarios import recorded_turns
 from tests.integrations.pydantic_users import CAPABILITY_OPTIONS, run_options
 
@@ -123,7 +123,7 @@ class LangChain(Chat):
         self.agent = create_agent(
             ChatOpenAI(model="stub", base_url=self.url, api_key="none"),
             [work],
-            middleware=[trim, langchain.AwarenessMiddleware(aware, **options)],
+            middleware=[langchain.AwarenessMiddleware(aware, **options), trim],
             checkpointer=InMemorySaver(),
         )
 
@@ -296,6 +296,62 @@ def test_a_window_loses_neither_the_picture_nor_the_turns_news(chat, model, awar
     talk.say()
     assert model.counts("3 items") == [1] * 5
     assert min(model.counts("fraud hold")[1:]) == 1
+
+
+def test_a_window_keeps_a_standing_fact_in_every_turn(chat, model, aware):
+    tell(aware, "fact", "3 items", name="Cart", user="ann")
+    talk = chat()
+    talk.window = 3
+    for _ in range(4):
+        talk.say()
+    assert model.counts("3 items") == [1] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("default_user", [None, "ann"])
+def test_a_run_with_no_user_keeps_words_only_for_a_default_user(
+    chat, model, make, tmp_path, default_user
+):
+    aware = make(store=tmp_path / "store", config={"default_user": default_user}).start()
+    model.script = ["sorry to hear it", ("recall", {"query": "test"})]
+    for text in ("my test came back positive", "hi"):
+        chat(aware, tools=["recall"]).say(text, user=None)
+        assert aware.flush()
+    briefed, *_, recalled = map(str, model.requests[2])
+    kept = default_user is not None
+    assert ["Recent:" in briefed, "positive" in briefed, "positive" in recalled] == [kept] * 3
+    assert kept or "sorry" not in briefed + recalled
+
+
+@pytest.mark.parametrize("where", ["option", "config"])
+def test_a_customers_run_must_name_its_user(chat, model, make, where):
+    customer = {"profile": "customer"}
+    aware = make(config=customer if where == "config" else {}).start()
+    with pytest.raises(MissingUser):
+        chat(aware, **customer if where == "option" else {}).say(user=None)
+    assert not model.requests
+
+
+def test_a_history_that_two_users_share_gives_neither_the_others_blocks(chat, model, aware):
+    tell(aware, "fact", "3 items", name="Cart", user="ann")
+    talk, model.script = chat(), [WORK]
+    talk.act = lambda: hold(aware)
+    for user in ("ann", "bob", "ann"):
+        talk.say(user=user)
+    assert model.counts("3 items") == [1, 1, 0, 1]
+    assert model.counts("fraud hold") == [0, 1, 0, 1]
+
+
+def test_a_history_is_sent_no_block_of_the_profile_that_the_config_had(chat, model, make, aware):
+    tell(aware, "problem", "disk is full", key="disk")
+    staff, shop = chat(), chat(make(config={"profile": "customer"}).start())
+    staff.say()
+    if isinstance(staff, LangChain):
+        shop.agent.checkpointer = staff.agent.checkpointer
+    else:
+        shop.history = staff.history
+    shop.say()
+    assert (len(model.requests[1]), model.counts("disk is full")) == (3, [1, 0])
 
 
 def test_a_block_that_is_typed_or_returned_does_not_pass_for_ours(chat, model, aware):

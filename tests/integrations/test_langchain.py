@@ -1,16 +1,23 @@
 import asyncio
-from itertools import pairwise
+from itertools import pairwise, permutations
 from types import SimpleNamespace
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
+    AgentMiddleware,
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
     HumanInTheLoopMiddleware,
+    ModelFallbackMiddleware,
+    ModelRequest,
     ModelRetryMiddleware,
     SummarizationMiddleware,
+    dynamic_prompt,
+    wrap_model_call,
 )
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -153,10 +160,8 @@ def test_two_users_do_not_mix(aware, thread):
     assert "Board: steady" in model.last
 
 
-def test_a_missing_user_can_be_an_error(aware):
-    _, agent = build(aware, require_user=True)
-    with pytest.raises(MissingUser):
-        ask(agent)
+def test_a_user_may_be_a_number_in_the_context(aware):
+    _, agent = build(aware)
     agent.invoke({"messages": ["hi"]}, {"configurable": {"thread_id": "u"}}, context={"user_id": 7})
     assert not unread(aware, "7")
 
@@ -177,7 +182,7 @@ def test_a_summary_in_mid_turn_loses_neither_the_picture_nor_the_news(aware):
     )
     steps = [calls("look") for _ in range(4)]
     model, agent = build(aware, *steps, AIMessage("the end"), before=[summary])
-    ask(agent, "the question")
+    ask(agent, "the question", user_id="default")
     assert "Here is a summary" in model.last
     for text in ("Board: steady", "kettle boiled"):
         assert [str(each).count(text) for each in model.requests] == [1] * 5
@@ -208,7 +213,7 @@ def test_the_system_prompt_can_hold_the_briefing(aware):
 @pytest.mark.parametrize("parent_is_aware", [True, False])
 def test_a_sub_agent_is_briefed_and_drains_nothing(aware, parent_is_aware):
     inner = Scripted()
-    helper = create_agent(inner, middleware=[AwarenessMiddleware(aware, require_user=True)])
+    helper = create_agent(inner, middleware=[AwarenessMiddleware(aware)])
 
     @tool
     def delegate() -> str:
@@ -289,7 +294,7 @@ def test_the_workspace_questions_are_tools(make, git):
 
 
 def test_an_agent_serves_as_an_investigator(aware, until):
-    model, agent = build(aware, AIMessage("restart the relay"), require_user=True)
+    model, agent = build(aware, AIMessage("restart the relay"))
     aware.investigator(as_investigator(agent))
     aware.emit({"kind": "problem", "key": "queue", "text": "queue stuck", "severity": "critical"})
     until(lambda: "restart the relay" in aware.briefing().text)
@@ -305,3 +310,147 @@ def test_a_swallowed_failure_is_no_recommendation(aware):
     aware.flush()
     investigation = Investigation(aware.state.alerts["queue"], 1, aware.briefing())
     assert asyncio.run(as_investigator(agent)(investigation)) is None
+
+
+class Editing(AgentMiddleware):
+    """Gives each request the messages that `edit` makes of its own."""
+
+    def __init__(self, edit):
+        self.edit = edit
+
+    def wrap_model_call(self, request, handler):
+        return handler(request.override(messages=self.edit(request.messages)))
+
+    async def awrap_model_call(self, request, handler):
+        return await self.wrap_model_call(request, handler)
+
+
+def retry():
+    return ModelRetryMiddleware(max_retries=2, initial_delay=0, jitter=False)
+
+
+def said(aware, user="ann"):
+    aware.flush()
+    return [(each.text, each.reply) for each in aware.state.users[user].exchanges]
+
+
+REWRITERS = {
+    "window": lambda: Editing(lambda messages: messages[-3:]),
+    "reminder": lambda: Editing(lambda messages: [*messages, HumanMessage("Be kind.")]),
+    "instruction": lambda: Editing(lambda messages: [*messages, SystemMessage("Be kind.")]),
+    "summary": lambda: SummarizationMiddleware(
+        Scripted(), trigger=("messages", 5), keep=("messages", 2), token_counter=len
+    ),
+    "clearing": lambda: ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=0, keep=0)]),
+    "prompt": lambda: dynamic_prompt(lambda request: "Be kind."),
+}
+
+
+@pytest.mark.parametrize("how", ["invoke", "ainvoke"])
+@pytest.mark.parametrize("placement", ["history", "system"])
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("other", REWRITERS)
+def test_middleware_that_rewrites_the_request_may_stand_on_either_side(
+    aware, other, side, placement, how
+):
+    @tool
+    def work() -> str:
+        """Work."""
+        tell(aware, "toast burnt")
+        return "done"
+
+    script = AIMessage("ok"), AIMessage("ok"), calls("work")
+    others = {side: [REWRITERS[other]()]}
+    model, agent = build(aware, *script, using=[work], placement=placement, **others)
+    for text in "abcd":
+        ask(agent, text, how, user_id="ann")
+    assert ["Board: steady" in str(each) for each in model.requests] == [True] * 5
+    assert str(model.requests[3]).count("toast burnt") == 1
+    assert said(aware) == [(text, "ok") for text in "abcd"][-len(said(aware)) :]
+    assert len(said(aware)) >= 3
+
+
+@pytest.mark.parametrize("how", ["invoke", "ainvoke"])
+@pytest.mark.parametrize(
+    "order", permutations(["aware", "retry", "fallback", "window"]), ids="-".join
+)
+def test_retries_a_fallback_and_a_window_work_in_any_order(aware, order, how):
+    broken = Scripted(script=[RuntimeError("down")] * 99)
+    spare = Scripted(script=[RuntimeError("down"), AIMessage("ok")] * 3)
+    middleware = {
+        "aware": AwarenessMiddleware(aware),
+        "retry": ModelRetryMiddleware(max_retries=2, initial_delay=0, on_failure="error"),
+        "fallback": ModelFallbackMiddleware(spare),
+        "window": REWRITERS["window"](),
+    }
+    listed = [middleware[name] for name in order]
+    agent = create_agent(broken, middleware=listed, checkpointer=InMemorySaver())
+    for text in "aab":
+        ask(agent, text, how, user_id="ann")
+    assert [str(each).count("Board: steady") for each in spare.requests] == [1] * 6
+    assert "kettle boiled" in str(spare.requests[1]) and not unread(aware, "ann")
+    assert said(aware) == [("a", "ok"), ("a", "ok"), ("b", "ok")]
+
+
+@pytest.mark.parametrize("placement", ["history", "system"])
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_an_answer_that_is_rejected_and_asked_for_again_loses_no_news(aware, side, placement):
+    @wrap_model_call
+    def twice(request, handler):
+        handler(request)
+        return handler(request)
+
+    model, agent = build(aware, placement=placement, **{side: [twice]})
+    ask(agent, user_id="ann")
+    assert (model.last.count("kettle boiled"), model.last.count("<awareness>")) == (1, 1)
+    assert said(aware) == [("hi", "ok")]
+
+
+def test_a_failed_run_that_is_resumed_is_one_message(aware):
+    _, agent = build(aware, RuntimeError("down"))
+    with pytest.raises(RuntimeError):
+        ask(agent, user_id="ann")
+    agent.invoke(None, {"configurable": {"thread_id": "t", "user_id": "ann"}})
+    assert said(aware) == [("hi", "ok")]
+
+
+def test_later_middleware_can_use_the_model_as_its_own(aware):
+    @wrap_model_call
+    def aside(request, handler):
+        assert isinstance(request.model, Scripted) and request.model == model
+        request.model.invoke([HumanMessage("aside")])
+        (request.model | str).invoke("aside")
+        return handler(request.override(model=request.model.bind(stop=["."])))
+
+    model, agent = build(aware, after=[aside])
+    ask(agent)
+    assert [str(each).count("<awareness>") for each in model.requests] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("keeps_the_model", [True, False])
+def test_a_request_built_from_nothing_is_briefed_or_drains_nothing(aware, caplog, keeps_the_model):
+    @wrap_model_call
+    def rebuild(request, handler):
+        chosen = request.model if keeps_the_model else model
+        return handler(ModelRequest(model=chosen, messages=request.messages))
+
+    model, agent = build(aware, after=[rebuild])
+    ask(agent)
+    assert ("kettle boiled" in model.last) == keeps_the_model != unread(aware)
+    assert ("list AwarenessMiddleware after" in caplog.text) != keeps_the_model
+
+
+def test_retries_do_not_hide_that_a_customer_has_no_name(aware):
+    model, agent = build(aware, before=[retry()], profile="customer")
+    with pytest.raises(MissingUser):
+        ask(agent)
+    assert not model.requests
+
+
+def test_user_in_place_of_user_id_leaks_nothing(aware):
+    model, agent = build(aware, AIMessage("sorry"), calls("recall", query="test"), tools=True)
+    ask(agent, "my test came back positive", user="ann")
+    aware.flush()
+    ask(agent, user="bob", thread_id="another")
+    assert len(model.requests) == 3
+    assert "positive" not in model.last and "sorry" not in model.last

@@ -19,7 +19,6 @@ from agents import (
 from openai.types import responses
 
 from ambient_awareness import Investigation, Section, events
-from ambient_awareness.integrations.common import MissingUser
 from ambient_awareness.integrations.openai_agents import AwarenessRunner, as_investigator
 
 set_tracing_disabled(True)
@@ -157,21 +156,19 @@ def test_a_failed_call_loses_no_news(aware, run, placement):
     assert "login fails" not in aware.briefing().text
 
 
-def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
-    runner, agent = AwarenessRunner(aware, require_user=True), scripted("a", "b")
+def test_two_users_do_not_mix(aware, run):
+    runner, agent = AwarenessRunner(aware), scripted("a", "b")
     for user in ("ann", "bob"):
         tell(aware, f"for {user}", user)
     for user in ("ann", "bob"):
         run(runner, agent, "hello", context={"user_id": user})
     requests = [str(call.input) for call in agent.model.calls]
     assert [("for ann" in r, "for bob" in r) for r in requests] == [(True, False), (False, True)]
-    with pytest.raises(MissingUser):
-        run(runner, agent, "hello")
 
 
 @pytest.mark.parametrize("placement", ["history", "system"])
 def test_sub_agents_hand_offs_and_resumes_are_no_turns(aware, run, placement):
-    runner = AwarenessRunner(aware, placement=placement, require_user=True)
+    runner = AwarenessRunner(aware, placement=placement)
     turns = heard(aware, events.UserMessage)
     inner, second = scripted("a", name="inner"), scripted("done", name="second")
 
@@ -257,3 +254,22 @@ def test_an_agent_serves_as_an_investigator(aware):
     case = Investigation(aware.state.alerts["disk"], 1, aware.briefing())
     assert asyncio.run(as_investigator(agent)(case)) == "free some space"
     assert "disk is full" in str(agent.model.last_call.input)
+
+
+def test_a_session_that_two_users_share_gives_each_only_their_own_blocks(aware, run):
+    runner, agent = AwarenessRunner(aware), scripted("a", "b", "c")
+    tell(aware, "for ann", "ann")
+    with closing(SQLiteSession("chat")) as session:
+        for user in ("ann", "bob", "ann"):
+            run(runner, agent, "hello", context={"user_id": user}, session=session)
+    requests = [str(call.input) for call in agent.model.calls]
+    assert [each.count("for ann") for each in requests] == [1, 0, 1]
+    assert [each.count("awareness>") for each in requests] == [2, 2, 2]
+
+
+def test_a_prompt_that_holds_another_users_block_is_sent_without_it(aware, run):
+    runner, agent = AwarenessRunner(aware), scripted("a", "b")
+    tell(aware, "for ann", "ann")
+    items = run(runner, agent, "hello", context={"user_id": "ann"}).to_input_list()
+    run(runner, agent, items[:1], context={"user_id": "bob"})
+    assert ["for ann" in str(call.input) for call in agent.model.calls] == [True, False]

@@ -1,8 +1,11 @@
 import asyncio
 import itertools
+from dataclasses import replace
 
 import pytest
-from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, Tool
+from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelRetry, Tool
+from pydantic_ai.capabilities import Hooks, ProcessHistory
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -12,10 +15,10 @@ from pydantic_ai.messages import (
     ToolCallPart,
     UserPromptPart,
 )
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from ambient_awareness import Investigation, Section, events
-from ambient_awareness.integrations.common import MissingUser
 from ambient_awareness.integrations.pydantic_ai import AwarenessCapability, as_investigator
 from tests.integrations.pydantic_users import CAPABILITY_OPTIONS, run_options
 
@@ -136,14 +139,14 @@ def test_a_failed_call_loses_no_news(aware, run, placement):
     assert "login fails" not in aware.briefing().text
 
 
-def test_a_block_of_the_first_release_joins_its_prompt(aware, run):
+def test_a_block_of_the_first_release_names_no_user_and_is_left_out(aware, run):
     note = {"ambient_awareness": {"mark": "1~abcde", "whole": True}}
     block = UserPromptPart([TextContent("<awareness>\nold\n</awareness>", metadata=note)])
     history = [ModelRequest([block, UserPromptPart("one")]), ModelResponse([TextPart("a")])]
     agent = Agent(model := scripted(), capabilities=[AwarenessCapability(aware)])
     run(agent, "two", message_history=history)
     first, _, second = model.requests[0]
-    assert first == str(["one", "<awareness>\nold\n</awareness>"])
+    assert first == "one"
     assert "Tickets: steady" in second
 
 
@@ -169,8 +172,8 @@ def test_a_cancelled_stream_loses_no_news(aware):
     assert "login fails" in aware.briefing().text
 
 
-def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
-    capability = AwarenessCapability(aware, require_user=True, **CAPABILITY_OPTIONS)
+def test_two_users_do_not_mix(aware, run):
+    capability = AwarenessCapability(aware, **CAPABILITY_OPTIONS)
     agent = Agent(model := scripted(), capabilities=[capability])
     for user in ("ann", "bob"):
         tell(aware, f"for {user}", user)
@@ -180,13 +183,12 @@ def test_two_users_do_not_mix_and_one_can_be_required(aware, run):
         (True, False),
         (False, True),
     ]
-    with pytest.raises(MissingUser):
-        run(agent, "hello")
 
 
 @pytest.mark.slow
 def test_sub_agents_and_resumes_are_no_turns(aware):
-    capability, turns = AwarenessCapability(aware), heard(aware, events.UserMessage)
+    capability = AwarenessCapability(aware, **CAPABILITY_OPTIONS)
+    turns = heard(aware, events.UserMessage)
 
     async def delegate() -> str:
         return (await Agent(scripted(), capabilities=[capability]).run("inner")).output
@@ -197,9 +199,15 @@ def test_sub_agents_and_resumes_are_no_turns(aware):
         output_type=[str, DeferredToolRequests],
         capabilities=[capability],
     )
-    paused = asyncio.run(agent.run("outer"))
+    paused = asyncio.run(agent.run("outer", **run_options("ann")))
     approved = DeferredToolResults(approvals={paused.output.approvals[0].tool_call_id: True})
-    asyncio.run(agent.run(message_history=paused.all_messages(), deferred_tool_results=approved))
+    asyncio.run(
+        agent.run(
+            message_history=paused.all_messages(),
+            deferred_tool_results=approved,
+            **run_options("ann"),
+        )
+    )
     assert [each.text for each in turns()] == ["outer"]
     assert str(model.requests[-1]).count("<awareness>") == 1
 
@@ -218,3 +226,39 @@ def test_an_agent_serves_as_an_investigator(aware):
     case = Investigation(aware.state.alerts["disk"], 1, aware.briefing())
     assert asyncio.run(investigate(case)) == "free some space"
     assert "disk is full" in model.requests[0][0]
+
+
+def window(ctx, request_context):
+    return replace(request_context, messages=request_context.messages[-3:])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("hook", ["history", "before_model_request", "prepare_model_request"])
+def test_trimming_may_be_listed_on_either_side(aware, hook, order):
+    if hook != "history" and not hasattr(AwarenessCapability, hook):
+        pytest.skip("an older Pydantic AI has no such hook")
+    trim = ProcessHistory(lambda all: all[-3:]) if hook == "history" else Hooks(**{hook: window})
+    agent, history = (
+        Agent(model := scripted(), capabilities=[AwarenessCapability(aware), trim][::order]),
+        [],
+    )
+    for text in "abcd":
+        history = asyncio.run(agent.run(text, message_history=history)).all_messages()
+    assert [str(each).count("Tickets: steady") for each in model.requests] == [1] * 4
+
+
+def test_a_fallback_and_a_retry_are_one_message(aware):
+    model, turns = scripted("bad", "good"), heard(aware, events.UserMessage)
+    broken = scripted(*[ModelHTTPError(500, "broken")] * 2)
+    agent = Agent(FallbackModel(broken, model), capabilities=[AwarenessCapability(aware)])
+
+    @agent.output_validator
+    def check(output):
+        if output == "bad":
+            raise ModelRetry("again")
+        return output
+
+    tell(aware, "login fails")
+    assert asyncio.run(agent.run("one")).output == "good"
+    assert [str(each).count("login fails") for each in model.requests] == [1, 1]
+    assert len(turns()) == 1
