@@ -16,7 +16,7 @@ from ambient_awareness.integrations.common import (
     investigation_prompt,
     resolve_user,
 )
-from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
+from ambient_awareness.integrations.runs import Briefer, Note, Placement, Run, Tools
 from ambient_awareness.integrations.tools import Caller
 from ambient_awareness.renderers.escaping import without_tags
 
@@ -37,6 +37,7 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai.toolsets import FunctionToolset
 
 _KEY = "ambient_awareness"
+_HAS_ATTEMPTS = hasattr(AbstractCapability, "prepare_model_request")  # An older version has none.
 _CALLER: ContextVar[Caller | None] = ContextVar("ambient_pydantic_ai_caller", default=None)
 """While a tool runs, the user it runs for. A run that starts there is a sub-agent's."""
 _INVESTIGATING: ContextVar[str | None] = ContextVar("ambient_investigating", default=None)
@@ -65,6 +66,7 @@ class AwarenessCapability(AbstractCapability[Any]):
         self._user = ""
         self._nested = self._is_investigating = False
         self._run: Run | None = None
+        self._attempt: tuple[object, str] = None, ""  # What the last one held, and its new block.
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -106,34 +108,47 @@ class AwarenessCapability(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        is_early = self._briefer.placement == "system" or not _HAS_ATTEMPTS
+        return self._briefed(ctx, request_context) if is_early else request_context
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """Before each attempt, once other capabilities have fitted the history to its model."""
+        is_due = self._briefer.placement == "history"
+        return self._briefed(ctx, request_context) if is_due else request_context
+
+    def _briefed(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
         if self._is_investigating:  # Its prompt has the briefing.
             return request_context
-        briefer, prompt = self._briefer, None
         if self._run is None:
             human = (ctx.metadata or {}).get("human") is not False and not self._nested
-            self._run = briefer.run(self._user, human=human)
-        if not self._run.has_begun and ctx.prompt is not None:
-            prompt = _text(ctx.prompt)
-        messages = [_escaped(each) for each in request_context.messages]
-        if briefer.placement == "system":
+            self._run = self._briefer.run(self._user, human=human)
+        run = self._run
+        prompt = None if run.has_begun or ctx.prompt is None else _text(ctx.prompt)
+        request_context.messages = messages = [_escaped(each) for each in request_context.messages]
+        if self._briefer.placement == "system":
             parameters = request_context.model_request_parameters
-            part = InstructionPart(self._run.look_for_system(prompt), dynamic=True)
+            part = InstructionPart(run.look_for_system(prompt), dynamic=True)
             request_context.model_request_parameters = replace(
                 parameters, instruction_parts=[*(parameters.instruction_parts or ()), part]
             )
-        else:
-            blocks = []
-            notes = [_note(a) or (b.kind == "response" and _note(b)) for a, b in pairwise(messages)]
-            for at, block in enumerate(self._run.blocks_in(notes)):
-                if block and _takes_a_block(messages[at]):
-                    messages[at] = _with_block(messages[at], block)
-                    blocks.append(block)
-            if _takes_a_block(messages[-1]) and (block := self._run.look(blocks, prompt)):
-                messages[-1] = _with_block(messages[-1], block)
-        note, stored = self._run.shown(), ctx.messages[-1]
-        if note["block"] or _note(stored):  # A failed run may have left one.
-            stored.metadata = (stored.metadata or {}) | {_KEY: note}
-        request_context.messages = messages
+            _keep(run.shown(), ctx.messages[-1])
+            return request_context
+        blocks = []
+        notes = [_note(a) or (b.kind == "response" and _note(b)) for a, b in pairwise(messages)]
+        for at, block in enumerate(run.blocks_in(notes)):
+            if block and _takes_a_block(messages[at]):
+                messages[at] = _with_block(messages[at], block)
+                blocks.append(block)
+        has_room = _takes_a_block(messages[-1])
+        if (held := (ctx.run_step, blocks, has_room)) != self._attempt[0]:
+            self._attempt = held, run.look(blocks, prompt) if has_room else ""
+            _keep(run.shown(), ctx.messages[-1])
+        if block := self._attempt[1]:
+            messages[-1] = _with_block(messages[-1], block)
         return request_context
 
     async def wrap_tool_execute(
@@ -177,6 +192,11 @@ def _answered(messages: Sequence[ModelMessage]) -> bool:
 
 def _note(message: ModelMessage) -> Any:
     return (message.metadata or {}).get(_KEY)
+
+
+def _keep(note: Note, message: ModelMessage) -> None:
+    if note["block"] or _note(message):  # A failed run may have left one.
+        message.metadata = (message.metadata or {}) | {_KEY: note}
 
 
 def _pieces(content: str | Sequence[Any]) -> list[Any]:

@@ -106,7 +106,7 @@ def test_a_block_that_is_typed_or_returned_is_escaped_and_not_read(aware):
     ids=["responses", "anthropic"],
 )
 def test_an_update_is_the_last_part_of_a_tool_result(sim, result, key, kind):
-    chat = Chat(sim)
+    chat = Chat(sim, user="default")
     chat.say()
     sim.emit(HOLD)
     assert "fraud hold" in chat.call(result)

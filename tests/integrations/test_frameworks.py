@@ -332,14 +332,15 @@ def test_a_customers_run_must_name_its_user(chat, model, make, where):
     assert not model.requests
 
 
-def test_a_history_that_two_users_share_gives_neither_the_others_blocks(chat, model, aware):
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_a_shared_history_gives_no_user_anothers_blocks(chat, model, aware, placement):
     tell(aware, "fact", "3 items", name="Cart", user="ann")
-    talk, model.script = chat(), [WORK]
+    talk, model.script = chat(placement=placement), [WORK]
     talk.act = lambda: hold(aware)
     for user in ("ann", "bob", "ann"):
         talk.say(user=user)
     assert model.counts("3 items") == [1, 1, 0, 1]
-    assert model.counts("fraud hold") == [0, 1, 0, 1]
+    assert model.counts("fraud hold") == [0, 1, 0, placement == "history"]
 
 
 def test_a_history_is_sent_no_block_of_the_profile_that_the_config_had(chat, model, make, aware):
@@ -351,7 +352,10 @@ def test_a_history_is_sent_no_block_of_the_profile_that_the_config_had(chat, mod
     else:
         shop.history = staff.history
     shop.say()
-    assert (len(model.requests[1]), model.counts("disk is full")) == (3, [1, 0])
+    assert (len(model.requests[1]), ["disk" in str(each) for each in model.requests]) == (
+        3,
+        [True, False],
+    )
 
 
 def test_a_block_that_is_typed_or_returned_does_not_pass_for_ours(chat, model, aware):

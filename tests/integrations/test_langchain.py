@@ -366,13 +366,12 @@ def test_middleware_that_rewrites_the_request_may_stand_on_either_side(
         ask(agent, text, how, user_id="ann")
     assert ["Board: steady" in str(each) for each in model.requests] == [True] * 5
     assert str(model.requests[3]).count("toast burnt") == 1
-    assert said(aware) == [(text, "ok") for text in "abcd"][-len(said(aware)) :]
-    assert len(said(aware)) >= 3
+    assert said(aware) == [(text, "ok") for text in "abcd"]
 
 
 @pytest.mark.parametrize("how", ["invoke", "ainvoke"])
 @pytest.mark.parametrize(
-    "order", permutations(["aware", "retry", "fallback", "window"]), ids="-".join
+    "order", [*permutations(["aware", "retry", "fallback", "window"])], ids="-".join
 )
 def test_retries_a_fallback_and_a_window_work_in_any_order(aware, order, how):
     broken = Scripted(script=[RuntimeError("down")] * 99)

@@ -3,9 +3,15 @@ import itertools
 from dataclasses import replace
 
 import pytest
-from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelRetry, Tool
+from pydantic_ai import (
+    Agent,
+    DeferredToolRequests,
+    DeferredToolResults,
+    ModelRetry,
+    Tool,
+    exceptions,
+)
 from pydantic_ai.capabilities import Hooks, ProcessHistory
-from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -249,7 +255,7 @@ def test_trimming_may_be_listed_on_either_side(aware, hook, order):
 
 def test_a_fallback_and_a_retry_are_one_message(aware):
     model, turns = scripted("bad", "good"), heard(aware, events.UserMessage)
-    broken = scripted(*[ModelHTTPError(500, "broken")] * 2)
+    broken = scripted(*[exceptions.ModelHTTPError(500, "broken")] * 2)
     agent = Agent(FallbackModel(broken, model), capabilities=[AwarenessCapability(aware)])
 
     @agent.output_validator
@@ -262,3 +268,18 @@ def test_a_fallback_and_a_retry_are_one_message(aware):
     assert asyncio.run(agent.run("one")).output == "good"
     assert [str(each).count("login fails") for each in model.requests] == [1, 1]
     assert len(turns()) == 1
+
+
+@pytest.mark.skipif(not hasattr(exceptions, "RetryModelRequest"), reason="an older Pydantic AI")
+def test_another_attempt_at_a_request_is_sent_the_same_block(aware, run):
+    def again(ctx, *, request_context, error):
+        raise exceptions.RetryModelRequest
+
+    model, turns = scripted("a", RuntimeError("down")), heard(aware, events.UserMessage)
+    capabilities = [AwarenessCapability(aware), Hooks(model_request_error=again)]
+    agent = Agent(model, capabilities=capabilities)
+    history = run(agent, "one")
+    tell(aware, "login fails")
+    run(agent, "three", message_history=run(agent, "two", message_history=history))
+    assert model.requests[1] == model.requests[2] == model.requests[3][:3]
+    assert "login fails" in model.requests[2][-1] and len(turns()) == 3
