@@ -20,7 +20,8 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 
 def _get(item: object, name: str) -> Any:
     """An SDK's own objects may stand among the dicts."""
-    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+    # A dict is told apart much faster than a mapping, and each call reads the whole list.
+    return item.get(name) if isinstance(item, (dict, Mapping)) else getattr(item, name, None)
 
 
 def _content_key(message: object) -> str:
@@ -72,7 +73,8 @@ def _is_block(part: object) -> bool:
 def blocks_of(message: object) -> list[str]:
     """What looks like one: parts of their own at the message's end, but never its first."""
     found: list[str] = []
-    for part in reversed(_parts(message)[1:] if can_take_a_block(message) else []):
+    later = _parts(message)[1:]
+    for part in reversed(later if later and can_take_a_block(message) else []):
         if not _is_block(part):
             break
         found.insert(0, _get(part, "text"))
@@ -81,9 +83,10 @@ def blocks_of(message: object) -> list[str]:
 
 def keeping_blocks(message: Any, is_kept: Callable[[str], bool]) -> Any:
     """The message without its other blocks, even one that a host has put more parts after."""
-    parts = _parts(message) if can_take_a_block(message) else []
+    if len(parts := _parts(message)) < 2 or not can_take_a_block(message):
+        return message
     kept = [each for each in parts[1:] if not _is_block(each) or is_kept(_get(each, "text"))]
-    return message if len(kept) >= len(parts) - 1 else _with_parts(message, [parts[0], *kept])
+    return message if len(kept) == len(parts) - 1 else _with_parts(message, [parts[0], *kept])
 
 
 def text_of(message: object) -> str:
@@ -120,7 +123,8 @@ def _newest_text_type(messages: Sequence[object]) -> str | None:
 
 def retyped(message: Any, kind: str) -> Any:
     """The message as `with_block` would have made it with text parts of this type."""
-    if (blocks := blocks_of(message)) and _get(_parts(message)[-1], "type") != kind:
+    parts = _parts(message)
+    if parts and _get(parts[-1], "type") != kind and (blocks := blocks_of(message)):
         message = _stripped(message)
         for block in blocks:
             message = with_block(message, block, kind)

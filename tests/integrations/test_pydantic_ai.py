@@ -11,7 +11,7 @@ from pydantic_ai import (
     Tool,
     exceptions,
 )
-from pydantic_ai.capabilities import Hooks, ProcessHistory
+from pydantic_ai.capabilities import AbstractCapability, Hooks, ProcessHistory
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -241,7 +241,7 @@ def window(ctx, request_context):
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("hook", ["history", "before_model_request", "prepare_model_request"])
 def test_trimming_may_be_listed_on_either_side(aware, hook, order):
-    if hook != "history" and not hasattr(AwarenessCapability, hook):
+    if hook != "history" and not hasattr(AbstractCapability, hook):
         pytest.skip("an older Pydantic AI has no such hook")
     trim = ProcessHistory(lambda all: all[-3:]) if hook == "history" else Hooks(**{hook: window})
     agent, history = (
