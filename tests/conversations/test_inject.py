@@ -1,10 +1,8 @@
 import asyncio
 import copy
+from types import SimpleNamespace
 
-import anthropic
-import openai
 import pytest
-from pydantic import TypeAdapter
 
 from ambient_awareness import awareness, events, strip
 from ambient_awareness.testing import Simulation
@@ -289,22 +287,15 @@ SHAPES = {
         [said([{"type": "input_text", "text": "hi"}])],
         [said(), {"type": "function_call_output", "call_id": "1", "output": "ok"}],
         [
-            openai.types.responses.ResponseOutputMessage(
-                **REPLY, status="completed", content=[OUTPUT]
-            ),
+            SimpleNamespace(**REPLY, status="completed", content=[OUTPUT]),
             said(),
         ],
     ],
     "anthropic": [
         [said([{"type": "tool_result", "tool_use_id": "1", "content": "ok"}])],
-        [{"role": "assistant", "content": [anthropic.types.TextBlock(**TEXT)]}, said()],
+        [{"role": "assistant", "content": [SimpleNamespace(**TEXT)]}, said()],
         [REPLY | {"content": [TEXT]}, said()],
     ],
-}
-PARTS = {
-    "chat": openai.types.chat.ChatCompletionContentPartTextParam,
-    "responses": openai.types.responses.ResponseInputTextParam,
-    "anthropic": anthropic.types.TextBlockParam,
 }
 
 
@@ -315,7 +306,8 @@ def test_a_list_that_shows_its_api_works_whatever_api_is_given(sim, api, given):
         for _ in range(2):
             with sim.inject(messages, api=given):
                 part = messages[-1].get("content", messages[-1].get("output"))[-1]
-            assert "<awareness>" in TypeAdapter(PARTS[api]).validate_python(part)["text"]
+            assert part["type"] == ("input_text" if api == "responses" else "text")
+            assert part["text"].startswith("<awareness>")
 
 
 def test_earlier_blocks_follow_the_api_that_was_last_named(sim):
