@@ -8,7 +8,7 @@ from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
-from ambient_awareness.events.remedies import ClaimAsked
+from ambient_awareness.events.claims import ClaimAsked
 from ambient_awareness.state import State
 from ambient_awareness.state.affected import Owners
 from ambient_awareness.state.subjects import alerts

@@ -7,8 +7,9 @@ from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.runner import Runner
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
 from ambient_awareness.events.base import LIBRARY, owned_by
+from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.remedies import ClaimAnswered, ClaimAsked, Remedy
+from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.problems import Alert, slot_for

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from ambient_awareness.events.base import Decision, Ownable, Record
-from ambient_awareness.events.fields import Amount, Interval, Name, Positive, Stamp
+from ambient_awareness.events.fields import Amount, Interval, Name, Positive
 
 
 class RemedyProposed(Decision, Ownable):
@@ -18,23 +18,6 @@ class RemedyStarted(Decision, Ownable):
     key: Name
     remedy: Name
     id: Name
-
-
-class ClaimAsked(Decision, Ownable):
-    """An attempt on a fleet's problem is due, and only one of the fleet's loops may make it."""
-
-    key: Name
-    remedy: Name
-
-
-class ClaimAnswered(Ownable):
-    """`void` when no claim could be made. `starts` are those of all loops' earlier attempts."""
-
-    observes: ClassVar[bool] = False
-
-    key: Name
-    outcome: Literal["won", "lost", "void"]
-    starts: tuple[Stamp, ...] = ()
 
 
 class Remediation(Ownable):

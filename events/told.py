@@ -25,9 +25,7 @@ class Told(NamedTuple):
     is_sent: bool = True  # An integration sends nothing when there is nothing new.
     before: str = ""  # With `after`, the rest of the block that an integration made of it.
     after: str = ""
-    quotes: tuple[
-        tuple[str, float], ...
-    ] = ()  # Labels of lines with a user's words, and their times.
+    quotes: tuple[tuple[str, float], ...] = ()  # Lines with a user's words: label and time.
 
     @property
     def sent(self) -> str:

@@ -11,6 +11,7 @@ import pytest
 from ambient_awareness import Awareness, events
 from ambient_awareness.actors.storage import recorder
 from ambient_awareness.coding.answer import answer
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.integrations.runs import Briefer
 from ambient_awareness.integrations.store_tools import look
 from ambient_awareness.scenarios import ScenarioError, recorded_turns, replay
@@ -55,9 +56,9 @@ def test_every_turn_of_a_live_run_with_racing_emitters_and_conversations_comes_b
         while not done.is_set():
             number += 1
             user, key = chance.choice([None, "u0", "u1"]), f"k{chance.randrange(4)}"
-            aware.emit(events.Note(text=f"né {seed}-{number} 日本", user=user))
-            aware.emit(events.Problem(key=key, text=f"trouble {number}", user=user))
-            aware.emit(events.ProblemCleared(key=f"k{chance.randrange(4)}", user=user))
+            aware.emit(events.Note(text=f"né {seed}-{number} 日本", **owned_by(user)))
+            aware.emit(events.Problem(key=key, text=f"trouble {number}", **owned_by(user)))
+            aware.emit(events.ProblemCleared(key=f"k{chance.randrange(4)}", **owned_by(user)))
             if number % 5 == 0:
                 aware.flush()
 

@@ -17,7 +17,7 @@ import orjson
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import encode
 from ambient_awareness.events.base import owned_by
-from ambient_awareness.events.remedies import ClaimAnswered, ClaimAsked
+from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import HostSummary, read_up_to
 from ambient_awareness.reading import Reader

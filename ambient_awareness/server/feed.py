@@ -112,7 +112,7 @@ class Feed:
         return b"".join(b"data: %s\n\n" % orjson.dumps(shown_fields(each)) for each in shown)
 
     async def frames(
-        self, position: int, audience: Audience, *, is_new: bool
+        self, position: int, audience: Audience, *, is_new: bool = False
     ) -> AsyncIterator[bytes]:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
         listener = _Listener(audience, lambda: loop.call_soon_threadsafe(news.set), position)

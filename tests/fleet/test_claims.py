@@ -7,7 +7,7 @@ import pytest
 from nats.js.api import StreamConfig
 
 from ambient_awareness import events
-from ambient_awareness.events.remedies import ClaimAnswered
+from ambient_awareness.events.claims import ClaimAnswered
 from ambient_awareness.testing import ManualClock
 from tests.fleet.test_limits import USERS
 

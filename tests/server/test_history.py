@@ -4,6 +4,7 @@ from ambient_awareness import connect, events
 from ambient_awareness.events.told import Told
 from ambient_awareness.server import history
 from ambient_awareness.server.history import History
+from ambient_awareness.state import State
 
 
 def told(user, turn, at=1.0, **fields):
@@ -32,7 +33,7 @@ def test_the_longest_silent_users_make_room(monkeypatch):
 
 def test_a_turn_that_was_on_its_way_does_not_outlive_an_erasure():
     kept = History(lambda: 10)
-    kept.hear((events.UserErased(user="ann"),))
+    kept.hear((events.UserErased(user="ann"),), State())
     kept.hear_told(told("ann", "before", 9))
     kept.hear_told(told("ann", "after", 11))
     assert [each.parts[0].turn for each in kept.turns(None)] == ["after"]

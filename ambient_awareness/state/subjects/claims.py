@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
+from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.remedies import ClaimAnswered, ClaimAsked
 from ambient_awareness.state.news_log import LOW
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies

@@ -17,10 +17,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
+from ambient_awareness.events.claims import ClaimAsked
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.remedies import ClaimAsked, Remedy
+from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.affected import Owners, exchanged, in_order
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
