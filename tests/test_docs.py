@@ -15,7 +15,12 @@ from ambient_awareness.state.subjects.problems import Alert
 from ambient_awareness.state.subjects.users import User
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))  # `test_guides.py` runs these.
 EXAMPLES = {
     f"{page.stem}-{number}": code
