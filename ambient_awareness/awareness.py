@@ -293,10 +293,7 @@ class Awareness(LiveConversation, Registering):
 
     def recall(self, query: str, *, user: str = UNNAMED, limit: int = 5) -> list[Recollection]:
         """What is remembered of this user that best matches any text. It reads the disk."""
-        user = user_name(user)
-        if self._config.is_anonymous(user):
-            return []
-        return self._memory.recall(query, self._config.user_for(user), limit)
+        return self._memory.recall(query, user_name(user), limit)
 
     def erase(self, user: str, timeout: float = 60) -> bool:
         """Remove all that is kept about a user. `False` when some of it may remain."""

@@ -65,10 +65,11 @@ class Entry:
 
 
 def _with_default_user(event: Event, settings: Settings) -> Event:
-    if isinstance(event, UserMessage) and settings.is_anonymous(UNNAMED):
+    if settings.is_anonymous(UNNAMED):
         if settings.profile == "customer":
             raise InvalidEvent(f"{event.kind}: field 'user' is required in the profile 'customer'")
-        event = evolve(event, text="", unnamed=True)
+        if isinstance(event, UserMessage):
+            event = evolve(event, text="", unnamed=True)
     return evolve(event, user=settings.user_for(UNNAMED))
 
 

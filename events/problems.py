@@ -16,3 +16,4 @@ class Problem(Expiring):
 
 class ProblemCleared(Ownable):
     key: Name
+    began: Timestamp | None = None  # It then clears no problem that began later.

@@ -28,6 +28,7 @@ from ambient_awareness.state.news_log import LOW, Cursor, cursor_after, runs_of
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.retention import is_learned
+from ambient_awareness.state.subjects.users import NOBODY
 
 # Room kept for the header, so that the rest need not be fitted again each second.
 _HEADER_WEIGHT = weigh(
@@ -91,8 +92,10 @@ class Reading:
         return self.cursor._replace(owed=self.cursor.owed + hidden) if hidden else self.cursor
 
     def quotes(self) -> tuple[tuple[str, float], ...]:
-        """The lines that hold the user's own words, each with the time of the oldest."""
+        """The lines that hold the user's words or place, each with the time of the oldest."""
+        user = self.view.state.users.get(self.view.user, NOBODY)
         times = {
+            "User": [user.placed_at] if user.place and user.placed_at else [],
             "Recent": [each.at for each in quoted_by(self.view.state, self.view.user)],
             "Since last chat": [item.at for item in self.view.news if is_learned(item)],
         }

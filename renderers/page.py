@@ -17,6 +17,7 @@ from ambient_awareness.state.news_log import Cursor, Item
 from ambient_awareness.state.subjects.files import recounted
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import unheard
+from ambient_awareness.state.subjects.retention import is_learned
 from ambient_awareness.state.subjects.users import private_news
 
 if TYPE_CHECKING:
@@ -191,6 +192,8 @@ class View:
             return self.page.is_in(profile, item.section) and suits(item, profile, state)
 
         def is_wanted(item: Item) -> bool:
+            if self.audience.is_anonymous and is_learned(item):
+                return False
             if as_customer and as_customer.has_read(item):
                 is_theirs = (item.public and item.number > first) or item.number in own
                 if is_theirs and is_told_in(PROFILES["customer"], item):

@@ -70,7 +70,7 @@ def test_news_among_many_users_looks_at_none_of_them_and_keeps_the_latest_counts
 def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
     sim = Simulation()
     for number in range(25):
-        with sim.turn(f"question {number}") as turn:
+        with sim.turn(f"question {number}", user="default") as turn:
             turn.reply(f"answer {number}")
     exchanges = sim.state.users["default"].exchanges
     assert exchanges[-1] == Exchange(sim.now, turn.id, "question 24", "answer 24")

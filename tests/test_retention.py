@@ -43,6 +43,7 @@ def test_words_go_on_time_in_a_loop_that_is_never_quiet(stored, make, clock, tmp
 def test_no_copy_outlasts_them(name, make, clock, tmp_path, line, until):
     options = {"store": tmp_path, "record": tmp_path / name, "complete": lambda _: "Has a quokka."}
     with make(config=CONFIG, **options) as aware:
+        aware.emit(events.Heartbeat(user="ann", place="the quokka park"))
         say(aware, "quokka")
         clock.advance(2 * HOUR)
         until(lambda: len({each.kind for each in aware.recall("quokka", user="ann")}) >= 5)

@@ -118,8 +118,9 @@ class Memory:
         if not isinstance(limit, int) or limit < 0:
             raise ValueError("limit must be a whole number, 0 or more")
         database, limit = self._database, min(limit, 10**9)
-        if not self._config.remember:
+        if not self._config.remember or self._config.is_anonymous(user):
             return []
+        user = self._config.user_for(user)
         if self._hosted:
             return self._hosted.recall(query, user, limit)
         if database.is_empty or user in database.erasing:

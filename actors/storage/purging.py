@@ -12,7 +12,7 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.storage.lines import joined, line_of
 from ambient_awareness.actors.storage.parts import Parts, lines_in
-from ambient_awareness.events import Event, InvalidEvent, Note, TurnCommitted, UserErased, told
+from ambient_awareness.events import Event, InvalidEvent, UserErased, told
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import parse_time
@@ -26,7 +26,10 @@ from ambient_awareness.state.trie import GONE
 Json = dict[str, Any]
 
 FAULT = "recording purge"
-_UNSAID = {"text": "", "unnamed": True}
+_IN_PLACE_OF_TEXT: dict[str, Json] = {
+    "user_message": {"text": "", "unnamed": True},
+    "note": {"text": "(expired)"},
+}
 
 
 class Purger:
@@ -77,7 +80,8 @@ def _words_since(lines: Iterator[bytes]) -> float:
     with suppress(ValueError, LookupError, StopIteration):
         start = parse_time(orjson.loads(next(lines))["start"]).timestamp()
         users = orjson.loads(next(lines))["snapshot"].get("users", {}).values()
-        return float(min([start, *(each["at"] for user in users for each in user["exchanges"])]))
+        said = (each["at"] for user in users for each in user["exchanges"])
+        return float(min([start, *said, *(user["placed_at"] or start for user in users)]))
     return 0.0
 
 
@@ -179,6 +183,5 @@ class _Pass:
 
 
 def _wordless(fields: Json) -> Json:
-    if fields["kind"] == TurnCommitted.kind:
-        return {name: each for name, each in fields.items() if name != "reply"}
-    return fields | ({"text": "(expired)"} if fields["kind"] == Note.kind else _UNSAID)
+    kept = {name: each for name, each in fields.items() if name not in ("reply", "place", "habits")}
+    return kept | _IN_PLACE_OF_TEXT.get(fields["kind"], {})

@@ -13,7 +13,7 @@ from ambient_awareness.hooks.agents import NAMES
 @click.command()
 @options.paths
 @options.store
-@click.option("--user", help="Whose briefing and memories to serve. By default, the hooks' user.")
+@click.option("--user", help="Whose briefing and memories to serve.")
 @click.option(
     "--every",
     type=click.FloatRange(min=0.1),

@@ -14,6 +14,7 @@ from ambient_awareness.events.log import log
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.integrations import store_tools
 from ambient_awareness.integrations.one_shot import one_pass, server_client
+from ambient_awareness.reading import user_name
 
 with needs_extra("mcp"):
     from mcp import types
@@ -82,7 +83,9 @@ def mcp_server(
     listeners = _Listeners()
     project = discovery.project_of(paths[0] if paths else ".")
     settings = load_layers(project, config)
-    user = user or settings.user_for(UNNAMED)
+    # What hooks are told to keep is one person's.
+    unnamed = settings.user_for(UNNAMED) if settings.keep_prompts else UNNAMED
+    user = unnamed if user is None else user_name(user)
 
     def ask(answer: Callable[..., dict[str, Any]], **request: Any) -> dict[str, Any]:
         request |= {"user": user, "profile": profile}

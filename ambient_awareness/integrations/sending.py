@@ -84,6 +84,8 @@ def _to_server(store: str, events: Events) -> bool:
         if status == 503 and isinstance(answer, dict):
             raise Unconfirmed(f"{server[0]}: {answer.get('error')}")
     if status == 202:
+        if isinstance(answer, dict) and (count := answer.get("ignored")):
+            raise ValueError(f"{server[0]} ignored {count} of the events, for an unknown kind")
         return True
     if status in (403, 413, 422):
         told = answer.values() if isinstance(answer, dict) else [answer]

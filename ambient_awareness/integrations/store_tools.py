@@ -49,5 +49,7 @@ def look(aware: Any, request: Mapping[str, Any]) -> dict[str, Any]:
     """The reply stays the same while only ages and small moves differ."""
     user, since, profile = request["user"], request["since"], request["profile"]
     # Only its mark is read, so it is no turn on record.
-    turn = aware.turn("", user=user, since=since, human=False, profile=profile)
+    turn = aware.turn(
+        "", user=aware.state.settings.user_for(user), since=since, human=False, profile=profile
+    )
     return {"mark": turn.mark, "news": aware.state.news_number}

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -41,7 +42,7 @@ def event_for(alert: PrometheusAlert) -> Event:
     key = f"prometheus:{name}:{alert.fingerprint}"
     severity = alert.labels.get("severity", "").lower()
     if alert.status == "resolved" or severity in INFORMATIONAL or name.lower() in HEARTBEATS:
-        return ProblemCleared(key=key)
+        return ProblemCleared(key=key, began=alert.began)
     annotations = alert.annotations or {}
     said = (annotations.get(each, "").strip() for each in ("summary", "description", "message"))
     text = next(filter(None, said), name)
@@ -62,6 +63,8 @@ def alertmanager_routes(aware: Awareness) -> list[Route]:
     inside = backstage(aware)
 
     def receive(request: Request, body: bytes) -> Response:
+        if request.query_params:
+            raise HTTPException(422, "this route takes no parameter: its alerts are shared")
         webhook = parse(AlertmanagerWebhook, request, body)
         events = [event_for(alert) for alert in webhook.alerts]
         notes = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, MISSING, dataclass
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overload
@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overlo
 from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.events.fields import Name
 from ambient_awareness.state.by_user import scoped
 from ambient_awareness.state.subject import Subject
 from ambient_awareness.state.subjects.sections import fold_shared, take_up
 from ambient_awareness.state.subjects.user_sections import fold_for_users, renew_lines, value_of
 
 V = TypeVar("V")
+
+_LIKE_USER = ("user", "usr", "userid", "username", "owner", "ownerid", "customerid")
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -147,7 +150,8 @@ class Section(Generic[V]):
             object.__setattr__(self, each, classes)
         for kind in self.events if self.per_user is not False else ():
             fields = getattr(kind, "__dataclass_fields__", ())
-            is_meant = (self.per_user or "user_id" in fields) and not issubclass(kind, Internal)
+            names_one = any(each.lower().replace("_", "") in _LIKE_USER for each in fields)
+            is_meant = (self.per_user or names_one) and not issubclass(kind, Internal)
             if is_meant and "user" not in fields:
                 raise ValueError(
                     f"section {name}: {kind.__name__} has no field 'user', so every user would be "
@@ -168,8 +172,18 @@ class Section(Generic[V]):
     def value(self, state: State, user: str | None = None) -> V:
         """That of a user who has one of their own, and else the shared one."""
         own = None if user is None else state.user_sections.get(scoped(self.key, user))
-        value: V = value_of(self, own) if own else state.custom.get(self.key, self.initial)
+        shared = self.initial if self._is_all_private else state.custom.get(self.key, self.initial)
+        value: V = value_of(self, own) if own else shared
         return value
+
+    @cached_property
+    def _is_all_private(self) -> bool:
+        """A shared value that is stored for it was then made of some user's events."""
+        users = (getattr(kind, "__dataclass_fields__", {}).get("user") for kind in self.events)
+        is_required = (
+            each and each.default is MISSING and each.type in (str, Name) for each in users
+        )
+        return self.per_user is not False and bool(self.events) and all(is_required)
 
     def apply(self, state: State, event: Event, at: float) -> State:
         """This section's part of the fold."""

@@ -13,6 +13,7 @@ def restarted(make, clock, tmp_path):
         for key in ("db", "known", "hushed", "over"):
             aware.emit(events.Problem(key=key, text=f"{key} is down"))
         clock.advance(90)
+        aware.emit(events.InvestigationFinished(key="db", recommendation="too late"))
         aware.acknowledge("known")
         aware.silence("hushed", 3600)
         aware.emit(events.ProblemCleared(key="over"))

@@ -57,6 +57,7 @@ def test_default_user_names_its_user(say, make, line):
 def test_what_is_stored_for_default_is_reached_only_by_that_name(make, tmp_path, line):
     with make(store=tmp_path) as aware:
         aware.engage(SAID, user="default")
+        aware.emit(events.Note(text="learned: is positive", user="default", key="job:facts"))
         assert aware.flush()
         assert "positive" not in aware.engage("Hello") + repr(aware.briefing().data)
         assert aware.recall("positive") == []
@@ -69,6 +70,11 @@ def test_what_is_stored_for_default_is_reached_only_by_that_name(make, tmp_path,
 def test_under_customer_it_raises(say, make):
     with pytest.raises(ValueError, match="the profile 'customer'"):
         say(make(config={"profile": "customer"}).start())
+
+
+def test_so_does_a_report_of_presence(make):
+    with pytest.raises(events.InvalidEvent, match="'user' is required"):
+        make(config={"profile": "customer"}).emit(events.Heartbeat(place="the clinic"))
 
 
 def test_so_does_one_that_asks_for_that_profile(aware):

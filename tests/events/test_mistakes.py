@@ -19,6 +19,11 @@ class Post(events.Event):
     user_id: str
 
 
+class Order(events.Event):
+    text: str
+    userName: str
+
+
 def latest(kind, **options):
     return Section("Lab", [kind], None, lambda _, e: e.text, lambda text, now: text, **options)
 
@@ -95,11 +100,21 @@ def test_a_section_may_say_that_all_users_events_are_everyones(make, line):
 
 
 @pytest.mark.parametrize(
-    ("kind", "per_user"), [(Post, True), (Post, None), (events.Scheduler, True)]
+    ("kind", "per_user"), [(Post, True), (Post, None), (Order, None), (events.Scheduler, True)]
 )
 def test_a_section_that_could_not_tell_users_apart_is_refused(kind, per_user):
     with pytest.raises(ValueError, match=f"{kind.__name__} has no field 'user'"):
         latest(kind, per_user=per_user)
+
+
+def test_a_stored_line_that_only_private_events_can_have_made_is_hidden(make, tmp_path, line):
+    class Test(events.Event):
+        text: str
+        user: str
+
+    with make(store=tmp_path, extensions=[latest(Test, per_user=False)]) as aware:
+        aware.emit(Test(text="positive", user="ann"))
+    assert not line(make(store=tmp_path, extensions=[latest(Test)]).start().briefing("bob"), "Lab")
 
 
 def test_clearing_an_interrupt_with_no_user_clears_only_the_shared_one(sim, line):

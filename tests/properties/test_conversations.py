@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from ambient_awareness import Awareness, events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.testing import ManualClock
 from tests.conversations.chat import Chat
 from tests.properties.hearing import heard_in
@@ -54,7 +55,7 @@ class Conversations(RuleBasedStateMachine):
     def report(self, user, ttl, kind, times):
         for _ in range(times):
             name = f"{kind}{next(self.numbers)}"
-            fields = {"text": f"<{name}> has left the warehouse", "user": user, "ttl": ttl}
+            fields = {"text": f"<{name}> has left the warehouse", "ttl": ttl, **owned_by(user)}
             self.aware.emit(
                 events.Note(**fields) if kind == "n" else events.Interrupt(id=name, **fields)
             )
@@ -63,7 +64,9 @@ class Conversations(RuleBasedStateMachine):
     @rule(user=st.sampled_from(USERS), ttl=ttls)
     def state_a_fact(self, user, ttl):
         self.facts[user] = f"f{next(self.numbers)}", self.end_of(ttl)
-        self.aware.emit(events.Fact(name="Plan", text=self.facts[user][0], user=user, ttl=ttl))
+        self.aware.emit(
+            events.Fact(name="Plan", text=self.facts[user][0], ttl=ttl, **owned_by(user))
+        )
 
     @rule()
     def let_time_pass(self):

@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 )
 
 from ambient_awareness import events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.testing import Simulation
 from tests.properties.hearing import heard_in
 
@@ -104,7 +105,7 @@ class AlertsAndTurns(RuleBasedStateMachine):
     @rule(user=st.none() | users, key=st.none() | keys)
     def leave_a_note(self, user, key):
         text = f"note {next(self.numbers)}."
-        self.simulation.emit(events.Note(text=text, user=user, key=key))
+        self.simulation.emit(events.Note(text=text, key=key, **owned_by(user)))
         self.tell("notes", (user, key or text), text, user)
 
     @rule(user=users)

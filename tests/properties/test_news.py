@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness import events
+from ambient_awareness.events.base import owned_by
 from ambient_awareness.state.subjects.news import MAX_PRIVATE, MAX_SHARED
 from ambient_awareness.testing import Simulation
 from tests.properties.hearing import heard_in
@@ -36,7 +37,7 @@ def test_each_note_in_a_flood_is_told_once_or_counted(rounds):
 
     for number, (count, audience, priority, speaker) in enumerate(rounds):
         for text in (f"note {number}.{each}" for each in range(count)):
-            simulation.emit(events.Note(text=text, user=audience, priority=priority))
+            simulation.emit(events.Note(text=text, priority=priority, **owned_by(audience)))
             for user in [audience] if audience else USERS:
                 owed[user].add(text)
         if speaker:

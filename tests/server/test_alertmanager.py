@@ -80,6 +80,7 @@ def test_a_new_start_is_a_new_alert(aware, http, clock):
         clock.advance(90)
     assert [(each.id, each.state) for each in aware.state.alerts.values()] == [(1, "escalated")]
     send(http, alert() | {"startsAt": "2026-03-05T13:04:00Z"})
+    send(http, alert("resolved") | {"startsAt": "2026-03-05T12:00:00Z"})
     (again,) = aware.state.alerts.values()
     assert (again.id, again.state, again.since) == (2, "raised", clock.now())
 
@@ -96,6 +97,11 @@ def test_one_that_is_no_longer_repeated_is_doubted_and_then_expires(aware, http,
     assert line(after(2), "Possibly out of date") == "alert: disk is full on gpu-7:9100 (6h)"
     assert "expired, with no word of how it ended: disk is full" in after(19).text
     assert not problems(aware)
+
+
+def test_its_alerts_cannot_be_given_to_a_user(http):
+    body = {"version": "4", "alerts": [alert()]}
+    assert http.post("alertmanager?user=ann", json=body).status_code == 422
 
 
 def test_the_webhook_needs_the_token(http):

@@ -283,7 +283,7 @@ def test_a_selection_outlasts_updates(aware, clock, live, selector):
     selected = live.evaluate("getSelection().toString()").strip().split("\n")
     clock.advance(3)
     for number in range(120):
-        aware.engage(f"Message {number}")
+        aware.engage(f"Message {number}", user="default")
     expect(live.locator("#turns")).to_contain_text("Message 119")
     kept = live.evaluate("getSelection().toString()").strip().split("\n")
     assert selected[0] and (
@@ -299,7 +299,7 @@ def test_a_long_source_name_is_readable_on_a_phone(aware, live, width):
 
     aware.emit(events.Problem(key="k" * 100, text="w" * 200))
     aware.tick()
-    aware.engage("Hi " * 80)
+    aware.engage("Hi " * 80, user="default")
     live.set_viewport_size({"width": width, "height": 700})
     live.click("summary")
     expect(live.locator(".detail")).to_contain_text("cannot be read")

@@ -35,7 +35,7 @@ def test_an_open_turn_keeps_its_place_while_others_come(aware, clock, live, plac
     def take_turns(word, count):
         for number in range(count):
             clock.advance(1)
-            aware.engage(f"{word} {number}")
+            aware.engage(f"{word} {number}", user="default")
         expect(live.locator("#turns")).to_contain_text(f"{word} {count - 1}")
 
     def top():

@@ -20,6 +20,7 @@ MARKER = "zq7marker"
 NOT_FREE_TEXT = {"user", "timezone", "local_time", "run"}
 VALUES = {
     "backend_health": {"ok": False},
+    "claim_answered": {"outcome": "void"},
     "commitment": {"starts_at": 1772719200},
     "files_touched": {"paths": [f"{MARKER}.py"]},
     "goal": {"status": "at_risk"},

@@ -18,9 +18,9 @@ def problems(aware):
 @pytest.mark.parametrize("how", [{"params": {"profile": "customer"}}, {"headers": HELD}])
 def test_a_profile_is_asked_for_or_comes_with_the_token(http, how):
     for method, path in [("GET", "briefing"), ("GET", "briefing.txt"), ("POST", "turns")]:
-        text = http.request(method, path, json={"text": "hi"}, **how).text
+        text = http.request(method, path, json={"text": "hi", "user": "default"}, **how).text
         assert "deliveries are late" in text and "database" not in text
-        assert "database" in http.request(method, path, json={"text": "hi"}).text
+        assert "database" in http.request(method, path, json={"text": "hi", "user": "default"}).text
 
 
 @pytest.mark.slow
@@ -48,14 +48,16 @@ def test_a_held_token_gets_no_other_profile(http):
     for answer in (
         http.get("briefing?profile=full", headers=HELD),
         http.get("briefing.txt?profile=customer&profile=ops", headers=HELD),
-        http.post("turns?profile=full", json={"text": ""}, headers=HELD),
+        http.post("turns?profile=full", json={"text": "", "user": "default"}, headers=HELD),
         http.post("turns?profile=customer", json={"text": "", "profile": "full"}, headers=HELD),
     ):
         assert answer.status_code == 403 and "database" not in answer.text
-    mark = http.post("turns", json={"text": ""}).json()["mark"]
-    asked = {"text": "", "since": mark, "sections": ["alerts", "system"]}
+    mark = http.post("turns", json={"text": "", "user": "default"}).json()["mark"]
+    asked = {"text": "", "user": "default", "since": mark, "sections": ["alerts", "system"]}
     assert "database" not in http.post("turns", json=asked, headers=HELD).json()["context"]
-    refused = http.post("turns", json={"text": "", "sections": ["x"]}, headers=HELD)
+    refused = http.post(
+        "turns", json={"text": "", "user": "default", "sections": ["x"]}, headers=HELD
+    )
     assert refused.status_code == 422 and "gpu" not in refused.text
 
 
@@ -63,11 +65,11 @@ def test_a_held_token_gets_no_other_profile(http):
 def test_a_held_token_reaches_only_its_own_turns(http):
     for token in ("secret", "on-call"):
         headers = {"Authorization": f"Bearer {token}"}
-        id = http.post("turns", json={"text": ""}, headers=headers).json()["id"]
+        id = http.post("turns", json={"text": "", "user": "default"}, headers=headers).json()["id"]
         for step in ("update", "commit", "abort"):
             assert http.post(f"turns/{id}/{step}", headers=HELD).status_code == 404
         assert http.post(f"turns/{id}/commit", headers=headers).status_code == 204
-    id = http.post("turns", json={"text": ""}, headers=HELD).json()["id"]
+    id = http.post("turns", json={"text": "", "user": "default"}, headers=HELD).json()["id"]
     assert http.post(f"turns/{id}/update", headers=HELD).status_code == 200
     assert http.post(f"turns/{id}/commit", json={"touched": ["."]}, headers=HELD).status_code == 403
     assert http.post(f"turns/{id}/commit", headers=HELD).status_code == 204

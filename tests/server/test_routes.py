@@ -189,7 +189,7 @@ def test_an_open_turn_hears_an_interrupt_once_and_its_commit_drains_it(aware, ht
     assert "fraud hold" not in http.get("briefing.txt").text
     asked = {"text": "", "since": update["mark"], "facts": {"Cart": "3 items"}}
     assert http.post("turns", json=asked).json()["quiet"]
-    assert aware.state.users["default"].exchanges[0].turn == turn["id"]
+    assert aware.state.users["default"].exchanges == ()  # It named no user.
 
 
 @pytest.mark.slow

@@ -23,6 +23,12 @@ def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
 
 
 @pytest.mark.slow
+def test_emit_says_that_the_server_ignored_an_unknown_kind(server, ambient):
+    done = ambient("emit", "--store", server.store, "notte", "text=lunch")
+    assert done.returncode == 2 and "for an unknown kind" in done.stderr
+
+
+@pytest.mark.slow
 def test_what_was_accepted_survives_a_kill(server, make):
     headers = {"Authorization": f"Bearer {server.token}"}
     with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=20) as http:

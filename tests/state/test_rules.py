@@ -59,7 +59,7 @@ def test_a_thousand_problems_stay_within_the_limits_critical_first(sim, line):
         event.kind == "investigation_started" and started.append(event.severity)
     )
     sim.advance(3599)
-    assert started == ["critical"] * 10 + ["warning"] * 8
+    assert started == ["critical"] * 10 + ["warning"] * 3
     assert sim.briefing().data["tokens"] <= 550
     assert line(sim.briefing(), "Alerts").startswith("[critical]")
 

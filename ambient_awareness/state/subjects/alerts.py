@@ -111,7 +111,7 @@ def standing_escalations(state: State) -> list[events.AlertEscalated]:
     return [
         events.AlertEscalated(**_about(alert, state.now), again=True)
         for alert in sorted(state.alerts.values(), key=lambda alert: alert.id)
-        if alert.standing and alert.state == "escalated" and state.now >= alert.acknowledged_until
+        if alert.standing and alert.escalated and state.now >= alert.acknowledged_until
         if not is_silenced(state, alert.slot, alert.user)
     ]
 

@@ -277,7 +277,10 @@ def _problem(state: State, event: Problem, at: float) -> State:
 
 @SUBJECT.folds(ProblemCleared)
 def _cleared(state: State, event: ProblemCleared, at: float) -> State:
-    return clear_problem(state, slot_for(state, event.key, owner_of(event)), at)
+    slot = slot_for(state, event.key, owner_of(event))
+    if event.began and slot in state.alerts and (state.alerts[slot].began or 0) > event.began:
+        return state
+    return clear_problem(state, slot, at)
 
 
 @SUBJECT.folds(Tick, ExpiryDue, Configured)

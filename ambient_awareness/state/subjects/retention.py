@@ -1,11 +1,20 @@
-"""A user's words go when they are `retain_days` old: here, and wherever else they are kept."""
+"""A user's words, and where they were, go at `retain_days`: here, and wherever else they are."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Configured, Event, Note, Tick, TurnCommitted, UserMessage
+from ambient_awareness.events import (
+    Configured,
+    Event,
+    Heartbeat,
+    Note,
+    PlaceHabits,
+    Tick,
+    TurnCommitted,
+    UserMessage,
+)
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.durations import DAY, HOUR
@@ -39,7 +48,7 @@ def words_kept_from(state: State) -> float:
 def holds_words(event: Event) -> bool:
     if isinstance(event, Note):
         return event.user is not None and (event.key or "").startswith(LEARNED)
-    return isinstance(event, UserMessage | TurnCommitted)
+    return isinstance(event, UserMessage | TurnCommitted | Heartbeat | PlaceHabits)
 
 
 def is_learned(item: Item) -> bool:
@@ -47,6 +56,8 @@ def is_learned(item: Item) -> bool:
 
 
 def _times(user: User) -> Iterator[float]:
+    if user.place and user.placed_at:
+        yield user.placed_at
     yield from (each.at for each in user.exchanges)
     yield from (item.at for item in user.news if is_learned(item))
 
@@ -60,7 +71,10 @@ def without_words(state: State, before: float) -> State:
         if any(at < before for at in _times(user)):
             exchanges = Exchanges(each for each in user.exchanges if each.at >= before)
             news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
-            users = users.replace(name, user := evolve(user, exchanges=exchanges, news=news))
+            user = evolve(user, exchanges=exchanges, news=news)
+            if (user.placed_at or before) < before:
+                user = evolve(user, place=None, placed_at=None)
+            users = users.replace(name, user)
         oldest = min([oldest, *_times(user)])
     return evolve(state, users=users, words_since=oldest)
 
@@ -70,6 +84,6 @@ def _expire(state: State, event: Event, at: float) -> State:
     return without_words(state, words_kept_from(state))
 
 
-@SUBJECT.folds(UserMessage)
-def _message(state: State, event: UserMessage, at: float) -> State:
+@SUBJECT.folds(UserMessage, Heartbeat)
+def _note_age(state: State, event: Event, at: float) -> State:
     return evolve(state, words_since=at) if at < state.words_since else state

@@ -101,7 +101,7 @@ def test_what_a_hosts_memory_has_not_taken_is_counted(
 
     aware = make(memory=Slow()).start()
     for _ in range(5):
-        aware.emit(events.UserMessage(text="hello"))
+        aware.emit(events.UserMessage(text="hello", user="ann"))
     until(lambda: aware._memory._hosted.unfinished == 5)
     assert not aware.flush(0.2)
     aware.stop()

@@ -25,11 +25,11 @@ jobs._QUICK = 20
 
 def run(store, first):
     clock = ManualClock("2026-03-05T09:00:00+00:00")
-    config = {"sources": [], "tick_seconds": 3600, "retain_days": 1, "max_memories": 9}
+    config = {"sources": [], "tick_seconds": 3600, "retain_days": 1, "max_memories": 10}
     with Awareness(store=store, config=config, clock=clock, complete=lambda _: "A cat") as aware:
         assert first or aware.state.goals
         aware.emit(events.Goal(name="ship"))
-        for user in ("ann", "bob"):
+        for user in ("ann", "ann", "bob"):
             with aware.turn("Café zebras 我住在北京", user=user) as turn:
                 turn.reply("stripes")
         clock.advance(7200)
