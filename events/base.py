@@ -43,12 +43,7 @@ class Record(Frozen):
         cls._adapter = None
 
     def __init__(self, /, **fields: Any) -> None:
-        self._check_names(fields)
         self._fill(fields)
-
-    @classmethod
-    def _check_names(cls, fields: Mapping[str, Any]) -> None:
-        """Raises for a field that the constructor must not be given."""
 
     @classmethod
     def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
@@ -156,11 +151,13 @@ class Event(Record):
             raise InvalidEvent(f"{self.kind}: fields 'user' and 'user_id' name different users")
         return {**fields, "user": str(given) if type(given) in (int, UUID) else given}
 
-    @classmethod
-    def _check_names(cls, fields: Mapping[str, Any]) -> None:
+    def __init__(self, /, **fields: Any) -> None:
+        names = (self._adapter or self._types()).argument_names
+        is_plain = fields.keys() <= names and fields.get("user", "") is not None
         # `dataclasses.replace` names every field, so its `user=None` is that of a shared event.
-        if fields.keys() != cls._types().argument_names:
-            cls._refuse_mistakes(fields)
+        if not (is_plain or fields.keys() == names):
+            self._refuse_mistakes(fields)
+        self._fill(fields)
 
     @classmethod
     def _refuse_mistakes(cls, fields: Mapping[str, Any]) -> None:
@@ -184,7 +181,10 @@ class Event(Record):
 
     @classmethod
     def _unknown(cls, fields: Mapping[str, Any]) -> list[str]:
-        others = fields.keys() - cls._types().argument_names - {"kind"}
+        others = fields.keys() - cls._types().argument_names
+        others.discard("kind")
+        if not others:
+            return []
         return sorted(
             str(each) for each in others if not (each == "user_id" and cls._takes_user_id)
         )

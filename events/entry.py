@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ambient_awareness.events.base import Decision, Event, InvalidEvent, Record
+from ambient_awareness.events.base import Decision, Event, InvalidEvent
 from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.codec import from_fields, kinds_with
 from ambient_awareness.events.facts import Fact
@@ -18,7 +18,7 @@ from ambient_awareness.events.settings import Configured, Settings
 from ambient_awareness.events.turns import UserMessage
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
-_VALIDATING = vars(Record)["__init__"]
+_VALIDATING = vars(Event)["__init__"]
 
 
 class Entry:

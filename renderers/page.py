@@ -45,11 +45,12 @@ class Page:
         self.extra_lines = [line for slot in extra for line in self.lines_of(slot, everyone)]
         self._shared: dict[tuple[str, Profile], list[Line]] = {}
         self._views: dict[tuple[object, ...], View] = {}
+        self._news_sections: set[str] | None = None
 
     def of(self, state: State) -> "Page":
         """For a variant of its state, on any thread: the host's lines stay as they are."""
         page = copy(self)
-        page.state, page._shared, page._views = state, {}, {}
+        page.state, page._shared, page._views, page._news_sections = state, {}, {}, None
         return page
 
     def lines_of(self, slot: Slot, audience: Audience) -> list[Line]:
@@ -89,6 +90,11 @@ class Page:
                 elif shows(name) and (slot.public or not audience.profile.only_own):
                     lines += (line for line in self.extra_lines if line.section == name)
         return lines
+
+    def news_sections(self) -> set[str]:
+        if self._news_sections is None:
+            self._news_sections = {item.section for item in self.state.news}
+        return self._news_sections
 
     def is_in(self, profile: Profile, section: str) -> bool:
         if section in self.hosts or section not in BUILT_IN:
@@ -174,7 +180,8 @@ class View:
         profile = self.audience.profile
         if profile.shows is None or profile.only_own:
             return []
-        sections = {item.section for item in self.state.news + private_news(self.state, self.user)}
+        own = {item.section for item in private_news(self.state, self.user)}
+        sections = self.page.news_sections() | own
         return sorted(each for each in sections if not self.page.is_in(profile, each))
 
     def _unheard(self, as_customer: Cursor | None) -> tuple[list[Item], list[Item]]:
@@ -200,8 +207,14 @@ class View:
                     return False
             return all(item.section in each for each in lists) and is_told_in(profile, item)
 
+        # What waits for another profile would have each read go back to it.
+        owed = tuple(run for run in cursor.owed if self.page.is_in(profile, run[0]))
         return unheard(
-            shared, private, cursor, is_wanted, lambda item: recounted(state, item, cursor)
+            shared,
+            private,
+            cursor._replace(owed=owed) if cursor.owed else cursor,
+            is_wanted,
+            lambda item: recounted(state, item, cursor),
         )
 
     def lines(self, stale: Line | None) -> list[Line]:

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ambient_awareness.state.by_user import Owned
+
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
 
@@ -27,6 +29,8 @@ def affected(before: State, after: State) -> Owners:
         or after.silences is not before.silences
     ) or not (after.alerts or after.remedies or before.alerts or before.fixes):
         return ()
+    if type(after.alerts) is type(before.alerts) is Owned and not (after.remedies or before.fixes):
+        return (None,)  # No problem is private, as in most loops.
     silenced = after.silences.owners_changed_since(before.silences)
     return in_order(
         everyone(after) if is_for_all or None in silenced else silenced,

@@ -92,11 +92,13 @@ def after_fold(before: State, after: State, event: Event, owners: Owners) -> Sta
         for key, alert in after.alerts.items_of(owners):
             if alert.due and alert is not before.alerts.get(key):
                 after = put_alert(after, alert, from_fleet=True)
-    old_ends, new_ends = (
-        [a.deadline for _, a in s.alerts.items_of(owners)] for s in (before, after)
-    )
-    deadlines = exchanged(after.investigation_deadlines, old_ends, new_ends)
-    return remedies.keep_in_step(before, evolve(after, investigation_deadlines=deadlines), owners)
+    if after.alerts is not before.alerts:
+        old_ends, ends = (
+            [a.deadline for _, a in s.alerts.items_of(owners)] for s in (before, after)
+        )
+        deadlines = exchanged(after.investigation_deadlines, old_ends, ends)
+        after = evolve(after, investigation_deadlines=deadlines)
+    return remedies.keep_in_step(before, after, owners)
 
 
 def recounted(state: State) -> State:
@@ -161,8 +163,9 @@ def _investigations(state: State, now: float, owners: Owners) -> Iterator[Event]
     room = MAX_RUNNING - len(state.investigation_deadlines)
     if room <= 0 or not state.investigators:
         return
-    left = _hourly_room(state, now)
-    for alert, investigator in _waiting(state, owners)[:room] if left > 0 else ():
+    waiting = _waiting(state, owners)[:room]
+    left = _hourly_room(state, now) if waiting else 0
+    for alert, investigator in waiting:
         if _has_room(alert, left):
             left -= 1
             yield events.InvestigationStarted(
