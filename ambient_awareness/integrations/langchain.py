@@ -3,10 +3,10 @@
 import logging
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import fields, replace
-from typing import Any, cast
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, NotRequired, cast
 
 from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
@@ -24,6 +24,7 @@ from ambient_awareness.integrations.tools import Caller
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain.agents.middleware.types import AgentState, PrivateStateAttr
     from langchain_core.messages import (
         AIMessage,
         AnyMessage,
@@ -33,6 +34,7 @@ with needs_extra("langchain"):
     )
     from langchain_core.runnables import Runnable, RunnableConfig
     from langchain_core.tools import StructuredTool
+    from langgraph.channels import UntrackedValue
     from langgraph.config import get_config
     from langgraph.prebuilt.tool_node import ToolCallRequest
     from langgraph.runtime import Runtime
@@ -44,13 +46,44 @@ _CALLER: ContextVar[Caller | None] = ContextVar("ambient_tool_user", default=Non
 log = logging.getLogger(__name__)
 
 
+class _Ending(str):
+    """What to do when the run ends. It is a string, since hosts serialise a stream's updates."""
+
+    act: Callable[[], None]
+
+
+class _AtTheEnd(UntrackedValue[Any]):
+    """LangGraph tells a channel when no node is left to run, which no hook can know."""
+
+    def finish(self) -> bool:
+        if self.is_available() and isinstance(ending := self.get(), _Ending):
+            ending.act()
+        return False
+
+
+class _State(AgentState[Any]):
+    awareness_ending: NotRequired[Annotated[str, _AtTheEnd, PrivateStateAttr]]
+
+
+@dataclass
+class _Progress:
+    """A run, and what became of its latest request."""
+
+    run: Run
+    has_reached: bool = False  # A model.
+    is_answered: bool = False
+    wants_tools: bool = False
+
+
 class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Tells the model what it lacks at each call, and drains the news when it has answered.
+    """Tells the model what it lacks at each call, and drains the news when the run has ended.
 
     The user is `user_id` in the run's context or in `configurable`, unless `user` is a name or a
     function of the `Runtime`. A run with `"human": False` in either place only looks. `tools` is
     `True`, or the names of some, such as `recall` and `what_changed`.
     """
+
+    state_schema = _State
 
     def __init__(
         self,
@@ -64,7 +97,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
         self._user = user
-        self._open: Recent[Run] = Recent()  # Runs that have not ended, by prompt and by turn.
+        self._open: Recent[_Progress] = Recent()  # Runs that have not ended, by their `_keys`.
         functions = self._briefer.tools(_CALLER.get)
         self.tools = [
             StructuredTool.from_function(each, parse_docstring=True) for each in functions
@@ -73,16 +106,16 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        request, reached = self._prepare(request)
-        return self._answered(reached, handler(request))
+        request, progress = self._prepare(request)
+        return self._answered(progress, handler(request))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        request, reached = self._prepare(request)
-        return self._answered(reached, await handler(request))
+        request, progress = self._prepare(request)
+        return self._answered(progress, await handler(request))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
@@ -96,16 +129,33 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         with self._calling(request):
             return await handler(request)
 
-    def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
+    def after_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
         # This also raises a `MissingUser` that a retry middleware has swallowed.
-        messages, fresh = state["messages"], self._new_run(runtime)
-        self._open.pop(_prompt_key(fresh, messages))
-        run = self._open.pop((fresh.user, _turn_of(messages)))
-        if run and messages[-1].type == "tool" and messages[-1].status == "success":
-            run.commit(messages[-1].text)  # A `return_direct` tool's result is the answer.
+        keys = _keys(self._new_run(runtime), state["messages"])
+        if (progress := self._progress(keys)) is None:
+            return None
+        read = _configurable().get("__pregel_read")  # Gives the state as it is when called.
 
-    async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        self.after_agent(state, runtime)
+        def end() -> None:
+            for key in keys:
+                self._open.pop(key)
+            reply = _reply(progress, read("messages") if read else state["messages"])
+            if reply is not None:
+                progress.run.commit(reply)
+
+        if "awareness_ending" not in self.state_schema.__annotations__:  # A subclass has its own.
+            end()
+            return None
+        # The `after_agent` of earlier middleware is still to come, and may reject the answer.
+        ending = _Ending()
+        ending.act = end
+        return {"awareness_ending": ending}
+
+    async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return self.after_agent(state, runtime)
+
+    def _progress(self, keys: Iterable[object]) -> _Progress | None:
+        return next(filter(None, map(self._open.get, keys)), None)
 
     def _find_user(self, runtime: Any) -> str:
         configurable, context = _configurable(), runtime.context
@@ -135,50 +185,64 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
         briefer = self._briefer.under(_CALLER.get())
         return briefer.run(self._find_user(runtime), human=_has_human(runtime))
 
-    def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], list[Run] | None]:
-        """The list gains the run whenever the request reaches a model."""
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], _Progress | None]:
         if _INVESTIGATING in _configurable():  # Its prompt has the briefing.
             return request, None
         # The state, unlike the request, is the same wherever this stands among the middleware.
         stored, fresh = request.state["messages"], self._new_run(request.runtime)
-        prompt = _unanswered(stored)
-        key = (fresh.user, _turn_of(stored)) if prompt is None else _prompt_key(fresh, stored)
-        run = self._open.get(key) or fresh
-        if prompt is not None:
-            self._open.put(key, run)
+        prompt, keys = _unanswered(stored), _keys(fresh, stored)
+        earlier = self._progress(keys)
+        progress = _Progress(earlier.run if earlier else fresh)
+        for key in keys:
+            self._open.put(key, progress)
         place = _in_system if self._briefer.placement == "system" else _in_history
-        reached: list[Run] = []
 
-        def brief(messages: list[AnyMessage]) -> list[AnyMessage]:
-            reached.append(run)
-            return place([_escaped(each) for each in messages], run, prompt)
+        @contextmanager
+        def brief(messages: list[AnyMessage]) -> Iterator[list[AnyMessage]]:
+            progress.has_reached, progress.is_answered = True, False
+            yield place([_escaped(each) for each in messages], progress.run, prompt)
+            progress.is_answered = True
 
-        return _at_the_model(request, brief), reached
+        return _at_the_model(request, brief), progress
 
     def _answered(
-        self, reached: list[Run] | None, response: ModelResponse[Any]
+        self, progress: _Progress | None, response: ModelResponse[Any]
     ) -> ModelResponse[Any]:
         answer = response.result[0] if response.result else None
-        if reached is None or not isinstance(answer, AIMessage) or _is_made_up(answer):
+        if progress is None or not isinstance(answer, AIMessage):
             return response
-        if not reached:
-            log.warning(
-                "an answer came from a model that was not briefed: list AwarenessMiddleware after "
-                "middleware that calls a model itself or builds a ModelRequest of its own"
-            )
+        if not _is_made_up(answer):
+            progress.is_answered = progress.has_reached
+            if not progress.has_reached:
+                log.warning(
+                    "an answer came from a model that was not briefed: list AwarenessMiddleware "
+                    "after middleware that calls a model itself or builds a ModelRequest of its own"
+                )
+        if not progress.is_answered:
             return response
-        run = reached[0]
-        note = run.shown()
-        self._open.put((run.user, note["turn"]), run)
-        wants_tools = answer.tool_calls or answer.invalid_tool_calls
-        if not wants_tools or response.structured_response is not None:
-            run.commit(answer.text)
+        note = progress.run.shown()
+        self._open.put((progress.run.user, note["turn"]), progress)
+        has_calls = bool(answer.tool_calls or answer.invalid_tool_calls)
+        progress.wants_tools = has_calls and response.structured_response is None
         metadata = answer.response_metadata | {KEY: note}
         answer = answer.model_copy(update={"response_metadata": metadata})
         return replace(response, result=[answer, *response.result[1:]])
 
 
-_Edit = Callable[[list[AnyMessage]], list[AnyMessage]]
+def _reply(progress: _Progress, messages: Sequence[AnyMessage]) -> str | None:
+    """The answer that a run has ended with, as all middleware left it, or `None` if it failed."""
+    if not (progress.is_answered and messages):
+        return None
+    if progress.wants_tools:  # A `return_direct` tool's result is the answer.
+        last = messages[-1]
+        return str(last.text) if last.type == "tool" and last.status == "success" else None
+    answers = (str(each.text) for each in reversed(_this_turn(messages)) if each.type == "ai")
+    text = next(answers, None)
+    # Nothing else shows that `ModelRetryMiddleware` gave up on answers that were rejected.
+    return None if text is None or text.startswith("Model call failed after ") else text
+
+
+_Edit = Callable[[list[AnyMessage]], AbstractContextManager[list[AnyMessage]]]  # Around a call.
 
 
 def _at_the_model(request: ModelRequest[Any], edit: _Edit) -> ModelRequest[Any]:
@@ -228,14 +292,16 @@ class _Model(_StandIn):
 
 class _Bound(_StandIn):
     def invoke(self, input: Any, *rest: Any, **options: Any) -> Any:
-        return self._wrapped.invoke(self._edited(input), *rest, **options)
+        with self._edited(input) as edited:
+            return self._wrapped.invoke(edited, *rest, **options)
 
     async def ainvoke(self, input: Any, *rest: Any, **options: Any) -> Any:
-        return await self._wrapped.ainvoke(self._edited(input), *rest, **options)
+        with self._edited(input) as edited:
+            return await self._wrapped.ainvoke(edited, *rest, **options)
 
-    def _edited(self, input: Any) -> Any:
+    def _edited(self, input: Any) -> AbstractContextManager[Any]:
         if not isinstance(input, list):
-            return input
+            return nullcontext(input)
         return self._edit(cast("list[AnyMessage]", convert_to_messages(input)))
 
 
@@ -313,10 +379,11 @@ def _turn_of(messages: Sequence[AnyMessage]) -> str | None:
     return next((note.get("turn") for note in notes), None)
 
 
-def _prompt_key(run: Run, messages: Sequence[AnyMessage]) -> object:
-    """The same for each attempt to answer one message of the user's."""
-    first = next(iter(_this_turn(messages)), None)
-    return run.request, _configurable().get("thread_id"), first and first.id
+def _keys(run: Run, messages: Sequence[AnyMessage]) -> list[object]:
+    """What a run is found by. A new answer may lack its turn, and a summary may take its prompt."""
+    first, turn = next(iter(_this_turn(messages)), None), _turn_of(messages)
+    by_prompt = run.request, _configurable().get("thread_id"), first and first.id
+    return [by_prompt, (run.user, turn)] if turn else [by_prompt]
 
 
 def _takes_a_block(message: AnyMessage) -> bool:

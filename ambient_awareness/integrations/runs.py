@@ -183,7 +183,8 @@ class Run:
 
     def look_for_system(self, prompt: str | None = None) -> str:
         """The end of the system prompt: the whole briefing, and the updates since."""
-        return "\n".join([*self.blocks, self.look(self.blocks, prompt)]).strip()
+        block = self.look(self.blocks, prompt)
+        return block if self._is_retelling else "\n".join([*self.blocks, block]).strip()
 
     def shown(self) -> Note:
         (turn, block), self._looked = self._looked or (None, ""), None
@@ -204,8 +205,6 @@ class Run:
     def commit(self, reply: Any) -> None:
         if self._turns:
             self._turns[0].reply(reply)
-            # A middleware may reject the answer and ask again, when the news is already drained.
-            self._start = self._start or self._turns[0]._open().start()
         for turn in self._turns:
             turn.commit()
         for block in self.blocks if self.request.human else ():

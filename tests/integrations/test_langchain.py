@@ -1,9 +1,11 @@
 import asyncio
+import json
+from contextlib import suppress
 from itertools import pairwise, permutations
 from types import SimpleNamespace
 
 import pytest
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
     ClearToolUsesEdit,
@@ -12,6 +14,8 @@ from langchain.agents.middleware import (
     ModelFallbackMiddleware,
     ModelRequest,
     ModelRetryMiddleware,
+    PIIDetectionError,
+    PIIMiddleware,
     SummarizationMiddleware,
     dynamic_prompt,
     wrap_model_call,
@@ -21,6 +25,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic import Field
 
@@ -375,7 +380,7 @@ def test_middleware_that_rewrites_the_request_may_stand_on_either_side(
 )
 def test_retries_a_fallback_and_a_window_work_in_any_order(aware, order, how):
     broken = Scripted(script=[RuntimeError("down")] * 99)
-    spare = Scripted(script=[RuntimeError("down"), AIMessage("ok")] * 3)
+    spare = Scripted(script=[each for _ in range(3) for each in (RuntimeError(), AIMessage("ok"))])
     middleware = {
         "aware": AwarenessMiddleware(aware),
         "retry": ModelRetryMiddleware(max_retries=2, initial_delay=0, on_failure="error"),
@@ -453,3 +458,82 @@ def test_user_in_place_of_user_id_leaks_nothing(aware):
     ask(agent, user="bob", thread_id="another")
     assert len(model.requests) == 3
     assert "positive" not in model.last and "sorry" not in model.last
+
+
+def guard(hook, judge):
+    """Middleware that gives an answer, in `hook`, the text that `judge` makes of it."""
+
+    def wrap(self, request, handler):
+        answer = handler(request).result[0]
+        return AIMessage(judge(answer.text), tool_calls=answer.tool_calls)
+
+    async def awrap(self, request, handler):
+        response = await handler(request)
+        return wrap(self, request, lambda request: response)
+
+    def after(self, state, runtime):
+        last = state["messages"][-1]
+        return {"messages": [AIMessage(judge(last.text), tool_calls=last.tool_calls, id=last.id)]}
+
+    hooks = {hook: wrap, f"a{hook}": awrap} if hook == "wrap_model_call" else {hook: after}
+    return type("Guard", (AgentMiddleware,), hooks)()
+
+
+def reject(text):
+    raise PermissionError
+
+
+HOOKS = ["wrap_model_call", "after_model", "after_agent"]
+
+
+@pytest.mark.parametrize("how", ["invoke", "astream"])
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("hook", [*HOOKS, "pii"])
+def test_the_answer_is_remembered_as_other_middleware_left_it(aware, hook, side, how):
+    other = guard(hook, lambda text: text.replace("a@b.com", "[REDACTED_EMAIL]"))
+    if hook == "pii":
+        other = PIIMiddleware("email", apply_to_output=True)
+    _, agent = build(aware, calls("look"), AIMessage("mail a@b.com"), **{side: [other]})
+    ask(agent, how=how, user_id="ann")
+    assert said(aware) == [("hi", "mail [REDACTED_EMAIL]")]
+    assert not unread(aware, "ann")
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+@pytest.mark.parametrize("hook", [*HOOKS, "pii", "retried"])
+def test_a_rejected_answer_drains_nothing_and_is_not_remembered(aware, hook, side):
+    others = {
+        "pii": [PIIMiddleware("email", strategy="block", apply_to_output=True)],
+        "retried": [retry(), guard("wrap_model_call", reject)],
+    }.get(hook) or [guard(hook, reject)]
+    model, agent = build(aware, AIMessage("mail a@b.com"), **{side: others})
+    for text in "ab":
+        with suppress(PermissionError, PIIDetectionError):
+            ask(agent, text, user_id="ann")
+        assert "kettle boiled" in model.requests[-1][-1][1]
+        if text == "a":
+            assert said(aware) == [("a", None)] and unread(aware, "ann")
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_failure_after_a_tool_that_retries_put_in_other_words_loses_no_news(aware, side):
+    retry = ModelRetryMiddleware(max_retries=0, on_failure=lambda error: "Sorry.")
+    ask(build(aware, calls("look"), RuntimeError("down"), **{side: [retry]})[1])
+    assert unread(aware)
+
+
+def test_an_agent_in_a_graph_drains_and_its_updates_can_be_serialised(aware):
+    agent = create_agent(Scripted(), middleware=[AwarenessMiddleware(aware)])
+    graph = StateGraph(MessagesState).add_node("agent", agent).set_entry_point("agent")
+    config = {"configurable": {"thread_id": "t"}}
+    updates = graph.compile(InMemorySaver()).stream({"messages": ["hi"]}, config, subgraphs=True)
+    assert "ok" in json.dumps(list(updates), default=lambda message: message.text)
+    assert not unread(aware)
+
+
+def test_a_subclass_with_a_state_of_its_own_drains(aware):
+    class Own(AwarenessMiddleware):
+        state_schema = AgentState
+
+    ask(create_agent(Scripted(), middleware=[Own(aware)]))
+    assert not unread(aware)
