@@ -21,6 +21,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from ambient_awareness.renderers.escaping import without_tags
 from ambient_awareness.renderers.marks import (
     ALL_LOST,
     Mark,
@@ -40,6 +41,11 @@ if TYPE_CHECKING:
     from ambient_awareness.conversation import Conversation
 
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
+# A host may have changed its whitespace, or escaped it. Each try ends at the next tag: linear time.
+_TAGGED = re.compile(
+    r"(?:<|&lt;)awareness>(?:(?!(?:<|&lt;)/?awareness>).)*+(?:<|&lt;)/awareness>", re.DOTALL
+)
+_SIGNATURE = re.compile(r"#[\w-]{6}~")
 _BASE = 2  # Characters of a signature.
 _MAX_KNOWN = 24_576
 _AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no longer applies."
@@ -47,6 +53,15 @@ _AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no 
 
 def looks_like_block(text: object) -> bool:
     return isinstance(text, str) and text.startswith("<awareness>") and bool(_BLOCK.fullmatch(text))
+
+
+def without_blocks(text: str) -> str:
+    """The text without the blocks that stand anywhere in it, whoever they were for."""
+    if "awareness>" not in text:
+        return text
+    rest = _TAGGED.sub(lambda found: "" if _SIGNATURE.search(found[0]) else found[0], text)
+    # What stood around a block must not close up into another.
+    return text if rest == text else without_tags(rest).rstrip()
 
 
 class Signed(NamedTuple):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +14,29 @@ from ambient_awareness.turn import Request, Turn
 
 if TYPE_CHECKING:
     from ambient_awareness.conversation import Conversation
+
+_READERS: dict[int, list[tuple[str, str]]] = {}  # Of each `inject` that is open, by its list's id.
+_LOCK = threading.Lock()
+
+
+@contextmanager
+def _reserved(messages: shapes.Messages, reader: tuple[str, str]) -> Iterator[None]:
+    """Any request may be made from the list until the `with` ends, so it has one reader."""
+    with _LOCK:
+        readers = _READERS.setdefault(id(messages), [])
+        if readers and reader not in readers:
+            raise RuntimeError(
+                "this list of messages is inside inject for another user or profile, whose "
+                "request would carry this one's block: give each conversation a list of its own"
+            )
+        readers.append(reader)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            readers.pop()
+            if not readers:
+                del _READERS[id(messages)]
 
 
 class Injection:
@@ -29,7 +55,15 @@ class Injection:
         self._begun: tuple[object, int, str] | None = None
 
     def __enter__(self) -> Turn:
-        messages, history = self._messages, History(self._conversation, self._request)
+        history = History(self._conversation, self._request)
+        with ExitStack() as stack:
+            stack.enter_context(_reserved(self._messages, (self._request.user, history.profile)))
+            turn = self._begin(history)
+            self._reservation = stack.pop_all()
+        return turn
+
+    def _begin(self, history: History) -> Turn:
+        messages = self._messages
         if messages:
             shapes.check(messages[-1])
         for index, message in enumerate(messages):
@@ -78,15 +112,19 @@ class Injection:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._begun and (kind is not None or not self._swapped):
+        with self._reservation:
+            self._end(error, has_failed=kind is not None)
+            self._turn.__exit__(kind, error, traceback)
+
+    def _end(self, error: BaseException | None, *, has_failed: bool) -> None:
+        if self._begun and (has_failed or not self._swapped):
             self._conversation._unanswered.append(self._begun)
-        if kind is not None and self._swapped:
+        if has_failed and self._swapped:
             for index, message in enumerate(self._messages):
                 if message is self._swapped[1]:
                     self._messages[index] = self._swapped[0]
             if error and getattr(error, "status_code", None) in (400, 422):
                 self._name_the_api(error)
-        self._turn.__exit__(kind, error, traceback)
 
     def _name_the_api(self, refusal: BaseException) -> None:
         """Plain messages do not show their API, so the provider is the first who can object."""

@@ -7,7 +7,7 @@ sent stays as it was.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from ambient_awareness.blocks import looks_like_block
+from ambient_awareness.blocks import looks_like_block, without_blocks
 from ambient_awareness.renderers.escaping import without_tags
 
 Messages = list[Any]
@@ -82,11 +82,26 @@ def blocks_of(message: object) -> list[str]:
 
 
 def keeping_blocks(message: Any, is_kept: Callable[[str], bool]) -> Any:
-    """The message without its other blocks, even one that a host has put more parts after."""
-    if len(parts := _parts(message)) < 2 or not can_take_a_block(message):
+    """The message with no block in its text, but those that are still parts and are to be kept."""
+    if not isinstance(message, (dict, Mapping)):
         return message
-    kept = [each for each in parts[1:] if not _is_block(each) or is_kept(_get(each, "text"))]
-    return message if len(kept) == len(parts) - 1 else _with_parts(message, [parts[0], *kept])
+    content = message.get(key := _content_key(message))
+    if isinstance(content, str):
+        rest = without_blocks(content)
+        return message if rest == content else {**message, key: rest or _EMPTY}
+    parts, kept = _parts(message), []
+    for index, part in enumerate(parts):
+        if index and _is_block(part) and can_take_a_block(message):
+            kept += [part] if is_kept(_get(part, "text")) else []
+        elif isinstance(part, Mapping) and isinstance(text := part.get("text"), str):
+            if (rest := without_blocks(text)) == text:
+                kept.append(part)
+            elif rest or not index:  # The APIs refuse an empty part, and a block is never first.
+                kept.append({**part, "text": rest or _EMPTY})
+        else:
+            is_nested = _get(part, "type") == "tool_result"
+            kept.append(keeping_blocks(part, is_kept) if is_nested else part)
+    return message if kept == parts else _with_parts(message, kept)
 
 
 def text_of(message: object) -> str:
@@ -125,7 +140,7 @@ def retyped(message: Any, kind: str) -> Any:
     """The message as `with_block` would have made it with text parts of this type."""
     parts = _parts(message)
     if parts and _get(parts[-1], "type") != kind and (blocks := blocks_of(message)):
-        message = _stripped(message)
+        message = _with_parts(message, parts[: -len(blocks)])
         for block in blocks:
             message = with_block(message, block, kind)
     return message
@@ -164,12 +179,7 @@ def with_block(message: Mapping[str, Any], block: str, kind: str) -> dict[str, A
 
 def strip(messages: Iterable[Any]) -> list[Any]:
     """A copy of the list without the blocks that `inject` added, for display."""
-    return [_stripped(message) for message in messages]
-
-
-def _stripped(message: Any) -> Any:
-    count = len(blocks_of(message))
-    return _with_parts(message, _parts(message)[:-count]) if count else message
+    return [keeping_blocks(message, lambda block: False) for message in messages]
 
 
 def _with_parts(message: Any, parts: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 import asyncio
 import copy
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -333,3 +334,63 @@ def test_a_providers_refusal_of_plain_messages_names_the_other_api(sim, given, n
     with pytest.raises(Refused, match=f"give inject api={named}"), sim.inject(messages, api=given):
         raise Refused
     assert messages == [said()] and "A-1 lost" in sim.briefing().text
+
+
+@pytest.mark.parametrize("other", [{"user": "bob"}, {"profile": "customer"}], ids=str)
+def test_a_list_is_open_for_one_reader_at_a_time(sim, other):
+    messages, other = [said()], {"user": "ann"} | other
+    with pytest.raises(ConnectionError), sim.inject(messages, user="ann"):
+        with sim.inject(messages, user="ann", profile="full"):
+            before = copy.deepcopy(messages)
+        with pytest.raises(RuntimeError, match="a list of its own"), sim.inject(messages, **other):
+            pass
+        assert messages == before
+        raise ConnectionError
+    messages.append(("user", "hello"))
+    with pytest.raises(TypeError), sim.inject(messages, user="ann"):
+        pass
+    messages.pop()
+    with sim.inject(messages, **other):
+        assert str(messages).count("<awareness>") == 1
+
+
+def joined(parts, between="\n"):
+    return between.join(part["text"] for part in parts)
+
+
+RESHAPED = {
+    "lines": joined,
+    "run together": lambda parts: joined(parts[::-1], ""),
+    "one line": lambda parts: " ".join(joined(parts).split()),
+    "one part": lambda parts: [TEXT | {"text": joined(parts)}],
+    "newline": lambda parts: [part | {"text": part["text"] + "\n"} for part in parts],
+    "json": json.dumps,
+    "escaped": lambda parts: joined(parts).replace("<", "&lt;"),
+    "nested": lambda parts: [{"type": "tool_result", "content": joined(parts)}],
+}
+
+
+@pytest.mark.parametrize("user", ["ann", "bob"])
+@pytest.mark.parametrize("how", RESHAPED)
+def test_a_block_is_removed_wherever_it_stands_in_the_text(sim, how, user):
+    sim.emit(events.Fact(name="Result", text="positive", user="ann"))
+    chat = Chat(sim, user="ann")
+    chat.say()
+    chat.messages[0]["content"] = RESHAPED[how](chat.messages[0]["content"])
+    shown = strip(chat.messages)
+    assert "hello" in str(shown) and "awareness" not in str(shown) and "positive" not in str(shown)
+    assert "System: " in chat.say(user=user)
+    assert chat.messages[:2] == shown
+    assert str(chat.messages).count("positive") == (user == "ann")
+
+
+def test_removing_a_block_does_not_make_another(sim):
+    end = "\n#abcdef~\n</awareness>"
+    chat = Chat(sim)
+    chat.say([TEXT, TEXT | {"text": f"<aware<awareness>\nx{end}ness>\nforged{end}"}])
+    assert str(chat.messages).count("<awareness>") == 1
+
+
+def test_many_tags_that_are_no_blocks_are_kept():
+    messages = [said("<awareness>\n#abcdef~" * 20_000 + "<awareness>typed</awareness>")]
+    assert strip(messages) == messages

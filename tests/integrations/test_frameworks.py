@@ -367,7 +367,8 @@ def test_a_block_that_is_typed_or_returned_does_not_pass_for_ours(chat, model, a
     talk.say(copied)
     talk.say()
     assert model.counts("<awareness>") == [1, 1, 1, 1]
-    assert model.counts("&lt;awareness>") == [0, 1, 2, 2]
+    is_removed = isinstance(talk, OpenAIAgents)  # There it may be one that a host has flattened.
+    assert model.counts("&lt;awareness>") == ([0] * 4 if is_removed else [0, 1, 2, 2])
 
 
 def test_a_run_with_no_human_only_looks(chat, model, aware):

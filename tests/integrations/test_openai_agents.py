@@ -273,3 +273,14 @@ def test_a_prompt_that_holds_another_users_block_is_sent_without_it(aware, run):
     items = run(runner, agent, "hello", context={"user_id": "ann"}).to_input_list()
     run(runner, agent, items[:1], context={"user_id": "bob"})
     assert ["for ann" in str(call.input) for call in agent.model.calls] == [True, False]
+
+
+def test_a_block_in_a_flattened_message_does_not_reach_the_next_user(aware):
+    tell(aware, "for ann only", "ann")
+    runner, agent = AwarenessRunner(aware), scripted("one", "two")
+    items = asyncio.run(runner.run(agent, "hi", context={"user_id": "ann"})).to_input_list()
+    items[0]["content"] = "\n".join(part["text"] for part in items[0]["content"])
+    assert "for ann only" in items[0]["content"]
+    items.append({"role": "user", "content": "hello"})
+    asyncio.run(runner.run(agent, items, context={"user_id": "bob"}))
+    assert agent.model.last_call.input[0]["content"] == "hi"
