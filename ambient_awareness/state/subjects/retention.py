@@ -86,4 +86,5 @@ def _expire(state: State, event: Event, at: float) -> State:
 
 @SUBJECT.folds(UserMessage, Heartbeat)
 def _note_age(state: State, event: Event, at: float) -> State:
-    return evolve(state, words_since=at) if at < state.words_since else state
+    is_kept = not isinstance(event, Heartbeat) or event.place
+    return evolve(state, words_since=at) if is_kept and at < state.words_since else state
