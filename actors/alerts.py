@@ -7,11 +7,11 @@ from ambient_awareness.actors.remedies import Remedies
 from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
-from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted
+from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted, Tick
 from ambient_awareness.events.claims import ClaimAsked
 from ambient_awareness.state import State
 from ambient_awareness.state.affected import Owners
-from ambient_awareness.state.subjects import alerts
+from ambient_awareness.state.subjects import alerts, claims
 
 _ANSWER_WITHIN = 5.0
 _STARTS = (InvestigationStarted, RemedyStarted, ClaimAsked)
@@ -44,9 +44,14 @@ class AlertActor(Listener):
         due = [(e, state) for e in folded if isinstance(e, _STARTS)]
         self._due += due
         before, self._alerts = self._alerts, state.alerts
-        return bool(due) or state.alerts is not before
+        if self._wiring.share_cure:
+            self._remedies.cures += claims.cures(folded, before, state)
+        is_retry = bool(self._remedies.cures) and any(type(e) is Tick for e in folded)
+        return bool(due) or is_retry or state.alerts is not before
 
     def handle(self) -> None:
+        if share := self._wiring.share_cure:
+            self._remedies.share_cures(share)
         if self._is_closing:
             self._investigations.cancel_all()
             return

@@ -1,6 +1,8 @@
 """Running the host's remedies. Part of the alert actor; the fold judges how they did."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.faults import Faults, describe
@@ -28,6 +30,7 @@ class Remedies:
         self._remedies, self._reader, self._emit, self._faults = remedies, reader, emit, faults
         self._runner = Runner("remedy")
         self._stopped = False
+        self.cures: deque[tuple[str, Event]] = deque()  # Those that the fleet has yet to hear of.
 
     def claim(
         self, event: ClaimAsked, ask: Callable[[ClaimAsked, Callable[[], bool]], ClaimAnswered]
@@ -43,6 +46,21 @@ class Remedies:
             self._emit(evolve(answer or void, source=LIBRARY))
 
         self._runner.start(event.remedy, event, lambda: ask(event, lambda: self._stopped), ended)
+
+    def share_cures(self, share: Callable[[str, Event, Callable[[], bool]], None]) -> None:
+        """One that fails waits for the next call."""
+
+        def ended(cure: tuple[str, Event], _: None, error: BaseException | None) -> None:
+            if error:
+                self._faults.report("remedy cures", error)
+                self.cures.append(cure)
+            else:
+                self._faults.recover("remedy cures")
+
+        for cure in [self.cures.popleft() for _ in range(len(self.cures))]:
+            if cure[0] in self._reader.page.state.fixes:  # Which are forgotten after an hour.
+                call = partial(share, *cure, lambda: self._stopped)
+                self._runner.start("cure", cure, call, partial(ended, cure))
 
     def start(self, event: RemedyStarted, state: State) -> None:
         slot = slot_for(state, event.key, event.user)

@@ -357,7 +357,8 @@ class Awareness(LiveConversation, Registering):
         elif nats:
             from ambient_awareness.fleet.claims import Claims
 
-            self._wiring.claim = Claims(nats, self._reader, self._now).ask
+            claims = Claims(nats, self._reader, self._now)
+            self._wiring.claim, self._wiring.share_cure = claims.ask, claims.share_cure
 
     def _configured(self) -> Configured:
         event = Configured(

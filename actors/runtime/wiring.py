@@ -44,6 +44,7 @@ class Wiring:
         self.investigators: dict[Investigator, Callback] = {}
         self.remedies: dict[Remedy, Callback] = {}
         self.claim: Callable[[ClaimAsked, Callable[[], bool]], ClaimAnswered] | None = None
+        self.share_cure: Callable[[str, Event, Callable[[], bool]], None] | None = None
         self.jobs = Jobs(self.emit, faults)
         self.bus, self.mailbox = Bus(faults.report), Mailbox()
         self.subscriptions = Subscriptions(self.bus, faults, lambda: reader.page.state)

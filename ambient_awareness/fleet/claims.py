@@ -9,13 +9,14 @@ import asyncio
 import hashlib
 import os
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
 
 import orjson
 
 from ambient_awareness.config_tables import Nats
-from ambient_awareness.events import encode
+from ambient_awareness.events import Event, encode
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.fleet import link
@@ -24,27 +25,39 @@ from ambient_awareness.reading import Reader
 from ambient_awareness.state.subjects.claims import is_awaited, may_claim
 from ambient_awareness.state.subjects.problems import slot_for
 
+T = TypeVar("T")
+
 CATCH_UP = 20.0
 _LOOP, _STARTS = "Ambient-Loop", "Ambient-Starts"
 
 
 class Claims:
-    """Each claim has a thread and a link of its own."""
+    """Each claim and cure has a thread and a link of its own."""
 
     def __init__(self, settings: Nats, reader: Reader, now: Callable[[], float]) -> None:
         self._settings, self._reader, self._now = settings, reader, now
         self._run_id = os.urandom(8).hex()
 
     def ask(self, event: ClaimAsked, given_up: Callable[[], bool]) -> ClaimAnswered:
-        return asyncio.run(self._ask(event, given_up))
+        return asyncio.run(self._caught_up(partial(self._claim, event, given_up), given_up))
 
-    async def _ask(self, event: ClaimAsked, given_up: Callable[[], bool]) -> ClaimAnswered:
+    def share_cure(self, slot: str, cure: Event, given_up: Callable[[], bool]) -> None:
+        async def publish(client: link.Client, stream: str | None) -> None:
+            if slot not in self._reader.page.state.alerts:  # Or it has come back since.
+                jetstream = client.jetstream(timeout=link.TIMEOUT)
+                await jetstream.publish(f"{self._settings.fleet}.events", encode(cure))
+
+        asyncio.run(self._caught_up(publish, given_up))
+
+    async def _caught_up(
+        self, act: Callable[[link.Client, str | None], Awaitable[T]], given_up: Callable[[], bool]
+    ) -> T:
+        """`act` gets the stream's name, unless that stream is a copy."""
         client, info = await link.connect(self._settings)
         try:
             stream = str(info.config.name)
             await self._catch_up(client, stream, given_up)
-            is_copy = bool(info.config.sources or info.config.mirror)
-            return await self._claim(client, None if is_copy else stream, event, given_up)
+            return await act(client, None if info.config.sources or info.config.mirror else stream)
         except Exception as error:
             raise link.explained(error, client) from None
         finally:
@@ -53,7 +66,7 @@ class Claims:
     async def _catch_up(
         self, client: link.Client, stream: str, given_up: Callable[[], bool]
     ) -> None:
-        """What this loop has yet to read may say that the problem is over."""
+        """What this loop has yet to read may say that the problem is over, or back."""
         last = await link.last_message(client, stream, f"{self._settings.fleet}.>")
         deadline = time.monotonic() + CATCH_UP
         while read_up_to(self._reader.page.state)[1] < (last.seq or 0) and not given_up():
@@ -63,10 +76,10 @@ class Claims:
 
     async def _claim(
         self,
-        client: link.Client,
-        stream: str | None,
         event: ClaimAsked,
         given_up: Callable[[], bool],
+        client: link.Client,
+        stream: str | None,
     ) -> ClaimAnswered:
         # It passes for the leave of a host that never was. So every stream that takes the hosts'
         # messages takes it, and an aggregator of any version reads it to no effect.

@@ -98,6 +98,79 @@ def test_only_the_loop_that_ran_it_tells_of_its_success(nats, loops, until):
         assert (done.succeeded, done.failed) == (loop in loops.runs, 0)
 
 
+@pytest.mark.parametrize(
+    ("trouble", "cure"),
+    [
+        (DOWN, {"kind": "problem_cleared", "key": "db"}),
+        (DOWN | {"user": "dana"}, {"kind": "problem_cleared", "key": "db", "user": "dana"}),
+        ({"kind": "service_health", "name": "db", "status": "critical"}, {"status": "healthy"}),
+        ({"kind": "backend_health", "name": "llm", "ok": False}, {"ok": True}),
+    ],
+)
+def test_a_cure_that_the_winner_is_told_of_reaches_every_loop(nats, loops, until, trouble, cure):
+    started = [loops.start(nats.url) for _ in range(3)]
+    nats.publish(trouble)
+    loops.heard("won", "lost", "lost")
+    loops.runs[0].emit(cure if "kind" in cure else trouble | cure)
+    until(lambda: not any(loop.state.alerts for loop in started))
+    loops.after(300)
+    assert len(loops.runs) == 1
+
+
+@pytest.mark.parametrize("clock", [ManualClock(time.time())])  # A backlog must not predate DOWN.
+def test_a_cure_waits_while_nats_is_away(nats, loops, until):
+    started = [loops.start(nats.url, pattern="db") for _ in range(2)]
+    nats.publish(DOWN)
+    loops.heard("won", "lost")
+    nats.kill()
+    loops.runs[0].emit(events.ProblemCleared(key="db"))
+    until(lambda: "remedy cures" in loops.runs[0].status()["faults"])
+    nats.start()
+    loops.after(1)
+    until(lambda: not any("db" in loop.state.alerts for loop in started))
+    until(lambda: "remedy cures" not in loops.runs[0].status()["faults"])
+
+
+def test_a_cure_of_a_loops_own_problem_stays_there(nats, loops, until):
+    east, west = (loops.start(nats.url) for _ in range(2))
+    for loop in (east, west):
+        loop.emit(DOWN)
+    until(lambda: len(loops.runs) == 2)
+    east.emit(events.ProblemCleared(key="db"))
+    until(lambda: east.state.remediations.succeeded)
+    loops.stop(east)
+    assert nats.ask(lambda jetstream, _: jetstream.stream_info("AMBIENT")).state.messages == 0
+
+
+def test_a_rule_that_fires_on_a_published_reading_is_the_fleets(nats, loops, until):
+    started = [loops.start(nats.url, pattern="disk:*") for _ in range(3)]
+    nats.publish({"kind": "system_load", "cpu": 1, "ram": 1, "disks": {"/data": 99}})
+    until(lambda: all(loop.state.load for loop in started))
+    loops.after(1)
+    loops.after(1, "won", "lost", "lost")
+    assert len(loops.runs) == 1
+
+
+@pytest.mark.parametrize(("source", "is_fleets"), [("nats:0:1", True), (None, False)])
+def test_a_forecast_is_the_fleets_if_its_readings_are(make, clock, source, is_fleets):
+    loop = make(config={"tick_seconds": 9999}).start(0)
+    for minute in range(30):
+        clock.advance(60)
+        loop.emit(events.SystemLoad(cpu=1, ram=1, disks={"/d": 55 + minute}, source=source))
+        loop.emit(events.Tick())
+        assert loop.flush(20)
+    assert loop.state.alerts["forecast:disk:/d"].from_fleet == is_fleets
+
+
+def test_a_crash_loop_of_published_reports_is_the_fleets(nats, loops):
+    for _ in range(2):
+        loops.start(nats.url, pattern="crashloop:*")
+    for ok in (False, True, False, True, False):
+        nats.publish({"kind": "backend_health", "name": "llm", "ok": ok})
+    loops.heard("won", "lost")
+    assert len(loops.runs) == 1
+
+
 def test_cooldown_and_attempts_hold_for_all_and_outlast_the_winner(nats, loops):
     for _ in range(3):
         loops.start(nats.url, attempts=2)

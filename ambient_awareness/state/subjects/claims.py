@@ -9,17 +9,27 @@ A claim lapses at `Fix.claim_until`, so neither a restart nor a dead winner hold
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Configured
+from ambient_awareness.events import (
+    BackendHealth,
+    Configured,
+    Event,
+    ProblemCleared,
+    Remediation,
+    ServiceHealth,
+    Task,
+)
+from ambient_awareness.events.base import LIBRARY, Decision
 from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.origin import came_from_fleet
 from ambient_awareness.state.news_log import LOW
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.news import tell
-from ambient_awareness.state.subjects.problems import is_silenced, slot_for
+from ambient_awareness.state.subjects.problems import Alert, is_silenced, slot_for
 from ambient_awareness.state.subjects.remedies import Fix
 
 if TYPE_CHECKING:
@@ -28,6 +38,7 @@ if TYPE_CHECKING:
 
 ANSWER_WITHIN = 60.0
 RETRY = 5.0
+_CURES = (ProblemCleared, ServiceHealth, BackendHealth, Task)
 
 SUBJECT = Subject("claims")
 
@@ -57,6 +68,20 @@ def may_claim(state: State, slot: str, starts: Sequence[float], is_own: bool, no
         return False
     is_cooling = 0 <= now - fix.starts[-1] < remedy.cooldown
     return not is_cooling and remedies.attempts_on(state, slot, fix, now) < remedy.attempts
+
+
+def cures(
+    folded: Sequence[Event], before: Mapping[str, Alert], state: State
+) -> Iterator[tuple[str, Event]]:
+    """The fleet's problems that cleared here alone during an attempt, and what cleared each."""
+    cause = None
+    for event in folded:  # In the order of record, where decisions follow their cause.
+        if isinstance(event, Remediation) and event.outcome == "succeeded" and cause:
+            slot = slot_for(state, event.key or "", event.user)
+            if slot in before and before[slot].from_fleet and event.source == LIBRARY:
+                yield slot, cause
+        if not isinstance(event, Decision):
+            cause = event if type(event) in _CURES and not came_from_fleet(event) else None
 
 
 def _end_of(fix: Fix, start: float) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ambient_awareness.events import Insight, Tick
+from ambient_awareness.events import Event, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
@@ -59,17 +59,17 @@ class Fields(FieldsOf, subject=SUBJECT):
     trends_read: tuple[Instant | None, ...] = ()  # The times of the samples that they last took in.
 
 
-def _levels(state: State) -> Iterator[tuple[str, str, Point]]:
-    """Each resource's key, its name, and how full it is in percent."""
+def _levels(state: State) -> Iterator[tuple[str, str, Point, Event]]:
+    """Each resource's key, its name, how full it is in percent, and the report of that."""
     if (load := state.load) and load.source != RESTORED:
-        yield "forecast:ram", "RAM", Point(load.at or 0, load.ram)
+        yield "forecast:ram", "RAM", Point(load.at or 0, load.ram), load
         for mount, used in load.disks.items():
             if mount not in load.unread_disks:
-                yield f"forecast:disk:{mount}", f"disk {mount}", Point(load.at or 0, used)
+                yield f"forecast:disk:{mount}", f"disk {mount}", Point(load.at or 0, used), load
     for gpu in state.gpus.values():
         if gpu.source != RESTORED and (percent := gpu.vram_percent) is not None:
             point = Point(gpu.at or 0, min(100.0, percent))
-            yield f"forecast:vram:{gpu.index}", f"GPU {gpu.index} VRAM", point
+            yield f"forecast:vram:{gpu.index}", f"GPU {gpu.index} VRAM", point, gpu
 
 
 @SUBJECT.folds(Tick)
@@ -80,7 +80,7 @@ def _follow(state: State, event: Tick, at: float) -> State:
     if read == state.trends_read:
         return state
     unread = {f"forecast:disk:{mount}" for mount in state.load.unread_disks} if state.load else ()
-    current = {key for key, _, _ in _levels(state)}
+    current = {key for key, *_ in _levels(state)}
     silent = [
         key
         for key, trend in state.trends.items()
@@ -91,7 +91,7 @@ def _follow(state: State, event: Tick, at: float) -> State:
         news = f"forecast withdrawn: there is no reading for {key.partition(':')[2]}"
         state = clear_problem(state, key, at, news)
     state = evolve(state, trends_read=read, trends=state.trends.without(*silent))
-    for key, name, point in _levels(state):
+    for key, name, point, report in _levels(state):
         old = state.trends.get(key)
         if old is None and (len(state.trends) >= MAX_TRENDS or at - point.at > FORGOTTEN_AFTER):
             continue
@@ -101,7 +101,8 @@ def _follow(state: State, event: Tick, at: float) -> State:
         fast, slow = extended(old.fast, point, FAST), extended(old.slow, point, SLOW)
         trend = evolve(old, seen_at=point.at, fast=fast, slow=slow)
         if point.at // FAST != old.seen_at // FAST:
-            state, trend = _review(state, key, name, _with_peak(trend, point), point.level, at)
+            trend = _with_peak(trend, point)
+            state, trend = _review(state, key, name, trend, point.level, report, at)
         state = evolve(state, trends=state.trends.replace(key, trend))
     return state
 
@@ -130,7 +131,7 @@ def _seconds_left(trend: Trend, level: float) -> float | None:
 
 
 def _review(
-    state: State, key: str, name: str, trend: Trend, level: float, at: float
+    state: State, key: str, name: str, trend: Trend, level: float, report: Event, at: float
 ) -> tuple[State, Trend]:
     left = _seconds_left(trend, level)
     # A window that a gap has emptied shows no trend, which is not to say that there is none.
@@ -153,7 +154,7 @@ def _review(
     trend = evolve(trend, eased=trend.eased + 1 if critical and left > 2 * CLOSE else 0)
     if left <= CLOSE or (critical and trend.eased < TO_END):
         state = evolve(state, insights=state.insights.without(key))
-        return report_problem(state, key, text, "critical", at), trend
+        return report_problem(state, key, text, "critical", at, like=report), trend
     state = clear_problem(state, key, at, f"less urgent: {text}")
     if turned:
         state = tell(state, "insights", text, at, subject=key)

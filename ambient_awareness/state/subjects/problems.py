@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal
 
 from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
-from ambient_awareness.events.base import RESTORED, Expiring, expiry_of, is_public, owner_of
+from ambient_awareness.events.base import RESTORED, expiry_of, is_public, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant, Severity
@@ -172,12 +172,12 @@ def report_problem(
     *,
     user: str | None = None,
     expires_at: float | None = None,
-    like: Expiring | None = None,
+    like: Event | None = None,
     is_scoped: bool = True,
 ) -> State:
     """Open a problem or bring it up to date. Only a new or a worse one is due to be raised.
 
-    It is as public as the event that it is `like`, and expires with it.
+    `like` is what it is drawn from. It expires with that, and is public or the fleet's if that is.
     """
     slot = slot_for(state, key, user) if is_scoped else key
     ends, public = expiry_of(like) if like else None, bool(like and is_public(like))

@@ -146,8 +146,10 @@ def _is_current(state: State, report: Event | None, at: float) -> bool:
     return source is None or is_fresh(state, source, at)
 
 
-def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float | None]]:
-    """Each subject of a metric with its level. A metric with one subject leaves it unnamed."""
+def _readings(
+    state: State, metric: str, at: float
+) -> Iterator[tuple[str, float | None, Event | None]]:
+    """Each subject of a metric, its level and its report. A lone subject is left unnamed."""
     if metric == "source":
         for name, record in state.sources.items():
             source = evolve(record, is_behind=False)  # One slow read is no outage.
@@ -155,19 +157,20 @@ def _readings(state: State, metric: str, at: float) -> Iterator[tuple[str, float
             if found == "stale" and is_starting(state, source, at):
                 continue
             if found != "ok" or is_fresh(state, source, at):
-                yield name, float(found in ("failed", "stale"))
+                yield name, float(found in ("failed", "stale")), None
     elif metric in ("gpu", "vram"):
         for index, card in state.gpus.items():
             if _is_current(state, card, at):
-                yield index, card.util if metric == "gpu" else card.vram_percent
+                yield index, card.util if metric == "gpu" else card.vram_percent, card
     else:
         subject, _, field = metric.rpartition(".")
         report = getattr(state, subject or "load")
         if _is_current(state, report, at):
             if metric in DISK_METRICS:
-                yield from getattr(report, DISK_METRICS[metric]).items()
+                for mount, level in getattr(report, DISK_METRICS[metric]).items():
+                    yield mount, level, report
             else:
-                yield "", getattr(report, field)
+                yield "", getattr(report, field), report
 
 
 def _judge(rule: dict[str, Any], subject: str, level: float) -> _Verdict:
@@ -195,7 +198,7 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
     for name, general in rules.items():
         if subject_of(name, rules)[1] is not None or "metric" not in general:
             continue
-        for subject, level in _readings(state, general["metric"], at):
+        for subject, level, report in _readings(state, general["metric"], at):
             key = f"{name}:{subject}" if subject else name
             rule = rules.get(key, general)
             if (
@@ -212,12 +215,12 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
                         ticks=verdict.ticks,
                         news=verdict.text and _LEVEL.format(subject),
                     )
-                state = _count(state, name, key, verdict, at)
+                state = _count(state, name, key, verdict, report, at)
     for key, checked in state.checks.items():
         if _is_current(state, checked, at):
             judged.add(key)
             verdict = _Verdict(checked.text, checked.text is None, checked.severity)
-            state = _count(state, RULE_SOURCE + key, key, verdict, at)
+            state = _count(state, RULE_SOURCE + key, key, verdict, checked, at)
     for key, streak in state.streaks.items():
         if key not in judged and streak.firing and _is_unmounted(state, key, streak, at):
             state = _set(
@@ -242,7 +245,9 @@ def _is_unmounted(state: State, key: str, streak: Streak, at: float) -> bool:
     return mount not in load.disks and mount not in load.unread_disks
 
 
-def _count(state: State, rule: str, key: str, verdict: _Verdict, at: float) -> State:
+def _count(
+    state: State, rule: str, key: str, verdict: _Verdict, report: Event | None, at: float
+) -> State:
     streak = state.streaks.get(key)
     if streak is None and verdict.text is None:
         return state
@@ -257,7 +262,7 @@ def _count(state: State, rule: str, key: str, verdict: _Verdict, at: float) -> S
     # A level that wobbles around the critical one must not raise the alert anew each time.
     milder = alert and (alert.severity, verdict.severity) == ("critical", "warning")
     if streak.firing and verdict.text is not None and not milder:
-        state = report_problem(state, key, verdict.text, verdict.severity, at)
+        state = report_problem(state, key, verdict.text, verdict.severity, at, like=report)
     return _set(state, key, streak)
 
 
