@@ -3,10 +3,10 @@
 import logging
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, NotRequired, cast
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, NotRequired
 
 from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
@@ -19,6 +19,7 @@ from ambient_awareness.integrations.common import (
     investigation_prompt,
     resolve_user,
 )
+from ambient_awareness.integrations.langchain_moments import AtTheEnd, Ending, at_the_model
 from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
 from ambient_awareness.integrations.tools import Caller
 
@@ -30,11 +31,9 @@ with needs_extra("langchain"):
         AnyMessage,
         HumanMessage,
         SystemMessage,
-        convert_to_messages,
     )
     from langchain_core.runnables import Runnable, RunnableConfig
     from langchain_core.tools import StructuredTool
-    from langgraph.channels import UntrackedValue
     from langgraph.config import get_config
     from langgraph.prebuilt.tool_node import ToolCallRequest
     from langgraph.runtime import Runtime
@@ -46,23 +45,8 @@ _CALLER: ContextVar[Caller | None] = ContextVar("ambient_tool_user", default=Non
 log = logging.getLogger(__name__)
 
 
-class _Ending(str):
-    """What to do when the run ends. It is a string, since hosts serialise a stream's updates."""
-
-    act: Callable[[], None]
-
-
-class _AtTheEnd(UntrackedValue[Any]):
-    """LangGraph tells a channel when no node is left to run, which no hook can know."""
-
-    def finish(self) -> bool:
-        if self.is_available() and isinstance(ending := self.get(), _Ending):
-            ending.act()
-        return False
-
-
 class _State(AgentState[Any]):
-    awareness_ending: NotRequired[Annotated[str, _AtTheEnd, PrivateStateAttr]]
+    awareness_ending: NotRequired[Annotated[str, AtTheEnd, PrivateStateAttr]]
 
 
 @dataclass
@@ -147,7 +131,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
             end()
             return None
         # The `after_agent` of earlier middleware is still to come, and may reject the answer.
-        ending = _Ending()
+        ending = Ending()
         ending.act = end
         return {"awareness_ending": ending}
 
@@ -203,7 +187,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
             yield place([_escaped(each) for each in messages], progress.run, prompt)
             progress.is_answered = True
 
-        return _at_the_model(request, brief), progress
+        return at_the_model(request, brief), progress
 
     def _answered(
         self, progress: _Progress | None, response: ModelResponse[Any]
@@ -240,69 +224,6 @@ def _reply(progress: _Progress, messages: Sequence[AnyMessage]) -> str | None:
     text = next(answers, None)
     # Nothing else shows that `ModelRetryMiddleware` gave up on answers that were rejected.
     return None if text is None or text.startswith("Model call failed after ") else text
-
-
-_Edit = Callable[[list[AnyMessage]], AbstractContextManager[list[AnyMessage]]]  # Around a call.
-
-
-def _at_the_model(request: ModelRequest[Any], edit: _Edit) -> ModelRequest[Any]:
-    """The request, with `edit` put off until every later middleware has had its way.
-
-    LangChain has no hook there. But `override` keeps a request's class, also for another model.
-    """
-
-    class Deferred(ModelRequest[Any]):
-        def __getattribute__(self, name: str) -> Any:
-            value = super().__getattribute__(name)
-            is_bare = name == "model" and not (type(value) is _Model and value._edit is edit)
-            return _Model(value, edit) if is_bare else value
-
-    return Deferred(**{each.name: getattr(request, each.name) for each in fields(request)})
-
-
-class _StandIn:
-    """Passes for what it wraps, even to `isinstance`, by which middleware tells providers apart."""
-
-    def __init__(self, wrapped: Any, edit: _Edit) -> None:
-        self._wrapped, self._edit = wrapped, edit
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        return self._wrapped.__class__
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_wrapped"), name)
-
-    def __eq__(self, other: object) -> bool:
-        return bool(self._wrapped == other)
-
-    def __or__(self, other: object) -> Any:
-        return self._wrapped | other
-
-
-class _Model(_StandIn):
-    """An agent always binds its model, so a middleware's own plain call is left as it is."""
-
-    def bind(self, **options: Any) -> "_Bound":
-        return _Bound(self._wrapped.bind(**options), self._edit)
-
-    def bind_tools(self, *tools: Any, **options: Any) -> "_Bound":
-        return _Bound(self._wrapped.bind_tools(*tools, **options), self._edit)
-
-
-class _Bound(_StandIn):
-    def invoke(self, input: Any, *rest: Any, **options: Any) -> Any:
-        with self._edited(input) as edited:
-            return self._wrapped.invoke(edited, *rest, **options)
-
-    async def ainvoke(self, input: Any, *rest: Any, **options: Any) -> Any:
-        with self._edited(input) as edited:
-            return await self._wrapped.ainvoke(edited, *rest, **options)
-
-    def _edited(self, input: Any) -> AbstractContextManager[Any]:
-        if not isinstance(input, list):
-            return nullcontext(input)
-        return self._edit(cast("list[AnyMessage]", convert_to_messages(input)))
 
 
 def _in_history(messages: list[AnyMessage], run: Run, prompt: str | None) -> list[AnyMessage]:
