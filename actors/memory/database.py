@@ -44,18 +44,19 @@ class Database:
             self.lost += 1
 
     def shed(self) -> None:
-        """Drop what waits and would be trimmed at once. An exchange is up to two items."""
+        """On the thread that adds: drop what would be trimmed. An exchange is up to two items."""
         if len(self.waiting) > 3 * self._most and self.lock.acquire(blocking=False):
             try:
-                items = [self.waiting.popleft() for _ in range(len(self.waiting))]
-                sizes = Counter(each.user for each in items if not isinstance(each, str))
-                shares = from_the_largest(sizes, len(items) - 2 * self._most)
-                for item in items:
+                sizes = Counter(each.user for each in self.waiting if not isinstance(each, str))
+                shares = from_the_largest(sizes, len(self.waiting) - 2 * self._most)
+                kept = deque[Change]()
+                for item in self.waiting:
                     if isinstance(item, str) or not shares[item.user]:
-                        self.waiting.append(item)
+                        kept.append(item)
                     else:
                         shares[item.user] -= 1
                         self.trimmed += isinstance(item, Message)
+                self.waiting = kept
             finally:
                 self.lock.release()
 

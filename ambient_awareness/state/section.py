@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, MISSING, dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overload
@@ -11,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overlo
 from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
-from ambient_awareness.events.fields import Name
 from ambient_awareness.state.by_user import scoped
 from ambient_awareness.state.subject import Subject
 from ambient_awareness.state.subjects.sections import fold_shared, take_up
@@ -180,9 +180,8 @@ class Section(Generic[V]):
     def _is_all_private(self) -> bool:
         """A shared value that is stored for it was then made of some user's events."""
         users = (getattr(kind, "__dataclass_fields__", {}).get("user") for kind in self.events)
-        is_required = (
-            each and each.default is MISSING and each.type in (str, Name) for each in users
-        )
+        # As text, since annotations may be postponed.
+        is_required = (each and not re.search("None|Optional", str(each.type)) for each in users)
         return self.per_user is not False and bool(self.events) and all(is_required)
 
     def apply(self, state: State, event: Event, at: float) -> State:
