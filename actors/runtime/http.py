@@ -1,17 +1,20 @@
 """One HTTP request with a total deadline. It follows no redirect, and no error names its URL."""
 
 import os
+import re
 import socket
 import threading
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 from ambient_awareness.events.log import warn_once
 
 if TYPE_CHECKING:
+    from http.client import HTTPConnection
     from ssl import SSLContext
 
 
@@ -43,7 +46,9 @@ class Exchange:
         self._headers, self._tls = headers or {}, tls
         self.reply, self._keep = b"", keep
         self._url, self._timeout, self._key_env, self._body = url, timeout, key_env, body
-        self._socket: socket.socket | None = None
+        self._connection: HTTPConnection | None = None
+        self._socket: socket.socket | None = None  # The connection lets go of it before the body.
+        self._is_proxied = False
         self._over = threading.Event()
         self._answer = Answer(0, "timed out")
 
@@ -51,14 +56,14 @@ class Exchange:
         """A socket's time-out covers neither a name's look-up nor a reply that drips."""
         threading.Thread(target=self._attempt, name="ambient request", daemon=True).start()
         self._over.wait(self._timeout)
-        answer = self._answer
+        status, detail = self._answer
         self.abort()
-        return answer
+        return Answer(status, detail + ", through the proxy" * self._is_proxied)
 
     def abort(self) -> None:
         """Any thread."""
         self._over.set()
-        if connected := self._socket:
+        if connected := self._socket or (self._connection and self._connection.sock):
             with suppress(OSError):
                 connected.shutdown(socket.SHUT_RDWR)
 
@@ -76,25 +81,36 @@ class Exchange:
         headers = {"User-Agent": "ambient-awareness", "Connection": "close", **self._headers}
         if key := _key_in(self._key_env):
             headers["Authorization"] = f"Bearer {key}"
-        elif parts.username is not None:
-            login = unquote_to_bytes(f"{parts.username}:{parts.password or ''}")
-            headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+        else:
+            headers |= _login("Authorization", parts)
         if self._body is not None:
             headers["Content-Type"] = "application/json"
-        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        host, timeout = parts.hostname or "", self._timeout
-        connection = (
-            HTTPSConnection(host, parts.port or 443, timeout=timeout, context=self._tls)
-            if parts.scheme == "https"
-            else HTTPConnection(host, parts.port or 80, timeout=timeout)
+        path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        target, is_tls = quote(path, "%/?&=:@+,;$!*'()[]"), parts.scheme == "https"
+        address = host, port = parts.hostname or "", parts.port or (443 if is_tls else 80)
+        if proxy := _proxy_for(parts.scheme, host, port):
+            if proxy.scheme != "http" or not proxy.hostname:
+                return Answer(0, "the proxy is not an http:// URL")
+            self._is_proxied = True
+            address = proxy.hostname, proxy.port or 80
+        self._connection = connection = (
+            HTTPSConnection(*address, timeout=self._timeout, context=self._tls)
+            if is_tls
+            else HTTPConnection(*address, timeout=self._timeout)
         )
+        if proxy and is_tls:
+            login = _login("Proxy-Authorization", proxy)
+            connection.set_tunnel(host.encode("idna").decode(), port, login)
+        elif proxy:
+            headers |= _login("Proxy-Authorization", proxy)
+            target = f"http://{parts.netloc.rpartition('@')[2].encode('idna').decode()}{target}"
         try:
             connection.connect()
             self._socket = connection.sock
             if self._over.is_set():
                 raise TimeoutError
             method = "GET" if self._body is None else "POST"
-            connection.request(method, quote(target, "%/?&=:@+,;$!*'()[]"), self._body, headers)
+            connection.request(method, target, self._body, headers)
             with connection.getresponse() as response:
                 status = response.status
                 self.reply_headers = {name.lower(): text for name, text in response.getheaders()}
@@ -104,6 +120,36 @@ class Exchange:
             connection.close()
         keyless = status in (401, 403) and self._key_env and not key
         return Answer(status, f"HTTP {status}" + (", and the key is not set" if keyless else ""))
+
+
+def _proxy_for(scheme: str, host: str, port: int) -> SplitResult | None:
+    """As `urllib` chooses, but never for this machine, and `NO_PROXY` may hold networks."""
+    if f".{host}".rstrip(".").endswith(".localhost"):
+        return None
+    try:
+        address = ip_address(host)
+    except ValueError:
+        address = None
+    address = getattr(address, "ipv4_mapped", None) or address
+    if address and (address.is_loopback or address.is_unspecified):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    if not (proxy := proxies.get(scheme, "").strip()) or proxy_bypass(f"{host}:{port}"):
+        return None
+    for entry in proxies.get("no", "").split(","):
+        with suppress(ValueError):
+            if address and address in ip_network(entry.strip(), strict=False):
+                return None
+    return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _login(header: str, url: SplitResult) -> dict[str, str]:
+    if url.username is None:
+        return {}
+    login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
+    return {header: f"Basic {b64encode(login).decode()}"}
 
 
 def _in_words(error: Exception) -> str:
@@ -122,7 +168,8 @@ def _in_words(error: Exception) -> str:
     ):
         if isinstance(error, kind):
             return words
-    return "unreachable"
+    refusal = re.match(r"Tunnel connection failed: (\d{3})", str(error))
+    return f"HTTP {refusal[1]}" if refusal else "unreachable"
 
 
 def _key_in(variable: str | None) -> str:

@@ -18,7 +18,7 @@ class Server:
         self.start()
         self.url = f"http://127.0.0.1:{self.port}"
 
-    def start(self):
+    def start(self, tls=None):
         server, stopped = self, threading.Event()
 
         class Handler(BaseHTTPRequestHandler):
@@ -48,6 +48,8 @@ class Server:
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self._stopped, self.port = stopped, self._http.server_port
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
 
