@@ -21,8 +21,9 @@ def pr_lines(state: State, audience: Audience) -> Iterator[Line]:
         if (pull := status.pull) is None or (checkout and _has_left(checkout, status)):
             continue
         other_name = None if pull.branch == status.branch else f"from {clean(pull.branch, 60)}"
+        conflict = "merge conflict" if pull.checks and pull.checks.merge == "conflict" else None
         parts = [
-            joined([str(pull.number), pull.state, other_name, pull.review], ", "),
+            joined([str(pull.number), pull.state, other_name, conflict, pull.review], ", "),
             _checks(pull, checkout),
             _comments(pull),
         ]
@@ -49,28 +50,29 @@ def _checks(pull: PullRequest, checkout: Checkout | None) -> str | None:
     counts = _counts(pull.checks)
     if not pull.checks.whole:
         counts = f"{counts}, others unknown" if counts else "unknown"
+        counts += f" ({clean(pull.checks.gap, 60)})" if pull.checks.gap else ""
     if is_elsewhere:
         return f"checks of pushed {pushed}, not HEAD: {counts or 'none'}"
     return f"checks{'' if checkout else f' of {pushed}'}: {counts or 'none'}"
 
 
 def _counts(checks: Checks) -> str:
-    named = [clean(name, 40) for name in checks.failures[:_NAMED]]
+    named = [clean(name, 60) for name in checks.failures[:_NAMED]]
     others = checks.failed - len(named)
     failed = ", ".join(named) + (f" and {others} more" if others else "")
-    kinds = ("cancelled", "pending", "passed", "skipped")
-    rest = (f"{count} {kind}" for kind in kinds if (count := getattr(checks, kind)))
-    return joined([failed and f"{failed} failed", *rest], ", ")
+    return joined([failed and f"{failed} failed", checks.tally], ", ")
 
 
 def _comments(pull: PullRequest) -> str:
     def counted(count: int, kind: str) -> str:
         return f"{count} {kind}{'s' * (count > 1)}" if count else ""
 
-    on_code = counted(pull.review_comments, "review comment")
-    if on_code and pull.files:
-        names = ", ".join(clean(each.path, 60) for each in pull.files[:_NAMED])
-        on_code += f" ({names}{', …' * (pull.more_files or len(pull.files) > _NAMED)})"
+    on_code = counted(pull.review_comments - (pull.resolved or 0), "review comment")
+    if on_code and pull.resolved is None:
+        on_code += ", resolved or not"
+    if on_code and (files := [each.path for each in pull.files if not each.is_resolved]):
+        names = ", ".join(clean(each, 60) for each in files[:_NAMED])
+        on_code += f" ({names}{', …' * (pull.more_files or len(files) > _NAMED)})"
     return joined(
         [on_code, counted(pull.comments, "other comment" if on_code else "comment")], ", "
     )

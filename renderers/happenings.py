@@ -68,11 +68,15 @@ def _pull_request(event: Any) -> str:
     checks, outcome = pull.checks, None
     if checks and checks.failed:
         outcome = f"{checks.failed} check{'s' * (checks.failed != 1)} failed"
+    elif checks and checks.unapproved:
+        outcome = "checks await approval"
     elif checks and checks.pending:
         outcome = "checks are running"
-    elif checks and checks.have_passed:
-        outcome = "checks passed"
-    details = ", ".join(filter(None, (pull.state, outcome, pull.review)))
+    elif checks and checks.look_passed:
+        is_all = checks.have_passed and not checks.skipped
+        outcome = "checks passed" if is_all else f"checks: {checks.tally}"
+    conflict = "merge conflict" if checks and checks.merge == "conflict" else None
+    details = ", ".join(filter(None, (pull.state, conflict, outcome, pull.review)))
     return f"Pull request {pull.repository}#{pull.number}: {details}"
 
 

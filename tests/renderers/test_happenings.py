@@ -82,12 +82,16 @@ def test_a_pull_requests_checks_happen_when_their_outcome_changes():
         {"pending": 2},
         {"pending": 1, "passed": 1},
         {"failed": 1, "passed": 1},
+        {"passed": 1, "unapproved": 1},
+        {"passed": 1, "merge": "draft"},
         {"passed": 2},
     ]
     reports = [event("forge_status", **SHOP, pull=PULL | {"checks": each}) for each in checks]
     assert [*map(in_words, filter(Repeats().has_happened, reports))] == [
         "Pull request acme/shop#7: open, checks are running",
         "Pull request acme/shop#7: open, 1 check failed",
+        "Pull request acme/shop#7: open, checks await approval",
+        "Pull request acme/shop#7: open, checks: 1 passed, but a draft may not run every check",
         "Pull request acme/shop#7: open, checks passed",
     ]
 

@@ -1,5 +1,6 @@
-"""GitHub's REST API: conditional GETs, paging and rate limits, on the configured host alone."""
+"""GitHub's API: conditional GETs, paging and rate limits, on the configured host alone."""
 
+import os
 import re
 import ssl
 import threading
@@ -79,6 +80,9 @@ class Api:
 
     def __init__(self, forge: Forge, quota: Quota, now: Callable[[], float]) -> None:
         self._forge, self._quota, self._now = forge, quota, now
+        self._graphql_quota = Quota()  # GitHub limits the two APIs apart.
+        self._graphql_url = forge.url.removesuffix("/v3") + "/graphql"
+        self.has_token = bool(os.environ.get(forge.token_env or "", "").strip())
         self._cache: dict[str, _Page] = {}
         self._moved: dict[str, str] = {}
         self._exchange: Exchange | None = None
@@ -107,6 +111,20 @@ class Api:
                 break
             url = page.next
         return items, page.next is None
+
+    def some(self, path: str, shape: type[R], key: str, **query: str) -> tuple[list[R], str | None]:
+        """As `many`, for a list that the token may be refused. With it comes why it is not all."""
+        what = key.replace("_", " ")
+        try:
+            items, is_all = self.many(path, shape, key, **query)
+        except Refused:
+            return [], f"{'the token may not' if self.has_token else 'no token to'} read {what}"
+        return items, None if is_all else f"too many {what}"
+
+    def query(self, text: str, **variables: object) -> Any:
+        """The `data` of a GraphQL query, which needs a token."""
+        asked = orjson.dumps({"query": text, "variables": variables})
+        return orjson.loads(self._ask(self._graphql_url, None, asked)[2])["data"]
 
     def _page(self, url: str, shape: type[Record], items_of: Callable[[Any], Any]) -> _Page:
         known = self._cache.get(url)
@@ -139,18 +157,21 @@ class Api:
             is_permanent &= status in (301, 308)
         raise ForgeError("too many redirects")
 
-    def _ask(self, url: str, etag: str | None) -> tuple[int, dict[str, str], bytes]:
+    def _ask(
+        self, url: str, etag: str | None, body: bytes | None = None
+    ) -> tuple[int, dict[str, str], bytes]:
         """Every request passes here. Raises unless the answer is a success or a redirect."""
         if not self._is_ours(url):
             raise ForgeError("a redirect to another host was not followed")
-        forge, quota = self._forge, self._quota
-        with quota.lock:
+        forge, quota = self._forge, self._graphql_quota if body else self._quota
+        with self._quota.lock:
             if 0 < quota.until - self._now() <= _LONGEST_WAIT:
                 raise RateLimited
             self._exchange = exchange = Exchange(
                 url,
                 forge.timeout,
                 forge.token_env,
+                body,
                 keep=_MAX_REPLY,
                 headers=_HEADERS | ({"If-None-Match": etag} if etag else {}),
                 tls=self._tls,
@@ -170,7 +191,7 @@ class Api:
         if status in (403, 404):
             raise Refused(f"no such repository, or no token that may read it (HTTP {status})")
         if is_first_failure:  # It would stand until the next round, so it is confirmed.
-            return self._ask(url, etag)
+            return self._ask(url, etag, body)
         raise ForgeError(detail)
 
     def _is_ours(self, url: str) -> bool:

@@ -1,14 +1,16 @@
-"""What a commit's check runs and statuses come to."""
+"""What a commit's check runs, suites and statuses come to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from posixpath import basename, splitext
 
-from ambient_awareness.actors.sources.forge.shapes import CheckRun, Status
+from ambient_awareness.actors.sources.forge.api import Api
+from ambient_awareness.actors.sources.forge.shapes import CheckRun, Status, Suite, WorkflowRun
 from ambient_awareness.events.forge import Checks
 from ambient_awareness.events.masking import safe_text
 
 _MAX_NAMED = 20
-# Any other ending is a failure: `failure`, `error`, `timed_out`, `action_required` and so on.
+# Any other ending is a failure: `failure`, `error`, `timed_out`, `startup_failure` and so on.
 _OUTCOMES = {
     "success": "passed",
     "pending": "pending",
@@ -19,37 +21,63 @@ _OUTCOMES = {
 }
 
 
-def summed_up(runs: Iterable[CheckRun], statuses: Iterable[Status], whole: bool) -> Checks:
-    endings = [
-        (run.name, run.conclusion if run.status == "completed" else "pending")
-        for run in _standing(runs)
-    ]
-    in_order = sorted(statuses, key=lambda status: status.id)
-    endings += {each.context.lower(): (each.context, each.state) for each in in_order}.values()
-    outcomes = [(name, _OUTCOMES.get(ending or "pending", "failed")) for name, ending in endings]
+def read_checks(api: Api, repository: str, sha: str) -> Checks:
+    commit = f"/repos/{repository}/commits/{sha}"
+    runs, runs_gap = api.some(f"{commit}/check-runs", CheckRun, "check_runs")
+    suites, suites_gap = api.some(f"{commit}/check-suites", Suite, "check_suites")
+    statuses, statuses_gap = api.some(f"{commit}/status", Status, "statuses")
+    workflows, workflows_gap = api.some(
+        f"/repos/{repository}/actions/runs", WorkflowRun, "workflow_runs", head_sha=sha
+    )
+    # Workflows add only names to the suites, and tell a check's repeat from its namesake.
+    has_namesakes = len({run.name for run in runs}) < len(runs)
+    gap = runs_gap or suites_gap or statuses_gap or (workflows_gap if has_namesakes else None)
+    latest = {each.context.lower(): each for each in sorted(statuses, key=lambda each: each.id)}
+    outcomes = [(each.context, _OUTCOMES.get(each.state, "failed")) for each in latest.values()]
+    outcomes += _outcomes(runs, suites, workflows)
     failures = sorted({safe_text(name, 100) for name, outcome in outcomes if outcome == "failed"})
     counts = Counter(outcome for _, outcome in outcomes)
     return Checks(
         failures=tuple(failures[:_MAX_NAMED]),
         failed=len(failures),
         cancelled=counts["cancelled"],
+        unapproved=counts["unapproved"],
         pending=counts["pending"],
         passed=counts["passed"],
         skipped=counts["skipped"],
-        whole=whole,
+        whole=gap is None,
+        gap=gap,
     )
 
 
-def _standing(runs: Iterable[CheckRun]) -> Iterator[CheckRun]:
-    latest: dict[object, CheckRun] = {}
-    for run in sorted(runs, key=lambda run: -run.id):
-        later = latest.setdefault((run.app, run.name), run)
-        if later is run or not _replaces(later, run):
-            yield run
+def _outcomes(
+    runs: list[CheckRun], suites: list[Suite], workflows: list[WorkflowRun]
+) -> Iterator[tuple[str, str]]:
+    """As in `gh`, a run gives way only to a later one of its name, workflow and event."""
+    origins = {each.check_suite_id: (each.workflow_id, each.event) for each in workflows}
+    # A workflow is called by its file, as the name of its run may hold someone's title.
+    files = {each.check_suite_id: splitext(basename(each.path))[0] for each in workflows}
+    standing: dict[object, tuple[str, str]] = {}
+    seen: dict[int, set[str]] = {}
+    # Skips come first, as they clear no failure.
+    for run in sorted(runs, key=lambda run: (run.conclusion != "skipped", run.id)):
+        id = run.check_suite.id if run.check_suite else 0
+        name = f"{files[id]}/{run.name}" if id in files else run.name
+        standing[run.app, origins.get(id, id), run.name] = name, _outcome(run)
+        seen.setdefault(id, set()).add(_outcome(run))
+    yield from standing.values()
+
+    wholes: dict[int, Suite | WorkflowRun] = {each.id: each for each in suites if each.is_in_use}
+    wholes |= {each.check_suite_id: each for each in workflows}
+    for id in {origins.get(id, id): id for id in sorted(wholes)}.values():
+        # A suite counts for what its runs do not show, such as jobs that have yet to be made.
+        outcome = _outcome(wholes[id])
+        if id not in seen and wholes[id].conclusion == "action_required":
+            outcome = "unapproved"
+        if id not in seen or outcome not in {*seen[id], "passed", "skipped"}:
+            yield files.get(id, "a check suite"), outcome
 
 
-def _replaces(later: CheckRun, run: CheckRun) -> bool:
-    """Two workflows may each have a job of one name. Those run side by side, and both count."""
-    if later.check_suite == run.check_suite or run.conclusion in ("cancelled", "stale"):
-        return True
-    return run.completed_at is not None and run.completed_at <= (later.started_at or "")
+def _outcome(of: CheckRun | Suite | WorkflowRun) -> str:
+    ending = of.conclusion if of.status == "completed" else None
+    return _OUTCOMES.get(ending or "pending", "failed")

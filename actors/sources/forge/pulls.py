@@ -5,13 +5,23 @@ from typing import Literal
 
 from ambient_awareness.actors.sources.forge import shapes
 from ambient_awareness.actors.sources.forge.api import Api, R, Refused
-from ambient_awareness.actors.sources.forge.checks import summed_up
+from ambient_awareness.actors.sources.forge.checks import read_checks
 from ambient_awareness.actors.sources.forge.remotes import Target
-from ambient_awareness.events.forge import CommentedFile, PullRequest
+from ambient_awareness.actors.sources.forge.threads import resolved_comments
+from ambient_awareness.events.forge import Checks, CommentedFile, MergeState, PullRequest
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 
 _MAX_FILES = 20
+_MERGE_STATES: dict[str, MergeState] = {
+    "clean": "clean",
+    "has_hooks": "clean",
+    "dirty": "conflict",
+    "blocked": "blocked",
+    "behind": "behind",
+    "unstable": "unstable",
+    "draft": "draft",
+}
 
 
 def find(api: Api, target: Target, is_ours: Callable[[str], bool]) -> tuple[str, int] | None:
@@ -41,15 +51,15 @@ def _candidates(api: Api, target: Target) -> Iterator[tuple[str, shapes.Pull]]:
             try:
                 pulls, _ = api.many(f"/repos/{base}/pulls", shapes.Pull, head=head, state="all")
             except Refused:
-                if base in (*parents, own.full_name):
+                if base == own.full_name:
                     raise
-                continue  # Another remote, such as a fork that has been deleted.
+                continue  # A parent that the token does not cover, or a deleted fork.
             for pull in sorted(pulls, key=lambda pull: -pull.number):
                 if pull.head.ref == name and (pull.head.label or "").lower() == head.lower():
                     yield base, pull
 
 
-def read(api: Api, repository: str, number: int) -> PullRequest:
+def read(api: Api, repository: str, number: int, before: PullRequest | None) -> PullRequest:
     path = f"/repos/{repository}/pulls/{number}"
     pull = api.one(path, shapes.Pull)
     found = PullRequest(
@@ -61,35 +71,56 @@ def read(api: Api, repository: str, number: int) -> PullRequest:
     )
     if pull.state != "open":
         return found
-    commit = f"/repos/{repository}/commits/{pull.head.sha}"
-    runs, all_runs = _listed(api, f"{commit}/check-runs", shapes.CheckRun, "check_runs")
-    statuses, all_statuses = _listed(api, f"{commit}/status", shapes.Status, "statuses")
+    checks = read_checks(api, repository, pull.head.sha)
     reviews, all_reviews = _listed(api, f"{path}/reviews", shapes.Review)
     comments, all_comments = _listed(
         api, f"{path}/comments", shapes.ReviewComment, sort="created", direction="desc"
     )
-    newest: dict[str, int] = {}
-    for comment in sorted(comments, key=lambda comment: -comment.id):
-        newest.setdefault(safe_text(comment.path, 400), comment.id)
-    files = [CommentedFile(path=name, newest=id) for name, id in newest.items()]
+    resolved = resolved_comments(api, repository, number) if comments else set()
+    unresolved = [each for each in comments if each.id not in (resolved or ())]
+    paths = {each.path for each in unresolved}
+    newest = {each.path: each.id for each in sorted(comments, key=lambda each: each.id)}
+    files = [
+        CommentedFile(path=safe_text(name, 400), newest=newest[name], is_resolved=name not in paths)
+        for name in sorted(newest, key=lambda name: (name not in paths, -newest[name]))
+    ]
+    earlier = before.checks if before and before.head == found.head else None
     return evolve(
         found,
         state="draft" if pull.draft else "open",
-        checks=summed_up(runs, statuses, all_runs and all_statuses),
+        checks=evolve(checks, merge=_merge_state(api, path, pull, checks, earlier)),
         review=_decision(reviews) if all_reviews else "reviews unknown",
         comments=pull.comments,
         review_comments=len(comments) if all_comments else max(len(comments), pull.review_comments),
+        resolved=len(comments) - len(unresolved) if all_comments and resolved is not None else None,
         files=tuple(files[:_MAX_FILES]),
-        more_files=not all_comments or len(files) > _MAX_FILES,
+        more_files=not all_comments or len(paths) > _MAX_FILES,
     )
 
 
-def _listed(
-    api: Api, path: str, shape: type[R], key: str | None = None, **query: str
-) -> tuple[list[R], bool]:
-    """A token may be allowed to read a pull request, and not its checks."""
+def _merge_state(
+    api: Api, path: str, pull: shapes.Pull, checks: Checks, earlier: Checks | None
+) -> MergeState:
+    """GitHub forgets it each time that the base moves, and works it out once it is asked."""
+    if (
+        pull.mergeable_state == "unknown"
+        and (again := api.one(path, shapes.Pull)).head == pull.head
+    ):
+        pull = again
+    if pull.mergeable is False:
+        return "conflict"
+    if (
+        pull.mergeable_state == "unknown"
+        and earlier
+        and earlier == evolve(checks, merge=earlier.merge)
+    ):
+        return earlier.merge  # Or each commit to the base would repeat the news.
+    return _MERGE_STATES.get(pull.mergeable_state, "unknown")
+
+
+def _listed(api: Api, path: str, shape: type[R], **query: str) -> tuple[list[R], bool]:
     try:
-        return api.many(path, shape, key, **query)
+        return api.many(path, shape, **query)
     except Refused:
         return [], False
 

@@ -41,6 +41,8 @@ class Pull(Record):
     merged_at: str | None = None
     comments: Count = 0
     review_comments: Count = 0
+    mergeable: bool | None = None
+    mergeable_state: str = "unknown"
 
 
 class CheckRun(Record):
@@ -48,10 +50,35 @@ class CheckRun(Record):
     name: str
     status: str
     conclusion: str | None = None
-    started_at: str | None = None
-    completed_at: str | None = None
     check_suite: Identified | None = None
     app: Identified | None = None
+
+
+class App(Record):
+    slug: str = ""
+
+
+class Suite(Record):
+    id: Count
+    status: str | None = None
+    conclusion: str | None = None
+    latest_check_runs_count: Count = 0
+    app: App | None = None
+
+    @property
+    def is_in_use(self) -> bool:
+        """GitHub queues one for each installed app, and most apps leave theirs so for ever."""
+        is_workflow = self.app is not None and self.app.slug == "github-actions"
+        return is_workflow or self.status != "queued" or self.latest_check_runs_count > 0
+
+
+class WorkflowRun(Record):
+    check_suite_id: Count = 0
+    workflow_id: Count
+    path: str
+    event: str
+    status: str | None = None
+    conclusion: str | None = None
 
 
 class Status(Record):

@@ -1,6 +1,5 @@
 """Looks at the branch on each tick, and asks GitHub when it has changed or the time has come."""
 
-import os
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
@@ -13,7 +12,7 @@ from ambient_awareness.events.git import Checkout
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
 
-# With no token GitHub allows 60 requests an hour, and a round takes five or more.
+# With no token GitHub allows 60 requests an hour, and a round takes seven or more.
 _INTERVAL, _KEYLESS_INTERVAL = 60.0, 600.0
 _LONGEST_BACKOFF = 900.0
 
@@ -22,12 +21,11 @@ class ForgeSource(Source):
     every_in_turn = 3.0
 
     def __init__(self, name: str, every: float, path: Path, forge: Forge, quota: Quota) -> None:
-        has_token = os.environ.get(forge.token_env or "", "").strip()
-        self._interval = forge.interval or (_INTERVAL if has_token else _KEYLESS_INTERVAL)
+        self._api = Api(forge, quota, lambda: self.now())
+        self._interval = forge.interval or (_INTERVAL if self._api.has_token else _KEYLESS_INTERVAL)
         super().__init__(name, min(every, self._interval))
         self._workspace, self._quota = safe_text(str(path)), quota
         self._clone = Clone(path, hosts_of(forge))
-        self._api = Api(forge, quota, lambda: self.now())
         self._status = ForgeStatus(workspace=self._workspace)
         self._sent: ForgeStatus | None = None
         self._target: Target | None = None
@@ -102,7 +100,7 @@ class ForgeSource(Source):
             )
 
         found = self._open or pulls.find(self._api, target, is_ours)
-        pull = pulls.read(self._api, *found) if found else None
+        pull = pulls.read(self._api, *found, self._status.pull) if found else None
         self._open = found if pull and pull.state in ("open", "draft") else None
         return pull
 

@@ -54,12 +54,18 @@ def _tell_of_checks(
     """It names the commit, as a later push may come before anyone has heard."""
     was = old.checks if old.checks and old.head == new.head else Checks()
     now, of = new.checks or Checks(), f"{name} at {new.head[:7]}"
+    if now.merge == "conflict" and was.merge != "conflict":
+        text = f"{of} has a merge conflict"
+        state = tell(state, "pr", text, at, subject=f"{subject} conflict", importance=HIGH)
     if now.failed > was.failed or {*now.failures} - {*was.failures}:
         names = ", ".join(head(each, 60) for each in now.failures[:3]) + ", …" * (now.failed > 3)
         text = f"{now.failed} check{'s' * (now.failed > 1)} failed on {of}: {names}"
         return tell(state, "pr", text, at, subject=subject, importance=HIGH)
-    if now.have_passed and not was.have_passed:
+    if now.have_passed and not was.have_passed and not now.skipped:
         return tell(state, "pr", f"all checks passed on {of}", at, subject=subject)
+    has_ended = now.look_passed and (not was.look_passed or now.have_passed > was.have_passed)
+    if (has_ended and now.merge != "conflict") or (now.unapproved and not was.unapproved):
+        return tell(state, "pr", f"checks on {of}: {now.tally}", at, subject=subject)
     return state
 
 
@@ -67,10 +73,11 @@ def _tell_of_comments(
     state: State, old: PullRequest, new: PullRequest, name: str, subject: str, at: float
 ) -> State:
     known = max((each.newest for each in old.files), default=0)
-    paths = [each.path for each in new.files if each.newest > known]
+    paths = [each.path for each in new.files if each.newest > known and not each.is_resolved]
     if old.review_comments and not old.files:  # They could not be read, so none is surely new.
         paths = []
     on_code = max(new.review_comments - old.review_comments, len(paths))
+    on_code = min(on_code, new.review_comments - (new.resolved or 0))
     for kind, count, files in (
         ("review comment", on_code, paths),
         ("comment", new.comments - old.comments, []),

@@ -1,3 +1,5 @@
+import json
+import os
 import socket
 import ssl
 import subprocess
@@ -114,3 +116,15 @@ def test_a_proxy_that_fails_is_named_and_never_gone_round(
     monkeypatch.setenv(f"{scheme.upper()}_PROXY", start + proxy.address)
     assert Exchange(f"{scheme}://shop.invalid:{site.port}/", 20, None).run().detail == detail
     assert site.requests == []
+
+
+@pytest.mark.slow
+def test_a_daemon_uses_the_proxy_of_its_hook(site, proxy, git, ambient, until, tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text('[backends]\nshop = "http://shop.invalid/ready"\n')
+    given = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(git.path)}
+    env = os.environ | {"AMBIENT_CONFIG": str(config)}
+    ambient("hook", "claude-code", input=json.dumps(given), cwd=git.path, env=env)
+    until(lambda: site.requests)
+    assert ambient("daemon", "status", cwd=git.path, env=env).returncode == 0
+    assert {head.split()[1] for head in proxy.heads} == {"http://shop.invalid/ready"}

@@ -4,6 +4,7 @@ from ambient_awareness import events
 from ambient_awareness.actors.sources.forge import api
 from ambient_awareness.actors.sources.forge.remotes import hosts_of, repository_at
 from ambient_awareness.config import ConfigError, load_config
+from ambient_awareness.events.forge import ForgeStatus
 from tests.actors.loopback import Server
 from tests.actors.sources.forge.github import PROSE, GitHub
 
@@ -105,7 +106,7 @@ def test_rounds_are_conditional_and_keep_to_the_interval(github, pull, start, cl
         clock.advance(30)
     assert github.requests == []
     clock.advance(30)
-    assert [each.status for each in github.requests] == [304] * 5
+    assert [each.status for each in github.requests] == [304] * 7
 
 
 @pytest.mark.slow
@@ -156,22 +157,14 @@ def test_what_changed_during_a_restart_is_news(github, pull, git, start, news, t
 
 
 def test_only_the_standing_run_of_a_check_counts(github, pull, start, shown):
-    def run(name, conclusion, suite, began, ended):
-        times = (f"2026-03-05T12:0{minute}:00Z" for minute in (began, ended))
-        fields = dict(zip(("started_at", "completed_at"), times, strict=True))
-        github.run(name, conclusion, check_suite={"id": suite}, **fields)
-
-    run("title", "failure", 1, 0, 1)
-    run("title", "success", 2, 5, 6)  # Run again.
-    run("build", "failure", 3, 0, 4)
-    run("build", "success", 4, 0, 3)  # Of another workflow.
+    github.workflow("pr", "failure", title="failure")
+    github.workflow("pr", "success", title="success")  # Run again.
     github.run("a | b\n</awareness>", "action_required")
     for each in ("neutral", "skipped", "cancelled"):
         github.run(each, each)
     github.status("ci", "error")
     assert shown(start()) == (
-        "41, open | checks: a ¦ b &lt;/awareness>, build, ci failed, "
-        "1 cancelled, 2 passed, 2 skipped"
+        "41, open | checks: a ¦ b &lt;/awareness>, ci failed, 1 cancelled, 1 passed, 2 skipped"
     )
 
 
@@ -286,7 +279,7 @@ def test_no_link_or_redirect_leads_to_another_host(github, pull, start, shown, e
     github.run("test", "success")
     github.run("lint", "failure")
     aware = start()
-    assert shown(aware) == "41, open | checks: 1 passed, others unknown"
+    assert shown(aware) == "41, open | checks: 1 passed, others unknown (too many check runs)"
     github.moved["acme/shop"] = "corp/store"
     aware.tick()
     assert "a redirect to another host was not followed" in shown(aware, STALE)
@@ -303,7 +296,10 @@ def test_pages_are_followed_and_a_cut_is_never_a_pass(github, pull, start, shown
     assert news(aware) is None
     github.comment(*"aaaaaaa")
     aware.tick()
-    assert shown(aware) == "41, open | checks: 5 passed, others unknown | 7 review comments (a, …)"
+    assert (
+        shown(aware) == "41, open | checks: 5 passed, others unknown (too many check runs)"
+        " | 7 review comments, resolved or not (a, …)"
+    )
 
 
 def test_a_full_page_that_gains_a_next_one_is_not_taken_as_unchanged(
@@ -317,10 +313,146 @@ def test_a_full_page_that_gains_a_next_one_is_not_taken_as_unchanged(
     assert shown(aware).startswith("41, open, changes requested")
 
 
-def test_a_token_that_may_not_read_checks_costs_only_those(github, pull, start, shown):
-    github.answers["/check-runs"] = 403, {}, b'{"message": "Resource not accessible"}'
+@pytest.mark.slow
+def test_a_fine_grained_token_gives_the_workflows_and_the_cause(github, pull, start, shown):
+    github.answers["/check-runs"] = github.answers["/check-suites"] = 403, {}, b"{}"
     github.comment("a.py")
-    assert shown(start()) == "41, open | checks: unknown | 1 review comment (a.py)"
+    aware, cause = start(), "unknown (the token may not read check runs)"
+    assert shown(aware) == f"41, open | checks: {cause} | 1 review comment (a.py)"
+    github.workflow("backend", "failure", test="failure")
+    aware.tick()
+    assert f"checks: backend failed, others {cause}" in shown(aware)
+
+
+@pytest.mark.slow
+def test_without_the_workflows_only_namesakes_are_in_doubt(github, pull, start, shown):
+    github.answers["/actions/runs"] = 403, {}, b"{}"
+    github.workflow("backend", "failure", test="failure")
+    aware = start()
+    assert shown(aware) == "41, open | checks: test failed"
+    github.workflow("frontend", "success", test="success")
+    aware.tick()
+    assert shown(aware).endswith(
+        "test failed, 1 passed, others unknown (the token may not read workflow runs)"
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "event", "ending", "expected"),
+    [
+        ("frontend", "pull_request", "success", "backend/test failed, 1 passed"),
+        ("frontend", "pull_request", "failure", "backend/test, frontend/test failed"),
+        ("backend", "push", "success", "backend/test failed, 1 passed"),
+        ("backend", "pull_request", "skipped", "backend/test failed"),
+        ("backend", "pull_request", "success", "1 passed"),
+    ],
+)
+def test_a_failure_gives_way_only_to_a_run_of_its_name_workflow_and_event(
+    github, pull, start, shown, file, event, ending, expected
+):
+    github.workflow("backend", "failure", test="failure")
+    github.workflow(file, ending, event, test=ending)
+    assert shown(start()) == f"41, open | checks: {expected}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ending", "jobs", "checks", "told"),
+    [
+        ("action_required", {}, "1 awaiting approval, 1 passed", "checks on {at}: {checks}"),
+        ("queued", {}, "1 pending, 1 passed", ""),
+        ("queued", {"build": "success"}, "1 pending, 2 passed", ""),
+        ("failure", {}, "ci failed, 1 passed", "1 check failed on {at}: ci"),
+        ("cancelled", {}, "1 cancelled, 1 passed", ""),
+        ("skipped", {"test": "skipped"}, "1 passed, 1 skipped", "checks on {at}: {checks}"),
+        ("success", {"test": "success"}, "2 passed", "all checks passed on {at}"),
+    ],
+)
+def test_a_workflow_counts_even_if_its_jobs_have_not_run(
+    github, pull, head, start, shown, news, ending, jobs, checks, told
+):
+    aware = start()
+    github.suite("queued", app="an-idle-app")
+    github.workflow("labeler", "success", label="success")
+    github.workflow("ci", ending, **jobs)
+    assert (news(aware) or "") == told.format(at=f"PR 41 at {head[:7]}", checks=checks)
+    assert shown(aware) == f"41, open | checks: {checks}"
+
+
+@pytest.mark.slow
+def test_suites_show_a_wait_when_workflows_cannot_be_read(github, pull, start, shown):
+    github.suite("queued")
+    github.suite("completed", "action_required")
+    assert shown(start()) == "41, open | checks: 1 awaiting approval, 1 pending"
+
+
+@pytest.mark.slow
+def test_a_conflict_is_told_once_and_is_no_pass(github, pull, head, start, shown, news):
+    aware = start()
+    github.run("label", "success")
+    pull.update(mergeable=False, mergeable_state="dirty")
+    assert news(aware) == f"PR 41 at {head[:7]} has a merge conflict"
+    assert shown(aware) == (
+        "41, open, merge conflict | checks: 1 passed, "
+        "but the merge conflict keeps pull request workflows from running"
+    )
+    pull.update(mergeable=None, mergeable_state="unknown")  # The base has moved.
+    assert news(aware) is None
+    pull.update(mergeable=False, mergeable_state="dirty")
+    assert news(aware) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("state", ["blocked", "behind", "unstable", "draft", "unknown", "novel"])
+def test_all_have_passed_only_once_github_calls_it_clean(
+    github, pull, head, start, shown, news, state
+):
+    aware, at = start(), f"PR 41 at {head[:7]}"
+    github.run("label", "success")
+    pull.update(mergeable=None if state == "unknown" else True, mergeable_state=state)
+    assert news(aware).startswith(f"checks on {at}: 1 passed, but ")
+    assert shown(aware).startswith("41, open | checks: 1 passed, but ")
+    pull.update(mergeable=True, mergeable_state="clean")
+    assert news(aware) == f"all checks passed on {at}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (502, {}, b""),
+        (200, {}, b'{"data": {"repository": null}}'),
+        (403, {"X-RateLimit-Remaining": "0"}, b"{}"),
+    ],
+)
+def test_resolved_threads_do_not_count(github, pull, start, shown, news, failure):
+    github.page_size = 1
+    github.comment("a.py", "b.py", "b.py")
+    github.resolved = {"b.py"}
+    aware = start()
+    assert shown(aware) == "41, open | checks: none | 1 review comment (a.py)"
+    github.comment("a.py")
+    github.resolved.add("a.py")
+    assert (news(aware), shown(aware)) == (None, "41, open | checks: none")
+    github.answers["/graphql"] = failure
+    assert (news(aware), shown(aware, STALE)) == (None, None)
+    assert shown(aware).endswith("4 review comments, resolved or not (a.py, b.py)")
+
+
+def test_a_status_that_was_stored_without_the_later_fields_opens(make, shown):
+    pull = {"repository": "acme/shop", "number": 7, "state": "open", "branch": "fix", "head": "abc"}
+    pull |= {"checks": {"passed": 2}, "review_comments": 1, "files": [{"path": "a", "newest": 1}]}
+    aware = make().start()
+    aware.emit(ForgeStatus(workspace="/shop", branch="fix", pull=pull))
+    aware.flush()
+    assert shown(aware).endswith("2 passed | 1 review comment, resolved or not (a)")
+
+
+def test_a_parent_that_cannot_be_read_is_passed_over(github, pull, start, shown):
+    github.parents["acme/shop"] = "hidden/shop"
+    aware = start()
+    assert (shown(aware), shown(aware, STALE)) == ("41, open | checks: none", None)
 
 
 @pytest.mark.parametrize("kind", ["primary", "retry-after", "last request"])
