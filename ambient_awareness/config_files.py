@@ -15,7 +15,7 @@ PROFILES = ("full", "coding", "ops", "customer")
 PROJECT_TOKENS = range(160, 2001)
 _PROJECT_KEYS = ("profile", "sections", "max_tokens")
 _MAX_FILE = 1 << 20
-_MAX_PROJECT_FILE = 8 << 10  # `tomllib` takes quadratic time and memory over a long dotted key.
+MAX_PROJECT_FILE = 8 << 10
 
 
 def user_file() -> str:
@@ -97,12 +97,13 @@ def read_text(path: str, limit: int = _MAX_FILE, flags: int = 0) -> str:
 
 def parse(path: str, text: str, *, may_quote: bool = True) -> "dict[str, Any]":
     import re
-    import tomllib
+
+    from ambient_awareness.manifests import TooComplex, parse_toml
 
     try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise ValueError(f"{path}: nested too deeply") from None
+        return parse_toml(text)
+    except TooComplex as error:
+        raise ValueError(f"{path}: {error}") from None
     except ValueError as error:
         where = re.search(r"at line (\d+), column \d+\)$", str(error))
         number = int(where[1]) if where else len(text.rstrip("\n").split("\n"))
@@ -118,7 +119,7 @@ def read_project_file(path: str, own: "dict[str, Any]") -> "tuple[dict[str, Any]
     if os.path.islink(path) or not os.path.isfile(path):
         raise ValueError(f"{path}: must be a plain file, and not a link, folder or pipe")
     flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    table = parse(path, read_text(path, _MAX_PROJECT_FILE, flags), may_quote=False)
+    table = parse(path, read_text(path, MAX_PROJECT_FILE, flags), may_quote=False)
     allowed = {key: table[key] for key in _PROJECT_KEYS if key in table}
     notes = []
     if others := [key for key in table if key not in allowed]:

@@ -10,7 +10,10 @@ import zlib
 SERVER_FILE = "server"  # Holds a running server's URL.
 TOKEN_FILE = "token"
 _ENDINGS = ("PATH", "PATHEXT", "HOME", "_DIR", "_ROOT", "_VERSION", "_PREFIX", "_TOOLCHAIN")
-_NAMES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "USERPROFILE", "PYTEST_ADDOPTS", "APPDATA")
+_NAMES = (
+    *("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "USERPROFILE", "PYTEST_ADDOPTS", "APPDATA"),
+    *("GOTOOLCHAIN", "GOENV", "GOWORK", "GOROOT"),
+)
 
 
 def default_store(path: str = ".") -> str:

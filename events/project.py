@@ -52,6 +52,7 @@ class Runtime(Record):
     has: tuple[str, ...] = ()  # Of pytest and pip, whether declared or not.
     has_not: tuple[str, ...] = ()
     packages: Packages | None = None
+    unknown: str | None = None  # Why the one on PATH may not be the project's.
 
 
 class ProjectStatus(Internal):

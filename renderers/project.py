@@ -82,6 +82,7 @@ def _runtime(runtime: Runtime, most: int) -> str:
         runtime.version and clean(runtime.version, 20),
         runtime.environment and f"in {clean(runtime.environment, 60)}",
         runtime.fault,
+        runtime.unknown and f"unknown ({clean(runtime.unknown, 60)})",
         runtime.needs and f"(needs {clean(runtime.needs, 40)})",
     ]
     packages = runtime.packages or Packages()

@@ -7,15 +7,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import orjson
-
 from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.manifests import TooComplex, parse_ini, parse_json, parse_toml
 from ambient_awareness.textfiles import as_text
 
 T = TypeVar("T")
@@ -23,6 +22,8 @@ Table = dict[str, Any]
 
 MANIFEST_SIZE, LOCK_SIZE = 512 << 10, 16 << 20
 _MAX_NAMES, _MAX_FOLDERS, _MAX_DEPTH = 20_000, 2_000, 5
+_ALL_MANIFESTS = 4 << 20
+_MAX_GLOBS, _MAX_GLOB_LENGTH = 100, 200
 _CLOCK_STEP_NS = 20_000_000
 _UNSETTLED = "unsettled"
 
@@ -33,6 +34,7 @@ class Disk:
     def __init__(self, cwd: Path, environ: Mapping[str, str]) -> None:
         self.cwd, self.environ = cwd, environ
         self.unreadable: dict[Path, None] = {}
+        self._room = _ALL_MANIFESTS
         self._variables: dict[str, str] = {}
         self._signatures: dict[str, Signature | str | None] = {}
         self._watched: set[str] = set()  # Any change to one of these counts.
@@ -112,8 +114,9 @@ class Disk:
         """Those in it, without links."""
         return [folder / name for name in self._ask(str(folder), _folders, str(folder))]
 
-    def has_suffix(self, folder: Path, suffix: str) -> bool:
-        return self._ask(str(folder), _has_suffix, f"{folder}{os.sep}{suffix}")
+    def matching(self, folder: Path, test: Callable[[str], bool]) -> list[str]:
+        """The names in it that pass the test, which must be the same function each time."""
+        return self._ask(str(folder), _names_that(test), str(folder))
 
     def real(self, path: Path) -> Path:
         """Where the links lead."""
@@ -138,8 +141,11 @@ class Disk:
         if not self.has(path.parent, path.name):
             return ""
         self.watch(path)
-        if (text := read_text(path, most)) is None:
+        is_manifest = most <= MANIFEST_SIZE
+        if (text := read_text(path, min(most, self._room) if is_manifest else most)) is None:
             self.unreadable[path] = None
+        elif is_manifest:
+            self._room -= len(text)
         return text or ""
 
     def search(self, path: Path, pattern: str, most: int = MANIFEST_SIZE) -> str | None:
@@ -157,19 +163,25 @@ class Disk:
         return {}
 
     def json(self, path: Path, most: int = MANIFEST_SIZE) -> Table:
-        return self.parsed(path, orjson.loads, most)
+        return self.parsed(path, parse_json, most)
 
     def toml(self, path: Path) -> Table:
-        return self.parsed(path, _toml)
+        return self.parsed(path, parse_toml)
 
     def ini(self, path: Path) -> Table:
-        return self.parsed(path, _ini)
+        return self.parsed(path, parse_ini)
 
-    def members(self, root: Path, patterns: Iterable[str], manifest: str) -> list[Path]:
+    def members(self, root: Path, patterns: list[str], manifest: str) -> list[Path]:
         """The folders with a manifest that a monorepo's globs name. `!` starts an exclusion."""
+        if (
+            len(patterns) > _MAX_FOLDERS
+            or sum(bool(re.search(r"[*?[!]", each)) for each in patterns) > _MAX_GLOBS
+            or any(len(each) > _MAX_GLOB_LENGTH for each in patterns)
+        ):
+            raise TooComplex("the list of members is too long")
         found: dict[Path, None] = {}
         excluded = []
-        for pattern in islice(patterns, _MAX_FOLDERS):
+        for pattern in patterns:
             parts = [part for part in pattern.lstrip("!").split("/") if part not in ("", ".")]
             if pattern.startswith("!"):
                 glob = "/".join(parts)
@@ -271,20 +283,6 @@ def _folders(folder: str) -> list[str]:
         return []
 
 
-def _has_suffix(path: str) -> bool:
-    folder, suffix = os.path.split(path)
-    return any(name.endswith(suffix) for name in _names(folder) or ())
-
-
-def _toml(text: str) -> Table:
-    import tomllib
-
-    return tomllib.loads(text)
-
-
-def _ini(text: str) -> Table:
-    from configparser import ConfigParser
-
-    parser = ConfigParser(interpolation=None, strict=False)
-    parser.read_string(text)
-    return {name: dict(parser[name]) for name in parser.sections()}
+@cache
+def _names_that(test: Callable[[str], bool]) -> Callable[[str], list[str]]:
+    return lambda folder: list(filter(test, _names(folder) or ()))

@@ -10,6 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.project.disk import Disk, read_text
+from ambient_awareness.actors.sources.project.other_managers import (
+    other_chooser,
+    other_installer,
+    see,
+)
 from ambient_awareness.actors.sources.project.programs import resolve
 
 _METADATA = re.compile(r"([^-]+)(?:-([^-]+).*)?\.(?:dist-info|egg-info|egg)|(.+)\.egg-link")
@@ -28,6 +33,7 @@ class Interpreter:
     is_broken: bool = False
     is_active: bool = True
     pinned: str | None = None
+    unknown: str | None = None  # Why nothing is known of it.
 
 
 class Distribution(NamedTuple):
@@ -48,12 +54,19 @@ def canonical(name: str) -> str:
 
 
 def find_interpreter(disk: Disk, folder: Path, project: str = "") -> Interpreter | None:
-    """The folder's own environment if it has one, and otherwise the Python on PATH."""
+    """The folder's own environment, or else the Python on PATH if nothing picks another."""
     on_path = _on_path(disk, folder)
     own = list(_environments(disk, folder, project))
     active = disk.real(on_path.environment) if on_path and on_path.environment else None
-    if not own or any(disk.real(each) == active for each in own):
+    if active and active in map(disk.real, own):
         return on_path
+    if not own:
+        if active and active.is_relative_to(disk.real(disk.top)):
+            return on_path
+        program = resolve(disk, on_path.command if on_path else "python", "python", folder)
+        sign = other_installer(disk, folder, "python")
+        sign = sign or other_chooser(disk, folder, "python", program)
+        return Interpreter(unknown=see(sign)) if sign else on_path
     bin_folder = disk.first(own[0], "bin", "Scripts") or own[0] / "bin"
     found = _inspect(disk, bin_folder / ("python.exe" if os.name == "nt" else "python"))
     found.is_active = False
@@ -76,7 +89,8 @@ def _environments(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
         places.insert(0, (folder / chosen).parent.parent)
     if project or disk.has(folder, "Pipfile"):
         places += _kept_elsewhere(disk, folder, project)
-    if name := disk.search(folder / "environment.yml", r"""^name:[ \t]*['"]?([\w.-]+)"""):
+    conda = disk.first(folder, "environment.yml", "environment.yaml")
+    if name := conda and disk.search(conda, r"""^name:[ \t]*['"]?([\w.-]+)"""):
         known = disk.text(disk.home / ".conda/environments.txt").split("\n")
         places += [Path(each) for each in known if Path(each).name == name]
     places += [

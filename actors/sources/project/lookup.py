@@ -10,13 +10,13 @@ from ambient_awareness.actors.sources.project.interpreters import (
     Installed,
     Interpreter,
     canonical,
-    find_interpreter,
     installed_for,
 )
 from ambient_awareness.actors.sources.project.node import node_members
 from ambient_awareness.actors.sources.project.node_modules import Modules
+from ambient_awareness.actors.sources.project.other_managers import other_installer
 from ambient_awareness.actors.sources.project.programs import which
-from ambient_awareness.actors.sources.project.python import short_path
+from ambient_awareness.actors.sources.project.python import interpreter_of, short_path
 from ambient_awareness.actors.sources.project.reader import NODE, PYTHON, parts_of
 from ambient_awareness.actors.sources.project.requirements import Declared
 from ambient_awareness.renderers.escaping import clean
@@ -58,7 +58,10 @@ def _tool(disk: Disk, name: str) -> str:
 
 
 def _python(disk: Disk, folder: Path, name: str) -> Iterator[str]:
-    if not (interpreter := find_interpreter(disk, folder, Declared(disk, folder).name)):
+    if not (interpreter := interpreter_of(disk, folder, Declared(disk, folder))):
+        return
+    if interpreter.unknown:
+        yield f"whether the project's Python has {name} cannot be told without running it"
         return
     where = interpreter.environment and f"in {short_path(disk, interpreter.environment)}"
     python = " ".join(filter(None, ("Python", interpreter.version, where or "on PATH")))
@@ -102,7 +105,7 @@ def _node(disk: Disk, roots: list[Path], name: str) -> str:
     whole = True
     for root in roots:
         modules = Modules(disk, root)
-        whole &= modules.whole
+        whole &= modules.whole and not other_installer(disk, root, "node")
         for folder in (root, *node_members(disk, root, disk.json(root / "package.json"))):
             if found := modules.find(folder, name):
                 package = f"{name} {found.version}".rstrip()

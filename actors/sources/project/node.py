@@ -21,23 +21,24 @@ from ambient_awareness.actors.sources.project.findings import (
     summarise,
 )
 from ambient_awareness.actors.sources.project.node_modules import PACKAGE_NAME, Modules, Package
+from ambient_awareness.actors.sources.project.other_managers import (
+    LOCKS,
+    other_chooser,
+    other_installer,
+    see,
+)
 from ambient_awareness.actors.sources.project.programs import pinned_in, resolve
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.project import Packages, Runtime
 
-_LOCKS = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "npm-shrinkwrap.json": "npm",
-    "package-lock.json": "npm",
-}
+_LOCKS = LOCKS["node"]
 
 
 def read_node(disk: Disk, folder: Path) -> Findings:
     faults = len(disk.unreadable)
     manifest = disk.json(folder / "package.json")
+    if sign := other_installer(disk, folder, "node"):
+        return Findings(runtime=Runtime(name="node", unknown=see(sign)))
     members = node_members(disk, folder, manifest)
     manifests = {folder: manifest}
     manifests |= {each: disk.json(each / "package.json") for each in members[:MAX_MEMBERS]}
@@ -46,7 +47,7 @@ def read_node(disk: Disk, folder: Path) -> Findings:
     manager, lock = _manager(disk, root, top)
 
     runtime = describe_node(disk, folder, string(manifest, "engines", "node"))
-    if manager == "bun" and runtime.fault:  # It needs no Node.
+    if manager == "bun" and (runtime.fault or runtime.unknown):  # It needs no Node.
         runtime = Runtime(name="bun")
     modules = Modules(disk, folder)
     if modules.whole:
@@ -66,7 +67,7 @@ def read_node(disk: Disk, folder: Path) -> Findings:
 def node_members(disk: Disk, folder: Path, manifest: Table) -> list[Path]:
     globs = strings(manifest, "workspaces") + strings(manifest, "workspaces", "packages")
     # The one list that is needed of this file does not justify loading a YAML parser.
-    listed = r"^packages:[ \t]*(\[[^\]]*\]|.*(?:\n(?:[ \t#-].*)?)*)"
+    listed = r"^packages:[ \t]*(\[[^\]]*\]|.*(?:\n(?:[ \t#-].*)?)*+)"
     if block := disk.search(folder / "pnpm-workspace.yaml", listed):
         words = re.findall(r"""[^\s'",\[\]]+""", re.sub(r"#.*", "", block))
         globs = [word for word in words if word != "-"]
@@ -88,6 +89,8 @@ def _manager(disk: Disk, root: Path, manifest: Table) -> tuple[str, Path | None]
         return named, disk.first(root, *(lock for lock in _LOCKS if _LOCKS[lock] == named))
     if lock := disk.first(root, *_LOCKS):
         return _LOCKS[lock.name], lock
+    if disk.has(root, ".yarnrc.yml"):
+        return "yarn", None
     return "pnpm" if disk.has(root, "pnpm-workspace.yaml") else "npm", None
 
 
@@ -103,7 +106,10 @@ def _scripts(manifest: Table, manager: str) -> Commands:
 
 
 def describe_node(disk: Disk, folder: Path, allowed: str = "") -> Runtime:
-    if not (program := resolve(disk, "node", "node", folder)):
+    program = resolve(disk, "node", "node", folder)
+    if sign := other_chooser(disk, folder, "node", program):
+        return Runtime(name="node", unknown=see(sign))
+    if not program:
         return Runtime(name="node", fault="not on PATH")
     if program.pinned:
         return Runtime(name="node", version=program.pinned[:40], fault="not installed")
@@ -139,7 +145,9 @@ def _overridden(disk: Disk, root: Path, manifest: Table) -> set[str]:
     """Names that may be installed at another version than the declared one, and some more."""
     keys = [*table(manifest, "overrides"), *table(manifest, "resolutions")]
     keys += table(manifest, "pnpm", "overrides")
-    keys.append(disk.search(root / "pnpm-workspace.yaml", r"^overrides:((?:\n(?:[ #].*)?)*)") or "")
+    keys.append(
+        disk.search(root / "pnpm-workspace.yaml", r"^overrides:((?:\n(?:[ #].*)?)*+)") or ""
+    )
     return set(PACKAGE_NAME.findall(" ".join(keys)))
 
 

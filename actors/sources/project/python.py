@@ -24,6 +24,7 @@ from ambient_awareness.actors.sources.project.interpreters import (
     find_interpreter,
     installed_for,
 )
+from ambient_awareness.actors.sources.project.other_managers import LOCKS, other_installer
 from ambient_awareness.actors.sources.project.programs import numbers, pinned_in, which
 from ambient_awareness.actors.sources.project.python_packages import (
     against_lock,
@@ -33,14 +34,21 @@ from ambient_awareness.actors.sources.project.python_packages import (
 from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Need, Via
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.project import Runtime
+from ambient_awareness.events.project import Packages, Runtime
 
-_LOCKS = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock", "pipenv": "Pipfile.lock"}
+_LOCKS = {manager: lock for lock, manager in LOCKS["python"].items()}
+# Hatch has no such command: `hatch env create` leaves an environment that exists as it is.
 _INSTALL = {
+    "uv": "uv sync",
     "poetry": "poetry install",
     "pdm": "pdm install",
     "pipenv": "pipenv install --dev",
-    "hatch": "hatch env create",
+}
+# How each is asked for an extra or a group.
+_OPTIONS = {
+    "uv": {"extra": "--extra", "group": "--group"},
+    "poetry": {"extra": "-E", "group": "--with"},
+    "pdm": {"extra": "-G", "group": "-G"},
 }
 _MANAGED = "EXTERNALLY-MANAGED"  # pip refuses to install into such a Python.
 
@@ -50,9 +58,12 @@ def read_python(disk: Disk, folder: Path) -> Findings:
     declared = Declared(disk, folder)
     uses_pytest = _uses_pytest(disk, folder, declared)  # Before its members' needs are its own.
     members = _add_members(disk, folder, declared)
-    declared.whole &= len(disk.unreadable) == faults
+    is_other = bool(other_installer(disk, folder, "python"))
+    declared.whole &= len(disk.unreadable) == faults and not is_other
     manager = _manager(disk, folder, declared)
-    interpreter = find_interpreter(disk, folder, declared.name)
+    interpreter = interpreter_of(disk, folder, declared)
+    if interpreter and interpreter.unknown and manager in (None, "pip"):
+        return Findings(runtime=_runtime(disk, interpreter))
     commands, tools = _commands(disk, folder, declared, manager, interpreter)
     if len(members) == 1 and not uses_pytest and commands.get("test", "").endswith("pytest"):
         del commands["test"]  # The member's tests expect to be run in its folder.
@@ -66,6 +77,8 @@ def read_python(disk: Disk, folder: Path) -> Findings:
         findings.runtime = Runtime(name="python", fault="not on PATH")
         return findings
     runtime = _runtime(disk, interpreter)
+    if runtime.unknown and manager == "uv":  # Its environment has one place, so there is none.
+        runtime = evolve(runtime, packages=Packages(whole=False, install=_INSTALL["uv"]))
     if runtime.version and not runtime.fault:
         runtime = evolve(runtime, needs=_unmet(disk, folder, runtime.version, declared.python))
     installed = installed_for(disk, interpreter)
@@ -77,9 +90,9 @@ def read_python(disk: Disk, folder: Path) -> Findings:
         packages, asked = check(declared, interpreter, installed)
         if interpreter.environment and not packages.lacks_count and manager in _LOCKS:
             packages = against_lock(disk, folder / _LOCKS[manager], installed, packages)
-        if asked or packages.stale_lock:
+        if (asked or packages.stale_lock) and not is_other:
             install = _install(disk, folder, declared, manager, interpreter, installed, asked)
-            packages = evolve(packages, install=safe_text(install, 300))
+            packages = evolve(packages, install=safe_text(install, 300) or None)
         is_wrong = any(each.name == "pytest" for each in packages.mismatched)
         runtime = evolve(
             runtime,
@@ -95,6 +108,17 @@ def read_python(disk: Disk, folder: Path) -> Findings:
     return findings
 
 
+def interpreter_of(disk: Disk, folder: Path, declared: Declared) -> Interpreter | None:
+    """A manager that makes environments may keep them anywhere, and may fetch their Python."""
+    found = find_interpreter(disk, folder, declared.name)
+    if _manager(disk, folder, declared) in (None, "pip"):
+        return found
+    # They pass over conda's base environment, which is the one that has `condabin`.
+    if found and found.environment and not disk.has(found.environment, "condabin"):
+        return found
+    return Interpreter(unknown="no environment found")
+
+
 def _runtime(disk: Disk, interpreter: Interpreter) -> Runtime:
     if interpreter.pinned:
         return Runtime(name="python", version=interpreter.pinned[:40], fault="not installed")
@@ -105,6 +129,7 @@ def _runtime(disk: Disk, interpreter: Interpreter) -> Runtime:
         fault="broken" if interpreter.is_broken else None,
         environment=short_path(disk, environment) if environment else None,
         active=interpreter.is_active,
+        unknown=interpreter.unknown,
     )
 
 
@@ -148,6 +173,8 @@ def _add_members(disk: Disk, folder: Path, declared: Declared) -> dict[Path, Dec
 
 
 def _manager(disk: Disk, folder: Path, declared: Declared) -> str | None:
+    if other_installer(disk, folder, "python"):
+        return None
     locked = (manager for manager, lock in _LOCKS.items() if disk.has(folder, lock))
     configured = {
         "pipenv": disk.has(folder, "Pipfile"),
@@ -243,19 +270,35 @@ def _install(
 
     extras, groups = named("extra"), named("group")
     loose = flags("-r", named("file")) + named("package")
-    is_loose = bool(asked) and all(kind in ("file", "package") for kind, _ in asked)
-    if manager == "uv":
-        if is_loose:
-            first = "" if interpreter.environment else "uv venv && "
-            return first + shlex.join(["uv", "pip", "install", *loose])
-        others = [name for name in groups if name not in declared.default_groups]
-        members = ["--all-packages"] if named("members") else []
-        return shlex.join(
-            ["uv", "sync", *members, *flags("--extra", extras), *flags("--group", others)]
-        )
-    if manager in _INSTALL and not is_loose:
-        option = {"poetry": "-E", "pdm": "-G"}.get(manager)
-        return " ".join([_INSTALL[manager], *(flags(option, extras) if option else ())])
+    if manager in _INSTALL:
+        options, steps = _OPTIONS.get(manager, {}), []
+        # A group that is installed anyway needs no option.
+        groups = [name for name in groups if name not in declared.default_groups]
+        if (extras or groups) and not options:
+            return ""
+        if not asked or any(kind not in ("file", "package") for kind, _ in asked):
+            words = ["--all-packages"] if named("members") else []
+            for kind, option in options.items():
+                words += flags(option, extras if kind == "extra" else groups)
+            steps.append(f"{_INSTALL[manager]} {shlex.join(words)}".rstrip())
+        if loose:
+            pip = (
+                "uv pip install" if manager == "uv" else _pip(disk, folder, interpreter, installed)
+            )
+            steps.append(f"{pip} {shlex.join(loose)}")
+        return " && ".join(steps)
+    if manager == "hatch":
+        return ""
+    pip = _pip(disk, folder, interpreter, installed)
+    project = f".[{','.join(extras)}]" if extras else "."
+    editable = ["-e", project] if extras or named("") else []
+    known = installed.packages.get("pip")
+    if groups and known and numbers(known.version or "") < (25, 1):  # It has no `--group`.
+        pip = f"{pip} -U pip && {pip}"
+    return f"{pip} {shlex.join([*editable, *flags('--group', groups), *loose])}"
+
+
+def _pip(disk: Disk, folder: Path, interpreter: Interpreter, installed: Installed) -> str:
     environment, pip = interpreter.environment, f"{interpreter.command} -m pip install"
     if environment and not interpreter.is_active:
         pip = _bin(folder, environment) + pip
@@ -264,9 +307,4 @@ def _install(
         pip = "uv pip install" + ("" if is_found else f" -p {_bin(folder, environment)}python")
     elif not environment and interpreter.library and disk.has(interpreter.library, _MANAGED):
         pip = f"{interpreter.command} -m venv .venv && .venv/bin/pip install"
-    project = f".[{','.join(extras)}]" if extras else "."
-    editable = ["-e", project] if extras or named("") else []
-    known = installed.packages.get("pip")
-    if groups and known and numbers(known.version or "") < (25, 1):  # It has no `--group`.
-        pip = f"{pip} -U pip && {pip}"
-    return f"{pip} {shlex.join([*editable, *flags('--group', groups), *loose])}"
+    return pip

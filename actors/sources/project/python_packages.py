@@ -40,7 +40,7 @@ def _possible(version: str) -> list[str]:
 
 
 def is_outside(version: str, allowed: str, *, is_exact: bool = False) -> bool:
-    if not allowed:
+    if not 0 < len(allowed) <= 200:
         return False
     from packaging.specifiers import SpecifierSet
     from packaging.version import Version

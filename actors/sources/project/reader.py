@@ -12,9 +12,11 @@ from ambient_awareness.actors.sources.project.findings import MAX_LISTED, Findin
 from ambient_awareness.actors.sources.project.interpreters import find_interpreter
 from ambient_awareness.actors.sources.project.programs import resolve, which
 from ambient_awareness.actors.sources.project.task_runners import JUSTFILES, MAKEFILES
+from ambient_awareness.config_files import MAX_PROJECT_FILE, PROJECT_FILE
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.project import Command, ProjectStatus, Purpose, Runtime
+from ambient_awareness.manifests import parse_toml
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,7 @@ _HINTS_OF_PYTHON = (
     "tox.ini",
     "pytest.ini",
     "environment.yml",
+    "environment.yaml",
     "requirements-dev.txt",
 )
 
@@ -111,8 +114,13 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
         runtimes = list(_runtimes_on_path(disk))
     needed = [name for name in dict.fromkeys(tools) if not which(disk, name)]
     absent = [name for name in COMMON_TOOLS if name not in needed and not which(disk, name)]
-    if any(each.name.startswith("python") and each.active and not each.fault for each in runtimes):
+    in_use = (each for each in runtimes if each.active and not each.fault and not each.unknown)
+    if any(each.name.startswith("python") for each in in_use):
         absent = [n for n in ("python", "pip") if not resolve(disk, n, "python", folder)] + absent
+    # Others read these and pass over a bad one, so this line is the one that tells of it.
+    disk.parsed(folder / PROJECT_FILE, parse_toml, MAX_PROJECT_FILE)
+    for name in ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"):
+        disk.text(folder / name)
     unreadable = [_name(disk, each) for each in disk.unreadable if each.is_relative_to(folder)]
     status = ProjectStatus(
         workspace=str(folder),
@@ -148,8 +156,12 @@ def parts_of(disk: Disk) -> Iterator[tuple[Path, Kind]]:
         for kind, locks in _OWN_LOCKS.items():
             if kind in kinds and disk.first(folder, *locks) and disk.first(folder, *kind.manifests):
                 yield folder, kind
-    if not has_python and (disk.first(top, *_HINTS_OF_PYTHON) or disk.has_suffix(top, ".py")):
+    if not has_python and (disk.first(top, *_HINTS_OF_PYTHON) or disk.matching(top, _is_python)):
         yield top, PYTHON
+
+
+def _is_python(name: str) -> bool:
+    return name.endswith(".py")
 
 
 def _subfolders(disk: Disk) -> list[Path]:
@@ -164,8 +176,8 @@ def _subfolders(disk: Disk) -> list[Path]:
 def _runtimes_on_path(disk: Disk) -> Iterator[Runtime]:
     """The interpreters that a script could use, where the folder names no language or command."""
     if interpreter := find_interpreter(disk, disk.cwd):
-        name, version = interpreter.command, interpreter.version
-        yield Runtime(name=name, version=version) if not interpreter.pinned else Runtime(name=name)
+        version = None if interpreter.pinned else interpreter.version
+        yield Runtime(name=interpreter.command, version=version, unknown=interpreter.unknown)
     if which(disk, "node"):
         from ambient_awareness.actors.sources.project.node import describe_node
 

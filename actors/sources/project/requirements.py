@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ambient_awareness.actors.sources.project.disk import Disk, Table, dig, string, strings, table
+from ambient_awareness.actors.sources.project.findings import MAX_CHECKED
 from ambient_awareness.actors.sources.project.interpreters import canonical
 from ambient_awareness.actors.sources.project.programs import numbers
 
@@ -22,6 +23,8 @@ _REQUIREMENTS_FILES = (
     ),
 )
 _MAX_FILES = 32
+_MAX_LENGTH = 1000  # Of a requirement, without its hashes
+_SETUP_SIZE = 128 << 10  # Its syntax tree can take a thousand times as much.
 
 # How an installer is asked for a need: a kind and a name. The kind is "extra", "group", "file",
 # "package" or "members", or empty for what installing the project brings.
@@ -49,11 +52,14 @@ class Declared:
             string(self.pyproject, "project", "name")
             or string(self.tool, "poetry", "name")
             or string(self.setup_cfg, "metadata", "name")
-        )
+        )[:_MAX_LENGTH]
         self.python = string(self.pyproject, "project", "requires-python")
         self._extras: dict[str, list[str]] = {}
         self._setuptools()
-        self._standard()
+        try:
+            self._standard()
+        except RecursionError:  # Hundreds of groups or extras, each of which includes the next
+            self.whole = False
         self._poetry()
         self._pipfile()
         for name in _REQUIREMENTS_FILES:
@@ -66,6 +72,9 @@ class Declared:
 
     def _add(self, requirements: Iterable[str], via: Via = ("", "")) -> None:
         for text in requirements:
+            if len(text) > _MAX_LENGTH or len(self.needs) > MAX_CHECKED:
+                self.whole = False
+                continue
             own = re.fullmatch(r"([\w.-]+) *\[(.*)\]", text.strip())
             if own and canonical(own[1]) == canonical(self.name):  # Extras of the project itself
                 for extra in own[2].split(","):
@@ -86,6 +95,10 @@ class Declared:
         groups = dict(table(self.pyproject, "dependency-groups"))
         default = strings(self.tool, "uv", "default-groups")
         self.default_groups = list(groups) if default == ["all"] else default or ["dev"]
+        lock = self._disk.first(self._folder, "uv.lock", "poetry.lock")
+        if lock.stem == "poetry" if lock else "poetry" in self.tool:
+            settings = table(self.tool, "poetry", "group")
+            self.default_groups = [name for name in groups if not dig(settings, name, "optional")]
         for name in (*self.default_groups, *_FOR_WORK):
             self._group(groups, name, ("group", name))
         self._add(strings(self.tool, "uv", "dev-dependencies"))
@@ -116,8 +129,8 @@ class Declared:
             own = re.sub(r"%\(([\w.-]+)\)s", lambda match: f"{self.name}[{match[1]}]", text)
             self._extras[canonical(name)] = _lines(own)
         if self._disk.has(self._folder, "setup.py"):
-            given = self._disk.parsed(self._folder / "setup.py", _setup_arguments)
-            self.name = self.name or string(given, "name")
+            given = self._disk.parsed(self._folder / "setup.py", _setup_arguments, _SETUP_SIZE)
+            self.name = self.name or string(given, "name")[:_MAX_LENGTH]
             self.python = self.python or string(given, "python_requires")
             self._add(line for each in strings(given, "install_requires") for line in _lines(each))
             for name, extra in table(given, "extras_require").items():
@@ -127,14 +140,19 @@ class Declared:
 
     def _poetry(self) -> None:
         poetry = table(self.tool, "poetry")
-        groups = [each for each in table(poetry, "group").values() if not dig(each, "optional")]
-        tables = [table(each, "dependencies") for each in (poetry, *groups)]
-        for each in (*tables, table(poetry, "dev-dependencies")):
+        tables: list[tuple[Table, Via]] = [(table(poetry, "dependencies"), ("", ""))]
+        for name, group in table(poetry, "group").items():
+            its = table(group, "dependencies")
+            if not dig(group, "optional"):
+                tables.append((its, ("", "")))
+            elif name in _FOR_WORK or "pytest" in its:
+                tables.append((its, ("group", name)))
+        for each, via in (*tables, (table(poetry, "dev-dependencies"), ("", ""))):
             for name, value in each.items():
                 if name == "python":
                     self.python = self.python or _from_poetry(string(value))
                 else:
-                    self._entries(name, value)
+                    self._entries(name, value, via)
 
     def _pipfile(self) -> None:
         pipfile = self._disk.toml(self._folder / "Pipfile")
@@ -145,10 +163,10 @@ class Declared:
                 if not dig(value, "path") and not dig(value, "file"):  # Their keys are not names.
                     self._entries(name, value)
 
-    def _entries(self, name: str, value: Any) -> None:
+    def _entries(self, name: str, value: Any, via: Via = ("", "")) -> None:
         """A dependency as Poetry and Pipenv write it: a range, a table, or a list of tables."""
         for entry in value if isinstance(value, list) else [value]:
-            if dig(entry, "optional"):
+            if dig(entry, "optional") or len(self.needs) > MAX_CHECKED:
                 continue
             markers = [string(entry, "markers")]
             if platform := string(entry, "platform"):
@@ -162,7 +180,7 @@ class Declared:
                 markers += [f"python_full_version {sign} '{bound}'" for sign, bound in clauses]
             marker = " and ".join(f"({each})" for each in markers if each)
             versions = _from_poetry(string(entry) or string(entry, "version"))
-            self._add([f"{name}{versions}{'; ' if marker else ''}{marker}"])
+            self._add([f"{name}{versions}{'; ' if marker else ''}{marker}"], via)
 
     def _file(self, path: Path, via: Via) -> None:
         if path in self._files or not self._disk.has(path.parent, path.name):
@@ -173,9 +191,13 @@ class Declared:
             self.whole = False
             return
         self._files.add(path)
-        for line in _lines(self._disk.text(path).replace("\\\n", " ")):
-            if included := re.match(r"(?:-r|--requirement)[ =]*(.+)", line):
-                with suppress(ValueError):
+        lines = _lines(self._disk.text(path).replace("\\\n", " "))
+        self.whole &= len(lines) <= MAX_CHECKED
+        for line in lines[:MAX_CHECKED]:
+            if len(line := line.partition(" --hash")[0]) > _MAX_LENGTH:
+                self.whole = False
+            elif included := re.match(r"(?:-r|--requirement)[ =]*(.+)", line):
+                with suppress(ValueError, IndexError):
                     other = self._disk.real(path.parent / shlex.split(included[1])[0])
                     self.whole &= self._disk.has(other.parent, other.name)
                     self._file(other, via)
@@ -201,13 +223,14 @@ def _setup_arguments(source: str) -> Table:
     # Escapes that Python warns of would be printed on the host's terminal.
     tree = ast.parse(re.sub(r"""\\(.)""", lambda m: m[0] if m[1] in "\\'\"n" else m[1], source))
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("setup", "setuptools.setup"):
-            found: Table = {}
-            for keyword in node.keywords:
-                found[keyword.arg or "**"] = None
-                with suppress(ValueError, TypeError):
-                    found[keyword.arg or "**"] = ast.literal_eval(keyword.value)
-            return found
+        match node:
+            case ast.Call(ast.Name("setup") | ast.Attribute(ast.Name("setuptools"), "setup")):
+                found: Table = {}
+                for keyword in node.keywords:
+                    found[keyword.arg or "**"] = None
+                    with suppress(ValueError, TypeError):
+                        found[keyword.arg or "**"] = ast.literal_eval(keyword.value)
+                return found
     return {"**": None}
 
 

@@ -65,7 +65,7 @@ def _with_includes(
     files, texts = [disk.first(folder, *names) or folder / names[0]], []
     for file in files:
         texts.append(disk.text(file))
-        for name in " ".join(include.findall(texts[-1])).split():
+        for name in dict.fromkeys(" ".join(include.findall(texts[-1])).split()):
             if len(files) <= _MAX_INCLUDES and "$" not in name and folder / name not in files:
                 files.append(folder / name)
     return "\n".join(texts)

@@ -1,10 +1,13 @@
 """The commands and runtimes of Cargo, Go, Maven and Gradle projects."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, table
 from ambient_awareness.actors.sources.project.findings import Commands, Findings
+from ambient_awareness.actors.sources.project.other_managers import other_chooser, see
 from ambient_awareness.actors.sources.project.programs import (
     Program,
     not_installed,
@@ -30,7 +33,8 @@ def read_cargo(disk: Disk, folder: Path) -> Findings:
     if program and program.path:
         file = program.path.parent.parent / "lib/rustlib/multirust-channel-manifest.toml"
         version = disk.search(file, r'\[pkg\.rustc\]\nversion = "([\w.-]+)', LOCK_SIZE)
-    return Findings(commands, runtime=_runtime("rust", program, version, least), manager="cargo")
+    runtime = _runtime(disk, folder, "rust", program, version, least)
+    return Findings(commands, runtime=runtime, manager="cargo")
 
 
 def _cargo(disk: Disk, folder: Path) -> Program | None:
@@ -48,6 +52,8 @@ def _cargo(disk: Disk, folder: Path) -> Program | None:
             name = disk.search(file, r"\A([\w.-]+)\s*\Z") or string(
                 disk.toml(file), "toolchain", "channel"
             )
+            if not name:  # It gives a path, say.
+                return Program(None)
     name = name or string(settings, "default_toolchain")
     installed = disk.names(home / "toolchains") or []
     for each_name in installed:
@@ -60,13 +66,40 @@ def _cargo(disk: Disk, folder: Path) -> Program | None:
 def read_go(disk: Disk, folder: Path) -> Findings:
     least = disk.search(folder / "go.mod", r"^go[ \t]+([\d.]+)")
     program, version = resolve(disk, "go", "go", folder), None
+    switch = None
     if program and program.path:
-        version = disk.search(disk.real(program.path).parent.parent / "VERSION", r"\Ago([\w.]+)")
+        root = disk.real(program.path).parent.parent
+        version = disk.search(root / "VERSION", r"\Ago([\w.]{1,40})")
+        switch = version and _go_switch(disk, folder, root, version)
+    runtime = _runtime(disk, folder, "go", program, version, least)
+    if switch:
+        runtime = Runtime(name="go", unknown=switch)
     commands: Commands = {"test": "go test ./...", "build": "go build ./..."}
     tools = []
     if disk.first(folder, ".golangci.yml", ".golangci.yaml", ".golangci.toml"):
         commands["lint"], tools = "golangci-lint run", ["golangci-lint"]
-    return Findings(commands, runtime=_runtime("go", program, version, least), tools=tools)
+    return Findings(commands, runtime=runtime, tools=tools)
+
+
+def _go_switch(disk: Disk, folder: Path, root: Path, version: str) -> str | None:
+    """Why this `go` would hand over to another toolchain, as it can since 1.21."""
+    config = disk.place("XDG_CONFIG_HOME", ".config")
+    if sys.platform == "darwin":
+        config = disk.home / "Library/Application Support"
+    own = disk.variable("GOENV") or Path(disk.variable("APPDATA") or config, "go/env")
+    setting = disk.variable("GOTOOLCHAIN")
+    for file in (Path(own), Path(disk.variable("GOROOT") or root, "go.env")):
+        setting = setting or disk.search(file, r"^GOTOOLCHAIN=(.*)") or ""
+    if numbers(version) < (1, 21) or setting in ("", "local", f"go{version}"):
+        return None
+    if not re.fullmatch(rf"(?:(?:local|go{re.escape(version)})\+)?(?:auto|path)", setting):
+        return "see GOTOOLCHAIN"
+    work = disk.variable("GOWORK") or disk.nearest(folder, "go.work")
+    for file in (folder / "go.mod", *([Path(work)] if work and work != "off" else [])):
+        asked = re.findall(r"(?m)^[ \t]*+(?:go[ \t]+|toolchain[ \t]+go)([\d.]+)", disk.text(file))
+        if any(_is_older(version, each) for each in asked):
+            return see(file)
+    return None
 
 
 def read_maven(disk: Disk, folder: Path) -> Findings:
@@ -94,15 +127,28 @@ def _java(disk: Disk, folder: Path, tool: str, build: str, least: str | None) ->
         version = disk.search(release, r'^JAVA_VERSION="(?:1\.(?=\d\.))?([\w.]+)')
     return Findings(
         {"test": f"{runner} test", "build": f"{runner} {build}"},
-        runtime=_runtime("java", program, version, least),
+        runtime=_runtime(disk, folder, "java", program, version, least),
         tools=[tool] if runner == tool else [],
     )
 
 
-def _runtime(name: str, program: Program | None, version: str | None, least: str | None) -> Runtime:
+def _is_older(version: str, than: str) -> bool:
+    return (*numbers(version), 0, 0) < numbers(than)
+
+
+def _runtime(
+    disk: Disk,
+    folder: Path,
+    name: str,
+    program: Program | None,
+    version: str | None,
+    least: str | None,
+) -> Runtime:
+    if sign := other_chooser(disk, folder, name, program):
+        return Runtime(name=name, unknown=see(sign))
     if program is None:
         return Runtime(name=name, fault="not on PATH")
     if program.pinned:
         return Runtime(name=name, version=program.pinned, fault="not installed")
-    is_old = version and least and (*numbers(version), 0, 0) < numbers(least)
+    is_old = version and least and _is_older(version, least)
     return Runtime(name=name, version=version, needs=f">={least}"[:40] if is_old else None)

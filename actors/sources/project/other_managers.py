@@ -1,0 +1,121 @@
+"""Signs that something which we do not follow installs a project's packages or picks its runtime.
+
+What such a manager decides is unknown. The defaults, pip, npm and PATH, do not stand in for it.
+"""
+
+import re
+from pathlib import Path
+
+from ambient_awareness.actors.sources.project.disk import Disk
+from ambient_awareness.actors.sources.project.programs import Program
+from ambient_awareness.events.masking import safe_text
+
+LOCKS = {
+    "python": {
+        "uv.lock": "uv",
+        "poetry.lock": "poetry",
+        "pdm.lock": "pdm",
+        "Pipfile.lock": "pipenv",
+    },
+    "node": {
+        "pnpm-lock.yaml": "pnpm",
+        "yarn.lock": "yarn",
+        "bun.lock": "bun",
+        "bun.lockb": "bun",
+        "npm-shrinkwrap.json": "npm",
+        "package-lock.json": "npm",
+    },
+}
+_LOCK = re.compile(r"(?:\w.*[.-]|py)lock(?:b|(?:\.\w+)?\.(?:json|ya?ml|toml))?")
+# Any other lock file counts, so a manager that we have never heard of does too.
+_OTHER_LANGUAGES = re.compile(
+    r"(?:Cargo|Gemfile|composer|Podfile|pubspec|mix|Chart|packages|buf|dvc|mise|skills)[.-]lock.*"
+)
+# A file, and what it must say to count. These show a manager before it has written a lock.
+_INSTALLERS = {
+    "python": {
+        "pixi.toml": "",
+        "environment.yml": "",
+        "environment.yaml": "",
+        "hatch.toml": r"^\[envs\b",
+        "pyproject.toml": r"^\[tool\.(?:pixi|rye|conda)\b",
+    },
+    "node": {
+        "deno.json": "",
+        "deno.jsonc": "",
+        "bunfig.toml": "",
+        "rush.json": "",
+        "package.json": r'"packageManager"\s*:\s*"(?!(?:npm|pnpm|yarn|bun)\b)',
+    },
+}
+_NAMES = {"node": "node|nodejs", "go": "go|golang", "java": "java|jdk|openjdk"}
+_NAMED = r"\b(?:LANGUAGE)\b"
+# A file, what it must say to count, and what is in the path of a program that its manager gave.
+_CHOOSERS = (
+    *((name, "", "/nix/") for name in ("flake.nix", "shell.nix", "devenv.nix", "devbox.json")),
+    *((name, "", "/nix/") for name in ("default.nix", ".flox")),
+    *((name, "", "/gnu/store/") for name in ("guix.scm", "manifest.scm")),
+    *((name, _NAMED, "/.pixi/") for name in ("pixi.toml", "environment.yml", "environment.yaml")),
+    *(
+        (name, _NAMED, "/installs/")
+        for name in (".tool-versions", "mise.toml", ".mise.toml", "mise.local.toml")
+    ),
+    (".config/mise.toml", _NAMED, "/installs/"),
+    (".prototools", _NAMED, "/.proto/"),
+    (".sdkmanrc", _NAMED, "/.sdkman/"),
+    (".envrc", r"^[ \t]*+(?!#|$|dotenv|export (?!\w*PATH))", "/.direnv/"),
+    (".npmrc", r"^use-(?:LANGUAGE)-version", "/pnpm/"),
+    ("pnpm-workspace.yaml", r"(?i)^use(?:LANGUAGE)Version", "/pnpm/"),
+)
+
+
+def other_installer(disk: Disk, folder: Path, language: str) -> Path | None:
+    """The file that shows one. A lock that we do follow, as near or nearer, settles it."""
+    for each in _up_to_top(disk, folder):
+        if disk.first(each, *LOCKS[language]):
+            return None
+        for name in disk.matching(each, _is_other_lock):
+            if (name, language) != ("deno.lock", "python"):
+                return each / name
+        for name, pattern in _INSTALLERS[language].items():
+            if _says(disk, each / name, pattern):
+                return each / name
+    return None
+
+
+def other_chooser(disk: Disk, folder: Path, language: str, program: Program | None) -> Path | None:
+    """The file that picks the runtime, unless `program` evidently is its pick."""
+    if program and (not program.path or program.path.is_relative_to(disk.top)):
+        return None
+    path = disk.real(program.path).as_posix() if program and program.path else ""
+    for each in _up_to_top(disk, folder):
+        for name, pattern, mark in _CHOOSERS:
+            if _says(
+                disk, each / name, pattern.replace("LANGUAGE", _NAMES.get(language, language))
+            ):
+                is_loaded = disk.variable("DIRENV_DIR") == f"-{each}"
+                return None if mark in path or is_loaded else each / name
+    return None
+
+
+def see(sign: Path) -> str:
+    """The reason that the line gives."""
+    return safe_text(f"see {sign.name}", 60)
+
+
+def _up_to_top(disk: Disk, folder: Path) -> list[Path]:
+    return [each for each in (folder, *folder.parents) if each.is_relative_to(disk.top)]
+
+
+def _is_other_lock(name: str) -> bool:
+    is_known = _OTHER_LANGUAGES.fullmatch(name) or any(name in each for each in LOCKS.values())
+    return bool(_LOCK.fullmatch(name)) and not is_known
+
+
+def _says(disk: Disk, file: Path, pattern: str) -> bool:
+    """One that cannot be read may say anything, but a broken manifest is told of elsewhere."""
+    if not disk.has(file.parent, file.name):
+        return False
+    if not pattern or re.search(pattern, disk.text(file), re.MULTILINE):
+        return True
+    return file in disk.unreadable and file.name not in ("package.json", "pyproject.toml")
