@@ -48,7 +48,7 @@ _INSTALL = {
 _OPTIONS = {
     "uv": {"extra": "--extra", "group": "--group"},
     "poetry": {"extra": "-E", "group": "--with"},
-    "pdm": {"extra": "-G", "group": "-G"},
+    "pdm": {"extra": "-G"},  # It installs every group unasked.
 }
 _MANAGED = "EXTERNALLY-MANAGED"  # pip refuses to install into such a Python.
 

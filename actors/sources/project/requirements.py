@@ -126,7 +126,9 @@ class Declared:
             self._add(_lines(listed))
         extras = table(self.setup_cfg, "options.extras_require")
         for name, text in extras.items():
-            own = re.sub(r"%\(([\w.-]+)\)s", lambda match: f"{self.name}[{match[1]}]", text)
+            own = re.sub(
+                r"%\(([\w.-]+)\)s", lambda match: f"{self.name}[{match[1]}]", text, count=100
+            )
             self._extras[canonical(name)] = _lines(own)
         if self._disk.has(self._folder, "setup.py"):
             given = self._disk.parsed(self._folder / "setup.py", _setup_arguments, _SETUP_SIZE)
