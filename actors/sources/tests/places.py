@@ -4,10 +4,11 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from posixpath import join, normpath
 from typing import NamedTuple
 
-from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+from ambient_awareness.actors.sources.project.disk import read_text
 
 _MAX_DEPTH = 3
 _MAX_FOLDERS = 150
@@ -37,7 +38,7 @@ _USUAL = {
     "build/test-results/*": (_CLASS_REPORT, "gradle"),
     "target/nextest/*": (_ANY_REPORT, "nextest"),
 }
-_CACHE_DIR = re.compile(rb"""^[ \t]*cache_dir[ \t]*[=:][ \t]*["']?([^"'\r\n]+)""", re.MULTILINE)
+_CACHE_DIR = re.compile(r"""^[ \t]*cache_dir[ \t]*[=:][ \t]*["']?([^"'\r\n]+)""", re.MULTILINE)
 
 
 class Cache(NamedTuple):
@@ -93,8 +94,8 @@ class Places:
         for name in _PYTEST_CONFIGS.intersection(self._list(project).files):
             path = join(self._top, project, name)
             self._note(path)
-            for setting in _CACHE_DIR.findall(read_optional(os.fsencode(path))):
-                cache = normpath(join(project, os.fsdecode(setting.strip())))
+            for setting in _CACHE_DIR.findall(read_text(Path(path)) or "")[:4]:
+                cache = normpath(join(project, setting.strip()))
                 # One elsewhere may be shared with other projects.
                 if not cache.startswith(("/", "../")) and "\0" not in cache:
                     caches.append(cache)
