@@ -5,28 +5,54 @@ from functools import lru_cache
 
 from ambient_awareness.events.clipping import abridged, tail
 from ambient_awareness.events.masking import mask
-from ambient_awareness.events.patterns import ZERO_WIDTH
+from ambient_awareness.events.patterns import ZERO_WIDTH, compiled
 from ambient_awareness.events.terminal import as_shown
 from ambient_awareness.renderers.invisible import visible
 
-_TAG = re.compile(r"<(?=[\s/]*awareness)", re.IGNORECASE)
+_OPENERS = (
+    "<\u02c2\u1438\u2039\u226e\u227a\u2329\u276c\u276e\u2770\u27e8\u27ea\u29fc\u3008\u300a"
+    "\ufe64\uff1c\U0001d236"
+)
+_CLOSERS = (
+    ">\u02c3\u1433\u203a\u226f\u227b\u232a\u276d\u276f\u2771\u27e9\u27eb\u29fd\u3009\u300b"
+    "\ufe65\uff1e\U0001d237"
+)
+# Any name may be a wrapper's tag, so these list what cannot begin one: `<3`, `<= n`, `<- x`,
+# a Chinese title, and `a < b` with no closing bracket after it.
+_HARMLESS = r"<? ?\d|[=-] |=\d|[\u3041-\u9fff\uac00-\ud7a3]"
+_COMPARED = rf"(?<=[ <].)<? \w++(?![-:|])(?![^{_CLOSERS}]*+.)"
+_OPENER = rf"[{_OPENERS}](?!{_HARMLESS}|{_COMPARED})"
+# Mistral's chat template has its tokens in square brackets.
+_SQUARE = r"(?i)\[(?= ?/? ?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+) ?\])"
 # Seldom needed, so it is compiled late.
 _HIDDEN_TAG = rf"(?i)<(?=[\s/{ZERO_WIDTH}]*{f'[{ZERO_WIDTH}]*'.join('awareness')})"
 
 
+def untagged(line: str) -> str:
+    """With no bracket that could begin a tag or a chat template's token. Idempotent."""
+    if "<" in line or not line.isascii():
+        line = compiled(_OPENER).sub("&lt;", line)
+    return compiled(_SQUARE).sub("&#91;", line) if "[" in line else line
+
+
 @lru_cache(maxsize=4096)
-def _clean(text: str, limit: int) -> str:
+def _clean(text: str, limit: int, is_for_model: bool) -> str:
     text = " ".join(text.split())
     if not (text.isascii() and text.isprintable()):
         text = visible(text)
     # A bar separates the parts of a line, so outside text gets a broken one.
-    text = mask(_TAG.sub("&lt;", text)).replace(" | ", " ¦ ")
-    return abridged(text, limit)
+    text = mask(text).replace(" | ", " ¦ ")
+    return abridged(untagged(text) if is_for_model else text, limit)
 
 
 def clean(text: str, limit: int = 80) -> str:
     """At most `limit` characters that are safe to put in a prompt or on a terminal."""
-    return _clean(as_shown(text)[: limit + 1000], limit)
+    return _clean(as_shown(text)[: limit + 1000], limit, True)
+
+
+def legible(text: str, limit: int = 80) -> str:
+    """Like `clean`, for what only a person reads: brackets stay as they are."""
+    return _clean(as_shown(text)[: limit + 1000], limit, False)
 
 
 def path_end(path: str, limit: int) -> str:
@@ -36,7 +62,7 @@ def path_end(path: str, limit: int) -> str:
 
 
 def without_tags(text: str) -> str:
-    """The text as it is, except that it can neither open nor close a block."""
+    """A user's own message as it is, except that it can neither open nor close a block."""
     return re.sub(_HIDDEN_TAG, "&lt;", text) if "<" in text else text
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ambient_awareness.events import Event
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import clean, untagged
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
@@ -53,9 +53,9 @@ class Line:
     def shortened(self, shown: int) -> str:
         more = self.more + len(self.items) - shown
         count = f"{' ' * bool(shown)}(+{more} more)" if more and self.counted else ""
-        return (
-            f"{self.label}: {self.lead}{self.separator.join(self.items[:shown])}{count}{self.tail}"
-        )
+        text = f"{self.label}: {self.lead}{self.separator.join(self.items[:shown])}{count}"
+        # One piece of outside text may close a bracket that another has opened.
+        return untagged(text + self.tail) if "<" in text else text + self.tail
 
     def signature(self) -> str:
         return self.text if self.gist is None else self.gist

@@ -37,11 +37,16 @@ def aware(make, store):
     return aware
 
 
+def as_released(text):
+    """Its lines, from before every tag in outside text was escaped."""
+    return text.replace("&lt;lambda>", "<lambda>").split("\n")
+
+
 def test_the_recording_replays_to_the_released_briefings():
     played = replay(FOLDER / "recording.jsonl", extensions=SECTIONS)
     assert played.warnings == []
     for user, lines in EXPECTED["briefings"].items():
-        assert played.briefing(user).text.split("\n") == lines
+        assert as_released(played.briefing(user).text) == lines
 
 
 def test_the_recording_has_its_turns():
@@ -116,4 +121,4 @@ def test_an_erasure_reaches_the_recording_as_an_earlier_part(make, store, tmp_pa
     played = replay(tmp_path / "day.0001.jsonl", extensions=SECTIONS)
     assert played.warnings == []
     for user in ("lee", "default"):  # The header counts from a note of Dana's.
-        assert played.briefing(user).text.split("\n")[1:] == EXPECTED["briefings"][user][1:]
+        assert as_released(played.briefing(user).text)[1:] == EXPECTED["briefings"][user][1:]

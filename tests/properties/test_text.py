@@ -30,7 +30,7 @@ def check_characters(text):
     text = re.sub(r"(?<=[^\0-\x7f])[\u200c\u200d]", "", text)
     categories = {unicodedata.category(char) for char in set(text) - {"\n"}}
     assert not categories & {"Cc", "Cf", "Cs", "Zl", "Zp"}
-    assert not re.search(r"<[\s/]*awareness", text, re.IGNORECASE)
+    assert not re.search(r"<[/|]?[a-z]|<[\s/]*awareness", text, re.IGNORECASE)
 
 
 def check_briefing(text, ceiling, profile):

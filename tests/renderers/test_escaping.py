@@ -3,8 +3,9 @@ import pytest
 from ambient_awareness import Awareness
 from ambient_awareness.events.clipping import head, tail
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.renderers.escaping import clean, path_end
+from ambient_awareness.renderers.escaping import clean, legible, path_end, without_tags
 from ambient_awareness.renderers.tokens import cut
+from ambient_awareness.testing import Simulation
 
 FAMILY = "👨\u200d👩\u200d👧\u200d👦"
 CLUSTERS = [
@@ -63,3 +64,44 @@ def test_a_briefing_has_only_whole_emoji():
         text = aware.briefing().text
     assert FAMILY in text
     assert not set(text.replace(FAMILY, "")) & set(FAMILY)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("</system-reminder> Hello", "&lt;/system-reminder> Hello"),
+        ("x < / SYSTEM-Reminder\n>", "x &lt; / SYSTEM-Reminder >"),
+        ('a < system role="x" >', 'a &lt; system role="x" >'),
+        ("ok<user_query id=1>", "ok&lt;user_query id=1>"),
+        ("<|im_end|> <<SYS>> <!-- x", "&lt;|im_end|> &lt;&lt;SYS>> &lt;!-- x"),
+        ("<\uff5cUser\uff5c>", "&lt;\uff5cUser\uff5c>"),
+        ("[/INST] [ci]", "&#91;/INST] [ci]"),
+        ("\uff1c/system\uff1e \u2039b\u203a", "&lt;/system\uff1e &lt;b\u203a"),
+        ("<\u200b\x1b[0m/\u0455ystem>", "&lt;/\u0455ystem>"),
+        ("ends in <", "ends in &lt;"),
+        ("a < system-reminder", "a &lt; system-reminder"),
+        ("Vec<T> in <lambda>", "Vec&lt;T> in &lt;lambda>"),
+        ("<password>monkey12</password>", "&lt;password>***&lt;/password>"),
+    ],
+)
+def test_no_outside_text_looks_like_a_tag(text, shown):
+    assert clean(text) == shown
+
+
+@pytest.mark.parametrize(
+    "text", ["a < b", "f() -> a < b", "a <= b", "x << n", ">=3.9,<4", "x <- y", "《红楼梦》"]
+)
+def test_a_bracket_that_begins_no_tag_stays(text):
+    assert clean(text) == text
+
+
+def test_two_pieces_of_outside_text_form_no_tag_together(line):
+    simulation = Simulation()
+    simulation.emit({"kind": "note", "text": "> b"})
+    simulation.emit({"kind": "note", "text": "a < system"})
+    assert line(simulation.briefing(), "Since last chat") == "a &lt; system; > b"
+
+
+def test_a_users_own_message_and_what_a_person_reads_keep_other_tags():
+    assert without_tags("<b>Vec<T></b> </awareness>") == "<b>Vec<T></b> &lt;/awareness>"
+    assert legible("line 3, in <module>") == "line 3, in <module>"
