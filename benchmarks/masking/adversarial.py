@@ -3,7 +3,7 @@
 PIECES = [
     *("a", "a.", "a-", "A1", " ", "\\", '"', "-", "://", "://a:", "://a:/", "@", "a@tcp"),
     *("token", "token=", "token: ", 'token="', "token=\\", "token=f(", "token>", "key_", "pw "),
-    *("api_key ", "token:a ", "password ", "--token "),
+    *("api_key ", "token:a ", "password ", "--token ", "password: a b ", "PASSWORD=a "),
     *("token='a1 ", "auth=('", "Authorization: ", "Bearer "),
     *("curl -", "mysql -x ", "docker login -", "http -", "Cookie: a", "sk-", "sk-a-", "eyJ"),
     *(

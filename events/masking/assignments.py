@@ -67,6 +67,15 @@ _PROSE = (
     r"|a|an|the|and|or|is|are|was|to|in|on|of|for|from|with|when|if|as|by|not|now|can|must|instead"
     r"|str|string|String|bool|bytes|int|any|empty|set|incorrect|wrong"
 )
+# A later word of a passphrase is no flag, path, comment, operator, aside or next field.
+_LATER_WORD = rf"[ \t]{{1,8}}+(?![-#|&;<>(\[{{$/~*=+]|\.\.?/|[\w.-]{{1,60}}+[=:(]){_BARE}{{1,200}}+"
+_COMMAND = (
+    r" +(?:make|just|(?:ba|z)?sh|sudo|env|exec|python[\d.]*|py(?:test)?|pip|uvx?|poetry|tox|node"
+    r"|np[mx]|pnpm|yarn|bun|deno|cargo|go|java|mvn|gradle|dotnet|ruby|bundle|rails|rake|php|git"
+    r"|docker(?:-compose)?|podman|kubectl|helm|terraform|ansible\S*|aws|curl|wget|ssh\w*|rsync"
+    r"|psql|pg_\w+|mysql\w*|mongo\w*|redis-cli|restic|borg|ambient|\S+\.(?:sh|py))(?!\S)"
+)
+_LINE_END = r"[ \t]{0,40}(?:[\r\n\"'#;]|, \w+:|\\n|\Z)"
 
 
 def masked(text: str) -> str:
@@ -146,7 +155,38 @@ def _credential(text: str, name: re.Match[str], says: Says) -> tuple[int, int] |
         return _quoted(text, opening, says, is_sure and not is_wrapped)
     if tie in ("compared", "listed") or (tied["closed"] and tie in ("spaced", "flag")):
         return None
-    return _bare(text, start, name[0], says, tie)
+    return _phrase(text, start, name, says, tie) or _bare(text, start, name[0], says, tie)
+
+
+def _phrase(
+    text: str, start: int, name: re.Match[str], says: Says, tie: str | None
+) -> tuple[int, int] | None:
+    """A password of several words with no quotes, as `.env`, INI and YAML files allow."""
+    before = text[max(0, name.start() - 40) : name.start()]
+    is_variable, is_chosen = name[0].isupper(), says is Says.PASSWORD or name[0].endswith("SECRET")
+    if not is_chosen or tie not in ("tight", "assigned", "colon"):
+        return None
+    if name[0].startswith("-") or before.endswith(("?", "&")):  # A space ends a flag or a URL.
+        return None
+    found = compiled(rf"({_BARE}{{1,200}}+)(?:{_LATER_WORD}){{1,40}}+").match(text, start)
+    if not found:
+        return None
+    first, *later = words = found[0].split()
+    if first.startswith((MASK, "-")) or is_random(first) or is_code(first):
+        return None
+    if stands_in(first) and not (is_variable and tie == "tight" and first.isalpha()):
+        return None
+    if tie == "tight" and compiled(_COMMAND).match(text, found.end(1)):
+        return None
+    is_in_sentence = compiled(r"\w,? \Z").search(before) is not None
+    if is_in_sentence and is_odd(first) and compiled(_PROSE).fullmatch(later[0]):
+        return None
+    # `password: must be longer` is a message, and `password = old or new` is code.
+    is_plain = not is_in_sentence and not any(map(compiled(_PROSE).fullmatch, words))
+    is_setting = is_plain and (is_variable or compiled(_LINE_END).match(text, found.end()))
+    if tie == "tight" or is_odd(first) or is_setting or (is_variable and tie == "assigned"):
+        return start, start + len(found[0].rstrip(_CLOSERS))
+    return None
 
 
 def _is_name_at(text: str, start: int) -> bool:
@@ -187,9 +227,7 @@ def _bare(text: str, start: int, name: str, says: Says, tie: str | None) -> tupl
     value = seen[0].rstrip(_CLOSERS)
     if stands_in(value) or is_code(value) or is_code(seen[0]):
         return None
-    is_last = (
-        compiled(r"[ \t]{0,40}(?:[\r\n\"'#;]|, \w+:|\\n|\Z)").match(text, seen.end()) is not None
-    )
+    is_last = compiled(_LINE_END).match(text, seen.end()) is not None
     if not _is_bare_secret(value, name, says, tie, is_last and value == seen[0]):
         return None
     whole = compiled(f"{_BARE}++").match(text, start) or seen

@@ -136,3 +136,30 @@ def test_hostile_text_is_made_safe_once_and_for_all(pieces, limit):
     once = safe_text(text, limit)
     assert safe_text(once, limit) == once
     assert safe_name(safe_name(text)) == safe_name(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("PASSWORD=correct horse battery", "PASSWORD=***"),
+        ("export DB_PASS=the cat is on a mat\nUSER=ann", "export DB_PASS=***\nUSER=ann"),
+        ("PASSWORD=no more 2 secrets # ours", "PASSWORD=*** # ours"),
+        ("CLIENT_SECRET=correct horse USER=ann", "CLIENT_SECRET=*** USER=ann"),
+        ("password = correct horse battery", "password = ***"),
+        ("db:\n  password: correct horse battery\n  port: 1", "db:\n  password: ***\n  port: 1"),
+        ("Password=correct horse;User=ann", "Password=***;User=ann"),
+        ("-e 'PASSWORD=correct horse' app", "-e 'PASSWORD=***' app"),
+        (r"PASSWORD=correct\ horse\ battery ./run", "PASSWORD=*** ./run"),
+        ("Set PASSWORD=correct horse battery", "Set PASSWORD=***"),
+        ("PASSWORD=x make test", "PASSWORD=*** make test"),
+        ("PASSWORD=x CI=1 make test", "PASSWORD=*** CI=1 make test"),
+        ("PASSWORD=x unheard-of --now && ls", "PASSWORD=*** --now && ls"),
+        ("login --password=monkey host", "login --password=*** host"),
+        ("GET /?password=monkey HTTP/1.1", "GET /?password=*** HTTP/1.1"),
+        ("Set PASSWORD=hunter2 in the file", "Set PASSWORD=*** in the file"),
+        *((each, each) for each in ("password: must be longer", "password = old or new")),
+        *((each, each) for each in ("Fix password: reset mail", "PASSWORD=$PASSWORD deploy now")),
+    ],
+)
+def test_a_password_of_several_words_is_masked_whole(text, masked):
+    assert mask(text) == mask(masked) == masked
