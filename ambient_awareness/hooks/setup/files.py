@@ -58,14 +58,39 @@ class File:
                 file.flush()
                 os.fsync(file.fileno())
             if self._before is not None:
-                shutil.copymode(self.target, part)
                 if hasattr(os, "chown"):
-                    with contextlib.suppress(PermissionError):
+                    with contextlib.suppress(OSError):  # `commit` sees that the owner differs.
                         os.chown(part, (old := self.target.stat()).st_uid, old.st_gid)
+                shutil.copystat(self.target, part)  # With its access list, on Linux.
+                os.utime(part)
         except OSError as error:
             part.unlink(missing_ok=True)
             raise OSError(error.errno, error.strerror, str(self.path)) from None
         return part
+
+    def commit(self, part: Path) -> None:
+        """A rename is atomic, but would cost a file its other names, its owner or its mount."""
+        is_new = self._before is None
+        if is_new or (not self.has_other_names() and _has_same_owner(part, self.target)):
+            try:
+                os.replace(part, self.target)
+                return
+            except OSError as error:
+                if error.errno != errno.EBUSY:
+                    raise
+        data = part.read_bytes()
+        part.unlink()  # It has shown that there is room, and now makes it.
+        with open(self.target, "r+b") as file:
+            file.write(data)
+            file.truncate()
+            os.fsync(file.fileno())
+
+    def has_other_names(self) -> bool:
+        return self._before is not None and self.target.stat().st_nlink > 1
+
+    def discard(self, rest: str) -> None:
+        """Delete it. With a hard link elsewhere, which would keep the hooks, leave `rest` in it."""
+        self.text = rest if self.has_other_names() else None
 
     def check_unchanged(self) -> None:
         if self._read() != self._before:
@@ -118,7 +143,7 @@ def save(files: Iterable[File], receipt: Receipt, mode: int) -> None:
         receipt.save()
         for file, part in staged:
             if part:
-                os.replace(part, file.target)
+                file.commit(part)
             else:
                 _delete(file.target, receipt)
         receipt.save()
@@ -126,6 +151,11 @@ def save(files: Iterable[File], receipt: Receipt, mode: int) -> None:
         for _, part in staged:
             if part:
                 part.unlink(missing_ok=True)
+
+
+def _has_same_owner(one: Path, other: Path) -> bool:
+    first, second = one.stat(), other.stat()
+    return (first.st_uid, first.st_gid) == (second.st_uid, second.st_gid)
 
 
 def _make(path: Path, receipt: Receipt) -> None:

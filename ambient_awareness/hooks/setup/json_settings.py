@@ -125,7 +125,7 @@ class JsonSettings:
         # OpenCode adds `$schema` to any config that it reads.
         if self._json.get().keys() <= {"$schema"} and not self._json.has_comments():
             if self._receipt.take("made", self._file.target):
-                self._file.text = None
+                self._file.discard(text)
             elif self._receipt.take("blank", self._file.target):
                 self._file.text = text.removeprefix("{}")
 

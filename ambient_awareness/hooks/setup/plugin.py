@@ -31,7 +31,7 @@ class Plugin:
             raise self._file.refusal(line, "COMMAND must be a JSON array") from None
 
     def add_hooks(self, program: str) -> None:
-        if not (old := self.hooks()) and self._file.text is not None:
+        if not (old := self.hooks()) and self._file.text:
             raise self._file.refusal(1, "this plug-in is not ours; give it another name")
         words = [program, "hook", "opencode", *(old[0][3:] if old else ())]
         if self._file.text != (text := source(words)):
@@ -41,5 +41,5 @@ class Plugin:
 
     def remove_hooks(self) -> None:
         if self.hooks():
-            self._file.text = None
+            self._file.discard("")
             self._file.changes.append("removed the plug-in")

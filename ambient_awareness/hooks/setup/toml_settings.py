@@ -68,7 +68,7 @@ class TomlSettings:
             text = self._without_table(comments)
         self._changed(text, None, f"removed the MCP server {SERVER}")
         if not text.strip() and self._receipt.take("made", self._file.target):
-            self._file.text = None
+            self._file.discard(text)
 
     def _without_table(self, comments: str) -> str:
         del self._tables()[SERVER]

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import stat
 import tomllib
@@ -195,6 +196,38 @@ def test_links_and_permissions_are_kept(home):
     assert stat.S_IMODE(real.stat().st_mode) == 0o640
     home.run("setup", "--remove")
     assert link.read_text() == "{}\n"
+
+
+def test_a_hard_link_is_kept(home):
+    settings = home.write(".gemini/settings.json", "{}\n")
+    (other := home.path / "dotfile").hardlink_to(settings)
+    home.run("setup")
+    assert other.samefile(settings) and "hooks" in json.loads(other.read_text())
+    home.run("setup", "--remove")
+    assert other.samefile(settings)
+    assert home.tree() == {".gemini": False, ".gemini/settings.json": b"{}\n", "dotfile": b"{}\n"}
+
+
+def test_removal_reaches_the_hard_links_of_the_files_that_setup_made(home, tmp_path):
+    home.run("setup", *NAMES)
+    made = [path for path in home.path.rglob("*") if path.is_file()]
+    links = [tmp_path / f"link{number}" for number in range(len(made))]
+    for link, path in zip(links, made, strict=True):
+        link.hardlink_to(path)
+    home.run("setup", "--remove")
+    assert links and not any("ambient" in link.read_text() for link in links)
+    home.run("setup", *NAMES)
+    assert all("ambient" in link.read_text() for link in links)
+
+
+def test_the_owner_and_group_are_kept(home):
+    settings = home.write(".gemini/settings.json", "{}\n")
+    owner = (
+        (12345, 12345) if os.geteuid() == 0 else (os.geteuid(), [os.getegid(), *os.getgroups()][-1])
+    )
+    os.chown(settings, *owner)
+    home.run("setup")
+    assert (settings.stat().st_uid, settings.stat().st_gid) == owner
 
 
 def test_each_agents_variable_says_where_its_config_is(home, tmp_path):
