@@ -13,10 +13,14 @@ _BOMS = (
 )
 
 
+def is_gzipped(file: io.BufferedReader) -> bool:
+    return file.peek(2).startswith(b"\x1f\x8b")
+
+
 def as_text(file: io.BufferedReader) -> IO[str]:
     """Decode a binary file. Bytes that are not text become surrogates: see `is_text`."""
     stream: io.BufferedReader | gzip.GzipFile = file
-    if file.peek(2).startswith(b"\x1f\x8b"):
+    if is_gzipped(file):
         stream = gzip.GzipFile(fileobj=file)
     start = stream.peek(4)[:4]
     encoding = next((name for bom, name in _BOMS if start.startswith(bom)), None)

@@ -21,6 +21,7 @@ from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.happenings import is_routine
 from ambient_awareness.scenarios.json_lines import ScenarioError
+from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.playback import was_decided
 from ambient_awareness.scenarios.players import Player, RecordingPlayer
 from ambient_awareness.scenarios.private_parts import is_of_others, renumbered, snapshot_for
@@ -54,7 +55,8 @@ def cut(
 ) -> Draft:
     """With a `user`, only their turns are expected. The last briefing is theirs, in `profile`."""
     name, stretch = os.fspath(path), _Stretch(since, until)
-    for warning in play_file(Run(name, stretch), until, config, extensions).warnings:
+    run = Run(name, stretch)
+    for warning in play_file(run, until, config, extensions).warnings:
         warn(warning)
     if not (stretch.events or stretch.turns):
         begins = clock_time(max(stretch.since, stretch.player.start), stretch.player.zone)
@@ -70,10 +72,10 @@ def cut(
     if stretch.keeps_turns and user and all(told.user != user for _, told in stretch.turns):
         warn(f"{name}: the user {user!r} has no turn in that stretch; --turns lists the turns")
     notes: list[str] = []
-    draft = _Drafter(stretch, notes.append, only=user).draft(name, user, profile)
+    draft = _Drafter(stretch, run.allowance, notes.append, only=user).draft(name, user, profile)
     if user is not None and not passes(draft):
         notes = [f"{name}: what that user was shown depends on others, whose events may remain"]
-        draft = _Drafter(stretch, notes.append, only=None).draft(name, user, profile)
+        draft = _Drafter(stretch, run.allowance, notes.append, only=None).draft(name, user, profile)
     for note in notes:
         warn(note)
     return shrunk(draft, warn)
@@ -119,9 +121,11 @@ class _Stretch(Watcher):
 
 
 class _Drafter:
-    def __init__(self, stretch: _Stretch, warn: Callable[[str], None], only: str | None) -> None:
+    def __init__(
+        self, stretch: _Stretch, allowance: Allowance, warn: Callable[[str], None], only: str | None
+    ) -> None:
         """With `only`, it leaves out what belongs to any other user."""
-        self._only = only
+        self._only, self._allowance = only, allowance
         self._events, self._states, self._turns = stretch.events, stretch.states, stretch.turns
         self._warn, self._player = warn, stretch.player
         self._reader = Reader(lambda: 0, stretch.player.original._reader._extra)
@@ -196,6 +200,7 @@ class _Drafter:
         return place == len(self._events) or not was_decided(self._events[place])
 
     def _read(self, place: int, at: float, user: str, profile: str | None) -> Reading:
+        self._allowance.check()
         self._reader.publish(state := self._states[place], prepare=False)
         return self._reader.read(user, max(at, state.now), profile=profile)
 

@@ -8,11 +8,14 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
+from ambient_awareness.actors.storage.lines import Pieces
+from ambient_awareness.scenarios.limits import Allowance
+from ambient_awareness.textfiles import NOT_TEXT, as_text, is_gzipped, is_text
 
 MAX_LINE = 1 << 20
 MAX_DEPTH = 32
-MAX_JOINED = 4 << 30  # The snapshot of 100,000 talkative users is half of this.
+# What a short line, and each value that waits in a piece, count as: they cost more than their text.
+_LEAST_LINE, _VALUE = 64, 16
 
 _NOT_AN_OBJECT = "each line must be one JSON object"
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
@@ -30,41 +33,65 @@ class CutOff(ScenarioError):
         self.where = where
 
 
+class _Counted(io.RawIOBase):
+    """A pipe has no size and no position, so the bytes are counted as they come."""
+
+    def __init__(self, file: io.BufferedReader, allowance: Allowance) -> None:
+        self._file, self._allowance = file, allowance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._allowance.bytes_read += (size := self._file.readinto1(buffer))
+        return size
+
+
 def read_lines(
-    file: io.BufferedReader, name: str, on_progress: Callable[[int], object] | None = None
+    file: io.BufferedReader,
+    name: str,
+    allowance: Allowance,
+    on_progress: Callable[[int], object] | None = None,
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each JSON object with its line number. Blank lines and `#` comments are passed over."""
-    number, line = 0, ""
-    pieces = io.StringIO()
+    number, is_cut_off = 0, False
     try:
-        readline = as_text(file).readline
+        is_packed = is_gzipped(file)
+        pieces = Pieces(pack=is_packed)
+        readline = as_text(io.BufferedReader(_Counted(file, allowance))).readline
         while line := readline(MAX_LINE + 1):
             number += 1
-            if on_progress and not number % 4096:
-                on_progress(file.tell())
+            if is_packed:
+                allowance.unpack(max(len(line), _LEAST_LINE))
+            if not number % 16:
+                allowance.check()
+                if on_progress and not number % 4096:
+                    on_progress(allowance.bytes_read)
+            is_cut_off = line[-1] != "\n" and len(line) <= MAX_LINE
             fields = _parse(line)
             if fields is None:
                 continue
             if "piece" in fields and "kind" not in fields:
-                if pieces.write(str(fields["piece"])) and pieces.tell() > MAX_JOINED:
-                    raise ValueError("a line in pieces is over 4 GiB")
+                is_cut_off = False
+                pieces.add(fields["piece"])
+                allowance.unpack(_VALUE * sum(map(fields["piece"].count, ",[{")))
                 if not fields.get("last"):
                     continue
-                fields, pieces = orjson.loads(pieces.getvalue()), io.StringIO()
+                fields, pieces = orjson.loads(pieces.whole()), Pieces(pack=is_packed)
                 if type(fields) is not dict:
                     raise ValueError(_NOT_AN_OBJECT)
             yield number, fields
     except UnicodeError:
         raise ScenarioError(f"{name}:{number + 1}: {NOT_TEXT}") from None
     except ValueError as error:
-        if not line.endswith("\n") and len(line) <= MAX_LINE:
+        if is_cut_off:
             raise CutOff(f"{name}:{number}", error) from None
         raise ScenarioError(f"{name}:{number}: {error}") from None
     except EOFError:
         raise CutOff(f"{name}:{number + 1}", "the compressed file ends too soon") from None
     except (OSError, zlib.error) as error:
         raise ScenarioError(f"{name}:{number + 1}: cannot be read: {error}") from None
-    if pieces.tell():
+    if pieces.size:
         raise CutOff(f"{name}:{number}", "a line in pieces has no last piece")
 
 

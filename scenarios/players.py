@@ -12,6 +12,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
+from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.playback import Playback, Redeciding, Rerun
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
 from ambient_awareness.scenarios.times import line_time
@@ -20,7 +21,6 @@ from ambient_awareness.state.snapshot import load_state
 from ambient_awareness.state.upcast import format_of, upcast
 
 FORMAT = 1
-MAX_QUIET_TICKS = 2_000_000
 
 _HEADER_KEYS = (
     "scenario",
@@ -95,6 +95,10 @@ class Player:
 
         return simulation(own), None if config is None else simulation(changed)
 
+    def limit(self, allowance: Allowance | None) -> None:
+        for simulation in self._all:
+            simulation._allowance = allowance
+
     def time_of(self, fields: dict[str, Any]) -> float:
         now, at = self.original.now, fields.get("at")
         at = now if at is None else line_time(at, self.start)
@@ -113,12 +117,9 @@ class Player:
         return name in known.__dataclass_fields__ if known else isinstance(self, RecordingPlayer)
 
     def move_to(self, at: float) -> None:
+        if at > LAST_TIME:
+            raise ValueError("'at' is after the year 8000; it counts from 'start'")
         for simulation in self._all:
-            ticks = (at - simulation.now) / simulation.state.settings.tick_seconds
-            if ticks > MAX_QUIET_TICKS or at > LAST_TIME:
-                raise ValueError(
-                    f"'at' is {ticks:.3g} ticks after the line before; it counts from 'start'"
-                )
             simulation._advance_to(at)
 
     def event(self, fields: dict[str, Any], at: float) -> None:

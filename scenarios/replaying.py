@@ -19,6 +19,7 @@ from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
+from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.players import Player, player_for
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.timeline import Change, Timeline
@@ -99,7 +100,8 @@ def play_file(
     load_plugins(load_config(config))  # Its errors are its own, and not the file's first line's.
     with open(name, "rb") as file:
         try:
-            run.play(read_lines(file, name, on_progress), at, config, tuple(extensions))
+            lines = read_lines(file, name, run.allowance, on_progress)
+            run.play(lines, at, config, tuple(extensions))
         except ScenarioError:
             raise
         except ValueError as error:
@@ -117,7 +119,7 @@ class Run:
         self._skipped: set[str] = set()
         self._unmatched: list[Difference] = []
         self.number = 0
-        self.result = Replay()
+        self.result, self.allowance = Replay(), Allowance()
 
     def play(
         self,
@@ -134,6 +136,7 @@ class Run:
             lines = itertools.chain([(self.number, first)], lines)
         self._player = player = player_for(header, extensions, config, self._warn)
         self._listen(player)
+        player.limit(self.allowance)
         try:
             if self._watcher:
                 self._watcher.begin(player)
@@ -156,6 +159,7 @@ class Run:
                 player.move_to(stop)
             except ValueError:
                 raise ScenarioError(f"{self.name}: {at} is too long after its end") from None
+        player.limit(None)  # The caller may play on.
         self._settle_differences(math.inf)
 
     def _play_until(self, lines: Iterable[tuple[int, dict[str, Any]]], stop: float) -> bool:

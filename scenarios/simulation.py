@@ -20,6 +20,7 @@ from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.plugins import load_plugins
+from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.section import Section
@@ -55,6 +56,7 @@ class Simulation(Conversation):
     """
 
     _on_fault: Callable[..., None] | None = None
+    _allowance: Allowance | None = None  # While a file is played.
 
     def __init__(
         self,
@@ -121,6 +123,9 @@ class Simulation(Conversation):
 
     def _advance_to(self, end: float) -> None:
         while (due := min(self._next_tick, self._next_deadline)) <= end:
+            if self._allowance:
+                ahead = (end - self._next_tick) / self._state.settings.tick_seconds
+                self._allowance.tick(max(0, ahead))
             self.now = max(self.now, due)
             if due == self._next_tick:
                 self._next_tick += self._state.settings.tick_seconds

@@ -10,6 +10,7 @@ from ambient_awareness.events import UserMessage
 from ambient_awareness.events.told import KIND, Told, told_from
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
+from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.simulation import DEFAULT_START, read_start
 from ambient_awareness.scenarios.times import line_time
 
@@ -104,7 +105,7 @@ def recorded_turns(
 def start_of(path: str) -> tuple[float, str]:
     """When a file begins, and its zone."""
     with open(path, "rb") as file:
-        _, header = next(read_lines(file, path), (0, dict[str, Any]()))
+        _, header = next(read_lines(file, path, Allowance()), (0, dict[str, Any]()))
     try:
         return read_start(header.get("start", DEFAULT_START))
     except ValueError as error:
@@ -124,7 +125,7 @@ class _Reader:
     def read(self, prompts: dict[str, str | None], id: str | None) -> Iterator[Told]:
         """It also fills in `prompts`."""
         with open(self._name, "rb") as file:
-            lines = read_lines(file, self._name)
+            lines = read_lines(file, self._name, Allowance())
             number, header = next(lines, (0, dict[str, Any]()))
             if not header.get("recorded"):
                 return

@@ -1,5 +1,6 @@
 """The lines of a recording. `docs/scenarios.md` has the format."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,7 @@ from ambient_awareness.state.upcast import stamp
 
 _LONGEST_LINE = 500_000  # Readers refuse lines over 1 MiB, so a longer one is written in pieces.
 _PIECE = 120_000  # Bytes, which escaping may double.
+_MAX_JOINED = 4 << 30  # The snapshot of 100,000 talkative users is half of this.
 
 
 def header_fields(start: int, zone: str) -> dict[str, Any]:
@@ -39,19 +41,41 @@ def line_of(fields: dict[str, Any]) -> bytes:
     return b"".join(in_pieces([line[:-1]]))
 
 
+class Pieces:
+    """The pieces of one line so far. With `pack`, they wait compressed, as their file has them."""
+
+    def __init__(self, *, pack: bool = False) -> None:
+        self._packer, self._held = zlib.compressobj(int(pack)), bytearray()
+        self.size = 0
+
+    def add(self, piece: object) -> None:
+        if not isinstance(piece, str):
+            raise ValueError("a piece must be a string")
+        self.size += len(data := piece.encode())
+        if self.size > _MAX_JOINED:
+            raise ValueError("a line in pieces is over 4 GiB")
+        self._held += self._packer.compress(data)
+
+    def whole(self) -> bytes:
+        """Once, after the last piece."""
+        held, self._held = self._held, bytearray()
+        held += self._packer.flush()
+        return zlib.decompress(held, bufsize=self.size + 1)
+
+
 def joined(lines: Iterable[bytes]) -> Iterator[bytes]:
     """The recorder's lines, with each that is in pieces made whole."""
-    pieces = []
+    pieces = Pieces()
     for line in lines:
         if not (line.startswith(b'{"piece":') and line.endswith(b"\n")):
             yield line
             continue
-        pieces.append(orjson.loads(line)["piece"].encode())
-        if line.endswith(b'"last":true}\n'):
-            yield b"".join(pieces)
-            pieces = []
-    if pieces:
-        yield b"".join(pieces)
+        pieces.add((fields := orjson.loads(line))["piece"])
+        if fields.get("last"):
+            yield pieces.whole()
+            pieces = Pieces()
+    if pieces.size:
+        yield pieces.whole()
 
 
 def in_pieces(json: Iterable[bytes]) -> Iterator[bytes]:
