@@ -9,7 +9,7 @@ from typing import Literal
 import orjson
 
 from ambient_awareness.events.fields import Timestamp
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import legible
 
 LONGEST_PROBLEM = 400
 LONGEST_ADVICE = 1000
@@ -55,9 +55,9 @@ class Message:
         head = f"{label} ({self.severity}{when if now - self.at > _LATE else ''})"
         limit = LONGEST_ADVICE
         while True:
-            text = f"{head}: {_inert(escape(clean(self.problem, limit)))}"
+            text = f"{head}: {_inert(escape(legible(self.problem, limit)))}"
             if self.recommendation:
-                text += f" Advice: {_inert(escape(clean(self.recommendation, limit)))}"
+                text += f" Advice: {_inert(escape(legible(self.recommendation, limit)))}"
             if len(text.encode("utf-16-le")) <= 2 * _LONGEST_TEXT:  # An emoji may count as two.
                 return text
             limit = limit * 3 // 4

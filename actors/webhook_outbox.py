@@ -16,7 +16,7 @@ from ambient_awareness.actors.webhook_messages import LONGEST_ADVICE, LONGEST_PR
 from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.private_files import replace_privately
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import legible
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.alerts import alert_of
 from ambient_awareness.state.subjects.problems import slot_for
@@ -146,8 +146,8 @@ def _message(
         key=key,
         alert=number,
         severity=severity,
-        problem=clean(problem, LONGEST_PROBLEM),
-        recommendation=advice and clean(advice, LONGEST_ADVICE),
+        problem=legible(problem, LONGEST_PROBLEM),
+        recommendation=advice and legible(advice, LONGEST_ADVICE),
         at=event.at or 0.0,
         user=owner_of(event),
     )

@@ -30,7 +30,7 @@ def list_turns(
     files: tuple[str, ...], form: str, since: str | None, until: str | None, user: str | None
 ) -> int:
     from ambient_awareness.reading import user_name
-    from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.renderers.escaping import legible
     from ambient_awareness.scenarios import recorded_turns
     from ambient_awareness.scenarios.times import clock_time, stretch_of
     from ambient_awareness.scenarios.turns import start_of
@@ -50,9 +50,11 @@ def list_turns(
         return 0
     rows = [("Time", "Turn", "User", "Profile", "Tokens", "Updates", "Message")]
     for each in turns:
-        names = clean(each.id), clean(each.user, 40), clean(each.profile)
+        names = legible(each.id), legible(each.user, 40), legible(each.profile)
         counts = str(each.tokens), str(len(each.updates))
-        rows.append((clock_time(each.at, each.zone), *names, *counts, clean(each.prompt or "", 60)))
+        rows.append(
+            (clock_time(each.at, each.zone), *names, *counts, legible(each.prompt or "", 60))
+        )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
     return 0
@@ -60,7 +62,7 @@ def list_turns(
 
 def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
     """Standard output has only what was sent, with a newline after each text."""
-    from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.renderers.escaping import legible
     from ambient_awareness.scenarios import recorded_turns
     from ambient_awareness.scenarios.times import clock_time
 
@@ -72,7 +74,7 @@ def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
     if form == "json":
         click.echo(options.as_json(_fields(turn)))
         return 0
-    _say(f"Turn {clean(turn.id)} of {clean(turn.user)}, in the profile {clean(turn.profile)}")
+    _say(f"Turn {legible(turn.id)} of {legible(turn.user)}, in the profile {legible(turn.profile)}")
     if turn.context is None:
         _say("Its context is not here. It may be in an earlier part, or under another id.")
     for part in turn._parts:

@@ -156,11 +156,11 @@ def _fields(event: Event) -> dict[str, Any]:
 
 def _caption(event: Event, at: float, zone: str) -> str:
     from ambient_awareness.events import AlertResolved
-    from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.renderers.escaping import legible
     from ambient_awareness.scenarios.times import clock_time
 
     names = (getattr(event, each, None) for each in ("key", "name", "service", "agent", "user"))
-    subject = clean(str(next((name for name in names if name), "")))
+    subject = legible(str(next((name for name in names if name), "")))
     outcome = _OUTCOMES.get(event.reason, "") if isinstance(event, AlertResolved) else ""
     return f"{clock_time(at, zone)} {event.kind} {subject}{outcome}".rstrip()
 

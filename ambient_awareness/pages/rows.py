@@ -13,7 +13,7 @@ from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.fields import LAST_TIME, zone_named
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.events.told import Told
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.escaping import legible
 from ambient_awareness.renderers.happenings import in_words
 from ambient_awareness.scenarios.turns import tokens_sent
 from ambient_awareness.state import State
@@ -29,15 +29,15 @@ _STAGES = {"asked": "waits for approval", "running": "is running", "settling": "
 def both_ends(text: str, limit: int = 300) -> str:
     """Its start and its end, which in a traceback is the error, with a count of the rest."""
     if len(text) <= limit + 40:
-        return clean(text, limit + 40)
-    first, last = clean(text, limit * 2 // 3), clean(tail(text, limit // 3), limit)
+        return legible(text, limit + 40)
+    first, last = legible(text, limit * 2 // 3), legible(tail(text, limit // 3), limit)
     lines = text.count("\n") + 1
     size = f"{lines:,} lines" if lines > 1 else f"{len(text):,} characters"
     return f"{first.removesuffix('…')} … {last} [{size} in all]"
 
 
 def name_shown(name: str | None) -> str | None:
-    return None if name is None else clean(name, 120) or "(unprintable)"
+    return None if name is None else legible(name, 120) or "(unprintable)"
 
 
 def utc_offset(zone: str, at: float) -> float:
@@ -105,7 +105,7 @@ def turn_row(parts: Sequence[Told], prompt: str | None) -> Row:
         "at": first.at,
         "user": name_shown(first.user),
         "profile": name_shown(first.profile),
-        "prompt": prompt and clean(prompt, 160),
+        "prompt": prompt and legible(prompt, 160),
         "tokens": tokens_sent(parts),
         "updates": sum(each.is_update for each in parts),
     }
