@@ -17,6 +17,7 @@ LineEnds = Literal["kept", "text", "auto"]
 _Rules = list[tuple[Glob, list[bytes]]]
 _Macros = dict[bytes, list[bytes]]
 _CONTROL = bytes({*range(32), 127} - set(b"\b\t\n\f\r\x1b"))
+_OVERLONG = 2048  # Git skips a line of this many bytes.
 _PATTERN = re.compile(rb'\s*(?:"((?:[^"\\]|\\.)*)"|(\S+))(.*)')
 
 
@@ -94,7 +95,7 @@ class Attributes:
 def _parse(text: bytes, ignore_case: bool) -> tuple[_Rules, _Macros]:
     rules, macros = [], {}
     for line in text.removeprefix(BOM_UTF8).splitlines():
-        parts = _PATTERN.match(line)
+        parts = _PATTERN.match(line) if len(line) < _OVERLONG else None
         if not parts or (parts[2] or b"").startswith((b"#", b"!")):
             continue
         pattern = parts[2] or parts[1].decode("unicode_escape", "replace").encode(
@@ -102,8 +103,8 @@ def _parse(text: bytes, ignore_case: bool) -> tuple[_Rules, _Macros]:
         )
         if pattern.startswith(b"[attr]"):
             macros[pattern.removeprefix(b"[attr]")] = parts[3].split()
-        elif glob := compile_glob(pattern, ignore_case):
-            rules.append((glob, parts[3].split()))
+        else:
+            rules.append((compile_glob(pattern, ignore_case), parts[3].split()))
     return rules, macros
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from os.path import expanduser, join, realpath
 
-from ambient_awareness.actors.sources.worktree.config_file import Setting, parse_config
+from ambient_awareness.actors.sources.worktree.config_file import MOST_BYTES, Setting, parse_config
 from ambient_awareness.actors.sources.worktree.config_variables import settings_in_environment
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
-from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
+from ambient_awareness.actors.sources.worktree.wildcards import wildcard_matches
 
 _DEEPEST_INCLUDE, _MOST_FILES = 10, 1000
 _INCLUDE = re.compile(rb"include(?:if\.(.*))?\.path")
@@ -65,7 +65,7 @@ class GitConfig:
 
     def user_file(self, key: bytes, name: bytes, root: bytes) -> bytes:
         """The file that `key` names, or else the one called `name` in the user's git folder."""
-        return join(root, expanduser(self.get(key, join(_user_folder(), name))))
+        return join(root, _at_home(self.get(key, join(_user_folder(), name))))
 
 
 def load_config(layout: Layout | None) -> GitConfig:
@@ -102,7 +102,7 @@ def _load(layout: Layout | None, urls: Callable[[], list[bytes]]) -> GitConfig:
             yield key, value
             found = _INCLUDE.fullmatch(key)
             if found and (found[1] is None or _holds(found[1], path, layout, urls)):
-                yield from read(join(os.path.dirname(path), expanduser(value)), depth + 1)
+                yield from read(join(os.path.dirname(path), _at_home(value)), depth + 1)
 
     settings = [setting for path in _user_files() for setting in read(path)]
     if layout:
@@ -141,7 +141,9 @@ def read_settings(path: bytes) -> list[Setting]:
     """One file's, without what it includes."""
     try:
         with open_regular(path) as file:
-            return list(parse_config(file.read()))
+            return list(
+                parse_config(file.read(min(os.fstat(file.fileno()).st_size, MOST_BYTES + 1)))
+            )
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
     except (OSError, ValueError):
@@ -161,11 +163,16 @@ def is_trusted(layout: Layout) -> bool:
         return True
     trusted = False
     for value in load_config(None).every(b"safe.directory"):
-        path = expanduser(value)
+        path = _at_home(value)
         below = path.endswith(b"/*") and layout.root.startswith(join(realpath(path[:-1]), b""))
         is_named = os.path.isabs(path) and (below or realpath(path) == layout.root)
         trusted = bool(value) and (trusted or is_named or path == b"*")
     return trusted
+
+
+def _at_home(path: bytes) -> bytes:
+    """Given bytes, `expanduser` raises for a user's name that is not ASCII."""
+    return path if b"\0" in path else os.fsencode(expanduser(os.fsdecode(path)))
 
 
 def _user_folder() -> bytes:
@@ -179,7 +186,7 @@ def _user_files() -> Iterator[bytes]:
         yield os.fsencode(os.environ["GIT_CONFIG_GLOBAL"])
     else:
         yield join(_user_folder(), b"config")
-        yield expanduser(b"~/.gitconfig")
+        yield _at_home(b"~/.gitconfig")
 
 
 def _holds(
@@ -189,23 +196,18 @@ def _holds(
     kind, _, pattern = condition.partition(b":")
     if kind == b"hasconfig":
         key, _, pattern = pattern.partition(b":")
-        return key == b"remote.*.url" and any(_matches(pattern, url) for url in urls())
+        return key == b"remote.*.url" and any(wildcard_matches(pattern, url) for url in urls())
     pattern += b"**" if pattern.endswith(b"/") else b""
     if layout and kind == b"onbranch":
         head = read_optional(join(layout.git_dir, b"HEAD")).strip()
         branch = head.removeprefix(b"ref: refs/heads/")
-        return branch != head and _matches(pattern, branch)
+        return branch != head and wildcard_matches(pattern, branch)
     if not (layout and kind in (b"gitdir", b"gitdir/i")):
         return False
     if pattern.startswith(b"~/"):
-        pattern = join(realpath(expanduser(b"~")), pattern[2:])
+        pattern = join(realpath(_at_home(b"~")), pattern[2:])
     elif pattern.startswith(b"./"):
         pattern = join(os.path.dirname(realpath(path)), pattern[2:])
-    pattern = expanduser(pattern)
+    pattern = _at_home(pattern)
     pattern = pattern[1:] if pattern.startswith(b"/") else b"**/" + pattern
-    return _matches(pattern, layout.git_dir.lstrip(b"/"), ignore_case=kind == b"gitdir/i")
-
-
-def _matches(pattern: bytes, value: bytes, ignore_case: bool = False) -> bool:
-    regex = wildcard_regex(pattern, ignore_case)
-    return bool(regex and regex.fullmatch(value))
+    return wildcard_matches(pattern, layout.git_dir.lstrip(b"/"), ignore_case=kind == b"gitdir/i")

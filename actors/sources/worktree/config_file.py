@@ -5,11 +5,13 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 Setting = tuple[bytes, bytes]
+# Of a file, and of its keys together, each of which repeats its section's name.
+MOST_BYTES = 2 << 20
 
 _TOKEN = re.compile(
     rb"""
-    \s+ | [#;].*
-    | \[ (?P<section>[\w.-]+) (?: [ \t]+ "(?P<sub>(?:[^"\\\n]|\\.)*+)" )? \]
+    [ \t\r\n]+ | [#;].*
+    | \[ (?!\]) (?P<section>[a-zA-Z0-9.-]*) (?: [ \t\r]+ "(?P<sub>(?:[^"\\\n]|\\.)*+)" )? \]
     | (?P<name>[a-zA-Z][a-zA-Z0-9-]*) [ \t]*
       (?: = (?P<value>(?:[^"\\#;\n] | \\[\s\S] | "(?:[^"\\\n]|\\[\s\S])*+")*+) (?=[#;\n]|\Z)
       | (?=\n) )
@@ -22,19 +24,23 @@ _ESCAPES = {b"\n": b"", b"n": b"\n", b"t": b"\t", b"b": b"\b", b"\\": b"\\", b'"
 
 def parse_config(text: bytes) -> Iterator[Setting]:
     """In the file's order. Raises `ValueError`, which quotes nothing, where git would refuse it."""
+    if len(text) > MOST_BYTES:
+        raise ValueError("too large")
     text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") + b"\n"
-    prefix, at = b"", 0
+    prefix, at, room = b"", 0, MOST_BYTES
     while at < len(text):
         if not (token := _TOKEN.match(text, at)):
             raise ValueError("bad syntax")
         at = token.end()
-        if token["section"]:
+        if token["section"] is not None:
             prefix = token["section"].lower() + b"."
             if token["sub"] is not None:
                 prefix += re.sub(rb"\\(.)", rb"\1", token["sub"]) + b"."
         elif token["name"]:
-            value = token["value"]
-            yield prefix + token["name"].lower(), b"true" if value is None else _unquoted(value)
+            key, value = prefix + token["name"].lower(), token["value"]
+            if (room := room - len(key)) < 0:
+                raise ValueError("too large")
+            yield key, b"true" if value is None else _unquoted(value)
 
 
 def _unquoted(raw: bytes) -> bytes:
@@ -53,4 +59,4 @@ def _unquoted(raw: bytes) -> bytes:
             value += _ESCAPES[piece[1:]]
         else:
             raise ValueError("bad escape")
-    return bytes(value)
+    return bytes(value).partition(b"\0")[0]

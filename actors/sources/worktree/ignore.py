@@ -1,49 +1,64 @@
 """Git's ignore rules, applied folder by folder on the way down a tree."""
 
-import re
 from codecs import BOM_UTF8
 from dataclasses import replace
 from functools import lru_cache
 from os.path import join
+from typing import NamedTuple
 
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.actors.sources.worktree.wildcards import wildcard_regex
+from ambient_awareness.actors.sources.worktree.wildcards import wildcard_matches
 from ambient_awareness.events.values import Value
 
-_TRAILING_SPACES = re.compile(rb"(\\.)| +$")
+_AS_STARS = bytes.maketrans(b"[]?\\", b"****")
 
 
-class Glob(Value):
+class Glob(NamedTuple):
     """One pattern. With a slash in it, it is matched against a path, else against a name."""
 
-    regex: re.Pattern[bytes]
+    pattern: bytes
+    start: bytes  # What a match starts and ends with. Most patterns are thus never compiled.
+    end: bytes
     anchored: bool
     folders_only: bool
+    ignore_case: bool
 
     def matches(self, path: bytes, is_folder: bool) -> bool:
         if self.folders_only and not is_folder:
             return False
-        return bool(self.regex.fullmatch(path if self.anchored else path.rpartition(b"/")[2]))
+        text = path if self.anchored else path.rpartition(b"/")[2]
+        text = text.lower() if self.ignore_case else text
+        could = text.startswith(self.start) and text.endswith(self.end)
+        return could and wildcard_matches(self.pattern, text, self.ignore_case)
 
 
-def compile_glob(pattern: bytes, ignore_case: bool) -> Glob | None:
-    """`None` for a malformed pattern, which in git matches nothing."""
-    body = pattern.removesuffix(b"/")
-    regex = wildcard_regex(body.removeprefix(b"/"), ignore_case)
-    return regex and Glob(regex, anchored=b"/" in body, folders_only=body != pattern)
+def compile_glob(line: bytes, ignore_case: bool) -> Glob:
+    body = line.removesuffix(b"/")
+    pattern = body.removeprefix(b"/")
+    plain = (pattern.lower() if ignore_case else pattern).translate(_AS_STARS)
+    start = plain.partition(b"*")[0]
+    end = plain.rpartition(b"*")[2].removeprefix(b"/")  # The slash of `**/` may match nothing.
+    return Glob(pattern, start, end, b"/" in body, body != line, ignore_case)
+
+
+def _trimmed(line: bytes) -> bytes:
+    """Git reads a line up to a NUL, and drops the spaces at its end that are not escaped."""
+    line = line.removesuffix(b"\r").partition(b"\0")[0]
+    bare = line.rstrip(b" ")
+    backslashes = len(bare) - len(bare.rstrip(b"\\"))
+    return line[: len(bare) + backslashes % 2]
 
 
 class _RuleFile:
     def __init__(self, text: bytes, ignore_case: bool) -> None:
-        self._rules: list[tuple[Glob, bool]] = []
-        for line in reversed(text.removeprefix(BOM_UTF8).split(b"\n")):
-            line = _TRAILING_SPACES.sub(rb"\1", line.removesuffix(b"\r"))
-            if not line or line.startswith(b"#"):
-                continue
-            if glob := compile_glob(line.removeprefix(b"!"), ignore_case):
-                self._rules.append((glob, not line.startswith(b"!")))
+        lines = dict.fromkeys(reversed(text.removeprefix(BOM_UTF8).split(b"\n")))
+        self._rules = [
+            (compile_glob(line.removeprefix(b"!"), ignore_case), not line.startswith(b"!"))
+            for line in map(_trimmed, lines)
+            if line and not line.startswith(b"#")
+        ]
         # A pass asks what the last pass asked, so an unchanged tree runs no pattern at all.
         self.verdict = lru_cache(maxsize=16_384)(self._verdict)
 

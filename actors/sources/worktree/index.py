@@ -83,10 +83,14 @@ class Index:
                 yield prefix + name, entry
 
     def _add_folder(self, path: bytes) -> Folder:
-        cut = path.rfind(b"/", 0, -1) + 1
-        parent = self.folders.get(path[:cut]) or self._add_folder(path[:cut])
-        parent.folders.add(path[cut:-1])
-        return self.folders.setdefault(path, Folder())
+        """With those above it. A path may be deeper than Python can recurse."""
+        above = b""
+        for name in path.split(b"/")[:-1]:
+            self.folders[above].folders.add(name)
+            above += name + b"/"
+            if above not in self.folders:
+                self.folders[above] = Folder()
+        return self.folders[path]
 
 
 def index_bytes(git_dir: bytes) -> int:
@@ -210,6 +214,8 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     while data[at] & 0x80:
         at += 1
         value = ((value + 1) << 7) | (data[at] & 0x7F)
+        if value > len(data):  # No path is so long, and ever larger numbers take quadratic time.
+            raise ValueError
     return value, at + 1
 
 
