@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -186,3 +187,40 @@ def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
     hook(store, "PreToolUse", **tool)
     git("commit", "--allow-empty", "-m", "By the agent")
     assert "By the user" in line(hook(store, "PostToolUse", **tool), "Since last chat")
+
+
+STUCK = """
+import re, sys, threading
+from ambient_awareness.hooks import running
+def stick(*_):
+    print("begun", flush=True)
+    {}
+    threading.Event().wait()
+running._handle = stick
+running.run_hook("claude-code", [], {})
+"""
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "threading.Thread(target=re.match, args=('(a*)*b', 'a' * 99)).start()",
+        "sum(range(10**18))",
+        "running.os.kill(running.os.getpid(), 9)",
+    ],
+)
+def test_the_hook_exits_with_0_in_time_whatever_its_work_does(python, environ, work):
+    done = python(STUCK.format(work, 0.1), input="{}", env=environ)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_nothing_of_a_hook_that_is_killed_goes_on(environ):
+    command = [sys.executable, "-c", STUCK.format("", 60)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=environ, **pipes) as process:
+        process.stdin.write(b"{}")
+        process.stdin.close()
+        assert process.stdout.readline() == b"begun\n"
+        process.kill()
+        assert select.select([process.stdout], [], [], 30)[0]
+        assert process.stdout.read() == b""
