@@ -1,13 +1,17 @@
 """Reports the TCP ports of the processes whose working folder is in a workspace."""
 
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.ports.holders import Holder, ProcHolders, PsutilHolders
 from ambient_awareness.actors.sources.ports.programs import program_of
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
 from ambient_awareness.events.ports import OpenPort, PortsStatus
 
 MAX_PORTS = 64
@@ -16,7 +20,10 @@ _GRPC = 50051
 
 
 class PortsSource(Source):
-    """`others` are the other workspaces. A process in one of those below `path` is theirs."""
+    """`others` are the other workspaces. A process in one of those below `path` is theirs.
+
+    So is one in another worktree of the same repository.
+    """
 
     every_in_turn = 3.0
 
@@ -24,6 +31,7 @@ class PortsSource(Source):
         super().__init__(name, every)
         self._path = path
         self._nested = [each for each in others if path in each.parents]
+        self._worktrees: set[Path] = set()
         is_linux = sys.platform == "linux"
         self._holders = (ProcHolders if is_linux else PsutilHolders)(self._is_inside)
         self._seen: list[Holder] | None = None
@@ -42,8 +50,21 @@ class PortsSource(Source):
     def _is_inside(self, folder: str) -> bool:
         if not folder.startswith(str(self._path)):
             return False
-        path = Path(folder)
-        return path.is_relative_to(self._path) and not any(map(path.is_relative_to, self._nested))
+        path = Path(folder.removesuffix(" (deleted)"))  # As Linux marks a folder that is gone.
+        below = [each for each in (path, *path.parents) if self._path in each.parents]
+        is_theirs = any(each in self._nested or self._is_worktree(each) for each in below)
+        return path.is_relative_to(self._path) and not is_theirs
+
+    def _is_worktree(self, folder: Path) -> bool:
+        """One that was removed still is, since a server may outlive it."""
+        with suppress(Unreadable, OSError):
+            theirs = layout_at(os.fsencode(folder))
+            ours = theirs and discover(os.fsencode(self._path))
+            if theirs and ours and theirs.common_dir == ours.common_dir:
+                self._worktrees.add(folder)
+            elif folder.exists():
+                self._worktrees.discard(folder)
+        return folder in self._worktrees
 
     def _report(self, holders: list[Holder]) -> list[PortsStatus]:
         programs: dict[int, str | None] = {}

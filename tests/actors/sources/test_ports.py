@@ -7,6 +7,7 @@ import pytest
 
 from ambient_awareness.actors.sources.ports import PortsSource, holders, sockets, source
 from ambient_awareness.events import encode
+from tests.actors.sources.real_git import Folder, isolate
 from tests.programs import installed, program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it compares Linux's readers")
@@ -271,3 +272,19 @@ def test_ports_beyond_the_cap_are_counted_and_never_called_gone(
     clock.advance(30)
     assert line(aware.briefing(), "Listening") == f"{low.port} python (+1 more)"
     assert news(aware, line) == f"python now listens on {low.port}"
+
+
+def test_a_server_in_another_worktree_is_left_out_even_once_that_is_removed(
+    serve, project, tmp_path, monkeypatch
+):
+    isolate(tmp_path / "home", monkeypatch)
+    repo, fix = Folder(project).init(), project / ".claude/worktrees/fix"
+    repo.git("worktree", "add", str(fix))
+    Folder(project / "web").init()
+    ours, theirs = serve(cwd=project / "web"), serve(cwd=fix / "src")
+    (status,) = PortsSource("ports", 30, fix).poll()
+    assert [each.port for each in status.ports] == [theirs.port]
+    (status,) = (watching := PortsSource("ports", 30, project)).poll()
+    assert [each.port for each in status.ports] == [ours.port]
+    repo.git("worktree", "remove", str(fix))
+    assert watching.poll() == []
