@@ -33,7 +33,7 @@ class Paths(Record):
 
 
 class Base(Record):
-    """The distance from the default branch, as `ref` has it. `None` is too far to count."""
+    """The distance from the default branch, as `ref` has it. `None` could not be counted."""
 
     ref: str
     ahead: Count | None = None
@@ -59,6 +59,8 @@ class Stash(Record):
     sha: str
     branch: str | None = None
     message: str = ""  # Empty when it was given none.
+    worktree: str | None = None  # The path of the one that made it, if that is another.
+    worktree_unsure: bool = False  # More than one could have made it.
 
 
 class Worktree(Record):
@@ -70,7 +72,7 @@ class Worktree(Record):
 class Details(Record):
     """The rest of what git would say. Of the lists that have a count, these are the first."""
 
-    upstream: str | None = None  # It is gone if there is a head and `Checkout.ahead` is None.
+    upstream: str | None = None  # With a head and no `Checkout.ahead`, it is gone or uncounted.
     base: Base | None = None
     detached_at: str | None = None  # A ref or a commit. It is `detached_from` once HEAD moves on.
     detached_from: str | None = None
@@ -83,6 +85,7 @@ class Details(Record):
     sparse: bool = False
     sparse_percent: Count | None = None  # Of the tracked files, those that are present.
     renamed: tuple[tuple[str, str], ...] = ()  # Staged and unchanged: the old path and the new.
+    upstream_uncounted: bool = False  # A shallow clone lacks the history to tell the distance.
 
 
 class Checkout(Record):
@@ -90,7 +93,7 @@ class Checkout(Record):
 
     branch: str | None = None  # None when detached
     head: str | None = None  # None before the first commit
-    ahead: Count | None = None  # None with no upstream
+    ahead: Count | None = None  # None with no upstream, or one that is uncounted
     behind: Count | None = None
     operation: Literal["merge", "rebase", "cherry-pick", "revert", "bisect"] | None = None
     prefix: str = ""  # The workspace's place in the repository, like "src/".

@@ -49,6 +49,8 @@ class StashData(TypedDict):
     sha: str
     branch: str | None
     message: str
+    worktree: NotRequired[str | None]
+    worktree_unsure: NotRequired[bool]
 
 
 class WorktreeData(TypedDict):

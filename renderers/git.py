@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.events.git import Checkout, Commit, Details, Worktree
+from ambient_awareness.events.git import Checkout, Commit, Details, Stash, Worktree
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.git_changes import ChangedPath, changes_of
 from ambient_awareness.renderers.git_position import head_words, position_words
@@ -179,14 +179,23 @@ def _elsewhere(details: Details) -> list[str]:
     """Where other work is: the stashes and the other worktrees."""
     parts = []
     if count := details.stash_count:
-        about = clean(about_stash(details.stashes[0])) if details.stashes else ""
-        parts.append(
-            joined(["1 stash" if count == 1 else f"{count} stashes, the latest", about], " ")
-        )
+        parts.append(_stashes(details.stashes, count))
     if count := details.worktree_count:
         named = [_worktree(each) for each in details.worktrees[:_WORKTREES_NAMED]]
         parts.append(f"other worktree{'s' * (count > 1)} {first_of(named, count)}")
     return parts
+
+
+def _stashes(listed: Sequence[Stash], count: int) -> str:
+    words, theirs = "1 stash", [each for each in listed if each.worktree]
+    made = "perhaps made" if any(each.worktree_unsure for each in theirs) else "made"
+    if count > 1:
+        share = f" ({len(theirs)}{'+' * (count > len(listed))} {made} in other worktrees)"
+        words = f"{count} stashes{share if theirs else ''}, the latest"
+    if not listed:
+        return words
+    place = listed[0].worktree and f"{made} in worktree {path_end(listed[0].worktree, 100)}"
+    return joined([words, clean(about_stash(listed[0])), place], " ")
 
 
 def _worktree(worktree: Worktree) -> str:

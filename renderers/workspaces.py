@@ -45,7 +45,8 @@ def path_lists(checkout: Checkout) -> dict[str, Paths]:
 
 
 def is_upstream_gone(checkout: Checkout) -> bool:
-    has_one = checkout.details and checkout.details.upstream
+    details = checkout.details
+    has_one = details and details.upstream and not details.upstream_uncounted
     return bool(has_one and checkout.head) and checkout.ahead is None
 
 

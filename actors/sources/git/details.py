@@ -3,7 +3,6 @@
 It is the same for both readers, and starts git only for a reftable or a long walk.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -11,29 +10,27 @@ from os.path import basename, dirname, exists, join, normpath
 
 from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.command import CommandReader
-from ambient_awareness.actors.sources.git.history import Drift, ahead_behind
+from ambient_awareness.actors.sources.git.history import LONG_WALK, Drift, ahead_behind
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.operations import Namer, Operations, main_operation
 from ambient_awareness.actors.sources.git.refs import (
     FileRefs,
-    Move,
     Refs,
     TableRefs,
     linked_git_dirs,
     short_name,
 )
 from ambient_awareness.actors.sources.git.staged import Staged, StagedReader
+from ambient_awareness.actors.sources.git.stashes import Head, stash_of
 from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.events.git import Advance, Base, Details, Paths, Stash, Worktree
-from ambient_awareness.events.masking import MAX_TEXT, safe_text
 
 MOST_LISTED = 20
 _HEADS, _ORIGIN = b"refs/heads/", b"refs/remotes/origin/"
-_STASH = re.compile(rb"WIP on ([^:]+): .*|On ([^:]+): (.*)|(.*)")
 
 _Walk = Callable[[bytes, bytes], Drift | None]
 
@@ -47,6 +44,8 @@ class DetailReader:
         self._staged: LastValueCache[Staged] = LastValueCache()
         self._last: Status | None = None
         self._base: LastValueCache[Base] = LastValueCache()
+        self._upstream: LastValueCache[Drift | None] = LastValueCache()
+        self._stashes: LastValueCache[tuple[Stash, ...]] = LastValueCache()
 
     def add_to(
         self, status: Status, config: GitConfig, git: CommandReader | None, walk_limit: int
@@ -59,6 +58,7 @@ class DetailReader:
             name = partial(_name_of, refs, objects, status.upstream)
             walk = partial(self._drift, objects, git, walk_limit)
             status.advance = self._advance(status, objects, walk)
+            is_uncounted = self._count_if_shallow(status, refs, walk)
             operations = tuple(Operations(self._layout, refs, name))
             status.operation = main_operation(operations)
             staged = self._staged.get(
@@ -78,14 +78,19 @@ class DetailReader:
         status.removed, status.marked = staged.removed, staged.marked
         stashes = refs.log(b"refs/stash") if refs.sha(b"refs/stash") else []
         others = list(self._other_worktrees(config))
+        heads = _heads(refs, others[:MOST_LISTED]) if stashes and others else []
         status.details = Details(
             upstream=short_name(status.upstream) if status.upstream else None,
+            upstream_uncounted=is_uncounted,
             base=base,
             detached_at=at,
             detached_from=moved_from,
             renamed_from=_earlier_name(refs, status.branch) if status.branch else None,
             operations=operations,
-            stashes=tuple(map(_stash, stashes[:MOST_LISTED])),
+            stashes=self._stashes.get(
+                (stashes, heads),
+                lambda: tuple(stash_of(each, heads) for each in stashes[:MOST_LISTED]),
+            ),
             stash_count=len(stashes),
             worktrees=tuple(_worktree(refs, *each) for each in others[:MOST_LISTED]),
             worktree_count=len(others),
@@ -94,13 +99,27 @@ class DetailReader:
             renamed=staged.renamed,
         )
 
+    def _count_if_shallow(self, status: Status, refs: Refs, walk: _Walk) -> bool:
+        """Sets the distance from the upstream there. True if there is one that cannot be told."""
+        shallow = self._layout.shallow()
+        if not (shallow and status.head and status.upstream):
+            return False
+        if not (theirs := refs.sha(status.upstream)):
+            return False
+        ours = status.head.encode()
+        drift = self._upstream.get((ours, theirs, shallow), lambda: walk(ours, theirs))
+        status.ahead, status.behind = (len(drift.ours), drift.behind) if drift else (None, None)
+        return drift is None
+
     def _drift(
         self, objects: Objects, git: CommandReader | None, limit: int, ours: bytes, theirs: bytes
     ) -> Drift | None:
         drift = None
+        if shallow := self._layout.shallow():  # Git counts as if the history were whole.
+            git, limit = None, LONG_WALK
         if limit:
             with suppress(Exception):  # as for a missing or damaged object
-                drift = ahead_behind(objects, ours, theirs, self._layout.shallow(), limit)
+                drift = ahead_behind(objects, ours, theirs, shallow, limit)
         return git.drift(ours, theirs) if drift is None and git else drift
 
     def _advance(self, status: Status, objects: Objects, walk: _Walk) -> tuple[str, Advance] | None:
@@ -162,7 +181,7 @@ def _nearest(status: Status, defaults: dict[bytes, bytes], walk: _Walk) -> Base:
 
 def _detached(refs: Refs, head: bytes, name: Namer) -> tuple[str | None, str | None]:
     """Where HEAD is detached at, or else from, by the last checkout in its log."""
-    for sha, message in refs.log(b"HEAD"):
+    for sha, _, message in refs.log(b"HEAD"):
         if message.startswith(b"checkout: moving from "):
             place = name(sha, [message.rpartition(b" ")[2]])
             return (place, None) if sha == head else (None, place)
@@ -174,7 +193,7 @@ def _earlier_name(refs: Refs, branch: str) -> str | None:
     renamed, name = b"Branch: renamed " + _HEADS, None
     # HEAD's log is the longer one, and is seldom needed.
     if any(each.message.startswith(renamed) for each in refs.log(_HEADS + branch.encode())):
-        for _, message in refs.log(b"HEAD"):
+        for _, _, message in refs.log(b"HEAD"):
             if message.startswith(renamed):
                 name = readable(message.removeprefix(renamed).partition(b" ")[0])
             if name or message.startswith(b"checkout: moving from "):
@@ -196,16 +215,9 @@ def _name_of(
     return short_name(sha)
 
 
-def _stash(move: Move) -> Stash:
-    """A stash that was given no message has that of the commit below it, which would mislead."""
-    parts = _STASH.match(move.message[:MAX_TEXT])
-    assert parts
-    branch = parts[1] or parts[2]
-    return Stash(
-        sha=move.sha.decode(),
-        branch=readable(branch) if branch and branch != b"(no branch)" else None,
-        message=safe_text(readable(parts[3] or parts[4] or b""), 500),
-    )
+def _heads(refs: Refs, others: list[tuple[bytes, bytes]]) -> list[Head]:
+    named = [(None, b"HEAD"), *((readable(path), head) for path, head in others)]
+    return [Head(path, refs.link(head), refs.log(head)) for path, head in named]
 
 
 def _worktree(refs: Refs, path: bytes, head: bytes) -> Worktree:

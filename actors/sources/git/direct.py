@@ -96,9 +96,10 @@ class DirectReader:
         status.commits = self._commits.get(
             (head, shallow), lambda: self._log(objects, head, shallow)
         )
-        if status.upstream and (theirs := self._resolve(status.upstream)[1]):
+        # `details.py` counts in a shallow clone, for both readers.
+        if status.upstream and (theirs := self._resolve(status.upstream)[1]) and not shallow:
             drift = self._drift.get(
-                (head, theirs, shallow, limit),
+                (head, theirs, limit),
                 lambda: ahead_behind(objects, head, theirs, shallow, limit),
             )
             if drift is None:

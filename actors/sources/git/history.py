@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ambient_awareness.actors.sources.git.objects import CommitObject, Objects
 from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry
 
+LONG_WALK = 2_000  # commits, past which git is faster
 _OURS, _THEIRS, _BOTH = 1, 2, 3
 # Dates can run backwards, so a walk goes this many commits past where it could stop.
 _SLACK = 20
@@ -56,7 +57,10 @@ def latest_commits(
 def ahead_behind(
     objects: Objects, ours: bytes, theirs: bytes, shallow: frozenset[bytes], limit: int | None
 ) -> Drift | None:
-    """What only `ours` reaches, and only `theirs`; `None` past `limit` commits."""
+    """What only `ours` reaches, and only `theirs`.
+
+    `None` past `limit` commits, and where the history that a shallow clone lacks could change it.
+    """
     if ours == theirs:
         return Drift(frozenset(), 0)
     walk, sides = _Walk(objects, shallow), {ours: _OURS, theirs: _THEIRS}
@@ -77,5 +81,13 @@ def ahead_behind(
         # A shared commit that is no older than a one-sided one may yet turn out to reach it.
         settled = all(sides[sha] == _BOTH and -time < oldest for time, _, sha in walk.queue)
         slack = slack - 1 if settled else _SLACK
+    if cuts := [walk.commit(sha).entry.time for sha in shallow & sides.keys()]:
+        # A side that runs out has not met the other. What is older than a cut may lie behind it.
+        one_sided = [sha for sha, side in sides.items() if side != _BOTH]
+        newest = max(cuts)
+        for sha in one_sided:
+            commit = walk.commit(sha)
+            if sha in shallow or not commit.parents or commit.entry.time < newest:
+                return None
     own = frozenset(sha for sha, side in sides.items() if side == _OURS)
     return Drift(own, list(sides.values()).count(_THEIRS))

@@ -17,16 +17,20 @@ from ambient_awareness.actors.sources.worktree.paths import readable, signature
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular, read_optional
 
 SHA = re.compile(rb"[0-9a-f]{64}|[0-9a-f]{40}")
-_LOG_LINE = re.compile(rb"^[0-9a-f]+ ([0-9a-f]{40,64}) [^\t\n]*\t?(.*)", re.MULTILINE)
+_LOG_LINE = re.compile(
+    rb"^[0-9a-f]+ ([0-9a-f]{40,64}) [^>\n]*> (\d{1,18})[^\t\n]*\t?(.*)", re.MULTILINE
+)
+_LISTED_MOVE = re.compile(rb"^([0-9a-f]+) \S*@\{(\d+)\} (.*)", re.MULTILINE)
 _LOG_BYTES = 1 << 20  # the end of a log that is read
 _MOST_LINKS = 5
-_MOST_LOGS = 4
+_MOST_LOGS = 24  # That of each listed worktree, and a few more.
 
 
 class Move(NamedTuple):
     """An entry of a ref's log."""
 
     sha: bytes
+    time: int
     message: bytes
 
 
@@ -37,7 +41,7 @@ class Refs(Protocol):
         """The ref that a symbolic one names. It takes `main-worktree/` and `worktrees/NAME/`."""
 
     def log(self, ref: bytes) -> list[Move]:
-        """Newest first."""
+        """Newest first. It takes another worktree's HEAD, as `link` does."""
 
 
 class FileRefs:
@@ -61,7 +65,9 @@ class FileRefs:
         return text.removeprefix(b"ref: ") if text.startswith(b"ref: ") else None
 
     def log(self, ref: bytes) -> list[Move]:
-        path = join(self._folder(ref), b"logs", ref)
+        path = join(self._folder(ref), b"logs", ref.removeprefix(b"main-worktree/"))
+        if ref.startswith(b"worktrees/"):
+            path = join(self._folder(ref), os.path.dirname(ref), b"logs/HEAD")
         if len(self._logs) > _MOST_LOGS:
             self._logs.clear()
         try:
@@ -107,9 +113,9 @@ class TableRefs:
         return self._answer("symbolic-ref", "--quiet", os.fsdecode(ref)).strip() or None
 
     def log(self, ref: bytes) -> list[Move]:
-        options = ("--walk-reflogs", "-5000", "--no-show-signature", "--format=%H %gs")
-        lines = self._answer("log", *options, os.fsdecode(ref), "--").split(b"\n")
-        return [Move(*line.partition(b" ")[::2]) for line in lines if SHA.match(line)]
+        options = ("--walk-reflogs", "-5000", "--no-show-signature", "--date=unix")
+        listed = self._answer("log", *options, "--format=%H %gd %gs", os.fsdecode(ref), "--")
+        return _moves(_LISTED_MOVE.findall(listed))
 
     def _answer(self, *words: str) -> bytes:
         folders = self._layout.common_dir, *linked_git_dirs(self._layout)
@@ -155,7 +161,11 @@ def upstream_of(config: GitConfig, branch: bytes) -> bytes | None:
 def _read_log(path: bytes) -> list[Move]:
     with open_regular(path) as file:
         file.seek(max(os.fstat(file.fileno()).st_size - _LOG_BYTES, 0))
-        return [Move(*found) for found in reversed(_LOG_LINE.findall(file.read(_LOG_BYTES)))]
+        return _moves(_LOG_LINE.findall(file.read(_LOG_BYTES))[::-1])
+
+
+def _moves(rows: list[tuple[bytes, bytes, bytes]]) -> list[Move]:
+    return [Move(sha, int(time), message) for sha, time, message in rows]
 
 
 def _find_packed(path: bytes, ref: bytes) -> bytes:

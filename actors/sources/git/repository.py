@@ -9,6 +9,7 @@ from ambient_awareness.actors.sources.git.command import CommandReader, find_git
 from ambient_awareness.actors.sources.git.details import DetailReader
 from ambient_awareness.actors.sources.git.direct import DirectReader
 from ambient_awareness.actors.sources.git.filters import Filtered
+from ambient_awareness.actors.sources.git.history import LONG_WALK
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
 from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.git.touched import Touches
@@ -19,9 +20,8 @@ from ambient_awareness.actors.sources.worktree.layout import Layout, layout_at
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
 from ambient_awareness.actors.sources.worktree.paths import Signature, readable, signature
 
-# Past these, git is faster, and its work does not compete with the host for the GIL.
+# Past this, git is faster, and its work does not compete with the host for the GIL.
 LARGE_INDEX_BYTES = 100_000  # about 1,000 files
-LONG_WALK = 2_000
 
 
 class _Known(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ambient_awareness.events.clipping import abridged, head
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import (
     KIND_LISTS,
     PATH_LISTS,
@@ -16,6 +16,7 @@ from ambient_awareness.events.git import (
     Paths,
     Stash,
 )
+from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.files import head_subject, note_changes
@@ -29,11 +30,14 @@ if TYPE_CHECKING:
 MAX_COMMITS = 50
 
 
-SUBJECT = Subject("git", polled=True)
+SUBJECT = Subject("git", per_workspace=["past_commits"], polled=True)
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    """None of its own: the status is part of each `Workspace`."""
+    """The status is part of each `Workspace`."""
+
+    # Those that a branch was seen to have and lost, as by a reset or when its folder was replaced.
+    past_commits: FrozenDict[str, tuple[str, ...]] = EMPTY
 
 
 @SUBJECT.folds(GitStatus)
@@ -47,6 +51,10 @@ def _git(state: State, event: GitStatus, at: float) -> State:
     if before is None or old == new:
         return state
     where = state.workspaces[path].where
+    if old and old.head and not (new and old.head in {each.sha for each in new.commits}):
+        lost = [_on_branch(old, each.sha) for each in old.commits]
+        past = tuple(dict.fromkeys([*lost, *state.past_commits.get(path, ())]))
+        state = keep(state, "past_commits", path, past[: 2 * MAX_COMMITS])
     if not (old and new):
         text = f"{'now a' if new else 'no longer a'} git repository{where}"
         return tell(state, "git", text, at, subject=f"repository {path}")
@@ -59,6 +67,10 @@ def _git(state: State, event: GitStatus, at: float) -> State:
     if old.details and new.details:
         state = _tell_of_stashes(state, path, old.details, new.details, at)
     return _note_beyond_the_listing(state, path, old, new, at)
+
+
+def _on_branch(checkout: Checkout, sha: str) -> str:
+    return f"{sha[:12]} {checkout.branch}"
 
 
 def _applied(old: Checkout, changes: Checkout, log: tuple[str, ...] | None, most: int) -> Checkout:
@@ -121,13 +133,21 @@ def _tell_of_stashes(state: State, path: str, old: Details, new: Details, at: fl
     made = next((n for n, stash in enumerate(new.stashes) if stash.sha in known), len(new.stashes))
     made = max(made, new.stash_count - old.stash_count)
     gone = old.stash_count + made - new.stash_count
-    if made and new.stashes:
-        text = f"uncommitted work{where} moved to stash@{{0}}{about_stash(new.stashes[0])}"
-        text += f" and {made - 1} more" if made > 1 else ""
+    kept = {stash.sha for stash in new.stashes}
+    went = [stash for stash in old.stashes if stash.sha not in kept][: max(gone, 0)]
+    # What other worktrees made is no news of this one.
+    made -= sum(bool(stash.worktree) for stash in new.stashes[:made])
+    gone -= sum(bool(stash.worktree) for stash in went)
+    latest = next((n for n, stash in enumerate(new.stashes) if not stash.worktree), None)
+    if made and latest is not None:
+        text = f"uncommitted work{where} moved to stash@{{{latest}}}"
+        text += about_stash(new.stashes[latest]) + (f" and {made - 1} more" if made > 1 else "")
     elif gone:
-        which = next((about_stash(each) for each in old.stashes if each not in new.stashes), "")
+        which = next((about_stash(each) for each in went if not each.worktree), "")
         text = f"stash{which}" if gone == 1 else f"{gone} stashes"
-        text += f"{where} popped into the working tree or dropped"
+        text += (
+            f"{where} popped into {'a' if new.worktree_count else 'the'} working tree or dropped"
+        )
     else:
         return state
     return tell(state, "git", text, at, subject=subject)
@@ -156,6 +176,13 @@ def _tell_of_head(
     known = {old.head, *(commit.sha for commit in old.commits)}
     builds_on = old.head is None or old.head in shas  # A reset or an amend adds no commit.
     added = [commit for commit in new.commits if commit.sha not in known] if builds_on else []
+    if count is None and old.commits and old.commits[-1].sha in shas:
+        # What follows the oldest that was known is history that a shallow clone has gained.
+        last = [commit.sha for commit in new.commits].index(old.commits[-1].sha)
+        added = [commit for commit in added if commit in new.commits[:last]]
+    past = state.past_commits.get(path, ())
+    back = [commit for commit in added if _on_branch(new, commit.sha) in past]
+    added = [commit for commit in added if commit not in back]
     if new.branch != old.branch:
         text = f"switched to branch {new.branch}"
         if new.branch is None:
@@ -183,7 +210,7 @@ def _tell_of_head(
         at,
         subject=f"commits {path} {new.branch}",
         plural=f"new commits{on}, the latest: {head(added[0].subject, 200)}",
-        times=count or len(added),
+        times=max((count or 0) - len(back), 0) or len(added),
     )
 
 

@@ -373,3 +373,94 @@ def test_a_damaged_file_costs_only_its_own_fact(folder, untouched, damage):
         else:
             path.write_bytes(bytes(range(256)))
     assert Follower(folder).line().endswith("rebase of topic in progress | conflicted a")
+
+
+def shallow_clone_of(repo, depth=1):
+    clone = repo.beside("clone")
+    clone.git("clone", f"--depth={depth}", repo.path.as_uri(), ".")
+    return clone
+
+
+def test_a_shallow_clone_gives_only_the_counts_that_its_history_supports(repo):
+    repo.commit("a")
+    seen = Follower(clone := shallow_clone_of(repo))
+    assert seen.top() == "main, level with origin/main"
+    for _ in range(3):
+        repo.commit("a")
+    clone.git("fetch", "--depth=1")
+    assert seen.top() == "main, distance from origin/main not counted"
+    data = git_data(seen.state())
+    assert (data["ahead"], data["behind"], data["upstream_gone"]) == (None, None, False)
+    clone.git("switch", "-c", "topic", "origin/main", "--no-track")
+    clone.git("remote", "rename", "origin", "far")
+    assert seen.top() == "topic, no upstream, distance from main not counted"
+    clone.git("fetch", "--unshallow", "far")
+    assert seen.top() == "topic, no upstream, 3 ahead of main"
+
+
+def test_a_shallow_clone_counts_what_came_after_its_cut(repo):
+    repo.commit("a")
+    seen = Follower(clone := shallow_clone_of(repo))
+    repo.commit("a")
+    clone.commit("b")
+    clone.git("fetch")
+    assert seen.top() == "main, 1 ahead of origin/main, 1 behind (diverged)"
+
+
+def test_history_that_a_merge_brings_from_behind_the_cut_is_not_counted(repo):
+    fork(repo)
+    repo.git("switch", "main")
+    seen = Follower(clone := shallow_clone_of(repo))
+    repo.git("merge", "-s", "ours", "topic")
+    clone.git("fetch")
+    assert seen.top() == "main, distance from origin/main not counted"
+
+
+def test_a_stash_of_another_worktree_is_marked_and_is_no_news(repo, seen):
+    other = repo.beside("fix")
+    repo.git("worktree", "add", str(other.path))
+    repo.write("a")
+    repo.git("stash")
+    assert seen.news() == ["uncommitted work moved to stash@{0} (on main)"]
+    other.write("a")
+    other.git("stash")
+    other.git("switch", "-c", "next")
+    assert seen.news() == []
+    assert "2 stashes (1 made in other worktrees), the latest (on fix) made in " in seen.line()
+    assert [each["worktree"] for each in git_data(seen.state())["stashes"]] == [
+        str(other.path),
+        None,
+    ]
+    assert [each.worktree for each in other.seen().details.stashes] == [None, str(repo.path)]
+    other.git("stash", "pop")
+    assert seen.news() == []
+    assert "| 1 stash (on main) |" in seen.line()
+
+
+def test_a_stash_that_either_worktree_could_have_made_is_told_so(repo, seen):
+    other = repo.beside("fix")
+    repo.git("worktree", "add", "--detach", str(other.path))
+    other.write("a")
+    other.git("stash", GIT_COMMITTER_DATE="4000000000 +0000")
+    repo.git("switch", "--detach", GIT_COMMITTER_DATE="4000000001 +0000")
+    assert "| 1 stash made in worktree " in seen.line()
+    repo.write("b")
+    repo.git("stash", GIT_COMMITTER_DATE="4000000002 +0000")
+    assert "the latest perhaps made in worktree " in seen.line()
+
+
+def test_a_commit_that_comes_back_is_not_new(repo, seen):
+    repo.commit("a", message="Shown")
+    assert seen.news() == ["new commit on main: Shown"]
+    back = [f"main moved to {short(repo, 'HEAD')}: Shown"]
+    old = repo.path.rename(repo.path.with_name("old"))
+    repo.path.mkdir()
+    assert seen.news() == ["no longer a git repository"]
+    repo.git("init")  # As a clone is, until it has fetched.
+    assert seen.news() == ["now a git repository"]
+    repo.git("pull", str(old), "main")
+    assert seen.news() == back
+    repo.git("reset", "--hard", "HEAD~")
+    seen.state()
+    repo.git("pull", str(old), "main")
+    assert seen.news() == back
