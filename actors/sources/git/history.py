@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
@@ -81,13 +82,24 @@ def ahead_behind(
         # A shared commit that is no older than a one-sided one may yet turn out to reach it.
         settled = all(sides[sha] == _BOTH and -time < oldest for time, _, sha in walk.queue)
         slack = slack - 1 if settled else _SLACK
-    if cuts := [walk.commit(sha).entry.time for sha in shallow & sides.keys()]:
-        # A side that runs out has not met the other. What is older than a cut may lie behind it.
-        one_sided = [sha for sha, side in sides.items() if side != _BOTH]
-        newest = max(cuts)
-        for sha in one_sided:
-            commit = walk.commit(sha)
-            if sha in shallow or not commit.parents or commit.entry.time < newest:
-                return None
+    if cuts := shallow & sides.keys():
+        # Any commit that does not descend from a cut may lie behind it, and so be shared.
+        one_sided = {sha for sha, side in sides.items() if side != _BOTH}
+        children = defaultdict(list)
+        for sha in sides.keys() - cuts:
+            for parent in walk.commit(sha).parents:
+                children[parent].append(sha)
+        if not all(one_sided <= _descendants(cut, children) for cut in cuts):
+            return None
     own = frozenset(sha for sha, side in sides.items() if side == _OURS)
     return Drift(own, list(sides.values()).count(_THEIRS))
+
+
+def _descendants(sha: bytes, children: dict[bytes, list[bytes]]) -> set[bytes]:
+    found: set[bytes] = set()
+    pending = [sha]
+    while pending:
+        new = set(children.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
