@@ -1,15 +1,20 @@
 """The news as one conversation hears it: without its own doing, and with doubt where due."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import inf
+from typing import NamedTuple
 
 from ambient_awareness.coding.claims import Claim
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.files import FileEntry
+from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.news_log import Cursor, Item
+from ambient_awareness.state.file_history import entries_in
+from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subjects.files import unheard_files
+from ambient_awareness.state.subjects.workspaces import Change
 
 _OWN = "own"
 _DURING = "while your command ran"
@@ -19,10 +24,47 @@ _COARSE = 0.01  # A file's time may lag the clock by this much.
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 
 
+class FileNews(NamedTuple):
+    """That a file has changed, as one conversation would hear it."""
+
+    workspace: str
+    name: str
+    cause: str
+    key: str  # Under which its mentions are counted.
+    has_only_grown: bool
+
+
+def changed_files(
+    state: State,
+    cursor: Cursor,
+    claims: Sequence[Claim],
+    postponed: Mapping[str, Mapping[str, str]] = EMPTY,
+) -> Iterator[FileNews]:
+    """Those that others have changed after the cursor, and those `postponed` from before it."""
+    read = cursor.sections.get("files", cursor.read)
+    for path, workspace in state.workspaces.items():
+        unheard, waiting = unheard_files(state, path, cursor) or (), postponed.get(path, EMPTY)
+        dirty = _dirty(state, path) if unheard or waiting else set()
+        for name in {*unheard, *waiting}:
+            is_dirty, whole = _is_among(name, dirty), os.path.join(path, name)
+            changes = [each for each in workspace.history.get(name, ()) if each.number > read]
+            causes = {waiting[name]} if name in waiting else set()
+            if name in unheard:
+                causes |= {
+                    _cause_of_change(whole, c, is_dirty, claims) for c in changes if c.is_news
+                }
+            if causes := causes - {_OWN}:
+                # Counted apart, so that neither its scripts nor edits can postpone a reset.
+                key = name + "/" * all(c.endswith(_DURING) for c in causes) + "/=" * (not is_dirty)
+                entries = [*(each.before for each in changes), entries_in(workspace).get(name)]
+                has_only_grown = all(_size(old) < _size(new) for old, new in pairwise(entries))
+                yield FileNews(path, name, min(causes), key, has_only_grown)
+
+
 def as_heard(
-    state: State, cursor: Cursor, claims: Sequence[Claim], muted: Mapping[str, int]
+    state: State, cursor: Cursor, claims: Sequence[Claim], files: Iterable[FileNews]
 ) -> State:
-    """Changes whose `told_key` is in `muted` are left out too."""
+    """Of changes to files it has only these."""
     news: list[Item] = []
     latest: dict[str, Item] = {}  # Of each workspace's files.
     for item in state.news:
@@ -39,8 +81,13 @@ def as_heard(
             news.append(item._replace(text=text, subject=subject, plural=None, times=1, names=()))
         else:
             news.append(item)
-    for path, item in latest.items():
-        news += _news_of_files(state, path, item, cursor, claims, muted)
+    groups: dict[tuple[str, str], list[str]] = {}
+    for each in files:
+        groups.setdefault((each.workspace, each.cause), []).append(each.name)
+    # Postponed changes may have no unread item, so theirs comes after all the others.
+    last = Item(state.news_number + 1, state.now, "files", "", "", LOW)
+    for (path, cause), names in sorted(groups.items()):
+        news.append(_item_of_files(state, path, cause, names, latest.get(path, last)))
     return evolve(state, news=tuple(sorted(news, key=lambda item: item.number)))
 
 
@@ -49,45 +96,26 @@ def note_withheld(state: State, cursor: Cursor, claims: Sequence[Claim]) -> None
     others = [each for each in claims if not each.has_lapsed]
     for claim in (each for each in others if each.end is None):
         doubted = [replace(claim, has_lapsed=True), *(c for c in others if c is not claim)]
-        for item in as_heard(state, cursor, doubted, {}).news:
+        for item in as_heard(state, cursor, doubted, changed_files(state, cursor, doubted)).news:
             if _UNENDED in item.text and not cursor.has_read(item):
                 claim.withheld = [*claim.withheld, item.wording][-_MOST_WITHHELD:]
 
 
-def told_key(name: str, wording: str) -> str:
-    """Changes during commands are counted apart, or an agent's scripts would mute the user."""
-    return f"{name}/" if wording.endswith(_DURING) else name
+def _item_of_files(state: State, path: str, cause: str, names: list[str], like: Item) -> Item:
+    history = state.workspaces[path].history
+    ending = f"{state.workspaces[path].where} {cause}".rstrip()
+    names.sort(key=lambda name: (-history[name][-1].time if name in history else 0, name))
+    return like._replace(
+        subject=f"#{cause} {path}",
+        text=f"file changed{ending}",
+        plural=f"files changed{ending}",
+        times=len(names),
+        names=tuple(name[-200:] for name in names[:3]),
+    )
 
 
-def _news_of_files(
-    state: State,
-    path: str,
-    item: Item,
-    cursor: Cursor,
-    claims: Sequence[Claim],
-    muted: Mapping[str, int],
-) -> Iterator[Item]:
-    history, read = state.workspaces[path].history, cursor.sections.get("files", cursor.read)
-    by_cause: dict[str, list[str]] = {}
-    dirty = _dirty(state, path) if any(each.tree for each in claims) else set()
-    for name in unheard_files(state, path, cursor) or ():
-        times = (each.time for each in history[name] if each.number > read and each.is_news)
-        whole = os.path.join(path, name)
-        is_dirty = _is_among(name, dirty)
-        causes = {_cause_of_change(whole, time, is_dirty, claims) for time in times} - {_OWN}
-        if causes := {each for each in causes if told_key(name, each) not in muted}:
-            by_cause.setdefault(min(causes), []).append(name)
-    where = state.workspaces[path].where
-    for cause, names in sorted(by_cause.items()):
-        ending = f"{where} {cause}".rstrip()
-        names.sort(key=lambda name: (-history[name][-1].time, name))
-        yield item._replace(
-            subject=f"#{cause} {path}",
-            text=f"file changed{ending}",
-            plural=f"files changed{ending}",
-            times=len(names),
-            names=tuple(name[-200:] for name in names[:3]),
-        )
+def _size(entry: FileEntry | None) -> int:
+    return entry[1] if entry else -1
 
 
 def _dirty(state: State, path: str) -> set[str]:
@@ -103,8 +131,8 @@ def _is_among(name: str, paths: set[str]) -> bool:
     return name in paths or any(name[: at + 1] in paths for at, c in enumerate(name) if c == "/")
 
 
-def _cause_of_change(path: str, time: float, is_dirty: bool, claims: Sequence[Claim]) -> str:
-    running = [c for c in claims if c.start - _COARSE <= time <= c.until]
+def _cause_of_change(path: str, change: Change, is_dirty: bool, claims: Sequence[Claim]) -> str:
+    running = [c for c in claims if c.start - _COARSE <= change.time <= c.until]
     if naming := [each for each in running if each.names_file(path, is_dirty=is_dirty)]:
         return _UNENDED if all(each.has_lapsed for each in naming) else _OWN
     return _doubt(running)

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -81,6 +81,7 @@ class Claim:
     is_announced: bool = True  # Whether a hook ran before it.
     has_lapsed: bool = False  # Its end is overdue, so it may have been refused.
     withheld: list[str] = field(default_factory=list)  # News left out as its own before its end.
+    is_edit: bool = False  # As against a command.
 
     @classmethod
     def of_all_until(cls, time: float) -> "Claim":
@@ -93,6 +94,7 @@ class Claim:
         paths += [os.path.realpath(each) for each in paths if os.path.islink(each)]
         commands = commands_in(tool["command"], cwd) if "command" in tool else []
         self.cwd, self.is_open_ended = cwd, commands is None
+        self.is_edit = "command" not in tool
         for command in commands or ():
             written = [_resolved(command.folder, each) for each in command.writes]
             self.is_open_ended |= not self._read_command(_unwrapped(command), project, written)
@@ -174,7 +176,7 @@ class Claim:
         """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
         if self.tree and is_under(path, self.tree) and (self.leaves_changes or not is_dirty):
             return True
-        return any(is_under(path, each) or _matches(path, each) for each in self.paths)
+        return is_named(path, self.paths)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
         if section == "tasks" and subject[1:] in (owned(name, None) for name in self.tasks):
@@ -226,6 +228,10 @@ def _leaves_changes(verb: str, arguments: list[str]) -> bool:
 
 def is_under(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def is_named(path: str, paths: Iterable[str]) -> bool:
+    return any(is_under(path, each) or _matches(path, each) for each in paths)
 
 
 def _matches(path: str, pattern: str) -> bool:

@@ -23,6 +23,11 @@ class Memo:
     claims: list[Claim] = field(default_factory=list)
     runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
     told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
+    # Changes that its mark has passed untold: by workspace and file, what is said of their cause.
+    postponed: dict[str, dict[str, str]] = field(default_factory=dict)
+    postponed_at: float = 0.0  # When the first of them was.
+    offered: dict[str, dict[str, str]] = field(default_factory=dict)  # Those of its last prompt.
+    written: dict[str, bool] = field(default_factory=dict)  # Its paths: whether an edit wrote each.
     turn: str | None = None  # The id under which its prompt was kept.
     told_in: str | None = None  # The id under which what it is told is on record.
 

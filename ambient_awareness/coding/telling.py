@@ -1,26 +1,28 @@
 """What one conversation is told now, and how that moves its mark."""
 
+import os
+
 from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.coding.attribution import as_heard, note_withheld, told_key
+from ambient_awareness.coding.attribution import FileNews, as_heard, changed_files, note_withheld
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
+from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait, note_written
 from ambient_awareness.events import TurnCommitted
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.marks import read_mark, seen, write_mark
+from ambient_awareness.renderers.marks import Mark, read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
-from ambient_awareness.state.news_log import Cursor
+from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.users import NOBODY
 
 RECENT = 3600  # A new conversation hears this much of the news that others have heard.
-TOLD_IN_A_TURN = 3  # Times for one file. More, as for a log, would only be noise.
 
 
 class Telling:
@@ -42,13 +44,23 @@ class Telling:
                 page.state, audience, now, is_new=not mark, is_sub=call.get("is_sub", False)
             )
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
-        muted = {name: times for name, times in memo.told.items() if times >= TOLD_IN_A_TURN}
-        state = with_environment(_with_place_known(page.state, memo), request["environ"])
-        self._view = page.of(as_heard(state, cursor, claims, muted)).view(audience, cursor)
         self._shared = page.state
         self._moment, self._now = call["moment"], now  # A reading rounds its time.
         self._is_mid_turn = self._moment in ("before", "after")
+        note_written(memo)
+        self._files: list[FileNews] = []
+        self._waiting: list[FileNews] = []
+        for each in changed_files(page.state, cursor, claims, memo.postponed):
+            (self._waiting if self._waits(each) else self._files).append(each)
+        state = with_environment(_with_place_known(page.state, memo), request["environ"])
+        self._view = page.of(as_heard(state, cursor, claims, self._files)).view(audience, cursor)
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
+
+    def _waits(self, news: FileNews) -> bool:
+        if not self._is_mid_turn or is_overdue(self._memo, self._now):
+            return False
+        path = os.path.join(news.workspace, news.name)
+        return may_wait(self._memo, news.key, path, has_only_grown=news.has_only_grown)
 
     def lines_behind(self) -> list[str]:
         """The labels of the lines that the history has not got as they now are."""
@@ -63,24 +75,24 @@ class Telling:
         if self._since and not self._view.news:
             self._take_own_lines_as_known()
         reading, since, memo = self._reading, self._since, self._memo
-        items = (item for item in self._view.news if item.section == "files")
-        files = {told_key(name, item.text): name for item in items for name in item.names}
+        named = {name for item in self._view.news if item.section == "files" for name in item.names}
+        files = {each.key: each.name for each in self._files if each.name[-200:] in named}
         overdue = self._take_overdue()
         if since is None or overdue:
             is_worth_it = True
         elif self._is_mid_turn:
-            is_worth_it = bool(files) or reading.is_worth_an_update()
+            is_worth_it = bool(named) or reading.is_worth_an_update()
         else:
             is_worth_it = not reading.is_quiet or reading.is_time_due()
         mark = reading.mark()
         if since and not is_worth_it:
             if self._view.news or self._view.interrupts:  # They wait for the next prompt.
-                memo.mark = write_mark(since)
+                self._pass_files(since)
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
         memo.mark, memo.has_lost_lines = write_mark(mark), False
         memo.heard = self._now
-        note_withheld(self._shared, self._view.cursor, memo.claims)
+        self._note_untold()
         if self._moment == "prompt" and self._view.news:
             memo.unconfirmed = write_mark(reading.start())
         else:
@@ -89,6 +101,28 @@ class Telling:
             memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
         self._drain(reading.drained())
         return reading.text + overdue + self._of_restless(files) if is_worth_it else ""
+
+    def _pass_files(self, since: Mark) -> None:
+        """Or a reset of the agent's own edit would pass for a change undone before it was heard."""
+        start, read = self._reading.start(), self._shared.news_number
+        assert start.position
+        cursor = start.position.cursor.furthest(cursor_after(read, ["files"], (), ()))
+        position = start.position._replace(cursor=cursor)
+        self._memo.mark = write_mark(since._replace(log=start.log, position=position))
+        self._note_untold()
+        self._drain(Cursor(read), ("files",))
+
+    def _note_untold(self) -> None:
+        """What the mark passes without its being told is kept for later."""
+        memo = self._memo
+        note_withheld(self._shared, self._view.cursor, memo.claims)
+        if not memo.postponed or is_overdue(memo, self._now):
+            memo.postponed_at = self._now
+        memo.offered = memo.postponed if self._moment == "prompt" else {}
+        here = self._shared.workspaces  # Those of another worktree wait for its return.
+        memo.postponed = {path: each for path, each in memo.postponed.items() if path not in here}
+        for each in self._waiting:
+            memo.postponed.setdefault(each.workspace, {})[each.name] = each.cause
 
     def _take_overdue(self) -> str:
         """What was left out as a tool's own doing, when that tool has not succeeded after all."""
@@ -101,7 +135,7 @@ class Telling:
     def _of_restless(self, files: dict[str, str]) -> str:
         restless = [files[key] for key in files if self._memo.told.get(key) == TOLD_IN_A_TURN]
         names = ", ".join(clean(name) for name in restless)
-        return f"\nKeeps changing, and is not told again in this turn: {names}" if names else ""
+        return f"\nKeeps changing, so further changes may be told late: {names}" if names else ""
 
     def _take_own_lines_as_known(self) -> None:
         """An agent knows what its own edits and git commands have made of `Git:` and its like."""
@@ -126,15 +160,19 @@ class Telling:
             now = self._reading.now
             self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
 
-    def _drain(self, cursor: Cursor) -> None:
+    def _drain(self, cursor: Cursor, sections: tuple[str, ...] | None = None) -> None:
         """So that `ambient brief` moves on, and so that undoing what was told counts as news."""
         state, as_customer = self._view.state, self._view.audience.profile.only_own
         known = state.users.get(self._view.user, NOBODY).cursor_of(as_customer)
-        if known.furthest(cursor) != known:
+        if (
+            known.furthest(cursor_after(cursor.read, sections, cursor.interrupts, cursor.owed))
+            != known
+        ):
             drained = TurnCommitted(
                 turn="hook",
                 user=self._view.user,
                 read=cursor.read,
+                sections=sections,
                 interrupts=cursor.interrupts,
                 owed=cursor.owed,
                 run=run_of(state),

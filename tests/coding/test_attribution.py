@@ -141,15 +141,6 @@ def test_conflict_markers_that_it_staged_are_told(agent, news):
     assert news(agent.run("git add a.txt")) == "conflict markers staged: a.txt"
 
 
-def test_a_file_that_keeps_changing_is_told_three_times_in_a_turn(agent, git):
-    told = []
-    for number in range(5):
-        (git.path / "app.log").write_text(str(number))
-        told.append(agent.read())
-    assert [bool(each) for each in told] == [True] * 3 + [False] * 2
-    assert told[2].endswith("is not told again in this turn: app.log")
-
-
 def test_a_dev_server_that_dies_is_told(new_agent, git, news, line):
     code = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
