@@ -104,6 +104,7 @@ def _follow_history(memo: Memo, request: Request) -> None:
     start = read_mark(memo.unconfirmed) if moment == "prompt" else None
     if start and (mark := read_mark(memo.mark)):
         memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
+        memo.postponed = memo.offered
     memo.unconfirmed = None
 
 
