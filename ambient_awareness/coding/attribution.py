@@ -11,7 +11,7 @@ from ambient_awareness.coding.claims import Claim
 from ambient_awareness.events.files import FileEntry
 from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.file_history import entries_in
+from ambient_awareness.state.file_history import UNKNOWN_CONTENT, entries_in
 from ambient_awareness.state.news_log import LOW, Cursor, Item
 from ambient_awareness.state.subjects.files import unheard_files
 from ambient_awareness.state.subjects.workspaces import Change
@@ -133,7 +133,11 @@ def _is_among(name: str, paths: set[str]) -> bool:
 
 def _cause_of_change(path: str, change: Change, is_dirty: bool, claims: Sequence[Claim]) -> str:
     running = [c for c in claims if c.start - _COARSE <= change.time <= c.until]
-    if naming := [each for each in running if each.names_file(path, is_dirty=is_dirty)]:
+    # What only git saw, beyond the listing, is dated by when it was seen.
+    late = [
+        c for c in claims if c.until < change.time <= _seen(c) and change.before == UNKNOWN_CONTENT
+    ]
+    if naming := [each for each in running + late if each.names_file(path, is_dirty=is_dirty)]:
         return _UNENDED if all(each.has_lapsed for each in naming) else _OWN
     return _doubt(running)
 

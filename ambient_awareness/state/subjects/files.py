@@ -27,6 +27,7 @@ from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import (
     Change,
+    Workspace,
     as_prefix,
     update_workspace,
     workspace_at,
@@ -86,7 +87,8 @@ def _files(state: State, event: FilesStatus, at: float) -> State:
         state = _forget(state, path, _covered_by(set(event.ignored)))
     if not changed:
         return state
-    changes = {name: _change(state, name, old, event, at) for name in changed}
+    changes = _not_noted(workspace, {n: _change(state, n, old, event, at) for n in changed})
+    changed = tuple(changes)
     state, fresh = _without_undone(state, path, old, changed) if old else (state, changed)
     return _note(state, path, changes, fresh, at)
 
@@ -112,6 +114,20 @@ def _change(
     before, after = old.entries.get(name) if old else None, new.entries.get(name)
     time = min(at, new.changed_at.get(name, after[0] if after else at))
     return Change(state.news_number + 1, time, UNKNOWN_CONTENT if before is after else before, True)
+
+
+def _not_noted(workspace: Workspace, changes: dict[str, Change]) -> dict[str, Change]:
+    """Without those that git told of, or of their new folder, before the listing got that far."""
+    folders = [name for name in workspace.noticed if name.endswith("/")]
+    return {
+        name: change
+        for name, change in changes.items()
+        if not any(
+            last.before == UNKNOWN_CONTENT and change.time < last.time
+            for noted in (name, *filter(name.startswith, folders))
+            for last in workspace.history.get(noted, ())[-1:]
+        )
+    }
 
 
 def _forget(state: State, path: str, is_ignored: Callable[[str], bool]) -> State:
@@ -146,6 +162,8 @@ def _without_undone(
         (max([cursor.read, *cursor.sections.values()]) for cursor in cursors(state)),
         default=0,
     )
+    if state.runs:  # A run that was killed may not have stored how far it was heard.
+        heard = max(heard, state.runs[-1][1])
     originals = {name: each for name, each in workspace.originals.items() if each[0] > heard}
     entries = entries_in(workspace)
     undone = set()
