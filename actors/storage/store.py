@@ -148,6 +148,13 @@ class Store(Writer):
             self._pressing.set()
         return bool(self._given_up) or super().wait_handled(deadline)
 
+    def lacks_news_of(self, state: State) -> bool:
+        """Whether a restart would find its news again, or lack a reading to compare with."""
+        if self._given_up or self._failing:
+            return False
+        saved = self._saved
+        return state.news_number > saved.news_number or not _readings(state) <= _readings(saved)
+
     def unwritten(self) -> int:
         return 0 if self._given_up else super().unwritten()
 
@@ -222,3 +229,10 @@ class Store(Writer):
         if self._lock:
             self._lock.close()
         self._lock = None
+
+
+def _readings(state: State) -> set[tuple[str, str]]:
+    spaces = state.workspaces.items()
+    return {
+        (path, part) for path, each in spaces for part in ("git", "files") if getattr(each, part)
+    }
