@@ -387,6 +387,10 @@ def _gives_way(built_in: Source, hosts: Iterable[Source]) -> bool:
 
 
 def backstage(aware: Awareness) -> Backstage:
+    def store_news(timeout: float) -> None:
+        if (loop := aware._loop) and aware._storage.lacks_news_of(aware._reader.page.state):
+            loop.wait_for_store(timeout)
+
     return Backstage(
         now=aware._now,
         kinds=aware._entry.kinds,
@@ -395,6 +399,7 @@ def backstage(aware: Awareness) -> Backstage:
         is_running=lambda: aware._loop is not None,
         take_spool=lambda: loop.take_spool() if (loop := aware._loop) else None,
         store=lambda events: loop.store(events) if (loop := aware._loop) else "the loop is stopped",
+        store_news=store_news,
         page=lambda: aware._reader.page,
         folded=aware._wiring.bus.folded,
         told=aware._told,

@@ -241,10 +241,13 @@ class Loop:
         self.take_spool()  # So that they overtake nothing.
         if not all([self._wiring.emit(each) for each in events]):  # noqa: C419  (each is emitted)
             return "too many events are waiting"
-        stores = [each for each in self._writers if each.is_of_store]
-        is_handled = self._wait_handled(stores, time.monotonic() + _STORE_WAIT)
+        is_handled = self.wait_for_store(_STORE_WAIT)
         cause = self._wiring.faults.current().get("store")
         return cause or (None if is_handled and not self._is_shedding else "writing has not ended")
+
+    def wait_for_store(self, timeout: float) -> bool:
+        stores = [each for each in self._writers if each.is_of_store]
+        return self._wait_handled(stores, time.monotonic() + timeout)
 
     def _wait_stored(self) -> bool:
         written = self._wait_handled(self._writers, time.monotonic() + 2 * _STOP_WAIT)

@@ -104,6 +104,9 @@ class Storage:
             writer.finish()
         self._store = None
 
+    def lacks_news_of(self, state: State) -> bool:
+        return bool(self._store and self._store.lacks_news_of(state))
+
     def leave_to_parent(self) -> None:
         """A forked child's copy of the recording's descriptor would keep the file locked."""
         if self._recorder:

@@ -61,6 +61,7 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         if inside.told.receivers and (told := _as_told(text, memo, request, user, now)):
             inside.told.send(told)
     memo.looked = now
+    inside.store_news(PATIENCE)  # Or after a kill it would be found, and told, again.
     return {"text": text, "session": memo.dump()}
 
 
