@@ -64,6 +64,20 @@ def test_an_edit_during_the_first_read_is_told_once(first_read, git, until, name
 
 
 @pytest.mark.slow
+def test_an_edit_before_the_first_listing_is_reported_is_not_lost(git, monkeypatch, until):
+    enter, edited = source.Walker._enter, git.path / "a.txt"
+
+    def edit_and_enter(self, listing, *rest):
+        while edited.stat().st_mtime <= listing.started:  # A file's time lags the clock.
+            edited.write_text("by the user")
+        enter(self, listing, *rest)
+
+    monkeypatch.setattr(source.Walker, "_enter", edit_and_enter)
+    with Awareness(git.path, config=CONFIG) as aware:
+        until(lambda: "file changed: a.txt" in aware.briefing().text)
+
+
+@pytest.mark.slow
 def test_its_own_edit_during_the_first_read_is_no_news(first_read):
     agent, finish = first_read
     told = agent.edit("z.txt") + agent.read()

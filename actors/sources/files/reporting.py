@@ -1,6 +1,7 @@
 """From one listing and the next to an event that carries what changed."""
 
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -48,6 +49,7 @@ class Reporter:
         self._needs_whole = True
 
     def report(self, listing: Listing) -> list[FilesStatus]:
+        is_first = self.listing is None and self._stored is None
         last, self.listing = self.listing or Listing(), listing
         written, removed = self._follow(last, listing)
         if stored := self._stored:
@@ -69,6 +71,9 @@ class Reporter:
         unlisted = {*gone, *map(os.fsencode, self._noticed)}
         ignored = [p for p in sorted(unlisted) if p not in listing.files and listing.ignores(p)]
         changed = [] if whole else self._changed(last, listing, written, {*removed} - {*ignored})
+        if is_first:  # A reader may have been briefed while the walk went on.
+            now = time.time()
+            changed = [p for p, each in written.items() if listing.started < each[0] <= now]
         self._noticed = ()
         report = FilesStatus(
             workspace=self._workspace,
