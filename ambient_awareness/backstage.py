@@ -17,9 +17,7 @@ class Backstage(NamedTuple):
     is_running: Callable[[], bool]
     take_spool: Callable[[], None]
     store: Callable[[Sequence[Any]], str | None]  # Emits events, and says why they are not stored.
-    store_news: Callable[
-        [float], None
-    ]  # Waits so long at most for the published news to be stored.
+    store_news: Callable[[float], None]  # Waits that long at most for the news to be stored.
     page: Callable[[], Page]  # The one that is published.
     folded: Signal  # The bus's. A receiver may only queue.
     told: Signal  # The same.

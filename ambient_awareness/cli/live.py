@@ -108,7 +108,7 @@ def _stored(
 def status(form: str, store: str | None, **arguments: Any) -> None:
     """Poll every source once, and show how each did, then the daemon and each agent's hook."""
     from ambient_awareness.hooks import setup
-    from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.renderers.escaping import legible
 
     with running(**arguments) as aware:
         found: dict[str, Any] = dict(aware.status())
@@ -116,23 +116,22 @@ def status(form: str, store: str | None, **arguments: Any) -> None:
     folder = options.store_or_default(store, project)
     found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
-    lines += [clean(each, 500) for each in setup.status_lines(found["agents"])]
+    lines += [legible(each, 500) for each in setup.status_lines(found["agents"])]
     click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
 
 
 def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:
-    from ambient_awareness.renderers.escaping import clean
+    from ambient_awareness.renderers.escaping import legible
 
     width = max(map(len, status["sources"]), default=0)
     for name, source in status["sources"].items():
         age = "" if source["age_s"] is None else f"read {source['age_s']:.0f}s ago "
-        row = (
-            f"{clean(name):{width}}  {source['state']:11}  {age}{clean(source['error'] or '', 300)}"
-        )
-        yield row.rstrip() + (f" ({clean(source['note'], 300)})" if source["note"] else "")
+        error = legible(source["error"] or "", 300)
+        row = f"{legible(name):{width}}  {source['state']:11}  {age}{error}"
+        yield row.rstrip() + (f" ({legible(source['note'], 300)})" if source["note"] else "")
     for name, fault in status["faults"].items():
         if not name.startswith("source "):
-            yield f"{clean(name)}: {clean(fault, 300)}"
+            yield f"{legible(name)}: {legible(fault, 300)}"
     yield f"sections: {', '.join(status['populated'])}"
     yield f"ticks: {status['ticks']}, ignored: {status['ignored']}, dropped: {status['dropped']}"
 

@@ -10,6 +10,7 @@ from tomlkit.items import InlineTable
 
 from ambient_awareness.hooks.setup.agents import SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt, Refusal
+from ambient_awareness.manifests import TooComplex, parse_toml
 
 
 class TomlSettings:
@@ -18,9 +19,9 @@ class TomlSettings:
         self._key, self._text = agent.servers_key, file.text or ""
         self._newline = "\r\n" if "\r\n" in self._text else "\n"
         try:
-            self._data = tomllib.loads(self._text)
+            self._data = parse_toml(self._text)  # A project's file came with a clone.
             self._document = tomlkit.parse(self._text)
-        except (tomllib.TOMLDecodeError, TOMLKitError) as error:
+        except (tomllib.TOMLDecodeError, TooComplex, TOMLKitError) as error:
             last = f"line {self._text.count(chr(10)) + 1}"
             raise Refusal(f"{file.path}: {error}".replace("end of document", last)) from None
         self._servers = self._data.pop(self._key, {})
