@@ -162,6 +162,7 @@ def test_a_moved_program_is_named_by_status_and_mended_by_setup(home, tmp_path):
         ("claude-code", ".claude/settings.json", '{"hooks":\n{"Stop": 1}}', "line 2: hooks.Stop"),
         ("codex", ".codex/config.toml", "a = 1\nb =\n", "line 2"),
         ("codex", ".codex/config.toml", "\nmcp_servers = 1", "line 2: mcp_servers"),
+        ("codex", ".codex/config.toml", "a." * 40 + "a = 1", "a key has over 32 parts"),
         ("codex", ".codex/hooks.json", "[]", "line 1: the file must be an object"),
         ("gemini", ".gemini/settings.json", '{\n"a": 1,\n}', "line 2: A comma"),
         ("gemini", ".gemini/settings.json", b'{\n"\xe9": 1}', "line 2: not UTF-8"),
