@@ -90,7 +90,7 @@ class Reader:
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
-        page = self.page
+        page = self.page.at(now)
         shown = page.profile if profile is None else profile_named(profile)
         audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)

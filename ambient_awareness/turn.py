@@ -158,7 +158,9 @@ class Turn:
         conversation._catch_up()
         conversation._refresh()
         now, (page, second) = conversation._now(), self._looked
-        if self._ended or (conversation._reader.page is page and second <= now < second + 1):
+        if self._ended or (
+            second <= now < second + 1 and conversation._reader.page.at(now) is page
+        ):
             return ""
         reading = self._read(now, self._mark(), is_update=True)
         self._looked = reading.view.page, reading.now

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
 
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.budget import Fitted, fit
 from ambient_awareness.renderers.interrupts import interrupts_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
@@ -46,11 +47,21 @@ class Page:
         self._shared: dict[tuple[str, Profile], list[Line]] = {}
         self._views: dict[tuple[object, ...], View] = {}
         self._news_sections: set[str] | None = None
+        self._later: Page | None = None
+
+    def at(self, now: float) -> "Page":
+        """With its ages by the reader's clock, to the second. Any thread."""
+        if now - self.state.now < 1:
+            return self
+        if (later := self._later) is None or later.state.now // 1 != now // 1:
+            later = self._later = self.of(evolve(self.state, now=now))
+        return later
 
     def of(self, state: State) -> "Page":
         """For a variant of its state, on any thread: the host's lines stay as they are."""
         page = copy(self)
         page.state, page._shared, page._views, page._news_sections = state, {}, {}, None
+        page._later = None
         return page
 
     def lines_of(self, slot: Slot, audience: Audience) -> list[Line]:
