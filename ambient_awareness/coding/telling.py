@@ -31,7 +31,7 @@ class Telling:
     def __init__(self, aware: Awareness, request: Request, memo: Memo) -> None:
         inside, call = backstage(aware), request["call"]
         self._aware, self._memo = aware, memo
-        page, now = inside.page(), inside.now()
+        page = inside.page().at(now := inside.now())
         user = page.state.settings.user_for(UNNAMED)
         audience = Audience(user, profile_named(request["profile"]), is_anonymous=True)
         mark = read_mark(memo.mark)
