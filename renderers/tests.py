@@ -56,12 +56,15 @@ def tests_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 
 def _changed_since(state: State, path: str, suite: Suite) -> str:
-    changed = changed_files(state, path, suite.began)
+    if suite.is_of_other_files:
+        return ""
+    after = changed_files(state, path, suite.tests_ended) or set()
+    changed = after | (changed_files(state, path, suite.began) or set())
     if not changed:
         workspace, over = workspace_at(state, path), suite.ended + _TIDYING
         is_unsure = removed_unseen(workspace, suite.began) or reshaped_unseen(workspace, over)
         return ", files may have changed since" if is_unsure else ""
-    if changed <= (changed_files(state, path, suite.ended) or set()):
+    if changed == after:
         return f", {files_changed(len(changed))}"
     if suite.run.evidence == "cache":  # It may have begun later than the cache shows.
         return f", up to {files_changed(len(changed))} it began"

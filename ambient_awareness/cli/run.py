@@ -46,18 +46,17 @@ def run(name: str, command: tuple[str, ...], store: str | None) -> int:
         child = subprocess.Popen(command, close_fds=False)
     except OSError as error:
         click.echo(f"ambient: {command[0]}: {error.strerror}", err=True)
-        reporter.end("failed", "could not start")
-        return 127 if isinstance(error, FileNotFoundError) else 126
+        code = 127 if isinstance(error, FileNotFoundError) else 126
+        reporter.end(code, "could not start")
+        return code
     for number in early:
         child.send_signal(number)
     reporter.begin()
     code = child.wait()
     if stop := _stop_signal(code, received):
-        reporter.end("failed" if code else "passed", f"got {stop.name}", stopped=True)
+        reporter.end(code, f"got {stop.name}", stopped=True)
     else:
-        reporter.end(
-            "failed" if code else "passed", f"killed by signal {-code}" if code < 0 else None
-        )
+        reporter.end(code, f"killed by signal {-code}" if code < 0 else None)
     if code < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset.
             signal.signal(-code, signal.SIG_DFL)
@@ -101,9 +100,10 @@ class _Reporter:
             self._revoke_will = will.revoke
             self._is_start_spooled = send(store, [self._task("running")]).is_spooled
 
-    def end(self, status: str, detail: str | None = None, stopped: bool | None = None) -> None:
+    def end(self, code: int, detail: str | None = None, stopped: bool | None = None) -> None:
+        task = self._task("failed" if code else "passed") | {"detail": detail, "stopped": stopped}
         try:
-            note = self._send_end(self._task(status) | {"detail": detail, "stopped": stopped})
+            note = self._send_end(task, None if stopped or code < 0 else code)
         except Exception as error:
             note = f"not reported: {error}"
         else:
@@ -116,19 +116,17 @@ class _Reporter:
         times = {"began": self._began, "at": time.time()}
         return {"kind": "task", "name": self._name, "status": status} | times
 
-    def _send_end(self, task: dict[str, Any]) -> str | None:
+    def _send_end(self, task: dict[str, Any], code: int | None) -> str | None:
         from ambient_awareness.actors.storage.spool_folders import waiting
         from ambient_awareness.integrations.sending import send
 
         store, ended = options.store_or_default(self._store), task["at"]
-        if task["detail"] is None:
-            with suppress(Exception):  # The task is reported all the same.
-                succeeded = task["status"] == "passed"
-                runs = _test_runs(self._name, self._command, self._began, ended, succeeded)
-                if any(run["scope"] == "some" for run in runs):
-                    task["detail"] = "a subset was run"
-                if runs:
-                    send(store, [{"at": ended} | run for run in runs])
+        with suppress(Exception):  # The task is reported all the same.
+            runs = _test_runs(self._name, self._command, self._began, ended, code)
+            if any(run["scope"] == "some" for run in runs):
+                task["detail"] = task["detail"] or "a subset was run"
+            if runs:
+                send(store, [{"at": ended} | run for run in runs])
         sent = send(store, [task])
         if self._is_start_spooled and not sent.is_spooled and waiting(Path(store)):
             from ambient_awareness.actors.storage.spool import leave
@@ -140,13 +138,16 @@ class _Reporter:
 
 
 def _test_runs(
-    name: str, command: tuple[str, ...], began: float, ended: float, succeeded: bool
+    name: str, command: tuple[str, ...], began: float, ended: float, code: int | None
 ) -> list[dict[str, Any]]:
-    """The results that the command wrote, each followed by what only its own run can tell."""
-    from ambient_awareness.coding.runners import invocation, scope_from, selection_of
+    """The results that the command wrote, each followed by what only its own run can tell.
+
+    `code` is `None` for a command that was stopped or killed.
+    """
+    from ambient_awareness.coding import runners
     from ambient_awareness.events.codec import to_fields
 
-    known = invocation(command)
+    known = runners.invocation(command)
     # Tests that somebody ran during a build, or beside a server, are not this command's.
     if not known and not _OF_TESTS.search(" ".join([name, *map(os.path.basename, command)])):
         return []
@@ -155,18 +156,28 @@ def _test_runs(
     here, top = os.path.realpath("."), discovery.project_of(".")
     found = [run for run in Results(top).new() if began <= (run.ended or 0) <= ended]
     suites = {(run.folder, run.runner) for run in found}
-    if known and not suites:
-        suites.add(("" if here == top else os.path.relpath(here, top), known.runner))
+    picks = known.scope if known else runners.script_scope(command)
+    is_script = bool(picks and code and not known and not suites)
+    if is_script or (known and not suites):
+        suites.add(
+            (runners.suite_folder(here, top)[len(top) + 1 :], known.runner if known else "script")
+        )
     runs = [to_fields(run) | {"is_news": False} for run in found]
     for folder, runner in sorted(suites):
         inside = os.path.relpath(here, os.path.join(top, folder))
-        scope = scope_from(inside, runner, known.scope if known else "unknown")
+        scope = runners.scope_from(inside, runner, picks or "unknown")
+        if code is None:
+            scope = "some" if found else "unknown"
+        elif scope == "all" and code not in (0, 1):  # It may have stopped early.
+            scope = "unknown"
+        # One exit code cannot say which of several suites failed, unless their results do.
+        is_blamed = code and (len(suites) == 1 or not any(e.failed or e.failing for e in found))
         runs.append(
             {"kind": "tests_ran", "workspace": top, "folder": folder, "runner": runner}
             | {"began": began, "ended": ended, "scope": scope, "task": name}
-            | {"selection": selection_of(inside, command)}
-            # One exit code cannot say which of several suites failed.
-            | {"succeeded": succeeded if succeeded or len(suites) == 1 else None}
+            | runners.selections_of(inside, command)
+            | {"succeeded": code == 0 if code == 0 or is_blamed else None, "is_script": is_script}
+            | {"could_not_start": not found and runners.could_not_start(runner, code)}
         )
     return runs
 

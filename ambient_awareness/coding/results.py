@@ -1,13 +1,13 @@
 """The test runs that a command's result shows. Of its output, only the names of tests are kept."""
 
-import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from ambient_awareness.actors.sources.tests.names import bounded
 from ambient_awareness.coding.outputs import javascript, jvm, native, python
 from ambient_awareness.coding.outputs.result import Result
-from ambient_awareness.coding.runners import invocation, script_scope
+from ambient_awareness.coding.runners import could_not_start, invocation, script_scope
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.terminal import without_sequences
 from ambient_awareness.events.tests import Scope
@@ -29,6 +29,23 @@ _READERS = {
 _IN_PARTS = ("go", "cargo", "maven", "gradle")
 _MOST_LINES = 4000
 _LONGEST_LINE = 400  # This also bounds what any pattern can cost.
+_NO_START = re.compile(
+    r"ImportError while loading conftest|ERROR: (usage|file or directory not found)"
+    r"|error: could not compile|\[ERROR\] COMPILATION ERROR|> Task \S*compile\w* FAILED"
+    r"|.*: (command not found|No module named \w+)$|● Validation Error|.*⎯ Startup Error"
+)
+# What shows that a command failed, where a pipe has hidden its exit code.
+_COMMAND_FAILED = re.compile(
+    r"g?make(\[\d+\])?: \*\*\* |npm (ERR!|error) |.?ELIFECYCLE|error Command failed|error: Recipe"
+    r"|FAIL Required test coverage|Jest: .*threshold|ERROR: Coverage |  evaluation failed"
+    r"|(\[INFO\] )?BUILD FAIL|error: could not compile"
+)
+_DURATION = re.compile(
+    r"(?:\bin|^Time:|Duration|Total time:|passing \(|^ok\s+\S+\s|Summary \[) *"
+    r"(?:(\d{1,4})m )?(\d{1,9}(?:\.\d+)?) ?(m?s)\b|duration_ms (\d{1,9})"
+)
+
+Shown = Literal["all", "end", "some"]  # How much of what a command printed is in the output.
 
 
 def runs_in(
@@ -36,24 +53,53 @@ def runs_in(
     output: str,
     exit_code: int | None,
     environ: Mapping[str, str] | None = None,
+    *,
+    shown: Shown = "all",
+    others: Sequence[Sequence[str]] = (),
 ) -> list[dict[str, Any]]:
     """Fields of `TestsRan` for one simple command, from the end of what its command line printed.
 
-    `exit_code` is `None` unless it is surely this command's.
+    `exit_code` is `None` unless it is surely this command's. Before it in the line, `others` ran
+    the same runner. A test command that shows no result is a run too, as it ends the one before.
     """
     known = invocation(argv, environ)
-    if known and known.runner in _READERS:
-        results = _of_runner(known.runner, _lines(output), exit_code)
-        if not results:
-            return _by_exit_code(argv, known.runner, known.scope, exit_code)
-        scope = known.scope
-    elif found := known.scope if known else script_scope(argv):
-        results, scope = _of_script(_lines(output)), found
-        if exit_code:  # Another step of the script may have failed.
-            exit_code = None
-    else:
+    if not (scope := known.scope if known else script_scope(argv)):
         return []
-    return [_fields(each, scope, exit_code) for each in results if _has_run_tests(each)]
+    runner = known.runner if known and known.runner in _READERS else ""
+    lines = _lines(output)
+    if shown == "all" and len(lines) == _MOST_LINES:
+        shown = "end"
+    replaces = scope == "all" or all(each == argv for each in others)
+    results = _of_runner(runner, lines, len(others), replaces) if runner else _of_script(lines)
+    if exit_code is None and any(map(_COMMAND_FAILED.match, lines)):
+        exit_code = 1
+    if all((each.passed, each.failed) == (0, 0) for each in results) and exit_code == 4:
+        results = []  # pytest prints a summary even for a file that it cannot find.
+    if not results:
+        return _without_result(argv, runner, scope, exit_code, lines)
+    if exit_code and len(results) > 1 and not all(each.succeeded for each in results):
+        exit_code = None  # The failure of one is why.
+    for each in results:
+        # Only a runner's own summary of the whole run makes the rest of the output needless.
+        is_in_parts = each.runner in _IN_PARTS or not runner
+        # Those that run in parts still say at their end whether one has failed.
+        has_verdict = not each.is_cut and (shown != "some" or not is_in_parts)
+        each.is_cut |= is_in_parts and shown != "all"
+        if each.succeeded and not has_verdict:
+            each.succeeded = each.failed = None
+        if exit_code and each.failed == 0 and each.passed and runner in ("go", "cargo"):
+            each.passed = each.failed = None  # One that crashed has no count.
+    return [_fields(each, scope, exit_code) for each in results]
+
+
+def seconds_in(output: str) -> float | None:
+    """How long runners say that they took, added up."""
+    found = [each for line in _lines(output) if (each := _DURATION.search(line))]
+    seconds = (
+        60 * int(each[1] or 0) + float(each[2] or each[4]) / (1 if each[3] == "s" else 1000)
+        for each in found
+    )
+    return min(sum(seconds), 1e9) if found else None
 
 
 def _bounded(line: str) -> str:
@@ -67,24 +113,30 @@ def _lines(output: str) -> list[str]:
     return [_bounded(line.rpartition("\r")[2]) for line in lines[-_MOST_LINES:]]
 
 
-def _of_runner(runner: str, lines: Sequence[str], exit_code: int | None) -> list[Result]:
-    """The other commands of the line may have run it too. An exit code is the last one's."""
+def _of_runner(runner: str, lines: Sequence[str], others: int, replaces: bool) -> list[Result]:
+    """`replaces` says that this command runs all that the `others` did."""
     results = [e for e in _READERS[runner](lines) if e.succeeded is not None or e.failing]
-    if runner == "maven" or len(results) < 2:
+    if runner == "maven" or not results:
         return results
-    last = results[-1]
-    return [last] if exit_code is not None or all(each == last for each in results) else []
+    if len(results) == others + 1 and replaces:
+        return results[-1:]
+    # Nothing says which of them is this command's.
+    is_known = len(results) > others or not all(each.succeeded for each in results)
+    whole = _summed(results)
+    whole.is_partial = True
+    return [whole] if is_known else []
 
 
-def _by_exit_code(
-    argv: Sequence[str], runner: str, scope: Scope, exit_code: int | None
+def _without_result(
+    argv: Sequence[str], runner: str, scope: Scope, exit_code: int | None, lines: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """Most failing codes also stand for a bad option, or a launcher that found no runner."""
-    if exit_code == 0:
-        return [{"runner": runner, "scope": scope, "succeeded": True}]
-    if exit_code == 1 and os.path.basename(argv[0]) == "pytest":
-        return [_fields(Result(runner), scope, exit_code)]
-    return []
+    if not runner and (exit_code == 0 or not re.search(r"test|[tn]ox", " ".join(argv))):
+        return []  # It may have had no tests to run, as `make check`.
+    run: dict[str, Any] = {"runner": runner or "script", "scope": scope, "is_script": not runner}
+    if exit_code != 0 and (could_not_start(runner, exit_code) or any(map(_NO_START.match, lines))):
+        return [run | {"succeeded": False, "could_not_start": True}]
+    is_stopped = exit_code is None or not 0 <= exit_code < 124  # By `timeout` or a signal.
+    return [run | {"succeeded": None if is_stopped else exit_code == 0}]
 
 
 def _of_script(lines: Sequence[str]) -> list[Result]:
@@ -106,15 +158,14 @@ def _summed(results: Sequence[Result]) -> Result:
         results[0].runner,
         passed=total(each.passed for each in results),
         failed=total(each.failed for each in results),
+        skipped=sum(each.skipped for each in results),
         failing=[name for each in results for name in each.failing],
         passing=[name for each in results for name in each.passing],
         succeeded=all(each.succeeded for each in results),
         is_interrupted=any(each.is_interrupted for each in results),
+        is_filtered=any(each.is_filtered for each in results),
+        is_cut=any(each.is_cut for each in results),
     )
-
-
-def _has_run_tests(result: Result) -> bool:
-    return (result.passed, result.failed) != (0, 0)
 
 
 def _fields(result: Result, scope: Scope, exit_code: int | None) -> dict[str, Any]:
@@ -124,10 +175,15 @@ def _fields(result: Result, scope: Scope, exit_code: int | None) -> dict[str, An
         succeeded = exit_code == 0 and succeeded is not False
     elif failing:
         succeeded = False
-    if exit_code and failed == 0 and result.runner in _IN_PARTS:
-        passed = failed = None
+    if (passed, failed) == (
+        0,
+        0,
+    ):  # That no test ran is neither a pass nor a failure, and clears none.
+        failed = succeeded = None
     if result.is_interrupted:
         scope, succeeded = "some", False if failed else None
+    elif result.is_filtered:
+        scope = "some"
     elif scope == "all" and (result.is_partial or (failed is None and not succeeded)):
         scope = "unknown"  # Or it would clear the failures of tests that it may not have reached.
     names = set(failing)
@@ -137,6 +193,8 @@ def _fields(result: Result, scope: Scope, exit_code: int | None) -> dict[str, An
         "succeeded": succeeded,
         "passed": passed,
         "failed": failed,
+        "skipped": result.skipped or None,
+        "is_cut": result.is_cut,
         "failing": bounded(failing),
         "passing": bounded(name for name in result.passing if name not in names),
     }

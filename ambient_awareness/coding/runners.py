@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -91,10 +92,19 @@ _TASK_RUNNERS = re.compile(r"g?make|just|task|np[mx]|pnpm|yarn|bun|hatch|pdm|poe
 _OF_TESTS = re.compile(
     r"test|^t$|\b(check|verify|specs?|ci|e2e|unit|cov|coverage)\b", re.IGNORECASE
 )
+_ROOTS = (
+    *("pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "package.json"),
+    *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts"),
+)
 _SCRIPT_FILE = re.compile(r".+\.(sh|py|[cm]?[jt]s)")
 
 
-_PICKS_BY_CHANGE = re.compile(r"(?i)changed|related|affected|since|testmon|picked|watch|^-o$")
+_PICKS_BY_CHANGE = re.compile(r"(?i)changed|related|affected|since|testmon|picked|watch|^-o$|\$")
+# Words that change how a run is shown, and not what it runs.
+_PICKS_NOTHING = re.compile(
+    r"-[qv]+|--|run|-count=1|--(verbose|quiet|silent|nocapture|no-fail-fast|(color|tb|reporter)=.*)"
+)
+_FILTER = re.compile(r"(-[ktg]|--?run|--(f?grep|tests|testNamePattern|exact)|-Dtest)(=.*)?")
 
 
 class Invocation(NamedTuple):
@@ -131,18 +141,24 @@ def script_scope(command: Sequence[str]) -> Scope | None:
     """For a command such as `make test`, whose runner only its output can show. Else `None`."""
     for program, words in _programs(command):
         targets = [word for word in words if not word.startswith("-")]
+        picks = any(re.fullmatch(_FILE, w) and _OF_TESTS.search(w) for w in words) or any(
+            map(_FILTER.fullmatch, words if not program.endswith("make") else ())
+        )
+        scope: Scope = "some" if picks else "unknown"
         if program in ("tox", "nox"):
-            return "unknown"
+            return scope
         if _SPELLINGS.get(program, program) in ("maven", "gradle"):
             builds = r"package|install|(.*:)?(build|\w+Test)"
             return "unknown" if any(re.fullmatch(builds, word) for word in targets) else None
         if program.endswith("npm") and targets[:1] in (["ci"], ["install"], ["i"], ["add"]):
             return None
         if _TASK_RUNNERS.fullmatch(program) and any(map(_OF_TESTS.search, targets)):
-            return None if program.endswith("make") and "-n" in words else "unknown"
+            if program.endswith("make") and "-n" in words:
+                return None
+            return scope
         if _SCRIPT_FILE.fullmatch(program) and _OF_TESTS.search(program):
             is_one_file = re.search(r"^test_.*\.py$|[._](test|spec)\.(py|\w?[jt]s)$", program)
-            return "some" if is_one_file else "unknown"
+            return "some" if is_one_file else scope
     return None
 
 
@@ -160,6 +176,18 @@ def _programs(command: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
             return
 
 
+def could_not_start(runner: str, exit_code: int | None) -> bool:
+    """By the shell's codes for a program that it cannot run, and pytest's for a bad set-up."""
+    return exit_code in (126, 127) or (runner, exit_code) == ("pytest", 4)
+
+
+def suite_folder(folder: str, project: str) -> str:
+    """The nearest folder upwards that is a project of its own."""
+    while folder != project and not any(os.path.exists(f"{folder}/{name}") for name in _ROOTS):
+        folder = os.path.dirname(folder)
+    return folder
+
+
 def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
     """The scope of a run that began in this folder of its suite.
 
@@ -171,11 +199,33 @@ def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
     return "some" if is_a_part and runner in ("pytest", "unittest") else "unknown"
 
 
-def selection_of(folder: str, command: Sequence[str]) -> str | None:
-    """A digest of the command in that folder, unless what it picks depends on the day's edits."""
+def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | None]:
+    """Digests of the command in that folder, and of the same without its files and filters.
+
+    There are none when what it picks depends on the day's edits, or on a variable.
+    """
     if any(map(_PICKS_BY_CHANGE.search, command)):
-        return None
-    return f"{crc32(os.fsencode(chr(0).join([folder, *command]))):08x}"
+        return {}
+    words = [word for word in command if not _PICKS_NOTHING.fullmatch(word)]
+    own, wider = (
+        f"{crc32(ascii([folder, *each]).encode()):08x}" for each in (words, _widened(words))
+    )
+    return {"selection": own, "within": None if wider == own else wider}
+
+
+def _widened(words: list[str]) -> list[str]:
+    is_name = re.compile(r"[^=]*(test|jest|mocha)[^=/]*").fullmatch
+    start = next((at + 1 for at, word in enumerate(words[:30]) if is_name(word)), len(words))
+    known, kept = invocation(words, {}), words[:start]
+    for before, word in pairwise(words[start - 1 :]):
+        is_value = before.startswith("-") and "=" not in before
+        if is_value and not word.startswith("-"):
+            picks = bool(_FILTER.fullmatch(before))
+        else:
+            is_filter = known and known.runner not in ("maven", "gradle") and word[:1] != "-"
+            picks = bool(is_filter or re.fullmatch(_FILE, word) or _FILTER.fullmatch(word))
+        kept += [] if picks else [word]
+    return [*kept, "./..."] if known and known.runner == "go" else kept
 
 
 def _may_hold_all(folder: str) -> bool:

@@ -27,6 +27,7 @@ class Simple(NamedTuple):
     folder: str
     writes: list[str]
     decides: bool
+    settings: tuple[str, ...] = ()  # The `NAME=value` words before it.
 
     @property
     def program(self) -> str:
@@ -56,7 +57,9 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             target = next(pending, "")
             current.writes.extend([target] if token in _WRITING and target != "/dev/null" else [])
         elif token.strip(_PUNCTUATION):
-            if current.words or not (token in _PREFIXES or _ASSIGNMENT.fullmatch(token)):
+            if not current.words and _ASSIGNMENT.fullmatch(token):
+                current = current._replace(settings=(*current.settings[-20:], token))
+            elif current.words or token not in _PREFIXES:
                 current.words.append(token)
         else:
             folder = _finish(current._replace(decides=token != "&"), found)
@@ -67,6 +70,7 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             current = Simple([], folder, [], False)
     # After `a && b` has failed, or `a || b` has passed, nothing says which of them it was.
     is_alone = sum(each.program not in ("cd", "source", ".", "export") for each in found) == 1
+    is_alone &= "!" not in tokens
     inner = [each for script in scripts for each in _substituted(script, folder)]
     return inner + [each._replace(decides=each.decides and is_alone) for each in found]
 

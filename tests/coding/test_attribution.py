@@ -179,7 +179,7 @@ def test_one_summary_is_not_taken_for_the_result_of_two_folders(agent, git, line
     run = f"{sys.executable} -m pytest"
     agent.run(f"cd a && {run} && cd ../b && {run}")
     tests = line(agent.aware.briefing(), "Tests")
-    assert "(pytest in a)" in tests and "in b" not in tests
+    assert "(pytest in a)" in tests and "passed" not in tests
 
 
 @pytest.mark.slow

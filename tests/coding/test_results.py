@@ -1,15 +1,20 @@
 """Real runs of the runners that are installed, and in `outputs/` what others printed."""
 
 import os
+import shlex
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ambient_awareness.actors.sources.tests.results import Results
-from ambient_awareness.coding.results import runs_in
+from ambient_awareness.coding.results import runs_in, seconds_in
+from ambient_awareness.coding.runners import selections_of
+from ambient_awareness.coding.shell import commands_in
 from ambient_awareness.events import TestsRan
 from tests.programs import installed, program
 from tests.projects import GROSS, PLAIN, shop, tax_tests, write
@@ -19,15 +24,20 @@ FAILED = f"FAILED {GROSS} - assert False\n1 failed, 2 passed in 0.03s\n"
 RUSTUP_HOME = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
 
 
-def read(command, output, code=None):
+def read(command, output, code=None, **how):
     """The one run as an event, or `None`."""
-    runs = runs_in(command.split() if isinstance(command, str) else command, output, code, {})
+    words = command.split() if isinstance(command, str) else command
+    runs = runs_in(words, output, code, {}, **how)
     assert len(runs) < 2
     return TestsRan(workspace="/", **runs[0]) if runs else None
 
 
 def gist(run):
     return run and (run.runner, run.passed, run.failed, sorted(run.failing))
+
+
+def has_no_result(run):
+    return not (run.passed or run.failed or run.failing) and run.succeeded is None
 
 
 def printed(name):
@@ -48,7 +58,7 @@ def real(tmp_path):
             encoding="utf-8",
         )
         if tail:
-            return read(command, "\n".join(done.stdout.splitlines()[-tail:]))
+            return read(command, "\n".join(done.stdout.splitlines()[-tail:]), shown="end")
         return read(command, done.stdout, done.returncode)
 
     return real
@@ -75,7 +85,7 @@ def test_a_cut_or_missing_summary_gives_only_what_is_shown(real, tmp_path):
     run = real(*PYTEST, "-qq")
     assert (gist(run), run.scope) == (("pytest", None, None, [GROSS]), "unknown")
     assert real(*PYTEST, "-qq", "-k", "net").succeeded
-    assert read("pytest", "") is None
+    assert has_no_result(read("pytest", ""))
     assert read("pytest", "", 1).succeeded is False
 
 
@@ -93,19 +103,27 @@ def test_an_interrupted_run_is_no_success(real, tmp_path):
     write(tmp_path, tax_tests("raise KeyboardInterrupt"))
     run = real(*PYTEST, tail=50)
     assert (run.passed, run.scope, run.succeeded) == (1, "some", None)
-    assert real(*PYTEST, "tests/test_tax.py") is None
+    assert has_no_result(real(*PYTEST, "tests/test_tax.py"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("option", ["--version", "--co", "--odd", "nowhere.py", "-knothing"])
-def test_a_pytest_that_runs_no_test_says_nothing(real, tmp_path, option):
+def test_a_pytest_that_runs_no_test_is_no_pass(real, tmp_path):
     shop(tmp_path)
-    assert real(*PYTEST, option) is None
+    assert real(*PYTEST, "--version") is real(*PYTEST, "--co") is None
+    assert real(*PYTEST, "--odd").could_not_start and real(*PYTEST, "nowhere.py").could_not_start
+    assert has_no_result(real(*PYTEST, "-knothing"))
 
 
-def test_a_runner_that_is_not_there_says_nothing(real):
-    assert real(sys.executable, "-S", "-E", "-m", "pytest") is None
-    assert read("pytest", "bash: pytest: command not found", 127) is None
+def test_a_runner_that_is_not_there_could_not_start(real):
+    assert real(sys.executable, "-S", "-E", "-m", "pytest").could_not_start
+    assert read("pytest", "bash: pytest: command not found", 127).could_not_start
+
+
+@pytest.mark.parametrize("code", [1, None])
+def test_a_coverage_gate_fails_the_command_and_no_test(code):
+    output = "FAIL Required test coverage of 100% not reached. Total coverage: 80.00%\n"
+    run = read("pytest --cov", output + "2 passed in 0.03s", code)
+    assert (run.passed, run.failed, run.succeeded) == (2, 0, False)
 
 
 @pytest.mark.parametrize(
@@ -130,10 +148,33 @@ def test_a_pass_late_in_a_script_does_not_hide_a_failure(command):
     assert gist(read(command, FAILED + "3 passed in 0.1s", 1)) == ("pytest", 5, 1, [GROSS])
 
 
-def test_of_two_runs_on_one_line_only_the_last_is_known():
-    output = FAILED + "3 passed in 0.1s"
-    assert gist(read("pytest", output, 0)) == ("pytest", 3, 0, [])
-    assert read("pytest", output) is None
+def test_of_two_runs_on_one_line_the_last_stands_alone_only_if_it_ran_the_first_again():
+    output, first = FAILED + "3 passed in 0.1s", [["pytest", "a.py"]]
+    for command in ("pytest", "pytest a.py"):
+        assert gist(read(command, output, others=first)) == ("pytest", 3, 0, [])
+    assert gist(read("pytest b.py", output, others=first)) == ("pytest", 5, 1, [GROSS])
+    assert has_no_result(read("pytest", "3 passed in 0.1s", others=first))
+
+
+@pytest.mark.parametrize(
+    ("part", "whole", "is_within"),
+    [
+        ("pnpm test:spec a.test.ts", "pnpm test:spec", True),
+        ("npm run test -- -t gross", "npm test", True),
+        ("go test -v ./tax -run Gross", "go test ./...", True),
+        ("cargo test gross -- --nocapture", "cargo test", True),
+        ("mvn test -Dtest=TaxTest", "mvn -q test", True),
+        ("pnpm test:spec a.test.ts", "pnpm test:spec b.test.ts", False),
+        ("pnpm test:e2e", "pnpm test", False),
+        ("go test -tags e2e ./tax", "go test ./...", False),
+        ("cargo test -p tax", "cargo test", False),
+        ("make test e2e", "make test", False),
+        ("env ONLY=a make test", "env ONLY=b make test", False),
+    ],
+)
+def test_a_command_has_the_tests_of_the_same_command_with_filters(part, whole, is_within):
+    picked_by = selections_of(".", part.split()).values()
+    assert (selections_of(".", whole.split())["selection"] in picked_by) == is_within
 
 
 @pytest.mark.slow
@@ -182,11 +223,16 @@ def test_cargo(real, tmp_path, monkeypatch):
         assert gist(real("cargo", "test", option)) == ("cargo", 1, 1, ["tax::gross"])
     assert real("cargo", "test", "--no-fail-fast", tail=5).succeeded is False
     assert real("cargo", "test", "net").passing == ("tax::net",)
-    assert real("cargo", "test", "nothing") is None
+    assert has_no_result(real("cargo", "test", "nothing"))
     write(tmp_path, {"src/lib.rs": "#[test] fn net() {}"})
-    assert real("cargo", "test", tail=3) is None  # All that shows is that there are no doc-tests.
+    assert has_no_result(
+        real("cargo", "test", tail=3)
+    )  # It shows only that there are no doc-tests.
+    write(tmp_path, {"src/lib.rs": "/// ```\n/// ```\npub fn f() {}\n#[test] fn net() {}"})
+    part, whole = real("cargo", "test", tail=5), real("cargo", "test")
+    assert [(each.passed, each.is_cut) for each in (part, whole)] == [(1, True), (2, False)]
     write(tmp_path, {"src/lib.rs": "not rust"})
-    assert real("cargo", "test") is None
+    assert real("cargo", "test").could_not_start
 
 
 JEST = ["tax gross adds the rate", "top"]
@@ -220,13 +266,15 @@ def test_go_with_nothing_but_packages():
     assert read("go test ./...", "ok  \tshop/cart\t(cached)\n").succeeded
     assert read("go test ./...", "ok  \tshop/cart\t0.1s\nFAIL\n").failed is None
     assert read("go test", "FAIL\tshop/tax [build failed]\nFAIL\n", 1).failing == ("shop/tax",)
-    assert read("go test", "?   \tshop\t[no test files]\n", 0) is None
+    assert read("go test", "?   \tshop\t[no test files]\n", 0).passed == 0
 
 
 def test_gradle_passes_only_when_its_test_task_ran():
     assert read("gradle test", "> Task :test\n\nBUILD SUCCESSFUL in 2s\n").succeeded
-    assert read("gradle test", "> Task :test NO-SOURCE\n\nBUILD SUCCESSFUL in 2s\n", 0) is None
-    assert read("gradle test", "> Task :compileTestJava FAILED\n\nBUILD FAILED in 2s\n", 1) is None
+    assert read("gradle test", "> Task :test NO-SOURCE\n\nBUILD SUCCESSFUL in 2s\n", 0).passed == 0
+    assert read(
+        "gradle test", "> Task :compileTestJava FAILED\n\nBUILD FAILED in 2s\n", 1
+    ).could_not_start
 
 
 def test_maven_adds_up_its_modules_and_keeps_failsafe_apart():
@@ -245,7 +293,7 @@ def test_maven_adds_up_its_modules_and_keeps_failsafe_apart():
         ("maven", 3, 2, ["shop.TaxTest#gross(int)[1]", "shop.TaxTest#net"]),
         ("maven failsafe", 1, 0, []),
     ]
-    assert read("mvn test", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n", 0) is None
+    assert read("mvn test", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n", 0).passed == 0
 
 
 @pytest.mark.parametrize(
@@ -254,5 +302,47 @@ def test_maven_adds_up_its_modules_and_keeps_failsafe_apart():
 def test_time_grows_with_the_length_and_no_faster(piece):
     output = piece * (100_000 // len(piece)) + f"\n{piece * (390 // len(piece))}x" * 250
     began = time.process_time()
-    assert read("make test", output) is None
+    assert has_no_result(read("make test", output))
     assert time.process_time() - began < 3
+
+
+LINES = sorted(
+    {
+        e
+        for path in (Path(__file__).parent / "outputs").iterdir()
+        for e in path.read_text("utf-8").splitlines()
+    }
+    | {*FAILED.splitlines(), "3 passed in 0.1s", "test result: ok. 1 passed; 0 failed", "OK"}
+)
+RUNNERS = ["pytest", "jest", "vitest", "mocha", "go test", "cargo test", "gradle test", "make test"]
+
+
+@pytest.mark.slow
+@given(
+    st.sampled_from(RUNNERS),
+    st.lists(st.sampled_from(LINES) | st.text(max_size=30), max_size=30).map("\n".join),
+    st.sampled_from([None, 0, 1, 4, 127]),
+)
+def test_any_output_gives_valid_runs_and_none_succeeds_against_the_evidence(command, output, code):
+    assert (seconds_in(output) or 0) >= 0
+    for fields in runs_in(command.split(), output, code, {}):
+        run = TestsRan(workspace="/", **fields)
+        assert not (run.succeeded and (code or run.failed))
+
+
+@pytest.mark.slow
+@given(
+    st.lists(
+        st.lists(st.text("ab ;&|<>()#$`'\"\\", min_size=1, max_size=6), max_size=3),
+        min_size=1,
+        max_size=4,
+    ),
+    st.sampled_from([";", " && ", " || ", " | ", "\n"]),
+    st.text("ab ;&|<>()#$`'\"\\\n=", max_size=30),
+)
+def test_a_quoted_word_never_splits_a_command_and_any_line_can_be_tried(commands, between, noise):
+    line = between.join(shlex.join([f"run{at}", *words]) for at, words in enumerate(commands))
+    assert [(each.program, len(each.words)) for each in commands_in(line, "/")] == [
+        (f"run{at}", len(words) + 1) for at, words in enumerate(commands)
+    ]
+    assert all(each.words or each.writes for each in commands_in(noise, "/") or ())

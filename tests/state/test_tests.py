@@ -110,3 +110,29 @@ def test_a_pass_of_the_very_tests_that_failed_clears_their_failure(sim, told, na
     after("tax", succeeded=False, **named)
     after("cart", succeeded=False)
     assert "earlier failure not cleared" in after("cart", succeeded=True)
+
+
+def test_neither_a_larger_run_nor_time_clears_a_failure(sim, told):
+    sim.emit(ran(failed=1, failing=("tax",), passed=1, selection="a"))
+    sim.advance(2 * DAY)
+    sim.emit(ran(failed=0, passed=10, succeeded=True, selection="b"))
+    assert told() == "10 passed AGO (go), 1 earlier failure not cleared | failing: tax"
+
+
+def test_failures_that_were_only_counted_stand_too(sim, told):
+    sim.emit(ran(failed=3, passed=1, selection="a"))
+    sim.advance(10)
+    sim.emit(ran(failed=0, passed=10, succeeded=True, selection="b"))
+    assert told() == "10 passed AGO (go), an earlier failure not cleared"
+
+
+def test_the_same_tests_run_again_leave_only_those_that_still_fail(sim, told):
+    sim.emit(ran(failed=2, failing=("tax", "cart"), passed=1, selection="a"))
+    sim.advance(10)
+    sim.emit(ran(failed=1, failing=("tax",), passed=2, selection="a"))
+    assert told() == "1 failed, 2 passed AGO (go) | failing: tax"
+
+
+def test_counts_from_a_part_of_the_output_say_so(sim, told):
+    sim.emit(ran(failed=0, passed=1, succeeded=True, is_cut=True))
+    assert told() == "1 passed AGO (go), going by a part of its output"

@@ -1,12 +1,14 @@
 """One JUnit XML file: counts, names and times. Messages and output are passed over."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from xml.parsers import expat
+from zlib import crc32
 
-from ambient_awareness.actors.sources.tests.names import MAX_LENGTH
+from ambient_awareness.actors.sources.tests.names import MAX_LENGTH, last_part
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.tests import MAX_NAMES
@@ -23,6 +25,14 @@ _RUNNERS = {
     "Mocha Tests": "mocha",
 }
 
+_WORST_LAST = ("passed", "skipped", "not run", "failed")
+# A test's `status` or `result`, from CTest and GoogleTest among others.
+_STATUSES = {
+    **dict.fromkeys(("disabled", "skipped", "suppressed", "ignored", "pending"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "failure", "error"), "failed"),
+    "notrun": "not run",
+}
+
 Case = tuple[str, str]  # Its class and its name.
 
 
@@ -33,6 +43,9 @@ class Report:
     runner: str = ""
     passed: int = 0
     failed: int = 0
+    skipped: int = 0
+    not_run: int = 0  # Those of `failed` that could not be run.
+    digest: int = 0  # Of the tests that ran, in any order.
     passing: list[Case] = field(default_factory=list)
     failing: list[Case] = field(default_factory=list)
     is_unreadable: bool = False  # Broken, half written or too large. Then it has no tests.
@@ -42,8 +55,11 @@ class _OtherXml(Exception):
     pass
 
 
-def read_report(path: str, is_expected: bool) -> Report | None:
-    """`None` for another kind of file. One that breaks off early counts if it `is_expected`."""
+def read_report(path: str, is_expected: bool, awaited: Collection[str] = ()) -> Report | None:
+    """`None` for another kind of file. One that breaks off early counts if it `is_expected`.
+
+    Of the tests that passed, it names first those whose `last_part` is `awaited`.
+    """
     reader = None
     try:
         with open_regular(os.fsencode(path), follow=False) as file:
@@ -60,7 +76,7 @@ def read_report(path: str, is_expected: bool) -> Report | None:
         return None
     except (OSError, ValueError, LookupError, expat.ExpatError):
         return reader.broken_off() if reader and (is_expected or reader.is_junit) else None
-    return reader.finished()
+    return reader.finished(awaited)
 
 
 def _refuse(*declaration: object) -> None:
@@ -74,6 +90,8 @@ class _Reader:
         self._depth = 0
         self._case: Case | None = None
         self._outcome = ""
+        self._cases: dict[tuple[Case, int], str] = {}
+        self._claims_failure = self._has_flakes = False
         self._ends: list[float] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -84,17 +102,25 @@ class _Reader:
             report, self.is_junit = self._report, True
             report.runner = report.runner or _RUNNERS.get(attributes.get("name", ""), "")
             self._note_times(attributes, is_suite=tag == "testsuite")
+            self._claims_failure |= any(
+                attributes.get(each, "").strip("0. ").isdecimal() for each in ("failures", "errors")
+            )
         elif self._depth == 1:
             raise _OtherXml
         elif tag == "testcase":
             group, name = (
                 safe_text(attributes.get(each, ""), MAX_LENGTH) for each in ("classname", "name")
             )
-            self._case, self._outcome = (group, name), "passed"
+            said = (_STATUSES.get(attributes.get(e, "").lower()) for e in ("result", "status"))
+            self._case, self._outcome = (group, name), next(filter(None, said), "passed")
         elif tag in ("failure", "error"):
-            self._outcome = "failed"
+            self._outcome, self._claims_failure = "failed", True
         elif tag == "skipped" and self._outcome != "failed":
-            self._outcome = "skipped"
+            # CTest marks both a test that asked to be skipped and one that it could not start.
+            if self._outcome != "not run" or attributes.get("message", "").startswith("SKIP_"):
+                self._outcome = "skipped"
+        elif tag in ("flakyFailure", "flakyError"):
+            self._has_flakes = True
         elif tag == "property" and attributes.get("name") == "go.version":
             self._report.runner = "go"
 
@@ -102,22 +128,28 @@ class _Reader:
         self._depth -= 1
         if tag != "testcase" or self._case is None:
             return
-        report, case, self._case = self._report, self._case, None
-        if self._outcome == "failed":
-            report.failed += 1
-            if len(report.failing) < MAX_NAMES:
-                report.failing.append(case)
-        elif self._outcome == "passed":
-            report.passed += 1
-            if len(report.passing) < MAX_NAMES:
-                report.passing.append(case)
+        # pytest's names are unique, so it lists a test again only for another try or phase.
+        key = self._case, 0 if self._report.runner == "pytest" else len(self._cases)
+        outcomes = self._cases.get(key, "passed"), self._outcome
+        self._cases[key], self._case = max(outcomes, key=_WORST_LAST.index), None
 
     def broken_off(self) -> Report:
         written = self._report.ended
         return Report(written, written, self._report.runner, is_unreadable=True)
 
-    def finished(self) -> Report:
+    def finished(self, awaited: Collection[str]) -> Report:
         report = self._report
+        passing, skipped, not_run, failing = (
+            [case for (case, _), outcome in self._cases.items() if outcome == each]
+            for each in _WORST_LAST
+        )
+        failing += not_run
+        passing.sort(key=lambda case: last_part(case[1]) not in awaited)
+        report.passed, report.skipped, report.not_run = len(passing), len(skipped), len(not_run)
+        # A suite can fail outside any of its tests.
+        report.failed = len(failing) or int(self._claims_failure and not self._has_flakes)
+        report.passing, report.failing = passing[:MAX_NAMES], failing[:MAX_NAMES]
+        report.digest = sum(crc32(ascii(case).encode()) for case in passing + failing)
         if self._ends and report.ended - max(self._ends) > _LEEWAY:  # Copied here later.
             report.ended = max(self._ends)
         return report

@@ -9,6 +9,11 @@ MAX_LENGTH = 200
 _MAX_BYTES = 18_000  # An event has three lists, and the spool takes 64 KiB.
 
 
+def last_part(name: str) -> str:
+    """The same for a test's name in a report, and for that name behind its class or file."""
+    return name.rpartition(":")[2].rpartition("#")[2].strip()
+
+
 def bounded(names: Iterable[str]) -> tuple[str, ...]:
     kept: dict[str, None] = {}
     room = _MAX_BYTES

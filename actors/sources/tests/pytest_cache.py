@@ -18,6 +18,11 @@ from ambient_awareness.events import TestsRan
 FILES = ("v/cache/nodeids", "v/cache/lastfailed")
 _MAX_BYTES = 16 << 20
 _LONGEST_RUN = 1800
+# What may make tests whose names are not in the file: a statement at its top, or these words.
+_MAKES_TESTS = re.compile(
+    r"^(for |[\w.]+\()|import \*|\b((globals|locals|vars|setattr|exec|scenarios)\(|metaclass)",
+    re.MULTILINE,
+)
 
 
 def read_cache(top: str, project: str, path: str) -> TestsRan | None:
@@ -32,16 +37,18 @@ def read_cache(top: str, project: str, path: str) -> TestsRan | None:
         return None
     names = _still_there(join(top, project), recorded)
     is_rewritten = lastfailed is not None and ended - lastfailed.st_mtime < 0.1
+    made = _stat(join(top, path, "v"))
     return TestsRan(
         workspace=top,
         folder=project,
         runner="pytest",
         evidence="cache",
-        began=_began(nodeids, _stat(join(top, path, "v")), ended),
+        began=_began(nodeids, made, ended),
         ended=ended,
         failing=bounded(names) if is_rewritten else (),
         on_record=bounded(names),
         on_record_count=len(names),
+        on_record_since=min(made.st_mtime, ended) if made else None,
     )
 
 
@@ -80,8 +87,10 @@ def _still_there(project: str, recorded: list[str]) -> list[str]:
         return read_optional(os.fsencode(join(project, path))).decode(errors="replace")
 
     @cache
-    def words_of(path: str) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", source_of(path)))
+    def words_of(path: str) -> frozenset[str] | None:
+        source = source_of(path)
+        is_unsure = not source or _MAKES_TESTS.search(source)
+        return None if is_unsure else frozenset(re.findall(r"\w+", source))
 
     def is_there(nodeid: str) -> bool:
         path, *names = nodeid.partition("[")[0].split("::")
@@ -89,10 +98,17 @@ def _still_there(project: str, recorded: list[str]) -> list[str]:
             return False
         if not (path.endswith(".py") and names and names[0].lower().startswith("test")):
             return True  # A whole file, a doctest or a plug-in's item.
-        source = source_of(path)
-        if "import *" in source or "globals()" in source:
+        if (words := words_of(path)) is None:
             return True
-        may_inherit = re.search(rf"class {re.escape(names[0])}\((?!\S*\bTestCase\))", source)
-        return words_of(path).issuperset(names[:1] if may_inherit else names)
+        is_plain = re.search(
+            rf"class {re.escape(names[0])}(:|\([\w.]*\bTestCase\))", source_of(path)
+        )
+        return all(_may_be_from(words, name) for name in (names if is_plain else names[:1]))
 
     return [*filter(is_there, recorded[:2000]), *recorded[2000:]]
+
+
+def _may_be_from(words: frozenset[str], name: str) -> bool:
+    """A decorator such as `parameterized.expand` makes `test_add_0` of `test_add`."""
+    stems = (name[: found.start()] for found in re.finditer(r"_|\W|$", name[:200]))
+    return any(stem in words for stem in stems if stem.lower() != "test" or stem == name)

@@ -1,11 +1,11 @@
 """From a suite's JUnit files to its latest run. Maven and Gradle write a file for each class."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from posixpath import dirname, join
 
 from ambient_awareness.actors.sources.tests.junit import Case, Report
-from ambient_awareness.actors.sources.tests.names import bounded
+from ambient_awareness.actors.sources.tests.names import bounded, last_part
 from ambient_awareness.events import TestsRan
 
 # The longest pauses within one run, in seconds: between classes, and between modules.
@@ -14,12 +14,17 @@ _MODULE_PAUSE = 60
 
 
 def run_of(
-    top: str, folder: str, runner: str, reports: Mapping[str, Report], by_class: bool
+    top: str,
+    folder: str,
+    runner: str,
+    reports: Mapping[str, Report],
+    by_class: bool,
+    awaited: Collection[str],
 ) -> TestsRan:
     """`reports` are by their paths from the workspace."""
     latest = list(_latest(reports, by_class))
 
-    def names(cases: Iterator[Case]) -> tuple[str, ...]:
+    def names(cases: Iterable[Case]) -> tuple[str, ...]:
         return bounded(_name(join(top, folder), runner, *case) for case in cases)
 
     # The file of a class that was not run stays, so together they are a record of failures.
@@ -27,6 +32,9 @@ def run_of(
     record = list(reports.values()) if has_record else []
     read = [each for each in latest if not each.is_unreadable]
     wrote = {f"{dirname(path)}/" if by_class else path for path in reports}
+    passing = [case for each in latest for case in each.passing]
+    passing.sort(key=lambda case: last_part(case[1]) not in awaited)
+    failing = names(case for each in latest for case in each.failing)
     return TestsRan(
         workspace=top,
         folder=folder,
@@ -36,12 +44,15 @@ def run_of(
         ended=latest[0].ended,
         passed=sum(each.passed for each in read) if read else None,
         failed=sum(each.failed for each in read) if read else None,
-        failing=names(case for each in latest for case in each.failing),
-        passing=() if by_class else names(case for each in latest for case in each.passing),
+        skipped=sum(each.skipped for each in read) or None,
+        not_run=sum(each.not_run for each in read) or None,
+        selection=f"{sum(each.digest for each in read):x}" if read else None,
+        failing=failing,
+        passing=tuple(name for name in names(passing) if name not in failing),
         on_record=names(case for each in record for case in each.failing),
         on_record_count=sum(each.failed for each in record) if has_record else None,
+        on_record_since=min((each.ended for each in record), default=None),
         is_unreadable=len(read) < len(latest),
-        is_news=bool(read),  # Some runners empty their report as they start.
         wrote=bounded(path.removeprefix(folder and f"{folder}/") for path in sorted(wrote))[:50],
     )
 

@@ -9,6 +9,7 @@ from posixpath import dirname, join
 from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.sources.tests import pytest_cache
+from ambient_awareness.actors.sources.tests.names import last_part
 from ambient_awareness.actors.sources.tests.places import Cache, Places, Reports
 from ambient_awareness.events import TestsRan
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _OLDEST = 7 * 86_400
 _SAMPLED = 8
-_WRITING = 2  # Seconds for which a report that breaks off may still be being written.
+_MOST_AWAITED = 3000
 _BY_CLASS = ("maven", "maven failsafe", "gradle")
 
 Stamp = tuple[float, int] | None  # When a file was written, and its size.
@@ -25,20 +26,24 @@ SuiteKey = tuple[str, str]  # A folder and a runner.
 
 
 class Results:
-    """`known` are the ends of runs that were read before a restart, and need not be again."""
+    """`known` are the ends of runs that were read before a restart, and need not be again.
 
-    def __init__(self, top: str, known: Collection[float] = ()) -> None:
+    An event cannot name every pass, so it names first those that were `failing`, or failed since.
+    """
+
+    def __init__(
+        self, top: str, known: Collection[float] = (), failing: Iterable[str] = ()
+    ) -> None:
         self._top, self._places, self._known = top, Places(top), known
         self._seen: dict[Cache | Reports, list[Stamp]] = {}
         self._reports: dict[str, tuple[Stamp, SuiteKey, Report | None]] = {}
-        self._unfinished: set[Cache | Reports] = set()
+        self._awaited = dict.fromkeys(map(last_part, failing))
 
     def new(self, thorough: bool = True) -> list[TestsRan]:
         """Oldest first. Unless `thorough`, a few files stand for a large folder of reports."""
         places = self._places.find()
         seen = {place: list(map(self._stamp, _telling_files(place))) for place in places}
         changed = {place for place in places if seen[place] != self._seen.get(place)}
-        changed, self._unfinished = changed | self._unfinished, set()
         runs = [
             pytest_cache.read_cache(self._top, *place)
             for place in places
@@ -60,7 +65,10 @@ class Results:
         from ambient_awareness.actors.sources.tests.reports import run_of
 
         reports = {p: r for p, (_, suite, r) in self._reports.items() if r and suite == key}
-        return run_of(self._top, *key, reports, by_class=key[1] in _BY_CLASS)
+        run = run_of(self._top, *key, reports, key[1] in _BY_CLASS, self._awaited)
+        awaited = [*self._awaited, *map(last_part, run.failing)]
+        self._awaited = dict.fromkeys(awaited[-_MOST_AWAITED:])
+        return run
 
     def _stamp(self, path: str) -> Stamp:
         try:
@@ -87,13 +95,10 @@ class Results:
                 continue
             self._reports[path] = stamp, key, None
             is_expected = bool(key[1]) or os.path.basename(path).startswith(("junit", "TEST-"))
-            if _is_recent(stamp) and (report := read_report(join(self._top, path), is_expected)):
+            whole = join(self._top, path)
+            if _is_recent(stamp) and (report := read_report(whole, is_expected, self._awaited)):
                 if report.is_unreadable:
                     report.runner = report.runner or key[1]
-                    if time.time() - report.ended < _WRITING:
-                        self._reports[path] = None, key, None
-                        self._unfinished.add(place)
-                        continue
                 found.append((path, stamp, report))
         paths = {path for path, _, _ in found}
         if (tracked := _tracked(self._top, paths)) is None:

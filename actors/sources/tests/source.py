@@ -1,14 +1,18 @@
 """Reports the test runs of a workspace, as their files appear or are written again."""
 
+import time
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.tests.results import Results
+from ambient_awareness.actors.sources.tests.rewrites import is_any_put_back
 from ambient_awareness.events import TestsRan
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
+from ambient_awareness.state.file_history import entries_in
+from ambient_awareness.state.subjects.workspaces import workspace_at
 
 
 class ResultsSource(Source):
@@ -21,16 +25,18 @@ class ResultsSource(Source):
         super().__init__(name, every)
         self._path = str(path)
         self._results = Results(self._path)
-        self._has_looked = False
+        self._looked: float | None = None
+        self._known_until = 0.0  # The runs that ended by then were seen before a restart.
 
     def resume(self, state: State) -> None:
         known = state.sources.get(self.name)
-        self._has_looked = bool(known and known.read_at)
+        self._looked = known.read_at if known else None
+        self._known_until = self._looked or 0
         suites = state.tests.get(safe_text(self._path), ())
         ends = {
             each.ended or 0 for s in suites for each in s.witnesses if each.evidence == "report"
         }
-        self._results = Results(self._path, ends)
+        self._results = Results(self._path, ends, (n for s in suites for n in s.names))
 
     def poll(self) -> list[TestsRan]:
         return self._read(thorough=True)
@@ -42,9 +48,18 @@ class ResultsSource(Source):
         self._results = Results(self._path)
 
     def _read(self, thorough: bool) -> list[TestsRan]:
-        runs, is_news = self._results.new(thorough), self._has_looked
-        self._has_looked = True
-        return [evolve(run, is_news=is_news and run.is_news) for run in runs]
+        now = time.time()
+        runs, looked, self._looked = self._results.new(thorough), self._looked, now
+        return [
+            evolve(run, is_news=bool(looked), is_of_other_files=self._is_undone(run, looked))
+            for run in runs
+        ]
+
+    def _is_undone(self, run: TestsRan, looked: float | None) -> bool:
+        if not looked or (ended := run.ended or 0) <= self._known_until:
+            return False
+        entries = entries_in(workspace_at(self.state(), safe_text(self._path)))
+        return is_any_put_back(self._path, entries, max(ended, looked))
 
 
 def sources(around: Surroundings) -> list[Source]:

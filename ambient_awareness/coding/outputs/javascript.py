@@ -8,6 +8,10 @@ from ambient_awareness.coding.outputs.result import Outline, Result, counts
 _TICKED = re.compile(r" +[✓✔√] (.+?)(?: \([\d.]+ ?m?s\))?")
 
 
+def _skipped(told: dict[str, int]) -> int:
+    return told.get("skipped", 0) + told.get("todo", 0)
+
+
 def jest(lines: Sequence[str]) -> Iterator[Result]:
     result, outline, file, broken, suites = Result("jest"), Outline(), "", set(), None
     for line in lines:
@@ -28,7 +32,8 @@ def jest(lines: Sequence[str]) -> Iterator[Result]:
             told, files = counts(line), suites or {}
             failed = max(told.get("failed", 0) + len(broken), files.get("failed", 0))
             result.is_partial = "of" in files or bool(broken)
-            yield result.end(told.get("passed", 0), failed)
+            result.is_cut = suites is None  # Only that line counts a file that did not load.
+            yield result.end(told.get("passed", 0), failed, _skipped(told))
             result, broken, suites = Result("jest"), set(), None
         else:
             outline.add(line, line.strip())
@@ -56,7 +61,8 @@ def vitest(lines: Sequence[str]) -> Iterator[Result]:
             errors = sum(n for each in after for w, n in counts(each).items() if "error" in w)
             result.is_partial = bool(broken)
             failed = max(told.get("failed", 0) + broken, files) + errors
-            yield result.end(told.get("passed", 0), failed)
+            result.is_cut = not (number and lines[number - 1].startswith(" Test Files  "))
+            yield result.end(told.get("passed", 0), failed, _skipped(told))
             result, broken, files = Result("vitest"), 0, 0
     yield result
 
@@ -73,6 +79,8 @@ def mocha(lines: Sequence[str]) -> Iterator[Result]:
             result, ticked = Result("mocha", passing=ticked).end(int(found[1]), 0), []
         elif (found := re.fullmatch(r"  (\d{1,9}) failing", line)) and result.succeeded:
             result.end(result.passed, int(found[1]))
+        elif (found := re.fullmatch(r"  (\d{1,9}) pending", line)) and result.succeeded:
+            result.skipped = int(found[1])
         elif title or (result.failed and line.startswith(f"  {len(result.failing) + 1}) ")):
             title.append(line.strip() if title else line.partition(") ")[2])
             if line.endswith(":"):
@@ -88,6 +96,7 @@ def mocha(lines: Sequence[str]) -> Iterator[Result]:
 
 _TAP_POINT = re.compile(r" *(not )?ok \d+ - (.+?)( # (?:SKIP|TODO).*)?")
 _SPEC_POINT = re.compile(r" *(?:(✖)|✔) (.+) \([\d.]+ms\)( # .*)?")
+_NODE_SKIPPED = re.compile(r"[#ℹ] (?:skipped|todo) (\d{1,9})")  # noqa: RUF001
 _NODE_COUNT = re.compile(r"[#ℹ] (pass|fail|cancelled) (\d{1,9})")  # noqa: RUF001
 
 
@@ -99,7 +108,9 @@ def node(lines: Sequence[str]) -> Iterator[Result]:
             is_recap = True  # It follows the counts, so it is of the result that they ended.
         elif is_recap and line.startswith(("▶", "✔", "TAP version")):
             is_recap = False
-        if found := _NODE_COUNT.fullmatch(line):
+        if found := _NODE_SKIPPED.fullmatch(line):
+            result.skipped += int(found[1])
+        elif found := _NODE_COUNT.fullmatch(line):
             if found[1] == "pass" and result.succeeded is not None:
                 yield result
                 result = Result("node")

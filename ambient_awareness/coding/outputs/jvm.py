@@ -22,6 +22,7 @@ def maven(lines: Sequence[str]) -> Iterator[Result]:
             result = unit if found[1] == "surefire" else integration
         elif found := _TOTAL.fullmatch(line):
             ran, failures, errors, skipped = map(int, found.groups())
+            result.skipped += skipped
             passed = max(0, ran - failures - errors - skipped)
             result.end((result.passed or 0) + passed, (result.failed or 0) + failures + errors)
         elif (found := _FAILURE.fullmatch(line)) and not line.startswith("Tests run:"):
@@ -54,6 +55,7 @@ def gradle(lines: Sequence[str]) -> Iterator[Result]:
         elif re.fullmatch(r"\d+ tests? completed, \d+ failed(, \d+ skipped)?", line):
             told = counts(line)
             ran, failed = told.get("tests", 1), told.get("failed", 0)
+            result.skipped += told.get("skipped", 0)
             passed = max(0, ran - failed - told.get("skipped", 0))
             result.end((result.passed or 0) + passed, (result.failed or 0) + failed)
         elif line.startswith("> There were failing tests"):

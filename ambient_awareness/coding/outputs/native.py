@@ -15,6 +15,8 @@ def go(lines: Sequence[str]) -> Iterator[Result]:
     for line in lines:
         if found := _GO_TEST.fullmatch(line):
             tests.append((found[1], found[2]))
+        elif line.lstrip().startswith("--- SKIP: "):
+            result.skipped += 1
         elif found := _GO_PACKAGE.fullmatch(line):
             for outcome, name in tests:
                 names = result.passing if outcome == "PASS" else result.failing
@@ -60,6 +62,8 @@ def cargo(lines: Sequence[str]) -> Iterator[Result]:
         elif line.startswith("test result: "):
             told, has_end = counts(line), True
             passed, failed = passed + told.get("passed", 0), failed + told.get("failed", 0)
+            result.skipped += told.get("ignored", 0)
+            result.is_filtered |= bool(told.get("filtered"))
             if len(listed or ()) == told.get("failed"):
                 result.failing += listed or ()
             listed = None
@@ -74,7 +78,9 @@ def cargo(lines: Sequence[str]) -> Iterator[Result]:
     if failed or has_error:
         result.passed, result.failed = (passed or None, failed) if failed else (None, None)
         result.succeeded = False
-    elif has_end and (passed or has_start):  # The tail alone is often that of no doc-tests.
+    elif has_end and (
+        passed or result.skipped or has_start
+    ):  # The tail alone is often that of no doc-tests.
         result.end(passed, 0)
     yield result
 
@@ -96,6 +102,7 @@ def nextest(lines: Sequence[str]) -> Iterator[Result]:
         elif found := re.match(r" *Summary \[[ \d.]+s\] [\d/]+ tests? run: (.+)", line):
             told = counts(found[1])
             failed = sum(told.get(word, 0) for word in ("failed", "timed", "exec"))
+            result.skipped += told.get("skipped", 0)
             result.failing.clear()  # Some passed when tried again. The rest are listed below.
             result.end(told.get("passed", 0) + (result.passed or 0), failed + (result.failed or 0))
     yield result

@@ -13,13 +13,16 @@ _OUTCOMES = {"passed", "failed", "error", "errors", "skipped", "deselected", "xf
 _OUTCOME_FIRST = re.compile(
     r"(?:\[gw\d+\] (?:\[[ \d%/]+\] )?)?(PASSED|FAILED|ERROR) ([^\s:]+\.\w+(?:::.+| - .*)?)"
 )
+_SUBTEST = re.compile(r"SUBFAILED[\[(].*?[\])] ([^\s:]+\.\w+::.+)")
 _OUTCOME_LAST = re.compile(r"([^\s:]+::.+) (PASSED|FAILED|ERROR)(?: +\[[ \d%/]+\])?")
 
 
 def pytest(lines: Sequence[str]) -> Iterator[Result]:
-    result = Result("pytest")
+    result, in_subtests = Result("pytest"), list[str]()
     for line in lines:
-        if found := _OUTCOME_FIRST.fullmatch(line):
+        if found := _SUBTEST.fullmatch(line):
+            in_subtests.append(_without_message(found[1]))
+        elif found := _OUTCOME_FIRST.fullmatch(line):
             names = result.passing if found[1] == "PASSED" else result.failing
             names.append(_without_message(found[2]))
         elif found := _OUTCOME_LAST.fullmatch(line):
@@ -27,6 +30,7 @@ def pytest(lines: Sequence[str]) -> Iterator[Result]:
             names.append(_without_message(found[1]).partition(" <- ")[0])
         elif line.startswith("=") and "short test summary info" in line:
             result.failing.clear()  # What looked like a failure above may be a test's own output.
+            in_subtests.clear()
         elif line.startswith("!!!"):
             result.is_partial = True
             result.is_interrupted |= "KeyboardInterrupt" in line or "Exit" in line
@@ -34,10 +38,16 @@ def pytest(lines: Sequence[str]) -> Iterator[Result]:
             told = counts(found[1])
             if told and _OUTCOMES.isdisjoint(told):
                 continue
-            result.is_partial |= "deselected" in told
+            result.is_filtered = "deselected" in told
             failed = sum(told.get(word, 0) for word in ("failed", "error", "errors"))
-            yield result.end(told.get("passed", 0), failed)
-            result = Result("pytest")
+            # unittest's test counts as passed, though its subtests failed.
+            passed = max(0, told.get("passed", 0) - len({*in_subtests} - {*result.failing}))
+            result.failing += in_subtests
+            if failed == len(result.failing):  # A test counts for each phase or subtest that fails.
+                failed = len(set(result.failing))
+            yield result.end(passed, failed, told.get("skipped", 0) + told.get("xfailed", 0))
+            result, in_subtests = Result("pytest"), []
+    result.failing += in_subtests
     yield result
 
 
@@ -76,7 +86,7 @@ def unittest(lines: Sequence[str]) -> Iterator[Result]:
             # A fixture that fails is an error, and no test that ran.
             fixtures = {n for n in result.failing if re.search(r"\.(setUp|tearDown)[CM]\w+$", n)}
             others = told.get("skipped", 0) + told.get("expected failures", 0)
-            yield result.end(max(0, ran - failed + len(fixtures) - others), failed)
+            yield result.end(max(0, ran - failed + len(fixtures) - others), failed, others)
             result, ran, reports = Result("unittest"), None, 0
     yield result
 

@@ -11,13 +11,17 @@ class Result:
     runner: str
     passed: int | None = None
     failed: int | None = None
+    skipped: int = 0
     failing: list[str] = field(default_factory=list)
     passing: list[str] = field(default_factory=list)
     succeeded: bool | None = None  # The runner's verdict. `None` until its summary is seen.
     is_partial: bool = False  # It left out tests that its command line asked for.
     is_interrupted: bool = False
+    is_filtered: bool = False  # It says that it picked some of the tests.
+    is_cut: bool = False  # A part of its summary is missing.
 
-    def end(self, passed: int | None, failed: int) -> "Result":
+    def end(self, passed: int | None, failed: int, skipped: int = 0) -> "Result":
+        self.skipped += skipped
         self.passed, self.failed, self.succeeded = passed, failed, not failed
         return self
 

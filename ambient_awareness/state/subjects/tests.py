@@ -5,7 +5,7 @@ from __future__ import annotations
 from posixpath import join, normpath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ambient_awareness.events import Task, TestsRan
+from ambient_awareness.events import FilesStatus, Task, TestsRan
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.tests import MAX_NAMES
@@ -15,7 +15,7 @@ from ambient_awareness.state.news_log import HIGH, NORMAL
 from ambient_awareness.state.subject import FieldsOf, Subject
 from ambient_awareness.state.subjects.news import MAX_NEWS_TEXT, tell
 from ambient_awareness.state.subjects.workspaces import as_prefix, workspace_at
-from ambient_awareness.state.suites import Suite, with_witness
+from ambient_awareness.state.suites import Suite, is_same_run, of_other_files, with_witness
 
 if TYPE_CHECKING:
     from ambient_awareness.state.model import State
@@ -35,16 +35,55 @@ class Fields(FieldsOf, subject=SUBJECT):
 @SUBJECT.folds(TestsRan)
 def _ran(state: State, event: TestsRan, at: float) -> State:
     event = _placed(state, event, at)
+    for runner in _runners_of(state, event) if event.is_script else [event.runner]:
+        state = _witnessed(state, evolve(event, runner=runner), at)
+    return state
+
+
+def _runners_of(state: State, script: TestsRan) -> list[str]:
+    """Those that wrote results as it ran, or else that it ran last time, or else the folder's."""
+    here = [e for e in state.tests.get(script.workspace, ()) if e.run.folder == script.folder]
+    during = [each for each in here if is_same_run(each, script)]
+    usual = [each for each in here if script.selection and each.run.selection == script.selection]
+    return [each.run.runner for each in during or usual or here]
+
+
+def _witnessed(state: State, event: TestsRan, at: float) -> State:
     path, key = event.workspace, (event.folder, event.runner)
     suites = {(each.run.folder, each.run.runner): each for each in state.tests.get(path, ())}
     before = suites.get(key)
     suite, is_new = with_witness(before, event)
     if suite == before:
         return state
+    if _were_replaced(state, suite):
+        suite = of_other_files(suite)
     latest = sorted((suites | {key: suite}).values(), key=lambda each: -each.ended)
     state = keep(state, "tests", path, tuple(latest[:MAX_SUITES]))
     is_more = is_new or bool(before and {*suite.names} - {*before.names})
+    if event.is_unreadable and event.passed is None and before and not before.is_clear:
+        is_more = False  # Some runners empty their report as they start, and no pass is at stake.
     return _tell(state, suite, at, is_news=event.is_news and is_more, is_new=is_new)
+
+
+@SUBJECT.folds(FilesStatus)
+def _files_read(state: State, event: FilesStatus, at: float) -> State:
+    for suite in state.tests.get(path := event.workspace, ()):
+        if _were_replaced(state, suite):
+            void = of_other_files(suite)
+            suites = tuple(void if each is suite else each for each in state.tests[path])
+            state = _tell(keep(state, "tests", path, suites), void, at, is_news=False, is_new=False)
+    return state
+
+
+def _were_replaced(state: State, suite: Suite) -> bool:
+    """Whether the files are back to what they were when a failure stood that this run cleared."""
+    path, earlier = suite.run.workspace, suite.earlier
+    has_cleared = {*earlier.names} - {*suite.names} or (earlier.unnamed and suite.is_clear)
+    return bool(
+        has_cleared
+        and changed_files(state, path, suite.tests_ended)
+        and not changed_files(state, path, earlier.at)
+    )
 
 
 def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool) -> State:
@@ -57,7 +96,7 @@ def _tell(state: State, suite: Suite, at: float, *, is_news: bool, is_new: bool)
     text = f"tests{workspace_at(state, run.workspace).where}: {suite.summary()}"
     if suite.names:
         text += f": {suite.first_names()}"
-    importance = HIGH if suite.has_failed else NORMAL
+    importance = HIGH if suite.has_failed or run.succeeded is False else NORMAL
     if is_news:
         return tell(state, "tests", text, at, subject=subject, importance=importance)
     if is_new or not told:

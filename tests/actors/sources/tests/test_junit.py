@@ -3,10 +3,12 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ambient_awareness.actors.sources.tests import junit
 from ambient_awareness.actors.sources.tests.results import Results
-from tests.projects import write
+from tests.projects import ageless, write
 
 FAILURE = '<failure message="private">private</failure><system-out>private</system-out>'
 
@@ -70,11 +72,11 @@ def test_a_fixture_is_no_result(git):
     ],
     ids=["half written", "other XML", "entities", "encoding", "deep"],
 )
-def test_what_is_no_whole_report_is_passed_over_until_it_is_one(tmp_path, text):
+def test_what_is_no_whole_report_has_no_counts_until_it_is_one(tmp_path, text):
     results = Results(str(tmp_path))
     write(tmp_path, {"junit.xml": text})
     os.mkfifo(tmp_path / "junit-pipe.xml")
-    assert results.new() == []
+    assert all(run.is_unreadable and run.passed is None for run in results.new())
     write(tmp_path, {"junit.xml": report({"gross": FAILURE})})
     assert [run.failed for run in results.new(thorough=False)] == [1]
 
@@ -126,7 +128,9 @@ def test_a_smaller_report_clears_only_the_failures_that_it_passed(git, watch, lo
     jest({"a": FAILURE, "b": FAILURE, "c": ""}, 30)
     assert jest({"a": ""}, 20) == "1 passed AGO (jest), 1 earlier failure not cleared | failing: b"
     assert jest({"c": ""}, 10).endswith("failing: b")
-    assert jest({"a": "", "renamed": "", "c": ""}, 0) == "3 passed AGO (jest)"
+    assert jest({"a": "", "other": "", "c": ""}, 5).endswith("failing: b")
+    many = {f"n{number}": "" for number in range(400)}
+    assert jest(many | {"b": ""}, 0) == "401 passed AGO (jest, perhaps not all tests)"
 
 
 def test_reports_that_are_known_are_read_again_only_when_one_of_their_build_changes(tmp_path):
@@ -151,6 +155,7 @@ def test_a_restart_reads_no_report_that_is_known(git, watch, tmp_path, monkeypat
 
 
 UNKNOWN = "outcome unknown AGO (pytest), as its report is unfinished or unreadable"
+PASSED = "1 passed AGO (pytest, perhaps not all tests)"
 PYTEST = 'name="pytest"'
 
 
@@ -169,20 +174,57 @@ def test_an_unreadable_report_ends_the_result_before_it(git, watch, look, monkey
     dated(git.path / "a.txt", 600)
     dated(git.path, 600)
     aware = watch()
-    assert written(report({"a": ""}, PYTEST), 50)[0] == "1 passed AGO (pytest)"
-    assert written(text, 40) == (UNKNOWN, [])
+    assert written(report({"a": ""}, PYTEST), 50)[0] == PASSED
+    assert written(text, 40) == (UNKNOWN, [f"tests: {UNKNOWN.replace(' AGO', '')}"])
     assert written(report({"a": FAILURE}, PYTEST), 30)[1]
     assert written(text, 20)[0].startswith(f"{UNKNOWN}, 1 earlier failure not cleared")
-    assert written(report({"a": ""}, PYTEST), 10)[0] == "1 passed AGO (pytest)"
+    assert written(report({"a": ""}, PYTEST), 10)[0] == PASSED
+
+
+def test_a_half_written_report_is_told_at_once(tmp_path):
+    write(tmp_path, {"junit.xml": report({"a": ""})[:-20], "test-data.xml": ""})
+    (run,) = runs(tmp_path)
+    assert (run.is_unreadable, run.passed, run.wrote) == (True, None, ("junit.xml",))
+
+
+CTEST = """<testsuite name="(empty)" tests="4" failures="0" disabled="1" skipped="2">
+<testcase name="ok" classname="ok" status="run"/>
+<testcase name="off" classname="off" status="disabled"/>
+<testcase name="gone" classname="gone" status="notrun">
+<skipped message="Unable to find executable"/></testcase>
+<testcase name="skip" classname="skip" status="notrun">
+<skipped message="SKIP_RETURN_CODE=1"/></testcase></testsuite>"""
+RERUNS = """<testsuite name="pytest" failures="1"><testcase name="a"/><testcase name="a"/>
+<testcase name="a"><failure/></testcase><testcase name="b"/></testsuite>"""
+OUTSIDE = '<testsuite errors="1"><testcase name="a"/></testsuite>'
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (CTEST, "1 could not run, 1 passed, 2 skipped AGO (junit) | failing: gone"),
+        (RERUNS, "1 failed, 1 passed AGO (pytest) | failing: a"),
+        (OUTSIDE, "1 failed, 1 passed AGO (junit)"),
+    ],
+    ids=["ctest", "reruns", "outside any test"],
+)
+def test_only_a_test_that_ran_and_passed_is_counted_as_passed(tmp_path, sim, line, text, expected):
+    write(tmp_path, {"junit.xml": text})
+    sim.emit(*runs(tmp_path))
+    assert ageless(line(sim.briefing().text, "Tests")) == expected
 
 
 @pytest.mark.slow
-def test_a_report_that_stays_half_written_is_told_with_no_further_change(tmp_path, until):
-    results = Results(str(tmp_path))
-    write(tmp_path, {"junit.xml": report({"a": ""})[:-20], "test-data.xml": ""})
-    assert results.new() == []
-    (run,) = until(lambda: results.new(thorough=False), 20)
-    assert (run.is_unreadable, run.passed, run.wrote) == (True, None, ("junit.xml",))
+@given(st.lists(st.sampled_from(["", FAILURE, "<error/>", "<skipped/>"])), st.integers(1, 200))
+def test_each_test_is_counted_once_and_a_cut_report_counts_none(tmp_path, insides, cut):
+    text, path = report(dict(enumerate(insides))), tmp_path / "junit.xml"
+    path.write_text(text)
+    read = junit.read_report(str(path), True)
+    assert (read.passed, read.skipped) == (insides.count(""), insides.count("<skipped/>"))
+    assert read.passed + read.skipped + read.failed == len(insides)
+    path.write_text(text[:-cut])
+    read = junit.read_report(str(path), True)
+    assert (read.is_unreadable, read.passed) == (True, 0)
 
 
 def test_counts_that_lack_a_class_say_so(git, watch, look):
@@ -192,7 +234,7 @@ def test_counts_that_lack_a_class_say_so(git, watch, look):
     )
     for path in folder.iterdir():
         dated(path, 30)
-    assert look(watch())[0].startswith("1 passed AGO (maven), leaving out a report that is")
+    assert look(watch())[0].startswith("1 passed AGO (maven, perhaps not all tests), leaving out")
 
 
 def test_a_fixture_is_no_result_however_the_config_spells_its_hash(git):

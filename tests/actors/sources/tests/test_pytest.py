@@ -31,8 +31,8 @@ def test_a_failure_is_followed_from_the_first_look_to_its_fix(top, watch, look):
 
     run_pytest(top, "tests/test_cart.py")
     assert look(aware) == (
-        f"1 failed AGO or earlier (pytest) | failing: {GROSS}",
-        [f"tests: 1 failed now or earlier (pytest): {GROSS}"],
+        f"ran AGO (pytest), 1 earlier failure not cleared | failing: {GROSS}",
+        [f"tests: ran (pytest), 1 earlier failure not cleared: {GROSS}"],
     )
 
     run_pytest(top)
