@@ -7,7 +7,13 @@ from typing import Literal
 
 from ambient_awareness.coding.calls import Request, Tool
 from ambient_awareness.coding.claims import Claim, is_under
-from ambient_awareness.coding.runners import invocation, scope_from, selections_of, suite_folder
+from ambient_awareness.coding.runners import (
+    invocation,
+    scope_from,
+    script_scope,
+    selections_of,
+    suite_folder,
+)
 from ambient_awareness.coding.shell import Simple, commands_in
 from ambient_awareness.events import TestsRan
 
@@ -17,7 +23,6 @@ _REPLACES_FILES = re.compile(
     r"|restore|reset --hard|apply|revert)\b|patch "
 )
 _WRITES_NO_FILE = ("cd", "source", ".", "export", "set", "echo")
-_MOST_COMMANDS = 200
 _MOST_RUNS = 8
 
 
@@ -27,13 +32,12 @@ def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
     from ambient_awareness.coding.results import runs_in, seconds_in
 
     project, output, environ = request["project"], tool.get("output", ""), request["environ"]
-    line = (commands_in(tool.get("command", ""), claim.cwd or project) or [])[-_MOST_COMMANDS:]
+    line = commands_in(tool.get("command", ""), claim.cwd or project) or []
     runners = [(known := invocation(each.words, environ)) and known.runner for each in line]
     found: list[TestsRan] = []
-    for at, command in enumerate(line):
-        if len(found) >= _MOST_RUNS:
-            break
-        if not is_under(folder := os.path.realpath(command.folder.replace("\0", "")), project):
+    of_tests = [(at, e) for at, e in enumerate(line) if runners[at] or script_scope(e.words)]
+    for at, command in of_tests[-_MOST_RUNS:]:
+        if not is_under(folder := os.path.realpath(command.folder), project):
             continue
         before, after, top = line[:at], line[at + 1 :], suite_folder(folder, project)
         code = tool.get("exit_code") if command.decides else None

@@ -3,9 +3,11 @@
 import os
 import re
 import shlex
+from collections import deque
 from typing import NamedTuple
 
 _LONGEST = 100_000
+_LONGEST_PATH = 1000
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]*(['\"]?)(\w+)\1")
 _QUOTED_OR_COMMENT = re.compile(
     r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|(?<![^\s;&|(])#[^\n]*""", re.DOTALL
@@ -36,6 +38,8 @@ class Simple(NamedTuple):
 
 def commands_in(line: str, folder: str) -> list[Simple] | None:
     """`None` when the line cannot be read."""
+    # No shell is given a NUL, or half of a surrogate pair, and no path can hold one.
+    line = line.replace("\0", "").encode(errors="replace").decode()
     if len(text := _without_here_documents(line)) > _LONGEST:
         return None
     scripts: list[str] = []
@@ -102,16 +106,17 @@ def _finish(command: Simple, found: list[Simple]) -> str:
     elif words or command.writes:
         found.append(command)
     if command.program == "cd" and len(words) == 2:
-        return os.path.normpath(os.path.join(command.folder, os.path.expanduser(words[1])))
+        inside = os.path.join(command.folder, os.path.expanduser(words[1]))
+        return os.path.normpath(inside[:_LONGEST_PATH])
     return command.folder
 
 
 def _without_here_documents(line: str) -> str:
-    kept, endings = [], list[str]()
+    kept, endings = [], deque[str]()
     for row in line.split("\n"):
         if not endings:
-            endings = [each[2] for each in _HERE_DOCUMENT.finditer(row)]
+            endings = deque(each[2] for each in _HERE_DOCUMENT.finditer(row))
             kept.append(_HERE_DOCUMENT.sub("", row))
         elif row.strip() == endings[0]:
-            del endings[0]
+            endings.popleft()
     return "\n".join(kept)

@@ -306,6 +306,12 @@ def test_time_grows_with_the_length_and_no_faster(piece):
     assert time.process_time() - began < 3
 
 
+def test_no_folder_is_one_that_the_system_would_refuse():
+    for line in ("cd ~a\0; pytest", "cd \ud800; pytest", "cd a;" * 3000 + "pytest"):
+        folder = os.fsencode(commands_in(line, "/")[-1].folder)
+        assert b"\0" not in folder and len(folder) <= 1000
+
+
 LINES = sorted(
     {
         e

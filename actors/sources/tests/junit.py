@@ -15,6 +15,7 @@ from ambient_awareness.events.tests import MAX_NAMES
 
 MAX_BYTES = 32 << 20
 _MAX_DEPTH = 50
+_MAX_CASES = 200_000
 _LEEWAY = 600  # Seconds that a runner may take between its last test and its report.
 _RUNNERS = {
     "pytest": "pytest",
@@ -96,8 +97,8 @@ class _Reader:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._depth += 1
-        if self._depth > _MAX_DEPTH:
-            raise ValueError("nested too deeply")
+        if self._depth > _MAX_DEPTH or len(self._cases) >= _MAX_CASES:
+            raise ValueError("nested too deeply, or too long")
         if tag in ("testsuites", "testsuite"):
             report, self.is_junit = self._report, True
             report.runner = report.runner or _RUNNERS.get(attributes.get("name", ""), "")
