@@ -87,7 +87,7 @@ def test_a_result_still_holds_after_a_switch_of_branch_and_back(git, aware, line
     assert "1 file changed since" in line(aware.briefing(), "Tests")
     git("switch", "main")
     aware.tick()
-    assert line(aware.briefing(), "Tests").endswith("ago (pytest)")
+    assert line(aware.briefing(), "Tests").endswith("ago (pytest, perhaps not all tests)")
 
 
 @pytest.mark.slow
