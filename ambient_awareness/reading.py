@@ -90,7 +90,7 @@ class Reader:
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
-        page = self.page.at(now)
+        page = self.page
         shown = page.profile if profile is None else profile_named(profile)
         audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)
@@ -106,6 +106,8 @@ class Reader:
         if mark and mark.lines is ALL_LOST:
             mark = None
         view = page.view(audience, cursor, sections, as_customer)
+        if now >= view.good_until:
+            view = page.at(now).view(audience, cursor, sections, as_customer)
         if mark or facts:
             return Reading(view, now, mark, facts, is_update=is_update)
         if (whole := view.whole) is None or whole.now != now // 1:

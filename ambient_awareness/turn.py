@@ -158,12 +158,11 @@ class Turn:
         conversation._catch_up()
         conversation._refresh()
         now, (page, second) = conversation._now(), self._looked
-        if self._ended or (
-            second <= now < second + 1 and conversation._reader.page.at(now) is page
-        ):
+        published = conversation._reader.page
+        if self._ended or (published is page and second <= now < second + 1):
             return ""
         reading = self._read(now, self._mark(), is_update=True)
-        self._looked = reading.view.page, reading.now
+        self._looked = published, reading.now
         if not reading.is_worth_an_update():
             return ""
         self._latest = reading

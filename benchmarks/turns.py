@@ -30,6 +30,12 @@ def run(scratch: Path) -> Iterator[Row]:
             update = per_call("turn.update()", turn=begun)
         yield Row("turn.update() with nothing to say", update, "briefing().text", read, 3)
 
+        def first_read() -> float:
+            time.sleep(1)
+            return timed(lambda: aware.briefing().text)
+
+        late = statistics.median(first_read() for _ in range(9))
+
         def turn() -> None:
             with aware.turn("How do I fix the build?", user="default") as each:
                 each.reply(each.context[:40])
@@ -54,6 +60,7 @@ def run(scratch: Path) -> Iterator[Row]:
             for _ in range(7)
         ]
     status, busy, rested = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("briefing().text, first in its second", late, "git status, 100 files", status)
     yield Row("a whole turn, folding included", busy, "git status, 100 files", status, 1 / 30)
     yield Row(
         "a turn with news, after a 20 ms pause", rested, "git status, 100 files", status, 1 / 15

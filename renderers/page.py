@@ -1,5 +1,6 @@
 """One state as lines: those that everyone sees, and one user's view of them."""
 
+import re
 from collections.abc import Callable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ambient_awareness.renderers.context import Reading
 
 _MAX_VIEWS = 256
+_SECONDS = re.compile(r"\ds\b")
 _URGENT = {"stale", *(slot.section for slot in SLOTS if slot.urgent)}
 _PRIVATE = [field for subject in SUBJECTS for field in subject.private]
 
@@ -173,6 +175,9 @@ class View:
                 self.drains = ()
         if self.shows("recent") and not audience.is_anonymous:
             self._rest += page.lines_of(RECENT, audience)
+        lines = (*self._top, *self._rest)
+        # Ages are shown to the second or to the minute, and may be behind by less than that.
+        self.good_until = state.now + (1 if any(_SECONDS.search(e.text) for e in lines) else 60)
         self._fitted: tuple[object, Fitted] | None = None
         self.whole: Reading | None = None  # The latest whole briefing, which holds for its second.
 

@@ -88,6 +88,20 @@ def test_the_briefing_ages_when_every_actor_has_stopped(make, clock, line):
     assert line(aware.briefing(), "Possibly out of date") == "feed (6m)"
 
 
+@pytest.mark.parametrize(
+    ("folded", "later", "age"), [(0, 19, "19s"), (50, 11, "1m"), (90, 60, "2m"), (90, 600, "11m")]
+)
+def test_an_age_in_a_line_follows_the_readers_clock(make, clock, line, folded, later, age):
+    aware = make().start()
+    aware.emit(events.TestsRan(workspace="/shop", runner="go", passed=1, failed=0))
+    aware.flush()
+    clock.advance(folded)
+    aware.emit(events.Note(text="renders the page again"))
+    aware.stop()
+    clock.advance(later)
+    assert line(aware.briefing(profile="coding"), "Tests") == f"1 passed {age} ago (go)"
+
+
 def test_an_unknown_kind_is_counted_and_a_bad_field_raises(aware):
     aware.emit({"kind": "from_the_future"})
     assert aware.status()["ignored"] == 1
