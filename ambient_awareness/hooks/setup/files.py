@@ -92,6 +92,16 @@ class File:
         """Delete it. With a hard link elsewhere, which would keep the hooks, leave `rest` in it."""
         self.text = rest if self.has_other_names() else None
 
+    def check_inside(self, project: Path) -> None:
+        """A link that came with a clone may lead to any file of the user's, or of git's."""
+        top = os.path.realpath(project)
+        is_inside = self.target.is_relative_to(top)
+        if not is_inside or ".git" in map(str.lower, self.target.relative_to(top).parts):
+            raise Refusal(
+                f"a symbolic link leads from {self.path} to {str(self.target)!r}, which is not "
+                "one of the project's files; remove the link, or leave out --project"
+            )
+
     def check_unchanged(self) -> None:
         if self._read() != self._before:
             raise Refusal(f"{self.path} changed meanwhile; run this again")

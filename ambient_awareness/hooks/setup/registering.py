@@ -106,5 +106,8 @@ class AgentConfig:
 
     def _save(self) -> list[File]:
         changed = [file for file in self._files.values() if file.changes]
+        if self._project:
+            for file in changed:
+                file.check_inside(self._project)
         save(changed, self._receipt, 0o666 if self._project else 0o600)
         return changed

@@ -199,6 +199,31 @@ def test_links_and_permissions_are_kept(home):
     assert link.read_text() == "{}\n"
 
 
+@pytest.mark.parametrize(
+    ("agent", "link", "target"),
+    [
+        ("claude-code", ".mcp.json", "../home/mine.json"),
+        ("claude-code", ".claude", "../home"),
+        ("gemini", ".gemini/settings.json", "../home/not/there"),
+        ("opencode", ".opencode/plugins/ambient.js", ".git/index.lock"),
+    ],
+)
+def test_a_link_in_a_project_cannot_send_a_write_elsewhere(home, agent, link, target):
+    home.write("mine.json", "{}")
+    (home.project / link).parent.mkdir(parents=True, exist_ok=True)
+    (home.project / link).symlink_to(os.path.normpath(home.project / target))
+    before = home.tree(), home.tree(home.project)
+    assert "not one of the project's files" in home.run("setup", agent, "--project", code=2)
+    assert (home.tree(), home.tree(home.project)) == before
+
+
+def test_a_link_within_a_project_is_followed(home):
+    (home.project / "agents").mkdir()
+    (home.project / ".gemini").symlink_to("agents")
+    home.run("setup", "gemini", "--project")
+    assert "hooks" in json.loads((home.project / "agents/settings.json").read_text())
+
+
 def test_a_hard_link_is_kept(home):
     settings = home.write(".gemini/settings.json", "{}\n")
     (other := home.path / "dotfile").hardlink_to(settings)
