@@ -19,7 +19,8 @@ class Glob(NamedTuple):
     """One pattern. With a slash in it, it is matched against a path, else against a name."""
 
     pattern: bytes
-    start: bytes  # What a match starts and ends with. Most patterns are thus never compiled.
+    start: bytes  # What a match starts with, holds and ends with. Most are thus never compiled.
+    middle: bytes
     end: bytes
     anchored: bool
     folders_only: bool
@@ -30,17 +31,20 @@ class Glob(NamedTuple):
             return False
         text = path if self.anchored else path.rpartition(b"/")[2]
         text = text.lower() if self.ignore_case else text
-        could = text.startswith(self.start) and text.endswith(self.end)
+        could = self.middle in text and text.startswith(self.start) and text.endswith(self.end)
         return could and wildcard_matches(self.pattern, text, self.ignore_case)
 
 
 def compile_glob(line: bytes, ignore_case: bool) -> Glob:
     body = line.removesuffix(b"/")
     pattern = body.removeprefix(b"/")
-    plain = (pattern.lower() if ignore_case else pattern).translate(_AS_STARS)
+    cased = pattern.lower() if ignore_case else pattern
+    plain = cased.translate(_AS_STARS)
     start = plain.partition(b"*")[0]
     end = plain.rpartition(b"*")[2].removeprefix(b"/")  # The slash of `**/` may match nothing.
-    return Glob(pattern, start, end, b"/" in body, body != line, ignore_case)
+    unbracketed = cased.partition(b"[")[0] + b"*" + cased.rpartition(b"]")[2]
+    middle = max(unbracketed.translate(_AS_STARS).replace(b"/", b"*").split(b"*"), key=len)
+    return Glob(pattern, start, middle, end, b"/" in body, body != line, ignore_case)
 
 
 def _trimmed(line: bytes) -> bytes:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from ambient_awareness.actors.sources.worktree import wildcards
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.config_file import MOST_BYTES, parse_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
@@ -62,6 +63,16 @@ def test_what_is_ignored_is_what_git_ignores(repo, rules, ignore_case):
 def test_no_pattern_takes_exponential_time(pattern, text):
     assert not wildcard_matches(pattern.encode(), text.encode() + b"c")
     assert wildcard_matches(pattern.encode(), text.encode() + b"b")
+
+
+def test_thousands_of_patterns_are_not_compiled_for_paths_that_lack_their_words(tmp_path):
+    rules = (f"*w{n}x*\n[Aa]w{n}y*\n**/w{n}z/*\n" for n in range(1000))
+    (tmp_path / ".gitignore").write_text("".join(rules))
+    top = IgnoreRules(os.fsencode(tmp_path), False).inside(b"")
+    before = wildcards._regex.cache_info().misses
+    paths = b"src/a.py", b"aw7x.py", b"Aw7y", b"src/w7z/a"
+    assert [top.ignores(path, False) for path in paths] == [False, True, True, True]
+    assert wildcards._regex.cache_info().misses - before <= 3
 
 
 def test_a_pattern_over_the_limit_matches_nothing():
