@@ -129,12 +129,16 @@ class Disk:
             return False
 
     def is_script(self, path: Path) -> bool:
+        return self.start(path, 2) == b"#!"
+
+    def start(self, path: Path, size: int) -> bytes:
+        """Empty when the file cannot be read."""
         self.watch(path)
         try:
             with open_regular(os.fsencode(path)) as file:
-                return file.read(2) == b"#!"
+                return file.read(size)
         except OSError:
-            return False
+            return b""
 
     def text(self, path: Path, most: int = MANIFEST_SIZE) -> str:
         """Empty when the file is missing or cannot be read. The latter is noted."""

@@ -3,6 +3,7 @@
 What such a manager decides is unknown. The defaults, pip, npm and PATH, do not stand in for it.
 """
 
+import os
 import re
 from pathlib import Path
 
@@ -27,9 +28,16 @@ LOCKS = {
     },
 }
 _LOCK = re.compile(r"(?:\w.*[.-]|py)lock(?:b|(?:\.\w+)?\.(?:json|ya?ml|toml))?")
-# Any other lock file counts, so a manager that we have never heard of does too.
+# Any other lock file counts if its name or its start speaks of the language's packages, so a
+# manager that we have never heard of does too.
+_PACKAGE_WORDS = {
+    "python": rb"^(?:pixi|conda|pylock)|python|pypi|\.whl|\w==\d",
+    "node": rb"^(?:deno|vlt)|nodejs|node_modules|npm|sha512-",
+}
+_LOCK_START = 16 << 10
 _OTHER_LANGUAGES = re.compile(
     r"(?:Cargo|Gemfile|composer|Podfile|pubspec|mix|Chart|packages|buf|dvc|mise|skills)[.-]lock.*"
+    r"|.*\.py\.lock"  # That of one script.
 )
 # A file, and what it must say to count. These show a manager before it has written a lock.
 _INSTALLERS = {
@@ -50,6 +58,8 @@ _INSTALLERS = {
 }
 _NAMES = {"node": "node|nodejs", "go": "go|golang", "java": "java|jdk|openjdk"}
 _NAMED = r"\b(?:LANGUAGE)\b"
+_SETS_VARIABLE = r"export (?!PATH\b)|(?!PATH=)\w+="
+_ENTERS_VENV = r"(?:source|\.) \S*/bin/activate\b|layout[ _](?:python|pyenv|pipenv|poetry|uv)"
 # A file, what it must say to count, and what is in the path of a program that its manager gave.
 _CHOOSERS = (
     *((name, "", "/nix/") for name in ("flake.nix", "shell.nix", "devenv.nix", "devbox.json")),
@@ -63,7 +73,7 @@ _CHOOSERS = (
     (".config/mise.toml", _NAMED, "/installs/"),
     (".prototools", _NAMED, "/.proto/"),
     (".sdkmanrc", _NAMED, "/.sdkman/"),
-    (".envrc", r"^[ \t]*+(?!#|$|dotenv|export (?!\w*PATH))", "/.direnv/"),
+    (".envrc", rf"^[ \t]*+(?!#|$|dotenv|watch_file|{_SETS_VARIABLE}|UNRELATED)", "/.direnv/"),
     (".npmrc", r"^use-(?:LANGUAGE)-version", "/pnpm/"),
     ("pnpm-workspace.yaml", r"(?i)^use(?:LANGUAGE)Version", "/pnpm/"),
 )
@@ -75,7 +85,8 @@ def other_installer(disk: Disk, folder: Path, language: str) -> Path | None:
         if disk.first(each, *LOCKS[language]):
             return None
         for name in disk.matching(each, _is_other_lock):
-            if (name, language) != ("deno.lock", "python"):
+            text = b"%b %b" % (os.fsencode(name), disk.start(each / name, _LOCK_START))
+            if re.search(_PACKAGE_WORDS[language], text.lower()):
                 return each / name
         for name, pattern in _INSTALLERS[language].items():
             if _says(disk, each / name, pattern):
@@ -88,11 +99,11 @@ def other_chooser(disk: Disk, folder: Path, language: str, program: Program | No
     if program and (not program.path or program.path.is_relative_to(disk.top)):
         return None
     path = disk.real(program.path).as_posix() if program and program.path else ""
+    names, unrelated = _NAMES.get(language, language), "$" if language == "python" else _ENTERS_VENV
     for each in _up_to_top(disk, folder):
         for name, pattern, mark in _CHOOSERS:
-            if _says(
-                disk, each / name, pattern.replace("LANGUAGE", _NAMES.get(language, language))
-            ):
+            filled = pattern.replace("LANGUAGE", names).replace("UNRELATED", unrelated)
+            if _says(disk, each / name, filled):
                 is_loaded = disk.variable("DIRENV_DIR") == f"-{each}"
                 return None if mark in path or is_loaded else each / name
     return None

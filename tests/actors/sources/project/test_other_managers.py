@@ -20,7 +20,11 @@ def on_path(project):
     ("name", "text"),
     [
         *((name, "") for name in ("pixi.lock", "pixi.toml", "conda-lock.yml", "pylock.toml")),
-        *((name, "") for name in ("unheard-of.lock", "environment.yaml", "shell.nix")),
+        *((name, "") for name in ("environment.yaml", "shell.nix")),
+        ("unheard-of.lock", 'requires-python = ">=3.9"'),
+        ("requirements.lock", "flask==3.0.0"),
+        (".envrc", "source .venv/bin/activate"),
+        (".envrc", "PATH=/opt/bin:$PATH"),
         ("pyproject.toml", "[tool.pixi.workspace]"),
         (".tool-versions", "python 3.9.1"),
         ("mise.toml", '[tools]\npython = "3.9"'),
@@ -40,6 +44,9 @@ def test_the_python_on_path_does_not_stand_in_for_another_managers(project, name
     "files",
     [
         {"Cargo.lock": "", "yarn.lock": "", "deno.lock": "", "clock.json": ""},
+        {"foo.lock": "", "worker.lock": "4242", "renv.lock": '{"R": {}}', "held.lock/pid": "1"},
+        {"tool.py.lock": 'requires-python = ">=3.9"'},
+        {".envrc": "export PYTHONPATH=src\nDEBUG=1\nwatch_file .env\n"},
         {".tool-versions": "terraform 1.9.0"},
         {".envrc": "# Ours\nexport DEBUG=1\n\ndotenv\n"},
     ],
@@ -74,6 +81,20 @@ def test_npm_does_not_stand_in_for_another_manager_unless_it_has_a_lock(project,
     assert project.line == f"node unknown (see {name})"
     project.write({"yarn.lock": ""})
     assert project.packages.install == "yarn install"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pixi.lock": "packages:\n- conda: python-3.12.conda"},
+        {".envrc": "source .venv/bin/activate"},
+        {".envrc": "layout python3"},
+    ],
+)
+def test_a_python_environment_is_no_sign_for_node(project, files):
+    project.traps(project.bin / "node", project.bin / "npm")
+    project.write(NODE | files)
+    assert project.line.startswith("node, lacks ms; install: npm install | npm test")
 
 
 def test_packages_are_still_checked_where_only_the_runtime_is_unknown(project):
