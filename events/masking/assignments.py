@@ -75,6 +75,11 @@ _COMMAND = (
     r"|docker(?:-compose)?|podman|kubectl|helm|terraform|ansible\S*|aws|curl|wget|ssh\w*|rsync"
     r"|psql|pg_\w+|mysql\w*|mongo\w*|redis-cli|restic|borg|ambient|\S+\.(?:sh|py))(?!\S)"
 )
+# How a commit's subject goes on after its topic, as in `password: add a strength meter`.
+_CHANGE = (
+    r"(?i)add|allow|avoid|check|drop|fix|handle|hide|improve|refactor|remove|rename|require|show"
+    r"|support|update|use|validate"
+)
 _LINE_END = r"[ \t]{0,40}(?:[\r\n\"'#;]|, \w+:|\\n|\Z)"
 
 
@@ -163,7 +168,8 @@ def _phrase(
 ) -> tuple[int, int] | None:
     """A password of several words with no quotes, as `.env`, INI and YAML files allow."""
     before = text[max(0, name.start() - 40) : name.start()]
-    is_variable, is_chosen = name[0].isupper(), says is Says.PASSWORD or name[0].endswith("SECRET")
+    is_variable = name[0].isupper()
+    is_chosen = says is Says.PASSWORD or name[0].endswith(("SECRET", "SECRET_KEY"))
     if not is_chosen or tie not in ("tight", "assigned", "colon"):
         return None
     if name[0].startswith("-") or before.endswith(("?", "&")):  # A space ends a flag or a URL.
@@ -177,6 +183,8 @@ def _phrase(
     if stands_in(first) and not (is_variable and tie == "tight" and first.isalpha()):
         return None
     if tie == "tight" and compiled(_COMMAND).match(text, found.end(1)):
+        return None
+    if tie == "colon" and not is_variable and compiled(_CHANGE).fullmatch(first):
         return None
     is_in_sentence = compiled(r"\w,? \Z").search(before) is not None
     if is_in_sentence and is_odd(first) and compiled(_PROSE).fullmatch(later[0]):

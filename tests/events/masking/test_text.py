@@ -151,6 +151,8 @@ def test_hostile_text_is_made_safe_once_and_for_all(pieces, limit):
         ("-e 'PASSWORD=correct horse' app", "-e 'PASSWORD=***' app"),
         (r"PASSWORD=correct\ horse\ battery ./run", "PASSWORD=*** ./run"),
         ("Set PASSWORD=correct horse battery", "Set PASSWORD=***"),
+        ("SECRET_KEY=correct horse battery", "SECRET_KEY=***"),
+        *((each, each) for each in ("password: add strength meter", "reset-password: Fix expiry")),
         ("PASSWORD=x make test", "PASSWORD=*** make test"),
         ("PASSWORD=x CI=1 make test", "PASSWORD=*** CI=1 make test"),
         ("PASSWORD=x unheard-of --now && ls", "PASSWORD=*** --now && ls"),
