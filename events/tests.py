@@ -29,6 +29,7 @@ class TestsRan(Event):
     scope: Scope = "unknown"
     selection: Name | None = None  # The same for all runs that pick the same tests.
     within: Name | None = None  # A selection that has all of this one's tests.
+    may_be_partial: bool = False  # Its scope is unknown, and something hints that it is not all.
     succeeded: bool | None = None  # By the command's exit code.
     passed: Count | None = None
     failed: Count | None = None

@@ -19,8 +19,11 @@ from ambient_awareness.events import TestsRan
 
 _FILTERS = ("head", "tail", "grep", "egrep", "rg", "sed", "awk", "cut", "wc", "sort", "uniq")
 _REPLACES_FILES = re.compile(
-    r"git (-\S+ (\S+ )?){0,3}(stash(?! (list|show|drop|clear))|(checkout|switch)(?! -[bc] \S+$)"
-    r"|restore|reset --hard|apply|revert)\b|patch "
+    r"git (-\S+ (\S+ )?){0,3}(stash(?! (list|show|drop|clear))|restore(?! --staged [^-]+$)"
+    r"|(checkout|switch)(?!( -q)? -q?[bc] \S+$)|reset --hard|apply|revert)\b|patch "
+)
+_OTHER_FOLDER = re.compile(
+    r"\0(?:-C|--(?:directory|dir|cwd|chdir|prefix|manifest-path))[=\0](?!-)([^\0]{1,1000})"
 )
 _WRITES_NO_FILE = ("cd", "source", ".", "export", "set", "echo")
 _MOST_RUNS = 8
@@ -34,38 +37,46 @@ def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
     project, output, environ = request["project"], tool.get("output", ""), request["environ"]
     line = commands_in(tool.get("command", ""), claim.cwd or project) or []
     runners = [(known := invocation(each.words, environ)) and known.runner for each in line]
-    found: list[TestsRan] = []
-    of_tests = [(at, e) for at, e in enumerate(line) if runners[at] or script_scope(e.words)]
-    for at, command in of_tests[-_MOST_RUNS:]:
-        if not is_under(folder := os.path.realpath(command.folder), project):
+    found: dict[tuple[str, str], TestsRan] = {}  # The last of each suite.
+    of_tests = [at for at, each in enumerate(line) if runners[at] or script_scope(each.words)]
+    placed = {at: _placed(line[at], line[:at]) for at in of_tests[-_MOST_RUNS:]}
+    for at, (folder, words) in placed.items():
+        command, before, after = line[at], line[:at], line[at + 1 :]
+        if not is_under(folder, project):
             continue
-        before, after, top = line[:at], line[at + 1 :], suite_folder(folder, project)
+        top = suite_folder(folder, project)
         code = tool.get("exit_code") if command.decides else None
-        words = _words(command)
-        others = [
-            _words(e) for e, runner in zip(before, runners, strict=False) if runner == runners[at]
-        ]
+        others = [placed[n][1] for n in placed if n < at and runners[n] == runners[at]]
         shown = _shown(after, output)
         for run in runs_in(words, output, code, environ, shown=shown, others=others):
             inside = os.path.relpath(folder, top)
             run["scope"] = scope_from(inside, run["runner"], run["scope"])
             run |= selections_of(inside, words)
             run |= {"workspace": project, "folder": top[len(project) + 1 :]}
+            if not os.path.isdir(folder):  # As after `cd $OTHER`, which may be another checkout.
+                run |= {"passing": (), "may_be_partial": True, "scope": "unknown"}
             if any(each.writes or each.program not in _WRITES_NO_FILE for each in before):
                 run["took"] = seconds_in(output)
-            run["is_of_other_files"] = _puts_files_back(before, after)
-            found.append(TestsRan(**run, began=claim.start, ended=claim.end))
+            last = found.get(key := (top, run["runner"]))
+            is_added = run["scope"] != "all" and any(each != words for each in others)
+            run["is_of_other_files"] = _puts_files_back(before, after) or bool(
+                is_added and last and last.is_of_other_files
+            )
+            found[key] = TestsRan(**run, began=claim.start, ended=claim.end)
     # One output cannot say which of several folders a result is of.
-    return [
-        run
-        if all(run.folder == each.folder for each in found if each.runner == run.runner)
-        else _unknown(run)
-        for run in found
-    ]
+    names = [runner for _, runner in found]
+    return [run if names.count(run.runner) == 1 else _unknown(run) for run in found.values()]
 
 
-def _words(command: Simple) -> list[str]:
-    return ["env", *command.settings, *command.words] if command.settings else command.words
+def _placed(command: Simple, before: Sequence[Simple]) -> tuple[str, list[str]]:
+    """The folder that it runs in, and its words with its settings and without that folder."""
+    exported = [word for each in before if each.program == "export" for word in each.words]
+    settings = [*(word for word in exported if word.startswith("PYTEST_")), *command.settings]
+    words, folder = "\0".join(["env"] * bool(settings) + settings + command.words), command.folder
+    if command.program != "conda" and (option := _OTHER_FOLDER.search(words)):
+        words = words.replace(option[0], "", 1)
+        folder = os.path.join(folder, os.path.expanduser(re.sub(r"\w+\.toml$", "", option[1])))
+    return os.path.realpath(folder), words.split("\0")
 
 
 def _unknown(run: TestsRan) -> TestsRan:

@@ -70,7 +70,12 @@ def runs_in(
     if shown == "all" and len(lines) == _MOST_LINES:
         shown = "end"
     replaces = scope == "all" or all(each == argv for each in others)
-    results = _of_runner(runner, lines, len(others), replaces) if runner else _of_script(lines)
+    if runner:
+        results = _of_runner(runner, lines, len(others), replaces)
+    else:
+        results = _of_script(lines, len(others) + 1 if replaces else 0)
+        if scope == "unknown" and len(results) == 1 and _echoes_a_full_run(argv, lines, environ):
+            scope = "all"
     if exit_code is None and any(map(_COMMAND_FAILED.match, lines)):
         exit_code = 1
     if all((each.passed, each.failed) == (0, 0) for each in results) and exit_code == 4:
@@ -87,6 +92,10 @@ def runs_in(
         each.is_cut |= is_in_parts and shown != "all"
         if each.succeeded and not has_verdict:
             each.succeeded = each.failed = None
+        if each.runner == "cargo" and each.is_cut and each.passed == 0 and each.succeeded:
+            # An empty part, such as the doc-tests, is reached only once those before it pass.
+            each.passed = each.failed = None
+            each.succeeded = None if scope == "some" else True
         if exit_code and each.failed == 0 and each.passed and runner in ("go", "cargo"):
             each.passed = each.failed = None  # One that crashed has no count.
     return [_fields(each, scope, exit_code) for each in results]
@@ -139,14 +148,24 @@ def _without_result(
     return [run | {"succeeded": None if is_stopped else exit_code == 0}]
 
 
-def _of_script(lines: Sequence[str]) -> list[Result]:
-    """One for each runner whose summary is there, however often the script ran it."""
+def _echoes_a_full_run(
+    argv: Sequence[str], lines: Sequence[str], environ: Mapping[str, str] | None
+) -> bool:
+    """make and npm print each command that they run. Options may send them to another folder."""
+    if re.search(r" -|=", " ".join(argv)) or any("Entering directory" in each for each in lines):
+        return False
+    echoed = (invocation(line.lstrip(">$ ").split(), environ) for line in lines[:20])
+    return [each.scope for each in echoed if each and each.runner in _READERS] == ["all"]
+
+
+def _of_script(lines: Sequence[str], times: int) -> list[Result]:
+    """One for each runner whose summary is there. Of a script run several `times`, the last."""
     by_runner: dict[str, list[Result]] = {}
     for read in _READERS.values():
         for result in read(lines):
             if result.succeeded is not None:
                 by_runner.setdefault(result.runner, []).append(result)
-    return [_summed(results) for results in by_runner.values()]
+    return [each[-1] if len(each) == times else _summed(each) for each in by_runner.values()]
 
 
 def _summed(results: Sequence[Result]) -> Result:

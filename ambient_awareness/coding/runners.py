@@ -94,7 +94,7 @@ _OF_TESTS = re.compile(
 )
 _ROOTS = (
     *("pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "package.json"),
-    *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts"),
+    *("Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts", ".git"),
 )
 _SCRIPT_FILE = re.compile(r".+\.(sh|py|[cm]?[jt]s)")
 
@@ -105,6 +105,13 @@ _PICKS_NOTHING = re.compile(
     r"-[qv]+|--|run|-count=1|--(verbose|quiet|silent|nocapture|no-fail-fast|(color|tb|reporter)=.*)"
 )
 _FILTER = re.compile(r"(-[ktg]|--?run|--(f?grep|tests|testNamePattern|exact)|-Dtest)(=.*)?")
+
+# Another config, one package, or a script for one kind of test.
+_MAY_PICK = re.compile(
+    r"(-[cow]|--(config(-file)?|override-ini|filter|bins?|tests))(=.*)?|--workspace=.*"
+    r"|PYTEST_ADDOPTS=.*|test[:_-](?!(all|ci|cov|coverage|run)$)[\w:-]+"
+    r"|(unit|integration|e2e|smoke)([:_-]tests?)?"
+)
 
 
 class Invocation(NamedTuple):
@@ -199,18 +206,19 @@ def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
     return "some" if is_a_part and runner in ("pytest", "unittest") else "unknown"
 
 
-def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | None]:
+def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | bool | None]:
     """Digests of the command in that folder, and of the same without its files and filters.
 
     There are none when what it picks depends on the day's edits, or on a variable.
     """
+    doubt = any(map(_MAY_PICK.fullmatch, command))
     if any(map(_PICKS_BY_CHANGE.search, command)):
-        return {}
+        return {"may_be_partial": doubt}
     words = [word for word in command if not _PICKS_NOTHING.fullmatch(word)]
     own, wider = (
         f"{crc32(ascii([folder, *each]).encode()):08x}" for each in (words, _widened(words))
     )
-    return {"selection": own, "within": None if wider == own else wider}
+    return {"selection": own, "within": None if wider == own else wider, "may_be_partial": doubt}
 
 
 def _widened(words: list[str]) -> list[str]:

@@ -53,7 +53,7 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
     tokens = [t for w in words for t in ([w] if w.strip(_PUNCTUATION) else _OPERATOR.findall(w))]
     found: list[Simple] = []
     outside: list[str] = []  # The folder around each subshell.
-    current, pending = Simple([], folder, [], False), iter([*tokens, ";"])
+    current, pending, last = Simple([], folder, [], False), iter([*tokens, ";"]), "-"
     for token in pending:
         if token in (*_WRITING, "<", "<<<", ">&", "<&"):
             if current.words and current.words[-1] in ("1", "2"):
@@ -66,7 +66,9 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             elif current.words or token not in _PREFIXES:
                 current.words.append(token)
         else:
-            folder = _finish(current._replace(decides=token != "&"), found)
+            _finish(current._replace(decides=token != "&"), found)
+            if current.program in ("cd", "pushd", "popd"):
+                folder, last = _entered(current, last), folder
             if token == "(":
                 outside.append(folder)
             elif token == ")" and outside:
@@ -97,18 +99,20 @@ def _substituted(script: str, folder: str) -> list[Simple]:
     return unknown if found is None else [each._replace(decides=False) for each in found]
 
 
-def _finish(command: Simple, found: list[Simple]) -> str:
-    """Add it, or the commands of the script that it is given. Returns the folder after it."""
+def _finish(command: Simple, found: list[Simple]) -> None:
+    """Add it, or the commands of the script that it is given."""
     words = command.words
     is_shell = command.program in ("sh", "bash", "zsh") and len(words) > 2
     if is_shell and re.fullmatch(r"-\w*c", words[1]):
         found += commands_in(words[2], command.folder) or [command]
     elif words or command.writes:
         found.append(command)
-    if command.program == "cd" and len(words) == 2:
-        inside = os.path.join(command.folder, os.path.expanduser(words[1]))
-        return os.path.normpath(inside[:_LONGEST_PATH])
-    return command.folder
+
+
+def _entered(command: Simple, last: str) -> str:
+    target = {"cd": "~", "popd": last, "-": last}.get(word := command.words[-1], word)
+    inside = os.path.join(command.folder, os.path.expanduser(target))
+    return os.path.normpath(inside[:_LONGEST_PATH])
 
 
 def _without_here_documents(line: str) -> str:

@@ -147,10 +147,17 @@ class Suite(Value, kw_only=True):
         """Like `1 failed, 12 passed 4m ago (pytest)`. `age` begins with a space."""
         run = self.run
         notes = [run.runner + (f" in {run.folder}" if run.folder else "")]
+        # A report does not say what was left out.
+        is_unsure = run.may_be_partial or run.evidence == "report"
         if self.scope == "some":
             notes.append("only some tests")
-        elif self.scope == "unknown" and run.evidence == "report" and self.passed and self.is_clear:
-            notes.append("perhaps not all tests")  # A report does not say what was left out.
+        elif (
+            self.scope == "unknown"
+            and is_unsure
+            and (self.passed or run.succeeded)
+            and self.is_clear
+        ):
+            notes.append("perhaps not all tests")
         which = f" ({', '.join(notes)})"
         if self.is_of_other_files:
             text = f"outcome unknown{age}{which}, as files were replaced after it ran"

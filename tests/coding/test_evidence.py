@@ -197,6 +197,79 @@ def test_a_partial_run_that_shows_nothing_is_not_told_as_the_earlier_failures(ag
     assert "tests: ran (pytest), 1 earlier failure not cleared" in agent.read()
 
 
+@once
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pushd ../other; {}; popd",
+        "cd -P ../other && {}",
+        "env -C ../other {}",
+        "make --directory=../other test",
+        "D=../other; cd $D && {} -vv",
+        "cd site/.inner && {} -vv",
+    ],
+)
+def test_a_run_in_another_worktree_clears_nothing(agent, told, git, command):
+    git("rm", "-q", "pytest.ini", "conftest.py")
+    git("commit", "-m", "Have no manifest")
+    git("worktree", "add", "-d", "site/.inner" if "inner" in command else "../other")
+    write(agent.path, BROKEN)
+    agent.run(PYTEST)
+    agent.run(command.format(PYTEST))
+    assert told().endswith(f"failing: {ADD}")
+
+
+@once
+@pytest.mark.parametrize("command", [PYTEST, "make test"])
+def test_a_run_after_the_pop_counts_and_the_one_before_does_not(agent, told, command):
+    write(agent.path, BROKEN)
+    agent.run(f"git stash -q && {command}; git stash pop -q && {command}")
+    assert told() == f"1 failed, 1 passed AGO (pytest) | failing: {ADD}"
+
+
+@once
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{} -c other.ini",
+        "{} -o testpaths=tests/test_mul.py",
+        "export PYTEST_ADDOPTS=--ignore=tests/test_add.py; {}",
+        "make test-fast",
+    ],
+)
+def test_a_pass_under_other_settings_may_not_be_of_all_tests(agent, told, command):
+    other = "[pytest]\npythonpath = . site\ntestpaths = tests/test_mul.py\n"
+    script = f"test-fast:\n\t{PYTEST} tests/test_mul.py\n"
+    write(agent.path, BROKEN | {"other.ini": other, "Makefile": script})
+    agent.run(command.format(PYTEST))
+    assert told() == "1 passed AGO (pytest, perhaps not all tests)"
+
+
+@once
+def test_the_tail_of_an_interrupted_run_is_not_of_all_tests(agent, told):
+    agent.edit("tests/test_stop.py", "def test_stop(): raise KeyboardInterrupt\n")
+    agent.run(f"{PYTEST} | tail -3")
+    assert told() == "2 passed AGO (pytest, only some tests)"
+
+
+@once
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make test",
+        "cd tests; cd -; {}",
+        "{} && git checkout -q -b new",
+        "{}; git restore --staged .",
+    ],
+)
+def test_a_full_run_that_passes_reads_plainly_whatever_showed_the_failure(agent, told, command):
+    write(agent.path, BROKEN)
+    agent.run(f"{PYTEST} -p no:cacheprovider tests/test_add.py")
+    agent.edit("add.py", PROJECT["add.py"])
+    agent.run(command.format(PYTEST))
+    assert told() == "2 passed AGO (pytest)"
+
+
 def test_a_new_conversation_hears_an_age_by_its_own_clock(git, make, line):
     clock = ManualClock()
     aware = make(git.path, config={"sources": [], "tick_seconds": 60}, clock=clock).start()

@@ -139,7 +139,7 @@ def test_a_script_is_known_by_its_output(real, tmp_path):
     shop(tmp_path)
     write(tmp_path, {"Makefile": f"test:\n\t{' '.join(PYTEST)}\ncheck:\n\tfalse\n"})
     run = real("make", "test")
-    assert (gist(run), run.scope) == (("pytest", 2, 1, [GROSS]), "unknown")
+    assert (gist(run), run.scope) == (("pytest", 2, 1, [GROSS]), "all")
     assert real("make", "check") is None
 
 
@@ -225,9 +225,9 @@ def test_cargo(real, tmp_path, monkeypatch):
     assert real("cargo", "test", "net").passing == ("tax::net",)
     assert has_no_result(real("cargo", "test", "nothing"))
     write(tmp_path, {"src/lib.rs": "#[test] fn net() {}"})
-    assert has_no_result(
-        real("cargo", "test", tail=3)
-    )  # It shows only that there are no doc-tests.
+    end = real("cargo", "test", tail=3)  # It shows only that there are no doc-tests.
+    assert (end.succeeded, end.passed, end.is_cut) == (True, None, True)
+    assert has_no_result(real("cargo", "test", "nothing", tail=3))
     write(tmp_path, {"src/lib.rs": "/// ```\n/// ```\npub fn f() {}\n#[test] fn net() {}"})
     part, whole = real("cargo", "test", tail=5), real("cargo", "test")
     assert [(each.passed, each.is_cut) for each in (part, whole)] == [(1, True), (2, False)]

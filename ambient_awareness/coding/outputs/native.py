@@ -50,7 +50,7 @@ _CARGO_TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \
 
 def cargo(lines: Sequence[str]) -> Iterator[Result]:
     result, passed, failed = Result("cargo"), 0, 0
-    has_start = has_end = has_error = False
+    has_end = has_error = False
     listed: list[str] | None = None
     for line in lines:
         if found := _CARGO_TEST.fullmatch(line):
@@ -69,8 +69,6 @@ def cargo(lines: Sequence[str]) -> Iterator[Result]:
             listed = None
         elif re.fullmatch(r"running \d+ tests?", line):
             has_end = False
-        elif re.match(r" +Finished .*target\(s\)", line):
-            has_start = True
         elif re.match(r"error: ((doc)?test failed|\d+ targets? failed)", line):
             has_error = True
         else:
@@ -78,9 +76,7 @@ def cargo(lines: Sequence[str]) -> Iterator[Result]:
     if failed or has_error:
         result.passed, result.failed = (passed or None, failed) if failed else (None, None)
         result.succeeded = False
-    elif has_end and (
-        passed or result.skipped or has_start
-    ):  # The tail alone is often that of no doc-tests.
+    elif has_end:
         result.end(passed, 0)
     yield result
 

@@ -31,7 +31,7 @@ def pytest(lines: Sequence[str]) -> Iterator[Result]:
         elif line.startswith("=") and "short test summary info" in line:
             result.failing.clear()  # What looked like a failure above may be a test's own output.
             in_subtests.clear()
-        elif line.startswith("!!!"):
+        elif line.startswith(("!!!", "(to show a full traceback on KeyboardInterrupt")):
             result.is_partial = True
             result.is_interrupted |= "KeyboardInterrupt" in line or "Exit" in line
         elif found := _SUMMARY.fullmatch(line):
