@@ -174,7 +174,9 @@ def _phrase(
         return None
     if name[0].startswith("-") or before.endswith(("?", "&")):  # A space ends a flag or a URL.
         return None
-    found = compiled(rf"({_BARE}{{1,200}}+)(?:{_LATER_WORD}){{1,40}}+").match(text, start)
+    is_in_sentence = compiled(r"\w,? \Z").search(before.removesuffix("export ")) is not None
+    pause = "(?:,| &)?" if is_variable and not is_in_sentence else ""
+    found = compiled(rf"({_BARE}{{1,200}}+)(?:{pause}{_LATER_WORD}){{1,40}}+").match(text, start)
     if not found:
         return None
     first, *later = words = found[0].split()
@@ -186,7 +188,6 @@ def _phrase(
         return None
     if tie == "colon" and not is_variable and compiled(_CHANGE).fullmatch(first):
         return None
-    is_in_sentence = compiled(r"\w,? \Z").search(before) is not None
     if is_in_sentence and is_odd(first) and compiled(_PROSE).fullmatch(later[0]):
         return None
     # `password: must be longer` is a message, and `password = old or new` is code.

@@ -185,6 +185,13 @@ def test_what_a_server_may_have_is_spooled_only_if_a_copy_is_harmless(store, mon
             dying.shutdown()
 
 
+def on_its_own():
+    """A suite that is run under `nohup` or in the background would pass on ignored signals."""
+    os.setsid()
+    for each in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(each, signal.SIG_DFL)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "sent", "code", "told"),
@@ -206,7 +213,7 @@ def test_a_stop_is_no_failure_and_a_crash_is(store, tmp_path, make, line, script
         script = f"echo; {script}"
     command = [sys.executable, "-c", MAIN, "run", "--name", "dev", "--", "sh", "-c", script]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=on_its_own, **pipes) as process:
         process.stdout.readline()
         if sent:
             process.send_signal(sent)

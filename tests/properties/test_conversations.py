@@ -55,7 +55,7 @@ class Conversations(RuleBasedStateMachine):
     def report(self, user, ttl, kind, times):
         for _ in range(times):
             name = f"{kind}{next(self.numbers)}"
-            fields = {"text": f"<{name}> has left the warehouse", "ttl": ttl, **owned_by(user)}
+            fields = {"text": f"({name}) has left the warehouse", "ttl": ttl, **owned_by(user)}
             self.aware.emit(
                 events.Note(**fields) if kind == "n" else events.Interrupt(id=name, **fields)
             )
@@ -125,7 +125,7 @@ class Conversations(RuleBasedStateMachine):
 
 
 def names_in(text):
-    return set(re.findall(r"<([ni]\d+)>", text))
+    return set(re.findall(r"\(([ni]\d+)\)", text))
 
 
 TestConversations = pytest.mark.slow(Conversations.TestCase)

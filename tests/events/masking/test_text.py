@@ -152,6 +152,8 @@ def test_hostile_text_is_made_safe_once_and_for_all(pieces, limit):
         (r"PASSWORD=correct\ horse\ battery ./run", "PASSWORD=*** ./run"),
         ("Set PASSWORD=correct horse battery", "Set PASSWORD=***"),
         ("SECRET_KEY=correct horse battery", "SECRET_KEY=***"),
+        ("export PASSWORD=well, salt & pepper", "export PASSWORD=***"),
+        ("PASSWORD=monkey, USER=ann", "PASSWORD=***, USER=ann"),
         *((each, each) for each in ("password: add strength meter", "reset-password: Fix expiry")),
         ("PASSWORD=x make test", "PASSWORD=*** make test"),
         ("PASSWORD=x CI=1 make test", "PASSWORD=*** CI=1 make test"),
