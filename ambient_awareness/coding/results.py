@@ -194,10 +194,7 @@ def _fields(result: Result, scope: Scope, exit_code: int | None) -> dict[str, An
         succeeded = exit_code == 0 and succeeded is not False
     elif failing:
         succeeded = False
-    if (passed, failed) == (
-        0,
-        0,
-    ):  # That no test ran is neither a pass nor a failure, and clears none.
+    if passed == failed == 0:  # That no test ran is neither a pass nor a failure, and clears none.
         failed = succeeded = None
     if result.is_interrupted:
         scope, succeeded = "some", False if failed else None
