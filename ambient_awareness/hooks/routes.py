@@ -6,6 +6,7 @@ import os
 import time
 
 from ambient_awareness import daemon_link, discovery
+from ambient_awareness.hooks import deadline
 from ambient_awareness.hooks.sessions import wait_for_turn
 
 TYPE_CHECKING = False
@@ -81,6 +82,7 @@ def _alone(store: str, config: str | None, request: Request) -> Reply:
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
     if call["moment"] == "end" and not request["keep_prompts"]:
         return {"text": "", "session": session | {"unconfirmed": None}}
+    deadline.go_on_in_a_child()
     wait_for_turn(store, _TURN_WAIT)
     from ambient_awareness.coding.answer import answer
     from ambient_awareness.config import load_layers

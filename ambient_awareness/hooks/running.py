@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`.
-import _thread
 import json
 import os
 import sys
-import time
 
 from ambient_awareness import config_files, discovery
-from ambient_awareness.hooks import routes
+from ambient_awareness.hooks import deadline, routes
 from ambient_awareness.hooks.sessions import Session, note_run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any, NoReturn
 
     from ambient_awareness.coding.calls import Call, Request
 
-DEADLINE = 8.0
 PROFILE = "coding"
 
 
-def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoReturn:
+def run_hook(agent: str, words: list[str], seconds: float = deadline.SECONDS) -> NoReturn:
     """Exits with 0 whatever happens: 2 would block the prompt, and any other shows an error."""
     try:
-        _limit_time(deadline)
+        deadline.begin(seconds)
         parts = [part for word in words for part in word.split("=", word.startswith("--"))]
         options = dict(zip(parts[::2], parts[1::2], strict=False))
         if len(parts) % 2 or options.keys() - {"--store", "--profile", "--config"}:
@@ -41,35 +36,6 @@ def run_hook(agent: str, words: list[str], deadline: float = DEADLINE) -> NoRetu
         os._exit(0)
 
 
-def _limit_time(seconds: float) -> None:
-    """Returns in a child, which the kernel ends in time. This process waits, and exits with 0.
-
-    No thread or signal handler can keep the limit: both need the GIL, which one match of a regular
-    expression holds for as long as it takes. A thread is only for where there can be no child.
-    """
-    try:
-        reading, writing = os.pipe()
-        child = os.fork()
-    except (AttributeError, OSError):
-        _thread.start_new_thread(_leave_after, (time.sleep, seconds))
-        return
-    if child:
-        _thread.start_new_thread(_leave_after, (time.sleep, seconds))
-        _leave_after(os.waitpid, child, 0)
-    _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
-    # If the agent kills the hook, the child must not go on to count anything as told.
-    os.close(writing)
-    _thread.start_new_thread(_leave_after, (os.read, reading, 1))
-
-
-def _leave_after(wait: Callable[..., object], *arguments: object) -> NoReturn:
-    try:
-        wait(*arguments)
-    finally:
-        os._exit(0)
-
-
 def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     adapter = __import__(f"{__package__}.agents.{agent.replace('-', '_')}", fromlist=["read"])
     call: Call | None = adapter.read(given)
@@ -79,7 +45,7 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     home_store = os.path.expanduser(options.get("--store") or discovery.default_store(home))
     project = _worktree_at(call.get("cwd") or home, home) or home
     config = options.get("--config") and os.path.abspath(os.path.expanduser(options["--config"]))
-    session = Session(home_store, call["conversation"], patience=DEADLINE / 2)
+    session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
     settings = _settings(project, config, session.data.get("settings"))
     keep_prompts = settings.get("keep_prompts") is True
     if "text" in call and not keep_prompts:

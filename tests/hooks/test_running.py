@@ -190,15 +190,19 @@ def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
 
 
 STUCK = """
-import re, sys, threading
-from ambient_awareness.hooks import running
+import os, re, sys, threading
+from ambient_awareness.hooks import routes, running
 def stick(*_):
     print("begun", flush=True)
     {}
     threading.Event().wait()
-running._handle = stick
+routes.wait_for_turn = stick
 running.run_hook("claude-code", [], {})
 """
+
+
+def starting(folder):
+    return json.dumps({"hook_event_name": "SessionStart", "session_id": "1", "cwd": str(folder)})
 
 
 @pytest.mark.parametrize(
@@ -206,19 +210,20 @@ running.run_hook("claude-code", [], {})
     [
         "threading.Thread(target=re.match, args=('(a*)*b', 'a' * 99)).start()",
         "sum(range(10**18))",
-        "running.os.kill(running.os.getpid(), 9)",
+        "os.kill(os.getpid(), 9)",
     ],
 )
-def test_the_hook_exits_with_0_in_time_whatever_its_work_does(python, environ, work):
-    done = python(STUCK.format(work, 0.1), input="{}", env=environ)
+def test_the_hook_exits_with_0_in_time_whatever_its_work_does(python, environ, git, work):
+    alone = environ | {"AMBIENT_DAEMON": "0"}
+    done = python(STUCK.format(work, 1), input=starting(git.path), env=alone)
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_nothing_of_a_hook_that_is_killed_goes_on(environ):
+def test_nothing_of_a_hook_that_is_killed_goes_on(environ, git):
     command = [sys.executable, "-c", STUCK.format("", 60)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, env=environ, **pipes) as process:
-        process.stdin.write(b"{}")
+    with subprocess.Popen(command, env=environ | {"AMBIENT_DAEMON": "0"}, **pipes) as process:
+        process.stdin.write(starting(git.path).encode())
         process.stdin.close()
         assert process.stdout.readline() == b"begun\n"
         process.kill()
