@@ -211,7 +211,7 @@ def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | bool |
 
     There are none when what it picks depends on the day's edits, or on a variable.
     """
-    doubt = any(map(_MAY_PICK.fullmatch, command))
+    doubt = any(map(_MAY_PICK.fullmatch, command)) or _looks_in_one_folder(folder, command)
     if any(map(_PICKS_BY_CHANGE.search, command)):
         return {"may_be_partial": doubt}
     words = [word for word in command if not _PICKS_NOTHING.fullmatch(word)]
@@ -219,6 +219,15 @@ def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | bool |
         f"{crc32(ascii([folder, *each]).encode()):08x}" for each in (words, _widened(words))
     )
     return {"selection": own, "within": None if wider == own else wider, "may_be_partial": doubt}
+
+
+def _looks_in_one_folder(folder: str, command: Sequence[str]) -> bool:
+    """As `pytest tests` does, which misses any test that lies elsewhere."""
+    for program, words in _programs(command):
+        if _SPELLINGS.get(program, program) == "pytest":
+            named = [w for before, w in pairwise(["", *words]) if not _WITH_VALUE.fullmatch(before)]
+            return any(os.path.normpath(w) != "." and _may_hold_all(w) for w in (folder, *named))
+    return False
 
 
 def _widened(words: list[str]) -> list[str]:

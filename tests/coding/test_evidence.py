@@ -246,6 +246,14 @@ def test_a_pass_under_other_settings_may_not_be_of_all_tests(agent, told, comman
 
 
 @once
+@pytest.mark.parametrize("command", ["{} tests/", "cd tests && {}"])
+def test_a_pass_of_the_folder_of_tests_may_not_be_of_all_tests(agent, told, command):
+    agent.edit("test_elsewhere.py", "def test_it(): assert False\n")
+    agent.run(command.format(PYTEST))
+    assert told() == "2 passed AGO (pytest, perhaps not all tests)"
+
+
+@once
 def test_the_tail_of_an_interrupted_run_is_not_of_all_tests(agent, told):
     agent.edit("tests/test_stop.py", "def test_stop(): raise KeyboardInterrupt\n")
     agent.run(f"{PYTEST} | tail -3")
