@@ -331,8 +331,9 @@ def test_a_providers_refusal_of_plain_messages_names_the_other_api(sim, given, n
 
     sim.emit(events.Note(text="A-1 lost"))
     messages = [said()]
-    with pytest.raises(Refused, match=f"give inject api={named}"), sim.inject(messages, api=given):
+    with pytest.raises(Refused) as refused, sim.inject(messages, api=given):
         raise Refused
+    assert f"give inject api={named}" in refused.value.__notes__[0]
     assert messages == [said()] and "A-1 lost" in sim.briefing().text
 
 
