@@ -26,6 +26,13 @@ def dated(path, seconds_ago):
     return when
 
 
+def leave_report(top, text, seconds_ago):
+    """In one step, as a turn wakes the source, which must not see it before it is dated."""
+    write(top.parent, {"draft.xml": text})
+    dated(top.parent / "draft.xml", seconds_ago)
+    os.replace(top.parent / "draft.xml", top / "junit.xml")
+
+
 def runs(top):
     return Results(str(top)).new()
 
@@ -116,10 +123,8 @@ def test_a_run_of_one_class_leaves_the_failure_of_another(git, watch, look):
 
 def test_a_smaller_report_clears_only_the_failures_that_it_passed(git, watch, look):
     def jest(cases, seconds_ago):
-        write(
-            git.path, {"junit.xml": report(cases, group="", top='<testsuites name="jest tests">')}
-        )
-        dated(git.path / "junit.xml", seconds_ago)
+        text = report(cases, group="", top='<testsuites name="jest tests">')
+        leave_report(git.path, text, seconds_ago)
         return look(aware)[0]
 
     dated(git.path / "a.txt", 600)
@@ -166,8 +171,7 @@ PYTEST = 'name="pytest"'
 )
 def test_an_unreadable_report_ends_the_result_before_it(git, watch, look, monkeypatch, text):
     def written(text, seconds_ago):
-        write(git.path, {"junit.xml": text})
-        dated(git.path / "junit.xml", seconds_ago)
+        leave_report(git.path, text, seconds_ago)
         return look(aware)
 
     monkeypatch.setattr(junit, "MAX_BYTES", 1000)
