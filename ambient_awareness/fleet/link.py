@@ -60,6 +60,9 @@ async def connect(settings: Nats) -> tuple[Client, StreamInfo]:
             if isinstance(cause, ConnectionError) and cause.errno
             else cause
         )
+        if isinstance(cause, BrokenPipeError | ConnectionResetError):
+            # It hangs up on a wrong login, at times before the client has read why.
+            reason = f"{reason}, perhaps for an Authorization Violation"
         raise LinkError(f"cannot use NATS: {str(reason) or type(cause).__name__}") from None
 
 
