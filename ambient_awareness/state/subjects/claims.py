@@ -61,13 +61,11 @@ def is_awaited(state: State, slot: str, now: float) -> bool:
 def may_claim(state: State, slot: str, starts: Sequence[float], is_own: bool, now: float) -> bool:
     """After all loops' attempts at `starts`. Only of its own does a loop know how it ended."""
     fix = _counting(state, slot, starts)
-    remedy = fix.remedy
     if not starts:
         return True
     if not is_own and (now < _end_of(fix, starts[-1]) or _has_met_pain(state, slot, starts[-1])):
         return False
-    is_cooling = 0 <= now - fix.starts[-1] < remedy.cooldown
-    return not is_cooling and remedies.attempts_on(state, slot, fix, now) < remedy.attempts
+    return remedies.may_try_again(state, slot, fix, fix.remedy, now)
 
 
 def cures(

@@ -136,7 +136,7 @@ def _outcomes(state: State, now: float, owners: Owners) -> Iterator[Event]:
                 "timed out" if fix.stage == "running" else "the problem did not clear in time"
             )
             yield events.Remediation(**about, outcome="failed", auto=fix.remedy.auto, detail=reason)
-            if troubled and attempts_on(state, key, fix, now) >= fix.remedy.attempts:
+            if troubled and _attempts(state, key, fix, now) >= fix.remedy.attempts:
                 yield events.Remediation(**about, outcome="escalated", auto=False)
         elif worked:
             yield events.Remediation(**about, outcome="succeeded", auto=fix.remedy.auto)
@@ -153,10 +153,15 @@ def _user_of(state: State, slot: str) -> str | None:
 
 def is_exhausted(state: State, key: str) -> bool:
     fix = state.fixes.get(key)
-    return fix is not None and attempts_on(state, key, fix, state.now) >= fix.remedy.attempts
+    return fix is not None and _attempts(state, key, fix, state.now) >= fix.remedy.attempts
 
 
-def attempts_on(state: State, key: str, fix: Fix, now: float) -> int:
+def may_try_again(state: State, key: str, fix: Fix, remedy: Remedy, now: float) -> bool:
+    is_cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
+    return not is_cooling and _attempts(state, key, fix, now) < remedy.attempts
+
+
+def _attempts(state: State, key: str, fix: Fix, now: float) -> int:
     """Those of the last hour count, and all those on the problem that stands now."""
     alert = state.alerts.get(key)
     return sum(now - start < HOUR or bool(alert and start >= alert.since) for start in fix.starts)
@@ -176,14 +181,11 @@ def _due(state: State, now: float, owners: Owners) -> Iterator[tuple[str, Remedy
         ):
             continue
         approved = fix is not None and fix.stage == "approved"
-        if fix and not approved:
-            cooling = fix.starts and 0 <= now - fix.starts[-1] < remedy.cooldown
-            if (
-                fix.stage != "over"
-                or cooling
-                or attempts_on(state, key, fix, now) >= remedy.attempts
-            ):
-                continue
+        is_blocked = fix and (
+            fix.stage != "over" or not may_try_again(state, key, fix, remedy, now)
+        )
+        if is_blocked and not approved:
+            continue
         if not fix or fix.claim_at(now) in (None, "won"):
             yield key, remedy, approved or remedy.auto
 
