@@ -21,7 +21,9 @@ def is_any_put_back(top: str, entries: Mapping[str, FileEntry], since: float) ->
         with suppress(OSError, ValueError):
             if entry[0] > since or (info := os.lstat(f"{top}/{name}")).st_ctime <= since:
                 continue
+            if _BY_PRODUCT.search(name):
+                continue
             now = read_entry(os.fsencode(top), os.fsencode(name), stamp_of(info))
-            if same_content(entry, now) and not _BY_PRODUCT.search(name):
+            if same_content(entry, now):
                 return True
     return False
