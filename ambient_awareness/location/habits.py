@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.visits import KEPT_DAYS, Visit
+from ambient_awareness.state.durations import DAY
 
 MAX_HABITS = 8
 FEWEST_DAYS = 3
@@ -64,7 +65,7 @@ def _clusters(stays: Iterable[Visit]) -> list[list[Visit]]:
 
 def _hours(stay: Visit) -> range:
     """The local hours since the epoch whose middle falls in the stay."""
-    start = max(stay.start, stay.end - KEPT_DAYS * 86400)
+    start = max(stay.start, stay.end - KEPT_DAYS * DAY)
     first, last = ((at + stay.offset) / 3600 - 0.5 for at in (start, stay.end))
     return range(ceil(first), floor(last) + 1)
 
