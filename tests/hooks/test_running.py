@@ -174,10 +174,10 @@ def test_the_hook_never_fails_a_prompt(ambient, environ, given):
 
 
 def test_the_hook_leaves_at_its_deadline(python, environ):
-    code = "from ambient_awareness.integrations import claude_code as c; c.DEADLINE = 0.1; "
+    code = "from ambient_awareness.hooks.running import run_hook; run_hook('claude-code', [], 0.1)"
     reading, writing = os.pipe()
     with open(reading) as never_ends, open(writing, "w"):
-        assert python(code + "c.run_hook([])", stdin=never_ends, env=environ).returncode == 0
+        assert python(code, stdin=never_ends, env=environ).returncode == 0
 
 
 def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
