@@ -46,9 +46,7 @@ class Settings(Record):
 
     @property
     def listing_cap(self) -> int:
-        """In 0.1.0 `max_entries` capped the listing too, so one that was chosen still does."""
-        is_chosen = self.max_entries != Settings.max_entries
-        return self.max_files or (self.max_entries if is_chosen else 250_000)
+        return self.max_files or 250_000
 
 
 class Configured(Internal):

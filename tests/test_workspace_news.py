@@ -78,7 +78,7 @@ def test_past_the_cap_it_says_so_and_git_still_tells_of_edits(git):
     for number in range(30):
         (git.path / f"f{number:02}").write_text("text")
     git("add", ".")
-    with Awareness(git.path, config=SOURCES | {"max_entries": 10}) as aware:
+    with Awareness(git.path, config=SOURCES | {"max_entries": 10, "max_files": 10}) as aware:
         (workspace,) = aware.briefing().data["workspaces"]
         assert (len(workspace["git"]["staged"]), workspace["git"]["counts"]["staged"]) == (10, 30)
         assert (workspace["files"]["files"], workspace["files"]["truncated"]) == (10, True)
