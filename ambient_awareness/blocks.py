@@ -21,6 +21,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
+from ambient_awareness.look import LocalLook, Look, Request
+from ambient_awareness.recent import Recent
 from ambient_awareness.renderers.escaping import without_tags
 from ambient_awareness.renderers.marks import (
     ALL_LOST,
@@ -34,11 +36,12 @@ from ambient_awareness.renderers.marks import (
     write_head,
 )
 from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.state import State
 from ambient_awareness.state.subjects.news import run_of
-from ambient_awareness.turn import Request, Turn
+from ambient_awareness.turn import Turn
 
 if TYPE_CHECKING:
-    from ambient_awareness.conversation import Conversation
+    from ambient_awareness.engine import Engine
 
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
 # A host may have changed its whitespace, or escaped it. Each try ends at the next tag: linear time.
@@ -47,7 +50,7 @@ _TAGGED = re.compile(
 )
 _SIGNATURE = re.compile(r"#[\w-]{6}~")
 _BASE = 2  # Characters of a signature.
-_MAX_KNOWN = 24_576
+_MAX_KNOWN = 8192
 _AFRESH = "\nThis is a whole briefing: a line that is only in earlier blocks no longer applies."
 
 
@@ -78,71 +81,106 @@ class Begun(NamedTuple):
     start: Mark
 
 
+class RecentTurns:
+    """Which turn an update belongs to, as a list of messages does not say. Any thread."""
+
+    def __init__(self) -> None:
+        self._latest: Recent[Begun] = Recent(_MAX_KNOWN)  # By reader.
+        self._by_prompt: Recent[Begun] = Recent(_MAX_KNOWN)  # By reader and prompt.
+        self._by_block: Recent[Begun] = Recent(2 * _MAX_KNOWN)  # By those and the last block.
+
+    def begin(self, reader: str, prompt: str, begun: Begun) -> None:
+        self._latest.put(reader, begun)
+        self._by_prompt.put((reader, hash(prompt)), begun)
+
+    def note_block(self, reader: str, prompt: str, block: str, begun: Begun) -> None:
+        for said in (prompt, ""):  # A run that is resumed does not know its prompt.
+            self._by_block.put((reader, hash(said), hash(block)), begun)
+
+    def find(self, reader: str, prompt: str, block: str) -> Begun | None:
+        """Two conversations may have one prompt. Their last blocks tell them apart."""
+        found = self._by_block.get((reader, hash(prompt), hash(block)))
+        return found or self._by_prompt.get((reader, hash(prompt)))
+
+    def latest(self, reader: str) -> Begun | None:
+        return self._latest.get(reader)
+
+
+class ModelCall(NamedTuple):
+    """The history's `blocks`, oldest first, and the user's latest message."""
+
+    blocks: Sequence[str]
+    prompt: str
+    is_new: bool  # The prompt begins a turn. Otherwise the block is an update.
+    turn: str | None = None  # The turn's id, if the caller knows it. A new one is then a retry.
+    retells: bool = False  # A history that was trimmed in mid-turn is told that turn's news again.
+    # In place of `blocks`, the history is sent a whole briefing, with all the news since these.
+    rewound_to: Sequence[str] | None = None
+
+
+class Answer(NamedTuple):
+    turn: str
+    since: Mark | None
+    look: Look
+    block: str | None
+
+
 class History:
     """Reads the blocks of one reader's history."""
 
-    def __init__(self, conversation: Conversation, request: Request) -> None:
-        conversation._refresh()
-        page = conversation._reader.page
+    has_keys = True  # A client that has never reached its server has none.
+
+    def __init__(self, engine: Engine, request: Request) -> None:
+        engine.refresh()
+        page = engine.reader.page
         profile = page.profile if request.profile is None else profile_named(request.profile)
-        self._conversation, self._request = conversation, request
+        self._engine, self._request = engine, request
         self.profile = profile.name
         self._reader = reader_key(Audience(request.user, profile))
-        self._runs = tuple(run for run, _ in reversed(page.state.runs)) or ("",)
+        self._runs = runs_of(page.state)
 
     def is_ours(self, block: str) -> bool:
         return _verified(block, self._reader, self._runs) is not None
 
-    def begin(
-        self,
-        blocks: Sequence[str],
-        prompt: str,
-        *,
-        is_new: bool,
-        retry_of: str | None = None,
-        part_of: str | None = None,
-        retells: bool = False,
-    ) -> tuple[Turn, str | None]:
-        """The turn for a model call, and the block to add for it, if there is anything to say.
+    def begin(self, call: ModelCall) -> tuple[Turn, str | None]:
+        """The turn for a model call, and the block to add for it, if there is anything to say."""
+        id, since, look, block = self.answer(call, str(next(self._engine.turn_ids)))
+        return Turn.of(self._engine, self._request, id, since, look, bool(block)), block
 
-        `blocks` are those in the history, oldest first, and `prompt` is the user's latest message.
-        When that `is_new` a turn begins, unless it is a `retry_of` one. Otherwise its turn goes on,
-        whose id is `part_of` if the caller knows it, and the block is an update. With `retells`, a
-        history that was trimmed in the middle of a turn is told that turn's news again.
-        """
-        conversation, request = self._conversation, self._request
-        if not is_new:
-            conversation._catch_up()
-        mark, base = self._mark(blocks)
-        known, key, latest = conversation._begun, (self._reader, hash(prompt)), (self._reader, None)
-        begun: Begun | None
-        last = blocks[-1] if blocks else ""
-        if len(known) > _MAX_KNOWN:
-            known.clear()
-        if is_new:
-            turn = Turn(conversation, prompt, mark, request, retry_of)
-            begun = known[key] = known[latest] = Begun(turn.id, turn._open().start())
-        else:
-            # Two conversations may have one prompt. Their last blocks tell them apart.
-            begun = known.get((self._reader, hash((prompt, last)))) or known.get(key)
+    def answer(self, call: ModelCall, new_id: str) -> Answer:
+        """`new_id` is for the turn, if it has none yet."""
+        engine, reader, recent = self._engine, self._reader, self._engine.recent_turns
+        mark, base = self._mark(call.blocks if call.rewound_to is None else call.rewound_to)
+        if call.rewound_to is not None:
+            mark, base = mark and mark._replace(lines=ALL_LOST), ""
+        last = call.blocks[-1] if call.blocks else ""
+        begun = None if call.is_new else recent.find(reader, call.prompt, last)
+        if not call.is_new:
+            engine.await_notes()
             # Trimming may have taken the prompt too.
-            if retells and not base and (earlier := begun or known.get(latest)):
+            if call.retells and not base and (earlier := begun or recent.latest(reader)):
                 mark = _earlier(mark, earlier.start)
-            turn = Turn(conversation, None, mark, request, part_of or (begun.id if begun else None))
-        block = self._block(turn, mark, base, is_new=is_new, has_blocks=bool(blocks))
+        id = call.turn or (begun.id if begun else new_id)
+        message = call.prompt if call.is_new and not call.turn else None
+        look = engine.look_here(id, self._request, mark, message=message, is_update=not call.is_new)
+        if call.is_new:
+            recent.begin(reader, call.prompt, begun := Begun(id, look.reading.start()))
+        block = None
+        if look.is_worth_telling():
+            before, after = self._wrapping(look, mark, base, has_blocks=bool(call.blocks))
+            engine.record(id, look, before=before, after=after)
+            block = before + look.text + after
+        elif call.is_new:
+            engine.record(id, look, is_sent=False)
         if begun:
-            for said in (prompt, ""):  # A run that is resumed does not know its prompt.
-                known[self._reader, hash((said, block or last))] = begun
-        return turn, block
+            recent.note_block(reader, call.prompt, block or last, begun)
+        return Answer(id, mark, look, block)
 
-    def _block(
-        self, turn: Turn, mark: Mark | None, base: str, *, is_new: bool, has_blocks: bool
-    ) -> str | None:
-        reading = turn._open()
-        is_due = not reading.is_quiet if is_new else reading.is_worth_an_update()
-        if not (is_due or reading.is_time_due()):
-            turn._withhold()
-            return None
+    def _wrapping(
+        self, look: LocalLook, mark: Mark | None, base: str, *, has_blocks: bool
+    ) -> tuple[str, str]:
+        """What stands before and after the text in its block."""
+        reading = look.reading
         after, before = reading.mark(), mark.lines if mark else {}
         entries = [
             entry
@@ -154,9 +192,7 @@ class History:
         parts = "~".join([base, *write_head(after), *entries])
         afresh = _AFRESH if has_blocks and not base else ""
         signature = _sign(run_of(reading.view.state), self._reader, reading.text + afresh, parts)
-        opening, closing = "<awareness>\n", f"{afresh}\n#{signature}~{parts}\n</awareness>"
-        turn._give(opening, closing)
-        return opening + reading.text + closing
+        return "<awareness>\n", f"{afresh}\n#{signature}~{parts}\n</awareness>"
 
     def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
         """What the history has been shown, and the base for its next block."""
@@ -174,6 +210,11 @@ class History:
             lines = with_entries({}, (entry for each in chain for entry in each.parts[2:]))
         mark = Mark(lines, self._reader, digest(last.run), *read_head(*last.parts[:2]))
         return mark, last.signature[:_BASE] if is_whole else ""
+
+
+def runs_of(state: State) -> tuple[str, ...]:
+    """The keys that a block may be signed with, newest first."""
+    return tuple(run for run, _ in reversed(state.runs)) or ("",)
 
 
 def _earlier(mark: Mark | None, start: Mark) -> Mark:

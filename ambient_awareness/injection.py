@@ -9,11 +9,12 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from ambient_awareness import messages as shapes
-from ambient_awareness.blocks import History
-from ambient_awareness.turn import Request, Turn
+from ambient_awareness.blocks import History, ModelCall
+from ambient_awareness.look import Request
+from ambient_awareness.turn import Turn
 
 if TYPE_CHECKING:
-    from ambient_awareness.conversation import Conversation
+    from ambient_awareness.engine import Engine
 
 _READERS: dict[int, list[tuple[str, str]]] = {}  # Of each `inject` that is open, by its list's id.
 _LOCK = threading.Lock()
@@ -42,25 +43,34 @@ def _reserved(messages: shapes.Messages, reader: tuple[str, str]) -> Iterator[No
 class Injection:
     def __init__(
         self,
-        conversation: Conversation,
+        engine: Engine,
         messages: shapes.Messages,
         request: Request,
         api: shapes.Api | None,
     ) -> None:
         if not isinstance(messages, list):
             raise TypeError(f"messages must be a list, not {type(messages).__name__}")
-        self._conversation, self._messages, self._request = conversation, messages, request
+        self._engine, self._messages, self._request = engine, messages, request
         self._text_type = shapes.text_type(messages, api) or "text"
         self._swapped: tuple[Any, Any] | None = None  # The last message, without and with a block.
         self._begun: tuple[object, int, str] | None = None
 
     def __enter__(self) -> Turn:
-        history = History(self._conversation, self._request)
+        with self._reserving() as history:
+            return self._begin(history)
+
+    async def __aenter__(self) -> Turn:
+        with self._reserving() as history:
+            return await self._engine.off_the_loop(lambda: self._begin(history))
+
+    @contextmanager
+    def _reserving(self) -> Iterator[History]:
+        """The list stays reserved until `__exit__`, unless the turn cannot begin."""
+        history = self._engine.history(self._request)
         with ExitStack() as stack:
             stack.enter_context(_reserved(self._messages, (self._request.user, history.profile)))
-            turn = self._begin(history)
+            yield history
             self._reservation = stack.pop_all()
-        return turn
 
     def _begin(self, history: History) -> Turn:
         messages = self._messages
@@ -70,11 +80,14 @@ class Injection:
             # For good, since a host may also send the list after the `with`.
             message = shapes.keeping_blocks(message, history.is_ours)
             messages[index] = shapes.retyped(message, self._text_type)
+        if messages and not history.has_keys:  # The newest is where a user would type one.
+            messages[-1] = shapes.keeping_blocks(messages[-1], lambda block: False)
         self._escape_newest()
         if not (messages and shapes.can_take_a_block(messages[-1])):
             # The model is going on with its own message, so there is nowhere to tell it anything.
-            self._turn = Turn(self._conversation, None, None, self._request)
-            self._turn._withhold()
+            id = str(next(self._engine.turn_ids))
+            look = self._engine.look(id, self._request, None, is_update=True)
+            self._turn = Turn.of(self._engine, self._request, id, None, look, sent=False)
             return self._turn
         last = messages[-1]
         blocks = [block for message in messages for block in shapes.blocks_of(message)]
@@ -84,10 +97,10 @@ class Injection:
         newest = next((each for each in messages[::-1] if not shapes.is_instruction(each)), None)
         is_new = shapes.is_prompt(newest) and not shapes.blocks_of(last)
         # A call that failed, or had no block, leaves no sign in the list that its turn has begun.
-        unanswered, size = self._conversation._unanswered, len(messages)
+        unanswered, size = self._engine.unanswered, len(messages)
         ids = (id for each, at, id in list(unanswered) if each is newest and at == size)
         self._turn, block = history.begin(
-            blocks, prompt, is_new=is_new, retry_of=next(ids, None), retells=True
+            ModelCall(blocks, prompt, is_new, next(ids, None) if is_new else None, retells=True)
         )
         if is_new and self._request.human:
             self._begun = newest, size, self._turn.id
@@ -118,7 +131,7 @@ class Injection:
 
     def _end(self, error: BaseException | None, *, has_failed: bool) -> None:
         if self._begun and (has_failed or not self._swapped):
-            self._conversation._unanswered.append(self._begun)
+            self._engine.unanswered.append(self._begun)
         if has_failed and self._swapped:
             for index, message in enumerate(self._messages):
                 if message is self._swapped[1]:
@@ -134,9 +147,6 @@ class Injection:
                 f"inject added a part of the type {self._text_type!r}. "
                 f"If that is what was refused, give inject api={other}."
             )
-
-    async def __aenter__(self) -> Turn:
-        return self.__enter__()
 
     async def __aexit__(self, *exception: Any) -> None:
         self.__exit__(*exception)

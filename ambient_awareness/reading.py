@@ -36,7 +36,7 @@ class Reader:
     """`publish` and `settle` run on the aggregator's thread, and the rest on any."""
 
     def __init__(self, now: Callable[[], float], extra: Sequence[Slot] = ()) -> None:
-        self._now, self._extra = now, extra
+        self._now, self.extra = now, extra
         # With no `on_fault`, a line that raises is raised.
         self.on_fault: Callable[[str, Exception], None] | None = None
         self.on_recovery: Callable[[str], None] = lambda name: None
@@ -49,7 +49,7 @@ class Reader:
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
-        before, self.page = self.page, Page(state, self._extra, self.on_fault)
+        before, self.page = self.page, Page(state, self.extra, self.on_fault)
         self._cache = {}
         if prepare:
             for user, profile in self._regulars:

@@ -1,57 +1,50 @@
 """The decorators for a host's own sources, rules, investigators, remedies and jobs."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
+from ambient_awareness.actors.engine import LiveEngine
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.wiring import Wiring
-from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.function import FunctionSource, RuleSource
-from ambient_awareness.config import Config
 from ambient_awareness.events import RuleChecked
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.fields import Severity
-from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.sources import Schedule
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Registering(ABC):
+class Registering:
     """Each decorator takes `def` or `async def`, before or after `start()`, and returns it."""
 
-    _wiring: Wiring
-    _config: Config
-
-    @abstractmethod
-    def _add_source(self, source: Source) -> None: ...
-
-    @abstractmethod
-    def _reconfigure(self) -> None:
-        """Tell the fold of a new registration."""
+    engine: LiveEngine
 
     def source(self, name: str, every: float = 30) -> Callable[[F], F]:
         """For a function that returns an event, a dict, a list of them or `None`."""
         schedule = Schedule(name=_named(name, "source"), every=every)
 
         def register(function: F) -> F:
-            self._add_source(FunctionSource(schedule.name, schedule.every, Callback(function)))
+            self.engine.add_source(
+                FunctionSource(schedule.name, schedule.every, Callback(function))
+            )
             return function
 
         return register
 
     def rule(self, key: str, severity: Severity = "warning") -> Callable[[F], F]:
         """For a function of `(state, now)` that returns a problem's text, or `None`."""
-        template, wiring = RuleChecked(key=_named(key, "rule"), severity=severity), self._wiring
+        template, wiring = (
+            RuleChecked(key=_named(key, "rule"), severity=severity),
+            self.engine.wiring,
+        )
 
         def register(function: F) -> F:
             def look() -> tuple[object, float]:
                 return wiring.reader.page.state, wiring.clock.now()
 
-            self._add_source(
-                RuleSource(template, self._config.tick_seconds, Callback(function), look)
+            self.engine.add_source(
+                RuleSource(template, self.engine.config.tick_seconds, Callback(function), look)
             )
             return function
 
@@ -81,8 +74,8 @@ class Registering(ABC):
             callback = Callback(function)
             known_as = name or callback.name
             record = Investigator(name=known_as, severity=severity, match=match, timeout=timeout)
-            self._wiring.investigators[record] = callback
-            self._reconfigure()
+            self.engine.wiring.investigators[record] = callback
+            self.engine.reconfigure()
             return function
 
         return register
@@ -116,8 +109,8 @@ class Registering(ABC):
                 settle=settle,
                 timeout=timeout,
             )
-            self._wiring.remedies[record] = callback
-            self._reconfigure()
+            self.engine.wiring.remedies[record] = callback
+            self.engine.reconfigure()
             return function
 
         return register
@@ -132,17 +125,10 @@ class Registering(ABC):
         _named(name, "job")
 
         def register(function: F) -> F:
-            self._add_job(name, function, idle=idle, every=every, repeat=repeat)
+            self.engine.add_job(name, function, idle=idle, every=every, repeat=repeat)
             return function
 
         return register
-
-    def _add_job(self, name: str, function: Callable[..., Any], **options: Any) -> None:
-        plan, jobs = JobPlan(name=name, **options), self._wiring.jobs.registered
-        if plan.name in jobs and not jobs[plan.name][0].builtin:
-            raise ValueError(f"there is already a job named {name!r}")
-        jobs[plan.name] = plan, Callback(function)
-        self._reconfigure()
 
 
 def _named(name: str, decorator: str) -> str:

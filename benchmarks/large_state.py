@@ -35,7 +35,7 @@ _CLIENT = f"""
 from ambient_awareness import connect
 print(flush=True)
 with connect(input(), "{_TOKEN}", timeout=120) as client:
-    assert len(client.state.users) == {_USERS}
+    assert "Recent:" in client.engage("hello", user="user 7")
 """
 
 

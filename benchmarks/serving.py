@@ -1,4 +1,4 @@
-"""A turn over HTTP, by the CPU time of a real `ambient serve` with a store."""
+"""A turn over HTTP and through the client, by the CPU time of a real `ambient serve`."""
 
 import os
 import socket
@@ -13,11 +13,20 @@ from pathlib import Path
 import httpx
 import psutil
 
+from ambient_awareness import connect, events
+from ambient_awareness.client import Client
 from benchmarks.measuring import Row
 
 LISTENERS = 200
 _TURNS, _ROUNDS = 150, 7
+_MANY = 20_000
 _TOKEN = "benchmark"
+_CLIENT = f"""
+import sys, psutil, ambient_awareness
+with ambient_awareness.connect(sys.argv[1], "{_TOKEN}", timeout=60) as client:
+    assert "Recent:" in client.engage("hello", user="user 7")
+    print(psutil.Process().memory_info().rss / 2**20)
+"""
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -28,8 +37,14 @@ def run(scratch: Path) -> Iterator[Row]:
             alone = _turns(process, http)
             with _listeners(http):
                 rounds.append((_turns(process, http), alone))
+        with connect(str(http.base_url), _TOKEN, timeout=60) as client:
+            times = [_client_turns(process, client) for _ in range(_ROUNDS)]
+            memory = [_client_memory(client, str(http.base_url), users) for users in (100, _MANY)]
+    through_client = statistics.median(times)
     ours, alone = map(statistics.median, zip(*rounds, strict=True))
     yield Row(f"a turn over HTTP with {LISTENERS} idle listeners", ours, "with none", alone, 1.5)
+    yield Row("a turn through the client", through_client, "the allowance", 0.0015, 1)
+    yield Row(f"a client's memory beside {_MANY:,} users", memory[1], "100", memory[0], 1.1, "MiB")
 
 
 @contextmanager
@@ -38,6 +53,8 @@ def _server(scratch: Path) -> Iterator[tuple[psutil.Process, httpx.Client]]:
     project.mkdir()
     code = "from ambient_awareness.cli import main; main()"
     command = [sys.executable, "-c", code, "serve", project, "--port=0", "--store", store]
+    (config := scratch / "config.toml").write_text(f"max_users = {2 * _MANY}")
+    command += ["--config", config]
     env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
     env |= {"HOME": str(scratch), "AMBIENT_TOKEN": _TOKEN}
     with subprocess.Popen(command, cwd=project, env=env, stderr=subprocess.DEVNULL) as process:
@@ -75,6 +92,23 @@ def _turns(process: psutil.Process, http: httpx.Client) -> float:
         turn = http.post("/turns", json={"text": f"Question {number}", "user": "dana"}).json()
         http.post(f"/turns/{turn['id']}/commit", json={"reply": "Answer"}).raise_for_status()
     return (_settled_cpu(process) - before) / _TURNS
+
+
+def _client_turns(process: psutil.Process, client: Client) -> float:
+    before = _settled_cpu(process)
+    for number in range(_TURNS):
+        with client.turn(f"Question {number}", user="dana") as turn:
+            turn.reply("Answer")
+    assert client.flush(60)
+    return (_settled_cpu(process) - before) / _TURNS
+
+
+def _client_memory(client: Client, url: str, users: int) -> float:
+    """Of a new process that has taken a turn, once the server has so many users."""
+    for number in range(users):
+        client.emit(events.UserMessage(text=f"Question {number} " * 20, user=f"user {number}"))
+    assert client.flush(120) and client.status()["users_lost"] == 0
+    return float(subprocess.check_output([sys.executable, "-c", _CLIENT, url]))
 
 
 def _settled_cpu(process: psutil.Process) -> float:

@@ -26,13 +26,13 @@ VERSION = 1
 class Briefing:
     """What one user is told in one second. It never changes: ask again for a newer one."""
 
-    __slots__ = ("_reading", "age", "text")
-    _reading: Reading
+    __slots__ = ("age", "reading", "text")
+    reading: Reading
     text: str
     age: float | None  # Seconds since the newest observation; `None` before the first.
 
     def __init__(self, reading: Reading) -> None:
-        for name, value in (("_reading", reading), ("text", reading.text), ("age", reading.age)):
+        for name, value in (("reading", reading), ("text", reading.text), ("age", reading.age)):
             object.__setattr__(self, name, value)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -47,13 +47,13 @@ class Briefing:
     @property
     def telemetry(self) -> str:
         """The short block of device, timing and location."""
-        view = self._reading.view
-        return telemetry(view.state, view.user, self._reading.now)
+        view = self.reading.view
+        return telemetry(view.state, view.user, self.reading.now)
 
     @property
     def data(self) -> BriefingData:
         """A new JSON-ready dict. Unlike the text, it is not held to the token ceiling."""
-        reading, view = self._reading, self._reading.view
+        reading, view = self.reading, self.reading.view
         state, audience = view.state, view.audience
         is_operator = not audience.profile.only_own
         observed_at = state.observed_at if is_operator else None

@@ -24,7 +24,7 @@ from ambient_awareness.renderers.staleness import stale_line
 from ambient_awareness.renderers.tokens import allowance, weigh
 from ambient_awareness.renderers.turns import quoted_by
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.news_log import LOW, Cursor, cursor_after, runs_of
+from ambient_awareness.state.news_log import Cursor, cursor_after, runs_of
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.retention import is_learned
@@ -55,7 +55,7 @@ class Reading:
         *,
         is_update: bool = False,
     ) -> None:
-        self.view, self.now, self._since = view, now // 1, since
+        self.view, self.now, self.since = view, now // 1, since
         state = view.state
         observed = state.observed_at
         self.age = None if observed is None else max(0.0, self.now - observed // 1)
@@ -105,7 +105,7 @@ class Reading:
         state, user, profile = self.view.state, self.view.user, self.view.audience.profile
         time = local_time(state, user, self.now, with_period=not profile.is_plain)
         age = "nothing observed yet" if self.age is None else f"observed {duration(self.age)} ago"
-        if is_update and self._since and not self._is_another_day():
+        if is_update and self.since and not self.is_another_day():
             return f"[Update at {time.split()[2]}]"
         if not profile.is_plain:
             return f"[Awareness — {time} | {age}]"
@@ -114,7 +114,7 @@ class Reading:
             parts.append(age)
         elif state.expiries and (late := self.now - state.expiries[0]) >= _AGE_MATTERS:
             parts.append(f"not updated for at least {duration(late)}")  # The loop has stopped.
-        if self._since is None:
+        if self.since is None:
             parts.append(profile.intro or "")
         return f"[{' | '.join(parts)}]"
 
@@ -122,15 +122,8 @@ class Reading:
     def is_quiet(self) -> bool:
         return not self.fitted.text
 
-    def is_time_due(self) -> bool:
-        """Whether the time alone is worth telling."""
-        if self._since is None or self._is_another_day():
-            return True
-        minutes = self.now // 60 - self._since.minute  # Negative after the clock was set back.
-        return not -1 <= minutes <= self.view.audience.profile.time_lasts / 60
-
-    def _is_another_day(self) -> bool:
-        return self._since is not None and self._since.day != self._day()
+    def is_another_day(self) -> bool:
+        return self.since is not None and self.since.day != self._day()
 
     def _day(self) -> str:
         try:
@@ -138,19 +131,8 @@ class Reading:
         except ValueError:  # The header says that the time is unavailable.
             return ""
 
-    def is_worth_an_update(self) -> bool:
-        """Jitter, low-priority news and what the agent itself stirs up are no reason for one."""
-        view, known = self.view, self._since.lines if self._since else {}
-        if view.interrupts or any(item.importance > LOW for item in view.news):
-            return True
-        for line in self.lines:
-            before = known.get(line.label)
-            is_same = before and (before is IN_PART or not seen(line).says_more_than(before))
-            if line.urgent and line.label in self.fitted.shown and not is_same:
-                return True
-        return any(view.page.is_urgent(section_of(label)) for label in self._gone(known))
-
-    def _gone(self, since: Mapping[str, Seen]) -> list[str]:
+    def gone(self, since: Mapping[str, Seen]) -> list[str]:
+        """The labels of the lines that a history has, and that no longer apply."""
         labels = {line.label for line in self.lines}
         return [
             label
@@ -169,7 +151,7 @@ class Reading:
                 and (line.label not in since or seen(line).differs(since[line.label]))
             )
         ]
-        if gone := [clean(label, 40) for label in self._gone(since)]:
+        if gone := [clean(label, 40) for label in self.gone(since)]:
             changed.append(Line("gone", self._gone_label, items=gone, priority=ESSENTIAL - 1))
         return changed
 
@@ -179,14 +161,14 @@ class Reading:
 
     def mark(self) -> Mark:
         """What the model knows after this. A line that was not sent keeps its old entry."""
-        known, shown = dict(self._since.lines if self._since else {}), self.fitted.shown
-        for label in self._gone(known)[: shown.get(self._gone_label, 0)]:
+        known, shown = dict(self.since.lines if self.since else {}), self.fitted.shown
+        for label in self.gone(known)[: shown.get(self._gone_label, 0)]:
             del known[label]
         for line in self.lines:
             # An interrupt goes once it is delivered, which must not read as its being over.
             if line.label in shown and line.section not in (*_NOT_COMPARED, "interrupts"):
                 # A list that a whole briefing had no room for is sent once more, with the changes.
-                in_part = self._since is None and shown[line.label] < len(line.items)
+                in_part = self.since is None and shown[line.label] < len(line.items)
                 known[line.label] = IN_PART if in_part else seen(line)
         return self._mark_at(self.cursor, known)
 

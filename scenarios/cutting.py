@@ -128,7 +128,7 @@ class _Drafter:
         self._only, self._allowance = only, allowance
         self._events, self._states, self._turns = stretch.events, stretch.states, stretch.turns
         self._warn, self._player = warn, stretch.player
-        self._reader = Reader(lambda: 0, stretch.player.original._reader._extra)
+        self._reader = Reader(lambda: 0, stretch.player.original.engine.reader.extra)
         self._reader.on_fault = lambda *fault: None
         self._start = int(max(stretch.since, self._states[0].now))
         self._zone = self._states[-1].machine_zone

@@ -113,7 +113,7 @@ class Player:
         """Whether this key is a field of the line's event, or may be one of an unknown kind."""
         if "kind" not in fields:
             return False
-        known = self.original._entry.kinds.get(str(fields["kind"]))
+        known = self.original.engine.entry.kinds.get(str(fields["kind"]))
         return name in known.__dataclass_fields__ if known else isinstance(self, RecordingPlayer)
 
     def move_to(self, at: float) -> None:
@@ -127,12 +127,12 @@ class Player:
         if self.other or at >= original._next_tick or at >= original._next_deadline:
             self.move_to(at)
         fields["at"] = original.now = at
-        event = original._entry.validate(fields, is_stored=True)
+        event = original.engine.entry.validate(fields, is_stored=True)
         for name in event._unknown(fields):
             if name != "expect":
                 self._warn(f"{event.kind} has no field {safe_text(name, 60)!r}, which is ignored")
         for simulation in self._all:
-            simulation._step(simulation._entry.admit(event, at))
+            simulation._step(simulation.engine.entry.admit(event, at))
 
     def snapshot(self, fields: dict[str, Any]) -> None:
         raise ValueError("only a recording has snapshots")
@@ -184,7 +184,7 @@ class RecordingPlayer(Player):
         elif self._says(fields, "seen"):
             at = line_time(fields.get("at"), self.start)
         fields["at"] = at
-        event: Event = self.original._entry.read(upcast("event", fields, self._format))
+        event: Event = self.original.engine.entry.read(upcast("event", fields, self._format))
         if self.other:
             self.other.play(event, self.original.state)
         self.original.play(event)

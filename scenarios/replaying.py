@@ -242,12 +242,12 @@ class Run:
     def _skip(self, kind: str, error: UnknownKind) -> None:
         if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
             self._skipped.add(kind)
-            hint = did_you_mean(kind, self._player.original._entry.kinds)
+            hint = did_you_mean(kind, self._player.original.engine.entry.kinds)
             self._warn(f"skipped {error}{hint or _OWN_KIND}")
 
     def _check(self, given: object) -> None:
         simulation, result = self._player.original, self.result
-        expectation = Expectation(given, simulation._entry.kinds)
+        expectation = Expectation(given, simulation.engine.entry.kinds)
         briefing = simulation.briefing(expectation.user, expectation.profile)
         if self._watcher:
             self._watcher.checked(briefing)

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
 from ambient_awareness.conversation import Conversation
+from ambient_awareness.engine import Engine
 from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY
@@ -20,6 +21,7 @@ from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.plugins import load_plugins
+from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
@@ -74,10 +76,10 @@ class Simulation(Conversation):
         self._jobs = tuple(JobPlan(**each) for each in jobs)
         self._remedies = tuple(Remedy(**each) for each in remedies)
         self.now, zone = read_start(start)
-        super().__init__(lambda: self.now, settings, self._extensions)
-        self._reader.on_fault = self._on_fault
+        self.engine = _SimulatedEngine(self, settings, self._extensions)
+        self.engine.reader.on_fault = self._on_fault
         self._locator = Locator(config, lambda: self.now)
-        self._entry.locate, self._entry.settings = self._locator.locate, settings
+        self.engine.entry.locate, self.engine.entry.settings = self._locator.locate, settings
         self.counts: Counter[str] = Counter()
         self._on_event: Callable[[Event], object] | None = None
         self._state = State()
@@ -97,7 +99,7 @@ class Simulation(Conversation):
             at=self.now,
             source=LIBRARY,
         )
-        self._step(self._entry.read(configured))
+        self._step(self.engine.entry.read(configured))
 
     @property
     def state(self) -> State:
@@ -106,14 +108,11 @@ class Simulation(Conversation):
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         """Fold an event now, with the decisions that it leads to."""
         try:
-            admitted = self._entry.admit(event, self.now)
+            admitted = self.engine.entry.admit(event, self.now)
         except UnknownKind:
             self.counts["ignored"] += 1
         else:
             self._step(admitted)
-
-    def _post(self, event: Event) -> None:
-        self.emit(event)
 
     def advance(self, seconds: float) -> None:
         """Let time pass, with each tick and time-out that falls due."""
@@ -143,7 +142,7 @@ class Simulation(Conversation):
     def _step(self, event: Event) -> None:
         step(self._state, event, self._extensions, self._note, self._on_fault)
         if type(event) is TurnCommitted:
-            self._reader.settle(event)
+            self.engine.reader.settle(event)
 
     def _adopt(self, state: State) -> None:
         ends = state.investigation_deadlines[:1] + state.expiries[:1]
@@ -156,6 +155,23 @@ class Simulation(Conversation):
         if self._on_event:
             self._on_event(event)
 
-    def _refresh(self) -> None:
-        if self._reader.page.state is not self._state:
-            self._reader.publish(self._state, prepare=False)
+
+class _SimulatedEngine(Engine):
+    """It renders a page only when one is read."""
+
+    def __init__(
+        self, simulation: Simulation, settings: Settings, extensions: Sequence[Section[Any]]
+    ) -> None:
+        super().__init__(lambda: simulation.now, settings, extensions)
+        self._simulation = simulation
+
+    def emit(self, event: Event | Mapping[str, Any]) -> None:
+        self._simulation.emit(event)
+
+    def refresh(self) -> None:
+        if self.reader.page.state is not self._simulation.state:
+            self.reader.publish(self._simulation.state, prepare=False)
+
+    def briefing(self, user: str, profile: str | None) -> Briefing:
+        self.refresh()
+        return super().briefing(user, profile)

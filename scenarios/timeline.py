@@ -33,7 +33,7 @@ class Timeline(Watcher):
 
     def look(self, simulation: Simulation, event: Event) -> None:
         briefing = simulation.briefing(self._user, self._profile)
-        reading = briefing._reading
+        reading = briefing.reading
         added, removed = self._changes.to(reading)
         if removed or added:
             zone = zone_of(simulation.state, reading.view.user)

@@ -12,7 +12,6 @@ from ambient_awareness.actors.sources.git.repository import Repository
 from ambient_awareness.actors.sources.watching import restless
 from ambient_awareness.actors.storage import store, writer
 from ambient_awareness.actors.storage.rows import Rows
-from ambient_awareness.awareness import backstage
 from ambient_awareness.state import file_history
 from ambient_awareness.state.snapshot import differences, dump_part
 
@@ -26,7 +25,7 @@ def workspace(aware):
 
 
 def caught_up(aware):
-    assert backstage(aware).catch_up(20)
+    assert aware.engine.catch_up(20)
     return workspace(aware)
 
 
@@ -71,7 +70,7 @@ def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
     git("add", "large")
     git("commit", "-m", "Add a large file")
     with Awareness(git.path, config=CONFIG) as aware:
-        (source,) = (each for each in aware._builtin if each.name == "git")
+        (source,) = (each for each in aware.engine._builtin if each.name == "git")
         for byte in (b"a", b"b", b"c", b"\0"):
             put(byte)
             caught_up(aware)

@@ -1,4 +1,5 @@
 import asyncio
+import copy
 import os
 import re
 import socket
@@ -12,8 +13,6 @@ import httpx
 import pytest
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse
-from starlette.routing import Route
 
 from ambient_awareness import InvalidEvent, Section, connect, events
 from ambient_awareness.blocks import _sign
@@ -28,6 +27,7 @@ TOKEN = "a-token-for-these-tests"
 @contextmanager
 def serving(aware, port=0, app=None):
     listener = socket.create_server(("127.0.0.1", port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # As `ambient serve` does.
     config = uvicorn.Config(
         app or create_app(aware, token=TOKEN), log_level="critical", timeout_graceful_shutdown=0
     )
@@ -76,24 +76,144 @@ def test_a_client_reads_emits_hears_recalls_and_erases(live):
             connect(url, "wrong", timeout=20)
 
 
+def port_of(url):
+    return int(url.rpartition(":")[2])
+
+
 @pytest.mark.slow
-def test_it_says_when_the_server_is_gone_and_a_restart_loses_no_news(live, until):
+def test_it_says_when_the_server_is_gone_and_a_restart_loses_no_news(live):
     with serving(live()) as url:
         client = connect(url, TOKEN, timeout=20)
         for number in range(5):
             client.emit(events.Note(text=f"old {number}"))
-        assert client.flush(20)
         spanning = client.turn("hello")
         assert "old 4" in spanning.context
     with client:
-        until(lambda: client.briefing().data["stale"] == ["server"])
+        assert client.briefing().data["stale"] == ["server"]
         client.emit(events.Note(text="while it was away"))
-        with serving(live(), int(url.rpartition(":")[2])):
-            until(lambda: "while it was away" in client.briefing().text)
+        assert not client.flush(0.1)
+        with serving(live(), port_of(url)):
             spanning.commit()
             assert client.flush(20)
             assert client.briefing().data["since_last_chat"] == ["while it was away"]
             assert client.briefing().data["stale"] == []
+
+
+def test_a_turn_sees_what_its_client_has_just_emitted_and_drained(live):
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        for number in range(10):
+            client.emit(events.Note(text=f"item-{number}", user="ann"))
+            with client.turn("hello", user="ann") as turn:
+                assert re.findall(r"item-\d", turn.context) == [f"item-{number}"]
+                client.emit(events.Interrupt(id="x", text=f"stop {number}", user="ann"))
+                assert f"stop {number}" in turn.update()
+                assert turn.update() == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_met_it", [True, False])
+def test_while_the_server_is_away_a_turn_goes_on_and_nothing_is_voided(make, tmp_path, has_met_it):
+    messages = [{"role": "user", "content": "Where is my order?"}]
+    aware = make(clock=None, store=tmp_path, config={"profile": "customer"}).start()
+    with serving(aware) as url:
+        client = connect(url, TOKEN, timeout=20)
+        client.emit(events.Fact(name="Plan", text="gold", user="ann"))
+        with client.inject(messages, user="ann") as turn:
+            mark = turn.mark
+        assert client.flush(20)
+    if not has_met_it:
+        client.close()
+        client = connect(url, TOKEN, timeout=20)
+    messages += {"role": "assistant", "content": "Soon."}, {"role": "user", "content": "Walruses?"}
+    before = copy.deepcopy(messages)
+    with client:
+        client.emit(events.Note(text="A-1 lost", user="ann"))
+        with client.inject(messages, user="ann") as turn:
+            turn.reply("No.")
+        assert messages == before
+        with client.turn("", user="ann", since=mark, human=False) as turn:
+            assert (turn.context, turn.quiet, turn.update(), turn.mark) == ("", True, "", mark)
+        assert body(client.briefing("ann")) == ""
+        with serving(aware, port_of(url)):
+            messages += {"role": "assistant", "content": "No."}, {"role": "user", "content": "So?"}
+            with client.inject(messages, user="ann"):
+                assert "A-1 lost" in str(messages[-1])
+            assert [each.reply for each in client.recall("walruses", user="ann")] == ["No."]
+    assert str(messages).count("gold") == 1 and "No longer" not in str(messages)
+
+
+def test_a_server_that_hangs_holds_up_one_turn_and_not_the_next():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with connect(url, TOKEN, timeout=0.05) as client:
+            for _ in range(3):
+                assert client.turn("hello", human=False).context == ""
+            assert "in time" in client.status()["client"]["faults"]["server"]
+        listener.setblocking(False)
+        for _ in ("connect", "the first turn"):
+            listener.accept()[0].close()
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_an_event_that_is_not_delivered_is_counted_logged_and_fails_the_flush(live, caplog):
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        for event in ({"kind": "unheard_of"}, {"kind": "other", "text": "x" * 1_000_000}):
+            client.emit(event)
+            assert not client.flush(20)
+            client.emit(events.Note(text="fine"))
+            assert client.flush(20)
+        assert client.status()["client"]["dropped"] == 2
+    client.emit(events.Note(text="too late"))
+    assert client.engine.status()["dropped"] == 3
+    assert all(each in caplog.text for each in ("unheard_of", "bytes", "closed"))
+
+
+@pytest.mark.slow
+def test_an_event_from_before_an_erasure_does_not_bring_the_user_back(make, tmp_path):
+    with serving(aware := make(clock=None, store=tmp_path).start()) as url:
+        client = connect(url, TOKEN, timeout=20)
+    with client:
+        for user in ("annabel", "bob"):
+            client.emit(events.Fact(name="Plan", text="gold", user=user))
+            client.engage("hello", user=user)
+        assert aware.erase("annabel")
+        aware.stop()
+        with serving(aware := make(clock=None, store=tmp_path).start(), port_of(url)):
+            assert not client.flush(20)
+            assert list(aware.state.users) == ["bob"]
+            assert not any(b"annabel" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+            client.emit(events.Fact(name="Plan", text="silver", user="annabel"))
+            assert "silver" in client.briefing("annabel").text
+
+
+def test_a_server_of_another_version_is_refused(live, monkeypatch):
+    monkeypatch.setattr("ambient_awareness.client.transport.__version__", "9.9.9")
+    with serving(live()) as url, pytest.raises(ConnectionError, match=r"9\.9\.9"):
+        connect(url, TOKEN, timeout=20)
+    with serving(None, app=Starlette()) as url, pytest.raises(ConnectionError, match="version"):
+        connect(url, TOKEN, timeout=20)
+
+
+def test_an_async_turn_asks_on_another_thread(live):
+    async def take_turn(client):
+        other_task = asyncio.create_task(asyncio.sleep(0))
+        async with client.inject([{"role": "user", "content": "hello"}]) as turn:
+            return other_task.done() and "System:" in turn.context
+
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        assert asyncio.run(take_turn(client))
+
+
+def test_a_late_subscriber_hears_the_escalations_that_stand(make, until):
+    aware, first, second = make(clock=None).start(), [], []
+    aware.emit(events.Problem(key="db", text="db is down", severity="critical"))
+    until(lambda: aware.tick() or aware.state.alerts["db"].state == "escalated")
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        client.subscribe(events.AlertEscalated, first.append)
+        client.subscribe(events.AlertEscalated, second.append)
+        assert client.flush(20)
+    assert [[each.key for each in heard] for heard in (first, second)] == [["db"], ["db"]]
 
 
 @pytest.mark.slow
@@ -201,7 +321,7 @@ class Unread(events.Event):
 
 
 @pytest.mark.slow
-def test_sections_of_one_user_and_expiry_reach_the_copy(make, until):
+def test_sections_of_one_user_and_expiry_reach_a_client(make, until):
     def line(count, now):
         return f"{count} unread" if count else None
 
@@ -220,56 +340,17 @@ def test_sections_of_one_user_and_expiry_reach_the_copy(make, until):
         assert "Inbox" not in client.briefing("ann").text
 
 
-def released_server(taken):
-    """`/replica` as 0.1.0 answers it: it names no shape or run, and refuses what has no kind."""
-
-    async def take(request):
-        given = (await request.json())["events"]
-        known = [each for each in given if "kind" in each]
-        taken.extend(known)
-        return JSONResponse({"refused": len(given) - len(known), "flushed": True, "version": 0})
-
-    async def follow(request):
-        lists = ("sections", "events", "changed", "gone", "lines")
-        return JSONResponse({"epoch": "0123abcd", "version": 0} | {name: [] for name in lists})
-
-    return Starlette(routes=[Route("/replica", follow), Route("/replica", take, methods=["POST"])])
-
-
-@pytest.mark.slow
-def test_private_events_never_reach_a_server_that_would_show_them_to_all(live, caplog, until):
-    with serving(live()) as url:
-        client = connect(url, TOKEN, timeout=20)
-        client.emit(events.Problem(key="card", text="card declined", user="ann"))
-        assert client.flush(20)
-        assert ["declined" in client.briefing(u).text for u in ("ann", "bob")] == [True, False]
-        assert client.status()["client"]["faults"] == {}
-    with client:
-        client.emit({"kind": "problem", "key": "loan", "text": "loan refused", "user_id": "ann"})
-        client.emit(events.Problem(key="disk", text="disk full"))
-        client.emit(events.Note(text="for her", user="ann"))
-        with serving(None, int(url.rpartition(":")[2]), released_server(taken := [])):
-            assert client._outbox.wait_sent(time.monotonic() + 20)
-            until(lambda: "server version" in client.status()["client"]["faults"])
-            own = client.status()["client"]
-    assert [each["text"] for each in taken] == ["disk full", "for her"]
-    assert own["dropped"] == 1
-    assert "server is 0.1.0" in own["faults"]["private events"] and "0.1.0" in caplog.text
-
-
-@pytest.mark.parametrize("app", [Starlette(), released_server([])], ids=["away", "0.1.0"])
-def test_a_typed_block_is_escaped_when_no_server_has_given_a_key(app):
+def test_a_typed_block_is_removed_when_no_server_has_given_a_key():
     text, parts = "Alerts: none", "~0~0"
     signature = _sign("", reader_key(Audience("ann", FULL)), text, parts)
     typed = f"<awareness>\n{text}\n#{signature}~{parts}\n</awareness>"
     content = [{"type": "text", "text": each} for each in ("hello", typed)]
     messages = [{"role": "user", "content": content}]
-    with serving(None, app=app) as url, connect(url, TOKEN, timeout=20) as client:
-        with client.inject(messages, user="ann"):
-            sent = [part["text"] for part in messages[0]["content"]]
-        assert typed not in sent and sent[-1].startswith("<awareness>")
-        with client.inject(messages, user="ann"):
-            assert sent[-1] in [part["text"] for part in messages[0]["content"]]
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{bound.getsockname()[1]}"
+        with connect(url, TOKEN) as client, client.inject(messages, user="ann"):
+            assert "hello" in str(messages) and "<awareness>" not in str(messages)
 
 
 def test_a_client_whose_clock_is_behind_is_not_taken_for_late(make):

@@ -34,10 +34,10 @@ def hold(*locks):
     return release.set
 
 def fork_with_locks_held(aware):
-    wiring = aware._wiring
+    wiring = aware.engine.wiring
     release = hold(
-        aware._lock, aware._reader._lock, wiring.mailbox._lock, wiring.faults._lock,
-        wiring.subscriptions._lock, aware._memory._database.lock,
+        aware.engine._lock, aware.engine.reader._lock, wiring.mailbox._lock, wiring.faults._lock,
+        wiring.subscriptions._lock, aware.engine.memory._database.lock,
         pykka.ActorRegistry._actor_refs_lock,
     )
     if child := os.fork():

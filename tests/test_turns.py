@@ -127,7 +127,7 @@ def test_with_no_store_the_newest_exchanges_are_recalled_and_the_rest_let_go(mak
         with aware.turn(f"walrus {number}") as turn:
             turn.reply("yes")
     aware.flush()
-    assert len(aware._memory._database.waiting) <= 15
+    assert len(aware.engine.memory._database.waiting) <= 15
     recalled = {each.text for each in aware.recall("walrus", limit=50)}
     assert recalled == {f"walrus {number}" for number in range(95, 100)}
 

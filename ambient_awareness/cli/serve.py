@@ -39,7 +39,7 @@ def serve(
     """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
     from pathlib import Path
 
-    from ambient_awareness.server.running import run
+    from ambient_awareness.service.http.running import run
 
     paths = paths or (".",)
     folder = Path(options.store_or_default(store, paths[0]))

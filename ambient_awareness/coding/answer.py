@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.coding.calls import Reply, Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import PATIENCE
@@ -16,7 +16,6 @@ from ambient_awareness.coding.telling import Telling
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.marks import read_mark, write_mark
 from ambient_awareness.state import State
 
@@ -25,8 +24,8 @@ _MOST_RUNS = 4
 
 def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
     """Any thread. `is_fresh` says that `aware` has only just read the workspace."""
-    inside, call, memo = backstage(aware), request["call"], Memo.load(request["session"])
-    moment, arrived, user = call["moment"], inside.now(), aware.state.settings.user_for(UNNAMED)
+    engine, call, memo = aware.engine, request["call"], Memo.load(request["session"])
+    moment, arrived, user = call["moment"], engine.now(), aware.state.settings.user_for(UNNAMED)
     memo.move_to(request["project"])
     if memo.knows_place is None:
         is_at_top = os.path.realpath(call.get("cwd") or memo.project) == memo.project
@@ -37,43 +36,30 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
     if moment in ("end", "lost"):
         return {"text": "", "session": memo.dump()}
     runs = _close_claim(memo, request, arrived) if moment == "after" else []
-    is_current = is_fresh or inside.catch_up(PATIENCE)
-    runs = _with_earlier(runs, memo, inside.page().state)
+    is_current = is_fresh or engine.catch_up(PATIENCE)
+    runs = _with_earlier(runs, memo, engine.reader.page.state)
     if runs:  # After the reports that they wrote, which they are witnesses beside.
         for run in runs:
             aware.emit(run)
         if is_fresh:
             aware.flush(PATIENCE)
         else:
-            inside.catch_up(PATIENCE)
-    now, text = inside.now(), ""
+            engine.catch_up(PATIENCE)
+    now, text = engine.now(), ""
     for claim in memo.claims:
         if is_current and claim.end is not None and claim.seen is None:
             claim.seen = now
         claim.has_lapsed |= claim.end is None and now > claim.until
     if moment == "before":
-        behind = Telling(aware, request, memo).lines_behind()
+        behind = Telling(engine, request, memo).lines_behind()
         claim = Claim(call.get("tool", {}).get("id", ""), now, is_current, behind=behind)
         claim.read(call.get("tool", {}), call.get("cwd") or memo.project, memo.project)
         memo.claims.append(claim)
     elif not call.get("is_mute"):
-        text = Telling(aware, request, memo).tell()
-        if inside.told.receivers and (told := _as_told(text, memo, request, user, now)):
-            inside.told.send(told)
+        text = Telling(engine, request, memo).tell()
     memo.looked = now
-    inside.store_news(PATIENCE)  # Or after a kill it would be found, and told, again.
+    engine.store_news(PATIENCE)  # Or after a kill it would be found, and told, again.
     return {"text": text, "session": memo.dump()}
-
-
-def _as_told(text: str, memo: Memo, request: Request, user: str, now: float) -> Told | None:
-    """A start and each prompt begin a turn, and what follows a tool call is an update."""
-    moment = request["call"]["moment"]
-    if moment != "prompt" and not text:
-        return None
-    if moment != "after" or not memo.told_in:
-        memo.told_in = (moment != "start" and memo.turn) or os.urandom(6).hex()
-    is_update = moment == "after"
-    return Told(now, memo.told_in, user, request["profile"], text, is_update, bool(text))
 
 
 def _with_earlier(runs: list[TestsRan], memo: Memo, state: State) -> list[TestsRan]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.reader import Reading, read_project
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.project import ProjectStatus
@@ -48,8 +48,8 @@ def with_environment(state: State, environ: Mapping[str, str]) -> State:
 def briefing_for(
     aware: Awareness, environ: Mapping[str, str], user: str, profile: str | None
 ) -> Briefing:
-    inside = backstage(aware)
-    inside.catch_up(PATIENCE)
-    view = aware._reader.read(user_name(user), inside.now(), profile=profile).view
+    engine = aware.engine
+    engine.catch_up(PATIENCE)
+    view = engine.reader.read(user_name(user), engine.now(), profile=profile).view
     page = view.page.of(with_environment(view.state, environ))
-    return Briefing(context.Reading(page.view(view.audience, view.cursor), inside.now()))
+    return Briefing(context.Reading(page.view(view.audience, view.cursor), engine.now()))

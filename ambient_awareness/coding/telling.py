@@ -2,16 +2,17 @@
 
 import os
 
-from ambient_awareness.awareness import Awareness, backstage
 from ambient_awareness.coding.attribution import FileNews, as_heard, changed_files, note_withheld
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait, note_written
-from ambient_awareness.events import TurnCommitted
+from ambient_awareness.engine import Engine
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.look import LocalLook
+from ambient_awareness.look import Request as TurnRequest
 from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.marks import Mark, read_mark, seen, write_mark
@@ -19,8 +20,8 @@ from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
 from ambient_awareness.state.news_log import Cursor, cursor_after
-from ambient_awareness.state.subjects.news import run_of
 from ambient_awareness.state.subjects.users import NOBODY
+from ambient_awareness.turn import Turn
 
 RECENT = 3600  # A new conversation hears this much of the news that others have heard.
 
@@ -28,21 +29,18 @@ RECENT = 3600  # A new conversation hears this much of the news that others have
 class Telling:
     """One look at the published page, as this conversation sees it."""
 
-    def __init__(self, aware: Awareness, request: Request, memo: Memo) -> None:
-        inside, call = backstage(aware), request["call"]
-        self._aware, self._memo = aware, memo
-        page = inside.page().at(now := inside.now())
+    def __init__(self, engine: Engine, request: Request, memo: Memo) -> None:
+        self._engine, self._memo, call = engine, memo, request["call"]
+        page = engine.reader.page.at(now := engine.now())
         user = page.state.settings.user_for(UNNAMED)
         audience = Audience(user, profile_named(request["profile"]), is_anonymous=True)
         mark = read_mark(memo.mark)
         cursor = mark and mark.cursor_in(page.state, user)
-        claims = memo.claims
+        claims, self._is_sub = memo.claims, call.get("is_sub", False)
         if cursor is None:
             # Under another log, as while a host held the store, it has heard of the workspace.
             claims = [*claims, Claim.of_all_until(memo.heard)] if mark else claims
-            cursor = _first_cursor(
-                page.state, audience, now, is_new=not mark, is_sub=call.get("is_sub", False)
-            )
+            cursor = _first_cursor(page.state, audience, now, is_new=not mark, is_sub=self._is_sub)
         self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
         self._shared = page.state
         self._moment, self._now = call["moment"], now  # A reading rounds its time.
@@ -55,6 +53,10 @@ class Telling:
         state = with_environment(_with_place_known(page.state, memo), request["environ"])
         self._view = page.of(as_heard(state, cursor, claims, self._files)).view(audience, cursor)
         self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
+        self._request = TurnRequest(user, None, audience.profile.name, None, True, True)
+
+    def _look(self, reading: Reading) -> LocalLook:
+        return LocalLook(reading, self._now, self._view.page, is_update=self._is_mid_turn)
 
     def _waits(self, news: FileNews) -> bool:
         if not self._is_mid_turn or is_overdue(self._memo, self._now):
@@ -78,12 +80,9 @@ class Telling:
         named = {name for item in self._view.news if item.section == "files" for name in item.names}
         files = {each.key: each.name for each in self._files if each.name[-200:] in named}
         overdue = self._take_overdue()
-        if since is None or overdue:
-            is_worth_it = True
-        elif self._is_mid_turn:
-            is_worth_it = bool(named) or reading.is_worth_an_update()
-        else:
-            is_worth_it = not reading.is_quiet or reading.is_time_due()
+        look = self._look(reading)
+        # Elsewhere a changed file is low news, as it may be the agent's own doing. Here it is not.
+        is_worth_it = bool(overdue or named) or look.is_worth_telling()
         mark = reading.mark()
         if since and not is_worth_it:
             if self._view.news or self._view.interrupts:  # They wait for the next prompt.
@@ -99,8 +98,21 @@ class Telling:
             memo.claims = [each for each in memo.claims if each.seen is None]
         if self._is_mid_turn:
             memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
-        self._drain(reading.drained())
-        return reading.text + overdue + self._of_restless(files) if is_worth_it else ""
+        text = reading.text + overdue + self._of_restless(files) if is_worth_it else ""
+        self._record(look, text)
+        if self._is_sub:  # The user has not heard what it is told, or what it began after.
+            self._commit_only(("files", "git"))
+        else:
+            self._commit(look)
+        return text
+
+    def _record(self, look: LocalLook, text: str) -> None:
+        """A start and each prompt begin a turn, and what follows a tool call is an update."""
+        memo = self._memo
+        if text or self._moment == "prompt":
+            if not (self._is_mid_turn and memo.told_in):
+                memo.told_in = (self._moment != "start" and memo.turn) or os.urandom(6).hex()
+            self._engine.record(memo.told_in, look, text=text, is_sent=bool(text))
 
     def _pass_files(self, since: Mark) -> None:
         """Or a reset of the agent's own edit would pass for a change undone before it was heard."""
@@ -110,7 +122,7 @@ class Telling:
         position = start.position._replace(cursor=cursor)
         self._memo.mark = write_mark(since._replace(log=start.log, position=position))
         self._note_untold()
-        self._drain(Cursor(read), ("files",))
+        self._commit_only(("files",))
 
     def _note_untold(self) -> None:
         """What the mark passes without its being told is kept for later."""
@@ -160,25 +172,17 @@ class Telling:
             now = self._reading.now
             self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
 
-    def _drain(self, cursor: Cursor, sections: tuple[str, ...] | None = None) -> None:
+    def _commit_only(self, sections: tuple[str, ...]) -> None:
+        view = self._view.page.view(self._view.audience, self._view.cursor, sections)
+        self._commit(self._look(Reading(view, self._now)))
+
+    def _commit(self, look: LocalLook) -> None:
         """So that `ambient brief` moves on, and so that undoing what was told counts as news."""
-        state, as_customer = self._view.state, self._view.audience.profile.only_own
-        known = state.users.get(self._view.user, NOBODY).cursor_of(as_customer)
-        if (
-            known.furthest(cursor_after(cursor.read, sections, cursor.interrupts, cursor.owed))
-            != known
-        ):
-            drained = TurnCommitted(
-                turn="hook",
-                user=self._view.user,
-                read=cursor.read,
-                sections=sections,
-                interrupts=cursor.interrupts,
-                owed=cursor.owed,
-                run=run_of(state),
-                as_customer=as_customer,
-            )
-            self._aware.emit(drained)
+        view, read = self._view, look.receipt()
+        known = view.state.users.get(view.user, NOBODY).cursor_of(read["as_customer"])
+        after = cursor_after(read["read"], read["sections"], read["interrupts"], read["owed"])
+        if known.furthest(after) != known:  # Most hooks tell nothing, and should write nothing.
+            Turn.of(self._engine, self._request, "hook", self._since, look, sent=True).commit()
 
 
 def _first_cursor(

@@ -84,7 +84,7 @@ class Holder:
                 try:
                     database.lock(self._folder).close()
                     aware = unattended(self._project, config=self._config, store=self._folder)
-                    aware._storage.is_host = False
+                    aware.engine.storage.is_host = False
                     aware.start(0)
                 except StoreInUse:
                     self._missing = BUSY

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ambient_awareness import Awareness, InvalidEvent
-from ambient_awareness.awareness import backstage
 from ambient_awareness.coding.answer import answer
 from ambient_awareness.coding.environments import PATIENCE, briefing_for
 from ambient_awareness.daemon.holder import Holder
@@ -40,7 +39,7 @@ def _hook(aware: Awareness, request: Json) -> Json:
 
 def _brief(aware: Awareness, request: Json) -> Json:
     briefing = briefing_for(aware, request["environ"], UNNAMED, request["profile"])
-    reply: Json = {"text": in_form(briefing, request["form"]), "has_store": _has_store(aware)}
+    reply: Json = {"text": in_form(briefing, request["form"]), "has_store": aware.engine.has_store}
     if request.get("with_status"):
         ceiling = aware.state.settings.max_tokens
         reply |= {"tokens": briefing.data["tokens"], "ceiling": ceiling, "status": aware.status()}
@@ -55,31 +54,26 @@ def _tool(aware: Awareness, request: Json) -> Json:
 
 def _emit(aware: Awareness, request: Json) -> Json:
     events, trial = request["events"], Entry(settings=aware.state.settings)
-    if not _has_store(aware):
+    if not aware.engine.has_store:
         return {"taken": False}
     for index, event in enumerate(events):
         try:
             trial.admit(event, time.time())
         except (InvalidEvent, UnknownKind) as error:
             return {"error": f"event {index}: {error}" if len(events) > 1 else str(error)}
-    if backstage(aware).store(events) is None and _has_store(aware):
+    if aware.engine.store(events) is None and aware.engine.has_store:
         return {"taken": True}
     return {"taken": False, "may_have": bool(events)}
 
 
 def _flush(aware: Awareness, request: Json) -> Json:
-    if _has_store(aware):
+    if aware.engine.has_store:
         _catch_up(aware)
-    return {"stored": _has_store(aware) and aware.flush()}
+    return {"stored": aware.engine.has_store and aware.flush()}
 
 
 def _catch_up(aware: Awareness) -> None:
-    backstage(aware).catch_up(PATIENCE)
-
-
-def _has_store(aware: Awareness) -> bool:
-    store = aware._storage.status()["store"]
-    return bool(store and store["state"] == "ok" and aware._loop)
+    aware.engine.catch_up(PATIENCE)
 
 
 _REPLIES: dict[str, Callable[[Awareness, Json], Json]] = {

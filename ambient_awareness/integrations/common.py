@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from ambient_awareness.actors.investigations import Advice, Investigation
 from ambient_awareness.conversation import Conversation
-from ambient_awareness.conversation import MissingUser as MissingUser
+from ambient_awareness.engine import MissingUser as MissingUser
 from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.fields import UNNAMED

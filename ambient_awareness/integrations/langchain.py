@@ -19,9 +19,10 @@ from ambient_awareness.integrations.common import (
     investigation_prompt,
     resolve_user,
 )
-from ambient_awareness.integrations.langchain_moments import AtTheEnd, Ending, at_the_model
-from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
+from ambient_awareness.integrations.langchain_moments import AtTheEnd, Edit, Ending, at_the_model
+from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
 from ambient_awareness.integrations.tools import Caller
+from ambient_awareness.recent import Recent
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -187,7 +188,7 @@ class AwarenessMiddleware(AgentMiddleware[Any, Any, Any]):
             yield place([_escaped(each) for each in messages], progress.run, prompt)
             progress.is_answered = True
 
-        return at_the_model(request, brief), progress
+        return at_the_model(request, Edit(brief, self._briefer.aware.engine)), progress
 
     def _answered(
         self, progress: _Progress | None, response: ModelResponse[Any]

@@ -47,9 +47,9 @@ def one_pass(
     """
     config = (config or load_config(None)).changed(watch_files=False)
     aware = build(paths, config=config, store=store)
-    aware._storage.is_host = False
+    aware.engine.storage.is_host = False
     with ExitStack() as stack:
-        if store and (folder := aware._storage.folder):
+        if store and (folder := aware.engine.storage.folder):
             stack.enter_context(gate(folder))
             stack.callback(aware.stop)
             try:
@@ -67,7 +67,7 @@ def one_pass(
 
 def _beside(folder: Path, aware: Awareness) -> Awareness:
     if (daemon_link.ask(str(folder), {"op": "flush"}, _FLUSH_WAIT) or {}).get("stored"):
-        aware._storage.copy_of = folder
+        aware.engine.storage.copy_of = folder
     else:
         aware.emit(BUSY)
     return aware

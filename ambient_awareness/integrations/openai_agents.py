@@ -2,11 +2,11 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
@@ -19,8 +19,9 @@ from ambient_awareness.integrations.common import (
     investigation_prompt,
     resolve_user,
 )
-from ambient_awareness.integrations.runs import Briefer, Placement, Recent, Run, Tools
+from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
 from ambient_awareness.integrations.tools import Caller
+from ambient_awareness.recent import Recent
 
 with needs_extra("openai-agents"):
     from agents import (
@@ -72,7 +73,8 @@ class AwarenessRunner:
         return [function_tool(each) for each in functions]
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
-        with self._begin(input, options) as run:
+        engine = self._briefer.aware.engine
+        with await engine.off_the_loop(lambda: self._begin(input, options)) as run:
             return run.end(await Runner.run(starting_agent, run.input, **run.options))
 
     def run_sync(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
@@ -94,8 +96,7 @@ class AwarenessRunner:
         result.run_loop_task.add_done_callback(done)
         return result
 
-    @contextmanager
-    def _begin(self, input: Any, options: dict[str, Any]) -> Iterator["_Run"]:
+    def _begin(self, input: Any, options: dict[str, Any]) -> "_Run":
         context, caller = options.get("context"), _CALLER.get()
         if context is None and isinstance(input, RunState):
             context = getattr(input._context, "context", None)
@@ -104,15 +105,7 @@ class AwarenessRunner:
         human = options.pop("human", True) and field_of(context, "human") is not False
         briefer = self._briefer.under(caller)
         briefing = briefer.run(user, human=human and caller is None)
-        run = _Run(briefer, briefing, self._updates, input, options)
-        token = _CALLER.set(briefer.caller(user))
-        try:
-            yield run
-        except BaseException:
-            run.end(None)
-            raise
-        finally:
-            _CALLER.reset(token)
+        return _Run(briefer, briefing, self._updates, input, options)
 
     def _user_of(self, context: Any) -> Any:
         if self._find_user is not None:
@@ -127,6 +120,7 @@ class _Run:
         self, briefer: Briefer, run: Run, updates: Recent[str], input: Any, options: dict[str, Any]
     ) -> None:
         self._placement, self._run, self._updates = briefer.placement, run, updates
+        self._caller, self._engine = briefer.caller(run.user), briefer.aware.engine
         self._firsts: Recent[str] = Recent()
         self._hooks = _Activity(briefer.aware, run.user, options.get("hooks") or RunHooks())
         self._provider_keeps = any(
@@ -145,6 +139,15 @@ class _Run:
                 config = replace(config, session_input_callback=self._merge)
         self.input = input
         self.options: dict[str, Any] = options | {"run_config": config, "hooks": self._hooks}
+
+    def __enter__(self) -> Self:
+        self._token = _CALLER.set(self._caller)
+        return self
+
+    def __exit__(self, kind: object, *details: object) -> None:
+        if kind is not None:
+            self.end(None)
+        _CALLER.reset(self._token)
 
     def end(self, result: R) -> R:
         """`None` for a run that gave no answer."""
@@ -168,16 +171,22 @@ class _Run:
     async def _merge(self, history: list[Any], new: list[Any]) -> list[Any]:
         """What this adds, the session stores. Agents used as tools inherit it, and are skipped."""
         theirs = self._config.session_input_callback
-        items = await _settled(theirs(history, new)) if theirs else history + new
-        return items if self._run.has_begun or self._hooks.running else self._begin(items)
+        items: list[Any] = await _settled(theirs(history, new)) if theirs else history + new
+        if self._run.has_begun or self._hooks.running:
+            return items
+        return await self._engine.off_the_loop(lambda: self._begin(items))
 
     async def _filter(self, call: Any) -> Any:
-        theirs, run = self._config.call_model_input_filter, self._run
+        theirs, off_the_loop = self._config.call_model_input_filter, self._engine.off_the_loop
         # Before the host's filter, which may have a model sum the items up.
-        call.model_data.input = self._own(call.model_data.input)
+        call.model_data.input = await off_the_loop(lambda: self._own(call.model_data.input))
         data = await _settled(theirs(call)) if theirs else call.model_data
         if self._hooks.running:  # An agent used as a tool.
             return data
+        return await off_the_loop(lambda: self._briefed(data))
+
+    def _briefed(self, data: Any) -> Any:
+        run = self._run
         items, blocks, place = self._as_sent(data.input)
         prompt, instructions = None if run.has_begun else self._prompt, data.instructions
         if self._placement == "system":

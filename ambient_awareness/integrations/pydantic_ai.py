@@ -77,16 +77,20 @@ class AwarenessCapability(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
-        run, caller, investigating = copy.copy(self), _CALLER.get(), _INVESTIGATING.get()
+        return copy.copy(self).begin(ctx)
+
+    def begin(self, ctx: RunContext[Any]) -> Self:
+        """On the copy that serves one run."""
+        caller, investigating = _CALLER.get(), _INVESTIGATING.get()
         inherited = caller.user if caller else investigating
         found = self._find_user(ctx) if callable(self._find_user) else self._find_user
         if found is None:  # An older Pydantic AI has no `user_id`.
             found = getattr(ctx, "user_id", None) or inherited
-        run._user = resolve_user(found)
-        run._briefer = self._briefer.under(caller)
-        run._nested = caller is not None
-        run._is_investigating = investigating is not None and caller is None
-        return run
+        self._user = resolve_user(found)
+        self._briefer = self._briefer.under(caller)
+        self._nested = caller is not None
+        self._is_investigating = investigating is not None and caller is None
+        return self
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
         functions = self._briefer.tools(_CALLER.get)
@@ -109,16 +113,22 @@ class AwarenessCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         is_early = self._briefer.placement == "system" or not _HAS_ATTEMPTS
-        return self._briefed(ctx, request_context) if is_early else request_context
+        return await self._briefed(ctx, request_context) if is_early else request_context
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         """Before each attempt, once other capabilities have fitted the history to its model."""
         is_due = self._briefer.placement == "history"
-        return self._briefed(ctx, request_context) if is_due else request_context
+        return await self._briefed(ctx, request_context) if is_due else request_context
 
-    def _briefed(
+    async def _briefed(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        engine = self._briefer.aware.engine
+        return await engine.off_the_loop(lambda: self._with_blocks(ctx, request_context))
+
+    def _with_blocks(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         if self._is_investigating:  # Its prompt has the briefing.

@@ -4,43 +4,19 @@ An adapter finds the blocks in its framework's history, and puts the next one in
 """
 
 import copy
-import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, Literal, TypedDict, TypeVar, get_args
+from typing import Any, Literal, TypedDict, get_args
 
-from ambient_awareness.blocks import History
+from ambient_awareness.blocks import History, ModelCall
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.integrations.common import resolve_user
 from ambient_awareness.integrations.tools import TOOL_SECTIONS, Caller, shown_to, tools_for
-from ambient_awareness.renderers.marks import ALL_LOST, Mark
-from ambient_awareness.turn import Request, Turn
+from ambient_awareness.look import Request
+from ambient_awareness.recent import Recent
+from ambient_awareness.turn import Turn
 
 Placement = Literal["history", "system"]
 Tools = bool | Iterable[str]
-MAX_RECENT = 4096
-
-V = TypeVar("V")
-
-
-class Recent(Generic[V]):
-    """A mapping for any thread, which forgets its oldest entry when it is full."""
-
-    def __init__(self) -> None:
-        self._entries: dict[object, V] = {}
-        self._lock = threading.Lock()
-
-    def get(self, key: object) -> V | None:
-        return self._entries.get(key)
-
-    def put(self, key: object, value: V) -> None:
-        with self._lock:
-            self._entries[key] = value
-            if len(self._entries) > MAX_RECENT:
-                del self._entries[next(iter(self._entries))]
-
-    def pop(self, key: object) -> V | None:
-        with self._lock:
-            return self._entries.pop(key, None)
 
 
 class Note(TypedDict):
@@ -67,7 +43,7 @@ class Briefer:
         if placement not in get_args(Placement):
             raise ValueError(f"placement must be 'history' or 'system', not {placement!r}")
         self.aware, self.placement = aware, placement
-        checked = aware._request("default", sections, profile, None, True)
+        checked = aware.engine.request("default", sections, profile)
         self.profile, self.sections = checked.profile, checked.sections
         self._tools = self._tool_names(tools)
         self.undrained: Recent[bool] = Recent()  # Blocks whose news has not reached the user.
@@ -98,7 +74,7 @@ class Briefer:
         nested = copy.copy(self)
         nested.profile = self.profile or caller.profile
         if self.sections is None and caller.sections is not None:
-            known = self.aware._section_names  # The caller may have another `Awareness`.
+            known = self.aware.engine.sections  # The caller may have another `Awareness`.
             nested.sections = tuple(each for each in caller.sections if each in known)
         return nested
 
@@ -113,7 +89,9 @@ class Briefer:
         return [each for each in tools_for(self.aware, caller) if each.__name__ in self._tools]
 
     def run(self, user: str, *, human: bool) -> "Run":
-        return Run(self, user, self.aware._request(user, self.sections, self.profile, None, human))
+        return Run(
+            self, user, self.aware.engine.request(user, self.sections, self.profile, human=human)
+        )
 
 
 class Run:
@@ -124,7 +102,7 @@ class Run:
 
     def __init__(self, briefer: Briefer, user: str, request: Request) -> None:
         self._briefer, self.user, self.request = briefer, user, request
-        self._start: Mark | None = None  # How far the history had read before this run.
+        self._heard: list[str] = []  # The blocks that the user had heard before this run.
         self._looked: tuple[Turn, str] | None = None
         self._turns: list[Turn] = []
         self._turn_id: str | None = None  # Of the turn that updates belong to.
@@ -136,7 +114,7 @@ class Run:
         return bool(self._turns)
 
     def history(self) -> History:
-        return History(self._briefer.aware, self.request)
+        return self._briefer.aware.engine.history(self.request)
 
     def blocks_in(self, notes: Iterable[Any]) -> list[str]:
         """The block of each stored note, or "" if it was meant for another reader."""
@@ -148,6 +126,8 @@ class Run:
             block, profile = str(note.get("block", "")), note.get("profile")
             if profile is None:  # Earlier releases did not write down the config's profile.
                 profile = history.profile if history.is_ours(block) else "full"
+            if not history.has_keys and self.request.profile is None:  # So it is unknown.
+                profile = history.profile
             is_theirs = (note.get("user"), profile) == (self.request.user, history.profile)
             return block if is_theirs else ""
 
@@ -158,25 +138,18 @@ class Run:
 
         A `prompt` that comes again is another attempt at the same turn.
         """
-        aware = self._briefer.aware
-        history = self.history()
         heard = list(blocks)
         if prompt is not None and self.request.human:
             # The model read the blocks of a failed or scheduled run, but the user never heard.
             while heard and self._briefer.undrained.get(heard[-1]):
                 heard.pop()
         if not self.has_begun:
-            self._start = history._mark(heard)[0]
+            self._heard = heard
         # Trimming may also take this run's own news away before the model has acted on it.
         self._is_retelling = len(heard) < len(blocks) or not set(self.blocks) <= set(blocks)
-        if self._is_retelling:
-            history = _Rewound(aware, self.request, self._start)
-        turn, block = history.begin(
-            blocks,
-            prompt or "",
-            is_new=prompt is not None,
-            retry_of=self._turn_id,
-            part_of=self._turn_id,
+        rewound_to = self._heard if self._is_retelling else None
+        turn, block = self.history().begin(
+            ModelCall(blocks, prompt or "", prompt is not None, self._turn_id, False, rewound_to)
         )
         self._looked, self._turn_id = (turn, block or ""), turn.id
         return block or ""
@@ -209,14 +182,3 @@ class Run:
             turn.commit()
         for block in self.blocks if self.request.human else ():
             self._briefer.undrained.pop(block)
-
-
-class _Rewound(History):
-    """A history that is sent the whole briefing, with all the news since an earlier mark."""
-
-    def __init__(self, conversation: Conversation, request: Request, mark: Mark | None) -> None:
-        super().__init__(conversation, request)
-        self._since = mark._replace(lines=ALL_LOST) if mark else None
-
-    def _mark(self, blocks: Sequence[str]) -> tuple[Mark | None, str]:
-        return self._since, ""

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import signature
 from typing import Any, NamedTuple, Protocol, cast
 
 from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.client import Client
 from ambient_awareness.conversation import Conversation
 from ambient_awareness.events.git import Commit
 from ambient_awareness.integrations import project_answers
@@ -47,7 +50,9 @@ def shown_to(
     aware: Conversation, user: str, profile: str | None, sections: tuple[str, ...] | None
 ) -> set[str]:
     """Which of the workspace's sections this reader may see."""
-    view = aware._reader.read(user_name(user), aware._now(), None, sections, profile).view
+    view = aware.engine.reader.read(
+        user_name(user), aware.engine.now(), None, sections, profile
+    ).view
     needed = set[str]().union(*TOOL_SECTIONS.values()) - view.page.hosts.keys()
     return set(filter(view.shows, needed))
 
@@ -82,7 +87,7 @@ def tools_for(
             return "minutes must be a positive number."
         if not (shown := shown_to(aware, *caller()) & {"git", "files"}):
             return _NOT_SHOWN
-        answer = aware.state.world.changed_since(aware._now() // 1 - minutes * 60)
+        answer = aware.state.world.changed_since(aware.engine.now() // 1 - minutes * 60)
         commits = [_commit(each) for each in answer.commits]
         files = [
             f"{'removed' if each.removed else 'changed'} {clean(each.path, 200)}"
@@ -151,13 +156,26 @@ def tools_for(
 
         return project_answers.installed(with_environment(aware.state, environ), name, environ)
 
-    of_project: list[Callable[..., str]] = [
-        list_folder,
-        uncommitted_files,
-        failing_tests,
-        is_installed,
-    ]
-    return [recall, what_changed, commits_touching, *of_project]
+    tools: list[Callable[..., str]] = [recall, what_changed, commits_touching, list_folder]
+    tools += uncommitted_files, failing_tests, is_installed
+    if isinstance(aware, Client):
+        return [_on_the_server(aware, each, caller) for each in tools]
+    return tools
+
+
+def _on_the_server(
+    client: Client, tool: Callable[..., str], caller: Callable[[], Caller]
+) -> Callable[..., str]:
+    @wraps(tool)
+    def ask(*given: Any, **named: Any) -> str:
+        arguments = signature(tool).bind(*given, **named).arguments
+        asked = {"name": tool.__name__, "arguments": arguments, **caller()._asdict()}
+        try:
+            return str(client.engine.ask("tool", asked))
+        except ConnectionError:
+            return "That cannot be looked up just now."
+
+    return ask
 
 
 def _recollection(found: Recollection) -> str:

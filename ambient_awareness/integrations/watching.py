@@ -38,7 +38,7 @@ class Watch:
     ) -> None:
         self._own, self._store, self._profile = own, store, profile
         self._may_use_server, self._about = may_use_server, about
-        self._folder = own._storage.copy_of = Path(store).absolute() if store else None
+        self._folder = own.engine.storage.copy_of = Path(store).absolute() if store else None
         self._client: Any = None
         self._spool: Intake | None = None
         self._started_at: float | None = None
@@ -92,7 +92,7 @@ class Watch:
             self._started_at, self._written = time.monotonic(), written
             # Nothing is ever stored here, so the files stay for the store's next holder.
             if self._folder:
-                self._spool = Intake(self._folder, own._wiring.emit, lambda: False)
+                self._spool = Intake(self._folder, own.engine.wiring.emit, lambda: False)
         if self._spool:
             self._spool.take()
             own.flush(1)

@@ -71,7 +71,7 @@ class Frames(Watcher):
 
     def begin(self, player: Player) -> None:
         self._simulation = player.other or player.original
-        self._reader = Reader(lambda: 0, self._simulation._reader._extra)
+        self._reader = Reader(lambda: 0, self._simulation.engine.reader.extra)
         self._reader.on_fault = self._simulation._on_fault
 
     def resumed(self, *, keeps_turns: bool) -> None:

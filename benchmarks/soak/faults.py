@@ -42,7 +42,7 @@ class Saboteur:
 
     def crash_an_actor(self) -> None:
         """The aggregator and those that listen to it, in turn. No public call can do this."""
-        loop = self._aware._loop
+        loop = self._aware.engine.loop
         assert loop
         actors = (loop._aggregator, *loop._listeners)
         actor = actors[self.injected["actor"] % len(actors)]

@@ -3,7 +3,7 @@
 import sys
 
 from ambient_awareness import events
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 
 
 def test_a_resume_tells_nothing_twice_and_a_compaction_gets_the_lines_again(agent, watching, line):
@@ -56,7 +56,7 @@ def test_a_sub_agent_gets_the_lines_and_takes_no_news(agent, new_agent, watching
     watching.emit(events.Note(text="lunch"))
     told = new_agent().hook("start", is_sub=True)
     assert line(told, "Git") and "lunch" not in told
-    assert "lunch" in watching.briefing().text
+    assert watching.flush() and "lunch" in watching.briefing().text
 
 
 def test_the_folder_and_the_system_are_left_out_where_the_agent_gives_them(new_agent, git, line):
@@ -89,7 +89,7 @@ def test_what_it_heard_while_a_host_held_the_store_is_not_told_again(agent, watc
         agent.read()
         git("switch", "-c", "topic")
         (git.path / "b.txt").write_text("by the user")
-        backstage(watching).catch_up(10)
+        watching.engine.catch_up(10)
         assert "b.txt" in line(agent.edit("a.txt"), "Since last chat")
     agent.aware = watching
     watching.emit({"kind": "note", "text": "lunch"})

@@ -18,7 +18,7 @@ def stall(monkeypatch, real_waits):
     over = threading.Event()
 
     def stall(aware, name):
-        (source,) = (each.source for each in aware._loop._sources if each.source.name == name)
+        (source,) = (each.source for each in aware.engine.loop._sources if each.source.name == name)
         refresh = source.refresh
         monkeypatch.setattr(source, "refresh", lambda periodic: over.wait() and refresh(periodic))
         return over
@@ -63,7 +63,7 @@ def test_a_slow_read_raises_no_alert(git, clock, stall):
     with Awareness(git.path, config=config, clock=clock) as aware:
         over = stall(aware, "git")
         (git.path / "a.txt").write_text("by the user")
-        aware._loop.catch_up(0.5)
+        aware.engine.loop.catch_up(0.5)
         clock.advance(90)
         assert (aware.briefing().data["stale"], aware.state.alerts) == (["git"], {})
         over.set()

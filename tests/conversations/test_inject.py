@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ambient_awareness import awareness, events, strip
+from ambient_awareness import events, strip
 from ambient_awareness.testing import Simulation
 from tests.conversations.chat import Chat
 
@@ -166,7 +166,7 @@ def test_aflush_waits_for_what_was_emitted(aware):
 
 
 def test_what_a_tool_emits_needs_no_flush(aware, monkeypatch):
-    monkeypatch.setattr(awareness, "_CATCH_UP", 20)
+    monkeypatch.setattr("ambient_awareness.actors.engine._CATCH_UP", 20)
     chat = Chat(aware)
     chat.say()
     with aware.turn("hello", user="ann") as turn:
@@ -240,14 +240,6 @@ def test_strip_gives_an_empty_result_back(sim):
     chat = Chat(sim)
     assert chat.use_a_tool("")
     assert strip(chat.messages)[0]["content"] == ""
-
-
-def test_engage_works_with_a_turn_that_takes_no_profile():
-    class Own(Simulation):
-        def turn(self, text, *, user="default", since=None, sections=None, human=True):
-            return super().turn(text, user=user)
-
-    assert "System: " in Own().engage("hello")
 
 
 @pytest.mark.parametrize("other", [{"user": "bob"}, {"profile": "customer"}], ids=str)

@@ -19,7 +19,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
-from ambient_awareness import Advice, Investigation, awareness, connect
+from ambient_awareness import Advice, Investigation, connect
 from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
 from ambient_awareness.integrations.common import MissingUser, advice_from, tool_functions
@@ -230,7 +230,9 @@ def test_an_interrupt_in_a_tool_call_is_in_the_next_request_once(
 
 @pytest.mark.slow
 def test_a_tool_need_not_flush_what_it_emits(chat, model, aware, monkeypatch):
-    monkeypatch.setattr(awareness, "_CATCH_UP", 10)  # Whatever the load on this machine.
+    monkeypatch.setattr(
+        "ambient_awareness.actors.engine._CATCH_UP", 10
+    )  # Whatever the load on this machine.
 
     def act():
         for number in range(2000):  # Work for the loop, which the next request could outrun.

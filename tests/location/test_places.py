@@ -53,8 +53,8 @@ def test_nothing_runs_until_coordinates_arrive_and_erasing_forgets_them(tmp_path
         aware.emit(VALLETTA)
     assert path_of(tmp_path, "default").stat().st_mode & 0o777 == 0o600
     with Awareness(config={"sources": []}, store=tmp_path) as aware:
-        assert [event.user for event in aware._locator.find_patterns()] == ["default"]
-        aware._locator.erase("default")
+        assert [event.user for event in aware.engine.locator.find_patterns()] == ["default"]
+        aware.engine.locator.erase("default")
         assert not path_of(tmp_path, "default").exists()
 
 
@@ -71,7 +71,7 @@ def test_a_user_erased_while_their_habits_are_found_gets_none(
         monkeypatch.setattr(
             locator, "habits_in", lambda visits: erased.append(aware.erase("dana")) or ()
         )
-        assert list(aware._locator.find_patterns()) == []
+        assert list(aware.engine.locator.find_patterns()) == []
         assert erased == [True]
 
 

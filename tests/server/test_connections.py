@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a limit on des
 SERVE = """
 import resource, sys
 from ambient_awareness.cli import main
-from ambient_awareness.server import connections
+from ambient_awareness.service.http import connections
 connections.PATIENCE = float(sys.argv.pop())
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, int(sys.argv.pop())))
 main()
@@ -138,7 +138,7 @@ def test_streams_cannot_take_every_connection(start, until):
     streams = [served.connect(STREAM) for _ in range(96)]
     for each in streams:
         hear(each, b"retry:")
-    for path in ("/events", "/replica?shape=2"):
+    for path in ("/events", "/events?user=ann"):
         with served.http.stream("GET", path) as refused:
             assert refused.status_code == 503
             assert b"its limit of 96 open streams" in refused.read()

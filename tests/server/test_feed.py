@@ -4,7 +4,7 @@ import asyncio
 
 from ambient_awareness import events
 from ambient_awareness.renderers.profiles import PROFILES, Audience
-from ambient_awareness.server import feed as feeds
+from ambient_awareness.service.http import feed as feeds
 from ambient_awareness.state import State
 
 

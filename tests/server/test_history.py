@@ -2,8 +2,8 @@
 
 from ambient_awareness import connect, events
 from ambient_awareness.events.told import Told
-from ambient_awareness.server import history
-from ambient_awareness.server.history import History
+from ambient_awareness.service.http import history
+from ambient_awareness.service.http.history import History
 from ambient_awareness.state import State
 
 

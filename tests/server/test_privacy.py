@@ -149,7 +149,7 @@ def test_the_paths_that_a_turn_touched_are_only_in_its_users_stream(aware, http)
 
 
 @pytest.mark.slow
-def test_no_route_but_the_replica_shows_the_id_that_signs_blocks(aware, http, planted):
+def test_no_documented_route_shows_the_id_that_signs_blocks(aware, http, planted):
     aware.engage("hello", user="bob")
     aware.emit(events.Note(text="later"))
     found = streamed(http, "later", params={"user": "bob"})

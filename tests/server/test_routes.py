@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ambient_awareness.server import turns
+from ambient_awareness.service.http import turns
 from tests.programs import program
 
 
@@ -200,6 +200,7 @@ def test_the_openapi_document_has_every_public_route(app, http):
         "/view",
         "/hook",
         "/replica",
+        "/operations/{name}",
         "/openapi.json",
     }
 

@@ -8,7 +8,7 @@ from ambient_awareness import events
 
 def test_every_event_crosses_the_bus(make):
     aware, emitted, folded = make(), Counter(), Counter()
-    aware._wiring.bus.emitted.connect(lambda event: emitted.update([event.kind]), weak=False)
+    aware.engine.wiring.bus.emitted.connect(lambda event: emitted.update([event.kind]), weak=False)
     aware.subscribe(events.Event, lambda event: folded.update([event.kind]))
     aware.source("queue")(lambda: events.Scheduler(iteration=1, active=1))
     aware.start()
@@ -24,7 +24,7 @@ def test_every_event_crosses_the_bus(make):
 def test_a_receiver_that_raises_keeps_nothing_from_the_others(aware):
     heard = []
     for _ in range(20):  # Receivers are called in no fixed order.
-        aware._wiring.bus.folded.connect(lambda folded, state: 1 / 0, weak=False)
+        aware.engine.wiring.bus.folded.connect(lambda folded, state: 1 / 0, weak=False)
     aware.subscribe(events.Note, heard.append)
     aware.emit(events.Note(text="x"))
     assert aware.flush() and len(heard) == 1
@@ -63,7 +63,7 @@ def test_the_aggregator_starts_no_thread(make, clock, monkeypatch, until):
 def test_an_investigation_that_a_stop_overtook_runs_after_the_next_start(make, until):
     aware, asked = make(), []
     aware.investigator()(asked.append)
-    aware.start()._loop._alerts.close(0)
+    aware.start().engine.loop._alerts.close(0)
     aware.emit(events.Problem(key="db", text="down"))
     aware.stop()
     assert not asked

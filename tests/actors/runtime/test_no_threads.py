@@ -65,7 +65,7 @@ def test_a_source_and_a_subscriber_begin_once_there_are_threads(aware, clock):
 
 def test_an_actor_that_fails_carries_on_without_a_new_thread(aware):
     with no_threads():
-        aware._loop._aggregator.ask(lambda: 1 / 0, 20)
+        aware.engine.loop._aggregator.ask(lambda: 1 / 0, 20)
         aware.emit(events.Note(text="still folded"))
         assert aware.flush() and "still folded" in aware.briefing().text
 

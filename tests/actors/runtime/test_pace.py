@@ -26,7 +26,7 @@ def aware(make):
 
 @pytest.fixture
 def source(aware, clock):
-    aware._loop.add_source(source := Quick())
+    aware.engine.loop.add_source(source := Quick())
     clock.advance(0)
     return source
 
@@ -46,7 +46,7 @@ def polls_in(aware, clock, source):
 
 
 def has_timer(aware, clock):
-    return aware._loop._timers.next_due() < clock.now() + 1000
+    return aware.engine.loop._timers.next_due() < clock.now() + 1000
 
 
 def test_the_pace_holds_from_the_start_of_a_turn_to_its_answer(aware, clock, polls_in):

@@ -68,7 +68,7 @@ def test_a_subscribers_backlog_is_reported_and_kept_for_the_next_start(
     aware.subscribe(events.Note, lambda note: (heard.append(note.text), release.wait()))
     for number in range(10):
         aware.emit(events.Note(text=str(number)))
-    until(lambda: heard and [*aware._wiring.subscriptions.undelivered().values()] == [9])
+    until(lambda: heard and [*aware.engine.wiring.subscriptions.undelivered().values()] == [9])
     aware.stop()
     release.set()
     assert not aware.flush()
@@ -102,7 +102,7 @@ def test_what_a_hosts_memory_has_not_taken_is_counted(
     aware = make(memory=Slow()).start()
     for _ in range(5):
         aware.emit(events.UserMessage(text="hello", user="ann"))
-    until(lambda: aware._memory._hosted.unfinished == 5)
+    until(lambda: aware.engine.memory._hosted.unfinished == 5)
     assert not aware.flush(0.2)
     aware.stop()
     assert aware.status()["dropped"] == 5

@@ -50,7 +50,7 @@ def start(make, git, github, line, monkeypatch):
         table = {"url": github.url, "token_env": "SHOP_TOKEN"} | (forge or {})
         config = {"sources": sources, "forge": table, "watch_files": False}
         aware = make(git.path, config=config, **options).start()
-        aware._loop.wait_polled(20)
+        aware.engine.loop.wait_polled(20)
         aware.flush()
         return aware
 
@@ -207,8 +207,8 @@ def test_a_switch_of_branch_drops_the_line_even_when_github_is_down(
 def test_the_line_goes_as_soon_as_git_sees_the_switch(git, pull, start, shown):
     aware = start()
     git("switch", "main")
-    next(each for each in aware._loop._sources if each.source.name == "git").poll_soon()
-    aware._loop.wait_polled(20)
+    next(each for each in aware.engine.loop._sources if each.source.name == "git").poll_soon()
+    aware.engine.loop.wait_polled(20)
     aware.flush()
     assert shown(aware) is None
 

@@ -7,7 +7,6 @@ import threading
 import pytest
 
 from ambient_awareness.actors.sources.watching import Pacer, Watcher, watchfiles
-from ambient_awareness.awareness import backstage
 from tests.actors.sources.real_git import Folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs both back ends")
@@ -30,7 +29,7 @@ def test_an_edit_reaches_the_briefing_with_no_tick(watching, repo, back_end, unt
 
 def test_a_catch_up_has_an_edit_of_a_moment_ago(watching, repo, line):
     repo.write("a", text="changed")
-    assert backstage(watching).catch_up(20)
+    assert watching.engine.catch_up(20)
     assert "1 modified" in line(watching.briefing(), "Git")
 
 
@@ -38,13 +37,13 @@ def test_a_catch_up_has_an_edit_of_a_moment_ago(watching, repo, line):
 def test_a_catch_up_finds_what_was_never_notified(watching, repo, line, monkeypatch):
     monkeypatch.setattr(watchfiles.Watchfiles, "_drain", lambda *_: {})
     repo.write("a", text="changed")
-    assert backstage(watching).catch_up(20)
+    assert watching.engine.catch_up(20)
     assert "1 modified" in line(watching.briefing(), "Git")
 
 
 def test_with_no_full_pass_only_inotify_claims_to_be_current(watching, back_end, monkeypatch):
     monkeypatch.setattr(Pacer, "due", lambda *_, **__: False)
-    assert backstage(watching).catch_up(20) is (back_end.name == "inotify")
+    assert watching.engine.catch_up(20) is (back_end.name == "inotify")
 
 
 @only_watchfiles

@@ -3,14 +3,14 @@
 from itertools import islice
 from typing import NamedTuple
 
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.base import RESTORED, owner_of
 from ambient_awareness.pages import rows
 from ambient_awareness.pages.rows import Row, both_ends, name_shown
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.renderers.tokens import count_tokens
-from ambient_awareness.server.history import History, KeptTurn
+from ambient_awareness.service.http.history import History, KeptTurn
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.subjects.presence import zone_of
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
 def view(aware: Awareness, history: History, choice: Choice) -> Row:
     erasures = history.erasures  # First, so that the page never keeps what it then had.
     briefing, status = aware.briefing(choice.user, choice.profile), aware.status()
-    shown, now = briefing._reading.view, backstage(aware).now()
+    shown, now = briefing.reading.view, aware.engine.now()
     state, zone = shown.state, zone_of(shown.state, choice.user)
     users = [*history.users(MAX_ROWS), *islice(state.users, MAX_ROWS)]
     turns = history.turns(None if choice.everyone else choice.user)

@@ -11,14 +11,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness import __version__
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import Event
 from ambient_awareness.events.entry import LIBRARY_ONLY
 from ambient_awareness.renderers.profiles import PROFILES
-from ambient_awareness.server.alertmanager import AlertmanagerWebhook
-from ambient_awareness.server.memory import Erase, Recall
-from ambient_awareness.server.messages import Json
-from ambient_awareness.server.turns import CommitTurn, OpenTurn
+from ambient_awareness.service.http.alertmanager import AlertmanagerWebhook
+from ambient_awareness.service.http.messages import Json
+from ambient_awareness.service.http.turns import CommitTurn, OpenTurn
+from ambient_awareness.service.memory import Erase, Recall
 
 _SCHEMAS = "#/components/schemas/"
 _USER = {"name": "user", "in": "query", "schema": {"type": "string"}}
@@ -124,7 +124,7 @@ def _paths() -> dict[str, Any]:
 
 
 def openapi_routes(aware: Awareness) -> list[Route]:
-    inside = backstage(aware)
+    engine = aware.engine
 
     @cache
     def document() -> dict[str, Any]:
@@ -135,7 +135,7 @@ def openapi_routes(aware: Awareness) -> list[Route]:
             "paths": _paths(),
             "components": {
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-                "schemas": _schemas(inside.kinds),
+                "schemas": _schemas(engine.entry.kinds),
             },
         }
 

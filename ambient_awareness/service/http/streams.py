@@ -3,7 +3,7 @@
 import anyio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ambient_awareness.server.messages import Json
+from ambient_awareness.service.http.messages import Json
 
 
 class Streams:
@@ -30,6 +30,8 @@ class Streaming:
         self._app, self._streams = app, streams
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "GET":  # No other has an endless response.
+            return await self._app(scope, receive, send)
         streams, response, ended = self._streams, anyio.CancelScope(), False
         is_refused = False
 

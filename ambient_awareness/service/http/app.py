@@ -9,33 +9,28 @@ from starlette.routing import BaseRoute
 
 from ambient_awareness.awareness import Awareness
 from ambient_awareness.renderers.profiles import profile_named
-from ambient_awareness.server.alertmanager import alertmanager_routes
-from ambient_awareness.server.emitting import emit_routes
-from ambient_awareness.server.feed import feed_routes
-from ambient_awareness.server.guard import Guard
-from ambient_awareness.server.hooks import hook_routes
-from ambient_awareness.server.live_page import page_routes
-from ambient_awareness.server.memory import memory_routes
-from ambient_awareness.server.messages import refusal
-from ambient_awareness.server.metrics import metrics_routes
-from ambient_awareness.server.openapi import openapi_routes
-from ambient_awareness.server.read_routes import read_routes
-from ambient_awareness.server.replica import replica_routes
-from ambient_awareness.server.streams import Streaming, Streams
-from ambient_awareness.server.turns import turn_routes
+from ambient_awareness.service.arguments import Unavailable
+from ambient_awareness.service.http.alertmanager import alertmanager_routes
+from ambient_awareness.service.http.feed import feed_routes
+from ambient_awareness.service.http.following import follow_routes
+from ambient_awareness.service.http.guard import Guard
+from ambient_awareness.service.http.live_page import page_routes
+from ambient_awareness.service.http.messages import refusal
+from ambient_awareness.service.http.metrics import metrics_routes
+from ambient_awareness.service.http.openapi import openapi_routes
+from ambient_awareness.service.http.routes import table_routes
+from ambient_awareness.service.http.streams import Streaming, Streams
+from ambient_awareness.service.http.turns import turn_routes
 
 ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
-    read_routes,
+    table_routes,
     turn_routes,
-    hook_routes,
-    emit_routes,
     alertmanager_routes,
     feed_routes,
-    memory_routes,
+    follow_routes,
     metrics_routes,
     openapi_routes,
     page_routes,
-    replica_routes,
 )
 
 
@@ -57,7 +52,7 @@ def create_app(
     app = Starlette(
         routes=[route for routes in ROUTES for route in routes(aware)],
         middleware=[Middleware(Guard, tokens=tokens), Middleware(Streaming, streams=streams)],
-        exception_handlers={HTTPException: refusal},
+        exception_handlers=dict.fromkeys((HTTPException, ValueError, Unavailable), refusal),
     )
     app.state.streams = streams
     return app

@@ -15,13 +15,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import AlertEscalated, Event, Tick, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.renderers.events import filter_for, limited_to, shown_fields
 from ambient_awareness.renderers.profiles import PROFILES, Audience
-from ambient_awareness.server.messages import profile_of, user_of
+from ambient_awareness.service.http.messages import profile_of, user_of
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.alerts import standing_escalations
 from ambient_awareness.state.subjects.retention import holds_words, words_kept_from
@@ -143,15 +143,15 @@ class Feed:
 
 
 def feed_routes(aware: Awareness) -> list[Route]:
-    inside = backstage(aware)
-    feed = Feed(lambda: aware.state, inside.now)
+    engine = aware.engine
+    feed = Feed(lambda: aware.state, engine.now)
     aware.subscribe(Event, feed.hear)
 
     def events(request: Request) -> Response:
         last_id = request.headers.get("last-event-id") or request.query_params.get("after")
         name = profile_of(request)
         user = aware.state.settings.user_for(user_of(request))
-        audience = Audience(user, PROFILES[name] if name else inside.page().profile)
+        audience = Audience(user, PROFILES[name] if name else engine.reader.page.profile)
         frames = feed.frames(feed.position(last_id), audience, is_new=not last_id)
         headers = {"x-accel-buffering": "no"}
         return StreamingResponse(frames, media_type="text/event-stream", headers=headers)

@@ -1,15 +1,14 @@
 """The live page. The document holds no data, so it is also what asks for the token."""
 
-import orjson
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.pages.document import document
-from ambient_awareness.server.history import History
-from ambient_awareness.server.messages import Json, profile_of, user_of
-from ambient_awareness.server.page_view import Choice, view
+from ambient_awareness.service.http.history import History
+from ambient_awareness.service.http.messages import Json, profile_of, user_of
+from ambient_awareness.service.http.page_view import Choice, view
 
 
 def _page(status: int) -> Response:
@@ -24,10 +23,10 @@ def sign_in() -> Response:
 
 
 def page_routes(aware: Awareness) -> list[Route]:
-    inside = backstage(aware)
-    history = History(inside.now)
-    inside.folded.connect(history.hear)
-    inside.told.connect(history.hear_told)
+    engine = aware.engine
+    history = History(engine.now)
+    engine.folded.connect(history.hear)
+    engine.told.connect(history.hear_told)
 
     async def page(request: Request) -> Response:
         user_of(request)
@@ -43,8 +42,6 @@ def page_routes(aware: Awareness) -> list[Route]:
             samples="samples" in query,
             find=query.get("find", ""),
         )
-        # The time of an event that its sender dated is a subclass of float.
-        shown = orjson.dumps(view(aware, history, choice), default=float)
-        return Response(shown, media_type=Json.media_type)
+        return Json(view(aware, history, choice))
 
     return [Route("/", page), Route("/view", page_view)]

@@ -3,16 +3,16 @@
 from typing import Literal
 
 from pydantic import Field
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.events import Event, Note, Problem, ProblemCleared
 from ambient_awareness.events.fields import Timestamp
-from ambient_awareness.server.emitting import store_or_refuse
-from ambient_awareness.server.messages import Body, Json, parse, with_body
+from ambient_awareness.service.arguments import Arguments, checked
+from ambient_awareness.service.http.messages import Json, object_in, post
+from ambient_awareness.service.reports import store
 from ambient_awareness.state.durations import HOUR
 
 CRITICAL = frozenset({"critical", "page", "fatal", "emergency"})
@@ -23,7 +23,7 @@ HEARTBEATS = frozenset({"watchdog", "deadmansswitch", "deadmanssnitch", "infoinh
 STALE_AFTER, EXPIRES_AFTER = 5 * HOUR, 25 * HOUR
 
 
-class PrometheusAlert(Body):
+class PrometheusAlert(Arguments):
     status: Literal["firing", "resolved"]
     fingerprint: str = Field(min_length=1)
     labels: dict[str, str]
@@ -31,7 +31,7 @@ class PrometheusAlert(Body):
     began: Timestamp | None = Field(default=None, alias="startsAt")
 
 
-class AlertmanagerWebhook(Body):
+class AlertmanagerWebhook(Arguments):
     version: Literal["4"]
     alerts: list[PrometheusAlert]
     truncated: int = Field(default=0, ge=0, alias="truncatedAlerts")
@@ -60,20 +60,18 @@ def event_for(alert: PrometheusAlert) -> Event:
 
 
 def alertmanager_routes(aware: Awareness) -> list[Route]:
-    inside = backstage(aware)
-
     def receive(request: Request, body: bytes) -> Response:
         if request.query_params:
-            raise HTTPException(422, "this route takes no parameter: its alerts are shared")
-        webhook = parse(AlertmanagerWebhook, request, body)
+            raise ValueError("this route takes no parameter: its alerts are shared")
+        webhook = checked(AlertmanagerWebhook, object_in(body))
         events = [event_for(alert) for alert in webhook.alerts]
         notes = []
         if webhook.truncated:
             text = f"Alertmanager left out {webhook.truncated} of a group's alerts (max_alerts)"
             notes.append(Note(text=text))
         # Alertmanager tries again after a 5xx, and never repeats a resolution that was accepted.
-        store_or_refuse(inside, [*events, *notes])
+        store(aware, [*events, *notes])
         firing = sum(isinstance(event, Problem) for event in events)
         return Json({"firing": firing, "resolved": len(events) - firing}, 202)
 
-    return [Route("/alertmanager", with_body(receive), methods=["POST"])]
+    return [post("/alertmanager", receive)]

@@ -8,13 +8,15 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ambient_awareness.server.live_page import sign_in
-from ambient_awareness.server.messages import HELD_TO, Json
+from ambient_awareness.service.http.live_page import sign_in
+from ambient_awareness.service.http.messages import HELD_TO, Json
 
 MAX_BODY = 1 << 20
 
 # All that a token held to a profile may ask for, so that a new route is closed to it.
-FOR_HELD_TOKENS = re.compile(r"/healthz|/briefing(\.txt)?|/turns(/[^/]+/(update|commit|abort))?")
+FOR_HELD_TOKENS = re.compile(
+    r"/healthz|/briefing(\.txt)?|/turns(/[^/]+/(update|commit|abort))?|/operations/hook"
+)
 
 
 class Guard:

@@ -12,18 +12,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ambient_awareness.actors.storage.database import StoreInUse
-from ambient_awareness.awareness import Awareness, backstage
+from ambient_awareness.awareness import Awareness
 from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
 from ambient_awareness.private_files import replace_privately
 from ambient_awareness.renderers.profiles import PROFILES
-from ambient_awareness.server.app import create_app
-from ambient_awareness.server.connections import ACCEPTED_AT_ONCE, Connections, allowance
-from ambient_awareness.server.streams import Streams
+from ambient_awareness.service.http.connections import ACCEPTED_AT_ONCE, Connections, allowance
 
 with needs_extra("server"):
     import uvicorn
     from starlette.applications import Starlette
+
+    from ambient_awareness.service.http.app import create_app
+    from ambient_awareness.service.http.streams import Streams
 
 _STORE_WAIT = 4  # A one-shot command may hold the store for a moment.
 _SPOOL_EVERY = 0.5
@@ -94,7 +95,7 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
 
 def _follow_spool(aware: Awareness) -> Callable[[], None]:
     """For commands that lack the token, or a way to the port. Returns what stops it."""
-    stopped, take = threading.Event(), backstage(aware).take_spool
+    stopped, take = threading.Event(), aware.engine.take_spool
 
     def follow() -> None:
         while not stopped.wait(_SPOOL_EVERY):

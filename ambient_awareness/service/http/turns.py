@@ -10,19 +10,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness, backstage
-from ambient_awareness.conversation import MissingUser
+from ambient_awareness.awareness import Awareness
+from ambient_awareness.engine import MissingUser
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
-from ambient_awareness.server.messages import (
-    Body,
+from ambient_awareness.service.arguments import Arguments, User, checked
+from ambient_awareness.service.http.messages import (
     Json,
+    fields_of,
     held_to,
-    named,
-    parse,
+    object_in,
+    post,
     profile_of,
-    with_body,
 )
 from ambient_awareness.turn import Turn
 
@@ -31,9 +31,9 @@ MAX_OPEN = 4096
 MAX_FACTS = 64
 
 
-class OpenTurn(Body):
+class OpenTurn(Arguments):
     text: str
-    user: str = UNNAMED
+    user: User = UNNAMED
     since: str | None = None
     sections: list[str] | None = None
     human: bool = True
@@ -41,7 +41,7 @@ class OpenTurn(Body):
     facts: dict[str, Any] | None = Field(default=None, max_length=MAX_FACTS)
 
 
-class CommitTurn(Body):
+class CommitTurn(Arguments):
     reply: str | None = None
     touched: list[str] | None = None
 
@@ -95,13 +95,13 @@ class OpenTurns:
 
 
 def turn_routes(aware: Awareness) -> list[Route]:
-    inside = backstage(aware)
-    turns = OpenTurns(inside.now)
+    engine = aware.engine
+    turns = OpenTurns(engine.now)
     aware.subscribe(UserErased, turns.forget)
 
     def begin(request: Request, body: bytes) -> Response:
-        given = parse(OpenTurn, request, body)
-        user, text = named(given.user), given.text[: 2 * MAX_TEXT]
+        given = checked(OpenTurn, fields_of(request, body))
+        user, text = given.user, given.text[: 2 * MAX_TEXT]
         profile = profile_of(request, given.profile)
         try:
             turn = aware.turn(
@@ -113,11 +113,11 @@ def turn_routes(aware: Awareness) -> list[Route]:
                 profile=profile,
                 facts=given.facts,
             )
-        except MissingUser as error:
-            raise HTTPException(422, str(error)) from None
+        except MissingUser:
+            raise
         except ValueError:
-            known = "the server's sections" if held_to(request) else ", ".join(inside.sections)
-            raise HTTPException(422, f"field 'sections' must be among: {known}") from None
+            known = "the server's sections" if held_to(request) else ", ".join(engine.sections)
+            raise ValueError(f"field 'sections' must be among: {known}") from None
         read = {"id": turn.id, "context": turn.context, "mark": turn.mark, "quiet": turn.quiet}
         turns.add(turn, aware.state.settings.user_for(user), held_to(request))
         return Json(read, 201)
@@ -127,9 +127,9 @@ def turn_routes(aware: Awareness) -> list[Route]:
         return Json({"update": turn.update(), "mark": turn.mark})
 
     def commit(request: Request, body: bytes) -> Response:
-        given = parse(CommitTurn, request, body)
+        given = checked(CommitTurn, object_in(body))
         if any("\0" in path for path in given.touched or ()):
-            raise HTTPException(422, "field 'touched' must hold paths")
+            raise ValueError("field 'touched' must hold paths")
         if given.touched and held_to(request):  # It would keep news of those files from everyone.
             raise HTTPException(403, "a token that is held to a profile cannot give 'touched'")
         turn = turns.take(request)
@@ -145,8 +145,8 @@ def turn_routes(aware: Awareness) -> list[Route]:
         return Response(status_code=204)
 
     return [
-        Route("/turns", with_body(begin), methods=["POST"]),
+        post("/turns", begin),
         Route("/turns/{id}/update", update, methods=["POST"]),
-        Route("/turns/{id}/commit", with_body(commit), methods=["POST"]),
+        post("/turns/{id}/commit", commit),
         Route("/turns/{id}/abort", abort, methods=["POST"]),
     ]

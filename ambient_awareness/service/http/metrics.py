@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.server.messages import profile_of, user_of
+from ambient_awareness.service.http.messages import profile_of, user_of
 
 
 class Figures(Collector):

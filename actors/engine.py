@@ -1,0 +1,368 @@
+"""The engine behind an `Awareness`: its parts, and their start and stop."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
+
+from ambient_awareness.actors.memory.service import Memory
+from ambient_awareness.actors.memory.system import MemorySystem, Recollection
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.actors.runtime.clock import Clock, SystemClock
+from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.guard import Guard
+from ambient_awareness.actors.runtime.loop import Loop
+from ambient_awareness.actors.runtime.process import (
+    TOLD_OF_FORKS,
+    LeftInParent,
+    renew_locks,
+    uninterrupted,
+)
+from ambient_awareness.actors.runtime.subscriptions import Subscriptions
+from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
+from ambient_awareness.actors.sources.function import SectionSource
+from ambient_awareness.actors.storage.erasures import Erasures
+from ambient_awareness.actors.storage.opening import Location, Storage
+from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.engine import Engine
+from ambient_awareness.events import Configured, Event, UserErased
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import UNNAMED
+from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.jobs import JobPlan
+from ambient_awareness.events.log import warn_once
+from ambient_awareness.events.masking import safe_text
+from ambient_awareness.location.locator import Locator
+from ambient_awareness.plugins import load_plugins
+from ambient_awareness.renderers.slots import section_names
+from ambient_awareness.state import State, fold
+from ambient_awareness.state.section import Section
+from ambient_awareness.state.subjects.sources import condition
+from ambient_awareness.status import Status
+
+if TYPE_CHECKING:
+    from ambient_awareness.fleet.agent import Agent
+
+
+_CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
+
+
+class LiveEngine(Engine):
+    """All that the server, the daemon and the hooks need of an `Awareness` is here."""
+
+    def __init__(
+        self,
+        workspace: Workspaces,
+        config: ConfigLike,
+        store: Location,
+        record: Location,
+        extensions: Iterable[Section[Any]],
+        clock: Clock | None,
+        memory: MemorySystem | None,
+        complete: Callable[[str], Any] | None,
+    ) -> None:
+        self._workspaces = label_workspaces(workspace)
+        clock, faults = clock or SystemClock(), Faults()
+        guard = Guard(faults, is_live=True)
+        guarded = [guard.around(section) for section in extensions]
+        self.config = load_config(config, sections=(*section_names(guarded), "hosts"))
+        guarded += map(guard.around, load_plugins(self.config, guarded, self._workspaces))
+        if self.config.nats and self.config.nats.role == "aggregator":
+            from ambient_awareness.fleet import SECTIONS
+
+            guarded += map(guard.around, SECTIONS)
+        super().__init__(clock.now, self.config.settings(), guarded)
+        self.wiring = Wiring(clock, self.entry, self.reader, faults, guard, guarded)
+        self.folded, self.told = self.wiring.bus.folded, self.wiring.bus.told
+        self.reader.on_fault, self.reader.on_recovery = faults.report, faults.recover
+        self.storage = Storage(store, record, self.config, guarded, clock.now, faults)
+        self.locator = Locator(self.config, clock.now, self.storage.folder, self._follow_users)
+        self.entry.locate, self.entry.settings = self.locator.locate, self.config
+        self.erasures = Erasures(self.storage.folder)
+        self._functions: list[Source] = []
+        self._builtin = self._new_sources()
+        self.loop: Loop | None = None
+        self._run: str | None = None
+        self._agent: Agent | None = None
+        self._lock = threading.RLock()
+        self._has_threads = False  # From the beginning of `start` to the end of `stop`.
+        self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
+        self.memory = Memory(self.storage.folder, self.config, self.wiring, memory, self.locator)
+        self.memory.add_jobs(self.add_job, complete)
+        for section in guarded:
+            if section.source:
+                self.add_source(SectionSource(section, self.entry.kinds))
+        self.reader.publish(fold(State(), self._configured()))
+        TOLD_OF_FORKS.add(self)
+
+    def start(self, timeout: float) -> None:
+        deadline, was_running = time.monotonic() + timeout, self.loop is not None
+        try:
+            loop = self._running_loop()
+            loop.wait_polled(timeout)
+            loop.wait_published(max(deadline, time.monotonic() + 0.25))
+        except BaseException:
+            if not was_running:
+                self.stop()
+            raise
+
+    def _running_loop(self) -> Loop:
+        with self._lock, uninterrupted():
+            if self.loop is None:
+                self._has_threads = True
+                self._builtin = self._new_sources()
+                self._run = os.urandom(8).hex()
+                state, writers = self.storage.open(self.state, self._configured())
+                configured = self._configured()  # With what the store has had to say.
+                try:
+                    writers.append(self.memory.open())
+                except BaseException:
+                    self.storage.abandon(writers)
+                    raise
+                with suppress(OSError):  # Saving visits tries again, and reports it.
+                    self.locator.open()
+                self.erasures.open()
+                self.reader.publish(state)
+                self.wiring.bus.emit(configured)
+                self.wiring.mailbox.begin_with(configured)
+                self.loop = Loop(self.wiring, writers, self.config, self.storage.folder)
+                self._join_fleet(state)
+                self.loop.start([*self._builtin, *self._functions])
+            return self.loop
+
+    def stop(self) -> None:
+        if not isinstance(self.loop, LeftInParent):
+            with uninterrupted():
+                self._stop()
+
+    def _stop(self) -> None:
+        with self._lock:
+            loop, self.loop = self.loop, None
+            if loop:
+                self._stopped_whole = False
+        is_whole = bool(loop and loop.stop())
+        agent, self._agent = self._agent, None
+        if agent:
+            self.wiring.bus.folded.disconnect(agent.hear)
+            agent.stop()
+        if loop:
+            self._stopped_whole = self._save_visits() and is_whole
+            self.memory.close()
+        with self._lock:
+            self._has_threads = self.loop is not None
+
+    def _save_visits(self) -> bool:
+        try:
+            self.locator.save()
+        except OSError as error:
+            self.wiring.faults.report("visits", error)
+            return False
+        self.wiring.faults.recover("visits")
+        return True
+
+    def _after_fork(self) -> None:
+        """Parts are swapped here, so that no call has to check which process it is in."""
+        if isinstance(self.loop, LeftInParent):
+            return
+        wiring = self.wiring
+        renew_locks(self, self.reader, self.locator, wiring.mailbox, wiring.faults)
+        if self._has_threads:
+            self.storage.leave_to_parent()
+            for name in ("loop", "_lock", "wiring", "memory", "locator", "turn_ids"):
+                setattr(self, name, LeftInParent(getattr(self, name)))
+        else:
+            wiring.subscriptions.renew_locks()
+            self.memory.renew_locks()
+            self.forget_turns()
+
+    def emit(self, event: Event | Mapping[str, Any]) -> None:
+        self.wiring.emit(event)
+
+    def await_notes(self) -> None:
+        wiring = self.wiring
+        if wiring.has_word_for_a_model:
+            wiring.has_word_for_a_model = False
+            self.await_published(_CATCH_UP)
+
+    def await_published(self, timeout: float) -> None:
+        if loop := self.loop:
+            loop.wait_published(time.monotonic() + timeout)
+
+    def post(self, event: Event) -> None:
+        if self._run is None:
+            warn_once("a turn was taken before start(), so its briefing lacks what was emitted")
+        self.wiring.bus.emit(event)
+
+    def flush(self, timeout: float = 5) -> bool:
+        if loop := self.loop:
+            flushed = loop.flush(timeout)
+            return self._save_visits() and flushed
+        return self._stopped_whole and not self.wiring.mailbox
+
+    @property
+    def is_running(self) -> bool:
+        return self.loop is not None
+
+    @property
+    def has_store(self) -> bool:
+        """Whether it is running, and its store is being written."""
+        store = self.storage.status()["store"]
+        return bool(self.loop and store and store["state"] == "ok")
+
+    def catch_up(self, timeout: float) -> bool:
+        """Publish what has happened in the workspaces by now. Whether that is all of it."""
+        return bool((loop := self.loop) and loop.catch_up(timeout))
+
+    def take_spool(self) -> None:
+        if loop := self.loop:
+            loop.take_spool()
+
+    def store(self, events: Sequence[Event | Mapping[str, Any]]) -> str | None:
+        """Emit these and wait for the store. Says why they are not stored."""
+        return loop.store(events) if (loop := self.loop) else "the loop is stopped"
+
+    def store_news(self, timeout: float) -> None:
+        """Wait that long at most for the published news to be stored."""
+        if (loop := self.loop) and self.storage.lacks_news_of(self.state):
+            loop.wait_for_store(timeout)
+
+    def tick(self) -> None:
+        loop = self.loop
+        if loop is None:
+            raise RuntimeError("tick() needs a running loop: call start() first")
+        loop.poll_now()
+        loop.tick()
+        self.flush()
+
+    def status(self) -> Status:
+        wiring, briefing, now = self.wiring, self.briefing(UNNAMED, None), self.now()
+        state, faults = self.state, wiring.faults.current()
+        notes = {source.name: source.note for source in self._builtin}
+        files = self.storage.status()
+        return {
+            "running": self.loop is not None,
+            "ticks": state.ticks,
+            "age_s": briefing.age,
+            "populated": list(briefing.data["sections"]),
+            "ignored": wiring.ignored,
+            "late": state.late_events,
+            "merged": wiring.mailbox.merged,
+            "dropped": wiring.mailbox.dropped + wiring.subscriptions.dropped + wiring.unwritten,
+            "users_lost": state.users_lost,
+            "memories_lost": self.memory.lost,
+            "sources": {
+                name: {
+                    "state": condition(state, source, now),
+                    "age_s": None if source.read_at is None else max(0.0, now - source.read_at),
+                    "error": source.error or source.unavailable or faults.get(f"source {name}"),
+                    "note": notes.get(name),
+                }
+                for name, source in sorted(state.sources.items())
+            },
+            "store": files["store"],
+            "recording": files["recording"],
+            "faults": faults,
+        }
+
+    def erase(self, user: str, timeout: float) -> bool:
+        if self.loop is None:
+            raise RuntimeError("erase() needs a running loop: call start() first")
+        event = UserErased(user=user)
+        is_noted = self.erasures.add(event.user, time.time())
+        is_spool_empty = self.loop.empty_spool()  # What waits there would bring the user back.
+        self.locator.erase(event.user)
+        erased = self.memory.erase(event, self.flush, timeout)
+        has_failed = self.wiring.faults.current().keys() & {"store", "recording purge"}
+        return erased and is_noted and is_spool_empty and not has_failed
+
+    @property
+    def subscriptions(self) -> Subscriptions:
+        return self.wiring.subscriptions
+
+    def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
+        return self.memory.recall(query, user, limit)
+
+    def _follow_users(self) -> None:
+        from ambient_awareness.actors.sources.departures import DeparturesSource
+        from ambient_awareness.actors.sources.weather import WeatherSource
+
+        every = self.config.tick_seconds
+        self.add_source(DeparturesSource(self.locator, every))
+        if service := self.config.weather:
+            self.add_source(WeatherSource(self.locator, service, every))
+
+    def add_job(self, name: str, function: Callable[..., Any], **options: Any) -> None:
+        plan, jobs = JobPlan(name=name, **options), self.wiring.jobs.registered
+        if plan.name in jobs and not jobs[plan.name][0].builtin:
+            raise ValueError(f"there is already a job named {name!r}")
+        jobs[plan.name] = plan, Callback(function)
+        self.reconfigure()
+
+    def reconfigure(self) -> None:
+        """Tell the fold of a new registration."""
+        with self._lock:
+            if self.loop:
+                self.wiring.bus.emit(self._configured())
+
+    def add_source(self, source: Source) -> None:
+        with self._lock:
+            kept = [each for each in self._builtin if not _gives_way(each, [source])]
+            if any(each.name == source.name for each in (*kept, *self._functions)):
+                raise ValueError(f"there is already a source named {source.name!r}")
+            self._builtin = kept
+            self._functions.append(source)
+            self.reconfigure()
+            if self.loop:
+                self.loop.add_source(source)
+
+    def _new_sources(self) -> list[Source]:
+        own = [path for path in (self.storage.folder, self.storage.file) if path]
+        sources = list(builtin_sources(self.config, self._workspaces, own))
+        if (nats := self.config.nats) and nats.role == "aggregator":
+            from ambient_awareness.fleet.intake import FleetSource
+
+            sources.append(FleetSource(nats, self.config.tick_seconds, self.entry.kinds, self.now))
+        elif nats:
+            import ambient_awareness.fleet.link  # noqa: F401  (says now if the extra is missing)
+        return [each for each in sources if not _gives_way(each, self._functions)]
+
+    def _join_fleet(self, state: State) -> None:
+        if (nats := self.config.nats) and nats.role == "agent":
+            from ambient_awareness.fleet.agent import Agent
+
+            self._agent = Agent(nats, state, self.wiring.faults)
+            self.wiring.bus.folded.connect(self._agent.hear)
+        elif nats:
+            from ambient_awareness.fleet.claims import Claims
+
+            claims = Claims(nats, self.reader, self.now)
+            self.wiring.claim, self.wiring.share_cure = claims.ask, claims.share_cure
+
+    def _configured(self) -> Configured:
+        event = Configured(
+            settings=evolve(self.config.settings(), **self.storage.retention),
+            machine_zone=self.wiring.clock.zone(),
+            workspaces=FrozenDict(
+                {safe_text(str(path)): name for path, name in self._workspaces.items()}
+            ),
+            sources=FrozenDict(
+                {each.name: each.every for each in (*self._builtin, *self._functions)}
+            ),
+            investigators=tuple(self.wiring.investigators),
+            jobs=tuple(plan for plan, _ in list(self.wiring.jobs.registered.values())),
+            remedies=tuple(self.wiring.remedies),
+            run=self._run,
+            follows_fleet=bool(self.config.nats and self.config.nats.role == "aggregator"),
+            at=self.now(),
+            source=LIBRARY,
+        )
+        return cast(Configured, self.entry.read(event))
+
+
+def _gives_way(built_in: Source, hosts: Iterable[Source]) -> bool:
+    """A host's source replaces a built-in one of its name, so that a new one breaks no program."""
+    return any(each.name == built_in.name for each in hosts)

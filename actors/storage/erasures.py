@@ -1,0 +1,56 @@
+"""When users were erased, so that an event from before then cannot bring one back."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from ambient_awareness.private_files import replace_privately
+
+_FILE = "erasures.json"
+_MAX_KEPT = 10_000
+
+
+class Erasures:
+    """Any thread. It keeps a salted hash in place of each name. Times are by the wall clock."""
+
+    def __init__(self, store: Path | None) -> None:
+        self._path, self._lock = store and store / _FILE, threading.Lock()
+        self._salt = os.urandom(8).hex()
+        self._times: dict[str, float] = {}
+        self._forgotten_until = 0.0  # Anyone may have been erased before then.
+
+    def open(self) -> None:
+        with self._lock, suppress(OSError, ValueError, TypeError):
+            if self._path:
+                salt, until, times = orjson.loads(self._path.read_bytes())
+                self._salt, self._forgotten_until, self._times = (
+                    str(salt),
+                    float(until),
+                    dict(times),
+                )
+
+    def add(self, user: str, now: float) -> bool:
+        """Whether it is on disk, if there is a store."""
+        with self._lock:
+            self._times.pop(key := self._key(user), None)
+            self._times[key] = now
+            if len(self._times) > _MAX_KEPT:
+                self._forgotten_until = self._times.pop(next(iter(self._times)))
+            try:
+                if self._path:
+                    data = orjson.dumps([self._salt, self._forgotten_until, self._times])
+                    replace_privately(self._path, data)
+            except OSError:
+                return False
+        return True
+
+    def covers(self, user: str, at: float) -> bool:
+        """Whether what was said of this user at that time has been erased since."""
+        return at <= self._times.get(self._key(user), self._forgotten_until)
+
+    def _key(self, user: str) -> str:
+        return hashlib.blake2s(f"{self._salt} {user}".encode(), digest_size=8).hexdigest()

@@ -1,0 +1,182 @@
+"""The operations that only a client asks for: its turns, and its queue of events."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ambient_awareness.awareness import Awareness
+from ambient_awareness.blocks import ModelCall
+from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, UserMessage
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.codec import writable
+from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.look import Look, Request
+from ambient_awareness.recent import Recent
+from ambient_awareness.renderers.marks import write_mark
+from ambient_awareness.service.arguments import Arguments, ProfileName, Unavailable, User
+from ambient_awareness.state import State
+from ambient_awareness.state.snapshot import dump_state
+from ambient_awareness.state.subjects.alerts import standing_escalations
+from ambient_awareness.state.subjects.news import run_of
+
+Json = dict[str, Any]
+
+_AT_ONCE = 2.0  # Seconds within which an event needs no date: the server's stamp will do.
+_PUBLISH_WAIT = 1.0
+
+
+class Asking(Arguments):
+    turn: str
+    run: str | None  # The last that the client has heard of.
+    user: User
+    human: bool
+    sections: list[str] | None
+    profile: ProfileName | None
+    facts: dict[str, str] | None
+
+
+class Looking(Asking):
+    since: str | None
+    message: str | None
+    is_update: bool
+
+
+class Calling(Asking):
+    """The fields of a `ModelCall`, whose turn is `turn` if that `is_known`."""
+
+    blocks: list[str]
+    prompt: str
+    is_new: bool
+    is_known: bool
+    retells: bool
+    rewound_to: list[str] | None
+
+
+class Batch(Arguments):
+    sender: str
+    number: int
+    events: list[list[Any]]  # Each is when it was emitted, by this clock, and its fields.
+
+
+class Settling(Arguments):
+    timeout: float
+
+
+class Approval(Arguments):
+    id: str
+
+
+class _Clients:
+    def __init__(self, aware: Awareness) -> None:
+        self._aware, self._engine = aware, aware.engine
+        # The loop's own entry notes where a heartbeat came from. This one has no side effects.
+        self._trial = Entry(settings=aware.state.settings)
+        # A client sends a batch, or a turn's message, again when the answer did not reach it.
+        self._batches: Recent[tuple[int, Json]] = Recent()  # The latest of each sender.
+        self._senders: Recent[threading.Lock] = Recent()
+        self._begun: Recent[object] = Recent()  # By turn.
+
+    def about(self, given: Arguments) -> Json:
+        """What a client checks requests and blocks by."""
+        state = self._engine.state
+        fields = {name: getattr(state, name) for name in ("settings", "runs", "machine_zone")}
+        basis = evolve(State(), **fields)
+        about = {"state": dump_state(basis), "sections": self._engine.sections}
+        return {"about": about | {"run": run_of(state)}}
+
+    def look(self, given: Looking) -> Json:
+        engine, request = self._engine, self._request(given)
+        message = given.message if given.message is not None and self._begins(given.turn) else None
+        look = engine.look(
+            given.turn, request, given.since, message=message, is_update=given.is_update
+        )
+        if not given.is_update or look.is_worth_telling():
+            engine.record(given.turn, look)
+        return self._answer(given, look)
+
+    def block(self, given: Calling) -> Json:
+        history = self._engine.history(self._request(given))
+        is_known = given.is_known or (given.is_new and not self._begins(given.turn))
+        turn = given.turn if is_known else None
+        call = ModelCall(
+            given.blocks, given.prompt, given.is_new, turn, given.retells, given.rewound_to
+        )
+        turn, since, look, block = history.answer(call, given.turn)
+        answer = {"turn": turn, "since": since and write_mark(since), "block": block}
+        return self._answer(given, look) | answer
+
+    def _request(self, given: Asking) -> Request:
+        if not self._engine.is_running:
+            raise Unavailable("the loop is not running")
+        asked = given.sections, given.profile, given.facts, given.human
+        return self._engine.request(given.user, *asked)
+
+    def _begins(self, turn: str) -> bool:
+        """True only the first time."""
+        return self._begun.setdefault(turn, token := object()) is token
+
+    def _answer(self, given: Asking, look: Look) -> Json:
+        mark, receipt = look.mark(), look.receipt()
+        answer = {"text": look.text, "is_quiet": look.is_quiet, "receipt": receipt}
+        answer |= {"is_worth_telling": look.is_worth_telling(), "mark": mark and write_mark(mark)}
+        return answer if given.run == receipt["run"] else answer | self.about(given)
+
+    def take(self, given: Batch) -> Json:
+        """Says how many were `dropped`, and `why`, or why the others may not be stored."""
+        if not self._engine.is_running:
+            raise Unavailable("the loop is not running")
+        with self._senders.setdefault(given.sender, threading.Lock()):
+            number, answer = self._batches.get(given.sender) or (-1, {})
+            if not given.events:
+                answer = {"dropped": 0, "why": None}
+            elif given.number > number:
+                answer = self._take(given.events)
+                self._batches.put(given.sender, (given.number, answer))
+        return answer | {"now": time.time()}
+
+    def _take(self, batch: list[list[Any]]) -> Json:
+        events, reasons = [], []
+        for since, fields in batch:
+            try:
+                events += self._admitted(fields, since)
+            except InvalidEvent as error:
+                reasons.append(str(error))
+        cause = None
+        if all(type(each) is TurnCommitted for each in events):  # The next turn is waiting.
+            for each in events:
+                self._engine.emit(each)
+            self._engine.await_published(_PUBLISH_WAIT)
+        else:
+            cause = self._engine.store(events)
+        return {"dropped": len(reasons), "why": reasons[0] if reasons else cause}
+
+    def _admitted(self, fields: Any, since: float) -> list[Event]:
+        engine, waited = self._engine, time.time() - since
+        event = engine.entry.validate(fields)
+        user = owner_of(self._trial.admit(event, engine.now()))
+        if user is not None and engine.erasures.covers(user, since):
+            raise InvalidEvent("their user was erased while they waited")
+        if isinstance(event, UserMessage) and event.turn and not self._begins(event.turn):
+            return []
+        is_late = event.at is None and waited > _AT_ONCE
+        return [evolve(event, at=engine.now() - waited) if is_late else event]
+
+    def settle(self, given: Settling) -> Json:
+        return {"flushed": self._engine.flush(given.timeout) and self._engine.store([]) is None}
+
+    def escalations(self, given: Arguments) -> Json:
+        return {"events": list(writable(standing_escalations(self._engine.state)))}
+
+    def approve(self, given: Approval) -> None:
+        self._aware.approve(given.id)
+
+    def state(self, given: Arguments) -> Json:
+        return dump_state(self._engine.state)
+
+
+def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
+    own = _Clients(aware)
+    of_turns = own.about, own.look, own.block
+    return [*of_turns, own.take, own.settle, own.escalations, own.approve, own.state]

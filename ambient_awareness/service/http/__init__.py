@@ -1,0 +1,1 @@
+"""The server: the table and the documented routes over HTTP. It needs the extra `server`."""

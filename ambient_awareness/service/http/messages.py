@@ -1,0 +1,100 @@
+"""Reading requests and writing JSON. A refusal names the field and never repeats its value."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import orjson
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ambient_awareness.events.fields import UNNAMED
+from ambient_awareness.service.arguments import Unavailable, checked, refuse_unknown
+from ambient_awareness.service.briefings import Reader
+
+HELD_TO = "ambient.profile"  # The key in a request's scope for the profile of its token.
+_PARAMETERS = ("user", "user_id", "profile", "after", "everyone", "samples", "find")
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        # The time of an event that its sender dated is a subclass of float.
+        return orjson.dumps(content, default=float)
+
+
+async def refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return Json({"error": error.detail}, error.status_code, error.headers)
+    return Json({"error": str(error)}, 503 if isinstance(error, Unavailable) else 422)
+
+
+def post(path: str, handle: Callable[[Request, bytes], Response]) -> Route:
+    """A route that reads the body, then handles it off the event loop."""
+
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(handle, request, await request.body())
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise HTTPException(400, f"the body is not JSON, at character {error.pos}") from None
+
+
+def fields_of(request: Request, body: bytes) -> dict[str, Any]:
+    """`?user=` stands in for a `user` that the body leaves out."""
+    fields = object_in(body)
+    source = fields if fields.keys() & {"user", "user_id"} else query_of(request)
+    if source.keys() & {"user", "user_id"}:
+        fields["user"] = user_in(source)
+    fields.pop("user_id", None)
+    return fields
+
+
+def object_in(body: bytes) -> dict[str, Any]:
+    """A null counts as left out, unless it stands where a user should."""
+    given = parse_json(body or b"{}")
+    if not isinstance(given, dict):
+        raise ValueError("the body must be a JSON object")
+    return {name: each for name, each in given.items() if each is not None or "user" in name}
+
+
+def query_of(request: Request) -> Mapping[str, str]:
+    refuse_unknown(request.query_params, _PARAMETERS, "parameter")
+    return request.query_params
+
+
+def user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
+    """As in an event, it may be spelt `user_id`, and be a whole number."""
+    given = (fields[name] for name in ("user", "user_id") if name in fields)
+    users = [str(each) if type(each) is int else each for each in given] or [default]
+    if users[0] != users[-1]:
+        raise ValueError("fields 'user' and 'user_id' name different users")
+    return users[0]
+
+
+def user_of(request: Request) -> str:
+    return checked(Reader, {"user": user_in(query_of(request), UNNAMED)}).user
+
+
+def held_to(request: Request) -> str | None:
+    """The one profile that the request's token may have, if it is held to one."""
+    profile: str | None = request.scope[HELD_TO]
+    return profile
+
+
+def profile_of(request: Request, given: str | None = None) -> str | None:
+    """That `given` in the body, else by `?profile=`, else the token's. `None` is the config's."""
+    held = held_to(request)
+    asked = request.query_params.get("profile", held) if given is None else given
+    profile = checked(Reader, {"profile": asked}).profile
+    if held and profile != held:
+        raise HTTPException(403, f"this token is held to the profile {held!r}")
+    return profile
