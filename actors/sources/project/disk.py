@@ -6,24 +6,22 @@ import re
 import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
-from ambient_awareness.manifests import TooComplex, parse_ini, parse_json, parse_toml
+from ambient_awareness.manifests import parse_ini, parse_json, parse_toml
 from ambient_awareness.textfiles import as_text
 
 T = TypeVar("T")
 Table = dict[str, Any]
 
 MANIFEST_SIZE, LOCK_SIZE = 512 << 10, 16 << 20
-_MAX_NAMES, _MAX_FOLDERS, _MAX_DEPTH = 20_000, 2_000, 5
+_MAX_NAMES = 20_000
 _ALL_MANIFESTS = 4 << 20
-_MAX_GLOBS, _MAX_GLOB_LENGTH = 100, 200
 _CLOCK_STEP_NS = 20_000_000
 _UNSETTLED = "unsettled"
 
@@ -39,7 +37,7 @@ class Disk:
         self._signatures: dict[str, Signature | str | None] = {}
         self._watched: set[str] = set()  # Any change to one of these counts.
         # What was asked of each folder. A change to it counts only if an answer changes.
-        self._answers: dict[str, dict[tuple[Callable[[str], Any], str], Any]] = {}
+        self._answers: dict[str, dict[tuple[Any, ...], Any]] = {}
 
     def changed(self) -> bool:
         """Whether reading again could give another result."""
@@ -48,7 +46,7 @@ class Disk:
         for path, was in self._signatures.items():
             if (now := _signature(path)) != was or now == _UNSETTLED:
                 answers = self._answers.get(path, {}).items()
-                if path in self._watched or any(ask(of) != old for (ask, of), old in answers):
+                if path in self._watched or any(ask(*of) != old for (ask, *of), old in answers):
                     return True
                 self._signatures[path] = now
         return False
@@ -85,19 +83,22 @@ class Disk:
         if name not in self._signatures:
             self._signatures[name] = _signature(name)
 
-    def _ask(self, folder: str, question: Callable[[str], T], path: str) -> T:
-        if folder not in self._signatures:
+    def _ask(self, place: Path, question: Callable[..., T], *arguments: object) -> T:
+        if (folder := str(place)) not in self._signatures:
             self._signatures[folder] = _signature(folder)
-        answers = self._answers.setdefault(folder, {})
-        if (question, path) not in answers:
-            answers[question, path] = question(path)
-        return cast(T, answers[question, path])
+        answers, key = self._answers.setdefault(folder, {}), (question, *arguments)
+        if key not in answers:
+            answers[key] = question(*arguments)
+        return cast(T, answers[key])
 
     def has(self, folder: Path, name: str) -> bool:
-        return self._ask(str(folder), os.path.exists, f"{folder}{os.sep}{name}")
+        return self._ask(folder, os.path.exists, f"{folder}{os.sep}{name}")
+
+    def exists(self, path: Path) -> bool:
+        return self.has(path.parent, path.name)
 
     def has_program(self, folder: Path, name: str) -> bool:
-        return self._ask(str(folder), _is_program, f"{folder}{os.sep}{name}")
+        return self._ask(folder, _is_program, f"{folder}{os.sep}{name}")
 
     def first(self, folder: Path, *names: str) -> Path | None:
         return next((folder / name for name in names if self.has(folder, name)), None)
@@ -108,25 +109,34 @@ class Disk:
 
     def names(self, folder: Path) -> list[str] | None:
         """`None` when the folder is there, but cannot be listed in full."""
-        return self._ask(str(folder), _names, str(folder))
+        return self._ask(folder, _names, folder)
 
     def folders(self, folder: Path) -> list[Path]:
         """Those in it, without links."""
-        return [folder / name for name in self._ask(str(folder), _folders, str(folder))]
+        return [folder / name for name in self._ask(folder, _folders, folder)]
 
     def matching(self, folder: Path, test: Callable[[str], bool]) -> list[str]:
         """The names in it that pass the test, which must be the same function each time."""
-        return self._ask(str(folder), _names_that(test), str(folder))
+        return self._ask(folder, _names_that, folder, test)
 
     def real(self, path: Path) -> Path:
         """Where the links lead."""
-        return Path(self._ask(str(path.parent), os.path.realpath, str(path)))
+        return Path(self._ask(path.parent, os.path.realpath, str(path)))
 
     def is_newer(self, path: Path, than: Path) -> bool:
         try:
             return path.stat().st_mtime > than.stat().st_mtime
         except OSError:
             return False
+
+    def up_to_top(self, folder: Path) -> list[Path]:
+        return [each for each in (folder, *folder.parents) if each.is_relative_to(self.top)]
+
+    def short(self, path: Path) -> str:
+        """From the workspace, or else from the user's home."""
+        if path.is_relative_to(self.cwd):
+            return path.relative_to(self.cwd).as_posix()
+        return f"~/{path.relative_to(self.home)}" if path.is_relative_to(self.home) else str(path)
 
     def is_script(self, path: Path) -> bool:
         return self.start(path, 2) == b"#!"
@@ -142,7 +152,7 @@ class Disk:
 
     def text(self, path: Path, most: int = MANIFEST_SIZE) -> str:
         """Empty when the file is missing or cannot be read. The latter is noted."""
-        if not self.has(path.parent, path.name):
+        if not self.exists(path):
             return ""
         self.watch(path)
         is_manifest = most <= MANIFEST_SIZE
@@ -157,7 +167,7 @@ class Disk:
         return match[1] if match else None
 
     def parsed(self, path: Path, parse: Callable[[str], Any], most: int = MANIFEST_SIZE) -> Table:
-        if self.has(path.parent, path.name):
+        if self.exists(path):
             try:
                 if isinstance(value := parse(self.text(path, most)), dict):
                     return value
@@ -174,50 +184,6 @@ class Disk:
 
     def ini(self, path: Path) -> Table:
         return self.parsed(path, parse_ini)
-
-    def members(self, root: Path, patterns: list[str], manifest: str) -> list[Path]:
-        """The folders with a manifest that a monorepo's globs name. `!` starts an exclusion."""
-        if (
-            len(patterns) > _MAX_FOLDERS
-            or sum(bool(re.search(r"[*?[!]", each)) for each in patterns) > _MAX_GLOBS
-            or any(len(each) > _MAX_GLOB_LENGTH for each in patterns)
-        ):
-            raise TooComplex("the list of members is too long")
-        found: dict[Path, None] = {}
-        excluded = []
-        for pattern in patterns:
-            parts = [part for part in pattern.lstrip("!").split("/") if part not in ("", ".")]
-            if pattern.startswith("!"):
-                glob = "/".join(parts)
-                excluded += [glob, glob.removesuffix("/**"), glob.removeprefix("**/")]
-            elif ".." not in parts and parts.count("**") < 3:
-                found |= dict.fromkeys(self._matching(root, parts))
-        return [
-            folder
-            for folder in found
-            if folder != root
-            and not any(fnmatchcase(folder.relative_to(root).as_posix(), x) for x in excluded)
-            and self.has(folder, manifest)
-        ]
-
-    def _matching(self, root: Path, parts: list[str]) -> list[Path]:
-        def inside(folders: list[Path]) -> list[Path]:
-            every = (each for folder in folders for each in self.folders(folder))
-            plain = (each for each in every if each.name[0] != "." and each.name != "node_modules")
-            return list(islice(plain, _MAX_FOLDERS))
-
-        found = [root]
-        for part in parts:
-            if part == "**":
-                level = found
-                for _ in range(_MAX_DEPTH):
-                    level = inside(level)
-                    found = (found + level)[:_MAX_FOLDERS]
-            elif re.search(r"[*?[]", part):
-                found = [each for each in inside(found) if fnmatchcase(each.name, part)]
-            else:
-                found = [each / part for each in found if self.has(each, part)]
-        return found
 
 
 def read_text(path: Path, most: int = MANIFEST_SIZE) -> str | None:
@@ -267,7 +233,7 @@ def _is_program(path: str) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
-def _names(folder: str) -> list[str] | None:
+def _names(folder: Path) -> list[str] | None:
     try:
         with os.scandir(folder) as entries:
             names = [entry.name for entry in islice(entries, _MAX_NAMES)]
@@ -278,7 +244,7 @@ def _names(folder: str) -> list[str] | None:
     return sorted(names) if len(names) < _MAX_NAMES else None
 
 
-def _folders(folder: str) -> list[str]:
+def _folders(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:
             some = islice(entries, _MAX_NAMES)
@@ -287,6 +253,5 @@ def _folders(folder: str) -> list[str]:
         return []
 
 
-@cache
-def _names_that(test: Callable[[str], bool]) -> Callable[[str], list[str]]:
-    return lambda folder: list(filter(test, _names(folder) or ()))
+def _names_that(folder: Path, test: Callable[[str], bool]) -> list[str]:
+    return list(filter(test, _names(folder) or ()))

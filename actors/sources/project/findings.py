@@ -7,7 +7,6 @@ from pathlib import Path
 from ambient_awareness.events.project import Mismatch, Packages, Purpose, Runtime
 
 MAX_LISTED = 200
-MAX_MEMBERS = 200
 MAX_CHECKED = 5000
 
 # The usual names of targets and scripts, the best first.

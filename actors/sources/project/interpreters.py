@@ -9,12 +9,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from ambient_awareness.actors.sources.project.disk import Disk, read_text
-from ambient_awareness.actors.sources.project.other_managers import (
-    other_chooser,
-    other_installer,
-    see,
-)
+from ambient_awareness.actors.sources.project.other_managers import other_chooser, see
 from ambient_awareness.actors.sources.project.programs import resolve
 
 _METADATA = re.compile(r"([^-]+)(?:-([^-]+).*)?\.(?:dist-info|egg-info|egg)|(.+)\.egg-link")
@@ -49,12 +47,13 @@ class Installed(NamedTuple):
     whole: bool
 
 
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+def find_interpreter(
+    disk: Disk, folder: Path, installer: Path | None, project: str = ""
+) -> Interpreter | None:
+    """The folder's own environment, or else the Python on PATH if nothing picks another.
 
-
-def find_interpreter(disk: Disk, folder: Path, project: str = "") -> Interpreter | None:
-    """The folder's own environment, or else the Python on PATH if nothing picks another."""
+    `installer` is what `other_installer` says of the folder.
+    """
     on_path = _on_path(disk, folder)
     own = list(_environments(disk, folder, project))
     active = disk.real(on_path.environment) if on_path and on_path.environment else None
@@ -64,8 +63,7 @@ def find_interpreter(disk: Disk, folder: Path, project: str = "") -> Interpreter
         if active and active.is_relative_to(disk.real(disk.top)):
             return on_path
         program = resolve(disk, on_path.command if on_path else "python", "python", folder)
-        sign = other_installer(disk, folder, "python")
-        sign = sign or other_chooser(disk, folder, "python", program)
+        sign = installer or other_chooser(disk, folder, "python", program)
         return Interpreter(unknown=see(sign)) if sign else on_path
     bin_folder = disk.first(own[0], "bin", "Scripts") or own[0] / "bin"
     found = _inspect(disk, bin_folder / ("python.exe" if os.name == "nt" else "python"))
@@ -95,12 +93,12 @@ def _environments(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
         places += [Path(each) for each in known if Path(each).name == name]
     places += [
         above / name
-        for above in folder.parents
-        if above.is_relative_to(disk.top) and above != disk.home
+        for above in disk.up_to_top(folder)[1:]
+        if above != disk.home
         for name in (".venv", "venv")
     ]
     for each in dict.fromkeys(places):
-        if disk.has(each.parent, each.name) and disk.first(each, "pyvenv.cfg", "conda-meta"):
+        if disk.exists(each) and disk.first(each, "pyvenv.cfg", "conda-meta"):
             yield each
 
 
@@ -122,7 +120,7 @@ def _kept_elsewhere(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
         yield from (e for e in disk.folders(Path(home)) if any(m in e.name for m in marks))
     if project:
         hatch = Path(disk.variable("HATCH_DATA_DIR") or data / "hatch", "env/virtual")
-        yield hatch / canonical(project) / digest(folder) / canonical(project)
+        yield hatch / canonicalize_name(project) / digest(folder) / canonicalize_name(project)
 
 
 def _inspect(disk: Disk, executable: Path) -> Interpreter:
@@ -136,7 +134,7 @@ def _inspect(disk: Disk, executable: Path) -> Interpreter:
         return _with_python_path(disk, found)
     stated = re.match(r"\d+\.\d+(\.\d+)?", config.get("version") or config.get("version_info", ""))
     minor = ".".join(stated[0].split(".")[:2]) if stated else ""
-    is_broken = not disk.has(real.parent, real.name)
+    is_broken = not disk.exists(real)
     if real.parent == disk.real(executable.parent):  # A copy, and not a link.
         real = disk.real(Path(config.get("home", ""), f"python{minor}"))
     found = _installation(disk, real)
@@ -149,7 +147,7 @@ def _inspect(disk: Disk, executable: Path) -> Interpreter:
         for each in (*disk.folders(prefix / "lib"), *disk.folders(prefix / "lib64"))
         if re.fullmatch(rf"(python|pypy){re.escape(minor)}t?", each.name)
     ] or [prefix / "Lib/site-packages"]
-    own = [each for each in own if disk.has(each.parent, each.name)]
+    own = [each for each in own if disk.exists(each)]
     shares = config.get("include-system-site-packages", "").lower() == "true"
     if not shares:
         found.sites = own
@@ -212,7 +210,7 @@ def installed_for(disk: Disk, interpreter: Interpreter) -> Installed:
         for name in names or ():
             if match := _METADATA.fullmatch(name):
                 found = Distribution(match[2], folder / name)
-                packages.setdefault(canonical(match[1] or match[3]), found)
+                packages.setdefault(canonicalize_name(match[1] or match[3]), found)
             elif name.endswith(".pth") and folder in interpreter.sites:
                 for line in (read_text(folder / name) or "").splitlines()[:200]:
                     if line.startswith(("import ", "import\t")):

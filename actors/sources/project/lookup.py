@@ -5,20 +5,16 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, read_text
-from ambient_awareness.actors.sources.project.interpreters import (
-    Installed,
-    Interpreter,
-    canonical,
-    installed_for,
-)
+from ambient_awareness.actors.sources.project.interpreters import Installed, Interpreter
 from ambient_awareness.actors.sources.project.node import node_members
 from ambient_awareness.actors.sources.project.node_modules import Modules
 from ambient_awareness.actors.sources.project.other_managers import other_installer
 from ambient_awareness.actors.sources.project.programs import which
-from ambient_awareness.actors.sources.project.python import interpreter_of, short_path
+from ambient_awareness.actors.sources.project.python import PythonProject
 from ambient_awareness.actors.sources.project.reader import NODE, PYTHON, parts_of
-from ambient_awareness.actors.sources.project.requirements import Declared
 from ambient_awareness.renderers.escaping import clean
 
 _NAME = re.compile(r"(?:@\w[\w.-]{0,99}/)?\w[\w.+-]{0,99}", re.ASCII)
@@ -50,7 +46,7 @@ def _tool(disk: Disk, name: str) -> str:
     if path := which(disk, name):
         is_shim = path.parent.name == "shims"
         shim = ", a version manager's shim that may lead nowhere" if is_shim else ""
-        return f"{name} is on PATH ({short_path(disk, path)}{shim})."
+        return f"{name} is on PATH ({disk.short(path)}{shim})."
     for place in (".venv/bin", "venv/bin", "node_modules/.bin"):
         if disk.has_program(disk.cwd / place, name):
             return f"{name} is not on PATH, but there is {place}/{name}."
@@ -58,17 +54,18 @@ def _tool(disk: Disk, name: str) -> str:
 
 
 def _python(disk: Disk, folder: Path, name: str) -> Iterator[str]:
-    if not (interpreter := interpreter_of(disk, folder, Declared(disk, folder))):
+    project = PythonProject(disk, folder)
+    if not (interpreter := project.interpreter):
         return
     if interpreter.unknown:
         yield f"whether the project's Python has {name} cannot be told without running it"
         return
-    where = interpreter.environment and f"in {short_path(disk, interpreter.environment)}"
+    where = interpreter.environment and f"in {disk.short(interpreter.environment)}"
     python = " ".join(filter(None, ("Python", interpreter.version, where or "on PATH")))
     python += "" if interpreter.is_active else " (not active)"
-    installed = installed_for(disk, interpreter)
-    if found := installed.packages.get(canonical(name)):
-        yield f"{python} has {canonical(name)} {found.version or ''}".rstrip()
+    installed = project.installed
+    if found := installed.packages.get(canonicalize_name(name)):
+        yield f"{python} has {canonicalize_name(name)} {found.version or ''}".rstrip()
     elif module := _module(disk, interpreter, installed, name):
         yield f"{python} has {module}"
     elif installed.whole:
@@ -109,7 +106,7 @@ def _node(disk: Disk, roots: list[Path], name: str) -> str:
         for folder in (root, *node_members(disk, root, disk.json(root / "package.json"))):
             if found := modules.find(folder, name):
                 package = f"{name} {found.version}".rstrip()
-                return f"Node has {package} in {short_path(disk, found.place)}"
+                return f"Node has {package} in {disk.short(found.place)}"
     if whole:
         return f"Node has no package {name} that this project can import"
     return f"whether Node has {name} cannot be told without running it"

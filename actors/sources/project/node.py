@@ -1,7 +1,6 @@
 """A Node project: its scripts, and its declarations against what is installed."""
 
 import re
-from functools import lru_cache
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import (
@@ -14,16 +13,16 @@ from ambient_awareness.actors.sources.project.disk import (
 )
 from ambient_awareness.actors.sources.project.findings import (
     MAX_CHECKED,
-    MAX_MEMBERS,
     Commands,
     Findings,
     commands_among,
     summarise,
 )
+from ambient_awareness.actors.sources.project.members import MAX_MEMBERS, members_of
 from ambient_awareness.actors.sources.project.node_modules import PACKAGE_NAME, Modules, Package
 from ambient_awareness.actors.sources.project.other_managers import (
     LOCKS,
-    other_chooser,
+    describe_runtime,
     other_installer,
     see,
 )
@@ -71,7 +70,7 @@ def node_members(disk: Disk, folder: Path, manifest: Table) -> list[Path]:
     if block := disk.search(folder / "pnpm-workspace.yaml", listed):
         words = re.findall(r"""[^\s'",\[\]]+""", re.sub(r"#.*", "", block))
         globs = [word for word in words if word != "-"]
-    return disk.members(folder, globs, "package.json")
+    return members_of(disk, folder, globs, "package.json")
 
 
 def _monorepo_of(disk: Disk, folder: Path) -> tuple[Path, Table] | None:
@@ -107,26 +106,23 @@ def _scripts(manifest: Table, manager: str) -> Commands:
 
 def describe_node(disk: Disk, folder: Path, allowed: str = "") -> Runtime:
     program = resolve(disk, "node", "node", folder)
-    if sign := other_chooser(disk, folder, "node", program):
-        return Runtime(name="node", unknown=see(sign))
-    if not program:
-        return Runtime(name="node", fault="not on PATH")
-    if program.pinned:
-        return Runtime(name="node", version=program.pinned[:40], fault="not installed")
-    if not program.path or disk.is_script(real := disk.real(program.path)):
-        return Runtime(name="node")
-    header = disk.text(real.parent.parent / "include/node/node_version.h")
-    parts = re.findall(r"#define NODE_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", header)
-    if len(parts) != 3 or real.stem not in ("node", "nodejs"):
-        return Runtime(name="node")
-    version = ".".join(parts)
+    version = _version(disk, disk.real(program.path)) if program and program.path else None
+    runtime = describe_runtime(disk, folder, "node", program, version)
+    if not version or runtime.unknown:
+        return runtime
     pin = disk.first(folder, ".nvmrc", ".node-version")
     ranges = [allowed, *(pinned_in(disk, pin)[:1] if pin else ())]
-    needs = next((each[:60] for each in ranges if _is_outside(version, each)), None)
-    return Runtime(name="node", version=version, needs=needs)
+    return evolve(runtime, needs=next((r[:60] for r in ranges if _is_outside(version, r)), None))
 
 
-@lru_cache(maxsize=2048)
+def _version(disk: Disk, program: Path) -> str | None:
+    if disk.is_script(program) or program.stem not in ("node", "nodejs"):
+        return None
+    header = disk.text(program.parent.parent / "include/node/node_version.h")
+    parts = re.findall(r"#define NODE_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)", header)
+    return ".".join(parts) if len(parts) == 3 else None
+
+
 def _is_outside(version: str, allowed: str) -> bool:
     """False for what is no range, such as a tag, a path or a URL."""
     if not re.fullmatch(r"[\^~<>=v\d][\w.^~<>=|*+ -]{0,200}", allowed):

@@ -10,6 +10,7 @@ from pathlib import Path
 from ambient_awareness.actors.sources.project.disk import Disk
 from ambient_awareness.actors.sources.project.programs import Program
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.project import Runtime
 
 LOCKS = {
     "python": {
@@ -81,7 +82,7 @@ _CHOOSERS = (
 
 def other_installer(disk: Disk, folder: Path, language: str) -> Path | None:
     """The file that shows one. A lock that we do follow, as near or nearer, settles it."""
-    for each in _up_to_top(disk, folder):
+    for each in disk.up_to_top(folder):
         if disk.first(each, *LOCKS[language]):
             return None
         for name in disk.matching(each, _is_other_lock):
@@ -100,7 +101,7 @@ def other_chooser(disk: Disk, folder: Path, language: str, program: Program | No
         return None
     path = disk.real(program.path).as_posix() if program and program.path else ""
     names, unrelated = _NAMES.get(language, language), "$" if language == "python" else _ENTERS_VENV
-    for each in _up_to_top(disk, folder):
+    for each in disk.up_to_top(folder):
         for name, pattern, mark in _CHOOSERS:
             filled = pattern.replace("LANGUAGE", names).replace("UNRELATED", unrelated)
             if _says(disk, each / name, filled):
@@ -109,13 +110,22 @@ def other_chooser(disk: Disk, folder: Path, language: str, program: Program | No
     return None
 
 
+def describe_runtime(
+    disk: Disk, folder: Path, name: str, program: Program | None, version: str | None
+) -> Runtime:
+    """`version` is that of `program`. It stands only if that is the project's."""
+    if sign := other_chooser(disk, folder, name, program):
+        return Runtime(name=name, unknown=see(sign))
+    if program is None:
+        return Runtime(name=name, fault="not on PATH")
+    if program.pinned:
+        return Runtime(name=name, version=program.pinned, fault="not installed")
+    return Runtime(name=name, version=version)
+
+
 def see(sign: Path) -> str:
     """The reason that the line gives."""
     return safe_text(f"see {sign.name}", 60)
-
-
-def _up_to_top(disk: Disk, folder: Path) -> list[Path]:
-    return [each for each in (folder, *folder.parents) if each.is_relative_to(disk.top)]
 
 
 def _is_other_lock(name: str) -> bool:
@@ -125,7 +135,7 @@ def _is_other_lock(name: str) -> bool:
 
 def _says(disk: Disk, file: Path, pattern: str) -> bool:
     """One that cannot be read may say anything, but a broken manifest is told of elsewhere."""
-    if not disk.has(file.parent, file.name):
+    if not disk.exists(file):
         return False
     if not pattern or re.search(pattern, disk.text(file), re.MULTILINE):
         return True

@@ -5,22 +5,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ambient_awareness.actors.sources.project.disk import (
-    LOCK_SIZE,
-    Disk,
-    string,
-    strings,
-    table,
-)
-from ambient_awareness.actors.sources.project.findings import (
-    MAX_CHECKED,
-    summarise,
-)
-from ambient_awareness.actors.sources.project.interpreters import (
-    Installed,
-    Interpreter,
-    canonical,
-)
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, strings, table
+from ambient_awareness.actors.sources.project.findings import MAX_CHECKED, summarise
+from ambient_awareness.actors.sources.project.interpreters import Installed, Interpreter
 from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Via
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.project import Packages
@@ -28,10 +20,6 @@ from ambient_awareness.events.project import Packages
 # A TOML parser takes a second for a large lock, and the tools all write it in this form.
 _LOCKED = re.compile(r'\nname = "(.+)"\nversion = "(.+)"\n(?!source = \{ (?:editable|virtual|dir))')
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
-_NAME_AND_RANGE = re.compile(
-    r"([A-Za-z0-9]++(?:[._-][A-Za-z0-9]++)*+) ?"
-    r"((?:(?:[<>]=?|[=!~]=) ?[0-9.]++(?:, ?(?=[<>=!~])|\Z))++)"
-)
 
 
 def _possible(version: str) -> list[str]:
@@ -42,9 +30,6 @@ def _possible(version: str) -> list[str]:
 def is_outside(version: str, allowed: str, *, is_exact: bool = False) -> bool:
     if not 0 < len(allowed) <= 200:
         return False
-    from packaging.specifiers import SpecifierSet
-    from packaging.version import Version
-
     with suppress(ValueError):
         versions = [version] if is_exact else _possible(version)
         return not any(SpecifierSet(allowed).contains(Version(v), True) for v in versions)
@@ -53,14 +38,6 @@ def is_outside(version: str, allowed: str, *, is_exact: bool = False) -> bool:
 
 def _parse(text: str, interpreter: Interpreter) -> tuple[str, str] | None:
     """The name and range, or `None` if it is not for this Python. `ValueError` when not sure."""
-    if _NAME.fullmatch(text):
-        return text, ""
-    if plain := _NAME_AND_RANGE.fullmatch(text):  # It spares importing the whole grammar.
-        from packaging.specifiers import SpecifierSet
-
-        return plain[1], str(SpecifierSet(plain[2]))
-    from packaging.requirements import Requirement
-
     requirement = Requirement(text)
     if marker := requirement.marker:
         versions = _possible(interpreter.version or "")
@@ -89,9 +66,9 @@ def check(
 ) -> tuple[Packages, list[Via]]:
     """Also what an installer must be asked for."""
     needs = list(dict.fromkeys(declared.needs))
-    whole, own = declared.whole and len(needs) <= MAX_CHECKED, canonical(declared.name)
+    whole, own = declared.whole and len(needs) <= MAX_CHECKED, canonicalize_name(declared.name)
     overrides = strings(declared.tool, "uv", "override-dependencies")
-    overridden = {canonical(match[0]) for each in overrides if (match := _NAME.match(each))}
+    overridden = {canonicalize_name(match[0]) for each in overrides if (match := _NAME.match(each))}
     names: set[str] = set()
     lacks: dict[str, Via] = {}
     mismatched: dict[str, tuple[str, str]] = {}
@@ -102,7 +79,7 @@ def check(
         except (ValueError, KeyError, RecursionError):
             whole = False
             continue
-        if not parsed or ((name := canonical(parsed[0])) == own and via != ITSELF):
+        if not parsed or ((name := canonicalize_name(parsed[0])) == own and via != ITSELF):
             continue
         if (via[0] != "package" and via != ITSELF) or name not in installed.packages:
             names.add(name)
@@ -134,7 +111,7 @@ def against_lock(disk: Disk, lock: Path, installed: Installed, packages: Package
     locked: dict[str, list[str]] = {}
     for name, version in pairs:
         if version and name not in ("pip", "setuptools", "wheel"):  # A new venv brings its own.
-            locked.setdefault(canonical(name), []).append(version)
+            locked.setdefault(canonicalize_name(name), []).append(version)
     for name, versions in locked.items():
         found = installed.packages.get(name)
         if not found or not found.version or found.version in versions:

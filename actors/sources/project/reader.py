@@ -2,16 +2,24 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, get_args
 
 from ambient_awareness.actors.runtime.faults import describe
+from ambient_awareness.actors.sources.project import toolchains
 from ambient_awareness.actors.sources.project.disk import Disk
 from ambient_awareness.actors.sources.project.findings import MAX_LISTED, Findings
 from ambient_awareness.actors.sources.project.interpreters import find_interpreter
+from ambient_awareness.actors.sources.project.node import describe_node, read_node
+from ambient_awareness.actors.sources.project.other_managers import other_installer
 from ambient_awareness.actors.sources.project.programs import resolve, which
-from ambient_awareness.actors.sources.project.task_runners import JUSTFILES, MAKEFILES
+from ambient_awareness.actors.sources.project.python import read_python
+from ambient_awareness.actors.sources.project.task_runners import (
+    JUSTFILES,
+    MAKEFILES,
+    read_just,
+    read_make,
+)
 from ambient_awareness.config_files import MAX_PROJECT_FILE, PROJECT_FILE
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
@@ -31,33 +39,23 @@ _NOT_PARTS = {
 
 
 class Kind(NamedTuple):
-    """A kind of project. Its reader's module is loaded only for a folder with such a manifest."""
-
-    module: str
     name: str
+    read: Callable[[Disk, Path], Findings]
     manifests: tuple[str, ...]
 
-    def read(self, disk: Disk, folder: Path) -> Findings:
-        module = import_module(f"{__package__}.{self.module}")
-        reader: Callable[[Disk, Path], Findings] = getattr(module, f"read_{self.name}")
-        return reader(disk, folder)
 
-
-_RUNNERS = Kind("task_runners", "make", MAKEFILES), Kind("task_runners", "just", JUSTFILES)
+_RUNNERS = Kind("make", read_make, MAKEFILES), Kind("just", read_just, JUSTFILES)
 _PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
-PYTHON = Kind("python", "python", _PYTHON_FILES)
-NODE = Kind("node", "node", ("package.json",))
+_GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
+PYTHON = Kind("python", read_python, _PYTHON_FILES)
+NODE = Kind("node", read_node, ("package.json",))
 _LANGUAGES = (
     PYTHON,
     NODE,
-    Kind("toolchains", "cargo", ("Cargo.toml",)),
-    Kind("toolchains", "go", ("go.mod",)),
-    Kind("toolchains", "maven", ("pom.xml",)),
-    Kind(
-        "toolchains",
-        "gradle",
-        ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
-    ),
+    Kind("cargo", toolchains.read_cargo, ("Cargo.toml",)),
+    Kind("go", toolchains.read_go, ("go.mod",)),
+    Kind("maven", toolchains.read_maven, ("pom.xml",)),
+    Kind("gradle", toolchains.read_gradle, _GRADLE_FILES),
 )
 _OWN_LOCKS = {
     PYTHON: ("uv.lock", "poetry.lock", ".venv"),
@@ -175,12 +173,10 @@ def _subfolders(disk: Disk) -> list[Path]:
 
 def _runtimes_on_path(disk: Disk) -> Iterator[Runtime]:
     """The interpreters that a script could use, where the folder names no language or command."""
-    if interpreter := find_interpreter(disk, disk.cwd):
+    if interpreter := find_interpreter(disk, disk.cwd, other_installer(disk, disk.cwd, "python")):
         version = None if interpreter.pinned else interpreter.version
         yield Runtime(name=interpreter.command, version=version, unknown=interpreter.unknown)
     if which(disk, "node"):
-        from ambient_awareness.actors.sources.project.node import describe_node
-
         yield describe_node(disk, disk.cwd)
 
 

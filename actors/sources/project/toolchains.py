@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import LOCK_SIZE, Disk, string, table
 from ambient_awareness.actors.sources.project.findings import Commands, Findings
-from ambient_awareness.actors.sources.project.other_managers import other_chooser, see
+from ambient_awareness.actors.sources.project.other_managers import describe_runtime, see
 from ambient_awareness.actors.sources.project.programs import (
     Program,
     not_installed,
@@ -15,6 +15,7 @@ from ambient_awareness.actors.sources.project.programs import (
     resolve,
     which,
 )
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.project import Runtime
 
 
@@ -144,11 +145,6 @@ def _runtime(
     version: str | None,
     least: str | None,
 ) -> Runtime:
-    if sign := other_chooser(disk, folder, name, program):
-        return Runtime(name=name, unknown=see(sign))
-    if program is None:
-        return Runtime(name=name, fault="not on PATH")
-    if program.pinned:
-        return Runtime(name=name, version=program.pinned, fault="not installed")
-    is_old = version and least and _is_older(version, least)
-    return Runtime(name=name, version=version, needs=f">={least}"[:40] if is_old else None)
+    runtime = describe_runtime(disk, folder, name, program, version)
+    is_old = version and least and runtime.version == version and _is_older(version, least)
+    return evolve(runtime, needs=f">={least}"[:40]) if is_old else runtime
