@@ -25,6 +25,7 @@ from pathlib import Path
 from dulwich import porcelain
 
 from ambient_awareness import Awareness
+from ambient_awareness.actors.sources.base import Context, Reason
 from ambient_awareness.actors.sources.git import GitSource
 from ambient_awareness.actors.sources.watching import Watcher
 from benchmarks import footprint
@@ -85,9 +86,11 @@ def _trees(scratch: Path) -> Iterator[Tree]:
 def _full_pass(trees: list[Tree]) -> Iterator[Row]:
     for tree in trees:
         with closing(GitSource("git", 30, tree.path, 5000)) as source:
-            source.poll()
+            source.poll(Context())
             # The two alternate, so that a busy spell on the machine falls on both.
-            rounds = [(timed(source.poll), timed(tree.status)) for _ in range(15)]
+            rounds = [
+                (timed(lambda: source.poll(Context())), timed(tree.status)) for _ in range(15)
+            ]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         yield Row(f"a full warm git pass, {tree.name}", ours, "git status", theirs, 1.5)
         if not tree.large:  # It takes minutes on a large tree.
@@ -109,9 +112,8 @@ def _update(trees: list[Tree]) -> Iterator[Row]:
         theirs = median_time(tree.status, 7)
         source = GitSource("git", 30, tree.path, 5000, Watcher(tree.path))
         woken = threading.Event()
-        source.wake = woken.set
         with closing(source), _editing(tree) as edit:
-            source.poll()
+            source.poll(Context(wake=woken.set))
             times = []
             for _ in range(20):
                 edit()
@@ -121,7 +123,7 @@ def _update(trees: list[Tree]) -> Iterator[Row]:
                         raise TimeoutError("no notification came")
                     woken.clear()
                     start = time.perf_counter()
-                    reported = bool(source.refresh(periodic=False))
+                    reported = bool(source.poll(Context(reason=Reason.WOKEN)))
                     spent += time.perf_counter() - start
                 times.append(spent)
         ours, target = statistics.median(times), 0.05 if tree.large else None

@@ -110,11 +110,14 @@ class Loop:
             if actor.source.name == source.name:
                 actor.stop()
         self._sources = [actor for actor in self._sources if not actor.stopped]
-        source.resume(self._wiring.reader.page.state)
-        source.state = lambda: self._wiring.reader.page.state
-        source.now = self._wiring.clock.now
+        wiring = self._wiring
         actor = SourceActor(
-            source, self._wiring.emit, self._wiring.faults, source.now, self._timers
+            source,
+            wiring.emit,
+            wiring.faults,
+            wiring.clock.now,
+            lambda: wiring.reader.page.state,
+            self._timers,
         )
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
@@ -198,7 +201,7 @@ class Loop:
         """Publish what has happened in the workspaces by now. Whether that is all of it."""
         deadline = time.monotonic() + timeout
         self.take_spool()
-        asked = [(a, a.source.catch_up(deadline - time.monotonic())) for a in self._sources]
+        asked = [(a, a.catch_up(deadline - time.monotonic())) for a in self._sources]
         done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
         for actor in (a for a, ok in asked if ok is not None):
             actor.report_behind()

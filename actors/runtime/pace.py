@@ -28,7 +28,7 @@ class TurnPace:
         self._is_needed = False
 
     def add(self, actor: SourceActor) -> None:
-        every = actor.source.every_in_turn
+        every = actor.live.every_in_turn if actor.live else None
         if every is not None and every < actor.source.every:
             with self._lock:
                 self._resting.append((actor, every))
@@ -57,7 +57,7 @@ class TurnPace:
     def _step(self, actor: SourceActor, every: float) -> None:
         if actor.stopped:
             return
-        now, source = self._timers.steady(), actor.source
+        now = self._timers.steady()
         with self._lock:
             self._open = {turn: until for turn, until in self._open.items() if now < until}
             if not self._open and now >= self._between_calls:
@@ -65,6 +65,6 @@ class TurnPace:
                 return
         self._timers.at(self._timers.now() + every, lambda due: self._step(actor, every))
         # A poll that fails or finds nothing to read is recorded, so those keep to their own pace.
-        record = source.state().sources.get(source.name)
+        record = actor.state().sources.get(actor.source.name)
         if not (record and (record.error or record.unavailable)):
-            source.wake()
+            actor.wake_source()

@@ -2,26 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.runtime.supervision import Actor
-from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source, Unavailable
 from ambient_awareness.events import Event, InvalidEvent, SourceFailed, SourcePolled
 from ambient_awareness.events.sources import SourceBehind
+from ambient_awareness.state import State
 
 Emit = Callable[[Event | Mapping[str, Any], str], bool]
-
-
-class Reason(IntEnum):
-    """Why a source is asked. Each does the work of those before it."""
-
-    WOKEN = 1
-    PERIODIC = 2
-    FORCED = 3
 
 
 class SourceActor(Actor):
@@ -31,22 +23,22 @@ class SourceActor(Actor):
         emit: Emit,
         faults: Faults,
         now: Callable[[], float],
-        timers: Timers | None = None,
+        state: Callable[[], State],
+        timers: Timers,
     ) -> None:
         super().__init__(f"source {source.name}", faults)
-        self.source, self._emit, self._now = source, emit, now
+        self.source, self._emit, self._now, self.state = source, emit, now, state
+        self.live = source if isinstance(source, LiveSource) else None
         self._progress = threading.Condition()
         self._asked = 1  # The first poll is due at once.
         self._answered = 0
         self._waiting = self._running = Reason.FORCED
-        self._succeeded = False
+        self._succeeded = self._has_dropped = False
         self._timers = timers
         # Each of these is a request, by its count in `_asked`.
         self._begun = 0  # The last that a poll has taken up.
         self._woken = 0  # The first wake of those that one poll will answer.
         self._overdue = 0  # The source is behind until this one is answered.
-        source.wake = self._woken_up
-        source.send_ahead = self._send
 
     def poll_soon(self) -> None:
         """Any thread. However often this is called during a poll, one more follows it."""
@@ -57,8 +49,13 @@ class SourceActor(Actor):
         if self.busy_since is None or self._running is Reason.WOKEN:
             self._request(Reason.PERIODIC)
 
-    def _woken_up(self) -> None:
-        if self._timers and (allowed := self.source.behind_after) is not None:
+    def catch_up(self, timeout: float) -> bool | None:
+        """Any thread. As `LiveSource.catch_up`."""
+        return self.live.catch_up(timeout, self.wake_source) if self.live else None
+
+    def wake_source(self) -> None:
+        """Any thread. Asks for a poll that need look only at what has changed."""
+        if self.live and (allowed := self.live.behind_after) is not None:
             with self._progress:
                 if self._woken <= self._begun:
                     self._woken = request = self._asked = self._asked + 1
@@ -89,7 +86,7 @@ class SourceActor(Actor):
 
     def wait_polled(self, deadline: float, patience: float) -> bool:
         """Wait for the polls asked for so far, but not for one that has run for `patience`."""
-        if not self.can_be_awaited or self.source.needs_caller:
+        if not self.can_be_awaited or (self.live and self.live.needs_caller):
             return False
         with self._progress:
             asked = self._asked
@@ -117,14 +114,21 @@ class SourceActor(Actor):
 
     def _poll(self, reason: Reason) -> tuple[Event, bool]:
         """How it went, and whether to record that. A wake that came to nothing is not worth it."""
-        source, name, unavailable = self.source, self.source.name, None
+        name, unavailable = self.source.name, None
         started, succeeded_before, self._succeeded = self._now(), self._succeeded, False
+        context = Context(
+            reason=reason,
+            is_first=not self._answered,
+            must_resend=self._has_dropped,
+            state=self.state,
+            now=self._now,
+            wake=self.wake_source,
+        )
+        self._has_dropped = False
         try:
-            forced, periodic = reason is Reason.FORCED, reason is Reason.PERIODIC
-            events = list(source.poll() if forced else source.refresh(periodic))
-            self._send(events)
+            count = self._send(self.source.poll(context))
             self._succeeded = True
-            if reason is Reason.WOKEN and succeeded_before and not events:
+            if reason is Reason.WOKEN and succeeded_before and not count:
                 return SourcePolled(at=started, name=name), False
         except Unavailable as absence:
             unavailable = str(absence) or "nothing to read"
@@ -135,21 +139,25 @@ class SourceActor(Actor):
         self._faults.recover(self.name)
         return SourcePolled(at=started, name=name, unavailable=unavailable), True
 
-    def _send(self, events: list[Event | Mapping[str, Any]]) -> None:
-        """One bad event fails the poll, and does not cost the good ones."""
-        invalid = None
+    def _send(self, events: Iterable[Event | Mapping[str, Any]]) -> int:
+        """How many there were. One bad event fails the poll, and does not cost the good ones."""
+        count, invalid = 0, None
         for event in events:
+            count += 1
             try:
                 if self.stopped or not self._emit(event, self.source.name):
-                    self.source.forget()
+                    self._has_dropped = True
             except InvalidEvent as error:
                 invalid = invalid or error
         if invalid:
             raise invalid
+        return count
 
     def stop(self) -> None:
         super().stop()
-        self.source.interrupt()
+        if self.live:
+            self.live.interrupt()
 
     def finish(self) -> None:
-        self.source.close()
+        if self.live:
+            self.live.close()

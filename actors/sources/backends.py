@@ -1,11 +1,11 @@
 """Whether each configured backend can serve."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Source
+from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Context, LiveSource, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.config_tables import Backend
 from ambient_awareness.events import BackendHealth
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.sources.backend_probe import Probe
 
 
-class BackendsSource(Source):
+class BackendsSource(LiveSource):
     """Probes side by side, and reports each backend as soon as it has answered."""
 
     def __init__(self, name: str, every: float, backends: Mapping[str, Backend]) -> None:
@@ -23,7 +23,7 @@ class BackendsSource(Source):
         self._probes: dict[str, Probe] = {}
         self._reports: dict[str, BackendHealth] = {}
 
-    def poll(self) -> list[BackendHealth]:
+    def poll(self, context: Context) -> Iterator[BackendHealth]:
         from ambient_awareness.actors.sources.backend_probe import Probe
 
         reports: SimpleQueue[BackendHealth | Exception] = SimpleQueue()
@@ -44,8 +44,7 @@ class BackendsSource(Source):
         for _ in self._probes:
             if isinstance(report := reports.get(), Exception):
                 raise report
-            self.send_ahead([report])
-        return []
+            yield report
 
     def interrupt(self) -> None:
         for probe in self._probes.values():

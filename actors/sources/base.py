@@ -1,8 +1,10 @@
-"""What a source is: one `poll()` that reads the world and returns events."""
+"""What a source is: a name, an interval, and a `poll` that reads the world and gives events."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from ambient_awareness.events import Event
@@ -15,62 +17,69 @@ class Unavailable(Exception):
     """There is nothing to read here, such as a GPU. That is not a failure."""
 
 
-class Source(ABC):
-    """Reads one subject. Its methods run on the source's own thread.
+class Reason(IntEnum):
+    """Why a source is polled. Each does the work of those before it."""
 
-    `poll` may raise, hang or exit: the source's actor reports that, and the last good values
-    stay. Import the source's library inside `poll`, so that only those who run it pay for it.
-    """
+    WOKEN = 1
+    PERIODIC = 2
+    FORCED = 3  # Only this one must look at everything.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What the loop gives each poll. A source may keep the functions, and call them anywhere."""
+
+    reason: Reason = Reason.FORCED
+    is_first: bool = False  # Of this run. What the state holds may then come from a store.
+    must_resend: bool = False  # An event was dropped, so all that is known must be sent again.
+    state: Callable[[], State] = State  # The published state.
+    now: Callable[[], float] = time.time  # By the loop's clock.
+    wake: Callable[[], None] = lambda: None  # Asks for one more poll.
+
+
+class Source(ABC):
+    """Reads one subject, every `every` seconds, on a thread of its own."""
 
     note: str | None = None  # For `status()`: how it is getting by, such as without notifications.
-    # A quicker pace while a turn is open. Each step is a `wake`, and the first comes at once.
-    every_in_turn: float | None = None
-    # Seconds for which a `wake` may go unanswered, before the source is named as out of date.
-    behind_after: float | None = None
 
     def __init__(self, name: str, every: float) -> None:
         self.name = name
         self.every = every
-        # Asks for a `refresh`, from any thread. The source's actor sets it.
-        self.wake: Callable[[], None] = lambda: None
-        # Sends events before the poll ends. The source's actor sets it.
-        self.send_ahead: Callable[[list[Any]], None] = lambda events: None
-        # The published state. The loop sets it.
-        self.state: Callable[[], State] = State
-        # The time by the loop's clock. The loop sets it.
-        self.now: Callable[[], float] = time.time
 
     @abstractmethod
-    def poll(self) -> Iterable[Event | Mapping[str, Any]]:
-        """Return what is new since the last poll, having looked at everything."""
+    def poll(self, context: Context) -> Iterable[Event | Mapping[str, Any]]:
+        """What is new since the last poll. An event that is yielded is sent at once.
 
-    def refresh(self, periodic: bool) -> Iterable[Event | Mapping[str, Any]]:
-        """The same after `wake`, or for the timer (`periodic`), when looking at less may do."""
-        return self.poll()
+        It may raise, hang or exit: the source's actor reports that, and the last good values
+        stay. Import the source's library in here, so that only those who run it pay for it.
+        """
+
+
+class LiveSource(Source):
+    """One that the loop also deals with between polls. Override only what it needs."""
+
+    # A quicker pace while a turn is open. Each step is a wake, and the first comes at once.
+    every_in_turn: float | None = None
+    # Seconds for which a wake may go unanswered, before the source is named as out of date.
+    behind_after: float | None = None
 
     @property
     def needs_caller(self) -> bool:
         """Whether a poll runs on the asking thread's event loop, which then cannot wait for it."""
         return False
 
-    def catch_up(self, timeout: float) -> bool | None:
+    def catch_up(self, timeout: float, wake: Callable[[], None]) -> bool | None:
         """From another thread: have it woken if anything may have changed, and say if that is so.
 
         `None` is for a source that keeps its own pace, and is not waited for.
         """
         if self.every_in_turn is None:
             return None
-        self.wake()
+        wake()
         return True
 
-    def forget(self) -> None:  # noqa: B027
-        """An event was dropped, so the next poll must return the whole state again."""
-
-    def resume(self, state: State) -> None:  # noqa: B027
-        """Before the first poll: what is known already, perhaps from a store."""
-
-    def interrupt(self) -> None:  # noqa: B027
+    def interrupt(self) -> None:
         """From another thread, as the source is stopped: end a poll that is under way."""
 
-    def close(self) -> None:  # noqa: B027
-        """Release what `poll` opened."""
+    def close(self) -> None:
+        """After the last poll, on its thread: release what the polls opened."""

@@ -1,6 +1,8 @@
 """Advises on departures, and saves visits now and then. Runs once coordinates have arrived."""
 
-from ambient_awareness.actors.sources.base import Source
+from collections.abc import Iterator
+
+from ambient_awareness.actors.sources.base import Context, Source
 from ambient_awareness.events import Event
 from ambient_awareness.location.locator import Locator
 
@@ -13,11 +15,10 @@ class DeparturesSource(Source):
         self._locator = locator
         self._saved_at: float | None = None
 
-    def poll(self) -> list[Event]:
-        self.send_ahead(self._locator.advise(self.state()))
+    def poll(self, context: Context) -> Iterator[Event]:
+        yield from self._locator.advise(context.state())
         if self._saved_at is None:
-            self._saved_at = self.now()
-        elif not 0 <= self.now() - self._saved_at < SAVE_EVERY:
+            self._saved_at = context.now()
+        elif not 0 <= context.now() - self._saved_at < SAVE_EVERY:
             self._locator.save()
-            self._saved_at = self.now()
-        return []
+            self._saved_at = context.now()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
@@ -12,7 +12,7 @@ from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.sources import RULE_SOURCE
 
 
-class FunctionSource(Source):
+class FunctionSource(LiveSource):
     def __init__(self, name: str, every: float, callback: Callback) -> None:
         super().__init__(name, every)
         self._callback = callback
@@ -21,7 +21,7 @@ class FunctionSource(Source):
     def needs_caller(self) -> bool:
         return self._callback.needs_caller
 
-    def poll(self) -> Iterable[Event | Mapping[str, Any]]:
+    def poll(self, context: Context) -> Iterable[Event | Mapping[str, Any]]:
         found = self._callback()
         if found is None:
             return []
@@ -31,7 +31,7 @@ class FunctionSource(Source):
             raise TypeError(
                 f"expected an event, a dict, a list or None, not {type(found).__name__}"
             )
-        return found
+        return list(found)  # A generator that fails half way sends nothing.
 
     def close(self) -> None:
         self._callback.close()
@@ -45,8 +45,8 @@ class SectionSource(FunctionSource):
         super().__init__(section.key, section.every, Callback(section.source))
         self._kinds = kinds
 
-    def poll(self) -> Iterator[Event | Mapping[str, Any]]:
-        for event in super().poll():
+    def poll(self, context: Context) -> Iterator[Event | Mapping[str, Any]]:
+        for event in super().poll(context):
             if isinstance(event, Event) and event.kind not in self._kinds:
                 name = type(event).__name__
                 warn_once(f"the source {self.name!r} returned a {name}, which no section takes")
@@ -66,7 +66,7 @@ class RuleSource(FunctionSource):
         super().__init__(RULE_SOURCE + template.key, every, callback)
         self._template, self._look = template, look
 
-    def poll(self) -> list[Event]:
+    def poll(self, context: Context) -> list[Event]:
         text = self._callback(*self._look())
         if text and not isinstance(text, str):
             raise TypeError(f"expected a problem's text or None, not {type(text).__name__}")

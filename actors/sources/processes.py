@@ -4,10 +4,10 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 
-from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Source
+from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Context, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.process_table import (
     Process,
@@ -48,7 +48,7 @@ class ProcessesSource(Source):
         self._quiet_for = 0.0
         self._load: ProcessLoad | None = None
 
-    def resume(self, state: State) -> None:
+    def _resume(self, state: State) -> None:
         # A run that may only lack the config holds a problem until it expires.
         held = {key for key, alert in state.alerts.items() if alert.has_ttl}
         self._unwatched = [
@@ -57,10 +57,11 @@ class ProcessesSource(Source):
             if name not in self._watches and f"process:{name}" not in held
         ]
 
-    def forget(self) -> None:
-        self._load = None
-
-    def poll(self) -> list[Event]:
+    def poll(self, context: Context) -> Iterator[Event]:
+        if context.is_first:
+            self._resume(context.state())
+        if context.must_resend:
+            self._load = None
         table: Table = cache(lambda: list(all_processes()))
         events: list[Event] = [ProcessHealth(name=n, status="unwatched") for n in self._unwatched]
         self._unwatched, unreadable = [], None
@@ -76,13 +77,12 @@ class ProcessesSource(Source):
                 unreadable = OSError(f"cannot check {name}: {error.strerror or error}")
             else:
                 events.append(self._health(name, before.get(name), last_check))
-        if (load := self._look(table)) and load != self._load:
+        if (load := self._look(table, context.state())) and load != self._load:
             self._load = load
             events.append(load)
+        yield from events
         if unreadable:
-            self.send_ahead(events)
             raise unreadable
-        return events
 
     def _check(self, names: Iterable[str], table: Table) -> dict[str, OSError]:
         errors = {}
@@ -111,8 +111,8 @@ class ProcessesSource(Source):
         ran_beside = is_other and found.started + _START_STEP <= last_check
         return ProcessHealth(name=name, status="running", pid=None if ran_beside else found.pid)
 
-    def _look(self, table: Table) -> ProcessLoad | None:
-        machine = self.state().load
+    def _look(self, table: Table, state: State) -> ProcessLoad | None:
+        machine = state.load
         short_of_ram = machine is not None and machine.ram >= BUSY_RAM
         self._quiet_for += self.every
         if self._looked_at is None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.base import Context, Source, Unavailable
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.cgroup import Cgroups
 from ambient_awareness.actors.sources.cpu import CpuMeter
@@ -13,7 +13,6 @@ from ambient_awareness.actors.sources.disks import read_disks
 from ambient_awareness.actors.sources.mounts import read_mounts
 from ambient_awareness.events import SystemLoad
 from ambient_awareness.events.frozen import FrozenDict
-from ambient_awareness.state import State
 from ambient_awareness.state.subjects.rules import named_mounts
 
 
@@ -33,11 +32,9 @@ class SystemSource(Source):
         self._named = named
         self._faults = DiskFaults(every, proc.parent / "etc/fstab", named)
 
-    def resume(self, state: State) -> None:
-        if state.load:
-            self._faults.resume(state.load)
-
-    def poll(self) -> list[SystemLoad]:
+    def poll(self, context: Context) -> list[SystemLoad]:
+        if context.is_first and (stored := context.state().load):
+            self._faults.resume(stored)
         try:
             load = self._read()
         except (FileNotFoundError, PermissionError) as error:

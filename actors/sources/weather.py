@@ -1,17 +1,17 @@
 """The weather where each user is, from an Open-Meteo-compatible URL that learns only the area."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 from ambient_awareness.actors.runtime.http import Exchange
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.config_tables import WeatherService
 from ambient_awareness.events import Event, LocalWeather
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.locator import Locator
-from ambient_awareness.state import State
 
 FRESH_SECONDS = 1800
 RETRY_SECONDS = 300
@@ -39,7 +39,7 @@ class NoWeather(Exception):
     """In our own words: a server's reply repeats the position."""
 
 
-class WeatherSource(Source):
+class WeatherSource(LiveSource):
     def __init__(self, locator: Locator, service: WeatherService, every: float) -> None:
         super().__init__("location:weather", every)
         self._locator, self._service = locator, service
@@ -47,11 +47,10 @@ class WeatherSource(Source):
         self._exchange: Exchange | None = None
         self._was_answered = self._is_stopped = False
 
-    def resume(self, state: State) -> None:
-        self._is_stopped = False  # Unlike a built-in source, this one serves every start.
-
-    def poll(self) -> list[Event]:
-        now, areas = self.now(), self._locator.areas()
+    def poll(self, context: Context) -> Iterator[Event]:
+        if context.is_first:
+            self._is_stopped = False  # Unlike a built-in source, this one serves every start.
+        now, areas = context.now(), self._locator.areas()
         self._answers = answers = {  # One that lasts too long is from before a step of the clock.
             area: each for area, each in self._answers.items() if 0 < each[0] - now <= FRESH_SECONDS
         }
@@ -65,7 +64,7 @@ class WeatherSource(Source):
                 answer = self._ask(area, now)
             self._was_answered = not isinstance(answer, str)
             answers[area] = now + (RETRY_SECONDS if type(answer) is str else FRESH_SECONDS), answer
-        users, failure = self.state().users, None
+        users, failure = context.state().users, None
         for user, area in areas.items():
             known = answers[area][1] if area in answers else None
             if isinstance(known, str):
@@ -73,10 +72,9 @@ class WeatherSource(Source):
             elif known and user in users:
                 report = evolve(known, user=user, source=self.name)
                 if report != users[user].weather:
-                    self.send_ahead([report])
+                    yield report
         if failure:
             raise NoWeather(failure)
-        return []
 
     def _ask(self, area: Point, now: float) -> LocalWeather | str:
         parts = urlsplit(self._service.url)

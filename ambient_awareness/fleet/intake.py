@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness import events
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.codec import builtin_kinds
@@ -20,7 +20,6 @@ from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.fleet import link
 from ambient_awareness.fleet.hosts import MAX_LISTED, POSITION, HostsHeard, HostSummary, read_up_to
-from ambient_awareness.state import State
 
 BATCH = 1000
 GATHER = 1.0
@@ -38,7 +37,7 @@ _ALLOWED = (
 )
 
 
-class FleetSource(Source):
+class FleetSource(LiveSource):
     """Each poll waits a second for a batch, and then asks for the next."""
 
     def __init__(
@@ -58,20 +57,19 @@ class FleetSource(Source):
         self._listening_since: float | None = None
         self._judged_at = self._fetch_at = 0.0
 
-    def resume(self, state: State) -> None:
-        self._stream, self._number = read_up_to(state)
-
-    def poll(self) -> list[Event]:
+    def poll(self, context: Context) -> list[Event]:
+        if context.is_first:
+            self._stream, self._number = read_up_to(context.state())
         try:
             found = self._runner.run(self._next_batch())
         except Exception as error:
             cause = link.explained(error, self._client)
             self._disconnect()
-            self._retry = threading.Timer(RETRY, lambda: self.wake())
+            self._retry = threading.Timer(RETRY, context.wake)
             self._retry.daemon = True
             self._retry.start()
             raise cause from None
-        self.wake()
+        context.wake()
         return found
 
     async def _subscribe(self) -> list[Event]:

@@ -19,8 +19,8 @@ def stall(monkeypatch, real_waits):
 
     def stall(aware, name):
         (source,) = (each.source for each in aware.engine.loop._sources if each.source.name == name)
-        refresh = source.refresh
-        monkeypatch.setattr(source, "refresh", lambda periodic: over.wait() and refresh(periodic))
+        poll = source.poll
+        monkeypatch.setattr(source, "poll", lambda context: over.wait() and poll(context))
         return over
 
     yield stall

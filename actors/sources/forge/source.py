@@ -1,8 +1,9 @@
 """Looks at the branch on each tick, and asks GitHub when it has changed or the time has come."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
 from ambient_awareness.actors.sources.forge import pulls
 from ambient_awareness.actors.sources.forge.api import Api, ForgeError, Quota, RateLimited
 from ambient_awareness.actors.sources.forge.remotes import Clone, Target, hosts_of
@@ -10,18 +11,18 @@ from ambient_awareness.config_tables import Forge
 from ambient_awareness.events.forge import ForgeStatus, PullRequest
 from ambient_awareness.events.git import Checkout
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state import State
 
 # With no token GitHub allows 60 requests an hour, and a round takes seven or more.
 _INTERVAL, _KEYLESS_INTERVAL = 60.0, 600.0
 _LONGEST_BACKOFF = 900.0
 
 
-class ForgeSource(Source):
+class ForgeSource(LiveSource):
     every_in_turn = 3.0
 
     def __init__(self, name: str, every: float, path: Path, forge: Forge, quota: Quota) -> None:
-        self._api = Api(forge, quota, lambda: self.now())
+        self._context = Context()  # That of the latest poll.
+        self._api = Api(forge, quota, lambda: self._context.now())
         self._interval = forge.interval or (_INTERVAL if self._api.has_token else _KEYLESS_INTERVAL)
         super().__init__(name, min(every, self._interval))
         self._workspace, self._quota = safe_text(str(path)), quota
@@ -35,29 +36,21 @@ class ForgeSource(Source):
         self._error: str | None = None
         self._failures = 0
 
-    def resume(self, state: State) -> None:
-        if held := state.pull_requests.get(self._workspace):
-            self._status = ForgeStatus(workspace=held.workspace, branch=held.branch, pull=held.pull)
-
-    def poll(self) -> list[ForgeStatus]:
-        return self._look(is_forced=True)
-
-    def refresh(self, periodic: bool) -> list[ForgeStatus]:
-        return self._look(is_forced=False)
-
-    def forget(self) -> None:
-        self._sent = None
-
     def interrupt(self) -> None:
         self._api.abort()
 
-    def _look(self, is_forced: bool) -> list[ForgeStatus]:
+    def poll(self, context: Context) -> Iterator[ForgeStatus]:
+        self._context, is_forced = context, context.reason is Reason.FORCED
+        if context.is_first and (held := context.state().pull_requests.get(self._workspace)):
+            self._status = ForgeStatus(workspace=held.workspace, branch=held.branch, pull=held.pull)
+        if context.must_resend:
+            self._sent = None
         checkout = self._checkout()
         target = self._clone.target(checkout.branch if checkout else None)
         if self._status.branch != (target.branch if target else None):
             # Sent first, so that a request that fails or hangs leaves no other branch's standing.
             self._status = ForgeStatus(workspace=self._workspace)
-            self.send_ahead(self._unsent())
+            yield from self._unsent()
         self.note = None if target else "no branch that is pushed to the configured host"
         pushes, is_new = self._clone.pushes(), target != self._target
         is_due = is_forced or is_new or pushes != self._pushes or self._has_waited()
@@ -68,15 +61,16 @@ class ForgeSource(Source):
             self._ask(target)
         if self._error:  # Between rounds too, as what is shown is still old.
             raise ForgeError(self._error)
-        return self._unsent()
+        yield from self._unsent()
 
     def _has_waited(self) -> bool:
         backoff = min(self._interval * 2 ** min(self._failures, 10), _LONGEST_BACKOFF)
         # Half a tick early, or a timer's jitter would cost a whole one.
-        return abs(self.now() - self._asked_at) >= max(self._interval, backoff) - self.every / 2
+        waited = abs(self._context.now() - self._asked_at)
+        return waited >= max(self._interval, backoff) - self.every / 2
 
     def _ask(self, target: Target) -> None:
-        self._asked_at = self.now()
+        self._asked_at = self._context.now()
         try:
             pull = self._read(target)
         except ForgeError as error:
@@ -105,7 +99,7 @@ class ForgeSource(Source):
         return pull
 
     def _checkout(self) -> Checkout | None:
-        workspace = self.state().workspaces.get(self._workspace)
+        workspace = self._context.state().workspaces.get(self._workspace)
         return workspace.git.checkout if workspace and workspace.git else None
 
     def _unsent(self) -> list[ForgeStatus]:

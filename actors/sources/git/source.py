@@ -1,11 +1,11 @@
 """Follows a workspace's repository: by the paths that hints name, and by paced full passes."""
 
 import os
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from pathlib import Path
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass
@@ -17,7 +17,7 @@ from ambient_awareness.actors.sources.worktree.layout import discover
 from ambient_awareness.events import Event
 
 
-class GitSource(Source):
+class GitSource(LiveSource):
     behind_after = 2.0
 
     def __init__(
@@ -35,12 +35,12 @@ class GitSource(Source):
         if watcher:
             watcher.is_shown_modified = self._is_shown_modified
 
-    def poll(self) -> list[Event]:
-        self._subscription.take()
-        return self._full_pass()
-
-    def refresh(self, periodic: bool) -> list[Event]:
-        hints = self._subscription.take()
+    def poll(self, context: Context) -> list[Event]:
+        if context.must_resend:
+            self._reporter.forget()
+        if context.must_resend or context.reason is Reason.FORCED:
+            self._needs_pass = True
+        hints, periodic = self._subscription.take(context.wake), context.reason is Reason.PERIODIC
         watching = self._subscription.listening and self.note is None
         if self._needs_pass or (periodic and self._pacer.due(watching)):
             return self._full_pass()
@@ -56,12 +56,8 @@ class GitSource(Source):
                 return self._report(status, repository.layout.root)
         return self._full_pass()
 
-    def catch_up(self, timeout: float) -> bool:
-        return self._subscription.catch_up(timeout, self._pacer)
-
-    def forget(self) -> None:
-        self._reporter.forget()
-        self._needs_pass = True
+    def catch_up(self, timeout: float, wake: Callable[[], None]) -> bool:
+        return self._subscription.catch_up(timeout, self._pacer, wake)
 
     def interrupt(self) -> None:
         self._children.end()

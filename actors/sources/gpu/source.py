@@ -1,21 +1,20 @@
 """The NVML session, and the poll of every card."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source, Unavailable
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.gpu.card import Card
 from ambient_awareness.actors.sources.gpu.holders import releases
 from ambient_awareness.actors.sources.gpu.nvml import lacks_library
 from ambient_awareness.events import Event, GpuLoad
-from ambient_awareness.state import State
 
 COLLECT_EVERY = 10.0  # Seconds. An H100's driver keeps 14 s of samples.
 
 
-class GpuSource(Source):
+class GpuSource(LiveSource):
     """Reports one `GpuLoad` a card. One that cannot be read is reported with no figures.
 
     NVML counts its users, so pairing each init with exactly one shutdown leaves a host's own
@@ -30,18 +29,14 @@ class GpuSource(Source):
         self._stored: Mapping[str, GpuLoad] = {}
         self._timer: threading.Timer | None = None
 
-    def resume(self, state: State) -> None:
-        self._stored = state.gpus
-
-    def refresh(self, periodic: bool) -> list[Event]:
-        if periodic or not self._open:
-            return self.poll()
-        for card in self._cards:
-            card.collect_samples()
-        self._collect_later()
-        return []
-
-    def poll(self) -> list[Event]:
+    def poll(self, context: Context) -> list[Event]:
+        if context.is_first:
+            self._stored = context.state().gpus
+        if context.reason is Reason.WOKEN and self._open:
+            for card in self._cards:
+                card.collect_samples()
+            self._collect_later(context.wake)
+            return []
         if lacks_library():
             raise Unavailable("no NVIDIA driver")
         import pynvml
@@ -61,15 +56,15 @@ class GpuSource(Source):
             self.close()
             raise Unavailable("no NVIDIA card")
         read = [card.read(names_holders=self._names_holders) for card in self._cards]
-        self._collect_later()
+        self._collect_later(context.wake)
         gone = [(load.index, holder) for load, left in read for holder in left]
         return [*(load for load, _ in read), *releases(gone, is_named=self._names_holders)]
 
-    def _collect_later(self) -> None:
+    def _collect_later(self, wake: Callable[[], None]) -> None:
         if self._timer:
             self._timer.cancel()
         if self.every > COLLECT_EVERY and any(card.has_samples for card in self._cards):
-            self._timer = threading.Timer(COLLECT_EVERY, self.wake)
+            self._timer = threading.Timer(COLLECT_EVERY, wake)
             self._timer.name, self._timer.daemon = "ambient gpu samples", True
             with suppress(RuntimeError):  # With no thread to spare, the mean covers less.
                 self._timer.start()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.ports.holders import Holder, ProcHolders, PsutilHolders
 from ambient_awareness.actors.sources.ports.programs import program_of
@@ -19,7 +19,7 @@ _EPHEMERAL = 32768  # Systems hand out the ports from here up to those who ask f
 _GRPC = 50051
 
 
-class PortsSource(Source):
+class PortsSource(LiveSource):
     """`others` are the other workspaces. A process in one of those below `path` is theirs.
 
     So is one in another worktree of the same repository.
@@ -37,15 +37,12 @@ class PortsSource(Source):
         self._seen: list[Holder] | None = None
         self._sent: PortsStatus | None = None
 
-    def poll(self) -> list[PortsStatus]:
-        return self._report(self._holders.read(afresh=True))
-
-    def refresh(self, periodic: bool) -> list[PortsStatus]:
-        holders = self._holders.read(afresh=False)
-        return [] if holders == self._seen else self._report(holders)
-
-    def forget(self) -> None:
-        self._seen = self._sent = None
+    def poll(self, context: Context) -> list[PortsStatus]:
+        if context.must_resend:
+            self._seen = self._sent = None
+        is_forced = context.reason is Reason.FORCED
+        holders = self._holders.read(afresh=is_forced)
+        return self._report(holders) if is_forced or holders != self._seen else []
 
     def _is_inside(self, folder: str) -> bool:
         if not folder.startswith(str(self._path)):

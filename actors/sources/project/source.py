@@ -1,10 +1,11 @@
 """Reads a workspace's project again when something that was read has changed."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.here import workspace_host
 from ambient_awareness.actors.sources.watching import Subscription, Watcher
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.sources.project.reader import Reading
 
 
-class ProjectSource(Source):
+class ProjectSource(LiveSource):
     behind_after = 2.0
 
     def __init__(self, name: str, every: float, path: Path, watcher: Watcher | None = None) -> None:
@@ -26,21 +27,20 @@ class ProjectSource(Source):
         self._last: Reading | None = None
         self._has_told_host = False
 
-    def poll(self) -> list[Event]:
-        self._subscription.take()
-        if not self._has_told_host:  # Ahead, as it holds even if the project cannot be read.
+    def poll(self, context: Context) -> Iterator[Event]:
+        if context.must_resend:
+            self._last, self._has_told_host = None, False
+        hints = self._subscription.take(context.wake)
+        if not self._has_told_host:  # First, as it holds even if the project cannot be read.
             self._has_told_host = True
-            self.send_ahead([workspace_host(safe_text(str(self._path)))])
-        return self._changes()
-
-    def refresh(self, periodic: bool) -> list[Event]:
-        hints = self._subscription.take()
-        if periodic or hints is None or self._last is None:
-            return self.poll()
-        return self._changes() if self._last.disk.concerns(map(os.fsdecode, hints)) else []
-
-    def forget(self) -> None:
-        self._last, self._has_told_host = None, False
+            yield workspace_host(safe_text(str(self._path)))
+        if (
+            context.reason is not Reason.WOKEN
+            or hints is None
+            or self._last is None
+            or self._last.disk.concerns(map(os.fsdecode, hints))
+        ):
+            yield from self._changes()
 
     def close(self) -> None:
         self._subscription.close()

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.tests.results import Results
 from ambient_awareness.actors.sources.tests.rewrites import is_any_put_back
@@ -15,7 +15,7 @@ from ambient_awareness.state.file_history import entries_in
 from ambient_awareness.state.subjects.workspaces import workspace_at
 
 
-class ResultsSource(Source):
+class ResultsSource(LiveSource):
     """It polls, since results are mostly in ignored folders, which are not watched."""
 
     every_in_turn = 3.0
@@ -28,7 +28,7 @@ class ResultsSource(Source):
         self._looked: float | None = None
         self._known_until = 0.0  # The runs that ended by then were seen before a restart.
 
-    def resume(self, state: State) -> None:
+    def _resume(self, state: State) -> None:
         known = state.sources.get(self.name)
         self._looked = known.read_at if known else None
         self._known_until = self._looked or 0
@@ -38,27 +38,23 @@ class ResultsSource(Source):
         }
         self._results = Results(self._path, ends, (n for s in suites for n in s.names))
 
-    def poll(self) -> list[TestsRan]:
-        return self._read(thorough=True)
-
-    def refresh(self, periodic: bool) -> list[TestsRan]:
-        return self._read(thorough=False)
-
-    def forget(self) -> None:
-        self._results = Results(self._path)
-
-    def _read(self, thorough: bool) -> list[TestsRan]:
-        now = time.time()
+    def poll(self, context: Context) -> list[TestsRan]:
+        if context.is_first:
+            self._resume(context.state())
+        if context.must_resend:
+            self._results = Results(self._path)
+        now, thorough = time.time(), context.reason is Reason.FORCED
         runs, looked, self._looked = self._results.new(thorough), self._looked, now
+        state = context.state()
         return [
-            evolve(run, is_news=bool(looked), is_of_other_files=self._is_undone(run, looked))
+            evolve(run, is_news=bool(looked), is_of_other_files=self._is_undone(run, looked, state))
             for run in runs
         ]
 
-    def _is_undone(self, run: TestsRan, looked: float | None) -> bool:
+    def _is_undone(self, run: TestsRan, looked: float | None, state: State) -> bool:
         if not looked or (ended := run.ended or 0) <= self._known_until:
             return False
-        entries = entries_in(workspace_at(self.state(), safe_text(self._path)))
+        entries = entries_in(workspace_at(state, safe_text(self._path)))
         return is_any_put_back(self._path, entries, max(ended, looked))
 
 

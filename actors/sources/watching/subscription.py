@@ -1,5 +1,7 @@
 """A source's tie to its workspace's watcher."""
 
+from collections.abc import Callable
+
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.watching.hints import Hints
 from ambient_awareness.actors.sources.watching.pacer import Pacer
@@ -17,7 +19,7 @@ class Subscription:
     def listening(self) -> bool:
         return self._hints is not None
 
-    def take(self) -> set[bytes] | None:
+    def take(self, wake: Callable[[], None]) -> set[bytes] | None:
         """As `Hints.take`, or `None` with no watcher. It also sets the source's `note`.
 
         Call it before looking, so that a change made meanwhile leaves a hint for next time.
@@ -25,20 +27,19 @@ class Subscription:
         if self._watcher is None:
             return None
         if self._hints is None:
-            # Looked up on each call, because the source's actor replaces `wake`.
-            self._hints = self._watcher.listen(lambda: self._source.wake())
+            self._hints = self._watcher.listen(wake)
         self._source.note = self._hints.note
         return self._hints.take()
 
-    def catch_up(self, timeout: float, pacer: Pacer) -> bool:
-        """For `Source.catch_up`. With no notifications it takes a pass, if the pace allows one."""
+    def catch_up(self, timeout: float, pacer: Pacer, wake: Callable[[], None]) -> bool:
+        """As `LiveSource.catch_up`. With no notifications it takes a pass, if one is due."""
         if self._watcher and self._watcher.hurry(timeout):
             return True
         if is_due := pacer.due(watching=False):
             if hints := self._hints:
                 hints.add(None)  # On a share some hints come, but they are not all that changed.
             else:
-                self._source.wake()
+                wake()
         return is_due
 
     def close(self) -> None:

@@ -2,17 +2,17 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.runtime.pace import BETWEEN_CALLS, LONGEST_TURN
-from ambient_awareness.actors.sources.base import Source, Unavailable
+from ambient_awareness.actors.sources.base import LiveSource, Unavailable
 
 
-class Quick(Source):
+class Quick(LiveSource):
     every_in_turn = 3.0
 
     def __init__(self):
         super().__init__("quick", 10**6)
         self.polls, self.error = 0, None
 
-    def poll(self):
+    def poll(self, context):
         self.polls += 1
         if self.error:
             raise self.error

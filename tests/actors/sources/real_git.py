@@ -11,6 +11,7 @@ import pytest
 from ambient_awareness.actors.sources.git import GitSource
 from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.state import State, fold
+from tests.actors.sources.polling import poll
 
 GIT = shutil.which("git")
 LISTS = ("staged", "modified", "untracked", "conflicted")
@@ -71,7 +72,7 @@ class Folder:
         return GitSource("git", 30, self.path, max_entries)
 
     def seen(self):
-        (event,) = self.source().poll()
+        (event,) = poll(self.source())
         return event.checkout
 
     def told_by_git(self):
@@ -100,7 +101,7 @@ class Folder:
 
     def assert_seen_as_git_sees_it(self):
         """Through a new source's first report, which is returned."""
-        (event,) = self.source().poll()
+        (event,) = poll(self.source())
         assert comparable(git_data(folded(State(), [event]))) == self.told_by_git()
         return event.checkout
 

@@ -10,6 +10,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.subjects.rules import named_mounts
 from ambient_awareness.testing import Simulation
 from tests.actors.sources.fake_proc import mount_line, write_files, write_proc
+from tests.actors.sources.polling import poll
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
@@ -27,7 +28,7 @@ class Machine:
     def restart(self):
         named = named_mounts(self.sim.state.settings.rules)
         self.source = SystemSource("system", 30, proc=self.folder / "proc", named=named)
-        self.source.resume(self.sim.state)
+        self.is_first = True
 
     def statvfs(self, path):
         if self.error and path != "/":
@@ -41,7 +42,9 @@ class Machine:
     def problems(self, *mounts, polls=2):
         write_proc(self.folder, mount_line("/"), *mounts)
         for _ in range(polls):
-            self.sim.emit(evolve(self.source.poll()[0], cpu=1, ram=1, source="system"))
+            (load,) = poll(self.source, is_first=self.is_first, state=lambda: self.sim.state)
+            self.is_first = False
+            self.sim.emit(evolve(load, cpu=1, ram=1, source="system"))
             self.sim.advance(30)
         alerts = self.sim.state.alerts.values()
         return [each.text.replace(str(self.data), "DATA") for each in alerts if each.standing]

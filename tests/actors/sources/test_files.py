@@ -7,6 +7,7 @@ import pytest
 
 from ambient_awareness.actors.sources.files import FilesSource, listing
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import Folder, isolate
 
 PAST = 1_700_000_000
@@ -20,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 def watch(path, max_entries=100):
     source = FilesSource("files", 30, path, max_entries)
-    (first,) = source.poll()
+    (first,) = poll(source)
     return source, first
 
 
@@ -41,19 +42,18 @@ def test_the_first_report_counts_and_lists_the_newest_first(folder):
 def test_edits_additions_and_removals_are_reported_once(folder):
     folder.write("edited", "kept", "removed", at=PAST)
     source, _ = watch(folder.path)
-    assert source.poll() == []
+    assert poll(source) == []
     folder.write("added", at=PAST + 2)
     folder.write("edited", at=PAST + 1)
     (folder.path / "removed").unlink()
-    assert source.poll()[0].changed == ("added", "edited", "removed")
-    assert source.poll() == []
+    assert poll(source)[0].changed == ("added", "edited", "removed")
+    assert poll(source) == []
 
 
 def test_after_a_drop_the_whole_state_is_sent_again(folder):
     folder.write("a")
     source, first = watch(folder.path)
-    source.forget()
-    assert source.poll() == [first]
+    assert poll(source, must_resend=True) == [first]
 
 
 def test_ignore_rules_from_above_the_workspace_apply(folder):
@@ -83,7 +83,7 @@ def test_a_file_that_becomes_ignored_is_not_named_as_removed(folder):
     folder.write("private")
     source, _ = watch(folder.path)
     folder.write(".gitignore", text="private\n")
-    assert source.poll()[0].changed == (".gitignore",)
+    assert poll(source)[0].changed == (".gitignore",)
 
 
 def test_symlinks_are_not_followed(folder):
@@ -116,9 +116,9 @@ def test_a_file_that_crosses_the_cap_has_not_changed(folder):
     folder.write("b", "c", "d", at=PAST)
     source, _ = watch(folder.path, 2)
     folder.write("a", at=time.time() + 1)
-    assert source.poll()[0].changed == ("a",)
+    assert poll(source)[0].changed == ("a",)
     (folder.path / "a").unlink()
-    assert source.poll()[0].changed == ("a",)
+    assert poll(source)[0].changed == ("a",)
 
 
 def test_a_file_dated_in_the_future_is_not_the_latest_change(folder):
@@ -143,9 +143,9 @@ def test_a_file_saved_unchanged_is_not_reported(folder):
     folder.write("a", text="same", at=PAST)
     source, _ = watch(folder.path)
     folder.write("a", text="same")
-    assert source.poll() == []
+    assert poll(source) == []
     folder.write("a", text="diff")
-    assert source.poll()[0].changed == ("a",)
+    assert poll(source)[0].changed == ("a",)
 
 
 def test_a_report_carries_only_what_changed(folder):
@@ -153,7 +153,7 @@ def test_a_report_carries_only_what_changed(folder):
     source, _ = watch(folder.path)
     folder.write("new/x")
     (folder.path / "old/7").unlink()
-    (report,) = source.poll()
+    (report,) = poll(source)
     assert (report.whole, list(report.entries), report.folders, report.gone) == (
         False,
         ["new/x"],
@@ -189,7 +189,7 @@ def test_a_file_that_gives_way_to_a_folder_is_named_as_removed(folder):
     source, _ = watch(folder.path)
     (folder.path / "docs").unlink()
     folder.write("docs/a")
-    assert source.poll()[0].changed == ("docs/a", "docs")
+    assert poll(source)[0].changed == ("docs/a", "docs")
 
 
 def test_the_files_of_a_folder_that_gives_way_to_a_symlink_are_named_as_removed(folder):
@@ -197,7 +197,7 @@ def test_the_files_of_a_folder_that_gives_way_to_a_symlink_are_named_as_removed(
     source, _ = watch(folder.path)
     (folder.path / "docs").rename(folder.path / "real")
     (folder.path / "docs").symlink_to("real")
-    assert set(source.poll()[0].changed) == {"docs", "docs/a", "real/a"}
+    assert set(poll(source)[0].changed) == {"docs", "docs/a", "real/a"}
 
 
 def test_a_tracked_file_is_listed_though_a_rule_ignores_it(folder):
@@ -208,4 +208,4 @@ def test_a_tracked_file_is_listed_though_a_rule_ignores_it(folder):
     listed = folder.git("ls-files", "--cached", "--others", "--exclude-standard").split()
     assert sorted(report.entries) == sorted(map(os.fsdecode, listed))
     folder.write("built/deep/kept", "built/deep/other", text="edited")
-    assert source.poll()[0].changed == ("built/deep/kept",)
+    assert poll(source)[0].changed == ("built/deep/kept",)

@@ -13,6 +13,7 @@ import pytest
 
 from ambient_awareness.actors.sources.base import Unavailable
 from ambient_awareness.actors.sources.gpu import GpuSource, holders
+from tests.actors.sources.polling import poll
 from tests.programs import installed
 
 LIBRARY = "libnvidia-ml.so.1"
@@ -84,15 +85,15 @@ def source(driver):
 
 
 def figures(source):
-    return [(e.index, e.util, e.vram_used_gb, e.vram_total_gb) for e in source.poll()]
+    return [(e.index, e.util, e.vram_used_gb, e.vram_total_gb) for e in poll(source)]
 
 
 def poll_in_a_new_process(library_folder):
     program = """
-from ambient_awareness.actors.sources.base import Unavailable
+from ambient_awareness.actors.sources.base import Context, Unavailable
 from ambient_awareness.actors.sources.gpu import GpuSource
 try:
-    print([load.vram_used_gb for load in GpuSource("gpu", 30).poll()])
+    print([load.vram_used_gb for load in GpuSource("gpu", 30).poll(Context())])
 except Unavailable as reason:
     print(reason)
 """
@@ -124,14 +125,14 @@ def test_an_old_driver_found_by_name_is_read_with_the_first_memory_call(tmp_path
     ],
 )
 def test_what_a_card_stops_telling_is_blanked_and_the_rest_stays(source, driver, faults, expected):
-    source.poll()
+    poll(source)
     for field, value in faults.items():
         setattr(driver.cards[0], field, value)
     assert figures(source) == [expected, SECOND]
 
 
 def test_a_card_that_leaves_the_count_is_blanked(source, driver):
-    source.poll()
+    poll(source)
     driver.count.value = 1
     assert figures(source) == [FIRST, (1, None, None, None)]
 
@@ -146,7 +147,7 @@ def test_no_library_is_unavailable(tmp_path):
 def test_a_driver_that_is_not_loaded_is_unavailable_until_it_is(source, driver):
     driver.init_error.value = pynvml.NVML_ERROR_DRIVER_NOT_LOADED
     with pytest.raises(Unavailable, match="driver"):
-        source.poll()
+        poll(source)
     driver.init_error.value = 0
     assert figures(source) == [FIRST, SECOND]
 
@@ -154,28 +155,28 @@ def test_a_driver_that_is_not_loaded_is_unavailable_until_it_is(source, driver):
 def test_no_card_is_unavailable_and_holds_no_session(source, driver):
     driver.count.value = 0
     with pytest.raises(Unavailable, match="card"):
-        source.poll()
+        poll(source)
     assert driver.sessions.value == 0
 
 
 def test_a_broken_driver_is_a_failure(source, driver):
     driver.init_error.value = pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH
     with pytest.raises(pynvml.NVMLError, match="mismatch"):
-        source.poll()
+        poll(source)
 
 
 def test_a_driver_that_goes_away_is_a_failure(source, driver):
-    source.poll()
+    poll(source)
     driver.sessions.value = 0
     driver.init_error.value = pynvml.NVML_ERROR_DRIVER_NOT_LOADED
     with pytest.raises(pynvml.NVMLError, match="Not Loaded"):
-        source.poll()
+        poll(source)
 
 
 def test_the_hosts_session_outlives_ours(source, driver):
     pynvml.nvmlInit()
-    source.poll()
-    source.poll()
+    poll(source)
+    poll(source)
     source.close()
     source.close()
     assert driver.sessions.value == 1
@@ -183,7 +184,7 @@ def test_the_hosts_session_outlives_ours(source, driver):
 
 
 def test_polling_goes_on_after_the_host_shuts_down_once_too_often(source, driver):
-    source.poll()
+    poll(source)
     pynvml.nvmlShutdown()
     assert figures(source) == [FIRST, SECOND]
     assert driver.sessions.value == 1
@@ -236,14 +237,14 @@ def test_a_driver_without_the_newest_calls_gives_every_figure(tmp_path, monkeypa
     driver.hold((2**30, 12))
     driver.cards[0].reasons = pynvml.nvmlClocksEventReasonHwThermalSlowdown
     source = GpuSource("gpu", 30, holders=True)
-    load = source.poll()[0]
+    load = poll(source)[0]
     source.close()
     assert (load.util, load.holders, load.faults) == (67, {"unknown": 12}, ("thermal",))
 
 
 def test_a_job_that_is_busy_half_of_the_time_reads_half(source, driver):
     driver.sample(1000, lambda second: 98 * (int(second) % 2))
-    assert source.poll()[0].util == 49
+    assert poll(source)[0].util == 49
 
 
 def test_the_mean_covers_the_whole_interval_though_the_driver_keeps_less(
@@ -251,19 +252,18 @@ def test_the_mean_covers_the_whole_interval_though_the_driver_keeps_less(
 ):
     monkeypatch.setattr("ambient_awareness.actors.sources.gpu.source.COLLECT_EVERY", 0.01)
     woken = threading.Semaphore(0)
-    source.wake = woken.release
 
     def busy(second):
         return 90 * (1000 < second <= 1010)
 
     driver.sample(1000, busy)
-    source.poll()
+    poll(source, wake=woken.release)
     for now in (1010, 1020):
         assert woken.acquire(timeout=20)
         driver.sample(now, busy)
-        assert source.refresh(periodic=False) == []
+        assert poll(source, "woken", wake=woken.release) == []
     driver.sample(1030, busy)
-    assert source.poll()[0].util == 30
+    assert poll(source)[0].util == 30
 
 
 def fill(aware, driver, *percents):
@@ -323,7 +323,7 @@ def test_a_fault_is_a_problem_while_it_lasts(watch, driver, field, value, proble
 )
 def test_what_is_no_fault(source, driver, field, value):
     setattr(driver.cards[0], field, value)
-    assert source.poll()[0].faults == ()
+    assert poll(source)[0].faults == ()
 
 
 @pytest.mark.parametrize("profile", ["full", "coding", "ops"])
@@ -369,7 +369,7 @@ def test_a_slowdown_is_not_over_because_its_query_fails(source, driver, monkeypa
         raise pynvml.NVMLError(pynvml.NVML_ERROR_UNKNOWN)
 
     driver.cards[0].reasons = pynvml.nvmlClocksEventReasonHwThermalSlowdown
-    source.poll()
+    poll(source)
     for kind in ("Event", "Throttle"):
         monkeypatch.setattr(pynvml, f"nvmlDeviceGetCurrentClocks{kind}Reasons", fail)
-    assert [source.poll()[0].faults for _ in range(3)] == [("thermal",)] * 3
+    assert [poll(source)[0].faults for _ in range(3)] == [("thermal",)] * 3

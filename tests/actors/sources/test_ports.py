@@ -7,6 +7,7 @@ import pytest
 
 from ambient_awareness.actors.sources.ports import PortsSource, holders, sockets, source
 from ambient_awareness.events import encode
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import Folder, isolate
 from tests.programs import installed, program
 
@@ -95,7 +96,7 @@ def read(request, project, monkeypatch):
         monkeypatch.setattr(source, "ProcHolders", holders.PsutilHolders)
 
     def read():
-        (status,) = PortsSource("ports", 30, project).poll()
+        (status,) = poll(PortsSource("ports", 30, project))
         return {each.port: each.program for each in status.ports}
 
     return read
@@ -178,8 +179,10 @@ def test_a_process_that_cannot_be_read_costs_only_itself(serve, project, python)
     ask(closed, "__import__('ctypes').CDLL(None).prctl(4, 0, 0, 0, 0)")  # PR_SET_DUMPABLE
     code = f"""
 from pathlib import Path
+from ambient_awareness.actors.sources.base import Context
 from ambient_awareness.actors.sources.ports import PortsSource
-print(*(each.port for each in PortsSource("ports", 30, Path({str(project)!r})).poll()[0].ports))"""
+(status,) = PortsSource("ports", 30, Path({str(project)!r})).poll(Context())
+print(*(each.port for each in status.ports))"""
     if os.geteuid() == 0:
         if not (setpriv := installed("setpriv")):
             pytest.skip("root reads every process")
@@ -205,14 +208,13 @@ def test_processes_are_searched_only_when_something_changed(serve, project, tmp_
     app, ports = serve(), PortsSource("ports", 30, project)
     table = sockets.listening()
     monkeypatch.setattr(sockets, "listening", lambda: table)  # Other tests' servers come and go.
-    assert len(ports.poll()) == 1
+    assert len(poll(ports)) == 1
     with monkeypatch.context() as patch:
         patch.delattr(holders.ProcHolders, "_search")
-        assert ports.refresh(True) == []
-        ports.forget()
-        assert len(ports.refresh(True)) == 1
+        assert poll(ports, "periodic") == []
+        assert len(poll(ports, "periodic", must_resend=True)) == 1
     ask(app, f"os.chdir({str(tmp_path)!r})")
-    assert [each.ports for each in ports.refresh(True)] == [()]
+    assert [each.ports for each in poll(ports, "periodic")] == [()]
 
 
 def test_a_port_that_comes_or_goes_is_news(aware, clock, serve, line):
@@ -282,9 +284,9 @@ def test_a_server_in_another_worktree_is_left_out_even_once_that_is_removed(
     repo.git("worktree", "add", str(fix))
     Folder(project / "web").init()
     ours, theirs = serve(cwd=project / "web"), serve(cwd=fix / "src")
-    (status,) = PortsSource("ports", 30, fix).poll()
+    (status,) = poll(PortsSource("ports", 30, fix))
     assert [each.port for each in status.ports] == [theirs.port]
-    (status,) = (watching := PortsSource("ports", 30, project)).poll()
+    (status,) = poll(watching := PortsSource("ports", 30, project))
     assert [each.port for each in status.ports] == [ours.port]
     repo.git("worktree", "remove", str(fix))
-    assert watching.poll() == []
+    assert poll(watching) == []

@@ -10,6 +10,7 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.sources import process_table, processes
 from ambient_awareness.config_tables import Watch
+from tests.actors.sources.polling import poll
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names come from /proc")
 
@@ -187,10 +188,10 @@ def test_a_pid_file_that_is_missing_for_a_moment_is_no_crash(spawn, tmp_path, mo
     file, child = tmp_path / "worker.pid", spawn()
     file.write_text(str(child.pid))
     source = processes.ProcessesSource("processes", 30, {"worker": Watch(pid_file=str(file))})
-    source.poll()
+    poll(source)
     file.unlink()
     monkeypatch.setattr(processes.time, "sleep", lambda _: file.write_text(str(child.pid)))
-    assert source.poll()[0] == events.ProcessHealth(name="worker", status="running", pid=child.pid)
+    assert poll(source)[0] == events.ProcessHealth(name="worker", status="running", pid=child.pid)
 
 
 def test_a_containers_pid_1_is_not_taken_for_the_machines(make, tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from ambient_awareness.renderers.git import git_lines
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.state import State
 from tests.actors.sources.git.test_live import hints, opened
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import folded
 
 pytestmark = pytest.mark.usefixtures("each_reader")
@@ -151,7 +152,7 @@ def filtered(repo, tmp_path):
 
 
 def git_line(repo, profile):
-    state = folded(State(), repo.source().poll())
+    state = folded(State(), poll(repo.source()))
     (line,) = git_lines(state, Audience("default", profile_named(profile)))
     return line.lead + "".join(line.items)
 

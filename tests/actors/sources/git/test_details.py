@@ -11,6 +11,7 @@ from ambient_awareness.actors.sources.git.command import CommandReader
 from ambient_awareness.renderers.git import changed_paths, commits_lines, git_lines
 from ambient_awareness.renderers.profiles import PROFILES, Audience
 from ambient_awareness.state import State
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import folded, git_data
 
 CODING = Audience(None, PROFILES["coding"])
@@ -37,7 +38,7 @@ class Follower:
         self.state()
 
     def state(self):
-        self._state = folded(self._state, self._source.poll())
+        self._state = folded(self._state, poll(self._source))
         return self._state
 
     def line(self):

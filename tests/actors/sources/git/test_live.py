@@ -19,6 +19,7 @@ from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.index import read_index
 from ambient_awareness.actors.sources.worktree.layout import discover
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from tests.actors.sources.polling import poll
 
 
 def opened(folder):
@@ -125,31 +126,30 @@ def test_every_path_is_found_in_the_bytes_of_an_index(folder, version, algorithm
 def test_a_watched_edit_is_reported_with_no_full_pass(repo, monkeypatch):
     source = GitSource("git", 30, repo.path, 5000, Watcher(repo.path))
     woken = threading.Event()
-    source.wake = woken.set
     with closing(source):
-        source.poll()
+        poll(source, wake=woken.set)
         monkeypatch.delattr(Repository, "status")
-        assert source.refresh(periodic=True) == []
+        assert poll(source, "periodic") == []
         repo.write("src/c")
         assert woken.wait(20)
-        (event,) = source.refresh(periodic=False)
+        (event,) = poll(source, "woken")
     assert event.checkout.modified.listed == ("src/c",)
 
 
 def test_with_no_watcher_the_timer_finds_a_change(repo):
     source = repo.source()
-    source.poll()
+    poll(source)
     repo.write("a")
-    assert source.refresh(periodic=True)[0].checkout.modified.listed == ("a",)
+    assert poll(source, "periodic")[0].checkout.modified.listed == ("a",)
 
 
 def test_a_failing_repository_keeps_failing_until_it_is_read(repo):
     with closing(GitSource("git", 30, repo.path, 5000, Watcher(repo.path))) as source:
-        source.poll()
+        poll(source)
         repo.write(".git/index", text="DIRC")
-        for look in (source.poll, lambda: source.refresh(periodic=True)):
+        for reason in ("forced", "periodic"):
             with pytest.raises(Unreadable):
-                look()
+                poll(source, reason)
 
 
 def test_interrupting_the_source_ends_a_slow_git(repo, tmp_path, monkeypatch):
@@ -167,7 +167,7 @@ def test_interrupting_the_source_ends_a_slow_git(repo, tmp_path, monkeypatch):
 
     threading.Thread(target=interrupt_once_started, daemon=True).start()
     with pytest.raises(Unreadable, match="stopped"):
-        source.poll()
+        poll(source)
     assert not psutil.pid_exists(int(pid.read_text()))
 
 

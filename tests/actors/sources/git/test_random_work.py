@@ -14,6 +14,7 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from ambient_awareness import Awareness
 from ambient_awareness.state import State
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import comparable, folded, git_data
 
 # A name may be a file now and a folder later.
@@ -122,7 +123,7 @@ class Work(RuleBasedStateMachine):
         except AssertionError:
             # Git aborts on some sparse indexes of its own making, which leaves nothing to compare.
             reject()
-        self.state = folded(self.state, self.source.poll())
+        self.state = folded(self.state, poll(self.source))
         self.untouched.check()
         assert comparable(git_data(self.state)) == told, "polled"
         deadline = time.monotonic() + 20

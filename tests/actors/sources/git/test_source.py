@@ -6,56 +6,56 @@ from ambient_awareness.actors.sources.git import content, direct, repository
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.events import decode, encode
+from tests.actors.sources.polling import poll
 
 
 def test_a_folder_is_followed_into_and_out_of_being_a_repository(folder):
     source = folder.source()
-    assert source.poll()[0].checkout is None
-    assert source.poll() == []
+    assert poll(source)[0].checkout is None
+    assert poll(source) == []
     folder.init()
-    assert source.poll()[0].checkout.branch == "main"
+    assert poll(source)[0].checkout.branch == "main"
     shutil.rmtree(folder.path / ".git")
-    assert source.poll()[0].checkout is None
+    assert poll(source)[0].checkout is None
 
 
 @pytest.mark.usefixtures("each_reader")
 def test_each_change_is_reported_once(repo):
     source = repo.source()
-    source.poll()
+    poll(source)
     repo.write("a")
-    assert source.poll()[0].checkout.modified.listed == ("a",)
-    assert source.poll() == []
+    assert poll(source)[0].checkout.modified.listed == ("a",)
+    assert poll(source) == []
     repo.git("add", "a")
-    assert source.poll()[0].checkout.staged.listed == ("a",)
+    assert poll(source)[0].checkout.staged.listed == ("a",)
     repo.git("commit", "-m", "Second")
     repo.git("gc")
-    (event,) = source.poll()
+    (event,) = poll(source)
     assert (event.checkout.staged.count, event.checkout.commits[0].subject) == (0, "Second")
-    assert source.poll() == []
-    source.forget()
-    assert source.poll() == repo.source().poll()
+    assert poll(source) == []
+    assert poll(source, must_resend=True) == poll(repo.source())
 
 
 def test_an_unchanged_repository_is_not_parsed_or_hashed_again(repo, no_git, monkeypatch):
     monkeypatch.setattr(content, "_SETTLED_NS", -1)
     repo.write("a")
     source = repo.source()
-    source.poll()
+    poll(source)
     monkeypatch.delattr(direct, "read_index")
     monkeypatch.delattr(content, "open_regular")
     monkeypatch.delattr(Objects, "content")
-    assert source.poll() == []
+    assert poll(source) == []
 
 
 def test_lists_stop_at_max_entries_and_counts_stay_exact(repo):
     repo.write(*"vwxyz")
-    untracked = repo.source(max_entries=2).poll()[0].checkout.untracked
+    untracked = poll(repo.source(max_entries=2))[0].checkout.untracked
     assert (untracked.listed, untracked.count) == (("v", "w"), 5)
 
 
 def test_a_report_survives_the_wire(repo):
     repo.write("new")
-    (event,) = repo.source().poll()
+    (event,) = poll(repo.source())
     assert decode(encode(event)) == event
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+from types import GeneratorType
 
 from ambient_awareness.actors.sources.files import FilesSource
 from ambient_awareness.actors.sources.git import GitSource
@@ -10,8 +11,8 @@ from ambient_awareness.actors.sources.git.repository import Repository
 from tests.actors.sources.real_git import Folder
 
 READS = {
-    GitSource: ("poll", "refresh"),
-    FilesSource: ("poll", "refresh"),
+    GitSource: ("poll",),
+    FilesSource: ("poll",),
     Repository: ("status", "update", "expect_updates"),
 }
 
@@ -62,7 +63,8 @@ class Untouched:
             self._thread.reading = True
             ended, before = self._ended, git_folders(self._top)
             try:
-                return read(*arguments, **options)
+                found = read(*arguments, **options)
+                return list(found) if isinstance(found, GeneratorType) else found
             finally:
                 self._thread.reading = False
                 after = git_folders(self._top)

@@ -4,6 +4,7 @@ import pytest
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.project import ProjectSource
+from tests.actors.sources.polling import poll
 
 
 @pytest.fixture(autouse=True)
@@ -12,20 +13,19 @@ def _environment(project, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-def test_it_reports_only_changes_and_everything_after_forget(project):
+def test_it_reports_only_changes_and_everything_after_a_drop(project):
     project.write({"requirements.txt": "flask"})
     project.venv()
     source = ProjectSource("project", 30, project.path)
-    (first,) = source.poll()
+    host, first = poll(source)
     project.write({"requirements.txt": "flask  # the same"})
-    assert source.poll() == []
-    source.forget()
-    assert source.refresh(periodic=True) == [first]
+    assert poll(source) == []
+    assert poll(source, "periodic", must_resend=True) == [host, first]
     (next(project.path.glob(".venv/lib/*/site-packages")) / "flask-3.dist-info").mkdir()
-    (second,) = source.refresh(periodic=True)
+    (second,) = poll(source, "periodic")
     assert (first.runtimes[0].packages.lacks, second.runtimes[0].packages.lacks) == (("flask",), ())
     (project.bin / "curl").unlink()
-    assert source.refresh(periodic=True)[0].absent_tools == ("curl",)
+    assert poll(source, "periodic")[0].absent_tools == ("curl",)
 
 
 def test_ordinary_work_is_no_reason_to_read_again(project, until):

@@ -19,6 +19,7 @@ from ambient_awareness.actors.sources.watching import (
     watches,
 )
 from ambient_awareness.actors.storage.parts import SIGNATURE, Parts
+from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import Folder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -202,7 +203,7 @@ def test_the_parts_of_a_recording_are_neither_heard_nor_listed(folder, listen, n
         parts.append([SIGNATURE])
         parts.rotate()
     assert len(list(folder.path.iterdir())) == 2
-    assert FilesSource("files", 30, folder.path, 100, own=own).poll()[0].files == 0
+    assert poll(FilesSource("files", 30, folder.path, 100, own=own))[0].files == 0
     assert ear.heard() == set()
 
 
