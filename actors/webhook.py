@@ -5,16 +5,17 @@ from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 from weakref import WeakKeyDictionary, WeakSet
 
+from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.faults import Faults
-from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.actors.runtime.http import Answer, Client
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.webhook_messages import Message
 from ambient_awareness.actors.webhook_outbox import Outbox
 from ambient_awareness.config_tables import Webhook
 
-BACK_OFF = (5, 10, 20, 40, 80, 160, 320, 600, 600, 600, 600, 600)
-_LONGEST_PAUSE = 3600
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 5, 600, 3600
+_RETRIES = 12
 _RECEIVER_IS_AWAY = (0, 408, 425, 429, *range(500, 600))
 _DISCORD_PATH = r"/api(/v\d+)?/webhooks/\d+/[\w-]+/?"
 
@@ -38,30 +39,29 @@ class WebhookActor(Actor):
 
     def _post(self, message: Message) -> None:
         hook, body = self._webhook, message.body(self._timers.now())
-        exchange = Exchange(_confirming(hook.url), hook.timeout, hook.token_env, body)
         try:
-            status, detail = exchange.run()
+            answer = Client(hook.token_env).request(_confirming(hook.url), hook.timeout, body)
         except RuntimeError as error:  # No thread was to be had, which is worth retrying too.
-            status, detail = 0, str(error)
-        if 200 <= status < 300:
+            answer = Answer(0, str(error))
+        if 200 <= answer.status < 300:
             self._outbox.done(message, delivered=True)
             self._faults.recover(self.name)
             return
-        failures, now = self._failures.get(message, 0), self._timers.now()
-        self._failures[message] = failures + 1
-        if failures >= len(BACK_OFF) and not self._outbox.stands(message):
+        failures, now = self._failures.get(message, 0) + 1, self._timers.now()
+        self._failures[message] = failures
+        if failures > _RETRIES and not self._outbox.stands(message):
             self._outbox.done(message, delivered=False)
-        elif status in _RECEIVER_IS_AWAY and failures < len(BACK_OFF):
-            pause: float = BACK_OFF[failures]
+        elif answer.status in _RECEIVER_IS_AWAY and failures <= _RETRIES:
+            pause = back_off(failures, _FIRST_PAUSE, _LONGEST_PAUSE)
             with suppress(KeyError, ValueError):
-                asked = float(exchange.reply_headers["retry-after"])
-                pause = min(max(pause, asked), _LONGEST_PAUSE)
+                asked = float(answer.headers["retry-after"])
+                pause = min(max(pause, asked), _LONGEST_ASKED_PAUSE)
             self._backing_off = True
             self._timers.at(now + pause, self._resume)
         else:
             self._resting.add(message)
-            self._timers.at(now + BACK_OFF[-1], lambda due: self._retry(message))
-        self._faults.report(self.name, detail)
+            self._timers.at(now + _LONGEST_PAUSE, lambda due: self._retry(message))
+        self._faults.report(self.name, answer.detail)
 
     def _resume(self, due: float) -> None:
         self._backing_off = False

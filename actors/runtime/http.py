@@ -1,21 +1,36 @@
-"""One HTTP request with a total deadline. It follows no redirect, and no error names its URL."""
+"""HTTP requests with a total deadline. They follow no redirect, and no error or log names a URL.
 
+urllib3 is slow to import, so import this only where the config asks for a request.
+"""
+
+import logging
 import os
 import re
 import socket
+import ssl
 import threading
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
+from http.client import HTTPException
 from ipaddress import ip_address, ip_network
-from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
 
 from ambient_awareness.events.log import warn_once
 
-if TYPE_CHECKING:
-    from http.client import HTTPConnection
-    from ssl import SSLContext
+_THREAD = "ambient request"
+_ONCE_AND_RAW: dict[str, Any] = {"redirect": False, "retries": False, "preload_content": False}
+
+# urllib3 logs each URL, and a webhook's is a secret. The host's own requests are logged as ever.
+for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_name}").addFilter(
+        lambda _: threading.current_thread().name != _THREAD
+    )
 
 
 class Answer(NamedTuple):
@@ -23,107 +38,120 @@ class Answer(NamedTuple):
 
     status: int
     detail: str
+    headers: Mapping[str, str] = {}
+    body: bytes = b""
 
 
-class Exchange:
-    """A GET, or with `body` a POST of JSON. `key_env` names the variable with a bearer token.
+class Client:
+    """One request at a time. `key_env` names the variable with a bearer token.
 
-    `reply` holds the first `keep` bytes of what was sent back, and `reply_headers` its headers,
-    by their names in lower case. Giving `tls` saves loading the trusted certificates each time.
+    Of a reply's body it reads the first `keep` bytes.
     """
 
-    def __init__(
-        self,
-        url: str,
-        timeout: float,
-        key_env: str | None,
-        body: bytes | None = None,
-        keep: int = 0,
-        headers: Mapping[str, str] | None = None,
-        tls: "SSLContext | None" = None,
-    ) -> None:
-        self.reply_headers: dict[str, str] = {}
-        self._headers, self._tls = headers or {}, tls
-        self.reply, self._keep = b"", keep
-        self._url, self._timeout, self._key_env, self._body = url, timeout, key_env, body
-        self._connection: HTTPConnection | None = None
-        self._socket: socket.socket | None = None  # The connection lets go of it before the body.
-        self._is_proxied = False
-        self._over = threading.Event()
-        self._answer = Answer(0, "timed out")
+    def __init__(self, key_env: str | None = None, keep: int = 0) -> None:
+        self._key_env, self._keep = key_env, keep
+        self._attempt = _Attempt()
+        self.aborted = threading.Event()
 
-    def run(self) -> Answer:
-        """A socket's time-out covers neither a name's look-up nor a reply that drips."""
-        threading.Thread(target=self._attempt, name="ambient request", daemon=True).start()
-        self._over.wait(self._timeout)
-        status, detail = self._answer
-        self.abort()
-        return Answer(status, detail + ", through the proxy" * self._is_proxied)
+    def request(
+        self, url: str, timeout: float, body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> Answer:
+        """A GET, or with `body` a POST of JSON."""
+        self._attempt = attempt = _Attempt()
+
+        def send() -> None:
+            try:
+                attempt.answer = self._send(attempt, urlsplit(url), timeout, body, headers)
+            except Exception as error:
+                attempt.answer = Answer(0, _in_words(error))
+            attempt.over.set()
+
+        # urllib3's time-outs cover neither a name's look-up nor a reply that drips.
+        if timeout > 0 and not self.aborted.is_set():
+            threading.Thread(target=send, name=_THREAD, daemon=True).start()
+            attempt.over.wait(timeout)
+        answer = attempt.answer
+        attempt.end()
+        return answer._replace(detail=answer.detail + ", through the proxy" * attempt.is_proxied)
 
     def abort(self) -> None:
-        """Any thread."""
-        self._over.set()
-        if connected := self._socket or (self._connection and self._connection.sock):
-            with suppress(OSError):
-                connected.shutdown(socket.SHUT_RDWR)
+        """Any thread. Ends the request that is under way, and fails every later one."""
+        self.aborted.set()
+        self._attempt.end()
 
-    def _attempt(self) -> None:
-        try:
-            self._answer = self._ask()
-        except Exception as error:
-            self._answer = Answer(0, _in_words(error))
-        self._over.set()
-
-    def _ask(self) -> Answer:
-        from http.client import HTTPConnection, HTTPSConnection
-
-        parts = urlsplit(self._url)
-        headers = {"User-Agent": "ambient-awareness", "Connection": "close", **self._headers}
-        if key := _key_in(self._key_env):
-            headers["Authorization"] = f"Bearer {key}"
-        else:
-            headers |= _login("Authorization", parts)
-        if self._body is not None:
+    def _send(
+        self,
+        attempt: "_Attempt",
+        parts: SplitResult,
+        timeout: float,
+        body: bytes | None,
+        extra: Mapping[str, str],
+    ) -> Answer:
+        key = os.environ.get(self._key_env or "", "").strip()
+        if lacks_key := self._key_env and not key:
+            warn_once(
+                f"the environment variable {self._key_env} is not set, so requests lack its key"
+            )
+        headers = {"User-Agent": "ambient-awareness", "Connection": "close", **extra}
+        headers |= {"Authorization": f"Bearer {key}"} if key else _login("Authorization", parts)
+        if body is not None:
             headers["Content-Type"] = "application/json"
-        path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        target, is_tls = quote(path, "%/?&=:@+,;$!*'()[]"), parts.scheme == "https"
-        address = host, port = parts.hostname or "", parts.port or (443 if is_tls else 80)
-        if proxy := _proxy_for(parts.scheme, host, port):
-            if proxy.scheme != "http" or not proxy.hostname:
-                return Answer(0, "the proxy is not an http:// URL")
-            self._is_proxied = True
-            address = proxy.hostname, proxy.port or 80
-        self._connection = connection = (
-            HTTPSConnection(*address, timeout=self._timeout, context=self._tls)
-            if is_tls
-            else HTTPConnection(*address, timeout=self._timeout)
-        )
-        if proxy and is_tls:
-            login = _login("Proxy-Authorization", proxy)
-            connection.set_tunnel(host.encode("idna").decode(), port, login)
-        elif proxy:
-            headers |= _login("Proxy-Authorization", proxy)
-            target = f"http://{parts.netloc.rpartition('@')[2].encode('idna').decode()}{target}"
-        try:
-            connection.connect()
-            self._socket = connection.sock
-            if self._over.is_set():
-                raise TimeoutError
-            method = "GET" if self._body is None else "POST"
-            connection.request(method, target, self._body, headers)
-            with connection.getresponse() as response:
-                status = response.status
-                self.reply_headers = {name.lower(): text for name, text in response.getheaders()}
-                if self._keep:
-                    self.reply = response.read(self._keep)
-        finally:
-            connection.close()
-        keyless = status in (401, 403) and self._key_env and not key
-        return Answer(status, f"HTTP {status}" + (", and the key is not set" if keyless else ""))
+        tls = self._tls if parts.scheme == "https" else None
+        if not (proxy := _proxy_for(parts)):
+            manager = urllib3.PoolManager(ssl_context=tls)
+        elif proxy.scheme == "http" and proxy.hostname:
+            attempt.is_proxied, login = True, _login("Proxy-Authorization", proxy)
+            manager = urllib3.ProxyManager(_bare(proxy), proxy_headers=login, ssl_context=tls)
+        else:
+            return Answer(0, "the proxy is not an http:// URL")
+        method, url = "GET" if body is None else "POST", _bare(parts)
+        with manager.connection_from_url(url) as pool:
+            pool.ConnectionCls = attempt.watching(pool.ConnectionCls)
+            with manager.request(
+                method, url, body, headers=headers, timeout=timeout, **_ONCE_AND_RAW
+            ) as reply:
+                content = reply.read(self._keep, decode_content=False)
+        hint = ", and the key is not set" if lacks_key and reply.status in (401, 403) else ""
+        return Answer(reply.status, f"HTTP {reply.status}{hint}", reply.headers, content)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Kept, as loading the trusted certificates takes longer than a request."""
+        return ssl.create_default_context()
 
 
-def _proxy_for(scheme: str, host: str, port: int) -> SplitResult | None:
+class _Attempt:
+    """What a request's thread shares with those who wait for it or end it."""
+
+    def __init__(self) -> None:
+        self.over = threading.Event()
+        self.answer = Answer(0, "timed out")
+        self.is_proxied = False
+        self.socket: socket.socket | None = None
+
+    def end(self) -> None:
+        self.over.set()
+        if self.socket:
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_RDWR)
+
+    def watching(self, kind: Any) -> Any:
+        """A kind of connection that `end` can cut, and that sends nothing once it is too late."""
+        attempt = self
+
+        class Connection(kind):  # type: ignore[misc]
+            def connect(self) -> None:
+                super().connect()
+                attempt.socket = self.sock
+                if attempt.over.is_set():
+                    raise TimeoutError
+
+        return Connection
+
+
+def _proxy_for(url: SplitResult) -> SplitResult | None:
     """As `urllib` chooses, but never for this machine, and `NO_PROXY` may hold networks."""
+    host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
     if f".{host}".rstrip(".").endswith(".localhost"):
         return None
     try:
@@ -133,16 +161,19 @@ def _proxy_for(scheme: str, host: str, port: int) -> SplitResult | None:
     address = getattr(address, "ipv4_mapped", None) or address
     if address and (address.is_loopback or address.is_unspecified):
         return None
-    from urllib.request import getproxies, proxy_bypass
-
     proxies = getproxies()
-    if not (proxy := proxies.get(scheme, "").strip()) or proxy_bypass(f"{host}:{port}"):
+    if not (proxy := proxies.get(url.scheme, "").strip()) or proxy_bypass(f"{host}:{port}"):
         return None
     for entry in proxies.get("no", "").split(","):
         with suppress(ValueError):
             if address and address in ip_network(entry.strip(), strict=False):
                 return None
     return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _bare(url: SplitResult) -> str:
+    """Without its login, and with its host in ASCII, for which urllib3 needs another package."""
+    return url._replace(netloc=url.netloc.rpartition("@")[2].encode("idna").decode()).geturl()
 
 
 def _login(header: str, url: SplitResult) -> dict[str, str]:
@@ -152,17 +183,16 @@ def _login(header: str, url: SplitResult) -> dict[str, str]:
     return {header: f"Basic {b64encode(login).decode()}"}
 
 
-def _in_words(error: Exception) -> str:
-    from http.client import HTTPException
-    from ssl import SSLCertVerificationError, SSLError
-
+def _in_words(error: BaseException) -> str:
+    while isinstance(error, urllib3.exceptions.HTTPError) and error.__context__:
+        error = error.__context__
     for kind, words in (
         (TimeoutError, "timed out"),
         (ConnectionRefusedError, "connection refused"),
         (ConnectionError, "connection lost"),
         (socket.gaierror, "host not found"),
-        (SSLCertVerificationError, "certificate not trusted"),
-        (SSLError, "TLS failed"),
+        (ssl.SSLCertVerificationError, "certificate not trusted"),
+        (ssl.SSLError, "TLS failed"),
         (HTTPException, "not an HTTP reply"),
         (ValueError, "unusable URL or key"),
     ):
@@ -170,10 +200,3 @@ def _in_words(error: Exception) -> str:
             return words
     refusal = re.match(r"Tunnel connection failed: (\d{3})", str(error))
     return f"HTTP {refusal[1]}" if refusal else "unreachable"
-
-
-def _key_in(variable: str | None) -> str:
-    key = os.environ.get(variable or "", "").strip()
-    if variable and not key:
-        warn_once(f"the environment variable {variable} is not set, so requests lack its key")
-    return key

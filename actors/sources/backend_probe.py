@@ -1,14 +1,13 @@
 """Asking one backend how it is, in the way that its kind of server answers."""
 
 import json
-import threading
 import time
 from codecs import BOM_UTF8
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.actors.runtime.http import Client
 from ambient_awareness.config_tables import Backend
 from ambient_awareness.events import BackendHealth
 from ambient_awareness.state.subjects.backends import models_failed
@@ -45,8 +44,7 @@ class Probe:
 
     def __init__(self, name: str, backend: Backend, before: BackendHealth | None) -> None:
         self._name, self._backend, self._before = name, backend, before
-        self._exchange: Exchange | None = None
-        self._aborted = threading.Event()
+        self.client = Client(backend.api_key_env, keep=0 if backend.kind == "url" else _MAX_REPLY)
         self._deadline = 0.0
 
     def run(self, pause: float) -> BackendHealth:
@@ -55,15 +53,9 @@ class Probe:
         report = self._try(timeout)
         if report.ok or (self._before and not self._before.ok):
             return report
-        if self._aborted.wait(pause if self._before else 0):  # A start does not wait.
+        if self.client.aborted.wait(pause if self._before else 0):  # A start does not wait.
             return report
         return self._try(min(timeout, end - time.monotonic()))
-
-    def abort(self) -> None:
-        """Any thread."""
-        self._aborted.set()
-        if exchange := self._exchange:
-            exchange.abort()
 
     def _try(self, timeout: float) -> BackendHealth:
         self._deadline, is_llm = time.monotonic() + timeout, self._backend.kind != "url"
@@ -93,21 +85,16 @@ class Probe:
 
     def _get(self, url: str, *, is_extra: bool = False) -> Any:
         """The reply's JSON, if any. A proxy may well refuse a route that `is_extra`."""
-        is_page, left = self._backend.kind == "url", self._deadline - time.monotonic()
-        if left <= 0 or self._aborted.is_set():
-            raise _Down("timed out")
-        keep = 0 if is_page else _MAX_REPLY
-        self._exchange = exchange = Exchange(url, left, self._backend.api_key_env, keep=keep)
-        status, detail = exchange.run()
+        status, detail, _, body = self.client.request(url, self._deadline - time.monotonic())
         if is_extra and 300 <= status < 500:
             return None
         # A page that redirects is served; a health route that does is the wrong address.
-        if not 200 <= status < (400 if is_page else 300):
+        if not 200 <= status < (400 if self._backend.kind == "url" else 300):
             raise _Down(detail)
-        if not is_extra and exchange.reply.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
+        if not is_extra and body.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
             raise _Down("a web page answers there, not a model server")
         with suppress(ValueError, RecursionError):
-            return json.loads(exchange.reply)
+            return json.loads(body)
         return None
 
 

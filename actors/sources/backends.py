@@ -48,7 +48,7 @@ class BackendsSource(LiveSource):
 
     def interrupt(self) -> None:
         for probe in self._probes.values():
-            probe.abort()
+            probe.client.abort()
 
 
 def sources(around: Surroundings) -> list[Source]:

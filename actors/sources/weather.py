@@ -3,15 +3,18 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ambient_awareness.actors.runtime.http import Exchange
 from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.config_tables import WeatherService
 from ambient_awareness.events import Event, LocalWeather
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.location.geometry import Point
 from ambient_awareness.location.locator import Locator
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.runtime.http import Client
 
 FRESH_SECONDS = 1800
 RETRY_SECONDS = 300
@@ -44,12 +47,13 @@ class WeatherSource(LiveSource):
         super().__init__("location:weather", every)
         self._locator, self._service = locator, service
         self._answers: dict[Point, tuple[float, LocalWeather | str]] = {}  # Each with its expiry.
-        self._exchange: Exchange | None = None
-        self._was_answered = self._is_stopped = False
+        self._client: Client | None = None
+        self._was_answered = False
 
     def poll(self, context: Context) -> Iterator[Event]:
-        if context.is_first:
-            self._is_stopped = False  # Unlike a built-in source, this one serves every start.
+        from ambient_awareness.actors.runtime.http import Client
+
+        self._client = client = Client(keep=_MAX_REPLY)
         now, areas = context.now(), self._locator.areas()
         self._answers = answers = {  # One that lasts too long is from before a step of the clock.
             area: each for area, each in self._answers.items() if 0 < each[0] - now <= FRESH_SECONDS
@@ -57,11 +61,13 @@ class WeatherSource(LiveSource):
         unknown = [area for area in dict.fromkeys(areas.values()) if area not in answers]
         asking = unknown[:_REQUESTS_A_POLL]
         for area in asking:
-            answer = self._ask(area, now)
+            answer = self._ask(client, area, now)
             # A failure stands for minutes, so it is confirmed, in place of the last request.
-            if isinstance(answer, str) and self._was_answered and not self._is_stopped:
+            if isinstance(answer, str) and self._was_answered:
                 del asking[_REQUESTS_A_POLL - 1 :]
-                answer = self._ask(area, now)
+                answer = self._ask(client, area, now)
+            if client.aborted.is_set():
+                return
             self._was_answered = not isinstance(answer, str)
             answers[area] = now + (RETRY_SECONDS if type(answer) is str else FRESH_SECONDS), answer
         users, failure = context.state().users, None
@@ -76,16 +82,15 @@ class WeatherSource(LiveSource):
         if failure:
             raise NoWeather(failure)
 
-    def _ask(self, area: Point, now: float) -> LocalWeather | str:
+    def _ask(self, client: "Client", area: Point, now: float) -> LocalWeather | str:
         parts = urlsplit(self._service.url)
         query = f"latitude={area.lat}&longitude={area.lon}&current=temperature_2m,weather_code"
         url = parts._replace(query=f"{parts.query}&{query}".lstrip("&")).geturl()
-        self._exchange = exchange = Exchange(url, self._service.timeout, None, keep=_MAX_REPLY)
-        status, detail = exchange.run()
+        status, detail, _, body = client.request(url, self._service.timeout)
         if status != 200:
             return detail
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            reply = json.loads(exchange.reply)
+            reply = json.loads(body)
             degrees, code = reply["current"]["temperature_2m"], reply["current"].get("weather_code")
             if reply.get("current_units", {}).get("temperature_2m") == "°F":
                 degrees = (degrees - 32) / 1.8
@@ -94,6 +99,5 @@ class WeatherSource(LiveSource):
         return "not an Open-Meteo reply"
 
     def interrupt(self) -> None:
-        self._is_stopped = True
-        if exchange := self._exchange:
-            exchange.abort()
+        if self._client:
+            self._client.abort()

@@ -2,16 +2,15 @@
 
 import os
 import re
-import ssl
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import orjson
 
-from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.actors.runtime.back_off import back_off
+from ambient_awareness.actors.runtime.http import Answer, Client
 from ambient_awareness.config_tables import Forge
 from ambient_awareness.events.base import InvalidEvent, Record
 
@@ -48,8 +47,9 @@ class Quota:
         self.until = 0.0
         self._refusals = 0
 
-    def note(self, status: int, headers: dict[str, str], body: bytes, now: float) -> bool:
+    def note(self, answer: Answer, now: float) -> bool:
         """Whether the answer was a refusal for too many requests."""
+        status, _, headers, body = answer
         waits = []
         if (seconds := headers.get("retry-after", "")).isdecimal():
             waits.append(float(seconds))
@@ -59,7 +59,7 @@ class Quota:
             waits.append(float(reset) - now if reset.isdecimal() and float(reset) > now else 60)
         is_refusal = status == 429 or (status == 403 and (bool(waits) or b"rate limit" in body))
         if is_refusal and not waits:
-            waits.append(60 * 2 ** min(self._refusals, 6))
+            waits.append(back_off(self._refusals + 1, 60, _LONGEST_WAIT))
         self._refusals += is_refusal
         if waits:
             self.until = now + min(max(waits), _LONGEST_WAIT)
@@ -76,7 +76,7 @@ class _Page(NamedTuple):
 
 
 class Api:
-    """For one source's thread, but for `abort`. Of a reply it keeps only its shape's fields."""
+    """For one source's thread. Of a reply it keeps only its shape's fields."""
 
     def __init__(self, forge: Forge, quota: Quota, now: Callable[[], float]) -> None:
         self._forge, self._quota, self._now = forge, quota, now
@@ -85,14 +85,8 @@ class Api:
         self.has_token = bool(os.environ.get(forge.token_env or "", "").strip())
         self._cache: dict[str, _Page] = {}
         self._moved: dict[str, str] = {}
-        self._exchange: Exchange | None = None
+        self.client = Client(forge.token_env, keep=_MAX_REPLY)
         self._was_answered = False
-        self._is_aborted = False
-
-    def abort(self) -> None:
-        self._is_aborted = True
-        if exchange := self._exchange:
-            exchange.abort()
 
     def one(self, path: str, shape: type[R]) -> R:
         found: R = self._page(self._forge.url + path, shape, lambda body: [body]).items[0]
@@ -124,14 +118,14 @@ class Api:
     def query(self, text: str, **variables: object) -> Any:
         """The `data` of a GraphQL query, which needs a token."""
         asked = orjson.dumps({"query": text, "variables": variables})
-        return orjson.loads(self._ask(self._graphql_url, None, asked)[2])["data"]
+        return orjson.loads(self._ask(self._graphql_url, None, asked).body)["data"]
 
     def _page(self, url: str, shape: type[Record], items_of: Callable[[Any], Any]) -> _Page:
         known = self._cache.get(url)
         # An ETag covers only the body, and a full last page may have gained a page after it.
         if known and known.next is None and len(known.items) >= PER_PAGE:
             known = None
-        status, headers, body = self._follow(url, known and known.etag)
+        status, _, headers, body = self._follow(url, known and known.etag)
         if status == 304 and known:
             page = known
         else:
@@ -145,64 +139,48 @@ class Api:
             del self._cache[oldest]
         return page
 
-    def _follow(self, first: str, etag: str | None) -> tuple[int, dict[str, str], bytes]:
+    def _follow(self, first: str, etag: str | None) -> Answer:
         url, is_permanent = self._moved.pop(first, first), True
         for _ in range(_MAX_REDIRECTS + 1):
-            status, headers, body = self._ask(url, etag)
-            if status in (200, 304):
+            answer = self._ask(url, etag)
+            if answer.status in (200, 304):
                 if is_permanent and url != first:
                     self._moved[first] = url
-                return status, headers, body
-            url = _joined(url, headers.get("location", ""))
-            is_permanent &= status in (301, 308)
+                return answer
+            url = _joined(url, answer.headers.get("location", ""))
+            is_permanent &= answer.status in (301, 308)
         raise ForgeError("too many redirects")
 
-    def _ask(
-        self, url: str, etag: str | None, body: bytes | None = None
-    ) -> tuple[int, dict[str, str], bytes]:
+    def _ask(self, url: str, etag: str | None, body: bytes | None = None) -> Answer:
         """Every request passes here. Raises unless the answer is a success or a redirect."""
         if not self._is_ours(url):
             raise ForgeError("a redirect to another host was not followed")
-        forge, quota = self._forge, self._graphql_quota if body else self._quota
+        quota = self._graphql_quota if body else self._quota
+        headers = _HEADERS | ({"If-None-Match": etag} if etag else {})
         with self._quota.lock:
             if 0 < quota.until - self._now() <= _LONGEST_WAIT:
                 raise RateLimited
-            self._exchange = exchange = Exchange(
-                url,
-                forge.timeout,
-                forge.token_env,
-                body,
-                keep=_MAX_REPLY,
-                headers=_HEADERS | ({"If-None-Match": etag} if etag else {}),
-                tls=self._tls,
-            )
-            if self._is_aborted:
-                raise ForgeError("stopped")
-            status, detail = exchange.run()
-            self._exchange = None
+            answer = self.client.request(url, self._forge.timeout, body, headers)
+            status = answer.status
             is_first_failure = self._was_answered and not 0 < status < 500
             self._was_answered = 0 < status < 500
-            if quota.note(status, exchange.reply_headers, exchange.reply, self._now()):
+            if quota.note(answer, self._now()):
                 raise RateLimited
         if status in (200, 301, 302, 303, 304, 307, 308):
-            return status, exchange.reply_headers, exchange.reply
+            return answer
         if status == 401:
-            raise ForgeError(f"no valid token ({detail})")
+            raise ForgeError(f"no valid token ({answer.detail})")
         if status in (403, 404):
             raise Refused(f"no such repository, or no token that may read it (HTTP {status})")
         if is_first_failure:  # It would stand until the next round, so it is confirmed.
             return self._ask(url, etag, body)
-        raise ForgeError(detail)
+        raise ForgeError(answer.detail)
 
     def _is_ours(self, url: str) -> bool:
         try:
             return _origin(url) == _origin(self._forge.url)
         except ValueError:
             return False
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext | None:
-        return ssl.create_default_context() if _origin(self._forge.url)[0] == "https" else None
 
 
 def _origin(url: str) -> tuple[object, ...]:

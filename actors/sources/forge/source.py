@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
 from ambient_awareness.actors.sources.forge import pulls
 from ambient_awareness.actors.sources.forge.api import Api, ForgeError, Quota, RateLimited
@@ -37,7 +38,7 @@ class ForgeSource(LiveSource):
         self._failures = 0
 
     def interrupt(self) -> None:
-        self._api.abort()
+        self._api.client.abort()
 
     def poll(self, context: Context) -> Iterator[ForgeStatus]:
         self._context, is_forced = context, context.reason is Reason.FORCED
@@ -64,10 +65,10 @@ class ForgeSource(LiveSource):
         yield from self._unsent()
 
     def _has_waited(self) -> bool:
-        backoff = min(self._interval * 2 ** min(self._failures, 10), _LONGEST_BACKOFF)
+        pause = back_off(self._failures + 1, self._interval, _LONGEST_BACKOFF)
         # Half a tick early, or a timer's jitter would cost a whole one.
         waited = abs(self._context.now() - self._asked_at)
-        return waited >= max(self._interval, backoff) - self.every / 2
+        return waited >= max(self._interval, pause) - self.every / 2
 
     def _ask(self, target: Target) -> None:
         self._asked_at = self._context.now()

@@ -10,7 +10,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from ambient_awareness.actors.runtime.http import Exchange
+from ambient_awareness.actors.runtime.http import Client
 from tests.actors.loopback import Server
 from tests.programs import program
 
@@ -61,7 +61,7 @@ def proxy(site, monkeypatch):
 
 
 def test_a_plain_request_goes_through_the_proxy(site, proxy):
-    assert Exchange("http://a:b@shop.invalid:81/in?x=1", 20, None, b"{}").run().status == 200
+    assert Client().request("http://a:b@shop.invalid:81/in?x=1", 20, b"{}").status == 200
     assert site.requests == [("http://shop.invalid:81/in?x=1", "Basic YTpi", b"{}")]
     assert "Host: shop.invalid:81" in proxy.heads[0]
 
@@ -79,10 +79,10 @@ def test_tls_is_tunnelled_and_checked_against_the_site(site, proxy, monkeypatch,
     monkeypatch.setenv("SSL_CERT_FILE", str(pem))
     monkeypatch.setenv("https_proxy", f"me:p%40ss@{proxy.address}")
     monkeypatch.setenv("KEY", "sesame")
-    assert Exchange("https://shop.invalid/in", 20, "KEY").run().status == 200
+    assert Client("KEY").request("https://shop.invalid/in", 20).status == 200
     assert site.requests == [("/in", "Bearer sesame", b"")]
     assert proxy.heads[0].startswith("CONNECT shop.invalid:443") and "sesame" not in proxy.heads[0]
-    detail = Exchange("https://other.invalid/", 20, "KEY").run().detail
+    detail = Client("KEY").request("https://other.invalid/", 20).detail
     assert detail == "certificate not trusted, through the proxy"
 
 
@@ -98,7 +98,7 @@ def test_tls_is_tunnelled_and_checked_against_the_site(site, proxy, monkeypatch,
 )
 def test_this_machine_and_exempt_hosts_are_asked_directly(site, proxy, monkeypatch, host, exempt):
     monkeypatch.setenv("NO_PROXY", exempt.format(port=site.port))
-    assert Exchange(f"http://{host}:{site.port}/", 20, None).run() == (200, "HTTP 200")
+    assert Client().request(f"http://{host}:{site.port}/", 20)[:2] == (200, "HTTP 200")
     assert proxy.heads == []
 
 
@@ -114,7 +114,7 @@ def test_a_proxy_that_fails_is_named_and_never_gone_round(
     site, proxy, monkeypatch, scheme, start, detail
 ):
     monkeypatch.setenv(f"{scheme.upper()}_PROXY", start + proxy.address)
-    assert Exchange(f"{scheme}://shop.invalid:{site.port}/", 20, None).run().detail == detail
+    assert Client().request(f"{scheme}://shop.invalid:{site.port}/", 20).detail == detail
     assert site.requests == []
 
 
