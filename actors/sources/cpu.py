@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+import psutil
+
 from ambient_awareness.actors.sources.cgroup import Cgroups, CpuLimit
 from ambient_awareness.events.values import Value
 
@@ -61,8 +63,6 @@ class CpuMeter:
 
     def _own_seconds(self) -> dict[int, float]:
         """Return the CPU time of each Python thread that is younger than this meter."""
-        import psutil
-
         own = {thread.native_id for thread in threading.enumerate()} - self._host_threads
         try:
             threads = psutil.Process().threads()
@@ -72,8 +72,6 @@ class CpuMeter:
 
 
 def _sample(cgroups: Cgroups) -> CpuSample:
-    import psutil
-
     times = psutil.cpu_times()._asdict()
     idle_s = times["idle"] + times.get("iowait", 0.0)
     # The other fields (guest time on Linux, interrupts on Windows) are already part of these.

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+import psutil
+
 from ambient_awareness.actors.sources.mounts import Mount
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -49,8 +51,6 @@ class Disks(NamedTuple):
 
 def measure_space(point: str) -> Space | None:
     """Return the space at a mount point, or None if it is no disk of ours. May hang or raise."""
-    import psutil
-
     try:
         usage = psutil.disk_usage(point)
         is_folder = stat.S_ISDIR(os.stat(point).st_mode)

@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+import psutil
+
 from ambient_awareness.events.values import Value
 
 
@@ -59,8 +61,6 @@ def _unescape(path: str) -> str:
 
 
 def _partitions() -> list[Mount]:
-    import psutil
-
     return [
         Mount(part.mountpoint, part.fstype, part.device, frozenset(part.opts.split(",")))
         for part in psutil.disk_partitions()

@@ -5,18 +5,22 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
+
+import psutil
 
 from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Context, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.process_table import (
     Process,
     all_processes,
+    label,
+    our_processes,
     read_process,
-    start_clock,
 )
 from ambient_awareness.config_tables import Watch
-from ambient_awareness.events import Event, ProcessHealth, ProcessLoad
+from ambient_awareness.events import Event, ProcessHealth, ProcessLoad, SystemLoad
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.state import State
 
@@ -28,7 +32,7 @@ _MAX_NAMES = 16
 _SHORTEST_SPAN = 1.0
 _FIRST_SPAN = 0.1
 _CLOCK_SLACK = 2.0  # Some filesystems keep times this coarsely.
-_START_STEP = 0.01  # The kernel rounds start times down to this.
+_KTHREADD = 2  # The parent of Linux's own threads.
 _INITS = ("systemd", "init", "launchd")
 
 Table = Callable[[], list[Process]]
@@ -41,48 +45,40 @@ class ProcessesSource(Source):
         super().__init__(name, every)
         self._watches = watches
         self._found: dict[str, Process | None] = {}
-        self._checked_at = 0.0
-        self._unwatched: list[str] = []
-        self._cpu: dict[tuple[int, float], float] = {}
+        self._pids: list[int] = []  # All that there were at the last check.
+        self._cpu: dict[psutil.Process, float] = {}
         self._looked_at: float | None = None
         self._quiet_for = 0.0
         self._load: ProcessLoad | None = None
 
-    def _resume(self, state: State) -> None:
-        # A run that may only lack the config holds a problem until it expires.
-        held = {key for key, alert in state.alerts.items() if alert.has_ttl}
-        self._unwatched = [
-            name
-            for name in state.processes
-            if name not in self._watches and f"process:{name}" not in held
-        ]
-
     def poll(self, context: Context) -> Iterator[Event]:
         if context.is_first:
-            self._resume(context.state())
+            yield from self._unwatched(context.state())
         if context.must_resend:
             self._load = None
-        table: Table = cache(lambda: list(all_processes()))
-        events: list[Event] = [ProcessHealth(name=n, status="unwatched") for n in self._unwatched]
-        self._unwatched, unreadable = [], None
-        before, last_check, self._checked_at = dict(self._found), self._checked_at, start_clock()
+        table, before, old_pids = cache(all_processes), dict(self._found), self._pids
+        self._pids = psutil.pids() if self._watches else []
         errors = self._check(self._watches, table)
         # A pid file is missing for a moment while it is replaced.
         if missed := [name for name, each in self._found.items() if before.get(name) and not each]:
             time.sleep(SECOND_LOOK_S)
             self._found |= {name: before[name] for name in missed}
-            errors |= self._check(missed, cache(lambda: list(all_processes())))
-        for name in self._watches:
-            if error := errors.get(name):
-                unreadable = OSError(f"cannot check {name}: {error.strerror or error}")
-            else:
-                events.append(self._health(name, before.get(name), last_check))
-        if (load := self._look(table, context.state())) and load != self._load:
+            errors |= self._check(missed, cache(all_processes))
+        yield from (
+            self._health(n, before.get(n), old_pids) for n in self._watches if n not in errors
+        )
+        if (load := self._look(table, context.state().load)) and load != self._load:
             self._load = load
-            events.append(load)
-        yield from events
-        if unreadable:
-            raise unreadable
+            yield load
+        for name, error in errors.items():
+            raise OSError(f"cannot check {name}: {error.strerror or error}")
+
+    def _unwatched(self, state: State) -> Iterator[ProcessHealth]:
+        # A run that may only lack the config holds a problem until it expires.
+        held = {key for key, alert in state.alerts.items() if alert.has_ttl}
+        for name in state.processes:
+            if name not in self._watches and f"process:{name}" not in held:
+                yield ProcessHealth(name=name, status="unwatched")
 
     def _check(self, names: Iterable[str], table: Table) -> dict[str, OSError]:
         errors = {}
@@ -97,31 +93,33 @@ class ProcessesSource(Source):
         known, wanted = self._found.get(name), watch.name or name
         if watch.pid_file:
             return _in_pid_file(watch.pid_file, known)
-        again = read_process(known.pid) if known else None
-        if known and again and again.started == known.started and again.is_named(wanted):
+        again = read_process(known.handle.pid) if known else None
+        if known and again and again.handle == known.handle and again.is_named(wanted):
             return again
         named = (each for each in table() if each.is_named(wanted))
-        return min(named, key=lambda each: (each.started, each.pid), default=None)
+        return min(named, key=lambda each: (_started(each), each.handle.pid), default=None)
 
-    def _health(self, name: str, known: Process | None, last_check: float) -> ProcessHealth:
+    def _health(self, name: str, known: Process | None, old_pids: list[int]) -> ProcessHealth:
         if (found := self._found[name]) is None:
             return ProcessHealth(name=name, status="gone")
         # One of its name that already ran beside it has not restarted, as a new pid would say.
-        is_other = known and known.pid != found.pid and not self._watches[name].pid_file
-        ran_beside = is_other and found.started + _START_STEP <= last_check
-        return ProcessHealth(name=name, status="running", pid=None if ran_beside else found.pid)
+        pid = found.handle.pid
+        is_other = known and known.handle.pid != pid and not self._watches[name].pid_file
+        return ProcessHealth(
+            name=name, status="running", pid=None if is_other and pid in old_pids else pid
+        )
 
-    def _look(self, table: Table, state: State) -> ProcessLoad | None:
-        machine = state.load
+    def _look(self, table: Table, machine: SystemLoad | None) -> ProcessLoad | None:
         short_of_ram = machine is not None and machine.ram >= BUSY_RAM
         self._quiet_for += self.every
         if self._looked_at is None:
             processes = table()
             if _is_crowded():
-                # Starting up is work, and this process is not to be blamed for it.
-                self._measure([each for each in processes if each.pid != os.getpid()])
+                self._measure(processes)
                 time.sleep(_FIRST_SPAN)
-                processes = [each for each in all_processes() if each.pid != os.getpid()]
+                processes = all_processes()
+                # Starting up is work, and this process is not to be blamed for it.
+                self._cpu |= {p.handle: p.cpu_s for p in processes if p.handle.pid == os.getpid()}
         elif time.monotonic() - self._looked_at >= _SHORTEST_SPAN and (
             short_of_ram
             or (machine is not None and machine.cpu >= BUSY_CPU)
@@ -133,30 +131,32 @@ class ProcessesSource(Source):
         else:
             return None
         self._quiet_for = 0.0
-        ram: dict[str, float] = defaultdict(float)
-        for each in processes:
-            ram[each.name] += each.rss / 2**30
-        labels = {each.name: each for each in processes}
-
-        def heavy(amounts: dict[str, float], least: float) -> FrozenDict[str, float]:
-            names = sorted((n for n in amounts if amounts[n] >= least), key=lambda n: -amounts[n])
-            return FrozenDict({labels[n].label(): round(amounts[n], 1) for n in names[:_MAX_NAMES]})
-
+        cpu, ours = self._measure(processes), our_processes(processes)
+        ram = {each: each.rss / 2**30 for each in processes}
         return ProcessLoad(
-            cpu=heavy(self._measure(processes), HEAVY_CPU),
-            ram_gb=heavy(ram, HEAVY_GB_WHEN_BUSY if short_of_ram else HEAVY_GB),
+            cpu=_heavy(cpu, ours, HEAVY_CPU),
+            ram_gb=_heavy(ram, ours, HEAVY_GB_WHEN_BUSY if short_of_ram else HEAVY_GB),
         )
 
-    def _measure(self, processes: list[Process]) -> dict[str, float]:
-        """Percent of a core, by name, since the last look."""
-        now, used = time.monotonic(), defaultdict[str, float](float)
-        if self._looked_at is not None:
-            newest = max((started for _, started in self._cpu), default=0.0)
-            for each in processes:
-                before = self._cpu.get(each[:2], 0.0 if each.started > newest else each.cpu_s)
-                used[each.name] += 100 * (each.cpu_s - before) / (now - self._looked_at)
-        self._cpu, self._looked_at = {each[:2]: each.cpu_s for each in processes}, now
-        return used
+    def _measure(self, processes: list[Process]) -> dict[Process, float]:
+        """Percent of a core since the last look."""
+        before, since, now = self._cpu, self._looked_at, time.monotonic()
+        self._cpu, self._looked_at = {each.handle: each.cpu_s for each in processes}, now
+        if since is None:
+            return {}
+        return {p: 100 * (p.cpu_s - before.get(p.handle, 0.0)) / (now - since) for p in processes}
+
+
+def _heavy(
+    amounts: Mapping[Process, float], ours: set[psutil.Process], least: float
+) -> FrozenDict[str, float]:
+    """The largest sums by name."""
+    sums: dict[str, float] = defaultdict(float)
+    for each, amount in amounts.items():
+        if each.handle not in ours:
+            sums[each.name] += amount
+    names = sorted((name for name in sums if sums[name] >= least), key=lambda name: -sums[name])
+    return FrozenDict({label(name): round(sums[name], 1) for name in names[:_MAX_NAMES]})
 
 
 def _is_crowded() -> bool:
@@ -181,16 +181,28 @@ def _in_pid_file(path: str, known: Process | None) -> Process | None:
     if words:
         pid = int(words[0]) if words[0].isdigit() and len(words[0]) <= 10 else 0
     else:
-        pid = known.pid if known else 0  # Perhaps it is being written.
+        pid = known.handle.pid if known else 0  # Perhaps it is being written.
     process = read_process(pid) if pid else None
-    if process is None or (known and process[:2] == known[:2]):
+    if process is None or (known and process.handle == known.handle):
         return process
     # A process that began after the file was written has only inherited the number.
-    if process.started_at() > written + _CLOCK_SLACK:
+    if _started(process) > written + _CLOCK_SLACK:
         return None
-    if process.is_kernels or (pid == 1 and process.name in _INITS):
+    if _is_kernel_thread(process) or (pid == 1 and process.name in _INITS):
         raise OSError("its pid is from another container")
     return process
+
+
+def _started(process: Process) -> float:
+    with suppress(psutil.Error):
+        return process.handle.create_time()
+    return 0.0
+
+
+def _is_kernel_thread(process: Process) -> bool:
+    with suppress(psutil.Error):
+        return not process.rss and _KTHREADD in (process.handle.pid, process.handle.ppid())
+    return False
 
 
 def sources(around: Surroundings) -> list[Source]:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+import psutil
+
 from ambient_awareness.actors.sources.base import Context, Source, Unavailable
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.cgroup import Cgroups
@@ -45,8 +47,6 @@ class SystemSource(Source):
         return [load]
 
     def _read(self) -> SystemLoad:
-        import psutil
-
         memory = psutil.virtual_memory()
         # Read anew each time: disks come and go, and a running container can be resized.
         mounts = read_mounts(self._proc)

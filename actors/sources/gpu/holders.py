@@ -1,18 +1,22 @@
 """The processes that hold a card's memory, and those that have let go of it."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+import psutil
+
 from ambient_awareness.actors.sources.gpu.nvml import GIB, ask, gib
-from ambient_awareness.actors.sources.process_table import Process, read_process
+from ambient_awareness.actors.sources.process_table import Process, label, read_process
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.events.gpu import GpuReleased
 
 UNKNOWN = "unknown"
 NEWS_FROM_GB = 1.0
+_NVIDIAS = re.compile("/dev/nvidia|/libnvidia|/libcuda")
 _MACHINES_PIDS = "pid:[4026531836]"  # The kernel gives its first namespace this number.
 
 
@@ -24,8 +28,8 @@ class Holder(NamedTuple):
     def has_ended(self) -> bool:
         with suppress(OSError):
             if self.process:
-                now = read_process(self.process.pid)
-                return now is None or now.started != self.process.started
+                now = read_process(self.process.handle.pid)
+                return now is None or now.handle != self.process.handle
         return False
 
 
@@ -42,24 +46,21 @@ def read_holders(card: object, before: Mapping[int, Holder]) -> dict[int, Holder
             known = before.get(each.pid)
             # One that is ending leaves the process table before the driver's list.
             process = _identify(each.pid, known) or (known.process if known else None)
-            name = process.label() if process else UNKNOWN
+            name = label(process.name) if process else UNKNOWN
             holders[each.pid] = Holder(each.usedGpuMemory, name, process)
     return holders
 
 
 def _identify(pid: int, known: Holder | None) -> Process | None:
     """The driver gives the machine's pids. In a container, that number may be another's."""
-    with suppress(OSError):
+    with suppress(OSError, psutil.Error):
         if (process := read_process(pid)) is None:
             return None
-        is_known = known and known.process and known.process.started == process.started
+        is_known = known and known.process and known.process.handle == process.handle
         if is_known or not _is_in_container():
             return process
-        with open(f"/proc/{pid}/maps", "rb") as maps:
-            if any(
-                b"/dev/nvidia" in row or b"/libnvidia" in row or b"/libcuda" in row for row in maps
-            ):
-                return process
+        if any(_NVIDIAS.search(each.path) for each in process.handle.memory_maps()):
+            return process
     return None
 
 

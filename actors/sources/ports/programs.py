@@ -1,12 +1,15 @@
 """What to call a process that listens, and whether it is part of the project at all."""
 
 import re
-from contextlib import suppress
 from pathlib import PureWindowsPath
+
+import psutil
+
+from ambient_awareness.actors.sources.process_table import OUR_PROGRAMS, command_line, executable
 
 # Editors, agents and the like, which run in a project only because they were started there.
 _BYSTANDERS = re.compile(
-    r"ambient|ambient_awareness(\.\w+)*|claude|codex|gemini|opencode|copilot|aider"
+    rf"{OUR_PROGRAMS}|claude|codex|gemini|opencode|copilot|aider"
     r"|code|code-insiders|code-server|codium|cursor|windsurf|zed|zed-editor|n?vim|emacs"
     r"|sublime_text|idea|pycharm|webstorm|goland|clion|rider|rustrover"
     r"|chrome|chromium|firefox|ssh|sshd|sshd-session|adb"
@@ -18,22 +21,18 @@ _THEIR_FOLDERS = re.compile(
 _INTERPRETERS = ("python", "node", "bun")
 
 
-def program_of(pid: int) -> str | None:
+def program_of(process: psutil.Process) -> str | None:
     """Its plain name, or `None` for a bystander or a process that has ended.
 
     Of the command line, only the program and its script are looked at, and neither is kept.
     """
-    import psutil
-
     try:
-        process = psutil.Process(pid)
-        name, words, executable = process.name(), process.cmdline(), ""
+        name = process.name()
     except (psutil.Error, OSError):
         return None
-    with suppress(psutil.Error, OSError):
-        executable = process.exe()
-    paths = [executable, *words[:1]]
-    if _plain(PureWindowsPath(executable).name).lower() in _INTERPRETERS:
+    words, program = command_line(process), PureWindowsPath(executable(process))
+    paths = [str(program), *words[:1]]
+    if _plain(program.name).lower() in _INTERPRETERS:
         paths += [word for word in words[1:] if not word.startswith("-")][:1]
     for path in map(PureWindowsPath, [name, *paths]):  # It takes both kinds of slash.
         if _BYSTANDERS.fullmatch(_plain(path.name).lower()):
@@ -41,7 +40,7 @@ def program_of(pid: int) -> str | None:
         if _THEIR_FOLDERS.search(path.as_posix()):
             return None
     # Node names its main thread, and on Linux that is the name of the process.
-    return _plain(PureWindowsPath(executable).name if "MainThread" in name else name) or "unnamed"
+    return _plain(program.name if "MainThread" in name else name) or "unnamed"
 
 
 def _plain(name: str) -> str:

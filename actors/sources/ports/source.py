@@ -1,14 +1,13 @@
 """Reports the TCP ports of the processes whose working folder is in a workspace."""
 
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
-from ambient_awareness.actors.sources.ports.holders import Holder, ProcHolders, PsutilHolders
+from ambient_awareness.actors.sources.ports.holders import Held, Holders
 from ambient_awareness.actors.sources.ports.programs import program_of
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
@@ -32,9 +31,8 @@ class PortsSource(LiveSource):
         self._path = path
         self._nested = [each for each in others if path in each.parents]
         self._worktrees: set[Path] = set()
-        is_linux = sys.platform == "linux"
-        self._holders = (ProcHolders if is_linux else PsutilHolders)(self._is_inside)
-        self._seen: list[Holder] | None = None
+        self._holders = Holders(self._is_inside)
+        self._seen: Held | None = None
         self._sent: PortsStatus | None = None
 
     def poll(self, context: Context) -> list[PortsStatus]:
@@ -47,7 +45,7 @@ class PortsSource(LiveSource):
     def _is_inside(self, folder: str) -> bool:
         if not folder.startswith(str(self._path)):
             return False
-        path = Path(folder.removesuffix(" (deleted)"))  # As Linux marks a folder that is gone.
+        path = Path(folder)
         below = [each for each in (path, *path.parents) if self._path in each.parents]
         is_theirs = any(each in self._nested or self._is_worktree(each) for each in below)
         return path.is_relative_to(self._path) and not is_theirs
@@ -63,11 +61,11 @@ class PortsSource(LiveSource):
                 self._worktrees.discard(folder)
         return folder in self._worktrees
 
-    def _report(self, holders: list[Holder]) -> list[PortsStatus]:
+    def _report(self, holders: Held) -> list[PortsStatus]:
         programs: dict[int, str | None] = {}
-        for pid, ports in sorted(holders):  # A parent comes before the workers that it forked.
+        for process, ports in holders.items():  # By pid, so a parent comes before its workers.
             if unnamed := ports - programs.keys():
-                program, served = program_of(pid), _served(ports)
+                program, served = program_of(process), _served(ports)
                 programs |= {port: program if port in served else None for port in unnamed}
         found = sorted((port, program) for port, program in programs.items() if program)
         status = PortsStatus(

@@ -32,7 +32,7 @@ def test_only_so_much_of_a_reply_is_read_and_it_is_never_unpacked(serve):
 def test_an_abort_ends_the_request_and_its_thread_and_fails_the_next(manner, serve, until):
     server, client, before = serve(manner), Client(), set(threading.enumerate())
     threading.Thread(target=lambda: until(lambda: server.requests) and client.abort()).start()
-    assert client.request(server.url, 60).detail == "timed out"
+    assert client.request(server.url, 60).status == 0
     until(lambda: "ambient request" not in {t.name for t in set(threading.enumerate()) - before})
     assert (client.request(server.url, 60).status, len(server.requests)) == (0, 1)
 

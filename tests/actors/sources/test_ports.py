@@ -11,7 +11,7 @@ from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import Folder, isolate
 from tests.programs import installed, program
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it compares Linux's readers")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses Linux's own calls")
 
 # Listens on each HOST/PORT, forks for each "fork", and runs each line of its input.
 SERVER = """
@@ -79,22 +79,8 @@ def serve(project, tmp_path):
         stop(each)
 
 
-@pytest.fixture(params=["netlink", "proc", "psutil"])
-def read(request, project, monkeypatch):
-    def refuse():
-        raise PermissionError
-
-    if request.param == "netlink":
-        monkeypatch.setattr(sockets, "listening", sockets.from_netlink)
-        try:
-            sockets.from_netlink()
-        except OSError:
-            pytest.skip("this kernel has no sock_diag")
-    elif request.param == "proc":
-        monkeypatch.setattr(sockets, "from_netlink", refuse)
-    else:
-        monkeypatch.setattr(source, "ProcHolders", holders.PsutilHolders)
-
+@pytest.fixture
+def read(project):
     def read():
         (status,) = poll(PortsSource("ports", 30, project))
         return {each.port: each.program for each in status.ports}
@@ -206,15 +192,23 @@ def test_a_nested_workspace_keeps_its_own_ports(make, serve, project, line):
 
 def test_processes_are_searched_only_when_something_changed(serve, project, tmp_path, monkeypatch):
     app, ports = serve(), PortsSource("ports", 30, project)
-    table = sockets.listening()
+    if (table := sockets.listening()) is None:
+        pytest.skip("this kernel has no sock_diag")
     monkeypatch.setattr(sockets, "listening", lambda: table)  # Other tests' servers come and go.
     assert len(poll(ports)) == 1
     with monkeypatch.context() as patch:
-        patch.delattr(holders.ProcHolders, "_search")
+        patch.delattr(holders.Holders, "_search")
         assert poll(ports, "periodic") == []
         assert len(poll(ports, "periodic", must_resend=True)) == 1
     ask(app, f"os.chdir({str(tmp_path)!r})")
     assert [each.ports for each in poll(ports, "periodic")] == [()]
+
+
+def test_where_netlink_is_forbidden_each_look_searches(serve, project, monkeypatch):
+    monkeypatch.setattr(sockets, "_NETLINK_SOCK_DIAG", 99)
+    poll(ports := PortsSource("ports", 30, project))
+    app = serve()
+    assert [each.port for each in poll(ports, "periodic")[0].ports] == [app.port]
 
 
 def test_a_port_that_comes_or_goes_is_news(aware, clock, serve, line):

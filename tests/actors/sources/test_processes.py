@@ -172,10 +172,8 @@ def test_a_program_is_shown_by_its_whole_name(launch):
     assert process_table.read_process(launch(name, "program").pid).name == name
 
 
-def test_a_worker_that_outlives_another_of_its_name_has_not_restarted(make, spawn, until):
+def test_a_worker_that_outlives_another_of_its_name_has_not_restarted(make, spawn):
     first, second = spawn(), spawn()
-    started = process_table.read_process(second.pid).started
-    until(lambda: process_table.start_clock() > started + 0.02)
     aware = make(config=watching(worker={"name": spawn.name})).start(20)
     kill_without_reaping(first)
     aware.tick()
@@ -200,3 +198,50 @@ def test_a_containers_pid_1_is_not_taken_for_the_machines(make, tmp_path, monkey
     aware = make(config=watching(db={"pid_file": str(tmp_path / "db.pid")})).start(20)
     assert aware.state.processes == {}
     assert "another container" in aware.briefing().text
+
+
+def test_a_title_is_not_taken_for_the_rest_of_a_long_name(spawn, tmp_path):
+    spawn()
+    title = f"{spawn.name} --password sesame".replace(" ", "_")
+    with subprocess.Popen(
+        [title, "-c", "echo; read line"], executable=tmp_path / spawn.name, stdin=-1, stdout=-1
+    ) as child:
+        child.stdout.readline()
+        assert process_table.read_process(child.pid).name == spawn.name[:15]
+
+
+def test_a_restart_under_the_same_name_is_news(make, spawn, line):
+    child = spawn()
+    aware = make(config=watching(worker={"name": spawn.name})).start(20)
+    kill_without_reaping(child)
+    spawn()
+    aware.tick()
+    assert line(aware.engage("hello"), "Since last chat") == "process worker restarted"
+
+
+@pytest.mark.parametrize(
+    ("words", "is_named", "child_is_named"),
+    [
+        (["./ambient", "brief", "."], False, False),
+        (["-P", "-m", "ambient_awareness.fake"], False, False),
+        (["./ambient", "run", "--name", "train"], False, True),
+        (["./host.py", "ambient"], True, True),
+    ],
+)
+def test_our_command_our_daemon_and_their_children_are_not_named(
+    words, is_named, child_is_named, tmp_path, monkeypatch
+):
+    parent, child = (f"{kind}{uuid.uuid4().hex[:8]}" for kind in ("python", "child"))
+    (tmp_path / parent).symlink_to(os.path.realpath(sys.executable))
+    (tmp_path / child).symlink_to(shutil.which("sh"))
+    (tmp_path / "ambient_awareness").mkdir()
+    for name in ("ambient", "host.py", "ambient_awareness/fake.py"):
+        code = f"import subprocess; subprocess.run(['./{child}', '-c', 'echo; read line'])"
+        (tmp_path / name).write_text(code)
+    monkeypatch.setattr(processes, "HEAVY_GB", 0)
+    monkeypatch.setattr(processes, "_MAX_NAMES", None)
+    command, env = [tmp_path / parent, "-S", *words], {"PYTHONPATH": str(tmp_path)}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stdin=-1, stdout=-1) as started:
+        assert started.stdout.readline()
+        (load,) = poll(processes.ProcessesSource("processes", 30, {}))
+    assert (parent in load.ram_gb, child in load.ram_gb) == (is_named, child_is_named)

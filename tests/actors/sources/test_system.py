@@ -82,13 +82,13 @@ def test_losing_proc_later_is_a_failure(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_making_the_sources_imports_neither_psutil_nor_pynvml():
+def test_making_the_sources_imports_no_pynvml():
     program = """
 import sys
 from ambient_awareness.actors.sources.gpu import GpuSource
 from ambient_awareness.actors.sources.system import SystemSource
 GpuSource("gpu", 30).close()
-SystemSource("system", 30).close()
-assert not {"psutil", "pynvml"} & set(sys.modules)
+SystemSource("system", 30)
+assert "pynvml" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
