@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Container
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
 
 import orjson
 from pydantic import TypeAdapter
@@ -67,19 +66,25 @@ class Outbox(Writer):
         if type(event) is AlertEscalated:
             alert = alert_of(state, event)
             advice = alert.recommendation if alert and alert.id == event.alert else None
-            return _message(
-                "alert_escalated", event.key, event.alert, event.text, event.severity, advice, event
-            )
-        if type(event) is InvestigationFinished and event.recommendation:
-            alert = alert_of(state, event)
-            if not alert or alert.id in self._advised:
+            key, number, problem, severity = event.key, event.alert, event.text, event.severity
+        elif type(event) is InvestigationFinished and event.recommendation:
+            alert, advice = alert_of(state, event), event.recommendation.strip()
+            if not alert or alert.id in self._advised or alert.recommendation != advice:
                 return None
-            if (advice := alert.recommendation) == event.recommendation.strip():
-                self._advised.append(alert.id)
-                return _message(
-                    "advice", alert.key, alert.id, alert.text, alert.severity, advice, event
-                )
-        return None
+            self._advised.append(alert.id)
+            key, number, problem, severity = alert.key, alert.id, alert.text, alert.severity
+        else:
+            return None
+        return Message(
+            kind="alert_escalated" if type(event) is AlertEscalated else "advice",
+            key=key,
+            alert=number,
+            severity=severity,
+            problem=legible(problem, LONGEST_PROBLEM),
+            recommendation=advice and legible(advice, LONGEST_ADVICE),
+            at=event.at or 0.0,
+            user=owner_of(event),
+        )
 
     def _put(self, message: Message) -> None:
         with self._lock:
@@ -130,24 +135,3 @@ class Outbox(Writer):
         with self._lock:
             if self._waiting and not self._path:
                 self._lose(len(self._waiting))
-
-
-def _message(
-    kind: Literal["alert_escalated", "advice"],
-    key: str,
-    number: int,
-    problem: str,
-    severity: str,
-    advice: str | None,
-    event: Event,
-) -> Message:
-    return Message(
-        kind=kind,
-        key=key,
-        alert=number,
-        severity=severity,
-        problem=legible(problem, LONGEST_PROBLEM),
-        recommendation=advice and legible(advice, LONGEST_ADVICE),
-        at=event.at or 0.0,
-        user=owner_of(event),
-    )

@@ -18,7 +18,7 @@ group.dispatch = dispatch
 main()
 """
 SPARED = {
-    "packaging.requirements",
+    "urllib3",
     "ambient_awareness.cli.run",
     "ambient_awareness.actors.sources.backend_probe",
 }

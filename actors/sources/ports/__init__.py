@@ -1,4 +1,4 @@
-"""The ports source: `sockets` lists what listens, and `holders` finds whose it is."""
+"""The ports source: `holders` finds who listens, whenever `sockets` shows a change."""
 
 from ambient_awareness.actors.sources.ports.source import PortsSource, sources
 

@@ -1,6 +1,7 @@
 """A Node project: its scripts, and its declarations against what is installed."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import (
@@ -123,6 +124,7 @@ def _version(disk: Disk, program: Path) -> str | None:
     return ".".join(parts) if len(parts) == 3 else None
 
 
+@lru_cache(maxsize=2048)  # A monorepo's members repeat the same few ranges.
 def _is_outside(version: str, allowed: str) -> bool:
     """False for what is no range, such as a tag, a path or a URL."""
     if not re.fullmatch(r"[\^~<>=v\d][\w.^~<>=|*+ -]{0,200}", allowed):
