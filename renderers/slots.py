@@ -5,7 +5,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from ambient_awareness import released
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.news import NEWS
@@ -25,7 +24,14 @@ SLOTS = sorted((s for each in SUBJECTS for s in _slots_of(each.name)), key=lambd
 SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
 BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", NEWS, "recent")
-_RESERVED = {*released.SECTIONS, "stale", "omitted", "gone", "since last chat", STALE.lower()}
+# A host's section takes the place of a built-in one of its name, so a new one breaks no program.
+# These cannot be replaced. The first frame every briefing, and the last three decide who is told
+# what is only for an operator.
+_RESERVED = {
+    *(NEWS, "since last chat", "notes", "interrupts", "recent"),
+    *("stale", STALE.lower(), "omitted", "gone"),
+    *("alerts", "system", "remediation"),
+}
 _LABELS = {"gpu": "GPU", "llm": "LLM", "local_weather": "Weather", "stale": STALE}
 
 
@@ -41,11 +47,12 @@ def label_of(section: str) -> str:
 
 
 def section_names(extensions: Sequence[Section[Any]]) -> tuple[str, ...]:
-    """Every name that `sections` may hold. Raises when two sections share one."""
+    """Every name that `sections` may hold. Raises when one is taken."""
     keys = [section.key for section in extensions]
     for key in keys:
         if key in _RESERVED or keys.count(key) > 1:
-            raise ValueError(f"the section name {key!r} is taken")
+            by = "the briefing itself" if key in _RESERVED else "another section"
+            raise ValueError(f"the section name {key!r} is taken by {by}")
     return tuple(dict.fromkeys((*BUILT_IN, *keys)))
 
 

@@ -108,3 +108,28 @@ def test_a_service_that_has_long_said_nothing_shows_its_age(sim, line):
     assert line(sim.briefing(profile="ops"), "Services") == "db healthy"
     sim.advance(6900)
     assert line(sim.briefing(profile="ops"), "Services") == "db healthy (as of 2h ago)"
+
+
+def section_named(name):
+    return Section(name, [], None, lambda value, event: value, lambda value, now: "the host's")
+
+
+def test_a_hosts_section_replaces_the_built_in_line_of_its_name(line):
+    sim = Simulation(extensions=[section_named("Tasks")])
+    sim.emit(events.Task(name="build", status="running"))
+    assert line(sim.briefing(), "Tasks") == "the host's"
+    assert sim.briefing().text.count("Tasks:") == 1
+    assert line(sim.briefing(profile="customer"), "Tasks") is None
+
+
+@pytest.mark.parametrize(
+    "name", ["Alerts", "System", "Remediation", "Notes", "Since last chat", "Omitted", "Gone"]
+)
+def test_a_name_that_the_briefing_needs_is_refused(name):
+    with pytest.raises(ValueError, match=f"'{name.lower()}' is taken by the briefing itself"):
+        Simulation(extensions=[section_named(name)])
+
+
+def test_two_sections_cannot_share_a_name():
+    with pytest.raises(ValueError, match="'queue' is taken by another section"):
+        Simulation(extensions=[section_named("Queue"), section_named("queue")])
