@@ -1,9 +1,9 @@
-"""The `Alerts:` line."""
+"""The `Alerts:`, `Insights:` and `Remediation:` lines."""
 
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, most_items
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, joined, most_items
 from ambient_awareness.renderers.profiles import FULL, Audience, Profile
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import scoped
@@ -90,6 +90,31 @@ def _alert(state: State, alert: Alert, profile: Profile, *, in_full: bool = Fals
     return f"{text} ({', '.join(notes)})" if notes else text
 
 
+def insights_lines(state: State, audience: Audience) -> Iterator[Line]:
+    if insights := list(filter(audience.sees, state.insights.visible_to(audience.user))):
+        ranked = sorted(insights, key=lambda e: (e.severity == "info", -(e.at or 0)))
+        items = [clean(each.text, 120) for each in ranked[:8]]
+        yield Line(
+            "insights", "Insights", items=items, separator="; ", more=len(ranked) - len(items)
+        )
+
+
+def remediation_lines(state: State, audience: Audience) -> Iterator[Line]:
+    done = state.remediations
+    counts = {
+        "auto-approved": done.auto,
+        "succeeded": done.succeeded,
+        "failed": done.failed,
+        "escalated": done.escalated,
+    }
+    if text := joined((f"{count} {word}" for word, count in counts.items() if count), ", "):
+        yield Line("remediation", "Remediation", text)
+
+
 SLOTS = [
-    Slot("alerts", alerts_lines, place=10, priority=ESSENTIAL + 3, varies="for_owners", urgent=True)
+    Slot(
+        "alerts", alerts_lines, place=10, priority=ESSENTIAL + 3, varies="for_owners", urgent=True
+    ),
+    Slot("insights", insights_lines, place=100, priority=75, varies="for_owners", urgent=True),
+    Slot("remediation", remediation_lines, place=200, priority=35),
 ]

@@ -7,7 +7,7 @@ from ambient_awareness.events.git import Checkout
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
-from ambient_awareness.renderers.workspaces import workspace_label
+from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.workspaces import workspace_at
 

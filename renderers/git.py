@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from ambient_awareness.events.git import Checkout, Commit, Details, Stash, Worktree
 from ambient_awareness.renderers.escaping import clean, path_end
-from ambient_awareness.renderers.git_changes import ChangedPath, changes_of
+from ambient_awareness.renderers.git_changes import ChangedPath, changes_of, path_lists
 from ambient_awareness.renderers.git_position import head_words, position_words
 from ambient_awareness.renderers.line import Line, Slot, first_of, joined
 from ambient_awareness.renderers.profiles import Audience
-from ambient_awareness.renderers.workspaces import path_lists, read_fault, workspace_label
+from ambient_awareness.renderers.workspace import read_fault, workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.git import about_stash

@@ -44,6 +44,10 @@ class Changes(NamedTuple):
     unlisted: int
 
 
+def path_lists(checkout: Checkout) -> dict[str, Paths]:
+    return {name: getattr(checkout, name) for name in PATH_LISTS}
+
+
 def changes_of(checkout: Checkout) -> Changes:
     """A file that is staged and was then changed again is there twice."""
     renamed = checkout.details.renamed if checkout.details else ()

@@ -3,7 +3,6 @@
 from ambient_awareness.events.git import Checkout, Details, Operation
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import joined
-from ambient_awareness.renderers.workspaces import is_upstream_gone
 
 
 def head_words(checkout: Checkout, details: Details) -> str:
@@ -28,6 +27,12 @@ def position_words(checkout: Checkout, details: Details) -> str:
         percent = details.sparse_percent
         parts.append("sparse checkout" + ("" if percent is None else f" ({percent}% of files)"))
     return joined(parts, ", ")
+
+
+def is_upstream_gone(checkout: Checkout) -> bool:
+    details = checkout.details
+    has_one = details and details.upstream and not details.upstream_uncounted
+    return bool(has_one and checkout.head) and checkout.ahead is None
 
 
 def _upstream(checkout: Checkout, details: Details) -> str:

@@ -6,7 +6,7 @@ from ambient_awareness.events.project import Command, Packages, ProjectStatus, R
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import FULL, Audience
-from ambient_awareness.renderers.workspaces import workspace_label
+from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.workspaces import workspace_at
 

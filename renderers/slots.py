@@ -1,4 +1,4 @@
-"""Which lines a briefing has: the `SLOTS` of each subject's file in this folder, by their place."""
+"""Which lines a briefing has: the `SLOTS` of the files in this folder, by their place."""
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
@@ -13,14 +13,18 @@ from ambient_awareness.state.section import Section
 
 STALE = "Possibly out of date"
 
+# A subject's lines are in the file of its group, or in one of its own name.
+_GROUPS = ("core", "workspace", "machine", "alerts", "people")
 
-def _slots_of(subject: str) -> Sequence[Slot]:
-    module = f"{__package__}.{subject}"
+
+def _slots_in(file: str) -> Sequence[Slot]:
+    module = f"{__package__}.{file}"
     return getattr(import_module(module), "SLOTS", ()) if find_spec(module) else ()
 
 
+_FILES = dict.fromkeys((*_GROUPS, *(subject.name for subject in SUBJECTS)))
 # The host's sections follow these, and the news and recent topics come last.
-SLOTS = sorted((s for each in SUBJECTS for s in _slots_of(each.name)), key=lambda s: s.place)
+SLOTS = sorted((slot for file in _FILES for slot in _slots_in(file)), key=lambda slot: slot.place)
 SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
 BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", NEWS, "recent")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.renderers.profiles import Audience
-from ambient_awareness.renderers.workspaces import workspace_label
+from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import DAY, duration
 from ambient_awareness.state.file_history import removed_unseen, reshaped_unseen

@@ -1,14 +1,14 @@
-"""The JSON of each workspace, and what its lines share."""
+"""The JSON of each workspace."""
 
 from typing import Any
 
 from ambient_awareness.events.files import FilesStatus
-from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Paths
-from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.events.git import KIND_LISTS, Checkout
+from ambient_awareness.renderers.git_changes import path_lists
+from ambient_awareness.renderers.git_position import is_upstream_gone
+from ambient_awareness.renderers.workspace import NOT_READ
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.workspaces import Workspace
-
-_NOT_READ = "not read yet"
 
 
 def workspaces_data(state: State) -> list[dict[str, Any]]:
@@ -24,30 +24,6 @@ def workspaces_data(state: State) -> list[dict[str, Any]]:
         }
         for path, workspace in state.workspaces.items()
     ]
-
-
-def workspace_label(name: str, workspace: Workspace) -> str:
-    return f"{name}[{clean(workspace.label, 40)}]" if workspace.label else name
-
-
-def read_fault(state: State, workspace: Workspace, subject: str) -> str | None:
-    """Why the subject is unknown, or known only from an earlier read."""
-    source = state.sources.get(workspace.qualified(subject))
-    if source is None:
-        return None
-    if source.error is not None:
-        return f"unreadable: {clean(source.error, 120)}"
-    return None if getattr(workspace, subject) else _NOT_READ
-
-
-def path_lists(checkout: Checkout) -> dict[str, Paths]:
-    return {name: getattr(checkout, name) for name in PATH_LISTS}
-
-
-def is_upstream_gone(checkout: Checkout) -> bool:
-    details = checkout.details
-    has_one = details and details.upstream and not details.upstream_uncounted
-    return bool(has_one and checkout.head) and checkout.ahead is None
 
 
 def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
@@ -112,4 +88,4 @@ def _error_data(state: State, workspace: Workspace, subject: str) -> dict[str, s
     source = state.sources.get(workspace.qualified(subject))
     if source is None:
         return {"error": f"the {subject} source is not running"}
-    return {"error": source.error or _NOT_READ}
+    return {"error": source.error or NOT_READ}

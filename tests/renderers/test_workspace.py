@@ -4,8 +4,8 @@ from ambient_awareness.events import Configured, FilesStatus, GitStatus, SourceF
 from ambient_awareness.events.files import RecentFile
 from ambient_awareness.events.git import Checkout, Commit, Paths
 from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.files import files_lines
 from ambient_awareness.renderers.git import git_lines
+from ambient_awareness.renderers.workspace import files_lines
 from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.state import State, fold
 

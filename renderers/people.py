@@ -12,7 +12,7 @@ from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY
 
-WEATHER_LASTS = 2 * HOUR
+_WEATHER_LASTS = 2 * HOUR
 
 
 def departure_lines(state: State, audience: Audience) -> Iterator[Line]:
@@ -36,7 +36,7 @@ def departure_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 def weather_lines(state: State, audience: Audience) -> Iterator[Line]:
     weather = state.users.get(audience.user or "", NOBODY).weather
-    if weather and state.now - (weather.at or 0) < WEATHER_LASTS:
+    if weather and state.now - (weather.at or 0) < _WEATHER_LASTS:
         parts = [f"{round(weather.celsius)}°C", weather.sky and clean(weather.sky, 40)]
         yield Line("local_weather", "Weather", joined(parts, ", "), reports=[weather])
 
@@ -50,5 +50,5 @@ def habits_lines(state: State, audience: Audience) -> Iterator[Line]:
 SLOTS = [
     Slot("departure", departure_lines, place=40, priority=84, urgent=True, varies="for_users"),
     Slot("local_weather", weather_lines, place=50, priority=28, varies="for_users"),
-    Slot("habits", habits_lines, place=60, priority=18, varies="for_users"),
+    Slot("habits", habits_lines, place=62, priority=18, varies="for_users"),
 ]
