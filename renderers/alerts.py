@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, joined, most_items
+from ambient_awareness.renderers.line import (
+    ESSENTIAL,
+    Line,
+    Slot,
+    most_items,
+    tally,
+)
 from ambient_awareness.renderers.profiles import FULL, Audience, Profile
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import scoped
@@ -65,9 +71,8 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 
 def _alert(state: State, alert: Alert, profile: Profile, *, in_full: bool = False) -> str:
-    text = clean(alert.text, MAX_NOTE if in_full and profile.is_plain else _TEXT_SHOWN) or clean(
-        alert.key
-    )
+    limit = MAX_NOTE if in_full and profile.is_plain else _TEXT_SHOWN
+    text = clean(alert.text, limit) or clean(alert.key)
     if alert.severity == "critical":
         text = f"[critical] {text}"
     if profile.only_own:
@@ -107,7 +112,7 @@ def remediation_lines(state: State, audience: Audience) -> Iterator[Line]:
         "failed": done.failed,
         "escalated": done.escalated,
     }
-    if text := joined((f"{count} {word}" for word, count in counts.items() if count), ", "):
+    if text := tally(counts):
         yield Line("remediation", "Remediation", text)
 
 

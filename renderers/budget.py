@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ambient_awareness.renderers.line import ESSENTIAL, NEWLINE, Line
+from ambient_awareness.renderers.line import ESSENTIAL, NEWLINE, Line, count_of, first_of
 from ambient_awareness.renderers.slots import SHARE_A_ROW
 from ambient_awareness.renderers.tokens import PER_TOKEN, cut, weigh
 
@@ -146,9 +146,8 @@ def _omitted(lines: Sequence[Line], names: int) -> str:
     if not lines:
         return ""
     if not names:
-        return f"Omitted: {len(lines)} line{'' if len(lines) == 1 else 's'}"
-    named = ", ".join(line.label for line in lines[:names])
-    return f"Omitted: {named}" + (f" (+{len(lines) - names} more)" if names < len(lines) else "")
+        return f"Omitted: {count_of(len(lines), 'line')}"
+    return f"Omitted: {first_of([line.label for line in lines[:names]], len(lines))}"
 
 
 def _join(texts: Sequence[tuple[str, str]]) -> str:

@@ -1,4 +1,4 @@
-"""A user's local time, for the header."""
+"""A user's local time."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -11,6 +11,14 @@ _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would fo
 _PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2
 
 
+def local(state: State, user: str, at: float) -> datetime:
+    return datetime.fromtimestamp(at, zone_named(zone_of(state, user)))
+
+
+def date_and_time(moment: datetime) -> str:
+    return f"{_DAYS[moment.weekday()]} {moment:%Y-%m-%d %H:%M}"
+
+
 def local_time(state: State, user: str, now: float, *, with_period: bool = True) -> str:
     return _minute(int(now // 60), zone_of(state, user), with_period)
 
@@ -20,8 +28,8 @@ def day_and_offset(state: State, user: str, now: float) -> str:
     return day + offset
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # Each turn asks several times.
 def _minute(minute: int, zone: str, with_period: bool) -> str:
     moment = datetime.fromtimestamp(minute * 60, zone_named(zone))
     period = f" ({_PERIODS[moment.hour]})" if with_period else ""
-    return f"{_DAYS[moment.weekday()]} {moment:%Y-%m-%d %H:%M}{period} UTC{offset_of(moment)}"
+    return f"{date_and_time(moment)}{period} UTC{offset_of(moment)}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.events import Affect, AgentActivity, Goal, Routines, Scheduler
+from ambient_awareness.events import Affect, AgentActivity, Goal
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot, joined, untracked
+from ambient_awareness.renderers.line import Line, Slot, count_of, joined, tally, untracked
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
@@ -53,7 +53,7 @@ def inner_lines(state: State, audience: Audience) -> Iterator[Line]:
         said = {"Thinking": inner.thinking, "Focus": inner.focus, "Mood": inner.mood}
         parts = [f"{title}: {clean(text)}" for title, text in said.items() if text]
         if inner.background:
-            parts.append(f"{inner.background} bg process{'es' * (inner.background > 1)}")
+            parts.append(count_of(inner.background, "bg process", "es"))
         if parts:
             yield Line("inner", "Inner", joined(parts))
 
@@ -64,29 +64,26 @@ def _jobs(state: State) -> list[JobRecord]:
     return jobs if any(job.runs or not (job.plan and job.plan.builtin) for job in jobs) else []
 
 
-def _own_scheduler(state: State) -> Scheduler | None:
-    jobs = _jobs(state)
-    runs, active = sum(job.runs for job in jobs), sum(job.running for job in jobs)
-    return Scheduler(iteration=runs, active=active) if jobs else None
-
-
-def _own_routines(state: State) -> Routines | None:
-    jobs = _jobs(state)
-    executing = sum(job.running for job in jobs)
-    return Routines(enabled=len(jobs), total=len(jobs), executing=executing) if jobs else None
-
-
 def scheduler_lines(state: State, audience: Audience) -> Iterator[Line]:
-    if each := state.scheduler or _own_scheduler(state):
-        jobs = f"{each.active} job{'s' * (each.active != 1)} active"
-        jobs += f", {each.queued} queued" if each.queued else ""
-        yield Line("scheduler", "Scheduler", f"iter {each.iteration}, {jobs}", gist=jobs)
+    if report := state.scheduler:
+        iteration, active, queued = report.iteration, report.active, report.queued
+    elif jobs := _jobs(state):
+        iteration, active, queued = sum(j.runs for j in jobs), sum(j.running for j in jobs), 0
+    else:
+        return
+    text = f"{count_of(active, 'job')} active" + (f", {queued} queued" if queued else "")
+    yield Line("scheduler", "Scheduler", f"iter {iteration}, {text}", gist=text)
 
 
 def routines_lines(state: State, audience: Audience) -> Iterator[Line]:
-    if each := state.routines or _own_routines(state):
-        executing = f", {each.executing} executing" if each.executing else ""
-        yield Line("routines", "Routines", f"{each.enabled}/{each.total} enabled{executing}")
+    if report := state.routines:
+        enabled, total, executing = report.enabled, report.total, report.executing
+    elif jobs := _jobs(state):
+        enabled, total, executing = len(jobs), len(jobs), sum(job.running for job in jobs)
+    else:
+        return
+    text = f"{enabled}/{total} enabled" + (f", {executing} executing" if executing else "")
+    yield Line("routines", "Routines", text)
 
 
 def _with_progress(goal: Goal, limit: int) -> str:
@@ -114,8 +111,7 @@ def goals_lines(state: State, audience: Audience) -> Iterator[Line]:
         yield Line("goals", "Goals", items=named, separator="; ", tail=tail)
         return
     risky = sorted(_with_progress(goal, 40) for goal in goals if goal.status == "at_risk")
-    counts = {"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)}
-    lead = joined((f"{count} {word}" for word, count in counts.items() if count), ", ")
+    lead = tally({"active": len(goals), "on track": len(goals) - len(risky), "at risk": len(risky)})
     if risky:
         lead, tail = f"{lead} (", f"){tail}"
     yield Line("goals", "Goals", lead, risky, tail=tail)

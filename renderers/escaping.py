@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ambient_awareness.events.clipping import abridged, tail
 from ambient_awareness.events.masking import mask
-from ambient_awareness.events.patterns import ZERO_WIDTH, compiled
+from ambient_awareness.events.patterns import ZERO_WIDTH
 from ambient_awareness.events.terminal import as_shown
 from ambient_awareness.renderers.invisible import visible
 
@@ -21,25 +21,20 @@ _CLOSERS = (
 # a Chinese title, and `a < b` with no closing bracket after it.
 _HARMLESS = r"<? ?\d|[=-] |=\d|[\u3041-\u9fff\uac00-\ud7a3]"
 _COMPARED = rf"(?<=[ <].)<? \w++(?![-:|])(?![^{_CLOSERS}]*+.)"
-_OPENER = rf"[{_OPENERS}](?!{_HARMLESS}|{_COMPARED})"
+_OPENER = re.compile(rf"[{_OPENERS}](?!{_HARMLESS}|{_COMPARED})", re.ASCII)
 # Mistral's chat template has its tokens in square brackets.
-_SQUARE = r"(?i)\[(?= ?/? ?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+) ?\])"
-# Seldom needed, so it is compiled late.
-_HIDDEN_TAG = rf"(?i)<(?=[\s/{ZERO_WIDTH}]*{f'[{ZERO_WIDTH}]*'.join('awareness')})"
+_SQUARE = re.compile(r"(?ai)\[(?= ?/? ?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+) ?\])")
+_HIDDEN_TAG = re.compile(rf"(?i)<(?=[\s/{ZERO_WIDTH}]*{f'[{ZERO_WIDTH}]*'.join('awareness')})")
 
 
 def untagged(line: str) -> str:
     """With no bracket that could begin a tag or a chat template's token. Idempotent."""
-    if "<" in line or not line.isascii():
-        line = compiled(_OPENER).sub("&lt;", line)
-    return compiled(_SQUARE).sub("&#91;", line) if "[" in line else line
+    return _SQUARE.sub("&#91;", _OPENER.sub("&lt;", line))
 
 
 @lru_cache(maxsize=4096)
 def _clean(text: str, limit: int, is_for_model: bool) -> str:
-    text = " ".join(text.split())
-    if not (text.isascii() and text.isprintable()):
-        text = visible(text)
+    text = visible(" ".join(text.split()))
     # A bar separates the parts of a line, so outside text gets a broken one.
     text = mask(text).replace(" | ", " ¦ ")
     return abridged(untagged(text) if is_for_model else text, limit)
@@ -63,7 +58,7 @@ def path_end(path: str, limit: int) -> str:
 
 def without_tags(text: str) -> str:
     """A user's own message as it is, except that it can neither open nor close a block."""
-    return re.sub(_HIDDEN_TAG, "&lt;", text) if "<" in text else text
+    return _HIDDEN_TAG.sub("&lt;", text)
 
 
 def clean_line(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
 from ambient_awareness.events.git import Checkout
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.line import Line, Slot, count_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
@@ -64,18 +64,16 @@ def _counts(checks: Checks) -> str:
 
 
 def _comments(pull: PullRequest) -> str:
-    def counted(count: int, kind: str) -> str:
-        return f"{count} {kind}{'s' * (count > 1)}" if count else ""
-
-    on_code = counted(pull.review_comments - (pull.resolved or 0), "review comment")
-    if on_code and pull.resolved is None:
-        on_code += ", resolved or not"
-    if on_code and (files := [each.path for each in pull.files if not each.is_resolved]):
-        names = ", ".join(clean(each, 60) for each in files[:_NAMED])
-        on_code += f" ({names}{', …' * (pull.more_files or len(files) > _NAMED)})"
-    return joined(
-        [on_code, counted(pull.comments, "other comment" if on_code else "comment")], ", "
-    )
+    on_code = ""
+    if unresolved := pull.review_comments - (pull.resolved or 0):
+        on_code = count_of(unresolved, "review comment")
+        if pull.resolved is None:
+            on_code += ", resolved or not"
+        if files := [each.path for each in pull.files if not each.is_resolved]:
+            names = ", ".join(clean(each, 60) for each in files[:_NAMED])
+            on_code += f" ({names}{', …' * (pull.more_files or len(files) > _NAMED)})"
+    others = count_of(pull.comments, "other comment" if on_code else "comment")
+    return joined([on_code, others if pull.comments else None], ", ")
 
 
 SLOTS = [Slot("pr", pr_lines, place=87, priority=4)]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ambient_awareness.events.git import Checkout, Commit, Details, Stash, Worktree
 from ambient_awareness.renderers.escaping import clean, path_end
-from ambient_awareness.renderers.git_changes import ChangedPath, changes_of, path_lists
+from ambient_awareness.renderers.git_changes import ChangedPath, changes_of
 from ambient_awareness.renderers.git_position import head_words, position_words
-from ambient_awareness.renderers.line import Line, Slot, first_of, joined
+from ambient_awareness.renderers.line import Line, Slot, count_of, first_of, joined, tally
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import read_fault, workspace_label
 from ambient_awareness.state import State
@@ -23,7 +23,6 @@ _PATH_LIMIT = 60
 
 
 def git_lines(state: State, audience: Audience) -> Iterator[Line]:
-    """Lines of the section "git", as of `state.now`."""
     for workspace in state.workspaces.values():
         label, fault = workspace_label("Git", workspace), read_fault(state, workspace, "git")
         checkout = workspace.git and workspace.git.checkout
@@ -39,7 +38,7 @@ def git_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 
 def commits_lines(state: State, audience: Audience) -> Iterator[Line]:
-    """Lines of the section "commits": three, or up to five if the branch adds as many."""
+    """Three commits, or up to five if the branch adds as many."""
     for workspace in state.workspaces.values():
         checkout = workspace.git and workspace.git.checkout
         if not (checkout and checkout.details and checkout.commits):
@@ -73,7 +72,8 @@ def _plain_line(label: str, fault: str | None, checkout: Checkout, details: Deta
     items = _named(changes.listed)
     more = len(changes.listed) + changes.unlisted - len(items)
     if items:
-        lead = f"{start} | {_plain_counts(checkout)}: " if more else f"{start} | "
+        deleted = len({*checkout.modified.listed} & {*checkout.deleted.listed})
+        lead = f"{start} | {_counts(checkout, deleted=deleted)}: " if more else f"{start} | "
     else:
         lead = joined([start, _counts(checkout) or (None if fault else "clean")])
     gist = joined([start, _changes_gist(checkout), *elsewhere])
@@ -119,33 +119,22 @@ def _position(checkout: Checkout) -> str:
     return joined(parts, ", ")
 
 
-def _counts(checkout: Checkout, litter: int = 0) -> str:
-    counts = {name: paths.count for name, paths in path_lists(checkout).items()}
-    counts["untracked"] -= litter
-    return _counted(counts, checkout.unsure.count)
-
-
-def _counted(counts: dict[str, int], unsure: int) -> str:
-    """The `unsure` are among the modified."""
-    parts = []
-    for name, count in counts.items():
-        doubted = unsure if name.startswith("modified") else 0
-        parts += [(count - doubted, name), (doubted, "possibly modified")]
-    return ", ".join(f"{count} {name}" for count, name in parts if count)
-
-
-def _plain_counts(checkout: Checkout) -> str:
-    """Deletions are counted apart, where the listed paths show how many there are."""
-    modified, counts = checkout.modified, dict[str, int]()
-    deleted = len({*modified.listed} & {*checkout.deleted.listed})
-    for name, paths in path_lists(checkout).items():
-        if name != "modified" or not deleted:
-            counts[name] = paths.count
-        elif modified.count > len(modified.listed):
-            counts["modified or deleted"] = modified.count
-        else:
-            counts |= {"deleted": deleted, "modified": modified.count - deleted}
-    return _counted(counts, checkout.unsure.count)
+def _counts(checkout: Checkout, litter: int = 0, *, deleted: int = 0) -> str:
+    """The `deleted` and the unsure are among the modified, and are counted apart."""
+    modified, unsure = checkout.modified, checkout.unsure.count
+    name = "modified"
+    if deleted and modified.count > len(modified.listed):  # There may be more among the unlisted.
+        name, deleted = "modified or deleted", 0
+    return tally(
+        {
+            "conflicted": checkout.conflicted.count,
+            "staged": checkout.staged.count,
+            "deleted": deleted,
+            name: modified.count - deleted - unsure,
+            "possibly modified": unsure,
+            "untracked": checkout.untracked.count - litter,
+        }
+    )
 
 
 def _named(changes: Sequence[ChangedPath]) -> list[str]:
@@ -208,7 +197,7 @@ def _commit(commit: Commit, is_root: bool) -> str:
     if not touched or (is_root and touched > _LARGE_COMMIT):  # That one added all there was.
         return text
     if touched > _LARGE_COMMIT or not commit.paths or (is_root and touched > _COMMIT_FILES_NAMED):
-        return f"{text} ({touched} file{'s' * (touched > 1)})"
+        return f"{text} ({count_of(touched, 'file')})"
     named = [path_end(path, _PATH_LIMIT) for path in commit.paths[:_COMMIT_FILES_NAMED]]
     if len("".join(named)) > _PATH_LIMIT:
         del named[1:]

@@ -44,17 +44,13 @@ class Changes(NamedTuple):
     unlisted: int
 
 
-def path_lists(checkout: Checkout) -> dict[str, Paths]:
-    return {name: getattr(checkout, name) for name in PATH_LISTS}
-
-
 def changes_of(checkout: Checkout) -> Changes:
     """A file that is staged and was then changed again is there twice."""
     renamed = checkout.details.renamed if checkout.details else ()
     return _changes(renamed, *(getattr(checkout, name) for name in PATH_LISTS + KIND_LISTS))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=8)  # The line is rendered anew after each burst of events.
 def _changes(renamed: tuple[tuple[str, str], ...], *lists: Paths) -> Changes:
     conflicted, staged, modified, untracked, added, removed, deleted, marked, unsure = (
         set(paths.listed) for paths in lists
@@ -84,7 +80,6 @@ def _changes(renamed: tuple[tuple[str, str], ...], *lists: Paths) -> Changes:
     )
 
 
-@lru_cache(maxsize=16_384)  # One edit must not cost a match for each of thousands of paths.
 def _rank(state: str, path: str) -> int:
     if state.startswith("conflict"):
         return _CONFLICT

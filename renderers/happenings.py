@@ -8,6 +8,7 @@ from typing import Any
 from ambient_awareness.events.base import Event, Sample, owner_of
 from ambient_awareness.events.codec import UNWRITABLE, builtin_kinds
 from ambient_awareness.renderers.events import shown_fields
+from ambient_awareness.renderers.line import count_of, joined
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.subjects.goals import percent_done
 
@@ -67,7 +68,7 @@ def _pull_request(event: Any) -> str:
         return f"No pull request is known for {_workspace(event)}"
     checks, outcome = pull.checks, None
     if checks and checks.failed:
-        outcome = f"{checks.failed} check{'s' * (checks.failed != 1)} failed"
+        outcome = f"{count_of(checks.failed, 'check')} failed"
     elif checks and checks.unapproved:
         outcome = "checks await approval"
     elif checks and checks.pending:
@@ -76,7 +77,7 @@ def _pull_request(event: Any) -> str:
         is_all = checks.have_passed and not checks.skipped
         outcome = "checks passed" if is_all else f"checks: {checks.tally}"
     conflict = "merge conflict" if checks and checks.merge == "conflict" else None
-    details = ", ".join(filter(None, (pull.state, conflict, outcome, pull.review)))
+    details = joined([pull.state, conflict, outcome, pull.review], ", ")
     return f"Pull request {pull.repository}#{pull.number}: {details}"
 
 

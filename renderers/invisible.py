@@ -1,8 +1,7 @@
 """Characters that nobody sees. They go, unless the spelling of a word or an emoji needs them."""
 
+import re
 import unicodedata
-
-from ambient_awareness.events.patterns import compiled
 
 # Controls, format characters (bidirectional, zero-width, tags), surrogates and private use.
 # Unassigned ones are kept, since which those are depends on the version of Python.
@@ -24,17 +23,19 @@ _NEEDED = (
     "|(?<=[0-9#*])\ufe0f(?=\u20e3)"
     "|[\u0600-\u0605\u06dd](?=[\u0660-\u0669\u06f0-\u06f9])"  # Signs that span a number
 )
+_AROUND_NEEDED = re.compile(f"({_NEEDED})")
+# One selector picks a form of a symbol or an ideograph. More, or one after ASCII, only hide.
+_HIDING = re.compile(
+    f"[{_FILLERS}]|(?<![^\\0-\\x7f{_SELECTORS}{_FILLERS}])(?!\ufe0f\u20e3)[{_SELECTORS}]"
+)
 
 
 def visible(text: str) -> str:
-    if text.isprintable() and not compiled(f"[{_SELECTORS}{_FILLERS}]").search(text):
-        return text
-    kept: list[str] = []
-    for index, piece in enumerate(compiled(f"({_NEEDED})").split(text)):
-        kept += [piece] if index % 2 else [c for c in piece if _is_shown(c)]
-    # One selector picks a form of a symbol or an ideograph. More, or one after ASCII, only hide.
-    hiding = f"[{_FILLERS}]|(?<![^\\0-\\x7f{_SELECTORS}{_FILLERS}])(?!\ufe0f\u20e3)[{_SELECTORS}]"
-    return compiled(hiding).sub("", "".join(kept))
+    if not text.isprintable():
+        pieces = _AROUND_NEEDED.split(text)
+        pieces[::2] = ("".join(filter(_is_shown, each)) for each in pieces[::2])
+        text = "".join(pieces)
+    return _HIDING.sub("", text)
 
 
 def _is_shown(char: str) -> bool:

@@ -1,6 +1,6 @@
 """One line of a briefing, in a form that can be shortened and compared."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -63,6 +63,15 @@ class Line:
 
 def joined(parts: Iterable[str | None], separator: str = " | ") -> str:
     return separator.join(part for part in parts if part)
+
+
+def count_of(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count} {noun}{'' if count == 1 else ending}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Like "2 staged, 1 modified". A count of none is left out."""
+    return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
 
 
 def first_of(shown: Sequence[str], total: int, separator: str = ", ") -> str:

@@ -1,15 +1,13 @@
 """The lines that come from a user's position: when to leave, the weather, and their habits."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
-from ambient_awareness.events.fields import zone_named
+from ambient_awareness.renderers.clock import local
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY
 
 _WEATHER_LASTS = 2 * HOUR
@@ -19,16 +17,13 @@ def departure_lines(state: State, audience: Audience) -> Iterator[Line]:
     name = audience.user
     advice = state.users.get(name or "", NOBODY).departure
     if name and advice and state.now < advice.arrive_at:
-        zone = zone_named(zone_of(state, name))
-        leave, arrive = (
-            f"{datetime.fromtimestamp(at, zone):%H:%M}"
-            for at in (advice.leave_at, advice.arrive_at)
-        )
+        leave, arrive = local(state, name, advice.leave_at), local(state, name, advice.arrive_at)
+        place = clean(advice.place, 40)
         why = f"for {clean(advice.title, 40)}" if advice.title else "as usual"
         yield Line(
             "departure",
             "Departure",
-            f"leave by about {leave} to reach {clean(advice.place, 40)} at {arrive} {why} "
+            f"leave by about {leave:%H:%M} to reach {place} at {arrive:%H:%M} {why} "
             f"(estimate: {advice.km} km in a straight line at {advice.kmh:g} km/h)",
             reports=[advice],
         )

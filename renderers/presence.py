@@ -1,16 +1,14 @@
 """The `User:` line and the telemetry block: a user's device, place and next commitment."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
-from ambient_awareness.events.fields import DEFAULT_USER, zone_named
-from ambient_awareness.renderers.clock import local_time
+from ambient_awareness.events.fields import DEFAULT_USER
+from ambient_awareness.renderers.clock import date_and_time, local, local_time
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.line import Line, Slot, first_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR, duration
-from ambient_awareness.state.subjects.presence import zone_of
 from ambient_awareness.state.subjects.users import NOBODY, User
 
 AWAY_AFTER = 300
@@ -32,10 +30,6 @@ def _place(user: User, now: float) -> str | None:
     if user.place and user.placed_at is not None and now - user.placed_at >= _PLACE_HOLDS:
         return f"{clean(user.place)} (as of {_ago(now, user.placed_at)})"
     return user.place and clean(user.place)
-
-
-def _date(state: State, name: str, at: float) -> str:
-    return f"{datetime.fromtimestamp(at, zone_named(zone_of(state, name))):%a %Y-%m-%d %H:%M}"
 
 
 def telemetry(state: State, name: str, now: float) -> str:
@@ -73,16 +67,16 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
     # After the next one, only those with an id, which a host gives to keep several apart.
     listed = [*coming[:1], *(each for each in coming[1:3] if each.id)]
     ahead = [(each.starts_at, each.title, each.place) for each in listed]
-    upcoming = ahead and "next: " + ", then ".join(
+    said = [
         clean(title, 40)
         + (f" at {clean(where, 40)}" if where else "")
         + f" in {duration(at - state.now)}"
-        + (f" ({_date(state, name, at)})" if audience.profile.intro else "")
+        + (f" ({date_and_time(local(state, name, at))})" if audience.profile.is_plain else "")
         for at, title, where in ahead
-    )
-    if more := len(coming) - len(listed):
-        upcoming = f"{upcoming} (+{more} more)"
-    if text := joined([who, _device(user, state.now), place, away, upcoming or None]):
+    ]
+    upcoming = f"next: {first_of(said, len(coming), ', then ')}" if coming else None
+    more = len(coming) - len(listed)
+    if text := joined([who, _device(user, state.now), place, away, upcoming]):
         gist = repr(
             (
                 who,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot
+from ambient_awareness.renderers.line import Line, Slot, count_of
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
@@ -24,7 +24,7 @@ def is_current(suite: Suite, now: float) -> bool:
 
 
 def files_changed(count: int) -> str:
-    return f"{count} file{'s' if count > 1 else ''} changed since"
+    return f"{count_of(count, 'file')} changed since"
 
 
 def tests_lines(state: State, audience: Audience) -> Iterator[Line]:

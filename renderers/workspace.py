@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ambient_awareness.events.here import WorkspaceHost
 from ambient_awareness.renderers.escaping import clean, path_end
-from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.line import Line, Slot, count_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
@@ -55,13 +55,10 @@ def here_lines(state: State, audience: Audience) -> Iterator[Line]:
 
 
 def _machine(host: WorkspaceHost) -> str:
-    cores = host.cores and f"{host.cores} core{'' if host.cores == 1 else 's'}"
-    kind = [
-        None if host.is_known else clean(host.system, 40),
-        "container" if host.container else None,
-    ]
-    system = joined(kind, " ")
-    return joined([system, cores or None, "as root" if host.root else None], ", ")
+    system = None if host.is_known else clean(host.system, 40)
+    kind = joined([system, "container" if host.container else None], " ")
+    cores = count_of(host.cores, "core") if host.cores else None
+    return joined([kind, cores, "as root" if host.root else None], ", ")
 
 
 def files_lines(state: State, audience: Audience) -> Iterator[Line]:

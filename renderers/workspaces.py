@@ -3,8 +3,7 @@
 from typing import Any
 
 from ambient_awareness.events.files import FilesStatus
-from ambient_awareness.events.git import KIND_LISTS, Checkout
-from ambient_awareness.renderers.git_changes import path_lists
+from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout
 from ambient_awareness.renderers.git_position import is_upstream_gone
 from ambient_awareness.renderers.workspace import NOT_READ
 from ambient_awareness.state import State
@@ -15,21 +14,17 @@ def workspaces_data(state: State) -> list[dict[str, Any]]:
     return [
         {
             "path": path,
-            "git": _git_data(workspace.git.checkout)
-            if workspace.git
-            else _error_data(state, workspace, "git"),
-            "files": _files_data(workspace.files)
-            if workspace.files
-            else _error_data(state, workspace, "files"),
+            "git": _git_data(each.git.checkout) if each.git else _error_data(state, each, "git"),
+            "files": _files_data(each.files) if each.files else _error_data(state, each, "files"),
         }
-        for path, workspace in state.workspaces.items()
+        for path, each in state.workspaces.items()
     ]
 
 
 def _git_data(checkout: Checkout | None) -> dict[str, Any] | None:
     if checkout is None:
         return None
-    lists = path_lists(checkout)
+    lists = {name: getattr(checkout, name) for name in PATH_LISTS}
     return {
         "branch": checkout.branch,
         "head": checkout.head,
