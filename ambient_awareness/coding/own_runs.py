@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from ambient_awareness.coding.calls import Request, Tool
 from ambient_awareness.coding.claims import Claim, is_under
+from ambient_awareness.coding.results import Shown, runs_in, seconds_in
 from ambient_awareness.coding.runners import (
     invocation,
     scope_from,
@@ -32,8 +32,6 @@ _MOST_RUNS = 8
 def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
     if not claim.is_open_ended or claim.tasks:  # `ambient run` reports its own.
         return []
-    from ambient_awareness.coding.results import runs_in, seconds_in
-
     project, output, environ = request["project"], tool.get("output", ""), request["environ"]
     line = commands_in(tool.get("command", ""), claim.cwd or project) or []
     runners = [(known := invocation(each.words, environ)) and known.runner for each in line]
@@ -84,9 +82,9 @@ def _unknown(run: TestsRan) -> TestsRan:
     return TestsRan(**{name: getattr(run, name) for name in kept})
 
 
-def _shown(after: Sequence[Simple], output: str) -> Literal["all", "end", "some"]:
+def _shown(after: Sequence[Simple], output: str) -> Shown:
     """How much of a command's output is left by those after it."""
-    filters = [" ".join([e.program, *e.words[1:]]) for e in after if e.program in _FILTERS]
+    filters = [each.text for each in after if each.program in _FILTERS]
     limits = [re.match(r"(head|tail) (?:-n ?|-)(\d{1,9})\b", each) for each in filters]
     lines = output.strip("\n").count("\n") + 3  # An agent may trim an empty line at each end.
     cutting = [f for f, n in zip(filters, limits, strict=True) if not n or int(n[2]) <= lines]
@@ -102,5 +100,5 @@ def _puts_files_back(before: Sequence[Simple], after: Sequence[Simple]) -> bool:
         writers = (each for each in commands if each.program in ("cp", "mv", "sed", "perl"))
         return {word for each in writers for word in each.words[1:][start:]}
 
-    is_by_git = any(_REPLACES_FILES.match(" ".join([e.program, *e.words[1:]])) for e in after)
+    is_by_git = any(_REPLACES_FILES.match(each.text) for each in after)
     return is_by_git or not files(before, 0).isdisjoint(files(after, -1))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -98,7 +98,6 @@ _ROOTS = (
 )
 _SCRIPT_FILE = re.compile(r".+\.(sh|py|[cm]?[jt]s)")
 
-
 _PICKS_BY_CHANGE = re.compile(r"(?i)changed|related|affected|since|testmon|picked|watch|^-o$|\$")
 # Words that change how a run is shown, and not what it runs.
 _PICKS_NOTHING = re.compile(
@@ -126,8 +125,7 @@ def invocation(
 
     `environ` is the command's, by default this process's.
     """
-    for program, words in _programs(command):
-        name = _SPELLINGS.get(program, program)
+    for name, words in _programs(command):
         if (runner := _RUNNERS.get(name)) is None:
             continue
         verbs = [w for w in words if w[:1] not in "-+"][:1] if name in _VERB_COMES_FIRST else words
@@ -154,7 +152,7 @@ def script_scope(command: Sequence[str]) -> Scope | None:
         scope: Scope = "some" if picks else "unknown"
         if program in ("tox", "nox"):
             return scope
-        if _SPELLINGS.get(program, program) in ("maven", "gradle"):
+        if program in ("maven", "gradle"):
             builds = r"package|install|(.*:)?(build|\w+Test)"
             return "unknown" if any(re.fullmatch(builds, word) for word in targets) else None
         if program.endswith("npm") and targets[:1] in (["ci"], ["install"], ["i"], ["add"]):
@@ -177,10 +175,17 @@ def _programs(command: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
         program, before = os.path.basename(word), command[index - 1] if index else ""
         if index and (_BETWEEN.fullmatch(word) or _NAMES_A_PACKAGE.fullmatch(before)):
             continue
-        yield program, command[index + 1 :]
+        yield _SPELLINGS.get(program, program), command[index + 1 :]
         is_value = re.fullmatch(r"-(?![mc-]$)[^=]+|--[^=]+", before) and "." not in program[1:]
         if not (_LAUNCHERS.fullmatch(program) or is_value):
             return
+
+
+def _with_options(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each word, after the option whose value it may be. That is empty if there is none."""
+    for before, word in pairwise(["", *words]):
+        is_open = before.startswith("-") and before != "--" and "=" not in before
+        yield before if is_open and not word.startswith("-") else "", word
 
 
 def could_not_start(runner: str, exit_code: int | None) -> bool:
@@ -224,8 +229,8 @@ def selections_of(folder: str, command: Sequence[str]) -> dict[str, str | bool |
 def _looks_in_one_folder(folder: str, command: Sequence[str]) -> bool:
     """As `pytest tests` does, which misses any test that lies elsewhere."""
     for program, words in _programs(command):
-        if _SPELLINGS.get(program, program) == "pytest":
-            named = [w for before, w in pairwise(["", *words]) if not _WITH_VALUE.fullmatch(before)]
+        if program == "pytest":
+            named = [w for option, w in _with_options(words) if not _WITH_VALUE.fullmatch(option)]
             return any(os.path.normpath(w) != "." and _may_hold_all(w) for w in (folder, *named))
     return False
 
@@ -234,10 +239,9 @@ def _widened(words: list[str]) -> list[str]:
     is_name = re.compile(r"[^=]*(test|jest|mocha)[^=/]*").fullmatch
     start = next((at + 1 for at, word in enumerate(words[:30]) if is_name(word)), len(words))
     known, kept = invocation(words, {}), words[:start]
-    for before, word in pairwise(words[start - 1 :]):
-        is_value = before.startswith("-") and "=" not in before
-        if is_value and not word.startswith("-"):
-            picks = bool(_FILTER.fullmatch(before))
+    for option, word in islice(_with_options(words), start, None):
+        if option:
+            picks = bool(_FILTER.fullmatch(option))
         else:
             is_filter = known and known.runner not in ("maven", "gradle") and word[:1] != "-"
             picks = bool(is_filter or re.fullmatch(_FILE, word) or _FILTER.fullmatch(word))
@@ -252,16 +256,14 @@ def _may_hold_all(folder: str) -> bool:
 
 def _scope(name: str, runner: _Runner, words: Sequence[str]) -> Scope:
     plain = []
-    for before, word in zip(["", *words], words, strict=False):
-        is_value = before and (
-            _WITH_VALUE.fullmatch(before) or re.fullmatch(runner.with_value, before)
-        )
-        if not is_value or word.startswith("-"):
-            if re.fullmatch(runner.picks, word):
-                return "some"
-            # After an unknown option it may be that option's value.
-            if not before.startswith("--") or re.fullmatch(f"--|{runner.harmless}", before):
-                plain.append(word)
+    for option, word in _with_options(words):
+        if option and (_WITH_VALUE.fullmatch(option) or re.fullmatch(runner.with_value, option)):
+            continue
+        if re.fullmatch(runner.picks, word):
+            return "some"
+        # After an unknown option it may be that option's value.
+        if not option.startswith("--") or re.fullmatch(runner.harmless, option):
+            plain.append(word)
     others = [w for w in plain if not re.fullmatch(rf"-.*|run|exec|discover|\.|{runner.verb}", w)]
     if name == "pytest":
         others = [word for word in others if not _may_hold_all(word)]

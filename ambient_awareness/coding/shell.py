@@ -35,6 +35,10 @@ class Simple(NamedTuple):
     def program(self) -> str:
         return os.path.basename(self.words[0]) if self.words else ""
 
+    @property
+    def text(self) -> str:
+        return " ".join([self.program, *self.words[1:]])
+
 
 def commands_in(line: str, folder: str) -> list[Simple] | None:
     """`None` when the line cannot be read."""

@@ -11,6 +11,8 @@ from ambient_awareness.coding.runners import invocation, scope_from
         (".venv/bin/pytest -x", ("pytest", "unknown")),
         ("pytest tests/", ("pytest", "unknown")),
         ("pytest --cov src/shop -n 4", ("pytest", "unknown")),
+        ("pytest --cov=src tests/test_tax.py", ("pytest", "some")),
+        ("pytest --maxfail=1 tests/unit", ("pytest", "some")),
         ("pytest integration", ("pytest", "some")),
         ("pytest tests/unit", ("pytest", "some")),
         ("pytest --verbose tests/unit", ("pytest", "some")),

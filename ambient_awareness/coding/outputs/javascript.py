@@ -8,10 +8,6 @@ from ambient_awareness.coding.outputs.result import Outline, Result, counts
 _TICKED = re.compile(r" +[✓✔√] (.+?)(?: \([\d.]+ ?m?s\))?")
 
 
-def _skipped(told: dict[str, int]) -> int:
-    return told.get("skipped", 0) + told.get("todo", 0)
-
-
 def jest(lines: Sequence[str]) -> Iterator[Result]:
     result, outline, file, broken, suites = Result("jest"), Outline(), "", set(), None
     for line in lines:
@@ -30,10 +26,10 @@ def jest(lines: Sequence[str]) -> Iterator[Result]:
             suites = counts(line)
         elif re.fullmatch(r"Tests: +(\d+ [a-z]+, )*\d+ total", line):
             told, files = counts(line), suites or {}
-            failed = max(told.get("failed", 0) + len(broken), files.get("failed", 0))
+            failed = max(told["failed"] + len(broken), files.get("failed", 0))
             result.is_partial = "of" in files or bool(broken)
             result.is_cut = suites is None  # Only that line counts a file that did not load.
-            yield result.end(told.get("passed", 0), failed, _skipped(told))
+            yield result.end(told["passed"], failed, told["skipped"] + told["todo"])
             result, broken, suites = Result("jest"), set(), None
         else:
             outline.add(line, line.strip())
@@ -53,16 +49,16 @@ def vitest(lines: Sequence[str]) -> Iterator[Result]:
         elif found := _VITEST_PASS.fullmatch(line):
             result.passing.append(f"{found[1]}::{found[2]}")
         elif line.startswith(" Test Files  "):
-            files = counts(line).get("failed", 0)
+            files = counts(line)["failed"]
         elif re.fullmatch(r" +Tests  (no tests|\d+ [a-z]+( \| \d+ [a-z ]+)* \(\d+\))", line):
             told = counts(line)
             # An error outside any test fails the run.
             after = (each for each in lines[number + 1 : number + 3] if " Errors  " in each)
             errors = sum(n for each in after for w, n in counts(each).items() if "error" in w)
             result.is_partial = bool(broken)
-            failed = max(told.get("failed", 0) + broken, files) + errors
+            failed = max(told["failed"] + broken, files) + errors
             result.is_cut = not (number and lines[number - 1].startswith(" Test Files  "))
-            yield result.end(told.get("passed", 0), failed, _skipped(told))
+            yield result.end(told["passed"], failed, told["skipped"] + told["todo"])
             result, broken, files = Result("vitest"), 0, 0
     yield result
 
@@ -123,8 +119,7 @@ def node(lines: Sequence[str]) -> Iterator[Result]:
                 yield result
                 result = Result("node")
             if not found[3] and (is_recap or found[2] not in parents):
-                name = re.sub(r"\\([#\\])", r"\1", found[2])
-                (result.failing if found[1] else result.passing).append(name)
+                result.name(re.sub(r"\\([#\\])", r"\1", found[2]), has_passed=not found[1])
         elif line.lstrip().startswith("▶ "):
             parents.add(line.lstrip()[2:])
         elif line.strip() == "failureType: 'subtestsFailed'" and result.failing:

@@ -22,9 +22,7 @@ def maven(lines: Sequence[str]) -> Iterator[Result]:
             result = unit if found[1] == "surefire" else integration
         elif found := _TOTAL.fullmatch(line):
             ran, failures, errors, skipped = map(int, found.groups())
-            result.skipped += skipped
-            passed = max(0, ran - failures - errors - skipped)
-            result.end((result.passed or 0) + passed, (result.failed or 0) + failures + errors)
+            result.add(max(0, ran - failures - errors - skipped), failures + errors, skipped)
         elif (found := _FAILURE.fullmatch(line)) and not line.startswith("Tests run:"):
             result.failing.append(_maven_name(found[1]))
         elif line in ("No tests to run.", "Tests are skipped."):
@@ -54,10 +52,8 @@ def gradle(lines: Sequence[str]) -> Iterator[Result]:
             result.failing.append(f"{found[1]}::{found[2]}")
         elif re.fullmatch(r"\d+ tests? completed, \d+ failed(, \d+ skipped)?", line):
             told = counts(line)
-            ran, failed = told.get("tests", 1), told.get("failed", 0)
-            result.skipped += told.get("skipped", 0)
-            passed = max(0, ran - failed - told.get("skipped", 0))
-            result.end((result.passed or 0) + passed, (result.failed or 0) + failed)
+            ran, failed, skipped = told.get("tests", 1), told["failed"], told["skipped"]
+            result.add(max(0, ran - failed - skipped), failed, skipped)
         elif line.startswith("> There were failing tests"):
             result.succeeded = False
         elif found := _TEST_TASK.fullmatch(line):

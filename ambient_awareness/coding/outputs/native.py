@@ -19,8 +19,7 @@ def go(lines: Sequence[str]) -> Iterator[Result]:
             result.skipped += 1
         elif found := _GO_PACKAGE.fullmatch(line):
             for outcome, name in tests:
-                names = result.passing if outcome == "PASS" else result.failing
-                names.append(f"{found[2]}::{name}")
+                result.name(f"{found[2]}::{name}", has_passed=outcome == "PASS")
             if found[1] == "FAIL":
                 result.succeeded = False
                 if all(outcome == "PASS" for outcome, _ in tests):
@@ -54,16 +53,16 @@ def cargo(lines: Sequence[str]) -> Iterator[Result]:
     listed: list[str] | None = None
     for line in lines:
         if found := _CARGO_TEST.fullmatch(line):
-            (result.passing if found[2] == "ok" else result.failing).append(found[1])
+            result.name(found[1], has_passed=found[2] == "ok")
         elif line == "failures:":
             listed = []
         elif listed is not None and re.match(r"    \S", line):
             listed.append(line[4:])
         elif line.startswith("test result: "):
             told, has_end = counts(line), True
-            passed, failed = passed + told.get("passed", 0), failed + told.get("failed", 0)
-            result.skipped += told.get("ignored", 0)
-            result.is_filtered |= bool(told.get("filtered"))
+            passed, failed = passed + told["passed"], failed + told["failed"]
+            result.skipped += told["ignored"]
+            result.is_filtered |= bool(told["filtered"])
             if len(listed or ()) == told.get("failed"):
                 result.failing += listed or ()
             listed = None
@@ -92,13 +91,12 @@ def nextest(lines: Sequence[str]) -> Iterator[Result]:
     for line in lines:
         if found := _NEXTEST.fullmatch(line):
             name = found[3] if found[3].startswith(found[2]) else f"{found[2]}::{found[3]}"
-            (result.passing if found[1] in ("PASS", "LEAK") else result.failing).append(name)
+            result.name(name, has_passed=found[1] in ("PASS", "LEAK"))
         elif re.match(r" *Cancell?ing due to (interrupt|signal)", line):
             result.is_interrupted = True
         elif found := re.match(r" *Summary \[[ \d.]+s\] [\d/]+ tests? run: (.+)", line):
             told = counts(found[1])
-            failed = sum(told.get(word, 0) for word in ("failed", "timed", "exec"))
-            result.skipped += told.get("skipped", 0)
             result.failing.clear()  # Some passed when tried again. The rest are listed below.
-            result.end(told.get("passed", 0) + (result.passed or 0), failed + (result.failed or 0))
+            failed = told["failed"] + told["timed"] + told["exec"]
+            result.add(told["passed"], failed, told["skipped"])
     yield result

@@ -23,11 +23,10 @@ def pytest(lines: Sequence[str]) -> Iterator[Result]:
         if found := _SUBTEST.fullmatch(line):
             in_subtests.append(_without_message(found[1]))
         elif found := _OUTCOME_FIRST.fullmatch(line):
-            names = result.passing if found[1] == "PASSED" else result.failing
-            names.append(_without_message(found[2]))
+            result.name(_without_message(found[2]), has_passed=found[1] == "PASSED")
         elif found := _OUTCOME_LAST.fullmatch(line):
-            names = result.passing if found[2] == "PASSED" else result.failing
-            names.append(_without_message(found[1]).partition(" <- ")[0])
+            test = _without_message(found[1]).partition(" <- ")[0]
+            result.name(test, has_passed=found[2] == "PASSED")
         elif line.startswith("=") and "short test summary info" in line:
             result.failing.clear()  # What looked like a failure above may be a test's own output.
             in_subtests.clear()
@@ -39,13 +38,13 @@ def pytest(lines: Sequence[str]) -> Iterator[Result]:
             if told and _OUTCOMES.isdisjoint(told):
                 continue
             result.is_filtered = "deselected" in told
-            failed = sum(told.get(word, 0) for word in ("failed", "error", "errors"))
+            failed = told["failed"] + told["error"] + told["errors"]
             # unittest's test counts as passed, though its subtests failed.
-            passed = max(0, told.get("passed", 0) - len({*in_subtests} - {*result.failing}))
+            passed = max(0, told["passed"] - len({*in_subtests} - {*result.failing}))
             result.failing += in_subtests
             if failed == len(result.failing):  # A test counts for each phase or subtest that fails.
                 failed = len(set(result.failing))
-            yield result.end(passed, failed, told.get("skipped", 0) + told.get("xfailed", 0))
+            yield result.end(passed, failed, told["skipped"] + told["xfailed"])
             result, in_subtests = Result("pytest"), []
     result.failing += in_subtests
     yield result
@@ -74,8 +73,7 @@ def unittest(lines: Sequence[str]) -> Iterator[Result]:
             result.failing.append(_dotted(found[1], found[2]))
             reports += 1
         elif found := _PROGRESS.fullmatch(line):
-            names = result.passing if found[3] == "ok" else result.failing
-            names.append(_dotted(found[1], found[2]))
+            result.name(_dotted(found[1], found[2]), has_passed=found[3] == "ok")
         elif found := _RAN.fullmatch(line):
             ran = int(found[1])
         elif ran is not None and (found := _VERDICT.fullmatch(line)):

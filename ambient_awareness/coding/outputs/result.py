@@ -1,6 +1,7 @@
 """What the output shows of one run, and the parsing that readers share."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 
@@ -20,15 +21,22 @@ class Result:
     is_filtered: bool = False  # It says that it picked some of the tests.
     is_cut: bool = False  # A part of its summary is missing.
 
+    def name(self, test: str, *, has_passed: bool) -> None:
+        (self.passing if has_passed else self.failing).append(test)
+
+    def add(self, passed: int, failed: int, skipped: int) -> None:
+        """The counts of one more part, such as a module."""
+        self.end((self.passed or 0) + passed, (self.failed or 0) + failed, skipped)
+
     def end(self, passed: int | None, failed: int, skipped: int = 0) -> "Result":
         self.skipped += skipped
         self.passed, self.failed, self.succeeded = passed, failed, not failed
         return self
 
 
-def counts(summary: str) -> dict[str, int]:
+def counts(summary: str) -> Counter[str]:
     """From `2 failed, 1 passed`."""
-    return {word: int(number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)}
+    return Counter({word: int(n) for n, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary)})
 
 
 class Outline:
