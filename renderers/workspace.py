@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ambient_awareness.events.files import FilesStatus, RecentFile
 from ambient_awareness.events.here import WorkspaceHost
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, Slot, count_of, joined
@@ -62,7 +63,7 @@ def _machine(host: WorkspaceHost) -> str:
 
 
 def files_lines(state: State, audience: Audience) -> Iterator[Line]:
-    for workspace in state.workspaces.values():
+    for path, workspace in state.workspaces.items():
         label, fault = workspace_label("Files", workspace), read_fault(state, workspace, "files")
         files = workspace.files
         if not files:
@@ -70,19 +71,28 @@ def files_lines(state: State, audience: Audience) -> Iterator[Line]:
                 yield Line("files", label, fault)
             continue
         cut = f" | truncated at {files.files + files.dirs} entries" if files.truncated else ""
-        if not files.recent:
+        newest, count = _last_changed(workspace, files)
+        if named := newest[: min(max(count, 1), _FILES_NAMED)]:
+            yield Line(
+                "files",
+                label,
+                joined([fault, f"changed {duration(state.now - named[0].time)} ago: "]),
+                items=[path_end(file.path, _PATH_LIMIT) for file in named],
+                more=max(0, count - len(named)),
+                tail=cut,
+                gist=f"{fault} {named} {count} {files.truncated}",
+            )
+        elif fault or cut or not (path in state.here and files.outline):  # Else `Here:` says it.
             yield Line("files", label, joined([fault, f"{files.files or 'none'} seen"]), tail=cut)
-            continue
-        named = files.recent[: min(max(files.burst, 1), _FILES_NAMED)]
-        yield Line(
-            "files",
-            label,
-            joined([fault, f"changed {duration(state.now - named[0].time)} ago: "]),
-            items=[path_end(file.path, _PATH_LIMIT) for file in named],
-            more=max(0, files.burst - len(named)),
-            tail=cut,
-            gist=f"{fault} {named} {files.burst} {files.truncated}",
-        )
+
+
+def _last_changed(workspace: Workspace, files: FilesStatus) -> tuple[tuple[RecentFile, ...], int]:
+    """The newest of the files that were changed last, and how many those are."""
+    if not files.burst >= files.files > 0:
+        return files.recent, files.burst
+    # All were written together, as by a clone or a copy, so only a change that was seen is one.
+    seen = {name for name in workspace.history if name in files.entries}
+    return tuple(file for file in files.recent if file.path in seen), len(seen)
 
 
 def listening_lines(state: State, audience: Audience) -> Iterator[Line]:

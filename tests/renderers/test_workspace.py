@@ -141,3 +141,21 @@ def test_the_json_has_lists_and_exact_counts():
         {"sha": SHA, "time": NOW - 1500, "author": "Ada", "subject": "Fix the retry loop"}
     ]
     assert workspace["files"] == {"files": 3, "dirs": 1, "recent": ["a"], "truncated": False}
+
+
+def test_files_that_came_with_a_clone_are_no_change_until_one_is_edited(make, tmp_path, line):
+    project = tmp_path / "project"
+    project.mkdir()
+    for name in "abcde":
+        (project / name).write_text("as cloned")
+    with make(project, config={"sources": ["files", "project"]}) as aware:
+        assert line(aware.briefing(), "Here").endswith("a b c d e")
+        assert line(aware.briefing(), "Files") is None
+        (project / "c").write_text("edited")
+        aware.tick()
+        assert line(aware.briefing(), "Files").endswith(" ago: c")
+
+
+def test_with_no_other_line_about_them_unchanged_files_are_counted():
+    assert text(files("a", "b", files=900, burst=900)) == ["Files: 900 seen"]
+    assert text(files("a", "b", files=900, burst=3)) == ["Files: changed 4m ago: a, b (+1 more)"]
