@@ -30,7 +30,7 @@ def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) 
     shown = sorted(status.runtimes, key=lambda each: not is_wrong(each))[:runtimes]
     commands = _commands(status.commands, whole)
     said = " ".join(commands[:folders] + [r.packages.install or "" for r in shown if r.packages])
-    said = f" {said} {' '.join(status.needed_tools)} "
+    programs = {word.rpartition("/")[2] for word in said.split()} | {*status.needed_tools}
     absent = _listed("not on PATH:", status.needed_tools + status.absent_tools, _ALL)
     # A bare `rust` says nothing beside `cargo test`.
     fine = [(_runtime(each, names), each) for each in shown if not is_wrong(each)]
@@ -41,7 +41,7 @@ def run_line(status: ProjectStatus, label: str = "Run", *, whole: bool = False) 
         absent if status.needed_tools else "",
         _listed("cannot read", status.unreadable, names),
         *commands[:folders],
-        ", ".join(clean(each, 20) for each in managers if f" {each} " not in said),
+        ", ".join(clean(each, 20) for each in managers if each not in programs),
         *(text for text, each in fine if whole or text != each.name or not commands),
         "" if status.needed_tools else absent,
     ]
