@@ -73,6 +73,7 @@ class _Row:
 
 
 def fit(lines: Sequence[Line], budget: int) -> Fitted:
+    lines = _without_repeats(lines)
     clipped = [line for line in lines if line.in_full and line.in_full != line.items]
     if not clipped and sum(line.weight for line in lines) <= budget:
         shown = {line.label: len(line.items) for line in lines}
@@ -130,6 +131,14 @@ def fit(lines: Sequence[Line], budget: int) -> Fitted:
     if note:
         texts.append(("omitted", note))
     return Fitted(_join(texts), {row.line.label: row.shown for row in rows}, omitted)
+
+
+def _without_repeats(lines: Sequence[Line]) -> list[Line]:
+    labels = {line.label for line in lines}
+    return [
+        replace(line, items=line.beside[1]) if line.beside and line.beside[0] in labels else line
+        for line in lines
+    ]
 
 
 def _share_out(rows: Sequence[_Row], budget: int) -> None:

@@ -51,10 +51,14 @@ def commits_lines(state: State, audience: Audience) -> Iterator[Line]:
         for place in range(len(items)) if list(own) != list(range(len(own))) else ():
             if place == 0 or (place in own) != (place - 1 in own):
                 items[place] = f"{'not on' if place in own else 'on'} {ref}: {items[place]}"
+        beside = None
         if audience.profile.is_plain:  # The ceiling must not take it below three.
             items[:_FEWEST_COMMITS] = ["; ".join(items[:_FEWEST_COMMITS])]
+        else:  # `Git:` has the subject of the last commit.
+            first = items[0].replace(_title(shown[0]), clean(shown[0].sha)[:7], 1)
+            beside = workspace_label("Git", workspace), [first, *items[1:]]
         label = workspace_label("Commits", workspace)
-        yield Line("commits", label, items=items, separator="; ", counted=False)
+        yield Line("commits", label, items=items, separator="; ", counted=False, beside=beside)
 
 
 def changed_paths(checkout: Checkout) -> list[str]:
@@ -192,8 +196,12 @@ def _worktree(worktree: Worktree) -> str:
     return f"{path_end(worktree.path, 100)} ({branch}{', missing' if worktree.missing else ''})"
 
 
+def _title(commit: Commit) -> str:
+    return f"{clean(commit.sha)[:7]} {clean(commit.subject, 54)}".rstrip()
+
+
 def _commit(commit: Commit, is_root: bool) -> str:
-    text, touched = f"{clean(commit.sha)[:7]} {clean(commit.subject, 54)}".rstrip(), commit.touched
+    text, touched = _title(commit), commit.touched
     if not touched or (is_root and touched > _LARGE_COMMIT):  # That one added all there was.
         return text
     if touched > _LARGE_COMMIT or not commit.paths or (is_root and touched > _COMMIT_FILES_NAMED):

@@ -39,6 +39,8 @@ class Line:
     reports: Sequence[Event | dict[str, Any]] = ()  # For the JSON, beside the subject's `listed`.
     origins: tuple[tuple[int, int], ...] = ()
     in_full: Sequence[str] = ()  # The items unclipped, for when there is room to spare.
+    # The label of a line that says a part of this one too, and the items to show beside it.
+    beside: tuple[str, Sequence[str]] | None = None
     priority: int = 0  # Set from its slot, as are the next two.
     urgent: bool = False
     is_extra: bool = False  # It only gets the room that the other lines leave.

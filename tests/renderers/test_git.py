@@ -14,6 +14,7 @@ from ambient_awareness.events.git import (
 from ambient_awareness.renderers.git import changed_paths, commits_lines, git_lines
 from ambient_awareness.renderers.profiles import PROFILES, Audience
 from ambient_awareness.renderers.workspaces import workspaces_data
+from ambient_awareness.testing import Simulation
 from tests.renderers.test_workspace import FAILED, NOW, WATCHING, after
 
 COMMITS = [
@@ -140,3 +141,14 @@ def test_commits_that_a_merge_has_mixed_say_whose_they_are():
         "Commits: not on main: 0000000 Do 0 (f0); on main: 1111111 Do 1 (f1); "
         "not on main: 2222222 Do 2 (f2)"
     )
+
+
+def test_a_briefing_gives_the_subject_of_the_last_commit_once(line):
+    def briefing(**config):
+        sim = Simulation(config)
+        sim.emit(TYPICAL)
+        return sim.briefing()
+
+    assert line(briefing(), "Commits") == "0000000 (f0); 1111111 Do 1 (f1); 2222222 Do 2 (f2)"
+    for config in ({}, {"sections": ["git"]}, {"sections": ["commits"]}, {"profile": "coding"}):
+        assert briefing(**config).text.count("Do 0") == 1
