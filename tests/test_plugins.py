@@ -138,7 +138,7 @@ def test_the_command_loads_it_only_when_the_config_has_its_table(ambient, instal
     [
         ({"log_error": {}}, "'log_error': no installed package .*did you mean 'log_errors'"),
         ({"log_errors": {}}, "'log_errors': .*path: Field required"),
-        ({"log_errors": {"path": "x", "name": "Git"}}, "the section name 'git' is taken"),
+        ({"log_errors": {"path": "x", "name": "Alerts"}}, "the section name 'alerts' is taken"),
         ({"log_errors": True}, "config key 'plugins.log_errors' must be a valid dictionary"),
         ({"plain": {"size": 1}}, "'plain': it takes no settings, but its table has 'size'"),
         ({"wrong": {}}, "'wrong': it must give a Section, not int"),

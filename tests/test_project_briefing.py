@@ -69,7 +69,7 @@ def test_a_line_of_the_project_that_gives_way_is_named_or_counted(git, make, lin
         assert set(note.split(", ")) - {""} == lost or note.startswith(f"{len(lost)} line")
         assert briefing.data["tokens"] <= 250
         seen.add(len(lost))
-        aware.emit(events.Note(text=f"note {number}"))
+        aware.emit(events.Note(text=f"another note {number}"))
         aware.flush()
     assert seen > {0, 3}
 

@@ -32,7 +32,8 @@ def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
 def test_lines_and_events_are_in_the_file_of_their_subject():
     for name in modules("renderers") - {"page", "slots"}:
         has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
-        assert name in NAMES or not has_slots, name
+        is_group = name in ("core", "workspace", "machine", "alerts", "people")
+        assert name in NAMES or is_group or not has_slots, name
     for kind, each in builtin_kinds().items():
         home = SUBJECTS[NAMES.index(each.__module__.rpartition(".")[2])]
         assert home.handlers_for(each), kind

@@ -1,6 +1,7 @@
 """Jest, Vitest, Mocha and `node --test`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ambient_awareness.coding.outputs.result import Outline, Result, counts
@@ -25,8 +26,8 @@ def jest(lines: Sequence[str]) -> Iterator[Result]:
         elif line.startswith("Test Suites: "):
             suites = counts(line)
         elif re.fullmatch(r"Tests: +(\d+ [a-z]+, )*\d+ total", line):
-            told, files = counts(line), suites or {}
-            failed = max(told["failed"] + len(broken), files.get("failed", 0))
+            told, files = counts(line), suites or Counter[str]()
+            failed = max(told["failed"] + len(broken), files["failed"])
             result.is_partial = "of" in files or bool(broken)
             result.is_cut = suites is None  # Only that line counts a file that did not load.
             yield result.end(told["passed"], failed, told["skipped"] + told["todo"])
