@@ -4,8 +4,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ambient_awareness.actors.runtime.clock_steps import ClockSteps
 from ambient_awareness.actors.runtime.mailbox import Barrier
-from ambient_awareness.actors.runtime.steps import Steps
 from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
@@ -30,7 +30,7 @@ class Aggregator(Actor):
         self._in_hand: list[Event] = []  # The event being folded, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
         self._failures = 0
-        self._steps = Steps(wiring.clock)
+        self._steps = ClockSteps(wiring.clock)
         self._is_abandoned = False
         self.spares: Callable[[Event], bool] | None = None  # If set, other events are dropped.
 
@@ -41,8 +41,7 @@ class Aggregator(Actor):
         if taken:
             self.wake()  # A restart: finish the old burst first.
         else:
-            taken += self._mailbox.take()
-            self._follow_clock()
+            taken += self._steps.applied(self._mailbox.take(), self._state.now)
         self.busy_since = time.monotonic()
         while taken:
             item = taken[0]
@@ -62,16 +61,6 @@ class Aggregator(Actor):
                 self.busy_since = time.monotonic()
         self._publish()
         self.busy_since = None
-
-    def _follow_clock(self) -> None:
-        taken, steps = self._taken, self._steps
-        stepped = steps.notice(self._state.now)
-        if steps.is_recent:
-            for _ in range(len(taken)):
-                item = taken.popleft()
-                taken.append(item if isinstance(item, Barrier) else steps.restamped(item))
-        if stepped:
-            taken.appendleft(stepped)
 
     def _fold(self, event: Event) -> None:
         if event.at is None:

@@ -23,10 +23,8 @@ class AlertActor(Listener):
     def __init__(self, wiring: Wiring, timers: Timers) -> None:
         super().__init__("alerts", wiring.faults)
         self._wiring, self._timers = wiring, timers
-        self._investigations = Investigations(
-            wiring.investigators, wiring.reader, timers.now, self._emit, wiring.faults
-        )
-        self._remedies = Remedies(wiring.remedies, wiring.reader, self._emit, wiring.faults)
+        self._investigations = Investigations(wiring, self._emit)
+        self._remedies = Remedies(wiring, self._emit)
         self._due: deque[tuple[InvestigationStarted | RemedyStarted | ClaimAsked, State]] = deque()
         self._overdue: deque[InvestigationStarted] = deque()
         self._alerts = wiring.reader.page.state.alerts
@@ -50,8 +48,7 @@ class AlertActor(Listener):
         return bool(due) or is_retry or state.alerts is not before
 
     def handle(self) -> None:
-        if share := self._wiring.share_cure:
-            self._remedies.share_cures(share)
+        self._remedies.share_cures()
         if self._is_closing:
             self._investigations.cancel_all()
             return
@@ -60,8 +57,7 @@ class AlertActor(Listener):
             if isinstance(event, RemedyStarted):
                 self._remedies.start(event, state)
             elif isinstance(event, ClaimAsked):
-                if claim := self._wiring.claim:
-                    self._remedies.claim(event, claim)
+                self._remedies.claim(event)
             else:
                 self._set_time_out(event)
                 self._investigations.start(event, state)

@@ -1,16 +1,14 @@
 """Running the host's investigators against a deadline. Part of the alert actor."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.runner import Flag, Runner
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
-from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.thinking import without_thinking
-from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.alerts import ADVICE_SHOWN
 from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.context import Reading
@@ -54,16 +52,9 @@ class Investigation:
 class Investigations:
     """Whoever takes an investigation out of `_open` ends it: its own thread, or the actor's."""
 
-    def __init__(
-        self,
-        investigators: Mapping[Investigator, Callback],
-        reader: Reader,
-        now: Callable[[], float],
-        emit: Callable[[Event], object],
-        faults: Faults,
-    ) -> None:
-        self._investigators, self._reader, self._now = investigators, reader, now
-        self._emit, self._faults = emit, faults
+    def __init__(self, wiring: Wiring, emit: Callable[[Event], object]) -> None:
+        self._investigators, self._reader = wiring.investigators, wiring.reader
+        self._now, self._faults, self._emit = wiring.clock.now, wiring.faults, emit
         self._open: dict[int, Investigation] = {}
         self._runner = Runner("investigator")
 
@@ -94,15 +85,11 @@ class Investigations:
             return Advice(text, bool(advice.resolves)) if text else None
 
         def ended(advice: Advice | None, error: BaseException | None) -> None:
-            in_time = self._open.pop(alert.id, None)
-            if in_time and error is not None:
-                self._faults.report(fault, error, is_private=alert.user is not None)
-                self._finish(alert, error=describe(error))
-                return
-            if in_time:
-                self._faults.recover(fault)
-            if in_time or advice:
-                self._finish(alert, advice=advice)
+            if self._open.pop(alert.id, None):
+                self._faults.update(fault, error, is_private=alert.user is not None)
+                self._finish(alert, advice, None if error is None else describe(error))
+            elif advice:  # Too late, and still worth having.
+                self._finish(alert, advice)
 
         self._runner.start(investigator.name, investigator, investigate, ended)
 

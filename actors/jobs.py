@@ -52,12 +52,10 @@ class Jobs:
             callback(*callback.arguments(job), given_up=job.cancelled.is_set)
 
         def ended(result: None, error: BaseException | None) -> None:
-            failure = None
-            if error is None:
-                self._faults.recover(f"job {job.name}")
-            elif isinstance(error, Exception) or not job.cancelled:
-                self._faults.report(f"job {job.name}", error)
-                failure = describe(error)
+            is_called_off = job.cancelled and not isinstance(error, Exception | None)
+            if not is_called_off:
+                self._faults.update(f"job {job.name}", error)
+            failure = None if error is None or is_called_off else describe(error)
             del self.running[job.name]
             self._finish(job, STOPPED if self.is_closing else failure)
 

@@ -1,18 +1,16 @@
 """Running the host's remedies. Part of the alert actor; the fold judges how they did."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
-from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.runner import Runner
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
 from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.remedies import Remedy
-from ambient_awareness.reading import Reader
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.problems import Alert, slot_for
 
@@ -20,45 +18,37 @@ MAX_THREADS = 16
 
 
 class Remedies:
-    def __init__(
-        self,
-        remedies: Mapping[Remedy, Callback],
-        reader: Reader,
-        emit: Callable[[Event], object],
-        faults: Faults,
-    ) -> None:
-        self._remedies, self._reader, self._emit, self._faults = remedies, reader, emit, faults
+    def __init__(self, wiring: Wiring, emit: Callable[[Event], object]) -> None:
+        self._wiring, self._emit = wiring, emit
+        self._remedies, self._reader, self._faults = wiring.remedies, wiring.reader, wiring.faults
         self._runner = Runner("remedy")
         self._stopped = False
         self.cures: deque[tuple[str, Event]] = deque()  # Those that the fleet has yet to hear of.
 
-    def claim(
-        self, event: ClaimAsked, ask: Callable[[ClaimAsked, Callable[[], bool]], ClaimAnswered]
-    ) -> None:
-        """`ask` blocks until the fleet has answered, or its second argument says to give up."""
+    def claim(self, event: ClaimAsked) -> None:
+        """Ask the fleet whether this loop is the one to make an attempt."""
 
         def ended(answer: ClaimAnswered | None, error: BaseException | None) -> None:
-            if error:
-                self._faults.report("remedy claims", error)
-            else:
-                self._faults.recover("remedy claims")
+            self._faults.update("remedy claims", error)
             void = ClaimAnswered(key=event.key, outcome="void", **owned_by(event.user))
             self._emit(evolve(answer or void, source=LIBRARY))
 
-        self._runner.start(event.remedy, event, lambda: ask(event, lambda: self._stopped), ended)
+        if ask := self._wiring.claim:
+            self._runner.start(
+                event.remedy, event, partial(ask, event, lambda: self._stopped), ended
+            )
 
-    def share_cures(self, share: Callable[[str, Event, Callable[[], bool]], None]) -> None:
+    def share_cures(self) -> None:
         """One that fails waits for the next call."""
 
         def ended(cure: tuple[str, Event], _: None, error: BaseException | None) -> None:
+            self._faults.update("remedy cures", error)
             if error:
-                self._faults.report("remedy cures", error)
                 self.cures.append(cure)
-            else:
-                self._faults.recover("remedy cures")
 
+        share = self._wiring.share_cure
         for cure in [self.cures.popleft() for _ in range(len(self.cures))]:
-            if cure[0] in self._reader.page.state.fixes:  # Which are forgotten after an hour.
+            if share and cure[0] in self._reader.page.state.fixes:  # Those are kept for an hour.
                 call = partial(share, *cure, lambda: self._stopped)
                 self._runner.start("cure", cure, call, partial(ended, cure))
 
@@ -89,14 +79,9 @@ class Remedies:
             return callback(*callback.arguments(alert), given_up=given_up)
 
         def ended(result: object, error: BaseException | None) -> None:
-            if error is None:
-                self._faults.recover(f"remedy {remedy.name}")
-                self._finish(event, "it returned False" if result is False else None)
-            else:
-                self._faults.report(
-                    f"remedy {remedy.name}", error, is_private=event.user is not None
-                )
-                self._finish(event, describe(error))
+            self._faults.update(f"remedy {remedy.name}", error, is_private=event.user is not None)
+            refusal = "it returned False" if result is False else None
+            self._finish(event, refusal if error is None else describe(error))
 
         self._runner.start(remedy.name, slot, attempt, ended)
 

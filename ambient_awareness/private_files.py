@@ -1,7 +1,13 @@
-"""A small file of the store that only its owner can read, and that is replaced as a whole."""
+"""Small files of the store that only their owner can read."""
 
 import os
 from pathlib import Path
+from typing import BinaryIO
+
+
+def create_privately(path: Path) -> BinaryIO:
+    """Raises if there is a file or a link of that name."""
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def replace_privately(path: Path, data: bytes | None) -> None:
@@ -11,7 +17,7 @@ def replace_privately(path: Path, data: bytes | None) -> None:
     if data is None:
         path.unlink(missing_ok=True)
         return
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with create_privately(draft) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

@@ -1,13 +1,14 @@
 """The memory database's life: opened when first needed, with what waits to be written to it."""
 
+import sqlite3
 import threading
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ambient_awareness.actors.memory.queries import Queries, from_the_largest
-from ambient_awareness.actors.memory.schema import FILE, MIGRATIONS
+from ambient_awareness.actors.memory.schema import MIGRATIONS
 from ambient_awareness.actors.memory.system import (
     DIGEST,
     EXCHANGE,
@@ -16,6 +17,7 @@ from ambient_awareness.actors.memory.system import (
     Recollection,
     Reply,
 )
+from ambient_awareness.actors.storage import database as files
 
 MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
 MAX_IN_MEMORY = 2000
@@ -25,7 +27,7 @@ class Database:
     """Any thread. With no folder the database is in memory, and outlasts a stop."""
 
     def __init__(self, folder: Path | None, most: int) -> None:
-        self.path = folder and folder / FILE
+        self.path = folder and folder / files.MEMORY_FILE
         self._most = most if folder else min(most, MAX_IN_MEMORY)
         self.lock = threading.RLock()
         self.waiting: deque[Change] = deque()
@@ -34,7 +36,7 @@ class Database:
         self.lost = self.trimmed = 0
         self.kept_from = 0.0, 0.0  # Of words, and of what jobs have made of them.
         self._queries: Queries | None = None
-        self._unscrubbed = False
+        self._has_erased = False  # And its traces are yet to be removed.
 
     def add(self, item: Change) -> None:
         """Never waits."""
@@ -70,30 +72,18 @@ class Database:
         return not (self.waiting or self._queries or (self.path and self.path.exists()))
 
     def _connect(self) -> Queries:
-        import sqlite3
-
-        from ambient_awareness.actors.storage import database as files
-
-        if self.path and not self.damage:
-            if self._queries and not self.path.exists():
-                self.close()
-            if self._queries is None:
-                files.make_folder(self.path.parent)
-                self._queries = Queries(
-                    files.connect(self.path.parent, file=FILE, migrations=MIGRATIONS)
-                )
-        elif self._queries is None:
-            self._queries = Queries(sqlite3.connect(":memory:", check_same_thread=False))
-            files.migrate(self._queries.database, MIGRATIONS, 0)
+        path = None if self.damage else self.path
+        if path and not path.exists():
+            self.close()
+            files.make_folder(path.parent)
+        self._queries = self._queries or Queries(
+            files.connect(path and path.parent, file=files.MEMORY_FILE, migrations=MIGRATIONS)
+        )
         return self._queries
 
     @contextmanager
     def open(self, *, write: bool = True) -> Iterator[Queries]:
         """One transaction, after all that was waiting unless `write` is false."""
-        import sqlite3
-
-        from ambient_awareness.actors.storage import database as files
-
         with self.lock:
             try:
                 queries = self._connect()
@@ -104,14 +94,10 @@ class Database:
             except sqlite3.Error as error:
                 if self.path and not self.damage and files.is_damage(error):
                     self.close()
-                    self.damage = f"running in memory: {files.describe_damage(self.path, error)}"
+                    self.damage = files.why_given_up(self.path, error)
                 raise
 
     def _write(self, queries: Queries) -> None:
-        import sqlite3
-
-        from ambient_awareness.actors.storage import database as files
-
         items = [self.waiting.popleft() for _ in range(len(self.waiting))]
         try:
             with queries.database:
@@ -122,7 +108,7 @@ class Database:
                         queries.put_reply(item)
                     else:
                         queries.erase(item)
-                        self._unscrubbed = True
+                        self._has_erased = True
                 has_expired = queries.expire(*self.kept_from)
                 most = min(self._most, MAX_IN_MEMORY) if self.damage else self._most
                 self.trimmed += queries.trim(most)
@@ -130,12 +116,8 @@ class Database:
             self.waiting.extendleft(reversed(items))
             raise
         self.erasing -= {item for item in items if isinstance(item, str)}
-        if self._unscrubbed:
-            files.scrub(queries.database)
-            self._unscrubbed = False
-        elif has_expired:
-            with suppress(sqlite3.OperationalError):  # Under a reader, it is emptied later.
-                files.empty_log(queries.database)
+        files.remove_traces(queries.database, erased=self._has_erased, expired=has_expired)
+        self._has_erased = False
 
     def close(self) -> None:
         """Let the file go. The next use looks at it afresh."""

@@ -4,13 +4,15 @@ import itertools
 import threading
 import time
 from collections import deque
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ambient_awareness.actors.memory.system import Change, MemorySystem, Message, Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.faults import HUNG, Faults
+from ambient_awareness.actors.runtime.faults import HUNG, Faults, attempt
 
 NAME = "memory system"
 PATIENCE = 2.0
@@ -28,12 +30,10 @@ class Hosted:
                 raise TypeError(f"a memory system needs a method named {method}")
         self._system, self._faults = system, faults
         self._callback = Callback(lambda call: call())
-        self._calls: deque[tuple[Any, Future[Any]]] = deque()
+        self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()  # With the running one.
         self._lock = threading.Lock()
         self._busy_since: float | None = None
-        self._last: Future[Any] | None = None
-        self._running: Future[Any] | None = None
-        self.erasures: dict[str, Future[Any]] = {}
+        self._erasures: dict[str, Future[Any]] = {}
         # By user and turn. An answered turn may be answered again, as `inject` commits each call.
         self._open: dict[tuple[str, str], Recollection] = {}
         self._answered: dict[tuple[str, str], Recollection] = {}
@@ -46,9 +46,7 @@ class Hosted:
             for turns in (self._open, self._answered):
                 for key in [key for key in turns if key[0] == item]:
                     del turns[key]
-            erasure = self._submit(lambda: self._system.erase(item))
-            if item in self.erasures:
-                self.erasures[item] = erasure
+            self._submit(lambda: self._system.erase(item), self._erasures.pop(item, Future()))
         elif isinstance(item, Message):
             if item.turn is not None:
                 self._open[item.entry.user, item.turn] = item.entry
@@ -61,9 +59,13 @@ class Hosted:
         elif self._has_forgotten:
             self._lose()
 
+    def expect_erasure(self, user: str) -> Future[Any]:
+        """How the next one of this user ends."""
+        return self._erasures.setdefault(user, Future())
+
     def _remember(self, entry: Recollection) -> None:
         if len(self._calls) < MAX_WAITING:
-            self._submit(lambda: self._system.remember(entry))
+            self._submit(lambda: self._system.remember(entry), Future())
         else:
             self._lose()
 
@@ -73,8 +75,7 @@ class Hosted:
 
     @property
     def unfinished(self) -> int:
-        with self._lock:
-            return len(self._calls) + bool(self._running and not self._running.done())
+        return len(self._calls)
 
     @property
     def needs_thread(self) -> bool:
@@ -90,25 +91,23 @@ class Hosted:
     def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
         if self._is_hung():
             return []
-        answer = self._submit(lambda: self._system.recall(query, user=user, limit=limit))
+        answer: Future[Any] = Future()
+        self._submit(lambda: self._system.recall(query, user=user, limit=limit), answer)
         try:
             self.start()
-        except RuntimeError as error:
-            self._faults.report(NAME, error)
-            return []
-        if not self._wait(answer, time.monotonic() + 5 * PATIENCE) or answer.exception():
-            return []
-        try:
-            return list(itertools.islice((e for e in answer.result() if e.user == user), limit))
+            if self._wait(answer, time.monotonic() + 5 * PATIENCE) and not answer.exception():
+                return list(itertools.islice((e for e in answer.result() if e.user == user), limit))
         except Exception as error:
             self._faults.report(NAME, error)
-            return []
+        return []
 
     def settle(self, deadline: float) -> bool:
         """`False` when it is still at work. One that hangs is a fault, and is not waited for."""
-        if self._last and not self.needs_thread:
-            return self._wait(self._last, deadline) or self._is_hung()
-        return True
+        with self._lock:
+            if not self._calls or self.needs_thread:
+                return True
+            _, last = self._calls[-1]
+        return self._wait(last, deadline) or self._is_hung()
 
     def close(self) -> None:
         if self._busy_since is None:
@@ -121,18 +120,13 @@ class Hosted:
         return True
 
     def _wait(self, future: Future[Any], deadline: float) -> bool:
-        done = threading.Event()
-        future.add_done_callback(lambda _: done.set())
-        while not (done.is_set() or self._is_hung()) and time.monotonic() < deadline:
-            done.wait(0.05)
-        return done.is_set()
+        while not (future.done() or self._is_hung()) and time.monotonic() < deadline:
+            wait([future], 0.05)
+        return future.done()
 
-    def _submit(self, call: Any) -> Future[Any]:
-        future: Future[Any] = Future()
+    def _submit(self, call: Callable[[], Any], outcome: Future[Any]) -> None:
         with self._lock:
-            self._calls.append((call, future))
-            self._last = future
-        return future
+            self._calls.append((call, outcome))
 
     def _work(self) -> None:
         while True:
@@ -140,16 +134,15 @@ class Hosted:
                 if not self._calls:
                     self._busy_since = None
                     return
-                (call, future), self._busy_since = self._calls.popleft(), time.monotonic()
-                self._running = future
-            try:
-                result = self._callback(call)
-            except BaseException as error:
-                self._faults.report(NAME, error)
-                future.set_exception(error)
-            else:
-                self._faults.recover(NAME)
-                future.set_result(result)
+                (call, future), self._busy_since = self._calls[0], time.monotonic()
+            result, error = attempt(partial(self._callback, call))
+            self._faults.update(NAME, error)
+            with self._lock:  # So that a call is unfinished until its future is done.
+                self._calls.popleft()
+                if error is None:
+                    future.set_result(result)
+                else:
+                    future.set_exception(error)
 
 
 def _trim(turns: dict[tuple[str, str], Recollection], most: int) -> bool:

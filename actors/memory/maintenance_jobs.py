@@ -8,6 +8,7 @@ from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.queries import Queries
 from ambient_awareness.actors.memory.system import DIGEST, Recollection
+from ambient_awareness.actors.memory.words import topics_of
 
 _BATCH = 1000
 _FEWEST_DAYS = 3
@@ -31,7 +32,7 @@ class MaintenanceJobs:
         self._for_each_user(job, self._digest_next_day)
 
     def _digest_next_day(self, queries: Queries, user: str) -> bool:
-        owner, zone = queries.owner(user) or 0, self._zone_of(user)
+        owner, zone = queries.owner(user), self._zone_of(user)
         new = queries.exchanges(user, _BATCH, after=queries.mark(owner, "consolidation"))
         if not new:
             return False
@@ -58,7 +59,7 @@ class MaintenanceJobs:
         self._for_each_user(job, self._find_active_hours)
 
     def _find_active_hours(self, queries: Queries, user: str) -> bool:
-        owner, zone = queries.owner(user) or 0, self._zone_of(user)
+        owner, zone = queries.owner(user), self._zone_of(user)
         if not queries.exchanges(user, 1, after=queries.mark(owner, "patterns")):
             return False
         said = queries.exchanges(user, 2 * _BATCH, newest=True)
@@ -77,8 +78,6 @@ class MaintenanceJobs:
 
 
 def _digest(day: date, said: list[Recollection], zone: tzinfo) -> str:
-    from ambient_awareness.actors.memory.words import topics_of
-
     words = Counter(word for each in said for word in topics_of(each.text[:500]))
     first, last = (datetime.fromtimestamp(each.at, zone) for each in (said[0], said[-1]))
     topics = ", ".join(word for word, _ in words.most_common(12))

@@ -50,14 +50,14 @@ class ModelJobs:
         with self._database.open() as queries:
             served = f"{job.name} served"
             users = sorted(
-                queries.users(), key=lambda user: queries.mark(queries.owner(user) or 0, served)
+                queries.users(), key=lambda user: queries.mark(queries.owner(user), served)
             )
         failure = None
         for user in users:
             if job.cancelled:
                 return
             with self._database.open() as queries:
-                owner = queries.owner(user) or 0
+                owner = queries.owner(user)
                 after = queries.mark(owner, job.name)
                 if not (new := queries.exchanges(user, _EXCHANGES, after=after, newest=True)):
                     continue

@@ -1,17 +1,15 @@
 """The queries on a memory database. The caller holds the lock and the transaction."""
 
 import heapq
+import sqlite3
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ambient_awareness.actors.memory.schema import SPAN, indexed
 from ambient_awareness.actors.memory.search import search
 from ambient_awareness.actors.memory.system import DIGEST, EXCHANGE, Recollection, Reply
-
-if TYPE_CHECKING:
-    import sqlite3
 
 K = TypeVar("K", int, str)
 
@@ -30,20 +28,18 @@ def from_the_largest(sizes: Mapping[K, int], count: int) -> Counter[K]:
 
 
 class Queries:
-    def __init__(self, database: "sqlite3.Connection") -> None:
+    def __init__(self, database: sqlite3.Connection) -> None:
         self.database, self._run = database, database.execute
 
     def _one(self, sql: str, *values: object) -> Any:
         return (self._run(sql, values).fetchone() or [None])[0]
 
-    def owner(self, user: str) -> int | None:
-        """A number that is never used again once the user is erased."""
-        owner: int | None = self._one("SELECT id FROM owners WHERE name = ?", user)
-        return owner
+    def owner(self, user: str) -> int:
+        """A number that is never used again once the user is erased. 0 for one with no entries."""
+        return self._one("SELECT id FROM owners WHERE name = ?", user) or 0
 
     def put(self, entry: Recollection, turn: str | None = None) -> None:
-        owner = self.owner(entry.user)
-        if owner is None:
+        if not (owner := self.owner(entry.user)):
             owner = self._run("INSERT INTO owners (name) VALUES (?)", [entry.user]).lastrowid or 0
         row = self._one("SELECT id FROM entries WHERE owner = ? AND key = ?", owner, entry.key)
         if row is None:
@@ -77,7 +73,7 @@ class Queries:
         return bool(self._select(user, "owner = ? AND key = ?", self.owner(user), key))
 
     def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
-        if (owner := self.owner(user)) is None:
+        if not (owner := self.owner(user)):
             return []
         rows = search(self.database, owner, self._serial(owner), query, limit)
         return [self._select(user, "id = ?", row)[row] for row in rows]
@@ -86,7 +82,7 @@ class Queries:
         self, user: str, limit: int, *, after: int = 0, newest: bool = False
     ) -> dict[int, Recollection]:
         """By id, in the order in which they were said."""
-        first, order = (self.owner(user) or 0) * SPAN, "DESC" if newest else "ASC"
+        first, order = self.owner(user) * SPAN, "DESC" if newest else "ASC"
         where = f"id > ? AND id < ? AND kind = ? ORDER BY id {order} LIMIT ?"
         found = self._select(user, where, max(first, after), first + SPAN, EXCHANGE, limit)
         return dict(sorted(found.items()))
@@ -132,7 +128,7 @@ class Queries:
         return shares.total()
 
     def erase(self, user: str) -> None:
-        if (owner := self.owner(user)) is not None:
+        if owner := self.owner(user):
             self._run("DELETE FROM entries WHERE owner = ?", [owner])
             self._run("DELETE FROM marks WHERE owner = ?", [owner])
             self._run("DELETE FROM owners WHERE id = ?", [owner])

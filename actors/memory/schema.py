@@ -4,13 +4,10 @@ An entry's id is its owner's number times `SPAN`, plus a serial. So one user's e
 range of ids, and a search never reads another's.
 """
 
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import sqlite3
 
-if TYPE_CHECKING:
-    import sqlite3
+from ambient_awareness.actors.memory.words import terms_of
 
-FILE = "memory.db"
 SPAN = 1 << 32
 
 _TABLES = """
@@ -27,28 +24,24 @@ _TABLES = """
 
 def indexed(text: str, reply: str | None) -> str:
     """What the table `words` holds for an entry."""
-    from ambient_awareness.actors.memory.words import terms_of
-
     whole = f"{text} {reply or ''}"
     return whole if whole.isascii() else " ".join(terms_of(whole))
 
 
-def _index_any_script(database: "sqlite3.Connection") -> str:
-    """A file of 0.1.0 has an index and triggers of these names, which an old SQLite cannot make."""
-    import sqlite3
+def _index_any_script(database: sqlite3.Connection) -> str:
+    """A file of 0.1.0 has an index and triggers of these names.
 
+    On an SQLite without FTS5, 0.2.0 made `words` with FTS4. Every query must work on that too.
+    """
     database.create_function("indexed_terms", 2, indexed)
-    index = "fts4 (terms, tokenize=porter)"
-    with suppress(sqlite3.OperationalError):
-        database.executescript("CREATE VIRTUAL TABLE temp.trial USING fts5 (a); DROP TABLE trial")
-        index = "fts5 (terms, tokenize = 'porter ascii', detail = none, columnsize = 0)"
-    return f"""
+    return """
     DROP TRIGGER IF EXISTS added;
     DROP TRIGGER IF EXISTS removed;
     DROP TABLE IF EXISTS words;
     ALTER TABLE entries ADD COLUMN turn TEXT;
     CREATE INDEX by_turn ON entries (owner, turn);
-    CREATE VIRTUAL TABLE words USING {index};
+    CREATE VIRTUAL TABLE words
+        USING fts5 (terms, tokenize = 'porter ascii', detail = none, columnsize = 0);
     INSERT INTO words (rowid, terms) SELECT id, indexed_terms(text, reply) FROM entries;
     CREATE TRIGGER added AFTER INSERT ON entries BEGIN
         INSERT OR IGNORE INTO counts VALUES (new.kind, 0);

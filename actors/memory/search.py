@@ -1,13 +1,11 @@
 """Ranking a user's entries in a time that does not grow with how common the words are."""
 
 import math
+import sqlite3
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.memory.schema import SPAN
-
-if TYPE_CHECKING:
-    import sqlite3
+from ambient_awareness.actors.memory.words import terms_of
 
 _MAX_QUERY = 8000
 _MAX_WORDS = 32
@@ -18,14 +16,12 @@ _MATCHES = """SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AN
 
 
 def search(
-    database: "sqlite3.Connection", owner: int, serial: int, query: str, limit: int
+    database: sqlite3.Connection, owner: int, serial: int, query: str, limit: int
 ) -> list[int]:
     """Ids, best first: rare words count for more than common ones, and the newer wins a tie.
 
     FTS5's own ranking scores every match, and draws on all users' words.
     """
-    from ambient_awareness.actors.memory.words import terms_of
-
     terms = sorted(terms_of(query[:_MAX_QUERY], is_query=True), key=len, reverse=True)
     first, most = owner * SPAN, max(limit, _NEWEST)
 

@@ -1,27 +1,26 @@
 """An instance's memory, as `Awareness` uses it."""
 
+import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.hosted import Hosted
 from ambient_awareness.actors.memory.maintenance_jobs import MaintenanceJobs
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.memory.writer import MemoryWriter
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.config import Config
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.state.subjects.presence import zone_of
-
-if TYPE_CHECKING:
-    from ambient_awareness.actors.memory.hosted import Hosted
 
 Work = Callable[[Job], None]
 
@@ -39,17 +38,9 @@ class Memory:
         self._database = Database(folder, config.max_memories)
         self._writer: MemoryWriter | None = None
         self._complete: Callback | None = None
-        self._hosted: Hosted | None = None
-        if system is not None:
-            from ambient_awareness.actors.memory import hosted
+        self._hosted = None if system is None else Hosted(system, wiring.faults)
 
-            self._hosted = hosted.Hosted(system, wiring.faults)
-
-    def add_jobs(
-        self,
-        add: Callable[..., None],
-        complete: Callable[[str], Any] | None,
-    ) -> None:
+    def add_jobs(self, add: Callable[..., None], complete: Callable[[str], Any] | None) -> None:
         database, config, wiring = self._database, self._config, self._wiring
         maintenance = MaintenanceJobs(
             database, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
@@ -83,10 +74,6 @@ class Memory:
         """The writer for a run. Raises `StoreError` for a file of a newer release."""
         database, wiring = self._database, self._wiring
         if database.path and database.path.exists():
-            import sqlite3
-
-            from ambient_awareness.actors.storage.database import StoreError
-
             try:
                 with database.open(write=False):
                     pass
@@ -95,9 +82,7 @@ class Memory:
             except (sqlite3.Error, OSError):
                 pass  # The writer meets it again, and reports it.
         remember = self._config.remember
-        self._writer = MemoryWriter(
-            database, self._hosted, self._locator, remember, wiring.emit, wiring.faults
-        )
+        self._writer = MemoryWriter(database, self._hosted, self._locator, remember, wiring)
         return self._writer
 
     @property
@@ -125,8 +110,6 @@ class Memory:
             return self._hosted.recall(query, user, limit)
         if database.is_empty or user in database.erasing:
             return []
-        import sqlite3
-
         try:
             # A full disk must not keep what is there from being read.
             with database.open(write=not database.path or bool(database.damage)) as queries:
@@ -140,17 +123,10 @@ class Memory:
 
     def erase(self, event: UserErased, flush: Callable[[float], bool], timeout: float) -> bool:
         deadline, hosted, user = time.monotonic() + timeout, self._hosted, event.user
-        if hosted:
-            from concurrent.futures import Future
-
-            hosted.erasures[user] = Future()
+        outcome = hosted.expect_erasure(user) if hosted else None
         with self._database.lock:  # So that no job tells news of the user after this.
             self._database.erasing.add(user)
             if not (sent := self._wiring.emit(event)):
                 self._database.erasing.discard(user)
         done = sent and flush(deadline - time.monotonic()) and not self._database.damage
-        with suppress(KeyError):
-            if hosted:
-                erasure = hosted.erasures.pop(user)
-                return done and erasure.done() and not erasure.exception()
-        return done
+        return done and (outcome is None or (outcome.done() and not outcome.exception()))

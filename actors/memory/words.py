@@ -7,7 +7,6 @@ is a term. That needs no dictionary. A change to `terms_of` needs a migration th
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 
 _RUNS = (
@@ -28,34 +27,20 @@ _FILLER = frozenset(
 _FILLER_HAN = frozenset("的了是我你他她它们們这這那吗嗎呢吧啊在和有不也就都很请請个個一什么麼")
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Only text that is not ASCII pays for it."""
-    return re.compile(pattern)
-
-
-class _Separators(dict[int, int]):
-    """For `str.translate`: a space for all but letters, digits and the marks on them."""
-
-    def __missing__(self, code: int) -> int:
-        kept = code if unicodedata.category(chr(code))[0] in "LNM" else ord(" ")
-        if code < 0x10000:
-            self[code] = kept
-        return kept
-
-
-_SEPARATORS = _Separators()
+def _spaced(text: str) -> str:
+    """With a space for all but letters, digits and the marks on them."""
+    return "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text)
 
 
 def words_of(text: str) -> list[str]:
     """The distinct words between spaces and punctuation, in lower case."""
-    return list(dict.fromkeys(text.translate(_SEPARATORS).lower().split()))
+    return list(dict.fromkeys(_spaced(text).lower().split()))
 
 
 def _plain(text: str) -> str:
     """Without what a reader takes for the same: case, width, accents and the Arabic article."""
-    text = _compiled(_OPTIONAL).sub("", unicodedata.normalize("NFKD", text).casefold())
-    return _compiled(_ARABIC_ARTICLE).sub("", unicodedata.normalize("NFC", text))
+    text = re.sub(_OPTIONAL, "", unicodedata.normalize("NFKD", text).casefold())
+    return re.sub(_ARABIC_ARTICLE, "", unicodedata.normalize("NFC", text))
 
 
 def _pairs(run: str) -> list[str]:
@@ -70,16 +55,16 @@ def _pairs(run: str) -> list[str]:
 
 def _apart(text: str) -> tuple[list[str], list[str]]:
     """The words of scripts that have spaces, and the runs of those that lack them."""
-    joined, text = _compiled(f"[{_JOINED}]+"), text.translate(_SEPARATORS)
-    return words_of(joined.sub(" ", text)), joined.findall(text)
+    joined = f"[{_JOINED}]+"
+    return words_of(re.sub(joined, " ", text)), re.findall(joined, _spaced(text))
 
 
 def _scripts(run: str) -> Iterator[tuple[str | None, str]]:
-    return ((each.lastgroup, each[0]) for each in _compiled("|".join(_RUNS)).finditer(run))
+    return ((each.lastgroup, each[0]) for each in re.finditer("|".join(_RUNS), run))
 
 
 def terms_of(text: str, *, is_query: bool = False) -> list[str]:
-    if text.isascii():
+    if text.isascii():  # It spares compiling the patterns.
         return words_of(text)
     terms, runs = _apart(_plain(text))
     for run in runs:

@@ -1,22 +1,18 @@
 """The writer that turns what was folded into exchanges, for one run."""
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ambient_awareness import events
 from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.hosted import Hosted
 from ambient_awareness.actors.memory.system import Message, Recollection, Reply
-from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.location.locator import Locator
 from ambient_awareness.state import State
 from ambient_awareness.state.subjects.retention import kept_from, words_kept_from
-
-if TYPE_CHECKING:
-    from ambient_awareness.actors.memory.hosted import Hosted
 
 _RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
 
@@ -25,15 +21,14 @@ class MemoryWriter(Writer):
     def __init__(
         self,
         database: Database,
-        hosted: "Hosted | None",
+        hosted: Hosted | None,
         locator: Locator,
         remember: bool,
-        emit: Callable[[events.Event], object],
-        faults: Faults,
+        wiring: Wiring,
     ) -> None:
-        super().__init__("memory", faults)
-        self._database, self._hosted, self._remember, self._emit = database, hosted, remember, emit
-        self._locator = locator
+        super().__init__("memory", wiring.faults)
+        self._database, self._hosted, self._locator = database, hosted, locator
+        self._remember, self._wiring = remember, wiring
         self._visits_due: State | None = None  # As of when their ages are to be looked at.
         self._counts: dict[str, int] = {}
         self._run, self._serial = os.urandom(6).hex(), 0
@@ -93,7 +88,6 @@ class MemoryWriter(Writer):
             self._visits_due = None
             for event in self._locator.expire(state):
                 self._emit(event)
-                self.emitted += 1
         if self._hosted:
             self._hosted.start()
         if database.is_empty:
@@ -104,10 +98,7 @@ class MemoryWriter(Writer):
             if not database.damage:
                 raise
             counts = self._count()
-        if database.damage:
-            self._faults.report("memory file", database.damage)
-        else:
-            self._faults.recover("memory file")
+        self._faults.update("memory file", database.damage)
         if database.lost:
             self._faults.report(
                 "memory backlog", f"{database.lost} messages or replies were not kept"
@@ -115,7 +106,10 @@ class MemoryWriter(Writer):
         if database.path and counts != self._counts and not self._hosted:
             self._counts = counts
             self._emit(events.Memory(layers=FrozenDict(counts), source=LIBRARY))
-            self.emitted += 1
+
+    def _emit(self, event: events.Event) -> None:
+        self._wiring.emit(event)
+        self.emitted += 1
 
     def _count(self) -> dict[str, int]:
         with self._database.open() as queries:

@@ -2,9 +2,13 @@
 
 import threading
 import traceback
+from collections.abc import Callable
+from typing import TypeVar
 
 from ambient_awareness.events.log import log
 from ambient_awareness.events.masking import safe_text
+
+T = TypeVar("T")
 
 HUNG = "has not returned"
 
@@ -26,6 +30,14 @@ def describe(error: BaseException) -> str:
     if not (detail and _is_ours(error)):
         detail = f"{kind.__name__}: {detail}" if detail else kind.__name__
     return safe_text(detail, 300)
+
+
+def attempt(call: Callable[[], T]) -> tuple[T | None, BaseException | None]:
+    """The result of foreign code, or whatever it raised: even `SystemExit` must not get through."""
+    try:
+        return call(), None
+    except BaseException as error:
+        return None, error
 
 
 class Faults:
@@ -60,6 +72,15 @@ class Faults:
             with self._lock:
                 self._current.pop(name, None)
             log.info("%s works again", name)
+
+    def update(
+        self, name: str, error: BaseException | str | None, *, is_private: bool = False
+    ) -> None:
+        """How the latest attempt went: `report` its error, or with none `recover`."""
+        if error is None:
+            self.recover(name)
+        else:
+            self.report(name, error, is_private=is_private)
 
     def current(self) -> dict[str, str]:
         with self._lock:

@@ -6,17 +6,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Left alone, a thread that wants the GIL waits 5 ms for it.
+# Left alone, a thread that wants the GIL waits 5 ms for it. On Linux, letting go takes about as
+# long as this turn, so the work takes twice the time.
 _TURN_S = 0.00005
 
 
-def yielding_gil(items: Iterable[T]) -> Iterator[T]:
-    """`items`, letting go of the GIL between them now and then."""
-    until = time.perf_counter() + _TURN_S
+def yielding_gil(items: Iterable[T], turn: float = _TURN_S) -> Iterator[T]:
+    """`items`, letting go of the GIL between them after each `turn` seconds."""
+    until = time.perf_counter() + turn
     for item in items:
         yield item
         if (now := time.perf_counter()) > until:
             time.sleep(0)
             # A busy host is slow to give the GIL back. Longer turns then keep the work moving.
             resumed = time.perf_counter()
-            until = resumed + max(_TURN_S, min((resumed - now) / 4, 0.002))
+            until = resumed + max(turn, min((resumed - now) / 4, 0.002))

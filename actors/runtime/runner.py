@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
+from ambient_awareness.actors.runtime.faults import attempt
 from ambient_awareness.events.origin import acting_as
 
 T = TypeVar("T")
@@ -35,12 +36,8 @@ class Runner:
         """`ended` gets the result or the error, once: at once when no thread can be started."""
 
         def run() -> None:
-            result, error = None, None
-            try:
-                with acting_as(f"{self._role}:{name}"):
-                    result = call()
-            except BaseException as raised:
-                error = raised
+            with acting_as(f"{self._role}:{name}"):
+                result, error = attempt(call)
             del self._keys[thread]
             ended(result, error)
 

@@ -6,12 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from weakref import WeakSet
 
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.faults import Faults
-from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.actors.runtime.faults import Faults, attempt
+from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.events import AlertEscalated, Event
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.state import State
@@ -29,10 +30,11 @@ class Queue(Generic[E]):
     """The events of one class that wait for one reader. When it is full, the oldest go."""
 
     def __init__(self, event_class: type[E], count_dropped: Callable[[int], None]) -> None:
+        if not (isinstance(event_class, type) and issubclass(event_class, Event)):
+            raise TypeError(f"expected an event class, such as events.Goal, not {event_class!r}")
         self._event_class, self._count_dropped = event_class, count_dropped
         self.events: deque[E] = deque(maxlen=CAPACITY)
-        self.total = 0  # How many were ever queued.
-        self.changed = threading.Condition()
+        self.lock = threading.RLock()
         self.wake: Callable[[], None] = lambda: None
         self.wants_escalations = issubclass(AlertEscalated, event_class)
         self._escalations: dict[int, float] = {}  # When it heard of each, by a hash.
@@ -40,13 +42,12 @@ class Queue(Generic[E]):
     def hear(self, folded: tuple[Event, ...], **_: Any) -> None:
         """On the aggregator's thread, but for the escalations that stand."""
         if wanted := [event for event in folded if isinstance(event, self._event_class)]:
-            with self.changed:
+            with self.lock:
                 if self.wants_escalations:
                     wanted = [each for each in wanted if self._is_new(each)]
                 if (excess := len(self.events) + len(wanted) - CAPACITY) > 0:
                     self._count_dropped(excess)
                 self.events += wanted
-                self.total += len(wanted)
             self.wake()
 
     def _is_new(self, event: Event) -> bool:
@@ -62,72 +63,56 @@ class Queue(Generic[E]):
         return True
 
 
-class Subscriber(Actor):
-    """Calls one callback, in fold order, on its own thread."""
+class Subscriber(Listener):
+    """Calls one callback, in fold order, on its own thread. Its queue outlasts it."""
 
     def __init__(self, name: str, queue: Queue[Any], callback: Callback, faults: Faults) -> None:
         super().__init__(name, faults)
         self._queue, self._callback = queue, callback
-        self._delivered = queue.total - len(queue.events)
-        queue.wake = self.wake
+        queue.wake = self.handle_soon
+        if queue.events:
+            self.handle_soon()
 
-    def work(self) -> None:
-        queue = self._queue
-        while queue.events and not self.stopped:
-            with queue.changed:
-                event = queue.events.popleft()
-                number = queue.total - len(queue.events)
+    def handle(self) -> None:
+        # No more than wait now, or a flush would not end while events keep coming.
+        for _ in range(len(self._queue.events)):
+            if self.stopped:
+                return
             self.busy_since = time.monotonic()
-            try:
-                self._callback(event, given_up=lambda: self.stopped)
-            except BaseException as error:
-                if not self.stopped:
-                    self._faults.report(self.name, error)
-            else:
-                self._faults.recover(self.name)
-            self.busy_since = None
-            with queue.changed:
-                self._delivered = number
-                queue.changed.notify_all()
+            with self._queue.lock:
+                event = self._queue.events.popleft()
+            _, error = attempt(partial(self._callback, event, given_up=lambda: self.stopped))
+            if error is None or not self.stopped:
+                self._faults.update(self.name, error)
 
     def finish(self) -> None:
         self._callback.close()
-        with self._queue.changed:
-            self._queue.changed.notify_all()
 
-    def wait_delivered(self, deadline: float) -> bool:
-        """Wait for the events that are queued now, unless only the caller could deliver them."""
+    def wait_handled(self, deadline: float) -> bool:
+        """It does not wait when only the caller could deliver the events."""
         if self.is_caller or self._callback.needs_caller:
             return True
-        if not self.can_be_awaited:
-            self.wake()
-        timeout = deadline - time.monotonic() if self.can_be_awaited else 0
-        with self._queue.changed:
-            total = self._queue.total
-            return self._queue.changed.wait_for(
-                lambda: self.stopped or self._delivered >= total, timeout
-            )
+        self.wake()  # It may have had no thread so far.
+        return super().wait_handled(deadline) or self.stopped
 
 
-class Stream(Generic[E]):
+class Stream(Queue[E]):
     """An async iterator that hears events from when it is made, and ends when the loop stops."""
 
-    def __init__(self, queue: Queue[E]) -> None:
-        self._queue, self.wants_escalations = queue, queue.wants_escalations
-        self._waiter: asyncio.Future[None] | None = None
-        self._ended = False
+    _waiter: "asyncio.Future[None] | None" = None
+    _ended = False
 
     def hear(self, folded: tuple[Event, ...], **_: Any) -> None:
         if not self._ended:
-            self._queue.hear(folded)
-            if self._queue.events:
-                self._wake()
+            super().hear(folded)
+            if self.events:
+                self._wake_reader()
 
     def end(self) -> None:
         self._ended = True
-        self._wake()
+        self._wake_reader()
 
-    def _wake(self) -> None:
+    def _wake_reader(self) -> None:
         if waiter := self._waiter:
             with suppress(RuntimeError):  # The reader's loop has closed.
                 waiter.get_loop().call_soon_threadsafe(_resolve, waiter)
@@ -141,8 +126,8 @@ class Stream(Generic[E]):
         try:
             while True:
                 self._waiter = asyncio.get_running_loop().create_future()
-                if self._queue.events:
-                    return self._queue.events.popleft()
+                if self.events:
+                    return self.events.popleft()
                 if self._ended:
                     raise StopAsyncIteration
                 await self._waiter
@@ -151,7 +136,7 @@ class Stream(Generic[E]):
 
     async def aclose(self) -> None:
         self.end()
-        self._queue.events.clear()
+        self.events.clear()
 
 
 def _resolve(waiter: "asyncio.Future[None]") -> None:
@@ -170,17 +155,11 @@ class Subscriptions:
         self._lock = threading.RLock()
         self.dropped = 0
 
-    def _queue_for(self, event_class: type[E]) -> Queue[E]:
-        if not (isinstance(event_class, type) and issubclass(event_class, Event)):
-            raise TypeError(f"expected an event class, such as events.Goal, not {event_class!r}")
-
-        def count_dropped(count: int) -> None:
-            self.dropped += count
-
-        return Queue(event_class, count_dropped)
+    def _count_dropped(self, count: int) -> None:
+        self.dropped += count
 
     def subscribe(self, event_class: type[E], callback: Callback) -> Callable[[], None]:
-        queue = self._queue_for(event_class)
+        queue = Queue(event_class, self._count_dropped)
         with self._lock:
             # Two lambdas must not share a name, or one's success would clear the other's fault.
             name = f"subscriber {callback.name} of {event_class.kind}"
@@ -206,14 +185,14 @@ class Subscriptions:
 
     def stream(self, event_class: type[E]) -> Stream[E]:
         """Held weakly, so a stream that its reader has let go of hears nothing more."""
-        stream = Stream(self._queue_for(event_class))
+        stream = Stream(event_class, self._count_dropped)
         self._bus.folded.connect(stream.hear)
         with self._lock:
             self._streams.add(stream)
         self._catch_up([stream])
         return stream
 
-    def _catch_up(self, listeners: Iterable[Queue[Any] | Stream[Any]]) -> None:
+    def _catch_up(self, listeners: Iterable[Queue[Any]]) -> None:
         if self._actors is not None and (late := [e for e in listeners if e.wants_escalations]):
             standing = tuple(standing_escalations(self._state()))
             for each in late:
@@ -222,7 +201,7 @@ class Subscriptions:
     def catch_up(self) -> None:
         """Tell each listener of the escalations that stand, and that it has not heard."""
         with self._lock:
-            listeners: list[Queue[Any] | Stream[Any]] = [*self._wanted, *self._streams]
+            listeners = [*self._wanted, *self._streams]
         self._catch_up(listeners)
 
     def _start(self, queue: Queue[Any]) -> None:
@@ -242,14 +221,14 @@ class Subscriptions:
         """In a forked child, where a thread that held one no longer exists."""
         self._lock = threading.RLock()
         for queue in self._wanted:
-            queue.changed = threading.Condition()
+            queue.lock = threading.RLock()
 
     def actors(self) -> list[Subscriber]:
         with self._lock:
             return list((self._actors or {}).values())
 
     def wait_delivered(self, deadline: float) -> bool:
-        outcomes = [actor.wait_delivered(deadline) for actor in self.actors()]
+        outcomes = [actor.wait_handled(deadline) for actor in self.actors()]
         return all(outcomes)
 
     def undelivered(self) -> dict[str, int]:

@@ -9,10 +9,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pykka
 
+from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.faults import Faults
 
 FIRST_BACK_OFF = 0.05
@@ -30,11 +32,12 @@ class Actor:
     def __init__(self, name: str, faults: Faults) -> None:
         self.name = name
         self._faults = faults
-        self._ref: pykka.ActorRef[_Shell] | None = None
+        self._ref: pykka.ActorRef[_Thread] | None = None
         self._thread: threading.Thread | None = None
         self._lifecycle = threading.RLock()
         self._stopping = threading.Event()
-        self._back_off = self._pause = self._failed_at = 0.0
+        self._failures_in_a_row = 0
+        self._pause = self._failed_at = 0.0
         self._wants_thread = self._is_woken = self.stopped = False
         self.busy_since: float | None = None  # Set by actors that run foreign code.
 
@@ -52,12 +55,11 @@ class Actor:
             self._ref, self._is_woken, self._wants_thread = self._new_thread(), False, False
         self.wake()
 
-    def _new_thread(self) -> "pykka.ActorRef[_Shell]":
-        running = threading.Event()
-        shell = _Shell(self, running)
-        shell.start_unregistered()
-        running.wait()
-        return shell.actor_ref
+    def _new_thread(self) -> "pykka.ActorRef[_Thread]":
+        ref = _Thread(self._finish_if_stopped).start_unregistered()
+        self._thread = ref.ask(threading.current_thread)
+        self._thread.name = f"ambient {self.name}"
+        return ref
 
     def start_when_possible(self) -> None:
         """With no thread to be had, that is a fault, and each `wake` tries again."""
@@ -94,7 +96,7 @@ class Actor:
         elif not self._is_woken:
             self._is_woken = True
             try:
-                ref.tell(None)
+                ref.tell(self._work_when_due)
             except pykka.ActorDeadError:
                 pass
             except BaseException:  # A Ctrl-C here must not leave the actor asleep for good.
@@ -105,7 +107,7 @@ class Actor:
         """Run `question` on the actor's thread. `None` when the actor is down or fails."""
         if (ref := self._ref) and not self._pause:
             with suppress(pykka.ActorDeadError, pykka.Timeout):
-                return ref.ask(question, timeout=timeout)
+                return ref.ask(partial(self._supervise, question), timeout=timeout)
         return None
 
     def stop(self) -> None:
@@ -133,19 +135,21 @@ class Actor:
         """Whether it has a thread, and that is not the one that would wait."""
         return self._ref is not None and not self.is_caller
 
-    def _receive(self, question: Callable[[], Any] | None) -> Any:
+    def _work_when_due(self) -> None:
         if not self.is_caller:
-            return None
-        if question:
-            return self._supervise(question)
+            return  # This thread was replaced.
         if self._pause:
             self._stopping.wait(self._pause)
             self._pause = 0.0
-        elif self._back_off and time.monotonic() - self._failed_at > WELL_AFTER:
-            self._back_off = 0.0
+        elif self._failures_in_a_row and time.monotonic() - self._failed_at > WELL_AFTER:
+            self._failures_in_a_row = 0
             self._faults.recover(f"actor {self.name}")
         self._is_woken = False
-        return self._supervise(self.work)
+        self._supervise(self.work)
+
+    def _finish_if_stopped(self) -> None:
+        if self.stopped and self.is_caller:
+            self._supervise(self.finish)
 
     def _supervise(self, work: Callable[[], Any]) -> Any:
         try:
@@ -155,37 +159,32 @@ class Actor:
         except BaseException as error:  # pykka answers `SystemExit` by stopping every actor.
             self._faults.report(f"actor {self.name}", error)
             self._failed_at = time.monotonic()
-            self._pause = self._back_off = min(2 * self._back_off or FIRST_BACK_OFF, MAX_BACK_OFF)
+            self._failures_in_a_row += 1
+            self._pause = back_off(self._failures_in_a_row, FIRST_BACK_OFF, MAX_BACK_OFF)
             self.wake()
         return None
 
-    def _adopt_thread(self) -> None:
-        self._thread = threading.current_thread()
-        self._thread.name = f"ambient {self.name}"
 
+class _Thread(pykka.ThreadingActor):
+    """Each message is a function to call."""
 
-class _Shell(pykka.ThreadingActor):
     use_daemon_thread = True  # A host that forgets `stop()` can still exit.
 
-    def __init__(self, owner: Actor, running: threading.Event) -> None:
+    def __init__(self, at_stop: Callable[[], None]) -> None:
         super().__init__()
-        self._owner, self._running = owner, running
+        self._at_stop = at_stop
 
     @staticmethod
     def _create_actor_inbox() -> Any:
-        return queue.SimpleQueue()  # Unlike the default, safe in a signal handler, and quicker.
+        return queue.SimpleQueue()  # Unlike the default, safe in a signal handler.
 
-    def start_unregistered(self) -> None:
+    def start_unregistered(self) -> "pykka.ActorRef[_Thread]":
         """In the global registry, the host's `stop_all` would stop it, or wait on a hung poll."""
         self._start_actor_loop()
+        return self.actor_ref
 
-    def on_start(self) -> None:
-        self._owner._adopt_thread()
-        self._running.set()
-
-    def on_receive(self, message: Callable[[], Any] | None) -> Any:
-        return self._owner._receive(message)
+    def on_receive(self, message: Callable[[], Any]) -> Any:
+        return message()
 
     def on_stop(self) -> None:
-        if self._owner.stopped:
-            self._owner._receive(self._owner.finish)
+        self._at_stop()

@@ -1,9 +1,9 @@
-"""The store's folder: an SQLite file that one process writes, and only its owner can read."""
+"""The store's SQLite files, which one process writes and only their owner can read."""
 
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from ambient_awareness.actors.runtime.faults import describe
@@ -11,15 +11,15 @@ from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.discovery import make_store
 
 FILE = "ambient.db"
+MEMORY_FILE = "memory.db"
 ALL_MISSING = "the store cannot be read, so all that was known before is missing"
+OLDEST_SQLITE = (3, 26)  # That of RHEL 8.
 
 Migration = str | Callable[[sqlite3.Connection], str]  # A script, or what prepares and gives one.
 
 # The schema's version is the number of these that have been run. Never edit a released one.
 _MIGRATIONS = (
-    """
-    CREATE TABLE state (field TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (field, key));
-    """,
+    "CREATE TABLE state (field TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (field, key))",
 )
 
 
@@ -54,7 +54,10 @@ def make_folder(folder: Path) -> None:
 
 
 def lock(folder: Path, name: str = "lock") -> sqlite3.Connection:
-    """Held until it is closed or the process dies. SQLite's lock works on every system."""
+    """Held until it is closed or the process dies.
+
+    Unlike `try_lock`, SQLite's lock works on Windows, and a forked child does not keep it.
+    """
     make_folder(folder)
     _touch(folder / name)
     holder = sqlite3.connect(folder / name, timeout=0, check_same_thread=False)
@@ -71,16 +74,20 @@ def lock(folder: Path, name: str = "lock") -> sqlite3.Connection:
 
 
 def connect(
-    folder: Path,
+    folder: Path | None,
     *,
     alone: bool = False,
     file: str = FILE,
     migrations: Sequence[Migration] = _MIGRATIONS,
 ) -> sqlite3.Connection:
-    """Open the database, and bring its schema up to date. `alone` needs no room on the disk."""
-    path = folder / file
-    is_new = _touch(path)  # SQLite gives its journal files the same permissions.
-    database = sqlite3.connect(path, check_same_thread=False)
+    """Open a database, in memory if there is no folder, and bring its schema up to date.
+
+    `alone` needs no room on the disk.
+    """
+    _refuse_old_sqlite()
+    path = folder and folder / file
+    is_new = path and _touch(path)  # SQLite gives its journal files the same permissions.
+    database = sqlite3.connect(path or ":memory:", check_same_thread=False)
     try:
         if alone:
             database.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -92,37 +99,52 @@ def connect(
             )
         if not version and database.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise sqlite3.DatabaseError("it is some other database")
-        if shared_kind(folder):
+        if folder and shared_kind(folder):
             # WAL needs memory that all who open the file share, and other machines do not.
             database.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL")
         else:
             # In WAL mode a commit survives the process's death without waiting for the disk.
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA secure_delete = ON")  # What has expired leaves no trace.
-        migrate(database, migrations, version)
+        for number, step in enumerate(migrations[version:], version + 1):
+            script = step if isinstance(step, str) else step(database)
+            database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     except BaseException:
         database.close()
-        if is_new and is_emptied(path):
+        if path and is_new and is_emptied(path):
             path.unlink()
         raise
     return database
 
 
-def migrate(database: sqlite3.Connection, migrations: Sequence[Migration], version: int) -> None:
-    for number, step in enumerate(migrations[version:], version + 1):
-        script = step if isinstance(step, str) else step(database)
-        database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+def _refuse_old_sqlite() -> None:
+    needed = f"SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later with FTS5 is needed"
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(f"{needed}, and this Python has {sqlite3.sqlite_version}")
+    with closing(sqlite3.connect(":memory:")) as trial:
+        try:
+            trial.execute("CREATE VIRTUAL TABLE trial USING fts5 (words)")
+        except sqlite3.OperationalError:
+            raise StoreError(f"{needed}, and this Python's has no FTS5") from None
 
 
-def scrub(database: sqlite3.Connection) -> None:
-    """Leave nothing that was deleted in the file's free space, or in its log."""
-    database.execute("VACUUM")
-    empty_log(database)
+def remove_traces(database: sqlite3.Connection, *, erased: bool, expired: bool) -> None:
+    """After a commit, leave nothing of what it deleted in the log.
+
+    An erasure also clears the file's free space, and raises until it has worked. What has only
+    expired can wait for a later call, when a reader is in the way.
+    """
+    if erased:
+        database.execute("VACUUM")
+        if not _empty_log(database):
+            raise sqlite3.OperationalError("a reader keeps erased data in the log")
+    elif expired:
+        with suppress(sqlite3.OperationalError):
+            _empty_log(database)
 
 
-def empty_log(database: sqlite3.Connection) -> None:
-    if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise sqlite3.OperationalError("a reader keeps erased data in the log")
+def _empty_log(database: sqlite3.Connection) -> bool:
+    return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
 
 def is_damage(error: Exception) -> bool:
@@ -130,5 +152,10 @@ def is_damage(error: Exception) -> bool:
     return not isinstance(error, sqlite3.OperationalError | OSError)
 
 
-def describe_damage(path: Path, error: Exception) -> str:
-    return f"{path} is damaged ({describe(error)}) and was kept; move it away to start anew"
+def why_given_up(path: Path, error: Exception) -> str:
+    if not is_damage(error):
+        return f"running in memory: {path} cannot be opened ({describe(error)})"
+    return (
+        f"running in memory: {path} is damaged ({describe(error)}) and was kept; "
+        "move it away to start anew"
+    )

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.actors.storage.copying import read_copy
+from ambient_awareness.actors.storage.hand_over import claim
+from ambient_awareness.actors.storage.recorder import Recorder
+from ambient_awareness.actors.storage.store import Store
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config import Config
 from ambient_awareness.events import Configured
 from ambient_awareness.state import State
 from ambient_awareness.state.restoring import after_loss, restore, with_investigations_cut_short
 from ambient_awareness.state.section import Section
-
-if TYPE_CHECKING:
-    from ambient_awareness.actors.storage.recorder import Recorder
-    from ambient_awareness.actors.storage.store import Store
 
 Location = str | os.PathLike[str] | None
 
@@ -45,47 +46,35 @@ class Storage:
         """The state to run from, and the writers to start. Raises when either cannot be used."""
         writers: list[Writer] = []
         state = with_investigations_cut_short(state)
+        stored, loss = None, None
         if self.folder:
             earlier = self._store
             store = self._store = self._open_store(self.folder)
-            is_whole = earlier is not None
-            # After this instance's own last run, what is in memory is at least as new.
-            if store.stored and not (earlier and store.last_run in (earlier.run, earlier.last_run)):
-                state = self._restored(store.stored, configured)
-                is_whole = not store.loss
-            if store.loss and not is_whole:
-                state = after_loss(state, store.loss, configured.at or 0)
             writers.append(store)
+            # After this instance's own last run, what is in memory is at least as new.
+            if not earlier or (
+                store.stored and store.last_run not in (earlier.run, earlier.last_run)
+            ):
+                stored, loss = store.stored, store.loss
         elif self.copy_of:
-            from ambient_awareness.actors.storage.copying import read_copy
-
             stored, loss = read_copy(self.copy_of, self._extensions)
-            if stored:
-                state = self._restored(stored, configured)
-            if loss:
-                state = after_loss(state, loss, configured.at or 0)
+        if stored:
+            state = self._restored(stored, configured)
+        if loss:
+            state = after_loss(state, loss, configured.at or 0)
         if self.file:
-            from ambient_awareness.actors.storage.recorder import Recorder
-
             try:
-                recorder = Recorder(
-                    self.file, self._config, self._extensions, self._now, self._faults
+                self._recorder = Recorder(
+                    self.file, state, self._config, self._extensions, self._now, self._faults
                 )
             except BaseException:
                 self.abandon(writers)
                 raise
-            recorder.begin_with(state)
-            writers.append(recorder)
-            self._recorder = recorder
+            writers.append(self._recorder)
         return state, writers
 
-    def _open_store(self, folder: Path) -> "Store":
-        from ambient_awareness.actors.storage.hand_over import claim
-        from ambient_awareness.actors.storage.store import Store
-
-        def open_store() -> Store:
-            return Store(folder, self._extensions, self._faults, self._config.remember)
-
+    def _open_store(self, folder: Path) -> Store:
+        open_store = partial(Store, folder, self._extensions, self._faults, self._config.remember)
         return claim(folder, open_store) if self.is_host else open_store()
 
     def _restored(self, stored: State, configured: Configured) -> State:

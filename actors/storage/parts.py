@@ -3,12 +3,13 @@
 import gzip
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from ambient_awareness.link.locks import try_lock
 
 SIGNATURE = b'{"scenario":1,"recorded":true'
 _MAX_PARTS = 100
@@ -41,26 +42,20 @@ class Parts:
         self._stem, self._suffix = _split(path.name)
         self._descriptor: int | None = None
         self.size = 0  # Before compression.
-        if self._open().st_size:
+        if os.fstat(self._open()).st_size:
             if not is_recording(path):
                 self.close()
                 raise FileExistsError(f"{path}: it exists and is not a recording")
             self.rotate()
 
-    def _open(self) -> os.stat_result:
-        flags = os.O_CREAT | os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
-        self._descriptor = os.open(self.path, flags, 0o600)
-        if sys.platform != "win32":
-            try:
-                import fcntl
-            except ImportError:
-                return os.fstat(self._descriptor)
-            try:
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+    def _open(self) -> int:
+        if self._descriptor is None:
+            flags = os.O_CREAT | os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+            self._descriptor = os.open(self.path, flags, 0o600)
+            if not try_lock(self._descriptor):
                 self.close()
-                raise FileExistsError(f"{self.path}: another instance is recording to it") from None
-        return os.fstat(self._descriptor)
+                raise FileExistsError(f"{self.path}: another instance is recording to it")
+        return self._descriptor
 
     def notice_removal(self) -> None:
         """Start anew when the file was deleted or emptied, as a log rotator does."""
@@ -70,21 +65,18 @@ class Parts:
 
     def append(self, chunks: Iterable[bytes]) -> None:
         """All of it or none, so that a full disk leaves no half line."""
-        if self._descriptor is None:
-            self._open()
-        assert self._descriptor is not None
-        end = os.fstat(self._descriptor).st_size
-        size = self.size
+        descriptor = self._open()
+        end, size = os.fstat(descriptor).st_size, self.size
         try:
             for data in chunks:
                 # Each write is a gzip member of its own, and so is readable at once.
                 rest = memoryview(gzip.compress(data, 6) if self._suffix.endswith(".gz") else data)
                 while rest:
-                    rest = rest[os.write(self._descriptor, rest) :]
+                    rest = rest[os.write(descriptor, rest) :]
                 size += len(data)
         except Exception:
             with suppress(OSError):
-                os.ftruncate(self._descriptor, end)
+                os.ftruncate(descriptor, end)
             raise
         self.size = size
 
@@ -115,8 +107,7 @@ class Parts:
                 self.size = size if path == self.path else self.size
         finally:
             draft.unlink(missing_ok=True)
-            if self._descriptor is None:
-                self._open()
+            self._open()
 
     def rotate(self) -> None:
         numbered = self._numbered()

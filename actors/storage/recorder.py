@@ -49,6 +49,7 @@ class Recorder(Writer):
     def __init__(
         self,
         path: Path,
+        state: State,
         config: Config,
         extensions: Sequence[Section[Any]],
         now: Callable[[], float],
@@ -60,16 +61,13 @@ class Recorder(Writer):
         self._extensions, self._now = extensions, now
         self._lock = threading.RLock()  # A signal handler may take a turn.
         self._waiting: list[tuple[Event | Told, float]] = []  # Each with when it was published.
-        self._before = self._after = State()  # The states around the waiting events.
+        self._before = self._after = state  # The states around the waiting events.
         self._lost = 0
         self._start = 0
         self._erased: deque[str] = deque(maxlen=1024)  # A turn of theirs may still be under way.
         self._to_erase: set[str] = set()
         self._kept_from = 0.0
         self._purger = Purger(self._parts, extensions, faults)
-
-    def begin_with(self, state: State) -> None:
-        self._before = self._after = state
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         now = self._now()
@@ -162,13 +160,11 @@ class Recorder(Writer):
         write_lines()
 
     def _begin_part(self, state: State, lost: int) -> None:
-        self._parts.append(chain([self._header(state)], self._snapshot(state, lost)))
+        self._start = int(state.now)
+        header = line_of(header_fields(self._start, state.machine_zone))
+        self._parts.append(chain([header], self._snapshot(state, lost)))
         # A snapshot near the limit would otherwise make a part of every event.
         self._limit = max(self._limit, self._parts.size * 5 // 4)
-
-    def _header(self, state: State) -> bytes:
-        self._start = int(state.now)
-        return line_of(header_fields(self._start, state.machine_zone))
 
     def _snapshot(self, state: State, lost: int) -> Iterator[bytes]:
         unsaved = []

@@ -1,7 +1,9 @@
 """Reading the store's rows. One that cannot be read is set aside, and costs only itself."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import orjson
@@ -12,6 +14,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.file_rows import ROW_TYPES, bare
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state, loaded_early
+from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
 
 RUN = "run"  # A row that says which run wrote last.
@@ -19,6 +22,7 @@ SET_ASIDE = "set_aside"  # A table like `state`, made when it is first needed.
 
 _SINGLE = {*TYPES.keys() - MAPPINGS.keys(), RUN, "format"}
 _AS_BYTES = ", ".join(f"CAST(coalesce({each}, '') AS BLOB)" for each in ("field", "key", "value"))
+_paced = partial(yielding_gil, turn=0.001)  # Long turns, since a start waits for the reading.
 
 
 class Rows:
@@ -28,8 +32,8 @@ class Rows:
         self, connection: sqlite3.Connection, extensions: Sequence[Section[Any]], on_loss: OnLoss
     ) -> None:
         self.damaged: list[str] = []  # The field of each row that could not be read.
-        self._bad_rows: list[int] = []
-        self._rows: dict[tuple[str, str], int] = {}
+        self._bad_rows: set[int] = set()
+        self._connection = connection
         data = self._read(connection)
         self.last_run = data.pop(RUN, None)
         try:
@@ -47,7 +51,7 @@ class Rows:
             self._leave_out(unknown, "")
         has_state = data or self.last_run or self.damaged
         self.state: State | None = (
-            load_state(self._data, extensions, on_loss, self._leave_out, yielding_gil)
+            load_state(self._data, extensions, on_loss, self._leave_out, _paced)
             if has_state
             else None
         )
@@ -55,7 +59,6 @@ class Rows:
         if self._data.keys().isdisjoint(ROW_TYPES):  # 0.1.0 kept these in the workspace's own row.
             held = FrozenDict({path: bare(w) for path, w in self.as_rows.workspaces.items()})
             self.as_rows = evolve(self.as_rows, workspaces=held)
-        self._rows = {}
         if not self._outdated:
             self._data = {}
 
@@ -64,9 +67,9 @@ class Rows:
         stamps = connection.execute(f"SELECT {_AS_BYTES} FROM state WHERE field = 'format'")
         is_current = [each[2] for each in stamps] == [b"%d" % each for each in stamp().values()]
         rows = connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1")
-        for row, *parts in yielding_gil(rows):
+        for row, name, entry, json in _paced(rows):
             try:
-                field, key, value = parts[0].decode(), parts[1].decode(), orjson.loads(parts[2])
+                field, key, value = name.decode(), entry.decode(), orjson.loads(json)
                 if key and field in _SINGLE:
                     raise ValueError
                 if key or field in MAPPINGS:
@@ -75,35 +78,36 @@ class Rows:
                 else:
                     data[field] = value
             except (ValueError, TypeError):
-                self._note_damage(parts[0].decode(errors="replace"), row)
-            else:
-                self._rows[field, key] = row
+                self._note_damage(name.decode(errors="replace"), row)
         return data
 
     def _leave_out(self, field: str, key: str, cause: str = "") -> None:
+        # A flipped bit may have made a blob of either name.
+        where = "field IN (:field, CAST(:field AS BLOB))"
         if field in MAPPINGS:
-            rows = [self._rows.get((field, key))]
-        else:
-            rows = [row for (name, _), row in self._rows.items() if name == field]
+            where += " AND (key IN (:key, CAST(:key AS BLOB)) OR key IS NULL AND :key = '')"
+        found = self._connection.execute(
+            f"SELECT rowid FROM state WHERE {where}", {"field": field, "key": key}
+        )
+        rows = [row for (row,) in found if row not in self._bad_rows]
         for row in rows or [None]:
             self._note_damage(field, row)
 
     def _note_damage(self, field: str, row: int | None) -> None:
         self.damaged.append(field if field in TYPES else "other")
         if row is not None:
-            self._bad_rows.append(row)
+            self._bad_rows.add(row)
 
     def mend(self, connection: sqlite3.Connection) -> None:
         """Set the bad rows aside, and write the rest in today's format. In a transaction."""
-        if rows := [(row,) for row in self._bad_rows]:
+        if rows := [(row,) for row in sorted(self._bad_rows)]:
             connection.execute(f"CREATE TABLE IF NOT EXISTS {SET_ASIDE} (field, key, value)")
             copy = f"INSERT INTO {SET_ASIDE} SELECT * FROM state WHERE rowid = ?"
             connection.executemany(copy, rows)
             connection.executemany("DELETE FROM state WHERE rowid = ?", rows)
         if self._outdated:
             connection.execute("DELETE FROM state")
-            for field, key, value in _entries(self._data | stamp()):
-                put_row(connection, field, key, value)
+            write_rows(connection, _entries(self._data | stamp()))
 
 
 def _entries(data: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
@@ -114,9 +118,15 @@ def _entries(data: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
             yield field, "", value
 
 
-def put_row(connection: sqlite3.Connection, field: str, key: str, value: Any) -> None:
-    text = orjson.dumps(value).decode()
-    connection.execute("REPLACE INTO state VALUES (?, ?, ?)", (field, key, text))
+def write_rows(connection: sqlite3.Connection, rows: Iterable[tuple[str, str, Any]]) -> None:
+    """Each is a field, a key, and a value for JSON or else `GONE`."""
+    for is_gone, alike in groupby(rows, lambda row: row[2] is GONE):
+        if is_gone:
+            keys = ((field, key) for field, key, _ in alike)
+            connection.executemany("DELETE FROM state WHERE field = ? AND key = ?", keys)
+        else:
+            texts = ((field, key, orjson.dumps(value).decode()) for field, key, value in alike)
+            connection.executemany("REPLACE INTO state VALUES (?, ?, ?)", texts)
 
 
 def erase_set_aside(connection: sqlite3.Connection, user: str) -> None:

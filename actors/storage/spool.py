@@ -12,11 +12,13 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.actors.storage.crash_reports import release_crash_reports
+from ambient_awareness.actors.storage.database import make_folder
 from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
-from ambient_awareness.actors.storage.wills import release_wills
 from ambient_awareness.events import InvalidEvent, Note
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
+from ambient_awareness.private_files import create_privately
 from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 
 MAX_FILES = 1000
@@ -31,8 +33,6 @@ def leave(store: Path, given: Sequence[Mapping[str, Any]]) -> Path:
 
     Returns the folder that they are in.
     """
-    from ambient_awareness.actors.storage.database import make_folder
-
     entry = Entry()
     events = [entry.admit(each, time.time()) for each in given]
     lines = [orjson.dumps(to_fields(each) | stamp()) for each in events]
@@ -68,7 +68,7 @@ def _write(folder: Path, lines: Sequence[bytes]) -> Path:
     paths = [folder / f"{batch}-{number:04}.part" for number in range(len(lines))]
     try:
         for path, line in zip(paths, lines, strict=True):
-            with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with create_privately(path) as file:
                 file.write(line)
         for path in paths:
             path.replace(path.with_suffix(".json"))
@@ -105,7 +105,7 @@ class Intake:
         """Any thread. Does not wait for the store. `False` if the mailbox had no room for some."""
         has_room = True
         with self._lock:
-            release_wills(self._store)
+            release_crash_reports(self._store)
             for path in waiting(self._store):
                 if path in self._taken:
                     continue

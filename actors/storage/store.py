@@ -3,16 +3,15 @@
 import os
 import sqlite3
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ambient_awareness.actors.memory.schema import FILE as MEMORY_FILE
 from ambient_awareness.actors.runtime.faults import Faults, describe
 from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, put_row
+from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, write_rows
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events import Event, SourcePolled, UserErased
 from ambient_awareness.events.files import FilesStatus
@@ -33,7 +32,7 @@ from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
 
 _ROWS = "store rows"
-_DATABASES = (database.FILE, MEMORY_FILE)
+_DATABASES = (database.FILE, database.MEMORY_FILE)
 _WAITING = "running in memory until it can be written: {}"
 # What the next start would read from the workspace again may wait this long for other changes.
 _READ_AGAIN, _READ_AGAIN_WAITS = (FilesStatus, GitStatus, SourcePolled), 10.0
@@ -54,12 +53,12 @@ class Store(Writer):
         remember: bool,
     ) -> None:
         super().__init__("store", faults)
-        self._folder, self._extensions = folder, extensions
+        self._folder, self._path, self._extensions = folder, folder / database.FILE, extensions
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
         self._saved = self._latest = State()
         self._remember = remember
-        self._erased: deque[str] = deque()
+        self._erased: list[str] = []
         self._pressing = threading.Event()
         self._unmended: Rows | None = None
         self.loss: str | None = None
@@ -69,7 +68,9 @@ class Store(Writer):
         self.stored: State | None = None
         self._given_up: str | None = None
         try:
-            self._open()
+            self._lock = database.lock(folder)
+            self._notice_emptied_files()
+            self._load(self._connect())
         except database.StoreError:
             self.finish()
             raise
@@ -77,31 +78,27 @@ class Store(Writer):
             self._close_database()
             if database.is_damage(error) or not self._load_without_room():
                 self._give_up(error)
-                if os.path.exists(folder / database.FILE):
+                if os.path.exists(self._path):
                     self.loss = database.ALL_MISSING
             else:
                 faults.report(self.name, _WAITING.format(describe(error)))
         else:
             faults.recover(self.name)
 
-    def _open(self, *, load: bool = True) -> sqlite3.Connection:
-        self._lock = self._lock or database.lock(self._folder)
-        cut = [name for name in _DATABASES if load and database.is_emptied(self._folder / name)]
-        if cut:
-            self.loss = (
-                f"the store's {' and '.join(cut)} was cut to 0 bytes, so all in it is missing"
-            )
+    def _notice_emptied_files(self) -> None:
+        if cut := " and ".join(n for n in _DATABASES if database.is_emptied(self._folder / n)):
+            self.loss = f"the store's {cut} was cut to 0 bytes, so all in it is missing"
             log.warning("%s: %s", self._folder, self.loss)
-        self._database = database.connect(self._folder)
-        if load:
-            self._load(self._database)
+
+    def _connect(self) -> sqlite3.Connection:
+        self._lock = self._lock or database.lock(self._folder)
+        self._database = self._database or database.connect(self._folder)
         return self._database
 
     def _load_without_room(self) -> bool:
         """On a full disk. Whether the stored state is known, so that writing may begin later."""
-        path = self._folder / database.FILE
         try:
-            if path.exists() and path.stat().st_size:
+            if self._path.exists() and not database.is_emptied(self._path):
                 with closing(database.connect(self._folder, alone=True)) as connection:
                     self._load(connection)
         except (sqlite3.Error, OSError, ValueError):
@@ -112,7 +109,7 @@ class Store(Writer):
         try:
             rows = self._unmended = Rows(connection, self._extensions, self._keep_unfit)
         except NewerFormat as error:
-            raise database.StoreError(f"{self._folder / database.FILE}: {error}") from None
+            raise database.StoreError(f"{self._path}: {error}") from None
         self.last_run, self.stored, self._saved = rows.last_run, rows.state, rows.as_rows
         if rows.damaged:
             counts = ", ".join(f"{n} in {field}" for field, n in Counter(rows.damaged).items())
@@ -134,12 +131,7 @@ class Store(Writer):
 
     def _give_up(self, error: Exception) -> None:
         self._close_database()
-        path = self._folder / database.FILE
-        if database.is_damage(error):
-            cause = database.describe_damage(path, error)
-        else:
-            cause = f"{path} cannot be opened ({describe(error)})"
-        self._given_up = f"running in memory: {cause}"
+        self._given_up = database.why_given_up(self._path, error)
         self._faults.report(self.name, self._given_up)
 
     def wait_handled(self, deadline: float) -> bool:
@@ -176,36 +168,25 @@ class Store(Writer):
             self._erased.clear()
             raise database.StoreError(self._given_up)
         try:
-            path = self._folder / database.FILE
-            if self._database and (not path.exists() or database.is_emptied(path)):
+            if self._database and (not self._path.exists() or database.is_emptied(self._path)):
                 self.finish()  # All of it is written again, without what closing has left there.
-                path.unlink(missing_ok=True)
+                self._path.unlink(missing_ok=True)
                 self._saved, self._unmended = State(), None
-            with self._database or self._open(load=False) as connection:
+            with self._connect() as connection:
                 if self._unmended:
                     self._unmended.mend(connection)
-                for field, key, value in self._changes(state):
-                    if value is GONE:
-                        connection.execute(
-                            "DELETE FROM state WHERE field = ? AND key = ?", (field, key)
-                        )
-                    else:
-                        put_row(connection, field, key, value)
+                write_rows(connection, self._changes(state))
                 for user in erased:
                     erase_set_aside(connection, user)
             self._unmended = None
-            if erased:
-                database.scrub(connection)
-                for _ in erased:
-                    self._erased.popleft()
-            elif state.words_since > self._saved.words_since > 0:
-                with suppress(sqlite3.OperationalError):  # Under a reader, it is emptied later.
-                    database.empty_log(connection)
+            expired = state.words_since > self._saved.words_since > 0
+            database.remove_traces(connection, erased=bool(erased), expired=expired)
         except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)
             raise database.StoreError(self._given_up or _WAITING.format(describe(error))) from None
         self._saved = state
+        del self._erased[: len(erased)]
 
     def _changes(self, state: State) -> Iterator[tuple[str, str, Any]]:
         for field, value in (stamp() | {RUN: self.run}).items():

@@ -7,6 +7,7 @@ import threading
 from collections import deque
 
 from ambient_awareness import events
+from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, encode
@@ -19,7 +20,7 @@ from ambient_awareness.state.news_log import IMPORTANCE
 from ambient_awareness.state.subjects.problems import standing
 
 CAPACITY = 20_000
-RETRY = 1.0
+RETRY = 1.0  # The longest pause between attempts to connect.
 
 _TOO_LARGE = "a piece of news was too large for NATS, and was dropped"
 _PRIORITIES = {importance: name for name, importance in IMPORTANCE.items()}
@@ -56,7 +57,8 @@ class Agent:
         self._settings, self._faults = settings, faults
         self._host = settings.host or socket.gethostname()
         self._subject = f"{settings.fleet}.hosts.{link.token(self._host)}"
-        self._run_id, self._sent = os.urandom(8).hex(), 0
+        self._run_id = os.urandom(8).hex()
+        self._sent = self._failures = 0
         self._news: deque[events.Note] = deque()
         self._dropped, self._lock = 0, threading.Lock()
         self._state, self._summary_due = state, False
@@ -119,7 +121,8 @@ class Agent:
             finally:
                 if client:
                     await link.close(client)
-            await asyncio.sleep(RETRY)
+            self._failures += 1
+            await asyncio.sleep(back_off(self._failures, link.FIRST_RETRY, RETRY))
 
     async def _publish(self, client: link.Client) -> None:
         jetstream = client.jetstream(timeout=link.TIMEOUT)
@@ -148,6 +151,7 @@ class Agent:
                 self._news.popleft()
                 self._sent += 1
             else:
+                self._failures = 0  # All is through.
                 await asyncio.sleep(0.2)
 
     def stop(self, timeout: float = 3) -> None:

@@ -18,6 +18,7 @@ with needs_extra("nats"):
 __all__ = ["Client"]  # So that its users need not import the extra themselves.
 
 TIMEOUT = 3.0
+FIRST_RETRY = 0.25
 MAX_AGE = 86_400
 MAX_BYTES = 256 << 20
 DUPLICATE_WINDOW = 3600

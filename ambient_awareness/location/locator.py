@@ -67,7 +67,6 @@ class Locator:
         self._trails: dict[str, _Trail] = {}
         self._unsaved: dict[str, _Trail] = {}
         self._studied: str | None = None  # Whose habits are being found, unless they are erased.
-        self._is_split = False
         self._kept_from = 0.0
         self._lock, self._saving = threading.Lock(), threading.Lock()
 
@@ -183,13 +182,14 @@ class Locator:
 
     def open(self) -> None:
         """Once the store is held. An `emit` then reads one user's visits at most."""
-        with self._lock:
-            self._split()
+        if self._folder:
+            with self._lock:
+                split_old_file(self._folder)
 
     def erase(self, user: str) -> None:
         """Forget a user's position and visits, on disk too."""
+        self.open()
         with self._lock:
-            self._split()
             self._trails.pop(user, None)
             if self._studied == user:
                 self._studied = None
@@ -215,15 +215,10 @@ class Locator:
         if self._folder:
             self._unsaved[user] = trail
 
-    def _split(self) -> None:
-        if self._folder and not self._is_split:
-            split_old_file(self._folder)
-            self._is_split = True
-
     def _load(self, user: str, trail: _Trail) -> None:
         """Under the lock."""
         if self._folder and not trail.is_loaded:
-            self._split()
+            split_old_file(self._folder)
             waiting = self._unsaved.get(user)
             if waiting and waiting is not trail and waiting.is_loaded:
                 earlier = waiting.visits

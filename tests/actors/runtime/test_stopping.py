@@ -83,7 +83,7 @@ def test_what_the_store_could_not_take_is_counted(make, tmp_path, monkeypatch):
 
     aware = make(store=tmp_path).start()
     assert aware.flush()
-    monkeypatch.setattr("ambient_awareness.actors.storage.store.put_row", no_room)
+    monkeypatch.setattr("ambient_awareness.actors.storage.store.write_rows", no_room)
     aware.emit(events.Note(text="paid"))
     aware.stop()
     assert aware.status()["dropped"] == 1

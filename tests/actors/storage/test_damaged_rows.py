@@ -34,6 +34,7 @@ def run(folder, sql, *values):
         "value = CAST(x'22ff22' AS TEXT)",
         "value = x'00'",
         "key = CAST(x'ff' AS TEXT)",
+        "value = '[1, 2]', key = CAST(key AS BLOB)",
     ],
 )
 def test_a_bad_row_is_set_aside_and_the_briefing_says_so(make, folder, line, damage):

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ambient_awareness import events
+from ambient_awareness import StoreError, events
 from ambient_awareness.actors.runtime import file_systems
+from ambient_awareness.actors.storage.database import OLDEST_SQLITE
 from tests.programs import program
 
 EVERY_STATEMENT = """
@@ -53,8 +54,8 @@ print(sqlite3.sqlite_version)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["3.15.0", "3.26.0"])
-def test_an_old_sqlite_stores_recalls_and_erases(version, python):
+def test_the_oldest_sqlite_stores_recalls_and_erases(python):
+    version = "{}.{}.0".format(*OLDEST_SQLITE)
     libraries = subprocess.check_output([program("old-sqlites")], text=True).split()
     (old,) = (each for each in libraries if version in each)
     usual = re.search(r"/\S*/libsqlite3\.so\S*", Path("/proc/self/maps").read_text())
@@ -62,9 +63,32 @@ def test_an_old_sqlite_stores_recalls_and_erases(version, python):
         pytest.skip("this Python has SQLite built in")
     # The usual one only supplies the functions that Python links to and we never call.
     done = python(EVERY_STATEMENT, env=os.environ | {"LD_PRELOAD": f"{old} {usual[0]}"})
-    if re.search(r"ImportError: sqlite3: SQLite \S+ or higher required", done.stderr):
-        pytest.skip("this Python itself needs a newer SQLite")
     assert done.stdout.strip() == version, done.stderr
+
+
+def test_an_older_sqlite_is_refused_before_it_touches_the_state(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 25, 3))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.25.3")
+    with pytest.raises(StoreError, match=r"SQLite 3\.26 or later .* this Python has 3\.25\.3"):
+        make(store=tmp_path).start()
+    assert not list(tmp_path.glob("*.db"))
+
+
+def test_a_memory_that_was_indexed_without_fts5_is_searched_and_erased(make, tmp_path):
+    with make(store=tmp_path) as aware:
+        aware.emit(events.UserMessage(text="quokkas smile", user="ann"))
+        aware.emit(events.UserMessage(text="wombats dig", user="bob"))
+    with closing(sqlite3.connect(tmp_path / "memory.db")) as database, database:
+        rows = database.execute("SELECT rowid, terms FROM words").fetchall()
+        database.execute("DROP TABLE words")
+        database.execute("CREATE VIRTUAL TABLE words USING fts4 (terms, tokenize=porter)")
+        database.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", rows)
+    with make(store=tmp_path) as aware:
+        aware.emit(events.UserMessage(text="a quokka hops", user="ann"))
+        assert aware.erase("bob")
+        found = aware.recall("quokka", user="ann")
+        assert [each.text for each in found] == ["a quokka hops", "quokkas smile"]
+    assert b"wombat" not in (tmp_path / "memory.db").read_bytes()
 
 
 def test_on_a_network_folder_neither_file_uses_wal(make, tmp_path, monkeypatch):
