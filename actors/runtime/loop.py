@@ -316,10 +316,8 @@ class Loop:
         unwritten = {writer.name: writer.unwritten() for writer in self._writers}
         wiring.unwritten += max(unwritten.values(), default=0)
         left = {"the fold": unfolded} | unwritten | wiring.subscriptions.undelivered()
-        if told := ", ".join(f"{name} ({count})" for name, count in left.items() if count):
-            wiring.faults.report("stop", f"some events did not reach {told}")
-        else:
-            wiring.faults.recover("stop")
+        told = ", ".join(f"{name} ({count})" for name, count in left.items() if count)
+        wiring.faults.update("stop", f"some events did not reach {told}" if told else None)
         return not told
 
 

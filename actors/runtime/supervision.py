@@ -57,7 +57,7 @@ class Actor:
 
     def _new_thread(self) -> "pykka.ActorRef[_Thread]":
         ref = _Thread(self._finish_if_stopped).start_unregistered()
-        self._thread = ref.ask(threading.current_thread)
+        self._thread = ref.ask(threading.current_thread, block=True)
         self._thread.name = f"ambient {self.name}"
         return ref
 

@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness import events
+from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.config_tables import Nats
 from ambient_awareness.events import Event, InvalidEvent
@@ -23,7 +24,7 @@ from ambient_awareness.fleet.hosts import MAX_LISTED, POSITION, HostsHeard, Host
 
 BATCH = 1000
 GATHER = 1.0
-RETRY = 2.0
+RETRY = 2.0  # The longest pause between attempts to connect.
 
 # Whoever may publish can report, but can neither approve a remedy nor drain or erase a user.
 _ALLOWED = (
@@ -53,6 +54,7 @@ class FleetSource(LiveSource):
         self._runner = asyncio.Runner()
         self._client: link.Client | None = None
         self._retry: threading.Timer | None = None
+        self._failures = 0
         self._stream, self._number = "", 0  # The last message that was handed on.
         self._listening_since: float | None = None
         self._judged_at = self._fetch_at = 0.0
@@ -65,10 +67,13 @@ class FleetSource(LiveSource):
         except Exception as error:
             cause = link.explained(error, self._client)
             self._disconnect()
-            self._retry = threading.Timer(RETRY, context.wake)
+            self._failures += 1
+            pause = back_off(self._failures, link.FIRST_RETRY, RETRY)
+            self._retry = threading.Timer(pause, context.wake)
             self._retry.daemon = True
             self._retry.start()
             raise cause from None
+        self._failures = 0
         context.wake()
         return found
 
