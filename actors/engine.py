@@ -15,8 +15,8 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.actors.runtime.loop import Loop
 from ambient_awareness.actors.runtime.process import (
-    TOLD_OF_FORKS,
     LeftInParent,
+    call_after_fork,
     renew_locks,
     uninterrupted,
 )
@@ -97,7 +97,7 @@ class LiveEngine(Engine):
             if section.source:
                 self.add_source(SectionSource(section, self.entry.kinds))
         self.reader.publish(fold(State(), self._configured()))
-        TOLD_OF_FORKS.add(self)
+        call_after_fork(self._after_fork)
 
     def start(self, timeout: float) -> None:
         deadline, was_running = time.monotonic() + timeout, self.loop is not None

@@ -19,7 +19,7 @@ import uvicorn
 
 from ambient_awareness import Awareness, events
 from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.rows import put_row
+from ambient_awareness.actors.storage.rows import write_rows
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.server import create_app
 from ambient_awareness.state.exchanges import Exchange, Exchanges
@@ -60,8 +60,7 @@ def build(store: Path) -> dict:
         memory = _memory("VmRSS")
     data = dump_state(state)
     with closing(database.connect(store)) as connection, connection:
-        for name, row in data["users"].items():
-            put_row(connection, "users", name, row)
+        write_rows(connection, (("users", *each) for each in data["users"].items()))
     return {"memory": memory, "call": median_time(lambda: orjson.dumps(data), 5)}
 
 

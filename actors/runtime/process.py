@@ -3,21 +3,20 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn, Protocol
-from weakref import WeakSet
+from typing import NoReturn
 
 import pykka
+from blinker import Signal
 
 _NEW_LOCK = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_FORKED = Signal()
 
 
-class Forkable(Protocol):
-    def _after_fork(self) -> None: ...
-
-
-TOLD_OF_FORKS: WeakSet[Forkable] = WeakSet()
+def call_after_fork(method: Callable[[], None]) -> None:
+    """In each forked child, for as long as the method's object lives."""
+    _FORKED.connect(method)
 
 
 class LeftInParent:
@@ -69,8 +68,8 @@ def uninterrupted() -> Iterator[None]:
 
 def _after_fork() -> None:
     renew_locks(pykka.ActorRegistry)
-    for each in list(TOLD_OF_FORKS):
-        each._after_fork()
+    for method in _FORKED.receivers_for(None):
+        method()
 
 
 if hasattr(os, "register_at_fork"):

@@ -83,11 +83,11 @@ class _Reporter:
         self._name, self._command, self._store = name, command, store
         self._began = time.time()
         self._is_start_spooled = False
-        self._revoke_will: Callable[[], None] = lambda: None
+        self._cancel_crash_report: Callable[[], None] = lambda: None
 
     def begin(self) -> None:
         with suppress(Exception):
-            from ambient_awareness.actors.storage.wills import Will
+            from ambient_awareness.actors.storage.crash_reports import CrashReport
             from ambient_awareness.integrations.sending import send
 
             store = options.store_or_default(self._store)
@@ -96,8 +96,10 @@ class _Reporter:
                     discovery.make_store(store)
             # It has no time, and is dated when it is found.
             ended = self._task("failed") | {"at": None, "stopped": True, "abandoned": True}
-            will = Will(Path(store), ended | {"detail": "`ambient run` left no report"})
-            self._revoke_will = will.revoke
+            crash_report = CrashReport(
+                Path(store), ended | {"detail": "`ambient run` left no report"}
+            )
+            self._cancel_crash_report = crash_report.cancel
             self._is_start_spooled = send(store, [self._task("running")]).is_spooled
 
     def end(self, code: int, detail: str | None = None, stopped: bool | None = None) -> None:
@@ -107,7 +109,7 @@ class _Reporter:
         except Exception as error:
             note = f"not reported: {error}"
         else:
-            self._revoke_will()
+            self._cancel_crash_report()
         if note:
             with suppress(OSError):
                 click.echo(f"ambient: {note}", err=True)

@@ -10,7 +10,7 @@ import orjson
 
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.actors.runtime.faults import Faults
-from ambient_awareness.actors.runtime.process import TOLD_OF_FORKS, renew_locks
+from ambient_awareness.actors.runtime.process import call_after_fork, renew_locks
 from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.blocks import Answer, History, ModelCall
 from ambient_awareness.client.answers import AWAY, RemoteBriefing, RemoteLook
@@ -52,7 +52,7 @@ class RemoteEngine(Engine):
         self._transport, self._timeout = transport, timeout
         self._run: str | None = None  # The server's, once it has answered.
         self._heard_at: float | None = None
-        self._rest_until = 0.0
+        self._rest_until, self._is_closed = 0.0, False
         self._lock = threading.RLock()
         self._faults = Faults()
         self._bus = Bus(self._faults.report)
@@ -60,7 +60,7 @@ class RemoteEngine(Engine):
         self.reader = Reader(time.time)
         self._follower: Follower | None = None
         self._begin()
-        TOLD_OF_FORKS.add(self)
+        call_after_fork(self._after_fork)
 
     def _begin(self) -> None:
         self.subscriptions.start()
@@ -69,6 +69,8 @@ class RemoteEngine(Engine):
 
     def _after_fork(self) -> None:
         """What waits is the parent's to send."""
+        if self._is_closed:
+            return
         renew_locks(self, self._faults)
         self.subscriptions.renew_locks()
         self._transport.forget_connections()
@@ -78,7 +80,7 @@ class RemoteEngine(Engine):
             self._follower = Follower(self._transport, self._hear)
 
     def close(self, timeout: float) -> None:
-        TOLD_OF_FORKS.discard(self)
+        self._is_closed = True
         self._outbox.wait_sent(timeout)
         self._outbox.close()
         if self._follower:
