@@ -9,7 +9,7 @@ import pytest
 
 from ambient_awareness import Awareness, events
 from ambient_awareness.actors.sources.git.repository import Repository
-from ambient_awareness.actors.sources.watching import restless
+from ambient_awareness.actors.sources.watching import throttle
 from ambient_awareness.actors.storage import store, writer
 from ambient_awareness.actors.storage.rows import Rows
 from ambient_awareness.state import file_history
@@ -41,19 +41,19 @@ def grow(log):
 
 
 def test_a_held_log_delays_no_edit_is_not_out_of_date_and_reaches_a_hook(git, until, monkeypatch):
-    monkeypatch.setattr(restless, "HOLD_S", 600)
-    monkeypatch.setattr(restless, "CALM_S", 600)
+    monkeypatch.setattr(throttle, "HOLD_S", 600)
+    monkeypatch.setattr(throttle, "CALM_S", 600)
     with Awareness(git.path, config=CONFIG) as aware:
-        for _ in range(restless.GROWING_BATCHES):
+        for _ in range(throttle.GROWING_BATCHES):
             grow(git.path / "log")
             caught_up(aware)
         grow(git.path / "log")
         (git.path / "a.txt").write_text("edited")
         until(lambda: workspace(aware).files.entries["a.txt"][1] == 6)
         until(lambda: "1 modified" in aware.briefing().text)
-        assert workspace(aware).files.entries["log"][1] == restless.GROWING_BATCHES
+        assert workspace(aware).files.entries["log"][1] == throttle.GROWING_BATCHES
         assert "out of date" not in aware.briefing().text
-        assert caught_up(aware).files.entries["log"][1] == restless.GROWING_BATCHES + 1
+        assert caught_up(aware).files.entries["log"][1] == throttle.GROWING_BATCHES + 1
 
 
 @pytest.mark.slow
@@ -64,8 +64,8 @@ def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
         with (git.path / "large").open("r+b") as file:
             file.write(byte)
 
-    monkeypatch.setattr(restless, "READ_BYTES_PER_S", 1)
-    monkeypatch.setattr(restless, "LONGEST_HOLD_S", 600)
+    monkeypatch.setattr(throttle, "READ_BYTES_PER_S", 1)
+    monkeypatch.setattr(throttle, "LONGEST_HOLD_S", 600)
     (git.path / "large").write_bytes(bytes(5 << 20))
     git("add", "large")
     git("commit", "-m", "Add a large file")

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from os.path import join
 
 from ambient_awareness.actors.sources.files.listing import Stamp, stamp_of
-from ambient_awareness.actors.sources.worktree.safe_open import regular_descriptor
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.events.files import FileEntry
 
 LARGEST_READ = 4 << 20
@@ -41,14 +41,9 @@ def _digest(path: bytes, stamp: Stamp) -> int | None:
         # Opening a device or a pipe can have effects, and files under /proc claim to be empty.
         if not (stat.S_ISREG(mode) and size):
             return 0
-        descriptor = regular_descriptor(path, follow=False)
-        try:
-            data = os.read(descriptor, size)
-            while len(data) < size and (more := os.read(descriptor, size - len(data))):
-                data += more
+        with open_regular(path, follow=False) as file:
+            digest = zlib.crc32(file.read(size))
             # If it was written meanwhile, that change must still show in the next pass.
-            return zlib.crc32(data) if stamp_of(os.fstat(descriptor)) == stamp else None
-        finally:
-            os.close(descriptor)
+            return digest if stamp_of(os.fstat(file.fileno())) == stamp else None
     except OSError:
         return None

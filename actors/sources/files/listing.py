@@ -5,27 +5,23 @@ import re
 import stat
 import struct
 import time
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from os.path import join, realpath
 from pathlib import Path
-from typing import TypeVar
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.tracked import Tracked
-from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
+from ambient_awareness.actors.sources.worktree.layout import discover, layout_at, or_none
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.storage.parts import parts_pattern
+from ambient_awareness.events.files import FileEntry
 from ambient_awareness.state.litter import is_litter
 
-T = TypeVar("T")
-
-# Ignored names do not count towards `max_entries`, but a pass must end among them too.
+# Ignored names do not count towards `max_files`, but a pass must end among them too.
 IGNORED_ALLOWANCE = 100_000
 
 
@@ -41,6 +37,11 @@ class Stamp(bytes):
     ctime = property(lambda self: _STAMP.unpack(self)[1])
     size = property(lambda self: _STAMP.unpack(self)[2])
     mode = property(lambda self: _STAMP.unpack(self)[3])
+
+    def is_as_in(self, entry: FileEntry, since: float) -> bool:
+        """Whether the file has the entry's time and size, and was not touched `since` then."""
+        mtime, ctime, size, _ = _STAMP.unpack(self)
+        return bool((mtime, size) == entry[:2] and ctime < since)
 
 
 def stamp_of(info: os.stat_result, last: Stamp | None = None) -> Stamp:
@@ -79,8 +80,8 @@ class Listing:
 class Walker:
     """`own` are the library's store and recording, which are no part of the workspace."""
 
-    def __init__(self, top: bytes, max_entries: int, own: Iterable[Path]) -> None:
-        self.top, self._max_entries = top, max_entries
+    def __init__(self, top: bytes, max_files: int, own: Iterable[Path]) -> None:
+        self.top, self._max_files = top, max_files
         self.interrupted = False  # Set from any thread, it cuts each walk short.
         patterns = (parts_pattern(realpath(path)) for path in own)
         self._own = re.compile(os.fsencode("|".join(patterns) or "(?!)"))
@@ -90,7 +91,7 @@ class Walker:
         listing = Listing(tracked=last.tracked) if last else Listing()
         listing.tracked.look_again()
         start = (b"", *_rules_at(self.top))
-        self._enter(listing, start, last.files if last else {}, most or self._max_entries)
+        self._enter(listing, start, last.files if last else {}, most or self._max_files)
         return listing
 
     def _enter(
@@ -100,8 +101,8 @@ class Walker:
         known: dict[bytes, Stamp],
         most: int,
     ) -> None:
-        top, allowance, pending = self.top, most + IGNORED_ALLOWANCE, deque([start])
-        for prefix, base, rules in yielding_gil(_drained(pending)):
+        top, allowance, pending = self.top, most + IGNORED_ALLOWANCE, [start]
+        for prefix, base, rules in yielding_gil(pending):  # It grows meanwhile.
             try:
                 with os.scandir(join(top, prefix)) as found:
                     children = {
@@ -119,10 +120,10 @@ class Walker:
                 base, rules = _rules_at(join(top, prefix[:-1]))
             elif prefix and (b".gitignore" in children or rules.ignores(base[:-1], True)):
                 rules = rules.inside(base)
-            listing.entered[prefix], has_rules = (base, rules), rules.files or rules.everything
+            listing.entered[prefix] = base, rules
             for name, child in yielding_gil(sorted(children.items())):
                 path, is_folder = prefix + name, child.is_dir(follow_symlinks=False)
-                if has_rules and listing.tracked.ignores(rules, base + name, is_folder):
+                if listing.tracked.ignores(rules, base + name, is_folder):
                     continue
                 last = known.get(path)
                 if last is None and self._is_left_out(child.path, name):
@@ -147,10 +148,7 @@ class Walker:
 
     def _is_other_worktree(self, folder: bytes) -> bool:
         """Another checkout of the same repository. What changes there has not changed here."""
-        try:
-            inner, outer = layout_at(folder), discover(self.top)
-        except Unreadable:
-            return False
+        inner, outer = or_none(layout_at, folder), or_none(discover, self.top)
         return bool(inner and outer and inner.common_dir == outer.common_dir)
 
     def amend(self, last: Listing, hints: Iterable[bytes]) -> Listing | None:
@@ -181,7 +179,7 @@ class Walker:
             return last
         listing = self._amended(last, changes, folders)
         # What falls within the cap depends on the whole walk.
-        over = len(listing.files) + len(listing.folders) > self._max_entries
+        over = len(listing.files) + len(listing.folders) > self._max_files
         is_unsure = listing.truncated and (folders or listing.files.keys() != last.files.keys())
         return None if over or is_unsure else listing
 
@@ -211,28 +209,17 @@ class Walker:
             if is_there and path not in listing.folders and above + slash in listing.entered:
                 base, rules = listing.entered[above + slash]
                 listing.folders.add(path)
-                self._enter(
-                    listing, (path, base + name + b"/", rules), last.files, self._max_entries
-                )
+                self._enter(listing, (path, base + name + b"/", rules), last.files, self._max_files)
         amended.update(islice(reversed(listing.files), len(listing.files) - kept))
         return listing
 
 
-def _drained(queue: deque[T]) -> Iterator[T]:
-    while queue:
-        yield queue.popleft()
-
-
 def _rules_at(folder: bytes) -> tuple[bytes, IgnoreRules]:
     """The rules for a folder's children, and the folder's path as those rules know it."""
-    try:
-        layout = discover(folder)
-    except Unreadable:
-        layout = None
-    if layout:
+    if layout := or_none(discover, folder):
         base = join(folder, b"")[len(join(layout.root, b"")) :].replace(os.sep.encode(), b"/")
-        rules = IgnoreRules.outermost(layout.root, layout, config_or_fallback(layout)).down_to(base)
+        rules = IgnoreRules.outermost(layout.root, layout).down_to(base)
         # Whoever names an ignored folder as the workspace wants to see into it.
         if not rules.everything:
             return base, rules
-    return b"", IgnoreRules.outermost(folder, None, config_or_fallback(None)).inside(b"")
+    return b"", IgnoreRules.outermost(folder, None).inside(b"")

@@ -21,15 +21,16 @@ from ambient_awareness.state.file_history import same_content
 RECENT_KEPT = 20
 READ_AT_ONCE = 5000  # Of files that are only being met. The others are read in later reports.
 _SLACK = 1.0  # Seconds by which a file system's clock may lag.
+_UNKNOWN = Stamp()  # It equals that of no file.
 
 
 class Reporter:
-    def __init__(self, workspace: str, top: bytes, max_entries: int) -> None:
+    def __init__(self, workspace: str, top: bytes) -> None:
         self._workspace, self._top = workspace, top
         self.listing: Listing | None = None  # The last that was reported.
         self._entries: dict[bytes, FileEntry] = {}
         self._unread: list[bytes] = []
-        self._newest, self._tree = Newest(min(RECENT_KEPT, max_entries)), Tree()
+        self._newest, self._tree = Newest(RECENT_KEPT), Tree()
         self._outline: Outline | None = None
         self._needs_whole = True
         self._stored: FilesStatus | None = None
@@ -50,10 +51,11 @@ class Reporter:
 
     def report(self, listing: Listing) -> list[FilesStatus]:
         is_first = self.listing is None and self._stored is None
-        last, self.listing = self.listing or Listing(), listing
-        written, removed = self._follow(last, listing)
-        if stored := self._stored:
-            last, written, removed = self._since_stored(stored, listing)
+        last = self._as_stored(self._stored, listing) if self._stored else self.listing or Listing()
+        stirred, removed = _differences(last, listing)
+        written = self._written(stirred, last)
+        self._keep(written, removed)
+        self.listing = listing
         whole, self._needs_whole, self._stored = self._needs_whole, False, None
         if whole:
             sent = self._entries
@@ -102,12 +104,7 @@ class Reporter:
                 latest = max(latest, os.lstat(os.path.join(self._top, folder)).st_mtime)
         return latest
 
-    def _follow(
-        self, last: Listing, listing: Listing
-    ) -> tuple[dict[bytes, FileEntry], list[bytes]]:
-        """The entries of the files whose content is new, and the files that have left."""
-        stirred, removed = _differences(last, listing)
-        written = self._written(stirred, last)
+    def _keep(self, written: dict[bytes, FileEntry], removed: list[bytes]) -> None:
         before = {path: self._entries.get(path) for path in yielding_gil([*written, *removed])}
         for path, old in yielding_gil(before.items()):
             if old is None or path not in written:
@@ -117,54 +114,43 @@ class Reporter:
         self._entries |= written
         if before:
             self._newest.update(self._entries, before)
-        return written, removed
 
-    def _since_stored(
-        self, stored: FilesStatus, listing: Listing
-    ) -> tuple[Listing, dict[bytes, FileEntry], list[bytes]]:
-        """The same against the stored listing, and as much of that listing as matters."""
-        written = {
-            path: entry
-            for path, entry in yielding_gil(self._entries.items())
-            if not same_content(entry, self._stored_entry(path))
-            # Names that are masked may share one entry.
-            if _name(path) == readable(path) or entry[0] >= self._stored_at
-        }
-        removed = _missing(stored.entries, listing.files)
-        known = [*removed, *filter(self._stored_entry, written)]
+    def _as_stored(self, stored: FilesStatus, listing: Listing) -> Listing:
+        """The listing before the restart. Its entries are taken up, so that reports go on."""
+        unmatched, entries = dict(yielding_gil(stored.entries.items())), {}
+        untouched: dict[bytes, Stamp] = {}
+        for path, stamp in yielding_gil(listing.files.items()):
+            entry = unmatched.pop(readable(path), None)
+            if entry is None and (entry := stored.entries.get(name := _name(path))):
+                unmatched.pop(name, None)
+                # Names that are masked may share one entry, which then fits only one of them.
+                if stamp.mtime < self._stored_at and entry[:2] != (stamp.mtime, stamp.size):
+                    entry = unread_entry(stamp)
+            if entry:
+                entries[path] = entry
+                if stamp.is_as_in(entry, self._stored_at - _SLACK):
+                    untouched[path] = stamp
+        entries |= {name.encode(): entry for name, entry in unmatched.items()}
+        self._keep(entries, [])
+        unread = {p: each for p, each in yielding_gil(untouched.items()) if entries[p][2] is None}
+        self._unread = worth_reading(unread)
         names = set(stored.folders)
-        folders = {path for path in listing.folders if _name(path) in names}
-        last = Listing(
-            files=dict.fromkeys(known, Stamp()),
-            folders=folders.union(_missing(names, folders)),
+        folders = {path for path in yielding_gil(listing.folders) if _name(path) in names}
+        return Listing(
+            files={path: untouched.get(path, _UNKNOWN) for path in yielding_gil(entries)},
+            folders=folders | {name.encode() for name in names - set(map(_name, folders))},
             truncated=stored.truncated,
             started=self._stored_at,
         )
-        return last, written, removed
-
-    def _stored_entry(self, path: bytes) -> FileEntry | None:
-        if self._stored is None:
-            return None
-        entries = self._stored.entries
-        return entries.get(readable(path)) or entries.get(_name(path))
 
     def _written(self, stirred: dict[bytes, Stamp], last: Listing) -> dict[bytes, FileEntry]:
-        entries, unknown = {}, {}
-        for path, stamp in yielding_gil(stirred.items()):
-            entry, old = unread_entry(stamp), self._stored_entry(path)
-            is_untouched = old and old[:2] == entry[:2] and stamp.ctime < self._stored_at - _SLACK
-            entries[path] = old if old and is_untouched else entry
-            if entries[path][2] is None:
-                unknown[path] = stamp
-        is_meeting, room = last.truncated or not last.entered, READ_AT_ONCE
-        for path in yielding_gil(worth_reading(unknown)):
-            old = self._entries.get(path) or self._stored_entry(path)
-            if old is entries[path] or (is_meeting and not old and (room := room - 1) < 0):
+        entries = {path: unread_entry(stamp) for path, stamp in yielding_gil(stirred.items())}
+        is_meeting, room, known = last.truncated or not last.entered, READ_AT_ONCE, self._entries
+        for path in yielding_gil(worth_reading(stirred)):
+            if is_meeting and path not in known and (room := room - 1) < 0:
                 self._unread.append(path)
             else:
-                entry = read_entry(self._top, path, unknown[path])
-                entries[path] = old if old and same_content(old, entry) else entry
-        known = self._entries
+                entries[path] = read_entry(self._top, path, stirred[path])
         return {p: each for p, each in entries.items() if not same_content(each, known.get(p))}
 
     def _read_more(self, listing: Listing) -> dict[bytes, FileEntry]:
@@ -229,8 +215,6 @@ def _differences(last: Listing, listing: Listing) -> tuple[dict[bytes, Stamp], l
     """The files that are new or have another stamp, and those that have left."""
     old, new = last.files, listing.files
     paths = () if listing is last else None if listing.amended is None else sorted(listing.amended)
-    if paths is None and len(new) <= READ_AT_ONCE and old == new:  # Quick, but it holds the GIL.
-        return {}, []
     stirred = {
         path: new[path]
         for path in yielding_gil(new if paths is None else paths)
@@ -243,12 +227,6 @@ def _differences(last: Listing, listing: Listing) -> tuple[dict[bytes, Stamp], l
 def _name(path: bytes) -> str:
     """As the state has it."""
     return safe_text(readable(path))
-
-
-def _missing(names: Iterable[str], paths: Collection[bytes]) -> list[bytes]:
-    unfound = [name for name in yielding_gil(names) if name.encode() not in paths]
-    respelt = {_name(path) for path in yielding_gil(paths)} if unfound else ()
-    return sorted(name.encode() for name in unfound if name not in respelt)
 
 
 def _above(path: bytes) -> Iterator[bytes]:

@@ -1,20 +1,19 @@
 """Git's ignore rules do not apply to a file that it tracks, such as one added with `--force`."""
 
-from os.path import join
+from collections import defaultdict
+from contextlib import suppress
 
-from ambient_awareness.actors.sources.worktree.config import load_config
-from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.layout import layout_at
+from ambient_awareness.actors.sources.worktree.layout import layout_at, or_none
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
-from ambient_awareness.actors.sources.worktree.paths import Signature, signature
 
 
 class Tracked:
     """It reads an index only when a name is ignored, and again only when that index has changed."""
 
     def __init__(self) -> None:
-        self._indexes: dict[bytes, tuple[Signature | None, IndexLookup]] = {}
+        self._indexes: dict[bytes, LastValueCache[IndexLookup | None]] = defaultdict(LastValueCache)
         self._current: dict[bytes, IndexLookup | None] = {}
 
     def look_again(self) -> None:
@@ -30,14 +29,7 @@ class Tracked:
         return not (index.has_folder(path + b"/") if is_folder else index.entry(path))
 
     def _index(self, root: bytes) -> IndexLookup | None:
-        try:
-            if (layout := layout_at(root)) is None:
-                return None
-            version, known = signature(join(layout.git_dir, b"index")), self._indexes.get(root)
-            if known is None or known[0] != version:
-                if (index := index_lookup(layout, load_config(layout))) is None:
-                    return None
-                known = self._indexes[root] = version, index
-        except (NeedsGit, Unreadable, OSError):
-            return None
-        return known[1]
+        with suppress(OSError):
+            if layout := or_none(layout_at, root):
+                return self._indexes[root].get(layout.index_version(), lambda: index_lookup(layout))
+        return None

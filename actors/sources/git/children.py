@@ -2,7 +2,6 @@
 
 import subprocess
 import threading
-import time
 from collections.abc import Mapping, Sequence
 
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
@@ -32,22 +31,15 @@ class Children:
                 command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=pass_fds
             )
             self._running.add(child)
-        # Given a time-out, `communicate` waits for the exit in sleeps of a millisecond or more.
-        started, watchdog = time.monotonic(), threading.Timer(timeout, child.kill)
-        watchdog.daemon = True
         with child:
             try:
-                watchdog.start()
-                output, errors = child.communicate(given)
+                output, errors = child.communicate(given, timeout)
             finally:
-                watchdog.cancel()
                 child.kill()
                 with self._lock:
                     self._running.discard(child)
         if self._ended:
             raise Unreadable("the source was stopped")
-        if child.returncode and time.monotonic() - started >= timeout:
-            raise subprocess.TimeoutExpired(command, timeout)
         return subprocess.CompletedProcess(command, child.returncode, output, errors)
 
     def end(self) -> None:

@@ -1,31 +1,24 @@
 """Reading a repository through git itself, with all that could write or run a program off."""
 
 import os
+import re
 import shutil
 import subprocess
-from os.path import join
+from collections.abc import Iterator
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
-from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
-from ambient_awareness.actors.sources.git.history import Drift
-from ambient_awareness.actors.sources.git.output import pieces
+from ambient_awareness.actors.sources.git.history import Drift, Log
 from ambient_awareness.actors.sources.git.refs import upstream_of
 from ambient_awareness.actors.sources.git.safe_index import SafeIndex, SafeIndexes, no_index
 from ambient_awareness.actors.sources.git.sparse import percent_present
-from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry, Status
-from ambient_awareness.actors.sources.git.touched import (
-    END_OF_COMMIT,
-    Touched,
-    Touches,
-    parse_diff_tree,
-)
-from ambient_awareness.actors.sources.worktree.config import GitConfig, usual_files
+from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, PATHS_KEPT, LogEntry, Status
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
+from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.index import index_bytes
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
-from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 
 _TIMEOUT_S = 120
 _WALK_TIMEOUT_S = 2
@@ -58,6 +51,11 @@ _DIFF_TREE = (
     *("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-commit-id"),
     *("--no-renames", "--no-ext-diff", "--ignore-submodules=none"),
 )
+# `diff-tree --stdin` echoes a line that names no commit, and no path starts with a slash.
+_END_OF_COMMIT = b"/\n"
+_LISTED_PATHS = re.compile(rb"((?:[^/\0][^\0]*+\0)*+)" + _END_OF_COMMIT)
+# In `ls-files`, the tag H marks an entry that is merged, checked out and not assumed unchanged.
+_SUBMODULE = re.compile(rb"\0H 160000 (\w+) \d\t([^\0]+)")
 
 
 def find_git(root: bytes) -> str | None:
@@ -72,50 +70,34 @@ def find_git(root: bytes) -> str | None:
 
 
 class CommandReader:
-    def __init__(
-        self, layout: Layout, git: str, children: Children, touches: Touches | None
-    ) -> None:
+    def __init__(self, layout: Layout, git: str, children: Children, *, has_log: bool) -> None:
         self._layout = layout
         self._git = git
         self._children = children
-        self._touches = touches
+        self._log = Log(layout) if has_log else None
         self._indexes = SafeIndexes(layout)
-        self._config: tuple[dict[bytes, bytes], GitConfig] | None = None
-        self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
         self._listing: LastValueCache[tuple[dict[bytes, str], int | None]] = LastValueCache()
 
     def config(self) -> GitConfig:
         """The configuration as git reads it, which alone can say what filters it would run."""
-        texts = {file: read_optional(file) for file in usual_files(self._layout)}
-        if self._config and self._config[0] == texts:
-            return self._config[1]
-        records = self._run("config", "-z", "--list", "--show-origin").split(b"\0")[:-1]
-        parts = (record.partition(b"\n") for record in records[1::2])
-        config = GitConfig([(key, value if valued else b"true") for key, valued, value in parts])
-        origins = {join(self._layout.root, each.removeprefix(b"file:")) for each in records[::2]}
-        # Kept only when those files are all that it could come from, and held still meanwhile.
-        settled = (
-            origins <= texts.keys()
-            and not any(key.startswith(b"include") for key, _ in config.settings)
-            and all(read_optional(file) == text for file, text in texts.items())
+        parts = (
+            record.partition(b"\n") for record in _records(self._run("config", "-z", "--list"))
         )
-        self._config = (texts, config) if settled else None
-        return config
+        return GitConfig([(key, value if valued else b"true") for key, valued, value in parts])
 
     def read(self, config: GitConfig) -> Status:
         """`config` must come from `self.config()`."""
         settings = _filters_off(config)
         if index_bytes(self._layout.git_dir) > _ONE_THREAD_INDEX_BYTES:
             settings += ("core.preloadIndex=false",)
-        with self._indexes.open(config.algorithm, self._head_tree) as index:
+        with self._indexes.open(config, self._head_tree) as index:
             status = self._status(index, settings, config)
         if not index.placeholders.isdisjoint(status.staged):
             # Git did not skip a collapsed folder, as when HEAD has just moved. List every file.
-            with self._indexes.open(config.algorithm, lambda: None) as index:
+            with self._indexes.open(config, lambda: None) as index:
                 status = self._status(index, settings, config)
-        if head := status.head:
-            shallow = self._layout.shallow()
-            status.commits = self._commits.get((head, shallow), lambda: self._log(head, shallow))
+        if self._log and status.head:
+            status.commits = self._log.read(status.head.encode(), self._walk, self._with_paths)
         return status
 
     def ask(self, *words: str) -> bytes:
@@ -142,35 +124,33 @@ class CommandReader:
             status.present = present
         return status
 
-    def _log(self, head: str, shallow: frozenset[bytes]) -> tuple[LogEntry, ...]:
+    def _walk(self, head: bytes) -> list[LogEntry]:
         # Unlike `log`, `rev-list` heeds no setting that starts gpg.
-        options = (f"-{COMMITS_KEPT}", "--encoding=UTF-8", "--format=%H %P%x00%ct%x00%an%x00%s")
-        lines = readable(self._run("rev-list", *options, head, "--")).split("\n")
-        rows = [line.split("\0", 3) for line in lines if "\0" in line]
-        log = tuple(
-            LogEntry(ids.split()[0], int(at or 0), who, what) for ids, at, who, what in rows
-        )
-        if self._touches is None:
-            return log
-        pairs = {entry.sha: row[0].split()[:2] for entry, row in zip(log, rows, strict=True)}
+        options = (f"-{COMMITS_KEPT}", "--encoding=UTF-8", "--format=%H%x00%P%x00%ct%x00%an%x00%s")
+        lines = readable(self._run("rev-list", *options, head.decode(), "--")).split("\n")
+        return [
+            LogEntry(sha, tuple(parents.encode().split()), int(time or 0), author, subject)
+            for sha, parents, time, author, subject in (
+                line.split("\0", 4) for line in lines if "\0" in line
+            )
+        ]
 
-        def compare(shas: list[str]) -> dict[str, Touched]:
-            asked = b"".join(" ".join(pairs[sha]).encode() + b"\n" + END_OF_COMMIT for sha in shas)
-            return parse_diff_tree(self._run(*_DIFF_TREE, given=asked, may_fail=True), shas)
-
-        return self._touches.added_to(log, shallow, compare)
+    def _with_paths(self, commits: list[LogEntry]) -> Iterator[LogEntry]:
+        """It stops early at a tree that a partial clone lacks."""
+        pairs = (b" ".join((each.sha.encode(), *each.parents[:1])) for each in commits)
+        asked = b"".join(pair + b"\n" + _END_OF_COMMIT for pair in pairs)
+        output, at = self._run(*_DIFF_TREE, given=asked, may_fail=True), 0
+        for commit in commits:
+            if not (found := _LISTED_PATHS.match(output, at)):
+                return
+            at, first = found.end(), found[1].split(b"\0", PATHS_KEPT)[:-1]
+            yield commit._replace(paths=tuple(map(readable, first)), touched=found[1].count(0))
 
     def _list(self, index: SafeIndex) -> tuple[dict[bytes, str], int | None]:
         """The submodules, and the percentage of files that are checked out."""
-        found, left_out, tracked = {}, 0, 0
-        for piece in yielding_gil(pieces(self._run("ls-files", "-zvs", index=index), 65_536)):
-            left_out += (b"\0" + piece).count(b"\0S ")
-            tracked += piece.count(0)
-            # The tag H marks an entry that is merged, checked out and not assumed unchanged.
-            for record in (b"\0" + piece).split(b"\0H 160000 ")[1:]:
-                fields, _, path = record.partition(b"\0")[0].partition(b"\t")
-                found[path] = fields.split()[0].decode()
-        return found, percent_present(left_out, tracked)
+        listed = b"\0" + self._run("ls-files", "-zvs", index=index)
+        submodules = {path: sha.decode() for sha, path in _SUBMODULE.findall(listed)}
+        return submodules, percent_present(listed.count(b"\0S "), listed.count(0) - 1)
 
     def _run(
         self,
@@ -208,6 +188,10 @@ class CommandReader:
         return done.stdout
 
 
+def _records(output: bytes) -> Iterator[bytes]:
+    return (found[0] for found in yielding_gil(re.finditer(rb"[^\0]+", output)))
+
+
 def _filters_off(config: GitConfig) -> tuple[str, ...]:
     drivers = {key.rpartition(b".")[0] for key, _ in config.settings if key.startswith(b"filter.")}
     if any(b"=" in driver for driver in drivers):
@@ -221,7 +205,7 @@ def _filters_off(config: GitConfig) -> tuple[str, ...]:
 
 def _parse_status(output: bytes, config: GitConfig) -> Status:
     status = Status()
-    for record in yielding_gil(r for piece in pieces(output, 16_384) for r in piece.split(b"\0")):
+    for record in _records(output):
         match record.split(b" ", 8):
             case [b"#", b"branch.oid", sha] if sha != b"(initial)":
                 status.head = sha.decode()

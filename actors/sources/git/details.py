@@ -4,11 +4,10 @@ It is the same for both readers, and starts git only for a reftable or a long wa
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from os.path import basename, dirname, exists, join, normpath
 
-from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.command import CommandReader
 from ambient_awareness.actors.sources.git.history import LONG_WALK, Drift, ahead_behind
 from ambient_awareness.actors.sources.git.objects import Objects
@@ -20,14 +19,15 @@ from ambient_awareness.actors.sources.git.refs import (
     linked_git_dirs,
     short_name,
 )
-from ambient_awareness.actors.sources.git.staged import Staged, StagedReader
+from ambient_awareness.actors.sources.git.staged import Staged, committed_with_markers, read_staged
 from ambient_awareness.actors.sources.git.stashes import Head, stash_of
 from ambient_awareness.actors.sources.git.status import Status
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.events.git import Advance, Base, Details, Paths, Stash, Worktree
+from ambient_awareness.events.git import Advance, Base, Details, Paths, Worktree
 
 MOST_LISTED = 20
 _HEADS, _ORIGIN = b"refs/heads/", b"refs/remotes/origin/"
@@ -40,12 +40,10 @@ class DetailReader:
         self._layout = layout
         self._files = FileRefs(layout)
         self._table: TableRefs | None = None
-        self._staged_reader = StagedReader(layout)
         self._staged: LastValueCache[Staged] = LastValueCache()
         self._last: Status | None = None
         self._base: LastValueCache[Base] = LastValueCache()
         self._upstream: LastValueCache[Drift | None] = LastValueCache()
-        self._stashes: LastValueCache[tuple[Stash, ...]] = LastValueCache()
 
     def add_to(
         self, status: Status, config: GitConfig, git: CommandReader | None, walk_limit: int
@@ -54,7 +52,7 @@ class DetailReader:
         refs: Refs = self._files
         if git and config.has_reftable:
             refs = self._table = self._table or TableRefs(self._layout, git.ask)
-        with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
+        with Objects(self._layout, config) as objects:
             name = partial(_name_of, refs, objects, status.upstream)
             walk = partial(self._drift, objects, git, walk_limit)
             status.advance = self._advance(status, objects, walk)
@@ -62,7 +60,7 @@ class DetailReader:
             operations = tuple(Operations(self._layout, refs, name))
             status.operation = main_operation(operations)
             staged = self._staged.get(
-                status.staged_ids, lambda: self._staged_reader.read(status.staged_ids, objects)
+                status.staged_ids, lambda: read_staged(self._layout, objects, status.staged_ids)
             )
             base = at = moved_from = None
             # A rebase or a bisect moves a detached head at every step.
@@ -87,10 +85,7 @@ class DetailReader:
             detached_from=moved_from,
             renamed_from=_earlier_name(refs, status.branch) if status.branch else None,
             operations=operations,
-            stashes=self._stashes.get(
-                (stashes, heads),
-                lambda: tuple(stash_of(each, heads) for each in stashes[:MOST_LISTED]),
-            ),
+            stashes=tuple(stash_of(each, heads) for each in stashes[:MOST_LISTED]),
             stash_count=len(stashes),
             worktrees=tuple(_worktree(refs, *each) for each in others[:MOST_LISTED]),
             worktree_count=len(others),
@@ -130,7 +125,7 @@ class DetailReader:
         builds_on = last.branch == status.branch and last.head in {c.sha for c in status.commits}
         drift = walk(new, old) if builds_on else None
         unresolved = last.conflicted | last.marked
-        marked = self._staged_reader.committed_with_markers(unresolved, old, new, objects)
+        marked = committed_with_markers(self._layout, objects, unresolved, old, new)
         return last.head, Advance(
             commits=len(drift.ours) if drift else None,
             marked=Paths(listed=tuple(map(readable, sorted(marked))), count=len(marked)),

@@ -1,17 +1,22 @@
 """Reading a repository in this process, from dulwich's low-level parts. It needs no git."""
 
-from contextlib import closing
+from functools import partial
 from os.path import exists, isfile, join, lexists
 
-from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.content import Comparison, Verdicts
-from ambient_awareness.actors.sources.git.history import Drift, ahead_behind, latest_commits
+from ambient_awareness.actors.sources.git.history import (
+    Drift,
+    Log,
+    ahead_behind,
+    latest_commits,
+    with_paths,
+)
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.refs import SHA, upstream_of
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand, percent_present
-from ambient_awareness.actors.sources.git.status import LogEntry, StagedIds, Status
-from ambient_awareness.actors.sources.git.touched import Touches, compare_trees
+from ambient_awareness.actors.sources.git.status import StagedIds, Status
 from ambient_awareness.actors.sources.git.worktree_pass import WorktreePass
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.config import GitConfig, is_trusted
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.index import (
@@ -21,7 +26,7 @@ from ambient_awareness.actors.sources.worktree.index import (
     read_index,
 )
 from ambient_awareness.actors.sources.worktree.layout import Layout
-from ambient_awareness.actors.sources.worktree.paths import readable, signature
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 _UNDERSTOOD = {
     b"compatobjectformat",
@@ -38,23 +43,20 @@ _UNDERSTOOD = {
 class DirectReader:
     """Keeps what it parsed until the files behind it change. No file stays open between reads."""
 
-    def __init__(self, layout: Layout, touches: Touches | None) -> None:
+    def __init__(self, layout: Layout, *, has_log: bool) -> None:
         from dulwich.refs import DiskRefsContainer
 
         self._layout = layout
-        self._touches = touches
+        self._log = Log(layout) if has_log else None
         self._refs = DiskRefsContainer(layout.common_dir, layout.git_dir)
-        self._index: LastValueCache[Index] = LastValueCache()
-        self._staged: LastValueCache[StagedIds] = LastValueCache()
-        self._present: LastValueCache[int | None] = LastValueCache()
-        self._commits: LastValueCache[tuple[LogEntry, ...]] = LastValueCache()
+        self._index: LastValueCache[tuple[Index, StagedIds]] = LastValueCache()
         self._drift: LastValueCache[Drift | None] = LastValueCache()
         self._verdicts: Verdicts = {}
 
     def read(self, config: GitConfig, *, walk_limit: int | None = None) -> Status:
         """Raises `NeedsGit` rather than guess, or walk over more than `walk_limit` commits."""
         self._check_readable(config)
-        with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
+        with Objects(self._layout, config) as objects:
             status = self._read_history(config, objects, walk_limit)
             self._read_changes(config, objects, status)
         return status
@@ -93,9 +95,9 @@ class DirectReader:
             return status
         status.head = head.decode()
         shallow = self._layout.shallow()
-        status.commits = self._commits.get(
-            (head, shallow), lambda: self._log(objects, head, shallow)
-        )
+        if self._log:
+            walk = partial(latest_commits, objects, shallow=shallow)
+            status.commits = self._log.read(head, walk, partial(with_paths, objects))
         # `details.py` counts in a shallow clone, for both readers.
         if status.upstream and (theirs := self._resolve(status.upstream)[1]) and not shallow:
             drift = self._drift.get(
@@ -106,14 +108,6 @@ class DirectReader:
                 raise NeedsGit("the branch is far from its upstream")
             status.ahead, status.behind = len(drift.ours), drift.behind
         return status
-
-    def _log(
-        self, objects: Objects, head: bytes, shallow: frozenset[bytes]
-    ) -> tuple[LogEntry, ...]:
-        log = latest_commits(objects, head, shallow)
-        if self._touches is None:
-            return log
-        return self._touches.added_to(log, shallow, lambda new: compare_trees(objects, new))
 
     def _resolve(self, ref: bytes) -> tuple[bytes, bytes | None]:
         """The name that `ref` leads to, and the commit there if it has one."""
@@ -127,40 +121,28 @@ class DirectReader:
 
     def _read_changes(self, config: GitConfig, objects: Objects, status: Status) -> None:
         layout = self._layout
-        version = signature(join(layout.git_dir, b"index"))
-        index = self._index.get(
-            (version, status.head),
+        index, staged = self._index.get(
+            (layout.index_version(), status.head),
             lambda: self._read_index(objects, status.head),
-            valid=lambda last: all_absent(layout.root, last.collapsed),
-        )
-        staged = self._staged.get(
-            (version, status.head), lambda: _staged(index, objects, status.head)
+            valid=lambda last: all_absent(layout.root, last[0].collapsed),
         )
         comparison = Comparison(layout, config, index, objects, self._verdicts)
-        worktree = WorktreePass(layout, config, index, comparison)
-        worktree.scan()
+        status.staged_ids, status.staged = staged, set(staged)
+        status.conflicted, status.submodules = set(index.conflicted), dict(index.submodules)
+        WorktreePass(layout, config, index, comparison, status).scan()
         self._verdicts = comparison.verdicts
-        status.staged, status.conflicted = set(staged), set(index.conflicted)
-        status.modified, status.untracked = worktree.modified, worktree.untracked
-        status.staged_ids, status.deleted, status.added = staged, worktree.deleted, worktree.added
-        status.submodules = index.submodules | worktree.submodules
         if config.flag(b"core.sparsecheckout") and not index.collapsed:
-            status.present = self._present.get(version, lambda: _present(index, layout.root))
+            status.present = _present(index, layout.root)
 
-    def _read_index(self, objects: Objects, head: str | None) -> Index:
-        return read_index(
-            self._layout.git_dir,
-            objects.oid_size,
-            lambda entries: expand(entries, self._layout.root, objects, _tree(objects, head)),
+    def _read_index(self, objects: Objects, head: str | None) -> tuple[Index, StagedIds]:
+        root, tree = self._layout.root, objects.tree_of(head.encode()) if head else None
+        index = read_index(
+            self._layout.git_dir, objects.oid_size, lambda found: expand(found, root, objects, tree)
         )
+        return index, _staged(index, objects, tree)
 
 
-def _tree(objects: Objects, head: str | None) -> bytes | None:
-    return objects.commit(head.encode()).tree if head else None
-
-
-def _staged(index: Index, objects: Objects, head: str | None) -> StagedIds:
-    tree = _tree(objects, head)
+def _staged(index: Index, objects: Objects, tree: bytes | None) -> StagedIds:
     if index.tree and index.tree.hex().encode() == tree:
         return {}
     committed = objects.files(tree, index.collapsed) if tree else {}

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from os.path import join
 
@@ -81,7 +81,7 @@ class Filtered:
         self, path: bytes, entry: Entry, size: int, config: GitConfig
     ) -> bool | None:
         """Git LFS stores a file's own size and hash."""
-        with closing(Objects(self._layout.common_dir, config.algorithm)) as objects:
+        with Objects(self._layout, config) as objects:
             pointer = _LFS_POINTER.fullmatch(objects.content(entry.oid.hex().encode()))
         return pointer and (int(pointer[2]) != size or pointer[1] != self._digest(path))
 

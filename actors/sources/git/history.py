@@ -3,11 +3,17 @@
 import heapq
 import itertools
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ambient_awareness.actors.sources.git.objects import CommitObject, Objects
-from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, LogEntry
+from ambient_awareness.actors.runtime.gil import yielding_gil
+from ambient_awareness.actors.sources.git.objects import Objects
+from ambient_awareness.actors.sources.git.status import COMMITS_KEPT, PATHS_KEPT, LogEntry
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
+from ambient_awareness.actors.sources.worktree.layout import Layout
+from ambient_awareness.actors.sources.worktree.paths import readable
 
 LONG_WALK = 2_000  # commits, past which git is faster
 _OURS, _THEIRS, _BOTH = 1, 2, 3
@@ -20,6 +26,33 @@ class Drift(NamedTuple):
     behind: int
 
 
+class Log:
+    """The latest commits as one reader sees them. Each is compared with its parent only once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._version: object = None
+        self._commits: tuple[LogEntry, ...] = ()
+
+    def read(
+        self,
+        head: bytes,
+        walk: Callable[[bytes], list[LogEntry]],
+        add_paths: Callable[[list[LogEntry]], Iterable[LogEntry]],
+    ) -> tuple[LogEntry, ...]:
+        """`add_paths` leaves out the commits that it cannot compare."""
+        shallow = self._layout.shallow()
+        if self._version != (head, shallow):
+            log = walk(head)
+            known = {(c.sha, c.parents): c for c in self._commits if c.touched is not None}
+            wanted = (each for each in log if each.sha.encode() not in shallow)
+            if new := [each for each in wanted if (each.sha, each.parents) not in known]:
+                known |= {(each.sha, each.parents): each for each in add_paths(new)}
+            self._commits = tuple(known.get((each.sha, each.parents), each) for each in log)
+            self._version = head, shallow
+        return self._commits
+
+
 class _Walk:
     """A queue of commits, newest first. A shallow clone's oldest commits have no parents."""
 
@@ -30,29 +63,36 @@ class _Walk:
         self._order = itertools.count()
 
     def push(self, sha: bytes) -> None:
-        heapq.heappush(self.queue, (-self.commit(sha).entry.time, next(self._order), sha))
+        heapq.heappush(self.queue, (-self.commit(sha).time, next(self._order), sha))
 
-    def pop(self) -> tuple[bytes, CommitObject]:
+    def pop(self) -> tuple[bytes, LogEntry]:
         sha = heapq.heappop(self.queue)[2]
         commit = self.commit(sha)
         return sha, commit._replace(parents=()) if sha in self._shallow else commit
 
 
-def latest_commits(
-    objects: Objects, head: bytes, shallow: frozenset[bytes]
-) -> tuple[LogEntry, ...]:
+def latest_commits(objects: Objects, head: bytes, shallow: frozenset[bytes]) -> list[LogEntry]:
     """In the order of `git log`."""
     walk, seen = _Walk(objects, shallow), {head}
     found: list[LogEntry] = []
     walk.push(head)
     while walk.queue and len(found) < COMMITS_KEPT:
         _, commit = walk.pop()
-        found.append(commit.entry)
+        found.append(commit)
         for parent in commit.parents:
             if parent not in seen:
                 seen.add(parent)
                 walk.push(parent)
-    return tuple(found)
+    return found
+
+
+def with_paths(objects: Objects, commits: list[LogEntry]) -> Iterator[LogEntry]:
+    for commit in commits:
+        with suppress(NeedsGit):  # A partial clone may lack the trees.
+            before = objects.tree_of(commit.parents[0]) if commit.parents else None
+            paths = yielding_gil(objects.differences(before, objects.tree_of(commit.sha.encode())))
+            first = tuple(map(readable, itertools.islice(paths, PATHS_KEPT)))
+            yield commit._replace(paths=first, touched=len(first) + sum(1 for _ in paths))
 
 
 def ahead_behind(
@@ -73,7 +113,7 @@ def ahead_behind(
             return None
         sha, commit = walk.pop()
         if sides[sha] != _BOTH:
-            oldest = min(oldest, commit.entry.time)
+            oldest = min(oldest, commit.time)
         for parent in commit.parents:
             known = sides.get(parent, 0)
             if known | sides[sha] != known:

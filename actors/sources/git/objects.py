@@ -1,39 +1,39 @@
 """Commits, trees and blobs, through dulwich's object store."""
 
 import os
+import re
 import stat
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from itertools import takewhile
 from os.path import join
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Self
 
 from ambient_awareness.actors.sources.git.status import LogEntry
+from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import OID_SIZES
+from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
 
 
-class CommitObject(NamedTuple):
-    tree: bytes
-    parents: tuple[bytes, ...]
-    entry: LogEntry
-
-
 class Objects:
     """Opens the store on first use, so a pass that needs no object opens no pack. Ids are hex."""
 
-    def __init__(self, common_dir: bytes, algorithm: str) -> None:
-        self.algorithm = algorithm
-        self.oid_size = OID_SIZES[algorithm]
-        self._path = os.fsdecode(join(common_dir, b"objects"))
+    def __init__(self, layout: Layout, config: GitConfig) -> None:
+        self.algorithm = config.algorithm
+        self.oid_size = OID_SIZES[config.algorithm]
+        self._path = os.fsdecode(join(layout.common_dir, b"objects"))
         self._store: DiskObjectStore | None = None
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         if self._store is not None:
             self._store.close()
-            self._store = None
 
     def content(self, sha: bytes) -> bytes:
         from dulwich.object_format import get_object_format
@@ -48,8 +48,11 @@ class Objects:
         except KeyError:
             raise NeedsGit(f"object {readable(sha[:12])} is missing") from None
 
-    def commit(self, sha: bytes) -> CommitObject:
-        return parse_commit(sha, self.content(sha))
+    def commit(self, sha: bytes) -> LogEntry:
+        return _parse_commit(sha, self.content(sha))
+
+    def tree_of(self, commit: bytes) -> bytes:
+        return self.content(commit).partition(b"\n")[0].removeprefix(b"tree ")
 
     def children(self, tree: bytes) -> dict[bytes, tuple[int, bytes]]:
         """The mode and id of each name in a tree. A folder's name ends in a slash."""
@@ -62,12 +65,25 @@ class Objects:
             found[name + b"/" if stat.S_ISDIR(mode) else name] = (mode, bytes(sha))
         return found
 
-    def blob_at(self, commit: bytes, path: bytes) -> bytes | None:
-        *folders, name = path.split(b"/")
-        sha: bytes | None = self.commit(commit).tree
-        for part in (*(folder + b"/" for folder in folders), name):
-            sha = self.children(sha).get(part, (0, None))[1] if sha else None
-        return sha
+    def find(self, tree: bytes | None, path: bytes) -> bytes | None:
+        """The id of what a tree has at a path. A folder's path ends in a slash."""
+        for name in re.findall(rb"[^/]+/?", path):
+            tree = self.children(tree).get(name, (0, None))[1] if tree else None
+        return tree
+
+    def differences(self, before: bytes | None, after: bytes | None) -> Iterator[bytes]:
+        """The paths at which two trees differ, in git's order. Equal folders are not entered."""
+        pending = [(b"", before, after)]
+        while pending:
+            path, before, after = pending.pop()
+            if path and not path.endswith(b"/"):
+                yield path
+                continue
+            old, new = (self.children(tree) if tree else {} for tree in (before, after))
+            for name in sorted({name for name, _ in old.items() ^ new.items()}, reverse=True):
+                pending.append(
+                    (path + name, old.get(name, (0, None))[1], new.get(name, (0, None))[1])
+                )
 
     def files(self, tree: bytes, skipped: Container[bytes]) -> dict[bytes, tuple[int, bytes]]:
         """Every path in a tree that is outside the `skipped` folders, with its mode and id."""
@@ -82,25 +98,21 @@ class Objects:
         return found
 
 
-def parse_commit(sha: bytes, raw: bytes) -> CommitObject:
+def _parse_commit(sha: bytes, raw: bytes) -> LogEntry:
     """Lenient, as git is: real histories hold commits with malformed names and dates."""
     head, _, message = raw.partition(b"\n\n")
     fields = [line.partition(b" ")[::2] for line in head.split(b"\n")]
     last = dict(fields)
     stamp = last.get(b"committer", b"").rpartition(b">")[2].split()[:1]
     encoding = readable(last.get(b"encoding", b"utf-8"))
-    paragraph = []
-    for line in message.strip().split(b"\n"):
-        if not line.strip():
-            break
-        paragraph.append(line.rstrip())
-    entry = LogEntry(
+    paragraph = takewhile(bool, (line.rstrip() for line in message.strip().split(b"\n")))
+    return LogEntry(
         sha=sha.decode(),
+        parents=tuple(value for key, value in fields if key == b"parent"),
         time=int(stamp[0]) if stamp and stamp[0].isdigit() else 0,
         author=_decode(last.get(b"author", b"").partition(b"<")[0].strip(), encoding),
         subject=_decode(b" ".join(paragraph), encoding),
     )
-    return CommitObject(last[b"tree"], tuple(v for k, v in fields if k == b"parent"), entry)
 
 
 def _decode(text: bytes, encoding: str) -> str:

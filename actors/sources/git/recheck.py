@@ -2,7 +2,6 @@
 
 import os
 import stat
-from contextlib import closing
 from dataclasses import replace
 from os.path import join, lexists
 
@@ -65,7 +64,7 @@ class Recheck:
                 listed.add(last := self._as_listed(path))
             if len(listed) > MOST_HINTS:
                 raise NeedsFullPass("many paths changed")
-        with closing(Objects(self._layout.common_dir, self._config.algorithm)) as objects:
+        with Objects(self._layout, self._config) as objects:
             comparison = Comparison(self._layout, self._config, self._index, objects, {})
             for path in listed:
                 info, entry = self._stat(path), self._index.entry(path)

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable
 from functools import cache
 from os.path import join
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from ambient_awareness.actors.sources.git.cache import LastValueCache
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable, signature
@@ -23,7 +23,6 @@ _LOG_LINE = re.compile(
 _LISTED_MOVE = re.compile(rb"^([0-9a-f]+) \S*@\{(\d+)\} (.*)", re.MULTILINE)
 _LOG_BYTES = 1 << 20  # the end of a log that is read
 _MOST_LINKS = 5
-_MOST_LOGS = 24  # That of each listed worktree, and a few more.
 
 
 class Move(NamedTuple):
@@ -34,23 +33,12 @@ class Move(NamedTuple):
     message: bytes
 
 
-class Refs(Protocol):
-    def sha(self, ref: bytes) -> bytes | None: ...
-
-    def link(self, ref: bytes) -> bytes | None:
-        """The ref that a symbolic one names. It takes `main-worktree/` and `worktrees/NAME/`."""
-
-    def log(self, ref: bytes) -> list[Move]:
-        """Newest first. It takes another worktree's HEAD, as `link` does."""
-
-
 class FileRefs:
     """dulwich would parse every packed ref to find one, and wait for ever on a pipe."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._packed: LastValueCache[Callable[[bytes], bytes]] = LastValueCache()
-        self._logs: dict[bytes, LastValueCache[list[Move]]] = {}
 
     def sha(self, ref: bytes) -> bytes | None:
         for _ in range(_MOST_LINKS):
@@ -61,18 +49,19 @@ class FileRefs:
         return None
 
     def link(self, ref: bytes) -> bytes | None:
+        """The ref that a symbolic one names. It takes `main-worktree/` and `worktrees/NAME/`."""
         text = self._loose(ref)
         return text.removeprefix(b"ref: ") if text.startswith(b"ref: ") else None
 
     def log(self, ref: bytes) -> list[Move]:
+        """Newest first. It takes another worktree's HEAD, as `link` does."""
         path = join(self._folder(ref), b"logs", ref.removeprefix(b"main-worktree/"))
         if ref.startswith(b"worktrees/"):
             path = join(self._folder(ref), os.path.dirname(ref), b"logs/HEAD")
-        if len(self._logs) > _MOST_LOGS:
-            self._logs.clear()
         try:
-            known = self._logs.setdefault(ref, LastValueCache())
-            return known.get(signature(path), lambda: _read_log(path))
+            with open_regular(path) as file:
+                file.seek(max(os.fstat(file.fileno()).st_size - _LOG_BYTES, 0))
+                return _moves(_LOG_LINE.findall(file.read(_LOG_BYTES))[::-1])
         except OSError:
             return []
 
@@ -95,7 +84,7 @@ class FileRefs:
 
 
 class TableRefs:
-    """Each answer is kept until a ref changes."""
+    """The same from git. Each answer is kept until a ref changes."""
 
     def __init__(self, layout: Layout, ask: Callable[..., bytes]) -> None:
         self._layout, self._ask = layout, ask
@@ -121,6 +110,9 @@ class TableRefs:
         folders = self._layout.common_dir, *linked_git_dirs(self._layout)
         version = [signature(join(folder, b"reftable/tables.list")) for folder in folders]
         return self._answers.get(version, lambda: cache(self._ask))(*words)
+
+
+Refs = FileRefs | TableRefs
 
 
 def linked_git_dirs(layout: Layout) -> list[bytes]:
@@ -156,12 +148,6 @@ def upstream_of(config: GitConfig, branch: bytes) -> bytes | None:
         if target and star and merge.startswith(before) and merge.endswith(after):
             return target.replace(b"*", merge[len(before) : len(merge) - len(after)])
     return None
-
-
-def _read_log(path: bytes) -> list[Move]:
-    with open_regular(path) as file:
-        file.seek(max(os.fstat(file.fileno()).st_size - _LOG_BYTES, 0))
-        return _moves(_LOG_LINE.findall(file.read(_LOG_BYTES))[::-1])
 
 
 def _moves(rows: list[tuple[bytes, bytes, bytes]]) -> list[Move]:

@@ -1,9 +1,7 @@
 """One repository's status, from whichever reader suits it, with its submodules folded in."""
 
 from os.path import islink, join, realpath
-from typing import NamedTuple
 
-from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.children import Children
 from ambient_awareness.actors.sources.git.command import CommandReader, find_git
 from ambient_awareness.actors.sources.git.details import DetailReader
@@ -12,22 +10,16 @@ from ambient_awareness.actors.sources.git.filters import Filtered
 from ambient_awareness.actors.sources.git.history import LONG_WALK
 from ambient_awareness.actors.sources.git.recheck import NeedsFullPass, Recheck, worktree_paths
 from ambient_awareness.actors.sources.git.status import Status
-from ambient_awareness.actors.sources.git.touched import Touches
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.config import GitConfig, load_config, read_settings
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.index import index_bytes
 from ambient_awareness.actors.sources.worktree.layout import Layout, layout_at
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
-from ambient_awareness.actors.sources.worktree.paths import Signature, readable, signature
+from ambient_awareness.actors.sources.worktree.paths import Signature, readable
 
 # Past this, git is faster, and its work does not compete with the host for the GIL.
 LARGE_INDEX_BYTES = 100_000  # about 1,000 files
-
-
-class _Known(NamedTuple):
-    status: Status
-    config: GitConfig
-    index_version: Signature | None  # as it was before the full pass
 
 
 class Repository:
@@ -35,63 +27,49 @@ class Repository:
 
     def __init__(self, layout: Layout, children: Children, *, nested: bool = False) -> None:
         self.layout = layout
-        self._children = children
-        self._touches = None if nested else Touches()
+        self._children, self._nested = children, nested
         self._details = None if nested else DetailReader(layout)
-        self._direct = DirectReader(layout, self._touches)
+        self._direct = DirectReader(layout, has_log=not nested)
         self._filtered = Filtered(layout)
         self._command: CommandReader | None = None
         self._submodules: dict[Layout, Repository] = {}
-        self._known: _Known | None = None
+        self._known: tuple[Status, GitConfig] | None = None
+        self._index_version: Signature | None = None  # as it was before the last full pass
         self._lookup: LastValueCache[IndexLookup | None] = LastValueCache()
 
     def status(self) -> Status:
         """A full pass. Raises `Unreadable`, with the reason, when neither reader can answer."""
-        self._known = None
-        index = self._index_version()
-        known = _Known(*self._read(), index)
-        status = self._filtered.corrected(
-            known.status,
-            known.config,
-            known.status.modified - known.status.unsure,
-            lambda: self._lookup_for(known),
-        )
-        self._known = known._replace(status=status)
-        return status
+        self._known, self._index_version = None, self.layout.index_version()
+        status, config = self._read()
+        paths = status.modified - status.unsure
+        self._known = self._filtered.corrected(status, config, paths, self.index), config
+        return self._known[0]
 
     def update(self, hints: set[bytes]) -> Status:
         """The status, if only these absolute paths changed. May raise `NeedsFullPass`."""
         known, self._known = self._known, None
-        if known is None or known.index_version != self._index_version():
+        if known is None or self._index_version != self.layout.index_version():
             raise NeedsFullPass("the index changed")
+        status, config = known
         if paths := worktree_paths(self.layout, hints):
-            if (index := self._lookup_for(known)) is None:
+            if (index := self.index()) is None:
                 raise NeedsFullPass("the index does not list every path")
             try:
-                status = Recheck(self.layout, known.config, index).apply(known.status, paths)
+                status = Recheck(self.layout, config, index).apply(status, paths)
             except Exception as error:  # the full pass knows what to do about each
                 raise NeedsFullPass(str(error)) from error
-            status = self._filtered.corrected(status, known.config, paths, lambda: index)
-            known = known._replace(status=status)
-        self._known = known
-        return known.status
+            status = self._filtered.corrected(status, config, paths, self.index)
+        self._known = status, config
+        return status
 
-    def expect_updates(self) -> None:
-        """Do now what the first `update` after a full pass would have to."""
-        if self._known:
-            self._lookup_for(self._known)
-
-    def _index_version(self) -> Signature | None:
-        return signature(join(self.layout.git_dir, b"index"))
-
-    def _lookup_for(self, known: _Known) -> IndexLookup | None:
-        return self._lookup.get(
-            known.index_version, lambda: index_lookup(self.layout, known.config)
-        )
+    def index(self) -> IndexLookup | None:
+        return self._lookup.get(self._index_version, lambda: index_lookup(self.layout))
 
     def _read(self) -> tuple[Status, GitConfig]:
         if self._command is None and (git := find_git(self.layout.root)):
-            self._command = CommandReader(self.layout, git, self._children, self._touches)
+            self._command = CommandReader(
+                self.layout, git, self._children, has_log=not self._nested
+            )
         walk_limit = LONG_WALK  # how far to walk in this process
         try:
             status, config = self._read_directly()

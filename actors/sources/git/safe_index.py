@@ -9,15 +9,17 @@ import os
 import stat
 import struct
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from os.path import exists, join
 from typing import BinaryIO, NamedTuple
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
-from ambient_awareness.actors.sources.git.cache import LastValueCache
 from ambient_awareness.actors.sources.git.objects import Objects
 from ambient_awareness.actors.sources.git.sparse import all_absent, expand
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
+from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.index import (
     EXTENDED,
@@ -62,7 +64,7 @@ class SafeIndexes:
         self._copy: LastValueCache[_Copy] = LastValueCache()
 
     @contextmanager
-    def open(self, algorithm: str, head_tree: Callable[[], bytes | None]) -> Iterator[SafeIndex]:
+    def open(self, config: GitConfig, head_tree: Callable[[], bytes | None]) -> Iterator[SafeIndex]:
         """Where `head_tree` gives `None`, the copy lists every file and has no placeholders."""
         path = join(self._layout.git_dir, b"index")
         try:
@@ -81,7 +83,7 @@ class SafeIndexes:
             tree = head_tree() if sparse else None
             copy = self._copy.get(
                 (version, tree),
-                lambda: self._plain_copy(file, algorithm, tree),
+                lambda: self._plain_copy(file, config, tree),
                 valid=lambda last: all_absent(self._layout.root, last.collapsed),
             )
             mtime_ns = os.fstat(file.fileno()).st_mtime_ns
@@ -89,11 +91,11 @@ class SafeIndexes:
         with _scratch_index(copy.data, mtime_ns) as index:
             yield index._replace(version=(version, placeholders), placeholders=placeholders)
 
-    def _plain_copy(self, file: BinaryIO, algorithm: str, head_tree: bytes | None) -> _Copy:
+    def _plain_copy(self, file: BinaryIO, config: GitConfig, head_tree: bytes | None) -> _Copy:
         layout = self._layout
         file.seek(0)
         try:
-            with closing(Objects(layout.common_dir, algorithm)) as objects:
+            with Objects(layout, config) as objects:
                 entries, extensions = parse_index(file.read(), layout.git_dir, objects.oid_size)
                 if is_sparse(entries):
                     entries, extensions = expand(entries, layout.root, objects, head_tree), {}
@@ -106,7 +108,7 @@ class SafeIndexes:
         kept = {name: data for name, data in extensions.items() if name in (b"TREE", b"UNTR")}
         if collapsed:
             kept[b"TREE"] = _cached_trees(collapsed)
-        return _Copy(_encode(entries, kept, algorithm), list(collapsed))
+        return _Copy(_encode(entries, kept, config.algorithm), list(collapsed))
 
 
 def _may_be_sparse(file: BinaryIO) -> bool:
@@ -191,8 +193,6 @@ def _scratch_index(data: bytes, mtime_ns: int) -> Iterator[SafeIndex]:
                 os.utime(file.fileno(), ns=(mtime_ns, mtime_ns))
                 yield index
                 return
-    import tempfile
-
     with tempfile.TemporaryDirectory(prefix="ambient-") as folder:
         with open(path := join(folder, "index"), "wb") as file:
             file.write(data)

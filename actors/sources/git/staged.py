@@ -3,7 +3,7 @@
 import heapq
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from os.path import basename, join
 from typing import NamedTuple
@@ -29,60 +29,46 @@ class Staged(NamedTuple):
     renamed: tuple[tuple[str, str], ...]
 
 
-class StagedReader:
-    """Searches each staged version of a file once."""
+def read_staged(layout: Layout, objects: Objects, ids: StagedIds) -> Staged:
+    added = {path: new for path, (old, new) in ids.items() if new and not old}
+    removed = {path: old for path, (old, new) in ids.items() if old and not new}
+    # Git lists the files that conflicted in the message, each after a comment sign and a tab.
+    message = read_optional(join(layout.git_dir, b"MERGE_MSG"))
+    conflicted = {line.partition(b"\t")[2] for line in message.split(b"\n")} & ids.keys()
+    paths = sorted(conflicted) + heapq.nsmallest(MOST_SEARCHED, ids.keys() - conflicted)
+    marked = _with_new_markers(layout, objects, paths, ids.__getitem__)
+    return Staged(set(added), set(removed), marked, _renames(removed, added))
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._verdicts: dict[tuple[bytes | None, bytes], bool] = {}
 
-    def read(self, ids: StagedIds, objects: Objects) -> Staged:
-        added = {path: new for path, (old, new) in ids.items() if new and not old}
-        removed = {path: old for path, (old, new) in ids.items() if old and not new}
-        return Staged(
-            set(added), set(removed), self._marked(ids, objects), _renames(removed, added)
-        )
+def committed_with_markers(
+    layout: Layout, objects: Objects, paths: set[bytes], old: bytes, new: bytes
+) -> set[bytes]:
+    """Those of `paths` that gained markers between two commits."""
 
-    def _marked(self, ids: StagedIds, objects: Objects) -> set[bytes]:
-        # Git lists the files that conflicted in the message, each after a comment sign and a tab.
-        message = read_optional(join(self._layout.git_dir, b"MERGE_MSG"))
-        conflicted = {line.partition(b"\t")[2] for line in message.split(b"\n")} & ids.keys()
-        paths = sorted(conflicted) + heapq.nsmallest(MOST_SEARCHED, ids.keys() - conflicted)
-        return self._search(paths, ids.__getitem__, objects)
+    def versions(path: bytes) -> Iterable[bytes | None]:
+        return (objects.find(objects.tree_of(commit), path) for commit in (old, new))
 
-    def committed_with_markers(
-        self, paths: set[bytes], old: bytes, new: bytes, objects: Objects
-    ) -> set[bytes]:
-        """Those of `paths` that gained markers between two commits."""
-        return self._search(
-            sorted(paths)[:MOST_SEARCHED],
-            lambda path: (objects.blob_at(old, path), objects.blob_at(new, path)),
-            objects,
-        )
+    return _with_new_markers(layout, objects, sorted(paths)[:MOST_SEARCHED], versions)
 
-    def _search(
-        self,
-        paths: list[bytes],
-        versions: Callable[[bytes], tuple[bytes | None, bytes | None]],
-        objects: Objects,
-    ) -> set[bytes]:
-        known, self._verdicts = self._verdicts, {}
-        marked, room = set(), _SEARCHED_BYTES
-        for path in yielding_gil(paths):
-            # The object may be missing or damaged, and dulwich raises all sorts for that.
-            with suppress(Exception):
-                old, new = versions(path)
-                # An object's size is known only once it is read, so the file's stands in for it.
-                if new is None or (size := os.lstat(join(self._layout.root, path)).st_size) > room:
-                    continue
-                room -= size
-                if (verdict := known.get((old, new))) is None:
-                    markers = _markers(objects, new)
-                    verdict = markers > 0 and markers > _markers(objects, old)
-                self._verdicts[old, new] = verdict
-                if verdict:
-                    marked.add(path)
-        return marked
+
+def _with_new_markers(
+    layout: Layout,
+    objects: Objects,
+    paths: list[bytes],
+    versions: Callable[[bytes], Iterable[bytes | None]],
+) -> set[bytes]:
+    marked, room = set(), _SEARCHED_BYTES
+    for path in yielding_gil(paths):
+        # The object may be missing or damaged, and dulwich raises all sorts for that.
+        with suppress(Exception):
+            old, new = versions(path)
+            # An object's size is known only once it is read, so the file's stands in for it.
+            if new is None or (size := os.lstat(join(layout.root, path)).st_size) > room:
+                continue
+            room -= size
+            if (markers := _markers(objects, new)) and markers > _markers(objects, old):
+                marked.add(path)
+    return marked
 
 
 def _markers(objects: Objects, sha: bytes | None) -> int:

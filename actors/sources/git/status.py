@@ -15,6 +15,7 @@ StagedIds = dict[bytes, tuple[bytes | None, bytes | None]]
 
 class LogEntry(NamedTuple):
     sha: str
+    parents: tuple[bytes, ...]
     time: int
     author: str
     subject: str

@@ -5,6 +5,7 @@ import unicodedata
 from os.path import join
 
 from ambient_awareness.actors.sources.git.content import Comparison
+from ambient_awareness.actors.sources.git.status import Status
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
@@ -18,23 +19,24 @@ from ambient_awareness.actors.sources.worktree.index import (
     Folder,
     Index,
 )
-from ambient_awareness.actors.sources.worktree.layout import Layout, is_repository
+from ambient_awareness.actors.sources.worktree.layout import Layout, layout_at, or_none
 from ambient_awareness.actors.sources.worktree.paths import readable
 
 _NOT_COMPARED = ASSUME_UNCHANGED | SKIP_WORKTREE | STAGE
 
 
 class WorktreePass:
-    """Fills `modified` and `untracked`, one tracked folder at a time, following no symlink."""
+    """Fills in a status, one tracked folder at a time, following no symlink."""
 
     def __init__(
-        self, layout: Layout, config: GitConfig, index: Index, comparison: Comparison
+        self,
+        layout: Layout,
+        config: GitConfig,
+        index: Index,
+        comparison: Comparison,
+        status: Status,
     ) -> None:
-        self.modified: set[bytes] = set()
-        self.deleted: set[bytes] = set()  # some of the modified, as is the next
-        self.added: set[bytes] = set()
-        self.untracked: set[bytes] = set()
-        self.submodules: dict[bytes, str] = {}  # those that are there though marked as left out
+        self._status = status
         self._root = layout.root
         self._index = index
         self._comparison = comparison
@@ -53,7 +55,7 @@ class WorktreePass:
             prefix, outer = pending.pop()
             rules = outer.inside(prefix, self._comparison.stored_rules(prefix + b".gitignore"))
             pending += ((path, rules) for path in self._scan_folder(prefix, rules))
-        self.modified |= self.deleted
+        self._status.modified |= self._status.deleted
 
     def _scan_folder(self, prefix: bytes, rules: IgnoreRules) -> list[bytes]:
         """Look at one folder's children, and return the tracked folders among them."""
@@ -66,25 +68,27 @@ class WorktreePass:
             present = self._as_tracked(present, tracked)
         for name, entry in tracked.files.items():
             if self._is_modified(prefix + name, entry, present.get(name)):
-                self.modified.add(prefix + name)
+                self._status.modified.add(prefix + name)
                 if _is_gone(present.get(name)):
-                    self.deleted.add(prefix + name)
+                    self._status.deleted.add(prefix + name)
                 elif entry.flags & INTENT_TO_ADD:
-                    self.added.add(prefix + name)
+                    self._status.added.add(prefix + name)
         folders = set()
         for name in tracked.folders:
             if name in present and present[name].is_dir(follow_symlinks=False):
                 folders.add(name)
             else:
                 gone = self._index.under(prefix + name + b"/")
-                self.deleted.update(p for p, entry in gone if not entry.flags & _NOT_COMPARED)
+                self._status.deleted.update(
+                    p for p, entry in gone if not entry.flags & _NOT_COMPARED
+                )
         for name in present.keys() - tracked.files.keys() - folders:
             path, child = prefix + name, present[name]
             if child.is_dir(follow_symlinks=False):
                 if holds_untracked(path + b"/", rules):
-                    self.untracked.add(path + b"/")
+                    self._status.untracked.add(path + b"/")
             elif _is_trackable(child) and not rules.ignores(path, False):
-                self.untracked.add(path)
+                self._status.untracked.add(path)
         return [prefix + name + b"/" for name in folders]
 
     def _is_modified(self, path: bytes, entry: Entry, child: os.DirEntry[bytes] | None) -> bool:
@@ -95,8 +99,8 @@ class WorktreePass:
         if entry.flags & INTENT_TO_ADD:
             return True
         if entry.mode == GITLINK:
-            if entry.flags & SKIP_WORKTREE:
-                self.submodules[path] = entry.oid.hex()
+            if entry.flags & SKIP_WORKTREE:  # It is there, though marked as left out.
+                self._status.submodules[path] = entry.oid.hex()
             return not child.is_dir(follow_symlinks=False)
         try:
             return self._comparison.differs(path, entry, child.stat(follow_symlinks=False))
@@ -126,7 +130,7 @@ def holds_untracked(top: bytes, outer: IgnoreRules) -> bool:
         rules = rules.inside(prefix)
         if rules.everything:
             continue
-        if is_repository(join(rules.root, prefix)):
+        if or_none(layout_at, join(rules.root, prefix)):
             return True
         try:
             children = _children(rules.root, prefix)
@@ -150,7 +154,9 @@ def _children(root: bytes, prefix: bytes) -> dict[bytes, os.DirEntry[bytes]]:
 
 def _is_gone(child: os.DirEntry[bytes] | None) -> bool:
     """A repository in a file's place is a change of type, and any other folder a deletion."""
-    return child is None or (child.is_dir(follow_symlinks=False) and not is_repository(child.path))
+    return child is None or (
+        child.is_dir(follow_symlinks=False) and not or_none(layout_at, child.path)
+    )
 
 
 def _is_trackable(child: os.DirEntry[bytes]) -> bool:

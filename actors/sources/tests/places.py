@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from posixpath import join, normpath
 from typing import NamedTuple
@@ -66,13 +67,12 @@ class Places:
         self._found: list[Cache | Reports] = []
         # What `_found` was made from, each with its time then; -1 where that proves nothing.
         self._read: dict[str, int | None] = {top: -1}
-        self._listings: dict[str, tuple[int | None, _Listing]] = {}
+        self._listings: dict[str, _Listing] = {}
 
     def find(self) -> list[Cache | Reports]:
         if any(_written(path) != was for path, was in self._read.items()):
-            self._read = {}
+            self._read, self._listings = {}, {}
             self._found = [place for project in self._projects() for place in self._in(project)]
-            self._listings = {p: each for p, each in self._listings.items() if p in self._read}
         return self._found
 
     def _projects(self) -> Iterator[str]:
@@ -116,21 +116,17 @@ class Places:
             ][:20]
         return found
 
-    def _note(self, path: str) -> int | None:
-        if path not in self._read:
-            written = _written(path)
-            # File times are coarse, so what was just written can change and keep its time.
-            is_fresh = written is not None and abs(time.time_ns() - written) < 10**8
-            self._read[path] = -1 if is_fresh else written
-        return self._read[path]
+    def _note(self, path: str) -> None:
+        written = _written(path)
+        # File times are coarse, so what was just written can change and keep its time.
+        is_fresh = written is not None and abs(time.time_ns() - written) < 10**8
+        self._read[path] = -1 if is_fresh else written
 
     def _list(self, folder: str) -> _Listing:
-        path = join(self._top, folder)
-        is_noted, written = path in self._read, self._note(path)
-        known = self._listings.get(path)
-        if known is None or not (is_noted or known[0] == written != -1):
-            known = self._listings[path] = written, _listing(path)
-        return known[1]
+        if (path := join(self._top, folder)) not in self._listings:
+            self._note(path)
+            self._listings[path] = _listing(path)
+        return self._listings[path]
 
 
 def _written(path: str) -> int | None:
@@ -144,7 +140,7 @@ def _listing(path: str) -> _Listing:
     folders, files = [], []
     try:
         with os.scandir(path) as entries:
-            for _, entry in zip(range(_MAX_ENTRIES), entries, strict=False):
+            for entry in islice(entries, _MAX_ENTRIES):
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.name)
                 elif entry.name in _MANIFESTS or entry.name.endswith(".xml"):

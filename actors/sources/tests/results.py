@@ -1,20 +1,19 @@
 """The test runs whose files are new in a workspace since the last look."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from posixpath import dirname, join
-from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.sources.tests import pytest_cache
+from ambient_awareness.actors.sources.tests.junit import Report, read_report
 from ambient_awareness.actors.sources.tests.names import last_part
 from ambient_awareness.actors.sources.tests.places import Cache, Places, Reports
+from ambient_awareness.actors.sources.tests.reports import run_of
+from ambient_awareness.actors.sources.worktree.errors import Unreadable
+from ambient_awareness.actors.sources.worktree.layout import discover
+from ambient_awareness.actors.sources.worktree.lookup import index_lookup
 from ambient_awareness.events import TestsRan
-
-if TYPE_CHECKING:
-    from ambient_awareness.actors.sources.tests.junit import Report
 
 _OLDEST = 7 * 86_400
 _SAMPLED = 8
@@ -59,11 +58,10 @@ class Results:
             }
             self._reports = {path: each for path, each in self._reports.items() if path in there}
         self._seen = seen
-        return _in_order(filter(None, [*runs, *map(self._run, sorted(stirred))]))
+        runs += map(self._run, sorted(stirred))
+        return sorted(filter(None, runs), key=lambda run: run.ended or 0)
 
     def _run(self, key: SuiteKey) -> TestsRan:
-        from ambient_awareness.actors.sources.tests.reports import run_of
-
         reports = {p: r for p, (_, suite, r) in self._reports.items() if r and suite == key}
         run = run_of(self._top, *key, reports, key[1] in _BY_CLASS, self._awaited)
         awaited = [*self._awaited, *map(last_part, run.failing)]
@@ -85,8 +83,6 @@ class Results:
 
     def _read(self, place: Reports) -> Iterator[SuiteKey]:
         """Yields the suites that have a new report."""
-        from ambient_awareness.actors.sources.tests.junit import read_report
-
         found = []
         for path in (join(place.path, name) for name in place.names):
             stamp = self._stamp(path)
@@ -135,25 +131,16 @@ def _telling_files(place: Cache | Reports) -> list[str]:
     return [*files, place.path, dirname(place.path)] if len(place.names) > _SAMPLED else files
 
 
-def _in_order(runs: Iterable[TestsRan]) -> list[TestsRan]:
-    return sorted(runs, key=lambda run: run.ended or 0)
-
-
 def _tracked(top: str, paths: set[str]) -> set[str] | None:
     """A report that git tracks is a fixture, or somebody else's run. `None` is unknown."""
     if not paths:
         return set()
-    from ambient_awareness.actors.sources.worktree.config import config_or_fallback
-    from ambient_awareness.actors.sources.worktree.errors import Unreadable
-    from ambient_awareness.actors.sources.worktree.layout import discover
-    from ambient_awareness.actors.sources.worktree.lookup import index_lookup
-
     try:
         if (layout := discover(os.fsencode(top))) is None:
             return set()
     except (OSError, Unreadable):
         return None
-    if (index := index_lookup(layout, config_or_fallback(layout))) is None:
+    if (index := index_lookup(layout)) is None:
         return None
     inside = os.path.relpath(os.path.realpath(os.fsencode(top)), layout.root)
     return {p for p in paths if index.entry(os.path.normpath(join(inside, os.fsencode(p))))}

@@ -1,7 +1,6 @@
 """File notifications say what to look at again; paced full passes catch what they miss."""
 
-from ambient_awareness.actors.sources.watching.pacer import Pacer
-from ambient_awareness.actors.sources.watching.subscription import Subscription
-from ambient_awareness.actors.sources.watching.watcher import Watcher
+from ambient_awareness.actors.sources.watching.source import WatchedSource
+from ambient_awareness.actors.sources.watching.watcher import Subscription, Watcher
 
-__all__ = ["Pacer", "Subscription", "Watcher"]
+__all__ = ["Subscription", "WatchedSource", "Watcher"]

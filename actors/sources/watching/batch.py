@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.sources.watching.hints import MAX_HINTS
-
+MAX_HINTS = 4096
 QUIET_S, LONGEST_S = 0.05, 0.25
 # Git holds index.lock throughout a checkout, but also while the user writes a commit message.
 QUIET_WHILE_LOCKED_S, LONGEST_WHILE_LOCKED_S = 0.3, 5.0

@@ -27,7 +27,7 @@ class NoNotifications(Exception):
 
 
 class Inotify:
-    gap: str | None = None
+    gap: str | None = None  # Why some changes may go unheard.
     _libc: ctypes.CDLL
     _bell: int
     _poll: Any

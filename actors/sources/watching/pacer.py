@@ -55,9 +55,5 @@ class Pacer:
 def _children_cpu() -> float:
     if sys.platform == "win32":
         return time.monotonic()  # Windows does not say, so all the waiting counts.
-    try:
-        import resource
-    except ImportError:
-        return time.monotonic()
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    times = os.times()
+    return times.children_user + times.children_system

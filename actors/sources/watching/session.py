@@ -1,26 +1,34 @@
 """The thread that turns notifications into batches of hints."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
 
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.watching.batch import Batch
-from ambient_awareness.actors.sources.watching.inotify import NoNotifications
-from ambient_awareness.actors.sources.watching.notifier import open_notifier
-from ambient_awareness.actors.sources.watching.restless import Restless
+from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.sorting import Sorter
-from ambient_awareness.actors.sources.watching.watches import Watches
+from ambient_awareness.actors.sources.watching.throttle import Throttle
+from ambient_awareness.actors.sources.watching.watches import Notifier, Watches
+from ambient_awareness.actors.sources.watching.watchfiles import Watchfiles
 
 STEP_S = 0.025  # Between reads the kernel merges repeated writes to a file, at no cost to us.
 REST_PER_CPU_SECOND = 20
 ALLOWANCE_S = 10.0  # of rest that may be owed, so that one large checkout is not slowed
 RETRY_S = 900.0
 LOOK_AROUND_S = 30.0
+# Where one watch covers a whole tree. Elsewhere `watchfiles` enters every folder, ignored or not,
+# while it holds the GIL, and on the BSDs it takes a descriptor for each file.
+WATCHFILES_PLATFORMS = ("darwin", "win32")
+
+
+def open_notifier() -> Notifier:
+    return Watchfiles() if sys.platform in WATCHFILES_PLATFORMS else Inotify()
 
 
 class Session:
-    """Calls `explain(note, blind)` and `deliver(paths)` on its own thread."""
+    """Calls `explain(gap, is_blind)` and `deliver(paths)` on its own thread."""
 
     def __init__(
         self,
@@ -37,8 +45,8 @@ class Session:
         self._hurried: list[threading.Event] = []
         self._notifier = open_notifier()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
-        self._restless = Restless(is_shown_modified)
-        self._sorter = Sorter(self._watches, own, self._restless)
+        self._throttle = Throttle(is_shown_modified)
+        self._sorter = Sorter(self._watches, own, self._throttle)
         self._thread = threading.Thread(target=self._run, name="ambient watcher", daemon=True)
         try:
             self._thread.start()
@@ -69,14 +77,14 @@ class Session:
         while not self._stop.is_set():
             try:
                 self._watches.renew_all()
-                self._report()
+                self._explain(self._watches.gap, False)
                 self._announce()
                 self._follow()
             except Exception as error:
                 # Watching a part would use up the user's watches and still leave us polling.
                 self._watches.clear()
                 reason = str(error) if isinstance(error, NoNotifications) else describe(error)
-                self._explain(f"polling: {reason}", True)
+                self._explain(reason, True)
                 self._announce()
                 self._stop.wait(RETRY_S)
         self.ready.set()
@@ -88,16 +96,12 @@ class Session:
             self._deliver(None)
         self.ready.set()
 
-    def _report(self) -> None:
-        gap = self._watches.gap
-        self._explain(gap and f"polling: {gap}", False)
-
     def _follow(self) -> None:
         batch, rested_at, cpu = Batch(), 0.0, time.thread_time()
         while not self._stop.is_set():
             if batch.began is None and not self._hurried:
-                self._notifier.wait(self._restless.wait(time.monotonic(), LOOK_AROUND_S))
-                if self._watches.unwatched and self._watches.unwatched.changed():
+                self._notifier.wait(self._throttle.wait(time.monotonic(), LOOK_AROUND_S))
+                if self._watches.has_missed_a_change():
                     return
             with self._closing:
                 hurried, self._hurried = self._hurried, []
@@ -107,9 +111,9 @@ class Session:
             now = time.monotonic()
             if any(mattered):
                 batch.heard(now)
-            self._restless.release(batch, now, everything=bool(hurried))
+            self._throttle.release(batch, now, everything=bool(hurried))
             if batch.is_ripe(now) or (hurried and batch.began is not None):
-                self._restless.learn(batch, now)
+                self._throttle.learn(batch, now)
                 self._finish(batch)
                 batch = Batch()
             for each in hurried:
@@ -123,12 +127,11 @@ class Session:
         """Watches come first: what is written to a new folder before them, its hint covers."""
         if batch.rewatch:
             self._watches.renew_all()
-        elif batch.folders:
-            self._watches.renew(batch.folders)
-        if not batch.rewatch and any(
-            path.endswith((b"/index", b"/.gitignore")) for path in batch.paths
-        ):
-            self._watches.follow_index()
-        self._report()
+        else:
+            if batch.folders:
+                self._watches.renew(batch.folders)
+            if any(path.endswith((b"/index", b"/.gitignore")) for path in batch.paths):
+                self._watches.follow_index()
+        self._explain(self._watches.gap, False)
         if batch.everything or batch.paths:
             self._deliver(None if batch.everything else batch.paths)

@@ -7,7 +7,7 @@ from os.path import join
 
 from ambient_awareness.actors.sources.watching import inotify
 from ambient_awareness.actors.sources.watching.batch import Batch
-from ambient_awareness.actors.sources.watching.restless import Restless
+from ambient_awareness.actors.sources.watching.throttle import Throttle
 from ambient_awareness.actors.sources.watching.watches import GIT_FOLDERS, Watch, Watches
 from ambient_awareness.actors.storage.parts import parts_pattern
 
@@ -26,8 +26,8 @@ _ARRIVED = inotify.CREATE | inotify.MOVED_TO
 
 
 class Sorter:
-    def __init__(self, watches: Watches, own: Iterable[bytes], restless: Restless) -> None:
-        self._watches, self._restless = watches, restless
+    def __init__(self, watches: Watches, own: Iterable[bytes], throttle: Throttle) -> None:
+        self._watches, self._throttle = watches, throttle
         self._own = re.compile(os.fsencode("|".join(map(parts_pattern, own))))
 
     def sort(self, notice: inotify.Notice, batch: Batch) -> bool:
@@ -72,7 +72,7 @@ class Sorter:
             return True
         is_named, is_folder = bool(mask & inotify.NAMES), bool(mask & inotify.IS_FOLDER)
         may_wait = mask & inotify.CREATE if is_folder else not name.startswith(b".git")
-        if may_wait and self._restless.holds(path, is_named=is_named, is_folder=is_folder):
+        if may_wait and self._throttle.holds(path, is_named=is_named, is_folder=is_folder):
             return False
         batch.touch(path)
         if name == b".gitignore":

@@ -3,76 +3,106 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from ambient_awareness.actors.sources.watching.hints import Hints
+from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.sources.watching.batch import MAX_HINTS
+from ambient_awareness.actors.sources.watching.inotify import NoNotifications
+from ambient_awareness.actors.sources.watching.session import Session
 
-if TYPE_CHECKING:
-    from ambient_awareness.actors.sources.watching.session import Session
-
-AnyPath = str | bytes | os.PathLike[str]
+# The real paths that were touched. A folder stands for all that is, or was, under it.
+# `None` means that anything may have changed.
+Hints = set[bytes] | None
 
 
 class Watcher:
     """Runs while anyone listens. Writes to `own`, the library's own files, give no hints."""
 
-    def __init__(self, path: AnyPath, own: Iterable[AnyPath] = ()) -> None:
+    def __init__(self, path: Path, own: Iterable[Path] = ()) -> None:
         self._path, self._own = path, tuple(own)
-        self._lifecycle, self._telling = threading.Lock(), threading.Lock()
-        self._listeners: tuple[Hints, ...] = ()
+        self._lock = threading.Lock()
+        self._listeners: tuple[Callable[[Hints], None], ...] = ()
         self._session: Session | None = None
-        self._condition: tuple[str | None, bool] = None, False
+        self.note: str | None = None  # Why notifications cannot be relied on.
+        self.is_blind = False  # None come at all.
         # The git source's answer for an absolute path. It is called on the watcher's thread.
         self.is_shown_modified: Callable[[bytes], bool] = lambda path: False
 
-    def listen(self, wake: Callable[[], None]) -> Hints:
-        """Returns once the watches are in place. `wake` is called on the watcher's thread."""
-        hints = Hints(wake, self._leave)
-        with self._lifecycle:
+    def listen(self, listener: Callable[[Hints], None]) -> None:
+        """Returns once the watches are in place. `listener` is called on the watcher's thread."""
+        with self._lock:
             if not self._listeners:
                 self._start()
-            with self._telling:
-                hints.explain(*self._condition)
-                self._listeners += (hints,)
-        return hints
+            self._listeners += (listener,)
 
-    def hurry(self, timeout: float) -> bool:
-        """Any thread. Whether its listeners now have a hint of every change so far."""
-        session, (note, blind) = self._session, self._condition
-        return session is not None and not blind and session.hurry(timeout) and note is None
-
-    def _start(self) -> None:
-        # Imported late: an instance that watches nothing need not load these.
-        from ambient_awareness.actors.sources.watching.inotify import NoNotifications
-        from ambient_awareness.actors.sources.watching.session import Session
-
-        path, *own = (os.path.realpath(os.fsencode(each)) for each in (self._path, *self._own))
-        try:
-            self._session = Session(
-                path,
-                frozenset(own),
-                self._explain,
-                self._deliver,
-                lambda each: self.is_shown_modified(each),
-            )
-        except NoNotifications as reason:
-            self._explain(f"polling: {reason}", True)
-        else:
-            self._session.ready.wait()
-
-    def _leave(self, hints: Hints) -> None:
-        with self._lifecycle:
-            self._listeners = tuple(each for each in self._listeners if each is not hints)
+    def leave(self, listener: Callable[[Hints], None]) -> None:
+        with self._lock:
+            self._listeners = tuple(each for each in self._listeners if each != listener)
             if self._session and not self._listeners:
                 self._session.stop()
                 self._session = None
 
-    def _explain(self, note: str | None, blind: bool) -> None:
-        with self._telling:
-            self._condition = note, blind
-            for hints in self._listeners:
-                hints.explain(note, blind)
+    def hurry(self, timeout: float) -> bool:
+        """Any thread. Whether its listeners now have a hint of every change so far."""
+        session = self._session
+        return bool(session and not self.is_blind and session.hurry(timeout) and not self.note)
 
-    def _deliver(self, paths: set[bytes] | None) -> None:
-        for hints in self._listeners:
-            hints.add(paths)
+    def _start(self) -> None:
+        path, *own = (os.path.realpath(os.fsencode(each)) for each in (self._path, *self._own))
+        try:
+            self._session = Session(
+                path, frozenset(own), self._explain, self._deliver, self.is_shown_modified
+            )
+        except NoNotifications as reason:
+            self._explain(str(reason), True)
+        else:
+            self._session.ready.wait()
+
+    def _explain(self, gap: str | None, is_blind: bool) -> None:
+        self.note, self.is_blind = gap and f"polling: {gap}", is_blind
+
+    def _deliver(self, hints: Hints) -> None:
+        for listener in self._listeners:
+            listener(hints)
+
+
+class Subscription:
+    """The hints that a source has yet to look at. It listens from the first `take` to `close`."""
+
+    def __init__(self, source: Source, watcher: Watcher | None) -> None:
+        self._source, self._watcher = source, watcher
+        self._lock = threading.Lock()
+        self._hints: Hints = set()
+        self._wake: Callable[[], None] | None = None
+
+    @property
+    def is_listening(self) -> bool:
+        return self._wake is not None
+
+    def take(self, wake: Callable[[], None]) -> Hints:
+        """Those since the last call. It also sets the source's `note`.
+
+        Call it before looking, so that a change made meanwhile leaves a hint for next time.
+        """
+        if self._watcher is None:
+            return None
+        if self._wake is None:
+            self._watcher.listen(self.add)
+        self._wake, self._source.note = wake, self._watcher.note
+        with self._lock:
+            hints, self._hints = self._hints, set()
+        return None if self._watcher.is_blind else hints
+
+    def add(self, hints: Hints) -> None:
+        """Any thread."""
+        with self._lock:
+            if hints is not None and self._hints is not None:
+                self._hints |= hints
+            if hints is None or len(self._hints or ()) > MAX_HINTS:
+                self._hints = None
+        if self._wake:
+            self._wake()
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.leave(self.add)

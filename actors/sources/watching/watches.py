@@ -6,22 +6,24 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from os.path import dirname, join
+from os.path import dirname, expanduser, join
 from typing import Literal
 
 from ambient_awareness.actors.runtime.file_systems import shared_kind
 from ambient_awareness.actors.sources.watching import inotify
-from ambient_awareness.actors.sources.watching.inotify import NoNotifications
-from ambient_awareness.actors.sources.watching.notifier import Notifier
-from ambient_awareness.actors.sources.watching.unheard import Unwatched, tracked_among
+from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
+from ambient_awareness.actors.sources.watching.watchfiles import Watchfiles
 from ambient_awareness.actors.sources.worktree.config import config_or_fallback
-from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
-from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at
+from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at, or_none
+from ambient_awareness.actors.sources.worktree.lookup import index_lookup
+from ambient_awareness.actors.sources.worktree.paths import signature
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000
 GIT_FOLDERS = (b"refs", b"info", b"reftable", b"rebase-apply", b"rebase-merge", b"sequencer")
+
+Notifier = Inotify | Watchfiles  # The second has the methods of the first, and uses its masks.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,18 +53,16 @@ class Watches:
         self._layout: Layout | None = None
         self._ignored: set[bytes] = set()  # those met, and not known to hold a tracked file
         self._forced: set[bytes] = set()
-        self.unwatched: Unwatched | None = None
+        self._unwatched: list[bytes] = []  # git's settings and rules that are kept elsewhere
+        self._seen: object = None
 
     def renew_all(self) -> None:
         self._stale, self.by_number, self._rules = self._stale | self.by_number, {}, {}
         self._names_left, self.gap = MAX_NAMES, self._notifier.gap
-        try:
-            layout = discover(self.workspace)
-        except (Unreadable, OSError):
-            layout = None
+        layout = or_none(discover, self.workspace)
         self.root = layout.root if layout else self.workspace
         self._layout, self._ignored, self._forced = layout, set(), set()
-        self.unwatched = Unwatched(self.workspace, self.root, config_or_fallback(layout))
+        self._note_unwatched()
         self._watch_above()
         with suppress(OSError):
             self._device = os.stat(self.root).st_dev
@@ -76,13 +76,35 @@ class Watches:
 
     def follow_index(self) -> None:
         """Watch the ignored folders that hold tracked files, a level at a time."""
-        asked: set[bytes] = set()
-        while self._layout and (folders := self._ignored - asked):
-            asked |= folders
-            if forced := tracked_among(folders, self._layout, config_or_fallback(self._layout)):
-                self._forced |= forced
-                self._ignored -= forced
-                self.renew(forced)
+        index = index_lookup(self._layout) if self._layout and self._ignored else None
+        root = join(self.root, b"")
+        while index and (
+            forced := {f for f in self._ignored if index.has_folder(f.removeprefix(root) + b"/")}
+        ):
+            self._forced |= forced
+            self.renew(forced)
+            self._ignored -= forced
+
+    def has_missed_a_change(self) -> bool:
+        """Whether the workspace was replaced, or settings or rules that are not watched changed."""
+        return self._look_around() != self._seen
+
+    def _note_unwatched(self) -> None:
+        config = config_or_fallback(self._layout)
+        watched = join(self.root, b".git/config"), join(self.root, b".git/config.worktree")
+        self._unwatched = [
+            *(each for each in config.files if each not in watched),
+            expanduser(b"~/.gitconfig"),  # Even while it cannot be parsed.
+            config.user_file(b"core.attributesfile", b"attributes", self.root),
+            config.user_file(b"core.excludesfile", b"ignore", self.root),
+        ]
+        self._seen = self._look_around()
+
+    def _look_around(self) -> object:
+        try:
+            return os.stat(self.workspace).st_ino, [signature(each) for each in self._unwatched]
+        except OSError:
+            return None
 
     def renew(self, folders: set[bytes]) -> None:
         """Watch what is now in and under these folders, and no longer what has left."""
@@ -173,8 +195,7 @@ class Watches:
             children, special = self._list(folder)
             layout = self._watch_git(folder) if b".git" in special else None
             if layout or outer is None or folder == self.root:
-                config = config_or_fallback(layout)
-                rules = IgnoreRules.outermost(folder, layout, config).inside(b"")
+                rules = IgnoreRules.outermost(folder, layout).inside(b"")
             elif b".gitignore" in special or folder in self._forced:
                 rules = outer.inside(_within(outer, folder) + b"/")
             else:
@@ -194,10 +215,7 @@ class Watches:
 
     def _watch_git(self, owner: bytes) -> Layout | None:
         self._add(Watch("unfinished", join(owner, b".git"), owner))
-        try:
-            layout = layout_at(owner)
-        except Unreadable:
-            return None
+        layout = or_none(layout_at, owner)
         for folder in map(os.path.realpath, {layout.git_dir, layout.common_dir} if layout else ()):
             self._add(Watch("git", folder, owner))
             for name in GIT_FOLDERS:

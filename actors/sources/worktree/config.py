@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from os.path import expanduser, join, realpath
 
-from ambient_awareness.actors.sources.worktree.config_file import MOST_BYTES, Setting, parse_config
-from ambient_awareness.actors.sources.worktree.config_variables import settings_in_environment
+from ambient_awareness.actors.sources.worktree.config_syntax import (
+    MOST_BYTES,
+    Setting,
+    parse_config,
+    settings_in_environment,
+)
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable

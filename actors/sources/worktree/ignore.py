@@ -6,7 +6,7 @@ from functools import lru_cache
 from os.path import join
 from typing import NamedTuple
 
-from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.config import GitConfig, config_or_fallback
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.actors.sources.worktree.wildcards import wildcard_matches
@@ -85,8 +85,11 @@ class IgnoreRules(Value):
     everything: bool = False
 
     @classmethod
-    def outermost(cls, root: bytes, layout: Layout | None, config: GitConfig) -> "IgnoreRules":
+    def outermost(
+        cls, root: bytes, layout: Layout | None, config: GitConfig | None = None
+    ) -> "IgnoreRules":
         """The user's and the repository's excludes, which every `.gitignore` overrides."""
+        config = config or config_or_fallback(layout)
         rules = cls(root, config.flag(b"core.ignorecase"))
         excludes = config.user_file(b"core.excludesfile", b"ignore", root)
         rules = rules._with(b"", read_optional(excludes))

@@ -100,16 +100,20 @@ def index_bytes(git_dir: bytes) -> int:
         return max((part.stat().st_size for part in parts), default=0)
 
 
+def index_file(git_dir: bytes, oid_size: int) -> tuple[bytes, int]:
+    """Its bytes and its time. A missing one is an empty one."""
+    try:
+        with open_regular(join(git_dir, b"index")) as file:
+            return file.read(), os.fstat(file.fileno()).st_mtime_ns
+    except FileNotFoundError:
+        return _HEADER.pack(b"DIRC", 2, 0) + bytes(oid_size), 0
+
+
 def read_index(
     git_dir: bytes, oid_size: int, expand: Callable[[Entries], Entries] = lambda entries: entries
 ) -> Index:
     """The entries of a sparse index go through `expand`."""
-    try:
-        file = open_regular(join(git_dir, b"index"))
-    except FileNotFoundError:
-        return Index([], None, 0)
-    with file:
-        data, mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
+    data, mtime_ns = index_file(git_dir, oid_size)
     entries, extensions = parse_index(data, git_dir, oid_size)
     if is_sparse(entries):
         entries = expand(entries)

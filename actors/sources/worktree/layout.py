@@ -1,10 +1,11 @@
 """Finding the repository that holds a folder, as git finds it."""
 
 import os
+from collections.abc import Callable
 from os.path import exists, isdir, isfile, join, lexists, realpath
 
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
-from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.paths import Signature, readable, signature
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.events.values import Value
 
@@ -18,6 +19,9 @@ class Layout(Value):
 
     def has(self, name: bytes) -> bool:
         return exists(join(self.git_dir, name))
+
+    def index_version(self) -> Signature | None:
+        return signature(join(self.git_dir, b"index"))
 
     def shallow(self) -> frozenset[bytes]:
         """The commits whose parents a shallow clone lacks."""
@@ -65,11 +69,12 @@ def layout_at(folder: bytes) -> Layout | None:
     raise Unreadable(f".git points to {readable(git_dir)}, which is not a repository")
 
 
-def is_repository(folder: bytes) -> bool:
+def or_none(find: Callable[[bytes], Layout | None], folder: bytes) -> Layout | None:
+    """`discover` or `layout_at`, for those to whom a broken repository is as good as none."""
     try:
-        return layout_at(folder) is not None
-    except Unreadable:
-        return False
+        return find(folder)
+    except (Unreadable, OSError):
+        return None
 
 
 def _common_dir(git_dir: bytes) -> bytes | None:

@@ -1,23 +1,21 @@
 """Finding single paths in the bytes of an index, which is never parsed whole."""
 
-import os
 import struct
 from bisect import bisect_left
-from os.path import join
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
-from ambient_awareness.actors.sources.worktree.config import GitConfig
+from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import (
     OID_SIZES,
     Entry,
+    index_file,
     read_entries,
     read_extensions,
     read_header,
     skip_entries,
 )
 from ambient_awareness.actors.sources.worktree.layout import Layout
-from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 _BLOCK = 32
 
@@ -31,15 +29,9 @@ class IndexLookup:
 
     def __init__(self, git_dir: bytes, oid_size: int) -> None:
         self._oid_size = oid_size
-        self.mtime_ns = 0
+        self._data, self.mtime_ns = index_file(git_dir, oid_size)
         self._starts: list[int] = []
         self._before: list[bytes] = []  # the path that precedes each block
-        try:
-            file = open_regular(join(git_dir, b"index"))
-        except FileNotFoundError:
-            return
-        with file:
-            self._data, self.mtime_ns = file.read(), os.fstat(file.fileno()).st_mtime_ns
         try:
             self._mark_blocks()
         except (struct.error, ValueError, LookupError):
@@ -81,9 +73,9 @@ class IndexLookup:
         return next((found for found in entries if found[0] >= path), None)
 
 
-def index_lookup(layout: Layout, config: GitConfig) -> IndexLookup | None:
+def index_lookup(layout: Layout) -> IndexLookup | None:
     """`None` for an index that is split or cannot be read."""
     try:
-        return IndexLookup(layout.git_dir, OID_SIZES[config.algorithm])
+        return IndexLookup(layout.git_dir, OID_SIZES[config_or_fallback(layout).algorithm])
     except (NeedsGit, OSError, KeyError):
         return None

@@ -12,16 +12,11 @@ _SMALL = 16 << 20
 
 def open_regular(path: bytes, *, follow: bool = True) -> BinaryIO:
     """Open a regular file for reading. Anything else raises `OSError`, and never blocks."""
-    return os.fdopen(regular_descriptor(path, follow=follow), "rb")
-
-
-def regular_descriptor(path: bytes, *, follow: bool = True) -> int:
-    """The same with no file object, which costs more than reading a small file."""
     descriptor = os.open(path, _FLAGS if follow else _FLAGS | _NO_FOLLOW)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "not a regular file", os.fsdecode(path))
-    return descriptor
+    return os.fdopen(descriptor, "rb")
 
 
 def read_optional(path: bytes, *, follow: bool = True) -> bytes:

@@ -19,8 +19,8 @@ def folder(tmp_path, monkeypatch):
     return Folder(tmp_path / "work")
 
 
-def watch(path, max_entries=100):
-    source = FilesSource("files", 30, path, max_entries)
+def watch(path, max_files=100):
+    source = FilesSource("files", 30, path, max_files)
     (first,) = poll(source)
     return source, first
 
@@ -98,11 +98,11 @@ def test_a_pipe_called_gitignore_does_not_block(folder):
     assert watch(folder.path)[1].files == 1
 
 
-@pytest.mark.parametrize(("max_entries", "truncated"), [(3, True), (4, False)])
-def test_a_listing_says_when_it_stopped_at_the_cap(folder, max_entries, truncated):
+@pytest.mark.parametrize(("max_files", "truncated"), [(3, True), (4, False)])
+def test_a_listing_says_when_it_stopped_at_the_cap(folder, max_files, truncated):
     folder.write("a", "b", "sub/c")
-    _, report = watch(folder.path, max_entries)
-    assert (report.files + report.dirs, report.truncated) == (max_entries, truncated)
+    _, report = watch(folder.path, max_files)
+    assert (report.files + report.dirs, report.truncated) == (max_files, truncated)
 
 
 def test_a_pass_ends_among_endless_ignored_names(folder, monkeypatch):
@@ -162,11 +162,11 @@ def test_a_report_carries_only_what_changed(folder):
     )
 
 
-@pytest.mark.parametrize("max_entries", [4, 100])
-def test_looking_only_at_hints_gives_what_a_walk_gives(folder, max_entries):
+@pytest.mark.parametrize("max_files", [4, 100])
+def test_looking_only_at_hints_gives_what_a_walk_gives(folder, max_files):
     folder.write(".gitignore", text="*.log\nbuilt/\n")
     folder.write("m", "sub/n")
-    walker = listing.Walker(os.fsencode(folder.path), max_entries, ())
+    walker = listing.Walker(os.fsencode(folder.path), max_files, ())
     last = walker.walk()
     for name in ("m", "a", "x.log", "sub/y", "built/z", "-a", "-sub/n", "deep/er/z"):
         if name.startswith("-"):

@@ -129,7 +129,7 @@ def test_a_watched_edit_is_reported_with_no_full_pass(repo, monkeypatch):
     with closing(source):
         poll(source, wake=woken.set)
         monkeypatch.delattr(Repository, "status")
-        assert poll(source, "periodic") == []
+        assert poll(source, "periodic", wake=woken.set) == []
         repo.write("src/c")
         assert woken.wait(20)
         (event,) = poll(source, "woken")

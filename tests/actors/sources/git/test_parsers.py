@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ambient_awareness.actors.sources.worktree import wildcards
 from ambient_awareness.actors.sources.worktree.config import GitConfig
-from ambient_awareness.actors.sources.worktree.config_file import MOST_BYTES, parse_config
+from ambient_awareness.actors.sources.worktree.config_syntax import MOST_BYTES, parse_config
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit, Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.index import parse_index, read_index

@@ -13,7 +13,7 @@ from tests.actors.sources.real_git import Folder
 READS = {
     GitSource: ("poll",),
     FilesSource: ("poll",),
-    Repository: ("status", "update", "expect_updates"),
+    Repository: ("status", "update", "index"),
 }
 
 

@@ -155,7 +155,7 @@ def test_a_restart_reads_no_report_that_is_known(git, watch, tmp_path, monkeypat
     git.path = git.path.rename(tmp_path / name)
     write(git.path, {"junit.xml": report({"gross": FAILURE})})
     watch(store=tmp_path / "store").stop()
-    monkeypatch.delattr(junit, "read_report")
+    monkeypatch.delattr("ambient_awareness.actors.sources.tests.results.read_report")
     assert watch(store=tmp_path / "store").status()["sources"]["tests"]["state"] == "ok"
 
 

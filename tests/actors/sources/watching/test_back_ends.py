@@ -6,8 +6,10 @@ import threading
 
 import pytest
 
-from ambient_awareness.actors.sources.watching import Pacer, Watcher, watchfiles
+from ambient_awareness.actors.sources.watching import Watcher, watchfiles
+from ambient_awareness.actors.sources.watching.pacer import Pacer
 from tests.actors.sources.real_git import Folder
+from tests.actors.sources.watching.listening import listening
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs both back ends")
 only_watchfiles = pytest.mark.parametrize("back_end", ["watchfiles"], indirect=True)
@@ -49,7 +51,7 @@ def test_with_no_full_pass_only_inotify_claims_to_be_current(watching, back_end,
 @only_watchfiles
 def test_a_tree_takes_one_stream_and_the_folder_above_it_another(repo, back_end, until):
     threads = set(threading.enumerate())
-    hints = Watcher(repo.path).listen(lambda: None)
+    hints = listening(Watcher(repo.path))
     assert set(back_end.opened[0]._streams) == {bytes(repo.path), bytes(repo.path.parent)}
     assert [each.daemon for each in set(threading.enumerate()) - threads] == [True]
     hints.close()
@@ -69,9 +71,9 @@ def test_what_it_cannot_watch_is_polled_with_a_note(folder, monkeypatch, cause):
     else:
         monkeypatch.setattr("watchfiles._rust_notify.RustNotify", refuse)
     watcher = Watcher(folder.path)
-    hints = watcher.listen(lambda: None)
+    hints = listening(watcher)
     try:
-        assert hints.note.startswith("polling: watchfiles") and hints.note.endswith(cause)
+        assert watcher.note.startswith("polling: watchfiles") and watcher.note.endswith(cause)
         assert hints.take() is None and not watcher.hurry(20)
     finally:
         hints.close()
@@ -79,9 +81,11 @@ def test_what_it_cannot_watch_is_polled_with_a_note(folder, monkeypatch, cause):
 
 UNSTOPPED = """
 import sys
-from ambient_awareness.actors.sources.watching import Watcher, notifier, watchfiles
-notifier.WATCHFILES_PLATFORMS, watchfiles.STEP_S = (sys.platform,), 0
-print(Watcher(sys.argv[1]).listen(lambda: None).note)
+from ambient_awareness.actors.sources.watching import Watcher, session, watchfiles
+session.WATCHFILES_PLATFORMS, watchfiles.STEP_S = (sys.platform,), 0
+watcher = Watcher(sys.argv[1])
+watcher.listen(lambda hints: None)
+print(watcher.note)
 """
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ambient_awareness.actors.sources.watching import Pacer
+from ambient_awareness.actors.sources.watching.pacer import Pacer
 
 
 def passes_in_an_hour(cost, watching, every=30):

@@ -14,13 +14,13 @@ from ambient_awareness.actors.sources.files import FilesSource
 from ambient_awareness.actors.sources.watching import (
     Watcher,
     batch,
-    hints,
     inotify,
     watches,
 )
 from ambient_awareness.actors.storage.parts import SIGNATURE, Parts
 from tests.actors.sources.polling import poll
 from tests.actors.sources.real_git import Folder
+from tests.actors.sources.watching.listening import listening
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 EVERYTHING = "everything"
@@ -29,7 +29,8 @@ EVERYTHING = "everything"
 class Ear:
     def __init__(self, folder, own, until):
         self._folder, self._until, self._marks = folder, until, 0
-        self.hints = Watcher(folder.path, own).listen(lambda: None)
+        self.watcher = Watcher(folder.path, own)
+        self.hints = listening(self.watcher)
 
     def heard(self):
         """All since the last call. Notifications keep their order, so a last write ends them."""
@@ -91,7 +92,7 @@ def test_writes_removals_and_odd_names_are_hinted(repo, listen, back_end):
     (repo.path / "a").unlink()
     (repo.path / "b").chmod(0o755)
     assert ear.heard() == {"src/deep/d", odd, "a", "b"}
-    assert ear.hints.note == back_end.note
+    assert ear.watcher.note == back_end.note
 
 
 @pytest.mark.slow
@@ -209,7 +210,7 @@ def test_the_parts_of_a_recording_are_neither_heard_nor_listed(folder, listen, n
 
 @pytest.mark.slow
 def test_too_many_hints_become_everything(folder, listen, monkeypatch):
-    monkeypatch.setattr(hints, "MAX_HINTS", 5)
+    monkeypatch.setattr("ambient_awareness.actors.sources.watching.watcher.MAX_HINTS", 5)
     ear = listen(folder)
     folder.write(*"abcdef")
     assert ear.heard() == EVERYTHING
@@ -229,7 +230,7 @@ def test_past_a_cap_it_polls_says_so_and_holds_no_watches(
     monkeypatch.setattr(watches, cap, 5)
     folder.write(*(f"{name}/file" for name in "abcdef"))
     ear = listen(folder)
-    assert ear.hints.note.startswith("polling: more than 5 ")
+    assert ear.watcher.note.startswith("polling: more than 5 ")
     assert ear.hints.take() is None
     assert not is_watched(folder.path)
 
@@ -238,7 +239,7 @@ def test_on_other_systems_it_polls_and_says_so(folder, listen, monkeypatch):
     monkeypatch.setattr(sys, "platform", "freebsd14")
     ear = listen(folder)
     assert ear.hints.take() is None
-    assert ear.hints.note == "polling: file notifications need Linux, macOS or Windows"
+    assert ear.watcher.note == "polling: file notifications need Linux, macOS or Windows"
 
 
 def test_a_network_file_system_is_both_watched_and_polled(folder, listen, monkeypatch):
@@ -249,12 +250,12 @@ def test_a_network_file_system_is_both_watched_and_polled(folder, listen, monkey
     ear = listen(folder)
     folder.write("a")
     assert ear.heard() == {"a"}
-    assert ear.hints.note.startswith("polling: nfs4 ")
+    assert ear.watcher.note.startswith("polling: nfs4 ")
 
 
 def test_the_last_to_close_releases_the_thread_and_the_watches(folder, until):
     watcher, threads = Watcher(folder.path), set(threading.enumerate())
-    first, second = watcher.listen(lambda: None), watcher.listen(lambda: None)
+    first, second = listening(watcher), listening(watcher)
     first.close()
     folder.write("a")
     until(second.take)

@@ -1,8 +1,15 @@
-"""The syntax of a git config file. dulwich's parser loses lines after some backslashes."""
+"""Git's settings, as a file or the environment spells them.
 
+dulwich's parser loses lines after some backslashes.
+"""
+
+import os
 import re
+import shlex
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+
+from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 
 Setting = tuple[bytes, bytes]
 # Of a file, and of its keys together, each of which repeats its section's name.
@@ -60,3 +67,26 @@ def _unquoted(raw: bytes) -> bytes:
         else:
             raise ValueError("bad escape")
     return bytes(value).partition(b"\0")[0]
+
+
+def settings_in_environment() -> list[Setting]:
+    """`GIT_CONFIG_COUNT` with its keys and values, and then what `git -c` hands to a program."""
+    try:
+        return [(_key(key), os.fsencode(value)) for key, value in _pairs()]
+    except (KeyError, ValueError):
+        raise NeedsGit("the GIT_CONFIG_ variables cannot be parsed") from None
+
+
+def _pairs() -> Iterator[tuple[str, str]]:
+    for number in range(int(os.environ.get("GIT_CONFIG_COUNT") or 0)):
+        yield os.environ[f"GIT_CONFIG_KEY_{number}"], os.environ[f"GIT_CONFIG_VALUE_{number}"]
+    # `'key'=` has no value, which means true, while `'key'=''` has an empty one.
+    words = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} ".replace("'= ", "' ")
+    for word in shlex.split(words):
+        key, equals, value = word.partition("=")
+        yield key, value if equals else "true"
+
+
+def _key(key: str) -> bytes:
+    section, *middle, name = os.fsencode(key).split(b".")
+    return b".".join((section.lower(), *middle, name.lower()))

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ambient_awareness.actors.sources.watching.batch import Batch
-from ambient_awareness.actors.sources.watching.restless import Restless
+from ambient_awareness.actors.sources.watching.throttle import Throttle
 
 
 class Watching:
@@ -13,7 +13,7 @@ class Watching:
 
     def __init__(self, top):
         self.top, self.steps, self.hinted, self.is_modified = top, 0, [], True
-        self.restless = Restless(lambda path: self.is_modified)
+        self.throttle = Throttle(lambda path: self.is_modified)
 
     def step(self, *names, hurried=False):
         """Notifications of these names come. A folder's ends in a slash. Gives those hinted."""
@@ -21,13 +21,13 @@ class Watching:
         batch, now = Batch(), self.steps / 10
         for name in names:
             path, is_folder = os.fsencode(self.top / name), name.endswith("/")
-            if not self.restless.holds(path, is_named=is_folder, is_folder=is_folder):
+            if not self.throttle.holds(path, is_named=is_folder, is_folder=is_folder):
                 batch.touch(path)
                 if is_folder:
                     batch.renew(path)
-        self.restless.release(batch, now, everything=hurried)
+        self.throttle.release(batch, now, everything=hurried)
         if batch.paths:
-            self.restless.learn(batch, now)
+            self.throttle.learn(batch, now)
             self.hinted.append(batch)
         return {os.path.relpath(os.fsdecode(path), self.top) for path in batch.paths}
 
@@ -51,9 +51,9 @@ def test_a_log_is_hinted_every_two_seconds_and_its_neighbour_at_once(watching):
 
 def test_the_last_write_is_hinted_and_a_calm_file_is_prompt_again(watching):
     watching.append(6)
-    assert 0 < watching.restless.wait(0.6, 30) <= 1
+    assert 0 < watching.throttle.wait(0.6, 30) <= 1
     assert [each for _ in range(11) if (each := watching.step())] == [{"log"}]
-    assert watching.restless.wait(2, 30) == 30
+    assert watching.throttle.wait(2, 30) == 30
     assert watching.step("log") == {"log"}
 
 
@@ -72,7 +72,7 @@ def test_the_first_write_after_a_commit_is_not_held(watching):
 def test_the_removal_of_a_log_is_not_held(watching):
     watching.append(8)
     path = os.fsencode(watching.top / "log")
-    assert not watching.restless.holds(path, is_named=True, is_folder=False)
+    assert not watching.throttle.holds(path, is_named=True, is_folder=False)
 
 
 def test_a_file_that_is_only_rewritten_is_held_much_later(watching):
@@ -92,7 +92,7 @@ def test_a_large_file_waits_only_two_seconds_while_git_does_not_list_it(watching
     with (watching.top / "large").open("wb") as file:
         file.truncate(500 << 20)
     assert [bool(watching.step("large")) for _ in range(4)] == [True] * 3 + [False]
-    assert watching.restless.wait(0.4, 30) == 2
+    assert watching.throttle.wait(0.4, 30) == 2
     watching.is_modified = False
     assert [each for _ in range(20) if (each := watching.step())] == [{"large"}]
 

@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from stat import S_ISDIR
 from typing import NamedTuple
 
-from ambient_awareness.actors.sources.watching.batch import Batch
-from ambient_awareness.actors.sources.watching.hints import MAX_HINTS
+from ambient_awareness.actors.sources.watching.batch import MAX_HINTS, Batch
 
 HOLD_S, LONGEST_HOLD_S = 2.0, 30.0
 READ_BYTES_PER_S = 16 << 20  # Git hashes a file whose size is unchanged, so a large one waits more.
 CALM_S = 1.0
-# A file is restless after this many batches with no calm between them.
+# A file is held after this many batches with no calm between them.
 LARGE_BATCHES, GROWING_BATCHES, REWRITTEN_BATCHES = 3, 5, 60
 _LARGE_BYTES = 4 << 20
 # A folder is busy when this many of its files with one ending were in this many recent batches.
@@ -45,7 +44,7 @@ class _Hold:
     folders: set[bytes] = field(default_factory=set)
 
 
-class Restless:
+class Throttle:
     """Belongs to the watcher's thread."""
 
     def __init__(self, is_shown_modified: Callable[[bytes], bool]) -> None:
@@ -59,8 +58,6 @@ class Restless:
 
     def holds(self, path: bytes, *, is_named: bool, is_folder: bool) -> bool:
         """Whether it keeps this hint for later. `is_named`: the name came or went."""
-        if not self._holds:
-            return False
         if (own := self._holds.get(path)) and own.size is not None and own.size != _size(path):
             del self._holds[path]
         key: bytes | _Kind | None = path
