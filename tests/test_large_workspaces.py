@@ -169,3 +169,15 @@ def test_names_that_are_stored_otherwise_are_no_news_after_a_restart(git, tmp_pa
             assert news(aware) == []
             found.append(aware.state.world.to_json())
     assert found[0] == found[1]
+
+
+def test_a_restart_tells_edits_but_not_saves_or_names_that_share_a_mask(git, tmp_path):
+    options = {"config": FILES, "store": tmp_path / "store"}
+    for name, text in {"token=abc123": "one", "token=xyz789": "other", "saved": "same"}.items():
+        (git.path / name).write_text(text)
+        os.utime(git.path / name, (1000, 1000))
+    Awareness(git.path, **options).start(20).stop()
+    (git.path / "saved").write_text("same")
+    (git.path / "a.txt").write_text("edited")
+    with Awareness(git.path, **options) as aware:
+        assert news(aware) == ["file changed: a.txt"]

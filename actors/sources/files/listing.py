@@ -5,17 +5,20 @@ import re
 import stat
 import struct
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from os.path import join, realpath
 from pathlib import Path
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
-from ambient_awareness.actors.sources.files.tracked import Tracked
+from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import discover, layout_at, or_none
+from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.storage.parts import parts_pattern
 from ambient_awareness.events.files import FileEntry
@@ -50,6 +53,35 @@ def stamp_of(info: os.stat_result, last: Stamp | None = None) -> Stamp:
     return last if last is not None and last == packed else Stamp(packed)
 
 
+class Tracked:
+    """Ignore rules do not apply to a file that git tracks, such as one added with `--force`.
+
+    It reads an index only when a name is ignored, and again only when that index has changed.
+    """
+
+    def __init__(self) -> None:
+        self._indexes: dict[bytes, LastValueCache[IndexLookup | None]] = defaultdict(LastValueCache)
+        self._current: dict[bytes, IndexLookup | None] = {}
+
+    def look_again(self) -> None:
+        self._current = {}
+
+    def ignores(self, rules: IgnoreRules, path: bytes, is_folder: bool) -> bool:
+        if not rules.ignores(path, is_folder):
+            return False
+        if rules.root not in self._current:
+            self._current[rules.root] = self._index(rules.root)
+        if (index := self._current[rules.root]) is None:
+            return True
+        return not (index.has_folder(path + b"/") if is_folder else index.entry(path))
+
+    def _index(self, root: bytes) -> IndexLookup | None:
+        with suppress(OSError):
+            if layout := or_none(layout_at, root):
+                return self._indexes[root].get(layout.index_version(), lambda: index_lookup(layout))
+        return None
+
+
 @dataclass(slots=True)
 class Listing:
     """Paths start at the workspace, and a folder's ends in `/`."""
@@ -61,7 +93,7 @@ class Listing:
     # For each folder that was entered, its rules and its path as those rules know it.
     entered: dict[bytes, tuple[bytes, IgnoreRules]] = field(default_factory=dict)
     tracked: Tracked = field(default_factory=Tracked)
-    # After `amend`: the only paths at which it may differ from the listing before.
+    # Where they are known: the only paths at which it may differ from the listing before.
     amended: Collection[bytes] | None = None
 
     def ignores(self, path: bytes) -> bool:

@@ -117,8 +117,9 @@ class Reporter:
 
     def _as_stored(self, stored: FilesStatus, listing: Listing) -> Listing:
         """The listing before the restart. Its entries are taken up, so that reports go on."""
-        unmatched, entries = dict(yielding_gil(stored.entries.items())), {}
-        untouched: dict[bytes, Stamp] = {}
+        last = Listing(listing.files.copy(), truncated=stored.truncated, started=self._stored_at)
+        unmatched = dict(yielding_gil(stored.entries.items()))
+        entries, unread, touched = {}, {}, set()
         for path, stamp in yielding_gil(listing.files.items()):
             entry = unmatched.pop(readable(path), None)
             if entry is None and (entry := stored.entries.get(name := _name(path))):
@@ -128,20 +129,21 @@ class Reporter:
                     entry = unread_entry(stamp)
             if entry:
                 entries[path] = entry
-                if stamp.is_as_in(entry, self._stored_at - _SLACK):
-                    untouched[path] = stamp
-        entries |= {name.encode(): entry for name, entry in unmatched.items()}
+            if not (entry and stamp.is_as_in(entry, self._stored_at - _SLACK)):
+                touched.add(path)
+                del last.files[path]
+            elif entry[2] is None:
+                unread[path] = stamp
+        gone = {name.encode(): entry for name, entry in unmatched.items()}
+        entries |= gone
+        listing.amended = touched.union(gone)
+        last.files |= dict.fromkeys(entries.keys() & listing.amended, _UNKNOWN)
         self._keep(entries, [])
-        unread = {p: each for p, each in yielding_gil(untouched.items()) if entries[p][2] is None}
         self._unread = worth_reading(unread)
         names = set(stored.folders)
-        folders = {path for path in yielding_gil(listing.folders) if _name(path) in names}
-        return Listing(
-            files={path: untouched.get(path, _UNKNOWN) for path in yielding_gil(entries)},
-            folders=folders | {name.encode() for name in names - set(map(_name, folders))},
-            truncated=stored.truncated,
-            started=self._stored_at,
-        )
+        last.folders = {path for path in yielding_gil(listing.folders) if _name(path) in names}
+        last.folders |= {name.encode() for name in names - set(map(_name, last.folders))}
+        return last
 
     def _written(self, stirred: dict[bytes, Stamp], last: Listing) -> dict[bytes, FileEntry]:
         entries = {path: unread_entry(stamp) for path, stamp in yielding_gil(stirred.items())}

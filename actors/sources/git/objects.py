@@ -18,6 +18,8 @@ from ambient_awareness.actors.sources.worktree.paths import readable
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
 
+_Children = dict[bytes, tuple[int, bytes]]
+
 
 class Objects:
     """Opens the store on first use, so a pass that needs no object opens no pack. Ids are hex."""
@@ -27,6 +29,7 @@ class Objects:
         self.oid_size = OID_SIZES[config.algorithm]
         self._path = os.fsdecode(join(layout.common_dir, b"objects"))
         self._store: DiskObjectStore | None = None
+        self._searched: dict[bytes, _Children] = {}  # Many paths share their first folders.
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +57,7 @@ class Objects:
     def tree_of(self, commit: bytes) -> bytes:
         return self.content(commit).partition(b"\n")[0].removeprefix(b"tree ")
 
-    def children(self, tree: bytes) -> dict[bytes, tuple[int, bytes]]:
+    def children(self, tree: bytes) -> _Children:
         """The mode and id of each name in a tree. A folder's name ends in a slash."""
         from dulwich.objects import parse_tree
 
@@ -68,7 +71,11 @@ class Objects:
     def find(self, tree: bytes | None, path: bytes) -> bytes | None:
         """The id of what a tree has at a path. A folder's path ends in a slash."""
         for name in re.findall(rb"[^/]+/?", path):
-            tree = self.children(tree).get(name, (0, None))[1] if tree else None
+            if tree is None:
+                return None
+            if tree not in self._searched:
+                self._searched[tree] = self.children(tree)
+            tree = self._searched[tree].get(name, (0, None))[1]
         return tree
 
     def differences(self, before: bytes | None, after: bytes | None) -> Iterator[bytes]:
@@ -85,7 +92,7 @@ class Objects:
                     (path + name, old.get(name, (0, None))[1], new.get(name, (0, None))[1])
                 )
 
-    def files(self, tree: bytes, skipped: Container[bytes]) -> dict[bytes, tuple[int, bytes]]:
+    def files(self, tree: bytes, skipped: Container[bytes]) -> _Children:
         """Every path in a tree that is outside the `skipped` folders, with its mode and id."""
         found, pending = {}, [(b"", tree)]
         while pending:

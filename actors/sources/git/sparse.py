@@ -2,7 +2,6 @@
 
 import stat
 from collections.abc import Iterable
-from functools import cache
 from os.path import join, lexists
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
@@ -16,14 +15,6 @@ def expand(entries: Entries, root: bytes, objects: Objects, head_tree: bytes | N
     Such a folder is as `head_tree` has it, and is not on disk. Its trees are never read: they
     may hold millions of files, and a partial clone may lack them.
     """
-    children = cache(objects.children)
-
-    def committed(folder: bytes) -> bytes | None:
-        tree = head_tree
-        for name in folder.split(b"/")[:-1]:
-            tree = children(tree).get(name + b"/", (0, None))[1] if tree else None
-        return tree
-
     found, pending = [], entries[::-1]
 
     def drained() -> Iterable[tuple[bytes, Entry]]:
@@ -33,7 +24,7 @@ def expand(entries: Entries, root: bytes, objects: Objects, head_tree: bytes | N
     for item in yielding_gil(drained()):
         path, entry = item
         tree = entry.oid.hex().encode() if stat.S_ISDIR(entry.mode) else None
-        if tree is None or (tree == committed(path) and all_absent(root, [path])):
+        if tree is None or (tree == objects.find(head_tree, path) and all_absent(root, [path])):
             found.append(item)
         else:
             for name, (mode, sha) in sorted(objects.children(tree).items(), reverse=True):

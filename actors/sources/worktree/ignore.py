@@ -90,12 +90,11 @@ class IgnoreRules(Value):
     ) -> "IgnoreRules":
         """The user's and the repository's excludes, which every `.gitignore` overrides."""
         config = config or config_or_fallback(layout)
-        rules = cls(root, config.flag(b"core.ignorecase"))
-        excludes = config.user_file(b"core.excludesfile", b"ignore", root)
-        rules = rules._with(b"", read_optional(excludes))
-        if layout:
-            rules = rules._with(b"", read_optional(join(layout.common_dir, b"info/exclude")))
-        return rules
+        ignore_case = config.flag(b"core.ignorecase")
+        paths = [join(layout.common_dir, b"info/exclude")] if layout else []
+        paths.append(config.user_file(b"core.excludesfile", b"ignore", root))
+        texts = filter(None, map(read_optional, paths))
+        return cls(root, ignore_case, tuple((0, _rule_file(text, ignore_case)) for text in texts))
 
     def inside(self, folder: bytes, stored: bytes = b"") -> "IgnoreRules":
         """The rules for the children of `folder`: the root (`b""`), or a child of this one.
@@ -105,7 +104,9 @@ class IgnoreRules(Value):
         if folder and self.ignores(folder[:-1], True):
             return replace(self, everything=True)
         text = stored or read_optional(join(self.root, folder + b".gitignore"), follow=False)
-        return self._with(folder, text)
+        if not text:
+            return self
+        return replace(self, files=((len(folder), _rule_file(text, self.ignore_case)), *self.files))
 
     def down_to(self, folder: bytes) -> "IgnoreRules":
         """From the outermost rules, those for the children of a folder at any depth."""
@@ -123,8 +124,3 @@ class IgnoreRules(Value):
             if verdict is not None:
                 return verdict
         return False
-
-    def _with(self, folder: bytes, text: bytes) -> "IgnoreRules":
-        if not text:
-            return self
-        return replace(self, files=((len(folder), _rule_file(text, self.ignore_case)), *self.files))

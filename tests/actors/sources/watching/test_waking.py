@@ -75,3 +75,24 @@ def test_all_that_is_asked_during_a_poll_causes_one_more(probe, until, timer, ex
     probe.actor.wake_source()
     probe.after(release.set)
     assert probe.calls == ["forced", "woken", expected]
+
+
+def test_a_yielded_event_is_sent_at_once_and_a_dropped_one_is_asked_for_again():
+    sent, seen = [], []
+
+    class Yielding(Source):
+        def poll(self, context):
+            yield {"kind": "note", "text": "hello"}
+            seen.append((context.is_first, context.must_resend, len(sent)))
+
+    def drop_the_first(event, source):
+        if isinstance(event, dict):
+            sent.append(event)
+        return len(sent) > 1
+
+    actor = SourceActor(Yielding("yielding", 30), drop_the_first, Faults(), time.time, State, None)
+    for ask in (actor.start, actor.poll_soon, actor.poll_soon):
+        ask()
+        assert actor.wait_polled(time.monotonic() + 20, 20)
+    actor.stop()
+    assert seen == [(True, False, 1), (False, True, 2), (False, False, 3)]
