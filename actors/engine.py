@@ -103,7 +103,7 @@ class LiveEngine(Engine):
         deadline, was_running = time.monotonic() + timeout, self.loop is not None
         try:
             loop = self._running_loop()
-            loop.wait_polled(timeout)
+            loop.wait_polled(max(0.0, deadline - time.monotonic()))
             loop.wait_published(max(deadline, time.monotonic() + 0.25))
         except BaseException:
             if not was_running:

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Left alone, a thread that wants the GIL waits 5 ms for it. On Linux, letting go takes about as
-# long as this turn, so the work takes twice the time.
-_TURN_S = 0.00005
+# Left alone, a thread that wants the GIL waits 5 ms for it. On Linux, letting go takes about a
+# quarter of this turn.
+_TURN_S = 0.0002
 
 
 def yielding_gil(items: Iterable[T], turn: float = _TURN_S) -> Iterator[T]:
