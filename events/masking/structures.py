@@ -26,31 +26,17 @@ def _is_harmless(text: str) -> bool:
 
 def scrubbed_fields(record: object) -> dict[str, object]:
     """The fields that have to change, with their safe values."""
-    if not is_ours(type(record)):
-        return _hosts_fields(record.__dict__.items())
-    changes = {}
-    for name, value in record.__dict__.items():
-        if value is None or (kind := type(value)) is float or kind is int:
-            continue
-        if kind is str and len(value) < 200 and _is_harmless(value):
-            continue
-        if value is EMPTY or (kind is tuple and not value):
-            continue
-        if (clean := scrubbed(value, is_hosts=False)) is not value:
-            changes[name] = clean
-    return changes
+    return _changes(record.__dict__.items(), is_hosts=not is_ours(type(record)))
 
 
-def _hosts_fields(fields: Iterable[tuple[str, Any]]) -> dict[str, object]:
+def _changes(fields: Iterable[tuple[str, Any]], is_hosts: bool = True) -> dict[str, object]:
     changes: dict[str, object] = {}
     for name, value in fields:
-        if type(value) in _PLAIN:
+        if type(value) in _PLAIN or value is EMPTY:
             continue
-        if type(value) is str and value and is_secret_field(name, value):
+        if is_hosts and type(value) is str and value and is_secret_field(name, value):
             changes[name] = MASK
-        elif type(value) is str and len(value) < 200 and _is_harmless(value):
-            continue
-        elif (clean := scrubbed(value)) is not value:
+        elif (clean := scrubbed(value, is_hosts)) is not value:
             changes[name] = clean
     return changes
 
@@ -62,12 +48,8 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
     """
     kind = type(value)
     if kind is str:
-        clean: Any = safe_text(value)
-    elif (
-        kind in _PLAIN
-        or (kind is FrozenDict and _is_plain_table(value))
-        or (kind is tuple and all(type(each) in _PLAIN for each in value))
-    ):
+        clean: Any = value if len(value) < 200 and _is_harmless(value) else safe_text(value)
+    elif kind in _PLAIN or (kind is FrozenDict and _is_plain_table(value)):
         return value
     elif kind in (tuple, list, set, frozenset, deque):
         items = [scrubbed(each, is_hosts) for each in value]
@@ -80,10 +62,7 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
         clean = mask(value.decode("latin-1")).encode("latin-1")
     elif isinstance(value, tuple) and hasattr(value, "_make"):
         fields: dict[str, Any] = value._asdict()  # type: ignore[attr-defined]
-        if not is_ours(kind):
-            clean = value._make((fields | _hosts_fields(fields.items())).values())
-        else:
-            clean = value._make(scrubbed(each, is_hosts) for each in value)
+        clean = value._make((fields | _changes(fields.items(), not is_ours(kind))).values())
     else:
         return _record(value)
     return value if clean == value else clean
@@ -92,13 +71,13 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
 def _record(value: Any) -> Any:
     if not dataclasses.is_dataclass(value):
         # A pydantic model is known by its method, as importing the class would slow a start.
-        changes = _hosts_fields(value) if hasattr(value, "model_copy") else None
+        changes = _changes(value) if hasattr(value, "model_copy") else None
         return value.model_copy(update=changes) if changes else value
     if hasattr(value, "__dict__"):
         changes = scrubbed_fields(value)
         return evolve(value, **changes) if changes else value
     fields = [(each.name, getattr(value, each.name)) for each in dataclasses.fields(value)]
-    if changes := _hosts_fields(fields):
+    if changes := _changes(fields):
         value = copy.copy(value)
         for name, clean in changes.items():
             object.__setattr__(value, name, clean)
@@ -106,10 +85,8 @@ def _record(value: Any) -> Any:
 
 
 def _is_plain_table(table: Mapping[Any, Any]) -> bool:
-    for key, each in table.items():
-        if not (type(each) in _PLAIN and type(key) is str and len(key) < 200 and _is_harmless(key)):
-            return False
-    return True
+    """Numbers by harmless names, as most samples hold."""
+    return all(type(each) in _PLAIN and scrubbed(key) is key for key, each in table.items())
 
 
 def _table(table: dict[Any, Any], is_hosts: bool) -> dict[Any, Any]:
