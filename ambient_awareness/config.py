@@ -9,20 +9,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
+from pydantic import BeforeValidator, Field
 from pydantic_core import ErrorDetails
 
 from ambient_awareness import config_files
 from ambient_awareness.config_tables import (
-    BackendOrUrl,
-    ForgeOrUrl,
-    NatsOrUrl,
+    Backend,
+    Forge,
+    Nats,
+    OrUrl,
     Place,
     Watch,
-    WeatherOrUrl,
-    WebhookOrUrl,
+    WeatherService,
+    Webhook,
 )
-from ambient_awareness.events.base import describe, did_you_mean
-from ambient_awareness.events.constraints import Limit
+from ambient_awareness.events.base import UNKNOWN_KEY, Table, describe, did_you_mean
 from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.log import warn_once
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 else:
     SourceName = Literal[SOURCES]
 JobName = Literal["consolidation", "decay", "patterns", "facts", "reflection", "research"]
+_ANY_CASE = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)
 
 
 class ConfigError(ValueError):
@@ -47,46 +49,46 @@ class ConfigError(ValueError):
         self.key = key
 
 
-class Config(Settings):
+class Config(Settings, Table):
     """Every key is optional; `docs/configuration.md` lists them."""
 
-    sources: tuple[SourceName, ...] = SOURCES
+    sections: tuple[Annotated[str, _ANY_CASE], ...] | None = None
+    sources: tuple[Annotated[SourceName, _ANY_CASE], ...] = SOURCES
     watch_files: bool = True
     daemon: bool = True
     keep_prompts: bool = False
-    record_max_mb: Annotated[float, Limit(ge=0.001, le=1e9)] = 64.0
+    record_max_mb: Annotated[float, Field(ge=0.001, le=1e9)] = 64.0
     record_parts: Positive = 8
     remember: bool = True
     max_memories: Positive = 200_000
     jobs: tuple[JobName, ...] = get_args(JobName)
-    model_calls_per_day: Annotated[int, Limit(ge=0, le=10**9)] = 8
-    backends: FrozenDict[Name, BackendOrUrl] = EMPTY
+    model_calls_per_day: Annotated[int, Field(ge=0, le=10**9)] = 8
+    backends: FrozenDict[Name, OrUrl[Backend]] = EMPTY
     processes: FrozenDict[Name, Watch] = EMPTY
-    webhook: WebhookOrUrl | None = None
-    nats: NatsOrUrl | None = None
+    webhook: OrUrl[Webhook] | None = None
+    nats: OrUrl[Nats] | None = None
     places: FrozenDict[Name, Place] = EMPTY
-    travel_kmh: Annotated[float, Limit(ge=1, le=1000)] = 30.0
-    weather: WeatherOrUrl | None = None
-    forge: ForgeOrUrl | None = None
+    travel_kmh: Annotated[float, Field(ge=1, le=1000)] = 30.0
+    weather: OrUrl[WeatherService] | None = None
+    forge: OrUrl[Forge] | None = None
     plugins: FrozenDict[Name, FrozenDict[str, Any]] = dataclasses.field(default=EMPTY, repr=False)
 
-    def _fill(self, fields: Mapping[str, Any]) -> None:
-        known = self.__dataclass_fields__
-        for key in fields:
-            if key not in known:
-                raise ConfigError(f"unknown config key {key!r}{did_you_mean(str(key), known)}", key)
-        tidied = dict(fields)
-        for key in ("sources", "sections"):
-            if isinstance(names := fields.get(key), list | tuple):
-                tidied[key] = [name.lower() if isinstance(name, str) else name for name in names]
-        super()._fill(tidied)
+    def __post_init__(self) -> None:
         for fault in check_rules(self.rules):
             raise ConfigError(fault, "rules")
 
     def _invalid(self, faults: list[ErrorDetails]) -> ValueError:
-        fault = faults[0]
-        message = describe(fault).replace("field", "config key", 1).replace("valid tuple", "list")
-        return ConfigError(message, str(fault["loc"][0]) if fault["loc"] else None)
+        # A misspelt key comes first, as it may be why another is missing.
+        fault = min(faults, key=lambda each: each["type"] != UNKNOWN_KEY)
+        if isinstance(own := fault.get("ctx", {}).get("error"), ConfigError):
+            return own
+        key, *inner = map(str, fault["loc"])
+        message = describe(fault).replace("field", "config key", 1)
+        if fault["type"] == UNKNOWN_KEY and inner:
+            message += did_you_mean(inner[-1], _keys_in(self.__dataclass_fields__[key].type))
+        elif fault["type"] == UNKNOWN_KEY:
+            message = f"unknown config key {key!r}{did_you_mean(key, _keys_in(Config))}"
+        return ConfigError(message, key)
 
     def settings(self) -> Settings:
         """The part that goes into the state."""
@@ -98,6 +100,13 @@ class Config(Settings):
         return Config(**vars(self) | changes)
 
 
+def _keys_in(hint: Any) -> list[str]:
+    """Those of the table that this type is, or holds."""
+    if dataclasses.is_dataclass(hint):
+        return [field.name for field in dataclasses.fields(hint)]
+    return [key for each in get_args(hint) for key in _keys_in(each)]
+
+
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str] | None
 
 
@@ -106,9 +115,15 @@ def load_config(
 ) -> Config:
     """Keys left out of a dict or file are those of `base`. `sections` are those that exist."""
     if isinstance(config, str | os.PathLike):
-        return _read(str(Path(config).expanduser()), base, sections)
+        path = str(Path(config).expanduser())
+        try:
+            text = config_files.read_text(path)
+            table = config_files.parse(path, text)
+        except ValueError as error:
+            raise ConfigError(str(error)) from None
+        return _checked(path, text, table, base, sections)
     if config is None or isinstance(config, Mapping):
-        config = Config._from_fields({**(vars(base) if base else {}), **(config or {})})
+        config = Config.from_fields({**(vars(base) if base else {}), **(config or {})})
         for name in ("backends", "processes", "forge"):
             if getattr(config, name) and name not in config.sources:
                 warn_once(f"the config key {name!r} has no effect, as 'sources' does not list it")
@@ -175,15 +190,6 @@ def _of_project(path: str, own: dict[str, Any], known: Sequence[str]) -> dict[st
 def _warn(text: str) -> None:
     with suppress(OSError, ValueError):
         print(f"ambient: {text}", file=sys.stderr)
-
-
-def _read(path: str, base: Config | None, sections: Sequence[str] | None) -> Config:
-    try:
-        text = config_files.read_text(path)
-        table = config_files.parse(path, text)
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
-    return _checked(path, text, table, base, sections)
 
 
 def _checked(

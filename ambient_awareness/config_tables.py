@@ -1,24 +1,29 @@
 """The config's tables that name things outside. They stay in `Config`, and out of the state."""
 
 import re
+from contextlib import suppress
 from dataclasses import field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
+from pydantic import AfterValidator, BeforeValidator, Field
+
 from ambient_awareness.events.base import Table
-from ambient_awareness.events.constraints import After, Before, Limit
 from ambient_awareness.events.fields import Name
 
 
-def _url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or re.search(r"[\x00-\x20\x7f]", url):
-        raise ValueError("must be an http:// or https:// URL")
-    return url
+def _url_with(*schemes: str) -> AfterValidator:
+    """pydantic's URL types would rewrite it, and pass what a client then reads in another way."""
+
+    def check(url: str) -> str:
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            is_whole = parts.scheme in schemes and parts.hostname and parts.port != 0
+            if is_whole and not re.search(r"[\x00-\x20\x7f]", url):
+                return parts.scheme + url[len(parts.scheme) :]
+        raise ValueError(f"must be a URL that starts with {':// or '.join(schemes)}://")
+
+    return AfterValidator(check)
 
 
 def _variable(name: str) -> str:
@@ -27,13 +32,12 @@ def _variable(name: str) -> str:
     return name
 
 
-def _table(value: object) -> object:
-    return {"url": value} if isinstance(value, str) else value
-
-
-Url = Annotated[str, After(_url)]
-Variable = Annotated[str, After(_variable)]
-Timeout = Annotated[float, Limit(gt=0, le=25)]  # After 30 s, a poll counts as hung.
+T = TypeVar("T")
+# A table's short form is its `url` alone.
+OrUrl = Annotated[T, BeforeValidator(lambda v: {"url": v} if isinstance(v, str) else v)]
+Url = Annotated[str, _url_with("http", "https")]
+Variable = Annotated[str, AfterValidator(_variable)]
+Timeout = Annotated[float, Field(gt=0, le=25)]  # After 30 s, a poll counts as hung.
 
 
 class Backend(Table):
@@ -53,7 +57,7 @@ class Watch(Table):
     """With neither key, the table's own name is the process's."""
 
     name: Name | None = None
-    pid_file: Annotated[str, Limit(min_length=1)] | None = None
+    pid_file: Annotated[str, Field(min_length=1)] | None = None
 
     def __post_init__(self) -> None:
         if self.name and self.pid_file:
@@ -63,15 +67,15 @@ class Watch(Table):
 class Place(Table):
     """`radius` is in metres. With a `user`, it names nobody else's position."""
 
-    lat: Annotated[float, Limit(ge=-90, le=90)] = field(repr=False)
-    lon: Annotated[float, Limit(ge=-180, le=180)] = field(repr=False)
-    radius: Annotated[float, Limit(gt=0, le=100_000)] = 150.0
+    lat: Annotated[float, Field(ge=-90, le=90)] = field(repr=False)
+    lon: Annotated[float, Field(ge=-180, le=180)] = field(repr=False)
+    radius: Annotated[float, Field(gt=0, le=100_000)] = 150.0
     user: Name | None = None
 
 
 class WeatherService(Table):
     url: Url = field(repr=False)
-    timeout: Annotated[float, Limit(gt=0, le=7)] = 5.0  # A poll asks up to four times.
+    timeout: Annotated[float, Field(gt=0, le=7)] = 5.0  # A poll asks up to four times.
 
 
 def _api_root(url: str) -> str:
@@ -86,38 +90,20 @@ def _api_root(url: str) -> str:
 class Forge(Table):
     """GitHub's REST API. `hosts` are other names for its host in remotes, such as SSH aliases."""
 
-    url: Annotated[Url, After(_api_root)] = field(default="https://api.github.com", repr=False)
+    url: Annotated[Url, AfterValidator(_api_root)] = field(
+        default="https://api.github.com", repr=False
+    )
     token_env: Variable | None = field(default=None, repr=False)
     hosts: tuple[Name, ...] = ()
-    interval: Annotated[float, Limit(ge=1, le=86_400)] | None = None
+    interval: Annotated[float, Field(ge=1, le=86_400)] | None = None
     timeout: Timeout = 10.0
 
 
-ForgeOrUrl = Annotated[Forge, Before(_table)]
-WeatherOrUrl = Annotated[WeatherService, Before(_table)]
-BackendOrUrl = Annotated[Backend, Before(_table)]
-WebhookOrUrl = Annotated[Webhook, Before(_table)]
-
-
-def _nats_url(url: str) -> str:
-    try:
-        usable = (
-            re.fullmatch(r"(nats|tls)://\S+", url)
-            and urlsplit(url).hostname
-            and urlsplit(url).port != 0
-        )
-    except ValueError:
-        usable = False
-    if not usable:
-        raise ValueError("must be a nats:// or tls:// URL")
-    return url
-
-
 class Nats(Table):
-    url: Annotated[str, After(_nats_url)] = field(repr=False)
+    url: Annotated[str, _url_with("nats", "tls")] = field(repr=False)
     role: Literal["aggregator", "agent"] = "aggregator"
     host: Name | None = None
-    fleet: Annotated[str, Limit(pattern=r"^[A-Za-z0-9_-]+$")] = "ambient"
+    fleet: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] = "ambient"
     user: str | None = None
     password_env: Variable | None = None
     token_env: Variable | None = None
@@ -125,6 +111,3 @@ class Nats(Table):
     ca: str | None = None
     cert: str | None = None
     key: str | None = None
-
-
-NatsOrUrl = Annotated[Nats, Before(_table)]

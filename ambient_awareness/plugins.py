@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Iterable, Sequence
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.config import Config, ConfigError
@@ -13,9 +14,6 @@ from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state.section import Section
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
 
 GROUP = "ambient_awareness.sections"
 STAND_IN = "plug-in "  # How the section in place of one that cannot be loaded begins its name.
@@ -34,8 +32,6 @@ def load_plugins(
     """
     if not config.plugins:
         return []
-    from importlib.metadata import entry_points
-
     offered, sections = entry_points(group=GROUP), list[Section[Any]]()
     workspace = next(iter(workspaces), None)
     for name, table in config.plugins.items():
@@ -59,7 +55,7 @@ def _stand_in(name: str, cause: str) -> Section[None]:
 
 
 def _load(
-    offered: "EntryPoints", name: str, table: dict[str, Any], workspace: Path | None
+    offered: EntryPoints, name: str, table: dict[str, Any], workspace: Path | None
 ) -> list[Section[Any]]:
     points = list(offered.select(name=name))
     if not points:

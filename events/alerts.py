@@ -1,6 +1,6 @@
 """The steps in the life of an alert, and the investigators that take part."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from ambient_awareness.events.base import Decision, Ownable, Record
 from ambient_awareness.events.fields import Amount, Count, Interval, Name, Severity
@@ -47,7 +47,7 @@ class Investigator(Record):
 class InvestigationFinished(Ownable):
     """`alert` is the id from `AlertRaised`; left out, it means the key's current alert."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     alert: Count | None = None

@@ -1,30 +1,42 @@
 """What an event is: a frozen dataclass that is validated when it is built."""
 
 import dataclasses
+import difflib
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import lru_cache
-from typing import Any, ClassVar, Self, TypedDict, dataclass_transform
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Self, TypedDict, TypeVar, dataclass_transform
 from uuid import UUID
 
-from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails, ValidationError, core_schema
+from pydantic import ConfigDict, GetCoreSchemaHandler, TypeAdapter, ValidationError
+from pydantic_core import ArgsKwargs, CoreSchema, ErrorDetails
 
 from ambient_awareness.events.annotations import annotations_of
 from ambient_awareness.events.fields import Interval, Name, Stamp
 from ambient_awareness.events.masking import safe_name, safe_text
 from ambient_awareness.events.origin import is_ours
-from ambient_awareness.events.schemas import Adapter
 from ambient_awareness.events.values import Frozen, add_fields
+
+T = TypeVar("T")
 
 LIBRARY = "ambient"  # The `source` of the library's own events.
 RESTORED = "restored"  # That of a sample from before a restart.
 
-_NESTING = {dict, list, tuple}
-_LEFT_LAX = {"keys_schema", "default", "metadata"}  # JSON keys are always text.
+UNKNOWN_KEY = "unexpected_keyword_argument"  # The type of pydantic's error.
 
 
 class InvalidEvent(ValueError):
     """An event has a bad field. The message names the field and never repeats its value."""
+
+
+def _once_for_each_type(make: Callable[[Any], T]) -> Callable[[Any], T]:
+    return cache(make)  # On `cache` itself, mypy takes a class with `__hash__` for unhashable.
+
+
+@_once_for_each_type
+def adapter_of(hint: Any) -> TypeAdapter[Any]:
+    """Made on first use, so that a command pays only for the types that it meets."""
+    return TypeAdapter(hint)
 
 
 @dataclass_transform(
@@ -33,47 +45,38 @@ class InvalidEvent(ValueError):
 class Record(Frozen):
     """Annotated fields on a subclass become a frozen, keyword-only, validated dataclass."""
 
-    __pydantic_config__: ClassVar[Any] = {"extra": "ignore", "allow_inf_nan": False}
-    _adapter: ClassVar[Adapter | None]
+    __pydantic_config__: ClassVar[ConfigDict] = {"extra": "ignore", "allow_inf_nan": False}
     _may_be_numbers: ClassVar[tuple[str, ...]] = ("user",)  # Or UUIDs. Each counts as its text.
 
     def __init_subclass__(cls) -> None:
-        # Sharing the methods below, and building validators on first use, keeps imports short.
         add_fields(cls)
-        cls._adapter = None
 
     def __init__(self, /, **fields: Any) -> None:
         self._fill(fields)
 
     @classmethod
-    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        """Validate data from outside, whatever constructor the class has."""
         record = object.__new__(cls)
-        record._fill(fields)
+        cls._fill(record, cls._respelt(dict(fields)))
         return record
 
-    @classmethod
-    def _unchecked(cls, fields: dict[str, Any]) -> Self:
-        """For the library's own hot paths, which give every field and know them to be valid."""
-        record = object.__new__(cls)
-        object.__setattr__(record, "__dict__", fields)
-        return record
+    @classmethod  # HANDOVER
+    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:  # HANDOVER
+        return cls.from_fields(fields)  # HANDOVER
+
+    @classmethod  # HANDOVER
+    def _unchecked(cls, fields: dict[str, Any]) -> Self:  # HANDOVER
+        return cls(**fields)  # HANDOVER
 
     @classmethod
-    def _types(cls) -> Adapter:
-        if cls._adapter is None:
-            cls._adapter = Adapter(cls)
-        return cls._adapter
-
-    def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
-        """With `user_id` as `user`, where that is what it means."""
+    def _respelt(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return fields
 
-    def _fill(self, fields: Mapping[str, Any]) -> None:
-        if "user_id" in fields:
-            fields = self._respelt(fields)
-        validate = (self._adapter or self._types()).validate_python
+    def _fill(self, fields: dict[str, Any]) -> None:
+        validator = adapter_of(type(self)).validator
         try:
-            validate(ArgsKwargs((), fields), self_instance=self)  # type: ignore[arg-type]
+            validator.validate_python(ArgsKwargs((), fields), self_instance=self)
             return
         except ValidationError as error:
             faults = error.errors()
@@ -88,31 +91,22 @@ class Record(Frozen):
         return InvalidEvent(f"{name}: {describe(faults[0])}")
 
     @classmethod
-    def __get_pydantic_core_schema__(
-        cls, source: Any, schema_of: Callable[[Any], CoreSchema]
-    ) -> CoreSchema:
-        schema = schema_of(source)
-        _make_strict(schema, cls)
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples."""
+        schema = handler(source)
+        for part in _parts_of(schema, cls):
+            if part["type"] in ("int", "float", "bool", "str"):
+                part["strict"] = True
+            if part["type"] == "int":  # orjson writes no more than 64 bits.
+                part.setdefault("ge", -(2**63))
+                part.setdefault("le", 2**63 - 1)
         return schema
 
 
 class Table(Record):
     """A table in the config, where an unknown key is an error and not a later release's."""
 
-    @classmethod
-    def __get_pydantic_core_schema__(
-        cls, source: Any, schema_of: Callable[[Any], CoreSchema]
-    ) -> CoreSchema:
-        known = [field.name for field in dataclasses.fields(source)]
-
-        def check(value: object) -> object:
-            for key in value if isinstance(value, Mapping) else ():
-                if key not in known:
-                    raise ValueError(f"has the unknown key {key!r}{did_you_mean(str(key), known)}")
-            return value
-
-        schema = super().__get_pydantic_core_schema__(source, schema_of)
-        return core_schema.no_info_before_validator_function(check, schema)
+    __pydantic_config__: ClassVar[ConfigDict] = {"extra": "forbid", "allow_inf_nan": False}
 
 
 def _is_hosts_field(cls: type, name: str) -> bool:
@@ -128,7 +122,8 @@ class Event(Record):
 
     kind: ClassVar[str] = "event"
     observes: ClassVar[bool] = True  # Whether it makes the briefing fresher.
-    _takes_user_id: ClassVar[bool] = False
+    takes_user_id: ClassVar[bool] = False  # As another spelling of `user`.
+    _takes_user_id: ClassVar[bool] = False  # HANDOVER
 
     at: Stamp | None = None
     source: str | None = None
@@ -139,55 +134,52 @@ class Event(Record):
             words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__)
             cls.kind = words.lower()
         fields = cls.__dataclass_fields__
-        if "user" in fields and "user_id" not in fields and not _is_hosts_field(cls, "user"):
-            cls._takes_user_id = True
-        elif cls._takes_user_id:
-            cls._takes_user_id = False
-
-    def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
-        if not self._takes_user_id or (given := fields["user_id"]) is None:
-            return fields
-        if fields.get("user") not in (None, given):
-            raise InvalidEvent(f"{self.kind}: fields 'user' and 'user_id' name different users")
-        return {**fields, "user": str(given) if type(given) in (int, UUID) else given}
+        cls.takes_user_id = (
+            "user" in fields and "user_id" not in fields and not _is_hosts_field(cls, "user")
+        )
+        cls._takes_user_id = cls.takes_user_id  # HANDOVER
 
     def __init__(self, /, **fields: Any) -> None:
-        names = (self._adapter or self._types()).argument_names
-        is_plain = fields.keys() <= names and fields.get("user", "") is not None
+        keys = _keys_of(type(self))
+        is_plain = fields.keys() <= keys and fields.get("user", "") is not None
         # `dataclasses.replace` names every field, so its `user=None` is that of a shared event.
-        if not (is_plain or fields.keys() == names):
-            self._refuse_mistakes(fields)
+        if not (is_plain or fields.keys() == keys):
+            self.refuse_mistakes(fields)
+            fields = self._respelt(fields)
         self._fill(fields)
 
     @classmethod
-    def _refuse_mistakes(cls, fields: Mapping[str, Any]) -> None:
+    def _respelt(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """With `user_id` as `user`, where that is what it means."""
+        if not cls.takes_user_id or (given := fields.get("user_id")) is None:
+            return fields
+        if fields.get("user") not in (None, given):
+            raise InvalidEvent(f"{cls.kind}: fields 'user' and 'user_id' name different users")
+        return fields | {"user": str(given) if type(given) in (int, UUID) else given}
+
+    @classmethod
+    def refuse_mistakes(cls, fields: Mapping[str, Any]) -> None:
         """Each of these may be a private event that would be shown to everyone."""
-        for name in ("user", "user_id") if cls._takes_user_id else ("user",):
-            if fields.get(name, "") is None and "user" in cls.__dataclass_fields__:
+        has_user = "user" in cls.__dataclass_fields__
+        for name in ("user", "user_id") if cls.takes_user_id else ("user",):
+            if has_user and fields.get(name, "") is None:
                 raise InvalidEvent(
                     f"{cls.kind}: field {name!r} must name a user, and not be null; "
                     "for a shared event, leave the field out"
                 )
-        if unknown := cls._unknown(fields):
-            name = safe_text(unknown[0], 60)
-            if "user" in cls.__dataclass_fields__:
-                hint = did_you_mean(name, cls._types().argument_names)
+        if unknown := cls.unknown_among(fields):
+            name = safe_text(min(map(str, unknown)), 60)
+            hint = did_you_mean(name, _keys_of(cls))
+            if has_user:
                 hint = hint or " (a private event names its user in 'user')"
             elif name in ("user", "user_id"):
                 hint = " (events of this kind are always shared)"
-            else:
-                hint = did_you_mean(name, cls._types().argument_names)
             raise InvalidEvent(f"{cls.kind}: there is no field {name!r}{hint}")
 
     @classmethod
-    def _unknown(cls, fields: Mapping[str, Any]) -> list[str]:
-        others = fields.keys() - cls._types().argument_names
-        others.discard("kind")
-        if not others:
-            return []
-        return sorted(
-            str(each) for each in others if not (each == "user_id" and cls._takes_user_id)
-        )
+    def unknown_among(cls, fields: Mapping[str, Any]) -> set[str]:
+        others = fields.keys() - _keys_of(cls)
+        return others - ({"kind", "user_id"} if cls.takes_user_id else {"kind"})
 
     def merge_key(self) -> Hashable | None:
         """Under load, a report replaces a waiting one with the same key. `None` never merges."""
@@ -217,11 +209,19 @@ class Sample(Event):
 class Internal(Event):
     """The library's own: from its loop, its turns or its workspace sources, and not a host."""
 
+    observes = False
+
+
+class WorkspaceReport(Internal):
+    """What one of the library's sources sees in a workspace."""
+
+    observes = True
+
+    workspace: str
+
 
 class Decision(Internal):
     """What the library decides on the state. The entry step refuses one from a host."""
-
-    observes: ClassVar[bool] = False
 
 
 _as_name = lru_cache(maxsize=4096)(safe_name)
@@ -255,19 +255,21 @@ def expiry_of(event: Event) -> float | None:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint to append to an error, or nothing when no known word is near."""
-    import difflib
-
     nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1)
     return f" (did you mean {nearest[0]!r}?)" if nearest else ""
 
 
 def describe(fault: ErrorDetails) -> str:
     """One of pydantic's errors in a few words, without the value."""
-    field = safe_text(".".join(str(part) for part in fault["loc"]), 80)
+    path = [str(part) for part in fault["loc"]]
     if fault["type"] in ("missing", "missing_argument"):
-        return f"field {field!r} is required"
-    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    return f"field {field!r} {reason}" if field else reason
+        reason = "is required"
+    elif fault["type"] == UNKNOWN_KEY:
+        reason = f"has the unknown key {safe_text(path.pop(), 60)!r}"
+    else:
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        reason = reason.replace("valid tuple", "list")
+    return f"field {safe_text('.'.join(path), 80)!r} {reason}" if path else reason
 
 
 def _tidy(
@@ -279,7 +281,7 @@ def _tidy(
         if len(fault["loc"]) != 1 or (name := str(fault["loc"][0])) not in tidied:
             continue
         value = tidied[name]
-        if value is None:
+        if value is None and fault["type"] != UNKNOWN_KEY:
             del tidied[name]
         elif fault["type"] == "literal_error" and isinstance(value, str) and value != value.lower():
             tidied[name] = value.lower()
@@ -293,23 +295,29 @@ def _tidy(
     return tidied if changed else None
 
 
-def _make_strict(schema: object, cls: type) -> None:
-    """Stop pydantic from taking `True` or "34" as a number, while lists still become tuples.
-
-    The schemas of other classes within it are shared, and stay as they are.
-    """
-    if type(schema) is list or type(schema) is tuple:
-        for part in schema:
-            _make_strict(part, cls)
-    elif type(schema) is dict:
-        kind = schema.get("type")
-        if kind in ("dataclass", "named-tuple") and schema["cls"] is not cls:
+def _parts_of(schema: object, cls: type) -> Iterator[dict[str, Any]]:
+    """Each part of a class's schema, but for those of other classes, which are shared."""
+    if isinstance(schema, list | tuple):
+        for each in schema:
+            yield from _parts_of(each, cls)
+    elif isinstance(schema, dict):
+        if schema.get("type") in ("dataclass", "named-tuple") and schema["cls"] is not cls:
             return
-        if kind in ("int", "float", "bool", "str"):
-            schema["strict"] = True
-        if kind == "int":  # orjson writes no more than 64 bits.
-            schema.setdefault("ge", -(2**63))
-            schema.setdefault("le", 2**63 - 1)
-        for key, part in schema.items():
-            if type(part) in _NESTING and key not in _LEFT_LAX:
-                _make_strict(part, cls)
+        if "type" in schema:
+            yield schema
+        for key, each in schema.items():
+            if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
+                yield from _parts_of(each, cls)
+
+
+@_once_for_each_type
+def _keys_of(cls: type) -> frozenset[str]:
+    """What a class takes: its fields, their aliases and each `InitVar`."""
+    keys = set()
+    for part in _parts_of(adapter_of(cls).core_schema, cls):
+        if part["type"] == "dataclass-field":
+            alias = part.get("validation_alias", [])  # A name, a path, or a choice of paths.
+            is_choice = all(isinstance(each, list) for each in alias)
+            paths = [[alias]] if isinstance(alias, str) else alias if is_choice else [alias]
+            keys |= {part["name"], *(path[0] for path in paths)}
+    return frozenset(keys)

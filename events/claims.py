@@ -1,6 +1,6 @@
 """Which of a fleet's loops makes an attempt at a remedy."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from ambient_awareness.events.base import Decision, Ownable
 from ambient_awareness.events.fields import Name, Stamp
@@ -16,7 +16,7 @@ class ClaimAsked(Decision, Ownable):
 class ClaimAnswered(Ownable):
     """`void` when no claim could be made. `starts` are those of all loops' earlier attempts."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     outcome: Literal["won", "lost", "void"]

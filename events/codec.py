@@ -10,9 +10,10 @@ from typing import Any
 import orjson
 from pydantic_core import PydanticSerializationError
 
-from ambient_awareness import released
-from ambient_awareness.events.base import Event, InvalidEvent
+from ambient_awareness.events.base import Event, InvalidEvent, adapter_of
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.pain import Pain
+from ambient_awareness.events.remedies import Remediation
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 
@@ -38,7 +39,7 @@ def builtin_kinds() -> Mapping[str, type[Event]]:
 
 
 def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
-    """The built-in kinds and a host's own."""
+    """The one class of each kind. A host's replaces a built-in one, unless that runs the loop."""
     kinds = dict(builtin_kinds())
     for each in classes:
         if not (isinstance(each, type) and issubclass(each, Event)):
@@ -50,11 +51,22 @@ def kinds_with(classes: Iterable[type[Event]]) -> dict[str, type[Event]]:
                 f"{each.__name__}: 'lat' and 'lon' are dropped on entry; default them to None"
             )
         known = kinds.get(each.kind, each)
-        gives_way = known is builtin_kinds().get(each.kind) and each.kind not in released.KINDS
-        if known is not each and not gives_way:
-            raise ValueError(f"two event classes have the kind {each.kind!r}")
+        if known is not each and not _gives_way(known):
+            raise ValueError(
+                f"two event classes have the kind {each.kind!r}; "
+                f"rename {each.__name__}, or give it a `kind` of its own"
+            )
         kinds[each.kind] = each
     return kinds
+
+
+def _gives_way(known: type[Event]) -> bool:
+    """The loop runs on the events that observe nothing, and on two more that it decides.
+
+    Give a new one of those a kind like `ambient.NAME`, which no class gets from its name.
+    """
+    is_built_in = known is builtin_kinds().get(known.kind)
+    return is_built_in and known.observes and known not in (Pain, Remediation)
 
 
 def class_of(fields: Mapping[str, Any], kinds: Mapping[str, type[Event]]) -> type[Event]:
@@ -73,14 +85,14 @@ def from_fields(
     """What `is_stored` may have a null `user`, and fields that its class has since lost."""
     found = class_of(fields, kinds)
     if not is_stored:
-        found._refuse_mistakes(fields)
-    return found._from_fields(fields)
+        found.refuse_mistakes(fields)
+    return found.from_fields(fields)
 
 
 def to_fields(event: Event) -> dict[str, Any]:
     """The event as a JSON-ready dict, without unset fields and never with coordinates."""
     declared = event.__dataclass_fields__
-    dumped = event._types().dump_python(event, mode="json", warnings=False)
+    dumped = adapter_of(type(event)).serializer.to_python(event, mode="json", warnings=False)
     return {"kind": event.kind} | {
         name: value
         for name, value in dumped.items()
@@ -110,4 +122,4 @@ def decode(data: bytes | str | Mapping[str, Any], classes: Iterable[type[Event]]
             raise InvalidEvent(f"not JSON: {error.msg} at column {error.colno}") from None
     if not isinstance(data, Mapping):
         raise InvalidEvent("an event must be a JSON object")
-    return from_fields(dict(data), kinds_with(classes))
+    return from_fields(data, kinds_with(classes))

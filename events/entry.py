@@ -5,7 +5,7 @@ from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent
 from ambient_awareness.events.clock import ClockStepped
-from ambient_awareness.events.codec import from_fields, kinds_with
+from ambient_awareness.events.codec import builtin_kinds, from_fields, kinds_with
 from ambient_awareness.events.facts import Fact
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
@@ -18,7 +18,6 @@ from ambient_awareness.events.settings import Configured, Settings
 from ambient_awareness.events.turns import UserMessage
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
-_VALIDATING = vars(Event)["__init__"]
 
 
 class Entry:
@@ -29,6 +28,7 @@ class Entry:
     ) -> None:
         """With no `settings`, an event that names no user is left for the loop's own entry."""
         self.kinds, self.settings = kinds_with(classes), settings
+        self._replaced = set(builtin_kinds().values()) - set(self.kinds.values())
         self.locate: Callable[[Heartbeat], Heartbeat] = lambda heartbeat: heartbeat
 
     def admit(
@@ -38,6 +38,11 @@ class Entry:
         event = self.validate(given)
         if isinstance(event, LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
+        if type(event) in self._replaced:  # A recording would give it back as the host's class.
+            raise InvalidEvent(
+                f"{event.kind}: your class {self.kinds[event.kind].__name__} has taken this "
+                "built-in kind; rename it, or give it a `kind` of its own"
+            )
         if self.settings and getattr(event, "user", None) == UNNAMED:
             event = _with_default_user(event, self.settings)
         # A time in the future would make every age after it wrong.
@@ -51,17 +56,13 @@ class Entry:
         return _scrubbed(self.validate(given, is_stored=True))
 
     def validate(self, given: Event | Mapping[str, Any], *, is_stored: bool = False) -> Event:
-        if type(given) is dict:
-            event = from_fields(given, self.kinds, is_stored=is_stored)
-        elif isinstance(given, Event):
+        if isinstance(given, Event):
             # A `@dataclass` on the host's class replaces the constructor that validates.
-            checked = _VALIDATING is type(given).__init__
-            event = given if checked else given._from_fields(vars(given))
-        elif isinstance(given, Mapping):
-            return self.validate(dict(given), is_stored=is_stored)
-        else:
-            raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
-        return event
+            is_checked = type(given).__init__ is Event.__init__
+            return given if is_checked else given.from_fields(vars(given))
+        if type(given) is dict or isinstance(given, Mapping):
+            return from_fields(given, self.kinds, is_stored=is_stored)
+        raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
 
 
 def _with_default_user(event: Event, settings: Settings) -> Event:

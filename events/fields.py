@@ -5,18 +5,20 @@ from functools import lru_cache
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from ambient_awareness.events.constraints import After, Before, Limit
+from pydantic import AfterValidator, BeforeValidator, Field
+
 from ambient_awareness.events.masking import safe_name
 
 UNNAMED = "(unnamed)"  # Where no user was named. `Settings.user_for` says whose that is.
 DEFAULT_USER = "default"
 LAST_TIME = 2e11  # About the year 8300, so that every zone can still show the date.
+_TIMES = (datetime, str)
 
 
-def parse_time(text: str) -> datetime:
+def parse_time(time: datetime | str) -> datetime:
     """Read ISO 8601 with an offset; `Z`, lower case and a space for `T` are fine."""
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
+        moment = datetime.fromisoformat(str(time).strip().upper())
     except ValueError:
         raise ValueError("must be an ISO 8601 time, like 2026-03-05T14:00:00+01:00") from None
     if moment.tzinfo is None:
@@ -43,17 +45,11 @@ def offset_of(moment: datetime) -> str:
 
 
 def _seconds(value: object) -> object:
-    if type(value) is float:
-        return value
-    if isinstance(value, datetime):
-        value = value.isoformat()
-    return parse_time(value).timestamp() if isinstance(value, str) else value
+    return parse_time(value).timestamp() if isinstance(value, _TIMES) else value
 
 
 def _local_time(value: object) -> object:
-    if isinstance(value, datetime):
-        value = value.isoformat()
-    return parse_time(value).isoformat() if isinstance(value, str) else value
+    return parse_time(value).isoformat() if isinstance(value, _TIMES) else value
 
 
 def _name(value: str) -> str:
@@ -70,20 +66,20 @@ def _zone(name: str) -> str:
     return name
 
 
-Name = Annotated[str, After(_name)]
-Zone = Annotated[str, After(_zone)]
-IsoTime = Annotated[str, Before(_local_time)]
-Timestamp = Annotated[float, Limit(ge=0, le=LAST_TIME), Before(_seconds)]
+Name = Annotated[str, AfterValidator(_name)]
+Zone = Annotated[str, AfterValidator(_zone)]
+IsoTime = Annotated[str, BeforeValidator(_local_time)]
+Timestamp = Annotated[float, Field(ge=0, le=LAST_TIME), BeforeValidator(_seconds)]
 # Times from which a duration counts, as against dates. They move when the clock is stepped.
 SHIFTS = "moves with the clock"
 Instant = Annotated[float, SHIFTS]
 Stamp = Annotated[Timestamp, SHIFTS]
-Percent = Annotated[float, Limit(ge=0, le=100)]
-Fraction = Annotated[float, Limit(ge=0, le=1)]
-Amount = Annotated[float, Limit(ge=0, le=1e12)]
-Interval = Annotated[float, Limit(ge=0.01, le=1e9)]
-Positive = Annotated[int, Limit(ge=1, le=10**9)]
-Count = Annotated[int, Limit(ge=0, le=2**53)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+Interval = Annotated[float, Field(ge=0.01, le=1e9)]
+Positive = Annotated[int, Field(ge=1, le=10**9)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
 
 Health = Literal["healthy", "degraded", "critical"]
 Severity = Literal["warning", "critical"]

@@ -3,9 +3,7 @@
 A report is `whole` at first and after one was dropped. The others carry only what changed.
 """
 
-from typing import ClassVar
-
-from ambient_awareness.events.base import Internal, Ownable, Record
+from ambient_awareness.events.base import Internal, Ownable, Record, WorkspaceReport
 from ambient_awareness.events.fields import Count, Timestamp
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -26,7 +24,7 @@ class Outline(Record):
     more: Count = 0
 
 
-class FilesStatus(Internal):
+class FilesStatus(WorkspaceReport):
     """The files that git does not ignore. Paths start at the workspace.
 
     `recent` is newest first. `burst` counts the files written within ten minutes of the newest.
@@ -36,7 +34,6 @@ class FilesStatus(Internal):
     `outline` is in a report when it has changed.
     """
 
-    workspace: str
     whole: bool = True
     files: Count = 0
     dirs: Count = 0
@@ -58,8 +55,6 @@ class FilesTouched(Internal, Ownable):
 
     It is sent again as `final` when the turn ends. Its `user` is the turn's.
     """
-
-    observes: ClassVar[bool] = False
 
     paths: tuple[str, ...]
     after: Count = 0

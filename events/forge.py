@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.base import Record, WorkspaceReport
 from ambient_awareness.events.fields import Count
 
 MergeState = Literal["clean", "conflict", "blocked", "behind", "unstable", "draft", "unknown"]
@@ -82,9 +82,8 @@ class PullRequest(Record):
     more_files: bool = False
 
 
-class ForgeStatus(Internal):
+class ForgeStatus(WorkspaceReport):
     """`branch` is the local one that was asked about, and `None` when nothing is known."""
 
-    workspace: str
     branch: str | None = None
     pull: PullRequest | None = None

@@ -6,7 +6,7 @@ A report is `whole` at first and after one was dropped. The others carry only wh
 from dataclasses import field
 from typing import Literal
 
-from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.base import Record, WorkspaceReport
 from ambient_awareness.events.fields import Count, Timestamp
 
 
@@ -122,14 +122,13 @@ class Advance(Record):
     marked: Paths = field(default_factory=Paths)  # Conflicts that were committed with markers.
 
 
-class GitStatus(Internal):
+class GitStatus(WorkspaceReport):
     """`checkout` is `None` when the workspace is in no repository.
 
     In a report of changes it has only the new commits, and `log` has all their ids in order
     when that has changed. There, `details` is `None` unless it has changed.
     """
 
-    workspace: str
     whole: bool = True
     checkout: Checkout | None = None
     log: tuple[str, ...] | None = None

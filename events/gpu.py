@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from ambient_awareness.events.base import Event, Sample
-from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Amount, Count, Name, Percent
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 
@@ -36,5 +37,5 @@ class GpuReleased(Event):
 
     name: Name | None = None
     gb: Amount
-    cards: Annotated[tuple[Count, ...], Limit(min_length=1)]
+    cards: Annotated[tuple[Count, ...], Field(min_length=1)]
     ended: bool = False

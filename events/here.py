@@ -1,16 +1,15 @@
 """The machine that a workspace is on."""
 
-from ambient_awareness.events.base import Internal
+from ambient_awareness.events.base import WorkspaceReport
 from ambient_awareness.events.fields import Count
 
 
-class WorkspaceHost(Internal):
+class WorkspaceHost(WorkspaceReport):
     """`cores` are those that this process may use. `machine` tells one machine from another.
 
     `is_known` is for a reader who has been told the folder and the system in another way.
     """
 
-    workspace: str
     system: str
     cores: Count | None = None
     root: bool = False

@@ -1,7 +1,5 @@
 """Jobs, and the start and end of each run."""
 
-from typing import ClassVar
-
 from ambient_awareness.events.base import Decision, Internal, Record
 from ambient_awareness.events.fields import Amount, Interval, Name
 
@@ -11,8 +9,6 @@ class JobStarted(Decision):
 
 
 class JobFinished(Internal):
-    observes: ClassVar[bool] = False
-
     name: Name
     error: str | None = None
 

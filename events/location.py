@@ -1,16 +1,17 @@
 """What is worked out from a user's coordinates. None of these holds any."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
+
+from pydantic import Field
 
 from ambient_awareness.events.base import Event
-from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import UNNAMED, Amount, Count, Name, Timestamp
 
 
 class PlaceHabits(Event):
     """All of a user's habits, each like "usually at Office on weekdays 09-17"."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     user: Name = UNNAMED
     habits: tuple[str, ...] = ()
@@ -19,7 +20,7 @@ class PlaceHabits(Event):
 class DepartureAdvised(Event):
     """`title` is the commitment's; with none, the advice comes from a habit."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     user: Name = UNNAMED
     place: Name
@@ -31,12 +32,12 @@ class DepartureAdvised(Event):
 
 
 class DepartureCleared(Event):
-    observes: ClassVar[bool] = False
+    observes = False
 
     user: Name = UNNAMED
 
 
 class LocalWeather(Event):
     user: Name = UNNAMED
-    celsius: Annotated[float, Limit(ge=-100, le=100)]
+    celsius: Annotated[float, Field(ge=-100, le=100)]
     sky: Name | None = None

@@ -1,15 +1,11 @@
 """News in the host's words, and news of events that were lost."""
 
-from typing import ClassVar
-
 from ambient_awareness.events.base import Decision, Expiring, Internal
 from ambient_awareness.events.fields import Count, Name, Priority
 
 
 class EventsDropped(Internal):
     """The mailbox was full, and this many events were lost."""
-
-    observes: ClassVar[bool] = False
 
     count: Count
 

@@ -4,8 +4,9 @@ from collections.abc import Hashable
 from dataclasses import field
 from typing import Annotated
 
+from pydantic import Field
+
 from ambient_awareness.events.base import Event
-from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import UNNAMED, IsoTime, Name, Zone
 
 
@@ -17,8 +18,8 @@ class Heartbeat(Event):
     local_time: IsoTime | None = None
     timezone: Zone | None = None
     locale: str | None = None
-    lat: Annotated[float, Limit(ge=-90, le=90)] | None = field(default=None, repr=False)
-    lon: Annotated[float, Limit(ge=-180, le=180)] | None = field(default=None, repr=False)
+    lat: Annotated[float, Field(ge=-90, le=90)] | None = field(default=None, repr=False)
+    lon: Annotated[float, Field(ge=-180, le=180)] | None = field(default=None, repr=False)
     place: str | None = None
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ A `folder` is a part of the workspace, like `web`, and is empty for the top.
 
 from typing import Literal
 
-from ambient_awareness.events.base import Internal, Record
+from ambient_awareness.events.base import Record, WorkspaceReport
 from ambient_awareness.events.fields import Count
 
 Purpose = Literal["test", "lint", "types", "build", "dev"]
@@ -55,10 +55,9 @@ class Runtime(Record):
     unknown: str | None = None  # Why the one on PATH may not be the project's.
 
 
-class ProjectStatus(Internal):
+class ProjectStatus(WorkspaceReport):
     """`is_project` is false where nothing is declared, so that it only tells what is on PATH."""
 
-    workspace: str
     is_project: bool = True
     commands: tuple[Command, ...] = ()
     managers: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 """Remedies, and the steps in the life of a fix."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from ambient_awareness.events.base import Decision, Ownable, Record
 from ambient_awareness.events.fields import Amount, Interval, Name, Positive
@@ -41,7 +41,7 @@ class Remedy(Record):
 
 
 class RemedyApproved(Ownable):
-    observes: ClassVar[bool] = False
+    observes = False
 
     id: Name
 
@@ -49,7 +49,7 @@ class RemedyApproved(Ownable):
 class RemedyFinished(Ownable):
     """Its function has returned or raised. That alone is no success."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     id: Name | None = None  # By default the key's current attempt.

@@ -1,13 +1,14 @@
 """Rules in the config, and what a host's own rule found."""
 
 from collections.abc import Hashable
-from typing import Annotated, ClassVar
+from typing import Annotated
+
+from pydantic import Field
 
 from ambient_awareness.events.base import Event, Table, did_you_mean
-from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import Name, Positive, Severity
 
-Level = Annotated[float, Limit(ge=-1e15, le=1e15)]
+Level = Annotated[float, Field(ge=-1e15, le=1e15)]
 
 METRICS = (
     *("cpu", "ram", "disk", "inodes", "gpu", "vram", "source"),
@@ -41,7 +42,7 @@ class Rule(Table):
 class RuleChecked(Event):
     """What a `@rule` function returned: a problem's text, or `None`."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     text: str | None = None

@@ -1,15 +1,11 @@
 """What the loop finds out about a host's section."""
 
-from typing import ClassVar
-
 from ambient_awareness.events.base import Internal
 from ambient_awareness.events.fields import Name
 
 
 class SectionStuck(Internal):
     """A function of a host's section has not returned, and is not called until it has."""
-
-    observes: ClassVar[bool] = False
 
     section: Name
     function: Name

@@ -1,10 +1,11 @@
 """The settings of a run, and all that is registered with it."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.base import Internal, Record
-from ambient_awareness.events.constraints import Limit
 from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED, Interval, Name, Positive, Zone
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.jobs import JobPlan
@@ -20,7 +21,7 @@ class Settings(Record):
     """The part of the config that the fold, the decisions and the renderers read."""
 
     tick_seconds: Interval = 30.0
-    max_tokens: Annotated[int, Limit(ge=MIN_TOKENS, le=10**9)] = 550
+    max_tokens: Annotated[int, Field(ge=MIN_TOKENS, le=10**9)] = 550
     escalate_ticks: Positive = 3
     advice_resolves: bool = True
     max_users: Positive = 10_000
@@ -54,8 +55,6 @@ class Configured(Internal):
 
     `workspaces` maps a path to its label, and `sources` a name to its poll interval.
     """
-
-    observes: ClassVar[bool] = False
 
     settings: Settings
     machine_zone: Zone = "UTC"

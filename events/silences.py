@@ -1,7 +1,5 @@
 """What a person can say about an alert."""
 
-from typing import ClassVar
-
 from ambient_awareness.events.base import Ownable
 from ambient_awareness.events.fields import Amount, Name
 
@@ -9,7 +7,7 @@ from ambient_awareness.events.fields import Amount, Name
 class AlertAcknowledged(Ownable):
     """Someone is on it, so it does not escalate: for `seconds`, or until it gets worse."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     seconds: Amount | None = None
@@ -18,7 +16,7 @@ class AlertAcknowledged(Ownable):
 class AlertSilenced(Ownable):
     """Nothing is done or told about problems that match the glob `key`. 0 seconds ends that."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     key: Name
     seconds: Amount

@@ -1,7 +1,6 @@
 """How each poll of a source went."""
 
 from collections.abc import Hashable
-from typing import ClassVar
 
 from ambient_awareness.events.base import Internal, Record
 from ambient_awareness.events.fields import Interval, Name
@@ -14,34 +13,27 @@ class Schedule(Record):
     every: Interval
 
 
-class SourcePolled(Internal):
-    """A poll succeeded or, with `unavailable`, found nothing to read on this machine."""
-
-    observes: ClassVar[bool] = False  # Its fold decides, as only a real reading counts.
+class SourceReport(Internal):
+    """Only the latest on each source matters."""
 
     name: Name
+
+    def merge_key(self) -> Hashable:
+        return "source", self.name
+
+
+class SourcePolled(SourceReport):
+    """A poll succeeded or, with `unavailable`, found nothing to read on this machine.
+
+    Its fold decides whether the briefing is fresher for it, as only a real reading counts.
+    """
+
     unavailable: str | None = None
 
-    def merge_key(self) -> Hashable:
-        return "source", self.name
 
-
-class SourceFailed(Internal):
-    observes: ClassVar[bool] = False
-
-    name: Name
+class SourceFailed(SourceReport):
     error: str
 
-    def merge_key(self) -> Hashable:
-        return "source", self.name
 
-
-class SourceBehind(Internal):
+class SourceBehind(SourceReport):
     """It was told that something has changed, and has not managed to read that yet."""
-
-    observes: ClassVar[bool] = False
-
-    name: Name
-
-    def merge_key(self) -> Hashable:
-        return "source", self.name

@@ -16,8 +16,7 @@ class Task(Expiring):
     detail: str | None = None
     stall_after: Amount | None = None
     began: Stamp | None = None  # By default, when it was first reported as running.
-    # It was ended on purpose. 0.1.0 ignores a further field, and would refuse a further `status`.
-    stopped: bool | None = None
+    stopped: bool | None = None  # It was ended on purpose.
     abandoned: bool | None = None  # Whoever ran it died without saying how it went.
 
     @property

@@ -1,14 +1,12 @@
 """What a turn was told. It is no event: nothing folds it, and no subscriber hears it."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 from pydantic_core import ValidationError
 
-from ambient_awareness.events.base import InvalidEvent, describe
+from ambient_awareness.events.base import InvalidEvent, adapter_of, describe
 from ambient_awareness.events.fields import Timestamp
-from ambient_awareness.events.schemas import Adapter
 
 KIND = "ambient.told"  # No event class gets such a name, and 0.1.0 skips what it does not know.
 
@@ -45,13 +43,9 @@ class Told(NamedTuple):
 
 
 def told_from(fields: Mapping[str, Any]) -> Told:
+    known = {name: fields[name] for name in Told._fields if name in fields}
     try:
-        told: Told = _adapter().validate_python({n: fields[n] for n in Told._fields if n in fields})
+        told: Told = adapter_of(Told).validate_python(known)
     except ValidationError as error:
         raise InvalidEvent(f"{KIND}: {describe(error.errors()[0])}") from None
     return told
-
-
-@cache
-def _adapter() -> Adapter:
-    return Adapter(Told)

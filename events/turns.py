@@ -1,7 +1,5 @@
 """The turns that a user takes."""
 
-from typing import ClassVar
-
 from ambient_awareness.events.base import Event, Internal
 from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED, Count, Name
 
@@ -9,7 +7,7 @@ from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED, Count, Name
 class UserMessage(Event):
     """With no `turn` id it is a whole turn, and drains that user's news."""
 
-    observes: ClassVar[bool] = False
+    observes = False
 
     text: str
     user: Name = UNNAMED
@@ -19,8 +17,6 @@ class UserMessage(Event):
 
 class TurnCommitted(Internal):
     """A turn ended well, having read the news of `sections` up to the number `read`."""
-
-    observes: ClassVar[bool] = False
 
     turn: str
     user: Name = DEFAULT_USER

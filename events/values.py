@@ -38,8 +38,8 @@ class Frozen(_Marked):
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def add_fields(cls: type[Frozen], kw_only: bool = True) -> None:
-    """Make a dataclass of it, with no code generated.
+def add_fields(cls: type[Frozen]) -> None:
+    """Make a keyword-only dataclass of it, with no code generated.
 
     `dataclass` writes methods for each frozen class, so it is given a plain stand-in to read.
     """
@@ -49,7 +49,7 @@ def add_fields(cls: type[Frozen], kw_only: bool = True) -> None:
     # With no docstring, `dataclass` would work out a signature for one.
     body = {"__annotations__": annotations, "__module__": cls.__module__, "__doc__": "-"}
     stand_in: Any = type(cls.__name__, (), body | defaults)
-    dataclasses.dataclass(stand_in, kw_only=kw_only, init=False, repr=False, eq=False)
+    dataclasses.dataclass(stand_in, kw_only=True, init=False, repr=False, eq=False)
     for name, default in defaults.items():
         if isinstance(default, dataclasses.Field) and default.default is dataclasses.MISSING:
             delattr(cls, name)
@@ -63,20 +63,7 @@ def add_fields(cls: type[Frozen], kw_only: bool = True) -> None:
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Value(Frozen):
-    """A subclass is a frozen dataclass, whose constructor is compiled when it is first called."""
+    """A subclass is a frozen dataclass. Unlike a `Record`, it is not validated when it is built."""
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
-        add_fields(cls, kw_only)
-
-        def first_call(self: Value, /, *arguments: Any, **named: Any) -> None:
-            fields = [(each.name, each.type, each) for each in dataclasses.fields(cls)]
-            body: dict[str, object] = {"__doc__": "-"}
-            if check := getattr(cls, "__post_init__", None):
-                body["__post_init__"] = check
-            twin = dataclasses.make_dataclass(
-                cls.__name__, fields, namespace=body, frozen=True, repr=False, eq=False
-            )
-            cls.__init__ = constructor = vars(twin)["__init__"]  # type: ignore[method-assign]
-            constructor(self, *arguments, **named)
-
-        cls.__init__ = first_call  # type: ignore[method-assign, assignment]
+        dataclasses.dataclass(cls, frozen=True, kw_only=kw_only, repr=False, eq=False)

@@ -1,7 +1,7 @@
 """The two ways to play a recording: as it was, and deciding again under other settings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ambient_awareness import events
@@ -13,8 +13,9 @@ from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.settings import Settings
 from ambient_awareness.renderers.briefing import Briefing
-from ambient_awareness.scenarios.simulation import Simulation
+from ambient_awareness.scenarios.simulation import Simulation, Start
 from ambient_awareness.state import State, fold
+from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of, recounted
 
 _MAX_OPEN_TURNS = 10_000
@@ -51,7 +52,10 @@ class Playback(_OfRecording):
 class Rerun(_OfRecording):
     """Takes what a recording observed, and decides anew. `config` overrides its settings."""
 
-    def under(self, config: ConfigLike) -> None:
+    def __init__(
+        self, config: ConfigLike, extensions: Iterable[Section[Any]], *, start: Start
+    ) -> None:
+        super().__init__(None, extensions, start=start)
         self._overrides = config
         self._own_ticks = False
         self._opened: dict[str, tuple[int, int]] = {}  # Both runs' news numbers as a turn began.
@@ -72,8 +76,8 @@ class Rerun(_OfRecording):
         self.now = state.now
         self._adopt(recounted(evolve(state, settings=self._settings(state.settings))))
 
-    def play(self, event: Event, recorded: State) -> None:
-        """`recorded` is the recording's own state before the event."""
+    def play(self, event: Event, recorded: State | None = None) -> None:
+        """`recorded` is the recording's own state before the event, if it has its decisions."""
         if isinstance(event, ClockStepped):
             self._advance_to(max(self.now, (event.at or 0) - event.seconds))
             self.now, self._next_tick = event.at or 0, self._next_tick + event.seconds
@@ -87,7 +91,7 @@ class Rerun(_OfRecording):
             isinstance(event, events.Tick) and self._own_ticks and not is_gap
         ):
             return
-        changes = self._renumbered(event, recorded)
+        changes = self._renumbered(event, recorded or self._state)
         if changes is not None:
             self._step(evolve(event, **changes))
 
@@ -122,13 +126,6 @@ class Rerun(_OfRecording):
             owed = tuple((name, max(0, a + shift), max(0, b + shift)) for name, a, b in event.owed)
             return {"read": max(0, event.read + shift), "interrupts": interrupts, "owed": owed}
         return {}
-
-
-class Redeciding(Rerun):
-    """Plays a stretch that was cut from a recording without its decisions."""
-
-    def play(self, event: Event, recorded: State | None = None) -> None:
-        super().play(event, self._state)
 
 
 def was_decided(event: Event) -> bool:

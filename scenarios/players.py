@@ -6,14 +6,14 @@ from typing import Any
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.config import Config, ConfigLike, load_config
-from ambient_awareness.events import Event
+from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER, LAST_TIME
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
 from ambient_awareness.scenarios.limits import Allowance
-from ambient_awareness.scenarios.playback import Playback, Redeciding, Rerun
+from ambient_awareness.scenarios.playback import Playback, Rerun
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
 from ambient_awareness.scenarios.times import line_time
 from ambient_awareness.state.section import Section
@@ -23,16 +23,8 @@ from ambient_awareness.state.upcast import format_of, upcast
 FORMAT = 1
 
 _HEADER_KEYS = (
-    "scenario",
-    "name",
-    "description",
-    "start",
-    "config",
-    "remedies",
-    "jobs",
-    "recorded",
-    "decide",
-    "format",
+    *("scenario", "name", "description", "start", "config", "remedies", "jobs"),
+    *("recorded", "decide", "format"),  # Only in recordings, and in what is cut from them.
 )
 
 
@@ -63,21 +55,18 @@ class Player:
         config: ConfigLike,
         warn: Callable[[str], None],
     ) -> None:
-        start = header.get("start", DEFAULT_START)
+        self._start_as_given = header.get("start", DEFAULT_START)
         try:
-            self.start, self.zone = read_start(start)
+            self.start, self.zone = read_start(self._start_as_given)
         except ValueError as error:
             raise ValueError(f"'start' {error}") from None
-        self._warn = warn
-        self.original, self.other = self._simulations(header, extensions, config, start)
+        self.extensions, self._warn = list(extensions), warn
+        self.original, self.other = self._simulations(header, config)
+        self.entry = Entry(each for section in self.extensions for each in section.events)
         self._all = [each for each in (self.original, self.other) if each]
 
     def _simulations(
-        self,
-        header: Mapping[str, Any],
-        extensions: Sequence[Section[Any]],
-        config: ConfigLike,
-        start: str,
+        self, header: Mapping[str, Any], config: ConfigLike
     ) -> tuple[Simulation, Simulation | None]:
         # A file has one author, so what names no user there is one person's.
         own = load_config(header.get("config"), Config(default_user=DEFAULT_USER))
@@ -87,11 +76,12 @@ class Player:
                 raise ValueError(f"{key!r} must be a list of JSON objects")
         changed = load_config(config, own)
         # Both runs get the same plug-ins, so that neither meets a kind that it does not know.
-        plugins = load_plugins(own.changed(plugins=own.plugins | changed.plugins), extensions)
+        of_both = own.changed(plugins=own.plugins | changed.plugins)
+        self.extensions += load_plugins(of_both, self.extensions)
 
         def simulation(settings: Config) -> Simulation:
-            sections = [*extensions, *plugins]
-            return Simulation(settings.changed(plugins={}), sections, start=start, **plans)
+            bare = settings.changed(plugins={})
+            return Simulation(bare, self.extensions, start=self._start_as_given, **plans)
 
         return simulation(own), None if config is None else simulation(changed)
 
@@ -113,7 +103,7 @@ class Player:
         """Whether this key is a field of the line's event, or may be one of an unknown kind."""
         if "kind" not in fields:
             return False
-        known = self.original.engine.entry.kinds.get(str(fields["kind"]))
+        known = self.entry.kinds.get(str(fields["kind"]))
         return name in known.__dataclass_fields__ if known else isinstance(self, RecordingPlayer)
 
     def move_to(self, at: float) -> None:
@@ -123,16 +113,14 @@ class Player:
             simulation._advance_to(at)
 
     def event(self, fields: dict[str, Any], at: float) -> None:
-        original = self.original
-        if self.other or at >= original._next_tick or at >= original._next_deadline:
-            self.move_to(at)
-        fields["at"] = original.now = at
-        event = original.engine.entry.validate(fields, is_stored=True)
-        for name in event._unknown(fields):
+        self.move_to(at)
+        fields["at"] = at
+        event = self.entry.validate(fields, is_stored=True)
+        for name in sorted(event.unknown_among(fields)):
             if name != "expect":
                 self._warn(f"{event.kind} has no field {safe_text(name, 60)!r}, which is ignored")
         for simulation in self._all:
-            simulation._step(simulation.engine.entry.admit(event, at))
+            simulation.emit(event)
 
     def snapshot(self, fields: dict[str, Any]) -> None:
         raise ValueError("only a recording has snapshots")
@@ -141,30 +129,20 @@ class Player:
 class RecordingPlayer(Player):
     """Events stand in the order in which they were folded, which may not be that of their times."""
 
-    original: Playback | Redeciding
+    original: Playback | Rerun
     other: Rerun | None
 
     def _simulations(
-        self,
-        header: Mapping[str, Any],
-        extensions: Sequence[Section[Any]],
-        config: ConfigLike,
-        start: str,
+        self, header: Mapping[str, Any], config: ConfigLike
     ) -> tuple[Simulation, Simulation | None]:
+        self._format, start = format_of(dict(header)), self._start_as_given
+        self.extensions += load_plugins(load_config(config), self.extensions)
         # A section that raised when this was recorded must do the same as it did then.
-        extensions = [*extensions, *load_plugins(load_config(config), extensions)]
-        self.extensions = [Guard(Faults()).around(section) for section in extensions]
-        self._format = format_of(dict(header))
-        original = (Redeciding if header.get("decide") else Playback)(
-            None, self.extensions, start=start
-        )
-        if isinstance(original, Redeciding):
-            original.under(header.get("config"))
-        if config is None:
-            return original, None
-        other = Rerun(None, self.extensions, start=start)
-        other.under(config)
-        return original, other
+        self.extensions = [Guard(Faults()).around(section) for section in self.extensions]
+        other = None if config is None else Rerun(config, self.extensions, start=start)
+        if header.get("decide"):  # It was cut from a recording, without the decisions.
+            return Rerun(header.get("config"), self.extensions, start=start), other
+        return Playback(None, self.extensions, start=start), other
 
     def time_of(self, fields: dict[str, Any]) -> float:
         """When it became known, which for a late report is after its own time."""
@@ -184,7 +162,7 @@ class RecordingPlayer(Player):
         elif self._says(fields, "seen"):
             at = line_time(fields.get("at"), self.start)
         fields["at"] = at
-        event: Event = self.original.engine.entry.read(upcast("event", fields, self._format))
+        event = self.entry.read(upcast("event", fields, self._format))
         if self.other:
             self.other.play(event, self.original.state)
         self.original.play(event)

@@ -1,11 +1,13 @@
 import dataclasses
 import traceback
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
+from pydantic import model_validator
 
 from ambient_awareness import InvalidEvent, events
 from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.fields import Name
 
 
 class HTTPProbeDone(events.Event):
@@ -83,3 +85,25 @@ def test_an_error_never_repeats_coordinates():
         events.Heartbeat(**given)
     assert caught.value.__context__ is None
     assert "8989" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_hosts_event_may_mix_our_types_with_any_that_pydantic_knows():
+    class Delivery(events.Event):
+        parcel: Name
+        due: date
+
+    assert Delivery(parcel="a", due="2026-03-05").due == date(2026, 3, 5)
+    with pytest.raises(InvalidEvent, match="'parcel' must not be empty"):
+        Delivery(parcel=" ", due="2026-03-05")
+
+
+def test_a_hosts_event_with_a_validator_of_pydantics_still_takes_no_text_as_a_number():
+    class Weighed(events.Event):
+        grams: int
+
+        @model_validator(mode="after")
+        def check(self):
+            return self
+
+    with pytest.raises(InvalidEvent, match="'grams' must be a valid integer"):
+        Weighed(grams="34")

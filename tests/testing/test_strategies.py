@@ -83,7 +83,7 @@ def test_classes_come_one_by_one_or_as_a_list_beside_the_built_in_kinds(classes)
 
 @pytest.mark.slow
 def test_by_default_every_event_can_be_emitted_and_none_is_the_librarys_own():
-    simulation, drawn = Simulation(), many()
+    simulation, drawn = Simulation(), many(count=120)
     for event in drawn:
         simulation.emit(event)
     kinds = {event.kind for event in drawn}
