@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from ambient_awareness.config import ConfigLike, load_config
@@ -33,6 +34,7 @@ from ambient_awareness.state.section import Section
 MAX_KEPT = 100
 _OWN_KIND = " (if it is yours, give its section with --app or as `extensions`)"
 MAX_DIFFERENCES = 1000
+_IDENTITY = attrgetter("kind", "key", "user", "at")  # Of a decision, under either config.
 
 
 @dataclass(frozen=True)
@@ -215,13 +217,7 @@ class Run:
         if not isinstance(event, AlertDecision):
             return
         for other in self._unmatched:
-            twin = other.event
-            if other.added != added and (twin.kind, twin.key, twin.user, twin.at) == (
-                event.kind,
-                event.key,
-                event.user,
-                event.at,
-            ):
+            if other.added != added and _IDENTITY(other.event) == _IDENTITY(event):
                 self._unmatched.remove(other)
                 return
         self._unmatched.append(Difference(added, event))
@@ -242,12 +238,12 @@ class Run:
     def _skip(self, kind: str, error: UnknownKind) -> None:
         if kind not in self._skipped and len(self._skipped) < MAX_KEPT:
             self._skipped.add(kind)
-            hint = did_you_mean(kind, self._player.original.engine.entry.kinds)
+            hint = did_you_mean(kind, self._player.entry.kinds)
             self._warn(f"skipped {error}{hint or _OWN_KIND}")
 
     def _check(self, given: object) -> None:
         simulation, result = self._player.original, self.result
-        expectation = Expectation(given, simulation.engine.entry.kinds)
+        expectation = Expectation(given, self._player.entry.kinds)
         briefing = simulation.briefing(expectation.user, expectation.profile)
         if self._watcher:
             self._watcher.checked(briefing)

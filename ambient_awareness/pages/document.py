@@ -24,10 +24,8 @@ class Document(NamedTuple):
 @cache
 def document(name: str) -> Document:
     """From `NAME.html`, `NAME.css`, and `NAME.js` with the modules that it imports."""
-    script, style = (
-        "\n".join(_modules(f"{name}.js", {}).values()),
-        _read("page.css") + _read(f"{name}.css"),
-    )
+    script = "\n".join(_modules(f"{name}.js", {}).values())
+    style = _read("page.css") + _read(f"{name}.css")
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         f"base-uri 'none'; form-action 'none'"

@@ -62,6 +62,4 @@ def recording_page(
     pack("summary", summary)
     page = document("recording")
     policy = f'<meta http-equiv="content-security-policy" content="{page.policy}">'
-    return page._replace(head=page.head.replace("<style>", f"{policy}<style>", 1)).html(
-        "".join(scripts)
-    )
+    return page.html("".join(scripts)).replace("<style>", f"{policy}<style>", 1)
