@@ -28,7 +28,7 @@ def message_of(turn: str, request: Request, text: str, now: float) -> UserMessag
         "turn": turn,
         "unnamed": request.is_anonymous or None,
     }
-    return UserMessage._unchecked(fields)
+    return UserMessage.from_fields(fields)
 
 
 class Turn:
@@ -151,7 +151,7 @@ class Turn:
             receipt = self._shown.receipt() if self._shown else first.receipt() | _NOTHING_READ
             fields: dict[str, Any] = {"at": self._engine.now(), "source": None, "turn": self._id}
             fields |= {"user": self._request.user, "reply": self._reply, **receipt}
-            self._engine.commit(TurnCommitted._unchecked(fields), self._shown)
+            self._engine.commit(TurnCommitted.from_fields(fields), self._shown)
 
     def abort(self) -> None:
         """Drain nothing: the user hears the same news next time."""

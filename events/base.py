@@ -61,14 +61,6 @@ class Record(Frozen):
         cls._fill(record, cls._respelt(dict(fields)))
         return record
 
-    @classmethod  # HANDOVER
-    def _from_fields(cls, fields: Mapping[str, Any]) -> Self:  # HANDOVER
-        return cls.from_fields(fields)  # HANDOVER
-
-    @classmethod  # HANDOVER
-    def _unchecked(cls, fields: dict[str, Any]) -> Self:  # HANDOVER
-        return cls(**fields)  # HANDOVER
-
     @classmethod
     def _respelt(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return fields
@@ -123,7 +115,6 @@ class Event(Record):
     kind: ClassVar[str] = "event"
     observes: ClassVar[bool] = True  # Whether it makes the briefing fresher.
     takes_user_id: ClassVar[bool] = False  # As another spelling of `user`.
-    _takes_user_id: ClassVar[bool] = False  # HANDOVER
 
     at: Stamp | None = None
     source: str | None = None
@@ -137,7 +128,6 @@ class Event(Record):
         cls.takes_user_id = (
             "user" in fields and "user_id" not in fields and not _is_hosts_field(cls, "user")
         )
-        cls._takes_user_id = cls.takes_user_id  # HANDOVER
 
     def __init__(self, /, **fields: Any) -> None:
         keys = _keys_of(type(self))

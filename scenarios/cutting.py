@@ -97,7 +97,7 @@ class _Stretch(Watcher):
         self.player = player
         self.since, _ = stretch_of(*self._given, player.start, player.zone)
         player.other = None  # A config is only for its plug-ins here.
-        player.original._on_event = lambda event: self.look(player.original, event)
+        player.original.on_event = lambda event: self.look(player.original, event)
 
     def resumed(self, *, keeps_turns: bool) -> None:
         if self.events:

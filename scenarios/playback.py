@@ -45,7 +45,7 @@ class Playback(_OfRecording):
         self.now = state.now
         self._note(event, state)
 
-    def _advance_to(self, end: float) -> None:
+    def advance_to(self, end: float) -> None:
         self.now = max(self.now, end)
 
 
@@ -79,14 +79,14 @@ class Rerun(_OfRecording):
     def play(self, event: Event, recorded: State | None = None) -> None:
         """`recorded` is the recording's own state before the event, if it has its decisions."""
         if isinstance(event, ClockStepped):
-            self._advance_to(max(self.now, (event.at or 0) - event.seconds))
+            self.advance_to(max(self.now, (event.at or 0) - event.seconds))
             self.now, self._next_tick = event.at or 0, self._next_tick + event.seconds
             self._step(event)
             return
         is_gap = isinstance(event, events.Tick) and event.gap is not None
         if is_gap and self._own_ticks:
             self._next_tick = (event.at or 0) + self._state.settings.tick_seconds
-        self._advance_to(max(self.now, event.at or 0))
+        self.advance_to(max(self.now, event.at or 0))
         if was_decided(event) or (
             isinstance(event, events.Tick) and self._own_ticks and not is_gap
         ):

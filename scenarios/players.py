@@ -87,7 +87,7 @@ class Player:
 
     def limit(self, allowance: Allowance | None) -> None:
         for simulation in self._all:
-            simulation._allowance = allowance
+            simulation.allowance = allowance
 
     def time_of(self, fields: dict[str, Any]) -> float:
         now, at = self.original.now, fields.get("at")
@@ -110,7 +110,7 @@ class Player:
         if at > LAST_TIME:
             raise ValueError("'at' is after the year 8000; it counts from 'start'")
         for simulation in self._all:
-            simulation._advance_to(at)
+            simulation.advance_to(at)
 
     def event(self, fields: dict[str, Any], at: float) -> None:
         self.move_to(at)

@@ -117,7 +117,7 @@ class Run:
     def __init__(
         self, name: str, watcher: Watcher | None, on_event: Callable[[Event], object] | None = None
     ) -> None:
-        self.name, self._on_event, self._watcher = name, on_event, watcher
+        self.name, self.on_event, self._watcher = name, on_event, watcher
         self._skipped: set[str] = set()
         self._unmatched: list[Difference] = []
         self.number = 0
@@ -203,15 +203,15 @@ class Run:
         def hear(event: Event) -> None:
             if player.other:
                 self._compare(event, added=True)
-            if self._on_event:
-                self._on_event(event)
+            if self.on_event:
+                self.on_event(event)
             if self._watcher:
                 self._watcher.look(shown, event)
 
         if player.other:
-            player.original._on_event = lambda event: self._compare(event, added=False)
-        if player.other or self._on_event or self._watcher:
-            shown._on_event = hear
+            player.original.on_event = lambda event: self._compare(event, added=False)
+        if player.other or self.on_event or self._watcher:
+            shown.on_event = hear
 
     def _compare(self, event: Event, *, added: bool) -> None:
         if not isinstance(event, AlertDecision):

@@ -58,7 +58,7 @@ class Simulation(Conversation):
     """
 
     _on_fault: Callable[..., None] | None = None
-    _allowance: Allowance | None = None  # While a file is played.
+    allowance: Allowance | None = None  # While a file is played.
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Simulation(Conversation):
         self._locator = Locator(config, lambda: self.now)
         self.engine.entry.locate, self.engine.entry.settings = self._locator.locate, settings
         self.counts: Counter[str] = Counter()
-        self._on_event: Callable[[Event], object] | None = None
+        self.on_event: Callable[[Event], object] | None = None
         self._state = State()
         self._next_tick = self.now + settings.tick_seconds
         self._next_deadline = math.inf
@@ -118,13 +118,13 @@ class Simulation(Conversation):
         """Let time pass, with each tick and time-out that falls due."""
         if not seconds >= 0:
             raise ValueError("a simulation cannot advance backwards")
-        self._advance_to(self.now + seconds)
+        self.advance_to(self.now + seconds)
 
-    def _advance_to(self, end: float) -> None:
+    def advance_to(self, end: float) -> None:
         while (due := min(self._next_tick, self._next_deadline)) <= end:
-            if self._allowance:
+            if self.allowance:
                 ahead = (end - self._next_tick) / self._state.settings.tick_seconds
-                self._allowance.tick(max(0, ahead))
+                self.allowance.tick(max(0, ahead))
             self.now = max(self.now, due)
             if due == self._next_tick:
                 self._next_tick += self._state.settings.tick_seconds
@@ -152,8 +152,8 @@ class Simulation(Conversation):
     def _note(self, event: Event, state: State) -> None:
         self._adopt(state)
         self.counts[event.kind] += 1
-        if self._on_event:
-            self._on_event(event)
+        if self.on_event:
+            self.on_event(event)
 
 
 class _SimulatedEngine(Engine):

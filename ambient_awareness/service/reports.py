@@ -30,7 +30,7 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
     def owned_by(user: str | None, event: Any) -> Any:
         if user is None or not isinstance(event, dict):
             return event
-        is_named = "user_id" in event and class_of(event, trial.kinds)._takes_user_id
+        is_named = "user_id" in event and class_of(event, trial.kinds).takes_user_id
         return event if is_named else {"user": user, **event}
 
     def emit(given: Emit) -> dict[str, int]:

@@ -12,11 +12,11 @@ from operator import itemgetter
 from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
+from pydantic import TypeAdapter
 from pydantic_core import ValidationError
 
-from ambient_awareness.events.base import describe
+from ambient_awareness.events.base import adapter_of, describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.schemas import Adapter
 from ambient_awareness.state.by_user import Owned
 from ambient_awareness.state.dormant_users import LoadedUsers, packed
 from ambient_awareness.state.file_rows import (
@@ -57,9 +57,9 @@ def _refuse(field: str, key: str, cause: str) -> None:
 
 
 @cache
-def _adapter(field: str) -> Adapter:
+def _adapter(field: str) -> TypeAdapter[Any]:
     """For the field's value, or for one entry when it is a mapping."""
-    return Adapter(get_args(TYPES[field])[1] if field in MAPPINGS else TYPES[field])
+    return adapter_of(get_args(TYPES[field])[1] if field in MAPPINGS else TYPES[field])
 
 
 def dump_part(field: str, value: object) -> Any:

@@ -4,7 +4,6 @@ import json
 import os
 
 import pytest
-from pydantic_core import core_schema
 
 BRIEF = """
 import atexit, json, sys
@@ -22,9 +21,6 @@ SPARED = {
     "ambient_awareness.cli.run",
     "ambient_awareness.actors.sources.backend_probe",
 }
-# Before 2.14, pydantic itself must make the schema of each named tuple, and it imports these.
-if hasattr(core_schema, "named_tuple_schema"):
-    SPARED |= {"pydantic", "annotated_types", "importlib.metadata"}
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def test_a_thousand_problems_stay_within_the_limits_critical_first(sim, line):
         severity = "critical" if number % 100 == 99 else "warning"
         sim.emit(events.Problem(key=f"p{number}", text=f"{severity} {number}", severity=severity))
     started = []
-    sim._on_event = lambda event: (
+    sim.on_event = lambda event: (
         event.kind == "investigation_started" and started.append(event.severity)
     )
     sim.advance(3599)

@@ -200,7 +200,7 @@ def _parsed(body: bytes, shape: type[Record], items_of: Callable[[Any], Any]) ->
     try:
         items = items_of(orjson.loads(body))
         if isinstance(items, list) and all(isinstance(each, dict) for each in items):
-            return [shape._from_fields(each) for each in items]
+            return [shape.from_fields(each) for each in items]
     except InvalidEvent as error:
         raise ForgeError(f"an unexpected reply: {error}") from None
     except (ValueError, LookupError, TypeError):

@@ -52,7 +52,7 @@ def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
         schema = schemas[reference.removeprefix(_SCHEMAS)]
         schema["properties"] = {"kind": {"const": kind}} | schema["properties"]
         schema["required"] = ["kind", *schema.get("required", ())]
-        if each._takes_user_id:  # A shared event leaves it out, and never has null.
+        if each.takes_user_id:  # A shared event leaves it out, and never has null.
             schema["properties"] |= {"user": {"type": "string"}, "user_id": {"type": "string"}}
         if not issubclass(each, LIBRARY_ONLY):
             accepted[kind] = reference
