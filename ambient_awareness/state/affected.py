@@ -1,15 +1,10 @@
 """Whose problems a change is about, so that deciding on it costs nothing for other users."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from ambient_awareness.state.by_user import Owned
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
+from ambient_awareness.state.subject import State
 
 Owners = tuple[str | None, ...]  # Users, and `None` for what is shared.
 

@@ -1,19 +1,15 @@
 """Keeping the state's mappings bounded. Each user has room of their own, and is told of a loss."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from ambient_awareness.events.base import Event, is_public, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import owner_in, scoped
 from ambient_awareness.state.news_log import HIGH
+from ambient_awareness.state.subject import State
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import with_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 V = TypeVar("V")
 

@@ -4,10 +4,8 @@ The fold goes by `at` alone. An event that the library stamped always counts, wh
 or another thread did meanwhile: the live loop sees to that with `noting_date` and `in_its_turn`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
@@ -15,11 +13,9 @@ from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth
 from ambient_awareness.state.by_user import owned, scoped
+from ambient_awareness.state.model import State
 from ambient_awareness.state.subjects import commitments, last_words
 from ambient_awareness.state.subjects.problems import slot_for
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 Times = Iterable[float | None]
 

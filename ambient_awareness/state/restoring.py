@@ -1,15 +1,13 @@
 """Taking up a stored state: what was true when it was saved may not be true now."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.durations import DAY, HOUR
+from ambient_awareness.state.model import State
 from ambient_awareness.state.shifting import shifted
 from ambient_awareness.state.subjects.alerts import recounted
 from ambient_awareness.state.subjects.problems import clear_problem, put_alert, report_problem
@@ -18,9 +16,6 @@ from ambient_awareness.state.subjects.sections import NO_RECORD, restore_section
 from ambient_awareness.state.subjects.sources import SourceRecord
 from ambient_awareness.state.subjects.user_sections import restore_user_sections
 from ambient_awareness.state.subjects.users import within_max_users
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 _NOT_LOADED = "this run lacks that section"
 _HOLD = DAY

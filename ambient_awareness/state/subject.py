@@ -1,7 +1,5 @@
 """What a subject declares: its fields of `State`, what it folds, and how each field is treated."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
@@ -11,11 +9,12 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Frozen, add_fields
 
 if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
+    from ambient_awareness.state.model import State as State
+else:
+    State = Any  # The real one is made of the subjects, so they can name it only in annotations.
 
-    Handler = Callable[[State, Any, float], State]
-
-H = TypeVar("H", bound="Handler")
+Handler = Callable[[State, Any, float], State]
+H = TypeVar("H", bound=Handler)
 
 # Fields that go by the subject's name in a briefing, or a mapping from each to another name.
 Named = Sequence[str] | Mapping[str, str]

@@ -1,17 +1,9 @@
 """How the host says that it feels."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Affect
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.keeping import keep_latest
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject(
     "affect",

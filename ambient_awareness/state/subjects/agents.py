@@ -1,19 +1,11 @@
 """What the host's agents are doing."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject("agents", listed=["agents"], private=["agents"])
 

@@ -9,11 +9,9 @@ A problem that outlasts its advice is raised again, and from then on no advice r
 Whoever drives the fold asks again until there is nothing left to decide.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
@@ -25,7 +23,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS, came_from_fleet
 from ambient_awareness.state.affected import Owners, affected, everyone, exchanged
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.problems import (
@@ -36,10 +34,6 @@ from ambient_awareness.state.subjects.problems import (
     specificity,
     tell_of,
 )
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20

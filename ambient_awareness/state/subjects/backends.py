@@ -1,21 +1,14 @@
 """Whether each backend answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import BackendHealth
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.crashes import note_if_new
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject(
     "backends",

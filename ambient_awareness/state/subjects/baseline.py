@@ -1,10 +1,8 @@
 """The machine's own baseline: its usual CPU and RAM by local hour, and anomalies against it."""
 
-from __future__ import annotations
-
 from dataclasses import field
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ambient_awareness.events import Baseline, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
@@ -13,13 +11,9 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.usual import Usual
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 STEP = 300  # Samples are averaged over this many seconds.
 CYCLE = DAY // STEP

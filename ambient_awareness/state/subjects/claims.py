@@ -7,10 +7,7 @@
 A claim lapses at `Fix.claim_until`, so neither a restart nor a dead winner holds a fix up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import (
     BackendHealth,
@@ -26,15 +23,11 @@ from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import came_from_fleet
 from ambient_awareness.state.news_log import LOW
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects import remedies
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import Alert, is_silenced, slot_for
 from ambient_awareness.state.subjects.remedies import Fix
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 ANSWER_WITHIN = 60.0
 RETRY = 5.0

@@ -1,19 +1,11 @@
 """The time, the ticks, and the gaps between them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Tick
 from ambient_awareness.events.clock import ClockStepped, ZoneChanged
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.shifting import shifted
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject("clock")
 

@@ -1,9 +1,6 @@
 """Where users have to be, until that time has come."""
 
-from __future__ import annotations
-
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
 from ambient_awareness.events.fields import offset_of, zone_named
@@ -11,13 +8,9 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.presence import zone_of
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("commitments", private=["commitments"])
 

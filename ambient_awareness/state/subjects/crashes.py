@@ -1,20 +1,12 @@
 """Crash loops: something that keeps going down, though it comes back each time."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Tick
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 WINDOW = 600
 CRASHES = 3

@@ -1,20 +1,14 @@
 """Dropping what has outlived its `ttl`, within a second of that."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_right
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, Event, Tick
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.expiry import ExpiryDue
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
+from ambient_awareness.state.subject import FieldsOf, State, Subject, subjects_in
 
 MAX_EXPIRIES = 512  # Those after the soonest so many wait for a tick.
 

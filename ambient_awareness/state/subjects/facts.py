@@ -1,19 +1,12 @@
 """Facts: what the host says is so, until it says otherwise."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Fact
 from ambient_awareness.events.base import expiry_of, owner_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.expiry import schedule
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 SUBJECT = Subject("facts", listed=["facts"], private=["facts"], expiring=["facts"])
 

@@ -1,11 +1,9 @@
 """A workspace's listing, and which changes to it are news."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.clipping import tail
@@ -22,7 +20,7 @@ from ambient_awareness.state.file_history import (
     without_old_changes,
 )
 from ambient_awareness.state.news_log import LOW, Cursor, Item
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import (
@@ -33,10 +31,6 @@ from ambient_awareness.state.subjects.workspaces import (
     workspace_at,
 )
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_NOTICED = 1000
 MAX_CLAIMS = 1000

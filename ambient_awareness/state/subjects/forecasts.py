@@ -1,9 +1,6 @@
 """Forecasts of a disk, RAM or VRAM running out: an insight, or a problem when it is close."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Event, Insight, Tick
 from ambient_awareness.events.base import LIBRARY, RESTORED
@@ -12,7 +9,7 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.trends import (
@@ -24,10 +21,6 @@ from ambient_awareness.state.trends import (
     rise,
     still_rising,
 )
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_TRENDS = 64
 FAST, SLOW = 60, 900  # Seconds to a point, so windows of 20 minutes and of 5 hours.

@@ -1,21 +1,13 @@
 """The pull request of each workspace's branch, and the news in how it changed."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.workspaces import workspace_at
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 _STATES = {"open": "open", "draft": "a draft", "merged": "merged", "closed": "closed, unmerged"}
 

@@ -1,9 +1,5 @@
 """A repository's status, and the news in how it changed."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.clipping import abridged, head
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import (
@@ -18,14 +14,10 @@ from ambient_awareness.events.git import (
 )
 from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.files import head_subject, note_changes
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.workspaces import update_workspace, workspace_at
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_COMMITS = 50
 

@@ -1,22 +1,14 @@
 """Goals, and the news in their progress."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Goal
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import reach_of, tell
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 ENDED = ("done", "dropped")
 

@@ -1,19 +1,11 @@
 """The load of each GPU, and the news of jobs that leave it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import GpuLoad
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.gpu import GpuReleased
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("gpu", samples=["gpus"], listed=["gpus"], polled=True)
 

@@ -1,21 +1,14 @@
 """Failing disks and GPUs: each fault that a sample lists is a problem, until one does not."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import GpuLoad, SystemLoad, Tick
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 _FAULTS: dict[str, tuple[str, Severity]] = {
     "read_only": ("has turned read-only", "critical"),

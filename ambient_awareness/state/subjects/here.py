@@ -1,16 +1,9 @@
 """The machine that each workspace is on."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.here import WorkspaceHost
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject("here", per_workspace={"here": "project"})
 

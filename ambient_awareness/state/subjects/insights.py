@@ -1,8 +1,5 @@
 """Insights: worth attention for an hour, without being a problem."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ambient_awareness.events import Insight, Tick
@@ -11,11 +8,8 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 INSIGHT_LASTS = HOUR
 

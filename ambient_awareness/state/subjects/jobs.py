@@ -4,10 +4,6 @@ A quiet period begins with the last `user_message`, or with the very first start
 state, so a restart neither resets nor skips it.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Configured, Event, JobFinished, JobStarted, Tick, UserMessage
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import Instant
@@ -15,12 +11,8 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.origin import OWN_WORK
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.alerts import STOPPED
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 _TICK_JITTER = 0.5
 

@@ -3,11 +3,9 @@
 So a clearing outdates an earlier report that arrives after it. `state/lateness.py` decides that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
@@ -18,12 +16,9 @@ from ambient_awareness.events.processes import ProcessHealth
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped, unscoped
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import MAX_KEPT
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import MAX_PROBLEMS, slot_for
 from ambient_awareness.state.subjects.users import with_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 SUBJECT = Subject("last_words", private=["last_words"])
 

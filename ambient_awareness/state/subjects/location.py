@@ -1,17 +1,9 @@
 """A user's habits, departure advisory and weather."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import DepartureAdvised, DepartureCleared, LocalWeather, PlaceHabits
 from ambient_awareness.events.clipping import head
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.users import update_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 _MAX_HABITS = 8
 

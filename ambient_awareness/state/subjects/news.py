@@ -1,10 +1,8 @@
 """Telling news, and finding what a user has not heard."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ambient_awareness.events import Configured, EventsDropped, Note
 from ambient_awareness.events.base import Expiring, expiry_of, is_public
@@ -21,13 +19,9 @@ from ambient_awareness.state.news_log import (
     compact,
     merge,
 )
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.users import NOBODY, cursors, update_user, with_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_SHARED = 512
 MAX_PRIVATE = 128

@@ -1,9 +1,5 @@
 """Pain: a sign of trouble in a service, which fades."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.fields import Instant
@@ -12,13 +8,9 @@ from ambient_awareness.events.origin import RESPONDERS, came_from_fleet
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import slot_for
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 PAIN_LASTS = 600
 

@@ -1,20 +1,12 @@
 """What listens in each workspace, and the news of ports that come and go."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.ports import PortsStatus
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import cursors
 from ambient_awareness.state.subjects.workspaces import workspace_at
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("ports", per_workspace=["open_ports"], polled=True)
 

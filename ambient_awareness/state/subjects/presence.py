@@ -1,19 +1,12 @@
 """A user's device, time zone and place."""
 
-from __future__ import annotations
-
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Device, Heartbeat, LocalTime
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import offset_of, zone_named
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.users import NOBODY, update_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("presence")
 

@@ -1,11 +1,9 @@
 """Problems: what stands until it clears. `alerts.py` decides what to do about them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ambient_awareness.events import Configured, Event, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import RESTORED, expiry_of, is_public, owner_of
@@ -19,14 +17,10 @@ from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, un
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.keeping import MAX_KEPT, latest
 from ambient_awareness.state.news_log import CRITICAL, HIGH, NORMAL
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.users import with_user
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_PROBLEMS = 1024
 

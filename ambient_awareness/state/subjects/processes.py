@@ -1,21 +1,13 @@
 """What is using the machine, and whether the watched processes run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.base import RESTORED
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.processes import ProcessHealth, ProcessLoad
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.crashes import note_crash
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject(
     "processes",

@@ -1,16 +1,9 @@
 """What each workspace can run, and what is wrong with its environment."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.project import ProjectStatus
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject("project", listed={"projects": "run"}, per_workspace=["projects"], polled=True)
 

@@ -6,13 +6,11 @@
 A fix that failed is tried again after its cool-down, until its attempts are used up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import field
 from fnmatch import fnmatchcase
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
@@ -27,7 +25,7 @@ from ambient_awareness.state.affected import Owners, exchanged, in_order
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, unscoped
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.news_log import HIGH, LOW
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.interrupts import interrupt
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import (
@@ -39,10 +37,6 @@ from ambient_awareness.state.subjects.problems import (
     specificity,
 )
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_RUNNING = 4
 _QUEUES = ("awaiting_critical_remedy", "awaiting_remedy")

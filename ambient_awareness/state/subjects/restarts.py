@@ -1,9 +1,6 @@
 """Samples from before a restart: out of date until reported again, and then forgotten."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
@@ -11,11 +8,7 @@ from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned, scoped, unscoped
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject, subjects_in
 
 SUBJECT = Subject("restarts")
 

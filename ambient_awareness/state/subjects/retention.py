@@ -1,9 +1,6 @@
 """A user's words, and where they were, go at `retain_days`: here, and wherever else they are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import (
     Configured,
@@ -20,11 +17,8 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.exchanges import Exchanges
 from ambient_awareness.state.news_log import Item
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.users import User
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 LEARNED = "job:"  # The start of the key of a note on what a model made of a user's words.
 

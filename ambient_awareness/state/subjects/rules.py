@@ -3,11 +3,9 @@
 A reading that is missing, restored or from a failing source moves a rule neither way.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.base import RESTORED, did_you_mean
@@ -16,13 +14,9 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.rules import Rule
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.subjects.sources import RULE_SOURCE, condition, is_fresh, is_starting
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 TICKS = 2
 DISK_METRICS = {"disk": "disks", "inodes": "inodes"}  # Each with its field of `SystemLoad`.

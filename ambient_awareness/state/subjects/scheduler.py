@@ -1,16 +1,8 @@
 """The host's scheduler and routines."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Routines, Scheduler
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject(
     "scheduler",

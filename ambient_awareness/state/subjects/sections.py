@@ -14,13 +14,12 @@ from ambient_awareness.events.sections import SectionStuck
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem, slot_for
 from ambient_awareness.state.subjects.sources import SourceRecord
 
 if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
     from ambient_awareness.state.section import Section
 
 FAILED: Any = object()  # What a guarded function returns in place of raising.

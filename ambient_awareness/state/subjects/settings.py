@@ -1,20 +1,13 @@
 """The settings of the run, and what is registered with it."""
 
-from __future__ import annotations
-
 from dataclasses import field
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.alerts import Investigator
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.remedies import Remedy
 from ambient_awareness.events.settings import Settings
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 SUBJECT = Subject("settings")
 

@@ -1,21 +1,13 @@
 """A person's word on an alert: acknowledged, or silenced for a time."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.fields import LAST_TIME, Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import is_silenced, put_alert, slot_for, tell_of
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("silences", private=["silences"])
 

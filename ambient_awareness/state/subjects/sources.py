@@ -1,8 +1,6 @@
 """Which sources can be believed."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ambient_awareness.events import Configured, SourceFailed, SourcePolled
 from ambient_awareness.events.fields import Instant
@@ -10,11 +8,7 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.sources import SourceBehind
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 RULE_SOURCE = "rule:"
 

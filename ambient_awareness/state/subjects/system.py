@@ -1,23 +1,15 @@
 """The machine's load, and the health of the host and its services."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Orchestrator, ServiceHealth, SystemLoad
 from ambient_awareness.events.base import expiry_of, owner_of
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_latest, keep_owned
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.crashes import note_if_new
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject(
     "system",

@@ -1,9 +1,5 @@
 """Tasks: their outcomes, and those that stall."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import SourcePolled, Task, Tick
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
@@ -11,15 +7,11 @@ from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.keeping import keep, keep_owned
 from ambient_awareness.state.news_log import HIGH, NORMAL
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.expiry import schedule
 from ambient_awareness.state.subjects.news import reach_of, tell
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem, slot_for
 from ambient_awareness.state.subjects.tests import changed_files, suites_of
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("tasks", listed=["tasks"], private=["tasks"], expiring=["tasks"])
 

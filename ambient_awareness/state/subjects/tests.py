@@ -1,9 +1,7 @@
 """The latest test results of each workspace, and the news of a run."""
 
-from __future__ import annotations
-
 from posixpath import join, normpath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ambient_awareness.events import FilesStatus, Task, TestsRan
 from ambient_awareness.events.clipping import head
@@ -12,14 +10,10 @@ from ambient_awareness.events.tests import MAX_NAMES
 from ambient_awareness.state.file_history import changed_after
 from ambient_awareness.state.keeping import keep
 from ambient_awareness.state.news_log import HIGH, NORMAL
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import MAX_NEWS_TEXT, tell
 from ambient_awareness.state.subjects.workspaces import as_prefix, workspace_at
 from ambient_awareness.state.suites import Suite, is_same_run, of_other_files, with_witness
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_SUITES = 64
 _CLOCK_SKEW = 120

@@ -1,22 +1,14 @@
 """A user's messages, and what their turns drain."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.state.news_log import Cursor, cursor_after
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import end_of_run
 from ambient_awareness.state.subjects.users import NOBODY, private_news, update_user, with_read
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 MAX_EXCHANGE_TEXT = 500
 

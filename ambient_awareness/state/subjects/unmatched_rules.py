@@ -1,18 +1,10 @@
 """A rule in the config that has nothing to judge is a problem, as someone relies on it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ambient_awareness.events import Configured, Tick
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
 from ambient_awareness.state.subjects.rules import DISK_METRICS, TICKS, in_force, subject_of
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
-
 
 SUBJECT = Subject("unmatched_rules")
 

@@ -22,7 +22,7 @@ from ambient_awareness.events.values import Value
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, scoped
 from ambient_awareness.state.keeping import keep_owned
 from ambient_awareness.state.section_values import dump_value, load_value
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.sections import (
     FAILED,
@@ -35,7 +35,6 @@ from ambient_awareness.state.subjects.sections import (
 from ambient_awareness.state.subjects.sources import SourceRecord
 
 if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
     from ambient_awareness.state.section import Section
 
 

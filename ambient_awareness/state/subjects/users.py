@@ -1,11 +1,8 @@
 """What belongs to one user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from ambient_awareness.events import Configured, DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.fields import Instant
@@ -13,11 +10,8 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.exchanges import NO_EXCHANGES, Exchanges
 from ambient_awareness.state.news_log import HIGH, MAX_BOUNDARIES, Cursor, Feed, Item
-from ambient_awareness.state.subject import FieldsOf, Subject, subjects_in
+from ambient_awareness.state.subject import FieldsOf, State, Subject, subjects_in
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 
 class User(Value, kw_only=True):

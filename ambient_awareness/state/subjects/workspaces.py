@@ -1,8 +1,6 @@
 """What is known of each workspace. `git.py` and `files.py` fold the reports into it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ambient_awareness.events import Configured
 from ambient_awareness.events.fields import Instant
@@ -11,11 +9,8 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.values import Value
 from ambient_awareness.state.keeping import keep
-from ambient_awareness.state.subject import FieldsOf, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
-
-if TYPE_CHECKING:
-    from ambient_awareness.state.model import State
 
 
 class Change(NamedTuple):
