@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ambient_awareness.state.by_user import Owned
 from ambient_awareness.state.subject import State
 
 Owners = tuple[str | None, ...]  # Users, and `None` for what is shared.
@@ -24,8 +23,6 @@ def affected(before: State, after: State) -> Owners:
         or after.silences is not before.silences
     ) or not (after.alerts or after.remedies or before.alerts or before.fixes):
         return ()
-    if type(after.alerts) is type(before.alerts) is Owned and not (after.remedies or before.fixes):
-        return (None,)  # No problem is private, as in most loops.
     silenced = after.silences.owners_changed_since(before.silences)
     return in_order(
         everyone(after) if is_for_all or None in silenced else silenced,

@@ -8,7 +8,7 @@ from collections.abc import ItemsView, Iterator, ValuesView
 from typing import Any
 
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.state.exchanges import Exchanges
+from ambient_awareness.state.exchanges import Exchange
 from ambient_awareness.state.news_log import Cursor, Item
 from ambient_awareness.state.subjects.users import NOBODY, User
 from ambient_awareness.state.trie import Trie
@@ -23,7 +23,7 @@ def packed(user: User) -> tuple[Any, ...]:
     plain = tuple(getattr(user, name) for name in _PLAIN)
     news = tuple(map(tuple, user.news))
     cursors = _packed_cursor(user.cursor), _packed_cursor(user.customer_cursor)
-    return *cursors, news, plain, *user.exchanges.rows
+    return *cursors, news, plain, *((e.at, e.turn, e.text, e.reply) for e in user.exchanges)
 
 
 def _packed_cursor(cursor: Cursor | None) -> tuple[Any, ...] | None:
@@ -43,7 +43,7 @@ def _unpacked(value: Any) -> Any:
         cursor=_cursor(*cursor),
         customer_cursor=customer and _cursor(*customer),
         news=tuple(map(Item._make, news)),
-        exchanges=Exchanges(rows=tuple(rows)),
+        exchanges=tuple(Exchange(*row) for row in rows),
         **dict(zip(_PLAIN, plain, strict=True)),
     )
 
@@ -51,15 +51,13 @@ def _unpacked(value: Any) -> Any:
 class LoadedUsers(Trie[str, Any]):
     """Its values may be `packed`, and each is read as a `User`."""
 
-    __slots__ = ()
+    def __getitem__(self, key: str) -> Any:
+        return _unpacked(super().__getitem__(key))
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return _unpacked(super().get(key, default))
-
-    def items(self) -> Any:
+    def items(self) -> ItemsView[str, Any]:
         return ItemsView(self)
 
-    def values(self) -> Any:
+    def values(self) -> ValuesView[Any]:
         return ValuesView(self)
 
     def changes_since(self, old: Trie[str, Any]) -> Iterator[tuple[str, Any]]:

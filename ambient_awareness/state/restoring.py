@@ -78,9 +78,9 @@ def restore(
         state = _without_checks(state, "processes", processes, is_guest)
     for field in samples_in(state):
         value = getattr(state, field)
-        if isinstance(value, FrozenDict):
-            entries = ((key, evolve(each, source=RESTORED)) for key, each in value.items())
-            value = Owned.of_items(entries) if isinstance(value, Owned) else FrozenDict(entries)
+        if isinstance(value, FrozenDict | Owned):
+            for key, each in value.items():
+                value = value.replace(key, evolve(each, source=RESTORED))
         elif value and value.source != LIBRARY:  # Its own counts were stored with the memory.
             value = evolve(value, source=RESTORED)
         state = evolve(state, **{field: value})

@@ -9,7 +9,8 @@ from typing import Any, TypeVar, get_args, get_type_hints
 from ambient_awareness.events.fields import LAST_TIME, SHIFTS
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.origin import is_ours
-from ambient_awareness.state.exchanges import Exchanges
+from ambient_awareness.state.by_user import Owned
+from ambient_awareness.state.trie import Trie
 
 T = TypeVar("T")
 
@@ -43,12 +44,10 @@ def shifted(state: T, seconds: float) -> T:
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     """What does not change stays the very same object, so that it is not stored again."""
-    if isinstance(value, Exchanges):
-        return Exchanges(map(change, value)) if value else value
     if type(value) is tuple:
         items = tuple(map(change, value))
         return value if all(a is b for a, b in zip(items, value, strict=True)) else items
-    if isinstance(value, FrozenDict):
+    if isinstance(value, FrozenDict | Owned | Trie):
         for key, each in list(value.items()):
             if (new := change(each)) is not each:
                 value = value.replace(key, new)

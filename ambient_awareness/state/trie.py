@@ -6,20 +6,17 @@ an order that is the same in every process, and finding what changed without vis
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, ValuesView
 from itertools import chain
 from typing import Any, Self, TypeVar, get_args
 from zlib import crc32
 
 from pydantic_core import CoreSchema, core_schema
 
-from ambient_awareness.state.nominal_dict import GONE as GONE
-from ambient_awareness.state.nominal_dict import NominalDict
-
 K = TypeVar("K", bound=str)
 V = TypeVar("V")
 
+GONE: Any = object()  # In place of the value of a key that is removed.
 _NOTHING: dict[Any, Any] = {}
 
 
@@ -30,26 +27,45 @@ def changes(old: Mapping[Any, V], new: Mapping[Any, V]) -> Iterator[tuple[Any, V
         yield from ((key, each) for key, each in new.items() if each is not old.get(key, GONE))
 
 
-class Trie(NominalDict[K, V]):
-    """Its entries lie in up to 4,096 small dicts, and an update copies one and the path to it."""
+def joined(parts: Iterable[Mapping[K, V]]) -> dict[K, V]:
+    whole: dict[K, V] = {}
+    for part in parts:
+        whole.update(part)
+    return whole
 
-    __slots__ = ("_root", "_size")
+
+class Trie(Mapping[K, V]):
+    """Its entries lie in up to 4,096 small dicts, and an update copies one and the path to it."""
 
     def __init__(self, items: Iterable[tuple[K, V]] = ()) -> None:
         self._root: dict[int, dict[int, dict[K, V]]] = {}
+        self._size = 0
         for key, value in items:
             first, second = _path(key)
-            self._root.setdefault(first, {}).setdefault(second, {})[key] = value
-        self._size = sum(map(len, self._leaves()))
+            leaf = self._root.setdefault(first, {}).setdefault(second, {})
+            self._size += key not in leaf
+            leaf[key] = value
+
+    @classmethod
+    def _from_root(cls, root: dict[int, dict[int, dict[K, V]]], size: int) -> Self:
+        trie = cls()
+        trie._root, trie._size = root, size
+        return trie
+
+    def _leaf(self, key: str) -> dict[K, V]:
+        first, second = _path(key)
+        return self._root.get(first, _NOTHING).get(second, _NOTHING)  # type: ignore[no-any-return]
 
     def _leaves(self) -> Iterator[dict[K, V]]:
         return chain.from_iterable(branch.values() for branch in self._root.values())
 
-    def get(self, key: K, default: Any = None) -> Any:
-        if not (self._size and isinstance(key, str)):
-            return default
-        first, second = _path(key)
-        return self._root.get(first, _NOTHING).get(second, _NOTHING).get(key, default)
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and key in self._leaf(key)
+
+    def __getitem__(self, key: K) -> V:
+        if not isinstance(key, str):
+            raise KeyError(key)
+        return self._leaf(key)[key]
 
     def __iter__(self) -> Iterator[K]:
         return chain.from_iterable(self._leaves())
@@ -57,14 +73,17 @@ class Trie(NominalDict[K, V]):
     def __len__(self) -> int:
         return self._size
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Trie, (list(self.items()),)
+    def __hash__(self) -> int:
+        return hash(frozenset(self.items()))
 
-    def items(self) -> Any:
-        return [item for leaf in self._leaves() for item in leaf.items()]
+    def __repr__(self) -> str:
+        return repr(dict(self.items()))
 
-    def values(self) -> Any:
-        return [value for leaf in self._leaves() for value in leaf.values()]
+    def items(self) -> ItemsView[K, V]:
+        return joined(self._leaves()).items()
+
+    def values(self) -> ValuesView[V]:
+        return joined(self._leaves()).values()
 
     def replace(self, key: K, value: V) -> Self:
         """A `value` of `GONE` removes the key."""
@@ -72,26 +91,23 @@ class Trie(NominalDict[K, V]):
         branch = self._root.get(first, _NOTHING)
         leaf = branch.get(second, _NOTHING)
         changed = _with(leaf, key, value)
-        copy = self.__new__(type(self))
-        copy._root = _with(self._root, first, _with(branch, second, changed or GONE) or GONE)
-        copy._size = self._size + len(changed) - len(leaf)
-        return copy
+        root = _with(self._root, first, _with(branch, second, changed or GONE) or GONE)
+        return self._from_root(root, self._size + len(changed) - len(leaf))
 
     def updated(self, items: Iterable[tuple[K, V]]) -> Self:
         """`replace` for many keys at once."""
-        given = Trie(items)
+        given: Trie[K, V] = Trie(items)
         if not given:
             return self
-        copy = self.__new__(type(self))
-        copy._root, copy._size = dict(self._root), self._size
+        root, size = dict(self._root), self._size
         for first, leaves in given._root.items():
-            branch = dict(self._root.get(first, _NOTHING))
+            branch = dict(root.get(first, _NOTHING))
             for second, changed in leaves.items():
                 leaf = branch.get(second, _NOTHING)
                 branch[second] = {k: v for k, v in (leaf | changed).items() if v is not GONE}
-                copy._size += len(branch[second]) - len(leaf)
-            copy._root[first] = {second: leaf for second, leaf in branch.items() if leaf}
-        return copy
+                size += len(branch[second]) - len(leaf)
+            root[first] = {second: leaf for second, leaf in branch.items() if leaf}
+        return self._from_root(root, size)
 
     def without(self, *keys: K) -> Self:
         for key in keys:
@@ -118,7 +134,6 @@ class Trie(NominalDict[K, V]):
         )
 
 
-@lru_cache(maxsize=1024)
 def _path(key: str) -> tuple[int, int]:
     code = crc32(key.encode("utf-8", "replace"))
     return code & 63, code >> 6 & 63

@@ -13,7 +13,6 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 from ambient_awareness import events
 from ambient_awareness.state import State
 from ambient_awareness.state.by_user import Owned, owner_in
-from ambient_awareness.state.exchanges import Exchange, Exchanges
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 REQUIRED = dataclasses.MISSING
@@ -32,7 +31,6 @@ def declared():
 
 
 def _inside(kind, path):
-    kind = tuple[Exchange, ...] if kind is Exchanges else kind
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         for each in arguments:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from collections.abc import Mapping
 
 import pytest
 from hypothesis import given, settings
@@ -31,9 +32,9 @@ def low_caps(monkeypatch):
 def collections_in(value, path="state"):
     if dataclasses.is_dataclass(value):
         parts = vars(value).items()
-    elif isinstance(value, dict | tuple | list | set | frozenset):
+    elif isinstance(value, Mapping | tuple | list | set | frozenset):
         yield path, len(value)
-        parts = value.items() if isinstance(value, dict) else enumerate(value)
+        parts = value.items() if isinstance(value, Mapping) else enumerate(value)
     else:
         return
     for name, part in parts:

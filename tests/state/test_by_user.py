@@ -1,14 +1,10 @@
 """The mappings that are updated without a copy of every user, against a plain dict."""
 
-import dataclasses
-import json
 from typing import NamedTuple
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ambient_awareness import events
-from ambient_awareness.events.base import owned_by
 from ambient_awareness.state.by_user import NONE_OWNED, scoped
 from ambient_awareness.state.trie import NO_ENTRIES
 
@@ -53,12 +49,9 @@ def test_owned_entries_are_found_by_key_and_in_order_by_owner(steps):
             assert list(owned.of(each).values()) == [t for t in plain.values() if t.user == each]
 
 
-def test_a_mapping_with_private_entries_is_whole_for_whatever_reads_a_dict(sim):
-    for user in (None, "ann"):
-        sim.emit(events.Goal(name="Ship", **owned_by(user)))
-    goals = sim.state.goals
-    plain = {key: dataclasses.asdict(goal) for key, goal in goals.items()}
-    assert len(plain) == 2
-    assert goals | {} == {} | goals == {**goals} == dict(goals.items())
-    assert dataclasses.asdict(sim.state)["goals"] == plain
-    assert json.loads(json.dumps(goals, default=dataclasses.asdict)) == plain
+def test_an_entry_that_changes_its_owner_leaves_the_earlier_one():
+    owned = NONE_OWNED
+    for user in ("ann", "bob", None, "ann"):
+        before, owned = owned, owned.put("key", Thing(user, 1))
+        assert [each for each in USERS if owned.of(each)] == [user]
+        assert dict(owned) == dict(owned.changes_since(before)) == {"key": Thing(user, 1)}

@@ -47,7 +47,7 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
     remains = False
     for field in samples_in(state):
         value = getattr(state, field)
-        if isinstance(value, FrozenDict):
+        if isinstance(value, FrozenDict | Owned):
             restored = [key for key, each in value.items() if each.source == RESTORED]
             idle = [key for key in restored if not _backs_alert(state, key)]
             changes[field] = value.without(*idle)

@@ -15,7 +15,6 @@ from ambient_awareness.events import (
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.durations import DAY, HOUR
-from ambient_awareness.state.exchanges import Exchanges
 from ambient_awareness.state.news_log import Item
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.users import User
@@ -63,7 +62,7 @@ def without_words(state: State, before: float) -> State:
     users, oldest = state.users, state.now
     for name, user in state.users.items():
         if any(at < before for at in _times(user)):
-            exchanges = Exchanges(each for each in user.exchanges if each.at >= before)
+            exchanges = tuple(each for each in user.exchanges if each.at >= before)
             news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
             user = evolve(user, exchanges=exchanges, news=news)
             if (user.placed_at or before) < before:

@@ -3,13 +3,15 @@
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.events.frozen import EMPTY
+from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.state.exchanges import Exchange
 from ambient_awareness.state.news_log import Cursor, cursor_after
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.interrupts import waiting_interrupts
 from ambient_awareness.state.subjects.news import end_of_run
 from ambient_awareness.state.subjects.users import NOBODY, private_news, update_user, with_read
 
+MAX_EXCHANGES = 20
 MAX_EXCHANGE_TEXT = 500
 
 
@@ -25,7 +27,8 @@ def _message(state: State, event: UserMessage, at: float) -> State:
     user = state.users.get(event.user, NOBODY)
     exchanges = user.exchanges
     if not event.unnamed:
-        exchanges = exchanges.with_message(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
+        exchange = Exchange(at, event.turn, head(event.text, MAX_EXCHANGE_TEXT))
+        exchanges = (*exchanges, exchange)[-MAX_EXCHANGES:]
     state = update_user(
         state, event.user, exchanges=exchanges, spoke_at=max(at, user.spoke_at or 0)
     )
@@ -40,16 +43,22 @@ def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.user not in state.users and event.user != state.settings.user_for(UNNAMED):
         return state  # They were erased during the turn. A hook drains unannounced, for no name.
     if event.reply is not None:
-        reply = head(event.reply, MAX_EXCHANGE_TEXT)
-        before = state.users.get(event.user, NOBODY).exchanges
-        if (exchanges := before.with_reply(event.turn, reply)) is not before:
-            state = update_user(state, event.user, exchanges=exchanges)
+        state = _with_reply(state, event.user, event.turn, head(event.reply, MAX_EXCHANGE_TEXT))
     last = state.news_number if event.run is None else end_of_run(state, event.run)
     if last is None:
         return state
     read = cursor_after(event.read, event.sections, event.interrupts, event.owed)
     read = read.up_to(last) if event.read > last else read
     return _drain(state, event.user, read, event.as_customer)
+
+
+def _with_reply(state: State, name: str, turn: str, reply: str) -> State:
+    exchanges = list(state.users.get(name, NOBODY).exchanges)
+    for index in reversed(range(len(exchanges))):
+        if exchanges[index].turn == turn:
+            exchanges[index] = evolve(exchanges[index], reply=reply)
+            return update_user(state, name, exchanges=tuple(exchanges))
+    return state
 
 
 def _drain(state: State, name: str, read: Cursor, as_customer: bool | None) -> State:

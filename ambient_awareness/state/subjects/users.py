@@ -1,14 +1,14 @@
 """What belongs to one user."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import groupby
 
 from ambient_awareness.events import Configured, DepartureAdvised, LocalWeather, UserErased
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
-from ambient_awareness.state.exchanges import NO_EXCHANGES, Exchanges
+from ambient_awareness.state.exchanges import Exchanges
 from ambient_awareness.state.news_log import HIGH, MAX_BOUNDARIES, Cursor, Feed, Item
 from ambient_awareness.state.subject import FieldsOf, State, Subject, subjects_in
 from ambient_awareness.state.trie import NO_ENTRIES, Trie
@@ -20,7 +20,7 @@ class User(Value, kw_only=True):
     cursor: Cursor = Cursor()
     customer_cursor: Cursor | None = None  # Until the two part, it is `cursor`.
     news: Feed = ()  # What only this user may hear.
-    exchanges: Exchanges = NO_EXCHANGES
+    exchanges: Exchanges = ()
     spoke_at: Instant | None = None
     seen_at: Instant | None = None
     device: str | None = None
@@ -99,7 +99,7 @@ def _from_an_older_store(state: State, event: Configured, at: float) -> State:
 
 def private_news(state: State, name: str) -> Feed:
     if user := state.users.get(name):
-        return user.news  # type: ignore[no-any-return]
+        return user.news
     item = state.forgotten.get(_digest(name)) if state.forgotten else None
     return (item,) if item else ()
 
@@ -115,9 +115,10 @@ def within_max_users(state: State, newcomer: str | None = None) -> State:
     count = len(state.users) - most + most // 100
     fields = [each for s in subjects for name in s.private if (each := getattr(state, name))]
     free, owners = list[str](), list[str]()
-    for name, user in _longest_silent_first(state.users):
+    for name in _longest_silent_first(state.users):
         if name == newcomer:
             continue
+        user = state.users[name]
         has_news = user.news and user.news[-1].number > user.furthest.unread_from
         (owners if has_news or any(each.has_any_of(name) for each in fields) else free).append(name)
         if len(free) == count:
@@ -136,13 +137,15 @@ def within_max_users(state: State, newcomer: str | None = None) -> State:
     return evolve(state, news_number=item.number, forgotten=FrozenDict(forgotten[-most:]))
 
 
-def _longest_silent_first(users: Trie[str, User]) -> Iterator[tuple[str, User]]:
-    """It makes no tuple for each user, as so many would set off the garbage collector."""
-    names, values = list(users), list(users.values())
-    times = [max(each.added_at, each.spoke_at or 0, each.seen_at or 0) for each in values]
-    for _, tied in groupby(sorted(range(len(times)), key=times.__getitem__), times.__getitem__):
-        for index in sorted(tied, key=lambda each: (values[each].first_number, names[each])):
-            yield names[index], values[index]
+def _longest_silent_first(users: Trie[str, User]) -> Iterator[str]:
+    """From a heap, as a sort of all would hold up every thread, and only the first are needed."""
+    queue = [
+        (max(user.added_at, user.spoke_at or 0, user.seen_at or 0), user.first_number, name)
+        for name, user in users.items()
+    ]
+    heapq.heapify(queue)
+    while queue:
+        yield heapq.heappop(queue)[-1]
 
 
 def _digest(name: str) -> str:
