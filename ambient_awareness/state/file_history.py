@@ -1,6 +1,6 @@
 """Which files differ from what they were at an earlier time, or at a place in the news."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from itertools import chain
 from typing import TypeVar
@@ -60,18 +60,8 @@ def _latest(workspace: Workspace, most: int) -> Workspace:
         workspace,
         history=workspace.history.updated((name, GONE) for _, name in lost),
         history_from=(max(number, lost[-1][0][0]), max(time, forgotten)),
-        noticed_from=max(workspace.noticed_from, forgotten),
+        forgotten_until=max(workspace.forgotten_until, forgotten),
     )
-
-
-def as_no_news(workspace: Workspace, names: Iterable[str], after: int) -> Workspace:
-    """The changes to these files after a news number are told to nobody."""
-    history = workspace.history
-    quiet = (
-        (name, tuple(c._replace(is_news=False) if c.number > after else c for c in history[name]))
-        for name in names
-    )
-    return evolve(workspace, history=history.updated(quiet))
 
 
 def _remembered(find: Callable[[Workspace, float], T]) -> Callable[[Workspace, float], T]:
@@ -151,7 +141,6 @@ def changed_after(workspace: Workspace, time: float) -> tuple[str, ...] | None:
         # Nobody saw these change. One that is dated in the future was not written since.
         seen_at = (workspace.files.at or 0) + 1
         changed = {name: each[0] for name, each in entries.items() if time < each[0] <= seen_at}
-        changed |= {n: at for n, at in workspace.noticed.items() if at > time and n not in entries}
         changed = {name: at for name, at in changed.items() if name not in history}
     changed |= _seen_to_change(workspace, time)
     return tuple(sorted(sorted(changed), key=changed.__getitem__, reverse=True))

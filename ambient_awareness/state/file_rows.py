@@ -1,7 +1,6 @@
 """A workspace's large parts as rows of their own, so that an edit stores and sends little.
 
-A row's key is the workspace's path and a name in it. The files that were noticed at one instant
-share a row, which has that instant for a name.
+A row's key is the workspace's path and a name in it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -18,7 +17,6 @@ ROW_TYPES: dict[str, Any] = {
     "listing": FileEntry,
     "folders": bool,
     "file_history": tuple[Change, ...],
-    "files_noticed": tuple[float, tuple[str, ...]],
     "file_originals": tuple[tuple[str, tuple[int, FileEntry | None]], ...],
     "git_status": GitStatus,
 }
@@ -29,9 +27,7 @@ _NONE = Workspace()
 def bare(workspace: Workspace) -> Workspace:
     """Without what its rows hold."""
     files = workspace.files and evolve(workspace.files, entries=NO_ENTRIES, folders=())
-    return evolve(
-        workspace, files=files, history=NO_ENTRIES, noticed=EMPTY, originals=EMPTY, git=None
-    )
+    return evolve(workspace, files=files, history=NO_ENTRIES, originals=EMPTY, git=None)
 
 
 def with_plain_listing(workspace: Workspace) -> Workspace:
@@ -53,10 +49,9 @@ def row_differences(
         yield from (("folders", start + name, True) for name in sorted({*new} - {*old}))
     for name, changes in after.history.changes_since(before.history):
         yield "file_history", start + name, changes
-    if before.noticed is not after.noticed:
-        yield from _unequal("files_noticed", start, _by_instant(before), _by_instant(after))
-    if before.originals is not after.originals:
-        yield from _unequal("file_originals", start, _originals(before), _originals(after))
+    if list(before.originals.items()) != list(after.originals.items()):
+        # They are few, and their order counts, so they share one row.
+        yield "file_originals", start, tuple(after.originals.items()) or GONE
     if before.git is not after.git:
         yield "git_status", start, after.git or GONE
 
@@ -69,7 +64,7 @@ def with_rows(
     """Each workspace with what it held `before`, or else holds itself, and with these changes."""
     joined = {}
     for path, workspace in workspaces.items():
-        listing, changed, history, noticed, originals, git = (
+        listing, changed, history, originals, git = (
             _rows_of(path, rows.get(field, EMPTY)) for field in ROW_TYPES
         )
         base = before.get(path, workspace)
@@ -82,41 +77,17 @@ def with_rows(
             entries = _entries(base).updated(listing.items())
             files = evolve(files, entries=entries, folders=folders)
         status = git.get("", workspace.git or base.git)
-        instants = sorted(_joined(_by_instant(base), noticed).values())
+        kept = originals.get("", base.originals)
         joined[path] = evolve(
             workspace,
             files=files,
             history=base.history.updated(history.items()),
-            noticed=FrozenDict((name, at) for at, names in instants for name in names)
-            if noticed
-            else base.noticed,
-            originals=FrozenDict(_joined(_originals(base), originals).get("", ())),
+            originals=FrozenDict(
+                () if (kept := originals.get("", base.originals)) is GONE else kept
+            ),
             git=None if status is GONE else status,
         )
     return FrozenDict(joined)
-
-
-def _by_instant(workspace: Workspace) -> dict[str, tuple[float, tuple[str, ...]]]:
-    names: dict[float, list[str]] = {}
-    for name, at in workspace.noticed.items():
-        names.setdefault(at, []).append(name)
-    return {repr(float(at)): (at, tuple(each)) for at, each in names.items()}
-
-
-def _originals(workspace: Workspace) -> dict[str, Any]:
-    """They are few, and their order counts, so they share one row."""
-    return {"": tuple(workspace.originals.items())} if workspace.originals else {}
-
-
-def _unequal(
-    field: str, start: str, old: Mapping[str, Any], new: Mapping[str, Any]
-) -> Iterator[tuple[str, str, Any]]:
-    yield from ((field, start + name, GONE) for name in old if name not in new)
-    yield from ((field, start + name, each) for name, each in new.items() if each != old.get(name))
-
-
-def _joined(old: dict[str, Any], rows: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: each for name, each in {**old, **rows}.items() if each is not GONE}
 
 
 def _rows_of(path: str, rows: Mapping[str, Any]) -> dict[str, Any]:

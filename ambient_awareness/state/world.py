@@ -103,9 +103,8 @@ class World:
             files, checkout = workspace.files, _checkout(workspace)
             entries = entries_in(workspace)
             times = {name: entry[0] for name, entry in entries.items()}
-            known = ((name, each[-1].time) for name, each in workspace.history.items())
-            for name, when in (*known, *workspace.noticed.items()):
-                times[name] = max(when, times.get(name, 0))
+            for name, changes in workspace.history.items():
+                times[name] = max(changes[-1].time, times.get(name, 0))
             is_whole = bool(files and not files.truncated)
             changed += (
                 ChangedFile(top, name, when, is_whole and name not in entries)
@@ -117,7 +116,7 @@ class World:
             )
             commits += later
             complete &= workspace.qualified("files") not in self._failing
-            complete &= is_whole and workspace.noticed_from <= time and len(later) < MAX_COMMITS
+            complete &= is_whole and workspace.forgotten_until <= time and len(later) < MAX_COMMITS
         changed.sort(key=lambda each: (-each.time, each.path))
         return Answer(tuple(changed), _newest_first(commits), complete)
 

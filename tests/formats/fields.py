@@ -5,6 +5,7 @@ record's field, `.*` for a mapping's entries, `[*]` for a list's, and `[0]` for 
 """
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from types import NoneType, UnionType
@@ -75,7 +76,10 @@ def lines():
     return [f"{path} {note}".rstrip() for path, note, _ in declared()]
 
 
-PINNED = (FIXTURES / "format-1-full" / "fields.txt").read_text("utf-8").splitlines()
+# What a step of `upcast` takes elsewhere. `test_format_2.py` checks that it arrives.
+MOVED = re.compile(r"(workspaces\.[^ ]*\.(noticed|noticed_from)|tells_unmatched)\b")
+_RELEASED = (FIXTURES / "format-1-full" / "fields.txt").read_text("utf-8").splitlines()
+PINNED = [line for line in _RELEASED if not MOVED.match(line)]
 PATHS = {line.partition(" ")[0] for line in PINNED}
 _NAMES = {path: note for path, _, note in (e.partition(" ") for e in PINNED) if note.isidentifier()}
 
@@ -94,7 +98,8 @@ def pairs(stored, loaded, path=""):
             yield from pairs(each, loaded[key], f"{path}.*")
     elif isinstance(stored, dict):
         for name, each in stored.items():
-            yield from pairs(each, getattr(loaded, name), f"{path}.{name}".lstrip("."))
+            if not MOVED.match(inner := f"{path}.{name}".lstrip(".")):
+                yield from pairs(each, getattr(loaded, name), inner)
     elif isinstance(stored, list) and f"{path}[*]" in PATHS:
         for each, value in zip(stored, loaded, strict=True):
             yield from pairs(each, value, f"{path}[*]")
@@ -115,6 +120,8 @@ def misplaced(stored, loaded, path=""):
 
 def lost(stored, dumped, path=""):
     """The places in `stored` that `dumped` lacks or differs at. It may have more fields."""
+    if MOVED.match(path.lstrip(".")):
+        return []
     if isinstance(stored, dict) and isinstance(dumped, dict):
         inside = [(f"{path}.{key}", each, dumped.get(key, ...)) for key, each in stored.items()]
     elif isinstance(stored, list) and isinstance(dumped, list) and len(dumped) >= len(stored):

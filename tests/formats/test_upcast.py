@@ -16,11 +16,12 @@ def renamed(old, new):
 
 
 STEP = upcast.Step(state=renamed("hushed", "silences"), event=renamed("words", "text"))
+LATER = [*upcast.STEPS, STEP]
 
 
 @pytest.fixture
 def old(make, tmp_path):
-    """A store, its spool and a recording in format 1, with the earlier names."""
+    """A store, its spool and a recording in today's format, with the earlier names."""
     with make(store=tmp_path / "store") as aware:
         aware.silence("db*", 3600)
     with make(store=tmp_path / "store", record=tmp_path / "day.jsonl") as aware:
@@ -34,7 +35,7 @@ def old(make, tmp_path):
 
 
 def test_one_step_serves_a_store_its_spool_and_a_recording(make, old, monkeypatch):
-    monkeypatch.setattr(upcast, "STEPS", [STEP])
+    monkeypatch.setattr(upcast, "STEPS", LATER)
     played = replay(old / "day.jsonl")
     assert list(played.simulation.state.silences) == ["db*"]
     assert played.briefing().data["since_last_chat"] == ["recorded"]
@@ -44,11 +45,11 @@ def test_one_step_serves_a_store_its_spool_and_a_recording(make, old, monkeypatc
 
 
 def test_what_is_written_afterwards_passes_no_step_again(make, old, monkeypatch):
-    monkeypatch.setattr(upcast, "STEPS", [STEP])
+    monkeypatch.setattr(upcast, "STEPS", LATER)
     with make(store=old / "store", record=old / "new.jsonl") as aware:
         aware.emit(events.Note(text="new"))
     spool.leave(old / "store", [{"kind": "note", "text": "later"}])
-    monkeypatch.setattr(upcast, "STEPS", [upcast.Step(state=pytest.fail, event=pytest.fail)])
+    monkeypatch.setattr(upcast, "STEPS", [upcast.Step(pytest.fail, pytest.fail)] * len(LATER))
     for state in (
         replay(old / "new.jsonl").simulation.state,
         make(store=old / "store").start().state,
@@ -58,12 +59,12 @@ def test_what_is_written_afterwards_passes_no_step_again(make, old, monkeypatch)
 
 def test_a_newer_format_is_refused_and_left_as_it_is(make, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(upcast, "STEPS", [STEP])
+        later.setattr(upcast, "STEPS", LATER)
         make(store=tmp_path / "store", record=tmp_path / "day.jsonl").start().stop()
         spool.leave(tmp_path / "spooled", [{"kind": "note", "text": "x"}])
-    with pytest.raises(StoreError, match="format 2, newer than this release's 1"):
+    with pytest.raises(StoreError, match="format 3, newer than this release's 2"):
         make(store=tmp_path / "store").start()
-    with pytest.raises(ScenarioError, match=r"day.jsonl:1: it is in format 2"):
+    with pytest.raises(ScenarioError, match=r"day.jsonl:1: it is in format 3"):
         replay(tmp_path / "day.jsonl")
     make(store=tmp_path / "spooled").start().stop()
     assert len(spool.waiting(tmp_path / "spooled")) == 1

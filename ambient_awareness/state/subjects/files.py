@@ -1,8 +1,8 @@
 """A workspace's listing, and which changes to it are news."""
 
 import heapq
-from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import cast
 
 from ambient_awareness.events import SourcePolled, Tick
@@ -12,7 +12,6 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.file_history import (
     UNKNOWN_CONTENT,
-    as_no_news,
     entries_in,
     news_after,
     same_content,
@@ -32,9 +31,9 @@ from ambient_awareness.state.subjects.workspaces import (
 )
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
-MAX_NOTICED = 1000
 MAX_CLAIMS = 1000
 MAX_NAMED = 30
+MAX_ORIGINALS = 120
 
 
 SUBJECT = Subject("files", polled=True)
@@ -82,9 +81,9 @@ def _files(state: State, event: FilesStatus, at: float) -> State:
     if not changed:
         return state
     changes = _not_noted(workspace, {n: _change(state, n, old, event, at) for n in changed})
-    changed = tuple(changes)
-    state, fresh = _without_undone(state, path, old, changed) if old else (state, changed)
-    return _note(state, path, changes, fresh, at)
+    if old:
+        state, changes = _taking_back_undone(state, path, old, changes)
+    return _note(state, path, changes, at)
 
 
 def _listing(old: Mapping[str, FileEntry], event: FilesStatus, most: int) -> Trie[str, FileEntry]:
@@ -112,27 +111,29 @@ def _change(
 
 def _not_noted(workspace: Workspace, changes: dict[str, Change]) -> dict[str, Change]:
     """Without those that git told of, or of their new folder, before the listing got that far."""
-    folders = [name for name in workspace.noticed if name.endswith("/")]
     return {
         name: change
         for name, change in changes.items()
         if not any(
             last.before == UNKNOWN_CONTENT and change.time < last.time
-            for noted in (name, *filter(name.startswith, folders))
+            for noted in _with_folders(name)
             for last in workspace.history.get(noted, ())[-1:]
         )
     }
 
 
+def _with_folders(name: str) -> Iterator[str]:
+    """A name, and each folder above it with its slash."""
+    while name:
+        yield name
+        name = name[: name.rstrip("/").rfind("/") + 1]
+
+
 def _forget(state: State, path: str, is_ignored: Callable[[str], bool]) -> State:
     state = _take_back(state, path, is_ignored, after=0)
-    noticed, history = state.workspaces[path].noticed, state.workspaces[path].history
-    return update_workspace(
-        state,
-        path,
-        noticed=noticed.without(*filter(is_ignored, noticed)),
-        history=history.updated((name, GONE) for name in history if is_ignored(name)),
-    )
+    history = state.workspaces[path].history
+    ignored = ((name, GONE) for name in history if is_ignored(name))
+    return update_workspace(state, path, history=history.updated(ignored))
 
 
 def _differences(old: FilesStatus, new: FilesStatus) -> tuple[str, ...]:
@@ -147,57 +148,46 @@ def _differences(old: FilesStatus, new: FilesStatus) -> tuple[str, ...]:
     return (*(name for _, name in sorted(written)), *sorted(removed))
 
 
-def _without_undone(
-    state: State, path: str, old: FilesStatus, changed: Sequence[str]
-) -> tuple[State, Sequence[str]]:
+def _taking_back_undone(
+    state: State, path: str, old: FilesStatus, changes: dict[str, Change]
+) -> tuple[State, dict[str, Change]]:
     """A change that is undone before anyone has heard of it, like a temporary file, is no news."""
-    workspace = state.workspaces[path]
-    heard = max(
-        (max([cursor.read, *cursor.sections.values()]) for cursor in cursors(state)),
-        default=0,
-    )
-    if state.runs:  # A run that was killed may not have stored how far it was heard.
-        heard = max(heard, state.runs[-1][1])
+    workspace, heard = state.workspaces[path], _heard_by_anyone(state)
     originals = {name: each for name, each in workspace.originals.items() if each[0] > heard}
-    entries = entries_in(workspace)
-    undone = set()
-    for name in changed[:MAX_NAMED]:
-        is_known = name in originals
-        _, was = originals.setdefault(name, (state.news_number + 1, old.entries.get(name)))
-        if is_known and same_content(was, entries.get(name)):
-            undone.add(name)
+    undone = {}
+    for name, change in islice(changes.items(), MAX_NAMED):
+        if name not in originals:
+            originals[name] = change.number, old.entries.get(name)
+        elif same_content(originals[name][1], entries_in(workspace).get(name)):
+            undone[name] = change._replace(is_news=False)
             del originals[name]
-    state = update_workspace(
-        state, path, originals=FrozenDict(list(originals.items())[-MAX_NAMED * 4 :])
-    )
+    latest = FrozenDict(list(originals.items())[-MAX_ORIGINALS:])
+    state = update_workspace(state, path, originals=latest)
     if undone:
         state = _take_back(state, path, undone.__contains__, after=heard)
-    return state, [name for name in changed if name not in undone]
+    return state, changes | undone
+
+
+def _heard_by_anyone(state: State) -> int:
+    numbers = [number for each in cursors(state) for number in (each.read, *each.sections.values())]
+    # A run that was killed may not have stored how far it was heard.
+    return max([*numbers, state.runs[-1][1] if state.runs else 0])
 
 
 def note_changes(state: State, path: str, changed: Sequence[str], at: float) -> State:
     """Of files that the listing lacks."""
     changes = dict.fromkeys(changed, Change(state.news_number + 1, at, UNKNOWN_CONTENT, True))
-    return _note(state, path, changes, changed, at) if changed else state
+    return _note(state, path, changes, at) if changed else state
 
 
-def _note(
-    state: State, path: str, changes: Mapping[str, Change], changed: Sequence[str], at: float
-) -> State:
-    """All the `changes` join the history. Those of the files `changed` may be news."""
+def _note(state: State, path: str, changes: dict[str, Change], at: float) -> State:
+    """All the `changes` join the history. Those that the agent has claimed are no news."""
     workspace = state.workspaces[path]
-    is_claimed = _covered_by(workspace.claims)
-    news = [name for name in changed if not is_claimed(name)]
-    quiet = {name: changes[name]._replace(is_news=False) for name in changes.keys() - set(news)}
-    workspace = with_changes(workspace, {**changes, **quiet}, state.settings.listing_cap)
-    noticed = [*workspace.noticed.without(*changed).items(), *((name, at) for name in changed)]
-    forgotten = [when for name, when in noticed[:-MAX_NOTICED] if name not in workspace.history]
-    workspace = evolve(
-        workspace,
-        noticed=FrozenDict(noticed[-MAX_NOTICED:]),
-        noticed_from=max([workspace.noticed_from, *forgotten]),
-    )
+    claimed = filter(_covered_by(workspace.claims), changes)
+    changes = changes | {name: changes[name]._replace(is_news=False) for name in claimed}
+    workspace = with_changes(workspace, changes, state.settings.listing_cap)
     state = update_workspace(state, path, **vars(workspace))
+    news = [name for name, change in changes.items() if change.is_news]
     if not news:
         return state
     return tell(
@@ -240,28 +230,28 @@ def _covered_by(paths: Collection[str]) -> Callable[[str], bool]:
     """A test for being one of `paths`, or under one of them."""
 
     def is_covered(name: str) -> bool:
-        name = name.rstrip("/")
-        while paths and name:
-            if name in paths or f"{name}/" in paths:
-                return True
-            name = name.rpartition("/")[0]
-        return "" in paths
+        folders = _with_folders(name.rstrip("/") + "/") if paths else ()
+        return "" in paths or any(each in paths or each[:-1] in paths for each in folders)
 
     return is_covered
 
 
 def _take_back(state: State, path: str, is_meant: Callable[[str], bool], after: int) -> State:
-    news, workspace = [], state.workspaces[path]
-    noticed, history = workspace.noticed, workspace.history
-    meant = [name for name, each in history.items() if each[-1].number > after and is_meant(name)]
-    state = update_workspace(state, path, history=as_no_news(workspace, meant, after).history)
+    """The changes to these files after a news number are told to nobody."""
+    history = state.workspaces[path].history
+    meant = {n: each for n, each in history.items() if each[-1].number > after and is_meant(n)}
+    counted: dict[int, set[str]] = {}  # By news item, as one of a large batch names only a few.
+    for name, changes in meant.items():
+        for number in (each.number for each in changes if each.is_news):
+            counted.setdefault(number, set()).add(name)
+        meant[name] = tuple(c._replace(is_news=False) if c.number > after else c for c in changes)
+    state = update_workspace(state, path, history=history.updated(meant.items()))
+    news = []
     for item in state.news:
         if (item.section, item.subject) == ("files", f"={path}") and item.number > after:
             names = tuple(name for name in item.names if not is_meant(name))
-            # Those that a large batch only counted were noticed at the same instant.
-            counted = [n for n, at in noticed.items() if at == item.at and n not in item.names]
-            unnamed = max(0, item.times - len(item.names) - sum(map(is_meant, counted)))
-            item = item._replace(names=names, times=len(names) + unnamed)
+            unnamed = item.times - len(counted.get(item.number, set()).union(item.names))
+            item = item._replace(names=names, times=len(names) + max(0, unnamed))
         if item.times:
             news.append(item)
     return evolve(state, news=tuple(news))

@@ -1,6 +1,6 @@
 """A rule in the config that has nothing to judge is a problem, as someone relies on it."""
 
-from ambient_awareness.events import Configured, Tick
+from ambient_awareness.events import Tick
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.problems import clear_problem, report_problem
@@ -10,20 +10,13 @@ SUBJECT = Subject("unmatched_rules")
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    tells_unmatched: bool = False
     unmatched_ticks: FrozenDict[str, int] = EMPTY  # By rule, counted until it is a problem.
-
-
-@SUBJECT.folds(Configured)
-def _configured(state: State, event: Configured, at: float) -> State:
-    # A recording from 0.1.0 names no run, and must replay to the news that it had.
-    return evolve(state, tells_unmatched=event.run is not None)
 
 
 @SUBJECT.folds(Tick)
 def _look(state: State, event: Tick, at: float) -> State:
     settings = state.settings
-    if not (state.tells_unmatched and (settings.rules or state.unmatched_ticks)):
+    if state.is_first_release or not (settings.rules or state.unmatched_ticks):
         return state
     rules, counts = in_force(settings.rules), {}
     wanted = [name for name in sorted(settings.rules) if rules[name].get("enabled", True)]

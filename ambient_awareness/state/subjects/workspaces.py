@@ -31,14 +31,18 @@ class Workspace(Value, kw_only=True):
     label: str = ""
     git: GitStatus | None = None
     files: FilesStatus | None = None
-    noticed: FrozenDict[str, Instant] = EMPTY  # When the latest changes were seen, by path.
-    noticed_from: Instant = 0.0  # Changes before this may have been forgotten.
-    # For changes that nobody has heard of: the news number, and what the file was before.
+    # For the latest changes that nobody has heard of: the news number, and what the file was.
+    # They decide whether a report takes a number, and a recording's turns name news by number.
     originals: FrozenDict[str, tuple[int, FileEntry | None]] = EMPTY
     # What the agent edits: when it said so, and whether its turn has ended.
     claims: FrozenDict[str, tuple[Instant, bool]] = EMPTY
     history: Trie[str, tuple[Change, ...]] = NO_ENTRIES  # Each file's last changes, oldest first.
     history_from: tuple[int, Instant] | None = None  # It has all after this news number and time.
+    forgotten_until: Instant = 0.0  # The time of the latest change that made room in it.
+
+    @property
+    def noticed(self) -> Trie[str, tuple[Change, ...]]:
+        return self.history
 
     def qualified(self, name: str) -> str:
         return f"{name}[{self.label}]" if self.label else name
