@@ -77,6 +77,9 @@ class Owned(Mapping[K, V]):
     def __repr__(self) -> str:
         return repr(dict(self.items()))
 
+    def get(self, key: K, default: Any = None) -> Any:
+        return self.of(self._owners.get(key)).get(key, default)
+
     def items(self) -> ItemsView[K, V]:
         return joined([self._shared, *self._by_user.values()]).items()
 
@@ -112,8 +115,8 @@ class Owned(Mapping[K, V]):
     def _with(self, key: K, user: str | None, entries: FrozenDict[K, V]) -> Owned[K, V]:
         """With these for the user's entries, of which only that of `key` has changed."""
         is_new = key not in self.of(user)
-        if is_new:
-            self = self.without(key)  # It may have had another owner.
+        if is_new and key in self:  # It had another owner.
+            self = self.without(key)
         if user is None:
             return Owned(entries, self._by_user, self._owners)
         owners = self._owners.replace(key, user) if is_new else self._owners

@@ -51,8 +51,8 @@ def _unpacked(value: Any) -> Any:
 class LoadedUsers(Trie[str, Any]):
     """Its values may be `packed`, and each is read as a `User`."""
 
-    def __getitem__(self, key: str) -> Any:
-        return _unpacked(super().__getitem__(key))
+    def get(self, key: str, default: Any = None) -> Any:
+        return _unpacked(super().get(key, default))
 
     def items(self) -> ItemsView[str, Any]:
         return ItemsView(self)

@@ -1,7 +1,7 @@
 """Which files differ from what they were at an earlier time, or at a place in the news."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, wraps
+from functools import wraps
 from itertools import chain
 from typing import TypeVar
 
@@ -79,8 +79,7 @@ def _remembered(find: Callable[[Workspace, float], T]) -> Callable[[Workspace, f
     return remembered
 
 
-_Entry = Callable[[], FileEntry | None]  # Looked up only when it is needed.
-_Judge = Callable[[tuple[Change, ...], _Entry, float], float | None]
+_Judge = Callable[[tuple[Change, ...], FileEntry | None, float], float | None]
 
 
 def _followed(judge: _Judge) -> Callable[[Workspace, float], Mapping[str, float]]:
@@ -98,9 +97,9 @@ def _followed(judge: _Judge) -> Callable[[Workspace, float], Mapping[str, float]
             asked = [(name, history.get(name)) for name in dict(stirred)]
             verdicts = verdicts.copy()
         else:
-            asked, verdicts = history.items(), {}
+            asked, verdicts = [*history.items()], {}
         for name, changes in asked:
-            verdict = judge(changes, partial(entries.get, name), start) if changes else None
+            verdict = judge(changes, entries.get(name), start) if changes else None
             if verdict is None:
                 verdicts.pop(name, None)
             else:
@@ -114,19 +113,19 @@ def _followed(judge: _Judge) -> Callable[[Workspace, float], Mapping[str, float]
 
 
 @_followed
-def _seen_to_change(changes: tuple[Change, ...], entry: _Entry, time: float) -> float | None:
+def _seen_to_change(
+    changes: tuple[Change, ...], entry: FileEntry | None, time: float
+) -> float | None:
     if changes[-1].time <= time:
         return None
     then = next(each.before for each in changes if each.time > time)
-    return (
-        changes[-1].time if (then and then[0] > time) or not same_content(then, entry()) else None
-    )
+    return changes[-1].time if (then and then[0] > time) or not same_content(then, entry) else None
 
 
 @_followed
-def _unheard(changes: tuple[Change, ...], entry: _Entry, number: float) -> float | None:
+def _unheard(changes: tuple[Change, ...], entry: FileEntry | None, number: float) -> float | None:
     later = [each for each in changes if each.number > number]
-    is_undone = len(later) > 1 and same_content(later[0].before, entry())
+    is_undone = len(later) > 1 and same_content(later[0].before, entry)
     return changes[-1].time if any(each.is_news for each in later) and not is_undone else None
 
 

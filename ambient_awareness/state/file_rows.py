@@ -82,9 +82,7 @@ def with_rows(
             workspace,
             files=files,
             history=base.history.updated(history.items()),
-            originals=FrozenDict(
-                () if (kept := originals.get("", base.originals)) is GONE else kept
-            ),
+            originals=EMPTY if kept is GONE else FrozenDict(kept),
             git=None if status is GONE else status,
         )
     return FrozenDict(joined)

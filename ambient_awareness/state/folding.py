@@ -8,7 +8,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.affected import Owners, affected, in_order
-from ambient_awareness.state.lateness import later_word
+from ambient_awareness.state.lateness import outdated_at
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.subjects import alerts, jobs, news
@@ -35,20 +35,17 @@ def fold(
     if at is None:
         at = state.now
         event = evolve(event, at=at)
-    if (
-        event.observes
-        and not (event.source and _is_own(event.source))
-        and (state.observed_at or -1) < at
-    ):
-        state = evolve(state, now=at if at > state.now else state.now, observed_at=at)
+    is_observation = event.observes and not (event.source and _is_own(event.source))
+    if is_observation and (state.observed_at or -1) < at:
+        state = evolve(state, now=max(state.now, at), observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
     event_class: type = type(event)
     handlers = handlers_for(event_class)
-    if at < state.now and later_word(state, event):
+    if at < state.now and outdated_at(state, event):
         handlers = (_count_late,)  # A host's sections still get it, and may go by its `at`.
     for section in extensions:
-        handlers += section._subject.handlers_for(event_class)
+        handlers += section.subject.handlers_for(event_class)
     before = state
     for handler in handlers:
         try:
@@ -84,8 +81,6 @@ def step(
     before, state = state, fold(state, event, extensions, on_fault)
     folded(event, state)
     owners = changed = alerts.to_decide_for(before, state)
-    if state.ticks == before.ticks and not changed:
-        return state
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     while changed:
         before = state

@@ -1,4 +1,4 @@
-"""Events that arrive after a later word on their topic, and so change nothing.
+"""Events that arrive after a later one on their topic, and so change nothing.
 
 The fold goes by `at` alone. An event that the library stamped always counts, whatever the clock
 or another thread did meanwhile: the live loop sees to that with `noting_date` and `in_its_turn`.
@@ -14,7 +14,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.processes import ProcessHealth
 from ambient_awareness.state.by_user import owned, scoped
 from ambient_awareness.state.model import State
-from ambient_awareness.state.subjects import commitments, last_words
+from ambient_awareness.state.subjects import commitments, topic_times
 from ambient_awareness.state.subjects.problems import slot_for
 
 Times = Iterable[float | None]
@@ -72,7 +72,7 @@ def _interrupt(state: State, event: events.Interrupt | events.InterruptCleared) 
     return [held.event.at if held else None]
 
 
-# By class, when the state's word on an event's topic was said. `last_words` has the rest.
+# By class, the time of what the state holds on an event's topic. `topic_times` has the rest.
 _HELD: dict[type[Event], Callable[[State, Any], Times]] = {
     events.SystemLoad: _shared("load"),
     events.Orchestrator: _latest("orchestrator"),
@@ -101,13 +101,13 @@ _HELD: dict[type[Event], Callable[[State, Any], Times]] = {
 }
 
 
-def later_word(state: State, event: Event) -> float | None:
-    """When the word that outdates this event was said, if there is one."""
+def outdated_at(state: State, event: Event) -> float | None:
+    """The time of the later event on its topic, if there has been one."""
     at = event.at or 0.0
     if state.is_first_release or event.source == LIBRARY:
         return None
     find = next((_HELD[each] for each in type(event).__mro__ if each in _HELD), None)
-    times = [*(find(state, event) if find else ()), last_words.time_of(state, event)]
+    times = [*(find(state, event) if find else ()), topic_times.time_of(state, event)]
     latest = max(each or 0.0 for each in times)
     # A sender that dates by whole seconds may have meant any instant of that second.
     return latest if at < (latest // 1 if at % 1 == 0 else latest) else None
@@ -127,6 +127,6 @@ def in_its_turn(state: State, event: Event) -> Event:
     at = event.at or 0.0
     if type(at) is Dated:
         return evolve(event, at=float(at))
-    if at < state.now and (later := later_word(state, event)):
+    if at < state.now and (later := outdated_at(state, event)):
         return evolve(event, at=later)
     return event

@@ -95,14 +95,14 @@ class Cursor(NamedTuple):
         owed = sorted(
             (section, first, int(last))
             for section in {each[0] for each in (*self.owed, *other.owed)}
-            for ours in self._unread(section)
-            for theirs in other._unread(section)
+            for ours in self.unread_runs(section)
+            for theirs in other.unread_runs(section)
             if (first := max(ours[0], theirs[0])) <= (last := min(ours[1], theirs[1])) < inf
         )
         interrupts = tuple(sorted({*self.interrupts, *other.interrupts}))
         return Cursor(read, sections, interrupts, _joined(owed)[: 2 * _MAX_OWED])
 
-    def _unread(self, section: str) -> list[tuple[int, float]]:
+    def unread_runs(self, section: str) -> list[tuple[int, float]]:
         runs: list[tuple[int, float]] = [(a, b) for s, a, b in self.owed if s == section]
         return [*runs, (self.sections.get(section, self.read) + 1, inf)]
 

@@ -40,19 +40,12 @@ def restore(
     if stored.now > now + 1:  # The clock was set back while nothing ran.
         stored = shifted(stored, now - stored.now)
     # What no source will read again could never be corrected.
-    workspaces = {
-        path: evolve(
-            each,
-            **{
-                subject: None
-                for subject in ("git", "files")
-                if evolve(each, label=configured.workspaces[path]).qualified(subject)
-                not in configured.sources
-            },
-        )
-        for path, each in stored.workspaces.items()
-        if path in configured.workspaces
-    }
+    workspaces = {}
+    for path, each in stored.workspaces.items():
+        if path in configured.workspaces:
+            source_of = evolve(each, label=configured.workspaces[path]).qualified
+            unread = [s for s in ("git", "files") if source_of(s) not in configured.sources]
+            workspaces[path] = evolve(each, **dict.fromkeys(unread))
     state = evolve(
         stored,
         now=now,

@@ -184,14 +184,8 @@ class Section(Generic[V]):
         is_required = (each and not re.search("None|Optional", str(each.type)) for each in users)
         return self.per_user is not False and bool(self.events) and all(is_required)
 
-    def apply(self, state: State, event: Event, at: float) -> State:
-        """This section's part of the fold."""
-        for handler in self._subject.handlers_for(type(event)):
-            state = handler(state, event, at)
-        return state
-
     @cached_property
-    def _subject(self) -> Subject:
+    def subject(self) -> Subject:
         """It is folded after the built-in subjects."""
         subject = Subject(self.key)
         subject.folds(Configured)(partial(take_up, self))

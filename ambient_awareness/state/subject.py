@@ -52,7 +52,6 @@ class Subject:
             for each in (samples, listed, per_workspace)
         )
         self._handlers: list[tuple[tuple[type[Event], ...], Handler]] = []
-        self._by_class: dict[type, tuple[Handler, ...]] = {}
         if private or per_user:
             self.folds(UserErased)(lambda state, event, at: self.erase(state, event.user))
         if per_workspace:
@@ -68,10 +67,7 @@ class Subject:
         return declare
 
     def handlers_for(self, event_class: type) -> tuple[Handler, ...]:
-        if (found := self._by_class.get(event_class)) is None:
-            found = tuple(h for classes, h in self._handlers if issubclass(event_class, classes))
-            self._by_class[event_class] = found
-        return found
+        return tuple(each for classes, each in self._handlers if issubclass(event_class, classes))
 
     def _drop_unwatched(self, state: State, event: Configured, at: float) -> State:
         for name, source in self.per_workspace.items():

@@ -92,7 +92,7 @@ class Suite(Value, kw_only=True):
     @property
     def is_clear(self) -> bool:
         is_bad = self.has_failed or self.run.succeeded is False or self._could_not_start
-        return not (self.count or is_bad or self._unnamed_stands)
+        return not (self.count or is_bad or self.unnamed_stands)
 
     @property
     def tasks(self) -> tuple[TaskRun, ...]:
@@ -103,7 +103,8 @@ class Suite(Value, kw_only=True):
         return (*(each for each in self.earlier.tasks if each.name != name), latest)
 
     @property
-    def _record(self) -> TestsRan | None:
+    def record_witness(self) -> TestsRan | None:
+        """The witness that has read the runner's own record of failures."""
         return next((each for each in self.witnesses if each.on_record_count is not None), None)
 
     @property
@@ -111,35 +112,35 @@ class Suite(Value, kw_only=True):
         return self.run.could_not_start and len(self.witnesses) == 1
 
     @property
-    def _selections(self) -> list[str]:
+    def selections(self) -> list[str]:
         return [each.selection for each in self.witnesses if each.selection]
 
     @property
-    def _named(self) -> tuple[str, ...]:
+    def named(self) -> tuple[str, ...]:
         """The failures of the latest run."""
         if self.failed == 0 or self.is_of_other_files:
             return ()
         return next((e.failing for e in self.witnesses if e.failing and e.failed != 0), ())
 
     @property
-    def _has_unnamed(self) -> bool:
+    def has_unnamed(self) -> bool:
         """Whether more failed in the latest run than it names, or has on record."""
-        on_record = self._record.on_record_count if self._record else 0
-        return self.has_failed and (self.failed or 1) > max(len(self._named), on_record or 0)
+        on_record = self.record_witness.on_record_count if self.record_witness else 0
+        return self.has_failed and (self.failed or 1) > max(len(self.named), on_record or 0)
 
     @property
-    def _unnamed_stands(self) -> bool:
+    def unnamed_stands(self) -> bool:
         if not self.earlier.unnamed or self.is_of_other_files:
             return self.earlier.unnamed
         if _UNNAMED not in self.earlier.selections and self.run.succeeded:
             return self.scope == "some"
-        return not self._has_run_again(_UNNAMED)
+        return not self.has_run_again(_UNNAMED)
 
-    def _has_run_again(self, name: str) -> bool:
+    def has_run_again(self, name: str) -> bool:
         """Whether the latest run picked the test that failed, and got as far as that."""
         if self.failed is None:
             return False
-        is_picked = not {*self._selections}.isdisjoint(_picked_by(self.earlier, name))
+        is_picked = not {*self.selections}.isdisjoint(_picked_by(self.earlier, name))
         is_through = self.run.succeeded or 0 < self.earlier.size <= _size(self)
         return self.scope == "all" or bool(is_picked and is_through)
 
@@ -163,13 +164,13 @@ class Suite(Value, kw_only=True):
             text = f"outcome unknown{age}{which}, as files were replaced after it ran"
         elif self._could_not_start:
             text = f"could not start{age}{which}"
-        elif run.is_unreadable and self.failed is None and not self._record:
+        elif run.is_unreadable and self.failed is None and not self.record_witness:
             text = f"outcome unknown{age}{which}, as its report is unfinished or unreadable"
         elif self.failed is None and self.count and self.has_failed:
             return f"{self.count} failed{self._when(age)}{which}{self._caveats}"
         else:
             text = f"{self._outcome}{age}{which}{self._caveats}"
-            if self.failed is None and self._record and not self.count:
+            if self.failed is None and self.record_witness and not self.count:
                 text += ", no failure on record"
         return f"{text}, {self.uncleared}" if self.uncleared else text
 
@@ -197,7 +198,7 @@ class Suite(Value, kw_only=True):
             return "none ran"
         if self.run.succeeded is not None:
             return "passed" if self.run.succeeded else "failed"
-        return "ran" if self._record else "outcome unknown"
+        return "ran" if self.record_witness else "outcome unknown"
 
     @property
     def _caveats(self) -> str:
@@ -212,7 +213,7 @@ class Suite(Value, kw_only=True):
     def uncleared(self) -> str:
         if (older := self.count - (0 if self.is_of_other_files else self.failed or 0)) > 0:
             return f"{older} earlier failure{'s' if older > 1 else ''} not cleared"
-        return "an earlier failure not cleared" if self._unnamed_stands else ""
+        return "an earlier failure not cleared" if self.unnamed_stands else ""
 
     def first_names(self, most: int = 2) -> str:
         shown = [head(name, 100) for name in self.names[:most]]
@@ -232,13 +233,13 @@ def with_witness(suite: Suite | None, event: TestsRan) -> tuple[Suite, bool]:
     is_carried = bool(suite.uncleared) or suite.failed is None
     earlier = Earlier(
         names=suite.names,
-        count=suite.count if suite._record else len(suite.names),
-        unnamed=suite._has_unnamed or suite._unnamed_stands,
+        count=suite.count if suite.record_witness else len(suite.names),
+        unnamed=suite.has_unnamed or suite.unnamed_stands,
         size=max(_size(suite), suite.earlier.size if is_carried else 0),
         at=suite.ended,
         tasks=suite.tasks[-_TASKS_KEPT:],
         selections=_selections_after(suite),
-        recorded=suite._record.on_record if suite._record else suite.earlier.recorded,
+        recorded=suite.record_witness.on_record if suite.record_witness else suite.earlier.recorded,
     )
     return _settled(Suite(witnesses=(event,), earlier=earlier)), True
 
@@ -253,16 +254,16 @@ def _picked_by(earlier: Earlier, name: str) -> list[str]:
 
 
 def _selections_after(suite: Suite) -> FrozenDict[str, str]:
-    latest, failing = [*suite._selections, *filter(None, [suite.run.within])], {*suite._named}
+    latest, failing = [*suite.selections, *filter(None, [suite.run.within])], {*suite.named}
     if suite.run.evidence == "command" and not suite.run.failing:
         # Then the names are from the runner's record, which has those of other runs too.
         failing -= {*suite.earlier.names} if suite.failed != len(failing) else set()
     found = {n: _picked_by(suite.earlier, n) + latest * (n in failing) for n in suite.names}
     before = _picked_by(suite.earlier, _UNNAMED)
-    if suite._unnamed_stands and suite._has_unnamed:  # It takes a run that picks both.
+    if suite.unnamed_stands and suite.has_unnamed:  # It takes a run that picks both.
         found[_UNNAMED] = [each for each in before if each in latest] or ["-"]
-    elif suite._unnamed_stands or suite._has_unnamed:
-        found[_UNNAMED] = latest if suite._has_unnamed else before
+    elif suite.unnamed_stands or suite.has_unnamed:
+        found[_UNNAMED] = latest if suite.has_unnamed else before
     kept = {name: [*dict.fromkeys(each)][-_SELECTIONS_KEPT:] for name, each in found.items()}
     return FrozenDict((name, "\n".join(each)) for name, each in kept.items() if each)
 
@@ -297,10 +298,10 @@ def _settled(suite: Suite) -> Suite:
         return evolve(suite, names=earlier.names, count=earlier.count, is_of_other_files=True)
     cleared, count = {name for each in kept for name in each.passing}, suite.failed or 0
     on_record: tuple[str, ...] = ()
-    if (record := suite._record) and not (suite.scope == "all" and suite.failed is not None):
+    if (record := suite.record_witness) and not (suite.scope == "all" and suite.failed is not None):
         on_record, count = record.on_record, max(count, record.on_record_count or 0)
         if (record.on_record_since or 0) <= earlier.at:  # Else it was wiped, and has forgotten.
             cleared.update(earlier.recorded)
-    older = (n for n in earlier.names if not (n in cleared or suite._has_run_again(n)))
-    names = tuple(dict.fromkeys((*suite._named, *on_record, *older)))
+    older = (n for n in earlier.names if not (n in cleared or suite.has_run_again(n)))
+    names = tuple(dict.fromkeys((*suite.named, *on_record, *older)))
     return evolve(suite, names=names[:MAX_NAMES], count=max(count, len(names)))

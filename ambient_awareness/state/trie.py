@@ -52,20 +52,23 @@ class Trie(Mapping[K, V]):
         trie._root, trie._size = root, size
         return trie
 
-    def _leaf(self, key: str) -> dict[K, V]:
-        first, second = _path(key)
-        return self._root.get(first, _NOTHING).get(second, _NOTHING)  # type: ignore[no-any-return]
-
     def _leaves(self) -> Iterator[dict[K, V]]:
         return chain.from_iterable(branch.values() for branch in self._root.values())
 
-    def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and key in self._leaf(key)
+    def get(self, key: K, default: Any = None) -> Any:
+        if not (self._size and isinstance(key, str)):
+            return default
+        first, second = _path(key)
+        return self._root.get(first, _NOTHING).get(second, _NOTHING).get(key, default)
+
+    def __contains__(self, key: Any) -> bool:
+        return self.get(key, GONE) is not GONE
 
     def __getitem__(self, key: K) -> V:
-        if not isinstance(key, str):
+        value: V = self.get(key, GONE)
+        if value is GONE:
             raise KeyError(key)
-        return self._leaf(key)[key]
+        return value
 
     def __iter__(self) -> Iterator[K]:
         return chain.from_iterable(self._leaves())

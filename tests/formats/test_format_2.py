@@ -8,11 +8,17 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness.scenarios import replay
+from ambient_awareness.testing import ManualClock
 from tests.formats.fields import FIXTURES
 from tests.formats.host import INBOX, TICKETS
 from tests.formats.released import FULL, load_state, opening_snapshot, stored_rows
 
 NOW = 1772715600.0
+
+
+@pytest.fixture
+def clock():
+    return ManualClock("2026-03-05T14:01:40+01:00")
 
 
 @pytest.mark.parametrize("read", [stored_rows, opening_snapshot])

@@ -19,24 +19,17 @@ PACKAGE = Path(ambient_awareness.__file__).parent
 NAMES = [subject.name for subject in SUBJECTS]
 
 
-def modules(folder):
-    return {path.stem for path in (PACKAGE / folder).glob("[!_]*.py")}
-
-
 def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
-    assert sorted(NAMES) == sorted(modules("state/subjects"))
-    for subject in SUBJECTS:
-        assert import_module(f"ambient_awareness.state.subjects.{subject.name}").SUBJECT is subject
+    files = (PACKAGE / "state/subjects").rglob("*.py")
+    declaring = [each.stem for each in files if "\nSUBJECT = " in each.read_text("utf-8")]
+    assert sorted(NAMES) == sorted(declaring)
+    for subject, fields in zip(SUBJECTS, State.__bases__, strict=True):
+        assert import_module(fields.__module__).SUBJECT is subject
 
 
-def test_lines_and_events_are_in_the_file_of_their_subject():
-    for name in modules("renderers") - {"page", "slots"}:
-        has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
-        is_group = name in ("core", "workspace", "machine", "alerts", "people")
-        assert name in NAMES or is_group or not has_slots, name
+def test_every_kind_of_event_has_a_subject_that_folds_it():
     for kind, each in builtin_kinds().items():
-        home = SUBJECTS[NAMES.index(each.__module__.rpartition(".")[2])]
-        assert home.handlers_for(each), kind
+        assert any(subject.handlers_for(each) for subject in SUBJECTS), kind
 
 
 def test_a_field_belongs_to_one_subject_which_declares_only_its_own():

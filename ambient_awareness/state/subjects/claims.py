@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ambient_awareness.events import (
     BackendHealth,
-    Configured,
     Event,
     ProblemCleared,
     Remediation,
@@ -37,7 +36,7 @@ SUBJECT = Subject("claims")
 
 
 class Fields(FieldsOf, subject=SUBJECT):
-    follows_fleet: bool = False
+    """None of its own: a claim is part of its `Fix`."""
 
 
 def is_awaited(state: State, slot: str, now: float) -> bool:
@@ -96,12 +95,6 @@ def _counting(state: State, slot: str, starts: Sequence[float]) -> Fix:
         after = max([since - fix.remedy.timeout, *(each for each in fix.starts if each < since)])
         starts = [since if after < each < since else each for each in starts]
     return evolve(fix, starts=(*older, *starts)[-fix.remedy.attempts :])
-
-
-@SUBJECT.folds(Configured)
-def _configured(state: State, event: Configured, at: float) -> State:
-    is_same = state.follows_fleet == event.follows_fleet
-    return state if is_same else evolve(state, follows_fleet=event.follows_fleet)
 
 
 @SUBJECT.folds(ClaimAsked)

@@ -70,7 +70,7 @@ def tell(
         number, at, section, subject, text, importance, plural, times, names, part_of, **details
     )
     if user is None:
-        news = state.news + (item,)  # noqa: RUF005  (unpacking would copy them twice)
+        news = (*state.news, item)
         if len(news) > MAX_SHARED:
             edges = {edge for each in cursors(state) for edge in each.edges}
             news = compact(news, MAX_SHARED // 2, edges)
@@ -173,7 +173,7 @@ def tell_of_fault(state: State, at: float) -> State:
 @SUBJECT.folds(Note)
 def _note(state: State, event: Note, at: float) -> State:
     return tell(
-        state if event.ttl is None else schedule(state, expiry_of(event)),
+        schedule(state, expiry_of(event)),
         "notes",
         event.text,
         at,

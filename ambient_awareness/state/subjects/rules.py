@@ -203,12 +203,8 @@ def _apply_rules(state: State, event: Tick, at: float) -> State:
                 judged.add(key)
                 verdict = _judge(rule, subject, level)
                 if rule.get("when_growing") and _is_level(state, general["metric"], subject):
-                    verdict = _Verdict(
-                        None,
-                        True,
-                        ticks=verdict.ticks,
-                        news=verdict.text and _LEVEL.format(subject),
-                    )
+                    news = verdict.text and _LEVEL.format(subject)
+                    verdict = _Verdict(None, True, ticks=verdict.ticks, news=news)
                 state = _count(state, name, key, verdict, report, at)
     for key, checked in state.checks.items():
         if _is_current(state, checked, at):

@@ -64,6 +64,13 @@ def _note(state: State, key: str, **changes: object) -> State:
     return state if record == _record(state, key) else keep(state, "sections", key, record)
 
 
+def call(section: Section[Any], state: State, name: str, *arguments: object) -> Any:
+    """`None` when the section has no such function, and `FAILED` while it is left out."""
+    if (function := getattr(section, name)) is None:
+        return None
+    return FAILED if name in _record(state, section.key).stuck else function(*arguments)
+
+
 def take_up(section: Section[Any], state: State, event: Configured, at: float) -> State:
     """The value may be the initial one, or have been stored when the section was different."""
     reading = _record(state, section.key).reading
@@ -85,8 +92,7 @@ def fold_shared(section: Section[Any], state: State, event: Event, at: float) ->
         state = tell(
             state, key, f"1 event {lost}", at, subject="skipped", plural=f"events {lost}", user=user
         )
-    after = FAILED if "fold" in record.stuck else section.fold(before, event)
-    if after is FAILED:
+    if (after := call(section, state, "fold", before, event)) is FAILED:
         return _doubt(state, key, "tick" if is_internal and not is_still_unsure else "fold", at)
     if after is not before:
         state = evolve(state, custom=state.custom.put(key, after))
@@ -96,16 +102,9 @@ def fold_shared(section: Section[Any], state: State, event: Event, at: float) ->
         state = _note(state, key, source=event.source)
     if section.sample and not is_internal:
         state = _note(state, key, reading=SourceRecord(every=float(section.every), read_at=at))
-    if section.news and "news" not in record.stuck and (text := section.news(before, event)):
-        state = tell(
-            state,
-            key,
-            safe_text(str(text)),
-            at,
-            user=owner_of(event),
-            role="note",
-            public=section.public,
-        )
+    if (news := call(section, state, "news", before, event)) and news is not FAILED:
+        text, user = safe_text(str(news)), owner_of(event)
+        state = tell(state, key, text, at, user=user, role="note", public=section.public)
     return _judge(section, state, at, "cleared") if section.problems else state
 
 
@@ -116,25 +115,23 @@ def _doubt(state: State, key: str, failed_in: str, at: float) -> State:
 def _judge(section: Section[Any], state: State, at: float, gone_as: str) -> State:
     """Bring the section's problems into line with its value. If that fails, they stand."""
     key, record = section.key, _record(state, section.key)
-    found = None
-    if section.problems:
-        found = FAILED if "problems" in record.stuck else section.problems(section.value(state))
-    if found is FAILED:
+    if (found := call(section, state, "problems", section.value(state))) is FAILED:
         return state if key in state.unsure else _doubt(state, key, "problems", at)
-    state, slots = keep_in_line(state, key, as_problems(found), record.problems, None, gone_as, at)
+    state, slots = keep_in_line(state, key, found, record.problems, None, gone_as, at)
     return _note(state, key, problems=slots)
 
 
 def keep_in_line(
     state: State,
     section: str,
-    problems: Iterable[Problem],
+    found: Iterable[Problem] | Problem | None,
     before: Iterable[str],
     user: str | None,
     gone_as: str,
     at: float,
 ) -> tuple[State, tuple[str, ...]]:
-    """Raise `problems`, withdraw the others of `before`, and give the slots that stand."""
+    """Raise those `found`, withdraw the others of `before`, and give the slots that stand."""
+    problems = as_problems(found)
     standing = {slot_for(state, each.key, user or owner_of(each)): each for each in problems}
     state = withdraw(state, section, [k for k in before if k not in standing], gone_as, at)
     for each in standing.values():

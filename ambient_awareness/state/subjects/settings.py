@@ -17,6 +17,7 @@ class Fields(FieldsOf, subject=SUBJECT):
     machine_zone: str = "UTC"
     investigators: tuple[Investigator, ...] = ()
     remedies: tuple[Remedy, ...] = ()
+    follows_fleet: bool = False
     # Set while a recording of 0.1.0 plays. Its turns name news by number, so it must make no news
     # that it did not make then, and its events count in the order of the file.
     is_first_release: bool = False
@@ -30,5 +31,6 @@ def _settings(state: State, event: Configured, at: float) -> State:
         machine_zone=event.machine_zone,
         investigators=event.investigators,
         remedies=event.remedies,
+        follows_fleet=event.follows_fleet,
         is_first_release=event.run is None,
     )

@@ -26,8 +26,7 @@ from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.subjects.news import tell
 from ambient_awareness.state.subjects.sections import (
     FAILED,
-    NO_RECORD,
-    as_problems,
+    call,
     fold_shared,
     keep_in_line,
     withdraw,
@@ -81,44 +80,40 @@ def _records(section: Section[Any], state: State) -> list[UserSection]:
     return [each for each in state.user_sections.values() if each.section == section.key]
 
 
-def _call(section: Section[Any], state: State, name: str, *arguments: object) -> Any:
-    """`None` when the section has no such function, and `FAILED` while it is left out."""
-    if (function := getattr(section, name)) is None:
-        return None
-    return (
-        FAILED if name in state.sections.get(section.key, NO_RECORD).stuck else function(*arguments)
-    )
-
-
 def _fold(
     section: Section[Any], state: State, record: UserSection, event: Event, at: float
 ) -> State:
     before = value_of(section, record)
-    after = _call(section, state, "fold", before, event)
+    after = call(section, state, "fold", before, event)
     if after is FAILED:
         return _keep(state, evolve(record, unsure=True, label=section.name))
     record = evolve(record, value=orjson.dumps(dump_value(after, section.classes)).decode())
     if not isinstance(event, Internal):
         reading = SourceRecord(every=float(section.every), read_at=at) if section.sample else None
         record = evolve(record, unsure=False, reading=reading)
-    if (news := _call(section, state, "news", before, event)) and news is not FAILED:
+    if (news := call(section, state, "news", before, event)) and news is not FAILED:
         state = tell(state, section.key, safe_text(str(news)), at, user=record.user, role="note")
-    if (found := _call(section, state, "problems", after)) is FAILED:
-        record = evolve(record, unsure=True)
-    else:
-        state, slots = keep_in_line(
-            state, section.key, as_problems(found), record.problems, record.user, "cleared", at
-        )
-        record = evolve(record, problems=slots)
-    if (reports := _call(section, state, "reports", after)) and reports is not FAILED:
-        record = evolve(record, reports=orjson.dumps(list(writable(reports))).decode())
-    elif record.reports != "[]":
-        record = evolve(record, reports="[]")
+    state, judged = _judge(section, state, record, after, "cleared", at)
+    record = judged or evolve(record, unsure=True)
+    reports = call(section, state, "reports", after)
+    listed = list(writable(reports)) if reports and reports is not FAILED else []
+    record = evolve(record, reports=orjson.dumps(listed).decode())
     return _keep(state, _with_line(section, state, record, after))
 
 
+def _judge(
+    section: Section[Any], state: State, record: UserSection, value: Any, gone_as: str, at: float
+) -> tuple[State, UserSection | None]:
+    """Bring the user's problems into line with their value. `None` if that fails: they stand."""
+    if (found := call(section, state, "problems", value)) is FAILED:
+        return state, None
+    before, user = record.problems, record.user
+    state, slots = keep_in_line(state, section.key, found, before, user, gone_as, at)
+    return state, evolve(record, problems=slots)
+
+
 def _with_line(section: Section[Any], state: State, record: UserSection, value: Any) -> UserSection:
-    said = _call(section, state, "line", value, state.now)
+    said = call(section, state, "line", value, state.now)
     text = "unavailable" if said is FAILED else safe_text(str(said or ""), 400)
     if (text, section.name) == (record.text, record.label):
         return record
@@ -143,18 +138,9 @@ def renew_lines(section: Section[Any], state: State, event: Tick | Configured, a
             state = withdraw(state, section.key, record.problems, "no longer checked", at)
             renewed = evolve(record, value=None, text="", problems=(), unsure=True)
         if isinstance(event, Configured) and renewed.problems:
-            found = _call(section, state, "problems", value_of(section, renewed))
-            if found is not FAILED:
-                state, slots = keep_in_line(
-                    state,
-                    section.key,
-                    as_problems(found),
-                    record.problems,
-                    record.user,
-                    "no longer checked",
-                    at,
-                )
-                renewed = evolve(renewed, problems=slots)
+            value = value_of(section, renewed)
+            state, judged = _judge(section, state, renewed, value, "no longer checked", at)
+            renewed = judged or renewed
         state = _keep(state, renewed)
     return state
 

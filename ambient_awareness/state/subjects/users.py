@@ -99,7 +99,7 @@ def _from_an_older_store(state: State, event: Configured, at: float) -> State:
 
 def private_news(state: State, name: str) -> Feed:
     if user := state.users.get(name):
-        return user.news
+        return user.news  # type: ignore[no-any-return]
     item = state.forgotten.get(_digest(name)) if state.forgotten else None
     return (item,) if item else ()
 
