@@ -77,9 +77,6 @@ class Owned(Mapping[K, V]):
     def __repr__(self) -> str:
         return repr(dict(self.items()))
 
-    def get(self, key: K, default: Any = None) -> Any:
-        return self.of(self._owners.get(key)).get(key, default)
-
     def items(self) -> ItemsView[K, V]:
         return joined([self._shared, *self._by_user.values()]).items()
 

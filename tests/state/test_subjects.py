@@ -27,6 +27,13 @@ def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
         assert import_module(fields.__module__).SUBJECT is subject
 
 
+def test_lines_are_in_the_file_of_their_subject():
+    files = {each.stem for each in (PACKAGE / "renderers").glob("[!_]*.py")}
+    for name in files - {"page", "slots"}:
+        has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
+        assert name in NAMES or not has_slots, name
+
+
 def test_every_kind_of_event_has_a_subject_that_folds_it():
     for kind, each in builtin_kinds().items():
         assert any(subject.handlers_for(each) for subject in SUBJECTS), kind

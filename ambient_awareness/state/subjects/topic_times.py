@@ -65,13 +65,15 @@ def _topic(event: Event, rule: _Rule) -> str | None:
 
 
 def time_of(state: State, event: Event) -> float | None:
-    rule = _rule_for(event.__class__)
+    kind: type = type(event)
+    rule = _rule_for(kind)
     return state.last_words.get(_topic(event, rule) or "") if rule else None
 
 
 @SUBJECT.folds(*_TOPICS)
 def _remember(state: State, event: Event, at: float) -> State:
-    rule = _rule_for(event.__class__)
+    kind: type = type(event)
+    rule = _rule_for(kind)
     if not (rule and rule.is_lost(event) and (topic := _topic(event, rule))):
         return state
     if (user := owner_of(event)) is not None:
