@@ -13,7 +13,7 @@ from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.state.by_user import scoped
-from ambient_awareness.state.subject import Subject
+from ambient_awareness.state.subject import State, Subject
 from ambient_awareness.state.subjects.sections import fold_shared, take_up
 from ambient_awareness.state.subjects.user_sections import fold_for_users, renew_lines, value_of
 
@@ -23,8 +23,6 @@ _LIKE_USER = ("user", "usr", "userid", "username", "owner", "ownerid", "customer
 
 if TYPE_CHECKING:
     import typing_extensions
-
-    from ambient_awareness.state.model import State
 
     E = typing_extensions.TypeVar("E", bound=Event, default=Any)
     E_co = TypeVar("E_co", bound=Event, covariant=True)

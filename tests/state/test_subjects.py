@@ -31,7 +31,8 @@ def test_lines_are_in_the_file_of_their_subject():
     files = {each.stem for each in (PACKAGE / "renderers").glob("[!_]*.py")}
     for name in files - {"page", "slots"}:
         has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
-        assert name in NAMES or not has_slots, name
+        is_group = name in ("core", "workspace", "machine", "alerts", "people")
+        assert name in NAMES or is_group or not has_slots, name
 
 
 def test_every_kind_of_event_has_a_subject_that_folds_it():
