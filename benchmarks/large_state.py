@@ -22,7 +22,7 @@ from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import write_rows
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.server import create_app
-from ambient_awareness.state.exchanges import Exchange, Exchanges
+from ambient_awareness.state.exchanges import Exchange
 from ambient_awareness.state.snapshot import dump_state
 from ambient_awareness.state.subjects.users import User
 from ambient_awareness.state.trie import Trie
@@ -53,7 +53,7 @@ def build(store: Path) -> dict:
     def user() -> User:
         texts = ((chance.randbytes(250).hex(), chance.randbytes(250).hex()) for _ in range(20))
         exchanges = (Exchange(now + n, chance.randbytes(8).hex(), *t) for n, t in enumerate(texts))
-        return User(exchanges=Exchanges(exchanges))
+        return User(exchanges=tuple(exchanges))
 
     with Awareness(config=_CONFIG, store=store) as aware:
         state = evolve(aware.state, users=Trie((f"user {n}", user()) for n in range(_USERS)))

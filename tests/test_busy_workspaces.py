@@ -121,8 +121,8 @@ def test_a_line_of_a_log_changes_few_bytes_of_rows_after_many_other_changes(git,
         assert len(orjson.dumps(rows)) < 4000
     with closing(sqlite3.connect(tmp_path / "store/ambient.db")) as database:
         found = workspace(Rows(database, (), pytest.fail))
-    assert len(kept.noticed) == 601
-    assert list(found.noticed.items()) == list(kept.noticed.items())
+    assert len(kept.history) == 601
+    assert found.history == kept.history
     assert list(found.originals.items()) == list(kept.originals.items()) != []
     assert found.git == kept.git
 

@@ -67,16 +67,14 @@ def test_news_among_many_users_looks_at_none_of_them_and_keeps_the_latest_counts
 
 
 @pytest.mark.slow
-def test_exchanges_read_as_a_tuple_and_are_no_work_for_the_collector():
+def test_the_last_20_exchanges_are_kept():
     sim = Simulation()
     for number in range(25):
         with sim.turn(f"question {number}", user="default") as turn:
             turn.reply(f"answer {number}")
     exchanges = sim.state.users["default"].exchanges
     assert exchanges[-1] == Exchange(sim.now, turn.id, "question 24", "answer 24")
-    assert (len(exchanges), exchanges) == (20, tuple(exchanges))
-    gc.collect(), gc.collect()
-    assert not gc.is_tracked(exchanges.rows)
+    assert len(exchanges) == 20
 
 
 @pytest.mark.slow
@@ -90,13 +88,6 @@ def test_loaded_users_are_no_work_for_the_collector_until_they_speak(crowded):
         pass
     assert aware.flush(30) and tracked() - before < 10
     assert [each.text[:5] for each in aware.state.users["user 7"].exchanges] == ['7 é"北', "Hello"]
-
-
-def test_exchanges_are_added_to_as_a_tuple_is():
-    simulation = Simulation()
-    simulation.engage("hello", user="ann")
-    exchanges = simulation.state.users["ann"].exchanges
-    assert [each.text for each in (exchanges[0],) + exchanges + exchanges] == ["hello"] * 3  # noqa: RUF005
 
 
 def test_users_who_made_room_are_counted(make):

@@ -22,6 +22,7 @@ from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import differences, dump_part, load_state
 from ambient_awareness.state.subjects.retention import holds_words, without_words
 from ambient_awareness.state.trie import GONE
+from ambient_awareness.state.upcast import format_of, upcast
 
 Json = dict[str, Any]
 
@@ -97,7 +98,7 @@ class _Pass:
     ) -> None:
         self._users, self._before, self._extensions = users, before, extensions
         self._entry = Entry(each for section in extensions for each in section.events)
-        self._state, self._start = State(), 0.0
+        self._state, self._start, self._format = State(), 0.0, 1
         self.oldest, self.has_changed = math.inf, False
 
     def lines(self, given: Iterable[bytes]) -> Iterator[bytes]:
@@ -123,6 +124,7 @@ class _Pass:
             return [fields | {"snapshot": self._snapshot(fields["snapshot"])}]
         if "start" in fields:
             self._start = parse_time(fields["start"]).timestamp()
+            self._format = format_of(fields)
         return [fields]
 
     def _has_expired(self, at: float) -> bool:
@@ -165,7 +167,8 @@ class _Pass:
 
     def _snapshot(self, given: Json) -> Json:
         """Only what differs is written anew, so the values of absent sections stay."""
-        state = self._state = load_state(given, self._extensions, on_loss=lambda *_: None)
+        current = upcast("state", given, self._format)
+        state = self._state = load_state(current, self._extensions, on_loss=lambda *_: None)
         for user in self._users:
             state = fold(state, UserErased(user=user))
         state = without_words(state, self._before)

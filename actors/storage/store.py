@@ -19,7 +19,6 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.log import log
 from ambient_awareness.state import State
-from ambient_awareness.state.exchanges import NO_EXCHANGES
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.snapshot import (
     differences,
@@ -193,7 +192,7 @@ class Store(Writer):
             yield field, "", value
         for field, key, value in differences(self._saved, state):
             if field == "users" and value is not GONE and not self._remember:
-                value = evolve(value, exchanges=NO_EXCHANGES)
+                value = evolve(value, exchanges=())
             if field != "custom":
                 yield field, key, value if value is GONE else dump_part(field, value)
         if state.custom is not self._saved.custom:  # Sections not loaded now keep their rows.

@@ -12,4 +12,3 @@ class Exchange(Value):
 
 
 Exchanges = tuple[Exchange, ...]  # The oldest first.
-NO_EXCHANGES: Exchanges = ()

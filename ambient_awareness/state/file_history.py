@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from functools import wraps
 from itertools import chain
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ambient_awareness.events.files import FileEntry
-from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.subjects.workspaces import Change, Workspace
-from ambient_awareness.state.trie import GONE, Trie
+from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 T = TypeVar("T")
 
@@ -28,8 +28,9 @@ def same_content(one: FileEntry | None, other: FileEntry | None) -> bool:
     return one[1:] == other[1:]
 
 
-def entries_in(workspace: Workspace) -> Mapping[str, FileEntry]:
-    return workspace.files.entries if workspace.files else EMPTY
+def entries_in(workspace: Workspace) -> Trie[str, FileEntry]:
+    """In the state, unlike in a report, a listing is a trie."""
+    return cast("Trie[str, FileEntry]", workspace.files.entries) if workspace.files else NO_ENTRIES
 
 
 def with_changes(workspace: Workspace, changes: Mapping[str, Change], most: int) -> Workspace:
@@ -92,7 +93,7 @@ def _followed(judge: _Judge) -> Callable[[Workspace, float], Mapping[str, float]
     def followed(workspace: Workspace, start: float) -> Mapping[str, float]:
         entries, history = entries_in(workspace), workspace.history
         last, verdicts = found.get(key := (workspace.label, start), (Workspace(), {}))
-        if isinstance(entries, Trie) and isinstance(old := entries_in(last), Trie):
+        if old := entries_in(last):
             stirred = chain(history.changes_since(last.history), entries.changes_since(old))
             asked = [(name, history.get(name)) for name in dict(stirred)]
             verdicts = verdicts.copy()

@@ -1,9 +1,10 @@
-"""A workspace's large parts as rows of their own, so that an edit stores and sends little.
+"""A workspace's large parts as rows of their own, so that an edit stores little.
 
 A row's key is the workspace's path and a name in it.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from ambient_awareness.events.files import FileEntry
@@ -30,19 +31,11 @@ def bare(workspace: Workspace) -> Workspace:
     return evolve(workspace, files=files, history=NO_ENTRIES, originals=EMPTY, git=None)
 
 
-def with_plain_listing(workspace: Workspace) -> Workspace:
-    """To be dumped."""
-    if not workspace.files:
-        return workspace
-    entries = FrozenDict(sorted(workspace.files.entries.items()))
-    return evolve(workspace, files=evolve(workspace.files, entries=entries))
-
-
 def row_differences(
     path: str, before: Workspace | None, after: Workspace | None
 ) -> Iterator[tuple[str, str, Any]]:
     before, after, start = before or _NONE, after or _NONE, path + _BETWEEN
-    for name, entry in _entries(after).changes_since(_entries(before)):
+    for name, entry in entries_in(after).changes_since(entries_in(before)):
         yield "listing", start + name, entry
     if (old := _folders(before)) is not (new := _folders(after)):
         yield from (("folders", start + name, GONE) for name in {*old} - {*new})
@@ -56,46 +49,26 @@ def row_differences(
         yield "git_status", start, after.git or GONE
 
 
-def with_rows(
-    workspaces: Mapping[str, Workspace],
-    before: Mapping[str, Workspace],
-    rows: Mapping[str, Mapping[str, Any]],
-) -> FrozenDict[str, Workspace]:
-    """Each workspace with what it held `before`, or else holds itself, and with these changes."""
-    joined = {}
-    for path, workspace in workspaces.items():
-        listing, changed, history, originals, git = (
-            _rows_of(path, rows.get(field, EMPTY)) for field in ROW_TYPES
-        )
-        base = before.get(path, workspace)
-        if workspace.files and workspace.files.entries:  # From 0.1.0, which has no rows.
-            base = workspace
-        files, folders = workspace.files, _folders(base)
-        if changed:
-            folders = tuple(sorted(n for n in {*folders, *changed} if changed.get(n) is not GONE))
-        if files:
-            entries = _entries(base).updated(listing.items())
-            files = evolve(files, entries=entries, folders=folders)
-        status = git.get("", workspace.git or base.git)
-        kept = originals.get("", base.originals)
-        joined[path] = evolve(
-            workspace,
-            files=files,
-            history=base.history.updated(history.items()),
-            originals=EMPTY if kept is GONE else FrozenDict(kept),
-            git=None if status is GONE else status,
-        )
-    return FrozenDict(joined)
+def with_rows(path: str, workspace: Workspace, rows: Mapping[str, Mapping[str, Any]]) -> Workspace:
+    """Whole again. In 0.1.0, and in `dump_state`, a workspace holds these parts itself."""
+    listing, folders, history, originals, git = (
+        _rows_of(path, rows.get(field, EMPTY)) for field in ROW_TYPES
+    )
+    if files := workspace.files:
+        entries = Trie(chain(files.entries.items(), listing.items()))
+        files = evolve(files, entries=entries, folders=files.folders or tuple(sorted(folders)))
+    return evolve(
+        workspace,
+        files=files,
+        history=workspace.history.updated(history.items()),
+        originals=FrozenDict(originals.get("", workspace.originals)),
+        git=git.get("", workspace.git),
+    )
 
 
 def _rows_of(path: str, rows: Mapping[str, Any]) -> dict[str, Any]:
     start = path + _BETWEEN
     return {key[len(start) :]: each for key, each in rows.items() if key.startswith(start)}
-
-
-def _entries(workspace: Workspace) -> Trie[str, FileEntry]:
-    entries = entries_in(workspace)
-    return entries if isinstance(entries, Trie) else Trie(entries.items())
 
 
 def _folders(workspace: Workspace) -> tuple[str, ...]:

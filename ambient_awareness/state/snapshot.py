@@ -19,17 +19,10 @@ from ambient_awareness.events.base import adapter_of, describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned
 from ambient_awareness.state.dormant_users import LoadedUsers, packed
-from ambient_awareness.state.file_rows import (
-    ROW_TYPES,
-    bare,
-    row_differences,
-    with_plain_listing,
-    with_rows,
-)
+from ambient_awareness.state.file_rows import ROW_TYPES, bare, row_differences, with_rows
 from ambient_awareness.state.model import State
 from ambient_awareness.state.section import Section
 from ambient_awareness.state.section_values import dump_value, load_value
-from ambient_awareness.state.subjects.workspaces import Workspace
 from ambient_awareness.state.trie import GONE, Trie, changes
 
 TYPES: dict[str, Any] = get_type_hints(State)
@@ -64,8 +57,6 @@ def _adapter(field: str) -> TypeAdapter[Any]:
 
 def dump_part(field: str, value: object) -> Any:
     """One field of the state, or one entry of a mapping. Not for `custom`."""
-    if isinstance(value, Workspace):
-        value = with_plain_listing(value)
     return _adapter(field).dump_python(value, mode="json", warnings=False)
 
 
@@ -104,32 +95,6 @@ def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
             continue
         found = value.changes_since(old) if isinstance(value, Owned | Trie) else changes(old, value)
         yield from ((field, key, each) for key, each in found)
-
-
-def with_differences(state: State, changed: Iterable[Any], gone: Iterable[Any]) -> State:
-    """Apply `differences` that came as JSON: field, key and dumped value, and field and key."""
-    fields: dict[str, Any] = {}
-    entries: dict[str, dict[str, Any]] = {}
-    for field, key, value in (*((*each, GONE) for each in gone), *changed):
-        if field in TYPES:
-            value = value if value is GONE else _loaded(field, value)
-            if field in MAPPINGS:
-                entries.setdefault(field, {})[key] = value
-            else:
-                fields[field] = value
-    rows = {field: entries.pop(field) for field in ROW_TYPES if field in entries}
-    for field, given in entries.items():
-        mapping = getattr(state, field)
-        if len(given) > len(mapping) // 8:
-            merged = dict(mapping.items()) | given
-            mapping = MAPPINGS[field](each for each in merged.items() if each[1] is not GONE)
-        else:
-            for key, value in given.items():
-                mapping = mapping.without(key) if value is GONE else mapping.replace(key, value)
-        fields[field] = mapping
-    if "workspaces" in fields:
-        fields["workspaces"] = with_rows(fields["workspaces"], state.workspaces, rows)
-    return evolve(state, **fields)
 
 
 def dump_custom(
@@ -226,7 +191,8 @@ def load_state(
             fields.update(load(field, {field: value}))
     rows = {field: fields.pop(field) for field in ROW_TYPES if field in fields}
     if "workspaces" in fields:
-        fields["workspaces"] = with_rows(fields["workspaces"], {}, rows)
+        whole = ((path, with_rows(path, each, rows)) for path, each in fields["workspaces"].items())
+        fields["workspaces"] = FrozenDict(whole)
     return evolve(State(), **fields)
 
 

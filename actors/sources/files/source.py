@@ -56,7 +56,7 @@ class FilesSource(WatchedSource):
         known, record = state.workspaces.get(self._workspace), state.sources.get(self.name)
         if known and known.files:
             read_at = (record and record.read_at) or 0
-            self._reporter.resume(known.files, read_at, known.noticed)
+            self._reporter.resume(known.files, read_at, known.history)
             self._first_look = None
 
     def _full_pass(self) -> Iterator[FilesStatus]:

@@ -1,9 +1,8 @@
 """A workspace's listing, and which changes to it are news."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain, islice
-from typing import cast
 
 from ambient_awareness.events import SourcePolled, Tick
 from ambient_awareness.events.clipping import tail
@@ -29,7 +28,7 @@ from ambient_awareness.state.subjects.workspaces import (
     update_workspace,
     workspace_at,
 )
-from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
+from ambient_awareness.state.trie import GONE, Trie
 
 MAX_CLAIMS = 1000
 MAX_NAMED = 30
@@ -86,9 +85,8 @@ def _files(state: State, event: FilesStatus, at: float) -> State:
     return _note(state, path, changes, at)
 
 
-def _listing(old: Mapping[str, FileEntry], event: FilesStatus, most: int) -> Trie[str, FileEntry]:
+def _listing(known: Trie[str, FileEntry], event: FilesStatus, most: int) -> Trie[str, FileEntry]:
     """What has not changed stays the very same object, so that it is not stored again."""
-    known = cast("Trie[str, FileEntry]", old or NO_ENTRIES)
     given, gone = event.entries, event.gone
     if event.whole and known:
         gone = tuple(name for name in known if name not in given)

@@ -40,10 +40,6 @@ class Workspace(Value, kw_only=True):
     history_from: tuple[int, Instant] | None = None  # It has all after this news number and time.
     forgotten_until: Instant = 0.0  # The time of the latest change that made room in it.
 
-    @property
-    def noticed(self) -> Trie[str, tuple[Change, ...]]:
-        return self.history
-
     def qualified(self, name: str) -> str:
         return f"{name}[{self.label}]" if self.label else name
 
