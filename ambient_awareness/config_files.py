@@ -1,16 +1,14 @@
-"""The config files that commands read: where they are, and what each may set.
-
-A hook imports this at every call, so all but `os` and `sys` waits until there is a file to read.
-"""
+"""Reading the config files, and what each may set."""
 
 import os
-import sys
+import re
+import zlib
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ambient_awareness.link.folders import config_layers, user_config
+from ambient_awareness.manifests import TooComplex, parse_toml
+from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
 
-PROJECT_FILE = ".ambient.toml"
 PROFILES = ("full", "coding", "ops", "customer")
 PROJECT_TOKENS = range(160, 2001)
 _PROJECT_KEYS = ("profile", "sections", "max_tokens")
@@ -18,45 +16,13 @@ _MAX_FILE = 1 << 20
 MAX_PROJECT_FILE = 8 << 10
 
 
-def user_file() -> str:
-    if given := os.environ.get("AMBIENT_CONFIG"):
-        return os.path.abspath(os.path.expanduser(given))
-    if sys.platform == "linux":
-        home = os.environ.get("XDG_CONFIG_HOME", "")
-        if not os.path.isabs(home):  # A relative one would be looked up in the project.
-            home = os.path.expanduser("~/.config")
-        folder = os.path.join(home, "ambient-awareness")
-    else:
-        from platformdirs import user_config_dir
-
-        folder = user_config_dir("ambient-awareness", appauthor=False)
-    return os.path.join(folder, "config.toml")
-
-
-def layers(project: str | None, given: str | None) -> list[tuple[str, str]]:
-    """Each file's origin (`user`, `project` or `given`) and path. A later one wins."""
-    paths = {
-        "user": user_file(),
-        "project": project and os.path.abspath(os.path.join(project, PROJECT_FILE)),
-        "given": given and os.path.abspath(os.path.expanduser(given)),
-    }
-    if paths["project"] in (paths["user"], paths["given"]):
-        del paths["project"]  # The user has vouched for it.
-    return [(origin, path) for origin, path in paths.items() if path]
-
-
-def config_paths(project: str | None, given: str | None) -> list[str]:
-    """The files that apply, in order, whether they exist or not."""
-    return [path for _, path in layers(project, given)]
-
-
-def settings(project: str | None, given: str | None) -> "dict[str, Any]":
+def settings(project: str | None, given: str | None) -> dict[str, Any]:
     """The keys that the files set. It never raises: a file that cannot be read is passed over.
 
     Only `profile`, `daemon` and `keep_prompts` are checked. `config.load_layers` checks them all.
     """
     found: dict[str, Any] = {}
-    for origin, path in layers(project, given):
+    for origin, path in config_layers(project, given).items():
         if not os.path.isfile(path):
             continue
         try:
@@ -77,10 +43,6 @@ def settings(project: str | None, given: str | None) -> "dict[str, Any]":
 
 def read_text(path: str, limit: int = _MAX_FILE, flags: int = 0) -> str:
     """Raises `ValueError`, with nothing of the file's content."""
-    import zlib
-
-    from ambient_awareness.textfiles import NOT_TEXT, as_text, is_text
-
     try:
         with open(path, "rb", opener=lambda name, usual: os.open(name, usual | flags)) as file:
             text = as_text(file).read(limit + 1)
@@ -95,11 +57,7 @@ def read_text(path: str, limit: int = _MAX_FILE, flags: int = 0) -> str:
     return text
 
 
-def parse(path: str, text: str, *, may_quote: bool = True) -> "dict[str, Any]":
-    import re
-
-    from ambient_awareness.manifests import TooComplex, parse_toml
-
+def parse(path: str, text: str, *, may_quote: bool = True) -> dict[str, Any]:
     try:
         return parse_toml(text)
     except TooComplex as error:
@@ -111,7 +69,7 @@ def parse(path: str, text: str, *, may_quote: bool = True) -> "dict[str, Any]":
         raise ValueError(f"{path}:{number}: not valid TOML{reason}") from None
 
 
-def read_project_file(path: str, own: "dict[str, Any]") -> "tuple[dict[str, Any], list[str]]":
+def read_project_file(path: str, own: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """What a project's file may set over the user's `own` settings, and notes on the rest.
 
     The file came with a clone. No error or note repeats a value from it.
@@ -125,7 +83,7 @@ def read_project_file(path: str, own: "dict[str, Any]") -> "tuple[dict[str, Any]
     if others := [key for key in table if key not in allowed]:
         notes.append(
             f"not applied: {_named(others)}. A project's file may set only "
-            f"profile, sections and max_tokens; other keys belong in {user_file()}"
+            f"profile, sections and max_tokens; other keys belong in {user_config()}"
         )
     if "profile" in allowed:
         allowed["profile"] = str(allowed["profile"]).lower()
@@ -162,7 +120,7 @@ def _named(keys: list[str]) -> str:
     return ", ".join(names)
 
 
-def merged(below: "dict[str, Any]", above: "dict[str, Any]") -> "dict[str, Any]":
+def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key, and any other value is replaced.
 
     A table that points somewhere else is replaced too, so no token follows it to another URL.
@@ -179,7 +137,7 @@ def merged(below: "dict[str, Any]", above: "dict[str, Any]") -> "dict[str, Any]"
     return result
 
 
-def _clash(old: "dict[str, Any]", new: "dict[str, Any]") -> bool:
+def _clash(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return {"above", "below"} <= {*old, *new} or any(
         isinstance(new.get(key), str) and new[key] != old.get(key)
         for key in ("url", "name", "pid_file")

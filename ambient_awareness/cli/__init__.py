@@ -8,20 +8,14 @@ import gc
 import os
 import sys
 
+from ambient_awareness.cli import quick
+
 
 def _fill_closed_streams() -> None:
     """Python leaves such a stream `None`, and the next file to be opened would get its number."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-
-
-def _is_hook_call(words: list[str]) -> bool:
-    if words[:1] != ["hook"] or {"-h", "--help", "--print-config"} & {*words}:
-        return False
-    from ambient_awareness.hooks.agents import NAMES
-
-    return len(words) > 1 and words[1] in NAMES
 
 
 def _brief_afresh(words: list[str]) -> None:
@@ -50,15 +44,10 @@ def main() -> None:
     words = sys.argv[1:]
     try:
         _fill_closed_streams()
-        if _is_hook_call(words):  # It runs at every tool call, and cannot afford to import click.
-            gc.disable()  # It ends within moments.
-            from ambient_awareness.hooks.running import run_hook
-
-            run_hook(words[1], words[2:])
+        if words[:1] == ["hook"]:
+            quick.hook(words[1:])
         if words[:1] == ["brief"]:
-            from ambient_awareness.cli.warm_brief import print_from_daemon
-
-            if print_from_daemon(words[1:]):
+            if quick.brief(words[1:]):
                 os._exit(0)  # Finalizing would add a tenth to its time.
             _brief_afresh(words)
         from ambient_awareness.cli.group import dispatch

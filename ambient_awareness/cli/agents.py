@@ -1,13 +1,12 @@
 """`ambient mcp` and `ambient hook`."""
 
-import os
 import shlex
 
 import click
 
-from ambient_awareness import discovery
-from ambient_awareness.cli import options
+from ambient_awareness.cli import options, quick
 from ambient_awareness.hooks.agents import NAMES
+from ambient_awareness.link import folders
 
 
 @click.command()
@@ -33,32 +32,30 @@ def mcp(
     config: str | None,
 ) -> None:
     """Serve the briefing and its tools to an MCP client, over stdio."""
-    from ambient_awareness.integrations.mcp import mcp_server
+    from ambient_awareness.service.mcp import mcp_server
 
-    paths = paths or (discovery.project_of("."),)
-    store = options.store_or_default(store, paths[0])
+    paths = paths or (folders.project_of(),)
+    store = folders.find_store(store, paths[0])
     mcp_server(store, paths, user, every, profile, config=config).run()
 
 
 def _hook_command(agent: str) -> click.Command:
     @click.command(agent, help=f"Answer the {agent} hook that is on stdin.")
-    @click.option("--print-config", is_flag=True, help="Print what `ambient setup` registers.")
+    @click.option(
+        "--print-config",
+        is_flag=True,
+        help="Print what `ambient setup` registers.",
+    )
     @options.store
     @options.profile
     @options.config
-    def command(
-        print_config: bool, store: str | None, profile: str | None, config: str | None
-    ) -> None:
+    def command(print_config: bool, **given: str | None) -> None:
         words = []
-        for option, path in (("--store", store), ("--config", config)):
-            if path:
-                words += [option, os.path.abspath(os.path.expanduser(path))]
-        if profile:
-            words += ["--profile", profile]
+        for name in ("store", "config", "profile"):
+            if value := given[name]:
+                words += [f"--{name}", value if name == "profile" else folders.absolute(value)]
         if not print_config:
-            from ambient_awareness.hooks.running import run_hook
-
-            run_hook(agent, words)
+            quick.hook([agent, *words])
         click.echo(_config_text(agent, words))
 
     return command
@@ -68,7 +65,7 @@ def _config_text(agent: str, words: list[str]) -> str:
     from ambient_awareness.hooks.setup import commands, plugin
     from ambient_awareness.hooks.setup.agents import AGENTS
 
-    words = [commands.program(), "hook", agent, *words]
+    words = [*commands.new_hook(commands.program(), agent), *words]
     if agent == "opencode":
         return plugin.source(words).removesuffix("\n")
     groups = AGENTS[agent].hook_groups(shlex.join(words))

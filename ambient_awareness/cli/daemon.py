@@ -4,11 +4,13 @@ from typing import Any
 
 import click
 
-from ambient_awareness import daemon_files, daemon_link
 from ambient_awareness.cli import options
 from ambient_awareness.cli.wording import one_line
+from ambient_awareness.link import daemon_files
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.folders import find_store
 
-_WAIT = 5
+_END_WAIT = 10
 path = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
 
 
@@ -23,7 +25,7 @@ def daemon() -> None:
 @options.text_or_json
 def status(path: str, store: str | None, form: str) -> None:
     """Say whether it is running. This starts none."""
-    found = daemon_status(options.store_or_default(store, path))
+    found = daemon_status(find_store(store, path))
     click.echo(options.as_json(found) if form == "json" else daemon_line(found))
 
 
@@ -32,19 +34,19 @@ def status(path: str, store: str | None, form: str) -> None:
 @options.store
 def stop(path: str, store: str | None) -> None:
     """End it, once it has written the store. The next hook starts another."""
-    folder = options.store_or_default(store, path)
+    folder = find_store(store, path)
     if not daemon_files.is_locked(folder):
         click.echo("not running")
         return
     pid = daemon_files.read_note(folder)[0]
-    daemon_link.ask_or_kill(folder, {"op": "stop"}, _WAIT)
-    if not (daemon_files.wait_ended(folder, pid, 2 * _WAIT) or daemon_files.kill(folder, pid)):
+    Daemon(folder).insist("stop")
+    if not (daemon_files.wait_ended(folder, pid, _END_WAIT) or daemon_files.kill(folder, pid)):
         raise click.ClickException(f"the daemon of {folder} (pid {pid}) cannot be ended from here")
     click.echo("stopped")
 
 
 def daemon_status(store: str) -> dict[str, Any]:
-    if reply := daemon_link.ask(store, {"op": "status"}, _WAIT):
+    if reply := Daemon(store).command("status"):
         return {"state": "running" if reply.pop("ready") else "starting", "store": store} | reply
     if daemon_files.is_locked(store):
         return {"state": "not answering", "store": store, "pid": daemon_files.read_note(store)[0]}

@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from ambient_awareness.cli import options
+from ambient_awareness.cli.sending import send
+from ambient_awareness.link.folders import find_store
 
 
 @click.command()
@@ -15,11 +17,9 @@ from ambient_awareness.cli import options
 @options.store
 def emit(words: tuple[str, ...], store: str | None) -> None:
     """Send an event to the server, the daemon or the spool. With no argument, read stdin."""
-    from ambient_awareness.integrations.sending import send
-
     if not words and sys.stdin.isatty():
         raise click.UsageError("give an event, as in: ambient emit task name=tests status=passed")
-    if note := send(options.store_or_default(store), _events(words), must_have_reader=True).note:
+    if note := send(find_store(store), _events(words), must_have_reader=True).note:
         click.echo(f"ambient: {note}", err=True)
 
 

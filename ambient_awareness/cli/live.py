@@ -8,21 +8,23 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambient_awareness import daemon_link, discovery
 from ambient_awareness.cli import options
 from ambient_awareness.cli.app import App
 from ambient_awareness.cli.daemon import daemon_line, daemon_status
+from ambient_awareness.link import folders
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.server import Server
 
 if TYPE_CHECKING:
-    from ambient_awareness import Awareness, Config
-    from ambient_awareness.integrations.watching import Frame
+    from ambient_awareness import Config
+    from ambient_awareness.cli.watching import Frame
 
 _ONE_SHOT_WAIT = 30
 
@@ -34,40 +36,19 @@ def _settings(
     return settings.changed(max_tokens=max_tokens) if max_tokens else settings
 
 
-@contextmanager
-def running(
-    paths: tuple[str, ...],
-    config: str | None,
-    app: App,
-    max_tokens: int | None = None,
-    wait: float = _ONE_SHOT_WAIT,
-    **arguments: Any,
-) -> Iterator[Awareness]:
-    settings = _settings(paths, config, app, max_tokens)
-    if wait == _ONE_SHOT_WAIT:
-        settings = settings.changed(watch_files=False)
-    aware = app.awareness(paths or ".", config=settings, **arguments)
-    try:
-        yield aware.start(wait)
-    finally:
-        aware.stop()
-
-
-def _store_for(paths: tuple[str, ...], store: str | None) -> tuple[str | None, tuple[str, ...]]:
-    """The store that applies, which may not exist, and the paths to look at."""
-    project = options.project_of(paths)
-    folder = options.store_or_default(store, project)
-    # A pass over other folders would replace what the project's store knows of its own.
-    is_project = [os.path.realpath(os.path.expanduser(each)) for each in paths] in ([], [project])
-    if not (store or is_project):
-        return None, paths
-    return folder, paths or ((project,) if store or _is_in_use(folder) else (".",))
+def _store_and_paths(
+    paths: tuple[str, ...], store: str | None
+) -> tuple[str | None, tuple[str, ...]]:
+    """With no path, that is the whole project if it has a store, and else this folder."""
+    folder = folders.store_for(paths, store)
+    has_store = folder and (store or _is_in_use(folder))
+    return folder, paths or (folders.project_of() if has_store else ".",)
 
 
 def _is_in_use(store: str) -> bool:
     from ambient_awareness.actors.storage.spool_folders import waiting
 
-    return bool(os.path.isdir(store) or discovery.find_server(store) or waiting(Path(store)))
+    return bool(os.path.isdir(store) or Server(store).url or waiting(Path(store)))
 
 
 @click.command()
@@ -78,25 +59,25 @@ def _is_in_use(store: str) -> bool:
 @options.config
 @options.app
 @options.store
-def brief(form: str, store: str | None, profile: str | None, **arguments: Any) -> None:
+def brief(
+    paths: tuple[str, ...],
+    form: str,
+    profile: str | None,
+    max_tokens: int | None,
+    config: str | None,
+    app: App,
+    store: str | None,
+) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
     from ambient_awareness.renderers.briefing import in_form
+    from ambient_awareness.service.local_pass import one_pass
 
-    folder, arguments["paths"] = _store_for(arguments["paths"], store)
-    is_stored = folder and (store or _is_in_use(folder))
-    with _stored(folder, **arguments) if folder and is_stored else running(**arguments) as aware:
-        click.echo(in_form(aware.briefing(profile=profile), form))
-
-
-def _stored(
-    store: str, paths: tuple[str, ...], config: str | None, max_tokens: int | None, app: App
-) -> AbstractContextManager[Awareness]:
-    from ambient_awareness.integrations.one_shot import borrowed, one_pass
-
+    # `quick` has asked the server and the daemon, if they can answer with these options.
+    folder, paths = _store_and_paths(paths, store)
+    folder = folder if folder and (store or _is_in_use(folder)) else None
     settings = _settings(paths, config, app, max_tokens)
-    if not (config or max_tokens or app):
-        return borrowed(store, paths, _ONE_SHOT_WAIT, settings)
-    return one_pass(store, paths, settings, _ONE_SHOT_WAIT, app.awareness)
+    with one_pass(folder, paths, settings, _ONE_SHOT_WAIT, app.awareness) as aware:
+        click.echo(in_form(aware.briefing(profile=profile), form))
 
 
 @click.command()
@@ -105,15 +86,19 @@ def _stored(
 @options.config
 @options.app
 @options.store
-def status(form: str, store: str | None, **arguments: Any) -> None:
+def status(
+    paths: tuple[str, ...], form: str, config: str | None, app: App, store: str | None
+) -> None:
     """Poll every source once, and show how each did, then the daemon and each agent's hook."""
     from ambient_awareness.hooks import setup
     from ambient_awareness.renderers.escaping import legible
+    from ambient_awareness.service.local_pass import one_pass
 
-    with running(**arguments) as aware:
+    settings = _settings(paths, config, app)
+    with one_pass(None, paths or (".",), settings, _ONE_SHOT_WAIT, app.awareness) as aware:
         found: dict[str, Any] = dict(aware.status())
-    project = options.project_of(arguments["paths"])
-    folder = options.store_or_default(store, project)
+    project = folders.project_of(*paths[:1])
+    folder = folders.find_store(store, project)
     found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
     lines += [legible(each, 500) for each in setup.status_lines(found["agents"])]
@@ -152,21 +137,15 @@ def watch(
     store: str | None,
 ) -> None:
     """Show the briefing as it changes, until Ctrl-C. In a pipe, print each new one."""
-    from ambient_awareness.integrations.watching import Watch
+    from ambient_awareness.cli.watching import Watch
 
     with suppress(KeyboardInterrupt):
-        folder, paths = _store_for(paths, store)
+        folder, paths = _store_and_paths(paths, store)
         own = app.awareness(paths, config=_settings(paths, config, app, max_tokens))
-        is_plain = not (max_tokens or app)
-        about = daemon_link.about(os.path.expanduser(paths[0]), config)
-        shown = Watch(
-            own,
-            folder,
-            profile,
-            may_use_server=is_plain and not config,
-            about=about if is_plain and len(paths) == 1 else None,
-        )
-        with closing(shown.frames()) as frames:
+        server = daemon = None
+        if folder and not (max_tokens or app):
+            server, daemon = None if config else Server(folder), Daemon(folder, paths, config)
+        with closing(Watch(own, folder).frames(server, daemon, profile)) as frames:
             (_show_live if sys.stdout.isatty() else _print_changes)(frames)
 
 
@@ -176,7 +155,9 @@ def watch(
 @click.option("--duration", metavar="D", help="Stop after 90s, 5m, 1h30m… (default: at Ctrl-C).")
 @options.config
 @options.app
-def record(file: str, duration: str | None, **arguments: Any) -> None:
+def record(
+    file: str, paths: tuple[str, ...], duration: str | None, config: str | None, app: App
+) -> None:
     """Record this machine and each PATH to FILE, for `ambient replay`."""
     from ambient_awareness.state.durations import parse_duration
 
@@ -186,7 +167,7 @@ def record(file: str, duration: str | None, **arguments: Any) -> None:
             f"{duration!r} is not a duration like 90s", param_hint="--duration"
         )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with running(wait=2, record=file, **arguments) as aware:
+    with app.awareness(paths or ".", config=_settings(paths, config, app), record=file) as aware:
         with suppress(KeyboardInterrupt):
             click.echo(f"Recording to {file}" + ("" if duration else "; Ctrl-C stops"), err=True)
             threading.Event().wait(seconds and min(seconds, threading.TIMEOUT_MAX))
@@ -205,10 +186,10 @@ def _show_live(frames: Iterator[Frame]) -> None:
     logging.disable(logging.WARNING)  # Faults are on the screen already.
     with Live(screen=True, auto_refresh=False) as live:
         for frame in chain([first], frames):
-            text = Text(frame.text)  # Never markup: the briefing holds outside text.
+            text = Text(frame["text"])  # Never markup: the briefing holds outside text.
             text.highlight_regex(r"(?m)^[^:\n\[][^:\n]*:", "bold")
-            size = f"{frame.tokens} of {frame.ceiling} tokens"
-            sources = Text("\n".join(_status_lines(frame.status)))
+            size = f"{frame['tokens']} of {frame['ceiling']} tokens"
+            sources = Text("\n".join(_status_lines(frame["status"])))
             panels = Panel(text, title="Briefing", subtitle=size), Panel(sources, title="Sources")
             live.update(Group(*panels, Text("Ctrl-C to leave", "dim")), refresh=True)
 
@@ -216,6 +197,6 @@ def _show_live(frames: Iterator[Frame]) -> None:
 def _print_changes(frames: Iterator[Frame]) -> None:
     shown = None
     for frame in frames:
-        if (body := frame.text.partition("\n")[2]) != shown:
+        if (body := frame["text"].partition("\n")[2]) != shown:
             shown = body
-            click.echo(frame.text + "\n")
+            click.echo(frame["text"] + "\n")

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 import click
 
-from ambient_awareness import discovery
 from ambient_awareness.cli.app import App
+from ambient_awareness.link.folders import project_of
 
 if TYPE_CHECKING:
     from ambient_awareness import Config
@@ -58,21 +57,12 @@ profile = click.option(
 )
 
 
-def project_of(paths: tuple[str, ...]) -> str:
-    """That of the first path, or with none of this folder."""
-    return discovery.project_of(os.path.expanduser(paths[0]) if paths else ".")
-
-
-def store_or_default(given: str | None, path: str = ".") -> str:
-    return os.path.expanduser(given or discovery.default_store(os.path.expanduser(path)))
-
-
 def layered(paths: tuple[str, ...], given: str | None, app: App) -> Config:
     """The config files' settings. The project is that of the first path, and with none is none."""
     from ambient_awareness.config import load_layers
     from ambient_awareness.renderers.slots import section_names
 
-    project = project_of(paths) if paths else None
+    project = project_of(paths[0]) if paths else None
     return load_layers(project, given, sections=section_names(app.sections))
 
 

@@ -13,8 +13,9 @@ from typing import Any
 
 import click
 
-from ambient_awareness import discovery
 from ambient_awareness.cli import options
+from ambient_awareness.cli.sending import send
+from ambient_awareness.link import folders
 
 _OF_TESTS = re.compile(r"test|\b(check|verify|specs?|ci|e2e|tox|nox|unit)\b", re.IGNORECASE)
 _STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
@@ -88,12 +89,11 @@ class _Reporter:
     def begin(self) -> None:
         with suppress(Exception):
             from ambient_awareness.actors.storage.crash_reports import CrashReport
-            from ambient_awareness.integrations.sending import send
 
-            store = options.store_or_default(self._store)
+            store = folders.find_store(self._store)
             if not os.environ.get("AMBIENT_URL"):
                 with suppress(OSError):
-                    discovery.make_store(store)
+                    folders.make_store(store)
             # It has no time, and is dated when it is found.
             ended = self._task("failed") | {"at": None, "stopped": True, "abandoned": True}
             crash_report = CrashReport(
@@ -120,9 +120,8 @@ class _Reporter:
 
     def _send_end(self, task: dict[str, Any], code: int | None) -> str | None:
         from ambient_awareness.actors.storage.spool_folders import waiting
-        from ambient_awareness.integrations.sending import send
 
-        store, ended = options.store_or_default(self._store), task["at"]
+        store, ended = folders.find_store(self._store), task["at"]
         with suppress(Exception):  # The task is reported all the same.
             runs = _test_runs(self._name, self._command, self._began, ended, code)
             if any(run["scope"] == "some" for run in runs):
@@ -155,7 +154,7 @@ def _test_runs(
         return []
     from ambient_awareness.actors.sources.tests.results import Results
 
-    here, top = os.path.realpath("."), discovery.project_of(".")
+    here, top = os.path.realpath("."), folders.project_of()
     found = [run for run in Results(top).new() if began <= (run.ended or 0) <= ended]
     suites = {(run.folder, run.runner) for run in found}
     picks = known.scope if known else runners.script_scope(command)

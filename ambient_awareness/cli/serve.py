@@ -1,9 +1,12 @@
 """`ambient serve`."""
 
+from pathlib import Path
+
 import click
 
 from ambient_awareness.cli import fleet, options
 from ambient_awareness.cli.app import App
+from ambient_awareness.link.folders import find_store
 
 
 @click.command()
@@ -37,12 +40,10 @@ def serve(
     profile: str | None,
 ) -> None:
     """Serve the briefing for this machine and each PATH over HTTP, with a live page."""
-    from pathlib import Path
-
     from ambient_awareness.service.http.running import run
 
     paths = paths or (".",)
-    folder = Path(options.store_or_default(store, paths[0]))
+    folder = Path(find_store(store, paths[0]))
     settings = fleet.with_nats(options.layered(paths, config, app), nats)
     if profile:
         settings = settings.changed(profile=profile)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from ambient_awareness import discovery
 from ambient_awareness.cli.wording import cause_of
 from ambient_awareness.hooks.agents import NAMES
+from ambient_awareness.link.folders import project_of
 
 _STILL_FOR_YOU = "It is still set up for all your projects. To remove that, leave out --project."
 _STILL_FOR_PROJECT = "It is still set up for this project. To remove that, add --project."
@@ -29,7 +29,7 @@ def setup(names: tuple[str, ...], is_project: bool, remove: bool) -> int:
     names = names or tuple(name for name in NAMES if remove or AGENTS[name].is_found())
     if not names:
         raise ValueError(f"found no coding agent; name one of {', '.join(NAMES)}")
-    here = Path(discovery.project_of("."))
+    here = Path(project_of())
     project = here if is_project else None
     code = 0
     for name in dict.fromkeys(names):

@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
-from ambient_awareness import config_files, discovery
-from ambient_awareness.hooks import deadline, routes
+from ambient_awareness.hooks import deadline
 from ambient_awareness.hooks.sessions import Session, note_run
+from ambient_awareness.link import folders, light_json
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.environ import program_environ
+from ambient_awareness.link.router import Router
+from ambient_awareness.link.server import Server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from ambient_awareness.coding.calls import Call, Request
+    from ambient_awareness.coding.calls import Call, Reply, Request
 
 PROFILE = "coding"
+_OPTIONS = {"--store", "--profile", "--config", *(f"--{kind}-folder" for kind in folders.KINDS)}
+_SERVER_WAIT = 2
 
 
-def run_hook(agent: str, words: list[str], seconds: float = deadline.SECONDS) -> NoReturn:
+def run_hook(agent: str, options: dict[str, str], seconds: float = deadline.SECONDS) -> NoReturn:
     """Exits with 0 whatever happens: 2 would block the prompt, and any other shows an error."""
     try:
         deadline.begin(seconds)
-        parts = [part for word in words for part in word.split("=", word.startswith("--"))]
-        options = dict(zip(parts[::2], parts[1::2], strict=False))
-        if len(parts) % 2 or options.keys() - {"--store", "--profile", "--config"}:
+        if options.keys() - _OPTIONS or "" in options.values():
             raise ValueError("the options are --store FOLDER, --profile NAME and --config FILE")
-        _handle(agent, json.loads(sys.stdin.buffer.read()), options)
+        for kind in folders.KINDS:
+            if folder := options.get(f"--{kind}-folder"):
+                folders.use_folder(kind, folder)
+        _handle(agent, light_json.loads(sys.stdin.buffer.read()), options)
     except BaseException as error:
-        from ambient_awareness.last_error import described
+        from ambient_awareness.service.last_error import described
 
         print(f"ambient: {described(error)}", file=sys.stderr, flush=True)
     finally:
@@ -41,13 +47,13 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     call: Call | None = adapter.read(given)
     if call is None:
         return _print(adapter.output(given, ""))
-    home = discovery.project_of(adapter.project_folder(given))
-    home_store = os.path.expanduser(options.get("--store") or discovery.default_store(home))
+    home = folders.project_of(adapter.project_folder(given))
+    home_store = folders.find_store(options.get("--store"), home)
     project = _worktree_at(call.get("cwd") or home, home) or home
-    config = options.get("--config") and os.path.abspath(os.path.expanduser(options["--config"]))
+    config = options.get("--config")
     session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
     settings = _settings(project, config, session.data.get("settings"))
-    keep_prompts = settings.get("keep_prompts") is True
+    keep_prompts = settings["keep_prompts"]
     if "text" in call and not keep_prompts:
         call["text"] = ""
     note_run(agent, home_store)
@@ -58,13 +64,24 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         "call": call,
         "session": session.data,
         "project": project,
-        "environ": discovery.program_environ(),
-        "profile": options.get("--profile") or str(settings.get("profile") or PROFILE),
+        "environ": program_environ(),
+        "profile": options.get("--profile") or settings["profile"],
         "keep_prompts": keep_prompts,
         "knows_place": adapter.KNOWS_PLACE,
     }
-    store = home_store if project == home else discovery.store_of(project)
-    reply = routes.ask(store, config, request, is_home=project == home)
+    store = home_store if project == home else folders.store_of(project)
+
+    def alone(name: str, arguments: dict[str, Any]) -> Reply:
+        from ambient_awareness.hooks.alone import answer_alone
+
+        return answer_alone(store, config, arguments)
+
+    # `AMBIENT_URL` names a server for the project that the conversation began in.
+    has_server = project == home or "AMBIENT_URL" not in os.environ
+    may_start = settings["daemon"] and os.environ.get("AMBIENT_DAEMON") != "0"
+    daemon = Daemon(store, (project,), config, is_keeper=True, may_start=may_start)
+    router = Router(Server(store, _SERVER_WAIT) if has_server else None, daemon, alone)
+    reply = router.ask("hook", dict(request))
     _print(adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.
     return session.save(reply["session"] | {"settings": settings})
@@ -72,24 +89,21 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
 
 def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:
     """Importing a TOML reader would take a third of a hook's time, so the last result is reused."""
-    files = [_version(path) for path in config_files.config_paths(project, config)]
-    if isinstance(last, dict) and last.get("files") == files:
+    paths = folders.config_layers(project, config).values()
+    versions = {path: version for path in paths if (version := folders.version_of(path))}
+    if isinstance(last, dict) and last.get("versions") == versions:
         return last
-    found = config_files.settings(project, config)
-    profile = found.get("profile")
+    found: dict[str, Any] = {}
+    if versions:
+        from ambient_awareness import config_files
+
+        found = config_files.settings(project, config)
     return {
-        "files": files,
-        "profile": profile if isinstance(profile, str) else None,
-        "keep_prompts": found.get("keep_prompts") is True,
+        "versions": versions,
+        "profile": found.get("profile", PROFILE),
+        "keep_prompts": found.get("keep_prompts", False),
+        "daemon": found.get("daemon", True),
     }
-
-
-def _version(path: str) -> str:
-    try:
-        info = os.stat(path)
-    except OSError:
-        return path
-    return f"{path} {info.st_ino} {info.st_ctime_ns} {info.st_size}"
 
 
 def _print(text: str) -> None:
@@ -100,7 +114,7 @@ def _print(text: str) -> None:
 
 def _worktree_at(folder: str, home: str) -> str | None:
     """Another checkout of the same repository. A `cd` into any other folder changes nothing."""
-    project = discovery.project_of(folder)
+    project = folders.project_of(folder)
     is_same = project != home and _repository(project) == _repository(home) is not None
     return project if is_same else None
 

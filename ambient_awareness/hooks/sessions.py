@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import sys
 import time
 import zlib
 
-from ambient_awareness import discovery
+from ambient_awareness.link import light_json
+from ambient_awareness.link.folders import make_store
+from ambient_awareness.link.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ class Session:
         self._file: int | None = None
         self.data: dict[str, Any] = {}
         try:
-            discovery.make_store(store)
+            make_store(store)
             os.makedirs(self._folder, 0o700, exist_ok=True)
             self._file = os.open(f"{self._folder}/{name}.json", os.O_RDWR | os.O_CREAT, 0o600)
             _lock(self._file, time.monotonic() + patience)
-            self.data = dict(json.loads(os.read(self._file, 1 << 24)))
+            self.data = dict(light_json.loads(os.read(self._file, 1 << 24)))
         except (TimeoutError, PermissionError):
             self._file = None
         except (OSError, ValueError, TypeError):
@@ -46,7 +46,7 @@ class Session:
         """In place, as the lock is on this very file. A torn one costs a whole briefing."""
         if self._file is None or data == self.data:
             return
-        text = json.dumps(data).encode()
+        text = light_json.dumps(data).encode()
         os.lseek(self._file, 0, os.SEEK_SET)
         os.write(self._file, text)
         os.ftruncate(self._file, len(text))
@@ -57,17 +57,10 @@ class Session:
 
 
 def _lock(file: int, deadline: float) -> None:
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
-    while True:
-        try:
-            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise TimeoutError from None
-            time.sleep(0.003)
+    while not try_lock(file):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.003)
 
 
 def wait_for_turn(store: str, patience: float) -> None:
@@ -86,10 +79,10 @@ def note_run(agent: str, store: str) -> None:
         pass
 
 
-def last_ran(agent: str, store: str | None = None) -> float | None:
-    """When this agent's hook last ran for a store, by default that of this folder's project."""
+def last_ran(agent: str, store: str) -> float | None:
+    """When this agent's hook last ran for a store."""
     try:
-        return os.path.getmtime(_stamp(agent, store or discovery.default_store()))
+        return os.path.getmtime(_stamp(agent, store))
     except OSError:
         return None
 

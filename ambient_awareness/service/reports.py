@@ -51,7 +51,8 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
 
     def flush(given: Arguments) -> dict[str, bool]:
         """Whether the store has all that has happened by now, so that a copy of it would."""
-        engine.catch_up(PATIENCE)
+        if engine.has_store:
+            engine.catch_up(PATIENCE)
         return {"stored": engine.has_store and aware.flush()}
 
     return [emit, flush]

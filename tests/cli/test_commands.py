@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import ambient_awareness
-from ambient_awareness.cli.options import store_or_default
+from ambient_awareness.link.folders import find_store
 
 COMMAND = [sys.executable, "-c", "from ambient_awareness.cli import main; main()"]
 
@@ -165,4 +165,4 @@ def test_a_command_that_is_run_finds_a_closed_stream_closed(tmp_path):
 
 def test_a_path_with_a_tilde_has_the_store_of_its_project(git, monkeypatch):
     monkeypatch.setenv("HOME", str(git.path.parent))
-    assert store_or_default(None, "~/project") == store_or_default(None, str(git.path))
+    assert find_store(None, "~/project") == find_store(None, str(git.path))

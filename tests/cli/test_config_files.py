@@ -12,6 +12,7 @@ import pytest
 from ambient_awareness import Awareness, Config, config, config_files
 from ambient_awareness.config import ConfigError, load_layers
 from ambient_awareness.events.settings import MIN_TOKENS
+from ambient_awareness.link.folders import user_config
 from ambient_awareness.renderers.profiles import PROFILES
 
 SECRET = "hunter2hunter2"
@@ -56,7 +57,7 @@ def test_the_library_reads_none_of_them(files, tmp_path):
 def test_the_users_file_is_never_found_by_a_relative_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", "here")
-    assert config_files.user_file() == f"{tmp_path}/.config/ambient-awareness/config.toml"
+    assert user_config() == f"{tmp_path}/.config/ambient-awareness/config.toml"
 
 
 def test_tables_merge_and_no_token_follows_to_another_url(files):

@@ -16,12 +16,13 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ambient_awareness import daemon_link
 from ambient_awareness.actors.storage import spool
 from ambient_awareness.actors.storage.spool_folders import spare_folders, waiting
-from ambient_awareness.discovery import make_store
+from ambient_awareness.cli import sending
 from ambient_awareness.events import Task
-from ambient_awareness.integrations import sending
+from ambient_awareness.link import server as server_link
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.folders import make_store
 
 MAIN = "from ambient_awareness.cli import main; main()"
 # Permissions do not stop root, so the refusals of a sandbox are made by an audit hook.
@@ -137,7 +138,9 @@ def test_the_server_lets_nothing_overtake_the_spool(store, server, until):
 
 @pytest.mark.slow
 def test_nor_does_the_daemon(store, git, ambient):
-    assert daemon_link.ask_or_start(str(store), str(git.path), None, {"op": "flush"}, 30)
+    assert Daemon(str(store), (git.path,), wait=30, is_keeper=True, may_start=True).ask(
+        "status", {}
+    )
     spool.leave(store, [task("running")])
     assert sending.send(str(store), [task("passed")]) == (False, None)
     with pytest.raises(ValueError, match="status"):
@@ -156,21 +159,21 @@ def test_a_late_or_repeated_report_of_a_run_changes_nothing(sim):
 
 
 def test_a_server_that_is_hung_is_not_given_the_event_too(store, monkeypatch):
-    monkeypatch.setattr(sending, "_PROBE_WAIT", 0.05)
+    monkeypatch.setattr(server_link, "PROBE_WAIT", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as hung:
         monkeypatch.setenv("AMBIENT_URL", f"http://127.0.0.1:{hung.getsockname()[1]}")
         monkeypatch.setenv("AMBIENT_TOKEN", "token")
         assert "does not answer" in sending.send(str(store), [NOTE]).note
         with hung.accept()[0] as link:
-            assert link.recv(4096).endswith(b"\r\n[]")
+            assert link.recv(4096).endswith(b'\r\n{"events": []}')
     assert len(waiting(store)) == 1
 
 
 def test_what_a_server_may_have_is_spooled_only_if_a_copy_is_harmless(store, monkeypatch):
     class Dying(BaseHTTPRequestHandler):
         def do_POST(self):
-            if self.rfile.read(int(self.headers["content-length"])) == b"[]":
-                self.wfile.write(b"HTTP/1.0 202 Accepted\r\n\r\n")
+            if self.rfile.read(int(self.headers["content-length"])) == b'{"events": []}':
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n{}")
 
     with HTTPServer(("127.0.0.1", 0), Dying) as dying:
         threading.Thread(target=dying.serve_forever, args=[0.01], daemon=True).start()

@@ -5,7 +5,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from ambient_awareness import daemon_files, daemon_link, discovery
+from ambient_awareness.link import daemon_files, folders
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.failures import Absent
 
 
 class Project:
@@ -13,7 +15,7 @@ class Project:
 
     def __init__(self, path, ambient):
         self.path, self._ambient = path, ambient
-        self.store = discovery.default_store(str(path))
+        self.store = folders.find_store(path=str(path))
 
     def run(self, *words, **options):
         return self._ambient(*words, **{"cwd": self.path} | options)
@@ -30,16 +32,21 @@ class Project:
         said = self.out("hook", "claude-code", *words, input=json.dumps(given), **options)
         return json.loads(said)["hookSpecificOutput"]["additionalContext"]
 
+    def keeper(self, config=None, wait=30):
+        paths = (str(self.path),)
+        return Daemon(self.store, paths, config, wait=wait, is_keeper=True, may_start=True)
+
     def start(self, config=None):
-        request = {"op": "flush"}
-        assert daemon_link.ask_or_start(self.store, str(self.path), config, request, 30)
+        assert self.keeper(config).ask("flush", {})
         return psutil.Process(self.status()["pid"])
 
     def status(self):
-        return self.ask("status")
+        return Daemon(self.store, wait=20).command("status")
 
-    def ask(self, op, **fields):
-        return daemon_link.ask(self.store, {"op": op} | fields, 20)
+    def ask(self, operation, **arguments):
+        """`None` if it is declined."""
+        with suppress(Absent):
+            return Daemon(self.store, wait=20).ask(operation, arguments)
 
     def emit(self, name):
         return self.ask("emit", events=[{"kind": "task", "name": name, "status": "failed"}])

@@ -6,14 +6,14 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from ambient_awareness import daemon_files
-from ambient_awareness.daemon import arrivals
+from ambient_awareness.link import daemon_files
+from ambient_awareness.service.daemon import arrivals
 
 LIMITED = """
 import resource, sys
-from ambient_awareness import daemon_link
+from ambient_awareness.link.daemon import Daemon
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-assert daemon_link.ask_or_start(sys.argv[1], sys.argv[2], None, {"op": "flush"}, 30)
+assert Daemon(sys.argv[1], sys.argv[2:], wait=30, is_keeper=True, may_start=True).ask("status", {})
 """
 
 

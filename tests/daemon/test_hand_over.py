@@ -11,7 +11,7 @@ import pytest
 
 from ambient_awareness import Awareness, Config, StoreError
 from ambient_awareness.actors.storage import hand_over
-from ambient_awareness.integrations.one_shot import one_pass
+from ambient_awareness.service.local_pass import one_pass
 
 QUIET = Config(sources=())
 
@@ -23,12 +23,12 @@ def host(project):
 @pytest.mark.slow
 def test_a_host_gets_the_store_and_the_daemon_takes_it_back(project, until):
     daemon = project.start()
-    assert project.emit("deploy") == {"taken": True}
+    assert project.emit("deploy") == {"accepted": 1, "ignored": 0}
     with host(project) as aware:
         assert "deploy failed" in aware.briefing().text
         told = project.hook()
         assert "Git: main" in told and "store" in told and "deploy" not in told
-        assert project.emit("lost") == {"taken": False}
+        assert project.emit("lost") is None
         with pytest.raises(StoreError, match="already writing"):
             host(project).start()
         aware.emit({"kind": "task", "name": "lint", "status": "failed"})
@@ -87,7 +87,7 @@ def test_a_pass_begins_from_the_daemons_state_and_leaves_it_the_store(project):
     project.emit("deploy")
     with one_pass(project.store, [project.path], QUIET) as aware:
         assert "deploy failed" in aware.briefing().text and "store" not in aware.state.sources
-        assert project.emit("lint") == {"taken": True}
+        assert project.emit("lint") == {"accepted": 1, "ignored": 0}
 
 
 def test_a_pass_does_not_wait_for_a_host(project, monkeypatch):
@@ -115,7 +115,8 @@ def test_passes_take_turns(project):
 def test_an_invalid_event_keeps_its_whole_list_out(project):
     project.start()
     good = {"kind": "task", "name": "deploy", "status": "failed"}
-    assert "status" in project.ask("emit", events=[good, good | {"status": "odd"}])["error"]
+    with pytest.raises(ValueError, match="status"):
+        project.ask("emit", events=[good, good | {"status": "odd"}])
     assert "deploy" not in project.out("brief")
 
 
@@ -124,4 +125,4 @@ def test_a_damaged_store_takes_no_event(project):
     Path(project.store).mkdir(parents=True)
     Path(project.store, "ambient.db").write_bytes(b"damaged" * 1000)
     project.start()
-    assert project.emit("deploy") == {"taken": False}
+    assert project.emit("deploy") is None

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,10 @@ import psutil
 import pytest
 
 import ambient_awareness
-from ambient_awareness import daemon_files, daemon_link
-from ambient_awareness.daemon.process import IDLE
+from ambient_awareness.link import daemon_files
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.failures import Absent, Unconfirmed
+from ambient_awareness.service.daemon.process import IDLE
 
 pytestmark = pytest.mark.slow
 
@@ -87,15 +90,16 @@ def test_one_that_is_stuck_in_an_answer_keeps_no_one_waiting_and_ends(
 ):
     (tmp_path / "sitecustomize.py").write_text(
         "import sys, time, types\n"
-        "from ambient_awareness.daemon import process\n"
+        "from ambient_awareness.service.daemon import process\n"
         "process._OVERDUE, process._STUCK_AFTER = 0.5, 2\n"
-        "stuck = types.SimpleNamespace(answer=lambda *given: time.sleep(100))\n"
+        "stuck = types.SimpleNamespace(answer=lambda *given, **more: time.sleep(100))\n"
         "sys.modules['ambient_awareness.coding.answer'] = stuck\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     project.start()
-    hook = {"op": "hook", "request": {}}
-    assert daemon_link.ask_or_start(project.store, str(project.path), None, hook, 0.7) is None
+    hook = {"call": {}, "session": {}, "project": "", "profile": "coding"}
+    with pytest.raises(Unconfirmed):
+        project.keeper(wait=0.7).ask("hook", hook | {"keep_prompts": False, "knows_place": False})
     assert project.ask("flush") is None and project.is_running()
     until(lambda: not project.is_running())
 
@@ -103,8 +107,9 @@ def test_one_that_is_stuck_in_an_answer_keeps_no_one_waiting_and_ends(
 def test_a_request_that_a_hung_one_never_took_is_not_acted_on_later(project):
     daemon = project.start()
     daemon.suspend()
-    late = {"op": "emit", "events": [{"kind": "task", "name": "late", "status": "failed"}]}
-    assert daemon_link.ask(project.store, late, 0.1) is None
+    late = {"events": [{"kind": "task", "name": "late", "status": "failed"}]}
+    with pytest.raises(Absent):
+        Daemon(project.store, wait=0.1).ask("emit", late)
     daemon.resume()
     project.emit("next")
     text = project.out("brief")
@@ -126,7 +131,7 @@ def test_a_process_that_only_has_the_noted_id_is_not_killed(project):
 
 def test_one_that_cannot_start_is_named_and_not_tried_at_each_hook(project, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
-        "import sys; sys.modules['ambient_awareness.daemon.holder'] = None"
+        "import sys; sys.modules['ambient_awareness.service.daemon.holder'] = None"
     )
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
@@ -235,10 +240,14 @@ def test_a_caller_gets_git_as_its_own_variables_set_it(project, tmp_path, monkey
     assert "clean" in line(project.hook(), "Git")
 
 
-@pytest.mark.parametrize("request_", [[], {}, {"op": "odd"}, {"op": "emit"}, {"op": []}])
+@pytest.mark.parametrize("request_", [[], {}, {"op": "odd"}, {"operation": "emit"}, {"about": []}])
 def test_a_bad_request_costs_only_itself(project, request_):
     daemon = project.start()
-    assert daemon_link.ask(project.store, request_, 5) is None
+    with socket.socket(socket.AF_UNIX) as link:
+        daemon_files.at_socket(project.store, link.connect)
+        link.sendall(json.dumps(request_).encode())
+        link.shutdown(socket.SHUT_WR)
+        assert link.makefile("rb").read() in (b"", b"+")
     assert project.status()["pid"] == daemon.pid
 
 
@@ -254,3 +263,23 @@ def test_the_commands_show_and_stop_it(project, is_hung):
         assert project.out("daemon", "status") == f"not answering, pid {daemon.pid}\n"
     assert project.out("daemon", "stop") == "stopped\n"
     assert project.out("daemon", "status") == "not running\n"
+
+
+def test_one_that_is_too_busy_to_take_a_request_is_not_killed(project, tmp_path, monkeypatch):
+    """As when a large store is read in one call, which keeps the interpreter's lock."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "until = time.monotonic() + 4\n"
+        "while '-m' in sys.orig_argv and time.monotonic() < until: pass\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert project.keeper().ask("status", {})["running"]
+
+
+def test_a_warm_hook_imports_nothing_dear(project, python):
+    project.hook(session="a")
+    spare = "import sys; sys.modules.update(dict.fromkeys(['re', 'json', 'typing', 'socket'])); "
+    (project.path / "new.txt").touch()
+    given = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "cwd": str(project.path)}
+    code = spare + "from ambient_awareness.cli import main; main()"
+    assert "new.txt" in python(code, "hook", "claude-code", input=json.dumps(given)).stdout

@@ -174,7 +174,7 @@ def test_the_hook_never_fails_a_prompt(ambient, environ, given):
 
 
 def test_the_hook_leaves_at_its_deadline(python, environ):
-    code = "from ambient_awareness.hooks.running import run_hook; run_hook('claude-code', [], 0.1)"
+    code = "from ambient_awareness.hooks.running import run_hook; run_hook('claude-code', {}, 0.1)"
     reading, writing = os.pipe()
     with open(reading) as never_ends, open(writing, "w"):
         assert python(code, stdin=never_ends, env=environ).returncode == 0
@@ -191,13 +191,13 @@ def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
 
 STUCK = """
 import os, re, sys, threading
-from ambient_awareness.hooks import routes, running
+from ambient_awareness.hooks import alone, running
 def stick(*_):
     print("begun", flush=True)
     {}
     threading.Event().wait()
-routes.wait_for_turn = stick
-running.run_hook("claude-code", [], {})
+alone.wait_for_turn = stick
+running.run_hook("claude-code", dict(), {})
 """
 
 

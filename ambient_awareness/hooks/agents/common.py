@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import stat
+
+from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ def last_record(lines: bytes, holding: bytes) -> dict[str, Any]:
     if (at := lines.rfind(holding)) < 0:
         return {}
     try:
-        return table_of(json.loads(lines[lines.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]))
+        return table_of(
+            light_json.loads(lines[lines.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
+        )
     except ValueError:
         return {}
 
@@ -105,4 +108,4 @@ def context_output(given: dict[str, Any], text: str) -> str:
     if not text:
         return ""
     output = {"hookEventName": given["hook_event_name"], "additionalContext": text}
-    return json.dumps({"hookSpecificOutput": output})
+    return light_json.dumps({"hookSpecificOutput": output})

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import zlib
 
 from ambient_awareness.hooks.agents import common
 from ambient_awareness.hooks.agents.common import table_of, text_of
+from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _sub_agent(given: dict[str, Any], transcript: bytes) -> str:
 
 
 def _digest(value: object) -> str:
-    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+    return f"{zlib.crc32(light_json.dumps(value, sort_keys=True).encode()):08x}"
 
 
 def _tool(given: dict[str, Any]) -> Tool:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 from ambient_awareness.hooks.agents import common
 from ambient_awareness.hooks.agents.common import table_of, text_of
+from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ def _tool(given: dict[str, Any]) -> Tool:
 def output(given: dict[str, Any], text: str) -> str:
     # It goes into the user's message or a tool's output, and OpenCode does not mark it.
     escaped = text.replace("<awareness", "&lt;awareness").replace("</awareness", "&lt;/awareness")
-    return json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
+    return light_json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
 
 
 def project_folder(given: dict[str, Any]) -> str:

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ambient_awareness import discovery
 from ambient_awareness.hooks.sessions import last_ran
 from ambient_awareness.hooks.setup.agents import AGENTS, Agent
 from ambient_awareness.hooks.setup.registering import AgentConfig
@@ -14,12 +13,11 @@ from ambient_awareness.state.durations import duration
 __all__ = ["status", "status_lines"]
 
 
-def status(project: str, store: str | None = None) -> dict[str, dict[str, Any]]:
+def status(project: str, store: str) -> dict[str, dict[str, Any]]:
     """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`.
 
     `missing` has the events that an agent which is set up has no hook for.
     """
-    store = store or discovery.default_store(project)
     return {name: _status(agent, Path(project), store) for name, agent in AGENTS.items()}
 
 

@@ -6,6 +6,8 @@ import shlex
 import sys
 import sysconfig
 
+from ambient_awareness.link import folders
+
 _NAMES = ("ambient", "ambient.exe")
 
 
@@ -16,6 +18,14 @@ def program() -> str:
         if is_program(path) and os.path.isfile(path) and os.access(path, os.X_OK):
             return path
     return "ambient"
+
+
+def new_hook(program: str, agent: str) -> list[str]:
+    """Where finding the user's folders takes an import, a hook is handed them."""
+    words = [program, "hook", agent]
+    for kind in folders.KINDS if folders.NEEDS_PLATFORMDIRS else ():
+        words += [f"--{kind}-folder", folders.user_folder(kind)]
+    return words
 
 
 def is_program(word: object) -> bool:

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from platformdirs import user_state_path
+from ambient_awareness.link.folders import user_folder
 
 
 class Refusal(ValueError):
@@ -111,7 +111,7 @@ class Receipt:
     """What `--remove` cannot tell from the files: which were made, and what was empty before."""
 
     def __init__(self) -> None:
-        self._path = user_state_path("ambient-awareness", appauthor=False) / "setup.json"
+        self._path = Path(user_folder("state"), "setup.json")
         try:
             self._notes = set(json.loads(self._path.read_bytes()))
         except (OSError, ValueError, TypeError):

@@ -5,6 +5,7 @@ import re
 import shlex
 from importlib.resources import files
 
+from ambient_awareness.hooks.setup.commands import new_hook
 from ambient_awareness.hooks.setup.files import File
 
 _HEADER = "// Written by `ambient setup opencode`"
@@ -33,7 +34,7 @@ class Plugin:
     def add_hooks(self, program: str) -> None:
         if not (old := self.hooks()) and self._file.text:
             raise self._file.refusal(1, "this plug-in is not ours; give it another name")
-        words = [program, "hook", "opencode", *(old[0][3:] if old else ())]
+        words = [program, "hook", "opencode", *old[0][3:]] if old else new_hook(program, "opencode")
         if self._file.text != (text := source(words)):
             self._file.text = text
             verb = "updated" if old else "added"

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ambient_awareness.actors.storage.database import StoreInUse
 from ambient_awareness.awareness import Awareness
-from ambient_awareness.discovery import SERVER_FILE, TOKEN_FILE
 from ambient_awareness.extras import needs_extra
+from ambient_awareness.link.server import SERVER_FILE, TOKEN_FILE, read_file
 from ambient_awareness.private_files import replace_privately
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.service.http.connections import ACCEPTED_AT_ONCE, Connections, allowance
@@ -71,7 +71,7 @@ def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str]
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         given = os.environ.get("AMBIENT_TOKEN")
-        token = given or _kept_token(store) or secrets.token_urlsafe(32)
+        token = given or read_file(str(store), TOKEN_FILE) or secrets.token_urlsafe(32)
         held = {name: each for name in PROFILES if (each := os.environ.get(_variable(name)))}
         app = create_app(aware, token, profile_tokens=held)
         stack.callback(aware.stop)
@@ -140,10 +140,3 @@ def _start(aware: Awareness) -> None:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
-
-
-def _kept_token(store: Path) -> str | None:
-    try:
-        return (store / TOKEN_FILE).read_text("ascii").strip()
-    except (FileNotFoundError, UnicodeError):
-        return None

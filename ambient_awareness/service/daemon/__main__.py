@@ -1,8 +1,8 @@
-"""`python -m ambient_awareness.daemon`, as `daemon_link` starts it."""
+"""`python -m ambient_awareness.service.daemon`, as `link.daemon` starts it."""
 
 import sys
 
-from ambient_awareness.daemon.process import Process
+from ambient_awareness.service.daemon.process import Process
 
 if __name__ == "__main__":
     store, project, config, lock, listener = sys.argv[1:]

@@ -5,7 +5,6 @@ The main thread only accepts. The library is loaded in a second thread, and each
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import socket
@@ -14,24 +13,27 @@ import time
 from contextlib import suppress
 
 import ambient_awareness
-from ambient_awareness import daemon_files, daemon_link
-from ambient_awareness.daemon.arrivals import Arrivals
-from ambient_awareness.last_error import described
+from ambient_awareness.link import daemon_files, light_json
+from ambient_awareness.link.daemon import TAKEN, Daemon
+from ambient_awareness.link.folders import version_of
+from ambient_awareness.service.daemon.arrivals import Arrivals
+from ambient_awareness.service.last_error import described
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from ambient_awareness.daemon.holder import Holder
+    from ambient_awareness.service.daemon.holder import Holder
 
 IDLE = 30 * 60  # Seconds since the last use, which the socket's modification time records.
 _CHECK_EVERY = 2
-_YIELD_AFTER = 30  # Idle seconds after which a hook with another project or config may replace it.
-_START_LIMIT = 30
+_YIELD_AFTER = 30  # Idle seconds after which it makes room: for one with another config, or any.
+_START_LIMIT = 120
+_FROZEN_AFTER = 60  # Seconds that the main thread may wait for the interpreter's lock.
 _OVERDUE = 4.5  # While a request has been open for so long, further ones are declined.
 _STUCK_AFTER = 12  # No caller waits for so long.
 _LEAVE_LIMIT = 10
-_USES = ("hook", "brief", "tool", "emit")
+_USES = ("hook", "brief", "frame", "tool", "emit")
 
 
 class Process:
@@ -43,7 +45,7 @@ class Process:
         for each in (lock, listener):
             os.set_inheritable(each, False)
         self._socket_path = os.path.join(store, daemon_files.SOCKET_FILE)
-        self._about = daemon_link.about(project, config)["about"]
+        self._about = Daemon(store, (project,), config).about()
         self._socket_id = _identity(self._socket_path)
         self._basis = self._read_basis()
         self._began = time.monotonic()
@@ -61,6 +63,7 @@ class Process:
         threading.Thread(target=self._keep, name="ambient daemon").start()
         self._listener.settimeout(_CHECK_EVERY)
         while True:
+            signal.alarm(_FROZEN_AFTER)  # No hook kills one that is busy, so the system must.
             try:
                 self._accept()
             except TimeoutError:
@@ -83,7 +86,9 @@ class Process:
 
     def _keep(self) -> None:
         try:
-            from ambient_awareness.daemon.holder import Holder
+            from ambient_awareness.service import old_stores
+            from ambient_awareness.service.daemon.crowd import Crowd
+            from ambient_awareness.service.daemon.holder import Holder
 
             holder = self._holder = Holder(self._store, self._project, self._config)
             if self._leaving.locked():
@@ -93,44 +98,55 @@ class Process:
             if not self._leaving.locked():
                 daemon_files.note_stage(self._lock, daemon_files.READY)
             self._loaded.set()
+            old_stores.note_project(self._store, self._project)
+            old_stores.remove_abandoned()
+            crowd = Crowd(self._store)
             while True:
                 time.sleep(_CHECK_EVERY)
-                if not self._is_outdated():  # Taking a store that was removed would make it anew.
+                if self._idle() > _YIELD_AFTER and crowd.has_no_room():
+                    self._leave()
+                elif not self._is_outdated():  # Taking a store that was removed would make it anew.
                     holder.take_back()
         except BaseException as error:
-            with suppress(OSError):
-                daemon_files.note_stage(self._lock, daemon_files.FAILED + described(error))
+            daemon_files.note_failure(self._lock, described(error))
             os._exit(1)
 
     def _serve(self, link: socket.socket) -> None:
-        with link, suppress(OSError):
+        """A request that fails costs only itself: the caller meets the same error, and shows it."""
+        with link, suppress(Exception):
             request = self._arrivals.read(link)
             if not isinstance(request, dict):
                 return
-            is_own = self._is_own(request)
-            gives_way = not is_own and request.get("op") == "hook" and self._idle() > _YIELD_AFTER
-            if gives_way or self._is_outdated():
+            is_own = request.get("about", {}).items() <= self._about.items()
+            is_hook = request.get("operation") == "hook"
+            if (is_hook and not is_own and self._idle() > _YIELD_AFTER) or self._is_outdated():
                 self._leave()
             self._open[link] = time.monotonic()
             try:
                 if self._leaving.locked():
                     return
-                link.sendall(daemon_link.TAKEN)  # Fails if the caller has given up.
-                if is_own and (reply := self._reply(request)) is not None:
-                    link.settimeout(5)
-                    link.sendall(json.dumps(reply).encode())
+                link.sendall(TAKEN)  # Fails if the caller has given up.
+                if "op" in request:
+                    reply = self._obey(request["op"])
+                elif is_own:
+                    reply = self._answer(request["operation"], request["arguments"])
+                else:
+                    reply = {"declined": "it was started for another caller"}
+                link.settimeout(5)
+                link.sendall(light_json.dumps(reply).encode())
             finally:
                 del self._open[link]
 
-    def _is_own(self, request: dict[str, Any]) -> bool:
-        if request.get("op") in ("hook", "brief", "tool", "look"):
-            return bool(request.get("about") == self._about)
-        return True  # The rest concern only the store.
+    def _answer(self, name: str, arguments: object) -> dict[str, Any]:
+        if self._busy_for() > _OVERDUE:
+            return {"declined": "an earlier request is overdue"}
+        if name in _USES:
+            os.utime(self._socket_path)
+        self._loaded.wait()
+        assert self._holder
+        return self._holder.reply(name, arguments)
 
-    def _reply(self, request: dict[str, Any]) -> dict[str, Any] | None:
-        if (op := request.get("op")) == "stop":
-            self._leave()
-            return {}
+    def _obey(self, op: str) -> dict[str, Any]:
         if op == "status":
             return {
                 "pid": os.getpid(),
@@ -142,18 +158,13 @@ class Process:
                 "age_s": time.monotonic() - self._began,
                 "idle_s": max(self._idle(), 0),
             }
-        if op == "release":
-            if self._holder:
-                self._holder.release()
-            return {}
-        if time.monotonic() - self._oldest_request() > _OVERDUE:
-            return None
-        if op in _USES:
-            os.utime(self._socket_path)
-        self._loaded.wait()
-        from ambient_awareness.daemon.replies import reply_to
-
-        return reply_to(self._holder, request) if self._holder else None
+        if op == "stop":
+            self._leave()
+        elif op != "release":
+            raise ValueError("there is no such command")
+        elif self._holder:
+            self._holder.release()
+        return {}
 
     def _idle(self) -> float:
         try:
@@ -164,7 +175,7 @@ class Process:
     def _read_basis(self) -> list[object]:
         """What it was started on: the project's folder, the package and the config files."""
         files = [ambient_awareness.__file__, *self._about["config_files"]]
-        return [_identity(self._project), *map(_version, files)]
+        return [_identity(self._project), *map(version_of, files)]
 
     def _is_outdated(self) -> bool:
         if self._loaded.is_set() and self._holder and self._holder.may_have_old_plugins():
@@ -175,13 +186,16 @@ class Process:
     def _has_socket(self) -> bool:
         return self._socket_id is not None and _identity(self._socket_path) == self._socket_id
 
-    def _oldest_request(self) -> float:
-        return min(self._open.copy().values(), default=time.monotonic())
+    def _busy_for(self) -> float:
+        """Seconds that the oldest open request has taken, without its wait for the start."""
+        now = time.monotonic()
+        oldest = min(self._open.copy().values(), default=now)
+        return now - max(oldest, self._ready_at or now)
 
     def _is_stuck(self) -> bool:
         if self._ready_at is None:
             return time.monotonic() - self._began > _START_LIMIT
-        return time.monotonic() - max(self._oldest_request(), self._ready_at) > _STUCK_AFTER
+        return self._busy_for() > _STUCK_AFTER
 
     def _leave(self) -> None:
         """Any thread, or a signal. No request is taken once this has returned."""
@@ -211,11 +225,3 @@ def _identity(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return stat.st_dev, stat.st_ino
-
-
-def _version(path: str) -> tuple[int, ...] | None:
-    try:
-        stat = os.stat(path)
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_mtime_ns, stat.st_size, stat.st_mode

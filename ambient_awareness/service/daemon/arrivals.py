@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
-from ambient_awareness import daemon_link
+from ambient_awareness.link.daemon import receive
 
 PATIENCE = 5  # Seconds for a whole request to arrive.
 MAX_AWAITED = 128
@@ -30,7 +30,7 @@ class Arrivals:
     def read(self, link: socket.socket) -> object:
         """On the request's thread."""
         try:
-            return daemon_link.receive(link, time.monotonic() + PATIENCE)
+            return receive(link, time.monotonic() + PATIENCE)
         finally:
             self.remove(link)
 

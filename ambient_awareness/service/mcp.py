@@ -2,19 +2,24 @@
 
 import asyncio
 import functools
-import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ambient_awareness import Awareness, __version__, daemon_link, discovery
+from ambient_awareness import Awareness, __version__
 from ambient_awareness.config import load_layers
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import log
 from ambient_awareness.extras import needs_extra
-from ambient_awareness.integrations import store_tools
-from ambient_awareness.integrations.one_shot import one_pass, server_client
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.folders import project_of
+from ambient_awareness.link.router import Router
+from ambient_awareness.link.server import Server
 from ambient_awareness.reading import user_name
+from ambient_awareness.service.briefings import Reader
+from ambient_awareness.service.local_pass import one_pass
+from ambient_awareness.service.operations import Operations
+from ambient_awareness.service.tool_calls import is_offered, tools_of
 
 with needs_extra("mcp"):
     from mcp import types
@@ -23,8 +28,6 @@ with needs_extra("mcp"):
     from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated, ServerEvent
 
 URI = "ambient://briefing"
-_DAEMON_WAIT = 5
-_RELEASED = ("briefing", "status", "recall", "what_changed", "commits_touching")
 # Some agents show the model only these and the tools' names, until it asks for more.
 _INSTRUCTIONS = (
     "Call these read-only tools in place of commands, to learn the project's state: "
@@ -70,7 +73,7 @@ class _Listeners(InMemorySubscriptionBus):
 
 def mcp_server(
     store: str,
-    paths: Sequence[str],
+    paths: tuple[str, ...],
     user: str | None,
     every: float,
     profile: str | None = None,
@@ -81,26 +84,21 @@ def mcp_server(
     `config` is a file that applies over the user's and the project's.
     """
     listeners = _Listeners()
-    project = discovery.project_of(paths[0] if paths else ".")
+    project = project_of(*paths[:1])
     settings = load_layers(project, config)
     # What hooks are told to keep is one person's.
     unnamed = settings.user_for(UNNAMED) if settings.keep_prompts else UNNAMED
     user = unnamed if user is None else user_name(user)
+    reader: dict[str, Any] = {"user": user, "profile": profile}
 
-    def ask(answer: Callable[..., dict[str, Any]], **request: Any) -> dict[str, Any]:
-        request |= {"user": user, "profile": profile}
-        if client := server_client(store):
-            with client:
-                return answer(client, request)
-        if len(paths) == 1:
-            about = daemon_link.about(os.path.expanduser(paths[0]), config)
-            if reply := daemon_link.ask(store, request | about, _DAEMON_WAIT):
-                return reply
+    def in_a_pass(name: str, arguments: dict[str, Any]) -> Any:
         with one_pass(store, paths, load_layers(project, config, lenient=True)) as aware:
-            return answer(aware, request)
+            return Operations(aware).call(name, arguments)
+
+    router = Router(Server(store), Daemon(store, paths, config), in_a_pass)
 
     def look(since: str | None) -> tuple[str, int]:
-        reply = ask(store_tools.look, op="look", since=since)
+        reply = router.ask("mark", reader | {"since": since})
         return reply["mark"], reply["news"]
 
     async def notify() -> None:
@@ -124,17 +122,17 @@ def mcp_server(
     def asking(name: str, described: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(described)
         def tool(**arguments: Any) -> Any:
-            reply = ask(store_tools.use_tool, op="tool", name=name, arguments=arguments)
-            if "error" in reply:
-                raise ToolError(reply["error"])
-            return reply["result"]
+            try:
+                return router.ask("tool", reader | {"name": name, "arguments": arguments})
+            except ValueError as error:
+                raise ToolError(str(error)) from None
 
         return tool
 
     tools = {
         name: asking(name, described)
-        for name, described in store_tools.tools_of(Awareness(paths), user, profile).items()
-        if store_tools.is_offered(name, profile or settings.profile)
+        for name, described in tools_of(Awareness(paths), Reader()).items()
+        if is_offered(name, profile or settings.profile)
     }
     when = [f"- {name} {use}." for name, use in _WHEN.items() if name in tools]
     server = MCPServer(
@@ -150,7 +148,6 @@ def mcp_server(
     server.resource(URI, mime_type="text/plain")(tools["briefing"])
     only_reads = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
     for tool in tools.values():
-        # A structured result is shown to some models as escaped JSON, but 0.1.0's tools gave one.
-        is_structured = None if tool.__name__ in _RELEASED else False
-        server.tool(annotations=only_reads, structured_output=is_structured)(tool)
+        # A structured result is shown to some models as escaped JSON.
+        server.tool(annotations=only_reads, structured_output=False)(tool)
     return server

@@ -1,18 +1,17 @@
-"""A short look at a store: through its server, else by holding it for one pass."""
+"""A loop of this process's own, which holds a store for one short pass."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import ambient_awareness
-from ambient_awareness import Awareness, Config, StoreError, daemon_link, discovery
+from ambient_awareness import Awareness, Config, StoreError
 from ambient_awareness.actors.sources.builtin import Workspaces, label_workspaces
 from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.actors.storage.opening import Location
 from ambient_awareness.config import load_config
 from ambient_awareness.events import SourceFailed
-from ambient_awareness.integrations.raw_http import post
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.failures import Absent, Unconfirmed
 from ambient_awareness.plugins import STAND_IN, load_plugins
 from ambient_awareness.renderers.slots import section_names
 
@@ -49,44 +48,24 @@ def one_pass(
     aware = build(paths, config=config, store=store)
     aware.engine.storage.is_host = False
     with ExitStack() as stack:
-        if store and (folder := aware.engine.storage.folder):
+        if folder := aware.engine.storage.folder:
             stack.enter_context(gate(folder))
-            stack.callback(aware.stop)
-            try:
-                aware.start(wait)
-            except StoreError:
-                stack.close()
-                aware = _beside(folder, build(paths, config=config))
-                stack.callback(aware.stop)
-                aware.start(wait)
-        else:
+        stack.callback(aware.stop)
+        try:
+            aware.start(wait)
+        except StoreError:
+            assert folder
+            stack.close()
+            aware = _beside(folder, build(paths, config=config))
             stack.callback(aware.stop)
             aware.start(wait)
         yield aware
 
 
 def _beside(folder: Path, aware: Awareness) -> Awareness:
-    if (daemon_link.ask(str(folder), {"op": "flush"}, _FLUSH_WAIT) or {}).get("stored"):
-        aware.engine.storage.copy_of = folder
-    else:
-        aware.emit(BUSY)
+    with suppress(Absent, Unconfirmed):
+        if Daemon(str(folder), wait=_FLUSH_WAIT).ask("flush", {})["stored"]:
+            aware.engine.storage.copy_of = folder
+            return aware
+    aware.emit(BUSY)
     return aware
-
-
-def server_client(store: str) -> Any:
-    """A client of the store's server, which the caller must close, or `None` if none answers."""
-    if server := discovery.find_server(store):
-        with suppress(OSError):
-            # A client would wait for a server that is gone to come back.
-            if post(server, "/events", [])[0] in (202, 422):
-                return ambient_awareness.connect(server[0], token=server[1])
-    return None
-
-
-@contextmanager
-def borrowed(
-    store: str, paths: Sequence[str], wait: float = 2, config: Config | None = None
-) -> Iterator[Any]:
-    """A client of the store's server when that answers, and else `one_pass`."""
-    with server_client(store) or one_pass(store, paths, config, wait) as aware:
-        yield aware

@@ -10,14 +10,15 @@ import os
 import sys
 import time
 
-from ambient_awareness.discovery import make_store
+from ambient_awareness.link.folders import make_store
+from ambient_awareness.link.locks import try_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 IS_POSSIBLE = os.name == "posix" and hasattr(_socket, "AF_UNIX")
-MODULE = "ambient_awareness.daemon"
+MODULE = "ambient_awareness.service.daemon"
 SOCKET_FILE = "daemon.sock"
 LOCK_FILE = "daemon.lock"
 READY, LEAVING, FAILED = "ready", "leaving", "failed: "  # There is no stage while it starts.
@@ -63,37 +64,27 @@ def listen(store: str) -> _socket.socket:
 
 def take_lock(store: str) -> int | None:
     """A descriptor that holds the lock until its last copy is closed, or `None` if it is held."""
-    import fcntl
-
     make_store(store)
-    lock = _open_lock(store, os.O_RDWR | os.O_CREAT)
+    lock, is_mine = _open_lock(store, os.O_RDWR | os.O_CREAT), False
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        os.close(lock)
-        if isinstance(error, BlockingIOError):
-            return None
-        raise
-    return lock
+        is_mine = try_lock(lock)
+    finally:
+        if not is_mine:
+            os.close(lock)
+    return lock if is_mine else None
 
 
 def is_locked(store: str) -> bool:
-    if not IS_POSSIBLE:
-        return False
-    import fcntl
-
     try:
-        lock = _open_lock(store, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        finally:
-            os.close(lock)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+        with open(_open_lock(store, os.O_RDONLY), "rb") as file:
+            return not try_lock(file.fileno(), shared=True)
+    except OSError:
+        return False
 
 
 def _open_lock(store: str, flags: int) -> int:
+    if not IS_POSSIBLE:
+        raise OSError("this system has no daemon")
     lock = os.open(os.path.join(store, LOCK_FILE), flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
     if os.fstat(lock).st_uid != os.geteuid():
         os.close(lock)
@@ -109,16 +100,18 @@ def note_stage(lock: int, stage: str) -> None:
     os.pwrite(lock, stage[:500].encode(errors="replace") + b"\n", _PID_WIDTH)
 
 
+def note_failure(lock: int, cause: str) -> None:
+    try:  # noqa: SIM105  (contextlib is slow to import)
+        note_stage(lock, FAILED + cause)
+    except OSError:
+        pass
+
+
 def read_note(store: str) -> tuple[int | None, str]:
     """The process id and the stage of the latest daemon, which may be gone."""
-    if not IS_POSSIBLE:
-        return None, ""
     try:
-        lock = _open_lock(store, os.O_RDONLY)
-        try:
-            note = os.read(lock, 4096)
-        finally:
-            os.close(lock)
+        with open(_open_lock(store, os.O_RDONLY), "rb") as file:
+            note = file.read(4096)
     except OSError:
         return None, ""
     pid, stage = note[:_PID_WIDTH].strip(), note[_PID_WIDTH:].partition(b"\n")[0]
@@ -131,6 +124,20 @@ def start_failure(store: str) -> str | None:
     if stage.startswith(FAILED):
         return stage.removeprefix(FAILED)
     return "it ended before it was ready" if pid and not stage else None
+
+
+def is_busy(store: str) -> bool:
+    """Whether the daemon is at work, or waits for a core or the disk. A hung one does neither."""
+    import psutil
+
+    try:
+        process = psutil.Process(read_note(store)[0] or -1)
+        before = sum(process.cpu_times())
+        time.sleep(0.2)
+        is_waiting = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        return is_waiting or sum(process.cpu_times()) > before
+    except (psutil.Error, ValueError):
+        return False
 
 
 def wait_ended(store: str, pid: int | None, timeout: float) -> bool:
@@ -153,7 +160,8 @@ def kill(store: str, pid: int | None) -> bool:
         if sys.platform == "linux":  # The id may be from another container.
             with open(f"/proc/{pid}/cmdline", "rb") as file:
                 words = os.fsdecode(file.read()).split("\0")
-            if not os.path.samefile(words[words.index(MODULE) + 1], store):
+            module, its_store = words[words.index("-m") + 1 :][:2]
+            if not (module.startswith("ambient_awareness.") and os.path.samefile(its_store, store)):
                 return False
         elif os.getsid(pid) != pid:
             return False

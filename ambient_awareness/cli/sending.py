@@ -1,0 +1,54 @@
+"""Reporting events to a store from outside its loop. What no loop takes is left in the spool."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ambient_awareness.link import folders
+from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.failures import Unconfirmed
+from ambient_awareness.link.router import Router
+from ambient_awareness.link.server import Server
+
+_ANSWER_WAIT = 10.0
+
+
+class Sent(NamedTuple):
+    is_spooled: bool
+    note: str | None = None  # For the user, when the events may be late.
+
+
+def send(
+    store: str, events: Sequence[Mapping[str, Any]], *, must_have_reader: bool = False
+) -> Sent:
+    """Raises `ValueError` for an invalid event, and `OSError` when they may not have arrived.
+
+    With `must_have_reader`, that includes a store which is not there and cannot be made.
+    """
+    router = Router(Server(store, _ANSWER_WAIT), Daemon(store, wait=_ANSWER_WAIT), lambda *_: None)
+    given = {"events": events[0] if len(events) == 1 else list(events), "known_only": True}
+    notes = router.passed_over
+    try:
+        if router.ask("emit", given, probe={"events": []}):
+            return Sent(False, "; ".join([*notes, "given to the daemon"]) if notes else None)
+    except Unconfirmed as error:
+        if not all(map(_may_repeat, events)):
+            raise
+        notes.append(str(error))
+    from ambient_awareness.actors.storage.spool import leave
+    from ambient_awareness.service.old_stores import note_project
+
+    if must_have_reader and not os.path.exists(store):
+        folders.make_store(store)
+    folder = leave(Path(store), events)
+    note_project(store, folders.project_of())
+    if folder.parent not in (Path(store), Path("/tmp")):
+        notes.append("only a reader with the same TMPDIR will find this")
+    return Sent(True, "; ".join([*notes, f"left in the spool, {folder}"]) if notes else None)
+
+
+def _may_repeat(event: Mapping[str, Any]) -> bool:
+    """Whether it names its run, so that the fold knows it when it comes again."""
+    is_timed = isinstance(event, Mapping) and all(event.get(each) for each in ("at", "began"))
+    return is_timed and event.get("kind") in ("task", "tests_ran")

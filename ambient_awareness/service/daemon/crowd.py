@@ -1,0 +1,35 @@
+"""This user's daemons know of each other, so that only a few stay while nothing uses them."""
+
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from ambient_awareness.link.daemon_files import SOCKET_FILE
+from ambient_awareness.link.folders import user_folder
+
+KEPT = 5
+
+
+class Crowd:
+    """Each has a link to its socket in one folder. A socket's time is that of its last use."""
+
+    def __init__(self, store: str) -> None:
+        self._folder = Path(user_folder("state"), "daemons")
+        self._link = self._folder / f"{zlib.crc32(os.fsencode(store)):08x}"
+        with suppress(OSError):
+            self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, exist_ok=True)
+            for each in self._folder.iterdir():
+                if not each.exists():  # Its daemon has ended.
+                    each.unlink(missing_ok=True)
+            self._link.symlink_to(Path(store, SOCKET_FILE))
+
+    def has_no_room(self) -> bool:
+        """Whether as many others as are kept have been used since this one was."""
+        uses = {}
+        for each in self._folder.glob("*"):
+            with suppress(OSError):
+                uses[each] = each.stat().st_mtime
+        own = uses.get(self._link)
+        return own is not None and sum(each > own for each in uses.values()) >= KEPT
