@@ -59,8 +59,8 @@ def run(scratch: Path) -> Iterator[Row]:
         yield Row("hooks at once on a cold project, briefed", briefed, "all", _AT_ONCE, None, "", 1)
         yield Row("the processes that they leave", _daemons(programs), "one", 1, 1, "", 1)
         hook("UserPromptSubmit"), hook("Stop")  # The first briefing may have said "still reading".
-        yield Row("a warm hook, at a quiet prompt", *medians(prompt, _ROUNDS), 2.5)
-        yield Row("a warm hook, after the agent's edit", *medians(after_edit, _ROUNDS, edit), 2.5)
+        yield Row("a warm hook, at a quiet prompt", *medians(prompt, _ROUNDS), 2)
+        yield Row("a warm hook, after the agent's edit", *medians(after_edit, _ROUNDS, edit), 2)
         yield Row("a warm ambient brief", *medians(brief, _ROUNDS), 3)
     finally:
         call([ambient, "daemon", "stop"], check=False)

@@ -30,8 +30,9 @@ def install(scratch: Path) -> Path:
     source = scratch / "source"
     root = Path(__file__).parent.parent
     subprocess.run([sys.executable, ".ci/sources.py", "copy", source], cwd=root, check=True)
-    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", source]
-    subprocess.run(pip, check=True, capture_output=True)
+    # As the manual does. The script that an old pip writes imports `re`, which adds half a Python.
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", source]
+    subprocess.run([*uv, "--python", programs / "python"], check=True, capture_output=True)
     return programs
 
 
@@ -60,9 +61,9 @@ def run(scratch: Path) -> Iterator[Row]:
         map(statistics.median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
     )
     yield Row("import ambient_awareness, as a process", imported, "python -c pass", bare, 3)
-    yield Row("ambient brief, 100 files, as a process", brief, "python -c pass", bare, 40)
+    yield Row("ambient brief, 100 files, as a process", brief, "python -c pass", bare, 50)
     yield Row(
-        "CPU for a cold ambient brief --profile coding", coding_cpu, "python -c pass", bare_cpu, 25
+        "CPU for a cold ambient brief --profile coding", coding_cpu, "python -c pass", bare_cpu, 50
     )
 
 

@@ -4,37 +4,21 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from importlib import import_module
 
 import click
 
 from ambient_awareness import __version__
+from ambient_awareness.cli import agents, daemon, emit, fleet, live, replay, run, serve, setup
 from ambient_awareness.cli.wording import cause_of, one_line
 from ambient_awareness.extras import MissingExtra
 
-# Each command's module, which is imported only when the command is wanted.
-_MODULES = {
-    **dict.fromkeys(("brief", "status", "watch", "record"), "live"),
-    **dict.fromkeys(("hook", "mcp"), "agents"),
-    **{name: name for name in ("daemon", "emit", "replay", "run", "serve", "setup")},
-    "agent": "fleet",
-}
+_COMMANDS = [
+    *(live.brief, live.status, live.watch, live.record, emit.emit, run.run, replay.replay),
+    *(setup.setup, agents.hook, agents.mcp, daemon.daemon, serve.serve, fleet.agent),
+]
 
 
-class _Commands(Mapping[str, click.Command]):
-    def __getitem__(self, name: str) -> click.Command:
-        command: click.Command = getattr(import_module(f"{__package__}.{_MODULES[name]}"), name)
-        return command
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_MODULES)
-
-    def __len__(self) -> int:
-        return len(_MODULES)
-
-
-@click.group(commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="ambient %(version)s")
 def ambient() -> None:
     """Keep an LLM agent aware of this machine and its workspaces."""

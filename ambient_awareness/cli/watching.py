@@ -60,7 +60,7 @@ class Watch:
             self._started_at, self._written = time.monotonic(), written
             # Nothing is ever stored here, so the files stay for the store's next holder.
             if self._folder:
-                self._spool = Intake(self._folder, own.engine.emit, lambda: False)
+                self._spool = Intake(self._folder, own.engine.wiring.emit, lambda: False)
         if self._spool:
             self._spool.take()
             own.flush(1)

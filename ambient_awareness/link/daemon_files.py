@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import _socket
 import os
-import sys
 import time
 
 from ambient_awareness.link.folders import make_store
@@ -154,18 +153,15 @@ def kill(store: str, pid: int | None) -> bool:
     """End that daemon, and never a process that has its id. Returns whether it is gone."""
     if wait_ended(store, pid, 0):
         return True
-    if not pid:
-        return False
+    import psutil
+
     try:
-        if sys.platform == "linux":  # The id may be from another container.
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                words = os.fsdecode(file.read()).split("\0")
-            module, its_store = words[words.index("-m") + 1 :][:2]
-            if not (module.startswith("ambient_awareness.") and os.path.samefile(its_store, store)):
-                return False
-        elif os.getsid(pid) != pid:
+        process = psutil.Process(pid or -1)
+        words = process.cmdline()  # The id may be from another container.
+        module, its_store = words[words.index("-m") + 1 :][:2]
+        if not (module.startswith("ambient_awareness.") and os.path.samefile(its_store, store)):
             return False
-        os.kill(pid, 9)
-    except (OSError, ValueError):
+        process.kill()
+    except (psutil.Error, OSError, ValueError):
         return wait_ended(store, pid, 0.1)  # Another hook may have been first.
     return wait_ended(store, pid, 1)

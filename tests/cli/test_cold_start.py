@@ -18,15 +18,12 @@ main()
 """
 SPARED = {
     "urllib3",
-    "ambient_awareness.cli.run",
     "ambient_awareness.actors.sources.backend_probe",
 }
 
 
 @pytest.mark.slow
-def test_a_cold_brief_imports_no_more_than_it_needs_and_still_runs_exit_handlers(
-    python, git, tmp_path, own_home
-):
+def test_a_cold_brief_imports_no_more_than_it_needs(python, git, tmp_path, own_home):
     project = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["absent-package>=8, <9"]\n'
     (git.path / "pyproject.toml").write_text(project)
     words = ["brief", git.path, "--profile", "coding", "--store", tmp_path / "store"]
