@@ -23,9 +23,9 @@ def test_sigterm_ends_streams_flushes_and_takes_the_address_away(server, make):
 
 
 @pytest.mark.slow
-def test_emit_says_that_the_server_ignored_an_unknown_kind(server, ambient):
+def test_emit_to_a_server_names_an_unknown_kind(server, ambient):
     done = ambient("emit", "--store", server.store, "notte", "text=lunch")
-    assert done.returncode == 2 and "for an unknown kind" in done.stderr
+    assert done.returncode == 2 and "unknown kind 'notte'" in done.stderr
 
 
 @pytest.mark.slow
