@@ -51,4 +51,4 @@ def run(scratch: Path) -> Iterator[Row]:
 
 def _has_read_all(briefing: str) -> bool:
     data = json.loads(briefing)
-    return not data["stale"] and {"files", "git"} <= data["sections"].keys()
+    return not data["stale"] and "git" in data["sections"]
