@@ -28,6 +28,7 @@ from ambient_awareness.events.fields import Name, Positive
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.settings import Settings
+from ambient_awareness.link.folders import config_layers
 from ambient_awareness.renderers.slots import BUILT_IN, check_sections
 from ambient_awareness.state.model import SUBJECTS
 from ambient_awareness.state.subjects.rules import check_rules
@@ -151,7 +152,7 @@ def load_layers(
     known = (*(sections or BUILT_IN), "hosts")
     config = Config()
     table: dict[str, Any] = {}
-    for origin, path in config_files.layers(project, given):
+    for origin, path in config_layers(project, given).items():
         if origin != "given" and not os.path.lexists(path):
             if origin == "user" and os.environ.get("AMBIENT_CONFIG"):
                 _warn(f"{path}: no such file, though AMBIENT_CONFIG names it")

@@ -9,10 +9,11 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ambient_awareness import Awareness, daemon_files
+from ambient_awareness import Awareness
 from ambient_awareness.actors.runtime import loop
 from ambient_awareness.coding import answer, environments
 from ambient_awareness.events.log import warn_once
+from ambient_awareness.link import daemon_files
 from ambient_awareness.testing import ManualClock, Simulation
 from tests.programs import link_basic_programs, program
 

@@ -5,8 +5,8 @@ import gzip
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.integrations.one_shot import one_pass
 from ambient_awareness.scenarios import recorded_turns, replay
+from ambient_awareness.service.local_pass import one_pass
 
 HOUR, DAY = 3600, 86_400
 CONFIG = {"retain_days": 1, "tick_seconds": 1200}

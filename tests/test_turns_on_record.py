@@ -13,8 +13,8 @@ from ambient_awareness.actors.storage import recorder
 from ambient_awareness.coding.answer import answer
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.integrations.runs import Briefer
-from ambient_awareness.integrations.store_tools import look
 from ambient_awareness.scenarios import ScenarioError, recorded_turns, replay
+from ambient_awareness.service.operations import Operations
 
 RELEASED = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -173,7 +173,7 @@ def test_a_coding_agents_hooks_are_turns(aware, turns, tmp_path):
 def test_what_reached_no_model_is_no_turn(aware, turns):
     aware.briefing()
     aware.turn("never read").commit()
-    look(aware, {"user": "default", "since": None, "profile": None})
+    Operations(aware).call("mark", {"user": "default"})
     assert turns() == []
 
 

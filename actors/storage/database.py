@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.file_systems import shared_kind
-from ambient_awareness.discovery import make_store
+from ambient_awareness.link.folders import make_store
 
 FILE = "ambient.db"
 MEMORY_FILE = "memory.db"

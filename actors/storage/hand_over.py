@@ -48,11 +48,12 @@ def claim(folder: Path, open_store: Callable[[], T]) -> T:
     try:
         return open_store()
     except StoreInUse:
-        from ambient_awareness import daemon_files, daemon_link
+        from ambient_awareness.link import daemon_files
+        from ambient_awareness.link.daemon import Daemon
 
     with gate(folder):
         if daemon_files.is_locked(str(folder)):
-            daemon_link.ask_or_kill(str(folder), {"op": "release"}, _RELEASE_WAIT)
+            Daemon(str(folder), wait=_RELEASE_WAIT).insist("release")
         try:
             return open_store()
         except StoreInUse:

@@ -60,11 +60,11 @@ def _has_lost_its_project(store: Path) -> bool:
 
 def _has_memories(store: Path) -> bool:
     """What users said, or where they went. No source can read these again."""
-    from ambient_awareness.actors.memory.schema import FILE
+    from ambient_awareness.actors.storage.database import MEMORY_FILE
 
     if any(store.glob("visits*")):
         return True
-    if not (store / FILE).exists():
+    if not (store / MEMORY_FILE).exists():
         return False
-    with closing(sqlite3.connect(store / FILE)) as memory:
+    with closing(sqlite3.connect(store / MEMORY_FILE)) as memory:
         return bool(memory.execute("SELECT 1 FROM entries LIMIT 1").fetchone())

@@ -8,7 +8,7 @@ import pytest
 
 from ambient_awareness import Awareness
 from ambient_awareness.events import Task
-from ambient_awareness.integrations.one_shot import BUSY
+from ambient_awareness.service.local_pass import BUSY
 
 
 @pytest.fixture

@@ -20,10 +20,11 @@ from ambient_awareness.actors.sources.project.task_runners import (
     read_just,
     read_make,
 )
-from ambient_awareness.config_files import MAX_PROJECT_FILE, PROJECT_FILE
+from ambient_awareness.config_files import MAX_PROJECT_FILE
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.project import Command, ProjectStatus, Purpose, Runtime
+from ambient_awareness.link.folders import PROJECT_FILE
 from ambient_awareness.manifests import parse_toml
 
 log = logging.getLogger(__name__)

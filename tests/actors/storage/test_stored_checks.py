@@ -6,7 +6,7 @@ import pytest
 
 from ambient_awareness import Awareness
 from ambient_awareness.config import load_config
-from ambient_awareness.integrations.one_shot import one_pass
+from ambient_awareness.service.local_pass import one_pass
 
 SOURCES = {"sources": ["backends", "processes"]}
 

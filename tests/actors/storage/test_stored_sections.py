@@ -5,7 +5,7 @@ import pytest
 from ambient_awareness import Section, events
 from ambient_awareness.config import load_config
 from ambient_awareness.events.base import owned_by
-from ambient_awareness.integrations.one_shot import one_pass
+from ambient_awareness.service.local_pass import one_pass
 
 
 class Stock(events.Event):

@@ -3,7 +3,7 @@
 import pytest
 
 from ambient_awareness.actors.sources.project.lookup import look_up
-from ambient_awareness.discovery import program_environ
+from ambient_awareness.link.environ import program_environ
 
 PYTHON = {"requirements.txt": "flask", "conftest.py": ""}
 NODE = {"package.json": {"scripts": {"test": "x"}, "dependencies": {"ms": "2"}}}
