@@ -106,7 +106,7 @@ def test_from_the_first_install_to_an_upgrade(user, installer):
     assert "lacks blinker" in asyncio.run(user.ask_mcp("briefing"))
     assert "lacks blinker" in user.begin_conversation()
 
-    before, source = user.daemon(), user.clone / "ambient_awareness/__init__.py"
+    before, source = user.daemon(), user.clone / "ambient_awareness/link/version.py"
     source.write_text(re.sub(r'(__version__ = )".*"', r'\1"99"', source.read_text()))
     user.install(UPGRADES[installer])
     assert user.ambient("--version") == "ambient 99\n"

@@ -91,7 +91,11 @@ def core() -> None:
     others += [f"tests/test_{name}.py" for name in ("benchmarks", "docs", "examples", "surface")]
     rest = [f"--ignore={each}" for each in others]
     # Of the slow tests, those that alone show a fault of an older library.
-    slow = ["tests/fleet", "tests/actors/sources/test_gpu.py", "tests/server/test_connections.py"]
+    slow = [
+        "tests/actors/fleet",
+        "tests/actors/sources/test_gpu.py",
+        "tests/service/http/test_connections.py",
+    ]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
     runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
     floors = floors_of("core", "testing", "server", "nats")
@@ -127,7 +131,7 @@ def floors(*names: str) -> None:
 
 def python(path: str) -> None:
     # Of the slow tests, those of processes, forks and hooks, where Pythons differ most.
-    slow = ["tests/cli", "tests/daemon", "tests/hooks", "tests/test_hosts_world.py"]
+    slow = ["tests/cli", "tests/service/daemon", "tests/hooks", "tests/test_hosts_world.py"]
     try_out(["dev"], {}, [FAST, ["-m", "slow", *slow]], base=path)
 
 

@@ -11,7 +11,7 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.affected import Owners
+from ambient_awareness.state.alerts.affected import Owners
 from ambient_awareness.state.folding import step
 from ambient_awareness.state.lateness import in_its_turn
 

@@ -8,10 +8,10 @@ from ambient_awareness.actors.runtime.clock import Timers
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted, Tick
-from ambient_awareness.events.claims import ClaimAsked
+from ambient_awareness.events.alerts import ClaimAsked
 from ambient_awareness.state import State
-from ambient_awareness.state.affected import Owners
-from ambient_awareness.state.subjects import alerts, claims
+from ambient_awareness.state.alerts import alerts, claims
+from ambient_awareness.state.alerts.affected import Owners
 
 _ANSWER_WITHIN = 5.0
 _STARTS = (InvestigationStarted, RemedyStarted, ClaimAsked)

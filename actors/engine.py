@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
+from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
@@ -25,27 +26,26 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
 from ambient_awareness.actors.sources.function import SectionSource
+from ambient_awareness.actors.status import Status
 from ambient_awareness.actors.storage.erasures import Erasures
 from ambient_awareness.actors.storage.opening import Location, Storage
-from ambient_awareness.config import ConfigLike, load_config
-from ambient_awareness.engine import Engine
+from ambient_awareness.config.loading import ConfigLike, load_config
+from ambient_awareness.config.plugins import load_plugins
+from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.core import JobPlan
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.jobs import JobPlan
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.location.locator import Locator
-from ambient_awareness.plugins import load_plugins
 from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.sources import condition
-from ambient_awareness.status import Status
+from ambient_awareness.state.core.sources import condition
+from ambient_awareness.state.people.section import Section
 
 if TYPE_CHECKING:
-    from ambient_awareness.fleet.agent import Agent
+    from ambient_awareness.actors.fleet.agent import Agent
 
 
 _CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
@@ -72,7 +72,7 @@ class LiveEngine(Engine):
         self.config = load_config(config, sections=(*section_names(guarded), "hosts"))
         guarded += map(guard.around, load_plugins(self.config, guarded, self._workspaces))
         if self.config.nats and self.config.nats.role == "aggregator":
-            from ambient_awareness.fleet import SECTIONS
+            from ambient_awareness.actors.fleet.hosts import SECTIONS
 
             guarded += map(guard.around, SECTIONS)
         super().__init__(clock.now, self.config.settings(), guarded)
@@ -323,21 +323,21 @@ class LiveEngine(Engine):
         own = [path for path in (self.storage.folder, self.storage.file) if path]
         sources = list(builtin_sources(self.config, self._workspaces, own))
         if (nats := self.config.nats) and nats.role == "aggregator":
-            from ambient_awareness.fleet.intake import FleetSource
+            from ambient_awareness.actors.fleet.intake import FleetSource
 
             sources.append(FleetSource(nats, self.config.tick_seconds, self.entry.kinds, self.now))
         elif nats:
-            import ambient_awareness.fleet.link  # noqa: F401  (says now if the extra is missing)
+            import ambient_awareness.actors.fleet.link  # noqa: F401  (says now if the extra is missing)
         return [each for each in sources if not _gives_way(each, self._functions)]
 
     def _join_fleet(self, state: State) -> None:
         if (nats := self.config.nats) and nats.role == "agent":
-            from ambient_awareness.fleet.agent import Agent
+            from ambient_awareness.actors.fleet.agent import Agent
 
             self._agent = Agent(nats, state, self.wiring.faults)
             self.wiring.bus.folded.connect(self._agent.hear)
         elif nats:
-            from ambient_awareness.fleet.claims import Claims
+            from ambient_awareness.actors.fleet.claims import Claims
 
             claims = Claims(nats, self.reader, self.now)
             self.wiring.claim, self.wiring.share_cure = claims.ask, claims.share_cure

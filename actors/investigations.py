@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.conversation.briefing import Briefing
+from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.events import Event, InvestigationFinished, InvestigationStarted
 from ambient_awareness.events.base import LIBRARY, owned_by
+from ambient_awareness.events.log import describe
 from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.renderers.alerts import ADVICE_SHOWN
-from ambient_awareness.renderers.briefing import Briefing
-from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.renderers.tokens import weigh
 from ambient_awareness.state import State
-from ambient_awareness.state.news_log import Cursor
-from ambient_awareness.state.subjects.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
-from ambient_awareness.state.subjects.news import MAX_NOTE
-from ambient_awareness.state.subjects.problems import Alert, slot_for
+from ambient_awareness.state.alerts.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
+from ambient_awareness.state.alerts.problems import Alert, slot_for
+from ambient_awareness.state.core.news import MAX_NOTE
+from ambient_awareness.state.core.news_log import Cursor
 
 _PER_CHARACTER = weigh("A")  # More than ordinary prose weighs.
 _REPEAT = 260

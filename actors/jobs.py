@@ -6,14 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, JobFinished, JobStarted
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.jobs import JobPlan
+from ambient_awareness.events.core import JobPlan
+from ambient_awareness.events.log import describe
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.alerts import STOPPED
+from ambient_awareness.state.alerts.alerts import STOPPED
 
 _QUICK = 0.5
 

@@ -4,15 +4,15 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.runner import Runner
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, RemedyFinished, RemedyStarted
+from ambient_awareness.events.alerts import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.base import LIBRARY, owned_by
-from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.log import describe
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.problems import Alert, slot_for
+from ambient_awareness.state.alerts.problems import Alert, slot_for
 
 MAX_THREADS = 16
 

@@ -1,6 +1,5 @@
 """Keeps an LLM agent aware of its surroundings between turns."""
 
-__version__ = "0.2.0"
 __all__ = [
     "Advice",
     "Awareness",
@@ -29,36 +28,38 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.investigations import Advice, Investigation
     from ambient_awareness.actors.jobs import Job
     from ambient_awareness.actors.memory.system import MemorySystem, Recollection
+    from ambient_awareness.actors.status import Status
     from ambient_awareness.actors.storage.database import StoreError
-    from ambient_awareness.awareness import Awareness
-    from ambient_awareness.client import connect
-    from ambient_awareness.config import Config
+    from ambient_awareness.api.awareness import Awareness
+    from ambient_awareness.api.client.client import connect
+    from ambient_awareness.config.loading import Config
+    from ambient_awareness.conversation.briefing import Briefing
+    from ambient_awareness.conversation.briefing_data import BriefingData
+    from ambient_awareness.conversation.messages import strip
+    from ambient_awareness.conversation.turn import Turn
     from ambient_awareness.events import InvalidEvent
-    from ambient_awareness.messages import strip
-    from ambient_awareness.renderers.briefing import Briefing
-    from ambient_awareness.renderers.briefing_data import BriefingData
-    from ambient_awareness.state.section import Section
-    from ambient_awareness.status import Status
-    from ambient_awareness.turn import Turn
+    from ambient_awareness.link.version import __version__ as __version__
+    from ambient_awareness.state.people.section import Section
 else:
     _HOMES = {
+        "__version__": "link.version",
         "Advice": "actors.investigations",
-        "Awareness": "awareness",
-        "Briefing": "renderers.briefing",
-        "BriefingData": "renderers.briefing_data",
-        "Config": "config",
+        "Awareness": "api.awareness",
+        "Briefing": "conversation.briefing",
+        "BriefingData": "conversation.briefing_data",
+        "Config": "config.loading",
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
         "Job": "actors.jobs",
         "MemorySystem": "actors.memory.system",
         "Recollection": "actors.memory.system",
-        "Section": "state.section",
-        "Status": "status",
+        "Section": "state.people.section",
+        "Status": "actors.status",
         "StoreError": "actors.storage.database",
-        "Turn": "turn",
+        "Turn": "conversation.turn",
         "connect": "client",
         "events": "events",
-        "strip": "messages",
+        "strip": "conversation.messages",
     }
 
     def __getattr__(name: str) -> object:

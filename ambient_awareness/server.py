@@ -1,6 +1,6 @@
 """The loop over HTTP, as an app to serve or mount."""
 
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.config.extras import needs_extra
 
 with needs_extra("server"):
     from ambient_awareness.service.http.app import create_app

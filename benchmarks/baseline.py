@@ -15,7 +15,7 @@ from unittest.mock import patch
 from ambient_awareness.events import SystemLoad, Tick
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects import baseline
+from ambient_awareness.state.machine import baseline
 from benchmarks.measuring import Row
 
 TUNING, HELD_OUT = range(8), range(1000, 1020)

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.config_tables import Nats
-from ambient_awareness.fleet import link
-from ambient_awareness.fleet.hosts import HostProblem, HostSummary
+from ambient_awareness.actors.fleet import link
+from ambient_awareness.actors.fleet.hosts import HostProblem, HostSummary
+from ambient_awareness.config.tables import Nats
 from benchmarks.measuring import Row, per_call
 
 _TICK = 5.0  # Six times the default pace, with each host's summary at its own moment of the tick.

@@ -22,9 +22,9 @@ from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import write_rows
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.server import create_app
-from ambient_awareness.state.exchanges import Exchange
+from ambient_awareness.state.core.exchanges import Exchange
+from ambient_awareness.state.core.users import User
 from ambient_awareness.state.snapshot import dump_state
-from ambient_awareness.state.subjects.users import User
 from ambient_awareness.state.trie import Trie
 from benchmarks.measuring import median_time
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ambient_awareness import events
-from ambient_awareness.messages import blocks_of
+from ambient_awareness.conversation.messages import blocks_of
 from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.testing import Simulation
 from benchmarks.measuring import Row

@@ -12,9 +12,9 @@ from pathlib import Path
 import orjson
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.location.geometry import Point
-from ambient_awareness.location.visit_file import write_visits
-from ambient_awareness.location.visits import Visit
+from ambient_awareness.actors.location.geometry import Point
+from ambient_awareness.actors.location.visit_file import write_visits
+from ambient_awareness.actors.location.visits import Visit
 from benchmarks.measuring import Row
 
 _TURNS = 1000

@@ -10,10 +10,9 @@ from typing import Any
 import orjson
 from pydantic_core import PydanticSerializationError
 
+from ambient_awareness.events.alerts import Pain, Remediation
 from ambient_awareness.events.base import Event, InvalidEvent, adapter_of
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.pain import Pain
-from ambient_awareness.events.remedies import Remediation
 
 UNWRITABLE = (TypeError, ValueError, PydanticSerializationError)
 

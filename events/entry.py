@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ambient_awareness.events.base import Decision, Event, InvalidEvent
-from ambient_awareness.events.clock import ClockStepped
 from ambient_awareness.events.codec import builtin_kinds, from_fields, kinds_with
-from ambient_awareness.events.facts import Fact
+from ambient_awareness.events.core import (
+    ClockStepped,
+    Configured,
+    SectionStuck,
+    Settings,
+    UserMessage,
+)
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import MASK
 from ambient_awareness.events.masking.names import is_secret_entry
 from ambient_awareness.events.masking.structures import scrubbed_fields
-from ambient_awareness.events.presence import Heartbeat
-from ambient_awareness.events.sections import SectionStuck
-from ambient_awareness.events.settings import Configured, Settings
-from ambient_awareness.events.turns import UserMessage
+from ambient_awareness.events.people import Fact, Heartbeat
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
 

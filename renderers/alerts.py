@@ -1,23 +1,44 @@
 """The `Alerts:`, `Insights:` and `Remediation:` lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import (
     ESSENTIAL,
     Line,
     Slot,
+    clipped,
     most_items,
     tally,
 )
 from ambient_awareness.renderers.profiles import FULL, Audience, Profile
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.alerts import held_back
+from ambient_awareness.state.alerts.interrupts import Interruption
+from ambient_awareness.state.alerts.problems import Alert, has_untracked, is_silenced, standing
+from ambient_awareness.state.alerts.remedies import is_exhausted
 from ambient_awareness.state.by_user import scoped
+from ambient_awareness.state.core.news import MAX_NOTE
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.subjects.alerts import held_back
-from ambient_awareness.state.subjects.news import MAX_NOTE
-from ambient_awareness.state.subjects.problems import Alert, has_untracked, is_silenced, standing
-from ambient_awareness.state.subjects.remedies import is_exhausted
+
+
+def interrupts_line(waiting: Sequence[Interruption], state: State) -> Line:
+    items, in_full = [], []
+    for each in waiting:
+        text, priority = each.event.text, each.event.priority
+        lead = "" if priority == "normal" else f"[{priority}] "
+        # Advice is under `Alerts:` too, so here it takes only what room is left.
+        items.append(lead + (clean(text, 200) if each.of_alert else clipped(text, state)))
+        in_full.append(lead + clean(text, MAX_NOTE))
+    return Line(
+        "interrupts",
+        "Interrupts",
+        items=items,
+        separator="; ",
+        in_full=in_full,
+        priority=ESSENTIAL + 2,
+    )
+
 
 _TEXT_SHOWN = 120
 ADVICE_SHOWN = 160  # Characters. More is shown when there is room.

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.presence import zone_of
+from ambient_awareness.state.people.presence import zone_of
 
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would follow the locale.
 _PERIODS = ["night"] * 5 + ["morning"] * 7 + ["afternoon"] * 5 + ["evening"] * 5 + ["night"] * 2

@@ -7,11 +7,11 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, count_of, joined, tally, untracked
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.pain import PAIN_LASTS
+from ambient_awareness.state.core.keeping import latest
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.keeping import latest
-from ambient_awareness.state.subjects.goals import ENDED, percent_done
-from ambient_awareness.state.subjects.jobs import JobRecord
-from ambient_awareness.state.subjects.pain import PAIN_LASTS
+from ambient_awareness.state.people.goals import ENDED, percent_done
+from ambient_awareness.state.people.jobs import JobRecord
 
 _PAIN_EACH = 0.6
 _AGENT_SILENT_AFTER = 600

@@ -7,7 +7,7 @@ from ambient_awareness.renderers.line import Line, Slot
 from ambient_awareness.renderers.news import NEWS
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
-from ambient_awareness.state.news_log import IMPORTANCE
+from ambient_awareness.state.core.news_log import IMPORTANCE
 
 _PRIORITY = 5  # In the default profile it gives way before every released line.
 

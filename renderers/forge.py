@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.events.forge import Checks, ForgeStatus, PullRequest
 from ambient_awareness.events.git import Checkout
+from ambient_awareness.events.workspace import Checks, ForgeStatus, PullRequest
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, count_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.workspaces import workspace_at
+from ambient_awareness.state.workspace.workspaces import workspace_at
 
 _NAMED = 3
 

@@ -11,7 +11,7 @@ from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import read_fault, workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.subjects.git import about_stash
+from ambient_awareness.state.workspace.git import about_stash
 
 _FEWEST_CHANGES, _MOST_CHANGES = 3, 8
 _CHANGES_LENGTH = 160  # characters, past which no more are named

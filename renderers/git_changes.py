@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ambient_awareness.events.git import KIND_LISTS, PATH_LISTS, Checkout, Paths
 from ambient_awareness.renderers.escaping import path_end
-from ambient_awareness.state.litter import is_litter
+from ambient_awareness.state.workspace.litter import is_litter
 
 _STATES = (
     *("conflicted", "conflict markers staged"),

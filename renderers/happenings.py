@@ -7,10 +7,10 @@ from typing import Any
 
 from ambient_awareness.events.base import Event, Sample, owner_of
 from ambient_awareness.events.codec import UNWRITABLE, builtin_kinds
-from ambient_awareness.renderers.events import shown_fields
 from ambient_awareness.renderers.line import count_of, joined
+from ambient_awareness.renderers.stream import shown_fields
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.subjects.goals import percent_done
+from ambient_awareness.state.people.goals import percent_done
 
 _MAX_TOPICS = 4096
 _ROUTINE = {

@@ -9,7 +9,7 @@ from ambient_awareness.renderers.escaping import clean, untagged
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.news import MAX_NOTE
+from ambient_awareness.state.core.news import MAX_NOTE
 
 NEWLINE = weigh("\n")
 ESSENTIAL = 1000  # Lines from this priority up are never left out.
@@ -120,3 +120,8 @@ class Slot(NamedTuple):
             line.urgent = self.urgent
             line.is_extra = self.section in audience.profile.extras and not self.is_hosts
         return lines
+
+
+def fullness(percent: float) -> int:
+    """A gauge for something that can run out, which moves faster near the top."""
+    return round(min(percent, 100) + 2 * max(0, min(percent, 100) - 90))

@@ -5,10 +5,21 @@ from collections.abc import Iterator, Mapping
 from ambient_awareness.events import BackendHealth, GpuLoad
 from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import Line, Slot, first_of, joined
-from ambient_awareness.renderers.marks import fullness
+from ambient_awareness.renderers.line import Line, Slot, first_of, fullness, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.machine.baseline import own_baseline
+
+
+def baseline_lines(state: State, audience: Audience) -> Iterator[Line]:
+    if each := state.baseline or own_baseline(state):
+        stage = f"trained (cycle {each.cycle})" if each.cycle else "learning"
+        loss = None if each.loss is None else f"loss {each.loss:.3f}"
+        count = each.anomalies_24h
+        anomalies = None if count is None else f"{count} anomal{'y' if count == 1 else 'ies'}/24h"
+        gist = f"{bool(each.cycle)} {count}"
+        yield Line("baseline", "Baseline", joined([stage, loss, anomalies], ", "), gist=gist)
+
 
 _MOST_NAMED = 3
 
@@ -88,6 +99,7 @@ def _backend(report: BackendHealth) -> str:
 
 
 SLOTS = [
+    Slot("baseline", baseline_lines, place=210, priority=15),
     Slot("processes", processes_lines, place=110, priority=50),
     Slot("gpu", gpu_lines, place=180, priority=60),
     Slot("llm", llm_lines, place=190, priority=65, varies="for_owners"),

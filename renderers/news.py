@@ -6,11 +6,11 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import ESSENTIAL, Line, clipped, most_items
 from ambient_awareness.renderers.profiles import Profile
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.alerts import has_resolving_advice
+from ambient_awareness.state.alerts.problems import Alert
+from ambient_awareness.state.core.news import MAX_NOTE
+from ambient_awareness.state.core.news_log import Item
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.news_log import Item
-from ambient_awareness.state.subjects.alerts import has_resolving_advice
-from ambient_awareness.state.subjects.news import MAX_NOTE
-from ambient_awareness.state.subjects.problems import Alert
 
 NEWS = "since_last_chat"
 AGED_FROM = 600

@@ -3,27 +3,24 @@
 import re
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.renderers.alerts import interrupts_line
 from ambient_awareness.renderers.budget import Fitted, fit
-from ambient_awareness.renderers.interrupts import interrupts_line
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
 from ambient_awareness.renderers.news import NEWS, news_line, suits
+from ambient_awareness.renderers.people import RECENT
 from ambient_awareness.renderers.profiles import PROFILES, Audience, Profile
 from ambient_awareness.renderers.sections import own_lines
 from ambient_awareness.renderers.slots import BUILT_IN, SLOTS, label_of
-from ambient_awareness.renderers.turns import RECENT
+from ambient_awareness.state.alerts.interrupts import waiting_interrupts
+from ambient_awareness.state.core.news import unheard
+from ambient_awareness.state.core.news_log import Cursor, Item
+from ambient_awareness.state.core.users import private_news
 from ambient_awareness.state.model import SUBJECTS, State
-from ambient_awareness.state.news_log import Cursor, Item
-from ambient_awareness.state.subjects.files import recounted
-from ambient_awareness.state.subjects.interrupts import waiting_interrupts
-from ambient_awareness.state.subjects.news import unheard
-from ambient_awareness.state.subjects.retention import is_learned
-from ambient_awareness.state.subjects.users import private_news
-
-if TYPE_CHECKING:
-    from ambient_awareness.renderers.context import Reading
+from ambient_awareness.state.people.retention import is_learned
+from ambient_awareness.state.workspace.files import recounted
 
 _MAX_VIEWS = 256
 _SECONDS = re.compile(r"\ds\b")
@@ -46,10 +43,16 @@ class Page:
         self.hosts = {slot.section: slot for slot in extra}
         everyone = Audience(None, self.profile)
         self.extra_lines = [line for slot in extra for line in self.lines_of(slot, everyone)]
+        self.show(state)
+
+    def show(self, state: State) -> "Page":
+        """Only before anyone reads it. It forgets what was rendered of another state."""
+        self.state = state
         self._shared: dict[tuple[str, Profile], list[Line]] = {}
         self._views: dict[tuple[object, ...], View] = {}
         self._news_sections: set[str] | None = None
         self._later: Page | None = None
+        return self
 
     def at(self, now: float) -> "Page":
         """With its ages by the reader's clock, to the second. Any thread."""
@@ -61,10 +64,7 @@ class Page:
 
     def of(self, state: State) -> "Page":
         """For a variant of its state, on any thread: the host's lines stay as they are."""
-        page = copy(self)
-        page.state, page._shared, page._views, page._news_sections = state, {}, {}, None
-        page._later = None
-        return page
+        return copy(self).show(state)
 
     def lines_of(self, slot: Slot, audience: Audience) -> list[Line]:
         try:
@@ -179,7 +179,7 @@ class View:
         # Ages are shown to the second or to the minute, and may be behind by less than that.
         self.good_until = state.now + (1 if any(_SECONDS.search(e.text) for e in lines) else 60)
         self._fitted: tuple[object, Fitted] | None = None
-        self.whole: Reading | None = None  # The latest whole briefing, which holds for its second.
+        self.whole: Any = None  # Its reader's latest whole briefing, which holds for its second.
 
     @property
     def is_limited(self) -> bool:

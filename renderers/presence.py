@@ -8,8 +8,8 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, first_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.core.users import NOBODY, User
 from ambient_awareness.state.durations import HOUR, duration
-from ambient_awareness.state.subjects.users import NOBODY, User
 
 AWAY_AFTER = 300
 _NEVER = 2**36

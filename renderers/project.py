@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.events.project import Command, Packages, ProjectStatus, Runtime
+from ambient_awareness.events.workspace import Command, Packages, ProjectStatus, Runtime
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.workspaces import workspace_at
+from ambient_awareness.state.workspace.workspaces import workspace_at
 
 _NAMES, _FOLDERS, _RUNTIMES = 4, 3, 4
 _ALL = 10_000

@@ -12,8 +12,8 @@ from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import parse_duration
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.sections import NO_RECORD
+from ambient_awareness.state.people.section import Section
+from ambient_awareness.state.people.sections import NO_RECORD
 
 _AGE = re.compile(r"\b(?:\d+[smhd])+(?= ago\b)|(?<=\bsilent )(?:\d+[smhd])+\b")
 _MAX_AGES = 8

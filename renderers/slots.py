@@ -9,7 +9,7 @@ from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.renderers.line import Slot
 from ambient_awareness.renderers.news import NEWS
 from ambient_awareness.state.model import SUBJECTS
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 
 STALE = "Possibly out of date"
 

@@ -7,11 +7,11 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import ESSENTIAL, Line
 from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.slots import BUILT_IN, STALE
+from ambient_awareness.state.alerts.problems import standing
+from ambient_awareness.state.core.restarts import reports_in, restored_samples
+from ambient_awareness.state.core.sources import SourceRecord, condition, is_starting
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.model import SUBJECTS
-from ambient_awareness.state.subjects.problems import standing
-from ambient_awareness.state.subjects.restarts import reports_in, restored_samples
-from ambient_awareness.state.subjects.sources import SourceRecord, condition, is_starting
 
 # The sections that a source feeds, where that is not just the one of its name.
 _FEEDS = {

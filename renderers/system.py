@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from ambient_awareness.events import SystemLoad
 from ambient_awareness.renderers.alerts import is_said_in_alerts
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, first_of, joined
-from ambient_awareness.renderers.marks import fullness
+from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot, first_of, fullness, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.pain import PAIN_LASTS
+from ambient_awareness.state.alerts.problems import health
 from ambient_awareness.state.by_user import unscoped
+from ambient_awareness.state.core.keeping import latest
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.keeping import latest
-from ambient_awareness.state.subjects.pain import PAIN_LASTS
-from ambient_awareness.state.subjects.problems import health
 
 MAX_LISTED = 3
 

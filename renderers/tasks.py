@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from ambient_awareness.events import Task
-from ambient_awareness.events.tasks import UNKNOWN
+from ambient_awareness.events.workspace import UNKNOWN
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, untracked
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.tests import files_changed, is_current
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR, duration
-from ambient_awareness.state.subjects.tasks import changed_since
-from ambient_awareness.state.subjects.tests import may_have_suites, suites_of
-from ambient_awareness.state.suites import TaskRun
+from ambient_awareness.state.workspace.suites import TaskRun
+from ambient_awareness.state.workspace.tasks import changed_since
+from ambient_awareness.state.workspace.tests import may_have_suites, suites_of
 
 _DOUBTFUL_AFTER = 6 * HOUR
 

@@ -8,10 +8,10 @@ from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.renderers.workspace import workspace_label
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import DAY, duration
-from ambient_awareness.state.file_history import removed_unseen, reshaped_unseen
-from ambient_awareness.state.subjects.tests import changed_files
-from ambient_awareness.state.subjects.workspaces import workspace_at
-from ambient_awareness.state.suites import Suite
+from ambient_awareness.state.workspace.file_history import removed_unseen, reshaped_unseen
+from ambient_awareness.state.workspace.suites import Suite
+from ambient_awareness.state.workspace.tests import changed_files
+from ambient_awareness.state.workspace.workspaces import workspace_at
 
 _TIDYING = 1.0  # Seconds after its end in which a runner may still make and remove files.
 _MOST_SUITES = 3

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from ambient_awareness.events.files import FilesStatus, RecentFile
-from ambient_awareness.events.here import WorkspaceHost
+from ambient_awareness.events.workspace import FilesStatus, RecentFile, WorkspaceHost
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, Slot, count_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.subjects.workspaces import Workspace, workspace_at
+from ambient_awareness.state.workspace.workspaces import Workspace, workspace_at
 
 NOT_READ = "not read yet"
 _SMALL_PROJECT = 100  # Files. Up to here, the names and counts say how large it is.

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from ambient_awareness.renderers.context import Reading
+from ambient_awareness.conversation.marks import Seen, seen
+from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.renderers.line import Line
-from ambient_awareness.renderers.marks import Seen, seen
 from ambient_awareness.renderers.news import NEWS
 
 _AGE = re.compile(r"\b(?:\d+[smhd])+\b")

@@ -10,14 +10,14 @@ from typing import Any, TypeGuard
 import orjson
 
 from ambient_awareness.actors.storage.lines import event_fields, header_fields
-from ambient_awareness.config import ConfigLike
+from ambient_awareness.config.loading import ConfigLike
+from ambient_awareness.conversation.reader import Reader, user_name
+from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.alerts import AlertDecision
+from ambient_awareness.events.core import NewsErased
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
-from ambient_awareness.events.news import NewsErased
 from ambient_awareness.events.told import Told
-from ambient_awareness.reading import Reader, user_name
-from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.happenings import is_routine
 from ambient_awareness.scenarios.json_lines import ScenarioError
@@ -32,9 +32,9 @@ from ambient_awareness.scenarios.times import clock_time, stretch_of
 from ambient_awareness.scenarios.turns import LACKS_TURNS
 from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state import State
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.alerts.problems import health
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
-from ambient_awareness.state.subjects.problems import health
 
 MAX_EVENTS = 100_000
 _NEARBY = 32  # A turn that raced the fold read a state within this many events of its line.

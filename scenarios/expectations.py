@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.profiles import profile_named
 
 _KEYS = ("contains", "lacks", "health", "events", "user", "profile")

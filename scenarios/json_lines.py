@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.storage.lines import Pieces
+from ambient_awareness.config.text_files import NOT_TEXT, as_text, is_gzipped, is_text
 from ambient_awareness.scenarios.limits import Allowance
-from ambient_awareness.textfiles import NOT_TEXT, as_text, is_gzipped, is_text
 
 MAX_LINE = 1 << 20
 MAX_DEPTH = 32

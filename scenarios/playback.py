@@ -5,18 +5,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ambient_awareness import events
-from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.config.loading import ConfigLike, load_config
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, Decision
-from ambient_awareness.events.clock import ClockStepped
+from ambient_awareness.events.core import ClockStepped, Settings
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.simulation import Simulation, Start
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.alerts import TIMED_OUT, alert_of, recounted
+from ambient_awareness.state.alerts.alerts import TIMED_OUT, alert_of, recounted
+from ambient_awareness.state.people.section import Section
 
 _MAX_OPEN_TURNS = 10_000
 

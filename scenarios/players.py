@@ -5,18 +5,18 @@ from typing import Any
 
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
-from ambient_awareness.config import Config, ConfigLike, load_config
+from ambient_awareness.config.loading import Config, ConfigLike, load_config
+from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import DEFAULT_USER, LAST_TIME
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.plugins import load_plugins
 from ambient_awareness.scenarios.expectations import check_keys
 from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.playback import Playback, Rerun
 from ambient_awareness.scenarios.simulation import DEFAULT_START, Simulation, read_start
 from ambient_awareness.scenarios.times import line_time
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import load_state
 from ambient_awareness.state.upcast import format_of, upcast
 

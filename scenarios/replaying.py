@@ -9,14 +9,14 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from ambient_awareness.config import ConfigLike, load_config
+from ambient_awareness.config.loading import ConfigLike, load_config
+from ambient_awareness.config.plugins import load_plugins
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events import Event, told
 from ambient_awareness.events.alerts import AlertDecision
 from ambient_awareness.events.base import did_you_mean
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.plugins import load_plugins
-from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
@@ -28,7 +28,7 @@ from ambient_awareness.scenarios.times import stop_time
 from ambient_awareness.scenarios.turns import read_told
 from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 
 # A long file must not fill the memory with what is said about it.
 MAX_KEPT = 100

@@ -8,13 +8,13 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.storage.lines import line_of
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events import Configured, SourcePolled
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.events.core import Settings
 from ambient_awareness.scenarios import private_parts
 from ambient_awareness.scenarios.replaying import Run
 from ambient_awareness.scenarios.watcher import Watcher
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import dump_part
 
 _NEEDED = ("now", "settings", "machine_zone", "runs", "custom")

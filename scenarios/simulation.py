@@ -6,27 +6,24 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from ambient_awareness.config import ConfigLike, load_config
-from ambient_awareness.conversation import Conversation
-from ambient_awareness.engine import Engine
+from ambient_awareness.actors.location.locator import Locator
+from ambient_awareness.config.loading import ConfigLike, load_config
+from ambient_awareness.config.plugins import load_plugins
+from ambient_awareness.conversation.briefing import Briefing
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
-from ambient_awareness.events.alerts import Investigator
+from ambient_awareness.events.alerts import Investigator, Remedy
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.codec import UnknownKind
-from ambient_awareness.events.expiry import ExpiryDue
+from ambient_awareness.events.core import ExpiryDue, JobPlan, Settings
 from ambient_awareness.events.fields import LAST_TIME, offset_of, parse_time
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.jobs import JobPlan
-from ambient_awareness.events.remedies import Remedy
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.location.locator import Locator
-from ambient_awareness.plugins import load_plugins
-from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.alerts import time_out
 from ambient_awareness.state.folding import step
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.alerts import time_out
+from ambient_awareness.state.people.section import Section
 
 Start = datetime | str | float
 DEFAULT_START = "2026-01-01T12:00:00+00:00"

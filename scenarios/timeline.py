@@ -7,7 +7,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.scenarios.changes import Changes, all_but_ages
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.watcher import Watcher
-from ambient_awareness.state.subjects.presence import zone_of
+from ambient_awareness.state.people.presence import zone_of
 
 
 @dataclass(frozen=True)

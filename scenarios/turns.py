@@ -27,26 +27,26 @@ class RecordedTurn:
     at: float
     zone: str
     prompt: str | None
-    _parts: tuple[Told, ...] = field(repr=False)
+    parts: tuple[Told, ...] = field(repr=False)
 
     @property
     def context(self) -> str | None:
         """Its `turn.context`: the last, if a call was tried again. `None` if it began elsewhere."""
-        return next((each.text for each in reversed(self._parts) if not each.is_update), None)
+        return next((each.text for each in reversed(self.parts) if not each.is_update), None)
 
     @property
     def updates(self) -> tuple[str, ...]:
-        return tuple(each.text for each in self._parts if each.is_update)
+        return tuple(each.text for each in self.parts if each.is_update)
 
     @property
     def sent(self) -> tuple[str, ...]:
         """Each text as the model got it, in order. From an integration that is a whole block."""
-        return tuple(each.sent for each in self._parts if each.is_sent)
+        return tuple(each.sent for each in self.parts if each.is_sent)
 
     @property
     def tokens(self) -> int:
         """Of all that was `sent`, by the library's cautious count."""
-        return tokens_sent(self._parts)
+        return tokens_sent(self.parts)
 
 
 def tokens_sent(parts: Iterable[Told]) -> int:
@@ -96,7 +96,7 @@ def recorded_turns(
                 at=first.at,
                 zone=zones[turn],
                 prompt=prompts.get(turn),
-                _parts=tuple(told_in_it),
+                parts=tuple(told_in_it),
             )
         )
     return sorted(turns, key=lambda each: each.at)

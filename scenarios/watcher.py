@@ -1,8 +1,8 @@
 """What follows a replay from the inside."""
 
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events import Event
 from ambient_awareness.events.told import Told
-from ambient_awareness.renderers.briefing import Briefing
 from ambient_awareness.scenarios.players import Player
 from ambient_awareness.scenarios.simulation import Simulation
 

@@ -12,8 +12,8 @@ from ambient_awareness.actors.sources.git.repository import Repository
 from ambient_awareness.actors.sources.watching import throttle
 from ambient_awareness.actors.storage import store, writer
 from ambient_awareness.actors.storage.rows import Rows
-from ambient_awareness.state import file_history
 from ambient_awareness.state.snapshot import differences, dump_part
+from ambient_awareness.state.workspace import file_history
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 CONFIG = {"sources": ["git", "files"]}

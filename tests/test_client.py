@@ -15,8 +15,8 @@ import uvicorn
 from starlette.applications import Starlette
 
 from ambient_awareness import InvalidEvent, Section, connect, events
-from ambient_awareness.blocks import _sign
-from ambient_awareness.renderers.marks import reader_key
+from ambient_awareness.conversation.blocks import _sign
+from ambient_awareness.conversation.marks import reader_key
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
 from ambient_awareness.testing import ManualClock
@@ -188,7 +188,7 @@ def test_an_event_from_before_an_erasure_does_not_bring_the_user_back(make, tmp_
 
 
 def test_a_server_of_another_version_is_refused(live, monkeypatch):
-    monkeypatch.setattr("ambient_awareness.client.transport.__version__", "9.9.9")
+    monkeypatch.setattr("ambient_awareness.api.client.transport.__version__", "9.9.9")
     with serving(live()) as url, pytest.raises(ConnectionError, match=r"9\.9\.9"):
         connect(url, TOKEN, timeout=20)
     with serving(None, app=Starlette()) as url, pytest.raises(ConnectionError, match="version"):

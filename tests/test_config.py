@@ -3,7 +3,7 @@ import traceback
 import pytest
 
 from ambient_awareness import Config
-from ambient_awareness.config import ConfigError, load_config
+from ambient_awareness.config.loading import ConfigError, load_config
 
 SECRET = "hunter2-zx9"
 

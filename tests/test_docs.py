@@ -11,8 +11,8 @@ from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.renderers.slots import BUILT_IN, SLOTS
 from ambient_awareness.server import create_app
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.problems import Alert
-from ambient_awareness.state.subjects.users import User
+from ambient_awareness.state.alerts.problems import Alert
+from ambient_awareness.state.core.users import User
 
 ROOT = Path(__file__).parent.parent
 PAGES = [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ambient_awareness.extras import MissingExtra, how_to_install, needs_extra, too_old
+from ambient_awareness.config.extras import MissingExtra, how_to_install, needs_extra, too_old
 
 
 def floor(extra):

@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.location.visit_file import path_of
+from ambient_awareness.actors.location.visit_file import path_of
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.snapshot import dump_state, load_state
 from ambient_awareness.testing import ManualClock

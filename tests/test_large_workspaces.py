@@ -10,7 +10,7 @@ import pytest
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.files import reporting, source
-from ambient_awareness.state.file_history import changed_after
+from ambient_awareness.state.workspace.file_history import changed_after
 
 FILES = {"sources": ["files"]}
 

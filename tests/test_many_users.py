@@ -8,9 +8,9 @@ import pytest
 
 from ambient_awareness import connect, events
 from ambient_awareness.scenarios import replay
-from ambient_awareness.state.exchanges import Exchange
-from ambient_awareness.state.subjects.news import MAX_SHARED
-from ambient_awareness.state.subjects.users import User
+from ambient_awareness.state.core.exchanges import Exchange
+from ambient_awareness.state.core.news import MAX_SHARED
+from ambient_awareness.state.core.users import User
 from ambient_awareness.state.trie import Trie
 from ambient_awareness.testing import Simulation
 from tests.test_client import TOKEN, serving

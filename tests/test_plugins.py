@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness import Section, events
-from ambient_awareness.config import ConfigError
+from ambient_awareness.config.loading import ConfigError
 from ambient_awareness.scenarios import replay
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "log-errors"

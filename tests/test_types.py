@@ -16,8 +16,8 @@ from pydantic import TypeAdapter
 import ambient_awareness
 from ambient_awareness import BriefingData, Section, Status, connect, events
 from ambient_awareness.client import ClientStatus
+from ambient_awareness.conversation import briefing_data
 from ambient_awareness.events import git as git_events
-from ambient_awareness.renderers import briefing_data
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.scenarios import replay
 from tests.formats.host import EXTENSIONS

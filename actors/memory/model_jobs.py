@@ -14,7 +14,7 @@ from ambient_awareness.events import Event, Note
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.durations import DAY
-from ambient_awareness.state.subjects.retention import LEARNED
+from ambient_awareness.state.people.retention import LEARNED
 
 # For each job: the kind of its results, how they are told, and what the model is asked.
 TASKS = {

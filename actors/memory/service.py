@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ambient_awareness.actors.jobs import Job
+from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.hosted import Hosted
 from ambient_awareness.actors.memory.maintenance_jobs import MaintenanceJobs
@@ -16,11 +17,10 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.database import StoreError
-from ambient_awareness.config import Config
+from ambient_awareness.config.loading import Config
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import zone_named
-from ambient_awareness.location.locator import Locator
-from ambient_awareness.state.subjects.presence import zone_of
+from ambient_awareness.state.people.presence import zone_of
 
 Work = Callable[[Job], None]
 

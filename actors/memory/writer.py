@@ -3,6 +3,7 @@
 import os
 
 from ambient_awareness import events
+from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.hosted import Hosted
 from ambient_awareness.actors.memory.system import Message, Recollection, Reply
@@ -10,9 +11,8 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import FrozenDict
-from ambient_awareness.location.locator import Locator
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.retention import kept_from, words_kept_from
+from ambient_awareness.state.people.retention import kept_from, words_kept_from
 
 _RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
 

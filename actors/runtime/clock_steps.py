@@ -6,7 +6,7 @@ from ambient_awareness.actors.runtime.clock import Clock
 from ambient_awareness.actors.runtime.mailbox import Barrier
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.clock import ClockStepped
+from ambient_awareness.events.core import ClockStepped
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.lateness import Dated
 

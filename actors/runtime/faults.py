@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
-from ambient_awareness.events.log import log
+from ambient_awareness.events.log import describe, is_ours, log
 from ambient_awareness.events.masking import safe_text
 
 T = TypeVar("T")
@@ -13,23 +13,6 @@ T = TypeVar("T")
 HUNG = "has not returned"
 
 _MAX_FAULTS = 256
-
-
-def _is_ours(error: object) -> bool:
-    """The library's own errors explain themselves."""
-    return type(error).__module__.startswith("ambient_awareness.")
-
-
-def describe(error: BaseException) -> str:
-    """One masked line. Even an exception's `__str__` is foreign code."""
-    try:
-        detail = " ".join(safe_text(str(error)).split())
-    except BaseException:
-        detail = ""
-    kind = type(error)
-    if not (detail and _is_ours(error)):
-        detail = f"{kind.__name__}: {detail}" if detail else kind.__name__
-    return safe_text(detail, 300)
 
 
 def attempt(call: Callable[[], T]) -> tuple[T | None, BaseException | None]:
@@ -62,7 +45,7 @@ class Faults:
             frames = [] if isinstance(error, str) else traceback.extract_tb(error.__traceback__)
             where = (
                 f" (at {frames[-1].filename}:{frames[-1].lineno})"
-                if frames and not _is_ours(error)
+                if frames and not is_ours(error)
                 else ""
             )
             log.warning("%s: %s%s", name, text, where)

@@ -11,9 +11,9 @@ from ambient_awareness.actors.runtime.faults import HUNG, Faults
 from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.sections import SectionStuck
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.sections import FAILED, as_problems
+from ambient_awareness.events.core import SectionStuck
+from ambient_awareness.state.people.section import Section
+from ambient_awareness.state.people.sections import FAILED, as_problems
 
 T = TypeVar("T")
 

@@ -61,9 +61,11 @@ class Client:
 
         def send() -> None:
             try:
-                attempt.answer = self._send(attempt, urlsplit(url), timeout, body, headers)
+                answer = self._send(attempt, urlsplit(url), timeout, body, headers)
             except Exception as error:
-                attempt.answer = Answer(0, _in_words(error))
+                answer = Answer(0, _in_words(error))
+            if not attempt.over.is_set():  # A reply that `end` has cut off can pass for whole.
+                attempt.answer = answer
             attempt.over.set()
 
         # urllib3's time-outs cover neither a name's look-up nor a reply that drips.

@@ -20,16 +20,15 @@ from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.storage.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.config import Config
+from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Event, FilesTouched, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.clock import ZoneChanged
-from ambient_awareness.events.expiry import ExpiryDue
+from ambient_awareness.events.core import ExpiryDue, ZoneChanged
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.sources import RULE_SOURCE
+from ambient_awareness.state.core.sources import RULE_SOURCE
 
 if TYPE_CHECKING:
-    from ambient_awareness.actors.webhook import WebhookActor
+    from ambient_awareness.actors.webhook.sending import WebhookActor
 
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0  # Each step of a stop gets a multiple of this.
@@ -67,8 +66,8 @@ class Loop:
         """Even with no webhook, as an erasure must reach what an earlier run left waiting."""
         hook, faults = self._config.webhook, self._wiring.faults
         if hook or (path and os.path.exists(path)):
-            from ambient_awareness.actors.webhook import WebhookActor
-            from ambient_awareness.actors.webhook_outbox import Outbox
+            from ambient_awareness.actors.webhook.outbox import Outbox
+            from ambient_awareness.actors.webhook.sending import WebhookActor
 
             outbox = Outbox(path, faults)
             self._writers.insert(0, outbox)

@@ -6,8 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.expiry import ExpiryDue
-from ambient_awareness.events.sections import SectionStuck
+from ambient_awareness.events.core import ExpiryDue, SectionStuck
 from ambient_awareness.state.lateness import Dated
 
 MERGE_FROM = 1024

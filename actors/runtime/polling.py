@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ambient_awareness.actors.runtime.clock import Timers
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source, Unavailable
 from ambient_awareness.events import Event, InvalidEvent, SourceFailed, SourcePolled
-from ambient_awareness.events.sources import SourceBehind
+from ambient_awareness.events.core import SourceBehind
+from ambient_awareness.events.log import describe
 from ambient_awareness.state import State
 
 Emit = Callable[[Event | Mapping[str, Any], str], bool]

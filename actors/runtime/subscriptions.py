@@ -16,7 +16,7 @@ from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.events import AlertEscalated, Event
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.alerts import standing_escalations
+from ambient_awareness.state.alerts.alerts import standing_escalations
 
 if TYPE_CHECKING:
     import asyncio

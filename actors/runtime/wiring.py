@@ -11,20 +11,18 @@ from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.actors.runtime.mailbox import Mailbox
 from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.conversation.reader import Reader
 from ambient_awareness.events import Event
-from ambient_awareness.events.alerts import Investigator
+from ambient_awareness.events.alerts import ClaimAnswered, ClaimAsked, Investigator, Remedy
 from ambient_awareness.events.base import Expiring
 from ambient_awareness.events.bus import Bus
-from ambient_awareness.events.claims import ClaimAnswered, ClaimAsked
 from ambient_awareness.events.codec import UnknownKind
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.origin import ACTOR
-from ambient_awareness.events.remedies import Remedy
-from ambient_awareness.reading import Reader
 from ambient_awareness.state.lateness import noting_date
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 
 
 class Wiring:

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ambient_awareness.actors.runtime.http import Client
-from ambient_awareness.config_tables import Backend
+from ambient_awareness.config.tables import Backend
 from ambient_awareness.events import BackendHealth
-from ambient_awareness.state.subjects.backends import models_failed
+from ambient_awareness.state.machine.backends import models_failed
 
 _ROUTES = {"vllm": "/health", "llama.cpp": "/health", "ollama": "/api/version"}
 _MAX_REPLY = 1 << 20

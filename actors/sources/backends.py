@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Context, LiveSource, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
-from ambient_awareness.config_tables import Backend
+from ambient_awareness.config.tables import Backend
 from ambient_awareness.events import BackendHealth
 
 if TYPE_CHECKING:

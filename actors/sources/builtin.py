@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.watching import Watcher
-from ambient_awareness.config import SOURCES, Config
+from ambient_awareness.config.loading import SOURCES, Config
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.masking import safe_name
 

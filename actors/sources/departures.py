@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.sources.base import Context, Source
 from ambient_awareness.events import Event
-from ambient_awareness.location.locator import Locator
 
 SAVE_EVERY = 900
 

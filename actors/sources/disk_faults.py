@@ -6,7 +6,7 @@ from pathlib import Path
 from ambient_awareness.actors.sources.disks import Disks, is_disk, is_read_only
 from ambient_awareness.actors.sources.mounts import Mount, listed_mounts
 from ambient_awareness.events import SystemLoad
-from ambient_awareness.events.system import DiskFault
+from ambient_awareness.events.machine import DiskFault
 
 POLLS_TO_CONFIRM = 2
 GONE_LASTS_S = 3600  # For a disk that is not in fstab, which someone may have meant to unmount.

@@ -8,8 +8,8 @@ from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.events import Event, RuleChecked
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects.sources import RULE_SOURCE
+from ambient_awareness.state.core.sources import RULE_SOURCE
+from ambient_awareness.state.people.section import Section
 
 
 class FunctionSource(LiveSource):

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from ambient_awareness.actors.sources.cgroup import Cgroups
 from ambient_awareness.actors.sources.mounts import read_mounts
-from ambient_awareness.events.here import WorkspaceHost
+from ambient_awareness.events.workspace import WorkspaceHost
 
 _PROC = Path("/proc")
 _CONTAINER_FILES = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container")

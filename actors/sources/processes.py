@@ -19,7 +19,7 @@ from ambient_awareness.actors.sources.process_table import (
     our_processes,
     read_process,
 )
-from ambient_awareness.config_tables import Watch
+from ambient_awareness.config.tables import Watch
 from ambient_awareness.events import Event, ProcessHealth, ProcessLoad, SystemLoad
 from ambient_awareness.events.frozen import FrozenDict
 from ambient_awareness.state import State

@@ -15,7 +15,7 @@ from ambient_awareness.actors.sources.disks import read_disks
 from ambient_awareness.actors.sources.mounts import read_mounts
 from ambient_awareness.events import SystemLoad
 from ambient_awareness.events.frozen import FrozenDict
-from ambient_awareness.state.subjects.rules import named_mounts
+from ambient_awareness.state.alerts.rules import named_mounts
 
 
 class SystemSource(Source):

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from ambient_awareness.actors.location.geometry import Point
+from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.sources.base import Context, LiveSource
-from ambient_awareness.config_tables import WeatherService
+from ambient_awareness.config.tables import WeatherService
 from ambient_awareness.events import Event, LocalWeather
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.location.geometry import Point
-from ambient_awareness.location.locator import Locator
 
 if TYPE_CHECKING:
     from ambient_awareness.actors.runtime.http import Client

@@ -9,7 +9,7 @@ from typing import Any
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import Rows
 from ambient_awareness.state import State
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 
 
 def read_copy(folder: Path, extensions: Sequence[Section[Any]]) -> tuple[State | None, str | None]:

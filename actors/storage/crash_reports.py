@@ -12,10 +12,10 @@ from typing import Any
 import orjson
 
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.actors.storage.private_files import create_privately
 from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.link.locks import try_lock
-from ambient_awareness.private_files import create_privately
 
 _SUFFIX = ".will"
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.runtime.file_systems import shared_kind
+from ambient_awareness.events.log import describe
 from ambient_awareness.link.folders import make_store
 
 FILE = "ambient.db"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from ambient_awareness.private_files import replace_privately
+from ambient_awareness.actors.storage.private_files import replace_privately
 
 _FILE = "erasures.json"
 _MAX_KEPT = 10_000

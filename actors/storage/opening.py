@@ -12,11 +12,11 @@ from ambient_awareness.actors.storage.hand_over import claim
 from ambient_awareness.actors.storage.recorder import Recorder
 from ambient_awareness.actors.storage.store import Store
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.config import Config
+from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Configured
 from ambient_awareness.state import State
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.restoring import after_loss, restore, with_investigations_cut_short
-from ambient_awareness.state.section import Section
 
 Location = str | os.PathLike[str] | None
 

@@ -14,13 +14,13 @@ from ambient_awareness.actors.storage.lines import joined, line_of
 from ambient_awareness.actors.storage.parts import Parts, lines_in
 from ambient_awareness.events import Event, InvalidEvent, UserErased, told
 from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.core import NewsErased
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import parse_time
-from ambient_awareness.events.news import NewsErased
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.retention import holds_words, without_words
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import differences, dump_part, load_state
-from ambient_awareness.state.subjects.retention import holds_words, without_words
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import format_of, upcast
 

@@ -21,7 +21,7 @@ from ambient_awareness.actors.storage.lines import (
 from ambient_awareness.actors.storage.parts import Parts
 from ambient_awareness.actors.storage.purging import Purger
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.config import Config
+from ambient_awareness.config.loading import Config
 from ambient_awareness.events import (
     Configured,
     Event,
@@ -34,9 +34,9 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.retention import words_kept_from
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
-from ambient_awareness.state.subjects.retention import words_kept_from
 
 MAX_WAITING = 200_000
 

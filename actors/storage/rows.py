@@ -11,11 +11,11 @@ import orjson
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
-from ambient_awareness.state.file_rows import ROW_TYPES, bare
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state, loaded_early
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
+from ambient_awareness.state.workspace.file_rows import ROW_TYPES, bare
 
 RUN = "run"  # A row that says which run wrote last.
 SET_ASIDE = "set_aside"  # A table like `state`, made when it is first needed.

@@ -14,11 +14,11 @@ import orjson
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.actors.storage.crash_reports import release_crash_reports
 from ambient_awareness.actors.storage.database import make_folder
+from ambient_awareness.actors.storage.private_files import create_privately
 from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
 from ambient_awareness.events import InvalidEvent, Note
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.private_files import create_privately
 from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 
 MAX_FILES = 1000

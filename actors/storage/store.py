@@ -9,17 +9,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, write_rows
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events import Event, SourcePolled, UserErased
-from ambient_awareness.events.files import FilesStatus
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import GitStatus
-from ambient_awareness.events.log import log
+from ambient_awareness.events.log import describe, log
+from ambient_awareness.events.workspace import FilesStatus
 from ambient_awareness.state import State
-from ambient_awareness.state.section import Section
+from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import (
     differences,
     dump_custom,

@@ -61,7 +61,7 @@ class App:
 
 @contextmanager
 def _running(address: str) -> Iterator[None]:
-    from ambient_awareness.actors.runtime.faults import describe
+    from ambient_awareness.events.log import describe
 
     # The current folder may be a workspace, which must not gain a `__pycache__`.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True

@@ -7,10 +7,10 @@ import sys
 
 import click
 
-from ambient_awareness import __version__
 from ambient_awareness.cli import agents, daemon, emit, fleet, live, replay, run, serve, setup
 from ambient_awareness.cli.wording import cause_of, one_line
-from ambient_awareness.extras import MissingExtra
+from ambient_awareness.config.extras import MissingExtra
+from ambient_awareness.link.version import __version__
 
 _COMMANDS = [
     *(live.brief, live.status, live.watch, live.record, emit.emit, run.run, replay.replay),

@@ -20,7 +20,7 @@ def _say(text: str) -> None:
 
 
 def _fields(turn: RecordedTurn) -> dict[str, Any]:
-    from ambient_awareness.renderers.briefing import iso
+    from ambient_awareness.conversation.briefing import iso
 
     names = ("id", "user", "profile", "prompt", "tokens", "context", "updates", "sent")
     return {"at": iso(turn.at)} | {name: getattr(turn, name) for name in names}
@@ -29,7 +29,7 @@ def _fields(turn: RecordedTurn) -> dict[str, Any]:
 def list_turns(
     files: tuple[str, ...], form: str, since: str | None, until: str | None, user: str | None
 ) -> int:
-    from ambient_awareness.reading import user_name
+    from ambient_awareness.conversation.reader import user_name
     from ambient_awareness.renderers.escaping import legible
     from ambient_awareness.scenarios import recorded_turns
     from ambient_awareness.scenarios.times import clock_time, stretch_of
@@ -77,7 +77,7 @@ def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
     _say(f"Turn {legible(turn.id)} of {legible(turn.user)}, in the profile {legible(turn.profile)}")
     if turn.context is None:
         _say("Its context is not here. It may be in an earlier part, or under another id.")
-    for part in turn._parts:
+    for part in turn.parts:
         what = "update" if part.is_update else "context"
         outcome = "" if part.is_sent else ": nothing was new, so nothing was sent"
         _say(f"--- {clock_time(part.at, turn.zone)} {what}{outcome}")
@@ -88,7 +88,7 @@ def print_turn(files: tuple[str, ...], form: str, id: str) -> int:
 
 
 def write_page(files: tuple[str, ...], out: str, **arguments: Any) -> int:
-    from ambient_awareness.pages.recording import recording_page
+    from ambient_awareness.scenarios.pages.recording import recording_page
 
     _check_target(out, files)
     _write(out, recording_page(files, _say, **arguments).encode())

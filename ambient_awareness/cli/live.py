@@ -69,7 +69,7 @@ def brief(
     store: str | None,
 ) -> None:
     """Print the briefing for this machine and each PATH (default: this folder)."""
-    from ambient_awareness.renderers.briefing import in_form
+    from ambient_awareness.conversation.briefing import in_form
     from ambient_awareness.service.local_pass import one_pass
 
     # `quick` has asked the server and the daemon, if they can answer with these options.

@@ -59,7 +59,7 @@ profile = click.option(
 
 def layered(paths: tuple[str, ...], given: str | None, app: App) -> Config:
     """The config files' settings. The project is that of the first path, and with none is none."""
-    from ambient_awareness.config import load_layers
+    from ambient_awareness.config.loading import load_layers
     from ambient_awareness.renderers.slots import section_names
 
     project = project_of(paths[0]) if paths else None

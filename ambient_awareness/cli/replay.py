@@ -103,7 +103,7 @@ def _play(
     show_events: bool,
 ) -> int:
     from ambient_awareness import scenarios
-    from ambient_awareness.renderers.briefing import in_form
+    from ambient_awareness.conversation.briefing import in_form
 
     if show_events:
         arguments["on_event"] = lambda event: print(options.as_json(_fields(event), indent=False))
@@ -148,8 +148,8 @@ def _progress(file: str, *, wanted: bool) -> Iterator[Callable[[int], None] | No
 
 
 def _fields(event: Event) -> dict[str, Any]:
-    from ambient_awareness.renderers.briefing import iso
-    from ambient_awareness.renderers.events import shown_fields
+    from ambient_awareness.conversation.briefing import iso
+    from ambient_awareness.renderers.stream import shown_fields
 
     return shown_fields(event) | {"at": iso(event.at or 0)}
 

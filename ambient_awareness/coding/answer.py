@@ -6,17 +6,17 @@ from typing import Any
 
 import orjson
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.calls import Reply, Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.own_runs import runs_of
 from ambient_awareness.coding.telling import Telling
+from ambient_awareness.conversation.marks import read_mark, write_mark
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.renderers.marks import read_mark, write_mark
 from ambient_awareness.state import State
 
 _MOST_RUNS = 4

@@ -8,13 +8,13 @@ from math import inf
 from typing import NamedTuple
 
 from ambient_awareness.coding.claims import Claim
-from ambient_awareness.events.files import FileEntry
 from ambient_awareness.events.frozen import EMPTY, evolve
+from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state import State
-from ambient_awareness.state.file_history import UNKNOWN_CONTENT, entries_in
-from ambient_awareness.state.news_log import LOW, Cursor, Item
-from ambient_awareness.state.subjects.files import unheard_files
-from ambient_awareness.state.subjects.workspaces import Change
+from ambient_awareness.state.core.news_log import LOW, Cursor, Item
+from ambient_awareness.state.workspace.file_history import UNKNOWN_CONTENT, entries_in
+from ambient_awareness.state.workspace.files import unheard_files
+from ambient_awareness.state.workspace.workspaces import Change
 
 _OWN = "own"
 _DURING = "while your command ran"

@@ -5,13 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.reader import Reading, read_project
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.conversation import reading as context
+from ambient_awareness.conversation.briefing import Briefing
+from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import FrozenDict, evolve
-from ambient_awareness.events.project import ProjectStatus
-from ambient_awareness.reading import user_name
-from ambient_awareness.renderers import context
-from ambient_awareness.renderers.briefing import Briefing
+from ambient_awareness.events.workspace import ProjectStatus
 from ambient_awareness.state import State
 
 PATIENCE = 0.5  # Seconds to wait for what has just happened to be seen.

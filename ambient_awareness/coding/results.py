@@ -10,7 +10,7 @@ from ambient_awareness.coding.outputs.result import Result
 from ambient_awareness.coding.runners import could_not_start, invocation, script_scope
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.terminal import without_sequences
-from ambient_awareness.events.tests import Scope
+from ambient_awareness.events.workspace import Scope
 
 _READERS = {
     "pytest": python.pytest,

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from ambient_awareness.events.tests import Scope
+from ambient_awareness.events.workspace import Scope
 
 
 class _Runner(NamedTuple):

@@ -8,20 +8,20 @@ from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait, note_written
-from ambient_awareness.engine import Engine
+from ambient_awareness.conversation.engine import Engine
+from ambient_awareness.conversation.look import LocalLook
+from ambient_awareness.conversation.look import Request as TurnRequest
+from ambient_awareness.conversation.marks import Mark, read_mark, seen, write_mark
+from ambient_awareness.conversation.reading import Reading
+from ambient_awareness.conversation.turn import Turn
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.look import LocalLook
-from ambient_awareness.look import Request as TurnRequest
-from ambient_awareness.renderers.context import Reading
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.marks import Mark, read_mark, seen, write_mark
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.state import State
-from ambient_awareness.state.news_log import Cursor, cursor_after
-from ambient_awareness.state.subjects.users import NOBODY
-from ambient_awareness.turn import Turn
+from ambient_awareness.state.core.news_log import Cursor, cursor_after
+from ambient_awareness.state.core.users import NOBODY
 
 RECENT = 3600  # A new conversation hears this much of the news that others have heard.
 

@@ -21,7 +21,7 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
         return {"text": "", "session": session | {"unconfirmed": None}}
     deadline.go_on_in_a_child()
     wait_for_turn(store, _TURN_WAIT)
-    from ambient_awareness.config import load_layers
+    from ambient_awareness.config.loading import load_layers
     from ambient_awareness.service import old_stores
     from ambient_awareness.service.local_pass import one_pass
     from ambient_awareness.service.operations import Operations

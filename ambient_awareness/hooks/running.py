@@ -95,7 +95,7 @@ def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:
         return last
     found: dict[str, Any] = {}
     if versions:
-        from ambient_awareness import config_files
+        from ambient_awareness.config import files as config_files
 
         found = config_files.settings(project, config)
     return {

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from ambient_awareness.actors.investigations import Advice, Investigation
-from ambient_awareness.conversation import Conversation
-from ambient_awareness.engine import MissingUser as MissingUser
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.engine import MissingUser as MissingUser
 from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.service.tools import Caller, tools_for
 
 # The word as a label at the start of any line, whatever Markdown a model puts around it.
 _UNRESOLVED = re.compile(

@@ -8,10 +8,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired
 
-from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
-from ambient_awareness.conversation import Conversation
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.config.extras import needs_extra
+from ambient_awareness.conversation import messages as shapes
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.recent import Recent
 from ambient_awareness.integrations.common import (
     activity,
     advice_from,
@@ -21,8 +22,7 @@ from ambient_awareness.integrations.common import (
 )
 from ambient_awareness.integrations.langchain_moments import AtTheEnd, Edit, Ending, at_the_model
 from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
-from ambient_awareness.integrations.tools import Caller
-from ambient_awareness.recent import Recent
+from ambient_awareness.service.tools import Caller
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse

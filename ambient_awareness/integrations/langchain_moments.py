@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import fields
 from typing import Any, NamedTuple, cast
 
-from ambient_awareness.engine import Engine
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.config.extras import needs_extra
+from ambient_awareness.conversation.engine import Engine
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import ModelRequest

@@ -8,10 +8,11 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from ambient_awareness import messages as shapes
 from ambient_awareness.actors.investigations import Advice, Investigation
-from ambient_awareness.conversation import Conversation
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.config.extras import needs_extra
+from ambient_awareness.conversation import messages as shapes
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.recent import Recent
 from ambient_awareness.integrations.common import (
     activity,
     advice_from,
@@ -20,8 +21,7 @@ from ambient_awareness.integrations.common import (
     resolve_user,
 )
 from ambient_awareness.integrations.runs import Briefer, Placement, Run, Tools
-from ambient_awareness.integrations.tools import Caller
-from ambient_awareness.recent import Recent
+from ambient_awareness.service.tools import Caller
 
 with needs_extra("openai-agents"):
     from agents import (
@@ -99,7 +99,7 @@ class AwarenessRunner:
     def _begin(self, input: Any, options: dict[str, Any]) -> "_Run":
         context, caller = options.get("context"), _CALLER.get()
         if context is None and isinstance(input, RunState):
-            context = getattr(input._context, "context", None)
+            context = getattr(input._context, "context", None)  # noqa: SLF001  (no public way)
         found = self._user_of(context)
         user = resolve_user(caller.user if caller and found is None else found)
         human = options.pop("human", True) and field_of(context, "human") is not False

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any, Self
 
 from ambient_awareness.actors.investigations import Advice, Investigation
-from ambient_awareness.conversation import Conversation
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.config.extras import needs_extra
+from ambient_awareness.conversation.calls import Conversation
 from ambient_awareness.integrations.common import (
     activity,
     advice_from,
@@ -17,8 +17,8 @@ from ambient_awareness.integrations.common import (
     resolve_user,
 )
 from ambient_awareness.integrations.runs import Briefer, Note, Placement, Run, Tools
-from ambient_awareness.integrations.tools import Caller
 from ambient_awareness.renderers.escaping import without_tags
+from ambient_awareness.service.tools import Caller
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import Agent, AgentRunResult, DeferredToolRequests, RunContext

@@ -7,13 +7,13 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypedDict, get_args
 
-from ambient_awareness.blocks import History, ModelCall
-from ambient_awareness.conversation import Conversation
+from ambient_awareness.conversation.blocks import History, ModelCall
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.look import Request
+from ambient_awareness.conversation.recent import Recent
+from ambient_awareness.conversation.turn import Turn
 from ambient_awareness.integrations.common import resolve_user
-from ambient_awareness.integrations.tools import TOOL_SECTIONS, Caller, shown_to, tools_for
-from ambient_awareness.look import Request
-from ambient_awareness.recent import Recent
-from ambient_awareness.turn import Turn
+from ambient_awareness.service.tools import TOOL_SECTIONS, Caller, shown_to, tools_for
 
 Placement = Literal["history", "system"]
 Tools = bool | Iterable[str]

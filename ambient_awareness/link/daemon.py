@@ -14,12 +14,12 @@ import os
 import sys
 import time
 
-from ambient_awareness import __version__
 from ambient_awareness.link import daemon_files, light_json
 from ambient_awareness.link.daemon_files import READY, SOCKET_FILE
 from ambient_awareness.link.environ import git_checksum, program_environ
 from ambient_awareness.link.failures import PROBE_WAIT, Absent, Unconfirmed
 from ambient_awareness.link.folders import absolute, config_layers
+from ambient_awareness.link.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ambient_awareness import __version__
 from ambient_awareness.link import light_json
 from ambient_awareness.link.failures import PROBE_WAIT, Absent, Unconfirmed
+from ambient_awareness.link.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

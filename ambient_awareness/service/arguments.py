@@ -5,9 +5,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.base import describe, did_you_mean
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.reading import user_name
 from ambient_awareness.renderers.profiles import PROFILES
 
 

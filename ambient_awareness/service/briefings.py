@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.actors.status import Status
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.environments import briefing_for
+from ambient_awareness.conversation.briefing import Briefing, in_form
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.renderers.briefing import Briefing, in_form
 from ambient_awareness.service.arguments import Arguments, ProfileName, Unavailable, User
-from ambient_awareness.status import Status
 
 
 class Reader(Arguments):

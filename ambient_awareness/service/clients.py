@@ -5,21 +5,21 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ambient_awareness.awareness import Awareness
-from ambient_awareness.blocks import ModelCall
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.conversation.blocks import ModelCall
+from ambient_awareness.conversation.look import Look, Request
+from ambient_awareness.conversation.marks import write_mark
+from ambient_awareness.conversation.recent import Recent
 from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, UserMessage
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.look import Look, Request
-from ambient_awareness.recent import Recent
-from ambient_awareness.renderers.marks import write_mark
 from ambient_awareness.service.arguments import Arguments, ProfileName, Unavailable, User
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.alerts import standing_escalations
+from ambient_awareness.state.core.news import run_of
 from ambient_awareness.state.snapshot import dump_state
-from ambient_awareness.state.subjects.alerts import standing_escalations
-from ambient_awareness.state.subjects.news import run_of
 
 Json = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.answer import answer
 from ambient_awareness.coding.calls import Reply, Request
 from ambient_awareness.service.arguments import Arguments

@@ -8,11 +8,11 @@ from ambient_awareness import Awareness, Config, StoreError
 from ambient_awareness.actors.sources.builtin import Workspaces, label_workspaces
 from ambient_awareness.actors.storage.hand_over import gate
 from ambient_awareness.actors.storage.opening import Location
-from ambient_awareness.config import load_config
+from ambient_awareness.config.loading import load_config
+from ambient_awareness.config.plugins import STAND_IN, load_plugins
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.failures import Absent, Unconfirmed
-from ambient_awareness.plugins import STAND_IN, load_plugins
 from ambient_awareness.renderers.slots import section_names
 
 BUSY = SourceFailed(name="store", error="it is busy, so news is missing")

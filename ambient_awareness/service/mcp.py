@@ -6,16 +6,17 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from ambient_awareness import Awareness, __version__
-from ambient_awareness.config import load_layers
+from ambient_awareness import Awareness
+from ambient_awareness.config.extras import needs_extra
+from ambient_awareness.config.loading import load_layers
+from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import log
-from ambient_awareness.extras import needs_extra
 from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.folders import project_of
 from ambient_awareness.link.router import Router
 from ambient_awareness.link.server import Server
-from ambient_awareness.reading import user_name
+from ambient_awareness.link.version import __version__
 from ambient_awareness.service.briefings import Reader
 from ambient_awareness.service.local_pass import one_pass
 from ambient_awareness.service.operations import Operations
@@ -142,7 +143,7 @@ def mcp_server(
         lifespan=lifespan,
         subscriptions=listeners,
     )
-    handle = server._lowlevel_server.add_request_handler
+    handle = server._lowlevel_server.add_request_handler  # noqa: SLF001  (no public way)
     handle("resources/subscribe", types.SubscribeRequestParams, listeners.on_subscribe)
     handle("resources/unsubscribe", types.UnsubscribeRequestParams, listeners.on_unsubscribe)
     server.resource(URI, mime_type="text/plain")(tools["briefing"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.service.arguments import Arguments, Unavailable, User
 

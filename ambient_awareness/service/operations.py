@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.service import briefings, clients, hooks, memory, reports, tool_calls
 from ambient_awareness.service.arguments import Arguments, checked

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.events.base import Event, InvalidEvent
 from ambient_awareness.events.codec import UnknownKind, class_of

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import ValidationError, validate_call
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.events.base import describe
-from ambient_awareness.integrations.tools import Caller, tools_for
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.service.briefings import Reader
+from ambient_awareness.service.tools import Caller, tools_for
 
 _FOR_CUSTOMERS = ("briefing", "recall")
 

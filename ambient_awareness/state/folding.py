@@ -7,11 +7,13 @@ from typing import Any
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.affected import Owners, affected, in_order
+from ambient_awareness.state.alerts import alerts
+from ambient_awareness.state.alerts.affected import Owners, affected, in_order
+from ambient_awareness.state.core import news
 from ambient_awareness.state.lateness import outdated_at
 from ambient_awareness.state.model import SUBJECTS, State
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.subjects import alerts, jobs, news
+from ambient_awareness.state.people import jobs
+from ambient_awareness.state.people.section import Section
 
 OnFault = Callable[[Event, Exception], object]
 

@@ -11,11 +11,12 @@ from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.processes import ProcessHealth
+from ambient_awareness.events.machine import ProcessHealth
+from ambient_awareness.state.alerts import topic_times
+from ambient_awareness.state.alerts.problems import slot_for
 from ambient_awareness.state.by_user import owned, scoped
 from ambient_awareness.state.model import State
-from ambient_awareness.state.subjects import commitments, topic_times
-from ambient_awareness.state.subjects.problems import slot_for
+from ambient_awareness.state.people import commitments
 
 Times = Iterable[float | None]
 

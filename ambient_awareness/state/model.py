@@ -4,60 +4,60 @@ from dataclasses import dataclass
 
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
-from ambient_awareness.state.subject import subjects_of
-from ambient_awareness.state.subjects import (
-    affect,
-    agents,
+from ambient_awareness.state.alerts import (
     alerts,
-    backends,
-    baseline,
     claims,
-    clock,
-    commitments,
     crashes,
-    expiry,
-    facts,
-    files,
-    forecasts,
-    forge,
-    git,
-    goals,
-    gpu,
-    hardware,
-    here,
-    inner,
     insights,
     interrupts,
+    pain,
+    problems,
+    remedies,
+    rules,
+    silences,
+    topic_times,
+    unmatched_rules,
+)
+from ambient_awareness.state.core import clock, expiry, news, restarts, settings, sources, users
+from ambient_awareness.state.machine import (
+    backends,
+    baseline,
+    forecasts,
+    gpu,
+    hardware,
+    processes,
+    system,
+)
+from ambient_awareness.state.people import (
+    affect,
+    agents,
+    commitments,
+    facts,
+    goals,
+    inner,
     jobs,
     location,
     memory,
-    news,
-    pain,
-    ports,
     presence,
-    problems,
-    processes,
-    project,
-    remedies,
-    restarts,
     retention,
-    rules,
     scheduler,
     sections,
-    settings,
-    silences,
-    sources,
-    system,
+    turns,
+    user_sections,
+)
+from ambient_awareness.state.subject import subjects_of
+from ambient_awareness.state.workspace import (
+    files,
+    forge,
+    git,
+    here,
+    ports,
+    project,
     tasks,
     tests,
-    topic_times,
-    turns,
-    unmatched_rules,
-    user_sections,
-    users,
     workspaces,
 )
-from ambient_awareness.state.world import World
+from ambient_awareness.state.workspace.world import World
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

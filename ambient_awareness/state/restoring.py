@@ -5,17 +5,17 @@ from collections.abc import Collection
 from ambient_awareness.events import Configured
 from ambient_awareness.events.base import LIBRARY, RESTORED
 from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.state.alerts.alerts import recounted
+from ambient_awareness.state.alerts.problems import clear_problem, put_alert, report_problem
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
+from ambient_awareness.state.core.restarts import samples_in
+from ambient_awareness.state.core.shifting import shifted
+from ambient_awareness.state.core.sources import SourceRecord
+from ambient_awareness.state.core.users import within_max_users
 from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.model import State
-from ambient_awareness.state.shifting import shifted
-from ambient_awareness.state.subjects.alerts import recounted
-from ambient_awareness.state.subjects.problems import clear_problem, put_alert, report_problem
-from ambient_awareness.state.subjects.restarts import samples_in
-from ambient_awareness.state.subjects.sections import NO_RECORD, restore_sections
-from ambient_awareness.state.subjects.sources import SourceRecord
-from ambient_awareness.state.subjects.user_sections import restore_user_sections
-from ambient_awareness.state.subjects.users import within_max_users
+from ambient_awareness.state.people.sections import NO_RECORD, restore_sections
+from ambient_awareness.state.people.user_sections import restore_user_sections
 
 _NOT_LOADED = "this run lacks that section"
 _HOLD = DAY

@@ -18,12 +18,12 @@ from pydantic_core import ValidationError
 from ambient_awareness.events.base import adapter_of, describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned
-from ambient_awareness.state.dormant_users import LoadedUsers, packed
-from ambient_awareness.state.file_rows import ROW_TYPES, bare, row_differences, with_rows
+from ambient_awareness.state.core.dormant_users import LoadedUsers, packed
 from ambient_awareness.state.model import State
-from ambient_awareness.state.section import Section
-from ambient_awareness.state.section_values import dump_value, load_value
+from ambient_awareness.state.people.section import Section
+from ambient_awareness.state.people.section_values import dump_value, load_value
 from ambient_awareness.state.trie import GONE, Trie, changes
+from ambient_awareness.state.workspace.file_rows import ROW_TYPES, bare, row_differences, with_rows
 
 TYPES: dict[str, Any] = get_type_hints(State)
 TYPES |= {name: FrozenDict[str, row] for name, row in ROW_TYPES.items()}  # type: ignore[valid-type]

@@ -9,9 +9,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ambient_awareness import Awareness, Config, config, config_files
-from ambient_awareness.config import ConfigError, load_layers
-from ambient_awareness.events.settings import MIN_TOKENS
+from ambient_awareness import Awareness, Config
+from ambient_awareness.config import files as config_files
+from ambient_awareness.config import loading as config
+from ambient_awareness.config.loading import ConfigError, load_layers
+from ambient_awareness.events.core import MIN_TOKENS
 from ambient_awareness.link.folders import user_config
 from ambient_awareness.renderers.profiles import PROFILES
 

@@ -3,7 +3,7 @@
 import sys
 
 from ambient_awareness import events
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 
 
 def test_a_resume_tells_nothing_twice_and_a_compaction_gets_the_lines_again(agent, watching, line):

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from ambient_awareness import events
+from ambient_awareness.actors.location.visit_file import read_visits
 from ambient_awareness.coding.answer import answer
-from ambient_awareness.location.visit_file import read_visits
 from ambient_awareness.scenarios import recorded_turns, replay
 from ambient_awareness.state.snapshot import dump_state, load_state
 from ambient_awareness.testing import ManualClock

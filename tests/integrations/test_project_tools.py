@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ambient_awareness import Awareness
-from ambient_awareness.integrations.tools import TOOL_SECTIONS, Caller, tools_for
+from ambient_awareness.service.tools import TOOL_SECTIONS, Caller, tools_for
 
 
 @pytest.fixture

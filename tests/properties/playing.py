@@ -1,8 +1,8 @@
 """What the properties share: a host's own section, histories, and ways to fold and read them."""
 
 from ambient_awareness import Section, events
+from ambient_awareness.conversation.reader import Reader
 from ambient_awareness.events.fields import Name
-from ambient_awareness.reading import Reader
 from ambient_awareness.renderers.sections import slot_of
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step

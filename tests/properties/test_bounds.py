@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.settings import Settings
 from ambient_awareness.state import State
 from ambient_awareness.testing import any_event
 from tests.properties.playing import Order, play

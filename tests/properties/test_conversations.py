@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from ambient_awareness import Awareness, events
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.testing import ManualClock
-from tests.conversations.chat import Chat
+from tests.conversation.chat import Chat
 from tests.properties.hearing import heard_in
 
 USERS = ("ana", "ben")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from ambient_awareness.events import encode
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.affected import everyone
+from ambient_awareness.state.alerts.affected import everyone
+from ambient_awareness.state.alerts.alerts import decide
 from ambient_awareness.state.snapshot import dump_state, load_state
-from ambient_awareness.state.subjects.alerts import decide
 from tests.properties.playing import EXTENSIONS, briefings, histories, play
 
 pytestmark = pytest.mark.slow

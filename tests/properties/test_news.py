@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ambient_awareness import events
 from ambient_awareness.events.base import owned_by
-from ambient_awareness.state.subjects.news import MAX_PRIVATE, MAX_SHARED
+from ambient_awareness.state.core.news import MAX_PRIVATE, MAX_SHARED
 from ambient_awareness.testing import Simulation
 from tests.properties.hearing import heard_in
 

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ambient_awareness.conversation.marks import write_mark
+from ambient_awareness.events.core import MIN_TOKENS
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.settings import MIN_TOKENS
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.marks import write_mark
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.scenarios.testing.texts import NASTY, nasty_text
 from ambient_awareness.testing import event_sequences
-from ambient_awareness.testing.texts import NASTY, nasty_text
 from tests.properties.playing import Order, histories, play, reader_of
 
 HEADER = re.compile(r"\[Awareness — \w{3} [\d-]{10} \d\d:\d\d \(\w+\) UTC[+-]\d\d:\d\d \| [\w ]+\]")

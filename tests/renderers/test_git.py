@@ -1,5 +1,6 @@
 import pytest
 
+from ambient_awareness.conversation.workspace_data import workspaces_data
 from ambient_awareness.events import GitStatus, Tick
 from ambient_awareness.events.git import (
     Base,
@@ -13,7 +14,6 @@ from ambient_awareness.events.git import (
 )
 from ambient_awareness.renderers.git import changed_paths, commits_lines, git_lines
 from ambient_awareness.renderers.profiles import PROFILES, Audience
-from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.testing import Simulation
 from tests.renderers.test_workspace import FAILED, NOW, WATCHING, after
 

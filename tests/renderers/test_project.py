@@ -1,6 +1,6 @@
 import pytest
 
-from ambient_awareness.events.project import Packages, ProjectStatus, Runtime
+from ambient_awareness.events.workspace import Packages, ProjectStatus, Runtime
 from ambient_awareness.renderers.project import run_line
 
 

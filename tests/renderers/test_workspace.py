@@ -1,12 +1,12 @@
 from functools import reduce
 
+from ambient_awareness.conversation.workspace_data import workspaces_data
 from ambient_awareness.events import Configured, FilesStatus, GitStatus, SourceFailed, Tick
-from ambient_awareness.events.files import RecentFile
+from ambient_awareness.events.core import Settings
 from ambient_awareness.events.git import Checkout, Commit, Paths
-from ambient_awareness.events.settings import Settings
+from ambient_awareness.events.workspace import RecentFile
 from ambient_awareness.renderers.git import git_lines
 from ambient_awareness.renderers.workspace import files_lines
-from ambient_awareness.renderers.workspaces import workspaces_data
 from ambient_awareness.state import State, fold
 
 NOW = 100_000

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ambient_awareness.scenarios import ScenarioError, limits, recorded_turns, replay
 from ambient_awareness.scenarios.cutting import cut
+from ambient_awareness.state.core.users import User
 from ambient_awareness.state.snapshot import dump_part
-from ambient_awareness.state.subjects.users import User
 from tests.formats.fields import FIXTURES
 
 LINES = (FIXTURES / "format-1-0.2.0" / "recording.jsonl").read_bytes().splitlines()

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ambient_awareness import Config, events
-from ambient_awareness.config import load_config
+from ambient_awareness.config.loading import load_config
 from ambient_awareness.scenarios import ScenarioError, replay
 
 CLEAN = """\

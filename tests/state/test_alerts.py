@@ -4,7 +4,7 @@ import pstats
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.state.subjects.problems import MAX_PROBLEMS
+from ambient_awareness.state.alerts.problems import MAX_PROBLEMS
 from ambient_awareness.testing import Simulation
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ambient_awareness.events import Configured, SystemLoad, Tick
+from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.settings import Settings
-from ambient_awareness.renderers.baseline import baseline_lines
+from ambient_awareness.renderers.machine import baseline_lines
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.restoring import restore
 from ambient_awareness.state.snapshot import dump_state, load_state

@@ -5,7 +5,7 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import mailbox
 from ambient_awareness.scenarios import replay
-from ambient_awareness.state.subjects.problems import MAX_PROBLEMS
+from ambient_awareness.state.alerts.problems import MAX_PROBLEMS
 from ambient_awareness.testing import ManualClock, Simulation
 
 PROBLEM = {"kind": "problem", "key": "db", "text": "db is down"}

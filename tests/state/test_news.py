@@ -2,8 +2,8 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.events.base import owned_by
-from ambient_awareness.state.keeping import MAX_KEPT
-from ambient_awareness.state.subjects.news import MAX_SHARED
+from ambient_awareness.state.core.keeping import MAX_KEPT
+from ambient_awareness.state.core.news import MAX_SHARED
 from ambient_awareness.testing import Simulation
 
 

@@ -1,5 +1,5 @@
 from ambient_awareness import events
-from ambient_awareness.events.settings import Settings
+from ambient_awareness.events.core import Settings
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.restoring import restore
 

@@ -12,7 +12,7 @@ from ambient_awareness.actors.runtime import system_time
 from ambient_awareness.events.fields import Timestamp
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state import State
-from ambient_awareness.state.shifting import time_fields
+from ambient_awareness.state.core.shifting import time_fields
 from ambient_awareness.testing import ManualClock
 
 DAY = 86_400

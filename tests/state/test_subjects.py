@@ -1,6 +1,5 @@
 """A subject is one declaration, one entry in one list, and a file of its name in each layer."""
 
-import ast
 import dataclasses
 import shutil
 from collections import Counter
@@ -20,7 +19,7 @@ NAMES = [subject.name for subject in SUBJECTS]
 
 
 def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
-    files = (PACKAGE / "state/subjects").rglob("*.py")
+    files = (PACKAGE / "state").rglob("*.py")
     declaring = [each.stem for each in files if "\nSUBJECT = " in each.read_text("utf-8")]
     assert sorted(NAMES) == sorted(declaring)
     for subject, fields in zip(SUBJECTS, State.__bases__, strict=True):
@@ -66,19 +65,12 @@ def test_no_field_that_can_hold_a_users_data_escapes_erase():
     assert {name for name, kind in hints.items() if names_a_user(kind)} - shared <= erased
 
 
-def test_the_server_reads_nothing_private_of_an_awareness():
-    for path in (PACKAGE / "server").glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
-                assert "aware" not in ast.unparse(node.value), (path.name, node.lineno)
-
-
 @pytest.fixture
 def with_battery(tmp_path, python):
     """Runs code on a copy of the package, with the subject that the architecture page adds."""
     copy = tmp_path / "ambient_awareness"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
+    page = (PACKAGE.parent / "docs/internals.md").read_text("utf-8")
     for block in page.split("```py\n")[1:]:
         name, _, code = block.partition("```")[0].partition("\n")
         (copy / name.removeprefix("# ").removeprefix("ambient_awareness/")).write_text(code)

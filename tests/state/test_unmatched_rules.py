@@ -1,7 +1,7 @@
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.events.rules import METRICS
+from ambient_awareness.events.alerts import METRICS
 from ambient_awareness.state import fold
 from ambient_awareness.testing import Simulation
 

@@ -1,11 +1,11 @@
 from functools import reduce
 
 from ambient_awareness.events import Configured, FilesStatus, GitStatus
+from ambient_awareness.events.core import Settings
 from ambient_awareness.events.git import Checkout, Commit, Paths
-from ambient_awareness.events.settings import Settings
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.news_log import Cursor
-from ambient_awareness.state.subjects.news import unheard
+from ambient_awareness.state.core.news import unheard
+from ambient_awareness.state.core.news_log import Cursor
 
 
 def git(history, branch="main", workspace="/api", **fields):

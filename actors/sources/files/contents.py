@@ -8,7 +8,7 @@ from os.path import join
 
 from ambient_awareness.actors.sources.files.listing import Stamp, stamp_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
-from ambient_awareness.events.files import FileEntry
+from ambient_awareness.events.workspace import FileEntry
 
 LARGEST_READ = 4 << 20
 READ_PER_PASS = 128 << 20

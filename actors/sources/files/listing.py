@@ -21,8 +21,8 @@ from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.actors.storage.parts import parts_pattern
-from ambient_awareness.events.files import FileEntry
-from ambient_awareness.state.litter import is_litter
+from ambient_awareness.events.workspace import FileEntry
+from ambient_awareness.state.workspace.litter import is_litter
 
 # Ignored names do not count towards `max_files`, but a pass must end among them too.
 IGNORED_ALLOWANCE = 100_000

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.worktree.paths import readable
-from ambient_awareness.events.files import FileEntry, RecentFile
+from ambient_awareness.events.workspace import FileEntry, RecentFile
 
 BURST = 600
 _FEW = 1000

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from ambient_awareness.actors.sources.worktree.paths import readable
 from ambient_awareness.events.clipping import abridged
-from ambient_awareness.events.files import Outline
 from ambient_awareness.events.masking import mask
+from ambient_awareness.events.workspace import Outline
 
 # In characters.
 _ALL_NAMES = 280

@@ -13,10 +13,10 @@ from ambient_awareness.actors.sources.files.listing import Listing, Stamp
 from ambient_awareness.actors.sources.files.newest import Newest
 from ambient_awareness.actors.sources.files.outline import Tree
 from ambient_awareness.actors.sources.worktree.paths import readable
-from ambient_awareness.events.files import FileEntry, FilesStatus, Outline
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.state.file_history import same_content
+from ambient_awareness.events.workspace import FileEntry, FilesStatus, Outline
+from ambient_awareness.state.workspace.file_history import same_content
 
 RECENT_KEPT = 20
 READ_AT_ONCE = 5000  # Of files that are only being met. The others are read in later reports.

@@ -12,8 +12,8 @@ from ambient_awareness.actors.sources.files.reporting import Reporter
 from ambient_awareness.actors.sources.watching import WatchedSource, Watcher
 from ambient_awareness.actors.sources.worktree.layout import require_folder
 from ambient_awareness.events import Event
-from ambient_awareness.events.files import FilesStatus
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.workspace import FilesStatus
 from ambient_awareness.state import State
 
 # A tree that is met for the first time is reported at this size too, as all of it may take seconds.

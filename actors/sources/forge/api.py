@@ -11,7 +11,7 @@ import orjson
 
 from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.http import Answer, Client
-from ambient_awareness.config_tables import Forge
+from ambient_awareness.config.tables import Forge
 from ambient_awareness.events.base import InvalidEvent, Record
 
 R = TypeVar("R", bound=Record)

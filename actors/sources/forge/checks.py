@@ -6,8 +6,8 @@ from posixpath import basename, splitext
 
 from ambient_awareness.actors.sources.forge.api import Api
 from ambient_awareness.actors.sources.forge.shapes import CheckRun, Status, Suite, WorkflowRun
-from ambient_awareness.events.forge import Checks
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.workspace import Checks
 
 _MAX_NAMED = 20
 # Any other ending is a failure: `failure`, `error`, `timed_out`, `startup_failure` and so on.

@@ -8,9 +8,9 @@ from ambient_awareness.actors.sources.forge.api import Api, R, Refused
 from ambient_awareness.actors.sources.forge.checks import read_checks
 from ambient_awareness.actors.sources.forge.remotes import Target
 from ambient_awareness.actors.sources.forge.threads import resolved_comments
-from ambient_awareness.events.forge import Checks, CommentedFile, MergeState, PullRequest
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.workspace import Checks, CommentedFile, MergeState, PullRequest
 
 _MAX_FILES = 20
 _MERGE_STATES: dict[str, MergeState] = {

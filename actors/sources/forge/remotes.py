@@ -12,7 +12,7 @@ from ambient_awareness.actors.sources.worktree.config import GitConfig, load_con
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover
 from ambient_awareness.actors.sources.worktree.paths import readable, signature
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.config_tables import Forge
+from ambient_awareness.config.tables import Forge
 
 _HEADS = b"refs/heads/"
 _MAX_BASES = 3

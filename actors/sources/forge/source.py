@@ -8,10 +8,10 @@ from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
 from ambient_awareness.actors.sources.forge import pulls
 from ambient_awareness.actors.sources.forge.api import Api, ForgeError, Quota, RateLimited
 from ambient_awareness.actors.sources.forge.remotes import Clone, Target, hosts_of
-from ambient_awareness.config_tables import Forge
-from ambient_awareness.events.forge import ForgeStatus, PullRequest
+from ambient_awareness.config.tables import Forge
 from ambient_awareness.events.git import Checkout
 from ambient_awareness.events.masking import safe_text
+from ambient_awareness.events.workspace import ForgeStatus, PullRequest
 
 # With no token GitHub allows 60 requests an hour, and a round takes seven or more.
 _INTERVAL, _KEYLESS_INTERVAL = 60.0, 600.0

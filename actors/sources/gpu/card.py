@@ -8,7 +8,7 @@ from ambient_awareness.actors.sources.gpu.holders import Holder, by_name, read_h
 from ambient_awareness.actors.sources.gpu.nvml import GIB, ask, gib
 from ambient_awareness.events import GpuLoad
 from ambient_awareness.events.frozen import EMPTY, evolve
-from ambient_awareness.events.gpu import GpuFault
+from ambient_awareness.events.machine import GpuFault
 
 # Bits of NVML's clock event reasons. A power cap is ordinary, and the general hardware
 # slowdown is also set while clocks change.

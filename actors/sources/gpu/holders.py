@@ -12,7 +12,7 @@ import psutil
 from ambient_awareness.actors.sources.gpu.nvml import GIB, ask, gib
 from ambient_awareness.actors.sources.process_table import Process, label, read_process
 from ambient_awareness.events.frozen import FrozenDict
-from ambient_awareness.events.gpu import GpuReleased
+from ambient_awareness.events.machine import GpuReleased
 
 UNKNOWN = "unknown"
 NEWS_FROM_GB = 1.0

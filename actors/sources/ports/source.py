@@ -11,7 +11,7 @@ from ambient_awareness.actors.sources.ports.holders import Held, Holders
 from ambient_awareness.actors.sources.ports.programs import program_of
 from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.layout import discover, layout_at
-from ambient_awareness.events.ports import OpenPort, PortsStatus
+from ambient_awareness.events.workspace import OpenPort, PortsStatus
 
 MAX_PORTS = 64
 _EPHEMERAL = 32768  # Systems hand out the ports from here up to those who ask for any.

@@ -13,8 +13,8 @@ from typing import Any, TypeVar, cast
 
 from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
-from ambient_awareness.manifests import parse_ini, parse_json, parse_toml
-from ambient_awareness.textfiles import as_text
+from ambient_awareness.config.manifests import parse_ini, parse_json, parse_toml
+from ambient_awareness.config.text_files import as_text
 
 T = TypeVar("T")
 Table = dict[str, Any]

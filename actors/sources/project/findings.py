@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ambient_awareness.events.project import Mismatch, Packages, Purpose, Runtime
+from ambient_awareness.events.workspace import Mismatch, Packages, Purpose, Runtime
 
 MAX_LISTED = 200
 MAX_CHECKED = 5000

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from ambient_awareness.actors.sources.project.disk import Disk
-from ambient_awareness.manifests import TooComplex
+from ambient_awareness.config.manifests import TooComplex
 
 MAX_MEMBERS = 200  # Of those that are read.
 _MAX_FOLDERS, _MAX_DEPTH = 2_000, 5

@@ -29,7 +29,7 @@ from ambient_awareness.actors.sources.project.other_managers import (
 )
 from ambient_awareness.actors.sources.project.programs import pinned_in, resolve
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.project import Packages, Runtime
+from ambient_awareness.events.workspace import Packages, Runtime
 
 _LOCKS = LOCKS["node"]
 

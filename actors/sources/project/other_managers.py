@@ -10,7 +10,7 @@ from pathlib import Path
 from ambient_awareness.actors.sources.project.disk import Disk
 from ambient_awareness.actors.sources.project.programs import Program
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.project import Runtime
+from ambient_awareness.events.workspace import Runtime
 
 LOCKS = {
     "python": {

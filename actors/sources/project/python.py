@@ -24,7 +24,7 @@ from ambient_awareness.actors.sources.project.python_packages import against_loc
 from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Need, Via
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.project import Packages, Runtime
+from ambient_awareness.events.workspace import Packages, Runtime
 
 _LOCKS = {manager: lock for lock, manager in LOCKS["python"].items()}
 # Hatch has no such command: `hatch env create` leaves an environment that exists as it is.

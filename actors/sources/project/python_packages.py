@@ -15,7 +15,7 @@ from ambient_awareness.actors.sources.project.findings import MAX_CHECKED, summa
 from ambient_awareness.actors.sources.project.interpreters import Installed, Interpreter
 from ambient_awareness.actors.sources.project.requirements import ITSELF, Declared, Via
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.project import Packages
+from ambient_awareness.events.workspace import Packages
 
 # A TOML parser takes a second for a large lock, and the tools all write it in this form.
 _LOCKED = re.compile(r'\nname = "(.+)"\nversion = "(.+)"\n(?!source = \{ (?:editable|virtual|dir))')

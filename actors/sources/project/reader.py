@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.project import toolchains
 from ambient_awareness.actors.sources.project.disk import Disk
 from ambient_awareness.actors.sources.project.findings import MAX_LISTED, Findings
@@ -20,12 +19,13 @@ from ambient_awareness.actors.sources.project.task_runners import (
     read_just,
     read_make,
 )
-from ambient_awareness.config_files import MAX_PROJECT_FILE
+from ambient_awareness.config.files import MAX_PROJECT_FILE
+from ambient_awareness.config.manifests import parse_toml
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.log import describe
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.project import Command, ProjectStatus, Purpose, Runtime
+from ambient_awareness.events.workspace import Command, ProjectStatus, Purpose, Runtime
 from ambient_awareness.link.folders import PROJECT_FILE
-from ambient_awareness.manifests import parse_toml
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from ambient_awareness.actors.sources.project.programs import (
     which,
 )
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.project import Runtime
+from ambient_awareness.events.workspace import Runtime
 
 
 def read_cargo(disk: Disk, folder: Path) -> Findings:

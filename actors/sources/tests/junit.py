@@ -11,7 +11,7 @@ from zlib import crc32
 from ambient_awareness.actors.sources.tests.names import MAX_LENGTH, last_part
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.tests import MAX_NAMES
+from ambient_awareness.events.workspace import MAX_NAMES
 
 MAX_BYTES = 32 << 20
 _MAX_DEPTH = 50

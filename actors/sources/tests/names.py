@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.events.tests import MAX_NAMES
+from ambient_awareness.events.workspace import MAX_NAMES
 
 MAX_LENGTH = 200
 _MAX_BYTES = 18_000  # An event has three lists, and the spool takes 64 KiB.

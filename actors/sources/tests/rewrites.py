@@ -8,8 +8,8 @@ from contextlib import suppress
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.contents import read_entry
 from ambient_awareness.actors.sources.files.listing import stamp_of
-from ambient_awareness.events.files import FileEntry
-from ambient_awareness.state.file_history import same_content
+from ambient_awareness.events.workspace import FileEntry
+from ambient_awareness.state.workspace.file_history import same_content
 
 # What a run's plug-ins may write after its results, and the same each time.
 _BY_PRODUCT = re.compile(r"(^|/)(\.|(html|l)?cov(erage)?\b)|\.(xml|info|log|html|out|pyc)$")

@@ -11,8 +11,8 @@ from ambient_awareness.events import TestsRan
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
-from ambient_awareness.state.file_history import entries_in
-from ambient_awareness.state.subjects.workspaces import workspace_at
+from ambient_awareness.state.workspace.file_history import entries_in
+from ambient_awareness.state.workspace.workspaces import workspace_at
 
 
 class ResultsSource(LiveSource):

@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from ambient_awareness.actors.runtime.faults import describe
 from ambient_awareness.actors.sources.watching.batch import Batch
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.sorting import Sorter
 from ambient_awareness.actors.sources.watching.throttle import Throttle
 from ambient_awareness.actors.sources.watching.watches import Notifier, Watches
 from ambient_awareness.actors.sources.watching.watchfiles import Watchfiles
+from ambient_awareness.events.log import describe
 
 STEP_S = 0.025  # Between reads the kernel merges repeated writes to a file, at no cost to us.
 REST_PER_CPU_SECOND = 20

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ambient_awareness.extras import how_to_install, too_old
+from ambient_awareness.config.extras import how_to_install, too_old
 from ambient_awareness.hooks.setup import commands
 from ambient_awareness.hooks.setup.agents import SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt, Refusal, save

@@ -8,9 +8,9 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
+from ambient_awareness.config.manifests import TooComplex, parse_toml
 from ambient_awareness.hooks.setup.agents import SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt, Refusal
-from ambient_awareness.manifests import TooComplex, parse_toml
 
 
 class TomlSettings:

@@ -16,7 +16,7 @@ from ambient_awareness.actors.runtime.loop import POLL_WAIT
 from ambient_awareness.actors.storage import database
 from ambient_awareness.actors.storage.database import StoreError, StoreInUse
 from ambient_awareness.actors.storage.hand_over import gate
-from ambient_awareness.config import load_layers
+from ambient_awareness.config.loading import load_layers
 from ambient_awareness.events import SourceFailed
 from ambient_awareness.link.folders import config_layers
 from ambient_awareness.service.local_pass import BUSY, unattended

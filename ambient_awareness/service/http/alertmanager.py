@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event, Note, Problem, ProblemCleared
 from ambient_awareness.events.fields import Timestamp
 from ambient_awareness.service.arguments import Arguments, checked

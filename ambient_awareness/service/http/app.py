@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.routing import BaseRoute
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.service.arguments import Unavailable
 from ambient_awareness.service.http.alertmanager import alertmanager_routes

@@ -5,8 +5,8 @@ import sys
 import time
 from contextlib import suppress
 
+from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.events.log import log
-from ambient_awareness.extras import needs_extra
 
 with needs_extra("server"):
     import h11

@@ -15,16 +15,16 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import AlertEscalated, Event, Tick, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import UNWRITABLE
-from ambient_awareness.renderers.events import filter_for, limited_to, shown_fields
 from ambient_awareness.renderers.profiles import PROFILES, Audience
+from ambient_awareness.renderers.stream import filter_for, limited_to, shown_fields
 from ambient_awareness.service.http.messages import profile_of, user_of
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.alerts import standing_escalations
-from ambient_awareness.state.subjects.retention import holds_words, words_kept_from
+from ambient_awareness.state.alerts.alerts import standing_escalations
+from ambient_awareness.state.people.retention import holds_words, words_kept_from
 
 BACKLOG = 4096
 _KEEP_ALIVE = 15

@@ -13,12 +13,12 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.actors.engine import LiveEngine
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import writable
 from ambient_awareness.service.http.messages import Json
-from ambient_awareness.state.subjects.alerts import standing_escalations
-from ambient_awareness.state.subjects.news import run_of
+from ambient_awareness.state.alerts.alerts import standing_escalations
+from ambient_awareness.state.core.news import run_of
 
 _KEEP_ALIVE = 5.0
 _MAX_WAITING = 65_536

@@ -12,7 +12,7 @@ from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.happenings import Repeats
 from ambient_awareness.state import State
-from ambient_awareness.state.subjects.retention import holds_words, words_kept_from
+from ambient_awareness.state.people.retention import holds_words, words_kept_from
 
 TURNS_OF_A_USER = 20
 PARTS_OF_A_TURN = 30

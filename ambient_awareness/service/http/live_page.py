@@ -4,8 +4,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
-from ambient_awareness.pages.document import document
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.scenarios.pages.document import document
 from ambient_awareness.service.http.history import History
 from ambient_awareness.service.http.messages import Json, profile_of, user_of
 from ambient_awareness.service.http.page_view import Choice, view

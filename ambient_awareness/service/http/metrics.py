@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.service.http.messages import profile_of, user_of
 
 

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness import __version__
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event
 from ambient_awareness.events.entry import LIBRARY_ONLY
+from ambient_awareness.link.version import __version__
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.service.http.alertmanager import AlertmanagerWebhook
 from ambient_awareness.service.http.messages import Json

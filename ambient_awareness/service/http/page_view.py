@@ -3,20 +3,20 @@
 from itertools import islice
 from typing import NamedTuple
 
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.actors.status import SourceStatus, Status
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.base import RESTORED, owner_of
-from ambient_awareness.pages import rows
-from ambient_awareness.pages.rows import Row, both_ends, name_shown
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.scenarios.pages import rows
+from ambient_awareness.scenarios.pages.rows import Row, both_ends, name_shown
 from ambient_awareness.service.http.history import History, KeptTurn
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.problems import has_untracked, health
 from ambient_awareness.state.by_user import unscoped
-from ambient_awareness.state.subjects.presence import zone_of
-from ambient_awareness.state.subjects.problems import has_untracked, health
-from ambient_awareness.state.subjects.users import NOBODY
-from ambient_awareness.status import SourceStatus, Status
+from ambient_awareness.state.core.users import NOBODY
+from ambient_awareness.state.people.presence import zone_of
 
 MAX_ROWS = 50
 MAX_EVENTS = 100

@@ -5,8 +5,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from ambient_awareness import __version__
-from ambient_awareness.awareness import Awareness
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.link.version import __version__
 from ambient_awareness.service.arguments import checked
 from ambient_awareness.service.hooks import Hook, prompt_only
 from ambient_awareness.service.http.messages import (

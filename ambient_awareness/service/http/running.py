@@ -12,10 +12,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ambient_awareness.actors.storage.database import StoreInUse
-from ambient_awareness.awareness import Awareness
-from ambient_awareness.extras import needs_extra
+from ambient_awareness.actors.storage.private_files import replace_privately
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.link.server import SERVER_FILE, TOKEN_FILE, read_file
-from ambient_awareness.private_files import replace_privately
 from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.service.http.connections import ACCEPTED_AT_ONCE, Connections, allowance
 

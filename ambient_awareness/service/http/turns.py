@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ambient_awareness.awareness import Awareness
-from ambient_awareness.engine import MissingUser
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.conversation.engine import MissingUser
+from ambient_awareness.conversation.turn import Turn
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
@@ -24,7 +25,6 @@ from ambient_awareness.service.http.messages import (
     post,
     profile_of,
 )
-from ambient_awareness.turn import Turn
 
 LIFETIME = 3600
 MAX_OPEN = 4096

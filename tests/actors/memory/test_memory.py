@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ambient_awareness import Awareness, StoreError
-from ambient_awareness.integrations.tools import Caller, tools_for
+from ambient_awareness.service.tools import Caller, tools_for
 from ambient_awareness.testing import ManualClock
 
 pytestmark = pytest.mark.usefixtures("jobs_are_awaited")

@@ -7,8 +7,8 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import loop
-from ambient_awareness.reading import Reader
-from ambient_awareness.state.subjects import alerts
+from ambient_awareness.conversation.reader import Reader
+from ambient_awareness.state.alerts import alerts
 
 
 @pytest.fixture(params=["raises", "exits", "cancels", "exits async", "hangs", "hangs async"])

@@ -9,9 +9,10 @@ import pytest
 
 from ambient_awareness import Awareness, Section, events
 from ambient_awareness.actors.runtime import guard
-from ambient_awareness.renderers import context, page, presence, system
+from ambient_awareness.conversation import reading as context
+from ambient_awareness.renderers import page, presence, system
 from ambient_awareness.scenarios import replay
-from ambient_awareness.state.subjects import tasks
+from ambient_awareness.state.workspace import tasks
 
 
 class Ticket(events.Event):

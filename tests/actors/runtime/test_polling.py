@@ -5,7 +5,7 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import mailbox
 from ambient_awareness.actors.runtime.clock import SystemClock
-from ambient_awareness.events.clock import ClockStepped
+from ambient_awareness.events.core import ClockStepped
 
 
 def test_a_failing_source_keeps_its_last_values_and_is_named_at_once(aware, clock, line):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness.actors.sources.git import GitSource
-from ambient_awareness.renderers.workspaces import workspaces_data
+from ambient_awareness.conversation.workspace_data import workspaces_data
 from ambient_awareness.state import State, fold
 from tests.actors.sources.polling import poll
 

@@ -4,7 +4,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.sources import backends
-from ambient_awareness.config import ConfigError
+from ambient_awareness.config.loading import ConfigError
 
 
 def probing(**backends):

@@ -7,7 +7,7 @@ import pytest
 
 from ambient_awareness.actors.sources.system import SystemSource
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.state.subjects.rules import named_mounts
+from ambient_awareness.state.alerts.rules import named_mounts
 from ambient_awareness.testing import Simulation
 from tests.actors.sources.fake_proc import mount_line, write_files, write_proc
 from tests.actors.sources.polling import poll

@@ -9,7 +9,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.sources import process_table, processes
-from ambient_awareness.config_tables import Watch
+from ambient_awareness.config.tables import Watch
 from tests.actors.sources.polling import poll
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names come from /proc")

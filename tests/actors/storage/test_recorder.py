@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from ambient_awareness import Awareness, Section, events
-from ambient_awareness.reading import Reader
+from ambient_awareness.conversation.reader import Reader
 from ambient_awareness.scenarios import replay
 from ambient_awareness.testing import Simulation
 

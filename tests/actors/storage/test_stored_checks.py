@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from ambient_awareness import Awareness
-from ambient_awareness.config import load_config
+from ambient_awareness.config.loading import load_config
 from ambient_awareness.service.local_pass import one_pass
 
 SOURCES = {"sources": ["backends", "processes"]}

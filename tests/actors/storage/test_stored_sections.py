@@ -3,7 +3,7 @@
 import pytest
 
 from ambient_awareness import Section, events
-from ambient_awareness.config import load_config
+from ambient_awareness.config.loading import load_config
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.service.local_pass import one_pass
 

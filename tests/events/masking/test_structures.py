@@ -7,9 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.actors.runtime.faults import Faults, describe
+from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.sources.tests.names import MAX_LENGTH, bounded
 from ambient_awareness.events.entry import Entry
+from ambient_awareness.events.log import describe
 
 WORD = "mar" + "malade"
 TOKEN = "ghp_" + "Zx9" * 12

@@ -1,7 +1,7 @@
 import pytest
 
 from ambient_awareness.actors.sources.forge.api import Api, ForgeError, Quota
-from ambient_awareness.config_tables import Forge
+from ambient_awareness.config.tables import Forge
 from ambient_awareness.events.base import Record
 
 

@@ -3,8 +3,8 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.sources.forge import api
 from ambient_awareness.actors.sources.forge.remotes import hosts_of, repository_at
-from ambient_awareness.config import ConfigError, load_config
-from ambient_awareness.events.forge import ForgeStatus
+from ambient_awareness.config.loading import ConfigError, load_config
+from ambient_awareness.events.workspace import ForgeStatus
 from tests.actors.loopback import Server
 from tests.actors.sources.forge.github import PROSE, GitHub
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from ambient_awareness.manifests import TooComplex, parse_toml
+from ambient_awareness.config.manifests import TooComplex, parse_toml
 from ambient_awareness.renderers.project import run_line
 
 LONG_KEY = "a." * 24_000 + "a = 1"

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from ambient_awareness.actors.sources.tests.results import Results
-from ambient_awareness.state.subjects.tests import failing_tests
+from ambient_awareness.state.workspace.tests import failing_tests
 from tests.projects import GROSS, run_pytest, shop, tax_tests, write
 
 pytestmark = pytest.mark.slow

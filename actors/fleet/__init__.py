@@ -1,0 +1,1 @@
+"""One briefing for many machines, over NATS JetStream."""

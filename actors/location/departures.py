@@ -1,0 +1,75 @@
+"""When to leave for the next commitment or usual place: a straight line at a constant speed."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ambient_awareness.actors.location.geometry import Point
+from ambient_awareness.actors.location.habits import Habit
+from ambient_awareness.actors.location.visits import LONGEST_SILENCE, SAME_PLACE_KM, Visit
+from ambient_awareness.events import DepartureAdvised, DepartureCleared, Event
+from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.fields import zone_named
+from ambient_awareness.state import State
+from ambient_awareness.state.people.presence import zone_of
+
+NOTICE_SECONDS = 900
+_HABIT_HORIZON = 3 * 3600  # Somebody farther away than this is not keeping that habit today.
+
+
+class Destination(NamedTuple):
+    arrive_at: float
+    place: str
+    point: Point
+    title: str | None
+
+
+def commitments(state: State, user: str, places: Mapping[str, Point]) -> list[Destination]:
+    known = {name.casefold(): (name, point) for name, point in places.items()}
+    return [
+        Destination(each.starts_at, *known[each.place.casefold()], each.title)
+        for each in state.commitments.visible_to(user)
+        if each.place and each.place.casefold() in known
+    ]
+
+
+def usual(state: State, user: str, habits: Iterable[Habit], now: float) -> Iterator[Destination]:
+    today = datetime.fromtimestamp(now, zone_named(zone_of(state, user)))
+    for habit in habits:
+        for day in (today, today + timedelta(days=1)):
+            at = day.replace(hour=habit.start, minute=0, second=0, microsecond=0).timestamp()
+            is_kept = (day.weekday() >= 5) == habit.weekend and not habit.all_day
+            if is_kept and at - now <= _HABIT_HORIZON:
+                yield Destination(at, habit.place, habit.point, None)
+
+
+def advise(
+    state: State, user: str, fix: Visit, ahead: Iterable[Destination], kmh: float, now: float
+) -> Event | None:
+    """What must change in the user's advisory. It stands until they arrive or the time passes."""
+    standing = state.users[user].departure
+    coming = [each for each in ahead if each.arrive_at > now]
+    # A commitment says more about today than a habit does.
+    if any(each.title and each.arrive_at - now <= _HABIT_HORIZON for each in coming):
+        coming = [each for each in coming if each.title]
+    for each in sorted(coming, key=lambda each: each[:2]):
+        km = fix.point.km_to(each.point)
+        if km <= SAME_PLACE_KM or (fix.named and fix.name == each.place):
+            continue
+        is_standing = standing and (standing.arrive_at, standing.place) == each[:2]
+        if standing and is_standing and abs(standing.km - km) <= max(1, standing.km / 3):
+            return None
+        leave_at = max(0.0, (each.arrive_at - km / kmh * 3600) // 60 * 60)
+        is_near = now >= leave_at - NOTICE_SECONDS and each.arrive_at - now < 86_400
+        if is_near and now - fix.end <= LONGEST_SILENCE:
+            return DepartureAdvised(
+                user=user,
+                place=each.place,
+                title=each.title,
+                leave_at=leave_at,
+                arrive_at=each.arrive_at,
+                km=max(1, round(km)),
+                kmh=kmh,
+                source=LIBRARY,
+            )
+    return DepartureCleared(user=user, source=LIBRARY) if standing else None

@@ -1,0 +1,1 @@
+"""Sending escalations to a person."""

@@ -1,0 +1,1 @@
+"""`Awareness` and the client, behind one interface."""

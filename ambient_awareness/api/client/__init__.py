@@ -1,0 +1,1 @@
+"""The client of a loop that is shared over HTTP."""

@@ -1,0 +1,49 @@
+"""The public calls that an `Awareness` and a client share, beyond those of any conversation."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ambient_awareness.actors.engine import LiveEngine
+from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.conversation.calls import Conversation
+from ambient_awareness.conversation.reader import user_name
+from ambient_awareness.events import Event
+from ambient_awareness.events.fields import UNNAMED
+
+if TYPE_CHECKING:
+    from ambient_awareness.api.client.remote import RemoteEngine
+
+E = TypeVar("E", bound=Event)
+
+
+class LiveConversation(Conversation):
+    """One whose events are folded elsewhere, so that there is something to wait for."""
+
+    engine: "LiveEngine | RemoteEngine"
+
+    def flush(self, timeout: float = 5) -> bool:
+        """Wait until what was emitted is folded, published, stored and delivered, or say no."""
+        return self.engine.flush(timeout)
+
+    async def aflush(self, timeout: float = 5) -> bool:
+        """`flush` for an async host: the event loop runs on meanwhile."""
+        import asyncio
+
+        return await asyncio.to_thread(self.flush, timeout)
+
+    def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
+        """Hear events of a class and its subclasses, in fold order. Returns `unsubscribe`."""
+        return self.engine.subscriptions.subscribe(event_class, Callback(callback))
+
+    def stream(self, event_class: type[E]) -> AsyncIterator[E]:
+        """The same as an async iterator: from this call until the loop stops."""
+        return self.engine.subscriptions.stream(event_class)
+
+    def recall(self, query: str, *, user: str = UNNAMED, limit: int = 5) -> list[Recollection]:
+        """What is remembered of this user that best matches any text. It reads the disk."""
+        return self.engine.recall(query, user_name(user), limit)
+
+    def erase(self, user: str, timeout: float = 60) -> bool:
+        """Remove all that is kept about a user. `False` when some of it may remain."""
+        return self.engine.erase(user, timeout)

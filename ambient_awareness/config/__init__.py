@@ -1,0 +1,1 @@
+"""Settings and plug-ins, and reading the files that they come from."""

@@ -1,0 +1,1 @@
+"""Time, settings, sources, news and users, which every other subject builds on."""

@@ -1,0 +1,1 @@
+"""Users and their agents: presence, words, plans, and the host's own sections."""

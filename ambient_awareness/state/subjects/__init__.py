@@ -1,1 +1,0 @@
-"""One module for each subject: its fields of `State`, and how it folds its events."""

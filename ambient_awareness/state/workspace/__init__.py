@@ -1,0 +1,1 @@
+"""A project: its files, repository, tests and tasks."""

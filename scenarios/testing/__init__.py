@@ -1,0 +1,1 @@
+"""The testing kit, which hosts import from `ambient_awareness.testing`."""
