@@ -1,7 +1,4 @@
-"""Removing the stores of projects that were deleted.
-
-Only a project's default store gets a note of its project, so one that the user named never goes.
-"""
+"""Removing the stores of projects that were deleted. Any doubt leaves a store as it is."""
 
 import json
 import os
@@ -12,16 +9,23 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from ambient_awareness.actors.storage import database, spool_folders
 from ambient_awareness.link import daemon_files
 from ambient_awareness.link.folders import store_of, user_folder
 
 NOTE_FILE = "project.json"
-UNUSED_FOR = 24 * 3600  # So a project that is cloned anew, or moved away and back, keeps its store.
+MISSED_FILE = "project-missed"  # Its time is when the project was first found to be gone.
+GRACE = 24 * 3600  # So a project that is cloned anew, or moved away and back, keeps its store.
+_KEPT = {
+    database.MEMORY_FILE: "SELECT 1 FROM entries",
+    database.FILE: "SELECT 1 FROM state "
+    "WHERE field IN ('goals', 'facts', 'commitments', 'custom', 'user_sections')",
+}
 
 
 def note_project(store: str, project: str) -> None:
-    """Where it is, and on which drive of which machine."""
-    if store != store_of(project):
+    """Where it is, and on which drive of which machine. Only a default store needs that."""
+    if Path(store).resolve().parent != Path(user_folder("state")).resolve():
         return
     drive = next(each for each in (Path(project), *Path(project).parents) if os.path.ismount(each))
     with suppress(OSError):
@@ -31,20 +35,22 @@ def note_project(store: str, project: str) -> None:
 
 
 def remove_abandoned() -> None:
-    """Any doubt leaves a store as it is."""
-    from ambient_awareness.actors.storage import database
-
     for note in list(Path(user_folder("state")).glob(f"*/{NOTE_FILE}")):
-        store = note.parent
+        store, missed = note.parent, note.with_name(MISSED_FILE)
         with suppress(OSError, ValueError, LookupError, TypeError, sqlite3.Error):
-            if _is_unused(store) and _has_lost_its_project(store) and not _has_memories(store):
+            if not _has_lost_its_project(store) or daemon_files.is_locked(str(store)):
+                missed.unlink(missing_ok=True)
+            elif not missed.exists():
+                missed.touch(0o600)
+            elif _is_unused(store, missed.stat().st_mtime) and not _holds_what_was_said(store):
                 database.lock(store).close()  # This raises while a host has it.
                 shutil.rmtree(store)
 
 
-def _is_unused(store: Path) -> bool:
+def _is_unused(store: Path, missed_at: float) -> bool:
+    """One that was written without its project is one that somebody has named."""
     last_use = max(each.lstat().st_mtime for each in store.iterdir())
-    return time.time() - last_use > UNUSED_FOR and not daemon_files.is_locked(str(store))
+    return last_use <= missed_at < time.time() - GRACE
 
 
 def _has_lost_its_project(store: Path) -> bool:
@@ -58,13 +64,12 @@ def _has_lost_its_project(store: Path) -> bool:
     return False
 
 
-def _has_memories(store: Path) -> bool:
-    """What users said, or where they went. No source can read these again."""
-    from ambient_awareness.actors.storage.database import MEMORY_FILE
-
-    if any(store.glob("visits*")):
-        return True
-    if not (store / MEMORY_FILE).exists():
-        return False
-    with closing(sqlite3.connect(store / MEMORY_FILE)) as memory:
-        return bool(memory.execute("SELECT 1 FROM entries LIMIT 1").fetchone())
+def _holds_what_was_said(store: Path) -> bool:
+    """No source can read that again, and a project that was renamed looks like a deleted one."""
+    for name, query in _KEPT.items():
+        if (store / name).exists():
+            with closing(sqlite3.connect(store / name)) as connection:
+                if connection.execute(query).fetchone():
+                    return True
+    spooled = {json.loads(each.read_bytes())["kind"] for each in spool_folders.waiting(store)}
+    return bool(spooled - {"task", "tests_ran"}) or any(store.glob("visits*"))

@@ -2,13 +2,14 @@
 
 import json
 import os
-import shutil
 import time
 from pathlib import Path
 
 import pytest
 
-from ambient_awareness import Awareness
+from ambient_awareness import Awareness, Section
+from ambient_awareness.cli.sending import send
+from ambient_awareness.events import Event
 from ambient_awareness.link import daemon_files
 from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.folders import store_of
@@ -47,30 +48,113 @@ def test_a_hook_in_another_project_removes_a_deleted_ones_store(
     until(Path(store := project.store, old_stores.NOTE_FILE).exists)
     project.out("daemon", "stop")
     project.path = project.path.rename(tmp_path / "other")
-    backdate(Path(store).iterdir(), DAY + 60)
+    project.hook()
+    until(Path(store, old_stores.MISSED_FILE).exists)
+    project.out("daemon", "stop")
+    backdate(Path(store).iterdir(), DAY + 120)
+    backdate([Path(store, old_stores.MISSED_FILE)], DAY + 60)
     project.hook()
     until(lambda: not os.path.exists(store))
 
 
-@pytest.mark.parametrize(
-    "case",
-    ["deleted", "there", "recent", "memories", "unmounted", "elsewhere", "named", "held"],
-)
-def test_a_store_goes_only_when_nobody_can_miss_it(tmp_path, case):
+def sweep_after(store, seconds):
+    """Whether the store is left, when that long has gone by."""
+    for each in store.iterdir():
+        os.utime(each, (each.stat().st_mtime - seconds,) * 2)
+    old_stores.remove_abandoned()
+    return store.exists()
+
+
+@pytest.fixture
+def used(tmp_path):
+    """A project, and its default store."""
     (project := tmp_path / "project").mkdir()
-    store = Path(store_of(str(project)) + "-mine" * (case == "named"))
-    with Awareness(config={"sources": []}, store=store) as aware:
+    store = Path(store_of(str(project)))
+    Awareness(config={"sources": []}, store=store).start().stop()
+    old_stores.note_project(str(store), str(project))
+    return project, store
+
+
+def test_the_day_counts_from_when_the_project_was_last_missed(used, tmp_path):
+    project, store = used
+    away = project.rename(tmp_path / "away")
+    assert sweep_after(store, 30 * DAY)
+    away.rename(project)
+    assert sweep_after(store, 30 * DAY)
+    project.rmdir()
+    assert sweep_after(store, 30 * DAY)
+    assert sweep_after(store, DAY - 60)
+    assert not sweep_after(store, 120)
+
+
+@pytest.mark.parametrize("is_spooled", [False, True])
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"kind": "task", "name": "build", "status": "passed"},
+        {"kind": "goal", "name": "ship"},
+        {"kind": "fact", "name": "owner", "text": "Ann"},
+        {"kind": "commitment", "title": "launch", "starts_at": 4e9},
+    ],
+    ids=lambda event: event["kind"],
+)
+def test_a_renamed_projects_store_stays_if_it_holds_more_than_results(
+    used, tmp_path, event, is_spooled
+):
+    project, store = used
+    if is_spooled:
+        assert send(str(store), [event]).is_spooled
+        old_stores.note_project(str(store), str(project))
+    else:
+        with Awareness(config={"sources": []}, store=store) as aware:
+            aware.emit(event)
+    project.rename(tmp_path / "renamed")
+    assert sweep_after(store, 0)
+    assert sweep_after(store, DAY + 60) == (event["kind"] != "task")
+
+
+class Ordered(Event):
+    count: int
+
+
+@pytest.mark.parametrize("case", ["memories", "section", "unmounted", "elsewhere", "held", "link"])
+def test_a_store_stays_when_somebody_can_miss_it(used, tmp_path, case):
+    project, store = used
+    orders = Section("orders", [Ordered], 0, lambda n, e: n + e.count, lambda n, now: str(n))
+    extensions = [orders] if case == "section" else []
+    with Awareness(config={"sources": []}, store=store, extensions=extensions) as aware:
         if case == "memories":
             aware.engage("I keep a quokka", user="ann")
-        old_stores.note_project(str(store), str(project))
+        if case == "section":
+            aware.emit(Ordered(count=2))
         other = {"unmounted": {"drive": str(tmp_path)}, "elsewhere": {"machine": "another"}}
-        if case in other:
-            note = store / old_stores.NOTE_FILE
-            note.write_text(json.dumps(json.loads(note.read_text()) | other[case]))
-        if case != "there":
-            shutil.rmtree(project)
-        if case != "held":
+        note = store / old_stores.NOTE_FILE
+        note.write_text(json.dumps(json.loads(note.read_text()) | other.get(case, {})))
+        moved = project.rename(tmp_path / "moved")
+        if case == "link":
+            project.symlink_to(moved)
+        if case == "held":
+            aware.flush()
+        else:
             aware.stop()
-        backdate(store.iterdir(), DAY - 60 if case == "recent" else DAY + 60)
-        old_stores.remove_abandoned()
-        assert store.exists() == (case != "deleted")
+        assert sweep_after(store, 0)
+        assert sweep_after(store, DAY + 60)
+
+
+@pytest.mark.parametrize("by", ["report", "host"])
+def test_a_moved_projects_store_stays_once_it_has_been_named(used, tmp_path, monkeypatch, by):
+    project, store = used
+    monkeypatch.chdir(project.rename(tmp_path / "moved"))
+    if by == "report":
+        send(str(store), [{"kind": "task", "name": "build", "status": "passed"}])
+    assert sweep_after(store, 0)
+    if by == "host":
+        assert sweep_after(store, 60)
+        Awareness(config={"sources": []}, store=store).start().stop()
+    assert sweep_after(store, DAY + 60)
+
+
+def test_a_store_outside_the_state_folder_gets_no_note(tmp_path):
+    (store := tmp_path / "mine").mkdir()
+    old_stores.note_project(str(store), str(tmp_path))
+    assert not any(store.iterdir())
