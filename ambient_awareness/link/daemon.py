@@ -36,10 +36,15 @@ class _Hung(Absent):
     """It listens, and takes nothing."""
 
 
+class _Declined(Absent):
+    """It is not for this caller, or cannot do this now."""
+
+
 class Daemon:
     """That of `store`. With `paths`, only if it watches just those, under the same config.
 
-    A hook `is_keeper`: it ends a daemon that is hung, and starts one if it `may_start`.
+    A hook `is_keeper`: it ends one that is hung, or idle and of no use to it, and starts one if
+    it `may_start`.
     """
 
     def __init__(
@@ -71,11 +76,9 @@ class Daemon:
         deadline = time.monotonic() + (PROBE_WAIT if is_probe else self._wait)
         exchange = self._exchange_or_start if self._is_keeper else self._exchange
         reply = exchange(request, deadline)
-        if "result" in reply:
-            return reply["result"]
         if "refused" in reply:
             raise ValueError(reply["refused"])
-        raise Absent
+        return reply["result"]
 
     def command(self, op: str) -> dict[str, Any] | None:
         """`status`, `release` or `stop`. `None` when none answers."""
@@ -98,6 +101,10 @@ class Daemon:
             pid, stage = daemon_files.read_note(self._store)
             try:
                 return self._exchange(request, deadline + (0 if stage == READY else _START_WAIT))
+            except (_Declined, Unconfirmed):  # One of another version may just say nothing.
+                if daemon_files.idle_for(self._store) <= daemon_files.YIELD_AFTER:
+                    raise
+                self.insist("stop")
             except _Hung:
                 if not daemon_files.kill(self._store, pid):
                     raise
@@ -128,6 +135,8 @@ class Daemon:
             link.close()
         if not isinstance(reply, dict):
             raise Unconfirmed("the daemon did not confirm, and may have the events")
+        if "declined" in reply:
+            raise _Declined
         return reply
 
     def _hand_in(self, link: _socket.socket, request: dict[str, Any], deadline: float) -> None:

@@ -21,6 +21,7 @@ MODULE = "ambient_awareness.service.daemon"
 SOCKET_FILE = "daemon.sock"
 LOCK_FILE = "daemon.lock"
 READY, LEAVING, FAILED = "ready", "leaving", "failed: "  # There is no stage while it starts.
+YIELD_AFTER = 30  # Idle seconds after which it makes room for another.
 _PID_WIDTH = 12  # The hook writes the id and the daemon its stage, in either order.
 _LONGEST_ADDRESS = 100
 _DESCRIPTORS = "/proc/self/fd"
@@ -123,6 +124,14 @@ def start_failure(store: str) -> str | None:
     if stage.startswith(FAILED):
         return stage.removeprefix(FAILED)
     return "it ended before it was ready" if pid and not stage else None
+
+
+def idle_for(store: str) -> float:
+    """Seconds since its last use, which the socket's modification time records."""
+    try:
+        return time.time() - os.stat(os.path.join(store, SOCKET_FILE)).st_mtime
+    except OSError:
+        return 0.0  # It is leaving.
 
 
 def is_busy(store: str) -> bool:

@@ -15,6 +15,7 @@ from contextlib import suppress
 import ambient_awareness
 from ambient_awareness.link import daemon_files, light_json
 from ambient_awareness.link.daemon import TAKEN, Daemon
+from ambient_awareness.link.daemon_files import YIELD_AFTER, idle_for
 from ambient_awareness.link.folders import version_of
 from ambient_awareness.service.daemon.arrivals import Arrivals
 from ambient_awareness.service.last_error import described
@@ -25,9 +26,8 @@ if TYPE_CHECKING:
 
     from ambient_awareness.service.daemon.holder import Holder
 
-IDLE = 30 * 60  # Seconds since the last use, which the socket's modification time records.
+IDLE = 30 * 60
 _CHECK_EVERY = 2
-_YIELD_AFTER = 30  # Idle seconds after which it makes room: for one with another config, or any.
 _START_LIMIT = 120
 _FROZEN_AFTER = 60  # Seconds that the main thread may wait for the interpreter's lock.
 _OVERDUE = 4.5  # While a request has been open for so long, further ones are declined.
@@ -67,7 +67,7 @@ class Process:
             try:
                 self._accept()
             except TimeoutError:
-                if self._is_outdated() or self._idle() >= IDLE:
+                if self._is_outdated() or idle_for(self._store) >= IDLE:
                     self._leave()
             except (OSError, RuntimeError):  # It has run out of descriptors or threads.
                 time.sleep(0.1)
@@ -103,7 +103,7 @@ class Process:
             crowd = Crowd(self._store)
             while True:
                 time.sleep(_CHECK_EVERY)
-                if self._idle() > _YIELD_AFTER and crowd.has_no_room():
+                if idle_for(self._store) > YIELD_AFTER and crowd.has_no_room():
                     self._leave()
                 elif not self._is_outdated():  # Taking a store that was removed would make it anew.
                     holder.take_back()
@@ -117,9 +117,7 @@ class Process:
             request = self._arrivals.read(link)
             if not isinstance(request, dict):
                 return
-            is_own = request.get("about", {}).items() <= self._about.items()
-            is_hook = request.get("operation") == "hook"
-            if (is_hook and not is_own and self._idle() > _YIELD_AFTER) or self._is_outdated():
+            if self._is_outdated():
                 self._leave()
             self._open[link] = time.monotonic()
             try:
@@ -128,7 +126,7 @@ class Process:
                 link.sendall(TAKEN)  # Fails if the caller has given up.
                 if "op" in request:
                     reply = self._obey(request["op"])
-                elif is_own:
+                elif request.get("about", {}).items() <= self._about.items():
                     reply = self._answer(request["operation"], request["arguments"])
                 else:
                     reply = {"declined": "it was started for another caller"}
@@ -156,7 +154,7 @@ class Process:
                 "ready": self._loaded.is_set(),
                 "holds_store": bool(self._holder and self._holder.has_store),
                 "age_s": time.monotonic() - self._began,
-                "idle_s": max(self._idle(), 0),
+                "idle_s": max(idle_for(self._store), 0),
             }
         if op == "stop":
             self._leave()
@@ -165,12 +163,6 @@ class Process:
         elif self._holder:
             self._holder.release()
         return {}
-
-    def _idle(self) -> float:
-        try:
-            return time.time() - os.stat(self._socket_path).st_mtime
-        except OSError:
-            return IDLE
 
     def _read_basis(self) -> list[object]:
         """What it was started on: the project's folder, the package and the config files."""

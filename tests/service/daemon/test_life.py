@@ -223,6 +223,23 @@ def test_another_config_gets_its_own_answer_and_in_time_its_own_daemon(project, 
     assert project.status()["config_files"][-1] == str(config)
 
 
+def test_a_hook_replaces_an_idle_one_that_does_not_understand_it(project, tmp_path, monkeypatch):
+    """That is how one of 0.2.0 behaves, when the new release is installed in another place."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "from ambient_awareness.service.daemon.process import Process\n"
+        "Process._answer = lambda *_: 1 / 0\n"
+    )
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        with pytest.raises(Unconfirmed):
+            project.keeper().ask("flush", {})
+    first = project.status()["pid"]
+    project.out("emit", "task", "name=deploy", "status=failed")
+    backdate(project, "daemon.sock", 31)
+    assert "deploy failed" in project.hook()
+    assert project.status()["pid"] != first
+
+
 def test_a_caller_gets_git_as_its_own_variables_set_it(project, tmp_path, monkeypatch, line):
     (project.path / "x.log").write_text("x")
     (tmp_path / "ignored").write_text("*.log\n")
