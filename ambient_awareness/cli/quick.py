@@ -45,11 +45,11 @@ def brief(words: list[str]) -> bool:
         if not (store := folders.store_for(paths, options.get("--store"))):
             return False
         daemon = Daemon(store, paths or (folders.project_of(),), config)
-        reply = Router(None if config else Server(store), daemon, lambda *_: None).ask(
-            "brief", asked
-        )
+        router = Router(None if config else Server(store), daemon, lambda *_: None)
+        reply = router.ask("brief", asked)
     except (OSError, ValueError):
         return False
+    sys.stderr.writelines(f"ambient: {each}\n" for each in router.passed_over)
     if reply:
         sys.stderr.write(reply.get("warnings", ""))
         _print(reply["text"])

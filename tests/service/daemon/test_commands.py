@@ -140,6 +140,13 @@ def test_watch_shows_a_servers_tasks(project, server):
         read_until("Tasks: deploy failed")
 
 
+def test_a_brief_says_that_it_passed_over_a_server_of_another_version(project, server, python):
+    older = "from ambient_awareness.link import server; server.__version__ = '9'; "
+    done = python(older + MAIN[1], "brief", project.path, "--store", server.store)
+    assert done.returncode == 0 and "Git: main" in done.stdout
+    assert "is not a server of this version, 9" in done.stderr
+
+
 def with_mcp(project, talk, env=None):
     async def run():
         server = StdioServerParameters(
