@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from ambient_awareness import Awareness
+from ambient_awareness.actors.sources.files.source import FilesSource
 from ambient_awareness.events import TestsRan
 from ambient_awareness.testing import ManualClock
 from tests.coding.conftest import Agent
@@ -70,6 +71,20 @@ def outside(agent):
 @pytest.fixture
 def wrapped(tmp_path):
     return f"{write_launcher(tmp_path / 'bin')} run --name tests --"
+
+
+@pytest.mark.parametrize("agent", [False], ids=["polled"], indirect=True)
+def test_a_pop_counts_when_only_the_results_were_read_before_it(
+    agent, told, outside, wrapped, monkeypatch
+):
+    write(agent.path, BROKEN)
+    agent.run(PYTEST)
+    with monkeypatch.context() as patch:
+        patch.setattr(FilesSource, "poll", lambda source, context: [])
+        outside(f"git stash -q && {wrapped} {PYTEST}")
+        agent.aware.tick()
+        outside("git stash pop -q")
+    assert told() == REPLACED + STANDS
 
 
 @pytest.mark.parametrize("way", ["hook", "moved", "files", "ambient run"])

@@ -6,13 +6,12 @@ from pathlib import Path
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.tests.results import Results
-from ambient_awareness.actors.sources.tests.rewrites import is_any_put_back
+from ambient_awareness.actors.sources.tests.rewrites import Rewrites
 from ambient_awareness.events import TestsRan
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
-from ambient_awareness.state.workspace.file_history import entries_in
-from ambient_awareness.state.workspace.workspaces import workspace_at
+from ambient_awareness.state.workspace.workspaces import Workspace, workspace_at
 
 
 class ResultsSource(LiveSource):
@@ -26,6 +25,7 @@ class ResultsSource(LiveSource):
         self._path = str(path)
         self._results = Results(self._path)
         self._looked: float | None = None
+        self._latest: list[tuple[TestsRan, Rewrites]] = []
         self._known_until = 0.0  # The runs that ended by then were seen before a restart.
 
     def _resume(self, state: State) -> None:
@@ -45,17 +45,28 @@ class ResultsSource(LiveSource):
             self._results = Results(self._path)
         now, thorough = time.time(), context.reason is Reason.FORCED
         runs, looked, self._looked = self._results.new(thorough), self._looked, now
-        state = context.state()
-        return [
-            evolve(run, is_news=bool(looked), is_of_other_files=self._is_undone(run, looked, state))
-            for run in runs
-        ]
+        workspace = workspace_at(context.state(), safe_text(self._path))
+        undone = self._undone(workspace)
+        if runs:
+            self._latest = []
+        return undone + [self._judged(run, looked, workspace) for run in runs]
 
-    def _is_undone(self, run: TestsRan, looked: float | None, state: State) -> bool:
+    def _judged(self, run: TestsRan, looked: float | None, workspace: Workspace) -> TestsRan:
+        run = evolve(run, is_news=bool(looked))
         if not looked or (ended := run.ended or 0) <= self._known_until:
-            return False
-        entries = entries_in(workspace_at(state, safe_text(self._path)))
-        return is_any_put_back(self._path, entries, max(ended, looked))
+            return run
+        rewrites = Rewrites(self._path, workspace, max(ended, looked))
+        if not rewrites.is_any_put_back:
+            self._latest.append((run, rewrites))
+        return evolve(run, is_of_other_files=rewrites.is_any_put_back)
+
+    def _undone(self, workspace: Workspace) -> list[TestsRan]:
+        """The latest runs whose files have been put back since they were reported."""
+        for _, rewrites in self._latest:
+            rewrites.look_again(workspace)
+        undone = [run for run, rewrites in self._latest if rewrites.is_any_put_back]
+        self._latest = [each for each in self._latest if not each[1].is_any_put_back]
+        return [evolve(run, is_of_other_files=True) for run in undone]
 
 
 def sources(around: Surroundings) -> list[Source]:
