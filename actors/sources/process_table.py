@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
+from ambient_awareness.actors.sources.base import Unavailable
 from ambient_awareness.events.masking import safe_name
 
 OUR_PROGRAMS = r"ambient|ambient_awareness(\.\w+)*"
@@ -69,10 +70,17 @@ def read_process(pid: int) -> Process | None:
     return Process(handle, name, cpu_s, rss)
 
 
+def all_pids() -> list[int]:
+    try:
+        return psutil.pids()
+    except IndexError:  # Not even this process is listed.
+        raise Unavailable("cannot read /proc") from None
+
+
 def all_processes() -> list[Process]:
     """Those that may be read. `psutil.process_iter` would share its cache with the host."""
     found = []
-    for pid in psutil.pids():
+    for pid in all_pids():
         with suppress(PermissionError):
             found.append(read_process(pid))
     return list(filter(None, found))

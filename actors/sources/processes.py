@@ -14,6 +14,7 @@ from ambient_awareness.actors.sources.base import SECOND_LOOK_S, Context, Source
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.process_table import (
     Process,
+    all_pids,
     all_processes,
     label,
     our_processes,
@@ -57,7 +58,7 @@ class ProcessesSource(Source):
         if context.must_resend:
             self._load = None
         table, before, old_pids = cache(all_processes), dict(self._found), self._pids
-        self._pids = psutil.pids() if self._watches else []
+        self._pids = all_pids() if self._watches else []
         errors = self._check(self._watches, table)
         # A pid file is missing for a moment while it is replaced.
         if missed := [name for name, each in self._found.items() if before.get(name) and not each]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import psutil
 
 from ambient_awareness.actors.sources.ports import sockets
+from ambient_awareness.actors.sources.process_table import all_pids
 
 Held = dict[psutil.Process, frozenset[int]]
 
@@ -32,7 +33,7 @@ class Holders:
     def _search(self) -> Held:
         """It asks each process, as psutil's whole table names one holder for each socket."""
         held = {}
-        for pid in psutil.pids():
+        for pid in all_pids():
             with suppress(psutil.Error, OSError):
                 if self._runs_here(process := psutil.Process(pid)):
                     held[process] = _ports_of(process)
