@@ -7,7 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -17,6 +18,7 @@ from starlette.applications import Starlette
 from ambient_awareness import InvalidEvent, Section, connect, events
 from ambient_awareness.conversation.blocks import _sign
 from ambient_awareness.conversation.marks import reader_key
+from ambient_awareness.integrations.common import tool_functions
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
 from ambient_awareness.testing import ManualClock
@@ -94,6 +96,7 @@ def test_it_says_when_the_server_is_gone_and_a_restart_loses_no_news(live):
         assert not client.flush(0.1)
         with serving(live(), port_of(url)):
             spanning.commit()
+            assert not client.flush(20)  # The turn's message was never known to be stored.
             assert client.flush(20)
             assert client.briefing().data["since_last_chat"] == ["while it was away"]
             assert client.briefing().data["stale"] == []
@@ -142,18 +145,23 @@ def test_while_the_server_is_away_a_turn_goes_on_and_nothing_is_voided(make, tmp
     assert str(messages).count("gold") == 1 and "No longer" not in str(messages)
 
 
-def test_a_server_that_hangs_holds_up_one_turn_and_not_the_next():
+def test_a_server_that_hangs_holds_up_one_turn_and_not_the_next_nor_a_tool():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         with connect(url, TOKEN, timeout=0.05) as client:
             for _ in range(3):
                 assert client.turn("hello", human=False).context == ""
+            recall = tool_functions(client, lambda: "ann")[0]
+            assert recall("walruses") == "That cannot be looked up just now."
             assert "in time" in client.status()["client"]["faults"]["server"]
-        listener.setblocking(False)
-        for _ in ("connect", "the first turn"):
-            listener.accept()[0].close()
-        with pytest.raises(BlockingIOError):
-            listener.accept()
+            listener.setblocking(False)
+            asked = []
+            with suppress(BlockingIOError):
+                while True:
+                    with listener.accept()[0] as link:
+                        link.setblocking(True)
+                        asked += re.findall(rb"/operations/(look|tool)", link.recv(100))
+    assert asked == [b"look"]
 
 
 def test_an_event_that_is_not_delivered_is_counted_logged_and_fails_the_flush(live, caplog):
@@ -361,3 +369,119 @@ def test_a_client_whose_clock_is_behind_is_not_taken_for_late(make):
         assert client.flush(20) and aware.state.alerts
         client.emit(events.ProblemCleared(key="db"))
         assert client.flush(20) and not aware.state.alerts
+
+
+def test_an_erasure_that_comes_in_the_middle_of_a_batch_leaves_nothing(make, monkeypatch):
+    aware = make(clock=None).start()
+    validate, erased = aware.engine.entry.validate, []
+
+    def erase_at_bobs(given, **options):
+        if isinstance(given, dict) and given.get("user") == "bob" and not erased:
+            erased.append(aware.erase("ann"))
+        return validate(given, **options)
+
+    monkeypatch.setattr(aware.engine.entry, "validate", erase_at_bobs)
+    port = free_port()
+    with connect(f"http://127.0.0.1:{port}", TOKEN, timeout=20) as client:
+        for user in ("ann", "bob", "ann"):
+            client.emit(events.Fact(name="Plan", text="gold", user=user))
+        with serving(aware, port):
+            assert not client.flush(20)
+    assert (erased, list(aware.state.users)) == ([True], ["bob"])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("flush", [lambda c: c.flush(20), lambda c: asyncio.run(c.aflush(20))])
+def test_the_flush_of_another_thread_does_not_hide_a_loss(live, flush):
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        client.emit({"kind": "unheard_of"})
+        with ThreadPoolExecutor(1) as other:
+            assert not other.submit(client.flush, 20).result()
+        assert [flush(client), flush(client)] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_restart_fails_no_flush_when_the_turns_before_it_were_flushed(live):
+    with serving(live()) as url:
+        client = connect(url, TOKEN, timeout=20)
+        client.engage("hello", user="ann")
+        assert client.flush(20)
+    with client, serving(live(), port_of(url)):
+        client.engage("hello", user="ann")
+        assert client.flush(20)
+
+
+@pytest.mark.slow
+def test_what_a_subscriber_missed_is_counted_and_fails_the_flush(live):
+    aware, heard = live(), []
+    app = create_app(aware, token=TOKEN)
+    with serving(aware, app=app) as url:
+        client = connect(url, TOKEN, timeout=20)
+        client.subscribe(events.Note, heard.append)
+        client.emit(events.Note(text="heard"))
+        assert client.flush(20)
+    aware.emit(events.Note(text="missed"))
+    assert aware.flush()
+    with client, serving(aware, port_of(url), app):
+        assert [client.flush(20), client.flush(20)] == [False, True]
+        assert client.status()["client"]["dropped"] >= 1
+    assert [each.text for each in heard] == ["heard"]
+
+
+@pytest.mark.slow
+def test_a_client_that_starts_first_learns_the_settings_before_its_first_turn(make, until):
+    port = free_port()
+    aware = make(clock=None, config={"default_user": "dana"}).start()
+    with connect(f"http://127.0.0.1:{port}", TOKEN, timeout=20) as client, serving(aware, port):
+        until(lambda: client.engine.knows_server)
+        client.emit(events.Note(text="A-1 shipped", user="dana"))
+        assert "A-1 shipped" in client.engage("about walruses")
+        assert "A-1 shipped" not in client.engage("hello")
+        assert [each.text for each in client.recall("walruses")] == ["about walruses"]
+
+
+@pytest.mark.slow
+def test_a_history_with_more_blocks_than_a_request_holds_is_still_told_each_thing_once(live):
+    def say(messages):
+        messages.append({"role": "user", "content": "So?"})
+        with client.inject(messages, user="ann", profile="customer"):
+            told = str(messages[-1])
+            messages.append({"role": "assistant", "content": "Yes."})
+        return told
+
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        client.emit(events.Note(text="A-1 shipped", user="ann"))
+        say(messages := [])
+        messages *= 6000
+        client.emit(events.Note(text="A-2 lost", user="ann"))
+        assert re.findall(r"A-\d", say(messages)) == ["A-2"]
+        assert "awareness" not in say(messages)
+
+
+def test_what_an_awareness_takes_a_client_takes(live):
+    with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
+        assert "System:" in client.turn("hello", human=None).context
+        recall = tool_functions(client, lambda: "ann")[0]
+        assert recall("\ud800" + "z " * 600_000) == "Nothing is remembered about that."
+
+
+@pytest.mark.slow
+def test_many_threads_on_one_client_log_nothing(live, caplog):
+    app, everyone = create_app(live(), token=TOKEN), asyncio.Barrier(40)
+
+    async def all_at_once(scope, receive, send):
+        if scope.get("path") == "/operations/look":
+            await everyone.wait()
+        await app(scope, receive, send)
+
+    with (
+        serving(None, app=all_at_once) as url,
+        connect(url, TOKEN, timeout=20) as client,
+        ThreadPoolExecutor(40) as threads,
+    ):
+        assert all(threads.map(lambda user: client.engage("hello", user=user), range(40)))
+    assert caplog.text == ""

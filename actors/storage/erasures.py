@@ -18,13 +18,14 @@ class Erasures:
     """Any thread. It keeps a salted hash in place of each name. Times are by the wall clock."""
 
     def __init__(self, store: Path | None) -> None:
-        self._path, self._lock = store and store / _FILE, threading.Lock()
+        self._path = store and store / _FILE
+        self.lock = threading.Lock()  # Hold it from `covers` until the event is emitted.
         self._salt = os.urandom(8).hex()
         self._times: dict[str, float] = {}
         self._forgotten_until = 0.0  # Anyone may have been erased before then.
 
     def open(self) -> None:
-        with self._lock, suppress(OSError, ValueError, TypeError):
+        with self.lock, suppress(OSError, ValueError, TypeError):
             if self._path:
                 salt, until, times = orjson.loads(self._path.read_bytes())
                 self._salt, self._forgotten_until, self._times = (
@@ -35,7 +36,7 @@ class Erasures:
 
     def add(self, user: str, now: float) -> bool:
         """Whether it is on disk, if there is a store."""
-        with self._lock:
+        with self.lock:
             self._times.pop(key := self._key(user), None)
             self._times[key] = now
             if len(self._times) > _MAX_KEPT:

@@ -245,7 +245,8 @@ def _in_history(messages: list[AnyMessage], run: Run, prompt: str | None) -> lis
 
 
 def _in_system(messages: list[AnyMessage], run: Run, prompt: str | None) -> list[AnyMessage]:
-    block = run.look_for_system(prompt)
+    if not (block := run.look_for_system(prompt)):  # A client's server is away.
+        return messages
     if messages and isinstance(messages[0], SystemMessage):
         return [_extended(messages[0], block), *messages[1:]]
     return [SystemMessage(block), *messages]

@@ -141,10 +141,11 @@ class AwarenessCapability(AbstractCapability[Any]):
         request_context.messages = messages = [_escaped(each) for each in request_context.messages]
         if self._briefer.placement == "system":
             parameters = request_context.model_request_parameters
-            part = InstructionPart(run.look_for_system(prompt), dynamic=True)
-            request_context.model_request_parameters = replace(
-                parameters, instruction_parts=[*(parameters.instruction_parts or ()), part]
-            )
+            if text := run.look_for_system(prompt):  # A client's server may be away.
+                parts = [*(parameters.instruction_parts or ()), InstructionPart(text, dynamic=True)]
+                request_context.model_request_parameters = replace(
+                    parameters, instruction_parts=parts
+                )
             _keep(run.shown(), ctx.messages[-1])
             return request_context
         blocks = []

@@ -10,7 +10,7 @@ from ambient_awareness.conversation.blocks import ModelCall
 from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import write_mark
 from ambient_awareness.conversation.recent import Recent
-from ambient_awareness.events import Event, InvalidEvent, TurnCommitted, UserMessage
+from ambient_awareness.events import InvalidEvent, TurnCommitted, UserMessage
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
 from ambient_awareness.events.entry import Entry
@@ -134,37 +134,40 @@ class _Clients:
             elif given.number > number:
                 answer = self._take(given.events)
                 self._batches.put(given.sender, (given.number, answer))
-        return answer | {"now": time.time()}
+        return answer | {"now": time.time(), "run": run_of(self._engine.state)}
 
     def _take(self, batch: list[list[Any]]) -> Json:
-        events, reasons = [], []
+        reasons, cause = [], None
         for since, fields in batch:
             try:
-                events += self._admitted(fields, since)
+                self._emit(fields, since)
             except InvalidEvent as error:
                 reasons.append(str(error))
-        cause = None
-        if all(type(each) is TurnCommitted for each in events):  # The next turn is waiting.
-            for each in events:
-                self._engine.emit(each)
+        # The next turn is waiting for these.
+        if is_hasty := all(fields.get("kind") == TurnCommitted.kind for _, fields in batch):
             self._engine.await_published(_PUBLISH_WAIT)
         else:
-            cause = self._engine.store(events)
-        return {"dropped": len(reasons), "why": reasons[0] if reasons else cause}
+            cause = self._engine.store([])
+        why = reasons[0] if reasons else cause
+        return {"dropped": len(reasons), "why": why, "is_unstored": is_hasty}
 
-    def _admitted(self, fields: Any, since: float) -> list[Event]:
+    def _emit(self, fields: Any, since: float) -> None:
         engine, waited = self._engine, time.time() - since
         event = engine.entry.validate(fields)
         user = owner_of(self._trial.admit(event, engine.now()))
-        if user is not None and engine.erasures.covers(user, since):
-            raise InvalidEvent("their user was erased while they waited")
         if isinstance(event, UserMessage) and event.turn and not self._begins(event.turn):
-            return []
-        is_late = event.at is None and waited > _AT_ONCE
-        return [evolve(event, at=engine.now() - waited) if is_late else event]
+            return
+        if event.at is None and waited > _AT_ONCE:
+            event = evolve(event, at=engine.now() - waited)
+        with engine.erasures.lock:
+            if user is not None and engine.erasures.covers(user, since):
+                raise InvalidEvent("their user was erased while they waited")
+            if not engine.wiring.emit(event):
+                raise InvalidEvent("too many events are waiting in the server")
 
     def settle(self, given: Settling) -> Json:
-        return {"flushed": self._engine.flush(given.timeout) and self._engine.store([]) is None}
+        is_stored = self._engine.flush(given.timeout) and self._engine.store([]) is None
+        return {"flushed": is_stored, "run": run_of(self._engine.state)}
 
     def escalations(self, given: Arguments) -> Json:
         return {"events": list(writable(standing_escalations(self._engine.state)))}

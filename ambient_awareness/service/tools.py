@@ -12,6 +12,7 @@ from ambient_awareness.conversation.briefing import iso
 from ambient_awareness.conversation.calls import Conversation
 from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.git import Commit
+from ambient_awareness.events.masking import safe_text
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.service import project_answers
 
@@ -168,12 +169,10 @@ def _on_the_server(
 ) -> Callable[..., str]:
     @wraps(tool)
     def ask(*given: Any, **named: Any) -> str:
-        arguments = signature(tool).bind(*given, **named).arguments
+        bound = signature(tool).bind(*given, **named).arguments.items()
+        arguments = {name: safe_text(v) if isinstance(v, str) else v for name, v in bound}
         asked = {"name": tool.__name__, "arguments": arguments, **caller()._asdict()}
-        try:
-            return str(client.engine.ask("tool", asked))
-        except ConnectionError:
-            return "That cannot be looked up just now."
+        return client.engine.ask_for_turn("tool", asked) or "That cannot be looked up just now."
 
     return ask
 

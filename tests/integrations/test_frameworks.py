@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -252,6 +253,17 @@ def test_the_system_prompt_gets_updates_too(chat, model, aware):
     talk.say()
     talk.say()
     assert [str(each[0]).count("fraud hold") for each in model.requests] == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize("placement", ["history", "system"])
+def test_while_the_server_is_away_a_run_goes_on_with_nothing_added(chat, model, placement):
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        with connect(f"http://127.0.0.1:{bound.getsockname()[1]}", "token") as client:
+            model.script = [("recall", {"query": "walruses"})]
+            chat(client, placement=placement, tools=["recall"]).say()
+    assert model.requests[0] == [{"role": "user", "content": "hi"}]
+    assert "cannot be looked up" in model.newest
 
 
 def test_nothing_is_added_when_there_is_nothing_to_say(chat, model):

@@ -21,7 +21,7 @@ class Follower:
         self._stop, self._changed = threading.Event(), threading.Condition()
         self._response: urllib3.BaseHTTPResponse | None = None
         self._reached: tuple[str, int] = "", 0  # The server's run, and how many it had folded.
-        self.missed = 0  # Events for which the server had no room, as this client read too slowly.
+        self.missed = 0  # Events that came while it had no connection, or read too slowly.
         self.has_tried = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ambient client", daemon=True)
         self._thread.start()
@@ -43,6 +43,9 @@ class Follower:
                 for message in messages:
                     if self._stop.is_set():
                         return
+                    if failures:
+                        run, folded = self._reached
+                        missed_before += message["folded"] - (run == message["run"]) * folded
                     self.missed = missed_before + message["missed"]
                     self._take(message)
                     failures = 0

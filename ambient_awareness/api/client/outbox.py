@@ -30,7 +30,7 @@ class Outbox:
         self._changed = threading.Condition()
         self._is_closed = self._is_hurried = False
         self._sent = self._failures = 0
-        self._skew: float | None = None  # How far the server's clock is ahead.
+        self._skew = 0.0  # How far the server's clock is ahead.
         self.dropped = 0
         self.mishaps = 0  # How often events were dropped, or taken but not stored.
         self._thread = threading.Thread(target=self._run, name="ambient outbox", daemon=True)
@@ -75,7 +75,13 @@ class Outbox:
         self.dropped, self.mishaps = self.dropped + count, self.mishaps + 1
         self._faults.report("events", f"some are dropped: {why}")
 
+    def doubt(self, why: str) -> None:
+        with self._changed:
+            self.mishaps += 1
+            self._faults.report("events", f"some may not be stored: {why}")
+
     def _run(self) -> None:
+        self._deliver([])  # To meet the server, and learn its clock, as soon as it is there.
         while batch := self._next_batch():
             self._deliver(batch)
 
@@ -95,8 +101,6 @@ class Outbox:
         while not self._is_closed:
             self._is_hurried = False
             try:
-                if self._skew is None:
-                    self._post([])
                 return self._settle(len(batch), *self._post(batch))
             except ValueError as error:
                 return self._settle(len(batch), len(batch), str(error))
@@ -111,7 +115,7 @@ class Outbox:
 
     def _post(self, batch: list[_Waiting]) -> tuple[int, str | None]:
         """Each event goes with the time of its `put` by the server's clock, for erasures."""
-        events = b",".join(b"[%f,%b]" % (e.since + (self._skew or 0), e.fields) for e in batch)
+        events = b",".join(b"[%f,%b]" % (e.since + self._skew, e.fields) for e in batch)
         body = b'{"sender":"%b","number":%d,"events":[%b]}' % (self._sender, self._sent, events)
         answer = self._send(body)
         self._skew = answer["now"] - time.time()
@@ -125,8 +129,7 @@ class Outbox:
             if dropped:
                 self._drop(dropped, str(why))
             elif why:
-                self.mishaps += 1
-                self._faults.report("events", f"some may not be stored: {why}")
-            else:
+                self.doubt(why)
+            elif count:
                 self._faults.recover("events")
             self._changed.notify_all()

@@ -4,6 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import orjson
@@ -40,6 +42,7 @@ T = TypeVar("T")
 
 _PATIENCE = 15.0  # Seconds for a request that no turn waits for.
 _REST = 5.0  # Seconds for which turns do not ask a server that has left one waiting.
+_MAX_BLOCKS = 100_000  # Characters of blocks in a request, which the server limits to 1 MiB.
 
 
 class RemoteEngine(Engine):
@@ -64,8 +67,28 @@ class RemoteEngine(Engine):
 
     def _begin(self) -> None:
         self.subscriptions.start()
-        self._outbox = Outbox(lambda batch: self._ask("take", batch, _PATIENCE), self._faults)
-        self._flushed_mishaps = 0
+        # How many losses there had been at the last flush, and at each caller's first emit since
+        # its own, so that one thread's flush cannot take the news of a loss from another.
+        self._flushed_losses = 0
+        self._own_losses: ContextVar[list[int]] = ContextVar("ambient_losses")
+        self._unstored: dict[str, Any] | None = None  # The last answer that came before its write.
+        self._outbox = Outbox(self._send, self._faults)
+
+    def _send(self, batch: bytes) -> Any:
+        answer = self._ask("take", batch, _PATIENCE)
+        if answer["run"] != self._run:
+            self.learn(self._ask("about", {}, _PATIENCE)["about"])
+        self._note_run(answer, is_unstored=answer.get("is_unstored", False))
+        return answer
+
+    def _note_run(self, answer: dict[str, Any], *, is_unstored: bool) -> None:
+        """A turn's message and commit do not wait for the store, so a server may end with them."""
+        with self._lock:
+            if self._unstored and self._unstored["run"] != answer["run"]:
+                self._outbox.doubt("the server restarted after a turn that was not flushed")
+                self._unstored = None
+            if is_unstored:
+                self._unstored = answer
 
     def _after_fork(self) -> None:
         """What waits is the parent's to send."""
@@ -116,7 +139,7 @@ class RemoteEngine(Engine):
             if isinstance(error, NoAnswer):
                 self._rest_until = time.monotonic() + _REST
             return None
-        if about := answer.get("about"):
+        if isinstance(answer, dict) and (about := answer.get("about")):
             self.learn(about)
         return answer
 
@@ -150,6 +173,8 @@ class RemoteEngine(Engine):
                 del fields["at"]
             if isinstance(valid, Heartbeat):  # The server turns them into a name.
                 fields |= {"lat": valid.lat, "lon": valid.lon}
+        if not self._own_losses.get(None):
+            self._own_losses.set([self._losses()])
         try:
             self._outbox.put(orjson.dumps(fields))
         except TypeError as error:
@@ -203,14 +228,17 @@ class RemoteEngine(Engine):
             "turn": turn,
             "run": self._run,
             "user": request.reader,
-            "human": request.human,
+            "human": bool(request.human),
             "sections": request.sections,
             "profile": request.profile,
             "facts": request.facts,
         }
         answer: dict[str, Any] | None = self.ask_for_turn(operation, asked | more)
-        if answer is None and message is not None and request.human:
-            self.post(evolve(message_of(turn, request, message, 0), user=request.reader))
+        if message is not None and request.human:
+            if answer:
+                self._note_run(answer["receipt"], is_unstored=True)
+            else:
+                self.post(evolve(message_of(turn, request, message, 0), user=request.reader))
         return answer or AWAY
 
     def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
@@ -221,22 +249,33 @@ class RemoteEngine(Engine):
         return bool(self.ask("erase", {"user": user_name(user)}, timeout)["erased"])
 
     def flush(self, timeout: float) -> bool:
-        """`False` too when an event has been dropped, or not stored, since the last flush."""
+        """`False` too when an event has been dropped, or may be lost. A flush says that once."""
         deadline = time.monotonic() + timeout
         if not self._outbox.wait_sent(timeout, is_patient=True):
             return False
-        before, self._flushed_mishaps = self._flushed_mishaps, self._outbox.mishaps
+        unstored = self._unstored
 
         def left() -> float:
             return max(0.0, deadline - time.monotonic())
 
         try:
-            is_stored = self._ask("settle", {"timeout": left()}, left())["flushed"]
+            answer = self._ask("settle", {"timeout": left()}, left())
             is_heard = self._follower is None or self._follower.wait_heard(left())
         except ServerError:
             return False
-        is_delivered = is_heard and self.subscriptions.wait_delivered(deadline)
-        return is_stored and is_delivered and before == self._flushed_mishaps
+        if not (answer["flushed"] and is_heard and self.subscriptions.wait_delivered(deadline)):
+            return False
+        with self._lock:
+            self._note_run(answer, is_unstored=False)
+            if self._unstored is unstored:
+                self._unstored = None
+            own = self._own_losses.get([])
+            before, self._flushed_losses = min([self._flushed_losses, *own]), self._losses()
+            own.clear()  # In place, since `aflush` runs in a copy of its caller's context.
+            return before == self._flushed_losses
+
+    def _losses(self) -> int:
+        return self._outbox.mishaps + (self._follower.missed if self._follower else 0)
 
     def listen(self) -> None:
         """For a new subscriber: it hears what follows, and the escalations that stand."""
@@ -263,6 +302,13 @@ class RemoteEngine(Engine):
         }
 
 
+def _newest(blocks: Sequence[str]) -> list[str]:
+    """Those that a request has room for. To the server, the history has then been trimmed."""
+    sizes = accumulate(map(len, reversed(blocks)))
+    count = max(1, sum(size <= _MAX_BLOCKS for size in sizes))
+    return [each.encode(errors="replace").decode() for each in blocks[-count:]]
+
+
 class _RemoteHistory(History):
     def __init__(self, engine: RemoteEngine, request: Request) -> None:
         super().__init__(engine, request)
@@ -279,8 +325,8 @@ class _RemoteHistory(History):
 
     def answer(self, call: ModelCall, new_id: str) -> Answer:
         turn, prompt = call.turn or new_id, safe_text(call.prompt, MAX_POSTED)
-        blocks = [each.encode(errors="replace").decode() for each in call.blocks]
-        asked = call._replace(blocks=blocks, prompt=prompt, turn=turn)._asdict()
+        asked = call._replace(blocks=_newest(call.blocks), prompt=prompt, turn=turn)._asdict()
+        asked["rewound_to"] = call.rewound_to and _newest(call.rewound_to)
         asked["is_known"] = call.turn is not None
         message = prompt if call.is_new and not call.turn else None
         answer = self._remote.ask_to_look("block", turn, self._request, message, asked)

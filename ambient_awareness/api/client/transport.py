@@ -9,7 +9,7 @@ import urllib3
 
 from ambient_awareness.link.version import __version__
 
-_KEPT_CONNECTIONS = 16
+_KEPT_CONNECTIONS = 1024  # One for each thread that asks: urllib3 logs each that it cannot keep.
 
 
 class ServerError(ConnectionError):
