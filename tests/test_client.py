@@ -221,6 +221,8 @@ def test_a_late_subscriber_hears_the_escalations_that_stand(make, until):
         client.subscribe(events.AlertEscalated, first.append)
         client.subscribe(events.AlertEscalated, second.append)
         assert client.flush(20)
+        client.close()
+        assert client.flush(20)  # It does not wait for a stream that it has closed.
     assert [[each.key for each in heard] for heard in (first, second)] == [["db"], ["db"]]
 
 
@@ -460,6 +462,12 @@ def test_a_history_with_more_blocks_than_a_request_holds_is_still_told_each_thin
         client.emit(events.Note(text="A-2 lost", user="ann"))
         assert re.findall(r"A-\d", say(messages)) == ["A-2"]
         assert "awareness" not in say(messages)
+
+
+@pytest.mark.parametrize("timeout", [0, -1, float("inf"), float("nan")])
+def test_a_timeout_that_no_turn_could_keep_is_refused(timeout):
+    with pytest.raises(ValueError, match="timeout"):
+        connect(f"http://127.0.0.1:{free_port()}", TOKEN, timeout=timeout)
 
 
 def test_what_an_awareness_takes_a_client_takes(live):

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import threading
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, Self, cast
 from weakref import WeakSet
@@ -30,6 +31,8 @@ def connect(
     token = token or os.environ.get("AMBIENT_TOKEN")
     if not token:
         raise ValueError("connect() needs a token: pass one, or set AMBIENT_TOKEN")
+    if not 0 < timeout < threading.TIMEOUT_MAX:
+        raise ValueError("timeout must be a positive number of seconds")
     client = Client(RemoteEngine(Transport(url, token), tuple(extensions), timeout))
     try:
         client.engine.learn(client.engine.ask("about", {}, timeout)["about"])

@@ -75,11 +75,6 @@ class Outbox:
         self.dropped, self.mishaps = self.dropped + count, self.mishaps + 1
         self._faults.report("events", f"some are dropped: {why}")
 
-    def doubt(self, why: str) -> None:
-        with self._changed:
-            self.mishaps += 1
-            self._faults.report("events", f"some may not be stored: {why}")
-
     def _run(self) -> None:
         self._deliver([])  # To meet the server, and learn its clock, as soon as it is there.
         while batch := self._next_batch():
@@ -129,7 +124,8 @@ class Outbox:
             if dropped:
                 self._drop(dropped, str(why))
             elif why:
-                self.doubt(why)
+                self.mishaps += 1
+                self._faults.report("events", f"some may not be stored: {why}")
             elif count:
                 self._faults.recover("events")
             self._changed.notify_all()

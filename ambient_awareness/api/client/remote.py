@@ -31,6 +31,7 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
 from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.log import log
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.state import State
@@ -69,7 +70,7 @@ class RemoteEngine(Engine):
         self.subscriptions.start()
         # How many losses there had been at the last flush, and at each caller's first emit since
         # its own, so that one thread's flush cannot take the news of a loss from another.
-        self._flushed_losses = 0
+        self._flushed_losses = self._restarts = 0
         self._own_losses: ContextVar[list[int]] = ContextVar("ambient_losses")
         self._unstored: dict[str, Any] | None = None  # The last answer that came before its write.
         self._outbox = Outbox(self._send, self._faults)
@@ -85,8 +86,8 @@ class RemoteEngine(Engine):
         """A turn's message and commit do not wait for the store, so a server may end with them."""
         with self._lock:
             if self._unstored and self._unstored["run"] != answer["run"]:
-                self._outbox.doubt("the server restarted after a turn that was not flushed")
-                self._unstored = None
+                log.warning("the server restarted, and may not have stored the last turns")
+                self._unstored, self._restarts = None, self._restarts + 1
             if is_unstored:
                 self._unstored = answer
 
@@ -260,7 +261,7 @@ class RemoteEngine(Engine):
 
         try:
             answer = self._ask("settle", {"timeout": left()}, left())
-            is_heard = self._follower is None or self._follower.wait_heard(left())
+            is_heard = not self._follower or self._is_closed or self._follower.wait_heard(left())
         except ServerError:
             return False
         if not (answer["flushed"] and is_heard and self.subscriptions.wait_delivered(deadline)):
@@ -275,7 +276,8 @@ class RemoteEngine(Engine):
             return before == self._flushed_losses
 
     def _losses(self) -> int:
-        return self._outbox.mishaps + (self._follower.missed if self._follower else 0)
+        missed = self._follower.missed if self._follower else 0
+        return self._outbox.mishaps + self._restarts + missed
 
     def listen(self) -> None:
         """For a new subscriber: it hears what follows, and the escalations that stand."""
