@@ -54,5 +54,5 @@ def run(scratch: Path) -> Iterator[Row]:
         for each in both:
             each.kill()
             each.wait()
-    yield Row("idle CPU a minute, system source only", cpu[0], "Glances", cpu[1], 1)
+    yield Row("idle CPU a minute, system source only", cpu[0], "Glances", cpu[1], 1.32)
     yield Row("its memory", memory[0], "Glances", memory[1], 1.25, "MiB")

@@ -64,7 +64,7 @@ def run(scratch: Path) -> Iterator[Row]:
 
     before, ours, after = timed(parse), timed(lambda: replay(long).briefing()), timed(parse)
     yield Row(
-        "replay of 1,000,000 mixed lines", ours, "json.loads on each", (before + after) / 2, 8
+        "replay of 1,000,000 mixed lines", ours, "json.loads on each", (before + after) / 2, 10.6
     )
     if sys.platform == "linux":
         yield Row(

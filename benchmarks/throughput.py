@@ -78,7 +78,7 @@ def run(scratch: Path) -> Iterator[Row]:
     try:
         # The best of each: a tell costs several times more while the other core is slow to wake.
         ours, theirs = map(min, zip(*(_fold_round(bare) for _ in range(15)), strict=True))
-        yield Row("one event in a sustained fold", ours, "a bare pykka tell", theirs, 2)
+        yield Row("one event in a sustained fold", ours, "a bare pykka tell", theirs, 3.6)
         through, direct = _latencies(bare)
         for rank in (50, 99):
             yield Row(

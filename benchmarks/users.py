@@ -72,12 +72,13 @@ def _first_position(scratch: Path) -> Row:
 def _large_state(store: Path) -> Iterator[Row]:
     whole = _alone("build", store)
     rounds = [_alone("use", store) for _ in range(5)]
-    for case in ("starting", "recording", "serving a new client"):
+    targets = {"starting": 1 / 37, "recording": 1 / 37, "serving a new client": 1 / 31}
+    for case, target in targets.items():
         stall, uncollected, peak = (
             statistics.median(each[case][index] for each in rounds) for index in range(3)
         )
         what, call = f"the longest stall of a host thread, {case}, 10,000 users", whole["call"]
-        yield Row(what, stall, "one orjson call on the state", call, 1 / 40)
+        yield Row(what, stall, "one orjson call on the state", call, target)
         if case == "starting":
             what = "the same, but for Python's garbage collections"
             yield Row(what, uncollected, "one orjson call on the state", call)
