@@ -11,7 +11,7 @@ from ambient_awareness.coding.claims import Claim
 from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state import State
-from ambient_awareness.state.core.news_log import LOW, Cursor, Item
+from ambient_awareness.state.core.news_log import LOW, Cursor, Item, items_after
 from ambient_awareness.state.workspace.file_history import UNKNOWN_CONTENT, entries_in
 from ambient_awareness.state.workspace.files import unheard_files
 from ambient_awareness.state.workspace.workspaces import Change
@@ -65,9 +65,10 @@ def as_heard(
     state: State, cursor: Cursor, claims: Sequence[Claim], files: Iterable[FileNews]
 ) -> State:
     """Of changes to files it has only these."""
-    news: list[Item] = []
+    fresh = items_after(state.news, cursor.unread_from)
+    news = list(state.news[: len(state.news) - len(fresh)])
     latest: dict[str, Item] = {}  # Of each workspace's files.
-    for item in state.news:
+    for item in fresh:
         if cursor.has_read(item) or not item.text:
             news.append(item)
         elif item.section == "files" and unheard_files(state, item.subject[1:], cursor) is not None:

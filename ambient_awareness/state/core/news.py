@@ -1,7 +1,7 @@
 """Telling news, and finding what a user has not heard."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any
 
 from ambient_awareness.events import Configured, EventsDropped, Note
@@ -18,6 +18,7 @@ from ambient_awareness.state.core.news_log import (
     Feed,
     Item,
     compact,
+    items_after,
     merge,
 )
 from ambient_awareness.state.core.users import NOBODY, cursors, update_user, with_user
@@ -131,10 +132,8 @@ def unheard(
 
 
 def _merged(feed: Feed, cursor: Cursor) -> Merged:
-    start = cursor.unread_from
-    if not feed or feed[-1].number <= start:
+    if not (fresh := sorted(items_after(feed, cursor.unread_from))):
         return (), ()
-    fresh = sorted(takewhile(lambda item: item.number > start, reversed(feed)))
     # Merged first, so that a later item that is read or not wanted still replaces an earlier one.
     items = merge(
         item for item in fresh if item.text and not (item.plural and cursor.has_read(item))

@@ -1,6 +1,6 @@
 """The news log: numbered items, cursors into them, and how a full log makes room."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
 from math import inf
 from typing import Literal, NamedTuple
@@ -71,6 +71,10 @@ class Cursor(NamedTuple):
     owed: Owed = ()  # Notes that did not fit, and sections that a turn's profile hid.
 
     @property
+    def is_one_number(self) -> bool:
+        return not (self.sections or self.interrupts or self.owed)
+
+    @property
     def unread_from(self) -> int:
         """All up to this number has been read."""
         return min([self.read, *(first - 1 for _, first, _ in self.owed)])
@@ -87,9 +91,9 @@ class Cursor(NamedTuple):
 
     def furthest(self, other: "Cursor") -> "Cursor":
         """What has been read by either."""
+        if self.is_one_number and other.is_one_number:
+            return other if other.read > self.read else self
         read = max(self.read, other.read)
-        if self[1:] == other[1:] == _ONLY_READ:
-            return self if read == self.read else other
         pairs = sorted([*self.sections.items(), *other.sections.items()])
         sections = FrozenDict({name: number for name, number in pairs if number > read})
         owed = sorted(
@@ -113,7 +117,9 @@ class Cursor(NamedTuple):
         return Cursor(min(self.read, last), sections, interrupts, self.owed)
 
 
-_ONLY_READ = Cursor()[1:]
+def items_after(feed: Feed, number: float) -> Feed:
+    """The items with a higher number. A feed is in the order of numbers."""
+    return feed[bisect_right(feed, number, key=lambda item: item.number) :]
 
 
 def _joined(runs: Iterable[tuple[str, int, int]]) -> Owed:

@@ -9,7 +9,7 @@ from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.workspace import FileEntry, FilesStatus, FilesTouched
 from ambient_awareness.state.core.news import tell
-from ambient_awareness.state.core.news_log import LOW, Cursor, Item
+from ambient_awareness.state.core.news_log import LOW, Cursor, Item, items_after
 from ambient_awareness.state.core.users import cursors
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.subject import FieldsOf, State, Subject
@@ -208,7 +208,8 @@ def unheard_files(state: State, path: str, cursor: Cursor) -> frozenset[str] | N
     if not (workspace and workspace.history_from):
         return None
     read, kept_from = cursor.sections.get("files", cursor.read), workspace.history_from[0]
-    if any(each.subject == f"={path}" and read < each.number <= kept_from for each in state.news):
+    unread = items_after(state.news, read)
+    if any(each.subject == f"={path}" and each.number <= kept_from for each in unread):
         return None
     return news_after(workspace, read)
 
