@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
@@ -12,6 +12,7 @@ from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie, changes, joined
 
 K = TypeVar("K", bound=str)
 V = TypeVar("V")
+D = TypeVar("D")
 
 _SCOPED = "\x1f"
 
@@ -63,7 +64,15 @@ class Owned(Mapping[K, V]):
         return key in self._shared or key in self._owners
 
     def __getitem__(self, key: K) -> V:
-        return self._shared[key] if key in self._shared else self._by_user[self._owners[key]][key]
+        return self.of(self._owners.get(key))[key]
+
+    @overload
+    def get(self, key: K, /) -> V | None: ...
+    @overload
+    def get(self, key: K, default: D, /) -> V | D: ...
+    def get(self, key: K, default: object = None, /) -> object:
+        """Most look-ups of the fold find nothing, for which `Mapping.get` raises and catches."""
+        return self.of(self._owners.get(key)).get(key, default)
 
     def __iter__(self) -> Iterator[K]:
         return chain(self._shared, *self._by_user.values())

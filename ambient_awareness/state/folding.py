@@ -33,13 +33,20 @@ def fold(
 
     With `on_fault`, a subject that raises costs only its own part of the event, and is news.
     """
+    return _fold(state, event, extensions, on_fault)[0]
+
+
+def _fold(
+    state: State, event: Event, extensions: Iterable[Section[Any]], on_fault: OnFault | None
+) -> tuple[State, Owners]:
+    """With those whose problems the event has changed. Most events change nobody's."""
     at = event.at
     if at is None:
         at = state.now
         event = evolve(event, at=at)
     is_observation = event.observes and not (event.source and _is_own(event.source))
     if is_observation and (state.observed_at or -1) < at:
-        state = evolve(state, now=max(state.now, at), observed_at=at)
+        state = evolve(state, now=at if at > state.now else state.now, observed_at=at)
     elif at > state.now:
         state = evolve(state, now=at)
     event_class: type = type(event)
@@ -59,7 +66,7 @@ def fold(
             state = news.tell_of_fault(state, at)
     if owners := affected(before, state):
         state = alerts.after_fold(before, state, event, owners)
-    return state
+    return state, owners
 
 
 def _count_late(state: State, event: Event, at: float) -> State:
@@ -80,9 +87,10 @@ def step(
     decide: Callable[[State, float, Owners], list[Event]] = alerts.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
-    before, state = state, fold(state, event, extensions, on_fault)
+    before = state
+    state, owners = _fold(state, event, extensions, on_fault)
     folded(event, state)
-    owners = changed = alerts.to_decide_for(before, state)
+    owners = changed = alerts.to_decide_for(before, state) if owners else ()
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     while changed:
         before = state

@@ -113,13 +113,13 @@ def standing_escalations(state: State) -> list[events.AlertEscalated]:
 
 
 def _transitions(state: State, now: float, owners: Owners) -> Iterator[Event]:
-    raised = state.alerts_raised
+    raised, has_silences = state.alerts_raised, bool(state.silences)
     for _, alert in state.alerts.items_of(owners):
         if not alert.standing:
             yield events.AlertResolved(
                 **_about(alert, now), reason="expired" if alert.expired else "cleared"
             )
-        elif state.silences and is_silenced(state, alert.slot, alert.user):
+        elif has_silences and is_silenced(state, alert.slot, alert.user):
             continue
         elif alert.due or _advice_has_lapsed(alert, now):
             raised += 1
@@ -157,9 +157,9 @@ def _investigations(state: State, now: float, owners: Owners) -> Iterator[Event]
     room = MAX_RUNNING - len(state.investigation_deadlines)
     if room <= 0 or not state.investigators:
         return
-    waiting = _waiting(state, owners)[:room]
-    left = _hourly_room(state, now) if waiting else 0
-    for alert, investigator in waiting:
+    left = _hourly_room(state, now)
+    alerts = (alert for _, alert in state.alerts.items_of(owners) if _has_room(alert, left))
+    for alert, investigator in _waiting(state, alerts)[:room]:
         if _has_room(alert, left):
             left -= 1
             yield events.InvestigationStarted(
@@ -178,11 +178,11 @@ def _has_room(alert: Alert, left: int) -> bool:
     return left > (0 if alert.severity == "critical" else KEPT_FOR_CRITICAL)
 
 
-def _waiting(state: State, owners: Owners) -> list[tuple[Alert, Investigator]]:
+def _waiting(state: State, alerts: Iterable[Alert]) -> list[tuple[Alert, Investigator]]:
     """Open alerts that have had no investigation and could have one, critical first."""
     pairs = [
         (alert, investigator)
-        for _, alert in state.alerts.items_of(owners)
+        for alert in alerts
         if not (alert.investigator or alert.recommendation or alert.self_inflicted or alert.due)
         and not (alert.slot in state.fixes and state.fixes[alert.slot].is_in_hand(state.now))
         and not is_silenced(state, alert.slot, alert.user)
@@ -195,7 +195,7 @@ def held_back(state: State, user: str | None) -> list[Alert]:
     """Of the alerts that this user may see, those that only the hourly limit keeps waiting."""
     if (left := _hourly_room(state, state.now)) > KEPT_FOR_CRITICAL:
         return []
-    waiting = _waiting(state, (None, user) if user else (None,))
+    waiting = _waiting(state, state.alerts.visible_to(user or None))
     return [alert for alert, _ in waiting if not _has_room(alert, left)]
 
 
