@@ -158,7 +158,7 @@ class Event(Record):
                     "for a shared event, leave the field out"
                 )
         if unknown := cls.unknown_among(fields):
-            name = safe_text(min(map(str, unknown)), 60)
+            name = safe_text(unknown[0], 60)
             hint = did_you_mean(name, _keys_of(cls))
             if has_user:
                 hint = hint or " (a private event names its user in 'user')"
@@ -167,9 +167,9 @@ class Event(Record):
             raise InvalidEvent(f"{cls.kind}: there is no field {name!r}{hint}")
 
     @classmethod
-    def unknown_among(cls, fields: Mapping[str, Any]) -> set[str]:
-        others = fields.keys() - _keys_of(cls)
-        return others - ({"kind", "user_id"} if cls.takes_user_id else {"kind"})
+    def unknown_among(cls, fields: Mapping[str, Any]) -> list[str]:
+        known = _known_to(cls)
+        return [] if known.issuperset(fields) else sorted(map(str, fields.keys() - known))
 
     def merge_key(self) -> Hashable | None:
         """Under load, a report replaces a waiting one with the same key. `None` never merges."""
@@ -298,6 +298,11 @@ def _parts_of(schema: object, cls: type) -> Iterator[dict[str, Any]]:
         for key, each in schema.items():
             if key not in ("keys_schema", "default", "metadata"):  # JSON keys are always text.
                 yield from _parts_of(each, cls)
+
+
+@_once_for_each_type
+def _known_to(cls: type[Event]) -> frozenset[str]:
+    return _keys_of(cls) | ({"kind", "user_id"} if cls.takes_user_id else {"kind"})
 
 
 @_once_for_each_type

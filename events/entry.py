@@ -37,7 +37,10 @@ class Entry:
         self, given: Event | Mapping[str, Any], now: float, source: str | None = None
     ) -> Event:
         """Take a host's event. Raises `InvalidEvent`, or its subclass `UnknownKind`."""
-        event = self.validate(given)
+        return self.admit_valid(self.validate(given), now, source)
+
+    def admit_valid(self, event: Event, now: float, source: str | None = None) -> Event:
+        """The rest of `admit`, for an event that `validate` gave."""
         if isinstance(event, LIBRARY_ONLY):
             raise InvalidEvent(f"{event.kind}: only the library makes this kind")
         if type(event) in self._replaced:  # A recording would give it back as the host's class.

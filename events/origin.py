@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 # Set while an investigator, a remedy or a job runs, and inherited by the tasks that it starts.
 ACTOR: ContextVar[str | None] = ContextVar("ambient_actor", default=None)
@@ -24,6 +25,7 @@ def came_from_fleet(event: object) -> bool:
     return (getattr(event, "source", None) or "").startswith(FLEET)
 
 
-def is_ours(cls: object) -> bool:
+@lru_cache(maxsize=512)
+def is_ours(cls: type) -> bool:
     """Whether it is a class of the library's, and not of a host's."""
-    return isinstance(cls, type) and cls.__module__.startswith("ambient_awareness.")
+    return cls.__module__.startswith("ambient_awareness.")

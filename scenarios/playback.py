@@ -73,7 +73,7 @@ class Rerun(_OfRecording):
 
     def resume(self, state: State) -> None:
         self.now = state.now
-        self._adopt(recounted(evolve(state, settings=self._settings(state.settings))))
+        self._state = recounted(evolve(state, settings=self._settings(state.settings)))
 
     def play(self, event: Event, recorded: State | None = None) -> None:
         """`recorded` is the recording's own state before the event, if it has its decisions."""

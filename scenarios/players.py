@@ -116,11 +116,11 @@ class Player:
         self.move_to(at)
         fields["at"] = at
         event = self.entry.validate(fields, is_stored=True)
-        for name in sorted(event.unknown_among(fields)):
+        for name in event.unknown_among(fields):
             if name != "expect":
                 self._warn(f"{event.kind} has no field {safe_text(name, 60)!r}, which is ignored")
         for simulation in self._all:
-            simulation.emit(event)
+            simulation.play(event)
 
     def snapshot(self, fields: dict[str, Any]) -> None:
         raise ValueError("only a recording has snapshots")

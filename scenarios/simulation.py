@@ -1,6 +1,5 @@
 """The loop with no threads and no waiting: the same entry step, fold and decisions."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -81,7 +80,6 @@ class Simulation(Conversation):
         self.on_event: Callable[[Event], object] | None = None
         self._state = State()
         self._next_tick = self.now + settings.tick_seconds
-        self._next_deadline = math.inf
         self._begin(settings, zone)
 
     def _begin(self, settings: Settings, zone: str) -> None:
@@ -111,6 +109,10 @@ class Simulation(Conversation):
         else:
             self._step(admitted)
 
+    def play(self, event: Event) -> None:
+        """Fold a file's event, which its player has validated."""
+        self._step(self.engine.entry.admit_valid(event, self.now))
+
     def advance(self, seconds: float) -> None:
         """Let time pass, with each tick and time-out that falls due."""
         if not seconds >= 0:
@@ -118,7 +120,7 @@ class Simulation(Conversation):
         self.advance_to(self.now + seconds)
 
     def advance_to(self, end: float) -> None:
-        while (due := min(self._next_tick, self._next_deadline)) <= end:
+        while (due := self._next_due()) <= end:
             if self.allowance:
                 ahead = (end - self._next_tick) / self._state.settings.tick_seconds
                 self.allowance.tick(max(0, ahead))
@@ -141,13 +143,12 @@ class Simulation(Conversation):
         if type(event) is TurnCommitted:
             self.engine.reader.settle(event)
 
-    def _adopt(self, state: State) -> None:
-        ends = state.investigation_deadlines[:1] + state.expiries[:1]
-        self._next_deadline = min(ends) if ends else math.inf
-        self._state = state
+    def _next_due(self) -> float:
+        ends = self._state.investigation_deadlines[:1] + self._state.expiries[:1]
+        return min(self._next_tick, *ends) if ends else self._next_tick
 
     def _note(self, event: Event, state: State) -> None:
-        self._adopt(state)
+        self._state = state
         self.counts[event.kind] += 1
         if self.on_event:
             self.on_event(event)

@@ -9,13 +9,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
+from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, mask, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry, is_secret_field
 from ambient_awareness.events.masking.values import is_odd
 from ambient_awareness.events.origin import is_ours
 
 _PLAIN = frozenset({type(None), bool, int, float})
+_HOLDERS = frozenset({tuple, FrozenDict})  # Most of an event's are empty.
 
 
 # Names, keys and states come again and again, and looking one up is quicker than scanning it.
@@ -26,15 +27,17 @@ def _is_harmless(text: str) -> bool:
 
 def scrubbed_fields(record: object) -> dict[str, object]:
     """The fields that have to change, with their safe values."""
-    return _changes(record.__dict__.items(), is_hosts=not is_ours(type(record)))
+    kind: type = type(record)
+    return _changes(record.__dict__.items(), is_hosts=not is_ours(kind))
 
 
 def _changes(fields: Iterable[tuple[str, Any]], is_hosts: bool = True) -> dict[str, object]:
     changes: dict[str, object] = {}
     for name, value in fields:
-        if type(value) in _PLAIN or value is EMPTY:
+        kind = type(value)
+        if kind in _PLAIN or (kind in _HOLDERS and not value):
             continue
-        if is_hosts and type(value) is str and value and is_secret_field(name, value):
+        if is_hosts and kind is str and value and is_secret_field(name, value):
             changes[name] = MASK
         elif (clean := scrubbed(value, is_hosts)) is not value:
             changes[name] = clean
@@ -46,9 +49,11 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
 
     A host's list may be a command line or a header. The library's own hold names, as of files.
     """
-    kind = type(value)
+    kind: type = type(value)
     if kind is str:
-        clean: Any = value if len(value) < 200 and _is_harmless(value) else safe_text(value)
+        if len(value) < 200 and _is_harmless(value):
+            return value
+        clean: Any = safe_text(value)
     elif kind in _PLAIN or (kind is FrozenDict and _is_plain_table(value)):
         return value
     elif kind in (tuple, list, set, frozenset, deque):
