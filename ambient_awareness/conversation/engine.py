@@ -55,7 +55,8 @@ class Engine(ABC):
 
     def forget_turns(self) -> None:
         # Ids must differ from those of other runs, whose turns may be in a restored state.
-        self.turn_ids = itertools.count(int.from_bytes(os.urandom(3)) * 10**9)
+        # With more than 15 digits, each would be searched for a credential.
+        self.turn_ids = itertools.count(int.from_bytes(os.urandom(6)))
         self.recent_turns = RecentTurns()
         self.unanswered: deque[tuple[object, int, str]] = deque(maxlen=16)  # See `Injection`.
 

@@ -87,9 +87,10 @@ class Reading:
 
     def drained(self) -> Cursor:
         """What its user has then heard. Unlike their conversation, they may use other profiles."""
-        read = self.view.state.news_number
-        hidden = tuple((section, 1, read) for section in self.view.hidden_sections())
-        return self.cursor._replace(owed=self.cursor.owed + hidden) if hidden else self.cursor
+        if not (hidden := self.view.hidden_sections()):
+            return self.cursor
+        owed = ((section, 1, self.view.state.news_number) for section in hidden)
+        return self.cursor._replace(owed=(*self.cursor.owed, *owed))
 
     def quotes(self) -> tuple[tuple[str, float], ...]:
         """The lines that hold the user's words or place, each with the time of the oldest."""
