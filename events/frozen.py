@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, get_args
 
-from pydantic_core import CoreSchema, SchemaSerializer, core_schema
+from pydantic_core import CoreSchema, core_schema
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -60,12 +60,6 @@ class FrozenDict(dict[K, V]):
 
 
 EMPTY: FrozenDict[Any, Any] = FrozenDict()
-
-
-def serialized_as(plain: Callable[[Any], object]) -> SchemaSerializer:
-    """A class's `__pydantic_serializer__`, which pydantic uses where it has no type to go by."""
-    convert = core_schema.plain_serializer_function_ser_schema(plain)
-    return SchemaSerializer(core_schema.any_schema(serialization=convert))
 
 
 _new, _set = object.__new__, object.__setattr__

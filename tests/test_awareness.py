@@ -7,6 +7,9 @@ import pykka
 import pytest
 
 from ambient_awareness import Awareness, InvalidEvent, Section, events
+from ambient_awareness.integrations.common import activity
+from ambient_awareness.service.local_pass import BUSY
+from ambient_awareness.service.tools import Caller, tools_for
 
 
 @pytest.mark.slow
@@ -188,3 +191,23 @@ def test_cancelling_an_async_start_leaves_nothing_running(make):
 
     asyncio.run(main())
     assert not aware.status()["running"]
+
+
+def test_a_misspelt_profile_costs_only_that_call(aware):
+    with pytest.raises(ValueError, match="profile"):
+        aware.briefing(profile="no")
+    aware.emit(events.Note(text="still here"))
+    assert aware.flush() and "still here" in aware.briefing().text
+
+
+def test_a_tool_that_ends_after_an_erasure_does_not_bring_the_user_back(aware):
+    with activity(aware, "agent", "search", "ann"):
+        assert aware.erase("ann")
+    assert aware.flush() and "ann" not in aware.state.users
+
+
+def test_recall_does_not_take_a_busy_store_for_an_empty_memory(aware):
+    aware.emit(BUSY)
+    assert aware.flush()
+    recall, *_ = tools_for(aware, lambda: Caller("ann"))
+    assert "cannot be read" in recall("walruses")

@@ -45,14 +45,15 @@ class Reader:
         self._cache: dict[object, tuple[float, float, Briefing]] = {}
         # Drains not yet folded, and how many: by user, and whether they were a customer.
         self._unfolded: dict[tuple[str, bool], tuple[Cursor, int]] = {}
-        self._regulars: dict[tuple[str, str | None], None] = {}
+        self._readers: frozenset[tuple[str, str | None]] = frozenset()  # Until there are too many.
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
         before, self.page = self.page, Page(state, self.extra, self.on_fault)
         self._cache = {}
-        if prepare:
-            for user, profile in self._regulars:
+        # Among many readers, most of the views would be out of date before they were read.
+        if prepare and len(readers := self._readers) <= _MAX_PREPARED:
+            for user, profile in readers:
                 self.briefing(user, profile)
         for name in before.failed - self.page.failed:
             self.on_recovery(name)
@@ -83,15 +84,14 @@ class Reader:
         is_update: bool = False,
     ) -> Reading:
         """With a mark the news is that history's, and else what the user has not drained."""
-        if (user, profile) not in self._regulars:
-            recent = list(self._regulars)[1 - _MAX_PREPARED :]
-            self._regulars = dict.fromkeys([*recent, (user, profile)])
-        settings = self.page.state.settings
+        settings, reader = self.page.state.settings, (user, profile)
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
         page = self.page
         shown = page.profile if profile is None else profile_named(profile)
+        if reader not in self._readers and len(self._readers) <= _MAX_PREPARED:
+            self._readers |= {reader}
         audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)
         if mark and not mark.is_for(audience):
@@ -126,10 +126,6 @@ class Reader:
                     del self._unfolded[next(iter(self._unfolded))]
                 self._unfolded[key] = cursor, 1
         self._cache = {}
-
-    def forget_drains(self) -> None:
-        """The news is numbered anew, so what was drained before says nothing about it."""
-        self._unfolded, self._cache = {}, {}
 
     def settle(self, event: TurnCommitted) -> None:
         """This drain is in the published page."""

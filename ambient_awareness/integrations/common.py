@@ -12,7 +12,6 @@ from ambient_awareness.events import AgentActivity
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.service.tools import Caller, tools_for
 
 # The word as a label at the start of any line, whatever Markdown a model puts around it.
 _UNRESOLVED = re.compile(
@@ -69,16 +68,6 @@ def activity(aware: Conversation, agent: str, tool: str, user: str | None = None
         yield
     finally:
         change(list.remove)
-
-
-def tool_functions(
-    aware: Conversation,
-    user: Callable[[], str],
-    profile: str | None = None,
-    sections: tuple[str, ...] | None = None,
-) -> list[Callable[..., str]]:
-    """`recall`, `what_changed` and `commits_touching`. Hosts unpack these, so it gains no more."""
-    return tools_for(aware, lambda: Caller(user(), profile, sections))[:3]
 
 
 def investigation_prompt(investigation: Investigation) -> str:

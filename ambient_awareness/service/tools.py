@@ -74,7 +74,7 @@ def tools_for(
         """
         memory = cast(_Remembers, aware)
         rows = [_recollection(each) for each in memory.recall(query, user=caller().user)]
-        if not rows and memory.status().get("faults", {}).keys() & _MEMORY_FAULTS:
+        if not rows and _is_memory_away(memory.status()):
             return "Memory cannot be read just now, so this may have been said before."
         return _listed(rows, "Nothing is remembered about that.")
 
@@ -175,6 +175,11 @@ def _on_the_server(
         return client.engine.ask_for_turn("tool", asked) or "That cannot be looked up just now."
 
     return ask
+
+
+def _is_memory_away(status: Mapping[str, Any]) -> bool:
+    """A pass beside the store's holder has a failed source of that name, and none of its memory."""
+    return "store" in status["sources"] or bool(status["faults"].keys() & _MEMORY_FAULTS)
 
 
 def _recollection(found: Recollection) -> str:

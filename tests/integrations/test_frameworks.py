@@ -23,8 +23,9 @@ from pydantic_ai.messages import ModelMessagesTypeAdapter
 from ambient_awareness import Advice, Investigation, connect
 from ambient_awareness.integrations import langchain, openai_agents
 from ambient_awareness.integrations import pydantic_ai as pydantic_integration
-from ambient_awareness.integrations.common import MissingUser, advice_from, tool_functions
+from ambient_awareness.integrations.common import MissingUser, advice_from
 from ambient_awareness.scenarios import recorded_turns
+from ambient_awareness.service.tools import Caller, tools_for
 from tests.integrations.pydantic_users import CAPABILITY_OPTIONS, run_options
 
 agents.set_tracing_disabled(True)
@@ -504,7 +505,7 @@ def test_a_tool_shows_only_the_sections_that_are_allowed(
 ):
     aware = make(git.path, config={"sources": ["files", "git"]} | config, clock=None).start()
     aware.tick()
-    _, what_changed, commits_touching = tool_functions(aware, lambda: "ann", None, sections)
+    _, what_changed, commits_touching, *_ = tools_for(aware, lambda: Caller("ann", None, sections))
     assert ("Begin" in what_changed(), "a.txt" in what_changed()) == (commits, files)
     assert ("Begin" in commits_touching("a.txt")) == commits
 

@@ -109,6 +109,9 @@ with Awareness(config={"sources": [], "sections": ["battery"]}, store="s") as aw
 @pytest.mark.slow
 def test_a_hosts_names_win_over_those_of_a_new_subject(with_battery):
     with_battery("""
+import logging
+logging.disable()  # Until it is replaced, the built-in source says that its kind is taken.
+
 class Battery(events.Event):
     cells: int
 
