@@ -139,7 +139,10 @@ class Engine(ABC):
         self.refresh()
         now, published = self.now(), self.reader.page
         asked = request.sections, request.profile, request.facts
-        reading = self.reader.read(request.reader, now, since, *asked, is_update=is_update)
+        if since is None and request.sections is None and request.facts is None:
+            reading = self.reader.briefing(request.reader, request.profile).reading  # It is ready.
+        else:
+            reading = self.reader.read(request.reader, now, since, *asked, is_update=is_update)
         if message is not None and request.human:
             self.post(message_of(turn, request, message, now))
         return LocalLook(reading, now, published, is_update=is_update)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import Mark, write_mark
 from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.events.thinking import without_thinking
 
@@ -17,18 +18,13 @@ if TYPE_CHECKING:
 
 MAX_POSTED = 2 * MAX_TEXT
 _NOTHING_READ = {"read": 0, "sections": None, "interrupts": (), "owed": ()}
+# A turn's events are copies of these, as its request has been checked already.
+_MESSAGE, _COMMIT = UserMessage(text=""), TurnCommitted(turn="-", read=0)
 
 
 def message_of(turn: str, request: Request, text: str, now: float) -> UserMessage:
-    fields = {
-        "at": now,
-        "source": None,
-        "text": "" if request.is_anonymous else text[:MAX_POSTED],
-        "user": request.user,
-        "turn": turn,
-        "unnamed": request.is_anonymous or None,
-    }
-    return UserMessage.from_fields(fields)
+    text, unnamed = ("", True) if request.is_anonymous else (text[:MAX_POSTED], None)
+    return evolve(_MESSAGE, at=now, text=text, user=request.user, turn=turn, unnamed=unnamed)
 
 
 class Turn:
@@ -149,9 +145,8 @@ class Turn:
         self.abort()
         if was_read and self._request.human:
             receipt = self._shown.receipt() if self._shown else first.receipt() | _NOTHING_READ
-            fields: dict[str, Any] = {"at": self._engine.now(), "source": None, "turn": self._id}
-            fields |= {"user": self._request.user, "reply": self._reply, **receipt}
-            self._engine.commit(TurnCommitted.from_fields(fields), self._shown)
+            event = evolve(_COMMIT, at=self._engine.now(), turn=self._id, user=self._request.user)
+            self._engine.commit(evolve(event, reply=self._reply, **receipt), self._shown)
 
     def abort(self) -> None:
         """Drain nothing: the user hears the same news next time."""
