@@ -18,9 +18,9 @@ from starlette.applications import Starlette
 from ambient_awareness import InvalidEvent, Section, connect, events
 from ambient_awareness.conversation.blocks import _sign
 from ambient_awareness.conversation.marks import reader_key
-from ambient_awareness.integrations.common import tool_functions
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
+from ambient_awareness.service.tools import Caller, tools_for
 from ambient_awareness.testing import ManualClock
 
 TOKEN = "a-token-for-these-tests"
@@ -151,7 +151,7 @@ def test_a_server_that_hangs_holds_up_one_turn_and_not_the_next_nor_a_tool():
         with connect(url, TOKEN, timeout=0.05) as client:
             for _ in range(3):
                 assert client.turn("hello", human=False).context == ""
-            recall = tool_functions(client, lambda: "ann")[0]
+            recall = tools_for(client, lambda: Caller("ann"))[0]
             assert recall("walruses") == "That cannot be looked up just now."
             assert "in time" in client.status()["client"]["faults"]["server"]
             listener.setblocking(False)
@@ -473,7 +473,7 @@ def test_a_timeout_that_no_turn_could_keep_is_refused(timeout):
 def test_what_an_awareness_takes_a_client_takes(live):
     with serving(live()) as url, connect(url, TOKEN, timeout=20) as client:
         assert "System:" in client.turn("hello", human=None).context
-        recall = tool_functions(client, lambda: "ann")[0]
+        recall = tools_for(client, lambda: Caller("ann"))[0]
         assert recall("\ud800" + "z " * 600_000) == "Nothing is remembered about that."
 
 
