@@ -125,7 +125,7 @@ def _update(trees: list[Tree]) -> Iterator[Row]:
                         raise TimeoutError("no notification came")
                     woken.clear()
                     start = time.perf_counter()
-                    reported = bool(source.poll(Context(reason=Reason.WOKEN)))
+                    reported = bool(source.poll(Context(reason=Reason.WOKEN, wake=woken.set)))
                     spent += time.perf_counter() - start
                 times.append(spent)
         ours, target = statistics.median(times), 0.05 if tree.large else None
