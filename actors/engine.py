@@ -33,7 +33,7 @@ from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.events import Configured, Event, UserErased
-from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.core import JobPlan
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import FrozenDict, evolve
@@ -181,6 +181,11 @@ class LiveEngine(Engine):
 
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         self.wiring.emit(event)
+
+    def emit_unless_erased(self, event: Event, since: float) -> None:
+        user = owner_of(event)
+        if user is None or not self.erasures.covers(self.config.user_for(user), since):
+            self.emit(event)
 
     def await_notes(self) -> None:
         wiring = self.wiring

@@ -67,6 +67,10 @@ class Engine(ABC):
         """Take a turn's own event, whose text has yet to pass the entry step."""
         self.emit(event)
 
+    def emit_unless_erased(self, event: Event, since: float) -> None:
+        """Not if its user is known to have been erased `since`, by the wall clock."""
+        self.emit(event)
+
     def refresh(self) -> None:  # noqa: B027
         """Bring the reader up to date, where no actor does."""
 

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -51,7 +52,7 @@ _lock = threading.Lock()
 def activity(aware: Conversation, agent: str, tool: str, user: str | None = None) -> Iterator[None]:
     """Show a tool call to its user while it runs. Its arguments may hold secrets."""
     agent, tool = clean(agent, 60) or "agent", clean(tool, 60) or "a tool"
-    key = id(aware), agent, user
+    key, began = (id(aware), agent, user), time.time()
 
     def change(how: Callable[[list[str], str], None]) -> None:
         with _lock:  # Also over `emit`, so that the latest list is the last to arrive.
@@ -61,7 +62,8 @@ def activity(aware: Conversation, agent: str, tool: str, user: str | None = None
                 del _running[key]
             names = clean(", ".join(dict.fromkeys(tools)))
             doing = f"running {names}" if tools else None
-            aware.emit(AgentActivity(agent=agent, activity=doing, **owned_by(user)))
+            event = AgentActivity(agent=agent, activity=doing, **owned_by(user))
+            aware.engine.emit_unless_erased(event, began)
 
     try:
         change(list.append)

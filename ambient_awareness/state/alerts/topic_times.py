@@ -77,8 +77,6 @@ def _remember(state: State, event: Event, at: float) -> State:
     if not (rule and rule.is_lost(event) and (topic := _topic(event, rule))):
         return state
     if (user := owner_of(event)) is not None:
-        if isinstance(event, events.AgentActivity) and user not in state.users:
-            return state  # They were erased while the tool ran.
         state = with_user(state, user)
     times = state.last_words.put(topic, at)
     if len(theirs := times.of(user)) > (MAX_PROBLEMS if user is None else MAX_KEPT):
