@@ -166,8 +166,11 @@ class Process:
 
     def _read_basis(self) -> list[object]:
         """What it was started on: the project's folder, the package and the config files."""
-        files = [ambient_awareness.__file__, *self._about["config_files"]]
-        return [_identity(self._project), *map(version_of, files)]
+        package, written = ambient_awareness.__file__, None
+        with suppress(OSError):  # Not its ctime, which moves when uv links it for another install.
+            written = os.path.getmtime(package)
+        configs = map(version_of, self._about["config_files"])
+        return [_identity(self._project), _identity(package), written, *configs]
 
     def _is_outdated(self) -> bool:
         if self._loaded.is_set() and self._holder and self._holder.may_have_old_plugins():

@@ -196,7 +196,9 @@ def test_it_ends_when_the_package_is_upgraded(project, tmp_path, monkeypatch, un
             (package / each.name).symlink_to(each)
     shutil.copy(ambient_awareness.__file__, package)
     monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
-    project.start()
+    pid = project.start()
+    os.link(package / "__init__.py", package.parent / "as another install has it")
+    assert project.start() == pid
     with open(package / "__init__.py", "a") as file:
         file.write("__version__ = '9'\n")
     until(lambda: not project.is_running())
