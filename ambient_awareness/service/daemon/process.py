@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 
 import ambient_awareness
-from ambient_awareness.link import daemon_files, light_json
+from ambient_awareness.link import daemon_files, light_json, version
 from ambient_awareness.link.daemon import TAKEN, Daemon
 from ambient_awareness.link.daemon_files import YIELD_AFTER, idle_for
 from ambient_awareness.link.folders import version_of
@@ -166,11 +166,8 @@ class Process:
 
     def _read_basis(self) -> list[object]:
         """What it was started on: the project's folder, the package and the config files."""
-        package, written = ambient_awareness.__file__, None
-        with suppress(OSError):  # Not its ctime, which moves when uv links it for another install.
-            written = os.path.getmtime(package)
-        configs = map(version_of, self._about["config_files"])
-        return [_identity(self._project), _identity(package), written, *configs]
+        package = map(_written, (ambient_awareness.__file__, version.__file__))
+        return [_identity(self._project), *package, *map(version_of, self._about["config_files"])]
 
     def _is_outdated(self) -> bool:
         if self._loaded.is_set() and self._holder and self._holder.may_have_old_plugins():
@@ -212,6 +209,13 @@ class Process:
                 self._holder.close()
         finally:
             os._exit(0)
+
+
+def _written(path: str) -> object:
+    """Not by its ctime, which moves when uv links the file for another install."""
+    with suppress(OSError):
+        return _identity(path), os.path.getmtime(path)
+    return None
 
 
 def _identity(path: str) -> tuple[int, int] | None:
