@@ -314,11 +314,11 @@ class LiveEngine(Engine):
                 self.wiring.bus.emit(self._configured())
 
     def add_source(self, source: Source) -> None:
+        """It replaces a built-in one of its name, so that a new one breaks no program."""
         with self._lock:
-            kept = [each for each in self._builtin if not _gives_way(each, [source])]
-            if any(each.name == source.name for each in (*kept, *self._functions)):
+            if any(each.name == source.name for each in self._functions):
                 raise ValueError(f"there is already a source named {source.name!r}")
-            self._builtin = kept
+            self._builtin = [each for each in self._builtin if each.name != source.name]
             self._functions.append(source)
             self.reconfigure()
             if self.loop:
@@ -333,7 +333,8 @@ class LiveEngine(Engine):
             sources.append(FleetSource(nats, self.config.tick_seconds, self.entry.kinds, self.now))
         elif nats:
             import ambient_awareness.actors.fleet.link  # noqa: F401  (says now if the extra is missing)
-        return [each for each in sources if not _gives_way(each, self._functions)]
+        replaced = {each.name for each in self._functions}
+        return [each for each in sources if each.name not in replaced]
 
     def _join_fleet(self, state: State) -> None:
         if (nats := self.config.nats) and nats.role == "agent":
@@ -366,8 +367,3 @@ class LiveEngine(Engine):
             source=LIBRARY,
         )
         return cast(Configured, self.entry.read(event))
-
-
-def _gives_way(built_in: Source, hosts: Iterable[Source]) -> bool:
-    """A host's source replaces a built-in one of its name, so that a new one breaks no program."""
-    return any(each.name == built_in.name for each in hosts)

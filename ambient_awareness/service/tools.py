@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import signature
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, cast
 
 from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.api.client.client import Client
 from ambient_awareness.conversation.briefing import iso
 from ambient_awareness.conversation.calls import Conversation
@@ -29,14 +30,6 @@ TOOL_SECTIONS: dict[str, set[str]] = {
 }
 _MEMORY_FAULTS = {"memory", "memory file", "memory system"}
 _NOT_SHOWN = "That is not available in this conversation."
-
-
-class _Remembers(Protocol):
-    """An `Awareness`, or the client from `connect()`."""
-
-    def recall(self, query: str, *, user: str = ...) -> list[Recollection]: ...
-
-    def status(self) -> Mapping[str, Any]: ...
 
 
 class Caller(NamedTuple):
@@ -72,7 +65,7 @@ def tools_for(
         Args:
             query: Words to look for.
         """
-        memory = cast(_Remembers, aware)
+        memory = cast("Awareness | Client", aware)
         rows = [_recollection(each) for each in memory.recall(query, user=caller().user)]
         if not rows and _is_memory_away(memory.status()):
             return "Memory cannot be read just now, so this may have been said before."
