@@ -62,6 +62,10 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         return _print(adapter.output(given, ""))
     request: Request = {
         "call": call,
+        "agent": agent,
+        "pid": os.getpid(),
+        "guard": "hold",
+        "mute": [],
         "session": session.data,
         "project": project,
         "environ": program_environ(),
@@ -115,15 +119,8 @@ def _print(text: str) -> None:
 def _worktree_at(folder: str, home: str) -> str | None:
     """Another checkout of the same repository. A `cd` into any other folder changes nothing."""
     project = folders.project_of(folder)
-    is_same = project != home and _repository(project) == _repository(home) is not None
+    is_same = (
+        project != home
+        and folders.repository_of(project) == folders.repository_of(home) is not None
+    )
     return project if is_same else None
-
-
-def _repository(project: str) -> str | None:
-    git = os.path.join(project, ".git")
-    if not os.path.isfile(git):
-        return git if os.path.isdir(git) else None
-    with open(git, "rb") as file:
-        pointer = os.fsdecode(file.read(4096).removeprefix(b"gitdir: ").rstrip(b"\r\n"))
-    above = os.path.dirname(git := os.path.realpath(os.path.join(project, pointer)))
-    return os.path.dirname(above) if os.path.basename(above) == "worktrees" else git

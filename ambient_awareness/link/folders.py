@@ -57,6 +57,24 @@ def store_of(project: str) -> str:
     return os.path.join(user_folder("state"), name)
 
 
+def repository_of(project: str) -> str | None:
+    """The git folder that all of a repository's worktrees share."""
+    git = os.path.join(project, ".git")
+    if not os.path.isfile(git):
+        return git if os.path.isdir(git) else None
+    with open(git, "rb") as file:
+        pointer = os.fsdecode(file.read(4096).removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+    above = os.path.dirname(git := os.path.realpath(os.path.join(project, pointer)))
+    return os.path.dirname(above) if os.path.basename(above) == "worktrees" else git
+
+
+def conversations_of(project: str) -> str:
+    """What the conversations in a repository leave for each other, whichever store each uses."""
+    shared = repository_of(project) or project
+    name = os.path.basename(store_of(shared.removesuffix("/.git")))
+    return os.path.join(user_folder("state"), "conversations", name)
+
+
 def find_store(given: str | None = None, path: str = ".") -> str:
     """That `given` by an option, else `AMBIENT_STORE`, else that of the project of `path`."""
     named = given or os.environ.get("AMBIENT_STORE")

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.answer import answer
-from ambient_awareness.coding.calls import Reply, Request
+from ambient_awareness.coding.calls import Guard, Reply, Request
 from ambient_awareness.service.arguments import Arguments
 
 
@@ -13,6 +13,10 @@ class Hook(Arguments):
     """A `Request`."""
 
     call: dict[str, Any]
+    agent: str = "agent"
+    pid: int = 0
+    guard: Guard = "off"
+    mute: list[str] = []  # noqa: RUF012
     session: dict[str, Any]
     project: str
     environ: dict[str, str]

@@ -1,0 +1,41 @@
+"""A file of JSON lines that only grows at its end, and forgets its start."""
+
+from __future__ import annotations
+
+import os
+
+from ambient_awareness.link import light_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+KEPT_BYTES = 256 << 10  # At least so much is kept, and at most twice as much.
+
+
+def append(path: str, record: dict[str, Any]) -> None:
+    """Several processes may. The older half is in a file of its own."""
+    file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    try:
+        os.write(file, light_json.dumps(record).encode() + b"\n")
+        if os.fstat(file).st_size > KEPT_BYTES and os.path.samestat(os.fstat(file), os.stat(path)):
+            os.replace(path, f"{path}.old")
+    finally:
+        os.close(file)
+
+
+def read(path: str) -> list[dict[str, Any]]:
+    """Oldest first. A line that is torn costs only itself."""
+    records = []
+    for part in (f"{path}.old", path):
+        try:
+            with open(part, "rb") as file:
+                lines = file.readlines()
+        except OSError:
+            continue
+        for line in lines:
+            try:
+                records.append(dict(light_json.loads(line)))
+            except (ValueError, TypeError):
+                continue
+    return records
