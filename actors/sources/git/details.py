@@ -3,10 +3,10 @@
 It is the same for both readers, and starts git only for a reftable or a long walk.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from os.path import basename, dirname, exists, join, normpath
+from os.path import exists, join
 
 from ambient_awareness.actors.sources.git.command import CommandReader
 from ambient_awareness.actors.sources.git.history import LONG_WALK, Drift, ahead_behind
@@ -16,7 +16,8 @@ from ambient_awareness.actors.sources.git.refs import (
     FileRefs,
     Refs,
     TableRefs,
-    linked_git_dirs,
+    default_names,
+    other_worktrees,
     short_name,
 )
 from ambient_awareness.actors.sources.git.staged import Staged, committed_with_markers, read_staged
@@ -26,7 +27,6 @@ from ambient_awareness.actors.sources.worktree.cache import LastValueCache
 from ambient_awareness.actors.sources.worktree.config import GitConfig
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.paths import readable
-from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.events.git import Advance, Base, Details, Paths, Worktree
 
 MOST_LISTED = 20
@@ -75,7 +75,7 @@ class DetailReader:
         status.added |= staged.added
         status.removed, status.marked = staged.removed, staged.marked
         stashes = refs.log(b"refs/stash") if refs.sha(b"refs/stash") else []
-        others = list(self._other_worktrees(config))
+        others = list(other_worktrees(self._layout, config))
         heads = _heads(refs, others[:MOST_LISTED]) if stashes and others else []
         status.details = Details(
             upstream=short_name(status.upstream) if status.upstream else None,
@@ -131,25 +131,10 @@ class DetailReader:
             marked=Paths(listed=tuple(map(readable, sorted(marked))), count=len(marked)),
         )
 
-    def _other_worktrees(self, config: GitConfig) -> Iterator[tuple[bytes, bytes]]:
-        """The path of each, and the name of its HEAD."""
-        layout = self._layout
-        is_linked = layout.git_dir != layout.common_dir
-        if is_linked and basename(layout.common_dir) == b".git" and not config.flag(b"core.bare"):
-            yield dirname(layout.common_dir), b"main-worktree/HEAD"
-        for folder in linked_git_dirs(layout):
-            pointer = read_optional(join(folder, b"gitdir")).strip()
-            if pointer and folder != layout.git_dir and b"\0" not in pointer:
-                path = dirname(normpath(join(folder, pointer[:4096])))
-                yield path, b"worktrees/%b/HEAD" % basename(folder)
-
 
 def _default_refs(refs: Refs, config: GitConfig, status: Status) -> dict[bytes, bytes]:
     """The default branch here and on origin, by commit. On that branch, an upstream is enough."""
-    pointed = (refs.link(_ORIGIN + b"HEAD") or b"").removeprefix(_ORIGIN)
-    for name in filter(
-        None, (pointed, config.get(b"init.defaultbranch"), b"main", b"master", b"trunk")
-    ):
+    for name in default_names(refs, config):
         wanted = [_ORIGIN + name, _HEADS + name]
         if readable(name) == status.branch:
             if status.ahead is not None:

@@ -5,9 +5,9 @@ One that cannot be read counts as absent, so that it costs only the fact that ne
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
-from os.path import join
+from os.path import basename, dirname, join, normpath
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.worktree.cache import LastValueCache
@@ -34,10 +34,13 @@ class Move(NamedTuple):
 
 
 class FileRefs:
-    """dulwich would parse every packed ref to find one, and wait for ever on a pipe."""
+    """dulwich would parse every packed ref to find one, and wait for ever on a pipe.
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    `note` is given the path of each ref's own file, before that is read.
+    """
+
+    def __init__(self, layout: Layout, note: Callable[[bytes], None] = lambda _: None) -> None:
+        self._layout, self._note = layout, note
         self._packed: LastValueCache[Callable[[bytes], bytes]] = LastValueCache()
 
     def sha(self, ref: bytes) -> bytes | None:
@@ -71,7 +74,8 @@ class FileRefs:
     def _loose(self, ref: bytes) -> bytes:
         if b".." in ref or b"\0" in ref or ref.startswith(b"/"):
             return b""
-        return read_optional(join(self._folder(ref), ref.removeprefix(b"main-worktree/"))).strip()
+        self._note(path := join(self._folder(ref), ref.removeprefix(b"main-worktree/")))
+        return read_optional(path).strip()
 
     def _from_packed(self, ref: bytes) -> bytes:
         path = join(self._layout.common_dir, b"packed-refs")
@@ -122,6 +126,26 @@ def linked_git_dirs(layout: Layout) -> list[bytes]:
         return [join(folder, name) for name in sorted(os.listdir(folder))]
     except OSError:
         return []
+
+
+def other_worktrees(layout: Layout, config: GitConfig) -> Iterator[tuple[bytes, bytes]]:
+    """The path of each, and the name of its HEAD."""
+    is_linked = layout.git_dir != layout.common_dir
+    if is_linked and basename(layout.common_dir) == b".git" and not config.flag(b"core.bare"):
+        yield dirname(layout.common_dir), b"main-worktree/HEAD"
+    for folder in linked_git_dirs(layout):
+        pointer = read_optional(join(folder, b"gitdir")).strip()
+        if pointer and folder != layout.git_dir and b"\0" not in pointer:
+            path = dirname(normpath(join(folder, pointer[:4096])))
+            yield path, b"worktrees/%b/HEAD" % basename(folder)
+
+
+def default_names(refs: Refs, config: GitConfig) -> list[bytes]:
+    """What the default branch may be called, the likeliest first."""
+    origin = b"refs/remotes/origin/"
+    pointed = (refs.link(origin + b"HEAD") or b"").removeprefix(origin)
+    names = pointed, config.get(b"init.defaultbranch"), b"main", b"master", b"trunk"
+    return [name for name in names if name]
 
 
 def short_name(ref: bytes) -> str:
