@@ -100,6 +100,7 @@ class _Survey:
             with suppress(Exception):
                 place, folder = readable(basename(other.root)), os.fsdecode(other.root)
                 for path in sorted(set(self._changed_in(other, its_head, targets))):
+                    self._git_files.note(join(other.root, b".git"))  # It may be deleted.
                     self.found.append(Overlap(os.fsdecode(path), place, folder, "changed"))
 
     def _targets(self, branch: bytes | None) -> dict[bytes, bytes]:
