@@ -45,6 +45,13 @@ def clean(text: str, limit: int = 80) -> str:
     return _clean(as_shown(text)[: limit + 1000], limit, True)
 
 
+def clean_code(line: str, limit: int) -> str:
+    """Like `clean`, but spaces and tabs stay, as a model may copy the line into an edit."""
+    parts = re.split(r"([ \t]+)", as_shown(line)[: limit + 1000])
+    spaced = (each if n % 2 else visible(" ".join(each.split())) for n, each in enumerate(parts))
+    return abridged(untagged(mask("".join(spaced))), limit)
+
+
 def legible(text: str, limit: int = 80) -> str:
     """Like `clean`, for what only a person reads: brackets stay as they are."""
     return _clean(as_shown(text)[: limit + 1000], limit, False)

@@ -85,4 +85,9 @@ def _rank(state: str, path: str) -> int:
         return _CONFLICT
     if state == "untracked" and is_litter(path):
         return _LITTER
-    return _DEPENDENCIES if _MANIFEST.fullmatch(path.rpartition("/")[2]) else _ORDINARY
+    return _DEPENDENCIES if is_manifest(path) else _ORDINARY
+
+
+def is_manifest(path: str) -> bool:
+    """Whether it says or locks what a project depends on."""
+    return _MANIFEST.fullmatch(path.rpartition("/")[2]) is not None

@@ -73,7 +73,7 @@ def news_line(items: Sequence[Item], lost: int, state: State, profile: Profile) 
     texts = [news_text(item, state, profile, in_full=False) for item in listed]
     return Line(
         NEWS,
-        "Since last chat",
+        profile.news_label,
         items=texts,
         separator="; ",
         more=lost + len(items) - len(listed),

@@ -114,6 +114,10 @@ class Page:
             return True
         return section not in profile.hides and (profile.shows is None or section in profile.shows)
 
+    def shows(self, profile: Profile, section: str) -> bool:
+        allowed = self.state.settings.sections
+        return (allowed is None or section in allowed) and self.is_in(profile, section)
+
     def is_urgent(self, section: str) -> bool:
         return section in _URGENT or section in self.hosts
 

@@ -21,6 +21,7 @@ class Profile:
     once: bool = False  # What the `Alerts:` line says is said nowhere else.
     problem_ages: bool = False
     only_own: bool = False  # Only what names the user or is public, and nothing for an operator.
+    news_label: str = "Since last chat"
     time_lasts: float = 1800  # Seconds after which the time alone is worth a block.
 
     @property
@@ -40,7 +41,7 @@ PROFILES = {
         FULL,
         Profile(
             name="coding",
-            shows=_REPORTED | {*_PROJECT, "git", "files", "goals", "gpu"},
+            shows=_REPORTED | {*_PROJECT, "git", "files", "others", "goals", "gpu"},
             news_only=frozenset({"files"}),
             priorities={"facts": 88, **_PROJECT},
             intro=f"Read live from this machine: {_CHANGES}",

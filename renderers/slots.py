@@ -27,7 +27,7 @@ _FILES = dict.fromkeys((*_GROUPS, *(subject.name for subject in SUBJECTS)))
 SLOTS = sorted((slot for file in _FILES for slot in _slots_in(file)), key=lambda slot: slot.place)
 SHARE_A_ROW = {("scheduler", "routines"), ("gpu", "llm")}
 
-BUILT_IN = (*(slot.section for slot in SLOTS), "interrupts", "notes", NEWS, "recent")
+BUILT_IN = (*(slot.section for slot in SLOTS), "others", "interrupts", "notes", NEWS, "recent")
 # A host's section takes the place of a built-in one of its name, so a new one breaks no program.
 # These cannot be replaced. The first frame every briefing, and the last three decide who is told
 # what is only for an operator.

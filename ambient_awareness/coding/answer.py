@@ -10,9 +10,10 @@ from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.calls import Reply, Request
 from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import PATIENCE
+from ambient_awareness.coding.looking import Looking
 from ambient_awareness.coding.memo import Memo
+from ambient_awareness.coding.others import Others
 from ambient_awareness.coding.own_runs import runs_of
-from ambient_awareness.coding.telling import Telling
 from ambient_awareness.conversation.marks import read_mark, write_mark
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
 from ambient_awareness.events.fields import UNNAMED
@@ -20,46 +21,53 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 
 _MOST_RUNS = 4
+_MOST_OUTPUTS = 20
 
 
 def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
     """Any thread. `is_fresh` says that `aware` has only just read the workspace."""
     engine, call, memo = aware.engine, request["call"], Memo.load(request["session"])
     moment, arrived, user = call["moment"], engine.now(), aware.state.settings.user_for(UNNAMED)
+    is_first = not memo.project
     memo.move_to(request["project"])
+    others = Others(request, memo, arrived)
+    if is_first:
+        others.arrive()
     if memo.knows_place is None:
         is_at_top = os.path.realpath(call.get("cwd") or memo.project) == memo.project
         memo.knows_place = request["knows_place"] and is_at_top
-    _follow_history(memo, request)
+    _follow_history(memo, request, others)
     if request["keep_prompts"]:
         _keep_words(aware, memo, request, user)
-    if moment in ("end", "lost"):
+    if moment in ("end", "lost", "close"):
+        others.publish(None)
         return {"text": "", "session": memo.dump()}
-    runs = _close_claim(memo, request, arrived) if moment == "after" else []
+    claim = _close_claim(memo, request, arrived) if moment == "after" else None
     is_current = is_fresh or engine.catch_up(PATIENCE)
-    runs = _with_earlier(runs, memo, engine.reader.page.state)
-    if runs:  # After the reports that they wrote, which they are witnesses beside.
-        for run in runs:
+    runs = _runs_shown(request, claim) if claim else []
+    if runs := _with_earlier(runs, memo, engine.reader.page.state):
+        for run in runs:  # After the reports that they wrote, which they are witnesses beside.
             aware.emit(run)
         if is_fresh:
             aware.flush(PATIENCE)
         else:
             engine.catch_up(PATIENCE)
-    now, text = engine.now(), ""
-    for claim in memo.claims:
-        if is_current and claim.end is not None and claim.seen is None:
-            claim.seen = now
-        claim.has_lapsed |= claim.end is None and now > claim.until
+    now, text, held = engine.now(), "", ""
+    for each in memo.claims:
+        if is_current and each.end is not None and each.seen is None:
+            each.seen = now
+        each.has_lapsed |= each.end is None and now > each.until
+    looking = Looking(engine, request, memo, others, is_current=is_current)
+    looking.take_in(claim)
     if moment == "before":
-        behind = Telling(engine, request, memo).lines_behind()
-        claim = Claim(call.get("tool", {}).get("id", ""), now, is_current, behind=behind)
-        claim.read(call.get("tool", {}), call.get("cwd") or memo.project, memo.project)
-        memo.claims.append(claim)
-    elif not call.get("is_mute"):
-        text = Telling(engine, request, memo).tell()
+        claim, held = looking.begin_tool()
+    else:
+        text = looking.tell()
     memo.looked = now
+    others.publish(claim)
     engine.store_news(PATIENCE)  # Or after a kill it would be found, and told, again.
-    return {"text": text, "session": memo.dump()}
+    reply: Reply = {"text": text, "session": memo.dump()}
+    return reply | {"held": held} if held else reply
 
 
 def _with_earlier(runs: list[TestsRan], memo: Memo, state: State) -> list[TestsRan]:
@@ -78,21 +86,23 @@ def _as_json(run: TestsRan) -> dict[str, Any]:
     return fields
 
 
-def _follow_history(memo: Memo, request: Request) -> None:
+def _follow_history(memo: Memo, request: Request, others: Others) -> None:
     call = request["call"]
     moment = call["moment"]
-    if moment == "lost" or (moment == "start" and not call.get("is_resumed")):
+    is_cleared = moment == "start" and not call.get("is_resumed")
+    if moment == "lost" or is_cleared or call.get("is_rewound"):
         memo.has_lost_lines = True
     if moment in ("prompt", "end"):
         memo.told = {}
-        for claim in memo.claims:
+        for claim in (each for each in memo.claims if each.end is None):
             claim.lapse()
+            others.publish_claim(claim)
     # A prompt with no tool call or end after it was interrupted, and may have left the history.
     start = read_mark(memo.unconfirmed) if moment == "prompt" else None
     if start and (mark := read_mark(memo.mark)):
         memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
-        memo.postponed = memo.offered
-    memo.unconfirmed = None
+        memo.untold, memo.remarks = memo.offered | memo.untold, memo.offered_remarks + memo.remarks
+    memo.unconfirmed, memo.offered, memo.offered_remarks = None, {}, []
 
 
 def _keep_words(aware: Awareness, memo: Memo, request: Request, user: str) -> None:
@@ -106,21 +116,31 @@ def _keep_words(aware: Awareness, memo: Memo, request: Request, user: str) -> No
         memo.turn = None
 
 
-def _close_claim(memo: Memo, request: Request, now: float) -> list[TestsRan]:
-    """Returns the test runs that the tool's result shows."""
+def _close_claim(memo: Memo, request: Request, now: float) -> Claim | None:
+    """`None` for a tool that was held, which some agents report as one that failed."""
     tool, cwd = request["call"].get("tool", {}), request["call"].get("cwd") or memo.project
-    waiting = (each for each in memo.claims if each.end is None and each.id == tool.get("id", ""))
-    if (claim := next(waiting, None)) is None:
+    id = tool.get("id", "")
+    claim = next((each for each in memo.claims if each.end is None and each.id == id), None)
+    if claim is None and id == memo.held_id:
+        return None
+    if claim is None:
         memo.claims.append(
             claim := Claim("", memo.looked or now, is_timed=False, is_announced=False)
         )
-    if claim.cwd is None:
-        claim.read(tool, cwd, memo.project)
+    if claim.cwd is None or claim.is_open_ended:
+        claim.read(tool, claim.cwd or cwd, memo.project)
     claim.end, claim.has_lapsed = now, False
     if tool.get("failed") and "command" not in tool:
         claim.paths = []
     else:
         claim.withheld = []
+    if claim.is_background or tool.get("is_running"):
+        memo.background = [*(memo.background or ()), *claim.outputs][-_MOST_OUTPUTS:]
+    return claim
+
+
+def _runs_shown(request: Request, claim: Claim) -> list[TestsRan]:
+    tool = request["call"].get("tool", {})
     runs = [] if tool.get("is_running") else runs_of(tool, claim, request)
     if runs:
         claim.sections.append("tests")

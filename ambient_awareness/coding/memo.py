@@ -1,8 +1,8 @@
 """What is remembered of one conversation between its hooks. The hook keeps it, as JSON."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 from ambient_awareness.coding.claims import Claim
 
@@ -10,45 +10,109 @@ _MAX_CLAIMS = 100
 _MAX_PROJECTS = 8
 
 
+class Edit(NamedTuple):
+    """A file that this conversation has changed."""
+
+    time: float  # Of its latest change.
+    base: int | None  # The checksum from before its uncommitted changes.
+    is_by_edit: bool  # As against only by commands.
+    is_committed: bool = False
+
+
+@dataclass
+class Untold:
+    """What others have done to one file since this conversation was last told of it."""
+
+    workspace: str
+    name: str
+    before: int | None  # The checksum from before.
+    causes: list[str] = field(default_factory=list)  # Like "from outside".
+    how: str = ""  # The git command that did it.
+    is_anothers: bool = False  # It is surely not this conversation's own doing.
+    is_reverted: bool = False
+    has_only_grown: bool = True
+    is_repeated: bool = False  # The agent itself shows its model these lines.
+    rows: list[str] | None = None  # The changed lines, unless they are unknown or too many.
+    ranges: list[str] = field(default_factory=list)  # Where they are, like "12-14".
+
+
 @dataclass
 class Memo:
+    """Paths are absolute."""
+
     project: str = ""
     mark: str | None = None
+    is_new: bool = False  # It has yet to be briefed.
     has_lost_lines: bool = False
     unconfirmed: str | None = None  # Where the news of its last prompt began.
     elsewhere: dict[str, str] = field(default_factory=dict)  # Its marks in other worktrees.
     knows_place: bool | None = None
     looked: float = 0.0  # When its last hook ran.
     heard: float = 0.0  # When it last had all the news.
-    claims: list[Claim] = field(default_factory=list)
-    runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
-    told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
-    # Changes that its mark has passed untold: by workspace and file, what is said of their cause.
-    postponed: dict[str, dict[str, str]] = field(default_factory=dict)
-    postponed_at: float = 0.0  # When the first of them was.
-    offered: dict[str, dict[str, str]] = field(default_factory=dict)  # Those of its last prompt.
-    written: dict[str, bool] = field(default_factory=dict)  # Its paths: whether an edit wrote each.
+    notes_from: int = 0  # The notes after this number are for it.
+    head: list[str | None] = field(default_factory=list)  # The branch and commit that it knows.
     turn: str | None = None  # The id under which its prompt was kept.
     told_in: str | None = None  # The id under which what it is told is on record.
+
+    # Its own work.
+    claims: list[Claim] = field(default_factory=list)
+    runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
+    edited: dict[str, Edit] = field(default_factory=dict)
+    seen: dict[str, int | None] = field(default_factory=dict)  # With the checksum of the copy.
+    followed: list[str] = field(default_factory=list)  # Those whose changes its agent shows.
+    background: list[str] | None = None  # What its background commands write, if it has any.
+
+    # Changes that its mark has passed.
+    undecided: dict[str, list[Any]] = field(default_factory=dict)  # A tool of its is still open.
+    untold: dict[str, Untold] = field(default_factory=dict)
+    unlisted: int = 0  # How many more files there are than `untold` can hold.
+    remarks: list[str] = field(default_factory=list)  # Whole sentences that wait to be told.
+    offered: dict[str, Untold] = field(default_factory=dict)  # Those told at its last prompt.
+    offered_remarks: list[str] = field(default_factory=list)
+    told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
+    postponed_at: float = 0.0  # Since when some changes have waited.
+    theirs: dict[str, str] = field(default_factory=dict)  # Uncommitted ones that it was told of.
+    env: dict[str, Any] = field(default_factory=dict)
+
+    # Other conversations.
+    process: list[Any] | None = None  # Its agent's.
+    met: list[str] = field(default_factory=list)  # The families that it has been told of.
+    settled: list[str] = field(default_factory=list)  # Their edits that it has seen committed.
+    overlaps: list[str] = field(default_factory=list)  # Those that it has been told of.
+    held: list[str] = field(default_factory=list)  # The calls that were held, and pass next time.
+    held_id: str | None = None  # The last of them, whose end the agent may still report.
+    chosen: list[str] = field(default_factory=list)  # The harms that it has been warned of.
 
     @classmethod
     def load(cls, session: dict[str, Any]) -> "Memo":
         """One that is damaged costs its conversation a whole briefing."""
-        known = {each.name: session[each.name] for each in fields(cls) if each.name in session}
-        with suppress(TypeError):
-            known["claims"] = [Claim(**each) for each in known.get("claims", ())]
-            return cls(**known)
+        with suppress(TypeError, AttributeError):
+            memo = cls(**{e.name: session[e.name] for e in fields(cls) if e.name in session})
+            raw: Any = memo
+            memo.claims = list(map(Claim.load, raw.claims))
+            memo.edited = {path: Edit(*each) for path, each in raw.edited.items()}
+            memo.untold = {path: Untold(**each) for path, each in raw.untold.items()}
+            memo.offered = {path: Untold(**each) for path, each in raw.offered.items()}
+            return memo
         return cls()
 
     def dump(self) -> dict[str, Any]:
-        del self.claims[:-_MAX_CLAIMS]
-        return asdict(self)
+        return vars(self) | {
+            "claims": [each.dump() for each in self.claims[-_MAX_CLAIMS:]],
+            "edited": {path: list(each) for path, each in self.edited.items()},
+            "untold": {path: vars(each) for path, each in self.untold.items()},
+            "offered": {path: vars(each) for path, each in self.offered.items()},
+        }
 
     def move_to(self, project: str) -> None:
         """Its history then has the lines of another folder, whatever it was once told of this."""
         if self.project and self.project != project:
             marks = self.elsewhere | ({self.project: self.mark} if self.mark else {})
             self.mark, self.has_lost_lines, self.unconfirmed = marks.pop(project, None), True, None
-            self.heard, self.runs = 0.0, []
+            self.heard, self.runs, self.env = 0.0, [], {}
             self.elsewhere, self.knows_place = dict(list(marks.items())[-_MAX_PROJECTS:]), False
         self.project = project
+
+    def uncommitted(self) -> dict[str, float]:
+        """The time of each of its edits that is, the latest last."""
+        return {path: each.time for path, each in self.edited.items() if not each.is_committed}

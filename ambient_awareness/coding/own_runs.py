@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 
 from ambient_awareness.coding.calls import Request, Tool
-from ambient_awareness.coding.claims import Claim, is_under
+from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.paths import is_under
 from ambient_awareness.coding.results import Shown, runs_in, seconds_in
 from ambient_awareness.coding.runners import (
     invocation,

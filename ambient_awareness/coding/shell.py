@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections import deque
+from itertools import dropwhile
 from typing import NamedTuple
 
 _LONGEST = 100_000
@@ -17,8 +18,14 @@ _OPERATOR = re.compile(r"&>>?|>>|>&|<&|>\||<<<|&&|\|\||\|&|[;&|()<>\n]")
 _PUNCTUATION = ";&|()<>\n"
 _WRITING = (">", ">>", ">|", "&>", "&>>")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
-_PREFIXES = frozenset(
-    "{ } ! if then elif else fi while until do done time command builtin exec sudo nohup".split()  # noqa: SIM905
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PREFIXES = words_in(
+    "{ } ! if then elif else fi while until do done time command builtin exec sudo nohup"
 )
 
 
@@ -30,6 +37,8 @@ class Simple(NamedTuple):
     writes: list[str]
     decides: bool
     settings: tuple[str, ...] = ()  # The `NAME=value` words before it.
+    overwrites: tuple[str, ...] = ()  # Those of `writes` that it does not append to.
+    is_background: bool = False
 
     @property
     def program(self) -> str:
@@ -38,6 +47,16 @@ class Simple(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join([self.program, *self.words[1:]])
+
+    @property
+    def operands(self) -> list[str]:
+        return [each for each in self.words[1:] if not each.startswith("-")]
+
+    def unwrapped(self) -> "Simple":
+        """Without a `timeout 20` or an `env A=1` before it."""
+        if self.program not in ("timeout", "env"):
+            return self
+        return self._replace(words=list(dropwhile(re.compile(r"\d|\w+=").match, self.words[1:])))
 
 
 def commands_in(line: str, folder: str) -> list[Simple] | None:
@@ -63,14 +82,17 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             if current.words and current.words[-1] in ("1", "2"):
                 current.words.pop()
             target = next(pending, "")
-            current.writes.extend([target] if token in _WRITING and target != "/dev/null" else [])
+            if token in _WRITING and target != "/dev/null":
+                current.writes.append(target)
+                if ">>" not in token:
+                    current = current._replace(overwrites=(*current.overwrites[-20:], target))
         elif token.strip(_PUNCTUATION):
             if not current.words and _ASSIGNMENT.fullmatch(token):
                 current = current._replace(settings=(*current.settings[-20:], token))
             elif current.words or token not in _PREFIXES:
                 current.words.append(token)
         else:
-            _finish(current._replace(decides=token != "&"), found)
+            _finish(current._replace(decides=token != "&", is_background=token == "&"), found)
             if current.program in ("cd", "pushd", "popd"):
                 folder, last = _entered(current, last), folder
             if token == "(":

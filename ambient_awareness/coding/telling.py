@@ -1,68 +1,120 @@
 """What one conversation is told now, and how that moves its mark."""
 
 import os
+from dataclasses import replace
 
-from ambient_awareness.coding.attribution import FileNews, as_heard, changed_files, note_withheld
+from ambient_awareness.coding.attribution import as_heard, note_withheld
+from ambient_awareness.coding.bookmark import Bookmark
 from ambient_awareness.coding.calls import Request
-from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.causes import Causes
 from ambient_awareness.coding.environments import with_environment
-from ambient_awareness.coding.memo import Memo
-from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait, note_written
+from ambient_awareness.coding.file_words import cause_of, file_words
+from ambient_awareness.coding.memo import Memo, Untold
+from ambient_awareness.coding.muting import without_muted_alerts
+from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait
+from ambient_awareness.coding.shared_work import SharedWork
+from ambient_awareness.coding.uncommitted import checkout_of
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.conversation.look import LocalLook
 from ambient_awareness.conversation.look import Request as TurnRequest
-from ambient_awareness.conversation.marks import Mark, read_mark, seen, write_mark
+from ambient_awareness.conversation.marks import Mark, seen, write_mark
 from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.conversation.turn import Turn
-from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.escaping import clean
-from ambient_awareness.renderers.profiles import Audience, profile_named
+from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.project import is_wrong
+from ambient_awareness.renderers.slots import BUILT_IN
+from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
-from ambient_awareness.state.core.news_log import Cursor, cursor_after
+from ambient_awareness.state.core.news_log import LOW, Item, cursor_after, items_after
 from ambient_awareness.state.core.users import NOBODY
 
-RECENT = 3600  # A new conversation hears this much of the news that others have heard.
+_MOST_THEIRS = 50
 
 
 class Telling:
     """One look at the published page, as this conversation sees it."""
 
-    def __init__(self, engine: Engine, request: Request, memo: Memo) -> None:
-        self._engine, self._memo, call = engine, memo, request["call"]
-        page = engine.reader.page.at(now := engine.now())
-        user = page.state.settings.user_for(UNNAMED)
-        audience = Audience(user, profile_named(request["profile"]), is_anonymous=True)
-        mark = read_mark(memo.mark)
-        cursor = mark and mark.cursor_in(page.state, user)
-        claims, self._is_sub = memo.claims, call.get("is_sub", False)
-        if cursor is None:
-            # Under another log, as while a host held the store, it has heard of the workspace.
-            claims = [*claims, Claim.of_all_until(memo.heard)] if mark else claims
-            cursor = _first_cursor(page.state, audience, now, is_new=not mark, is_sub=self._is_sub)
-        self._since = mark if mark and mark.is_for(audience) and not memo.has_lost_lines else None
-        self._shared = page.state
-        self._moment, self._now = call["moment"], now  # A reading rounds its time.
+    def __init__(
+        self,
+        engine: Engine,
+        request: Request,
+        memo: Memo,
+        place: Bookmark,
+        who: Causes,
+        work: SharedWork,
+    ) -> None:
+        self._engine, self._memo, self._who, self._work = engine, memo, who, work
+        self._place, self._since, self._shared = place, place.since, place.page.state
+        self._now = engine.now()  # A reading rounds its time.
+        self._moment, self._is_sub = request["call"]["moment"], request["call"].get("is_sub")
         self._is_mid_turn = self._moment in ("before", "after")
-        note_written(memo)
-        self._files: list[FileNews] = []
-        self._waiting: list[FileNews] = []
-        for each in changed_files(page.state, cursor, claims, memo.postponed):
-            (self._waiting if self._waits(each) else self._files).append(each)
-        state = with_environment(_with_place_known(page.state, memo), request["environ"])
-        self._view = page.of(as_heard(state, cursor, claims, self._files)).view(audience, cursor)
-        self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
-        self._request = TurnRequest(user, None, audience.profile.name, None, True, True)
+        self._request = TurnRequest(
+            place.audience.user or "", None, place.audience.profile.name, None, True, True
+        )
+        self._files = {p: each for p, each in memo.untold.items() if self._is_due(p, each)}
+        self._lead, items = self._of_the_workspace()
+        self._view = self._view_with(items, request)
+        others = work.others_line() if self._shows("others") else None
+        self._more = [others] if others else []
+        self._reading = self._read()
+
+    def _shows(self, section: str) -> bool:
+        return self._place.page.shows(self._place.audience.profile, section)
+
+    def _is_due(self, path: str, untold: Untold) -> bool:
+        """Those of another worktree wait for its return."""
+        if untold.workspace not in self._shared.workspaces:
+            return False
+        may_be_late = self._is_mid_turn and not is_overdue(self._memo, self._now)
+        return not (may_be_late and may_wait(self._memo, path, untold))
+
+    def _of_the_workspace(self) -> tuple[str, list[str]]:
+        """The rows that come before all lines, and further items of news."""
+        if not self._shows("files"):
+            return "", []
+        # Most of the ceiling, unless a whole briefing needs it.
+        room = allowance(self._shared.settings.max_tokens) // 4 * (3 if self._since else 1)
+        rows = [*self._memo.remarks, *([] if self._since else self._work.whose_edits())]
+        remarks = cut("".join(f"\n{row}" for row in rows), room // (2 if self._files else 1))
+        words = file_words(self._memo, self._files, self._shared, room - weigh(remarks))
+        return "".join(f"\n{row}" for row in words.rows) + remarks, words.items
+
+    def _view_with(self, of_files: list[str], request: Request) -> View:
+        memo, (page, audience, cursor, *_) = self._memo, self._place
+        state = _with_place_known(page.state, memo)
+        state = with_environment(state, request["environ"])
+        state = without_muted_alerts(
+            state, request["mute"], is_coding=audience.profile.name == "coding"
+        )
+        news = as_heard(state, cursor, memo.claims, self._who)
+        if memo.is_new:  # It had no last chat, and the lines say how things now are.
+            news = [item for item in news if item.is_note or item.section not in BUILT_IN]
+        news += (
+            Item(state.news_number + 1, state.now, "files", f"#{text}", text, LOW)
+            for text in of_files
+        )
+        if self._since is None:
+            if all(each.is_note or cursor.has_read(each) for each in news):
+                audience = audience._replace(profile=replace(audience.profile, news_label="Notes"))
+            if memo.notes_from < cursor.read:  # They still hold, and the history has lost them.
+                told = "notes", memo.notes_from + 1, cursor.read
+                cursor = cursor._replace(owed=(*cursor.owed, told))
+        return page.of(evolve(state, news=tuple(news))).view(audience, cursor)
+
+    def _read(self) -> Reading:
+        return Reading(
+            self._view,
+            self._now,
+            self._since,
+            is_update=self._is_mid_turn,
+            lead=self._lead,
+            more=self._more,
+        )
 
     def _look(self, reading: Reading) -> LocalLook:
         return LocalLook(reading, self._now, self._view.page, is_update=self._is_mid_turn)
-
-    def _waits(self, news: FileNews) -> bool:
-        if not self._is_mid_turn or is_overdue(self._memo, self._now):
-            return False
-        path = os.path.join(news.workspace, news.name)
-        return may_wait(self._memo, news.key, path, has_only_grown=news.has_only_grown)
 
     def lines_behind(self) -> list[str]:
         """The labels of the lines that the history has not got as they now are."""
@@ -74,37 +126,73 @@ class Telling:
         ]
 
     def tell(self) -> str:
-        if self._since and not self._view.news:
+        has_files = self._shows("files") and bool(self._files or self._memo.unlisted)
+        if self._since and not (self._view.news or has_files):
             self._take_own_lines_as_known()
-        reading, since, memo = self._reading, self._since, self._memo
-        named = {name for item in self._view.news if item.section == "files" for name in item.names}
-        files = {each.key: each.name for each in self._files if each.name[-200:] in named}
-        overdue = self._take_overdue()
-        look = self._look(reading)
+        reading, since = self._reading, self._since
+        overdue, look = self._take_overdue(), self._look(reading)
         # Elsewhere a changed file is low news, as it may be the agent's own doing. Here it is not.
-        is_worth_it = bool(overdue or named) or look.is_worth_telling()
+        is_worth_it = bool(overdue or has_files or self._lead) or look.is_worth_telling()
         mark = reading.mark()
         if since and not is_worth_it:
             if self._view.news or self._view.interrupts:  # They wait for the next prompt.
-                self._pass_files(since)
+                self.keep_silent()
                 return ""
             mark = since._replace(log=mark.log, position=mark.position)
-        memo.mark, memo.has_lost_lines = write_mark(mark), False
-        memo.heard = self._now
-        self._note_untold()
-        if self._moment == "prompt" and self._view.news:
-            memo.unconfirmed = write_mark(reading.start())
-        else:
-            memo.claims = [each for each in memo.claims if each.seen is None]
-        if self._is_mid_turn:
-            memo.told |= {key: memo.told.get(key, 0) + 1 for key in files}
-        text = reading.text + overdue + self._of_restless(files) if is_worth_it else ""
+        self._note_told(mark, is_sent=is_worth_it)
+        text = reading.text + overdue + self._of_restless() if is_worth_it else ""
         self._record(look, text)
         if self._is_sub:  # The user has not heard what it is told, or what it began after.
             self._commit_only(("files", "git"))
         else:
             self._commit(look)
         return text
+
+    def keep_silent(self) -> None:
+        """Its mark passes only the changes to files, which its memo now has.
+
+        Or else a reset of the agent's own edit would pass for a change undone before it was heard.
+        """
+        cursor, since = self._place.cursor, self._since
+        unread = items_after(self._shared.news, cursor.sections.get("files", cursor.read))
+        if self._place.is_in_log and not any(item.section == "files" for item in unread):
+            return
+        start = self._past_files()
+        mark = (since or start)._replace(log=start.log, position=start.position)
+        self._memo.mark, self._memo.has_lost_lines = write_mark(mark), since is None
+        self._commit_only(("files",))
+
+    def _past_files(self) -> Mark:
+        """That of a history which has been told nothing of this."""
+        start, cursor = self._reading.start(), self._place.cursor
+        assert start.position
+        passed = cursor.furthest(cursor_after(self._shared.news_number, ["files"], (), ()))
+        return start._replace(position=start.position._replace(cursor=passed))
+
+    def _note_told(self, mark: Mark, *, is_sent: bool) -> None:
+        memo = self._memo
+        memo.mark, memo.has_lost_lines, memo.is_new = write_mark(mark), False, False
+        memo.heard = self._now
+        if checkout := checkout_of(self._shared.workspaces.get(memo.project)):
+            memo.head = [checkout.branch, checkout.head]
+        if is_sent and "Others" in self._reading.fitted.shown:
+            self._work.note_met()
+        note_withheld(self._shared, self._place.cursor, memo.claims, self._who)
+        if self._moment == "prompt" and (self._view.news or self._lead):
+            memo.unconfirmed = write_mark(self._past_files())
+            memo.offered, memo.offered_remarks = self._files, memo.remarks
+        else:
+            memo.claims = [each for each in memo.claims if each.seen is None]
+        for path, untold in self._files.items():
+            del memo.untold[path]
+            memo.told |= {path: memo.told.get(path, 0) + 1} if self._is_mid_turn else {}
+            if untold.is_anothers:
+                memo.theirs[path] = cause_of(untold)
+        memo.told = dict(list(memo.told.items())[-2 * _MOST_THEIRS :])
+        memo.theirs = dict(list(memo.theirs.items())[-_MOST_THEIRS:])
+        memo.remarks, memo.unlisted = [], 0
+        if not memo.untold or not memo.postponed_at or is_overdue(memo, self._now):
+            memo.postponed_at = self._now if memo.untold else 0.0
 
     def _record(self, look: LocalLook, text: str) -> None:
         """A start and each prompt begin a turn, and what follows a tool call is an update."""
@@ -114,28 +202,6 @@ class Telling:
                 memo.told_in = (self._moment != "start" and memo.turn) or os.urandom(6).hex()
             self._engine.record(memo.told_in, look, text=text, is_sent=bool(text))
 
-    def _pass_files(self, since: Mark) -> None:
-        """Or a reset of the agent's own edit would pass for a change undone before it was heard."""
-        start, read = self._reading.start(), self._shared.news_number
-        assert start.position
-        cursor = start.position.cursor.furthest(cursor_after(read, ["files"], (), ()))
-        position = start.position._replace(cursor=cursor)
-        self._memo.mark = write_mark(since._replace(log=start.log, position=position))
-        self._note_untold()
-        self._commit_only(("files",))
-
-    def _note_untold(self) -> None:
-        """What the mark passes without its being told is kept for later."""
-        memo = self._memo
-        note_withheld(self._shared, self._view.cursor, memo.claims)
-        if not memo.postponed or is_overdue(memo, self._now):
-            memo.postponed_at = self._now
-        memo.offered = memo.postponed if self._moment == "prompt" else {}
-        here = self._shared.workspaces  # Those of another worktree wait for its return.
-        memo.postponed = {path: each for path, each in memo.postponed.items() if path not in here}
-        for each in self._waiting:
-            memo.postponed.setdefault(each.workspace, {})[each.name] = each.cause
-
     def _take_overdue(self) -> str:
         """What was left out as a tool's own doing, when that tool has not succeeded after all."""
         texts: list[str] = []
@@ -144,9 +210,14 @@ class Telling:
                 texts, claim.withheld = texts + claim.withheld, []
         return f"\nNot told earlier: {', '.join(clean(t, 200) for t in texts)}" if texts else ""
 
-    def _of_restless(self, files: dict[str, str]) -> str:
-        restless = [files[key] for key in files if self._memo.told.get(key) == TOLD_IN_A_TURN]
-        names = ", ".join(clean(name) for name in restless)
+    def _of_restless(self) -> str:
+        memo = self._memo
+        restless = [
+            clean(untold.name)
+            for path, untold in self._files.items()
+            if memo.told.get(path) == TOLD_IN_A_TURN and may_wait(memo, path, untold)
+        ]
+        names = ", ".join(restless[:3])
         return f"\nKeeps changing, so further changes may be told late: {names}" if names else ""
 
     def _take_own_lines_as_known(self) -> None:
@@ -169,8 +240,7 @@ class Telling:
         }
         if own:
             self._since = self._since._replace(lines={**self._since.lines, **own})
-            now = self._reading.now
-            self._reading = Reading(self._view, now, self._since, is_update=self._is_mid_turn)
+            self._reading = self._read()
 
     def _commit_only(self, sections: tuple[str, ...]) -> None:
         view = self._view.page.view(self._view.audience, self._view.cursor, sections)
@@ -183,19 +253,6 @@ class Telling:
         after = cursor_after(read["read"], read["sections"], read["interrupts"], read["owed"])
         if known.furthest(after) != known:  # Most hooks tell nothing, and should write nothing.
             Turn.of(self._engine, self._request, "hook", self._since, look, sent=True).commit()
-
-
-def _first_cursor(
-    state: State, audience: Audience, now: float, *, is_new: bool, is_sub: bool
-) -> Cursor:
-    """A sub-agent starts from now. A history from under another log starts from what is unheard."""
-    heard: Cursor = state.users.get(audience.user or "", NOBODY).cursor_of(
-        audience.profile.only_own
-    )
-    if is_sub:
-        return heard.furthest(Cursor(state.news_number))
-    recent = [item.number for item in state.news if now - item.at < RECENT]
-    return heard.up_to(min(recent) - 1) if is_new and recent else heard
 
 
 def _with_place_known(state: State, memo: Memo) -> State:

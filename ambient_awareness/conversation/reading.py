@@ -1,6 +1,6 @@
 """What one reader is told at one instant: a whole briefing, or what their history lacks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ambient_awareness.conversation.marks import (
     ALL_LOST,
@@ -43,6 +43,7 @@ Facts = Mapping[str, str]
 class Reading:
     """A view as read in one second: whole, or only what changed `since` a mark.
 
+    The rows of `lead` follow the header, and then come `more` lines than the view has.
     `cursor` is how far its reader has come once they have been shown it.
     """
 
@@ -54,6 +55,8 @@ class Reading:
         facts: Facts | None = None,
         *,
         is_update: bool = False,
+        lead: str = "",
+        more: Sequence[Line] = (),
     ) -> None:
         self.view, self.now, self.since = view, now // 1, since
         state = view.state
@@ -64,20 +67,23 @@ class Reading:
         except Exception as error:
             header = f"[{view.page.stand_in('time', error).text}]"
         self.budget = allowance(state.settings.max_tokens) - max(_HEADER_WEIGHT, weigh(header))
+        self.budget -= weigh(lead)
         try:
             stale = stale_line(view, self.now)
         except Exception as error:
             stale = view.page.stand_in("stale", error)
-        self.lines = view.lines(stale)
+        self.lines = [*more, *view.lines(stale)] if more else view.lines(stale)
         if facts:
             self.lines = with_turn_facts(self.lines, facts, state, view.audience)
         if since is not None:
             self.fitted = fit(self._changes(since.lines), self.budget)
+        elif facts or more:
+            self.fitted = fit(self.lines, self.budget)
         else:
-            self.fitted = fit(self.lines, self.budget) if facts else view.fitted(stale, self.budget)
-        self.text = header + self.fitted.text
+            self.fitted = view.fitted(stale, self.budget)
+        self.text = header + lead + self.fitted.text
         delivered = view.interrupts[: self.fitted.shown.get("Interrupts", 0)]
-        unshown = view.news[self.fitted.shown.get("Since last chat", 0) :]
+        unshown = view.news[self.fitted.shown.get(view.audience.profile.news_label, 0) :]
         notes = [item for item in unshown if item.is_note]
         owed = runs_of(notes, [*view.news, *view.counts]) if notes else ()
         shown = cursor_after(

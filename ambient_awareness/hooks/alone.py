@@ -17,8 +17,8 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
     if call["moment"] == "before" and not _runs_git(call, project):
         claim = {"id": call.get("tool", {}).get("id", ""), "start": time.time(), "is_timed": False}
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
-    if call["moment"] == "end" and not request["keep_prompts"]:
-        return {"text": "", "session": session | {"unconfirmed": None}}
+    if call["moment"] in ("end", "close") and not request["keep_prompts"]:
+        return {"text": "", "session": _ended(request)}
     deadline.go_on_in_a_child()
     wait_for_turn(store, _TURN_WAIT)
     from ambient_awareness.config.loading import load_layers
@@ -34,6 +34,15 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
         old_stores.note_project(store, project)
         old_stores.remove_abandoned()
     return reply
+
+
+def _ended(request: Any) -> dict[str, Any]:
+    from ambient_awareness.coding.memo import Memo
+    from ambient_awareness.coding.others import Others
+
+    if (memo := Memo.load(request["session"])).project:
+        Others(request, memo, time.time()).publish(None)
+    return {**request["session"], "unconfirmed": None}
 
 
 def _runs_git(call: dict[str, Any], project: str) -> bool:

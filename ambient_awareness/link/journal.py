@@ -8,6 +8,7 @@ from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 KEPT_BYTES = 256 << 10  # At least so much is kept, and at most twice as much.
@@ -25,17 +26,20 @@ def append(path: str, record: dict[str, Any]) -> None:
 
 
 def read(path: str) -> list[dict[str, Any]]:
-    """Oldest first. A line that is torn costs only itself."""
-    records = []
-    for part in (f"{path}.old", path):
+    """Oldest first."""
+    return list(newest_first(path))[::-1]
+
+
+def newest_first(path: str) -> Iterator[dict[str, Any]]:
+    """A line that is torn costs only itself."""
+    for part in (path, f"{path}.old"):
         try:
             with open(part, "rb") as file:
                 lines = file.readlines()
         except OSError:
             continue
-        for line in lines:
+        for line in reversed(lines):
             try:
-                records.append(dict(light_json.loads(line)))
+                yield dict(light_json.loads(line))
             except (ValueError, TypeError):
                 continue
-    return records

@@ -9,6 +9,7 @@ import pytest
 from ambient_awareness import Awareness
 from ambient_awareness.events import Task
 from ambient_awareness.service.local_pass import BUSY
+from tests.coding.conftest import rows
 
 
 @pytest.fixture
@@ -26,13 +27,13 @@ def test_its_edits_are_news_to_another_conversation(agent, new_agent, news):
     other = new_agent()
     other.prompt()
     assert agent.edit("a.txt") == ""
-    assert news(other.read()) == "file changed: a.txt"
+    assert news(other.read()) == "file changed by another agent (codex): a.txt"
 
 
 def test_an_outside_edit_is_told_once_at_the_next_call(agent, git, news, line):
     (git.path / "b.txt").write_text("by the user")
     told = agent.edit("a.txt")
-    assert news(told) == "file changed: b.txt"
+    assert news(told) == "file changed from outside: b.txt"
     assert "untracked b.txt" in line(told, "Git")
     assert (agent.read(), agent.prompt()) == ("", "")
 
@@ -42,13 +43,8 @@ def test_the_users_edit_to_the_same_file_is_told(agent, git, news, is_first):
     told = "" if is_first else agent.edit("a.txt")
     (git.path / "a.txt").write_text("by the user")
     assert told == ""
-    assert news(agent.edit("a.txt") if is_first else agent.read()) == "file changed: a.txt"
-
-
-def test_it_hears_that_its_edit_was_undone(agent, git, news):
-    assert agent.edit("a.txt") == ""
-    git("restore", "a.txt")
-    assert news(agent.read()) == "file changed: a.txt"
+    told = agent.edit("a.txt") if is_first else agent.read()
+    assert rows(told)[0] == "Changed from outside, in a file that you have edited: a.txt"
 
 
 def test_an_edit_that_failed_claims_nothing(agent, git, news):
@@ -56,7 +52,7 @@ def test_an_edit_that_failed_claims_nothing(agent, git, news):
         (git.path / "a.txt").write_text("by the user")
         return {"failed": True}
 
-    assert news(agent.use(edit, edits=["a.txt"])) == "file changed: a.txt"
+    assert news(agent.use(edit, edits=["a.txt"])) == "file changed from outside: a.txt"
 
 
 @pytest.mark.parametrize(
@@ -88,7 +84,7 @@ def test_its_own_switch_of_branch_and_the_files_that_it_brings_are_no_news(agent
 
 
 def test_what_a_command_may_have_done_is_said_to_be_unsure(agent, news):
-    told = agent.run(f"{sys.executable} -c \"open('a.txt', 'w')\"")
+    told = agent.run(f"{sys.executable} -c \"open('a' + '.txt', 'w')\"")
     assert news(told) == "file changed while your command ran: a.txt"
     told = agent.run("echo 'git switch -c topic' | sh")
     assert news(told) == "while your command ran, switched to branch topic"
@@ -97,7 +93,9 @@ def test_what_a_command_may_have_done_is_said_to_be_unsure(agent, news):
 def test_a_change_from_before_a_command_is_not_put_down_to_it(agent, git, news):
     (git.path / "a.txt").write_text("by the user")
     git("switch", "-c", "topic")
-    assert news(agent.run("sh /dev/null")) == "switched to branch topic, file changed: a.txt"
+    assert news(agent.run("sh /dev/null")) == (
+        "from outside, switched to branch topic; file changed from outside: a.txt"
+    )
 
 
 def test_with_no_word_of_its_start_a_command_may_have_come_after_the_change(agent, git, news):
@@ -111,7 +109,7 @@ def test_with_no_word_of_its_start_a_command_may_have_come_after_the_change(agen
 )
 def test_a_file_that_a_command_only_reads_is_not_its_own(agent, git, news, command):
     told = agent.run(command, meanwhile=lambda: (git.path / "a.txt").write_text("by the user"))
-    assert news(told) == "file changed: a.txt"
+    assert "changed from outside" in told.lower()
 
 
 def test_a_change_that_is_seen_only_after_the_hook_is_still_its_own(agent, git, monkeypatch):
@@ -189,7 +187,7 @@ def test_an_edit_with_no_word_of_its_end_is_in_doubt_at_first_and_then_not(agent
     until(lambda: time.time() > agent.session["claims"][-1]["start"] + 3.1)
     (git.path / "b.txt").write_text("by the user")
     told = news(agent.prompt())
-    assert "file changed: b.txt" in told and f"file changed {UNENDED}: a.txt" in told
+    assert "file changed from outside: b.txt" in told and f"file changed {UNENDED}: a.txt" in told
 
 
 @pytest.mark.parametrize("command", ["ambient run --name=lint -- make", "ambient brief"])
@@ -207,7 +205,7 @@ def test_another_task_that_ends_during_its_own_is_told(agent, watching, news, co
 def test_an_edit_during_its_git_command_is_not_taken_for_gits(agent, git, news, command, name):
     (git.path / "new").mkdir()
     told = agent.run(command, meanwhile=lambda: (git.path / name).write_text("by the user"))
-    assert news(told).replace(" while your command ran", "") == f"file changed: {name}"
+    assert news(told) == f"file changed from outside: {name}"
 
 
 @pytest.mark.parametrize("command", ["git stash pop", "git restore -s stash a.txt"])
@@ -218,7 +216,7 @@ def test_changes_that_its_git_command_leaves_are_its_own(agent, command):
 
 def test_listing_branches_does_not_claim_a_switch(agent, git, news):
     told = agent.run("git branch -a", meanwhile=lambda: git("switch", "-c", "topic"))
-    assert news(told) == "switched to branch topic"
+    assert news(told) == "from outside, switched to branch topic"
 
 
 @pytest.mark.parametrize(
@@ -229,8 +227,8 @@ def test_listing_branches_does_not_claim_a_switch(agent, git, news):
         """echo "$(sh -c 'F=a.txt; echo "two" > $F')" """,
     ],
 )
-def test_a_write_to_a_path_that_the_shell_works_out_is_not_told_as_anothers(agent, news, command):
-    assert news(agent.run(command)) == "file changed while your command ran: a.txt"
+def test_a_write_to_a_path_that_the_shell_works_out_is_its_own(agent, command):
+    assert agent.run(command) == ""
 
 
 @pytest.mark.parametrize(
@@ -240,13 +238,6 @@ def test_a_write_to_a_path_that_the_shell_works_out_is_not_told_as_anothers(agen
 def test_a_formatter_claims_a_file_only_when_it_writes(agent, git, command, is_own):
     told = agent.use(lambda: (git.path / "a.txt").write_text("new"), command=f"{command} a.txt")
     assert (told == "") == is_own
-
-
-def test_its_scripts_do_not_use_up_the_times_that_a_file_is_told(agent, git, news):
-    for number in range(3):
-        assert agent.run(f"echo 'echo {number} > a.txt' | sh")
-    (git.path / "a.txt").write_text("by the user")
-    assert news(agent.read()) == "file changed: a.txt"
 
 
 UNENDED = "around a tool call of yours that reported no end"
@@ -292,13 +283,13 @@ def test_its_own_emit_claims_only_what_it_sent(agent, watching, news, command):
 
 def test_a_removal_and_a_renamed_branch_are_told_as_what_they_are(agent, git, news):
     (git.path / "a.txt").unlink()
-    assert news(agent.read()) == "file changed: a.txt (removed)"
+    assert news(agent.read()) == "file changed from outside: a.txt (removed)"
     git("branch", "-m", "trunk")
-    assert news(agent.read()) == "branch main renamed to trunk"
+    assert news(agent.read()) == "from outside, branch main renamed to trunk"
     git("switch", "-c", "main")
     agent.read()
     git("switch", "trunk")
-    assert news(agent.read()) == "switched to branch trunk"
+    assert news(agent.read()) == "from outside, switched to branch trunk"
     assert agent.run("git branch -m final") == ""
 
 

@@ -1,8 +1,6 @@
 """`Tests:` says "passed" only with evidence. The runs are real, and go through an agent's hooks."""
 
-import os
 import random
-import subprocess
 import sys
 
 import pytest
@@ -11,7 +9,7 @@ from ambient_awareness import Awareness
 from ambient_awareness.actors.sources.files.source import FilesSource
 from ambient_awareness.events import TestsRan
 from ambient_awareness.testing import ManualClock
-from tests.coding.conftest import Agent
+from tests.coding.conftest import Agent, shell
 from tests.launcher import write_launcher
 from tests.projects import PLAIN, ageless, run_pytest, write
 
@@ -61,11 +59,7 @@ def told(agent, line):
 
 @pytest.fixture
 def outside(agent):
-    """Runs a command line that no hook hears of."""
-    names = {f"GIT_{a}_{b}": "t" for a in ("AUTHOR", "COMMITTER") for b in ("NAME", "EMAIL")}
-    return lambda command: subprocess.run(
-        ["bash", "-c", command], cwd=agent.path, env=os.environ | names, capture_output=True
-    )
+    return lambda command: shell(command, agent.path)
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ from ambient_awareness import events
 from ambient_awareness.api.awareness import Awareness
 
 
-def test_a_resume_tells_nothing_twice_and_a_compaction_gets_the_lines_again(agent, watching, line):
+def test_a_resume_tells_nothing_twice_and_a_compaction_gets_it_all_again(agent, watching, line):
     watching.emit(events.Note(text="lunch"))
     assert "lunch" in agent.hook("start", is_resumed=True)
     assert agent.hook("prompt", text="Hello") == ""
     agent.hook("end")
     for moments in (["start"], ["lost", "after"]):
         again = "".join(agent.hook(each) for each in moments)
-        assert line(again, "Here") and line(again, "Git") and "lunch" not in again
+        assert line(again, "Here") and line(again, "Git") and line(again, "Notes") == "lunch"
 
 
 def test_a_new_conversation_hears_what_another_drained_and_not_its_prompt(new_agent, watching):

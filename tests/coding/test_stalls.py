@@ -77,4 +77,4 @@ def test_on_a_share_a_hook_finds_what_no_notification_told(git, monkeypatch, lin
         agent.prompt()
         (git.path / "a.txt").write_text("from the host")
         told = agent.read()
-    assert "modified a.txt" in line(told, "Git") and "file changed: a.txt" in told
+    assert "modified a.txt" in line(told, "Git") and "file changed from outside: a.txt" in told

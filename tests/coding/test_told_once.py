@@ -60,7 +60,7 @@ def test_an_edit_during_the_first_read_is_told_once(first_read, git, until, name
     finish()
     assert "changed" not in agent.read() + agent.prompt()
     (git.path / name).write_text("and again")
-    until(lambda: f"file changed: {name}" in agent.read())
+    until(lambda: f"file changed from outside: {name}" in agent.read())
 
 
 @pytest.mark.slow
@@ -92,8 +92,8 @@ def test_its_own_edit_during_the_first_read_is_no_news(first_read):
         ("echo two > a.txt", "", None),
         ("rm a.txt", "", None),
         ("git switch -qc topic", "", None),
-        ("", "echo two > a.txt", "file changed: a.txt"),
-        ("echo two > a.txt", "git restore a.txt", "file changed: a.txt"),
+        ("", "echo two > a.txt", "file changed from outside: a.txt"),
+        ("echo two > a.txt", "git restore a.txt", "file changed from outside: a.txt"),
     ],
 )
 def test_a_kill_neither_repeats_nor_loses_a_change(

@@ -101,6 +101,10 @@ def test_a_coding_agents_conversation_goes_on(aware, store, line):
         "project": "/srv/shop",
         "environ": {},
         "profile": "coding",
+        "agent": "codex",
+        "pid": 0,
+        "guard": "hold",
+        "mute": [],
         "keep_prompts": False,
         "knows_place": False,
     }

@@ -1,0 +1,160 @@
+"""Who did it: this conversation, another agent, or somebody outside. Where unsure, only when."""
+
+from collections.abc import Sequence
+from functools import cache
+from math import inf
+from typing import NamedTuple
+
+from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.memo import Memo
+from ambient_awareness.coding.others import LONGEST_CALL, Card, Others
+from ambient_awareness.coding.paths import is_named
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.state.core.news_log import Item
+from ambient_awareness.state.workspace.file_history import UNKNOWN_CONTENT
+from ambient_awareness.state.workspace.workspaces import Change
+
+_COARSE = 0.01  # A file's time may lag the clock by this much.
+_FORMATTED_WITHIN = 10  # Seconds in which another hook may format what the agent has edited.
+_OF_THE_WORKSPACE = ("git", "tests", "listening")
+
+
+class Cause(NamedTuple):
+    words: str  # They follow "changed".
+    is_anothers: bool = False  # It is surely neither this agent's doing nor its sub-agent's.
+    how: str = ""
+
+
+OWN = Cause("by you")
+EDITED = Cause("by your edit")
+UNDECIDED = Cause("by a tool of yours that has not ended")
+UNKNOWN = Cause("")
+OUTSIDE = Cause("from outside", is_anothers=True)
+DURING = Cause("while your command ran")
+BEFORE_OR_DURING = Cause("before or while your command ran")
+UNENDED = Cause("around a tool call of yours that reported no end")
+BY_AN_AGENT = "by another agent"
+_FORMATTED = Cause("just after your edit")
+_BACKGROUND = Cause("from outside or by your background command")
+
+
+class FileFacts(NamedTuple):
+    path: str
+    is_dirty: bool
+    adds_words: bool | None  # Against what the conversation has seen. `None` if it has not.
+
+
+class Causes:
+    def __init__(self, memo: Memo, others: Others) -> None:
+        self._memo, self._others = memo, others
+        self._calls_since = cache(lambda time: list(others.calls_since(time)))
+
+    def of_change(self, file: FileFacts, change: Change) -> Cause:
+        """A tool that names the file comes before one that only reaches it, whoever's it is."""
+        memo, path = self._memo, file.path
+        own = [each for each in memo.claims if _was_running(each, change)]
+        if naming := [each for each in own if each.names_file(path)]:
+            return _as_own(naming)
+        if is_named(path, memo.background or ()):
+            return OWN
+        calls = self._calls_around(change.time)
+        theirs = [(card, each) for card, each in calls if _was_running(each, change)]
+        for card, claim in theirs:
+            if claim.names_file(path) and not claim.has_lapsed:
+                return self._by(card, claim)
+        reaching = [each for each in own if each.reaches_file(path, is_dirty=file.is_dirty)]
+        # No formatter adds words. Somebody may have, while the tests after it ran.
+        if reaching and not (file.is_dirty and file.adds_words and _all_check(reaching)):
+            return _as_own(reaching)
+        for card, claim in theirs:
+            if claim.reaches_file(path, is_dirty=file.is_dirty) and not claim.has_lapsed:
+                return self._by(card, claim)
+        if doubt := self._doubt(change.time, memo.claims, calls, path):
+            return doubt
+        edit = memo.edited.get(path)
+        if edit and file.is_dirty and file.adds_words is False:  # noqa: SIM102
+            if change.time - edit.time < _FORMATTED_WITHIN:
+                return _FORMATTED
+        return _BACKGROUND if memo.background is not None and path not in memo.seen else OUTSIDE
+
+    def of_news(self, item: Item, claims: Sequence[Claim]) -> Cause:
+        """News is dated by when it was seen, which may be after its tool has ended."""
+        running = [each for each in claims if each.start <= item.at <= _seen(each)]
+        if naming := [c for c in running if c.names_news(item.section, item.subject, item.text)]:
+            ended = [each for each in naming if not each.has_lapsed]
+            if item.section != "git" or any(each.is_announced for each in ended):
+                return OWN if ended else UNENDED
+            return BEFORE_OR_DURING if ended else UNENDED
+        if item.section not in _OF_THE_WORKSPACE:
+            return UNKNOWN
+        calls = self._calls_around(item.at) if item.section == "git" else []
+        for card, claim in calls:
+            is_then = card.project == self._memo.project and claim.start <= item.at <= _seen(claim)
+            if is_then and claim.names_news(item.section, item.subject, item.text):
+                return self._by(card, claim)._replace(how="")
+        ended = [each for each in running if each.end is not None]
+        if doubt := _own_doubt(ended) or self._doubt(item.at, [], calls):
+            return doubt
+        is_outside = item.section == "git" and not any(each.verbs for each in running)
+        return OUTSIDE if is_outside else UNKNOWN
+
+    def _calls_around(self, time: float) -> list[tuple[Card, Claim]]:
+        """By the minute, so that the many files of one pull share one reading."""
+        return self._calls_since(time // 60 * 60)
+
+    def _by(self, card: Card, claim: Claim) -> Cause:
+        is_kin = self._others.is_kin(card)
+        if is_kin and card.is_sub and not self._others.own.is_sub:
+            return OWN
+        return Cause(f"{BY_AN_AGENT} ({clean(card.agent, 40)})", not is_kin, claim.how)
+
+    def _doubt(
+        self, time: float, own: list[Claim], calls: list[tuple[Card, Claim]], path: str = ""
+    ) -> Cause | None:
+        if doubt := _own_doubt([each for each in own if _may_have_run(each, time)]):
+            return doubt
+        for card, claim in calls:
+            is_able = card.project == self._memo.project and _may_do_anything(claim)
+            if (is_able or claim.names_file(path)) and _may_have_run(claim, time):
+                if self._by(card, claim) is OWN:
+                    return DURING
+                words = f"while a tool of another agent ({clean(card.agent, 40)}) ran"
+                return Cause(words, not self._others.is_kin(card))
+        return None
+
+
+def _as_own(claims: list[Claim]) -> Cause:
+    if ended := [each for each in claims if each.end is not None and not each.has_lapsed]:
+        return EDITED if any(each.is_edit for each in ended) else OWN
+    return UNENDED if all(each.has_lapsed for each in claims) else UNDECIDED
+
+
+def _all_check(claims: list[Claim]) -> bool:
+    return all(each.runs_checks for each in claims)
+
+
+def _was_running(claim: Claim, change: Change) -> bool:
+    """What only git saw, beyond the listing, is dated by when it was seen."""
+    end = _seen(claim) if change.before == UNKNOWN_CONTENT else claim.until
+    return claim.start - _COARSE <= change.time <= end
+
+
+def _may_have_run(claim: Claim, time: float) -> bool:
+    """One that has reported no end may have been refused, or may still be running."""
+    end = claim.start + LONGEST_CALL if claim.end is None else claim.end
+    return claim.start - _COARSE <= time <= end
+
+
+def _seen(claim: Claim) -> float:
+    return claim.until if claim.end is None else claim.seen or inf
+
+
+def _may_do_anything(claim: Claim) -> bool:
+    """A commit runs the repository's own hooks."""
+    return claim.is_open_ended or "commit" in claim.verbs
+
+
+def _own_doubt(running: list[Claim]) -> Cause | None:
+    if not (commands := list(filter(_may_do_anything, running))):
+        return None
+    return DURING if any(each.is_timed for each in commands) else BEFORE_OR_DURING

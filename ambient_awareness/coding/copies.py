@@ -1,0 +1,60 @@
+"""Copies of the files that a conversation has seen, against which it is told the changed lines."""
+
+import hashlib
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.coding.changed_lines import Difference, difference
+from ambient_awareness.coding.env_files import holds_secrets
+from ambient_awareness.coding.memo import Memo
+from ambient_awareness.coding.others import Others
+
+MOST_FILES = 100
+LARGEST = 256 << 10
+
+
+class Copies:
+    """They lie in the conversation's folder, and go with it."""
+
+    def __init__(self, memo: Memo, others: Others) -> None:
+        self._seen, self._others = memo.seen, others
+
+    def compare(self, path: str) -> Difference | None:
+        """`None` when either version cannot be shown."""
+        with suppress(OSError):
+            kept = self._place(path).read_bytes()
+            is_whole = zlib.crc32(kept) == self._seen.get(path)  # A hook may have died in between.
+            if is_whole and (now := _showable(path)) is not None:
+                return difference(kept, now)
+        return None
+
+    def keep(self, path: str) -> None:
+        """The conversation has now seen this file, which git must not ignore."""
+        data, known = _showable(path), self._seen.pop(path, None)
+        self._seen[path] = checksum = None if data is None else zlib.crc32(data)
+        with suppress(OSError):
+            if len(self._seen) > MOST_FILES:
+                del self._seen[oldest := next(iter(self._seen))]
+                self._place(oldest).unlink(missing_ok=True)
+            if data is None:
+                self._place(path).unlink(missing_ok=True)
+            elif checksum != known or not self._place(path).exists():
+                self._others.write(self._place(path).name, data)
+
+    def _place(self, path: str) -> Path:
+        return Path(self._others.folder, hashlib.sha256(os.fsencode(path)).hexdigest()[:24])
+
+
+def _showable(path: str) -> bytes | None:
+    """The content of a small file of text that is not one of secrets."""
+    if holds_secrets(path):
+        return None
+    try:
+        with open_regular(os.fsencode(path), follow=False) as file:
+            data = file.read(LARGEST + 1)
+    except OSError:
+        return None
+    return None if len(data) > LARGEST or b"\0" in data or b"PRIVATE KEY-----" in data else data

@@ -1,0 +1,129 @@
+"""Which uncommitted files a tool would commit, stash, discard or overwrite.
+
+Only what its words make sure counts. A path that the shell works out names nothing.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+
+from ambient_awareness.coding.calls import Tool
+from ambient_awareness.coding.git_commands import GitCommand, git_command
+from ambient_awareness.coding.paths import is_named, is_under, with_targets
+from ambient_awareness.coding.programs import files_replaced
+from ambient_awareness.coding.shell import Simple, commands_in
+from ambient_awareness.coding.uncommitted import Uncommitted
+from ambient_awareness.link.folders import project_of
+
+
+def commands_of(tool: Tool, cwd: str) -> list[Simple]:
+    return [each.unwrapped() for each in commands_in(tool.get("command", ""), cwd) or ()]
+
+
+def git_in(command: Simple, project: str) -> GitCommand | None:
+    """A git command that changes this repository, and not one inside it or elsewhere."""
+    git = git_command(command)
+    is_here = git and os.path.isdir(git.folder) and project_of(git.folder) == project
+    return git if git and is_here and not git.changes_nothing else None
+
+
+class Harms:
+    """Plays a tool's commands in turn on some of a project's uncommitted files."""
+
+    def __init__(self, project: str, git: Uncommitted, paths: Collection[str]) -> None:
+        self._project, self._git = project, git
+        self._staged, self._modified, self._untracked = (
+            {path for path in paths if git.is_(kind, os.path.relpath(path, project))}
+            for kind in ("staged", "modified", "untracked")
+        )
+
+    def of(self, tool: Tool, cwd: str) -> dict[str, str]:
+        """By path, the first thing that it would do to it."""
+        replaced = with_targets(cwd, tool.get("replaces", ()))
+        found = dict.fromkeys(self._named(replaced), "overwrite")
+        for command in commands_of(tool, cwd):
+            for action, paths in self._of_command(command):
+                found = dict.fromkeys(paths, action) | found
+                if action == "commit":
+                    self._staged -= paths
+        return found
+
+    def _of_command(self, command: Simple) -> Iterator[tuple[str, set[str]]]:
+        action = "delete" if command.program in ("rm", "unlink") else "overwrite"
+        yield action, self._named(files_replaced(command))
+        if not (git := git_in(command, self._project)) or git.has("-p --patch --interactive"):
+            return
+        self._follow_index(git)
+        if git.verb == "commit":
+            yield "commit", self._committed(git)
+        elif git.verb == "stash" and git.action in ("", "push", "save"):
+            yield "stash", self._stashed(git)
+        else:
+            yield "discard", self._discarded(git)
+
+    def _follow_index(self, git: GitCommand) -> None:
+        if git.verb == "add" and not git.has("-n -N -i --intent-to-add"):
+            if git.operands or git.has("-A --all -u --update"):
+                new = set() if git.has("-u --update") else self._untracked
+                self._staged |= self._selected(git, git.operands, self._modified | new)
+        elif git.verb == "reset" and not git.has("--hard --soft"):
+            self._staged -= self._selected(git, _paths_of(git), self._staged)
+        elif git.verb in ("restore", "rm") and _is_of_the_index_alone(git):
+            self._staged -= self._selected(git, git.operands, self._staged)
+
+    def _committed(self, git: GitCommand) -> set[str]:
+        if git.operands or git.has("-o --only"):
+            named = self._selected(git, git.operands, self._tracked) if git.operands else set()
+            return named | self._staged if git.has("-i --include") else named
+        return self._tracked if git.has("-a --all") else set(self._staged)
+
+    def _stashed(self, git: GitCommand) -> set[str]:
+        paths = self._staged if git.has("-S --staged") else self._tracked
+        if git.has("-u --include-untracked -a --all"):
+            paths = paths | self._untracked
+        specs = git.operands[git.operands[:1] == ["push"] :] if git.action != "save" else []
+        return self._selected(git, specs, paths)
+
+    def _discarded(self, git: GitCommand) -> set[str]:
+        is_forced = git.has("-f --force --discard-changes")
+        if git.verb == "reset":
+            return self._tracked if git.has("--hard") else set()
+        if git.verb == "checkout" and (specs := _paths_of(git)):
+            paths = self._modified if specs == git.operands else self._tracked
+            return self._selected(git, specs, paths)
+        if git.verb in ("checkout", "switch"):
+            return self._tracked if is_forced else set()
+        if git.verb in ("restore", "rm") and git.operands and not _is_of_the_index_alone(git):
+            is_of_both = is_forced or git.has("-S --staged -s --source")
+            paths = self._tracked if is_of_both else self._modified
+            return (
+                self._selected(git, git.operands, paths) if git.verb != "rm" or is_forced else set()
+            )
+        if git.verb == "clean" and is_forced and not git.has("-n -X -i -e --exclude"):
+            paths = self._selected(git, git.operands or ["."], self._untracked - self._staged)
+            return paths if git.operands or git.has("-d") else set(filter(self._is_loose, paths))
+        return set()
+
+    @property
+    def _tracked(self) -> set[str]:
+        return self._staged | self._modified
+
+    def _is_loose(self, path: str) -> bool:
+        return not self._git.is_in_untracked_folder(os.path.relpath(path, self._project))
+
+    def _selected(self, git: GitCommand, specs: list[str], paths: set[str]) -> set[str]:
+        return {path for path in paths if git.selects(path, specs, self._project)}
+
+    def _named(self, patterns: list[str]) -> set[str]:
+        inside = [each for each in patterns if is_under(each, self._project)]
+        return {path for path in self._tracked | self._untracked if is_named(path, inside)}
+
+
+def _paths_of(git: GitCommand) -> list[str]:
+    """Of a verb whose first operand may be a commit."""
+    first = "".join(git.operands[:1])
+    is_path = "*" in first or first[:1] == ":" or os.path.lexists(os.path.join(git.folder, first))
+    return git.operands if is_path else git.operands[1:]
+
+
+def _is_of_the_index_alone(git: GitCommand) -> bool:
+    return git.has("--cached") or (git.has("-S --staged") and not git.has("-W --worktree"))

@@ -1,0 +1,172 @@
+"""What the conversations in a repository know of each other.
+
+Each has a folder, whichever store or worktree it uses. Its `card` says who it is and what it has
+edited, and its `calls` are the claims of its tools. Neither holds a prompt or a command line.
+"""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ambient_awareness.coding.agent_process import agent_above, is_running
+from ambient_awareness.coding.calls import Request
+from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.memo import Edit, Memo
+from ambient_awareness.link import journal
+from ambient_awareness.link.folders import conversations_of
+
+LIVE_FOR = 30 * 60  # Seconds after its last hook.
+LONGEST_CALL = 10 * 60
+KEPT_FOR = 3 * 24 * 3600
+MOST_KEPT = 50
+_REPOSITORY_KEPT_FOR = 7 * 24 * 3600
+
+
+class Card(NamedTuple):
+    agent: str
+    family: str
+    is_sub: bool
+    project: str
+    process: list[Any] | None
+    stage: str  # `working`, `waiting` for a prompt, or `closed`.
+    edited: dict[str, float]  # As `Memo.uncommitted`.
+    folder: str = ""
+    active: float = 0.0  # When its last hook ran, which is the time of the card's file.
+
+
+class Others:
+    """As one conversation sees them at one hook. What cannot be read or written is done without."""
+
+    def __init__(self, request: Request, memo: Memo, now: float) -> None:
+        call = request["call"]
+        self._memo, self._now = memo, now
+        self._top = conversations_of(memo.project)
+        self.folder = os.path.join(self._top, _digest(call["conversation"]))
+        if call["moment"] in ("start", "prompt") or not memo.process:  # A resume has a new one.
+            memo.process = agent_above(request["pid"])
+        stage = {"close": "closed", "end": "waiting"}.get(call["moment"], "working")
+        if call["moment"] == "start" and not call.get("is_sub"):
+            stage = "waiting"
+        family = _digest(call.get("family", call["conversation"]))
+        self.own = Card(
+            request["agent"],
+            family,
+            call.get("is_sub", False),
+            memo.project,
+            memo.process,
+            stage,
+            {},
+        )
+
+    def arrive(self) -> None:
+        """At a first hook. A compacted history may have a new id, and its edits stay its own."""
+        with suppress(OSError):
+            _sweep(Path(self._top), self._now)
+        for card in self.cards:
+            if card.family == self.own.family and not (card.is_sub or self.own.is_sub):
+                self._memo.edited |= {p: Edit(at, None, True) for p, at in card.edited.items()}
+
+    def publish(self, claim: Claim | None) -> None:
+        """`claim` is that of a tool which has just begun or ended."""
+        text = orjson.dumps(tuple(self.own._replace(edited=self._memo.uncommitted())))
+        with suppress(OSError):
+            self.write("card", text)
+        if claim:
+            self.publish_claim(claim)
+
+    def publish_claim(self, claim: Claim) -> None:
+        if claim.may_write or claim.has_lapsed:
+            with suppress(OSError):
+                self._make_folder()
+                record = claim.dump() | {"at": self._now, "behind": [], "withheld": []}
+                journal.append(f"{self.folder}/calls", record)
+
+    def write(self, name: str, data: bytes) -> None:
+        """In place, as a file system may flush a file that replaces another."""
+        self._make_folder()
+        with open(os.open(f"{self.folder}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.write(data)
+            file.truncate()
+
+    def _make_folder(self) -> None:
+        if not os.path.isdir(self.folder):
+            for each in [*reversed(Path(self.folder).parents[:3]), Path(self.folder)]:
+                each.mkdir(0o700, parents=True, exist_ok=True)
+
+    @cached_property
+    def cards(self) -> list[Card]:
+        """Of the others, live or not. The most recently active is first."""
+        found = []
+        with suppress(OSError), os.scandir(self._top) as entries:
+            for folder in (each.path for each in entries if each.path != self.folder):
+                with suppress(OSError, ValueError, TypeError):
+                    info = os.stat(f"{folder}/card")
+                    found.append(_card(folder, info.st_mtime, info.st_size))
+        return sorted(found, key=lambda card: -card.active)
+
+    @cached_property
+    def live(self) -> list[Card]:
+        """Other agents that are at work, or may go on at any time."""
+        return [
+            card
+            for card in self.cards
+            if card.stage != "closed" and self._now - card.active < LIVE_FOR
+            if not self.is_kin(card) and is_running(card.process)
+        ]
+
+    def is_kin(self, card: Card) -> bool:
+        """Whether it is one agent with this: a sub-agent, its parent, or what this has replaced."""
+        own = self.own
+        if card.family == own.family:
+            return True
+        is_beside = card.stage == "working" and self._now - card.active < LONGEST_CALL
+        is_one_process = own.process is not None and card.process == own.process
+        return is_one_process and (card.is_sub or own.is_sub or not is_beside)
+
+    def calls_since(self, time: float) -> Iterator[tuple[Card, Claim]]:
+        """The others' tools that may have been running then or later."""
+        for card in (each for each in self.cards if each.active > time - LONGEST_CALL):
+            found: dict[tuple[str, float], Claim] = {}
+            path, oldest = f"{card.folder}/calls", self._now
+            with suppress(TypeError, KeyError):
+                for record in journal.newest_first(path):
+                    if (oldest := record["at"]) < time - LONGEST_CALL:
+                        break
+                    found.setdefault((record["id"], record["start"]), Claim.load(record))
+            if oldest > time and os.path.exists(f"{path}.old"):  # Its earlier calls are forgotten.
+                yield card, Claim("", 0.0, False, end=oldest, is_open_ended=True)
+            yield from ((card, claim) for claim in found.values())
+
+
+@lru_cache(maxsize=256)
+def _card(folder: str, active: float, size: int) -> Card:
+    return Card(*orjson.loads(Path(folder, "card").read_bytes()))._replace(
+        folder=folder, active=active
+    )
+
+
+def _digest(conversation: str) -> str:
+    return hashlib.sha256(conversation.encode(errors="replace")).hexdigest()[:16]
+
+
+def _last_use(folder: Path) -> float:
+    return max(each.lstat().st_mtime for each in [folder, *folder.iterdir()])
+
+
+def _sweep(top: Path, now: float) -> None:
+    """Forget the conversations that are old or too many, with the copies that they kept."""
+    for repository in filter(Path.is_dir, top.parent.iterdir()):
+        folders = filter(Path.is_dir, repository.iterdir())
+        uses = sorted(((_last_use(each), each) for each in folders), reverse=True)
+        if not uses and now - _last_use(repository) > _REPOSITORY_KEPT_FOR:
+            shutil.rmtree(repository, ignore_errors=True)
+        for place, (used, folder) in enumerate(uses):
+            if place >= MOST_KEPT or now - used > KEPT_FOR:
+                shutil.rmtree(folder, ignore_errors=True)

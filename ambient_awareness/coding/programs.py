@@ -1,0 +1,148 @@
+"""The files that a command reads and writes, as far as its words tell."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from glob import iglob
+from itertools import islice
+
+from ambient_awareness.actors.sources.worktree.safe_open import read_optional
+from ambient_awareness.coding.paths import is_file, is_under, resolved, with_targets
+from ambient_awareness.coding.runners import invocation, script_scope
+from ambient_awareness.coding.shell import Simple, words_in
+
+_SHOW_FILES = words_in("cat head tail sed nl less more bat awk grep egrep rg diff jq cut")
+_ONLY_READ = _SHOW_FILES - {"sed", "awk"} | words_in(
+    """cd pwd ls wc echo printf true false test [ which type stat file tree du df ps date sleep uniq
+    tr basename dirname realpath export set"""
+)
+_WRITE_EACH = words_in("rm rmdir touch tee truncate unlink")
+_WRITE_LAST = words_in("mv cp ln")
+_CHECKERS = words_in(
+    "ruff mypy pyright flake8 pylint tsc eslint prettier gofmt clang-format clippy vet lint"
+)
+# These write where they are pointed, and with no path anywhere in the project.
+_REWRITERS = words_in("black isort rustfmt pre-commit xargs patch unzip tar")
+_REWRITES = re.compile(
+    r"(\w+[-:])?(format|fmt|fix|gen|generate|codegen)([-:]\w+)?"
+    r"|--(fix(-only)?|write|in-place|update\w*|snapshot-update)"
+)
+_WRITING_OPTION = {"prettier": "-w", "gofmt": "-w", "clang-format": "-i", "jest": "-u"}
+_MANAGERS = words_in("npm pnpm yarn bun uv poetry pdm pipenv pixi cargo go bundle composer")
+_INTERPRETER = re.compile(r"python[\d.]*|node|(ba|z)?sh|ruby|perl|tsx")
+_PATH_LIKE = re.compile(r"[\w@+.*/~-]*[\w*]")
+_MOST_MENTIONS = 2000
+_MOST_OF_A_PATTERN = 20
+_SCRIPT_BYTES = 1 << 16
+
+
+def files_read(command: Simple) -> list[str]:
+    """Those whose lines it may show."""
+    if command.program not in _SHOW_FILES:
+        return []
+    paths = with_targets(command.folder, command.operands)
+    found = (islice(iglob(e), _MOST_OF_A_PATTERN) if "*" in e else [e] for e in paths)
+    return [path for each in found for path in each]
+
+
+def files_written(command: Simple) -> list[str] | None:
+    """Apart from its redirections. `None` for a program that may write anything."""
+    program, arguments = command.program, " ".join(command.words[1:])
+    if program in _ONLY_READ or program in ("", "apply_patch", "mkdir"):
+        return []
+    if program == "find":
+        return None if re.search(r"-(delete|exec|ok|f[pl])", arguments) else []
+    named = [resolved(command.folder, each) for each in command.operands]
+    if program in _WRITE_EACH | _WRITE_LAST:
+        if re.search(r"[${?]", arguments):
+            return None
+        return named if program in _WRITE_EACH else _copied(named) + named[:-1] * (program == "mv")
+    if program in ("sed", "perl") and _is_in_place(command.words):
+        return list(filter(is_file, named)) if named and is_file(named[-1]) else None
+    return [] if program == "sed" else None
+
+
+def files_replaced(command: Simple) -> list[str]:
+    """Those whose whole content it overwrites or removes."""
+    named = [resolved(command.folder, each) for each in command.operands]
+    replaced = [resolved(command.folder, each) for each in command.overwrites]
+    is_gentle = not {"-a", "--append"}.isdisjoint(command.words)
+    if command.program in ("rm", "unlink") or (command.program == "tee" and not is_gentle):
+        return replaced + named
+    return replaced + (_copied(named) if command.program in ("mv", "cp") else [])
+
+
+def only_checks(command: Simple) -> bool:
+    """Tests and linters are given paths to read, and may run long enough for others to edit."""
+    words = command.words
+    is_check = _CHECKERS & _names(words) or invocation(words, {}) or script_scope(words)
+    return bool(is_check or "--check" in words) and not rewrites(command)
+
+
+def rewrites(command: Simple) -> bool:
+    """Whether it is a formatter, a generator or their like."""
+    words, names = command.words, _names(command.words)
+    if not {"--check", "--check-only", "--diff", "--dry-run", "-k"}.isdisjoint(words):
+        return False
+    has_option = any(_WRITING_OPTION.get(name) in words for name in names)
+    return bool(has_option or _REWRITERS & names or any(map(_REWRITES.fullmatch, words)))
+
+
+def manages_packages(command: Simple) -> bool:
+    return command.program in _MANAGERS
+
+
+def mentions(line: str, writers: Sequence[Simple], rest: Sequence[Simple], top: str) -> set[str]:
+    """The paths under `top` that are anywhere in a line, or in a script that its `writers` run.
+
+    The `rest` are commands whose words are known not to be written.
+    """
+    scripts = {script for each in writers if (script := _script_of(each))}
+    texts = [
+        read_optional(os.fsencode(e))[:_SCRIPT_BYTES].decode(errors="replace") for e in scripts
+    ]
+    words = dict.fromkeys(_PATH_LIKE.findall(" ".join([line, *texts])))
+    for each in rest:
+        for word in _PATH_LIKE.findall(each.text):
+            words.pop(word, None)
+    given = [word for each in writers for word in each.operands]
+    folders = {each.folder for each in writers}
+    paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders)) - scripts
+    for each in filter(rewrites, writers):
+        if not any(_existing(each.operands, {each.folder})):
+            paths.add(top if is_under(os.path.realpath(each.folder), top) else each.folder)
+    return {path for path in paths if is_under(path, top)}
+
+
+def _existing(words: Sequence[str], folders: set[str]) -> Iterator[str]:
+    for folder in folders:
+        for word in filter(None, words):
+            path = os.path.join(folder, word)
+            if os.path.lexists(path) or ("*" in word and "." in word and is_file(path)):
+                yield resolved(folder, word)
+
+
+def _script_of(command: Simple) -> str | None:
+    """As in `./fix.sh`, `python fix.py` or `uv run python fix.py`."""
+    words = command.words
+    after = [n + 1 for n, e in enumerate(words[:3]) if _INTERPRETER.fullmatch(os.path.basename(e))]
+    word = "".join(words[after[0] : after[0] + 1] if after else words[:1])
+    path = resolved(command.folder, word)
+    is_script = word.endswith((".py", ".sh", "js", ".ts", ".rb", ".pl")) and os.path.isfile(path)
+    return path if is_script else None
+
+
+def _names(words: list[str]) -> set[str]:
+    """Those that may be the program, after a launcher such as `npx` or `uv run`."""
+    return set(map(os.path.basename, words[:3]))
+
+
+def _copied(named: list[str]) -> list[str]:
+    """Into a folder that is there, only the names that are copied or moved are written."""
+    if len(named) > 1 and os.path.isdir(named[-1]):
+        return [os.path.join(named[-1], os.path.basename(each)) for each in named[:-1]]
+    return named[-1:]
+
+
+def _is_in_place(words: list[str]) -> bool:
+    return any(re.fullmatch(r"-[a-zA-Z]*i.*|--in-place.*", each) for each in words)
