@@ -279,10 +279,29 @@ class Checks(Record):
         return f"{words}, but {_DOUBTS[self.merge]}" if is_in_doubt else words
 
 
+class BaseResult(Record):
+    """How a check ended on the tip of the base branch. It passed there unless it `fails`."""
+
+    branch: str
+    commit: str
+    fails: bool
+
+
+class FailedCheck(Record):
+    """`id` is that of the check run or status. `None` is unknown."""
+
+    id: Count
+    name: str
+    step: str | None = None
+    error: str | None = None
+    base: BaseResult | None = None
+
+
 class CommentedFile(Record):
     path: str
     newest: Count  # The id of its latest comment.
     is_resolved: bool = False  # All of its threads are.
+    lines: tuple[int, ...] = ()  # Of its unresolved threads, as pushed, the latest commented first.
 
 
 class PullRequest(Record):
@@ -297,6 +316,7 @@ class PullRequest(Record):
     branch: str
     head: str
     checks: Checks | None = None
+    failures: tuple[FailedCheck, ...] = ()  # The first few to fail.
     review: Literal["approved", "changes requested", "reviews unknown"] | None = None
     comments: Count = 0  # In the conversation.
     review_comments: Count = 0  # On the code.

@@ -1,9 +1,9 @@
-"""The `PR:` line of each workspace."""
+"""The `PR:` line of each workspace, and a line for each failed check that is explained."""
 
 from collections.abc import Iterator
 
 from ambient_awareness.events.git import Checkout
-from ambient_awareness.events.workspace import Checks, ForgeStatus, PullRequest
+from ambient_awareness.events.workspace import Checks, CommentedFile, ForgeStatus, PullRequest
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, count_of, joined
 from ambient_awareness.renderers.profiles import Audience
@@ -25,15 +25,35 @@ def pr_lines(state: State, audience: Audience) -> Iterator[Line]:
         parts = [
             joined([str(pull.number), pull.state, other_name, conflict, pull.review], ", "),
             _checks(pull, checkout),
-            _comments(pull),
+            _comments(pull, checkout),
         ]
+        label = workspace_label("PR", workspace)
         yield Line(
             "pr",
-            workspace_label("PR", workspace),
+            label,
             items=[part for part in parts if part],
             separator=" | ",
             reports=[status],
         )
+        yield from _failures(pull, label)
+
+
+def _failures(pull: PullRequest, label: str) -> Iterator[Line]:
+    """Each has a line that names its commits, so that it stays true and a history gets it once."""
+    first_with: dict[str | None, str] = {}
+    for each in pull.failures:
+        name, words = clean(each.name, 100), f"failed on {clean(pull.head)[:7]}"
+        if each.step:
+            words += f' at step "{clean(each.step, 60)}"'
+        if base := each.base:
+            ending = "also fails" if base.fails else "passes"
+            words += f" ({ending} on {clean(base.branch, 60)} at {clean(base.commit)[:7]})"
+        items = [words]
+        if each.error:
+            first = first_with.setdefault(each.error, name)
+            items.append(clean(each.error, 200) if first == name else f"the same error as {first}")
+        if each.step or each.base or each.error:
+            yield Line("pr", f"{label}[check {name}]", items=items, separator=": ", counted=False)
 
 
 def _has_left(checkout: Checkout, status: ForgeStatus) -> bool:
@@ -63,17 +83,25 @@ def _counts(checks: Checks) -> str:
     return joined([failed and f"{failed} failed", checks.tally], ", ")
 
 
-def _comments(pull: PullRequest) -> str:
+def _comments(pull: PullRequest, checkout: Checkout | None) -> str:
     on_code = ""
     if unresolved := pull.review_comments - (pull.resolved or 0):
         on_code = count_of(unresolved, "review comment")
         if pull.resolved is None:
             on_code += ", resolved or not"
-        if files := [each.path for each in pull.files if not each.is_resolved]:
-            names = ", ".join(clean(each, 60) for each in files[:_NAMED])
-            on_code += f" ({names}{', …' * (pull.more_files or len(files) > _NAMED)})"
+        if files := [each for each in pull.files if not each.is_resolved]:
+            names = ", ".join(map(_place, files[:_NAMED]))
+            names += ", …" * (pull.more_files or len(files) > _NAMED)
+            if checkout and checkout.head != pull.head and any(f.lines for f in files[:_NAMED]):
+                names += "; lines as pushed"
+            on_code += f" ({names})"
     others = count_of(pull.comments, "other comment" if on_code else "comment")
     return joined([on_code, others if pull.comments else None], ", ")
+
+
+def _place(file: CommentedFile) -> str:
+    lines = ",".join(map(str, file.lines[:_NAMED])) + ",…" * (len(file.lines) > _NAMED)
+    return joined([clean(file.path, 60), lines], ":")
 
 
 SLOTS = [Slot("pr", pr_lines, place=87, priority=4)]

@@ -1,4 +1,4 @@
-"""GitHub's API: conditional GETs, paging and rate limits, on the configured host alone."""
+"""GitHub's API: conditional GETs, paging and rate limits, and where a request may go."""
 
 import os
 import re
@@ -19,11 +19,15 @@ R = TypeVar("R", bound=Record)
 PER_PAGE = 100
 MAX_PAGES = 5
 _MAX_REPLY = 16 << 20
+_MAX_LOG = 8 << 20
 _MAX_CACHED = 64
 _MAX_REDIRECTS = 3
 _LONGEST_WAIT = 3660.0  # A limit's window is an hour.
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _NEXT = re.compile(r'<([^<>]*)>\s*;\s*rel="?next\b')
+_LOG_HOSTS = re.compile(
+    r"https://[a-z\d.-]+\.(?:actions\.githubusercontent\.com|blob\.core\.windows\.net)/", re.ASCII
+)
 
 
 class ForgeError(Exception):
@@ -65,8 +69,9 @@ class Quota:
             self.until = now + min(max(waits), _LONGEST_WAIT)
         return is_refusal
 
-    def all_answered(self) -> None:
-        self._refusals = 0
+    def all_answered(self, now: float) -> None:
+        if now >= self.until:  # Or the details of a failed check were refused.
+            self._refusals = 0
 
 
 class _Page(NamedTuple):
@@ -85,12 +90,23 @@ class Api:
         self.has_token = bool(os.environ.get(forge.token_env or "", "").strip())
         self._cache: dict[str, _Page] = {}
         self._moved: dict[str, str] = {}
-        self.client = Client(forge.token_env, keep=_MAX_REPLY)
+        self._client = Client(forge.token_env, keep=_MAX_REPLY)
+        self._keyless = Client(keep=_MAX_LOG)
         self._was_answered = False
+
+    def abort(self) -> None:
+        """Any thread."""
+        self._client.abort()
+        self._keyless.abort()
 
     def one(self, path: str, shape: type[R]) -> R:
         found: R = self._page(self._forge.url + path, shape, lambda body: [body]).items[0]
         return found
+
+    def first(self, path: str, shape: type[R]) -> list[R]:
+        """The items of the first page."""
+        url = f"{self._forge.url}{path}?per_page={PER_PAGE}"
+        return self._page(url, shape, lambda body: body).items
 
     def many(
         self, path: str, shape: type[R], key: str | None = None, **query: str
@@ -119,6 +135,20 @@ class Api:
         """The `data` of a GraphQL query, which needs a token."""
         asked = orjson.dumps({"query": text, "variables": variables})
         return orjson.loads(self._ask(self._graphql_url, None, asked).body)["data"]
+
+    def log(self, path: str) -> str:
+        """The start of a log. Its link is signed, so it is followed without the token, and once."""
+        answer = self._ask(url := self._forge.url + path, None)
+        if answer.status == 301:  # The repository has moved.
+            answer = self._ask(url := _joined(url, answer.headers.get("location", "")), None)
+        if answer.status != 200 and self.may_hold_logs(
+            link := _joined(url, answer.headers.get("location", ""))
+        ):
+            answer = self._keyless.request(link, self._forge.timeout)
+        return answer.body[:_MAX_LOG].decode(errors="replace") if answer.status == 200 else ""
+
+    def may_hold_logs(self, url: str) -> bool:
+        return self._is_ours(url) or bool(_LOG_HOSTS.match(url))
 
     def _page(self, url: str, shape: type[Record], items_of: Callable[[Any], Any]) -> _Page:
         known = self._cache.get(url)
@@ -160,7 +190,7 @@ class Api:
         with self._quota.lock:
             if 0 < quota.until - self._now() <= _LONGEST_WAIT:
                 raise RateLimited
-            answer = self.client.request(url, self._forge.timeout, body, headers)
+            answer = self._client.request(url, self._forge.timeout, body, headers)
             status = answer.status
             is_first_failure = self._was_answered and not 0 < status < 500
             self._was_answered = 0 < status < 500

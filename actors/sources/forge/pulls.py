@@ -5,14 +5,15 @@ from typing import Literal
 
 from ambient_awareness.actors.sources.forge import shapes
 from ambient_awareness.actors.sources.forge.api import Api, R, Refused
-from ambient_awareness.actors.sources.forge.checks import read_checks
+from ambient_awareness.actors.sources.forge.checks import counted, read_outcomes
+from ambient_awareness.actors.sources.forge.failures import explain
 from ambient_awareness.actors.sources.forge.remotes import Target
-from ambient_awareness.actors.sources.forge.threads import resolved_comments
+from ambient_awareness.actors.sources.forge.threads import Threads, read_threads
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import Checks, CommentedFile, MergeState, PullRequest
 
-_MAX_FILES = 20
+_MAX_FILES = _MAX_LINES = 20
 _MERGE_STATES: dict[str, MergeState] = {
     "clean": "clean",
     "has_hooks": "clean",
@@ -71,24 +72,35 @@ def read(api: Api, repository: str, number: int, before: PullRequest | None) -> 
     )
     if pull.state != "open":
         return found
-    checks = read_checks(api, repository, pull.head.sha)
+    outcomes, gap = read_outcomes(api, repository, pull.head.sha)
+    checks = counted(outcomes, gap)
     reviews, all_reviews = _listed(api, f"{path}/reviews", shapes.Review)
     comments, all_comments = _listed(
         api, f"{path}/comments", shapes.ReviewComment, sort="created", direction="desc"
     )
-    resolved = resolved_comments(api, repository, number) if comments else set()
+    threads = read_threads(api, repository, number) if comments else Threads(set(), {})
+    resolved, lines = threads or (None, {})
     unresolved = [each for each in comments if each.id not in (resolved or ())]
     paths = {each.path for each in unresolved}
     newest = {each.path: each.id for each in sorted(comments, key=lambda each: each.id)}
     files = [
-        CommentedFile(path=safe_text(name, 400), newest=newest[name], is_resolved=name not in paths)
+        CommentedFile(
+            path=safe_text(name, 400),
+            newest=newest[name],
+            is_resolved=name not in paths,
+            lines=_lines(name, unresolved, lines),
+        )
         for name in sorted(newest, key=lambda name: (name not in paths, -newest[name]))
     ]
-    earlier = before.checks if before and before.head == found.head else None
+    earlier = before if before and before.head == found.head else found
+    merge = _merge_state(api, path, pull, checks, earlier.checks)
+    # Last, so that a rate limit that they meet costs nothing else.
+    failures = explain(api, repository, pull.base.ref, outcomes, earlier.failures)
     return evolve(
         found,
         state="draft" if pull.draft else "open",
-        checks=evolve(checks, merge=_merge_state(api, path, pull, checks, earlier)),
+        checks=evolve(checks, merge=merge),
+        failures=failures,
         review=_decision(reviews) if all_reviews else "reviews unknown",
         comments=pull.comments,
         review_comments=len(comments) if all_comments else max(len(comments), pull.review_comments),
@@ -96,6 +108,13 @@ def read(api: Api, repository: str, number: int, before: PullRequest | None) -> 
         files=tuple(files[:_MAX_FILES]),
         more_files=not all_comments or len(paths) > _MAX_FILES,
     )
+
+
+def _lines(
+    path: str, comments: list[shapes.ReviewComment], lines: dict[int, int]
+) -> tuple[int, ...]:
+    found = (lines[each.id] for each in comments if each.path == path and each.id in lines)
+    return tuple(dict.fromkeys(found))[:_MAX_LINES]
 
 
 def _merge_state(

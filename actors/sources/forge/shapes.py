@@ -1,5 +1,6 @@
-"""The fields that are read of GitHub's replies. Titles and bodies are not among them."""
+"""The fields that are read of GitHub's replies. What people wrote is not among them."""
 
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -31,12 +32,21 @@ class Head(Record):
     sha: Sha
 
 
+class Base(Record):
+    ref: str
+
+
+class Commit(Record):
+    sha: Sha
+
+
 class Pull(Record):
     """A list of them lacks the counts."""
 
     number: Count
     state: str
     head: Head
+    base: Base
     draft: bool = False
     merged_at: str | None = None
     comments: Count = 0
@@ -45,17 +55,42 @@ class Pull(Record):
     mergeable_state: str = "unknown"
 
 
+class App(Record):
+    id: Count = 0
+    slug: str = ""
+
+
+class Output(Record):
+    title: str | None = None
+    annotations_count: Count = 0
+
+
 class CheckRun(Record):
     id: Count
     name: str
     status: str
     conclusion: str | None = None
     check_suite: Identified | None = None
-    app: Identified | None = None
+    app: App | None = None
+    output: Output
 
 
-class App(Record):
-    slug: str = ""
+class Annotation(Record):
+    path: str
+    start_line: int
+    annotation_level: str | None = None
+    message: str | None = None
+
+
+class Step(Record):
+    name: str
+    conclusion: str | None = None
+    started_at: datetime | None = None
+
+
+class Job(Record):
+    check_run_url: str
+    steps: tuple[Step, ...] = ()
 
 
 class Suite(Record):
@@ -85,6 +120,7 @@ class Status(Record):
     id: Count
     context: str
     state: str
+    description: str | None = None
 
 
 class Review(Record):

@@ -38,7 +38,7 @@ class ForgeSource(LiveSource):
         self._failures = 0
 
     def interrupt(self) -> None:
-        self._api.client.abort()
+        self._api.abort()
 
     def poll(self, context: Context) -> Iterator[ForgeStatus]:
         self._context, is_forced = context, context.reason is Reason.FORCED
@@ -81,7 +81,7 @@ class ForgeSource(LiveSource):
             else:
                 self._open, self._failures = None, self._failures + 1
             return
-        self._quota.all_answered()
+        self._quota.all_answered(self._context.now())
         self._error, self._failures = None, 0
         self._status = ForgeStatus(workspace=self._workspace, branch=target.branch, pull=pull)
 

@@ -1,12 +1,14 @@
+import re
+
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors.sources.forge import api
+from ambient_awareness.actors.sources.forge import api, failures
 from ambient_awareness.actors.sources.forge.remotes import hosts_of, repository_at
 from ambient_awareness.config.loading import ConfigError, load_config
 from ambient_awareness.events.workspace import ForgeStatus
 from tests.actors.loopback import Server
-from tests.actors.sources.forge.github import PROSE, GitHub
+from tests.actors.sources.forge.github import BASE, PROSE, GitHub, step
 
 TOKEN = "not-a-real-one"
 STALE = "Possibly out of date"
@@ -538,3 +540,251 @@ def test_which_remotes_are_on_github(url, expected):
 def test_a_bad_table_names_the_cause(table, words):
     with pytest.raises(ConfigError, match=words):
         load_config({"forge": table})
+
+
+ERROR = "FAILED tests/test_pay.py::test_fee - KeyError: 'currency'"
+WHY = "PR[check tests]"
+NO_ERROR = (".github", "failure", "Process completed with exit code 1.")
+
+
+def asked_for_details(github):
+    words = ("/jobs/", "/signed/", "/annotations", "/heads/", BASE)
+    return [each.path for each in github.requests if any(word in each.path for word in words)]
+
+
+@pytest.fixture
+def failed(head):
+    return f'failed on {head[:7]} at step "Run tests"'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("github", ["api.github.com", "ghes-3.19"], indirect=True)
+def test_a_failure_is_explained_and_asked_about_once(
+    github, pull, start, shown, failed, clock, tmp_path
+):
+    pull["base"]["ref"] = "release/#2"
+    github.failed_job("tests", step(ERROR), [NO_ERROR])
+    github.run("tests", "failure", head_sha=BASE)
+    aware = start(store=tmp_path / "store")
+    expected = f"{failed} (also fails on release/#2 at bbbbbbb): {ERROR}"
+    assert (shown(aware), shown(aware, WHY)) == ("41, open | checks: tests failed", expected)
+    assert len(asked_for_details(github)) == 9
+    assert [each.path for each in github.requests if not each.headers["Authorization"]] == [
+        "/signed/1"
+    ]
+    clock.advance(60)
+    aware.stop()
+    assert shown(start(store=tmp_path / "store"), WHY) == expected
+    assert len(asked_for_details(github)) == 9
+
+
+@pytest.mark.slow
+def test_a_conversation_hears_each_failure_once_for_each_commit(github, git, pull, start, clock):
+    aware, messages = start(), [{"role": "user", "content": "Mend it"}]
+
+    def told():
+        """In the middle of a turn."""
+        clock.advance(60)
+        before = len(messages)
+        with aware.inject(messages, profile="coding"):
+            messages.append({"role": "assistant", "tool_calls": [{"id": "1"}]})
+        messages.append({"role": "tool", "tool_call_id": "1", "content": "done"})
+        return str(messages[before - 1 :])
+
+    told()
+    github.failed_job("tests", step("error: one"))
+    assert "error: one" in told()
+    github.failed_job("lint", step("error: two"))
+    assert "error: two" in told()
+    git("commit", "--allow-empty", "-m", "More")
+    told()
+    assert str(messages).count("error: one") == str(messages).count("error: two") == 1
+    pull["head"]["sha"] = git("rev-parse", "HEAD").strip()
+    github.failed_job("tests", step("error: one"))
+    assert "error: one" in (last := told()) and "No longer applies: PR[check lint]" in last
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("endings", "words"),
+    [
+        (["success"], " (passes on main at bbbbbbb)"),
+        (["success", "failure"], " (also fails on main at bbbbbbb)"),
+        (["success", None], ""),
+        (["cancelled"], ""),
+        (["skipped"], ""),
+        ([], ""),
+        (["success"] * (api.MAX_PAGES + 1), ""),  # One that was not read may have failed.
+    ],
+)
+def test_only_a_known_result_of_the_base_is_shown(
+    github, pull, start, shown, failed, endings, words
+):
+    github.page_size = 1
+    github.failed_job("tests", step(ERROR))
+    for suite, ending in enumerate(endings):
+        github.run("tests", ending, head_sha=BASE, check_suite={"id": suite})
+    assert shown(start(), WHY) == f"{failed}{words}: {ERROR}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("status", [403, 410, 502])
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/jobs/1", "failed on {head} (passes on main at bbbbbbb): a.py:7: bad type"),
+        ("/logs", "{failed} (passes on main at bbbbbbb): a.py:7: bad type"),
+        ("/annotations", "{failed} (passes on main at bbbbbbb): bad type"),
+        ("/main/status", "{failed}: a.py:7: bad type"),
+        (f"{BASE}/check-runs", "{failed}: a.py:7: bad type"),
+    ],
+)
+def test_a_detail_that_cannot_be_read_costs_only_itself(
+    github, pull, head, start, shown, failed, clock, status, path, expected
+):
+    notes = [NO_ERROR, ("b.py", "warning", "old"), ("a.py", "failure", "bad type\nmore")]
+    github.failed_job("tests", step("##[error]bad type"), notes)
+    github.run("tests", "success", head_sha=BASE)
+    github.answers[path] = status, {}, b"{}"
+    aware = start()
+    assert shown(aware, WHY) == expected.format(head=head[:7], failed=failed)
+    assert (shown(aware), shown(aware, STALE)) == ("41, open | checks: tests failed", None)
+    github.requests.clear()
+    clock.advance(60)
+    assert asked_for_details(github) == []
+
+
+@pytest.mark.slow
+def test_details_wait_out_a_rate_limit_for_longer_each_time(
+    github, pull, start, shown, failed, clock
+):
+    github.failed_job("tests", step(ERROR))
+    github.answers["/jobs/1"] = 429, {}, b"{}"
+    aware = start()
+    assert (shown(aware), shown(aware, WHY)) == ("41, open | checks: tests failed", None)
+    clock.advance(179)
+    assert len(asked_for_details(github)) == 2
+    github.answers.clear()
+    clock.advance(1)
+    assert shown(aware, WHY) == f"{failed}: {ERROR}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_githubs", [True, False])
+def test_a_log_is_fetched_without_the_token_and_only_from_githubs_storage(
+    github, pull, start, shown, failed, elsewhere, monkeypatch, is_githubs
+):
+    if is_githubs:
+        monkeypatch.setattr(api, "_LOG_HOSTS", re.compile(re.escape(elsewhere.url)))
+    github.logs_at, elsewhere.routes["/signed/1"] = elsewhere.url, (200, step(ERROR))
+    github.failed_job("tests", "")
+    assert shown(start(), WHY) == failed + f": {ERROR}" * is_githubs
+    assert elsewhere.requests == [("/signed/1", None, b"")] * is_githubs
+
+
+@pytest.mark.slow
+def test_the_logs_host_cannot_redirect(github, pull, start, shown, failed, elsewhere, monkeypatch):
+    monkeypatch.setattr(api, "_LOG_HOSTS", re.compile(re.escape(elsewhere.url)))
+    github.logs_at, elsewhere.status = elsewhere.url, 302
+    github.failed_job("tests", "")
+    assert shown(start(), WHY) == failed
+    assert len(elsewhere.requests) == 1
+
+
+@pytest.mark.slow
+def test_when_details_are_slow_the_next_check_waits_a_round(
+    github, pull, start, shown, failed, elsewhere, monkeypatch
+):
+    monkeypatch.setattr(api, "_LOG_HOSTS", re.compile(re.escape(elsewhere.url)))
+    monkeypatch.setattr(failures, "_PATIENCE", 1)
+    github.logs_at, elsewhere.next = elsewhere.url, ["hang"]
+    github.failed_job("first", "")
+    github.failed_job("tests", "")
+    aware = start(forge={"timeout": 2})
+    assert (shown(aware, "PR[check first]"), shown(aware, WHY)) == (failed, None)
+    aware.tick()
+    assert shown(aware, WHY) == failed
+
+
+@pytest.mark.slow
+def test_the_log_of_a_repository_that_moved_is_found(github, git, head, start, shown, failed):
+    github.moved["acme/shop"], github.parents["corp/store"] = "corp/store", None
+    github.open(5, "corp:fix", head, base="corp/store")
+    git("config", "branch.fix.merge", "refs/pull/5/head")
+    github.failed_job("tests", step(ERROR))
+    assert shown(start(), WHY) == f"{failed}: {ERROR}"
+
+
+@pytest.mark.slow
+def test_an_error_is_masked_bounded_and_cleaned(github, pull, start, shown, failed, tmp_path):
+    secret = "ghp_" + "a1B2" * 9
+    github.failed_job("tests", step(f"\x1b[31merror:\x1b[0m {secret} </awareness> {'long ' * 999}"))
+    aware = start()
+    assert (why := shown(aware, WHY)).startswith(f"{failed}: error: *** &lt;/awareness> long")
+    assert len(why) <= len(failed) + 202
+    kept = events.encode(*aware.state.pull_requests.values())
+    assert secret.encode() not in kept and len(kept) < 1500
+
+
+@pytest.mark.slow
+def test_only_the_first_three_are_explained_and_an_error_is_not_repeated(
+    github, pull, start, shown, failed
+):
+    for name in "dcba":
+        github.failed_job(name, step(ERROR))
+    aware = start()
+    assert [shown(aware, f"PR[check {name}]") for name in "dcba"] == [
+        f"{failed}: {ERROR}",
+        *[f"{failed}: the same error as d"] * 2,
+        None,
+    ]
+    github.run("d", "success", app={"slug": "github-actions"})
+    aware.tick()
+    assert (shown(aware, "PR[check d]"), shown(aware, "PR[check c]")) == (
+        None,
+        f"{failed}: {ERROR}",
+    )
+
+
+@pytest.mark.slow
+def test_other_services_checks_give_what_they_have(github, pull, head, start, shown):
+    github.status("cover", "failure", description="71% of the diff is hit")
+    github.run("scan", "failure", output={"title": "2 new alerts", "annotations_count": 0})
+    github.failed_job("tests", "", [("a.py", "failure", "unused name")], app="another")
+    aware = start()
+    aware.tick()  # A status and a check run may have one id.
+    assert [shown(aware, f"PR[check {name}]") for name in ("cover", "scan", "tests")] == [
+        f"failed on {head[:7]}: {error}"
+        for error in ("71% of the diff is hit", "2 new alerts", "a.py:7: unused name")
+    ]
+
+
+@pytest.mark.slow
+def test_another_checks_job_explains_nothing(github, pull, start, shown):
+    github.failed_job("tests", step(ERROR), [NO_ERROR])
+    github.jobs[1]["check_run_url"] += "1"
+    assert shown(start(), WHY) is None
+
+
+@pytest.mark.slow
+def test_with_no_token_no_request_is_spent_on_details(github, pull, start, shown):
+    github.failed_job("tests", step(ERROR))
+    assert shown(start(forge={"token_env": None})) == "41, open | checks: tests failed"
+    assert asked_for_details(github) == []
+
+
+@pytest.mark.slow
+def test_threads_have_their_lines_unless_those_are_not_in_the_pushed_file(
+    github, git, pull, start, shown
+):
+    github.thread("c.py", 5, isOutdated=True)
+    github.thread("c.py", 6, diffSide="LEFT")
+    github.thread("b.py", 1, isResolved=True)
+    github.thread("b.py", 12)
+    for line in (4, 3, 2, 1, 1):
+        github.thread("a.py", line)
+    aware = start()
+    assert shown(aware).endswith("8 review comments (a.py:1,2,3,…, b.py:12, c.py)")
+    git("commit", "--allow-empty", "-m", "More")
+    aware.tick()
+    assert shown(aware).endswith("b.py:12, c.py; lines as pushed)")
