@@ -121,12 +121,12 @@ def _close_claim(memo: Memo, request: Request, now: float) -> Claim | None:
     tool, cwd = request["call"].get("tool", {}), request["call"].get("cwd") or memo.project
     id = tool.get("id", "")
     claim = next((each for each in memo.claims if each.end is None and each.id == id), None)
-    if claim is None and id == memo.held_id:
-        return None
     if claim is None:
-        memo.claims.append(
-            claim := Claim("", memo.looked or now, is_timed=False, is_announced=False)
-        )
+        was_held = id == memo.held_id
+        if was_held and tool.get("failed"):
+            return None
+        claim = Claim("", memo.looked or now, is_timed=was_held, is_announced=was_held)
+        memo.claims.append(claim)
     if claim.cwd is None or claim.is_open_ended:
         claim.read(tool, claim.cwd or cwd, memo.project)
     claim.end, claim.has_lapsed = now, False

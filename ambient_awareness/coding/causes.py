@@ -71,10 +71,8 @@ class Causes:
                 return self._by(card, claim)
         if doubt := self._doubt(change.time, memo.claims, calls, path):
             return doubt
-        edit = memo.edited.get(path)
-        if edit and file.is_dirty and file.adds_words is False:  # noqa: SIM102
-            if change.time - edit.time < _FORMATTED_WITHIN:
-                return _FORMATTED
+        if self._may_be_formatting(file, change):
+            return _FORMATTED
         return _BACKGROUND if memo.background is not None and path not in memo.seen else OUTSIDE
 
     def of_news(self, item: Item, claims: Sequence[Claim]) -> Cause:
@@ -97,6 +95,13 @@ class Causes:
             return doubt
         is_outside = item.section == "git" and not any(each.verbs for each in running)
         return OUTSIDE if is_outside else UNKNOWN
+
+    def _may_be_formatting(self, file: FileFacts, change: Change) -> bool:
+        """Many users have another hook that formats each file that the agent edits."""
+        edit = self._memo.edited.get(file.path)
+        is_next = edit and edit.is_by_edit and change.before and change.before[0] == edit.time
+        is_soon = edit and change.time - edit.time < _FORMATTED_WITHIN
+        return bool(is_next and is_soon and file.is_dirty and file.adds_words is False)
 
     def _calls_around(self, time: float) -> list[tuple[Card, Claim]]:
         """By the minute, so that the many files of one pull share one reading."""

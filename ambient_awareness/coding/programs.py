@@ -106,7 +106,7 @@ def mentions(line: str, writers: Sequence[Simple], rest: Sequence[Simple], top: 
         for word in _PATH_LIKE.findall(each.text):
             words.pop(word, None)
     given = [word for each in writers for word in each.operands]
-    folders = {each.folder for each in writers}
+    folders = {each.folder if os.path.isdir(each.folder) else top for each in writers}
     paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders)) - scripts
     for each in filter(rewrites, writers):
         if not any(_existing(each.operands, {each.folder})):

@@ -23,9 +23,7 @@ def test_fifty_calls_with_only_its_own_edits_add_nothing_nor_does_the_next_promp
     assert ("".join(told), agent.prompt()) == ("", "")
 
 
-def test_its_edits_are_news_to_another_conversation(agent, new_agent, news):
-    other = new_agent()
-    other.prompt()
+def test_its_edits_are_news_to_another_conversation(other, agent, news):
     assert agent.edit("a.txt") == ""
     assert news(other.read()) == "file changed by another agent (codex): a.txt"
 

@@ -43,7 +43,7 @@ def agent(request, git, monkeypatch, tmp_path):
     git("commit", "-m", "Calculate")
     config = {"sources": ["git", "files", "tests"], "watch_files": request.param}
     with Awareness(git.path, config=config, store=tmp_path / "store") as aware:
-        agent = Agent(aware, git.path)
+        agent = Agent(aware, git.path, guard="off")
         agent.prompt()
         yield agent
 
