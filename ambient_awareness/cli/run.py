@@ -145,7 +145,7 @@ def _test_runs(
 
     `code` is `None` for a command that was stopped or killed.
     """
-    from ambient_awareness.coding import runners
+    from ambient_awareness.coding.test_runs import runners
     from ambient_awareness.events.codec import to_fields
 
     known = runners.invocation(command)

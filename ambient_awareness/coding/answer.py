@@ -8,12 +8,12 @@ import orjson
 
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.calls import Reply, Request
-from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.looking import Looking
 from ambient_awareness.coding.memo import Memo
-from ambient_awareness.coding.others import Others
-from ambient_awareness.coding.own_runs import runs_of
+from ambient_awareness.coding.others.cards import Others
+from ambient_awareness.coding.test_runs.own_runs import runs_of
+from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.conversation.marks import read_mark, write_mark
 from ambient_awareness.events import TestsRan, TurnCommitted, UserMessage, encode
 from ambient_awareness.events.fields import UNNAMED

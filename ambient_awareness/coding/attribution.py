@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ambient_awareness.coding import causes
 from ambient_awareness.coding.causes import Causes
-from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import Cursor, Item, items_after
 

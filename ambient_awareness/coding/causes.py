@@ -5,10 +5,10 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
-from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.memo import Memo
-from ambient_awareness.coding.others import LONGEST_CALL, Card, Others
-from ambient_awareness.coding.paths import is_named
+from ambient_awareness.coding.others.cards import LONGEST_CALL, Card, Others
+from ambient_awareness.coding.tools.claims import Claim
+from ambient_awareness.coding.tools.paths import is_named
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.state.core.news_log import Item
 from ambient_awareness.state.workspace.file_history import UNKNOWN_CONTENT

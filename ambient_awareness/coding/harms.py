@@ -7,11 +7,11 @@ import os
 from collections.abc import Collection, Iterator
 
 from ambient_awareness.coding.calls import Tool
-from ambient_awareness.coding.git_commands import GitCommand, git_command
-from ambient_awareness.coding.paths import is_named, is_under, with_targets
-from ambient_awareness.coding.programs import files_replaced
-from ambient_awareness.coding.shell import Simple, commands_in
-from ambient_awareness.coding.uncommitted import Uncommitted
+from ambient_awareness.coding.files.uncommitted import Uncommitted
+from ambient_awareness.coding.tools.git_commands import GitCommand, git_command
+from ambient_awareness.coding.tools.paths import is_named, is_under, with_targets
+from ambient_awareness.coding.tools.programs import files_replaced
+from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.link.folders import project_of
 
 

@@ -5,20 +5,20 @@ import os
 from ambient_awareness.coding.bookmark import bookmark
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.causes import Causes
-from ambient_awareness.coding.claims import Claim
-from ambient_awareness.coding.copies import Copies
-from ambient_awareness.coding.env_files import env_news
-from ambient_awareness.coding.file_changes import FileChanges
-from ambient_awareness.coding.file_words import rank
+from ambient_awareness.coding.files.changes import FileChanges
+from ambient_awareness.coding.files.copies import Copies
+from ambient_awareness.coding.files.env_files import env_news
+from ambient_awareness.coding.files.words import rank
 from ambient_awareness.coding.guard import HELD, Guard
 from ambient_awareness.coding.harms import commands_of
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
-from ambient_awareness.coding.others import Others
-from ambient_awareness.coding.paths import with_targets
-from ambient_awareness.coding.programs import files_read
-from ambient_awareness.coding.shared_work import SharedWork
+from ambient_awareness.coding.others.cards import Others
+from ambient_awareness.coding.others.shared_work import SharedWork
 from ambient_awareness.coding.telling import Telling
+from ambient_awareness.coding.tools.claims import Claim
+from ambient_awareness.coding.tools.paths import with_targets
+from ambient_awareness.coding.tools.programs import files_read
 from ambient_awareness.conversation.engine import Engine
 
 _MOST_UNTOLD = 500

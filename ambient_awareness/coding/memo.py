@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from ambient_awareness.coding.claims import Claim
+from ambient_awareness.coding.tools.claims import Claim
 
 _MAX_CLAIMS = 100
 _MAX_PROJECTS = 8

@@ -8,12 +8,12 @@ from ambient_awareness.coding.bookmark import Bookmark
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.causes import Causes
 from ambient_awareness.coding.environments import with_environment
-from ambient_awareness.coding.file_words import cause_of, file_words
+from ambient_awareness.coding.files.postponing import TOLD_IN_A_TURN, is_overdue, may_wait
+from ambient_awareness.coding.files.uncommitted import checkout_of
+from ambient_awareness.coding.files.words import cause_of, file_words
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.coding.muting import without_muted_alerts
-from ambient_awareness.coding.postponing import TOLD_IN_A_TURN, is_overdue, may_wait
-from ambient_awareness.coding.shared_work import SharedWork
-from ambient_awareness.coding.uncommitted import checkout_of
+from ambient_awareness.coding.others.shared_work import SharedWork
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.conversation.look import LocalLook
 from ambient_awareness.conversation.look import Request as TurnRequest

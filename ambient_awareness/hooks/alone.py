@@ -38,7 +38,7 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
 
 def _ended(request: Any) -> dict[str, Any]:
     from ambient_awareness.coding.memo import Memo
-    from ambient_awareness.coding.others import Others
+    from ambient_awareness.coding.others.cards import Others
 
     if (memo := Memo.load(request["session"])).project:
         Others(request, memo, time.time()).publish(None)
@@ -46,7 +46,7 @@ def _ended(request: Any) -> dict[str, Any]:
 
 
 def _runs_git(call: dict[str, Any], project: str) -> bool:
-    from ambient_awareness.coding.claims import Claim
+    from ambient_awareness.coding.tools.claims import Claim
 
     claim = Claim("", 0.0, is_timed=False)
     claim.read(call.get("tool", {}), call.get("cwd") or project, project)

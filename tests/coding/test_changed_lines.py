@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ambient_awareness.coding import copies, others
+from ambient_awareness.coding.files import copies
+from ambient_awareness.coding.others import cards
 from ambient_awareness.link.folders import conversations_of
 from ambient_awareness.renderers.tokens import count_tokens
 from tests.coding.conftest import rows
@@ -138,7 +139,7 @@ def test_copies_are_few_and_go_with_their_conversation(agent, new_agent, git, mo
     for name in ("walrus", "narwhal", "orca"):
         agent.edit(f"{name}.py", f"the {name}")
     assert [f"the {n}".encode() in kept(git) for n in ("walrus", "orca")] == [False, True]
-    long_ago = time.time() - others.KEPT_FOR - 1
+    long_ago = time.time() - cards.KEPT_FOR - 1
     for each in Path(conversations_of(str(git.path))).rglob("*"):
         os.utime(each, (long_ago, long_ago))
     new_agent().prompt()

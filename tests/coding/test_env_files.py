@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from ambient_awareness.coding.env_files import env_news, holds_secrets
+from ambient_awareness.coding.files.env_files import env_news, holds_secrets
 
 
 @pytest.fixture

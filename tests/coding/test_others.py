@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.coding import others
+from ambient_awareness.coding.others import cards
 from ambient_awareness.link.folders import conversations_of
 from tests.coding.conftest import Agent, rows
 from tests.projects import ageless
@@ -45,7 +45,7 @@ def test_a_newcomer_is_told_at_the_next_call_and_once(agent, new_agent, line):
 def test_one_that_has_closed_or_long_been_idle_is_not_named(other, new_agent, monkeypatch):
     newcomer = new_agent()
     with monkeypatch.context() as patch:
-        patch.setattr(others, "LIVE_FOR", 0)
+        patch.setattr(cards, "LIVE_FOR", 0)
         assert "Others" not in newcomer.prompt()
     for each in (newcomer, other):
         each.hook("close")

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from ambient_awareness.coding.overlaps import FILES_A_CALL, overlaps
+from ambient_awareness.coding.others.overlaps import FILES_A_CALL, overlaps
 from tests.actors.sources.real_git import Folder, isolate
 
 C = "src/c"

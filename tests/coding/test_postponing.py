@@ -2,7 +2,7 @@
 
 import pytest
 
-from ambient_awareness.coding.postponing import LONGEST_WAIT
+from ambient_awareness.coding.files.postponing import LONGEST_WAIT
 from ambient_awareness.events import Note
 from tests.coding.conftest import rows
 

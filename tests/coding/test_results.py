@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ambient_awareness.actors.sources.tests.results import Results
-from ambient_awareness.coding.results import runs_in, seconds_in
-from ambient_awareness.coding.runners import selections_of
-from ambient_awareness.coding.shell import commands_in
+from ambient_awareness.coding.test_runs.results import runs_in, seconds_in
+from ambient_awareness.coding.test_runs.runners import selections_of
+from ambient_awareness.coding.tools.shell import commands_in
 from ambient_awareness.events import TestsRan
 from tests.programs import installed, program
 from tests.projects import GROSS, PLAIN, shop, tax_tests, write

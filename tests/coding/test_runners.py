@@ -1,6 +1,6 @@
 import pytest
 
-from ambient_awareness.coding.runners import invocation, scope_from
+from ambient_awareness.coding.test_runs.runners import invocation, scope_from
 
 
 @pytest.mark.parametrize(

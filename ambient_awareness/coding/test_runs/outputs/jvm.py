@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.coding.outputs.result import Result, counts
+from ambient_awareness.coding.test_runs.outputs.result import Result, counts
 
 _TOTAL = re.compile(
     r"Tests run: (\d{1,9}), Failures: (\d{1,9}), Errors: (\d{1,9}), Skipped: (\d{1,9})"

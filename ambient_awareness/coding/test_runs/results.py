@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from ambient_awareness.actors.sources.tests.names import bounded
-from ambient_awareness.coding.outputs import javascript, jvm, native, python
-from ambient_awareness.coding.outputs.result import Result
-from ambient_awareness.coding.runners import could_not_start, invocation, script_scope
+from ambient_awareness.coding.test_runs.outputs import javascript, jvm, native, python
+from ambient_awareness.coding.test_runs.outputs.result import Result
+from ambient_awareness.coding.test_runs.runners import could_not_start, invocation, script_scope
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.terminal import without_sequences
 from ambient_awareness.events.workspace import Scope

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any
 
-from ambient_awareness.coding import programs
 from ambient_awareness.coding.calls import Tool
-from ambient_awareness.coding.git_commands import CAUSES, GitCommand, git_command
-from ambient_awareness.coding.paths import is_named, is_under, resolved, with_targets
-from ambient_awareness.coding.shell import Simple, commands_in
+from ambient_awareness.coding.tools import programs
+from ambient_awareness.coding.tools.git_commands import CAUSES, GitCommand, git_command
+from ambient_awareness.coding.tools.paths import is_named, is_under, resolved, with_targets
+from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.renderers.git_changes import is_manifest
 from ambient_awareness.state.by_user import owned
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.coding.outputs.result import Result, counts
+from ambient_awareness.coding.test_runs.outputs.result import Result, counts
 
 _GO_TEST = re.compile(r" *--- (PASS|FAIL): (\S+) \([\d.]+s\)")
 _GO_PACKAGE = re.compile(r"(ok|FAIL)\s+(\S+)\s+([\d.]+s|\(cached\)|\[\w+ failed\])(\s.*)?")

@@ -10,11 +10,11 @@ from itertools import pairwise
 
 from ambient_awareness.coding import causes
 from ambient_awareness.coding.causes import Cause, Causes, FileFacts
-from ambient_awareness.coding.changed_lines import MOST_RANGES, MOST_ROWS, Difference
-from ambient_awareness.coding.copies import Copies
+from ambient_awareness.coding.files.changed_lines import MOST_RANGES, MOST_ROWS, Difference
+from ambient_awareness.coding.files.copies import Copies
+from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
 from ambient_awareness.coding.memo import Edit, Memo, Untold
 from ambient_awareness.coding.muting import is_muted
-from ambient_awareness.coding.uncommitted import Uncommitted, checkout_of
 from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import Cursor, items_after

@@ -6,7 +6,7 @@ from typing import Any
 import psutil
 
 from ambient_awareness.actors.sources.here import this_machine
-from ambient_awareness.coding.shell import words_in
+from ambient_awareness.coding.tools.shell import words_in
 
 _BETWEEN = words_in("sh bash dash zsh fish env timeout uv uvx poetry pipx ambient")
 

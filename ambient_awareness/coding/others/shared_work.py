@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.coding.file_words import listed
+from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
+from ambient_awareness.coding.files.words import listed
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
-from ambient_awareness.coding.others import Card, Others
-from ambient_awareness.coding.overlaps import overlaps
-from ambient_awareness.coding.uncommitted import Uncommitted, checkout_of
+from ambient_awareness.coding.others.cards import Card, Others
+from ambient_awareness.coding.others.overlaps import overlaps
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State

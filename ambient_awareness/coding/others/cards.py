@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ambient_awareness.coding.agent_process import agent_above, is_running
 from ambient_awareness.coding.calls import Request
-from ambient_awareness.coding.claims import Claim
 from ambient_awareness.coding.memo import Edit, Memo
+from ambient_awareness.coding.others.agent_process import agent_above, is_running
+from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.link import journal
 from ambient_awareness.link.folders import conversations_of
 

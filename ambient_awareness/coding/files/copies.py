@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
-from ambient_awareness.coding.changed_lines import Difference, difference
-from ambient_awareness.coding.env_files import holds_secrets
+from ambient_awareness.coding.files.changed_lines import Difference, difference
+from ambient_awareness.coding.files.env_files import holds_secrets
 from ambient_awareness.coding.memo import Memo
-from ambient_awareness.coding.others import Others
+from ambient_awareness.coding.others.cards import Others
 
 MOST_FILES = 100
 LARGEST = 256 << 10

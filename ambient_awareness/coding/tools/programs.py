@@ -7,9 +7,9 @@ from glob import iglob
 from itertools import islice
 
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.coding.paths import is_file, is_under, resolved, with_targets
-from ambient_awareness.coding.runners import invocation, script_scope
-from ambient_awareness.coding.shell import Simple, words_in
+from ambient_awareness.coding.test_runs.runners import invocation, script_scope
+from ambient_awareness.coding.tools.paths import is_file, is_under, resolved, with_targets
+from ambient_awareness.coding.tools.shell import Simple, words_in
 
 _SHOW_FILES = words_in("cat head tail sed nl less more bat awk grep egrep rg diff jq cut")
 _ONLY_READ = _SHOW_FILES - {"sed", "awk"} | words_in(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.coding.outputs.result import Outline, Result, counts
+from ambient_awareness.coding.test_runs.outputs.result import Outline, Result, counts
 
 _TICKED = re.compile(r" +[✓✔√] (.+?)(?: \([\d.]+ ?m?s\))?")
 

@@ -4,8 +4,8 @@ import os
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ambient_awareness.coding.paths import is_under, resolved
-from ambient_awareness.coding.shell import Simple, words_in
+from ambient_awareness.coding.tools.paths import is_under, resolved
+from ambient_awareness.coding.tools.shell import Simple, words_in
 
 _READS = words_in("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _WRITES_FILES = words_in(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ambient_awareness.coding.outputs.result import Result, counts
+from ambient_awareness.coding.test_runs.outputs.result import Result, counts
 
 _SUMMARY = re.compile(
     r"(?:=+ )?(no tests ran|\d+ [a-z ]+(?:, \d+ [a-z ]+)*)"

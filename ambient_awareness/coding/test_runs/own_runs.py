@@ -5,17 +5,17 @@ import re
 from collections.abc import Sequence
 
 from ambient_awareness.coding.calls import Request, Tool
-from ambient_awareness.coding.claims import Claim
-from ambient_awareness.coding.paths import is_under
-from ambient_awareness.coding.results import Shown, runs_in, seconds_in
-from ambient_awareness.coding.runners import (
+from ambient_awareness.coding.test_runs.results import Shown, runs_in, seconds_in
+from ambient_awareness.coding.test_runs.runners import (
     invocation,
     scope_from,
     script_scope,
     selections_of,
     suite_folder,
 )
-from ambient_awareness.coding.shell import Simple, commands_in
+from ambient_awareness.coding.tools.claims import Claim
+from ambient_awareness.coding.tools.paths import is_under
+from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.events import TestsRan
 
 _FILTERS = ("head", "tail", "grep", "egrep", "rg", "sed", "awk", "cut", "wc", "sort", "uniq")

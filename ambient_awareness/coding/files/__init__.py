@@ -1,0 +1,1 @@
+"""Changes to files, as one conversation hears of them."""

@@ -1,0 +1,1 @@
+"""The other conversations and worktrees of a repository."""

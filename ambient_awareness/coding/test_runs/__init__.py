@@ -1,0 +1,1 @@
+"""The test runs that a command and its output show."""

@@ -1,0 +1,1 @@
+"""What a tool's input says that the tool does. Nothing is run or expanded to find out."""
