@@ -180,6 +180,7 @@ def test_what_its_background_command_writes_holds_nothing(agent, outside):
         f"{sys.executable} - <<'EOF'\nopen('src/theirs.py', 'w').write('new')\nEOF",
         f"{sys.executable} -c \"import pathlib; (pathlib.Path('src') / 'theirs.py').unlink()\"",
         "echo 'echo new > src/theirs.py' > ../fix.sh; sh ../fix.sh",
+        "sh <<'EOF' && git add src/theirs.py\necho new > src/theirs.py\nEOF",
         "for f in src/*.py; do echo new > $f; done",
         "find . -name 'their*' -exec sed -i s/one/new/ {} +",
         "git ls-files | xargs sed -i s/one/new/",

@@ -1,5 +1,6 @@
 """Conversations in one repository hear of each other, and of whose work is whose."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -124,7 +125,10 @@ def test_an_overlap_with_another_worktree_or_with_main_is_told_at_the_next_call(
     ]
     in_worktree.read()
     assert agent.run("git commit -am Mine") == ""
-    assert rows(in_worktree.read()) == ["main now changes a.txt, which you have modified"]
+    (row,) = rows(in_worktree.read())
+    assert re.fullmatch(
+        r"main now changes a.txt, which you have modified \(it is at \w+ Mine\)", row
+    )
     assert in_worktree.read() == ""
 
 

@@ -43,6 +43,7 @@ class Overlap(NamedTuple):
     place: str
     worktree: str | None
     version: str
+    latest: str = ""  # The ref's latest commit, in short.
 
 
 def overlaps(project: str, edited: Collection[str]) -> list[Overlap]:
@@ -95,7 +96,8 @@ class _Survey:
                     first.setdefault(change, ref)
         for (path, blob), ref in first.items():
             version = (blob or b"deleted").decode()
-            self.found.append(Overlap(os.fsdecode(path), short_name(ref), None, version))
+            latest = f"{targets[ref][:7].decode()} {read_commit(layout, targets[ref]).subject}"
+            self.found.append(Overlap(os.fsdecode(path), short_name(ref), None, version, latest))
         for other, its_head in self._worktrees():
             with suppress(Exception):
                 place, folder = readable(basename(other.root)), os.fsdecode(other.root)

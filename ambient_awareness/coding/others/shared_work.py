@@ -8,7 +8,7 @@ from ambient_awareness.coding.files.words import listed
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
 from ambient_awareness.coding.others.cards import Card, Others
-from ambient_awareness.coding.others.overlaps import overlaps
+from ambient_awareness.coding.others.overlaps import Overlap, overlaps
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State
@@ -86,21 +86,20 @@ class SharedWork:
         """Sentences on other places that change the files which it has. Each comes once."""
         memo = self._memo
         edited = [self._name(path) for path in memo.edited if path.startswith(self._inside)]
-        places: dict[tuple[str, str | None], list[str]] = {}
+        places: dict[Overlap, list[str]] = {}
         for each in overlaps(memo.project, edited) if edited else ():
             key = f"{each.place} {each.name} {each.version}"
             if key not in memo.overlaps and not is_muted(each.name, self._mute):
                 memo.overlaps = [*memo.overlaps, key][-_MOST_REMEMBERED:]
-                places.setdefault((each.place, each.worktree), []).append(each.name)
-        for (place, worktree), names in places.items():
-            start = f"{clean(place, 60)} now"
-            if worktree:
-                cards = [card for card in self._others.live if card.project == worktree]
-                agent = (
-                    f", where another agent ({clean(cards[0].agent, 40)}) works," if cards else ""
-                )
-                start = f"Worktree {_worktree(worktree)}{agent} also"
-            yield f"{start} changes {self._listed(names)}, which you have modified"
+                places.setdefault(each._replace(name="", version=""), []).append(each.name)
+        for where, names in places.items():
+            what = f"changes {self._listed(names)}, which you have modified"
+            if not where.worktree:
+                yield f"{clean(where.place, 60)} now {what} (it is at {clean(where.latest, 70)})"
+                continue
+            there = (card.agent for card in self._others.live if card.project == where.worktree)
+            agent = next((f", where another agent ({clean(e, 40)}) works," for e in there), "")
+            yield f"Worktree {_worktree(where.worktree)}{agent} also {what}"
 
     def _was_committed(self, path: str, time: float) -> bool:
         checkout = checkout_of(self._workspace)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from glob import iglob
 from itertools import islice
@@ -95,16 +96,14 @@ def manages_packages(command: Simple) -> bool:
 def mentions(line: str, writers: Sequence[Simple], rest: Sequence[Simple], top: str) -> set[str]:
     """The paths under `top` that are anywhere in a line, or in a script that its `writers` run.
 
-    The `rest` are commands whose words are known not to be written.
+    The `rest` are commands that write none of their words, so those count only from elsewhere.
     """
     scripts = {script for each in writers if (script := _script_of(each))}
     texts = [
         read_optional(os.fsencode(e))[:_SCRIPT_BYTES].decode(errors="replace") for e in scripts
     ]
-    words = dict.fromkeys(_PATH_LIKE.findall(" ".join([line, *texts])))
-    for each in rest:
-        for word in _PATH_LIKE.findall(each.text):
-            words.pop(word, None)
+    words = Counter(_PATH_LIKE.findall(" ".join([line, *texts])))
+    words -= Counter(_PATH_LIKE.findall(" ".join(each.text for each in rest)))
     given = [word for each in writers for word in each.operands]
     folders = {each.folder if os.path.isdir(each.folder) else top for each in writers}
     paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders)) - scripts
