@@ -92,6 +92,8 @@ def _follow_history(memo: Memo, request: Request, others: Others) -> None:
     is_cleared = moment == "start" and not call.get("is_resumed")
     if moment == "lost" or is_cleared or call.get("is_rewound"):
         memo.has_lost_lines = True
+    if moment == "start":
+        memo.followed = []
     if moment in ("prompt", "end"):
         memo.told = {}
         for claim in (each for each in memo.claims if each.end is None):

@@ -16,7 +16,7 @@ class Tool(TypedDict, total=False):
     edits: list[str]  # The files that its input says it writes or removes: absolute, or from `cwd`.
     replaces: list[str]  # Those of them that it overwrites or removes whole.
     reads: list[str]  # The files that it shows to the model.
-    is_followed: bool  # The agent itself shows its model later changes to these files.
+    is_followed: bool  # The agent itself shows its model the next change to these files.
     is_opaque: bool  # It may write files that the adapter cannot name, as an MCP tool may.
     command: str  # A shell's command line.
     output: str  # The end of what that printed. It is read for test results, and not kept.

@@ -43,14 +43,18 @@ class Guard:
         self._workspace = place.page.state.workspaces.get(memo.project)
 
     def reasons(self, tool: Tool, cwd: str) -> list[str]:
-        """None when the call may run. They state facts, and give no orders."""
+        """There are none when the call may run. They state facts, and give no orders."""
+        return [*self._of_the_head(tool, cwd), *self._of_files(tool, cwd, [])]
+
+    def new_reasons(self, tool: Tool, cwd: str) -> list[str]:
+        """Those that the model has not been given. A call that it repeats has none."""
         memo, given = self._memo, repr([tool.get("command"), tool.get("edits")])
         call = f"{zlib.crc32(given.encode(errors='replace')):08x}"
         if call in memo.held:
             memo.held.remove(call)
             return []
-        if reasons := [*self._of_the_head(tool, cwd), *self._of_files(tool, cwd)]:
-            memo.held = [*memo.held, call][-_MOST_HELD:]
+        if reasons := [*self._of_the_head(tool, cwd), *self._of_files(tool, cwd, memo.chosen)]:
+            memo.held, memo.chosen = [*memo.held, call][-_MOST_HELD:], memo.chosen[-_MOST_CHOSEN:]
         return reasons
 
     def _of_the_head(self, tool: Tool, cwd: str) -> Iterator[str]:
@@ -79,15 +83,16 @@ class Guard:
                 )
                 return
 
-    def _of_files(self, tool: Tool, cwd: str) -> Iterator[str]:
+    def _of_files(self, tool: Tool, cwd: str, chosen: list[str]) -> Iterator[str]:
+        """It leaves out the harms in `chosen`, and adds the others to that."""
         memo = self._memo
         if not (theirs := self._theirs()):
             return
         groups: dict[tuple[str, str], list[str]] = {}
         harms = Harms(memo.project, Uncommitted(self._workspace), theirs).of(tool, cwd)
         for path, action in sorted(harms.items()):
-            if (harm := f"{action} {path} {theirs[path].version}") not in memo.chosen:
-                memo.chosen = [*memo.chosen, harm][-_MOST_CHOSEN:]
+            if (harm := f"{action} {path} {theirs[path].version}") not in chosen:
+                chosen.append(harm)
                 name = path_end(path.removeprefix(f"{memo.project}/"), 100)
                 groups.setdefault((action, theirs[path].words), []).append(name)
         for (action, words), names in list(groups.items())[:4]:

@@ -59,7 +59,7 @@ class Memo:
     runs: list[dict[str, Any]] = field(default_factory=list)  # Its own latest `TestsRan`.
     edited: dict[str, Edit] = field(default_factory=dict)
     seen: dict[str, int | None] = field(default_factory=dict)  # With the checksum of the copy.
-    followed: list[str] = field(default_factory=list)  # Those whose changes its agent shows.
+    followed: list[str] = field(default_factory=list)  # Its agent shows their next change.
     background: list[str] | None = None  # What its background commands write, if it has any.
 
     # Changes that its mark has passed.

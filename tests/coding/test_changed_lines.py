@@ -72,9 +72,11 @@ def test_what_the_agent_shows_itself_is_not_repeated_unless_its_edit_hides_that(
     agent.read("a.py", is_followed=True)
     outside("echo 'first()' >> a.py")
     assert rows(agent.read()) == [f"{READ} (line 101)"]
+    outside("echo 'next()' >> a.py")
+    assert rows(agent.read("a.py", is_followed=True)) == [READ, "  102 +next()"]
     outside("echo 'second()' >> a.py")
     told = agent.edit("a.py", (git.path / "a.py").read_text() + "mine()\n", is_followed=True)
-    assert rows(told) == [EDITED, "  102 +second()"]
+    assert rows(told) == [EDITED, "  103 +second()"]
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,8 @@ def test_asking_the_person_tells_the_model_nothing_until_afterwards(new_agent, o
     agent.prompt()
     outside("echo two >> mine.py")
     tool = {"id": "1", "command": "git commit -am All"}
-    assert agent.hook("before", tool=tool).startswith("It would commit changes made from outside")
+    for _ in range(2):  # The person says no to the first.
+        assert agent.hook("before", tool=tool).startswith("It would commit changes made from")
     assert "changed from outside: mine.py" in agent.hook("after", tool=tool)
 
 

@@ -126,9 +126,7 @@ def test_an_overlap_with_another_worktree_or_with_main_is_told_at_the_next_call(
     in_worktree.read()
     assert agent.run("git commit -am Mine") == ""
     (row,) = rows(in_worktree.read())
-    assert re.fullmatch(
-        r"main now changes a.txt, which you have modified \(it is at \w+ Mine\)", row
-    )
+    assert re.fullmatch(r"main now changes a.txt, which you have modified \(.* Mine\)", row)
     assert in_worktree.read() == ""
 
 

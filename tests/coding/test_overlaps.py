@@ -37,7 +37,8 @@ def test_a_commit_to_main_is_seen_at_the_next_call_and_until_it_is_merged(main):
     for _ in range(2):
         main.commit(C)
         blob = main.git("rev-parse", f"HEAD:{C}").strip()
-        assert overlaps(str(ours.path), [C, "b"]) == [(C, "main", None, blob)]
+        latest = main.git("log", "-1", "--format=%h %s").strip()
+        assert overlaps(str(ours.path), [C, "b"]) == [(C, "main", None, blob, latest)]
     ours.git("checkout", C)
     ours.git("merge", "main")
     ours.write(C)
@@ -121,7 +122,7 @@ def test_another_worktree_changes_the_file(main, change):
     other = worktree(main, "fix-login")
     assert places(main) == []
     change(other)
-    assert overlaps(str(main.path), [C]) == [(C, "fix-login", str(other.path), "changed")]
+    assert overlaps(str(main.path), [C]) == [(C, "fix-login", str(other.path), "changed", "")]
     shutil.rmtree(other.path)
     assert places(main) == []
 

@@ -64,7 +64,7 @@ class FileChanges:
         for path in paths:
             if path.startswith(self._inside) and self._name(path) in self._entries:
                 self._copies.keep(path)
-                memo.followed += [path] if is_followed and path not in memo.followed else []
+                memo.followed = [e for e in memo.followed if e != path] + [path] * is_followed
                 if path in memo.untold:  # The agent takes what it now reads or writes for shown.
                     memo.untold[path].is_repeated = False
         memo.followed = [path for path in memo.followed if path in memo.seen]
@@ -96,6 +96,7 @@ class FileChanges:
             self._note_edit(path, own, is_by_edit=causes.EDITED in found)
         if path in memo.seen:
             self._copies.keep(path)
+            memo.followed = [each for each in memo.followed if each != path]
 
     def _is_news(self, path: str, cause: Cause) -> bool:
         """A file that is neither git's nor known to it is taken for its command's output."""
@@ -127,10 +128,9 @@ class FileChanges:
         memo, name = self._memo, self._name(path)
         if (untold := memo.untold.pop(path, None)) is None:
             untold = Untold(self._top, name, _checksum(changes[0].before), rows=[])
-            untold.is_repeated = path in memo.followed
         elif untold.before is not None and untold.before == self._checksum_now(path):
             return  # It is again as the conversation knows it.
-        memo.untold[path] = untold
+        memo.untold[path], untold.is_repeated = untold, path in memo.followed
         untold.causes = list(dict.fromkeys([*untold.causes, *(each.words for each in found)]))[-3:]
         untold.how = found[-1].how
         untold.is_anothers |= any(each.is_anothers for each in found)

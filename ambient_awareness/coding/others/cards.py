@@ -157,7 +157,9 @@ def _digest(conversation: str) -> str:
 
 
 def _last_use(folder: Path) -> float:
-    return max(each.lstat().st_mtime for each in [folder, *folder.iterdir()])
+    """Each hook writes its conversation's card, and each answer the repository's log."""
+    written = (each for name in ("card", "*.jsonl") for each in folder.glob(name))
+    return max(each.lstat().st_mtime for each in [folder, *written])
 
 
 def _sweep(top: Path, now: float) -> None:
