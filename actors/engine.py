@@ -1,16 +1,16 @@
-"""The engine behind an `Awareness`: its parts, and their start and stop."""
+"""The engine behind an `Awareness`: a run's start and stop, and what may be asked of it."""
 
 import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
+from ambient_awareness.actors.assembly import Assembly
 from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
-from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.clock import Clock, SystemClock
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.guard import Guard
@@ -24,7 +24,7 @@ from ambient_awareness.actors.runtime.process import (
 from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
-from ambient_awareness.actors.sources.builtin import Workspaces, builtin_sources, label_workspaces
+from ambient_awareness.actors.sources.builtin import Workspaces, label_workspaces
 from ambient_awareness.actors.sources.function import SectionSource
 from ambient_awareness.actors.status import Status
 from ambient_awareness.actors.storage.erasures import Erasures
@@ -33,20 +33,14 @@ from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.events import Configured, Event, UserErased
-from ambient_awareness.events.base import LIBRARY, owner_of
+from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.core import JobPlan
 from ambient_awareness.events.fields import UNNAMED
-from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.log import warn_once
-from ambient_awareness.events.masking import safe_text
 from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.core.sources import condition
 from ambient_awareness.state.people.section import Section
-
-if TYPE_CHECKING:
-    from ambient_awareness.actors.fleet.agent import Agent
-
 
 _CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
 
@@ -65,12 +59,12 @@ class LiveEngine(Engine):
         memory: MemorySystem | None,
         complete: Callable[[str], Any] | None,
     ) -> None:
-        self._workspaces = label_workspaces(workspace)
+        workspaces = label_workspaces(workspace)
         clock, faults = clock or SystemClock(), Faults()
         guard = Guard(faults, is_live=True)
         guarded = [guard.around(section) for section in extensions]
         self.config = load_config(config, sections=(*section_names(guarded), "hosts"))
-        guarded += map(guard.around, load_plugins(self.config, guarded, self._workspaces))
+        guarded += map(guard.around, load_plugins(self.config, guarded, workspaces))
         if self.config.nats and self.config.nats.role == "aggregator":
             from ambient_awareness.actors.fleet.hosts import SECTIONS
 
@@ -83,11 +77,9 @@ class LiveEngine(Engine):
         self.locator = Locator(self.config, clock.now, self.storage.folder, self._follow_users)
         self.entry.locate, self.entry.settings = self.locator.locate, self.config
         self.erasures = Erasures(self.storage.folder)
-        self._functions: list[Source] = []
-        self._builtin = self._new_sources()
+        self.assembly = Assembly(self.config, workspaces, self.wiring, self.storage)
         self.loop: Loop | None = None
         self._run: str | None = None
-        self._agent: Agent | None = None
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
@@ -114,7 +106,7 @@ class LiveEngine(Engine):
         with self._lock, uninterrupted():
             if self.loop is None:
                 self._has_threads = True
-                self._builtin = self._new_sources()
+                self.assembly.renew_builtin()
                 self._run = os.urandom(8).hex()
                 state, writers = self.storage.open(self.state, self._configured())
                 configured = self._configured()  # With what the store has had to say.
@@ -130,8 +122,8 @@ class LiveEngine(Engine):
                 self.wiring.bus.emit(configured)
                 self.wiring.mailbox.begin_with(configured)
                 self.loop = Loop(self.wiring, writers, self.config, self.storage.folder)
-                self._join_fleet(state)
-                self.loop.start([*self._builtin, *self._functions])
+                self.assembly.join_fleet(state)
+                self.loop.start(self.assembly.sources)
             return self.loop
 
     def stop(self) -> None:
@@ -145,10 +137,7 @@ class LiveEngine(Engine):
             if loop:
                 self._stopped_whole = False
         is_whole = bool(loop and loop.stop())
-        agent, self._agent = self._agent, None
-        if agent:
-            self.wiring.bus.folded.disconnect(agent.hear)
-            agent.stop()
+        self.assembly.leave_fleet()
         if loop:
             self._stopped_whole = self._save_visits() and is_whole
             self.memory.close()
@@ -246,7 +235,7 @@ class LiveEngine(Engine):
     def status(self) -> Status:
         wiring, briefing, now = self.wiring, self.briefing(UNNAMED, None), self.now()
         state, faults = self.state, wiring.faults.current()
-        notes = {source.name: source.note for source in self._builtin}
+        notes = {source.name: source.note for source in self.assembly.builtin}
         files = self.storage.status()
         return {
             "running": self.loop is not None,
@@ -301,10 +290,7 @@ class LiveEngine(Engine):
             self.add_source(WeatherSource(self.locator, service, every))
 
     def add_job(self, name: str, function: Callable[..., Any], **options: Any) -> None:
-        plan, jobs = JobPlan(name=name, **options), self.wiring.jobs.registered
-        if plan.name in jobs and not jobs[plan.name][0].builtin:
-            raise ValueError(f"there is already a job named {name!r}")
-        jobs[plan.name] = plan, Callback(function)
+        self.assembly.add_job(JobPlan(name=name, **options), function)
         self.reconfigure()
 
     def reconfigure(self) -> None:
@@ -314,56 +300,11 @@ class LiveEngine(Engine):
                 self.wiring.bus.emit(self._configured())
 
     def add_source(self, source: Source) -> None:
-        """It replaces a built-in one of its name, so that a new one breaks no program."""
         with self._lock:
-            if any(each.name == source.name for each in self._functions):
-                raise ValueError(f"there is already a source named {source.name!r}")
-            self._builtin = [each for each in self._builtin if each.name != source.name]
-            self._functions.append(source)
+            self.assembly.add_source(source)
             self.reconfigure()
             if self.loop:
                 self.loop.add_source(source)
 
-    def _new_sources(self) -> list[Source]:
-        own = [path for path in (self.storage.folder, self.storage.file) if path]
-        sources = list(builtin_sources(self.config, self._workspaces, own))
-        if (nats := self.config.nats) and nats.role == "aggregator":
-            from ambient_awareness.actors.fleet.intake import FleetSource
-
-            sources.append(FleetSource(nats, self.config.tick_seconds, self.entry.kinds, self.now))
-        elif nats:
-            import ambient_awareness.actors.fleet.link  # noqa: F401  (says now if the extra is missing)
-        replaced = {each.name for each in self._functions}
-        return [each for each in sources if each.name not in replaced]
-
-    def _join_fleet(self, state: State) -> None:
-        if (nats := self.config.nats) and nats.role == "agent":
-            from ambient_awareness.actors.fleet.agent import Agent
-
-            self._agent = Agent(nats, state, self.wiring.faults)
-            self.wiring.bus.folded.connect(self._agent.hear)
-        elif nats:
-            from ambient_awareness.actors.fleet.claims import Claims
-
-            claims = Claims(nats, self.reader, self.now)
-            self.wiring.claim, self.wiring.share_cure = claims.ask, claims.share_cure
-
     def _configured(self) -> Configured:
-        event = Configured(
-            settings=evolve(self.config.settings(), **self.storage.retention),
-            machine_zone=self.wiring.clock.zone(),
-            workspaces=FrozenDict(
-                {safe_text(str(path)): name for path, name in self._workspaces.items()}
-            ),
-            sources=FrozenDict(
-                {each.name: each.every for each in (*self._builtin, *self._functions)}
-            ),
-            investigators=tuple(self.wiring.investigators),
-            jobs=tuple(plan for plan, _ in list(self.wiring.jobs.registered.values())),
-            remedies=tuple(self.wiring.remedies),
-            run=self._run,
-            follows_fleet=bool(self.config.nats and self.config.nats.role == "aggregator"),
-            at=self.now(),
-            source=LIBRARY,
-        )
-        return cast(Configured, self.entry.read(event))
+        return self.assembly.configured(self._run)

@@ -70,7 +70,7 @@ def test_a_large_file_that_was_put_back_is_not_left_clean_after_its_next_change(
     git("add", "large")
     git("commit", "-m", "Add a large file")
     with Awareness(git.path, config=CONFIG) as aware:
-        (source,) = (each for each in aware.engine._builtin if each.name == "git")
+        (source,) = (each for each in aware.engine.assembly.builtin if each.name == "git")
         for byte in (b"a", b"b", b"c", b"\0"):
             put(byte)
             caught_up(aware)
