@@ -158,7 +158,7 @@ class LiveEngine(Engine):
         if isinstance(self.loop, LeftInParent):
             return
         wiring = self.wiring
-        renew_locks(self, self.reader, self.locator, wiring.mailbox, wiring.faults)
+        renew_locks(self, self.reader, self.locator, self.erasures, wiring.mailbox, wiring.faults)
         if self._has_threads:
             self.storage.leave_to_parent()
             for name in ("loop", "_lock", "wiring", "memory", "locator", "turn_ids"):
@@ -172,9 +172,13 @@ class LiveEngine(Engine):
         self.wiring.emit(event)
 
     def emit_unless_erased(self, event: Event, since: float) -> None:
+        with self.erasures.lock:
+            if not self.is_erased(event, since):
+                self.emit(event)
+
+    def is_erased(self, event: Event, since: float) -> bool:
         user = owner_of(event)
-        if user is None or not self.erasures.covers(self.config.user_for(user), since):
-            self.emit(event)
+        return user is not None and self.erasures.covers(self.config.user_for(user), since)
 
     def await_notes(self) -> None:
         wiring = self.wiring

@@ -18,9 +18,11 @@ from starlette.applications import Starlette
 from ambient_awareness import InvalidEvent, Section, connect, events
 from ambient_awareness.conversation.blocks import _sign
 from ambient_awareness.conversation.marks import reader_key
+from ambient_awareness.integrations.common import activity
 from ambient_awareness.renderers.profiles import FULL, Audience
 from ambient_awareness.server import create_app
 from ambient_awareness.service.tools import Caller, tools_for
+from ambient_awareness.state.snapshot import dump_state
 from ambient_awareness.testing import ManualClock
 
 TOKEN = "a-token-for-these-tests"
@@ -390,6 +392,46 @@ def test_an_erasure_that_comes_in_the_middle_of_a_batch_leaves_nothing(make, mon
         with serving(aware, port):
             assert not client.flush(20)
     assert (erased, list(aware.state.users)) == ([True], ["bob"])
+
+
+@pytest.mark.parametrize("through_client", [True, False])
+def test_a_tool_call_that_ends_after_an_erasure_does_not_bring_the_user_back(live, through_client):
+    aware = live()
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        host = client if through_client else aware
+        with activity(host, "helper", "search", "ann"), activity(host, "helper", "read", "ann"):
+            assert host.flush(20) and "running search" in aware.briefing("ann").text
+            assert aware.erase("ann")
+        assert host.flush(20) and "ann" not in re.findall(r"\w+", str(dump_state(aware.state)))
+        with activity(host, "helper", "write", "ann"):
+            assert host.flush(20) and "running write" in aware.briefing("ann").text
+
+
+@pytest.mark.slow
+def test_the_servers_stream_is_open_only_while_something_listens(live, until):
+    aware, heard = live(), []
+    app = create_app(aware, token=TOKEN)
+    streams = app.state.streams.open
+    with serving(aware, app=app) as url, connect(url, TOKEN, timeout=20) as client:
+        first, last = (client.subscribe(events.Note, heard.append) for _ in range(2))
+        first()
+        client.emit(events.Note(text="one"))
+        assert client.flush(20) and len(streams) == 1
+        last()
+        until(lambda: not streams)
+        client.emit(events.Note(text="for nobody"))
+        assert client.flush(20)
+
+        stream = client.stream(events.Note)
+        client.subscribe(events.Note, heard.append)()
+        client.emit(events.Note(text="two"))
+        assert client.flush(20)
+        heard.append(asyncio.run(anext(stream)))
+        del stream
+        client.emit(events.Note(text="for nobody"))
+        until(lambda: not streams)
+        assert client.flush(20) and client.status()["client"]["dropped"] == 0
+    assert [each.text for each in heard] == ["one", "two"]
 
 
 def free_port():

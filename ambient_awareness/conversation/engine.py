@@ -68,7 +68,7 @@ class Engine(ABC):
         self.emit(event)
 
     def emit_unless_erased(self, event: Event, since: float) -> None:
-        """Not if its user is known to have been erased `since`, by the wall clock."""
+        """Not if its user has been erased `since`, by the wall clock."""
         self.emit(event)
 
     def refresh(self) -> None:  # noqa: B027

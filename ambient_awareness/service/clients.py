@@ -11,9 +11,7 @@ from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import write_mark
 from ambient_awareness.conversation.recent import Recent
 from ambient_awareness.events import InvalidEvent, TurnCommitted, UserMessage
-from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import writable
-from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.service.arguments import Arguments, ProfileName, Unavailable, User
 from ambient_awareness.state import State
@@ -57,7 +55,8 @@ class Calling(Asking):
 class Batch(Arguments):
     sender: str
     number: int
-    events: list[list[Any]]  # Each is when it was emitted, by this clock, and its fields.
+    # Each is when it was emitted and when what it tells of began, by this clock, and its fields.
+    events: list[list[Any]]
 
 
 class Settling(Arguments):
@@ -71,8 +70,6 @@ class Approval(Arguments):
 class _Clients:
     def __init__(self, aware: Awareness) -> None:
         self._aware, self._engine = aware, aware.engine
-        # The loop's own entry notes where a heartbeat came from. This one has no side effects.
-        self._trial = Entry(settings=aware.state.settings)
         # A client sends a batch, or a turn's message, again when the answer did not reach it.
         self._batches: Recent[tuple[int, Json]] = Recent()  # The latest of each sender.
         self._senders: Recent[threading.Lock] = Recent()
@@ -138,31 +135,30 @@ class _Clients:
 
     def _take(self, batch: list[list[Any]]) -> Json:
         reasons, cause = [], None
-        for since, fields in batch:
+        for emitted, began, fields in batch:
             try:
-                self._emit(fields, since)
+                self._emit(fields, emitted, began)
             except InvalidEvent as error:
                 reasons.append(str(error))
         # The next turn is waiting for these.
-        if is_hasty := all(fields.get("kind") == TurnCommitted.kind for _, fields in batch):
+        if is_hasty := all(fields.get("kind") == TurnCommitted.kind for *_, fields in batch):
             self._engine.await_published(_PUBLISH_WAIT)
         else:
             cause = self._engine.store([])
         why = reasons[0] if reasons else cause
         return {"dropped": len(reasons), "why": why, "is_unstored": is_hasty}
 
-    def _emit(self, fields: Any, since: float) -> None:
-        engine, waited = self._engine, time.time() - since
+    def _emit(self, fields: Any, emitted: float, began: float) -> None:
+        engine, waited = self._engine, time.time() - emitted
         event = engine.entry.validate(fields)
-        user = owner_of(self._trial.admit(event, engine.now()))
         if isinstance(event, UserMessage) and event.turn and not self._begins(event.turn):
             return
         if event.at is None and waited > _AT_ONCE:
             event = evolve(event, at=engine.now() - waited)
         with engine.erasures.lock:
-            if user is not None and engine.erasures.covers(user, since):
+            if engine.is_erased(event, emitted):
                 raise InvalidEvent("their user was erased while they waited")
-            if not engine.wiring.emit(event):
+            if not (engine.is_erased(event, began) or engine.wiring.emit(event)):
                 raise InvalidEvent("too many events are waiting in the server")
 
     def settle(self, given: Settling) -> Json:

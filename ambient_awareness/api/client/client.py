@@ -61,7 +61,12 @@ class Client(LiveConversation):
         """Events that the server folds while it cannot be reached are not heard."""
         unsubscribe = super().subscribe(event_class, callback)
         self.engine.listen()
-        return unsubscribe
+
+        def leave() -> None:
+            unsubscribe()
+            self.engine.stop_listening()
+
+        return leave
 
     def stream(self, event_class: type[E]) -> AsyncIterator[E]:
         stream = super().stream(event_class)

@@ -8,44 +8,43 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ambient_awareness.actors.runtime.back_off import back_off
-from ambient_awareness.actors.runtime.faults import Faults
+from ambient_awareness.api.client.losses import Losses
 from ambient_awareness.api.client.transport import ServerError
 
 CAPACITY = 65_536
 MAX_BATCH = 900_000  # Bytes; the server takes 1 MiB.
-_OVERHEAD = 30  # The most bytes that a batch adds to an event.
+_OVERHEAD = 50  # The most bytes that a batch adds to an event.
 
 
 class _Waiting(NamedTuple):
     fields: bytes
-    since: float  # By the wall clock, which also runs while the machine is suspended.
+    emitted: float  # By the wall clock, which also runs while the machine is suspended.
+    began: float  # When what it tells of began, such as a tool's call.
 
 
 class Outbox:
     """Any thread may `put` and `wait_sent`. A thread of its own calls `send` with each batch."""
 
-    def __init__(self, send: Callable[[bytes], Any], faults: Faults) -> None:
-        self._send, self._faults, self._sender = send, faults, os.urandom(8).hex().encode()
+    def __init__(self, send: Callable[[bytes], Any], losses: Losses) -> None:
+        self._send, self._losses, self._sender = send, losses, os.urandom(8).hex().encode()
         self._waiting: deque[_Waiting] = deque()  # A batch stays here until it is taken.
         self._changed = threading.Condition()
         self._is_closed = self._is_hurried = False
         self._sent = self._failures = 0
         self._skew = 0.0  # How far the server's clock is ahead.
-        self.dropped = 0
-        self.mishaps = 0  # How often events were dropped, or taken but not stored.
         self._thread = threading.Thread(target=self._run, name="ambient outbox", daemon=True)
         self._thread.start()
 
-    def put(self, fields: bytes) -> None:
+    def put(self, fields: bytes, began: float | None) -> None:
         with self._changed:
             if self._is_closed:
-                self._drop(1, "the client is closed")
+                self._losses.drop(1, "the client is closed")
             elif len(self._waiting) >= CAPACITY:
-                self._drop(1, f"{CAPACITY:,} are waiting for the server")
+                self._losses.drop(1, f"{CAPACITY:,} are waiting for the server")
             elif len(fields) + _OVERHEAD > MAX_BATCH:
-                self._drop(1, f"one is over {MAX_BATCH:,} bytes")
+                self._losses.drop(1, f"one is over {MAX_BATCH:,} bytes")
             else:
-                self._waiting.append(_Waiting(fields, time.time()))
+                self._waiting.append(_Waiting(fields, now := time.time(), began or now))
                 self._changed.notify_all()
 
     def wait_sent(self, timeout: float, *, is_patient: bool = False) -> bool:
@@ -66,14 +65,12 @@ class Outbox:
     def close(self) -> None:
         with self._changed:
             if self._waiting and not self._is_closed:
-                self._drop(len(self._waiting), "the client was closed before they could be sent")
+                self._losses.drop(
+                    len(self._waiting), "the client was closed before they could be sent"
+                )
             self._is_closed = True
             self._changed.notify_all()
         self._thread.join(0.5)
-
-    def _drop(self, count: int, why: str) -> None:
-        self.dropped, self.mishaps = self.dropped + count, self.mishaps + 1
-        self._faults.report("events", f"some are dropped: {why}")
 
     def _run(self) -> None:
         self._deliver([])  # To meet the server, and learn its clock, as soon as it is there.
@@ -109,8 +106,11 @@ class Outbox:
         return None
 
     def _post(self, batch: list[_Waiting]) -> tuple[int, str | None]:
-        """Each event goes with the time of its `put` by the server's clock, for erasures."""
-        events = b",".join(b"[%f,%b]" % (e.since + self._skew, e.fields) for e in batch)
+        """Each event goes with its times by the server's clock, for erasures."""
+        skew = self._skew
+        events = b",".join(
+            b"[%f,%f,%b]" % (each.emitted + skew, each.began + skew, each.fields) for each in batch
+        )
         body = b'{"sender":"%b","number":%d,"events":[%b]}' % (self._sender, self._sent, events)
         answer = self._send(body)
         self._skew = answer["now"] - time.time()
@@ -121,11 +121,6 @@ class Outbox:
             for _ in range(count):
                 self._waiting.popleft()
             self._sent += count
-            if dropped:
-                self._drop(dropped, str(why))
-            elif why:
-                self.mishaps += 1
-                self._faults.report("events", f"some may not be stored: {why}")
-            elif count:
-                self._faults.recover("events")
+            if count:
+                self._losses.note_batch(dropped, why)
             self._changed.notify_all()

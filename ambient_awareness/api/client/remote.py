@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -17,6 +16,7 @@ from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.actors.status import LinkStatus
 from ambient_awareness.api.client.answers import AWAY, RemoteBriefing, RemoteLook
 from ambient_awareness.api.client.following import Follower
+from ambient_awareness.api.client.losses import Losses
 from ambient_awareness.api.client.outbox import Outbox
 from ambient_awareness.api.client.transport import NoAnswer, ServerError, Transport
 from ambient_awareness.conversation.blocks import Answer, History, ModelCall
@@ -31,7 +31,6 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
 from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
-from ambient_awareness.events.log import log
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.state import State
@@ -68,28 +67,15 @@ class RemoteEngine(Engine):
 
     def _begin(self) -> None:
         self.subscriptions.start()
-        # How many losses there had been at the last flush, and at each caller's first emit since
-        # its own, so that one thread's flush cannot take the news of a loss from another.
-        self._flushed_losses = self._restarts = 0
-        self._own_losses: ContextVar[list[int]] = ContextVar("ambient_losses")
-        self._unstored: dict[str, Any] | None = None  # The last answer that came before its write.
-        self._outbox = Outbox(self._send, self._faults)
+        self._losses = Losses(self._faults)
+        self._outbox = Outbox(self._send, self._losses)
 
     def _send(self, batch: bytes) -> Any:
         answer = self._ask("take", batch, _PATIENCE)
         if answer["run"] != self._run:
             self.learn(self._ask("about", {}, _PATIENCE)["about"])
-        self._note_run(answer, is_unstored=answer.get("is_unstored", False))
+        self._losses.note_run(answer["run"], is_unstored=answer.get("is_unstored", False))
         return answer
-
-    def _note_run(self, answer: dict[str, Any], *, is_unstored: bool) -> None:
-        """A turn's message and commit do not wait for the store, so a server may end with them."""
-        with self._lock:
-            if self._unstored and self._unstored["run"] != answer["run"]:
-                log.warning("the server restarted, and may not have stored the last turns")
-                self._unstored, self._restarts = None, self._restarts + 1
-            if is_unstored:
-                self._unstored = answer
 
     def _after_fork(self) -> None:
         """What waits is the parent's to send."""
@@ -101,14 +87,14 @@ class RemoteEngine(Engine):
         self.forget_turns()
         self._begin()
         if self._follower:
-            self._follower = Follower(self._transport, self._hear)
+            self._follower = Follower(self._transport, self._hear, self._losses)
 
     def close(self, timeout: float) -> None:
         self._is_closed = True
         self._outbox.wait_sent(timeout)
         self._outbox.close()
-        if self._follower:
-            self._follower.close()
+        if follower := self._follower:
+            follower.close()
         deadline = time.monotonic() + 0.5
         for actor in self.subscriptions.stop():
             actor.join(deadline)
@@ -162,11 +148,11 @@ class RemoteEngine(Engine):
 
         return await asyncio.to_thread(look)
 
-    def emit(self, event: Event | Mapping[str, Any]) -> None:
+    def emit(self, event: Event | Mapping[str, Any], began: float | None = None) -> None:
         """A bad field raises here, if this process knows the event's kind."""
         try:
             valid = self.entry.validate(event)
-            fields = to_fields(self.entry.admit(valid, time.time()))
+            fields = to_fields(self.entry.admit_valid(valid, time.time()))
         except UnknownKind:
             fields = dict(event)  # type: ignore[arg-type]  # The server may know it.
         else:
@@ -174,12 +160,14 @@ class RemoteEngine(Engine):
                 del fields["at"]
             if isinstance(valid, Heartbeat):  # The server turns them into a name.
                 fields |= {"lat": valid.lat, "lon": valid.lon}
-        if not self._own_losses.get(None):
-            self._own_losses.set([self._losses()])
+        self._losses.note_emit()
         try:
-            self._outbox.put(orjson.dumps(fields))
+            self._outbox.put(orjson.dumps(fields), began)
         except TypeError as error:
             raise InvalidEvent(f"the event is not JSON: {error}") from None
+
+    def emit_unless_erased(self, event: Event, since: float) -> None:
+        self.emit(event, since)
 
     def post(self, event: UserMessage | TurnCommitted) -> None:
         self.emit(evolve(event, at=None))
@@ -237,7 +225,7 @@ class RemoteEngine(Engine):
         answer: dict[str, Any] | None = self.ask_for_turn(operation, asked | more)
         if message is not None and request.human:
             if answer:
-                self._note_run(answer["receipt"], is_unstored=True)
+                self._losses.note_run(answer["receipt"]["run"], is_unstored=True)
             else:
                 self.post(evolve(message_of(turn, request, message, 0), user=request.reader))
         return answer or AWAY
@@ -254,39 +242,37 @@ class RemoteEngine(Engine):
         deadline = time.monotonic() + timeout
         if not self._outbox.wait_sent(timeout, is_patient=True):
             return False
-        unstored = self._unstored
+        unstored, follower = self._losses.unstored, self._follower
 
         def left() -> float:
             return max(0.0, deadline - time.monotonic())
 
         try:
             answer = self._ask("settle", {"timeout": left()}, left())
-            is_heard = not self._follower or self._is_closed or self._follower.wait_heard(left())
+            is_heard = not follower or follower.wait_heard(left())
         except ServerError:
             return False
-        if not (answer["flushed"] and is_heard and self.subscriptions.wait_delivered(deadline)):
-            return False
-        with self._lock:
-            self._note_run(answer, is_unstored=False)
-            if self._unstored is unstored:
-                self._unstored = None
-            own = self._own_losses.get([])
-            before, self._flushed_losses = min([self._flushed_losses, *own]), self._losses()
-            own.clear()  # In place, since `aflush` runs in a copy of its caller's context.
-            return before == self._flushed_losses
-
-    def _losses(self) -> int:
-        missed = self._follower.missed if self._follower else 0
-        return self._outbox.mishaps + self._restarts + missed
+        is_flushed = answer["flushed"] and is_heard and self.subscriptions.wait_delivered(deadline)
+        return bool(is_flushed) and self._losses.note_flush(answer["run"], unstored)
 
     def listen(self) -> None:
         """For a new subscriber: it hears what follows, and the escalations that stand."""
         with self._lock:
             is_first = self._follower is None
-            follower = self._follower = self._follower or Follower(self._transport, self._hear)
+            follower = self._follower = self._follower or Follower(
+                self._transport, self._hear, self._losses
+            )
         follower.has_tried.wait(self._timeout)
         if not is_first and (answer := self.ask_for_turn("escalations", {})):
             self._hear(answer["events"])
+
+    def stop_listening(self) -> None:
+        """Close the server's stream, unless a subscriber or a stream of the host's is left."""
+        with self._lock:
+            if self._bus.folded.receivers or not (follower := self._follower):
+                return
+            self._follower = None
+        follower.close()
 
     def _hear(self, given: list[Any]) -> None:
         events = []
@@ -294,12 +280,13 @@ class RemoteEngine(Engine):
             with suppress(InvalidEvent):  # Of a kind that only the server knows.
                 events.append(self.entry.read(fields))
         self._bus.publish(tuple(events), None)
+        self.stop_listening()  # A stream that the host lets go of says nothing.
 
     def status(self) -> LinkStatus:
-        faults, missed = self._faults.current(), self._follower.missed if self._follower else 0
+        faults = self._faults.current()
         return {
             "connected": self._heard_at is not None and "server" not in faults,
-            "dropped": self._outbox.dropped + self.subscriptions.dropped + missed,
+            "dropped": self._losses.dropped + self.subscriptions.dropped,
             "faults": faults,
         }
 

@@ -42,7 +42,7 @@ class _Following:
     async def messages(self) -> AsyncIterator[bytes]:
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
         waiting: deque[Event] = deque()
-        reached = missed = 0
+        reached = missed = told_missed = 0
 
         def hear(folded: tuple[Event, ...], count: int) -> None:
             nonlocal reached, missed
@@ -53,8 +53,13 @@ class _Following:
                 loop.call_soon_threadsafe(changed.set)
 
         def message() -> bytes:
+            nonlocal told_missed
             # Counted first, so that the events are all that it counts, or more.
-            fields = self.position() | {"folded": max(start, reached), "missed": missed}
+            fields = self.position() | {
+                "folded": max(start, reached),
+                "missed": missed - told_missed,
+            }
+            told_missed += fields["missed"]
             events = [waiting.popleft() for _ in range(len(waiting))]
             return orjson.dumps(fields | {"events": list(writable(events))}) + b"\n"
 
