@@ -113,7 +113,9 @@ class Aggregator(Actor):
     def _publish(self) -> None:
         if self._is_abandoned or not self._folded:
             return
-        self._reader.publish(self._state)
+        # A turn has just been read when its message comes, and its commit changes the page again.
+        prepare = any(type(event) is not UserMessage for event in self._folded)
+        self._reader.publish(self._state, prepare=prepare)
         folded, self._folded = tuple(self._folded), []
         for event in folded:
             if type(event) is TurnCommitted:
