@@ -31,7 +31,7 @@ from ambient_awareness.actors.storage.erasures import Erasures
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
-from ambient_awareness.conversation.engine import Engine
+from ambient_awareness.conversation.engine import LocalEngine
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.core import JobPlan
@@ -45,7 +45,7 @@ from ambient_awareness.state.people.section import Section
 _CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
 
 
-class LiveEngine(Engine):
+class LiveEngine(LocalEngine):
     """All that the server, the daemon and the hooks need of an `Awareness` is here."""
 
     def __init__(

@@ -10,7 +10,7 @@ from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.calls import Conversation
-from ambient_awareness.conversation.engine import Engine
+from ambient_awareness.conversation.engine import LocalEngine
 from ambient_awareness.events import Configured, Event, Tick, TurnCommitted
 from ambient_awareness.events.alerts import Investigator, Remedy
 from ambient_awareness.events.base import LIBRARY
@@ -154,7 +154,7 @@ class Simulation(Conversation):
             self.on_event(event)
 
 
-class _SimulatedEngine(Engine):
+class _SimulatedEngine(LocalEngine):
     """It renders a page only when one is read."""
 
     def __init__(

@@ -16,6 +16,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -41,7 +42,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.core.news import run_of
 
 if TYPE_CHECKING:
-    from ambient_awareness.conversation.engine import Engine
+    from ambient_awareness.conversation.engine import Engine, LocalEngine
 
 _BLOCK = re.compile(r"<awareness>\n(.*)\n#([\w-]{6})~([^\n]*)\n</awareness>", re.DOTALL)
 # A host may have changed its whitespace, or escaped it. Each try ends at the next tag: linear time.
@@ -125,16 +126,19 @@ class Answer(NamedTuple):
     block: str | None
 
 
-class History:
+class History(ABC):
     """Reads the blocks of one reader's history."""
 
     has_keys = True  # A client that has never reached its server has none.
 
     def __init__(self, engine: Engine, request: Request) -> None:
-        engine.refresh()
-        page = engine.reader.page
-        profile = page.profile if request.profile is None else profile_named(request.profile)
         self._engine, self._request = engine, request
+        self._read_keys()
+
+    def _read_keys(self) -> None:
+        self._engine.refresh()
+        page, request = self._engine.reader.page, self._request
+        profile = page.profile if request.profile is None else profile_named(request.profile)
         self.profile = profile.name
         self._reader = reader_key(Audience(request.user, profile))
         self._runs = runs_of(page.state)
@@ -147,8 +151,15 @@ class History:
         id, since, look, block = self.answer(call, str(next(self._engine.turn_ids)))
         return Turn.of(self._engine, self._request, id, since, look, bool(block)), block
 
+    @abstractmethod
     def answer(self, call: ModelCall, new_id: str) -> Answer:
         """`new_id` is for the turn, if it has none yet."""
+
+
+class LocalHistory(History):
+    _engine: LocalEngine
+
+    def answer(self, call: ModelCall, new_id: str) -> Answer:
         engine, reader, recent = self._engine, self._reader, self._engine.recent_turns
         mark, base = self._mark(call.blocks if call.rewound_to is None else call.rewound_to)
         if call.rewound_to is not None:
@@ -162,7 +173,7 @@ class History:
                 mark = _earlier(mark, earlier.start)
         id = call.turn or (begun.id if begun else new_id)
         message = call.prompt if call.is_new and not call.turn else None
-        look = engine.look_here(id, self._request, mark, message=message, is_update=not call.is_new)
+        look = engine.look(id, self._request, mark, message=message, is_update=not call.is_new)
         if call.is_new:
             recent.begin(reader, call.prompt, begun := Begun(id, look.reading.start()))
         block = None

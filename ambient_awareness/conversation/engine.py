@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from blinker import Signal
 
-from ambient_awareness.conversation.blocks import History, RecentTurns
+from ambient_awareness.conversation.blocks import History, LocalHistory, RecentTurns
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.look import LocalLook, Look, Request
 from ambient_awareness.conversation.marks import Mark
@@ -37,7 +37,7 @@ class MissingUser(ValueError):
 
 
 class Engine(ABC):
-    """Reads the published page for turns, and takes their events. Any thread.
+    """Checks what turns ask for, looks for them, and takes their events. Any thread.
 
     A live loop, a simulation and a client each have one as `engine`.
     """
@@ -50,7 +50,6 @@ class Engine(ABC):
         self.reader = Reader(now, [slot_of(section) for section in extensions])
         self.sections = section_names(extensions)  # Every name that a turn may ask for.
         check_sections(settings.sections or (), self.sections)
-        self.told = Signal()  # For a `Told`, which is made only when something receives it.
         self.forget_turns()
 
     def forget_turns(self) -> None:
@@ -74,19 +73,9 @@ class Engine(ABC):
     def refresh(self) -> None:  # noqa: B027
         """Bring the reader up to date, where no actor does."""
 
-    def await_notes(self) -> None:  # noqa: B027
-        """Before an update: let what a tool has just emitted for the model be published."""
-
     async def off_the_loop(self, look: Callable[[], T]) -> T:
         """Makes a look for an async host. One that may wait for a server needs a thread."""
         return look()
-
-    @property
-    def state(self) -> State:
-        return self.reader.page.state
-
-    def briefing(self, user: str, profile: str | None) -> Briefing:
-        return self.reader.briefing(user, profile)
 
     def request(
         self,
@@ -116,9 +105,17 @@ class Engine(ABC):
     def check_sections(self, sections: Iterable[str]) -> tuple[str, ...]:
         return check_sections(sections, self.sections)
 
-    def history(self, request: Request) -> History:
-        return History(self, request)
+    @property
+    @abstractmethod
+    def state(self) -> State: ...
 
+    @abstractmethod
+    def briefing(self, user: str, profile: str | None) -> Briefing: ...
+
+    @abstractmethod
+    def history(self, request: Request) -> History: ...
+
+    @abstractmethod
     def look(
         self,
         turn: str,
@@ -129,9 +126,41 @@ class Engine(ABC):
         is_update: bool = False,
     ) -> Look:
         """What a history lacks `since` its mark. The user's `message` is posted after the look."""
-        return self.look_here(turn, request, since, message=message, is_update=is_update)
 
-    def look_here(
+    def is_current(self, look: Look) -> bool:
+        """Whether another look is known to find the same."""
+        return False
+
+    def record(self, turn: str, look: Look, **how: Any) -> None:  # noqa: B027
+        """Put what a turn was told on record, unless a server has. `how` has fields of `Told`."""
+
+    def commit(self, event: TurnCommitted, shown: Look | None) -> None:
+        self.post(event)
+
+
+class LocalEngine(Engine):
+    """Reads a page that is published in this process."""
+
+    def __init__(
+        self, now: Callable[[], float], settings: Settings, extensions: Sequence[Section[Any]]
+    ) -> None:
+        super().__init__(now, settings, extensions)
+        self.told = Signal()  # For a `Told`, which is made only when something receives it.
+
+    def await_notes(self) -> None:
+        """Before an update: let what a tool has just emitted for the model be published."""
+
+    @property
+    def state(self) -> State:
+        return self.reader.page.state
+
+    def briefing(self, user: str, profile: str | None) -> Briefing:
+        return self.reader.briefing(user, profile)
+
+    def history(self, request: Request) -> LocalHistory:
+        return LocalHistory(self, request)
+
+    def look(
         self,
         turn: str,
         request: Request,
@@ -152,7 +181,7 @@ class Engine(ABC):
         return LocalLook(reading, now, published, is_update=is_update)
 
     def is_current(self, look: Look) -> bool:
-        """Whether another look would find the same: the page and the second are still its own."""
+        """It is, while the page and the second are still its own."""
         self.await_notes()
         self.refresh()
         return (
@@ -162,7 +191,6 @@ class Engine(ABC):
         )
 
     def record(self, turn: str, look: Look, **how: Any) -> None:
-        """Put what a turn was told on record. `how` has further fields of `Told`."""
         if self.told.receivers and isinstance(look, LocalLook):
             self.told.send(look.as_told(turn)._replace(**how))
 

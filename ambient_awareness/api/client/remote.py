@@ -299,17 +299,18 @@ def _newest(blocks: Sequence[str]) -> list[str]:
 
 
 class _RemoteHistory(History):
+    _engine: RemoteEngine
+
     def __init__(self, engine: RemoteEngine, request: Request) -> None:
         super().__init__(engine, request)
-        self._remote, self._has_asked = engine, False
-        self.has_keys = engine.knows_server
+        self._has_asked, self.has_keys = False, engine.knows_server
 
     def is_ours(self, block: str) -> bool:
         """With no keys to tell by, it takes nothing away that the model has been shown."""
         if not (self._has_asked or (self.has_keys and super().is_ours(block))):
-            self._remote.ask_for_turn("about", {})  # The server may have a newer key.
-            super().__init__(self._remote, self._request)
-            self._has_asked, self.has_keys = True, self._remote.knows_server
+            self._engine.ask_for_turn("about", {})  # The server may have a newer key.
+            self._read_keys()
+            self._has_asked, self.has_keys = True, self._engine.knows_server
         return not self.has_keys or super().is_ours(block)
 
     def answer(self, call: ModelCall, new_id: str) -> Answer:
@@ -318,6 +319,6 @@ class _RemoteHistory(History):
         asked["rewound_to"] = call.rewound_to and _newest(call.rewound_to)
         asked["is_known"] = call.turn is not None
         message = prompt if call.is_new and not call.turn else None
-        answer = self._remote.ask_to_look("block", turn, self._request, message, asked)
+        answer = self._engine.ask_to_look("block", turn, self._request, message, asked)
         since = answer.get("since") and read_mark(answer["since"])
         return Answer(answer.get("turn", turn), since, RemoteLook(answer), answer.get("block"))
