@@ -71,9 +71,8 @@ class Looking:
         if guard != "off" and self._is_current:
             found = Guard(self._place, memo, self._who, self._others, self._work)
             # A person who has said no is asked again.
-            reasons = (found.new_reasons if guard == "hold" else found.reasons)(
-                self._tool, self._cwd
-            )
+            find = found.new_reasons if guard == "hold" else found.reasons
+            reasons = find(self._tool, self._cwd)
         telling, id = self._telling(), self._tool.get("id", "")
         if reasons and guard == "hold":  # The person who is asked is not the model.
             memo.held_id = id

@@ -95,12 +95,14 @@ class Telling:
             Item(state.news_number + 1, state.now, "files", f"#{text}", text, LOW)
             for text in of_files
         )
+        label = "Meanwhile" if self._is_mid_turn else audience.profile.news_label
         if self._since is None:
             if all(each.is_note or cursor.has_read(each) for each in news):
-                audience = audience._replace(profile=replace(audience.profile, news_label="Notes"))
+                label = "Notes"
             if memo.notes_from < cursor.read:  # They still hold, and the history has lost them.
                 told = "notes", memo.notes_from + 1, cursor.read
                 cursor = cursor._replace(owed=(*cursor.owed, told))
+        audience = audience._replace(profile=replace(audience.profile, news_label=label))
         return page.of(evolve(state, news=tuple(news))).view(audience, cursor)
 
     def _read(self) -> Reading:

@@ -92,6 +92,11 @@ def new_agent(watching, git):
 
 
 @pytest.fixture
+def news(line):
+    return lambda text: line(text, "Meanwhile" if text.startswith("[Update") else "Since last chat")
+
+
+@pytest.fixture
 def outside(git):
     """Runs a command line that no hook hears of, a moment after the last hook."""
 

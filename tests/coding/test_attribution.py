@@ -12,11 +12,6 @@ from ambient_awareness.service.local_pass import BUSY
 from tests.coding.conftest import rows
 
 
-@pytest.fixture
-def news(line):
-    return lambda text: line(text, "Since last chat")
-
-
 @pytest.mark.slow
 def test_fifty_calls_with_only_its_own_edits_add_nothing_nor_does_the_next_prompt(agent):
     told = [agent.edit(f"f{n % 7}.py", str(n)) if n % 5 else agent.read() for n in range(50)]

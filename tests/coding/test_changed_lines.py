@@ -126,7 +126,7 @@ def test_of_many_files_its_own_come_first_and_then_what_the_project_rests_on(age
     )
     *own, rest = rows(agent.read())
     start, names = rest.split(" changed from outside: ")
-    assert (own, start) == ([READ, "  101 +x()"], "Since last chat: 28 other files")
+    assert (own, start) == ([READ, "  101 +x()"], "Meanwhile: 28 other files")
     assert set(names.split(", ")[:2]) == {"uv.lock", "migrations/0002.py"}
 
 

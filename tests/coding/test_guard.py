@@ -171,7 +171,7 @@ def test_what_its_background_command_writes_holds_nothing(agent, outside):
     agent.run("true > dev.log &")
     outside("echo ready >> dev.log; touch built.js")
     assert rows(agent.run("git add -A && git commit -m All")) == [
-        "Since last chat: file changed from outside or by your background command: built.js"
+        "Meanwhile: file changed from outside or by your background command: built.js"
     ]
 
 

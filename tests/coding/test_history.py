@@ -90,7 +90,7 @@ def test_what_it_heard_while_a_host_held_the_store_is_not_told_again(agent, watc
         git("switch", "-c", "topic")
         (git.path / "b.txt").write_text("by the user")
         watching.engine.catch_up(10)
-        assert "b.txt" in line(agent.edit("a.txt"), "Since last chat")
+        assert "b.txt" in line(agent.edit("a.txt"), "Meanwhile")
     agent.aware = watching
     watching.emit({"kind": "note", "text": "lunch"})
     assert line(agent.prompt(), "Since last chat") == "lunch"

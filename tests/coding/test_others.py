@@ -74,9 +74,7 @@ def test_another_agents_edit_commit_and_reset_are_put_down_to_it(agent, other):
     heading = "Changed by another agent (gemini), in a file that you have read: a.txt"
     assert rows(agent.read())[0] == heading
     other.run("git commit -am Two")
-    assert rows(agent.read()) == [
-        "Since last chat: by another agent (gemini), new commit on main: Two"
-    ]
+    assert rows(agent.read()) == ["Meanwhile: by another agent (gemini), new commit on main: Two"]
     agent.edit("a.txt")
     assert "held" in other.run("git reset --hard")
     other.run("git reset --hard")
@@ -90,7 +88,7 @@ def test_what_another_agents_command_may_have_done_is_not_said_to_be_from_outsid
 ):
     other.use(lambda: (git.path / "a.txt").write_text("new"), command="make")
     assert rows(agent.read()) == [
-        "Since last chat: file changed while a tool of another agent (gemini) ran: a.txt"
+        "Meanwhile: file changed while a tool of another agent (gemini) ran: a.txt"
     ]
 
 

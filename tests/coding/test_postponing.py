@@ -11,11 +11,6 @@ REVERTED = "Your edit of a.txt was reverted from outside"
 
 
 @pytest.fixture
-def news(line):
-    return lambda text: line(text, "Since last chat")
-
-
-@pytest.fixture
 def grow(agent, git):
     """Somebody else adds to a file before each of the agent's calls. Returns what each is told."""
 
@@ -92,5 +87,5 @@ def test_a_reset_of_its_edit_is_told_while_other_news_waits(agent, watching, git
     watching.emit(Note(text="lunch", priority="low"))
     assert agent.edit("a.txt") == ""
     git("reset", "--hard")
-    assert rows(agent.read()) == [REVERTED, "Since last chat: lunch"]
+    assert rows(agent.read()) == [REVERTED, "Meanwhile: lunch"]
     assert agent.prompt() == ""

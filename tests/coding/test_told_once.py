@@ -118,5 +118,5 @@ def test_a_kill_neither_repeats_nor_loses_a_change(
     subprocess.run(["bash", "-c", after], cwd=git.path, check=True)
     with Awareness(git.path, config=CONFIG, store=left) as agent.aware:
         told = agent.read()
-        assert line(told, "Since last chat") == news if news else told == ""
+        assert line(told, "Meanwhile") == news if news else told == ""
         assert agent.prompt() == ""
