@@ -92,6 +92,8 @@ def _follow_history(memo: Memo, request: Request, others: Others) -> None:
     is_cleared = moment == "start" and not call.get("is_resumed")
     if moment == "lost" or is_cleared or call.get("is_rewound"):
         memo.has_lost_lines = True
+    if call.get("is_rewound"):
+        memo.untold = memo.lately | memo.untold
     if moment == "start":
         memo.followed = []
     if moment in ("prompt", "end"):
@@ -129,7 +131,7 @@ def _close_claim(memo: Memo, request: Request, now: float) -> Claim | None:
             return None
         claim = Claim("", memo.looked or now, is_timed=was_held, is_announced=was_held)
         memo.claims.append(claim)
-    if claim.cwd is None or claim.is_open_ended:
+    if claim.cwd is None or "command" in tool:
         claim.read(tool, claim.cwd or cwd, memo.project)
     claim.end, claim.has_lapsed = now, False
     if tool.get("failed") and "command" not in tool:
@@ -137,7 +139,8 @@ def _close_claim(memo: Memo, request: Request, now: float) -> Claim | None:
     else:
         claim.withheld = []
     if claim.is_background or tool.get("is_running"):
-        memo.background = [*(memo.background or ()), *claim.outputs][-_MOST_OUTPUTS:]
+        named = dict.fromkeys(claim.paths, False) | dict.fromkeys(claim.outputs, True)
+        memo.background = dict(list(((memo.background or {}) | named).items())[-_MOST_OUTPUTS:])
     return claim
 
 

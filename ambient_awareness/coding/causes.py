@@ -5,6 +5,7 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
+from ambient_awareness.coding.files.changed_lines import Difference
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import LONGEST_CALL, Card, Others
 from ambient_awareness.coding.tools.claims import Claim
@@ -41,7 +42,7 @@ _BACKGROUND = Cause("from outside or by your background command")
 class FileFacts(NamedTuple):
     path: str
     is_dirty: bool
-    adds_words: bool | None  # Against what the conversation has seen. `None` if it has not.
+    lines: Difference | None  # From what the conversation has seen, if it has a copy.
 
 
 class Causes:
@@ -52,10 +53,12 @@ class Causes:
     def of_change(self, file: FileFacts, change: Change) -> Cause:
         """A tool that names the file comes before one that only reaches it, whoever's it is."""
         memo, path = self._memo, file.path
+        is_unseen, adds_words = path not in memo.seen, file.lines and file.lines.adds_words
         own = [each for each in memo.claims if _was_running(each, change)]
         if naming := [each for each in own if each.names_file(path)]:
             return _as_own(naming)
-        if is_named(path, memo.background or ()):
+        outputs = (p for p, is_sure in (memo.background or {}).items() if is_sure or is_unseen)
+        if is_named(path, outputs):
             return OWN
         calls = self._calls_around(change.time)
         theirs = [(card, each) for card, each in calls if _was_running(each, change)]
@@ -64,16 +67,17 @@ class Causes:
                 return self._by(card, claim)
         reaching = [each for each in own if each.reaches_file(path, is_dirty=file.is_dirty)]
         # No formatter adds words. Somebody may have, while the tests after it ran.
-        if reaching and not (file.is_dirty and file.adds_words and _all_check(reaching)):
+        if reaching and not (file.is_dirty and adds_words and _all_check(reaching)):
             return _as_own(reaching)
         for card, claim in theirs:
             if claim.reaches_file(path, is_dirty=file.is_dirty) and not claim.has_lapsed:
                 return self._by(card, claim)
-        if doubt := self._doubt(change.time, memo.claims, calls, path):
-            return doubt
-        if self._may_be_formatting(file, change):
-            return _FORMATTED
-        return _BACKGROUND if memo.background is not None and path not in memo.seen else OUTSIDE
+        doubt = self._doubt(change.time, memo.claims, calls, path)
+        if doubt is None and self._may_be_formatting(file, change):
+            doubt = _FORMATTED
+        if doubt in (DURING, _FORMATTED) and file.lines and file.lines.is_layout:
+            return OWN
+        return doubt or (_BACKGROUND if memo.background is not None and is_unseen else OUTSIDE)
 
     def of_news(self, item: Item, claims: Sequence[Claim]) -> Cause:
         """News is dated by when it was seen, which may be after its tool has ended."""
@@ -89,7 +93,7 @@ class Causes:
         for card, claim in calls:
             is_then = card.project == self._memo.project and claim.start <= item.at <= _seen(claim)
             if is_then and claim.names_news(item.section, item.subject, item.text):
-                return self._by(card, claim)._replace(how="")
+                return self._by(card, claim)
         ended = [each for each in running if each.end is not None]
         if doubt := _own_doubt(ended) or self._doubt(item.at, [], calls):
             return doubt
@@ -101,7 +105,9 @@ class Causes:
         edit = self._memo.edited.get(file.path)
         is_next = edit and edit.is_by_edit and change.before and change.before[0] == edit.time
         is_soon = edit and change.time - edit.time < _FORMATTED_WITHIN
-        return bool(is_next and is_soon and file.is_dirty and file.adds_words is False)
+        return bool(
+            is_next and is_soon and file.is_dirty and file.lines and not file.lines.adds_words
+        )
 
     def _calls_around(self, time: float) -> list[tuple[Card, Claim]]:
         """By the minute, so that the many files of one pull share one reading."""

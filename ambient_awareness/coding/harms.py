@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.files.uncommitted import Uncommitted
 from ambient_awareness.coding.tools.git_commands import GitCommand, git_command
-from ambient_awareness.coding.tools.paths import is_named, is_under, with_targets
+from ambient_awareness.coding.tools.paths import is_named, with_targets
 from ambient_awareness.coding.tools.programs import files_replaced
 from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.link.folders import project_of
@@ -35,6 +35,9 @@ class Harms:
             {path for path in paths if git.is_(kind, os.path.relpath(path, project))}
             for kind in ("staged", "modified", "untracked")
         )
+        # Those of other worktrees, which may lie inside this one.
+        self._elsewhere = {path for path in paths if project_of(os.path.dirname(path)) != project}
+        self._untracked -= self._elsewhere
 
     def of(self, tool: Tool, cwd: str) -> dict[str, str]:
         """By path, the first thing that it would do to it."""
@@ -53,7 +56,9 @@ class Harms:
         if not (git := git_in(command, self._project)) or git.has("-p --patch --interactive"):
             return
         self._follow_index(git)
-        if git.verb == "commit":
+        if git.verb == "worktree" and git.action == "remove" and git.has("-f --force"):
+            yield "delete", self._named(with_targets(git.folder, git.operands[1:]))
+        elif git.verb == "commit":
             yield "commit", self._committed(git)
         elif git.verb == "stash" and git.action in ("", "push", "save"):
             yield "stash", self._stashed(git)
@@ -114,8 +119,8 @@ class Harms:
         return {path for path in paths if git.selects(path, specs, self._project)}
 
     def _named(self, patterns: list[str]) -> set[str]:
-        inside = [each for each in patterns if is_under(each, self._project)]
-        return {path for path in self._tracked | self._untracked if is_named(path, inside)}
+        paths = self._tracked | self._untracked | self._elsewhere
+        return {path for path in paths if is_named(path, patterns)}
 
 
 def _paths_of(git: GitCommand) -> list[str]:

@@ -73,6 +73,8 @@ class Looking:
             # A person who has said no is asked again.
             find = found.new_reasons if guard == "hold" else found.reasons
             reasons = find(self._tool, self._cwd)
+        for untold in memo.untold.values() if reasons else ():
+            untold.is_repeated = False  # The reason must be enough by itself.
         telling, id = self._telling(), self._tool.get("id", "")
         if reasons and guard == "hold":  # The person who is asked is not the model.
             memo.held_id = id

@@ -8,6 +8,7 @@ from ambient_awareness.coding.tools.claims import Claim
 
 _MAX_CLAIMS = 100
 _MAX_PROJECTS = 8
+_OF_UNTOLD = ("untold", "offered", "lately")
 
 
 class Edit(NamedTuple):
@@ -60,7 +61,8 @@ class Memo:
     edited: dict[str, Edit] = field(default_factory=dict)
     seen: dict[str, int | None] = field(default_factory=dict)  # With the checksum of the copy.
     followed: list[str] = field(default_factory=list)  # Its agent shows their next change.
-    background: list[str] | None = None  # What its background commands write, if it has any.
+    # If it has background commands, the paths that they name: whether each is surely an output.
+    background: dict[str, bool] | None = None
 
     # Changes that its mark has passed.
     undecided: dict[str, list[Any]] = field(default_factory=dict)  # A tool of its is still open.
@@ -68,6 +70,7 @@ class Memo:
     unlisted: int = 0  # How many more files there are than `untold` can hold.
     remarks: list[str] = field(default_factory=list)  # Whole sentences that wait to be told.
     offered: dict[str, Untold] = field(default_factory=dict)  # Those told at its last prompt.
+    lately: dict[str, Untold] = field(default_factory=dict)  # The last few told with their lines.
     offered_remarks: list[str] = field(default_factory=list)
     told: dict[str, int] = field(default_factory=dict)  # How often this turn has heard of a file.
     postponed_at: float = 0.0  # Since when some changes have waited.
@@ -91,8 +94,8 @@ class Memo:
             raw: Any = memo
             memo.claims = list(map(Claim.load, raw.claims))
             memo.edited = {path: Edit(*each) for path, each in raw.edited.items()}
-            memo.untold = {path: Untold(**each) for path, each in raw.untold.items()}
-            memo.offered = {path: Untold(**each) for path, each in raw.offered.items()}
+            for name in _OF_UNTOLD:
+                setattr(memo, name, {p: Untold(**each) for p, each in vars(memo)[name].items()})
             return memo
         return cls()
 
@@ -100,8 +103,7 @@ class Memo:
         return vars(self) | {
             "claims": [each.dump() for each in self.claims[-_MAX_CLAIMS:]],
             "edited": {path: list(each) for path, each in self.edited.items()},
-            "untold": {path: vars(each) for path, each in self.untold.items()},
-            "offered": {path: vars(each) for path, each in self.offered.items()},
+            **{n: {p: vars(each) for p, each in vars(self)[n].items()} for n in _OF_UNTOLD},
         }
 
     def move_to(self, project: str) -> None:

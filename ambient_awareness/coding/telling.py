@@ -31,6 +31,7 @@ from ambient_awareness.state.core.news_log import LOW, Item, cursor_after, items
 from ambient_awareness.state.core.users import NOBODY
 
 _MOST_THEIRS = 50
+_MOST_RETOLD = 3
 
 
 class Telling:
@@ -190,6 +191,10 @@ class Telling:
             memo.told |= {path: memo.told.get(path, 0) + 1} if self._is_mid_turn else {}
             if untold.is_anothers:
                 memo.theirs[path] = cause_of(untold)
+            if untold.rows:
+                memo.lately.pop(path, None)
+                memo.lately[path] = replace(untold, is_repeated=False)
+        memo.lately = dict(list(memo.lately.items())[-_MOST_RETOLD:])
         memo.told = dict(list(memo.told.items())[-2 * _MOST_THEIRS :])
         memo.theirs = dict(list(memo.theirs.items())[-_MOST_THEIRS:])
         memo.remarks, memo.unlisted = [], 0

@@ -120,3 +120,12 @@ def agent(new_agent):
     agent = new_agent()
     assert "Git: main" in agent.prompt()
     return agent
+
+
+@pytest.fixture
+def in_worktree(git, tmp_path):
+    git("worktree", "add", "-b", "side", path := tmp_path.resolve() / "fix-login")
+    with Awareness(path, config={"sources": ["git", "files"]}) as aware:
+        agent = Agent(aware, path, agent="claude-code")
+        agent.prompt()
+        yield agent

@@ -152,3 +152,10 @@ def test_an_interrupted_prompt_does_not_lose_the_lines(agent, outside):
     agent.read("a.py")
     outside("echo 'x()' >> a.py")
     assert [rows(agent.hook("prompt")) for _ in range(2)] == [[READ, "  101 +x()"]] * 2
+
+
+def test_a_rewound_history_gets_the_latest_lines_again(agent, outside):
+    agent.read("a.py")
+    outside("echo 'x()' >> a.py")
+    agent.read()
+    assert rows(agent.hook("prompt", is_rewound=True))[:2] == [READ, "  101 +x()"]

@@ -167,8 +167,25 @@ def test_another_hook_that_formats_its_edit_holds_nothing(agent, outside):
     assert rows(told)[0] == "Changed just after your edit, in a file that you have edited: mine.py"
 
 
+def test_a_change_of_layout_alone_just_after_its_edit_is_its_own(agent, outside):
+    agent.edit("mine.py", "x=['a',2]")
+    outside("""echo 'x = ["a", 2]' > mine.py""")
+    assert agent.run("git commit -am Mine") == ""
+
+
+def test_removing_the_worktree_of_an_agent_that_is_at_work_is_held(in_worktree, reasons):
+    in_worktree.edit("mine.py")
+    for start in ("git worktree remove --force", "git clean -fd; git add -A; git commit -m"):
+        assert bool(reasons(f"{start} {in_worktree.path}")) == ("remove" in start)
+
+
+def test_the_commit_of_its_own_script_is_no_news(agent):
+    agent.edit("release.sh", "git commit --allow-empty -m Release\n")
+    assert agent.run("sh release.sh") == ""
+
+
 def test_what_its_background_command_writes_holds_nothing(agent, outside):
-    agent.run("true > dev.log &")
+    agent.run("(true) > dev.log 2>&1 &")
     outside("echo ready >> dev.log; touch built.js")
     assert rows(agent.run("git add -A && git commit -m All")) == [
         "Meanwhile: file changed from outside or by your background command: built.js"
@@ -182,6 +199,7 @@ def test_what_its_background_command_writes_holds_nothing(agent, outside):
         f"{sys.executable} -c \"import pathlib; (pathlib.Path('src') / 'theirs.py').unlink()\"",
         "echo 'echo new > src/theirs.py' > ../fix.sh; sh ../fix.sh",
         "sh <<'EOF' && git add src/theirs.py\necho new > src/theirs.py\nEOF",
+        r"printf 'tidy:\n\t@echo new > src/theirs.py\n' > Makefile; make tidy",
         "for f in src/*.py; do echo new > $f; done",
         "find . -name 'their*' -exec sed -i s/one/new/ {} +",
         "git ls-files | xargs sed -i s/one/new/",

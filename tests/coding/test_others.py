@@ -7,20 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ambient_awareness import Awareness, events
+from ambient_awareness import events
 from ambient_awareness.coding.others import cards
 from ambient_awareness.link.folders import conversations_of
-from tests.coding.conftest import Agent, rows
+from tests.coding.conftest import rows
 from tests.projects import ageless
-
-
-@pytest.fixture
-def in_worktree(git, tmp_path):
-    git("worktree", "add", "-b", "side", path := tmp_path.resolve() / "fix-login")
-    with Awareness(path, config={"sources": ["git", "files"]}) as aware:
-        agent = Agent(aware, path, agent="claude-code")
-        agent.prompt()
-        yield agent
 
 
 def test_a_third_agent_hears_of_two_and_never_of_their_words(
@@ -113,6 +104,8 @@ def test_a_sub_agents_work_is_its_parents_own(new_agent):
     told = parent.prompt() + sub.hook("start")
     sub.edit("a.txt")
     assert "Others" not in told and parent.run("git commit -am All") == ""
+    sub.run("git commit --allow-empty -m More")
+    assert parent.read() == ""
 
 
 def test_an_overlap_with_another_worktree_or_with_main_is_told_at_the_next_call(agent, in_worktree):

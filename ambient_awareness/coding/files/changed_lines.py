@@ -1,6 +1,7 @@
 """The lines in which two versions of a file differ, in a form that is safe for a prompt."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import Any, NamedTuple
@@ -18,21 +19,23 @@ class Difference(NamedTuple):
     rows: list[str] | None  # `None` when they are too many.
     ranges: list[str]  # By the new numbers.
     adds_words: bool  # A formatter only moves and drops words.
+    is_layout: bool  # It has dropped none either.
 
 
 def difference(before: bytes, after: bytes) -> Difference:
     old, new = _lines(before), _lines(after)
     spans = _spans(old, new)
     ranges = [f"{c + 1}-{d}" if d > c + 1 else str(min(c + 1, len(new))) for _, _, c, d in spans]
-    added = {word for _, _, c, d in spans for word in _words(new[c:d])}
-    adds_words = bool(added) and not added <= _words(old)
+    added = _words([line for _, _, c, d in spans for line in new[c:d]])
+    is_layout = added == _words([line for a, b, _, _ in spans for line in old[a:b]])
+    adds_words = not is_layout and not added.keys() <= _words(old).keys()
     if sum(b - a + d - c for a, b, c, d in spans) > MOST_ROWS:
-        return Difference(None, ranges, adds_words)
+        return Difference(None, ranges, adds_words, is_layout)
     rows: list[str] = []
     for a, b, c, d in spans:
         rows += (_row(old, number, "-") for number in range(a, b))
         rows += (_row(new, number, "+") for number in range(c, d))
-    return Difference(rows, ranges, adds_words)
+    return Difference(rows, ranges, adds_words, is_layout)
 
 
 def _lines(data: bytes) -> list[str]:
@@ -41,8 +44,9 @@ def _lines(data: bytes) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _words(lines: list[str]) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(lines)))
+def _words(lines: list[str]) -> Counter[str]:
+    """Operators count, and brackets, quotes and commas do not."""
+    return Counter(re.findall(r"\w+|[^\w\s()'\",;\\]", " ".join(lines)))
 
 
 def _spans(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:

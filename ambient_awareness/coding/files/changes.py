@@ -83,7 +83,7 @@ class FileChanges:
     def _take(self, path: str, changes: list[Change]) -> None:
         memo, name = self._memo, self._name(path)
         lines = self._copies.compare(path) if path in memo.seen else None
-        file = FileFacts(path, self._git.is_dirty(name), lines and lines.adds_words)
+        file = FileFacts(path, self._git.is_dirty(name), lines)
         found = [self._who.of_change(file, each) for each in changes]
         if causes.UNDECIDED in found:
             memo.undecided[path] = [list(each) for each in changes[-6:]]

@@ -13,11 +13,13 @@ from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.tools import programs
 from ambient_awareness.coding.tools.git_commands import CAUSES, GitCommand, git_command
 from ambient_awareness.coding.tools.paths import is_named, is_under, resolved, with_targets
+from ambient_awareness.coding.tools.scripts import script_of
 from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.renderers.git_changes import is_manifest
 from ambient_awareness.state.by_user import owned
 
 _MAX_PATHS = 200
+_MAX_SCRIPTS = 5
 _UNFINISHED_LASTS = 3  # Seconds. After that, a tool may have been refused.
 _EMITTED = ("notes", "tasks", "goals")
 _IS_EXPANDED = re.compile(r"[${]")
@@ -62,7 +64,7 @@ class Claim:
         return {name: value for name, value in vars(self).items() if value or name in kept}
 
     def read(self, tool: Tool, cwd: str, project: str) -> None:
-        """It may be read again after its end, when the files that it has made are there."""
+        """It is read again at its end, when its files are there and its agent may say more of it."""
         self.cwd, self.is_edit = cwd, "command" not in tool
         self.is_open_ended = tool.get("is_opaque", False)
         self.paths += with_targets(cwd, tool.get("edits", ()))
@@ -70,14 +72,21 @@ class Claim:
             self._read_line(tool["command"], cwd, project)
         self.outputs = sorted(set(self.outputs))[:_MAX_PATHS]
         self.paths = list(dict.fromkeys(self.paths + self.outputs))[-_MAX_PATHS:]
+        self.verbs, self.sections = sorted(set(self.verbs)), sorted(set(self.sections))
         self.folders = sorted(set(self.folders))[:_MAX_PATHS]
 
     def _read_line(self, line: str, cwd: str, project: str) -> None:
         if (commands := commands_in(line, cwd)) is None:
             self.is_open_ended = True
             return
+        commands = [each.unwrapped() for each in commands]
+        scripts = [(each, script) for each in commands if (script := script_of(each))][
+            :_MAX_SCRIPTS
+        ]
+        for command, script in (each for each in scripts if each[1].is_shell):
+            commands += (e.unwrapped() for e in commands_in(script.text, command.folder) or ())
         writers, rest = [], []
-        for command in (each.unwrapped() for each in commands):
+        for command in commands:
             self.is_background |= command.is_background
             self.outputs += (resolved(command.folder, each) for each in command.writes)
             is_known = self._read_command(command, project)
@@ -93,8 +102,11 @@ class Claim:
                 writers.append(command)
             elif command.program in ("cd", "git"):
                 rest.append(command)
-        for path in programs.mentions(line, writers, rest, project) if writers else ():
-            (self.folders if os.path.isdir(path) else self.paths).append(path)
+        if writers:
+            text = " ".join([line, *(script.text for _, script in scripts)])
+            run = {script.path for _, script in scripts}
+            for path in programs.mentions(text, writers, rest, project) - run:
+                (self.folders if os.path.isdir(path) else self.paths).append(path)
 
     def _read_command(self, command: Simple, project: str) -> bool:
         """Whether all that it does is known."""
@@ -105,6 +117,8 @@ class Claim:
             return self._read_ambient(arguments)
         if command.program == "gh" and arguments[:2] == ["pr", "checkout"]:
             return self._read_git(GitCommand("checkout", frozenset(), [], project), project)
+        if command.program in ("kill", "pkill", "killall"):
+            self.sections.append("listening")
         written = programs.files_written(command)
         self.paths += written or ()
         return written is not None

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from glob import iglob
 from itertools import islice
 
-from ambient_awareness.actors.sources.worktree.safe_open import read_optional
 from ambient_awareness.coding.test_runs.runners import invocation, script_scope
 from ambient_awareness.coding.tools.paths import is_file, is_under, resolved, with_targets
 from ambient_awareness.coding.tools.shell import Simple, words_in
@@ -15,7 +14,7 @@ from ambient_awareness.coding.tools.shell import Simple, words_in
 _SHOW_FILES = words_in("cat head tail sed nl less more bat awk grep egrep rg diff jq cut")
 _ONLY_READ = _SHOW_FILES - {"sed", "awk"} | words_in(
     """cd pwd ls wc echo printf true false test [ which type stat file tree du df ps date sleep uniq
-    tr basename dirname realpath export set"""
+    tr basename dirname realpath export set kill pkill killall"""
 )
 _WRITE_EACH = words_in("rm rmdir touch tee truncate unlink")
 _WRITE_LAST = words_in("mv cp ln")
@@ -30,11 +29,9 @@ _REWRITES = re.compile(
 )
 _WRITING_OPTION = {"prettier": "-w", "gofmt": "-w", "clang-format": "-i", "jest": "-u"}
 _MANAGERS = words_in("npm pnpm yarn bun uv poetry pdm pipenv pixi cargo go bundle composer")
-_INTERPRETER = re.compile(r"python[\d.]*|node|(ba|z)?sh|ruby|perl|tsx")
 _PATH_LIKE = re.compile(r"[\w@+.*/~-]*[\w*]")
 _MOST_MENTIONS = 2000
 _MOST_OF_A_PATTERN = 20
-_SCRIPT_BYTES = 1 << 16
 
 
 def files_read(command: Simple) -> list[str]:
@@ -93,20 +90,16 @@ def manages_packages(command: Simple) -> bool:
     return command.program in _MANAGERS
 
 
-def mentions(line: str, writers: Sequence[Simple], rest: Sequence[Simple], top: str) -> set[str]:
-    """The paths under `top` that are anywhere in a line, or in a script that its `writers` run.
+def mentions(text: str, writers: Sequence[Simple], rest: Sequence[Simple], top: str) -> set[str]:
+    """The paths under `top` that are anywhere in the text of a line whose `writers` are unknown.
 
     The `rest` are commands that write none of their words, so those count only from elsewhere.
     """
-    scripts = {script for each in writers if (script := _script_of(each))}
-    texts = [
-        read_optional(os.fsencode(e))[:_SCRIPT_BYTES].decode(errors="replace") for e in scripts
-    ]
-    words = Counter(_PATH_LIKE.findall(" ".join([line, *texts])))
+    words = Counter(_PATH_LIKE.findall(text))
     words -= Counter(_PATH_LIKE.findall(" ".join(each.text for each in rest)))
     given = [word for each in writers for word in each.operands]
     folders = {each.folder if os.path.isdir(each.folder) else top for each in writers}
-    paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders)) - scripts
+    paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders))
     for each in filter(rewrites, writers):
         if not any(_existing(each.operands, {each.folder})):
             paths.add(top if is_under(os.path.realpath(each.folder), top) else each.folder)
@@ -115,20 +108,11 @@ def mentions(line: str, writers: Sequence[Simple], rest: Sequence[Simple], top: 
 
 def _existing(words: Sequence[str], folders: set[str]) -> Iterator[str]:
     for folder in folders:
-        for word in filter(None, words):
+        for given in filter(None, words):
+            word = given.partition("**")[0] or "."
             path = os.path.join(folder, word)
             if os.path.lexists(path) or ("*" in word and "." in word and is_file(path)):
                 yield resolved(folder, word)
-
-
-def _script_of(command: Simple) -> str | None:
-    """As in `./fix.sh`, `python fix.py` or `uv run python fix.py`."""
-    words = command.words
-    after = [n + 1 for n, e in enumerate(words[:3]) if _INTERPRETER.fullmatch(os.path.basename(e))]
-    word = "".join(words[after[0] : after[0] + 1] if after else words[:1])
-    path = resolved(command.folder, word)
-    is_script = word.endswith((".py", ".sh", "js", ".ts", ".rb", ".pl")) and os.path.isfile(path)
-    return path if is_script else None
 
 
 def _names(words: list[str]) -> set[str]:

@@ -38,7 +38,7 @@ class Simple(NamedTuple):
     decides: bool
     settings: tuple[str, ...] = ()  # The `NAME=value` words before it.
     overwrites: tuple[str, ...] = ()  # Those of `writes` that it does not append to.
-    is_background: bool = False
+    is_background: bool = False  # Some of its line goes on after the line has ended.
 
     @property
     def program(self) -> str:
@@ -92,7 +92,7 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             elif current.words or token not in _PREFIXES:
                 current.words.append(token)
         else:
-            _finish(current._replace(decides=token != "&", is_background=token == "&"), found)
+            _finish(current._replace(decides=token != "&"), found)
             if current.program in ("cd", "pushd", "popd"):
                 folder, last = _entered(current, last), folder
             if token == "(":
@@ -104,7 +104,13 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
     is_alone = sum(each.program not in ("cd", "source", ".", "export") for each in found) == 1
     is_alone &= "!" not in tokens
     inner = [each for script in scripts for each in _substituted(script, folder)]
-    return inner + [each._replace(decides=each.decides and is_alone) for each in found]
+    goes_on = "&" in tokens
+    return inner + [
+        each._replace(
+            decides=each.decides and is_alone, is_background=each.is_background or goes_on
+        )
+        for each in found
+    ]
 
 
 def _for_the_lexer(piece: str, scripts: list[str]) -> str:
