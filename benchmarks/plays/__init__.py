@@ -1,0 +1,1 @@
+"""Simulated coding agents and people, who meet the product only through `ambient hook AGENT`."""
