@@ -40,10 +40,8 @@ def play(desk: Desk, name: str, collision: dict[str, Any]) -> str:
     desk.shell(BOOK["project"])
     agents: dict[str, Agent] = {}
     *steps, harm = (step.split(" ", 1) for step in steps_of(collision["steps"]))
-    since = 0
 
     def act(who: str, step: str) -> None:
-        nonlocal since
         role, _, folder = who.partition("@")
         if role == "person":
             desk.shell(step.removeprefix("$ "), folder or "shop")
@@ -54,13 +52,14 @@ def play(desk: Desk, name: str, collision: dict[str, Any]) -> str:
             own, _, other = step.partition(" MEANWHILE ")
             agents[who].play(own, *([partial(act, *other.split(" ", 1))] if other else []))
         if who != harm[0]:
-            since = len(agents[harm[0]].heard) if harm[0] in agents else 0
+            if harm[0] in agents:
+                agents[harm[0]].heard.clear()
             time.sleep(_THINKING)
 
     try:
         for step in steps:
             act(*step)
-        heard = agents[harm[0]].heard[since:]
+        heard = agents[harm[0]].heard.copy()
         act(*harm)
     finally:
         for agent in agents.values():

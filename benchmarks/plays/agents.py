@@ -60,7 +60,8 @@ class Agent:
         self.stop()
         self._is_in_turn = True
         self._tell("UserPromptSubmit", prompt="Go on with the next part")
-        self._record(type="user", message={"role": "user", "content": "Go on with the next part"})
+        self._before_prompt = self._last_record
+        self._record(type="user", permissionMode="default", message={"role": "user"})
 
     def stop(self) -> None:
         if self._is_in_turn:
@@ -70,6 +71,8 @@ class Agent:
 
     def compact(self) -> None:
         self._tell("PreCompact", trigger="auto")
+        self._record(type="system", subtype="compact_boundary")
+        self.heard.clear()
         self._tell("PostCompact", trigger="auto")
         self._tell("SessionStart", source="compact")
 
@@ -99,6 +102,10 @@ class Agent:
         self._tell("SubagentStop", stop_hook_active=False)
         self._sub = {}
         self._answer(*self._task, 0, {"status": "completed"})
+
+    def hooked(self, command: str) -> None:
+        """Another hook of the user's, which is slower than ours. It is no call of a tool."""
+        self._spawn(command, self.cwd)
 
     def _launch(self) -> None:
         self.cwd = self.project
@@ -181,10 +188,6 @@ class Agent:
         with self._transcript.open("a") as file:
             print(json.dumps(record, separators=(",", ":")), file=file)
 
-    def hooked(self, command: str) -> None:
-        """Another hook of the user's, which is slower than ours. It is no call of a tool."""
-        self._spawn(command, self.cwd)
-
 
 class ClaudeCode(Agent):
     name = "claude-code"
@@ -238,6 +241,12 @@ class ClaudeCode(Agent):
         name, text = argument.split(" ", 1)
         self._known(name)
         self._change("Write", name, {"content": f"{text}\n"}, f"{text}\n")
+
+    def rewind(self) -> None:
+        """The user takes back the last prompt, and with it all that followed."""
+        self.stop()
+        self._last_record = self._before_prompt
+        self.heard.clear()
 
     def _known(self, name: str) -> str:
         """Claude Code changes no file that its model has not read as it is now."""

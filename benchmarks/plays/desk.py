@@ -28,7 +28,7 @@ class Desk:
 
     @property
     def env(self) -> dict[str, str]:
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        path = f"{self.home}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
         return {"HOME": str(self.home), "PATH": path}
 
     def shell(self, command: str, folder: str = ".") -> str:
@@ -48,7 +48,8 @@ class Desk:
 
 @contextmanager
 def new_desk(home: Path, ambient: Path) -> Iterator[Desk]:
-    home.mkdir()
+    (home / "bin").mkdir(parents=True)
+    (home / "bin/ambient").symlink_to(ambient)
     (home / ".gitconfig").write_text(_GIT)
     desk = Desk(home.resolve(), ambient)
     try:
