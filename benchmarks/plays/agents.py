@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -102,6 +103,9 @@ class Agent:
         self._tell("SubagentStop", stop_hook_active=False)
         self._sub = {}
         self._answer(*self._task, 0, {"status": "completed"})
+
+    def think(self, seconds: str) -> None:
+        time.sleep(float(seconds))
 
     def hooked(self, command: str) -> None:
         """Another hook of the user's, which is slower than ours. It is no call of a tool."""
