@@ -11,7 +11,11 @@ from ambient_awareness.link.folders import config_layers, user_config
 
 PROFILES = ("full", "coding", "ops", "customer")
 PROJECT_TOKENS = range(160, 2001)
-_PROJECT_KEYS = ("profile", "sections", "max_tokens")
+_PROJECT_KEYS = ("profile", "sections", "max_tokens", "mute")
+GUARDS = ("hold", "ask", "off")
+MAX_MUTED = 500
+_MAX_PROJECT_MUTED = 100
+_MAX_PATTERN = 200
 _MAX_FILE = 1 << 20
 MAX_PROJECT_FILE = 8 << 10
 
@@ -19,7 +23,7 @@ MAX_PROJECT_FILE = 8 << 10
 def settings(project: str | None, given: str | None) -> dict[str, Any]:
     """The keys that the files set. It never raises: a file that cannot be read is passed over.
 
-    Only `profile`, `daemon` and `keep_prompts` are checked. `config.load_layers` checks them all.
+    Only those that a hook uses are checked. `config.load_layers` checks them all.
     """
     found: dict[str, Any] = {}
     for origin, path in config_layers(project, given).items():
@@ -37,8 +41,25 @@ def settings(project: str | None, given: str | None) -> dict[str, Any]:
         for key in ("daemon", "keep_prompts"):
             if key in table:
                 table[key] = table[key] is True
-        found = merged(found, table)
+        if (guard := str(table.pop("guard", "")).lower()) in GUARDS:
+            table["guard"] = guard
+        try:
+            check_mute(table.get("mute", []))
+        except ValueError:
+            del table["mute"]
+        found = layered(found, table)
     return found
+
+
+def check_mute(patterns: Any, most: int = MAX_MUTED) -> Any:
+    """Returns them, or raises `ValueError`."""
+    if not isinstance(patterns, list | tuple) or not all(isinstance(p, str) for p in patterns):
+        raise ValueError('must be a list of patterns, such as ["*.snap", "alerts:cpu"]')
+    if len(patterns) > most:
+        raise ValueError(f"must have at most {most} patterns")
+    if not all(each.strip() and len(each) <= _MAX_PATTERN for each in patterns):
+        raise ValueError(f"must have patterns of 1 to {_MAX_PATTERN} characters")
+    return patterns
 
 
 def read_text(path: str, limit: int = _MAX_FILE, flags: int = 0) -> str:
@@ -83,7 +104,7 @@ def read_project_file(path: str, own: dict[str, Any]) -> tuple[dict[str, Any], l
     if others := [key for key in table if key not in allowed]:
         notes.append(
             f"not applied: {_named(others)}. A project's file may set only "
-            f"profile, sections and max_tokens; other keys belong in {user_config()}"
+            f"profile, sections, max_tokens and mute; other keys belong in {user_config()}"
         )
     if "profile" in allowed:
         allowed["profile"] = str(allowed["profile"]).lower()
@@ -108,6 +129,10 @@ def read_project_file(path: str, own: dict[str, Any]) -> tuple[dict[str, Any], l
             allowed["sections"] = [name for name in names if name in shown]
             if allowed["sections"] != names:
                 notes.append("not applied: the sections that your own config leaves out")
+    try:
+        check_mute(allowed.get("mute", []), _MAX_PROJECT_MUTED)
+    except ValueError as error:
+        raise ValueError(f"{path}: mute {error}") from None
     return allowed, [f"{path}: {note}" for note in notes]
 
 
@@ -120,7 +145,15 @@ def _named(keys: list[str]) -> str:
     return ", ".join(names)
 
 
-def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+def layered(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """One file's settings over those of the files before it. What any of them mutes is muted."""
+    result = _merged(below, above)
+    if "mute" in below and isinstance(above.get("mute"), list):
+        result["mute"] = [*below["mute"], *above["mute"]]
+    return result
+
+
+def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key, and any other value is replaced.
 
     A table that points somewhere else is replaced too, so no token follows it to another URL.
@@ -132,7 +165,7 @@ def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
         if isinstance(new, dict) and isinstance(old, str):
             old = {"url": old}  # The short form of such a table.
         if isinstance(new, dict) and isinstance(old, dict) and not _clash(old, new):
-            new = merged(old, new)
+            new = _merged(old, new)
         result[key] = new
     return result
 

@@ -58,6 +58,8 @@ class Config(Settings, Table):
     watch_files: bool = True
     daemon: bool = True
     keep_prompts: bool = False
+    guard: Annotated[Literal["hold", "ask", "off"], _ANY_CASE] = "hold"
+    mute: Annotated[tuple[str, ...], BeforeValidator(config_files.check_mute)] = ()
     record_max_mb: Annotated[float, Field(ge=0.001, le=1e9)] = 64.0
     record_parts: Positive = 8
     remember: bool = True
@@ -165,7 +167,7 @@ def load_layers(
             else:
                 text = config_files.read_text(path)
                 more = config_files.parse(path, text)
-            both = config_files.merged(table, more)
+            both = config_files.layered(table, more)
             config = _checked(path, text, both, None, known if sections or lenient else None)
             table = both
         except ValueError as error:

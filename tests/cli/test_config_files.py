@@ -197,3 +197,37 @@ def test_a_misspelt_section_of_a_project_gets_a_hint(files, capsys):
 def test_a_table_whose_source_is_off_is_named_in_the_log(sources, caplog):
     config.load_config({"sources": sources, "backends": {"shop": "http://127.0.0.1:1"}})
     assert ("'backends' has no effect" in caplog.text) == (not sources)
+
+
+def test_what_any_file_mutes_is_muted_and_a_project_cannot_set_the_guard(files, capsys):
+    where = files("guard = 'Ask'\nmute = ['a']", "guard = 'off'\nmute = ['b']", "mute = ['c']")
+    expected = {"guard": "ask", "mute": ["a", "b", "c"]}
+    assert (load_layers(*where), config_files.settings(*where)) == (Config(**expected), expected)
+    assert "not applied: guard" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("origin", ["user", "project"])
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (repr(SECRET), "must be a list of patterns"),
+        ("[1]", "must be a list of patterns"),
+        ("['']", "patterns of 1 to 200 characters"),
+        (repr([SECRET * 20]), "patterns of 1 to 200 characters"),
+        (repr(["a"] * 501), "must have at most"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_mute_is_named_and_mutes_nothing(files, origin, value, cause):
+    where = files(**{origin: f"mute = {value}"})
+    with pytest.raises(ConfigError, match=f"mute.*{cause}") as refused:
+        load_layers(*where)
+    assert origin == "user" or SECRET not in str(refused.value)
+    assert config_files.settings(*where) == {}
+
+
+def test_a_bad_guard_is_named_and_leaves_the_default(files):
+    where = files("guard = false")
+    with pytest.raises(ConfigError, match=r"config.toml:1: .*guard.*'hold', 'ask' or 'off'"):
+        load_layers(*where)
+    assert config_files.settings(*where) == {}
