@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ambient_awareness.hooks import deadline
+from ambient_awareness.hooks import deadline, told
 from ambient_awareness.hooks.sessions import Session, note_run
 from ambient_awareness.link import folders, light_json
 from ambient_awareness.link.daemon import Daemon
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 PROFILE = "coding"
 _OPTIONS = {"--store", "--profile", "--config", *(f"--{kind}-folder" for kind in folders.KINDS)}
 _SERVER_WAIT = 2
+_DEFAULTS: dict[str, Any] = {
+    "profile": PROFILE,
+    "keep_prompts": False,
+    "daemon": True,
+    "guard": "hold",
+    "mute": [],
+}
 
 
 def run_hook(agent: str, options: dict[str, str], seconds: float = deadline.SECONDS) -> NoReturn:
@@ -53,19 +60,30 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     config = options.get("--config")
     session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
     settings = _settings(project, config, session.data.get("settings"))
-    keep_prompts = settings["keep_prompts"]
+    keep_prompts, guard = settings["keep_prompts"], settings["guard"]
+    if guard not in (obeyed := adapter.guards(given)) and guard != "off":
+        guard = "hold" if obeyed else "off"
     if "text" in call and not keep_prompts:
         call["text"] = ""
     note_run(agent, home_store)
     # With no memory of what it was told, a conversation would be briefed at each tool call.
     if not session.is_kept and call["moment"] not in ("start", "prompt"):
         return _print(adapter.output(given, ""))
+    is_closing = call["moment"] == "close"
+    if is_closing and not session.data:
+        return _print(adapter.output(given, ""))
+    bookmark = session.data.get("bookmark")
+    # A sub-agent is given its parent's transcript.
+    if not (call.get("is_mute") or call.get("is_sub")):
+        is_rewound, bookmark = adapter.rewound(given, bookmark)
+        if is_rewound:
+            call["is_rewound"] = True
     request: Request = {
         "call": call,
         "agent": agent,
         "pid": os.getpid(),
-        "guard": "hold",
-        "mute": [],
+        "guard": guard,
+        "mute": settings["mute"],
         "session": session.data,
         "project": project,
         "environ": program_environ(),
@@ -82,32 +100,29 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
 
     # `AMBIENT_URL` names a server for the project that the conversation began in.
     has_server = project == home or "AMBIENT_URL" not in os.environ
-    may_start = settings["daemon"] and os.environ.get("AMBIENT_DAEMON") != "0"
+    may_start = settings["daemon"] and os.environ.get("AMBIENT_DAEMON") != "0" and not is_closing
     daemon = Daemon(store, (project,), config, is_keeper=True, may_start=may_start)
     router = Router(Server(store, _SERVER_WAIT) if has_server else None, daemon, alone)
     reply = router.ask("hook", dict(request))
-    _print(adapter.output(given, reply["text"]))
+    held = reply.get("held")
+    _print(adapter.refusal(given, held, guard) if held else adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.
-    return session.save(reply["session"] | {"settings": settings})
+    session.save(reply["session"] | {"settings": settings, "bookmark": bookmark})
+    return told.note(request, reply)
 
 
 def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:
     """Importing a TOML reader would take a third of a hook's time, so the last result is reused."""
     paths = folders.config_layers(project, config).values()
     versions = {path: version for path in paths if (version := folders.version_of(path))}
-    if isinstance(last, dict) and last.get("versions") == versions:
+    if isinstance(last, dict) and last.get("versions") == versions and last.keys() >= {*_DEFAULTS}:
         return last
     found: dict[str, Any] = {}
     if versions:
         from ambient_awareness.config import files as config_files
 
         found = config_files.settings(project, config)
-    return {
-        "versions": versions,
-        "profile": found.get("profile", PROFILE),
-        "keep_prompts": found.get("keep_prompts", False),
-        "daemon": found.get("daemon", True),
-    }
+    return {"versions": versions} | {key: found.get(key, each) for key, each in _DEFAULTS.items()}
 
 
 def _print(text: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ambient_awareness.link import light_json
+from ambient_awareness.link import folders, light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,11 @@ def append(path: str, record: dict[str, Any]) -> None:
             os.replace(path, f"{path}.old")
     finally:
         os.close(file)
+
+
+def version_of(path: str) -> str:
+    """It differs once a record has been added."""
+    return f"{folders.version_of(f'{path}.old')} {folders.version_of(path)}"
 
 
 def read(path: str) -> list[dict[str, Any]]:

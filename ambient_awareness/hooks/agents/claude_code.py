@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents import common, rewinds
 from ambient_awareness.hooks.agents.common import table_of, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
 
 KNOWS_PLACE = True
 MOMENTS: dict[str, Moment] = {
@@ -22,9 +22,11 @@ MOMENTS: dict[str, Moment] = {
     "PostToolUse": "after",
     "PostToolUseFailure": "after",
     "Stop": "end",
+    "SessionEnd": "close",
 }
 SHELLS = ("Bash", "PowerShell")
 EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+OPAQUE = ("Monitor",)  # It runs a script in the background.
 _NOTICES = ("<task-notification>", "<system-reminder>", "<teammate-message", "<local-command-")
 
 
@@ -42,9 +44,9 @@ def read(given: dict[str, Any]) -> Call | None:
         common.add_words(call, given.get("prompt"), _NOTICES)
     elif moment == "end":
         common.add_words(call, given.get("last_assistant_message"))
-    else:
+    elif moment != "close":
         call["tool"] = _tool(given)
-    if moment in ("before", "end") or given.get("is_interrupt"):
+    if moment in ("before", "end", "close") or given.get("is_interrupt"):
         call["is_mute"] = True
     return call
 
@@ -54,8 +56,16 @@ def _tool(given: dict[str, Any]) -> Tool:
     tool: Tool = {"id": text_of(given.get("tool_use_id"))}
     if given["hook_event_name"] == "PostToolUseFailure":
         tool["failed"] = True
-    if name in EDITORS and (path := text_of(asked.get("file_path") or asked.get("notebook_path"))):
-        tool["edits"] = [path]
+    path = asked.get("file_path") or asked.get("notebook_path")
+    if name in EDITORS:
+        common.add_edit(tool, path, is_whole=name == "Write")
+        # It shows the next change to a file that it wrote, and none to one that it has only read.
+        if name in ("Edit", "Write") and given["hook_event_name"] == "PostToolUse":
+            tool["is_followed"] = True
+    elif name == "Read":
+        common.add_read(tool, path)
+    elif name in OPAQUE or common.is_foreign(name):
+        tool["is_opaque"] = True
     if name not in SHELLS:
         return tool
     common.add_command(tool, asked.get("command"))
@@ -80,6 +90,14 @@ def _tool(given: dict[str, Any]) -> Tool:
 
 def output(given: dict[str, Any], text: str) -> str:
     return common.context_output(given, text)
+
+
+def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
+    return ("hold", "ask")  # With nobody to ask, it refuses the call with the reason.
+
+
+refusal = common.permission_output
+rewound = rewinds.in_claude_code
 
 
 def project_folder(given: dict[str, Any]) -> str:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents import common, rewinds
 from ambient_awareness.hooks.agents.common import table_of, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
 
 KNOWS_PLACE = True
 MOMENTS: dict[str, Moment] = {
@@ -22,6 +22,7 @@ MOMENTS: dict[str, Moment] = {
     "PostToolUse": "after",
     "PostCompact": "lost",
     "Stop": "end",
+    "SessionEnd": "close",
 }
 SHELLS = ("Bash",)
 EDITORS = ("apply_patch",)
@@ -43,7 +44,7 @@ def read(given: dict[str, Any]) -> Call | None:
         common.add_words(call, given.get("last_assistant_message"))
     elif moment in ("before", "after"):
         call["tool"] = _tool(given)
-    if moment in ("before", "end", "lost"):
+    if moment in ("before", "end", "lost", "close"):
         call["is_mute"] = True
     return call
 
@@ -56,31 +57,32 @@ def _tool(given: dict[str, Any]) -> Tool:
     tool: Tool = {"id": text_of(given.get("tool_use_id"))}
     result = given.get("tool_response")
     if name in EDITORS and not given.get("tool_target_is_remote"):
-        tool["edits"] = common.patched_files(command)
+        common.add_patch(tool, command)
         if common.number_after("Exit code: ", text_of(result).partition("\n")[0]):
             tool["failed"] = True
     elif name in SHELLS:
-        if edits := _patched_by_shell(command):
-            tool["edits"] = edits
+        _add_patch_by_shell(tool, command)
         ended = _ending(given, tool["id"]) if result is not None else {}
         common.add_command(tool, command, _other_folder(given, text_of(ended.get("cwd"))))
         if result is not None:
             common.add_output(tool, text_of(result))
         if isinstance(ended.get("exit_code"), int):
             tool["exit_code"] = ended["exit_code"]
+    elif common.is_foreign(name):
+        tool["is_opaque"] = True
     return tool
 
 
-def _patched_by_shell(command: str) -> list[str]:
+def _add_patch_by_shell(tool: Tool, command: str) -> None:
     """For `apply_patch <<EOF` and `cd FOLDER && apply_patch <<EOF`."""
     before, _, _ = command.partition("*** Begin Patch")
     lead, found, _ = before.rpartition("apply_patch")
     if not found:
-        return []
+        return
     lead = lead.strip()
     is_moved = lead.startswith("cd ") and lead.endswith("&&")
     folder = lead[3:-2].strip().strip("'\"") if is_moved else ""
-    return [os.path.join(folder, each) for each in common.patched_files(command)]
+    common.add_patch(tool, command, folder)
 
 
 def _ending(given: dict[str, Any], id: str) -> dict[str, Any]:
@@ -100,6 +102,14 @@ def _other_folder(given: dict[str, Any], url: str) -> str | None:
 
 def output(given: dict[str, Any], text: str) -> str:
     return common.context_output(given, text)
+
+
+def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
+    return ("hold",)  # Told to ask, it runs the call.
+
+
+refusal = common.permission_output
+rewound = rewinds.in_codex
 
 
 def project_folder(given: dict[str, Any]) -> str:

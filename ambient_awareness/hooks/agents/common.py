@@ -11,11 +11,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
 
 MAX_OUTPUT = 100_000
 MAX_TEXT = 20_000
-_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+SERVER = "ambient"  # The name of our own MCP server, whose tools write nothing.
+_REPLACING_HEADERS = ("*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_PATCH_HEADERS = (*_REPLACING_HEADERS, "*** Update File: ")
 
 
 def text_of(value: object) -> str:
@@ -31,6 +33,7 @@ def new_call(given: dict[str, Any], moment: Moment, sub_agent: str = "") -> Call
     if not conversation:
         raise ValueError("the hook's input has no session_id")
     call: Call = {"moment": moment, "conversation": conversation, "cwd": folder_of(given)}
+    call["family"] = conversation
     if sub_agent:
         call["conversation"] = f"{conversation}-{sub_agent}"
         call["is_sub"] = True
@@ -63,12 +66,16 @@ def add_command(tool: Tool, command: object, folder: object = None) -> None:
 
 
 def end_of_file(path: object, size: int) -> bytes:
-    """Of a file that the agent keeps. Empty when it cannot be read."""
+    return part_of_file(path, -size, size)
+
+
+def part_of_file(path: object, start: int, size: int) -> bytes:
+    """Of a file that the agent keeps. Empty when it cannot be read. `start` is as in a slice."""
     try:
         if not stat.S_ISREG((found := os.stat(text_of(path))).st_mode):
             return b""
         with open(text_of(path), "rb") as file:
-            file.seek(max(0, found.st_size - size))
+            file.seek(start if start >= 0 else max(0, found.st_size + start))
             return file.read(size)
     except (OSError, ValueError):
         return b""
@@ -94,14 +101,38 @@ def number_after(label: str, line: str) -> int | None:
     return None
 
 
-def patched_files(patch: str) -> list[str]:
+def add_edit(tool: Tool, path: object, *, is_whole: bool) -> None:
+    if name := text_of(path):
+        tool.setdefault("edits", []).append(name)
+        if is_whole:
+            tool.setdefault("replaces", []).append(name)
+
+
+def add_patch(tool: Tool, patch: str, folder: str = "") -> None:
     """The files that a text in the format of `apply_patch` names, both ends of a move included."""
-    _, _, body = patch.partition("*** Begin Patch")
-    return [
-        line.partition(": ")[2].strip()
-        for line in body.split("\n")
-        if line.startswith(_PATCH_HEADERS)
-    ]
+    for line in patch.partition("*** Begin Patch")[2].split("\n"):
+        if line.startswith(_PATCH_HEADERS):
+            path = os.path.join(folder, line.partition(": ")[2].strip())
+            add_edit(tool, path, is_whole=line.startswith(_REPLACING_HEADERS))
+
+
+def add_read(tool: Tool, path: object) -> None:
+    if (name := text_of(path)) and not tool.get("failed"):
+        tool.setdefault("reads", []).append(name)
+
+
+def is_foreign(name: object) -> bool:
+    """Whether Claude Code or Codex calls so a tool of an MCP server that is not ours."""
+    return text_of(name).startswith("mcp__") and not text_of(name).startswith(f"mcp__{SERVER}__")
+
+
+def permission_output(given: dict[str, Any], reason: str, guard: Guard) -> str:
+    output = {
+        "hookEventName": given["hook_event_name"],
+        "permissionDecision": "ask" if guard == "ask" else "deny",
+        "permissionDecisionReason": reason,
+    }
+    return light_json.dumps({"hookSpecificOutput": output})
 
 
 def context_output(given: dict[str, Any], text: str) -> str:

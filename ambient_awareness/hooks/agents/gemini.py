@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents import common, rewinds
 from ambient_awareness.hooks.agents.common import table_of, text_of
 from ambient_awareness.link import light_json
 
@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
 
 KNOWS_PLACE = True
 # `PreCompress` is of no use: it fires before each model call, whether it compresses or not.
@@ -22,12 +22,15 @@ MOMENTS: dict[str, Moment] = {
     "BeforeTool": "before",
     "AfterTool": "after",
     "AfterAgent": "end",
+    "SessionEnd": "close",
 }
 SHELLS = ("run_shell_command",)
 EDITORS = ("write_file", "replace")
+OPAQUE = ("mcp_", "discovered_tool_")  # How the names of tools that are not its own begin.
 _NOTICES = ("System: ", "[System")
 # What it has the model say after the summary that replaces a history.
 _COMPRESSED = b'"content":[{"text":"Got it. Thanks for the additional context!"}]'
+_OWN_TOOLS = f"mcp_{common.SERVER}_"
 _MAX_TRANSCRIPT = 1 << 23
 _TRAILERS = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
 
@@ -50,13 +53,13 @@ def read(given: dict[str, Any]) -> Call | None:
         common.add_words(call, prompt, _NOTICES)
     elif moment == "end":
         common.add_words(call, given.get("prompt_response"))
-    else:
+    elif is_tool:
         call["tool"] = _tool(given)
     # An answer to `SessionStart` is dropped after /clear, and on a resume with the first prompt.
     is_dropped = table_of(given.get("tool_response")).get("error") or (
         given.get("tool_name") == "complete_task"
     )
-    if moment in ("start", "before", "end") or is_dropped:
+    if moment in ("start", "before", "end", "close") or is_dropped:
         call["is_mute"] = True
     return call
 
@@ -82,8 +85,16 @@ def _tool(given: dict[str, Any]) -> Tool:
     tool: Tool = {"id": _digest([name, asked.get("command"), asked.get("file_path")])}
     if result.get("error"):
         tool["failed"] = True
-    if name in EDITORS and (path := text_of(asked.get("file_path"))):
-        tool["edits"] = [path]
+    if name in EDITORS:
+        common.add_edit(tool, asked.get("file_path"), is_whole=name == "write_file")
+    elif name == "read_file":
+        common.add_read(tool, asked.get("file_path"))
+    elif name == "read_many_files":  # Its input has patterns, and its result the files.
+        files = table_of(result.get("returnDisplay")).get("files")
+        for path in files if isinstance(files, list) else ():
+            common.add_read(tool, path)
+    elif text_of(name).startswith(OPAQUE) and not text_of(name).startswith(_OWN_TOOLS):
+        tool["is_opaque"] = True
     elif name in SHELLS:
         common.add_command(tool, asked.get("command"), asked.get("dir_path"))
         if result:
@@ -115,6 +126,18 @@ def _add_result(tool: Tool, content: str) -> None:
 def output(given: dict[str, Any], text: str) -> str:
     # With nothing on stdout, it would read stderr as the answer.
     return common.context_output(given, text) or "{}"
+
+
+def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
+    # Told to ask with `-p`, it ends the whole run in silence, and a hook cannot tell that mode.
+    return ("hold",)
+
+
+def refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
+    return light_json.dumps({"decision": "deny", "reason": reason})
+
+
+rewound = rewinds.in_gemini
 
 
 def project_folder(given: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
 
 KNOWS_PLACE = True
 MOMENTS: dict[str, Moment] = {
@@ -21,6 +21,7 @@ MOMENTS: dict[str, Moment] = {
     "session.idle": "end",
     "session.compacted": "lost",
     "message.removed": "lost",
+    "session.deleted": "close",
 }
 
 
@@ -30,11 +31,12 @@ def read(given: dict[str, Any]) -> Call | None:
     if moment is None:
         return None
     call = common.new_call(given, moment)
+    call["family"] = text_of(given.get("family")) or call["conversation"]
     if given.get("is_sub"):
         call["is_sub"] = True
     if moment in ("before", "after"):
         call["tool"] = _tool(given)
-    elif moment != "lost" and not given.get("is_sub"):
+    elif moment in ("prompt", "end") and not given.get("is_sub"):
         common.add_words(call, given.get("text"))
     if event not in ("chat.message", "tool.execute.after"):
         call["is_mute"] = True
@@ -46,10 +48,14 @@ def _tool(given: dict[str, Any]) -> Tool:
     tool: Tool = {"id": text_of(given.get("tool_use_id"))}
     if given["hook_event_name"] == "tool.error":
         tool["failed"] = True
-    if name in ("edit", "multiedit", "write") and (path := text_of(asked.get("filePath"))):
-        tool["edits"] = [path]
+    if given.get("is_opaque"):
+        tool["is_opaque"] = True
+    if name in ("edit", "multiedit", "write"):
+        common.add_edit(tool, asked.get("filePath"), is_whole=name == "write")
+    elif name == "read":
+        common.add_read(tool, asked.get("filePath"))
     elif name in ("patch", "apply_patch"):
-        tool["edits"] = common.patched_files(text_of(asked.get("patchText")))
+        common.add_patch(tool, text_of(asked.get("patchText")))
     elif name == "bash":
         common.add_command(tool, asked.get("command"), asked.get("workdir"))
         if "output" in given:
@@ -65,6 +71,19 @@ def output(given: dict[str, Any], text: str) -> str:
     # It goes into the user's message or a tool's output, and OpenCode does not mark it.
     escaped = text.replace("<awareness", "&lt;awareness").replace("</awareness", "&lt;/awareness")
     return light_json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
+
+
+def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
+    # A plug-in that an earlier release wrote would run the call, and drop the reason.
+    return ("hold",) if given.get("can_hold") else ()
+
+
+def refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
+    return light_json.dumps({"held": reason})
+
+
+def rewound(given: dict[str, Any], bookmark: None) -> tuple[bool, None]:
+    return False, None  # It tells the plug-in, with `message.removed`.
 
 
 def project_folder(given: dict[str, Any]) -> str:

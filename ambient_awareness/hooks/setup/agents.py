@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ambient_awareness.hooks.agents import claude_code, codex, gemini
+from ambient_awareness.hooks.agents import claude_code, codex, common, gemini
 
-SERVER = "ambient"
+SERVER = common.SERVER
 _TIMEOUT = 10  # Seconds. A hook gives up by itself before that.
+_CODEX_CLOSE_TIMEOUT = 3  # It warns of a longer one.
 
 
 class Places(NamedTuple):
@@ -51,6 +52,10 @@ def _folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().absolute()
 
 
+def _one_of(*patterns: str) -> str:
+    return f"^({'|'.join(patterns)})$"
+
+
 def _groups(
     events: Iterable[str], hook: dict[str, Any], matchers: dict[str, str]
 ) -> dict[str, dict[str, Any]]:
@@ -75,7 +80,9 @@ class ClaudeCode(Agent):
 
     def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
         hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
-        changing = "|".join(claude_code.SHELLS + claude_code.EDITORS)
+        changing = _one_of(
+            *claude_code.SHELLS, *claude_code.EDITORS, *claude_code.OPAQUE, "mcp__.*"
+        )
         return _groups(claude_code.MOMENTS, hook, {"PreToolUse": changing})
 
     def server_entry(self, words: list[str]) -> dict[str, Any]:
@@ -100,7 +107,9 @@ class Codex(Agent):
 
     def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
         hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
-        return _groups(codex.MOMENTS, hook, {"PreToolUse": "|".join(codex.SHELLS + codex.EDITORS)})
+        changing = _one_of(*codex.SHELLS, *codex.EDITORS, "mcp__.*")
+        groups = _groups(codex.MOMENTS, hook, {"PreToolUse": changing})
+        return groups | {"SessionEnd": {"hooks": [hook | {"timeout": _CODEX_CLOSE_TIMEOUT}]}}
 
     def server_entry(self, words: list[str]) -> dict[str, Any]:
         # Codex gives a server few variables, and without these it would not find the hooks' store.
@@ -128,7 +137,9 @@ class Gemini(Agent):
 
     def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
         hook = {"name": "ambient", "type": "command", "command": command}
-        changing = f"^({'|'.join(gemini.SHELLS + gemini.EDITORS)})$"
+        changing = _one_of(
+            *gemini.SHELLS, *gemini.EDITORS, *(f"{each}.*" for each in gemini.OPAQUE)
+        )
         return _groups(
             gemini.MOMENTS, hook | {"timeout": _TIMEOUT * 1000}, {"BeforeTool": changing}
         )

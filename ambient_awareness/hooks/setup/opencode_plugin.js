@@ -5,8 +5,17 @@ const COMMAND = ["ambient", "hook", "opencode"]
 const TIMEOUT_MS = 10_000
 const MAX_OUTPUT = 100_000
 const CHANGING = new Set(["bash", "edit", "multiedit", "write", "patch", "apply_patch"])
+const HARMLESS = new Set([
+  ...["read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "skill", "task", "batch"],
+  ...["todowrite", "todoread", "question", "plan_enter", "plan_exit", "invalid"],
+])
 
-// Resolves to the text for the model, or to nothing.
+// An MCP server's tool, or a plug-in's, may write any file.
+const isOpaque = (tool) => !(CHANGING.has(tool) || HARMLESS.has(tool) || tool.startsWith("ambient_"))
+
+class Held extends Error {}
+
+// Resolves to the hook's answer, which may have a `context` for the model or why the call is `held`.
 function run(given) {
   return new Promise((resolve) => {
     const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"] })
@@ -23,18 +32,21 @@ function run(given) {
     child.stdout.on("data", (chunk) => chunks.push(chunk))
     child.stdin.on("error", () => {}).end(JSON.stringify(given))
   })
-    .then((printed) => (printed ? JSON.parse(printed).context : undefined))
-    .catch(() => undefined)
+    .then((printed) => JSON.parse(printed) ?? {})
+    .catch(() => ({}))
 }
 
-// An exception in a plug-in would fail the user's prompt or the tool.
+// An exception in a plug-in would fail the user's prompt or the tool. Only a hold is meant to.
 function guarded(hooks) {
-  const guard = (hook) => (input, output) => hook(input, output).catch(() => {})
+  const guard = (hook) => (input, output) =>
+    hook(input, output).catch((error) => {
+      if (error instanceof Held) throw error
+    })
   return Object.fromEntries(Object.entries(hooks).map(([name, hook]) => [name, guard(hook)]))
 }
 
 export const AmbientAwareness = async ({ directory }) => {
-  const subAgents = new Set()
+  const families = new Map() // For each sub-agent, the session at the top.
   const replies = new Map()
   const shortened = new Set()
   // OpenCode does not wait for `event`, so each session's calls are kept in order here.
@@ -42,20 +54,26 @@ export const AmbientAwareness = async ({ directory }) => {
 
   function ask(event, session, fields) {
     const given = { hook_event_name: event, session_id: session, cwd: directory, ...fields }
-    given.is_sub = subAgents.has(session)
+    Object.assign(given, { is_sub: families.has(session), family: families.get(session), can_hold: true })
     const answer = Promise.resolve(queues.get(session)).then(() => run(given))
     queues.set(session, answer)
     answer.then(() => queues.get(session) === answer && queues.delete(session))
     return answer
   }
 
-  const toolOf = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args })
+  const toolOf = (call, args) => ({
+    tool_name: call.tool,
+    tool_use_id: call.callID,
+    tool_input: args,
+    is_opaque: isOpaque(call.tool),
+  })
 
   return guarded({
     async "chat.message"({ sessionID }, { message, parts }) {
       shortened.delete(sessionID)
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-      const text = await ask("chat.message", sessionID, { text: typed.map((part) => part.text).join("\n") })
+      const words = typed.map((part) => part.text).join("\n")
+      const { context: text } = await ask("chat.message", sessionID, { text: words })
       if (!text) return
       // Parts are stored in the order of their ids.
       const id = `${parts.map((part) => part.id).sort().at(-1) ?? `prt_${message.id}`}a`
@@ -63,7 +81,9 @@ export const AmbientAwareness = async ({ directory }) => {
     },
 
     async "tool.execute.before"(call, { args }) {
-      if (CHANGING.has(call.tool)) await ask("tool.execute.before", call.sessionID, toolOf(call, args))
+      if (!CHANGING.has(call.tool) && !isOpaque(call.tool)) return
+      const { held } = await ask("tool.execute.before", call.sessionID, toolOf(call, args))
+      if (held) throw new Held(held)
     },
 
     async "tool.execute.after"(call, result) {
@@ -73,7 +93,7 @@ export const AmbientAwareness = async ({ directory }) => {
       if (call.tool === "bash") {
         Object.assign(fields, { output: result.output.slice(-MAX_OUTPUT), exit_code: result.metadata?.exit })
       }
-      const text = await ask("tool.execute.after", call.sessionID, fields)
+      const { context: text } = await ask("tool.execute.after", call.sessionID, fields)
       if (text && isText) result.output += `\n\n${text}`
       else if (text) result.content.push({ type: "text", text }) // An MCP tool's.
     },
@@ -85,7 +105,9 @@ export const AmbientAwareness = async ({ directory }) => {
     async event({ event: { type, properties } }) {
       const { sessionID, info, part } = properties
       if (type === "session.created" && info.parentID) {
-        subAgents.add(info.id)
+        families.set(info.id, families.get(info.parentID) ?? info.parentID)
+      } else if (type === "session.deleted") {
+        await ask(type, info.id)
       } else if (type === "session.idle") {
         const text = replies.get(sessionID)
         replies.delete(sessionID)

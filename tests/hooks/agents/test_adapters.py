@@ -34,8 +34,17 @@ def test_fields_of_the_wrong_type_are_passed_over(adapter):
     assert read(adapter, "Unknown") is None
     odd = dict.fromkeys(["tool_input", "tool_response", "prompt", "transcript_path", "error"], 1)
     for event in adapter.MOMENTS:
-        for name in ("Bash", "bash", "run_shell_command", "apply_patch", "Edit", None):
+        for name in (
+            "Bash",
+            "bash",
+            "run_shell_command",
+            "apply_patch",
+            "Edit",
+            "read_many_files",
+            1,
+        ):
             assert read(adapter, event, tool_name=name, **odd)["conversation"] == "s"
+        assert not adapter.rewound(odd, None)[0]
         with pytest.raises(ValueError, match="no session_id"):
             read(adapter, event, session_id=None)
 
@@ -57,7 +66,8 @@ def test_only_the_users_words_are_text(adapter, event, prompt, text):
 def test_a_resume_keeps_the_history_and_a_sub_agent_has_its_own(adapter):
     assert read(adapter, "SessionStart", source="resume")["is_resumed"]
     assert not read(adapter, "SessionStart", source="clear")["is_resumed"]
-    assert read(adapter, "PostToolUse", agent_id="a")["conversation"] == "s-a"
+    sub = read(adapter, "PostToolUse", agent_id="a")
+    assert (sub["conversation"], sub["family"]) == ("s-a", "s")
 
 
 def test_claude_codes_commands(tmp_path):
@@ -76,11 +86,56 @@ def test_claude_codes_commands(tmp_path):
 
 def test_a_patch_names_its_files():
     files = ["a b.py", "c.py", "d.py"]
-    assert tool(codex, "PreToolUse", "apply_patch", {"command": PATCH}) == {"edits": files}
+    patched = tool(codex, "PreToolUse", "apply_patch", {"command": PATCH})
+    assert patched == {"edits": files, "replaces": ["c.py", "d.py"]}
     assert tool(opencode, "tool.error", "apply_patch", {"patchText": PATCH})["edits"] == files
     shell = {"command": f"cd 's' && apply_patch <<EOF\n{PATCH}\nEOF"}
     assert tool(codex, "PreToolUse", "Bash", shell)["edits"] == [f"s/{each}" for each in files]
     assert "edits" not in tool(codex, "PreToolUse", "Bash", {"command": f"cat <<EOF\n{PATCH}"})
+
+
+WHOLE, PART = {"edits": ["a"], "replaces": ["a"]}, {"edits": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("adapter", "event", "name", "expected"),
+    [
+        (claude_code, "PreToolUse", "Write", WHOLE),
+        (claude_code, "PostToolUse", "Write", WHOLE | {"is_followed": True}),
+        (claude_code, "PostToolUse", "Edit", PART | {"is_followed": True}),
+        (claude_code, "PostToolUseFailure", "Edit", PART | {"failed": True}),
+        (claude_code, "PostToolUse", "Read", {"reads": ["a"]}),
+        (claude_code, "PostToolUseFailure", "Read", {"failed": True}),
+        (claude_code, "PostToolUse", "mcp__files__write", {"is_opaque": True}),
+        (claude_code, "PostToolUse", "mcp__ambient__briefing", {}),
+        (claude_code, "PostToolUse", "Agent", {}),
+        (codex, "PostToolUse", "mcp__files__write", {"is_opaque": True}),
+        (codex, "PostToolUse", "update_plan", {}),
+        (gemini, "BeforeTool", "write_file", WHOLE),
+        (gemini, "AfterTool", "replace", PART),
+        (gemini, "AfterTool", "read_file", {"reads": ["a"]}),
+        (gemini, "AfterTool", "mcp_files_write", {"is_opaque": True}),
+        (gemini, "AfterTool", "mcp_ambient_briefing", {}),
+        (gemini, "AfterTool", "glob", {}),
+        (opencode, "tool.execute.before", "write", WHOLE),
+        (opencode, "tool.execute.after", "edit", PART),
+        (opencode, "tool.execute.after", "read", {"reads": ["a"]}),
+    ],
+)
+def test_what_a_tool_does_to_files(adapter, event, name, expected):
+    assert tool(adapter, event, name, {"file_path": "a", "filePath": "a"}) == expected
+
+
+def test_geminis_read_of_many_files_names_those_that_it_found():
+    result = {"returnDisplay": {"files": ["a.py", "b.py"]}}
+    found = tool(gemini, "AfterTool", "read_many_files", {"include": ["*"]}, tool_response=result)
+    assert found == {"reads": ["a.py", "b.py"]}
+
+
+@pytest.mark.parametrize("adapter", [claude_code, codex, gemini, opencode])
+def test_leaving_is_mute(adapter):
+    call = read(adapter, "session.deleted" if adapter is opencode else "SessionEnd")
+    assert (call["moment"], call["is_mute"], "tool" in call) == ("close", True, False)
 
 
 def test_codexs_exit_code_and_folder_come_from_its_transcript_or_stay_unknown(tmp_path):

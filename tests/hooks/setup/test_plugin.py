@@ -35,3 +35,29 @@ def test_a_tool_survives_whatever_the_hook_does(tmp_path, words, output):
     command = [program("node"), "--input-type=module", "-e", SCRIPT]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=30, check=True)
     assert json.loads(done.stdout) == output
+
+
+ASKING = """
+const { AmbientAwareness } = await import("./plugin.mjs")
+const hooks = await AmbientAwareness({ directory: "." })
+for (const [id, parentID] of [["child", "top"], ["grandchild", "child"]]) {
+  await hooks.event({ event: { type: "session.created", properties: { info: { id, parentID } } } })
+}
+for (const tool of ["bash", "files_write", "grep", "ambient_briefing"]) {
+  const before = hooks["tool.execute.before"]({ tool, sessionID: "grandchild" }, { args: {} })
+  console.log(await before.then(() => "runs", (error) => error.message))
+}
+"""
+ECHO = """
+import json, sys
+given = json.load(sys.stdin)
+print(json.dumps({"held": f"{given['family']} {given['is_opaque']}"}))
+"""
+
+
+@pytest.mark.slow
+def test_a_hold_fails_the_tool_and_only_tools_that_may_write_are_asked_about(tmp_path):
+    (tmp_path / "plugin.mjs").write_text(plugin.source([sys.executable, "-c", ECHO]))
+    command = [program("node"), "--input-type=module", "-e", ASKING]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=30, check=True)
+    assert done.stdout.decode().splitlines() == ["top False", "top True", "runs", "runs"]

@@ -1,0 +1,39 @@
+"""The log of what each conversation in a repository was told, and of the calls that were held."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ambient_awareness.link import folders, journal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ambient_awareness.coding.calls import Reply, Request
+
+
+def log_of(project: str) -> str:
+    return os.path.join(folders.conversations_of(project), "told.jsonl")
+
+
+def note(request: Request, reply: Reply) -> None:
+    """It never raises for a log that cannot be written."""
+    if not (text := reply.get("held") or reply["text"]):
+        return
+    kind = "told" if not reply.get("held") else "asked" if request["guard"] == "ask" else "held"
+    record = {
+        "time": time.time(),
+        "agent": request["agent"],
+        "conversation": request["call"]["conversation"],
+        "project": request["project"],
+        "kind": kind,
+        "text": text,
+    }
+    try:
+        folder = os.path.dirname(path := log_of(request["project"]))
+        # `makedirs` gives the mode only to the last folder.
+        for each in (folders.user_folder("state"), os.path.dirname(folder), folder):
+            os.makedirs(each, 0o700, exist_ok=True)
+        journal.append(path, record)
+    except OSError:
+        pass
