@@ -1,5 +1,6 @@
 """`ambient daemon status` and `ambient daemon stop`."""
 
+import os
 from typing import Any
 
 import click
@@ -32,17 +33,32 @@ def status(path: str, store: str | None, form: str) -> None:
 @daemon.command()
 @path
 @options.store
-def stop(path: str, store: str | None) -> None:
+@click.option("--all", "is_all", is_flag=True, help="End all of your daemons, in every project.")
+def stop(path: str, store: str | None, is_all: bool) -> None:
     """End it, once it has written the store. The next hook starts another."""
-    folder = find_store(store, path)
-    if not daemon_files.is_locked(folder):
+    stores = [find_store(store, path)]
+    if is_all:
+        from ambient_awareness.service.daemon import crowd
+
+        if store or path != ".":
+            raise click.UsageError("--all takes no PATH and no --store")
+        stores = sorted({*crowd.stores(), *map(os.path.realpath, stores)})
+    running = [each for each in stores if daemon_files.is_locked(each)]
+    if failures := [failure for each in running if (failure := _end(each))]:
+        raise click.ClickException("; ".join(failures))
+    if not running:
         click.echo("not running")
-        return
-    pid = daemon_files.read_note(folder)[0]
-    Daemon(folder).insist("stop")
-    if not (daemon_files.wait_ended(folder, pid, _END_WAIT) or daemon_files.kill(folder, pid)):
-        raise click.ClickException(f"the daemon of {folder} (pid {pid}) cannot be ended from here")
-    click.echo("stopped")
+    else:
+        click.echo(f"stopped {len(running)}" if is_all else "stopped")
+
+
+def _end(store: str) -> str | None:
+    """Returns why it could not."""
+    pid = daemon_files.read_note(store)[0]
+    Daemon(store).insist("stop")
+    if daemon_files.wait_ended(store, pid, _END_WAIT) or daemon_files.kill(store, pid):
+        return None
+    return f"the daemon of {store} (pid {pid}) cannot be ended from here"
 
 
 def daemon_status(store: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from ambient_awareness.cli.app import App
 from ambient_awareness.cli.daemon import daemon_line, daemon_status
 from ambient_awareness.link import folders
 from ambient_awareness.link.daemon import Daemon
+from ambient_awareness.link.failures import Absent, Unconfirmed
 from ambient_awareness.link.server import Server
 
 if TYPE_CHECKING:
@@ -101,8 +102,25 @@ def status(
     folder = folders.find_store(store, project)
     found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
+    found["server"] = server = _server_status(folder)
+    if server:
+        lines.append(legible(f"server: {server['problem'] or server['url']}", 500))
     lines += [legible(each, 500) for each in setup.status_lines(found["agents"])]
     click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
+
+
+def _server_status(store: str) -> dict[str, str | None] | None:
+    """Hooks, `watch` and `mcp` pass over one that they cannot use, and do not say so."""
+    server = Server(store)
+    if not (url := server.url):
+        return None
+    try:
+        server.ask("status", {}, is_probe=True)
+    except (Absent, Unconfirmed) as failure:
+        return {"url": url, "problem": f"{failure}, so hooks and commands go on without it"}
+    except ValueError:  # It refuses a token that is held to a profile, which still serves hooks.
+        pass
+    return {"url": url, "problem": None}
 
 
 def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:

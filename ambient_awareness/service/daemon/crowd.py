@@ -11,11 +11,22 @@ from ambient_awareness.link.folders import user_folder
 KEPT = 5
 
 
+def _folder() -> Path:
+    return Path(user_folder("state"), "daemons")
+
+
+def stores() -> list[str]:
+    """Of each daemon that may be running. One that is starting has no link yet."""
+    state = Path(user_folder("state"))
+    sockets = [*_folder().glob("*"), *state.glob(f"*/{SOCKET_FILE}")]
+    return sorted({os.path.dirname(os.path.realpath(each)) for each in sockets})
+
+
 class Crowd:
     """Each has a link to its socket in one folder. A socket's time is that of its last use."""
 
     def __init__(self, store: str) -> None:
-        self._folder = Path(user_folder("state"), "daemons")
+        self._folder = _folder()
         self._link = self._folder / f"{zlib.crc32(os.fsencode(store)):08x}"
         with suppress(OSError):
             self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
