@@ -22,20 +22,30 @@ def only_loopback():
 
 
 @pytest.fixture
-def bare(name, tmp_path, git):
+def install(tmp_path, git):
+    """Makes agents of one user, each with a model of its own."""
+    models = []
+
+    def install(name):
+        models.append(Model())
+        driver = DRIVERS[name](tmp_path / "home", git.path, models[-1])
+        # Not the default, so that an MCP server which did not get it would use another store.
+        driver.environ["XDG_STATE_HOME"] = str(tmp_path / "home/state")
+        driver.ambient = write_launcher(tmp_path / "it's a bin")
+        return driver
+
+    yield install
+    for model in models:
+        model.shutdown()
+        model.server_close()
+
+
+@pytest.fixture
+def bare(name, install):
     """The agent that the test's `name` names, before `ambient setup`."""
-    model = Model()
-    driver = DRIVERS[name](tmp_path / "home", git.path, model)
-    # Not the default, so that an MCP server which did not get it would use another store.
-    driver.environ["XDG_STATE_HOME"] = str(tmp_path / "home/state")
-    driver.ambient = write_launcher(tmp_path / "it's a bin")
-    yield driver
-    model.shutdown()
-    model.server_close()
+    return install(name)
 
 
 @pytest.fixture
 def agent(bare):
-    assert f"{bare.name}: set up" in bare.run(bare.ambient, "setup")
-    bare.trust()
-    return bare
+    return bare.set_up()

@@ -4,6 +4,8 @@ import json
 import os
 import platform
 import subprocess
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from tests.agents.model import Use
@@ -22,10 +24,11 @@ def write_json(path, data):
 class Driver:
     def __init__(self, home, project, model):
         self.home, self.project, self.model = home, project, model
-        (home / "tmp").mkdir(parents=True)
+        (home / "tmp").mkdir(parents=True, exist_ok=True)
         folders = [os.path.dirname(program("node")), "/usr/bin", "/bin"]
         self.environ = {"HOME": str(home), "PATH": ":".join(folders), "LANG": "C.UTF-8"}
         self.environ |= {"TMPDIR": str(home / "tmp"), "SHELL": "/bin/bash"}
+        (home / ".gitconfig").write_text("[user]\nname = Agent\nemail = agent@example.com\n")
         self.configure()
 
     def run(self, *command):
@@ -49,6 +52,11 @@ class Driver:
             raise self.model.faults[0]
         assert not self.model.script, said
         return self.model.requests
+
+    def set_up(self):
+        assert f"{self.name}: set up" in self.run(self.ambient, "setup")
+        self.trust()
+        return self
 
     def trust(self):
         """Does what `ambient setup` leaves to the user."""
@@ -79,6 +87,9 @@ class ClaudeCode(Driver):
 
     def write(self, name, text):
         return Use("Write", {"file_path": str(self.project / name), "content": text})
+
+    def read(self, name):
+        return Use("Read", {"file_path": str(self.project / name)})
 
     def mcp(self, tool):
         return Use(f"mcp__ambient__{tool}")
@@ -122,16 +133,31 @@ trust_level = "trusted"
                 config.write(f'trusted_hash = "{hook["currentHash"]}"\n')
 
     def hooks(self):
-        client = {"clientInfo": {"name": "test", "version": "1"}}
+        with self.app_server() as ask:
+            return ask("hooks/list")["data"][0]["hooks"]
+
+    @contextmanager
+    def app_server(self):
+        """Yields a function that makes a request. One that starts a turn waits for its end."""
+
+        def wait_for(key, value):
+            return next(one for one in map(json.loads, server.stdout) if one.get(key) == value)
+
+        def ask(method, **params):
+            asked = {"id": next(ids), "method": method, "params": params}
+            print(json.dumps(asked), file=server.stdin, flush=True)
+            result = wait_for("id", asked["id"])["result"]
+            if method == "turn/start":
+                wait_for("method", "turn/completed")
+            return result
+
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        command = [self.binary, "app-server"]
+        command, ids = [self.binary, "app-server"], count()
         with subprocess.Popen(command, cwd=self.project, env=self.environ, **pipes) as server:
-            for id, (method, params) in enumerate([("initialize", client), ("hooks/list", {})]):
-                asked = {"id": id, "method": method, "params": params}
-                print(json.dumps(asked), file=server.stdin, flush=True)
-                answer = next(one for one in map(json.loads, server.stdout) if one.get("id") == id)
+            client = {"name": "test", "version": "1"}
+            ask("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+            yield ask
             server.stdin.close()
-        return answer["result"]["data"][0]["hooks"]
 
     def command(self, text, resume):
         return [self.binary, "exec", *(["resume", "--last"] if resume else []), text]
@@ -146,6 +172,9 @@ trust_level = "trusted"
     def write(self, name, text):
         patch = f"*** Begin Patch\n*** Add File: {name}\n+{text}\n*** End Patch\n"
         return self.call("apply_patch", patch)
+
+    def read(self, name):
+        return self.shell(f"cat {name}")
 
     def mcp(self, tool):
         return Use("exec", f"text((await tools.mcp__ambient__{tool}({{}})).content[0].text)")
@@ -175,6 +204,9 @@ class Gemini(Driver):
     def write(self, name, text):
         return Use("write_file", {"file_path": name, "content": text})
 
+    def read(self, name):
+        return Use("read_file", {"file_path": name})
+
     def mcp(self, tool):
         return Use(f"mcp_ambient_{tool}")
 
@@ -200,6 +232,9 @@ class OpenCode(Driver):
 
     def write(self, name, text):
         return Use("write", {"filePath": str(self.project / name), "content": text})
+
+    def read(self, name):
+        return Use("read", {"filePath": str(self.project / name)})
 
     def mcp(self, tool):
         return Use(f"ambient_{tool}")
