@@ -14,11 +14,15 @@ TOOL_ANSWER = r'"(tool_result|custom_tool_call_output|functionResponse)"'
 COMMIT = "echo ran >> runs.txt; git add -A && git commit -m Mine"
 
 
-def holds(request):
-    """The answers to tool calls, since the model's instructions may have the word too."""
+def answers(request, word):
+    """To tool calls. The model's instructions may have the word too."""
     history = request.get("messages") or request.get("input") or request["contents"]
-    answers = [each for each in history if re.search(TOOL_ANSWER, json.dumps(each))]
-    return [text for text in texts(answers) if re.search(r"\bheld\b", text, re.IGNORECASE)]
+    found = [each for each in history if re.search(TOOL_ANSWER, json.dumps(each))]
+    return [text for text in texts(found) if re.search(rf"\b{word}\b", text, re.IGNORECASE)]
+
+
+def holds(request):
+    return answers(request, "held")
 
 
 def runs(git):
@@ -27,7 +31,7 @@ def runs(git):
 
 
 def append(path, line):
-    return lambda: path.write_text(f"{path.read_text()}{line}\n")
+    return lambda: path.write_text(f"{path.read_text().rstrip()}\n{line}\n")
 
 
 @each_agent
@@ -50,8 +54,7 @@ def test_with_nobody_to_ask_the_model_reads_why(agent, git):
     agent.environ["AMBIENT_CONFIG"] = str(config)
     step = after(lambda: git("switch", "-c", "elsewhere"), agent.shell(COMMIT))
     *_, last = agent.prompt("Hello", step)
-    [reason] = holds(last)
-    assert ("elsewhere" in reason, runs(git)) == (True, 0)
+    assert (len(answers(last, "elsewhere")), runs(git)) == (1, 0)
 
 
 @each_agent
@@ -67,7 +70,7 @@ def test_each_line_added_to_a_file_that_it_wrote_reaches_the_model_once(agent, g
     """Claude Code shows the first change itself, and not the second."""
     lines = ["first_from_outside()", "second_from_outside()"]
     steps = [after(append(git.path / "mine.txt", each), agent.shell("echo one")) for each in lines]
-    *_, first, second = agent.prompt("Hello", agent.write("mine.txt", "x = 1\n"), *steps)
+    *_, first, second = agent.prompt("Hello", agent.write("mine.txt", "x = 1"), *steps)
     assert (json.dumps(first).count(lines[0]), json.dumps(second).count(lines[1])) == (1, 1)
 
 
@@ -108,7 +111,7 @@ def test_an_agent_that_has_exited_is_not_named_and_holds_nothing(agent, second, 
 
 
 @pytest.mark.parametrize("name", ["claude-code"])
-def test_claude_code_hears_again_what_a_rewind_took(agent, git):
+def test_claude_code_hears_again_what_a_rewind_took(agent, git, until):
     agent.prompt("Hello")
     [transcript] = agent.home.glob(".claude/projects/*/*.jsonl")
     records = map(json.loads, transcript.read_text().splitlines())
@@ -116,9 +119,14 @@ def test_claude_code_hears_again_what_a_rewind_took(agent, git):
     git("switch", "-c", "elsewhere")
     *_, ordinary = agent.prompt("Second", agent.shell("echo one"), resume=True)
     assert len(briefings(ordinary)) == 1
-    command = agent.command
-    agent.command = lambda *words: [*command(*words), "--resume-session-at", point]
-    *_, last = agent.prompt("Third", agent.shell("sleep 1"), agent.shell("echo two"), resume=True)
+
+    def is_written():
+        return '"role":"user","content":"Third"' in transcript.read_text()
+
+    command, rewind = agent.command, ["--resume", transcript.stem, "--resume-session-at", point]
+    agent.command = lambda *words: [*command(*words), *rewind]
+    written = after(lambda: until(is_written), agent.shell("echo two"))
+    *_, last = agent.prompt("Third", written)
     assert "Second" not in texts(last)
     [_, again] = briefings(last)
     assert "Git: elsewhere" in again
