@@ -41,7 +41,7 @@ def hook(ambient, git, environ):
             return ""
         output = json.loads(done.stdout)["hookSpecificOutput"]
         assert output["hookEventName"] == event
-        return output["additionalContext"]
+        return output.get("permissionDecisionReason") or output["additionalContext"]
 
     return hook
 
@@ -70,7 +70,7 @@ def test_a_session_hears_the_news_that_another_has_drained(ambient, hook, store)
         assert "lunch" in hook(store, "UserPromptSubmit", session, prompt="Hello")
 
 
-def test_in_mid_turn_it_hears_of_the_users_edit_and_not_of_its_own(hook, store, git, line):
+def test_in_mid_turn_it_hears_of_the_users_edit_and_not_of_its_own(hook, store, git):
     hook(store, "UserPromptSubmit", prompt="Hello")
     tool = {"tool_name": "Write", "tool_input": {"file_path": str(git.path / "a.txt")}}
     told = []
@@ -78,7 +78,7 @@ def test_in_mid_turn_it_hears_of_the_users_edit_and_not_of_its_own(hook, store, 
         assert hook(store, "PreToolUse", tool_use_id=str(id), **tool) == ""
         (git.path / name).write_text("text")
         told.append(hook(store, "PostToolUse", tool_use_id=str(id), **tool))
-    assert (told[0], line(told[1], "Since last chat")) == ("", "file changed: b.txt")
+    assert told[0] == "" and "file changed from outside: b.txt" in told[1].lower()
 
 
 def test_the_profile_is_coding_unless_a_file_or_the_option_says_otherwise(hook, store, git, line):
@@ -180,13 +180,14 @@ def test_the_hook_leaves_at_its_deadline(python, environ):
         assert python(code, stdin=never_ends, env=environ).returncode == 0
 
 
-def test_the_users_commit_just_before_its_own_is_told(hook, store, git, line):
+def test_the_users_commit_just_before_its_own_holds_that_once(hook, store, git):
     hook(store, "SessionStart", source="startup")
     git("commit", "--allow-empty", "-m", "By the user")
     tool = {"tool_name": "Bash", "tool_input": {"command": "git commit"}, "tool_use_id": "1"}
-    hook(store, "PreToolUse", **tool)
+    assert "By the user" in hook(store, "PreToolUse", **tool)
+    assert hook(store, "PreToolUse", **tool) == ""
     git("commit", "--allow-empty", "-m", "By the agent")
-    assert "By the user" in line(hook(store, "PostToolUse", **tool), "Since last chat")
+    assert hook(store, "PostToolUse", **tool) == ""
 
 
 STUCK = """
