@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness.api.awareness import Awareness
-from ambient_awareness.coding.calls import Reply, Request
+from ambient_awareness.coding.calls import Call, Reply, Request
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.looking import Looking
 from ambient_awareness.coding.memo import Memo
@@ -86,12 +86,16 @@ def _as_json(run: TestsRan) -> dict[str, Any]:
     return fields
 
 
+def has_lost_lines(call: Call) -> bool:
+    """Whether the history was cleared, compacted or rewound."""
+    is_cleared = call.get("moment") == "start" and not call.get("is_resumed")
+    return is_cleared or call.get("moment") == "lost" or call.get("is_rewound", False)
+
+
 def _follow_history(memo: Memo, request: Request, others: Others) -> None:
     call = request["call"]
     moment = call["moment"]
-    is_cleared = moment == "start" and not call.get("is_resumed")
-    if moment == "lost" or is_cleared or call.get("is_rewound"):
-        memo.has_lost_lines = True
+    memo.has_lost_lines |= has_lost_lines(call)
     if call.get("is_rewound"):
         memo.untold = memo.lately | memo.untold
     if moment == "start":

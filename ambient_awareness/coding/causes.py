@@ -102,12 +102,11 @@ class Causes:
 
     def _may_be_formatting(self, file: FileFacts, change: Change) -> bool:
         """Many users have another hook that formats each file that the agent edits."""
-        edit = self._memo.edited.get(file.path)
-        is_next = edit and edit.is_by_edit and change.before and change.before[0] == edit.time
-        is_soon = edit and change.time - edit.time < _FORMATTED_WITHIN
-        return bool(
-            is_next and is_soon and file.is_dirty and file.lines and not file.lines.adds_words
-        )
+        edit, before = self._memo.edited.get(file.path), change.before
+        if not (edit and edit.is_by_edit and before and before[0] == edit.time and file.lines):
+            return False
+        is_soon = change.time - edit.time < _FORMATTED_WITHIN
+        return is_soon and file.is_dirty and not file.lines.adds_words
 
     def _calls_around(self, time: float) -> list[tuple[Card, Claim]]:
         """By the minute, so that the many files of one pull share one reading."""

@@ -13,10 +13,12 @@ from ambient_awareness.coding.causes import Causes
 from ambient_awareness.coding.files.postponing import may_wait
 from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
 from ambient_awareness.coding.files.words import cause_of, listed
-from ambient_awareness.coding.harms import Harms, commands_of, git_in
+from ambient_awareness.coding.harms import Harms
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import Others
 from ambient_awareness.coding.others.shared_work import SharedWork
+from ambient_awareness.coding.tools.git_commands import git_in
+from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.state.core.news_log import items_after
 

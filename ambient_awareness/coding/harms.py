@@ -8,22 +8,11 @@ from collections.abc import Collection, Iterator
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.files.uncommitted import Uncommitted
-from ambient_awareness.coding.tools.git_commands import GitCommand, git_command
+from ambient_awareness.coding.tools.git_commands import GitCommand, git_in
 from ambient_awareness.coding.tools.paths import is_named, with_targets
 from ambient_awareness.coding.tools.programs import files_replaced
-from ambient_awareness.coding.tools.shell import Simple, commands_in
+from ambient_awareness.coding.tools.shell import Simple, commands_of
 from ambient_awareness.link.folders import project_of
-
-
-def commands_of(tool: Tool, cwd: str) -> list[Simple]:
-    return [each.unwrapped() for each in commands_in(tool.get("command", ""), cwd) or ()]
-
-
-def git_in(command: Simple, project: str) -> GitCommand | None:
-    """A git command that changes this repository, and not one inside it or elsewhere."""
-    git = git_command(command)
-    is_here = git and os.path.isdir(git.folder) and project_of(git.folder) == project
-    return git if git and is_here and not git.changes_nothing else None
 
 
 class Harms:

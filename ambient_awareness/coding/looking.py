@@ -10,7 +10,6 @@ from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.files.env_files import env_news
 from ambient_awareness.coding.files.words import rank
 from ambient_awareness.coding.guard import HELD, Guard
-from ambient_awareness.coding.harms import commands_of
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
 from ambient_awareness.coding.others.cards import Others
@@ -19,6 +18,7 @@ from ambient_awareness.coding.telling import Telling
 from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.coding.tools.paths import with_targets
 from ambient_awareness.coding.tools.programs import files_read
+from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.conversation.engine import Engine
 
 _MOST_UNTOLD = 500

@@ -1,5 +1,6 @@
 """A hook that neither a server nor a daemon answers makes a pass of its own."""
 
+import os
 import time
 from typing import Any
 
@@ -14,7 +15,7 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
     """A pass takes most of a second, so the calls that need none are spared it and its imports."""
     call, session, project = request["call"], request["session"], request["project"]
     # Git's news has no time of its own, so only a look before it says what a command did not do.
-    if call["moment"] == "before" and not _runs_git(call, project):
+    if call["moment"] == "before" and not _may_harm(call, project):
         claim = {"id": call.get("tool", {}).get("id", ""), "start": time.time(), "is_timed": False}
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
     if call["moment"] in ("end", "close") and not request["keep_prompts"]:
@@ -45,9 +46,14 @@ def _ended(request: Any) -> dict[str, Any]:
     return {**request["session"], "unconfirmed": None}
 
 
-def _runs_git(call: dict[str, Any], project: str) -> bool:
-    from ambient_awareness.coding.tools.claims import Claim
+def _may_harm(call: dict[str, Any], project: str) -> bool:
+    """Whether it changes the repository or replaces a file, so that it might have to be held."""
+    from ambient_awareness.coding.tools.git_commands import git_in
+    from ambient_awareness.coding.tools.programs import files_replaced
+    from ambient_awareness.coding.tools.shell import commands_of
 
-    claim = Claim("", 0.0, is_timed=False)
-    claim.read(call.get("tool", {}), call.get("cwd") or project, project)
-    return bool(claim.verbs)
+    tool, cwd = call.get("tool", {}), call.get("cwd") or project
+    commands = commands_of(tool, cwd)
+    replaced = [*tool.get("replaces", ()), *(e for c in commands for e in files_replaced(c))]
+    is_there = any(os.path.lexists(os.path.join(cwd, each)) or "*" in each for each in replaced)
+    return is_there or any(git_in(each, project) for each in commands)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from ambient_awareness.api.awareness import Awareness
-from ambient_awareness.coding.answer import answer
-from ambient_awareness.coding.calls import Guard, Reply, Request
+from ambient_awareness.coding.answer import answer, has_lost_lines
+from ambient_awareness.coding.calls import Call, Guard, Reply, Request
 from ambient_awareness.service.arguments import Arguments
 
 
@@ -40,7 +40,7 @@ def prompt_only(aware: Awareness, given: Hook) -> Reply:
     """For a token that is held to a profile. It gets no more than a turn over HTTP would give."""
     call, mark = given.call, given.session.get("mark")
     moment = call.get("moment")
-    if moment == "lost" or (moment == "start" and not call.get("is_resumed")):
+    if has_lost_lines(cast(Call, call)):
         mark = None
     if moment not in ("start", "prompt") or call.get("is_mute"):
         return {"text": "", "session": {"mark": mark}}

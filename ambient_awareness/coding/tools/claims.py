@@ -64,7 +64,7 @@ class Claim:
         return {name: value for name, value in vars(self).items() if value or name in kept}
 
     def read(self, tool: Tool, cwd: str, project: str) -> None:
-        """It is read again at its end, when its files are there and its agent may say more of it."""
+        """It is read again at its end, when its files are there and more of it may be known."""
         self.cwd, self.is_edit = cwd, "command" not in tool
         self.is_open_ended = tool.get("is_opaque", False)
         self.paths += with_targets(cwd, tool.get("edits", ()))

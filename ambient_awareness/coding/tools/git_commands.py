@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ambient_awareness.coding.tools.paths import is_under, resolved
 from ambient_awareness.coding.tools.shell import Simple, words_in
+from ambient_awareness.link.folders import project_of
 
 _READS = words_in("status diff log show blame grep ls-files rev-parse rev-list describe shortlog")
 _WRITES_FILES = words_in(
@@ -127,3 +128,10 @@ def _parsed(verb: str, arguments: list[str], folder: str) -> GitCommand:
         else:
             operands.append(word)
     return GitCommand(verb, frozenset(options), operands, folder)
+
+
+def git_in(command: Simple, project: str) -> GitCommand | None:
+    """A git command that changes this repository, and not one inside it or elsewhere."""
+    git = git_command(command)
+    is_here = git and os.path.isdir(git.folder) and project_of(git.folder) == project
+    return git if git and is_here and not git.changes_nothing else None

@@ -7,6 +7,8 @@ from collections import deque
 from itertools import dropwhile
 from typing import NamedTuple
 
+from ambient_awareness.coding.calls import Tool
+
 _LONGEST = 100_000
 _LONGEST_PATH = 1000
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]*(['\"]?)(\w+)\1")
@@ -156,3 +158,7 @@ def _without_here_documents(line: str) -> str:
         elif row.strip() == endings[0]:
             endings.popleft()
     return "\n".join(kept)
+
+
+def commands_of(tool: Tool, cwd: str) -> list[Simple]:
+    return [each.unwrapped() for each in commands_in(tool.get("command", ""), cwd) or ()]

@@ -85,6 +85,9 @@ def _tool(given: dict[str, Any]) -> Tool:
             tool["failed"] = True
         elif not result.get("returnCodeInterpretation"):  # As for a `grep` that found nothing.
             tool["exit_code"] = 0
+            words = tool["command"].split()
+            if len(words) == 2 and words[0] == "cat":  # That counts as a write of the file does.
+                tool["is_followed"] = True
     return tool
 
 
