@@ -161,7 +161,8 @@ def test_a_coding_agents_hooks_are_turns(aware, turns, tmp_path):
     for moment in ("start", "prompt", "after", "after"):
         if len(told) == 2:
             tell(aware, "CI is red")
-        request = {"call": {"moment": moment, "text": "Fix it"}, "session": session}
+        call = {"moment": moment, "conversation": "one", "text": "Fix it"}
+        request = {"call": call, "session": session, "agent": "codex", "pid": 0, "mute": []}
         request |= {"project": str(tmp_path), "profile": "coding", "environ": {}}
         reply = answer(aware, request | {"keep_prompts": True, "knows_place": False})
         session = reply["session"]

@@ -24,7 +24,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.project import is_wrong
-from ambient_awareness.renderers.slots import BUILT_IN
+from ambient_awareness.renderers.slots import BUILT_IN, section_of
 from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import LOW, Item, cursor_after, items_after
@@ -245,8 +245,11 @@ class Telling:
             for line in self._reading.lines
             if line.section in sections and line.label not in behind
         }
-        if own:
-            self._since = self._since._replace(lines={**self._since.lines, **own})
+        ended = {section for each in claims for section in each.sections}  # As by a `kill`.
+        gone = {e for e in self._reading.gone(self._since.lines) if section_of(e) in ended}
+        if own or gone:
+            known = {label: e for label, e in self._since.lines.items() if label not in gone}
+            self._since = self._since._replace(lines=known | own)
             self._reading = self._read()
 
     def _commit_only(self, sections: tuple[str, ...]) -> None:

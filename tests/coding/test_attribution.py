@@ -132,15 +132,17 @@ def test_conflict_markers_that_it_staged_are_told(agent, news):
     assert news(agent.run("git add a.txt")) == "conflict markers staged: a.txt"
 
 
-def test_a_dev_server_that_dies_is_told(new_agent, git, news, line):
+@pytest.mark.parametrize("is_own", [False, True])
+def test_a_dev_server_that_dies_is_told_unless_it_killed_that(new_agent, git, news, line, is_own):
     code = "import socket; s = socket.create_server(('127.0.0.1', 0)); print(); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", code], cwd=git.path, **pipes) as server:
         server.stdout.readline()
         agent = new_agent()
         port = line(agent.prompt(), "Listening").split()[0]
-        server.kill()
-    assert news(agent.read()) == f"python stopped listening on {port}"
+        command = f"kill {server.pid}" if is_own else "true"
+        told = agent.use(lambda: server.kill() or server.wait(), command=command)
+    assert told == "" if is_own else news(told) == f"python stopped listening on {port}"
 
 
 @pytest.mark.slow
