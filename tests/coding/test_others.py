@@ -106,6 +106,8 @@ def test_a_sub_agents_work_is_its_parents_own(new_agent):
     assert "Others" not in told and parent.run("git commit -am All") == ""
     sub.run("git commit --allow-empty -m More")
     assert parent.read() == ""
+    parent.hook("close")
+    assert "Others" not in new_agent().prompt()
 
 
 def test_an_overlap_with_another_worktree_or_with_main_is_told_at_the_next_call(agent, in_worktree):

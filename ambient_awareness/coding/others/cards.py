@@ -5,6 +5,7 @@ edited, and its `calls` are the claims of its tools. Neither holds a prompt or a
 """
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,8 +13,6 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import orjson
 
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.memo import Edit, Memo
@@ -75,7 +74,7 @@ class Others:
 
     def publish(self, claim: Claim | None) -> None:
         """`claim` is that of a tool which has just begun or ended."""
-        text = orjson.dumps(tuple(self.own._replace(edited=self._memo.uncommitted())))
+        text = json.dumps(self.own._replace(edited=self._memo.uncommitted())).encode()
         with suppress(OSError):
             self.write("card", text)
         if claim:
@@ -114,10 +113,12 @@ class Others:
     @cached_property
     def live(self) -> list[Card]:
         """Other agents that are at work, or may go on at any time."""
+        # The latest word of a family stands for its sub-agents, whose end no hook reports.
+        stages = {card.family: card.stage for card in reversed(self.cards)}
         return [
             card
             for card in self.cards
-            if card.stage != "closed" and self._now - card.active < LIVE_FOR
+            if stages[card.family] != "closed" and self._now - card.active < LIVE_FOR
             if not self.is_kin(card) and is_running(card.process)
         ]
 
@@ -147,7 +148,7 @@ class Others:
 
 @lru_cache(maxsize=256)
 def _card(folder: str, active: float, size: int) -> Card:
-    return Card(*orjson.loads(Path(folder, "card").read_bytes()))._replace(
+    return Card(*json.loads(Path(folder, "card").read_bytes()))._replace(
         folder=folder, active=active
     )
 
