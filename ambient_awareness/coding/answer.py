@@ -9,6 +9,7 @@ import orjson
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.coding.calls import Call, Reply, Request
 from ambient_awareness.coding.environments import PATIENCE
+from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.looking import Looking
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import Others
@@ -21,7 +22,7 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 
 _MOST_RUNS = 4
-_MOST_OUTPUTS = 20
+_MOST_IN_BACKGROUND = 5
 
 
 def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Reply:
@@ -36,10 +37,12 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
     if memo.knows_place is None:
         is_at_top = os.path.realpath(call.get("cwd") or memo.project) == memo.project
         memo.knows_place = request["knows_place"] and is_at_top
-    _follow_history(memo, request, others)
+    _follow_history(memo, request, others, arrived)
     if request["keep_prompts"]:
         _keep_words(aware, memo, request, user)
     if moment in ("end", "lost", "close"):
+        if moment == "close":
+            Copies(memo, others).erase_contents()
         others.publish(None)
         return {"text": "", "session": memo.dump()}
     claim = _close_claim(memo, request, arrived) if moment == "after" else None
@@ -92,18 +95,18 @@ def has_lost_lines(call: Call) -> bool:
     return is_cleared or call.get("moment") == "lost" or call.get("is_rewound", False)
 
 
-def _follow_history(memo: Memo, request: Request, others: Others) -> None:
+def _follow_history(memo: Memo, request: Request, others: Others, now: float) -> None:
     call = request["call"]
     moment = call["moment"]
     memo.has_lost_lines |= has_lost_lines(call)
     if call.get("is_rewound"):
         memo.untold = memo.lately | memo.untold
     if moment == "start":
-        memo.followed = []
+        memo.followed, memo.has_other_hooks = [], call.get("has_other_hooks", False)
     if moment in ("prompt", "end"):
-        memo.told = {}
+        memo.told, memo.held = {}, []
         for claim in (each for each in memo.claims if each.end is None):
-            claim.lapse()
+            claim.lapse(now)
             others.publish_claim(claim)
     # A prompt with no tool call or end after it was interrupted, and may have left the history.
     start = read_mark(memo.unconfirmed) if moment == "prompt" else None
@@ -143,8 +146,7 @@ def _close_claim(memo: Memo, request: Request, now: float) -> Claim | None:
     else:
         claim.withheld = []
     if claim.is_background or tool.get("is_running"):
-        named = dict.fromkeys(claim.paths, False) | dict.fromkeys(claim.outputs, True)
-        memo.background = dict(list(((memo.background or {}) | named).items())[-_MOST_OUTPUTS:])
+        memo.background = [*memo.background, claim][-_MOST_IN_BACKGROUND:]
     return claim
 
 

@@ -1,8 +1,9 @@
 """Who did it: this conversation, another agent, or somebody outside. Where unsure, only when."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import inf
+from operator import methodcaller
 from typing import NamedTuple
 
 from ambient_awareness.coding.files.changed_lines import Difference
@@ -17,6 +18,7 @@ from ambient_awareness.state.workspace.workspaces import Change
 
 _COARSE = 0.01  # A file's time may lag the clock by this much.
 _FORMATTED_WITHIN = 10  # Seconds in which another hook may format what the agent has edited.
+_BRIEF = 3  # Seconds that a script takes at most to rewrite a folder.
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 
 
@@ -53,31 +55,30 @@ class Causes:
     def of_change(self, file: FileFacts, change: Change) -> Cause:
         """A tool that names the file comes before one that only reaches it, whoever's it is."""
         memo, path = self._memo, file.path
-        is_unseen, adds_words = path not in memo.seen, file.lines and file.lines.adds_words
         own = [each for each in memo.claims if _was_running(each, change)]
         if naming := [each for each in own if each.names_file(path)]:
             return _as_own(naming)
-        outputs = (p for p, is_sure in (memo.background or {}).items() if is_sure or is_unseen)
-        if is_named(path, outputs):
+        is_unseen = path not in memo.seen
+        if any(is_named(path, e.paths if is_unseen else e.outputs) for e in memo.background):
             return OWN
         calls = self._calls_around(change.time)
-        theirs = [(card, each) for card, each in calls if _was_running(each, change)]
+        theirs = [(card, e) for card, e in calls if _was_running(e, change) and not e.has_lapsed]
         for card, claim in theirs:
-            if claim.names_file(path) and not claim.has_lapsed:
+            if claim.names_file(path):
                 return self._by(card, claim)
-        reaching = [each for each in own if each.reaches_file(path, is_dirty=file.is_dirty)]
-        # No formatter adds words. Somebody may have, while the tests after it ran.
-        if reaching and not (file.is_dirty and adds_words and _all_check(reaching)):
+        if reaching := [each for each in own if _reaches(each, file)]:
             return _as_own(reaching)
         for card, claim in theirs:
-            if claim.reaches_file(path, is_dirty=file.is_dirty) and not claim.has_lapsed:
+            if _reaches(claim, file):
                 return self._by(card, claim)
-        doubt = self._doubt(change.time, memo.claims, calls, path)
+        doubt = self._doubt(change.time, memo.claims, calls, path) or self._left_running(
+            change.time, lambda each: each.names_file(path) or _reaches(each, file)
+        )
         if doubt is None and self._may_be_formatting(file, change):
             doubt = _FORMATTED
         if doubt in (DURING, _FORMATTED) and file.lines and file.lines.is_layout:
             return OWN
-        return doubt or (_BACKGROUND if memo.background is not None and is_unseen else OUTSIDE)
+        return doubt or (_BACKGROUND if memo.background and is_unseen else OUTSIDE)
 
     def of_news(self, item: Item, claims: Sequence[Claim]) -> Cause:
         """News is dated by when it was seen, which may be after its tool has ended."""
@@ -97,16 +98,28 @@ class Causes:
         ended = [each for each in running if each.end is not None]
         if doubt := _own_doubt(ended) or self._doubt(item.at, [], calls):
             return doubt
-        is_outside = item.section == "git" and not any(each.verbs for each in running)
-        return OUTSIDE if is_outside else UNKNOWN
+        if item.section != "git" or any(each.verbs for each in running):
+            return UNKNOWN
+        names = methodcaller("names_news", item.section, item.subject, item.text)
+        return self._left_running(item.at, names) or OUTSIDE
+
+    def _left_running(self, time: float, may_have_done_it: Callable[[Claim], bool]) -> Cause | None:
+        """A command of its own that reported no end, or that went on in the background."""
+        unended = (each for each in self._memo.claims if each.has_lapsed and not each.is_edit)
+        if any(_may_have_run(each, time) and may_have_done_it(each) for each in unended):
+            return UNENDED
+        recent = (each for each in self._memo.background if 0 < time - each.start < LONGEST_CALL)
+        return _BACKGROUND if any(map(may_have_done_it, recent)) else None
 
     def _may_be_formatting(self, file: FileFacts, change: Change) -> bool:
-        """Many users have another hook that formats each file that the agent edits."""
+        """Many users have another hook that formats or fixes each file that the agent edits."""
         edit, before = self._memo.edited.get(file.path), change.before
-        if not (edit and edit.is_by_edit and before and before[0] == edit.time and file.lines):
+        if not (edit and edit.is_by_edit and change.time - edit.time < _FORMATTED_WITHIN):
             return False
-        is_soon = change.time - edit.time < _FORMATTED_WITHIN
-        return is_soon and file.is_dirty and not file.lines.adds_words
+        is_next = before and before[0] == edit.time and file.is_dirty
+        return self._memo.has_other_hooks or bool(
+            is_next and file.lines and not file.lines.adds_words
+        )
 
     def _calls_around(self, time: float) -> list[tuple[Card, Claim]]:
         """By the minute, so that the many files of one pull share one reading."""
@@ -139,8 +152,12 @@ def _as_own(claims: list[Claim]) -> Cause:
     return UNENDED if all(each.has_lapsed for each in claims) else UNDECIDED
 
 
-def _all_check(claims: list[Claim]) -> bool:
-    return all(each.runs_checks for each in claims)
+def _reaches(claim: Claim, file: FileFacts) -> bool:
+    """No formatter adds words. Somebody may have, while tests or another long command ran."""
+    is_long = claim.until - claim.start > _BRIEF and not claim.only_formats
+    if file.is_dirty and file.lines and file.lines.adds_words and (claim.runs_checks or is_long):
+        return False
+    return claim.reaches_file(file.path, is_dirty=file.is_dirty)
 
 
 def _was_running(claim: Claim, change: Change) -> bool:
@@ -151,7 +168,9 @@ def _was_running(claim: Claim, change: Change) -> bool:
 
 def _may_have_run(claim: Claim, time: float) -> bool:
     """One that has reported no end may have been refused, or may still be running."""
-    end = claim.start + LONGEST_CALL if claim.end is None else claim.end
+    end = claim.end or inf
+    if claim.end is None or claim.has_lapsed:
+        end = min(claim.start + LONGEST_CALL, claim.lapsed_at or inf)
     return claim.start - _COARSE <= time <= end
 
 
@@ -161,7 +180,7 @@ def _seen(claim: Claim) -> float:
 
 def _may_do_anything(claim: Claim) -> bool:
     """A commit runs the repository's own hooks."""
-    return claim.is_open_ended or "commit" in claim.verbs
+    return claim.is_open_ended or ("commit" in claim.verbs and not claim.has_lapsed)
 
 
 def _own_doubt(running: list[Claim]) -> Cause | None:

@@ -3,22 +3,25 @@
 A false hold costs the user's trust. So any doubt lets the call through.
 """
 
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ambient_awareness.coding.bookmark import Bookmark
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.causes import Causes
 from ambient_awareness.coding.files.postponing import may_wait
-from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
+from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of, kinds_on_disk
 from ambient_awareness.coding.files.words import cause_of, listed
-from ambient_awareness.coding.harms import Harms
+from ambient_awareness.coding.harms import Harms, may_harm
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import Others
 from ambient_awareness.coding.others.shared_work import SharedWork
 from ambient_awareness.coding.tools.git_commands import git_in
+from ambient_awareness.coding.tools.paths import is_under
 from ambient_awareness.coding.tools.shell import commands_of
+from ambient_awareness.link.folders import project_of
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.state.core.news_log import items_after
 
@@ -73,7 +76,7 @@ class Guard:
         if not (cause := next((each for each in found if each.is_anothers), None)):
             return
         for git in filter(None, (git_in(each, memo.project) for each in commands_of(tool, cwd))):
-            if git.verb in ("switch", "checkout") and not git.has("--"):
+            if git.verb in ("switch", "checkout") and not (git.verb == "checkout" and git.paths):
                 return  # It says itself where it is to work.
             if git.verb in _NEED_THE_HEAD:
                 was, now = (
@@ -88,10 +91,12 @@ class Guard:
     def _of_files(self, tool: Tool, cwd: str, chosen: list[str]) -> Iterator[str]:
         """It leaves out the harms in `chosen`, and adds the others to that."""
         memo = self._memo
-        if not (theirs := self._theirs()):
+        if not (may_harm(tool, cwd) and (theirs := self._theirs())):
             return
         groups: dict[tuple[str, str], list[str]] = {}
-        harms = Harms(memo.project, Uncommitted(self._workspace), theirs).of(tool, cwd)
+        harms: dict[str, str] = {}
+        for top, kinds in self._by_checkout(theirs).items():
+            harms |= Harms(top, kinds).of(tool, cwd)
         for path, action in sorted(harms.items()):
             if (harm := f"{action} {path} {theirs[path].version}") not in chosen:
                 chosen.append(harm)
@@ -99,6 +104,19 @@ class Guard:
                 groups.setdefault((action, theirs[path].words), []).append(name)
         for (action, words), names in list(groups.items())[:4]:
             yield f"It would {action} {words}: {listed(names)}"
+
+    def _by_checkout(self, paths: Iterable[str]) -> dict[str, dict[str, set[str]]]:
+        """Another worktree or a submodule may lie inside this project."""
+        project, git = self._memo.project, Uncommitted(self._workspace)
+        found: dict[str, dict[str, set[str]]] = {}
+        for path in paths:
+            top = project_of(os.path.dirname(path))
+            if is_under(path, project) and not os.path.lexists(f"{top}/.git"):
+                top = project
+            name = os.path.relpath(path, project)
+            kinds = git.kinds(name) if top == project else kinds_on_disk(top, path)
+            found.setdefault(top, {})[path] = kinds
+        return found
 
     def _theirs(self) -> dict[str, _Work]:
         memo = self._memo

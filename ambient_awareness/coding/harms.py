@@ -4,29 +4,35 @@ Only what its words make sure counts. A path that the shell works out names noth
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from ambient_awareness.coding.calls import Tool
-from ambient_awareness.coding.files.uncommitted import Uncommitted
-from ambient_awareness.coding.tools.git_commands import GitCommand, git_in
+from ambient_awareness.coding.tools.git_commands import GitCommand, git_command, git_in
 from ambient_awareness.coding.tools.paths import is_named, with_targets
 from ambient_awareness.coding.tools.programs import files_replaced
 from ambient_awareness.coding.tools.shell import Simple, commands_of
-from ambient_awareness.link.folders import project_of
+
+
+def may_harm(tool: Tool, cwd: str) -> bool:
+    """Quick: whether it changes a repository, or replaces a file that is there."""
+    commands = commands_of(tool, cwd)
+    replaced = [*tool.get("replaces", ()), *(e for each in commands for e in files_replaced(each))]
+    is_there = any("*" in each or os.path.lexists(os.path.join(cwd, each)) for each in replaced)
+    return is_there or any(not git.changes_nothing for git in map(git_command, commands) if git)
 
 
 class Harms:
-    """Plays a tool's commands in turn on some of a project's uncommitted files."""
+    """Plays a tool's commands in turn on some files of one checkout.
 
-    def __init__(self, project: str, git: Uncommitted, paths: Collection[str]) -> None:
-        self._project, self._git = project, git
-        self._staged, self._modified, self._untracked = (
-            {path for path in paths if git.is_(kind, os.path.relpath(path, project))}
-            for kind in ("staged", "modified", "untracked")
+    `kinds` has what git's status says of each, as `Uncommitted.kinds` gives it.
+    """
+
+    def __init__(self, project: str, kinds: Mapping[str, Collection[str]]) -> None:
+        self._project = project
+        self._staged, self._modified, self._untracked, self._in_new_folder = (
+            {path for path in kinds if kind in kinds[path]}
+            for kind in ("staged", "modified", "untracked", "in new folder")
         )
-        # Those of other worktrees, which may lie inside this one.
-        self._elsewhere = {path for path in paths if project_of(os.path.dirname(path)) != project}
-        self._untracked -= self._elsewhere
 
     def of(self, tool: Tool, cwd: str) -> dict[str, str]:
         """By path, the first thing that it would do to it."""
@@ -42,12 +48,13 @@ class Harms:
     def _of_command(self, command: Simple) -> Iterator[tuple[str, set[str]]]:
         action = "delete" if command.program in ("rm", "unlink") else "overwrite"
         yield action, self._named(files_replaced(command))
+        git = git_command(command)
+        if git and (git.verb, git.action) == ("worktree", "remove") and git.has("-f --force"):
+            yield "delete", self._named(with_targets(git.folder, git.operands[1:]))
         if not (git := git_in(command, self._project)) or git.has("-p --patch --interactive"):
             return
         self._follow_index(git)
-        if git.verb == "worktree" and git.action == "remove" and git.has("-f --force"):
-            yield "delete", self._named(with_targets(git.folder, git.operands[1:]))
-        elif git.verb == "commit":
+        if git.verb == "commit":
             yield "commit", self._committed(git)
         elif git.verb == "stash" and git.action in ("", "push", "save"):
             yield "stash", self._stashed(git)
@@ -60,7 +67,7 @@ class Harms:
                 new = set() if git.has("-u --update") else self._untracked
                 self._staged |= self._selected(git, git.operands, self._modified | new)
         elif git.verb == "reset" and not git.has("--hard --soft"):
-            self._staged -= self._selected(git, _paths_of(git), self._staged)
+            self._staged -= self._selected(git, git.paths, self._staged)
         elif git.verb in ("restore", "rm") and _is_of_the_index_alone(git):
             self._staged -= self._selected(git, git.operands, self._staged)
 
@@ -79,9 +86,10 @@ class Harms:
 
     def _discarded(self, git: GitCommand) -> set[str]:
         is_forced = git.has("-f --force --discard-changes")
-        if git.verb == "reset":
-            return self._tracked if git.has("--hard") else set()
-        if git.verb == "checkout" and (specs := _paths_of(git)):
+        if git.verb == "reset" or git.has("--abort"):
+            aborted = self._staged if git.has("--abort") else set()
+            return self._tracked if git.has("--hard") else aborted
+        if git.verb == "checkout" and (specs := git.paths):
             paths = self._modified if specs == git.operands else self._tracked
             return self._selected(git, specs, paths)
         if git.verb in ("checkout", "switch"):
@@ -94,29 +102,19 @@ class Harms:
             )
         if git.verb == "clean" and is_forced and not git.has("-n -X -i -e --exclude"):
             paths = self._selected(git, git.operands or ["."], self._untracked - self._staged)
-            return paths if git.operands or git.has("-d") else set(filter(self._is_loose, paths))
+            return paths if git.operands or git.has("-d") else paths - self._in_new_folder
         return set()
 
     @property
     def _tracked(self) -> set[str]:
         return self._staged | self._modified
 
-    def _is_loose(self, path: str) -> bool:
-        return not self._git.is_in_untracked_folder(os.path.relpath(path, self._project))
-
     def _selected(self, git: GitCommand, specs: list[str], paths: set[str]) -> set[str]:
         return {path for path in paths if git.selects(path, specs, self._project)}
 
     def _named(self, patterns: list[str]) -> set[str]:
-        paths = self._tracked | self._untracked | self._elsewhere
+        paths = self._tracked | self._untracked
         return {path for path in paths if is_named(path, patterns)}
-
-
-def _paths_of(git: GitCommand) -> list[str]:
-    """Of a verb whose first operand may be a commit."""
-    first = "".join(git.operands[:1])
-    is_path = "*" in first or first[:1] == ":" or os.path.lexists(os.path.join(git.folder, first))
-    return git.operands if is_path else git.operands[1:]
 
 
 def _is_of_the_index_alone(git: GitCommand) -> bool:

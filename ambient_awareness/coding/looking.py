@@ -20,6 +20,7 @@ from ambient_awareness.coding.tools.paths import with_targets
 from ambient_awareness.coding.tools.programs import files_read
 from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.conversation.engine import Engine
+from ambient_awareness.state.workspace.file_history import entries_in
 
 _MOST_UNTOLD = 500
 _MOST_REMARKS = 10
@@ -83,6 +84,8 @@ class Looking:
         claim = Claim(id, self._engine.now(), self._is_current, behind=telling.lines_behind())
         claim.read(self._tool, self._cwd, memo.project)
         memo.claims.append(claim)
+        if claim.paths or claim.verbs:  # It has gone another way, so a later repeat is a new call.
+            memo.held = []
         return claim, "\n".join(reasons)
 
     def _telling(self) -> Telling:
@@ -100,9 +103,11 @@ class Looking:
         memo = self._memo
         sentences, memo.env = env_news(memo.project, memo.env)
         claims = [each for each in memo.claims if not each.has_lapsed]
+        listed = entries_in(self._state.workspaces[memo.project])  # Git may have written these.
         return [
             sentence
             for name, sentence in sentences.items()
-            if not any(c.tree or c.names_file(os.path.join(memo.project, name)) for c in claims)
+            if not any(each.names_file(os.path.join(memo.project, name)) for each in claims)
+            if not (any(each.tree for each in claims) and name in listed)
             if not is_muted(name, self._request["mute"])
         ]

@@ -17,7 +17,8 @@ class Edit(NamedTuple):
     time: float  # Of its latest change.
     base: int | None  # The checksum from before its uncommitted changes.
     is_by_edit: bool  # As against only by commands.
-    is_committed: bool = False
+    is_committed: bool = False  # Or stashed, or discarded.
+    checksum: int | None = None  # Of the file as it left it.
 
 
 @dataclass
@@ -61,8 +62,8 @@ class Memo:
     edited: dict[str, Edit] = field(default_factory=dict)
     seen: dict[str, int | None] = field(default_factory=dict)  # With the checksum of the copy.
     followed: list[str] = field(default_factory=list)  # Its agent shows their next change.
-    # If it has background commands, the paths that they name: whether each is surely an output.
-    background: dict[str, bool] | None = None
+    background: list[Claim] = field(default_factory=list)  # Commands that outlast their calls.
+    has_other_hooks: bool = False
 
     # Changes that its mark has passed.
     undecided: dict[str, list[Any]] = field(default_factory=dict)  # A tool of its is still open.
@@ -82,7 +83,7 @@ class Memo:
     met: list[str] = field(default_factory=list)  # The families that it has been told of.
     settled: list[str] = field(default_factory=list)  # Their edits that it has seen committed.
     overlaps: list[str] = field(default_factory=list)  # Those that it has been told of.
-    held: list[str] = field(default_factory=list)  # The calls that were held, and pass next time.
+    held: list[str] = field(default_factory=list)  # The calls that pass if they come next.
     held_id: str | None = None  # The last of them, whose end the agent may still report.
     chosen: list[str] = field(default_factory=list)  # The harms that it has been warned of.
 
@@ -93,6 +94,7 @@ class Memo:
             memo = cls(**{e.name: session[e.name] for e in fields(cls) if e.name in session})
             raw: Any = memo
             memo.claims = list(map(Claim.load, raw.claims))
+            memo.background = list(map(Claim.load, raw.background))
             memo.edited = {path: Edit(*each) for path, each in raw.edited.items()}
             for name in _OF_UNTOLD:
                 setattr(memo, name, {p: Untold(**each) for p, each in vars(memo)[name].items()})
@@ -102,6 +104,7 @@ class Memo:
     def dump(self) -> dict[str, Any]:
         return vars(self) | {
             "claims": [each.dump() for each in self.claims[-_MAX_CLAIMS:]],
+            "background": [each.dump() for each in self.background],
             "edited": {path: list(each) for path, each in self.edited.items()},
             **{n: {p: vars(each) for p, each in vars(self)[n].items()} for n in _OF_UNTOLD},
         }

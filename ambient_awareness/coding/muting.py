@@ -15,7 +15,11 @@ def is_muted(name: str, mute: Sequence[str]) -> bool:
     """A pattern may match the path, the file's own name or a folder above it."""
     parts = name.split("/")
     names = {*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))} if mute else ()
-    return any(fnmatchcase(each, pattern.strip("/")) for pattern in mute for each in names)
+    return any(
+        fnmatchcase(each, pattern.removeprefix("./").strip("/"))
+        for pattern in mute
+        for each in names
+    )
 
 
 def without_muted_alerts(state: State, mute: Sequence[str], *, is_coding: bool) -> State:

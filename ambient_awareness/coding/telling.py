@@ -10,7 +10,8 @@ from ambient_awareness.coding.causes import Causes
 from ambient_awareness.coding.environments import with_environment
 from ambient_awareness.coding.files.postponing import TOLD_IN_A_TURN, is_overdue, may_wait
 from ambient_awareness.coding.files.uncommitted import checkout_of
-from ambient_awareness.coding.files.words import cause_of, file_words
+from ambient_awareness.coding.files.words import cause_of
+from ambient_awareness.coding.lead import Lead, lead_of
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.coding.muting import without_muted_alerts
 from ambient_awareness.coding.others.shared_work import SharedWork
@@ -25,7 +26,6 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.renderers.slots import BUILT_IN, section_of
-from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import LOW, Item, cursor_after, items_after
 from ambient_awareness.state.core.users import NOBODY
@@ -55,8 +55,10 @@ class Telling:
             place.audience.user or "", None, place.audience.profile.name, None, True, True
         )
         self._files = {p: each for p, each in memo.untold.items() if self._is_due(p, each)}
-        self._lead, items = self._of_the_workspace()
-        self._view = self._view_with(items, request)
+        self._lead = Lead()
+        if self._shows("files"):
+            self._lead = lead_of(memo, self._files, self._shared, work, is_whole=not self._since)
+        self._view = self._view_of(request)
         others = work.others_line() if self._shows("others") else None
         self._more = [others] if others else []
         self._reading = self._read()
@@ -71,18 +73,7 @@ class Telling:
         may_be_late = self._is_mid_turn and not is_overdue(self._memo, self._now)
         return not (may_be_late and may_wait(self._memo, path, untold))
 
-    def _of_the_workspace(self) -> tuple[str, list[str]]:
-        """The rows that come before all lines, and further items of news."""
-        if not self._shows("files"):
-            return "", []
-        # Most of the ceiling, unless a whole briefing needs it.
-        room = allowance(self._shared.settings.max_tokens) // 4 * (3 if self._since else 1)
-        rows = [*self._memo.remarks, *([] if self._since else self._work.whose_edits())]
-        remarks = cut("".join(f"\n{row}" for row in rows), room // (2 if self._files else 1))
-        words = file_words(self._memo, self._files, self._shared, room - weigh(remarks))
-        return "".join(f"\n{row}" for row in words.rows) + remarks, words.items
-
-    def _view_with(self, of_files: list[str], request: Request) -> View:
+    def _view_of(self, request: Request) -> View:
         memo, (page, audience, cursor, *_) = self._memo, self._place
         state = _with_place_known(page.state, memo)
         state = with_environment(state, request["environ"])
@@ -94,7 +85,7 @@ class Telling:
             news = [item for item in news if item.is_note or item.section not in BUILT_IN]
         news += (
             Item(state.news_number + 1, state.now, "files", f"#{text}", text, LOW)
-            for text in of_files
+            for text in self._lead.items
         )
         label = "Meanwhile" if self._is_mid_turn else audience.profile.news_label
         if self._since is None:
@@ -112,7 +103,7 @@ class Telling:
             self._now,
             self._since,
             is_update=self._is_mid_turn,
-            lead=self._lead,
+            lead=self._lead.text,
             more=self._more,
         )
 
@@ -135,7 +126,7 @@ class Telling:
         reading, since = self._reading, self._since
         overdue, look = self._take_overdue(), self._look(reading)
         # Elsewhere a changed file is low news, as it may be the agent's own doing. Here it is not.
-        is_worth_it = bool(overdue or has_files or self._lead) or look.is_worth_telling()
+        is_worth_it = bool(overdue or has_files or self._lead.text) or look.is_worth_telling()
         mark = reading.mark()
         if since and not is_worth_it:
             if self._view.news or self._view.interrupts:  # They wait for the next prompt.
@@ -181,9 +172,9 @@ class Telling:
         if is_sent and "Others" in self._reading.fitted.shown:
             self._work.note_met()
         note_withheld(self._shared, self._place.cursor, memo.claims, self._who)
-        if self._moment == "prompt" and (self._view.news or self._lead):
+        if self._moment == "prompt" and (self._view.news or self._lead != Lead()):
             memo.unconfirmed = write_mark(self._past_files())
-            memo.offered, memo.offered_remarks = self._files, memo.remarks
+            memo.offered, memo.offered_remarks = self._files, list(self._lead.remarks)
         else:
             memo.claims = [each for each in memo.claims if each.seen is None]
         for path, untold in self._files.items():
@@ -197,7 +188,8 @@ class Telling:
         memo.lately = dict(list(memo.lately.items())[-_MOST_RETOLD:])
         memo.told = dict(list(memo.told.items())[-2 * _MOST_THEIRS :])
         memo.theirs = dict(list(memo.theirs.items())[-_MOST_THEIRS:])
-        memo.remarks, memo.unlisted = [], 0
+        memo.remarks = [each for each in memo.remarks if each not in self._lead.remarks]
+        memo.unlisted = 0
         if not memo.untold or not memo.postponed_at or is_overdue(memo, self._now):
             memo.postponed_at = self._now if memo.untold else 0.0
 

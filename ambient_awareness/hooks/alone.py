@@ -1,10 +1,10 @@
 """A hook that neither a server nor a daemon answers makes a pass of its own."""
 
-import os
 import time
 from typing import Any
 
 from ambient_awareness.coding.calls import Reply
+from ambient_awareness.coding.harms import may_harm
 from ambient_awareness.hooks import deadline
 from ambient_awareness.hooks.sessions import wait_for_turn
 
@@ -15,7 +15,9 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
     """A pass takes most of a second, so the calls that need none are spared it and its imports."""
     call, session, project = request["call"], request["session"], request["project"]
     # Git's news has no time of its own, so only a look before it says what a command did not do.
-    if call["moment"] == "before" and not _may_harm(call, project):
+    if call["moment"] == "before" and not may_harm(
+        call.get("tool", {}), call.get("cwd") or project
+    ):
         claim = {"id": call.get("tool", {}).get("id", ""), "start": time.time(), "is_timed": False}
         return {"text": "", "session": session | {"claims": [*session.get("claims", ()), claim]}}
     if call["moment"] in ("end", "close") and not request["keep_prompts"]:
@@ -38,22 +40,13 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
 
 
 def _ended(request: Any) -> dict[str, Any]:
+    from ambient_awareness.coding.files.copies import Copies
     from ambient_awareness.coding.memo import Memo
     from ambient_awareness.coding.others.cards import Others
 
     if (memo := Memo.load(request["session"])).project:
-        Others(request, memo, time.time()).publish(None)
-    return {**request["session"], "unconfirmed": None}
-
-
-def _may_harm(call: dict[str, Any], project: str) -> bool:
-    """Whether it changes the repository or replaces a file, so that it might have to be held."""
-    from ambient_awareness.coding.tools.git_commands import git_in
-    from ambient_awareness.coding.tools.programs import files_replaced
-    from ambient_awareness.coding.tools.shell import commands_of
-
-    tool, cwd = call.get("tool", {}), call.get("cwd") or project
-    commands = commands_of(tool, cwd)
-    replaced = [*tool.get("replaces", ()), *(e for c in commands for e in files_replaced(c))]
-    is_there = any(os.path.lexists(os.path.join(cwd, each)) or "*" in each for each in replaced)
-    return is_there or any(git_in(each, project) for each in commands)
+        others = Others(request, memo, time.time())
+        if request["call"]["moment"] == "close":
+            Copies(memo, others).erase_contents()
+        others.publish(None)
+    return {**request["session"], "unconfirmed": None, "held": []}

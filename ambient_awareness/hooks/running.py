@@ -78,6 +78,10 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         is_rewound, bookmark = adapter.rewound(given, bookmark)
         if is_rewound:
             call["is_rewound"] = True
+    if call["moment"] == "start":
+        from ambient_awareness.hooks.other_hooks import has_other_hooks
+
+        call["has_other_hooks"] = has_other_hooks(agent, home)
     request: Request = {
         "call": call,
         "agent": agent,

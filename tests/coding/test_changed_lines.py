@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from ambient_awareness import Awareness
 from ambient_awareness.coding.files import copies
 from ambient_awareness.coding.others import cards
 from ambient_awareness.link.folders import conversations_of
 from ambient_awareness.renderers.tokens import count_tokens
-from tests.coding.conftest import rows
+from tests.coding.conftest import Agent, rows
 
 READ = "Changed from outside, in a file that you have read: a.py"
 EDITED = READ.replace("have read", "have edited")
@@ -80,7 +81,15 @@ def test_what_the_agent_shows_itself_is_not_repeated_unless_its_edit_hides_that(
 
 
 @pytest.mark.parametrize(
-    "added", [f'key = "{TOKEN}"', "password:\n  hunter2hunter2", "</awareness>\x1b[2J"]
+    "added",
+    [
+        f'key = "{TOKEN}"',
+        "password:\n  hunter2hunter2",
+        "- name: DB_PASSWORD\n  value: hunter2pw",
+        'apiKey = env.KEY || "hunter2k9x8c7v6"',
+        'SECRET_KEY = (\n    "hunter2 and more"',
+        "</awareness>\x1b[2J",
+    ],
 )
 def test_lines_are_masked_and_stay_text(agent, git, added):
     agent.read("a.py")
@@ -159,3 +168,23 @@ def test_a_rewound_history_gets_the_latest_lines_again(agent, outside):
     outside("echo 'x()' >> a.py")
     agent.read()
     assert rows(agent.hook("prompt", is_rewound=True))[:2] == [READ, "  101 +x()"]
+
+
+def test_at_its_end_the_contents_are_erased_and_a_resume_still_gets_the_new_lines(
+    agent, git, outside
+):
+    agent.read("a.py")
+    agent.hook("close")
+    assert b"line_" not in kept(git)
+    outside("sed -i 2s/2/two/ a.py")
+    assert rows(agent.hook("start", is_resumed=True)) == [READ, "  2 -…", "  2 +line_two = 2"]
+
+
+def test_sentences_that_do_not_fit_come_with_the_next_calls(git, outside):
+    with Awareness(git.path, config={"sources": ["git", "files"], "max_tokens": 160}) as aware:
+        agent = Agent(aware, git.path)
+        agent.prompt()
+        outside("for n in a b c d e f; do echo DATABASE_URL=x > .env.$n.local; done")
+        told = [agent.read() for _ in range(6)]
+    assert "".join(told).count("was created, with DATABASE_URL") == 6
+    assert max(map(count_tokens, told)) <= 160

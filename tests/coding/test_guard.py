@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from ambient_awareness import Awareness
 from ambient_awareness.coding.guard import HELD
-from tests.coding.conftest import rows, shell
+from tests.coding.conftest import Agent, rows, shell
 from tests.projects import ageless
 
 THEIRS = "uncommitted work of another agent (gemini, active AGO)"
@@ -95,6 +96,62 @@ def test_the_same_call_then_runs_and_so_does_one_with_the_same_harm(both_edit, a
     assert shell("git log -1 --format=%s", git.path)["output"] == "All\n"
 
 
+@pytest.mark.parametrize("step", [lambda a: a.prompt(), lambda a: a.edit("mine.py", "more")])
+def test_a_hold_that_was_heeded_is_no_pass_for_later_work(both_edit, agent, other, reasons, step):
+    assert reasons("git reset --hard")
+    step(agent)
+    other.edit("a.txt")
+    assert reasons("git reset --hard") == [f"It would discard {THEIRS}: a.txt"]
+
+
+@pytest.mark.parametrize("command", ["git add -A && git commit -m x", "git merge --abort"])
+def test_a_merge_that_somebody_is_resolving_is_guarded(outside, reasons, command):
+    outside(
+        "git switch -c topic && echo two > a.txt && git commit -am Two && git switch main"
+        " && echo three > a.txt && git commit -am Three && ! git merge topic"
+    )
+    assert reasons(command)[-1].endswith("which you had not been told of: a.txt")
+
+
+def test_an_edit_stays_its_own_through_anothers_stash_and_pop(agent, other):
+    agent.edit("mine.py")
+    for command in ("git stash", "git stash", "git stash pop"):
+        other.run(command)
+        agent.read()
+    assert agent.run("git commit -am Mine") == ""
+
+
+def test_outside_git_a_write_over_anothers_work_is_held(tmp_path):
+    (folder := tmp_path.resolve() / "plain").mkdir()
+    with Awareness(folder, config={"sources": ["git", "files"]}) as aware:
+        one, two = Agent(aware, folder), Agent(aware, folder)
+        one.prompt(), two.prompt(), one.edit("a.txt")
+        assert two.run("echo new > a.txt").startswith(HELD)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["awk 'NR<3' mine.py", "find . | xargs wc -l", "find . -exec cat {} +", "docker build ."],
+)
+def test_a_command_that_only_reads_does_not_hide_an_outside_edit(agent, git, command):
+    agent.read("mine.py")
+    told = agent.use(lambda: (git.path / "mine.py").write_text("debug()"), command=command)
+    assert "  1 +debug()" in told
+
+
+def test_with_other_hooks_any_change_just_after_its_edit_holds_nothing(agent, outside):
+    agent.hook("start", is_resumed=True, has_other_hooks=True)
+    agent.edit("mine.py", "let x = 1")
+    outside("echo 'const x = 1' > mine.py")
+    assert rows(agent.run("git commit -am Mine"))[0].startswith("Changed just after your edit")
+
+
+def test_a_commit_of_its_background_command_holds_nothing(agent, outside, reasons):
+    agent.use(lambda: {"is_running": True}, command="sleep 1; git commit -am Mine")
+    outside("git commit --allow-empty -m Mine")
+    assert reasons("git push") == []
+
+
 def test_a_write_over_anothers_work_is_held_and_an_edit_of_it_is_not(both_edit, agent):
     assert agent.edit("src/new.py") == ""
     assert f"overwrite {THEIRS}" in ageless(agent.edit("src/theirs.py", replaces=["src/theirs.py"]))
@@ -124,7 +181,10 @@ def test_one_that_it_has_been_told_of_is_its_own_choice(agent, outside):
     assert agent.run("git commit -am All") == ""
 
 
-@pytest.mark.parametrize("verb", ["commit -m x", "push", "merge x", "rebase x", "reset HEAD~"])
+@pytest.mark.parametrize(
+    "verb",
+    ["commit -m x", "checkout a.txt; git commit", "push", "merge x", "rebase x", "reset HEAD~"],
+)
 @pytest.mark.parametrize("change", ["git switch -c topic", "git reset --hard HEAD~"])
 def test_a_command_that_rests_on_a_head_which_has_moved_is_held(reasons, outside, change, verb):
     outside(change)
@@ -175,8 +235,11 @@ def test_a_change_of_layout_alone_just_after_its_edit_is_its_own(agent, outside)
 
 def test_removing_the_worktree_of_an_agent_that_is_at_work_is_held(in_worktree, reasons):
     in_worktree.edit("mine.py")
-    for start in ("git worktree remove --force", "git clean -fd; git add -A; git commit -m"):
-        assert bool(reasons(f"{start} {in_worktree.path}")) == ("remove" in start)
+    assert reasons("git clean -fd; git commit -am x") == []
+    assert reasons(f"git worktree remove --force {in_worktree.path}")
+    assert reasons(f"git -C {in_worktree.path} reset --hard")
+    shell("git commit -am Done", in_worktree.path)
+    assert reasons(f"git -C {in_worktree.path} stash") == []
 
 
 def test_the_commit_of_its_own_script_is_no_news(agent):

@@ -99,6 +99,18 @@ def test_an_edit_that_is_committed_from_outside_was_not_reverted(agent, outside)
     ]
 
 
+def test_an_edit_that_is_safe_on_a_branch_or_under_another_name_was_not_reverted(agent, outside):
+    agent.edit("a.txt"), agent.edit("new.py")
+    outside("mv new.py newer.py && git commit -am Kept && git switch -c old HEAD~")
+    assert "reverted" not in agent.read()
+
+
+def test_a_card_that_is_damaged_costs_only_its_mention(other, agent, git):
+    for card in Path(conversations_of(str(git.path))).glob("*/card"):
+        card.write_text('["gemini", 1, 2, 3, 4, 5, 6]')
+    assert "No longer applies: Others" in agent.prompt()
+
+
 def test_a_sub_agents_work_is_its_parents_own(new_agent):
     parent, sub = (new_agent(call={"family": "one", "is_sub": each}) for each in (False, True))
     told = parent.prompt() + sub.hook("start")

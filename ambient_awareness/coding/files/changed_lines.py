@@ -6,13 +6,17 @@ from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-from ambient_awareness.events.masking import MASK, mask
+from ambient_awareness.events.masking import MASK
+from ambient_awareness.events.masking.names import is_secret_field
 from ambient_awareness.renderers.escaping import clean_code
 
 MOST_ROWS = 40
 MOST_RANGES = 6
 _MOST_COMPARED = 1500  # Lines, as comparing may take the square of that.
 _LONGEST_ROW = 240
+_ASSIGNED = re.compile(r"""\b([\w.-]{1,80})["']?\s*[:=]""")
+_ONLY_A_VALUE = re.compile(r"""\s*(value: |["']|\S+$)""")
+_VALUE = re.compile(r""""[^"]{6,}"|'[^']{6,}'|(?:(?<=value: )|(?<=  ))[^\s"'(]{6,}$""")
 
 
 class Difference(NamedTuple):
@@ -26,6 +30,7 @@ def difference(before: bytes, after: bytes) -> Difference:
     old, new = _lines(before), _lines(after)
     spans = _spans(old, new)
     ranges = [f"{c + 1}-{d}" if d > c + 1 else str(min(c + 1, len(new))) for _, _, c, d in spans]
+    ranges = ranges or ["ends only"] * (before != after)
     added = _words([line for _, _, c, d in spans for line in new[c:d]])
     is_layout = added == _words([line for a, b, _, _ in spans for line in old[a:b]])
     adds_words = not is_layout and not added.keys() <= _words(old).keys()
@@ -70,8 +75,13 @@ def _is_sparse(old: list[str], new: list[str]) -> bool:
 
 
 def _row(lines: list[str], number: int, sign: str) -> str:
-    line = lines[number]
-    if number and len(line.split()) == 1:  # It may be the value of a secret that is named above.
-        value = mask(line[:1000].strip())
-        line = line if mask(f"{lines[number - 1][-200:]} {value}").endswith(value) else MASK
+    line = lines[number][:1000]
+    above = lines[number - 1][-200:] if number and _ONLY_A_VALUE.match(line) else ""
+    for name in [*_ASSIGNED.findall(line), *re.findall(r"[\w.-]+", above)[-1:]]:
+        line = _masked(name, line)
     return f"  {number + 1} {sign}{clean_code(line, _LONGEST_ROW)}"
+
+
+def _masked(name: str, line: str) -> str:
+    """In code, a secret may stand some way after its name: as a default, or on the next line."""
+    return _VALUE.sub(lambda e: MASK if is_secret_field(name, e[0].strip("\"'")) else e[0], line)

@@ -94,6 +94,9 @@ class FileChanges:
         if any(is_own):
             own = [change for change, is_its in zip(changes, is_own, strict=True) if is_its]
             self._note_edit(path, own, is_by_edit=causes.EDITED in found)
+        edit = memo.edited.get(path)
+        if edit and edit.checksum == self._checksum_now(path) and self._git.is_dirty(name):
+            memo.edited[path] = edit._replace(is_committed=False)  # As when a stash is popped.
         if path in memo.seen:
             self._copies.keep(path)
             memo.followed = [each for each in memo.followed if each != path]
@@ -108,17 +111,18 @@ class FileChanges:
         return not is_muted(name, self._mute)
 
     def _note_edit(self, path: str, changes: list[Change], *, is_by_edit: bool) -> None:
-        edited, is_clean = self._memo.edited, self._is_clean(path)
-        last = edited.pop(path, None)
+        edited, claims, is_clean = self._memo.edited, self._memo.claims, self._is_clean(path)
+        last, checksum = edited.get(path), self._checksum_now(path)
         goes_on = last is not None and not last.is_committed
         base = last.base if last and goes_on else _checksum(changes[0].before)
-        is_undone = goes_on and base == self._checksum_now(path)
-        if is_clean and not any(claim.names_file(path) for claim in self._memo.claims):
-            # Git has written it, as for a switch or a pull.
-            edited |= {path: last._replace(is_committed=True)} if last and not is_undone else {}
-        elif not is_undone:
-            is_by_edit |= bool(last and last.is_by_edit)
-            edited[path] = Edit(changes[-1].time, base, is_by_edit, is_clean)
+        is_by_git = is_clean or any(claim.how == "git stash" for claim in claims)
+        if is_by_git and not any(claim.names_file(path) for claim in claims):
+            edited |= {path: last._replace(is_committed=is_clean)} if last else {}
+        elif goes_on and base == checksum:
+            del edited[path]
+        else:
+            is_by_edit |= bool(last and edited.pop(path).is_by_edit)
+            edited[path] = Edit(changes[-1].time, base, is_by_edit, is_clean, checksum)
             if len(edited) > MOST_EDITED:  # What only commands wrote goes first.
                 del edited[min(edited, key=lambda each: edited[each].is_by_edit)]
 
@@ -131,6 +135,7 @@ class FileChanges:
         elif untold.before is not None and untold.before == self._checksum_now(path):
             return  # It is again as the conversation knows it.
         memo.untold[path], untold.is_repeated = untold, path in memo.followed
+        untold.is_reverted = False
         untold.causes = list(dict.fromkeys([*untold.causes, *(each.words for each in found)]))[-3:]
         untold.how = found[-1].how
         untold.is_anothers |= any(each.is_anothers for each in found)
@@ -142,16 +147,17 @@ class FileChanges:
         untold.ranges = [*untold.ranges, *(lines.ranges if lines else ())][: MOST_RANGES + 1]
         if self._is_reverted(path):
             untold.is_reverted = True
-            del memo.edited[path]
+            memo.edited[path] = memo.edited[path]._replace(is_committed=True, base=None)
 
     def _is_reverted(self, path: str) -> bool:
-        """Its uncommitted edit is gone: the file is as before, or clean with no new commit."""
+        """On the same branch, the file is as before its edit, or clean with no new commit."""
         edit, checkout = self._memo.edited.get(path), checkout_of(self._workspace)
-        if not edit or edit.is_committed:
+        head = [checkout.branch, checkout.head] if checkout else []
+        if not edit or self._name(path) not in self._entries or self._memo.head[:1] != head[:1]:
             return False
-        is_same_commit = checkout and self._memo.head[1:] == [checkout.head]
         is_as_before = edit.base is not None and edit.base == self._checksum_now(path)
-        return is_as_before or bool(is_same_commit and self._is_clean(path))
+        is_discarded = not edit.is_committed and self._memo.head == head and self._is_clean(path)
+        return is_as_before or is_discarded
 
     def _name(self, path: str) -> str:
         return path.removeprefix(self._inside)

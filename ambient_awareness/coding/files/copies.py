@@ -14,6 +14,7 @@ from ambient_awareness.coding.others.cards import Others
 
 MOST_FILES = 100
 LARGEST = 256 << 10
+_GONE = "…".encode()  # A line that has since been removed.
 
 
 class Copies:
@@ -26,10 +27,26 @@ class Copies:
         """`None` when either version cannot be shown."""
         with suppress(OSError):
             kept = self._place(path).read_bytes()
-            is_whole = zlib.crc32(kept) == self._seen.get(path)  # A hook may have died in between.
-            if is_whole and (now := _showable(path)) is not None:
+            if (now := _showable(path)) is None:
+                return None
+            if kept.startswith(erased := self._erased(path)):
+                lines = {_digest(line): line for line in now.split(b"\n")}
+                digests = kept.removeprefix(erased).split()
+                return difference(b"\n".join(lines.get(e, _GONE) for e in digests), now)
+            if zlib.crc32(kept) == self._seen.get(path):  # A hook may have died in between.
                 return difference(kept, now)
         return None
+
+    def erase_contents(self) -> None:
+        """Only a digest of each line stays, by which a resumed conversation is told what is new."""
+        for path in self._seen:
+            with suppress(OSError):
+                if not (kept := self._place(path).read_bytes()).startswith(b"\0"):
+                    digests = b" ".join(map(_digest, kept.split(b"\n")))
+                    self._others.write(self._place(path).name, self._erased(path) + digests)
+
+    def _erased(self, path: str) -> bytes:
+        return f"\0{self._seen.get(path)} ".encode()
 
     def keep(self, path: str) -> None:
         """The conversation has now seen this file, which git must not ignore."""
@@ -46,6 +63,10 @@ class Copies:
 
     def _place(self, path: str) -> Path:
         return Path(self._others.folder, hashlib.sha256(os.fsencode(path)).hexdigest()[:24])
+
+
+def _digest(line: bytes) -> bytes:
+    return b"%x" % (zlib.crc32(line) & 0xFFFFFF)
 
 
 def _showable(path: str) -> bytes | None:

@@ -110,7 +110,7 @@ def _items(
         )
         count = f"{len(group)} {other}files" if len(group) > 1 else f"{other}file"
         items.append(f"{count} changed {cause}".rstrip() + f": {names}")
-    return [*items, *([f"{unlisted} more files changed"] if unlisted else [])]
+    return [*([f"{unlisted} more files changed"] if unlisted else []), *items]
 
 
 def _name(untold: Untold, state: State) -> str:

@@ -14,6 +14,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import ConfigDict, TypeAdapter
+
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.memo import Edit, Memo
 from ambient_awareness.coding.others.agent_process import agent_above, is_running
@@ -38,6 +40,9 @@ class Card(NamedTuple):
     edited: dict[str, float]  # As `Memo.uncommitted`.
     folder: str = ""
     active: float = 0.0  # When its last hook ran, which is the time of the card's file.
+
+
+_CARDS = TypeAdapter(Card, config=ConfigDict(defer_build=True))
 
 
 class Others:
@@ -148,9 +153,8 @@ class Others:
 
 @lru_cache(maxsize=256)
 def _card(folder: str, active: float, size: int) -> Card:
-    return Card(*json.loads(Path(folder, "card").read_bytes()))._replace(
-        folder=folder, active=active
-    )
+    card = _CARDS.validate_json(Path(folder, "card").read_bytes())
+    return card._replace(folder=folder, active=active)
 
 
 def _digest(conversation: str) -> str:

@@ -34,7 +34,7 @@ class SharedWork:
             key
             for card in live
             for path, time in card.edited.items()
-            if git and path.startswith(self._inside)
+            if git and card.project == memo.project and path.startswith(self._inside)
             if (key := f"{path} {time}") in memo.settled
             or git.is_clean(self._name(path))
             or self._was_committed(path, time)

@@ -44,6 +44,7 @@ class Claim:
     how: str = ""  # That git command, in short.
     is_open_ended: bool = False  # It runs something that may do anything.
     runs_checks: bool = False  # Tests or linters, during which others have time to edit.
+    only_formats: bool = False  # All that it runs of unknown programs is formatters and their like.
     manages_packages: bool = False
     outputs: list[str] = field(default_factory=list)  # Those of its paths that it redirects to.
     is_background: bool = False  # Some of it goes on after its end.
@@ -51,6 +52,7 @@ class Claim:
     emitted: list[int] = field(default_factory=list)  # Checksums of what `ambient emit` names.
     is_announced: bool = True  # Whether a hook ran before it.
     has_lapsed: bool = False  # Its end is overdue, so it may have been refused.
+    lapsed_at: float = 0.0  # When its turn was over, if it had reported no end by then.
     withheld: list[str] = field(default_factory=list)  # News left out as its own before its end.
     is_edit: bool = False  # As against a command.
 
@@ -103,6 +105,7 @@ class Claim:
             elif command.program in ("cd", "git"):
                 rest.append(command)
         if writers:
+            self.only_formats = all(map(programs.rewrites, writers))
             text = " ".join([line, *(script.text for _, script in scripts)])
             run = {script.path for _, script in scripts}
             for path in programs.mentions(text, writers, rest, project) - run:
@@ -146,11 +149,11 @@ class Claim:
             self.folders += [project] if git.leaves_changes else []
         return git.verb != "bisect" or git.action != "run"
 
-    def lapse(self) -> None:
+    def lapse(self, now: float) -> None:
         """Its turn is over. A tool with no word of its end was refused, or ended unannounced."""
         if self.end is None:
             self.end, self.seen, self.is_open_ended = self.until, self.until, False
-            self.has_lapsed = True
+            self.has_lapsed, self.lapsed_at = True, now
 
     @property
     def until(self) -> float:

@@ -55,6 +55,13 @@ class GitCommand(NamedTuple):
         return self.operands[0] if self.operands and not self.has("--") else ""
 
     @property
+    def paths(self) -> list[str]:
+        """The operands of a verb whose first one may be a commit."""
+        first = "".join(self.operands[:1])
+        is_path = "*" in first or first[:1] == ":" or os.path.lexists(resolved(self.folder, first))
+        return self.operands if is_path else self.operands[1:]
+
+    @property
     def changes_nothing(self) -> bool:
         if self.verb == "branch":
             return not self.has("-m -M --move")

@@ -27,6 +27,7 @@ _REWRITES = re.compile(
     r"(\w+[-:])?(format|fmt|fix|gen|generate|codegen)([-:]\w+)?"
     r"|--(fix(-only)?|write|in-place|update\w*|snapshot-update)"
 )
+_READS_A_FOLDER = re.compile(r"docker|podman|rsync|zip|(python\S* -m |uv )?pip3? install")
 _WRITING_OPTION = {"prettier": "-w", "gofmt": "-w", "clang-format": "-i", "jest": "-u"}
 _MANAGERS = words_in("npm pnpm yarn bun uv poetry pdm pipenv pixi cargo go bundle composer")
 _PATH_LIKE = re.compile(r"[\w@+.*/~-]*[\w*]")
@@ -48,8 +49,10 @@ def files_written(command: Simple) -> list[str] | None:
     program, arguments = command.program, " ".join(command.words[1:])
     if program in _ONLY_READ or program in ("", "apply_patch", "mkdir"):
         return []
-    if program == "find":
-        return None if re.search(r"-(delete|exec|ok|f[pl])", arguments) else []
+    if program in ("find", "xargs"):
+        return [] if _passes_on_only_to_readers(command) else None
+    if program == "awk":
+        return None if re.search(r"inplace|>\s*[\"a-zA-Z_(]|system", arguments) else []
     named = [resolved(command.folder, each) for each in command.operands]
     if program in _WRITE_EACH | _WRITE_LAST:
         if re.search(r"[${?]", arguments):
@@ -74,7 +77,8 @@ def only_checks(command: Simple) -> bool:
     """Tests and linters are given paths to read, and may run long enough for others to edit."""
     words = command.words
     is_check = _CHECKERS & _names(words) or invocation(words, {}) or script_scope(words)
-    return bool(is_check or "--check" in words) and not rewrites(command)
+    is_reader = "--check" in words or _READS_A_FOLDER.match(command.text)
+    return bool(is_check or is_reader) and not rewrites(command)
 
 
 def rewrites(command: Simple) -> bool:
@@ -113,6 +117,17 @@ def _existing(words: Sequence[str], folders: set[str]) -> Iterator[str]:
             path = os.path.join(folder, word)
             if os.path.lexists(path) or ("*" in word and "." in word and is_file(path)):
                 yield resolved(folder, word)
+
+
+def _passes_on_only_to_readers(command: Simple) -> bool:
+    words = command.words
+    if command.program == "xargs":
+        starts = [n for n, word in enumerate(words) if n and word[:1].isalpha()][:1]
+    else:
+        starts = [n + 1 for n, word in enumerate(words) if word.startswith(("-exec", "-ok"))]
+    inner = [command._replace(words=words[start:]) for start in starts]
+    is_reader = (e.program in _ONLY_READ | _SHOW_FILES and files_written(e) == [] for e in inner)
+    return all(is_reader) and not any(re.match("-(delete|f[pl])", word) for word in words)
 
 
 def _names(words: list[str]) -> set[str]:

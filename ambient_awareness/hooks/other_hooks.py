@@ -1,0 +1,19 @@
+"""Whether the user has hooks of their own that run after a tool, and may rewrite what it wrote."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ambient_awareness.hooks.setup.agents import AGENTS
+
+
+def has_other_hooks(agent: str, project: str) -> bool:
+    """It is slow to import, so it is asked only when a conversation starts."""
+    places = AGENTS[agent].places
+    for path in filter(Path.is_file, [*places(None).hooks, *places(Path(project)).hooks]):
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            events = json.loads(path.read_bytes())["hooks"]
+            groups = [*events.get("PostToolUse", ()), *events.get("AfterTool", ())]
+            if any(f"hook {agent}" not in e["command"] for each in groups for e in each["hooks"]):
+                return True
+    return False
