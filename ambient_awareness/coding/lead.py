@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ambient_awareness.coding.files.words import file_words
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.coding.others.shared_work import SharedWork
+from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.renderers.tokens import allowance, cut, weigh
 from ambient_awareness.state import State
 
@@ -14,7 +15,7 @@ _FOR_LINES = 60  # Tokens that are left for the header and the news in any case.
 
 class Lead(NamedTuple):
     text: str = ""  # Each row starts with a newline.
-    items: tuple[str, ...] = ()  # For the line of news.
+    items: Mapping[str, list[str]] = EMPTY  # As in `FileWords`.
     remarks: tuple[str, ...] = ()  # Those that it has. The rest wait for the next call.
 
 
@@ -31,4 +32,4 @@ def lead_of(
             told.append(remark)
             rest += cut(f"\n{remark}", share)
     words = file_words(memo, files, state, room - weigh(rest))
-    return Lead("".join(f"\n{row}" for row in words.rows) + rest, tuple(words.items), tuple(told))
+    return Lead("".join(f"\n{row}" for row in words.rows) + rest, words.items, tuple(told))

@@ -171,8 +171,12 @@ class Telling:
             memo.head = [checkout.branch, checkout.head]
         if is_sent and "Others" in self._reading.fitted.shown:
             self._work.note_met()
+        shown = self._reading.fitted.shown.get(self._view.audience.profile.news_label)
+        for item in self._view.news[shown:] if shown else ():  # They wait for the next call.
+            for path in self._lead.items.get(item.text, ()):
+                del self._files[path]
         note_withheld(self._shared, self._place.cursor, memo.claims, self._who)
-        if self._moment == "prompt" and (self._view.news or self._lead != Lead()):
+        if self._moment == "prompt" and (self._view.news or self._lead.text or self._files):
             memo.unconfirmed = write_mark(self._past_files())
             memo.offered, memo.offered_remarks = self._files, list(self._lead.remarks)
         else:

@@ -127,6 +127,13 @@ def test_a_file_saved_in_another_way_shows_only_what_changed(agent, git, saved):
     assert rows(agent.read()) == [READ, "  101 +debug()"]
 
 
+def test_a_change_that_is_not_utf_8_is_not_taken_for_one_of_line_ends(agent, git):
+    agent.run(r"printf 'caf\351\n' > a.py")
+    for data, said in (b"caf\xe8\n", "  1 +caf\\xe8"), (b"caf\xe8", f"{EDITED} (line ends only)"):
+        (git.path / "a.py").write_bytes(data)
+        assert rows(agent.read())[-1] == said
+
+
 def test_of_many_files_its_own_come_first_and_then_what_the_project_rests_on(agent, outside):
     agent.read("a.py")
     outside(
@@ -185,6 +192,8 @@ def test_sentences_that_do_not_fit_come_with_the_next_calls(git, outside):
         agent = Agent(aware, git.path)
         agent.prompt()
         outside("for n in a b c d e f; do echo DATABASE_URL=x > .env.$n.local; done")
+        outside(f"git switch -c {'long-' * 12}name; touch b.py")
         told = [agent.read() for _ in range(6)]
     assert "".join(told).count("was created, with DATABASE_URL") == 6
+    assert "".join(told).count("changed from outside: b.py") == 1
     assert max(map(count_tokens, told)) <= 160

@@ -45,7 +45,7 @@ def difference(before: bytes, after: bytes) -> Difference:
 
 def _lines(data: bytes) -> list[str]:
     """Numbered as editors number them. A change of line ends alone changes none."""
-    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = data.decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -143,7 +143,8 @@ class FileChanges:
         untold.has_only_grown &= all(_size(old) < _size(new) for old, new in pairwise(entries))
         rows = lines and lines.rows
         is_shown = untold.rows is not None and rows and len(untold.rows) + len(rows) <= MOST_ROWS
-        untold.rows = [*(untold.rows or ()), *(rows or ())] if is_shown else None
+        earlier = [*untold.rows, "  and after that:"] if untold.rows else []
+        untold.rows = [*earlier, *(rows or ())] if is_shown else None
         untold.ranges = [*untold.ranges, *(lines.ranges if lines else ())][: MOST_RANGES + 1]
         if self._is_reverted(path):
             untold.is_reverted = True

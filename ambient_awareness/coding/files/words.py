@@ -20,7 +20,7 @@ _LIST_LENGTH = 120  # Characters, past which no more names are listed.
 
 class FileWords(NamedTuple):
     rows: list[str]  # Of the files that are told apart.
-    items: list[str]  # For the line of news: the rest, by cause.
+    items: dict[str, list[str]]  # For the line of news: the rest by cause, with their paths.
 
 
 def rank(memo: Memo, path: str, untold: Untold) -> tuple[bool, ...]:
@@ -101,16 +101,16 @@ def _ranges(untold: Untold) -> str:
 
 def _items(
     files: Mapping[str, Untold], paths: list[str], state: State, other: str, unlisted: int
-) -> list[str]:
-    items = []
+) -> dict[str, list[str]]:
+    items: dict[str, list[str]] = {f"{unlisted} more files changed": []} if unlisted else {}
     for (cause, _), group in _by_cause(files, paths).items():
         names = listed(
             _name(files[each], state) + " (removed)" * _is_gone(files[each], state)
             for each in group
         )
-        count = f"{len(group)} {other}files" if len(group) > 1 else f"{other}file"
-        items.append(f"{count} changed {cause}".rstrip() + f": {names}")
-    return [*([f"{unlisted} more files changed"] if unlisted else []), *items]
+        count = f"{len(group)} {other}files" if len(group) > 1 else f"{other and 'another '}file"
+        items[f"{count} changed {cause}".rstrip() + f": {names}"] = group
+    return items
 
 
 def _name(untold: Untold, state: State) -> str:
