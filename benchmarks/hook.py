@@ -24,6 +24,7 @@ _AT_ONCE = 20
 _ROUNDS = 201
 _SIZES = {200: 101, 100_000: 41}  # The rounds for each number of files.
 _READ, _EDITED = 100, 50
+_CODE = "".join(f"def double_{n}(value):\n    return 2 * value + {n}\n\n\n" for n in range(100))
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -115,14 +116,16 @@ def _at_work(programs: Path, home: Path, files: int, rounds: int) -> Iterator[Ro
     def edit(path: Path, before: str = "", after: str = "") -> str:
         used = tool("Edit", file_path=str(path))
         told = hook("PreToolUse", row=before, **used)
-        path.write_text(f"VALUE = {time.time()}\n")
+        # As Claude Code writes, under another name first.
+        (draft := path.with_suffix(".py.tmp.1")).write_text(f"{_CODE}VALUE = {time.time()}\n")
+        draft.replace(path)
         return told + hook("PostToolUse", row=after, **used)
 
     def read(path: Path, after: str = "") -> str:
         return hook("PostToolUse", row=after, **tool("Read", file_path=str(path)))
 
     try:
-        while "Git: " not in (told := hook("SessionStart")) or "still reading" in told:
+        while f", {files} files" not in (told := hook("SessionStart")) or "out of date" in told:
             time.sleep(0.5)
         hook("SessionStart", "codex")
         patch = tool("apply_patch", command=f"*** Begin Patch\n*** Update File: {theirs}\n")
