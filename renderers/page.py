@@ -8,6 +8,7 @@ from typing import Any
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.alerts import interrupts_line
 from ambient_awareness.renderers.budget import Fitted, fit
+from ambient_awareness.renderers.kept_lines import KeptLines
 from ambient_awareness.renderers.line import ESSENTIAL, Line, Slot
 from ambient_awareness.renderers.news import NEWS, news_line, suits
 from ambient_awareness.renderers.people import RECENT
@@ -36,8 +37,10 @@ class Page:
         state: State,
         extra: Sequence[Slot] = (),
         on_fault: Callable[[str, Exception], None] | None = None,
+        kept: KeptLines | None = None,
     ) -> None:
         self.state, self._on_fault = state, on_fault
+        self.kept = kept or KeptLines()  # Its variants share them, and so may the next page.
         self.failed: frozenset[str] = frozenset()
         self.profile = PROFILES[state.settings.profile]
         self.hosts = {slot.section: slot for slot in extra}
@@ -72,6 +75,12 @@ class Page:
         except Exception as error:
             return [self.stand_in(slot.section, error, slot.priority)]
 
+    def _shared_lines(self, slot: Slot, profile: Profile) -> list[Line]:
+        try:
+            return self.kept.of(slot, self.state, profile)
+        except Exception as error:
+            return [self.stand_in(slot.section, error, slot.priority)]
+
     def stand_in(self, section: str, error: Exception, priority: int = ESSENTIAL) -> Line:
         """For a line that raised: it is shown as unavailable, and the rest as they are."""
         if self._on_fault is None:
@@ -93,7 +102,7 @@ class Page:
                 lines += self.lines_of(slot, audience)
                 continue
             if (shared := self._shared.get(key := (slot.section, audience.profile))) is None:
-                shared = self._shared[key] = self.lines_of(slot, Audience(None, audience.profile))
+                shared = self._shared[key] = self._shared_lines(slot, audience.profile)
             lines += shared
         if self.hosts:
             own = own_lines(state, user, self.hosts) if is_owner else {}

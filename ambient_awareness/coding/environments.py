@@ -1,6 +1,7 @@
 """Each agent has a PATH and a virtual environment of its own, so each gets its own `Run:` line."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ambient_awareness.conversation import reading as context
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.entry import Entry
-from ambient_awareness.events.frozen import FrozenDict, evolve
+from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.workspace import ProjectStatus
 from ambient_awareness.state import State
 
@@ -31,18 +32,29 @@ class _Project:
         return last.status
 
 
-_project = lru_cache(maxsize=16)(_Project)
+class _Environment:
+    def __init__(self, environ: frozenset[tuple[str, str]]) -> None:
+        self._project = lru_cache(maxsize=16)(lambda path: _Project(path, environ))
+        self._last: FrozenDict[str, ProjectStatus] = EMPTY
+
+    def projects(self, paths: Iterable[str]) -> FrozenDict[str, ProjectStatus]:
+        """The very same object while they are unchanged, so that the page keeps its line."""
+        found = {}
+        for path in paths:
+            with suppress(Exception):
+                found[path] = self._project(path).status()
+        if list(found.items()) != list((last := self._last).items()):
+            last = self._last = FrozenDict(found)
+        return last
+
+
+_environment = lru_cache(maxsize=16)(_Environment)
 
 
 def with_environment(state: State, environ: Mapping[str, str]) -> State:
     """A project that cannot be read loses its line, which would be about another environment."""
-    projects = {}
-    for path in state.projects:
-        try:
-            projects[path] = _project(path, frozenset(environ.items())).status()
-        except Exception:
-            continue
-    return evolve(state, projects=FrozenDict(projects))
+    projects = _environment(frozenset(environ.items())).projects(state.projects)
+    return evolve(state, projects=projects)
 
 
 def briefing_for(
