@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cache
 
 from ambient_awareness.coding.attribution import as_heard, note_withheld
 from ambient_awareness.coding.bookmark import Bookmark
@@ -23,6 +24,7 @@ from ambient_awareness.conversation.turn import Turn
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.page import View
+from ambient_awareness.renderers.profiles import Profile
 from ambient_awareness.renderers.project import is_wrong
 from ambient_awareness.renderers.slots import BUILT_IN
 from ambient_awareness.renderers.tokens import allowance, cut, weigh
@@ -103,7 +105,7 @@ class Telling:
             if memo.notes_from < cursor.read:  # They still hold, and the history has lost them.
                 told = "notes", memo.notes_from + 1, cursor.read
                 cursor = cursor._replace(owed=(*cursor.owed, told))
-        audience = audience._replace(profile=replace(audience.profile, news_label=label))
+        audience = audience._replace(profile=_labelled(audience.profile, label))
         return page.of(evolve(state, news=tuple(news))).view(audience, cursor)
 
     def _read(self) -> Reading:
@@ -260,6 +262,12 @@ class Telling:
         after = cursor_after(read["read"], read["sections"], read["interrupts"], read["owed"])
         if known.furthest(after) != known:  # Most hooks tell nothing, and should write nothing.
             Turn.of(self._engine, self._request, "hook", self._since, look, sent=True).commit()
+
+
+@cache
+def _labelled(profile: Profile, news_label: str) -> Profile:
+    """Always the same object, as a page keeps its lines by the profile."""
+    return replace(profile, news_label=news_label)
 
 
 def _with_place_known(state: State, memo: Memo) -> State:
