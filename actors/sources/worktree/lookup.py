@@ -8,6 +8,7 @@ from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import (
     OID_SIZES,
+    Entries,
     Entry,
     index_file,
     read_entries,
@@ -18,6 +19,7 @@ from ambient_awareness.actors.sources.worktree.index import (
 from ambient_awareness.actors.sources.worktree.layout import Layout
 
 _BLOCK = 32
+_MOST_PARSED = 16
 
 
 class IndexLookup:
@@ -32,6 +34,8 @@ class IndexLookup:
         self._data, self.mtime_ns = index_file(git_dir, oid_size)
         self._starts: list[int] = []
         self._before: list[bytes] = []  # the path that precedes each block
+        # One edit asks a dozen times about the same few blocks.
+        self._parsed: dict[int, Entries] = {}
         try:
             self._mark_blocks()
         except (struct.error, ValueError, LookupError):
@@ -61,16 +65,17 @@ class IndexLookup:
         block = bisect_left(self._before, path) - 1
         if block < 0:
             return None
-        count = min(_BLOCK, self._count - block * _BLOCK)
-        entries, _ = read_entries(
-            self._data,
-            self._version,
-            self._oid_size,
-            self._starts[block],
-            self._before[block],
-            count,
-        )
-        return next((found for found in entries if found[0] >= path), None)
+        return next((found for found in self._entries_of(block) if found[0] >= path), None)
+
+    def _entries_of(self, block: int) -> Entries:
+        if (entries := self._parsed.get(block)) is None:
+            if len(self._parsed) >= _MOST_PARSED:
+                self._parsed = {}
+            at, before = self._starts[block], self._before[block]
+            count = min(_BLOCK, self._count - block * _BLOCK)
+            entries, _ = read_entries(self._data, self._version, self._oid_size, at, before, count)
+            self._parsed[block] = entries
+        return entries
 
 
 def index_lookup(layout: Layout) -> IndexLookup | None:
