@@ -95,6 +95,8 @@ class Listing:
     tracked: Tracked = field(default_factory=Tracked)
     # Where they are known: the only paths at which it may differ from the listing before.
     amended: Collection[bytes] | None = None
+    # If it has taken over the `files` of the listing before: what they held at those paths.
+    replaced: dict[bytes, Stamp] | None = None
 
     def ignores(self, path: bytes) -> bool:
         """By the rules of the nearest folder above it that was entered."""
@@ -184,7 +186,10 @@ class Walker:
         return bool(inner and outer and inner.common_dir == outer.common_dir)
 
     def amend(self, last: Listing, hints: Iterable[bytes]) -> Listing | None:
-        """The listing after a look at just these paths, or `None` when that would not do."""
+        """The listing after a look at just these paths, or `None` when that would not do.
+
+        Where files have only been rewritten, it takes over the `files` of `last`, and changes them.
+        """
         last.tracked.look_again()
         inside, changes, folders = join(self.top, b""), {}, []
         for hint in hints:
@@ -209,6 +214,11 @@ class Walker:
                 changes[path] = stamp
         if not (changes or folders):
             return last
+        rewritten = {path: new for path, new in changes.items() if new and path in last.files}
+        if len(rewritten) == len(changes) and not folders:  # Copying 100,000 would take 5 ms.
+            replaced = {path: last.files[path] for path in rewritten}
+            last.files.update(rewritten)
+            return replace(last, amended=set(rewritten), replaced=replaced)
         listing = self._amended(last, changes, folders)
         # What falls within the cap depends on the whole walk.
         over = len(listing.files) + len(listing.folders) > self._max_files
@@ -220,7 +230,7 @@ class Walker:
     ) -> Listing:
         """`folders` are walked anew where they still are, and else are gone with all in them."""
         amended = set(files)
-        listing = replace(last, files=last.files.copy(), amended=amended)
+        listing = replace(last, files=last.files.copy(), amended=amended, replaced=None)
         for path, stamp in files.items():
             if stamp:
                 listing.files[path] = stamp

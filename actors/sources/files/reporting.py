@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from os.path import dirname, join, lexists
 
@@ -52,6 +53,8 @@ class Reporter:
     def report(self, listing: Listing) -> list[FilesStatus]:
         is_first = self.listing is None and self._stored is None
         last = self._as_stored(self._stored, listing) if self._stored else self.listing or Listing()
+        if listing is not last and listing.replaced is not None:
+            last = replace(last, files=listing.replaced)
         stirred, removed = _differences(last, listing)
         written = self._written(stirred, last)
         self._keep(written, removed)
