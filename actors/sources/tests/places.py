@@ -70,10 +70,16 @@ class Places:
         self._listings: dict[str, _Listing] = {}
 
     def find(self) -> list[Cache | Reports]:
-        if any(_written(path) != was for path, was in self._read.items()):
+        written = [path for path, was in self._read.items() if _written(path) != was]
+        if not all(map(self._lists_the_same, written)):
             self._read, self._listings = {}, {}
             self._found = [place for project in self._projects() for place in self._in(project)]
         return self._found
+
+    def _lists_the_same(self, path: str) -> bool:
+        """Saving a file by a rename changes its folder's time, and nothing that matters here."""
+        self._note(path)
+        return path in self._listings and _listing(path) == self._listings[path]
 
     def _projects(self) -> Iterator[str]:
         queue = [""]
