@@ -13,7 +13,7 @@ import orjson
 
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.actors.storage.private_files import create_privately
-from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
+from ambient_awareness.actors.storage.spool_folders import FOLDER, Folders, is_own, spare_folders
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.link.locks import try_lock
 
@@ -49,9 +49,9 @@ class CrashReport:
             self._held.close()
 
 
-def release_crash_reports(store: Path) -> None:
+def release_crash_reports(folders: Folders) -> None:
     """Those of processes that have died join the events that wait."""
-    for path in waiting(store, _SUFFIX):
+    for path in folders.waiting(_SUFFIX):
         with suppress(OSError), open_regular(os.fsencode(path), follow=False) as file:
             if try_lock(file.fileno(), shared=True):  # NFS allows a reader no other kind.
                 path.rename(path.with_name(f"{time.time_ns():020}-{path.stem}.json"))

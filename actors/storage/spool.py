@@ -15,7 +15,13 @@ from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.actors.storage.crash_reports import release_crash_reports
 from ambient_awareness.actors.storage.database import make_folder
 from ambient_awareness.actors.storage.private_files import create_privately
-from ambient_awareness.actors.storage.spool_folders import FOLDER, is_own, spare_folders, waiting
+from ambient_awareness.actors.storage.spool_folders import (
+    FOLDER,
+    Folders,
+    is_own,
+    spare_folders,
+    waiting,
+)
 from ambient_awareness.events import InvalidEvent, Note
 from ambient_awareness.events.codec import to_fields
 from ambient_awareness.events.entry import Entry
@@ -96,7 +102,7 @@ class Intake:
     def __init__(
         self, store: Path, emit: Callable[[Any], bool], wait_stored: Callable[[], bool]
     ) -> None:
-        self._store, self._emit, self._wait_stored = store, emit, wait_stored
+        self._folders, self._emit, self._wait_stored = Folders(store), emit, wait_stored
         self._taken: set[Path] = set()
         self._lock = threading.Lock()
         self._remover: threading.Thread | None = None
@@ -105,12 +111,12 @@ class Intake:
         """Any thread. Does not wait for the store. `False` if the mailbox had no room for some."""
         has_room = True
         with self._lock:
-            release_crash_reports(self._store)
-            for path in waiting(self._store):
+            release_crash_reports(self._folders)
+            for path in self._folders.waiting():
                 if path in self._taken:
                     continue
                 try:
-                    fields = _read(path, is_spare=path.parent != self._store / FOLDER)
+                    fields = _read(path, is_spare=path.parent != self._folders.inside)
                     if not (has_room := self._emit(fields)):
                         break  # The rest can wait for the next tick.
                 except (OSError, NewerFormat):

@@ -28,10 +28,20 @@ def is_own(folder: Path) -> bool:
     return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o077
 
 
-def waiting(store: Path, suffix: str = ".json") -> list[Path]:
-    """Oldest first."""
-    found: list[Path] = []
-    for folder in (store / FOLDER, *filter(is_own, spare_folders(store))):
-        with suppress(OSError):
-            found += [folder / name for name in os.listdir(folder) if name.endswith(suffix)]
-    return sorted(found, key=lambda path: path.name)
+class Folders:
+    """Those of one store. A loop looks into them at every hook, so it works them out once."""
+
+    def __init__(self, store: Path) -> None:
+        self.inside, self._spare = store / FOLDER, spare_folders(store)
+
+    def waiting(self, suffix: str = ".json") -> list[Path]:
+        """Oldest first."""
+        found: list[Path] = []
+        for folder in (self.inside, *filter(is_own, self._spare)):
+            with suppress(OSError):
+                found += [folder / name for name in os.listdir(folder) if name.endswith(suffix)]
+        return sorted(found, key=lambda path: path.name)
+
+
+def waiting(store: Path) -> list[Path]:
+    return Folders(store).waiting()
