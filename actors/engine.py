@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -214,6 +214,12 @@ class LiveEngine(LocalEngine):
     def catch_up(self, timeout: float) -> bool:
         """Publish what has happened in the workspaces by now. Whether that is all of it."""
         return bool((loop := self.loop) and loop.catch_up(timeout))
+
+    def expect_edit(self, paths: Collection[str]) -> None:
+        """A tool is about to write these. Its change is read and stored while its hook starts."""
+        if loop := self.loop:
+            loop.expect_edit(paths)
+            self.storage.expect_news()
 
     def take_spool(self) -> None:
         if loop := self.loop:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -198,13 +198,18 @@ class Loop:
 
     def catch_up(self, timeout: float) -> bool:
         """Publish what has happened in the workspaces by now. Whether that is all of it."""
-        deadline = time.monotonic() + timeout
+        deadline = (now := time.monotonic()) + timeout
         self.take_spool()
-        asked = [(a, a.catch_up(deadline - time.monotonic())) for a in self._sources]
+        asked = [(a, a.catch_up(now, deadline - time.monotonic())) for a in self._sources]
         done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
         for actor in (a for a, ok in asked if ok is not None):
             actor.report_behind()
         return self.wait_published(max(deadline, time.monotonic() + 0.1)) and all(done)
+
+    def expect_edit(self, paths: Collection[str]) -> None:
+        for actor in self._sources:
+            if actor.live:
+                actor.live.expect_edit(paths)
 
     def wait_polled(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout

@@ -50,9 +50,9 @@ class SourceActor(Actor):
         if self.busy_since is None or self._running is Reason.WOKEN:
             self._request(Reason.PERIODIC)
 
-    def catch_up(self, timeout: float) -> bool | None:
+    def catch_up(self, asked: float, timeout: float) -> bool | None:
         """Any thread. As `LiveSource.catch_up`."""
-        return self.live.catch_up(timeout, self.wake_source) if self.live else None
+        return self.live.catch_up(asked, timeout, self.wake_source) if self.live else None
 
     def wake_source(self) -> None:
         """Any thread. Asks for a poll that need look only at what has changed."""

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -68,15 +68,19 @@ class LiveSource(Source):
         """Whether a poll runs on the asking thread's event loop, which then cannot wait for it."""
         return False
 
-    def catch_up(self, timeout: float, wake: Callable[[], None]) -> bool | None:
+    def catch_up(self, asked: float, timeout: float, wake: Callable[[], None]) -> bool | None:
         """From another thread: have it woken if anything may have changed, and say if that is so.
 
-        `None` is for a source that keeps its own pace, and is not waited for.
+        Changes after `asked`, a `time.monotonic()`, need not be among them. `None` is for a source
+        that keeps its own pace, and is not waited for.
         """
         if self.every_in_turn is None:
             return None
         wake()
         return True
+
+    def expect_edit(self, paths: Collection[str]) -> None:
+        """From another thread: these files are about to be written, and a catch-up will follow."""
 
     def interrupt(self) -> None:
         """From another thread, as the source is stopped: end a poll that is under way."""

@@ -96,6 +96,10 @@ class Storage:
     def lacks_news_of(self, state: State) -> bool:
         return bool(self._store and self._store.lacks_news_of(state))
 
+    def expect_news(self) -> None:
+        if self._store:
+            self._store.expects_news = True
+
     def leave_to_parent(self) -> None:
         """A forked child's copy of the recording's descriptor would keep the file locked."""
         if self._recorder:

@@ -59,6 +59,7 @@ class Store(Writer):
         self._remember = remember
         self._erased: list[str] = []
         self._pressing = threading.Event()
+        self.expects_news = False  # The next news will be waited for, so it is written at once.
         self._unmended: Rows | None = None
         self.loss: str | None = None
         self._unfit: set[str] = set()
@@ -150,7 +151,11 @@ class Store(Writer):
         return 0 if self._given_up else super().unwritten()
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
-        self._latest = state
+        has_news, self._latest = state.news_number > self._latest.news_number, state
+        if has_news and self.expects_news:
+            self.expects_news = False
+            self._pressing.set()
+            self._hurry.set()
         self._erased += [event.user for event in folded if type(event) is UserErased]
         if not all(type(event) in _READ_AGAIN for event in folded):
             self._pressing.set()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 MAX_HINTS = 4096
 QUIET_S, LONGEST_S = 0.05, 0.25
+QUIET_IF_EXPECTED_S = 0.001  # An edit that was announced is one write, and no burst.
 # Git holds index.lock throughout a checkout, but also while the user writes a commit message.
 QUIET_WHILE_LOCKED_S, LONGEST_WHILE_LOCKED_S = 0.3, 5.0
 
@@ -36,10 +37,12 @@ class Batch:
     def heard(self, now: float) -> None:
         self.began, self.latest = now if self.began is None else self.began, now
 
-    def is_ripe(self, now: float) -> bool:
+    def is_ripe(self, now: float, expected: frozenset[bytes] = frozenset()) -> bool:
         if self.began is None:
             return False
         quiet, longest = QUIET_S, LONGEST_S
         if self.locks:
             quiet, longest = QUIET_WHILE_LOCKED_S, LONGEST_WHILE_LOCKED_S
+        elif not expected.isdisjoint(self.paths):
+            quiet = QUIET_IF_EXPECTED_S
         return now - self.latest >= quiet or now - self.began >= longest

@@ -4,8 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from math import inf
 
-from ambient_awareness.actors.sources.watching.batch import Batch
+from ambient_awareness.actors.sources.watching.batch import QUIET_IF_EXPECTED_S, Batch
 from ambient_awareness.actors.sources.watching.inotify import Inotify, NoNotifications
 from ambient_awareness.actors.sources.watching.sorting import Sorter
 from ambient_awareness.actors.sources.watching.throttle import Throttle
@@ -43,6 +44,8 @@ class Session:
         self._stop, self._closing = threading.Event(), threading.Lock()
         self._stirred = threading.Event()  # Ends the pause between two reads.
         self._hurried: list[threading.Event] = []
+        self.delivered_until = -inf  # All before this `time.monotonic()` has been delivered.
+        self.expected: frozenset[bytes] = frozenset()  # It holds for one batch, or until a hurry.
         self._notifier = open_notifier()
         self._watches = Watches(self._notifier, workspace, own, self._stop)
         self._throttle = Throttle(is_shown_modified)
@@ -107,21 +110,26 @@ class Session:
                 hurried, self._hurried = self._hurried, []
                 if not self._stop.is_set():
                     self._stirred.clear()
+            began = time.monotonic()
             mattered = [self._sorter.sort(notice, batch) for notice in self._notifier.read()]
             now = time.monotonic()
             if any(mattered):
                 batch.heard(now)
-            self._throttle.release(batch, now, everything=bool(hurried))
-            if batch.is_ripe(now) or (hurried and batch.began is not None):
+            self._throttle.release(batch, now, everything=bool(hurried or self.expected))
+            if batch.is_ripe(now, self.expected) or (hurried and batch.began is not None):
+                self.expected = frozenset()
                 self._throttle.learn(batch, now)
                 self._finish(batch)
                 batch = Batch()
+            if hurried:
+                self.delivered_until, self.expected = began, frozenset()
             for each in hurried:
                 each.set()
             before, cpu = cpu, time.thread_time()
             rested_at = max(rested_at, now) + (cpu - before) * REST_PER_CPU_SECOND
             if mattered or batch.began is not None:
-                self._stirred.wait(max(STEP_S, rested_at - now - ALLOWANCE_S))
+                step = QUIET_IF_EXPECTED_S if self.expected and batch.began is not None else STEP_S
+                self._stirred.wait(max(step, rested_at - now - ALLOWANCE_S))
 
     def _finish(self, batch: Batch) -> None:
         """Watches come first: what is written to a new folder before them, its hint covers."""

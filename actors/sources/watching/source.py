@@ -1,7 +1,7 @@
 """A source that reads only the hinted paths where it can, and else the whole workspace."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
 from ambient_awareness.actors.sources.watching.pacer import Pacer
@@ -49,9 +49,9 @@ class WatchedSource(LiveSource):
             yield from found
         self._needs_pass = False
 
-    def catch_up(self, timeout: float, wake: Callable[[], None]) -> bool:
+    def catch_up(self, asked: float, timeout: float, wake: Callable[[], None]) -> bool:
         """With no notifications it takes a pass, if the pace allows one."""
-        if self._watcher and self._watcher.hurry(timeout):
+        if self._watcher and self._watcher.hurry(timeout, asked):
             return True
         if is_due := self._pacer.due(watching=False):
             # On a share some hints come, but they are not all that changed.
@@ -59,6 +59,10 @@ class WatchedSource(LiveSource):
             if not self._subscription.is_listening:
                 wake()
         return is_due
+
+    def expect_edit(self, paths: Collection[str]) -> None:
+        if self._watcher:
+            self._watcher.expect(paths)
 
     def close(self) -> None:
         self._subscription.close()

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from math import inf
 from pathlib import Path
 
 from ambient_awareness.actors.sources.base import Source
@@ -42,10 +43,19 @@ class Watcher:
                 self._session.stop()
                 self._session = None
 
-    def hurry(self, timeout: float) -> bool:
-        """Any thread. Whether its listeners now have a hint of every change so far."""
-        session = self._session
-        return bool(session and not self.is_blind and session.hurry(timeout) and not self.note)
+    def hurry(self, timeout: float, until: float = inf) -> bool:
+        """Any thread. Whether its listeners now have a hint of every change so far.
+
+        `until` is a `time.monotonic()`, after which changes do not matter to the caller.
+        """
+        if not (session := self._session) or self.is_blind:
+            return False
+        return (until < session.delivered_until or session.hurry(timeout)) and not self.note
+
+    def expect(self, paths: Iterable[str]) -> None:
+        """Any thread. A write to one of these real paths is delivered without the usual wait."""
+        if session := self._session:
+            session.expected = frozenset(map(os.fsencode, paths))
 
     def _start(self) -> None:
         path, *own = (os.path.realpath(os.fsencode(each)) for each in (self._path, *self._own))
