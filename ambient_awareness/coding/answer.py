@@ -66,6 +66,8 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
     memo.looked = now
     others.publish(claim)
     engine.store_news(PATIENCE)  # Or after a kill it would be found, and told, again.
+    if claim and claim.end is None and claim.is_edit and claim.paths:
+        engine.expect_edit(claim.paths)
     reply: Reply = {"text": text, "session": memo.dump()}
     return reply | {"held": held} if held else reply
 
