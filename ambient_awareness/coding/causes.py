@@ -1,7 +1,8 @@
 """Who did it: this conversation, another agent, or somebody outside. Where unsure, only when."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -39,10 +40,16 @@ _FORMATTED = Cause("just after your edit")
 _BACKGROUND = Cause("from outside or by your background command")
 
 
-class FileFacts(NamedTuple):
+@dataclass
+class FileFacts:
     path: str
     is_dirty: bool
-    lines: Difference | None  # From what the conversation has seen, if it has a copy.
+    compare: Callable[[], Difference | None]
+
+    @cached_property
+    def lines(self) -> Difference | None:
+        """From what the conversation has seen, if it has a copy. Its own edit needs none."""
+        return self.compare()
 
 
 class Causes:
@@ -53,7 +60,7 @@ class Causes:
     def of_change(self, file: FileFacts, change: Change) -> Cause:
         """A tool that names the file comes before one that only reaches it, whoever's it is."""
         memo, path = self._memo, file.path
-        is_unseen, adds_words = path not in memo.seen, file.lines and file.lines.adds_words
+        is_unseen = path not in memo.seen
         own = [each for each in memo.claims if _was_running(each, change)]
         if naming := [each for each in own if each.names_file(path)]:
             return _as_own(naming)
@@ -66,6 +73,7 @@ class Causes:
             if claim.names_file(path) and not claim.has_lapsed:
                 return self._by(card, claim)
         reaching = [each for each in own if each.reaches_file(path, is_dirty=file.is_dirty)]
+        adds_words = file.lines and file.lines.adds_words
         # No formatter adds words. Somebody may have, while the tests after it ran.
         if reaching and not (file.is_dirty and adds_words and _all_check(reaching)):
             return _as_own(reaching)

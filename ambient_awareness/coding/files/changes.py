@@ -6,6 +6,7 @@ before its next tool writes to that file too.
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 from ambient_awareness.coding import causes
@@ -82,15 +83,14 @@ class FileChanges:
 
     def _take(self, path: str, changes: list[Change]) -> None:
         memo, name = self._memo, self._name(path)
-        lines = self._copies.compare(path) if path in memo.seen else None
-        file = FileFacts(path, self._git.is_dirty(name), lines)
+        file = FileFacts(path, self._git.is_dirty(name), partial(self._copies.compare, path))
         found = [self._who.of_change(file, each) for each in changes]
         if causes.UNDECIDED in found:
             memo.undecided[path] = [list(each) for each in changes[-6:]]
             return
         is_own = [each in _OWN for each in found]
         if foreign := [each for each in found if each not in _OWN and self._is_news(path, each)]:
-            self._note_untold(path, changes, foreign, None if any(is_own) else lines)
+            self._note_untold(path, changes, foreign, None if any(is_own) else file.lines)
         if any(is_own):
             own = [change for change, is_its in zip(changes, is_own, strict=True) if is_its]
             self._note_edit(path, own, is_by_edit=causes.EDITED in found)

@@ -24,6 +24,8 @@ class Copies:
 
     def compare(self, path: str) -> Difference | None:
         """`None` when either version cannot be shown."""
+        if path not in self._seen:
+            return None
         with suppress(OSError):
             kept = self._place(path).read_bytes()
             is_whole = zlib.crc32(kept) == self._seen.get(path)  # A hook may have died in between.
