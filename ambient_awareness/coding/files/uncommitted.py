@@ -16,6 +16,7 @@ class Uncommitted:
         lists = {name: getattr(checkout or Checkout(), name) for name in PATH_LISTS}
         self._prefix = checkout.prefix if checkout else ""
         self._listed = {name: frozenset(paths.listed) for name, paths in lists.items()}
+        self._in_any: frozenset[str] = frozenset().union(*self._listed.values())
         self._is_whole = bool(checkout) and all(len(e.listed) == e.count for e in lists.values())
 
     def is_(self, kind: str, name: str) -> bool:
@@ -34,4 +35,6 @@ class Uncommitted:
 
     def is_clean(self, name: str) -> bool:
         """Surely: never outside a repository, or where the lists are cut short."""
-        return self._is_whole and not any(self.is_(kind, name) for kind in PATH_LISTS)
+        if not self._is_whole or self._prefix + name in self._in_any:
+            return False
+        return not self.is_in_untracked_folder(name)
