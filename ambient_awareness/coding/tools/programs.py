@@ -62,8 +62,10 @@ def files_written(command: Simple) -> list[str] | None:
 
 def files_replaced(command: Simple) -> list[str]:
     """Those whose whole content it overwrites or removes."""
-    named = [resolved(command.folder, each) for each in command.operands]
     replaced = [resolved(command.folder, each) for each in command.overwrites]
+    if command.program not in ("rm", "unlink", "tee", "mv", "cp"):
+        return replaced
+    named = [resolved(command.folder, each) for each in command.operands]
     is_gentle = not {"-a", "--append"}.isdisjoint(command.words)
     if command.program in ("rm", "unlink") or (command.program == "tee" and not is_gentle):
         return replaced + named
