@@ -4,10 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
+import orjson
+
 from ambient_awareness.coding.tools.claims import Claim
 
 _MAX_CLAIMS = 100
 _MAX_PROJECTS = 8
+_OF_FILES = ("edited", "seen")
 _OF_UNTOLD = ("untold", "offered", "lately")
 
 
@@ -89,20 +92,23 @@ class Memo:
     @classmethod
     def load(cls, session: dict[str, Any]) -> "Memo":
         """One that is damaged costs its conversation a whole briefing."""
-        with suppress(TypeError, AttributeError):
+        with suppress(TypeError, AttributeError, ValueError):
             memo = cls(**{e.name: session[e.name] for e in fields(cls) if e.name in session})
             raw: Any = memo
             memo.claims = list(map(Claim.load, raw.claims))
-            memo.edited = {path: Edit(*each) for path, each in raw.edited.items()}
+            edited, seen = orjson.loads(session.get("files", "[{}, {}]"))
+            memo.edited, memo.seen = {path: Edit(*each) for path, each in edited.items()}, seen
             for name in _OF_UNTOLD:
                 setattr(memo, name, {p: Untold(**each) for p, each in vars(memo)[name].items()})
             return memo
         return cls()
 
     def dump(self) -> dict[str, Any]:
-        return vars(self) | {
+        # As one text, since the hook's process would take a millisecond to read and write them.
+        files = orjson.dumps([self.edited, self.seen], default=list).decode()
+        return {name: each for name, each in vars(self).items() if name not in _OF_FILES} | {
             "claims": [each.dump() for each in self.claims[-_MAX_CLAIMS:]],
-            "edited": {path: list(each) for path, each in self.edited.items()},
+            "files": files,
             **{n: {p: vars(each) for p, each in vars(self)[n].items()} for n in _OF_UNTOLD},
         }
 
