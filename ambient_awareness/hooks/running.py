@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ambient_awareness.hooks import deadline, told
+from ambient_awareness.hooks import deadline
 from ambient_awareness.hooks.sessions import Session, note_run
 from ambient_awareness.link import folders, light_json
 from ambient_awareness.link.daemon import Daemon
@@ -56,7 +56,8 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         return _print(adapter.output(given, ""))
     home = folders.project_of(adapter.project_folder(given))
     home_store = folders.find_store(options.get("--store"), home)
-    project = _worktree_at(call.get("cwd") or home, home) or home
+    cwd = call.get("cwd") or home
+    project = home if cwd == home else _worktree_at(cwd, home) or home
     config = options.get("--config")
     session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
     settings = _settings(project, config, session.data.get("settings"))
@@ -108,7 +109,11 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     _print(adapter.refusal(given, held, guard) if held else adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.
     session.save(reply["session"] | {"settings": settings, "bookmark": bookmark})
-    return told.note(request, reply)
+    if held or reply["text"]:  # Most hooks tell nothing, and each import costs.
+        from ambient_awareness.hooks import told
+
+        told.note(request, reply)
+    return None
 
 
 def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:

@@ -28,8 +28,9 @@ class Session:
         self._file: int | None = None
         self.data: dict[str, Any] = {}
         try:
-            make_store(store)
-            os.makedirs(self._folder, 0o700, exist_ok=True)
+            if not os.path.isdir(self._folder):
+                make_store(store)
+                os.makedirs(self._folder, 0o700, exist_ok=True)
             self._file = os.open(f"{self._folder}/{name}.json", os.O_RDWR | os.O_CREAT, 0o600)
             _lock(self._file, time.monotonic() + patience)
             self.data = dict(light_json.loads(os.read(self._file, 1 << 24)))
