@@ -1,7 +1,8 @@
 """Who did it: this conversation, another agent, or somebody outside. Where unsure, only when."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from math import inf
 from operator import methodcaller
 from typing import NamedTuple
@@ -41,10 +42,16 @@ _FORMATTED = Cause("just after your edit")
 _BACKGROUND = Cause("from outside or by your background command")
 
 
-class FileFacts(NamedTuple):
+@dataclass
+class FileFacts:
     path: str
     is_dirty: bool
-    lines: Difference | None  # From what the conversation has seen, if it has a copy.
+    compare: Callable[[], Difference | None]
+
+    @cached_property
+    def lines(self) -> Difference | None:
+        """From what the conversation has seen, if it has a copy. Its own edit needs none."""
+        return self.compare()
 
 
 class Causes:
@@ -155,7 +162,7 @@ def _as_own(claims: list[Claim]) -> Cause:
 def _reaches(claim: Claim, file: FileFacts) -> bool:
     """No formatter adds words. Somebody may have, while tests or another long command ran."""
     is_long = claim.until - claim.start > _BRIEF and not claim.only_formats
-    if file.is_dirty and file.lines and file.lines.adds_words and (claim.runs_checks or is_long):
+    if (claim.runs_checks or is_long) and file.is_dirty and file.lines and file.lines.adds_words:
         return False
     return claim.reaches_file(file.path, is_dirty=file.is_dirty)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ambient_awareness.hooks import deadline, told
+from ambient_awareness.hooks import deadline
 from ambient_awareness.hooks.sessions import Session, note_run
 from ambient_awareness.link import folders, light_json
 from ambient_awareness.link.daemon import Daemon
@@ -56,7 +56,8 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
         return _print(adapter.output(given, ""))
     home = folders.project_of(adapter.project_folder(given))
     home_store = folders.find_store(options.get("--store"), home)
-    project = _worktree_at(call.get("cwd") or home, home) or home
+    cwd = call.get("cwd") or home
+    project = home if cwd == home else _worktree_at(cwd, home) or home
     config = options.get("--config")
     session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
     settings = _settings(project, config, session.data.get("settings"))
@@ -72,10 +73,10 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     is_closing = call["moment"] == "close"
     if is_closing and not session.data:
         return _print(adapter.output(given, ""))
-    bookmark = session.data.get("bookmark")
+    place = session.data.get("transcript")
     # A sub-agent is given its parent's transcript.
     if not (call.get("is_mute") or call.get("is_sub")):
-        is_rewound, bookmark = adapter.rewound(given, bookmark)
+        is_rewound, place = adapter.rewound(given, place)
         if is_rewound:
             call["is_rewound"] = True
     if call["moment"] == "start":
@@ -111,8 +112,12 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     held = reply.get("held")
     _print(adapter.refusal(given, held, guard) if held else adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.
-    session.save(reply["session"] | {"settings": settings, "bookmark": bookmark})
-    return told.note(request, reply)
+    session.save(reply["session"] | {"settings": settings, "transcript": place})
+    if held or reply["text"]:  # Most hooks tell nothing, and each import costs.
+        from ambient_awareness.hooks import told
+
+        told.note(request, reply)
+    return None
 
 
 def _settings(project: str, config: str | None, last: object) -> dict[str, Any]:

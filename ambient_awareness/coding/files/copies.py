@@ -25,6 +25,8 @@ class Copies:
 
     def compare(self, path: str) -> Difference | None:
         """`None` when either version cannot be shown."""
+        if path not in self._seen:
+            return None
         with suppress(OSError):
             kept = self._place(path).read_bytes()
             if (now := _showable(path)) is None:

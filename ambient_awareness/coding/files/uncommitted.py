@@ -24,6 +24,7 @@ class Uncommitted:
         self._has_git = checkout is not None
         self._prefix = checkout.prefix if checkout else ""
         self._listed = {name: frozenset(paths.listed) for name, paths in lists.items()}
+        self._in_any: frozenset[str] = frozenset().union(*self._listed.values())
         self._is_whole = bool(checkout) and all(len(e.listed) == e.count for e in lists.values())
 
     def is_(self, kind: str, name: str) -> bool:
@@ -50,9 +51,10 @@ class Uncommitted:
 
     def is_clean(self, name: str) -> bool:
         """Surely: never outside a repository, or where the lists are cut short."""
-        if self._is_below("modified", name, ""):  # In a submodule that has changes.
+        if not self._is_whole or self._prefix + name in self._in_any:
             return False
-        return self._is_whole and not any(self.is_(kind, name) for kind in PATH_LISTS)
+        is_in_changed_submodule = self._is_below("modified", name, "")
+        return not (is_in_changed_submodule or self._is_below("untracked", name, "/"))
 
 
 def kinds_on_disk(top: str, path: str) -> set[str]:

@@ -1,7 +1,7 @@
 """Whether a history was cut back. No agent tells a hook, so its transcript is read.
 
-Each function takes the hook's input and the bookmark that it returned last, or None. It returns
-whether the history was cut back since then, and a new bookmark.
+Each function takes the hook's input and the place that it returned last, or None. It returns
+whether the history was cut back since then, and a new place.
 """
 
 from __future__ import annotations
