@@ -49,7 +49,7 @@ class Reader:
         self._lock = threading.RLock()  # Held for a few bytecodes, and never while rendering.
 
     def publish(self, state: State, *, prepare: bool = True) -> None:
-        before, self.page = self.page, Page(state, self.extra, self.on_fault)
+        before, self.page = self.page, Page(state, self.extra, self.on_fault, self.page.kept)
         self._cache = {}
         # Among many readers, most of the views would be out of date before they were read.
         if prepare and len(readers := self._readers) <= _MAX_PREPARED:

@@ -103,7 +103,8 @@ def standing(state: State, user: str | None) -> Iterator[Alert]:
 
 def has_untracked(state: State) -> bool:
     """Whether a problem was turned away within the hour, and so may stand unseen."""
-    return state.now - state.overflowed.get("alerts", -HOUR) < HOUR
+    turned_away = state.overflowed.get("alerts")
+    return turned_away is not None and state.now - turned_away < HOUR
 
 
 def health(state: State, user: str | None = None) -> str:
