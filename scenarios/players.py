@@ -24,7 +24,7 @@ FORMAT = 1
 
 _HEADER_KEYS = (
     *("scenario", "name", "description", "start", "config", "remedies", "jobs"),
-    *("recorded", "decide", "format"),  # Only in recordings, and in what is cut from them.
+    *("recorded", "decide", "format", "words_since"),  # Only in recordings, and cuts of them.
 )
 
 

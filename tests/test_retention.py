@@ -1,6 +1,7 @@
 """Words and visits go when they are old, from every copy, however busy the loop is."""
 
 import gzip
+import json
 
 import pytest
 
@@ -92,3 +93,13 @@ def test_visits_go_on_time_with_no_job(config, days, make, clock, tmp_path):
     assert aware.flush(30) and files_with(b"35.25", tmp_path)
     clock.advance(DAY)
     assert aware.flush(30) and files_with(b"35.25", tmp_path) == []
+
+
+def test_a_recording_says_how_old_its_words_are_so_that_no_start_reads_it(make, clock, tmp_path):
+    said_at, file = clock.now(), tmp_path / "day.jsonl"
+    aware = make(store=tmp_path / "store", clock=clock).start()
+    say(aware, "walrus")
+    aware.stop()
+    clock.advance(600)
+    make(store=tmp_path / "store", clock=clock, record=file).start().stop()
+    assert json.loads(file.read_text().partition("\n")[0])["words_since"] == said_at

@@ -77,9 +77,11 @@ def _may_name(lines: Iterable[bytes], users: Collection[str]) -> bool:
 
 
 def _words_since(lines: Iterator[bytes]) -> float:
-    """By its header and its first snapshot, a time before which a file holds no words."""
+    """A time before which a file holds no words. The header of 0.2.0 does not say it."""
     with suppress(ValueError, LookupError, StopIteration):
-        start = parse_time(orjson.loads(next(lines))["start"]).timestamp()
+        if "words_since" in (header := orjson.loads(next(lines))):
+            return float(header["words_since"])
+        start = parse_time(header["start"]).timestamp()
         users = orjson.loads(next(lines))["snapshot"].get("users", {}).values()
         said = (each["at"] for user in users for each in user["exchanges"])
         return float(min([start, *said, *(user["placed_at"] or start for user in users)]))

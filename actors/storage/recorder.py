@@ -34,7 +34,7 @@ from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UNWRITABLE
 from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.people.retention import words_kept_from
+from ambient_awareness.state.people.retention import word_times, words_kept_from
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
 
@@ -161,7 +161,10 @@ class Recorder(Writer):
 
     def _begin_part(self, state: State, lost: int) -> None:
         self._start = int(state.now)
-        header = line_of(header_fields(self._start, state.machine_zone))
+        # With this, a purge need not read the snapshot, which may be as large as the state.
+        times = (at for user in yielding_gil(state.users.values()) for at in word_times(user))
+        since = {"words_since": min(chain([self._start], times))}
+        header = line_of(header_fields(self._start, state.machine_zone) | since)
         self._parts.append(chain([header], self._snapshot(state, lost)))
         # A snapshot near the limit would otherwise make a part of every event.
         self._limit = max(self._limit, self._parts.size * 5 // 4)

@@ -48,7 +48,7 @@ def is_learned(item: Item) -> bool:
     return item.subject.startswith(f"={LEARNED}")
 
 
-def _times(user: User) -> Iterator[float]:
+def word_times(user: User) -> Iterator[float]:
     if user.place and user.placed_at:
         yield user.placed_at
     yield from (each.at for each in user.exchanges)
@@ -61,14 +61,14 @@ def without_words(state: State, before: float) -> State:
         return state
     users, oldest = state.users, state.now
     for name, user in state.users.items():
-        if any(at < before for at in _times(user)):
+        if any(at < before for at in word_times(user)):
             exchanges = tuple(each for each in user.exchanges if each.at >= before)
             news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
             user = evolve(user, exchanges=exchanges, news=news)
             if (user.placed_at or before) < before:
                 user = evolve(user, place=None, placed_at=None)
             users = users.replace(name, user)
-        oldest = min([oldest, *_times(user)])
+        oldest = min([oldest, *word_times(user)])
     return evolve(state, users=users, words_since=oldest)
 
 

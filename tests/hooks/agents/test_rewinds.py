@@ -17,8 +17,8 @@ def hook_after(tmp_path):
             with path.open("a") as file:
                 is_text = isinstance(each, str)
                 file.write(each if is_text else json.dumps(each, separators=(",", ":")) + "\n")
-        is_rewound, bookmark = adapter.rewound({"transcript_path": str(path)}, kept[0])
-        kept[0] = json.loads(json.dumps(bookmark))
+        is_rewound, place = adapter.rewound({"transcript_path": str(path)}, kept[0])
+        kept[0] = json.loads(json.dumps(place))
         return is_rewound
 
     return hook_after
@@ -64,8 +64,8 @@ def test_in_gemini_each_is_found_once_when_its_line_is_whole(hook_after):
 
 
 def test_in_codex_it_is_a_new_transcript():
-    found, bookmark = [], None
+    found, place = [], None
     for name in ("a_b/r-1", "a_b/r-1", "r-1_2", "r-1_2", "archived/r-1_2", "r-1_3"):
-        is_rewound, bookmark = codex.rewound({"transcript_path": f"/{name}.jsonl"}, bookmark)
+        is_rewound, place = codex.rewound({"transcript_path": f"/{name}.jsonl"}, place)
         found.append(is_rewound)
     assert found == [False, False, True, False, False, True]
