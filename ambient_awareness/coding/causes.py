@@ -83,7 +83,7 @@ class Causes:
         )
         if doubt is None and self._may_be_formatting(file, change):
             doubt = _FORMATTED
-        if doubt in (DURING, _FORMATTED) and file.lines and file.lines.is_layout:
+        if doubt in (DURING, _FORMATTED, _BACKGROUND) and file.lines and file.lines.is_layout:
             return OWN
         return doubt or (_BACKGROUND if memo.background and is_unseen else OUTSIDE)
 

@@ -233,6 +233,13 @@ def test_a_change_of_layout_alone_just_after_its_edit_is_its_own(agent, outside)
     assert agent.run("git commit -am Mine") == ""
 
 
+def test_a_change_of_layout_by_its_background_command_is_its_own(agent, outside):
+    agent.read("mine.py")
+    agent.use(lambda: {"is_running": True}, command="sleep 1; ruff format mine.py")
+    outside("echo '  one' > mine.py")
+    assert agent.read() == ""
+
+
 def test_removing_the_worktree_of_an_agent_that_is_at_work_is_held(in_worktree, reasons):
     in_worktree.edit("mine.py")
     assert reasons("git clean -fd; git commit -am x") == []
