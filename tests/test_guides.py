@@ -129,10 +129,18 @@ def test_the_readme_shows_a_real_briefing_and_a_real_update(reader):
     printed = reader.run("ambient brief --profile coding")[1]
     assert_shows(re.sub(r" \| not on PATH.*", "", printed), briefing)
 
-    hook = """echo '{"session_id": "1", "hook_event_name": "%s"}' | ambient hook claude-code"""
-    reader.run(hook % "SessionStart")
-    reader.save("src/shop/tax.py", "RATE = 0.2\n")
-    told = json.loads(reader.run(hook % "PostToolUse")[1])["hookSpecificOutput"]
+    def hook(event, tool=None, name=""):
+        given = {"session_id": "1", "hook_event_name": event, "tool_name": tool}
+        given["tool_input"] = {"file_path": f"src/shop/{name}"}
+        return reader.run(f"echo '{json.dumps(given)}' | ambient hook claude-code")[1]
+
+    hook("SessionStart")
+    hook("PostToolUse", "Read", "tax.py")
+    hook("PreToolUse", "Edit", "pay.py")
+    reader.save("src/shop/pay.py", "RETRIES = 3\n")
+    assert hook("PostToolUse", "Edit", "pay.py") == ""
+    reader.run("git reset -q --hard; echo 'print(RATE)  # do not commit' >> src/shop/tax.py")
+    told = json.loads(hook("PostToolUse"))["hookSpecificOutput"]
     assert VARIES.sub("~", told["additionalContext"] + "\n") == VARIES.sub("~", update)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from ambient_awareness.api.awareness import Awareness
-from ambient_awareness.coding.calls import Call, Reply, Request
+from ambient_awareness.coding.calls import Reply, Request, has_lost_lines
 from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.looking import Looking
@@ -89,12 +89,6 @@ def _as_json(run: TestsRan) -> dict[str, Any]:
     fields: dict[str, Any] = orjson.loads(encode(run))
     del fields["kind"]
     return fields
-
-
-def has_lost_lines(call: Call) -> bool:
-    """Whether the history was cleared, compacted or rewound."""
-    is_cleared = call.get("moment") == "start" and not call.get("is_resumed")
-    return is_cleared or call.get("moment") == "lost" or call.get("is_rewound", False)
 
 
 def _follow_history(memo: Memo, request: Request, others: Others, now: float) -> None:

@@ -57,3 +57,9 @@ class Reply(TypedDict):
     text: str  # Empty when there is nothing to say.
     held: NotRequired[str]  # Why the tool must not run yet. Then there is no `text`.
     session: dict[str, Any]
+
+
+def has_lost_lines(call: Call) -> bool:
+    """Whether the history was cleared, compacted or rewound."""
+    is_cleared = call.get("moment") == "start" and not call.get("is_resumed")
+    return is_cleared or call.get("moment") == "lost" or call.get("is_rewound", False)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from ambient_awareness.api.awareness import Awareness
-from ambient_awareness.coding.answer import answer, has_lost_lines
-from ambient_awareness.coding.calls import Call, Guard, Reply, Request
+from ambient_awareness.coding.answer import answer
+from ambient_awareness.coding.calls import Call, Guard, Reply, Request, has_lost_lines
 from ambient_awareness.service.arguments import Arguments
 
 

@@ -41,7 +41,7 @@ def new_call(given: dict[str, Any], moment: Moment, sub_agent: str = "") -> Call
 
 
 def folder_of(given: dict[str, Any]) -> str:
-    return text_of(given.get("cwd")) or "."
+    return text_of(given.get("cwd")) or os.getcwd()
 
 
 def add_words(call: Call, words: object, notices: tuple[str, ...] = ()) -> None:

@@ -151,7 +151,7 @@ def test_a_credential_in_an_error_reaches_neither_its_note_nor_a_hooks_stderr(
         "import sys\n"
         "class Refusing:\n"
         "    def find_spec(self, name, *rest):\n"
-        "        if name.endswith(('daemon.holder', 'agents.codex')):\n"
+        "        if name.endswith(('daemon.holder', 'agents.opencode')):\n"
         "            raise OSError('no way to redis://app:marmalade@db')\n"
         "sys.meta_path.insert(0, Refusing())"
     )
@@ -159,7 +159,7 @@ def test_a_credential_in_an_error_reaches_neither_its_note_nor_a_hooks_stderr(
     project.hook()
     told = "OSError: no way to redis://***@db"
     assert daemon_files.read_note(project.store)[1].endswith(told)
-    assert project.run("hook", "codex", input="{}").stderr == f"ambient: {told}\n"
+    assert project.run("hook", "opencode", input="{}").stderr == f"ambient: {told}\n"
 
 
 def test_a_hook_answers_where_no_store_can_be_made(project):
