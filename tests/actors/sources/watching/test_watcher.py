@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -68,7 +68,7 @@ def watched():
     """The inodes that this process watches."""
     inodes = set()
     for file in Path("/proc/self/fdinfo").iterdir():
-        if file.exists():
+        with suppress(FileNotFoundError):  # It may be closed at any moment.
             rows = (row.split() for row in file.read_text().splitlines())
             inodes |= {int(row[2][4:], 16) for row in rows if row[:1] == ["inotify"]}
     return inodes
