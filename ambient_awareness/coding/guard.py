@@ -91,7 +91,7 @@ class Guard:
     def _of_files(self, tool: Tool, cwd: str, chosen: list[str]) -> Iterator[str]:
         """It leaves out the harms in `chosen`, and adds the others to that."""
         memo = self._memo
-        if not (may_harm(tool, cwd) and (theirs := self._theirs())):
+        if not ((theirs := self._theirs()) and may_harm(tool, cwd)):
             return
         groups: dict[tuple[str, str], list[str]] = {}
         harms: dict[str, str] = {}

@@ -30,10 +30,7 @@ def note(request: Request, reply: Reply) -> None:
         "text": text,
     }
     try:
-        folder = os.path.dirname(path := log_of(request["project"]))
-        # `makedirs` gives the mode only to the last folder.
-        for each in (folders.user_folder("state"), os.path.dirname(folder), folder):
-            os.makedirs(each, 0o700, exist_ok=True)
+        folders.make_private(os.path.dirname(path := log_of(request["project"])))
         journal.append(path, record)
     except OSError:
         pass

@@ -109,6 +109,13 @@ def make_store(folder: str) -> None:
         pass
 
 
+def make_private(folder: str) -> None:
+    """One inside the library's state folder. `makedirs` would give the mode only to the last."""
+    if os.path.normpath(folder).startswith(os.path.normpath(user_folder("state")) + os.sep):
+        make_private(os.path.dirname(folder))
+    os.makedirs(folder, 0o700, exist_ok=True)
+
+
 def user_config() -> str:
     given = os.environ.get("AMBIENT_CONFIG")
     return absolute(given) if given else os.path.join(user_folder("config"), "config.toml")

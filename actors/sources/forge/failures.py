@@ -60,7 +60,7 @@ def _explained(api: Api, root: str, name: str, of: shapes.CheckRun | shapes.Stat
     if isinstance(of, shapes.Status):
         error = of.description
     else:
-        if of.app and of.app.slug == "github-actions":
+        if of.app and of.app.is_actions:
             step, error = _step_and_error(api, f"{root}/actions/jobs/{of.id}", of.id)
         if of.output.annotations_count:
             path = f"{root}/check-runs/{of.id}/annotations"

@@ -59,6 +59,10 @@ class App(Record):
     id: Count = 0
     slug: str = ""
 
+    @property
+    def is_actions(self) -> bool:
+        return self.slug == "github-actions"
+
 
 class Output(Record):
     title: str | None = None
@@ -103,7 +107,7 @@ class Suite(Record):
     @property
     def is_in_use(self) -> bool:
         """GitHub queues one for each installed app, and most apps leave theirs so for ever."""
-        is_workflow = self.app is not None and self.app.slug == "github-actions"
+        is_workflow = self.app is not None and self.app.is_actions
         return is_workflow or self.status != "queued" or self.latest_check_runs_count > 0
 
 

@@ -135,7 +135,6 @@ class FileChanges:
         elif untold.before is not None and untold.before == self._checksum_now(path):
             return  # It is again as the conversation knows it.
         memo.untold[path], untold.is_repeated = untold, path in memo.followed
-        untold.is_reverted = False
         untold.causes = list(dict.fromkeys([*untold.causes, *(each.words for each in found)]))[-3:]
         untold.how = found[-1].how
         untold.is_anothers |= any(each.is_anothers for each in found)
@@ -146,8 +145,8 @@ class FileChanges:
         earlier = [*untold.rows, "  and after that:"] if untold.rows else []
         untold.rows = [*earlier, *(rows or ())] if is_shown else None
         untold.ranges = [*untold.ranges, *(lines.ranges if lines else ())][: MOST_RANGES + 1]
-        if self._is_reverted(path):
-            untold.is_reverted = True
+        untold.is_reverted = self._is_reverted(path)
+        if untold.is_reverted:
             memo.edited[path] = memo.edited[path]._replace(is_committed=True, base=None)
 
     def _is_reverted(self, path: str) -> bool:

@@ -21,7 +21,7 @@ from ambient_awareness.coding.memo import Edit, Memo
 from ambient_awareness.coding.others.agent_process import agent_above, is_running
 from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.link import journal
-from ambient_awareness.link.folders import conversations_of
+from ambient_awareness.link.folders import conversations_of, make_private
 
 LIVE_FOR = 30 * 60  # Seconds after its last hook.
 LONGEST_CALL = 10 * 60
@@ -101,8 +101,7 @@ class Others:
 
     def _make_folder(self) -> None:
         if not os.path.isdir(self.folder):
-            for each in [*reversed(Path(self.folder).parents[:3]), Path(self.folder)]:
-                each.mkdir(0o700, parents=True, exist_ok=True)
+            make_private(self.folder)
 
     @cached_property
     def cards(self) -> list[Card]:

@@ -150,10 +150,9 @@ class Claim:
         return git.verb != "bisect" or git.action != "run"
 
     def lapse(self, now: float) -> None:
-        """Its turn is over. A tool with no word of its end was refused, or ended unannounced."""
-        if self.end is None:
-            self.end, self.seen, self.is_open_ended = self.until, self.until, False
-            self.has_lapsed, self.lapsed_at = True, now
+        """Its turn is over with no word of its end, so it was refused, or ended unannounced."""
+        self.end, self.seen, self.is_open_ended = self.until, self.until, False
+        self.has_lapsed, self.lapsed_at = True, now
 
     @property
     def until(self) -> float:

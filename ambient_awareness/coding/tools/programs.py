@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from glob import iglob
 from itertools import islice
 
@@ -65,14 +65,16 @@ def files_written(command: Simple) -> list[str] | None:
 
 def files_replaced(command: Simple) -> list[str]:
     """Those whose whole content it overwrites or removes."""
-    replaced = [resolved(command.folder, each) for each in command.overwrites]
-    if command.program not in ("rm", "unlink", "tee", "mv", "cp"):
-        return replaced
-    named = [resolved(command.folder, each) for each in command.operands]
-    is_gentle = not {"-a", "--append"}.isdisjoint(command.words)
-    if command.program in ("rm", "unlink") or (command.program == "tee" and not is_gentle):
-        return replaced + named
-    return replaced + (_copied(named) if command.program in ("mv", "cp") else [])
+
+    def whole(paths: Iterable[str]) -> list[str]:
+        return [resolved(command.folder, each) for each in paths]
+
+    appends = not {"-a", "--append"}.isdisjoint(command.words)
+    if command.program in ("rm", "unlink") or (command.program == "tee" and not appends):
+        return whole([*command.overwrites, *command.operands])
+    if command.program in ("mv", "cp"):
+        return whole(command.overwrites) + _copied(whole(command.operands))
+    return whole(command.overwrites)
 
 
 def only_checks(command: Simple) -> bool:

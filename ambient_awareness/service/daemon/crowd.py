@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ambient_awareness.link.daemon_files import SOCKET_FILE
-from ambient_awareness.link.folders import user_folder
+from ambient_awareness.link.folders import make_private, user_folder
 
 KEPT = 5
 
@@ -29,8 +29,7 @@ class Crowd:
         self._folder = _folder()
         self._link = self._folder / f"{zlib.crc32(os.fsencode(store)):08x}"
         with suppress(OSError):
-            self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-            self._folder.mkdir(0o700, exist_ok=True)
+            make_private(str(self._folder))
             for each in self._folder.iterdir():
                 if not each.exists():  # Its daemon has ended.
                     each.unlink(missing_ok=True)
