@@ -36,6 +36,14 @@ from ambient_awareness.events.core import (
     UserErased,
     UserMessage,
 )
+from ambient_awareness.events.evidence import (
+    Change,
+    ContainersStatus,
+    ErrorsLogged,
+    LoggedError,
+    Trouble,
+    WorkloadsStatus,
+)
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.machine import (
     BackendHealth,
@@ -78,12 +86,15 @@ __all__ = [
     "AlertSilenced",
     "BackendHealth",
     "Baseline",
+    "Change",
     "Commitment",
     "CommitmentCancelled",
     "Configured",
+    "ContainersStatus",
     "DepartureAdvised",
     "DepartureCleared",
     "Device",
+    "ErrorsLogged",
     "Event",
     "EventsDropped",
     "Fact",
@@ -104,6 +115,7 @@ __all__ = [
     "JobStarted",
     "LocalTime",
     "LocalWeather",
+    "LoggedError",
     "Memory",
     "Note",
     "Orchestrator",
@@ -128,9 +140,11 @@ __all__ = [
     "Task",
     "TestsRan",
     "Tick",
+    "Trouble",
     "TurnCommitted",
     "UserErased",
     "UserMessage",
+    "WorkloadsStatus",
     "decode",
     "encode",
 ]

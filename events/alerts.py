@@ -36,6 +36,7 @@ class Problem(Expiring):
     severity: Severity = "warning"
     began: Timestamp | None = None  # With a later one, it is a new problem under the same key.
     stale_after: Interval | None = None  # Unless it is reported again, it is then in doubt.
+    evidence: str | None = None  # What diagnoses it, for `explain` and for investigators.
 
 
 class ProblemCleared(Ownable):

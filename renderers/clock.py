@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.people.presence import zone_of
 
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # `strftime` would follow the locale.
@@ -17,6 +18,12 @@ def local(state: State, user: str, at: float) -> datetime:
 
 def date_and_time(moment: datetime) -> str:
     return f"{_DAYS[moment.weekday()]} {moment:%Y-%m-%d %H:%M}"
+
+
+def time_of_day(state: State, user: str, at: float) -> str:
+    """With its date, when it is so long ago that the time alone could mislead."""
+    moment = local(state, user, at)
+    return f"{moment:%H:%M}" if state.now - at < 12 * HOUR else date_and_time(moment)
 
 
 def local_time(state: State, user: str, now: float, *, with_period: bool = True) -> str:

@@ -11,6 +11,7 @@ from ambient_awareness.state.alerts.problems import Alert
 from ambient_awareness.state.core.news import MAX_NOTE
 from ambient_awareness.state.core.news_log import Item
 from ambient_awareness.state.durations import duration
+from ambient_awareness.state.evidence.logs import is_of_active_error
 
 NEWS = "since_last_chat"
 AGED_FROM = 600
@@ -22,6 +23,8 @@ def suits(item: Item, profile: Profile, state: State) -> bool:
         return False
     if profile.is_plain and item.role == "escalation":
         return False
+    if item.section == "errors":  # The `Errors:` line has a new one, so only its end is left.
+        return not (profile.once and is_of_active_error(item, state))
     if item.section != "alerts":
         return True
     if profile.only_own:

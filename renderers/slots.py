@@ -14,7 +14,7 @@ from ambient_awareness.state.people.section import Section
 STALE = "Possibly out of date"
 
 # A subject's lines are in the file of its group, or in one of its own name.
-_GROUPS = ("core", "workspace", "machine", "alerts", "people")
+_GROUPS = ("core", "workspace", "machine", "evidence", "alerts", "people")
 
 
 def _slots_in(file: str) -> Sequence[Slot]:

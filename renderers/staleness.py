@@ -16,12 +16,15 @@ from ambient_awareness.state.model import SUBJECTS
 # The sections that a source feeds, where that is not just the one of its name.
 _FEEDS = {
     **dict.fromkeys(("orchestrator", "services"), ("system",)),
+    "alertmanager": ("alerts",),
     "backends": ("llm",),
     "files": ("files", "here"),
     "forge": ("pr",),
     "git": ("git", "commits"),
+    "kubernetes": ("workloads",),
     "location:departures": ("departure",),
     "location:weather": ("local_weather",),
+    "logs": ("errors",),
     "nats": ("hosts",),
     "ports": ("listening",),
     "project": ("here", "run"),

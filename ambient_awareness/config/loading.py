@@ -14,9 +14,15 @@ from pydantic_core import ErrorDetails
 
 from ambient_awareness.config import files as config_files
 from ambient_awareness.config.tables import (
+    Alertmanager,
     Backend,
+    Changes,
+    Containers,
     Forge,
+    Kubernetes,
+    Log,
     Nats,
+    OrPaths,
     OrUrl,
     Place,
     Watch,
@@ -74,6 +80,11 @@ class Config(Settings, Table):
     travel_kmh: Annotated[float, Field(ge=1, le=1000)] = 30.0
     weather: OrUrl[WeatherService] | None = None
     forge: OrUrl[Forge] | None = None
+    logs: FrozenDict[Name, OrPaths[Log]] = EMPTY
+    containers: Containers | None = None
+    kubernetes: Kubernetes | None = None
+    alertmanager: OrUrl[Alertmanager] | None = None
+    changes: Changes | None = None
     plugins: FrozenDict[Name, FrozenDict[str, Any]] = dataclasses.field(default=EMPTY, repr=False)
 
     def __post_init__(self) -> None:
@@ -127,8 +138,8 @@ def load_config(
         return _checked(path, text, table, base, sections)
     if config is None or isinstance(config, Mapping):
         config = Config.from_fields({**(vars(base) if base else {}), **(config or {})})
-        for name in ("backends", "processes", "forge"):
-            if getattr(config, name) and name not in config.sources:
+        for name in SOURCES:
+            if getattr(config, name, None) and name not in config.sources:
                 warn_once(f"the config key {name!r} has no effect, as 'sources' does not list it")
     elif not isinstance(config, Config):
         raise ConfigError(f"config must be a Config, a dict or a path, not {type(config).__name__}")

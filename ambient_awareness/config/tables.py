@@ -99,6 +99,43 @@ class Forge(Table):
     timeout: Timeout = 10.0
 
 
+Paths = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+
+
+class Log(Table):
+    """Its short form is its `paths` alone. With `within`, only `*.log` files in that folder."""
+
+    paths: Paths
+    within: str | None = None
+
+
+OrPaths = Annotated[T, BeforeValidator(lambda v: {"paths": v} if isinstance(v, str | list) else v)]
+
+
+class Containers(Table):
+    host: str | None = field(default=None, repr=False)
+    project: Name | None = None
+
+
+class Kubernetes(Table):
+    namespaces: Annotated[tuple[Name, ...], Field(min_length=1)]
+    kubeconfig: str | None = None
+    context: Name | None = None
+
+
+class Alertmanager(Table):
+    url: Url = field(repr=False)
+    timeout: Timeout = 10.0
+    token_env: Variable | None = field(default=None, repr=False)
+
+
+class Changes(Table):
+    files: Paths = ()
+
+
 class Nats(Table):
     url: Annotated[str, _url_with("nats", "tls")] = field(repr=False)
     role: Literal["aggregator", "agent"] = "aggregator"

@@ -19,6 +19,7 @@ from ambient_awareness.state.alerts import (
     unmatched_rules,
 )
 from ambient_awareness.state.core import clock, expiry, news, restarts, settings, sources, users
+from ambient_awareness.state.evidence import alertmanager, changes, containers, kubernetes, logs
 from ambient_awareness.state.machine import (
     backends,
     baseline,
@@ -79,6 +80,11 @@ class State(
     ports.Fields,
     forge.Fields,
     backends.Fields,
+    logs.Fields,
+    containers.Fields,
+    kubernetes.Fields,
+    alertmanager.Fields,
+    changes.Fields,
     affect.Fields,
     inner.Fields,
     scheduler.Fields,

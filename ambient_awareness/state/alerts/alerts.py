@@ -247,6 +247,7 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         stale_after=old.stale_after,
         lapses=old.lapses + (not old.due),
         from_fleet=old.from_fleet,
+        evidence=old.evidence,
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,

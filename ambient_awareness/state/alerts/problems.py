@@ -62,6 +62,7 @@ class Alert(Value, kw_only=True):
     stale_after: float | None = None
     reported_at: Instant | None = None  # Kept only with `stale_after`.
     from_fleet: bool = False  # So the fleet's other loops have it too.
+    evidence: str | None = None
 
     @property
     def slot(self) -> str:
@@ -169,6 +170,7 @@ def report_problem(
     expires_at: float | None = None,
     like: Event | None = None,
     is_scoped: bool = True,
+    evidence: str | None = None,
 ) -> State:
     """Open a problem or bring it up to date. Only a new or a worse one is due to be raised.
 
@@ -180,6 +182,7 @@ def report_problem(
         "expires_at": ends or expires_at,
         "has_ttl": bool(ends),
         "public": public,
+        "evidence": evidence or None,
     }
     alert, state = state.alerts.get(slot), schedule(state, ends)
     if isinstance(like, Problem):
@@ -267,7 +270,9 @@ def clear_problem(
 @SUBJECT.folds(Problem)
 def _problem(state: State, event: Problem, at: float) -> State:
     text, user = event.text.strip() or event.key, owner_of(event)
-    return report_problem(state, event.key, text, event.severity, at, user=user, like=event)
+    return report_problem(
+        state, event.key, text, event.severity, at, user=user, like=event, evidence=event.evidence
+    )
 
 
 @SUBJECT.folds(ProblemCleared)

@@ -38,10 +38,14 @@ def restored_samples(state: State, user: str | None) -> Iterator[tuple[str, floa
                 yield name, min(times)
 
 
+def is_time_to_forget(state: State, at: float) -> bool:
+    """A sample that nobody has reported again within an hour is no longer about anything."""
+    return state.restored_at is not None and at - state.restored_at >= HOUR
+
+
 @SUBJECT.folds(Tick)
 def _forget_restored(state: State, event: Tick, at: float) -> State:
-    """A sample that nobody has reported again within an hour is no longer about anything."""
-    if state.restored_at is None or at - state.restored_at < HOUR:
+    if not is_time_to_forget(state, at):
         return state
     changes: dict[str, object] = {}
     remains = False

@@ -1,0 +1,1 @@
+"""The subjects that say why something is broken."""

@@ -1,0 +1,46 @@
+"""The `Changes:` line. It says when something changed, and never that it was the cause."""
+
+from collections.abc import Iterator
+
+from ambient_awareness.events import Change
+from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.line import Line, Slot, joined
+from ambient_awareness.renderers.profiles import Audience
+from ambient_awareness.state import State
+from ambient_awareness.state.alerts.problems import standing
+from ambient_awareness.state.durations import HOUR, duration
+
+BEFORE = HOUR  # How long before a problem a change is still shown.
+_MOST_LISTED = 6
+
+
+def changes_around(state: State, start: float) -> list[Change]:
+    """The nearest to a problem's start first. Later ones matter too, such as a rollback."""
+    recent = [each for each in state.changes if (each.at or 0) >= start - BEFORE]
+    return sorted(recent, key=lambda each: abs((each.at or 0) - start))
+
+
+def change_words(change: Change, limit: int = 60) -> str:
+    old, new = (None if each is None else clean(each, limit) for each in (change.old, change.new))
+    values = f"{old or 'none'} → {new or 'none'}" if old or new else None
+    return joined([clean(change.what, 2 * limit), values], " ")
+
+
+def when(change: Change, start: float) -> str:
+    earlier = start - (change.at or 0)
+    return f"{duration(earlier)} before" if earlier > -1 else f"{duration(-earlier)} after"
+
+
+def changes_lines(state: State, audience: Audience) -> Iterator[Line]:
+    starts = [each.since for each in standing(state, None)] if state.changes else []
+    if not (starts and (changes := changes_around(state, start := min(starts)))):
+        return
+    items, last = [], None
+    for each in changes[:_MOST_LISTED]:
+        time = when(each, start)
+        items.append(change_words(each) if time == last else f"{time}: {change_words(each)}")
+        last = time
+    yield Line("changes", "Changes", items=items, separator="; ", more=len(changes) - len(items))
+
+
+SLOTS = [Slot("changes", changes_lines, place=12, priority=93)]
