@@ -12,7 +12,8 @@ from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.log import describe
 from ambient_awareness.events.thinking import without_thinking
 from ambient_awareness.renderers.alerts import ADVICE_SHOWN
-from ambient_awareness.renderers.profiles import FULL, Audience
+from ambient_awareness.renderers.explaining import evidence_on
+from ambient_awareness.renderers.profiles import PROFILES, Audience
 from ambient_awareness.renderers.tokens import weigh
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts.alerts import STOPPED, TIMED_OUT, investigator_for, time_out
@@ -47,6 +48,7 @@ class Investigation:
     briefing: Briefing
     cancelled: Flag = field(default_factory=Flag)
     advice_limit: int = ADVICE_SHOWN
+    evidence: str = ""
 
 
 class Investigations:
@@ -71,10 +73,14 @@ class Investigations:
             return
         page = self._reader.page
         all_read = Cursor(page.state.news_number)  # News is for users, who have a last chat.
-        audience = Audience(alert.user or "", FULL)
-        reading = Reading(page.view(audience, all_read), self._now())
+        audience, now = Audience(alert.user or "", PROFILES["ops"]), self._now()
+        reading = Reading(page.at(now).view(audience, all_read), now)
         investigation = self._open[alert.id] = Investigation(
-            alert, event.effort, Briefing(reading), advice_limit=_room_for_advice(reading, alert)
+            alert,
+            event.effort,
+            Briefing(reading),
+            advice_limit=_room_for_advice(reading, alert),
+            evidence=evidence_on(reading.view, [alert], alert.key),
         )
         callback, fault = self._investigators[investigator], f"investigator {investigator.name}"
 

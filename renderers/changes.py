@@ -7,6 +7,7 @@ from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts.incidents import start_of
 from ambient_awareness.state.alerts.problems import standing
 from ambient_awareness.state.durations import HOUR, duration
 
@@ -32,7 +33,7 @@ def when(change: Change, start: float) -> str:
 
 
 def changes_lines(state: State, audience: Audience) -> Iterator[Line]:
-    starts = [each.since for each in standing(state, None)] if state.changes else []
+    starts = [start_of(each) for each in standing(state, None)] if state.changes else []
     if not (starts and (changes := changes_around(state, start := min(starts)))):
         return
     items, last = [], None

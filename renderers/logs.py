@@ -1,13 +1,14 @@
 """The `Errors:` line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ambient_awareness.renderers.clock import time_of_day
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, Slot, first_of, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.problems import standing
+from ambient_awareness.state.alerts.incidents import start_of
+from ambient_awareness.state.alerts.problems import Alert, standing
 from ambient_awareness.state.durations import HOUR, duration
 from ambient_awareness.state.evidence.logs import ErrorKind
 
@@ -16,12 +17,15 @@ _MOST_LISTED = 8
 _MOST_USUAL = 2
 
 
-def errors_to_show(state: State, starts: list[float]) -> tuple[list[ErrorKind], list[ErrorKind]]:
+def errors_to_show(
+    state: State, problems: Iterable[Alert]
+) -> tuple[list[ErrorKind], list[ErrorKind]]:
     """The unusual kinds, the earliest first, and the usual ones that are being logged.
 
-    One that has stopped stays while a problem stands that began at about that time, in `starts`:
+    One that has stopped stays while one of the `problems` stands that began at about that time:
     the last words of a process are all that is left of why it is gone.
     """
+    starts = [at for each in problems for at in (start_of(each), each.since)]
     kinds = [kind for log in state.logs.values() for kind in log.kinds.values()]
     unusual = [
         kind
@@ -47,7 +51,7 @@ def error_words(state: State, kind: ErrorKind, user: str, limit: int = 160) -> s
 def errors_lines(state: State, audience: Audience) -> Iterator[Line]:
     if not state.logs:
         return
-    unusual, usual = errors_to_show(state, [each.since for each in standing(state, None)])
+    unusual, usual = errors_to_show(state, standing(state, None))
     is_followed = any(name in state.sources for name in ("logs", "containers"))
     if not (unusual or is_followed):
         return

@@ -27,6 +27,8 @@ def suits(item: Item, profile: Profile, state: State) -> bool:
         return not (profile.once and is_of_active_error(item, state))
     if item.section != "alerts":
         return True
+    if profile.once and item.subject.removeprefix("=logs:") in state.logs:
+        return False  # Each error has news of its own.
     if profile.only_own:
         return item.role == "outcome"
     return not (profile.once and _standing_alert(item, state))

@@ -7,7 +7,19 @@ import sys
 
 import click
 
-from ambient_awareness.cli import agents, daemon, emit, fleet, live, log, replay, run, serve, setup
+from ambient_awareness.cli import (
+    agents,
+    daemon,
+    emit,
+    explain,
+    fleet,
+    live,
+    log,
+    replay,
+    run,
+    serve,
+    setup,
+)
 from ambient_awareness.cli.wording import cause_of, one_line
 from ambient_awareness.config.extras import MissingExtra
 from ambient_awareness.link.version import __version__
@@ -15,6 +27,7 @@ from ambient_awareness.link.version import __version__
 _COMMANDS = [
     *(live.brief, live.status, live.watch, live.record, emit.emit, run.run, replay.replay),
     *(setup.setup, agents.hook, agents.mcp, daemon.daemon, log.log, serve.serve, fleet.agent),
+    explain.explain,
 ]
 
 

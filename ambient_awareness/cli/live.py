@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ambient_awareness import Config
     from ambient_awareness.cli.watching import Frame
 
-_ONE_SHOT_WAIT = 30
+ONE_SHOT_WAIT = 30
 
 
 def _settings(
@@ -42,11 +42,11 @@ def _store_and_paths(
 ) -> tuple[str | None, tuple[str, ...]]:
     """With no path, that is the whole project if it has a store, and else this folder."""
     folder = folders.store_for(paths, store)
-    has_store = folder and (store or _is_in_use(folder))
+    has_store = folder and (store or is_in_use(folder))
     return folder, paths or (folders.project_of() if has_store else ".",)
 
 
-def _is_in_use(store: str) -> bool:
+def is_in_use(store: str) -> bool:
     from ambient_awareness.actors.storage.spool_folders import waiting
 
     return bool(os.path.isdir(store) or Server(store).url or waiting(Path(store)))
@@ -75,9 +75,9 @@ def brief(
 
     # `quick` has asked the server and the daemon, if they can answer with these options.
     folder, paths = _store_and_paths(paths, store)
-    folder = folder if folder and (store or _is_in_use(folder)) else None
+    folder = folder if folder and (store or is_in_use(folder)) else None
     settings = _settings(paths, config, app, max_tokens)
-    with one_pass(folder, paths, settings, _ONE_SHOT_WAIT, app.awareness) as aware:
+    with one_pass(folder, paths, settings, ONE_SHOT_WAIT, app.awareness) as aware:
         click.echo(in_form(aware.briefing(profile=profile), form))
 
 
@@ -96,7 +96,7 @@ def status(
     from ambient_awareness.service.local_pass import one_pass
 
     settings = _settings(paths, config, app)
-    with one_pass(None, paths or (".",), settings, _ONE_SHOT_WAIT, app.awareness) as aware:
+    with one_pass(None, paths or (".",), settings, ONE_SHOT_WAIT, app.awareness) as aware:
         found: dict[str, Any] = dict(aware.status())
     project = folders.project_of(*paths[:1])
     folder = folders.find_store(store, project)

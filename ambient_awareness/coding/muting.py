@@ -27,8 +27,13 @@ def without_muted_alerts(state: State, mute: Sequence[str], *, is_coding: bool) 
 
     def is_hidden(key: str, alert: Alert | None = None) -> bool:
         is_load = is_coding and key in _OF_LOAD and not (alert and alert.severity == "critical")
+        is_said = is_coding and key.removeprefix("logs:") in state.logs  # Under `Errors:`.
         names = key, key.partition(":")[0]
-        return is_load or any(fnmatchcase(name, each) for each in patterns for name in names)
+        return (
+            is_load
+            or is_said
+            or any(fnmatchcase(name, each) for each in patterns for name in names)
+        )
 
     hidden = [slot for slot, alert in state.alerts.items() if is_hidden(alert.key, alert)]
     news = [i for i in state.news if not (i.section == "alerts" and is_hidden(i.subject[1:]))]

@@ -16,6 +16,7 @@ from ambient_awareness.coding.lead import Lead, lead_of
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.coding.muting import without_muted_alerts
 from ambient_awareness.coding.others.shared_work import SharedWork
+from ambient_awareness.coding.own_errors import with_edits_named
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.conversation.look import LocalLook
 from ambient_awareness.conversation.look import Request as TurnRequest
@@ -78,7 +79,7 @@ class Telling:
     def _view_of(self, request: Request) -> View:
         memo, (page, audience, cursor, *_) = self._memo, self._place
         state = _with_place_known(page.state, memo)
-        state = with_environment(state, request["environ"])
+        state = with_edits_named(with_environment(state, request["environ"]), memo)
         state = without_muted_alerts(
             state, request["mute"], is_coding=audience.profile.name == "coding"
         )

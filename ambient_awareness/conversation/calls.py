@@ -35,6 +35,13 @@ class Conversation:
         """The published briefing. Drains nothing."""
         return self.engine.briefing(user, profile)
 
+    def explain(self, key: str = "", *, user: str = UNNAMED, profile: str | None = None) -> str:
+        """The evidence on a problem, for a model. Raises `ValueError` when none matches.
+
+        `key` may also be a word of a problem or an error. With none, it is the worst problem.
+        """
+        return self.engine.explain(key, self.engine.request(user, None, profile))
+
     def turn(
         self,
         text: str,

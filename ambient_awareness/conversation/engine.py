@@ -113,6 +113,9 @@ class Engine(ABC):
     def briefing(self, user: str, profile: str | None) -> Briefing: ...
 
     @abstractmethod
+    def explain(self, key: str, request: Request) -> str: ...
+
+    @abstractmethod
     def history(self, request: Request) -> History: ...
 
     @abstractmethod
@@ -156,6 +159,14 @@ class LocalEngine(Engine):
 
     def briefing(self, user: str, profile: str | None) -> Briefing:
         return self.reader.briefing(user, profile)
+
+    def explain(self, key: str, request: Request) -> str:
+        from ambient_awareness.renderers.explaining import explain
+
+        reading = self.reader.read(
+            request.reader, self.now(), None, request.sections, request.profile
+        )
+        return explain(reading.view, key)
 
     def history(self, request: Request) -> LocalHistory:
         return LocalHistory(self, request)

@@ -31,6 +31,10 @@ class Since(Reader):
     since: str | None = None
 
 
+class Explain(Reader):
+    key: str = ""
+
+
 def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
     def briefing(given: Reader) -> dict[str, Any]:
         found = given.briefing_in(aware)
@@ -39,6 +43,9 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
     def brief(given: Brief) -> dict[str, str]:
         """What `ambient brief` prints."""
         return {"text": in_form(given.briefing_in(aware), given.form)}
+
+    def explain(given: Explain) -> dict[str, str]:
+        return {"text": aware.explain(given.key, user=given.user, profile=given.profile)}
 
     def frame(given: Reader) -> dict[str, Any]:
         """What `ambient watch` shows."""
@@ -58,4 +65,4 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
     def status(given: Arguments) -> Status:
         return aware.status()
 
-    return [briefing, brief, frame, mark, status]
+    return [briefing, brief, explain, frame, mark, status]

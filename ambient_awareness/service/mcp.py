@@ -42,6 +42,7 @@ _WHEN = {
     "list_folder": "in place of `ls`, for a folder without what git ignores",
     "failing_tests": "for the tests that failed last time, before you run them again",
     "is_installed": "before you rely on a program or a Python or Node package",
+    "explain": "for the whole traceback, log or diff behind an alert or error",
     "recall": "when the user refers to an earlier conversation",
     "status": "when the briefing names a source as failed or out of date",
 }

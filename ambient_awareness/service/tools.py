@@ -27,6 +27,7 @@ TOOL_SECTIONS: dict[str, set[str]] = {
     "uncommitted_files": {"git"},
     "failing_tests": {"tests"},
     "is_installed": {"run"},
+    "explain": {"errors", "containers", "workloads", "changes"},
 }
 _MEMORY_FAULTS = {"memory", "memory file", "memory system"}
 _NOT_SHOWN = "That is not available in this conversation."
@@ -150,8 +151,20 @@ def tools_for(
 
         return project_answers.installed(with_environment(aware.state, environ), name, environ)
 
+    def explain(key: str = "") -> str:
+        """Give the evidence on an alert or error: whole tracebacks, last log lines and diffs.
+
+        Args:
+            key: Its key, or a word of it, such as a service's name. With none, the worst problem.
+        """
+        user, profile, sections = caller()
+        try:
+            return aware.engine.explain(key, aware.engine.request(user, sections, profile))
+        except ValueError as error:
+            return str(error)
+
     tools: list[Callable[..., str]] = [recall, what_changed, commits_touching, list_folder]
-    tools += uncommitted_files, failing_tests, is_installed
+    tools += uncommitted_files, failing_tests, is_installed, explain
     if isinstance(aware, Client):
         return [_on_the_server(aware, each, caller) for each in tools]
     return tools

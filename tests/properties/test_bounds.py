@@ -16,6 +16,7 @@ from ambient_awareness.testing import any_event
 from tests.properties.playing import Order, play
 
 CAPS = ("MAX_KEPT", "MAX_PROBLEMS", "MAX_SHARED", "MAX_PRIVATE", "MAX_EXCHANGES", "MAX_RUNS")
+CAPS += ("MAX_CHANGES",)
 CAP = 6
 LONGEST = 24  # Of any collection: more than a cap, with the counts that stand in for lost news.
 FLOOD = 40

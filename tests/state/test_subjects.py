@@ -30,7 +30,7 @@ def test_lines_are_in_the_file_of_their_subject():
     files = {each.stem for each in (PACKAGE / "renderers").glob("[!_]*.py")}
     for name in files - {"page", "slots"}:
         has_slots = hasattr(import_module(f"ambient_awareness.renderers.{name}"), "SLOTS")
-        is_group = name in ("core", "workspace", "machine", "alerts", "people")
+        is_group = name in ("core", "workspace", "machine", "evidence", "alerts", "people")
         assert name in NAMES or is_group or not has_slots, name
 
 

@@ -191,6 +191,10 @@ class RemoteEngine(Engine):
         reader.publish(state, prepare=False)
         return reader.briefing(user, profile or usual)
 
+    def explain(self, key: str, request: Request) -> str:
+        asked = {"key": safe_text(key), "user": request.reader, "profile": request.profile}
+        return str(self.ask("explain", asked)["text"])
+
     def history(self, request: Request) -> History:
         return _RemoteHistory(self, request)
 

@@ -15,6 +15,7 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.entry import LIBRARY_ONLY
 from ambient_awareness.link.version import __version__
 from ambient_awareness.renderers.profiles import PROFILES
+from ambient_awareness.service.briefings import Explain
 from ambient_awareness.service.http.alertmanager import AlertmanagerWebhook
 from ambient_awareness.service.http.messages import Json
 from ambient_awareness.service.http.turns import CommitTurn, OpenTurn
@@ -38,7 +39,7 @@ class Lenient(GenerateJsonSchema):
 
 def _schemas(kinds: Mapping[str, type[Event]]) -> dict[str, Any]:
     adapters = {kind: TypeAdapter(each) for kind, each in kinds.items()}
-    models = (OpenTurn, CommitTurn, Recall, Erase, AlertmanagerWebhook)
+    models = (OpenTurn, CommitTurn, Explain, Recall, Erase, AlertmanagerWebhook)
     bodies = {each.__name__: TypeAdapter(each) for each in models}
     references, shared = TypeAdapter.json_schemas(
         [(name, "validation", adapter) for name, adapter in (adapters | bodies).items()],
@@ -111,6 +112,7 @@ def _paths() -> dict[str, Any]:
         "/turns/{id}/update": _operation("What is new in a turn", 200, "`update`, `mark`", _ID),
         "/turns/{id}/commit": _operation("Drain its news", 204, "Done", _ID, body="CommitTurn"),
         "/turns/{id}/abort": _operation("Drain nothing", 204, "Done", _ID),
+        "/explain": _operation("The evidence on a problem", 200, "`text`", body="Explain"),
         "/recall": _operation("Search a user's memory", 200, "The best first", body="Recall"),
         "/erase": _operation("Forget a user", 200, "`erased`", body="Erase"),
         "/alertmanager": _operation(

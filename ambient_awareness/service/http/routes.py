@@ -66,6 +66,9 @@ def table_routes(aware: Awareness) -> list[Route]:
     def hook(request: Request, body: bytes) -> Response:
         return Json(call("hook", parse_json(body)))
 
+    def explain(request: Request, body: bytes) -> Response:
+        return Json(call("explain", fields_of(request, body)))
+
     def recall(request: Request, body: bytes) -> Response:
         return Json(call("recall", fields_of(request, body)))
 
@@ -81,6 +84,7 @@ def table_routes(aware: Awareness) -> list[Route]:
         Route("/healthz", health),
         post("/events", emit),
         post("/hook", hook),
+        post("/explain", explain),
         post("/recall", recall),
         post("/erase", erase),
     ]

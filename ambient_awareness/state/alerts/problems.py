@@ -171,6 +171,7 @@ def report_problem(
     like: Event | None = None,
     is_scoped: bool = True,
     evidence: str | None = None,
+    began: float | None = None,
 ) -> State:
     """Open a problem or bring it up to date. Only a new or a worse one is due to be raised.
 
@@ -224,7 +225,7 @@ def report_problem(
             is_scoped=slot != key,
             is_told=not is_silenced(state, slot, user),
             from_fleet=came_from_fleet(like),
-            **reach,
+            **{"began": began} | reach,
         )
     return tell_of(put_alert(state, alert), alert, f"alert: {text}", at)
 

@@ -168,7 +168,7 @@ def _end(state: State, name: str, ids: tuple[str, ...], at: float, how: str) -> 
     for id, kind in told[:_MOST_TOLD]:
         text = f"error {how} in {kind.words}" + f", after {kind.count} times" * (kind.count > 1)
         state = tell(state, "errors", text, at, subject=subject_of(name, id), importance=LOW)
-    key = f"errors:{name}"
+    key = f"logs:{name}"
     if any(each.is_active and each.is_news and not each.is_lasting for each in log.kinds.values()):
         return report_problem(state, key, f"{name} logs errors", "warning", at)
     return clear_problem(state, key, at, f"errors in {name} have stopped")

@@ -14,7 +14,9 @@ def take_roster(state: State, noun: str, roster: Roster, at: float) -> State:
     for each in roster.troubles:
         if each.severity:
             key, text = f"{noun}:{each.name}", f"{noun} {each.name} is {each.state}"
-            state = report_problem(state, key, text, each.severity, at, evidence=each.evidence)
+            state = report_problem(
+                state, key, text, each.severity, at, evidence=each.evidence, began=each.began
+            )
     listed = {each.name: each for each in roster.troubles}
     for old in before.troubles if before else ():
         if (new := listed.get(old.name)) is None:
