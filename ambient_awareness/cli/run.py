@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,18 +17,24 @@ from ambient_awareness.cli import options
 from ambient_awareness.cli.sending import send
 from ambient_awareness.link import folders
 
+if TYPE_CHECKING:
+    from ambient_awareness.cli.run_errors import ErrorReports
+
 _OF_TESTS = re.compile(r"test|\b(check|verify|specs?|ci|e2e|tox|nox|unit)\b", re.IGNORECASE)
 _STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
+_PIPE_CLOSED = -getattr(signal, "SIGPIPE", 0)
 _SHUTDOWN = 30  # Seconds that a server may take to end in good order.
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--name", required=True, help="What the briefing calls it.")
+@click.option("--errors", is_flag=True, help="Also report the errors in its output.")
 @click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
 @options.store
-def run(name: str, command: tuple[str, ...], store: str | None) -> int:
+def run(name: str, errors: bool, command: tuple[str, ...], store: str | None) -> int:
     """Run COMMAND untouched, and report it as a task. Its command line is not reported."""
     reporter = _Reporter(name, command, store)
+    taps, reports = _tap(name, store) if errors else ({}, None)
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
     received: dict[int, float] = {}
@@ -44,25 +50,59 @@ def run(name: str, command: tuple[str, ...], store: str | None) -> int:
         if (number := getattr(signal, each, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, forward)
     try:
-        child = subprocess.Popen(command, close_fds=False)
+        child = subprocess.Popen(command, close_fds=False, **taps)
     except OSError as error:
         click.echo(f"ambient: {command[0]}: {error.strerror}", err=True)
         code = 127 if isinstance(error, FileNotFoundError) else 126
         reporter.end(code, "could not start")
         return code
+    finally:
+        for inlet in set(taps.values()):
+            os.close(inlet)
     for number in early:
         child.send_signal(number)
     reporter.begin()
+    if reports:
+        reports.begin()
     code = child.wait()
-    if stop := _stop_signal(code, received):
+    stop = _stop_signal(code, received)
+    if reports:
+        has_failed = not stop and code not in (0, _PIPE_CLOSED)
+        reports.end(has_failed, is_hurried=lambda: any(each in received for each in _STOPS))
+        _say(reports.note)
+    if stop:
         reporter.end(code, f"got {stop.name}", stopped=True)
     else:
-        reporter.end(code, f"killed by signal {-code}" if code < 0 else None)
+        reporter.end(
+            code, f"killed by signal {-code}" if code < 0 else f"exit {code}" if code else None
+        )
     if code < 0:
         with suppress(OSError):  # SIGKILL has no handler to reset.
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
     return code if code >= 0 else 128 - code
+
+
+def _tap(name: str, store: str | None) -> tuple[dict[str, Any], "ErrorReports | None"]:
+    """The streams to give the command, and what reads them."""
+    from ambient_awareness.cli.run_errors import ErrorReports
+    from ambient_awareness.cli.tap import tap_output
+
+    try:
+        taps = tap_output()
+    except Exception as error:
+        _say(f"its output is not read: {error}")
+        return {}, None
+    if sys.platform == "win32" and os.isatty(1):  # Python would hold back what it writes to a pipe.
+        os.environ.setdefault("PYTHONUNBUFFERED", "1")
+    reports = ErrorReports(name, list(dict.fromkeys(taps.values())), store)
+    return {stream: tap.inlet for stream, tap in taps.items()}, reports
+
+
+def _say(note: str | None) -> None:
+    if note:
+        with suppress(OSError):
+            click.echo(f"ambient: {note}", err=True)
 
 
 def _stop_signal(code: int, received: dict[int, float]) -> signal.Signals | None:
@@ -110,9 +150,7 @@ class _Reporter:
             note = f"not reported: {error}"
         else:
             self._cancel_crash_report()
-        if note:
-            with suppress(OSError):
-                click.echo(f"ambient: {note}", err=True)
+        _say(note)
 
     def _task(self, status: str) -> dict[str, Any]:
         times = {"began": self._began, "at": time.time()}
@@ -124,8 +162,8 @@ class _Reporter:
         store, ended = folders.find_store(self._store), task["at"]
         with suppress(Exception):  # The task is reported all the same.
             runs = _test_runs(self._name, self._command, self._began, ended, code)
-            if any(run["scope"] == "some" for run in runs):
-                task["detail"] = task["detail"] or "a subset was run"
+            if code is not None and any(run["scope"] == "some" for run in runs):
+                task["detail"] = ", ".join(filter(None, [task["detail"], "a subset was run"]))
             if runs:
                 send(store, [{"at": ended} | run for run in runs])
         sent = send(store, [task])

@@ -204,8 +204,8 @@ def on_its_own():
         ("kill -INT $$", None, -2, "dev stopped: got SIGINT"),
         ("read x", signal.SIGINT, 130, "dev stopped: got SIGINT"),
         ("trap 'exit 0' TERM; echo; read x", signal.SIGTERM, 0, "dev stopped: got SIGTERM"),
-        ("trap 'exit 1' TERM; echo; read x", signal.SIGTERM, 1, "dev failed"),
-        ("exit 143", None, 143, "dev failed"),
+        ("trap 'exit 1' TERM; echo; read x", signal.SIGTERM, 1, "dev failed: exit 1"),
+        ("exit 143", None, 143, "dev failed: exit 143"),
         ("kill -KILL $$", None, -9, "dev failed: killed by signal 9"),
     ],
 )

@@ -51,9 +51,9 @@ def test_a_failure_is_named_once_and_a_pass_of_other_tests_does_not_hide_it(run,
     assert told() == (
         f"1 failed AGO (pytest) | failing: {GROSS}",
         None,
-        f"tests failed; 1 failed (pytest): {GROSS}",
+        f"tests failed: exit 1; 1 failed (pytest): {GROSS}",
     )
-    assert told("ops")[1] == f"tests failed AGO, failing: {GROSS}"
+    assert told("ops")[1] == f"tests failed AGO (exit 1), failing: {GROSS}"
     run(*PYTEST, "tests/test_cart.py", "-k", "add")
     assert told() == (
         f"passed AGO (pytest, only some tests), 1 earlier failure not cleared | failing: {GROSS}",
@@ -76,11 +76,11 @@ def test_a_file_broken_during_the_run_is_in_the_line_and_the_news(run, told, git
 def test_a_script_of_tests_is_joined_with_what_it_wrote_and_a_build_is_not(run, told, git):
     write(git.path, {"go.py": "import pytest; raise SystemExit(pytest.main([]))"})
     run(sys.executable, "go.py", name="build")
-    assert told()[1:] == ("build failed AGO", "build failed")
+    assert told()[1:] == ("build failed AGO (exit 1)", "build failed: exit 1")
     run(sys.executable, "go.py", name="unit tests")
     assert told()[:2] == (
         f"1 failed AGO or earlier (pytest) | failing: {GROSS}",
-        "build failed AGO",
+        "build failed AGO (exit 1)",
     )
 
 

@@ -35,7 +35,7 @@ def test_a_run_is_untouched_and_later_heard_with_the_files_changed_since(ambient
     for name in ("a.txt", "b.txt"):
         (git.path / name).write_text("edited")
     tasks = line(ambient("brief", cwd=git.path).stdout, "Tasks")
-    assert tasks.startswith("tests failed") and tasks.endswith("ago, 2 files changed since")
+    assert tasks.startswith("tests failed") and tasks.endswith("(exit 3), 2 files changed since")
 
 
 def test_a_run_passes_a_signal_on_and_dies_of_it():
