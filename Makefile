@@ -31,7 +31,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy examples/log-errors/ambient_log_errors
+	$(BIN)/mypy examples/backups/ambient_backups.py
 	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.installed-dev

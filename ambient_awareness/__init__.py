@@ -6,10 +6,12 @@ __all__ = [
     "Briefing",
     "BriefingData",
     "Config",
+    "ErrorReader",
     "InvalidEvent",
     "Investigation",
     "Job",
     "MemorySystem",
+    "Poll",
     "Recollection",
     "Section",
     "Status",
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from ambient_awareness.actors.investigations import Advice, Investigation
     from ambient_awareness.actors.jobs import Job
     from ambient_awareness.actors.memory.system import MemorySystem, Recollection
+    from ambient_awareness.actors.sources.function import Poll
+    from ambient_awareness.actors.sources.logs.reading import ErrorReader
     from ambient_awareness.actors.status import Status
     from ambient_awareness.actors.storage.database import StoreError
     from ambient_awareness.api.awareness import Awareness
@@ -48,10 +52,12 @@ else:
         "Briefing": "conversation.briefing",
         "BriefingData": "conversation.briefing_data",
         "Config": "config.loading",
+        "ErrorReader": "actors.sources.logs.reading",
         "InvalidEvent": "events",
         "Investigation": "actors.investigations",
         "Job": "actors.jobs",
         "MemorySystem": "actors.memory.system",
+        "Poll": "actors.sources.function",
         "Recollection": "actors.memory.system",
         "Section": "state.people.section",
         "Status": "actors.status",

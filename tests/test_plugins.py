@@ -1,18 +1,20 @@
 """Plug-ins, with the example package as pip installs it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from ambient_awareness import Section, events
+from ambient_awareness import ErrorReader, Section, events
 from ambient_awareness.config.loading import ConfigError
 from ambient_awareness.scenarios import replay
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "log-errors"
+EXAMPLE = Path(__file__).parent.parent / "examples" / "backups"
 
 
 @pytest.fixture(scope="module")
@@ -25,127 +27,86 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def log(installed, tmp_path, monkeypatch):
+def folder(installed, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(installed)
-    (tmp_path / "app.log").write_text("ERROR from long ago\n")
-    return tmp_path / "app.log"
+    (tmp_path / "backups").mkdir()
+    return tmp_path / "backups"
 
 
-def config_for(log, **settings):
-    return {"plugins": {"log_errors": {"path": str(log), "burst": 3} | settings}}
+def config_for(folder):
+    return {"plugins": {"backups": {"folder": str(folder), "hours": 1}}}
 
 
-def append(path, text):
-    with path.open("ab") as file:
-        file.write(text.encode(errors="surrogateescape"))
-
-
-@pytest.mark.slow
-def test_it_shows_the_rate_and_the_latest_error_and_raises_a_burst(make, clock, log, line):
-    aware = make(config=config_for(log)).start()
-    assert line(aware.briefing(), "Log") == "no errors in the last 5m (followed only since 0s ago)"
-    clock.advance(300)
-    append(log, "INFO fine\nERROR one\nFATAL two caf\udce9 at https://me:hunter2@db/\nERROR thr")
-    clock.advance(10)
-    assert line(aware.briefing(), "Log") == (
-        "2 errors in the last 5m (0.4 a minute) | latest 5s ago: FATAL two caf\ufffd at https://***@db/"
-    )
-    assert not aware.state.alerts
-    append(log, "ee\n")
-    clock.advance(5)
-    assert line(aware.briefing(), "Log").endswith("ERROR three")
-    assert line(aware.briefing(), "Alerts") == "app.log: 3 or more errors in 5m"
-    clock.advance(300)
-    assert line(aware.briefing(), "Log") == "no errors in the last 5m | latest 5m ago: ERROR three"
-    assert not aware.state.alerts
+def back_up(path, at, size=2000):
+    path.write_bytes(bytes(size))
+    os.utime(path, (at, at))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("way", ["rename", "rename slowly", "copy and empty", "delete"])
-def test_it_follows_a_rotation_and_counts_each_error_once(make, clock, log, line, way):
-    aware = make(config=config_for(log)).start()
-    append(log, "ERROR one\n")
-    clock.advance(5)
-    append(log, "ERROR two\n")
-    if way == "copy and empty":
-        clock.advance(5)
-        log.write_text("")
-    elif way == "delete":
-        log.unlink()
-    else:
-        log.rename(log.with_suffix(".1"))
-    if way == "rename slowly":
-        clock.advance(5)
-    assert not aware.briefing().data["stale"]
-    append(log, "INFO " + "longer than the file was " * 9 + "\nERROR three\n")
-    clock.advance(10)
-    assert line(aware.briefing(), "Log").startswith("3 errors in")
-    assert line(aware.briefing(), "Log").endswith("ERROR three")
+def test_it_raises_a_late_or_shrunken_backup_with_evidence(make, clock, folder, line):
+    aware = make(config=config_for(folder)).start()
+    assert line(aware.briefing(), "Alerts") == "there is no backup"
+    back_up(folder / "mon.sql", clock.now() - 3400)
+    clock.advance(60)
+    assert line(aware.briefing(), "Backups") == "newest 57m ago (mon.sql, 2.0 kB)"
+    assert not line(aware.briefing(), "Alerts")
+    clock.advance(180)
+    assert aware.state.alerts["backups"].text == "no backup for over 1h"
+    back_up(folder / "tue.sql", clock.now() - 600, size=20)
+    clock.advance(60)
+    alert = aware.state.alerts["backups"]
+    assert alert.text == "the newest backup is under half the size of the one before"
+    assert re.fullmatch(r".* UTC 20 bytes tue.sql\n.* UTC 2.0 kB mon.sql", alert.evidence)
 
 
-@pytest.mark.slow
-def test_errors_written_to_the_rotated_file_before_it_is_reopened_count(make, clock, log, line):
-    aware = make(config=config_for(log)).start()
-    rotated = log.rename(log.with_suffix(".1"))
-    log.touch()
-    clock.advance(10)
-    append(rotated, "ERROR late\n")
-    clock.advance(5)
-    assert line(aware.briefing(), "Log").endswith("ERROR late")
-
-
-def test_a_log_that_is_missing_is_not_taken_for_a_quiet_one(make, clock, log, line):
-    aware = make(config=config_for(log)).start()
-    log.unlink()
-    clock.advance(10)
+def test_a_folder_that_is_missing_is_unknown(make, clock, folder, line):
+    back_up(folder / "mon.sql", clock.now())
+    aware = make(config=config_for(folder)).start()
+    shutil.rmtree(folder)
+    clock.advance(60)
     assert "failing: FileNotFoundError" in line(aware.briefing(), "Possibly out of date")
-    append(log, "ERROR back\n")
-    clock.advance(5)
-    assert line(aware.briefing(), "Log").endswith("ERROR back")
-    assert not aware.briefing().data["stale"]
 
 
-def test_its_recording_replays_under_its_config(make, clock, log, tmp_path):
-    with make(config=config_for(log), record=tmp_path / "day.jsonl") as aware:
-        append(log, "ERROR x\n" * 3)
+def test_its_recording_replays_under_its_config(make, clock, folder, tmp_path):
+    with make(config=config_for(folder), record=tmp_path / "day.jsonl") as aware:
         clock.advance(120)
-    played = replay(tmp_path / "day.jsonl", config=config_for(log))
+    played = replay(tmp_path / "day.jsonl", config=config_for(folder))
     assert "escalated" in played.briefing().text
     assert (played.briefing().text, played.differing) == (aware.briefing().text, 0)
-    assert str(log.parent) not in (tmp_path / "day.jsonl").read_text()
+    assert str(folder) not in (tmp_path / "day.jsonl").read_text()
 
 
-def test_a_scenario_may_name_it_in_its_header(log, tmp_path):
-    (tmp_path / "burst.jsonl").write_text(
-        '{"scenario": 1, "config": {"plugins": {"log_errors": {"path": "unread.log"}}}}\n'
-        '{"kind": "log_read", "errors": 10}\n{"expect": {"health": "DEGRADED"}}\n'
+def test_a_scenario_may_name_it_in_its_header(folder, tmp_path):
+    (tmp_path / "none.jsonl").write_text(
+        '{"scenario": 1, "config": {"plugins": {"backups": {"folder": "unread"}}}}\n'
+        '{"kind": "backups_listed", "newest": []}\n{"expect": {"health": "DEGRADED"}}\n'
     )
-    played = replay(tmp_path / "burst.jsonl")
+    played = replay(tmp_path / "none.jsonl")
     assert (played.checked, played.failures, played.warnings) == (1, [], [])
 
 
 @pytest.mark.slow
-def test_the_command_loads_it_only_when_the_config_has_its_table(ambient, installed, log, tmp_path):
+def test_the_command_loads_it_only_with_its_table(ambient, installed, folder, tmp_path):
     env = os.environ | {"PYTHONPATH": str(installed), "AMBIENT_STORE": str(tmp_path / "none")}
-    (tmp_path / "c.toml").write_text('sections = ["log"]\n[plugins.log_errors]\npath = "app.log"')
-    assert "\nLog: no errors" in ambient("brief", "--config", "c.toml", env=env).stdout
+    (tmp_path / "c.toml").write_text('[plugins.backups]\nfolder = "backups"')
+    assert "\nBackups: none" in ambient("brief", "--config", "c.toml", env=env).stdout
     done = ambient("brief", env=env | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "Log:" not in done.stdout and "ambient_log_errors" not in done.stderr
+    assert "Backups:" not in done.stdout and "ambient_backups" not in done.stderr
 
 
 @pytest.mark.parametrize(
     ("plugins", "cause"),
     [
-        ({"log_error": {}}, "'log_error': no installed package .*did you mean 'log_errors'"),
-        ({"log_errors": {}}, "'log_errors': .*path: Field required"),
-        ({"log_errors": {"path": "x", "name": "Alerts"}}, "the section name 'alerts' is taken"),
-        ({"log_errors": True}, "config key 'plugins.log_errors' must be a valid dictionary"),
+        ({"backup": {}}, "'backup': no installed package .*did you mean 'backups'"),
+        ({"backups": {}}, "'backups': .*folder: Field required"),
+        ({"backups": {"folder": "x", "name": "Alerts"}}, "the section name 'alerts' is taken"),
+        ({"backups": True}, "config key 'plugins.backups' must be a valid dictionary"),
         ({"plain": {"size": 1}}, "'plain': it takes no settings, but its table has 'size'"),
         ({"wrong": {}}, "'wrong': it must give a Section, not int"),
         ({"broken": {}}, "'broken': ModuleNotFoundError"),
     ],
 )
-@pytest.mark.usefixtures("log", "others")
+@pytest.mark.usefixtures("folder", "others")
 def test_a_plug_in_that_cannot_be_loaded_is_named_with_the_cause(make, plugins, cause):
     with pytest.raises(ConfigError, match=cause):
         make(config={"plugins": plugins})
@@ -178,3 +139,64 @@ def test_a_source_whose_event_no_section_takes_is_named_in_the_log(make, caplog)
     section = Section("Mine", [events.Note], 0, lambda *_: 0, lambda *_: None, source=Stray)
     make(extensions=[section]).start().tick()
     assert sum("'mine' returned a Stray" in each for each in caplog.messages) == 1
+
+
+def test_a_problems_evidence_is_masked_and_kept_up_to_date(make):
+    def problems(text):
+        return text and events.Problem(key="db", text="db is down", evidence=text)
+
+    mine = Section(
+        "Db", [events.Note], None, lambda _, e: e.text, lambda *_: None, problems=problems
+    )
+    aware = make(extensions=[mine]).start()
+    for text in ("refused", "timed out"):
+        aware.emit(events.Note(text=text))
+        aware.flush()
+        assert aware.state.alerts["db"].evidence == text
+    fixed = replace(mine, initial="at https://me:hunter2@db/")
+    assert make(extensions=[fixed]).start().state.alerts["db"].evidence == "at https://***@db/"
+
+
+@pytest.mark.parametrize("is_section", [True, False])
+def test_a_source_is_woken_reports_evidence_and_is_released(make, until, line, is_section):
+    polls, released, reader = [], [], ErrorReader(log="journal")
+
+    def source(poll):
+        polls.append(poll)
+        if poll.must_resend:
+            poll.on_stop(lambda: released.append(len(polls)))
+            return events.Change(what="api image", old="1", new="2")
+        return reader.report(is_idle=True)
+
+    section = Section("Journal", [], None, max, lambda *_: None, source=source)
+    aware = make(config={"profile": "ops"}, extensions=[section] * is_section)
+    if not is_section:
+        aware.source("journal")(source)
+    aware.start()
+    reader.feed(b"ERROR the disk is full\n")
+    polls[0].wake()
+    assert "the disk is full" in until(lambda: line(aware.briefing(), "Errors"))
+    assert line(aware.briefing(), "Changes").endswith("api image 1 → 2")
+    assert not released
+    aware.stop()
+    assert released == [len(polls)]
+
+
+def test_a_source_must_resend_until_a_poll_succeeds(make, clock):
+    aware, asked = make(), []
+
+    @aware.source("flaky", every=1)
+    def flaky(poll):
+        asked.append(poll.must_resend)
+        assert len(asked) > 1
+
+    aware.start()
+    clock.advance(2)
+    assert asked == [True, True, False]
+
+
+def test_a_sources_parameter_with_a_default_keeps_it(make):
+    aware, given = make(), []
+    aware.source("old")(lambda name="mine": given.append(name))
+    aware.start()
+    assert given == ["mine"]

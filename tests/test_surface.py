@@ -5,8 +5,8 @@ from importlib import import_module
 import pytest
 
 SHOWN = {
-    "": """Advice Awareness Briefing BriefingData Config InvalidEvent Investigation Job MemorySystem
-        Recollection Section Status StoreError Turn connect events strip""",
+    "": """Advice Awareness Briefing BriefingData Config ErrorReader InvalidEvent Investigation Job
+        MemorySystem Poll Recollection Section Status StoreError Turn connect events strip""",
     ".cli": "main",
     ".client": "ClientStatus",
     ".events": """Affect AgentActivity AlertAcknowledged AlertEscalated AlertRaised AlertResolved

@@ -1,28 +1,58 @@
 """A host's own source: a function registered with `@source`."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.sources.base import Context, LiveSource
 from ambient_awareness.events import Event, RuleChecked
+from ambient_awareness.events.annotations import signature_of
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.state.core.sources import RULE_SOURCE
 from ambient_awareness.state.people.section import Section
 
 
+@dataclass(frozen=True)
+class Poll:
+    """What a source is given if it requires an argument. It may keep the two functions."""
+
+    must_resend: bool  # It is the first poll, or an event was dropped: return all that is known.
+    wake: Callable[[], None]  # From any thread: asks for one more poll, at once.
+    on_stop: Callable[[Callable[[], object]], object]  # Has that called after the last poll.
+
+
+def _requires_argument(function: Callable[..., Any]) -> bool:
+    """A parameter with a default, as in `lambda path=path: …`, keeps it."""
+    try:
+        with suppress(ValueError):  # A built-in with no signature.
+            signature_of(function).bind()
+    except TypeError:
+        return True
+    return False
+
+
 class FunctionSource(LiveSource):
     def __init__(self, name: str, every: float, callback: Callback) -> None:
         super().__init__(name, every)
-        self._callback = callback
+        self._callback, self._takes_poll = callback, _requires_argument(callback.function)
+        self._opened, self._must_resend = ExitStack(), False
 
     @property
     def needs_caller(self) -> bool:
         return self._callback.needs_caller
 
     def poll(self, context: Context) -> Iterable[Event | Mapping[str, Any]]:
-        found = self._callback()
+        self._must_resend |= context.is_first or context.must_resend
+        poll = Poll(self._must_resend, context.wake, self._opened.callback)
+        found = self._listed(self._callback(poll) if self._takes_poll else self._callback())
+        self._must_resend = False  # A poll that fails has sent nothing.
+        return found
+
+    @staticmethod
+    def _listed(found: Any) -> list[Event | Mapping[str, Any]]:
         if found is None:
             return []
         if isinstance(found, Event | Mapping):
@@ -34,7 +64,10 @@ class FunctionSource(LiveSource):
         return list(found)  # A generator that fails half way sends nothing.
 
     def close(self) -> None:
-        self._callback.close()
+        try:
+            self._opened.close()
+        finally:
+            self._callback.close()
 
 
 class SectionSource(FunctionSource):

@@ -20,7 +20,10 @@ class Registering:
     engine: LiveEngine
 
     def source(self, name: str, every: float = 30) -> Callable[[F], F]:
-        """For a function that returns an event, a dict, a list of them or `None`."""
+        """For a function that returns an event, a dict, a list of them or `None`.
+
+        It may take a `Poll`.
+        """
         schedule = Schedule(name=_named(name, "source"), every=every)
 
         def register(function: F) -> F:

@@ -47,7 +47,8 @@ class Section(Generic[V]):
     `types` lists the host's classes within the value, so that it can be stored and recorded.
     `reports(value)` gives events to list in the JSON.
 
-    `source()` is polled for events `every` so many seconds, on a thread of its own.
+    `source()` is polled for events `every` so many seconds, on a thread of its own. It may take a
+    `Poll`.
     `problems(value)` gives the `Problem`s that stand; one that it no longer gives is cleared.
     With `sample`, the value is a reading, and is named as out of date after a restart or a silence.
     An event with a `user` changes a value and a line of that user's own. `per_user=True` checks
@@ -65,7 +66,7 @@ class Section(Generic[V]):
     types: Sequence[type] = ()
     reports: Callable[[V], Iterable[Event]] | None = None
     _: KW_ONLY
-    source: Callable[[], Any] | None = None
+    source: Callable[[], Any] | Callable[[Any], Any] | None = None
     every: float = 30
     problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None
     sample: bool = False
@@ -87,7 +88,7 @@ class Section(Generic[V]):
             types: Sequence[type] = (),
             reports: Callable[[V], Iterable[Event]] | None = None,
             *,
-            source: Callable[[], Any] | None = None,
+            source: Callable[[], Any] | Callable[[Any], Any] | None = None,
             every: float = 30,
             problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
             sample: bool = False,
@@ -111,7 +112,7 @@ class Section(Generic[V]):
             types: Sequence[type] = (),
             reports: Callable[[V], Iterable[Event]] | None = None,
             *,
-            source: Callable[[], Any] | None = None,
+            source: Callable[[], Any] | Callable[[Any], Any] | None = None,
             every: float = 30,
             problems: Callable[[V], Iterable[Problem] | Problem | None] | None = None,
             sample: bool = False,

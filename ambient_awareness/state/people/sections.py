@@ -136,8 +136,10 @@ def keep_in_line(
     state = withdraw(state, section, [k for k in before if k not in standing], gone_as, at)
     for each in standing.values():
         text, owner = safe_text(each.text).strip() or each.key, user or owner_of(each)
-        like = evolve(each, at=at)
-        state = report_problem(state, each.key, text, each.severity, at, user=owner, like=like)
+        like, evidence = evolve(each, at=at), safe_text(each.evidence or "")
+        state = report_problem(
+            state, each.key, text, each.severity, at, user=owner, like=like, evidence=evidence
+        )
     return state, tuple(slot for slot in standing if slot in state.alerts)
 
 
