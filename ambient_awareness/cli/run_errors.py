@@ -132,7 +132,7 @@ class ErrorReports:
 
         from ambient_awareness.actors.storage.spool import MAX_BYTES
 
-        errors = [dict(each) for each in fields.get("errors", ())]
+        errors = [dict(e) for e in fields.get("errors", ()) if e["reason"] != "KeyboardInterrupt"]
         event = fields | {"kind": "errors_logged", "log": self._name, "errors": errors}
         # To fit in the spool, the last kinds lose their text, and then their place.
         while errors and len(orjson.dumps(event)) > MAX_BYTES * 0.9:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple
 
-_MOST_KEPT = 2 << 20
+_MOST_KEPT = 3 << 20
 _MOST_PENDING = 1 << 20  # More than a pipe or a terminal holds.
 
 
@@ -155,7 +155,8 @@ class _Copier:
     def _keep(self, data: bytes) -> None:
         with self._lock:
             self._kept += data
-            if (surplus := len(self._kept) - _MOST_KEPT) > 0:
+            if len(self._kept) > _MOST_KEPT:
+                surplus = _MOST_KEPT // 2  # To drop only what is over would copy the rest often.
                 self._skipped += self._kept.count(b"\n", 0, surplus)
                 del self._kept[:surplus]
 
