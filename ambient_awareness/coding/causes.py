@@ -7,7 +7,7 @@ from math import inf
 from operator import methodcaller
 from typing import NamedTuple
 
-from ambient_awareness.coding.files.changed_lines import Difference
+from ambient_awareness.actors.sources.worktree.changed_lines import Difference
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import LONGEST_CALL, Card, Others
 from ambient_awareness.coding.tools.claims import Claim

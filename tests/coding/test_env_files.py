@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from ambient_awareness.coding.files.env_files import env_news, holds_secrets
+from ambient_awareness.actors.sources.worktree.secret_files import holds_secrets
+from ambient_awareness.coding.files.env_files import env_news
 
 
 @pytest.fixture

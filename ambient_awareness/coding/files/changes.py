@@ -9,9 +9,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
+from ambient_awareness.actors.sources.worktree.changed_lines import (
+    MOST_RANGES,
+    MOST_ROWS,
+    Difference,
+)
 from ambient_awareness.coding import causes
 from ambient_awareness.coding.causes import Cause, Causes, FileFacts
-from ambient_awareness.coding.files.changed_lines import MOST_RANGES, MOST_ROWS, Difference
 from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
 from ambient_awareness.coding.memo import Edit, Memo, Untold

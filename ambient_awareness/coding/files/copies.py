@@ -6,9 +6,9 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from ambient_awareness.actors.sources.worktree.changed_lines import Difference, difference
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
-from ambient_awareness.coding.files.changed_lines import Difference, difference
-from ambient_awareness.coding.files.env_files import holds_secrets
+from ambient_awareness.actors.sources.worktree.secret_files import holds_secrets, is_showable
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import Others
 
@@ -80,4 +80,4 @@ def _showable(path: str) -> bytes | None:
             data = file.read(LARGEST + 1)
     except OSError:
         return None
-    return None if len(data) > LARGEST or b"\0" in data or b"PRIVATE KEY-----" in data else data
+    return data if len(data) <= LARGEST and is_showable(data) else None

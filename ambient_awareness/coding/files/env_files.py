@@ -1,7 +1,6 @@
-"""Which keys of `.env` and its kin changed, and which files hold secrets. No value leaves here."""
+"""Which keys of `.env` and its kin changed. No value leaves here."""
 
 import hmac
-import io
 import json
 import os
 import re
@@ -11,8 +10,6 @@ from itertools import islice
 from os.path import isfile, join, lexists
 from typing import Any
 
-from dotenv.parser import parse_stream
-
 from ambient_awareness.actors.sources.worktree.cache import (
     FileVersions,
     LastValueCache,
@@ -21,33 +18,14 @@ from ambient_awareness.actors.sources.worktree.cache import (
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import layout_at
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
+from ambient_awareness.actors.sources.worktree.secret_files import env_values, is_env
 from ambient_awareness.renderers.escaping import clean, path_end
 
-_ENV = re.compile(r"\.(env(rc)?|flaskenv|dev\.vars)([._-].+|~)?|.+\.env")
-_TEMPLATE = re.compile(r"(^|[._-])(example|sample|template|tmpl|tpl|dist|schema)s?($|[._-])")
 _COPY = re.compile(r".*(~|\.(sw[a-p]|bak|backup|old|orig|rej|save|tmp)(\..*)?)")
-_SECRETS = re.compile(
-    r"(.*/)?("
-    r"[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|ovpn|secrets?|kubeconfig)"
-    r"|[^/]*\.(tfvars|tfstate)(\.json)?|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|kubeconfig[^/.]*"
-    r"|[._](npmrc|yarnrc\.yml|pypirc|netrc|pgpass|my\.cnf|htpasswd|s3cfg|boto|vault[_-]\w+)"
-    r"|([^/]*[._-])?(secrets?|credentials?|kubeconfig|service[_-]?account)"
-    r"(([._-][^/]*)?\.(json|ya?ml|toml|ini|cfg|conf|txt|xml|csv|properties))?"
-    r"|auth\.json|\.kube/config|\.docker/config\.json|\.?secrets/[^/.]+(\.txt)?"
-    r")(~|\.(bak|backup|old|orig))?"
-)
-_KEY = re.compile(r"[A-Za-z_][\w.-]{0,79}")
-_BACKTICKED = re.compile(r"(?m)^([\w .-]+=) *`([^`]*)`")  # Node's form of a value of many lines
 _MOST_FILES, _MOST_KEYS, _MOST_BYTES, _MOST_NAMED = 12, 500, 1 << 18, 8
 _MOST_ENTRIES, _MOST_FOLDERS, _WATCHED_FOLDERS = 1000, 100, 12
 
 _Files = dict[str, dict[str, str] | None]  # each key's digest; `None` if the file cannot be read
-
-
-def holds_secrets(name: str) -> bool:
-    """Whether a path is, by its name, a file whose lines must never be shown."""
-    path = name.lower().replace("\\", "/")
-    return _is_env(path.rpartition("/")[2]) or bool(_SECRETS.fullmatch(path))
 
 
 def env_news(project: str, known: dict[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
@@ -63,10 +41,6 @@ def env_news(project: str, known: dict[str, Any]) -> tuple[dict[str, str], dict[
         return _missing(project), {"salt": salt, "files": now}
     news = {name: _sentence(name, before, now) for name in sorted(before.keys() | now.keys())}
     return {name: text for name, text in news.items() if text}, {"salt": salt, "files": now}
-
-
-def _is_env(name: str) -> bool:
-    return bool(_ENV.fullmatch(name)) and not _TEMPLATE.search(name)
 
 
 @lru_cache(maxsize=64)
@@ -108,7 +82,7 @@ def _listing(folder: bytes, version: object) -> tuple[list[str], list[str]]:
     if len(entries) == _MOST_ENTRIES:
         entries = [(name, False) for name in (".env", ".env.local", ".envrc")]
     entries = sorted(each for each in entries if each[0].isprintable())  # JSON must hold them.
-    names = (name for name, _ in entries if _is_env(name) and not _COPY.fullmatch(name))
+    names = (name for name, _ in entries if is_env(name) and not _COPY.fullmatch(name))
     folders = [name for name, is_folder in entries if is_folder and not name.startswith(".")]
     return [name for name in names if isfile(join(path, name))], folders
 
@@ -122,25 +96,12 @@ def _digests(path: bytes, salt: str, version: object) -> dict[str, str] | None:
         return None
     if len(data) > _MOST_BYTES:
         return None
-    values = _values(data.decode(json.detect_encoding(data), "backslashreplace"))
+    values = env_values(data.decode(json.detect_encoding(data), "backslashreplace"))
     # Two bytes miss one change in 65,536, and fit countless values.
     return {
         key: hmac.digest(salt.encode(), f"{key}={values[key]}".encode(), "sha256")[:2].hex()
         for key in sorted(values)[:_MOST_KEYS]
     }
-
-
-def _values(text: str) -> dict[str, str]:
-    text = _BACKTICKED.sub(lambda found: found[1] + found[2].encode().hex(), text)
-    values, follows_stray = {}, False
-    for key, value, _, is_error in parse_stream(io.StringIO(text, newline=None)):
-        if key and value is not None and _KEY.fullmatch(key):
-            # Where its quotes are missing or broken, base64's last line looks like `name=`.
-            is_doubtful = follows_stray or key not in (key.upper(), key.lower())
-            if value.strip("=\"'") or not is_doubtful:
-                values[key] = value
-        follows_stray = is_error or (key is not None and value is None)
-    return values
 
 
 def _sentence(name: str, before: _Files, now: _Files) -> str:

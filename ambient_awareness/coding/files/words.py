@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from ambient_awareness.actors.sources.worktree.changed_lines import MOST_RANGES
 from ambient_awareness.coding.causes import BY_AN_AGENT
-from ambient_awareness.coding.files.changed_lines import MOST_RANGES
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.renderers.escaping import path_end
 from ambient_awareness.renderers.git_changes import is_manifest
