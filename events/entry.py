@@ -12,10 +12,11 @@ from ambient_awareness.events.core import (
     Settings,
     UserMessage,
 )
+from ambient_awareness.events.evidence import Change
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import MASK
-from ambient_awareness.events.masking.names import is_secret_entry
+from ambient_awareness.events.masking.names import Says, is_secret_entry, said_by
 from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.people import Fact, Heartbeat
 
@@ -85,4 +86,12 @@ def _scrubbed(event: Event) -> Event:
     changes = scrubbed_fields(event)
     if type(event) is Fact and event.text and is_secret_entry(event.name, event.text):
         changes["text"] = MASK
+    if isinstance(event, Change) and _is_of_a_secret(event):
+        changes |= {"old": event.old and MASK, "new": event.new and MASK}
     return evolve(event, **changes) if changes else event
+
+
+def _is_of_a_secret(change: Change) -> bool:
+    name, values = change.what.rpartition(" ")[2], filter(None, (change.old, change.new))
+    is_named = max(said_by(change.what), said_by(name)) >= Says.LIKELY
+    return is_named or any(is_secret_entry(name, each) for each in values)
