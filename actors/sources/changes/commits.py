@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, islice, zip_longest
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.base import Context
 from ambient_awareness.actors.sources.changes.diffs import diff, in_commit, listed
 from ambient_awareness.actors.sources.git.history import LONG_WALK, ahead_behind
@@ -17,7 +18,7 @@ from ambient_awareness.events.git import Commit
 from ambient_awareness.renderers.escaping import legible
 from ambient_awareness.state.durations import HOUR
 
-_MOST_EARLIER, _MOST_COMMITS, _MOST_PATHS = 5, 10, 5000
+_MOST_EARLIER, _MOST_COMMITS = 5, 10
 _SEEN_WITHIN = 60  # A log that says otherwise was written with a false date.
 
 
@@ -65,7 +66,7 @@ def _describe(
     else:
         verb = f"{len(came)} commits, the latest" if len(came) > 1 else "commit"
     trees = objects.differences(old and objects.tree_of(old), objects.tree_of(new))
-    paths = [readable(each) for each in islice(trees, _MOST_PATHS)]
+    paths = [readable(each) for each in yielding_gil(trees)]
     commits = sorted(map(objects.commit, came), key=lambda each: -each.time)[:_MOST_COMMITS]
     rows = [f"{each.sha[:7]} {each.author}: {legible(each.subject, 200)}" for each in commits]
     what = f'{verb} {head.sha[:7]} "{legible(head.subject, 50)}"'

@@ -57,4 +57,4 @@ def _rows(root: bytes, path: str, before: Version, after: Version) -> Iterator[s
     elif (found := difference(old, new)).rows is None:
         yield f"  lines {', '.join(found.ranges[:MOST_RANGES])}"
     else:
-        yield from found.rows or ()
+        yield from found.rows or ["  no line differs"]

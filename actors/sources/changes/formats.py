@@ -18,7 +18,7 @@ PLAIN = re.compile(r"(?i)-?\d{1,6}(\.\d{1,6})?|true|false|yes|no|on|off|null")
 _COMMENT_OR_SPAN = re.compile(
     r"(?P<comment>(?:(?<!\S)(?:#|//)|^[ \t]*[;!]| ; )[^\n]*)"
     r'|(?<![^\s=:])(?:""".*?"""|"(?:\\.|[^"\\])*"|\'[^\']*\')'
-    r"|\s*-----BEGIN.*?(?:-----END|\Z)|\\\n",
+    r"|(?<!\s)\s*+-----BEGIN.*?(?:-----END|\Z)|\\\n",
     re.DOTALL | re.MULTILINE,
 )
 _PAIR = re.compile(r"""["']?([\w.$@/-]{1,80})["']?(?:\s*(=|:(?!//))|\s)\s*(.*)""")

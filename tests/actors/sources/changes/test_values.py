@@ -66,6 +66,8 @@ def test_comments_layout_and_order_are_no_change(name, old, new):
         ("a.yaml", "env:\n- value: @\n  name: DB_PASS\n"),
         ("a.yaml", "kind: Secret\ndata:\n  db: @\n"),
         ("a.ini", "tls = -----BEGIN PRIVATE KEY-----\n@=\n-----END PRIVATE KEY-----\n"),
+        ("a.ini", "# why\n-----BEGIN PRIVATE KEY-----\n@=a\n-----END PRIVATE KEY-----\n"),
+        ("a.yaml", "# why\na: 1 # so\n-----BEGIN PRIVATE KEY-----\n@: a\n"),
         ("a.properties", "password=one\\\n@ two\n"),
         ("a.xml", "<password>@</password>"),
         ("a.xml", "<password>\n  @\n</password>"),
@@ -84,6 +86,10 @@ def test_of_a_secret_only_the_change_is_told(name, text):
     assert changes
     assert "walrus" not in repr(changes)
     assert "heron" not in repr(changes)
+
+
+def test_a_long_run_of_blanks_is_read_in_one_pass():
+    assert words("a.conf", " " * 250_000 + "a 1", "a 2") == ["a.conf: a 1 → 2"]
 
 
 def test_a_pin_is_hidden_though_it_is_a_number():
