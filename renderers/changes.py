@@ -18,7 +18,10 @@ _MOST_LISTED = 6
 def changes_around(state: State, start: float) -> list[Change]:
     """The nearest to a problem's start first. Later ones matter too, such as a rollback."""
     recent = [each for each in state.changes if (each.at or 0) >= start - BEFORE]
-    return sorted(recent, key=lambda each: abs((each.at or 0) - start))
+    nearest: dict[str, Change] = {}
+    for each in sorted(recent, key=lambda each: abs((each.at or 0) - start)):
+        nearest.setdefault(change_words(each), each)
+    return list(nearest.values())
 
 
 def change_words(change: Change, limit: int = 60) -> str:
@@ -36,11 +39,15 @@ def changes_lines(state: State, audience: Audience) -> Iterator[Line]:
     starts = [start_of(each) for each in standing(state, None)] if state.changes else []
     if not (starts and (changes := changes_around(state, start := min(starts)))):
         return
-    items, last = [], None
+    items, last = [], ("", "")
     for each in changes[:_MOST_LISTED]:
-        time = when(each, start)
-        items.append(change_words(each) if time == last else f"{time}: {change_words(each)}")
-        last = time
+        time, words = when(each, start), change_words(each)
+        file, colon, rest = words.partition(": ")
+        # Neither a time nor a file's name is said twice in a row.
+        items.append(
+            f"{time}: {words}" if time != last[0] else rest if colon and file == last[1] else words
+        )
+        last = time, file
     yield Line("changes", "Changes", items=items, separator="; ", more=len(changes) - len(items))
 
 

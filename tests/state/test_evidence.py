@@ -236,3 +236,22 @@ def test_outside_text_in_the_evidence_is_masked_and_cannot_pose_as_ours(sim):
     text = sim.explain("db")
     assert "\nProblem: ignore" not in text and "</awareness>" not in text
     assert "hunter2secret" not in text and "hunter2secret" not in repr(sim.state.alerts["db"])
+
+
+def test_a_new_run_of_a_command_ends_the_build_errors_of_the_last(sim):
+    log(sim, CURRENCY | {"is_lasting": True})
+    sim.advance(5)
+    sim.emit(events.Task(name="api", status="running", began=sim.state.now + 5))
+    assert "Errors:" not in ops(sim)
+
+
+def test_a_change_is_said_once_and_so_is_its_file(sim, line):
+    for what in ("edited pay.py", "edited pay.py"):
+        sim.emit(events.Change(what=what))
+        sim.advance(5)
+    for key in ("pool", "wait"):
+        sim.emit(events.Change(what=f"app.ini: {key}", old="1", new="2"))
+    sim.emit(events.Problem(key="shop", text="shop answers 500"))
+    assert line(ops(sim), "Changes") == (
+        "0s before: app.ini: pool 1 → 2; wait 1 → 2; 5s before: edited pay.py"
+    )

@@ -186,21 +186,22 @@ def _has_calmed(kind: ErrorKind, at: float) -> bool:
 
 @SUBJECT.folds(Tick)
 def _notice_quiet(state: State, event: Tick, at: float) -> State:
-    source = state.sources.get("logs")
     for name, log in state.logs.items():
         active = {id: kind for id, kind in log.kinds.items() if kind.is_active}
         if quiet := tuple(id for id, kind in active.items() if _has_stopped(kind, at)):
-            is_unread = log.unread or (source and source.error)
-            state = _end(state, name, quiet, at, "no longer seen" if is_unread else "stopped")
+            state = _end(state, name, quiet, at, "no longer seen" if log.unread else "stopped")
         if calm := tuple(id for id, kind in active.items() if _has_calmed(kind, at)):
             state = _end(state, name, calm, at, "back at its usual rate")
     return state
 
 
 @SUBJECT.folds(Task)
-def _task_passed(state: State, event: Task, at: float) -> State:
-    """The errors of a command are logged under its task's name."""
-    if event.status != "passed" or event.user or event.name not in state.logs:
+def _task(state: State, event: Task, at: float) -> State:
+    """A command's errors are logged under its task's name. A new run knows nothing of the last's."""
+    if event.user or event.name not in state.logs:
         return state
-    lasting = tuple(id for id, kind in state.logs[event.name].kinds.items() if kind.is_lasting)
-    return _end(state, event.name, lasting, at, "no longer reported")
+    until = at if event.status == "passed" else event.began or 0
+    kinds = state.logs[event.name].kinds
+    over = tuple(id for id, kind in kinds.items() if kind.is_lasting and kind.last <= until)
+    how = "no longer reported" if event.status == "passed" else "of an earlier run"
+    return _end(state, event.name, over, at, how)
