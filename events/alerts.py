@@ -37,6 +37,7 @@ class Problem(Expiring):
     began: Timestamp | None = None  # With a later one, it is a new problem under the same key.
     stale_after: Interval | None = None  # Unless it is reported again, it is then in doubt.
     evidence: str | None = None  # What diagnoses it, for `explain` and for investigators.
+    silenced_until: Timestamp | None = None  # Its reporter's silence. 0 ends it; None leaves it.
 
 
 class ProblemCleared(Ownable):

@@ -1,6 +1,7 @@
 """The `Alerts:`, `Insights:` and `Remediation:` lines."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import (
@@ -8,12 +9,14 @@ from ambient_awareness.renderers.line import (
     Line,
     Slot,
     clipped,
+    joined,
     most_items,
     tally,
 )
 from ambient_awareness.renderers.profiles import FULL, Audience, Profile
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts.alerts import held_back
+from ambient_awareness.state.alerts.incidents import incidents, start_of
 from ambient_awareness.state.alerts.interrupts import Interruption
 from ambient_awareness.state.alerts.problems import Alert, has_untracked, is_silenced, standing
 from ambient_awareness.state.alerts.remedies import is_exhausted
@@ -77,29 +80,75 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
             notes.append("too many problems to track")
     if not (alerts or notes):
         return
+    groups: dict[str, list[Alert]] = {}  # By slot, for an alert that did not begin alone.
+    if profile.problem_ages:
+        alerts.sort(key=lambda a: (a.severity != "critical", not a.escalated, start_of(a), a.id))
+        groups = {a.slot: group for group in incidents(alerts) if len(group) > 1 for a in group}
     listed = alerts[: most_items(state)]
-    items = [_alert(state, alert, profile) for alert in listed]
+    items = [_alert(state, each, profile, each.slot in groups) for each in listed]
     tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
-    line = Line(
-        "alerts", "Alerts", items=items, separator="; ", more=len(alerts) - len(items), tail=tail
+    line = _AlertsLine(
+        "alerts",
+        "Alerts",
+        items=items,
+        separator="; ",
+        more=len(alerts) - len(items),
+        tail=tail,
+        groups=_groups(state, listed, groups),
     )
     if profile.problem_ages:
         ageless = [(_alert(state, alert, FULL), alert.since) for alert in listed]
         line.gist = repr((ageless, line.more, tail))
     if any(len(a.recommendation or "") > ADVICE_SHOWN or len(a.text) > _TEXT_SHOWN for a in listed):
-        line.in_full = [_alert(state, alert, profile, in_full=True) for alert in listed]
+        line.in_full = [_alert(state, a, profile, a.slot in groups, in_full=True) for a in listed]
     yield line
 
 
-def _alert(state: State, alert: Alert, profile: Profile, *, in_full: bool = False) -> str:
+@dataclass
+class _AlertsLine(Line):
+    """Its items are cut from the least important, and those that are left are shown by group."""
+
+    groups: Sequence[tuple[str, Sequence[int]]] = ()  # A heading, and its items in their order.
+
+    def shortened(self, shown: int) -> str:
+        items = [
+            heading + " + ".join(self.items[index] for index in members if index < shown)
+            for heading, members in self.groups
+            if min(members) < shown
+        ]
+        more = self.more + len(self.items) - shown
+        return Line("", self.label, "", items, self.separator, more, self.tail).text
+
+
+def _groups(
+    state: State, listed: Sequence[Alert], groups: dict[str, list[Alert]]
+) -> list[tuple[str, list[int]]]:
+    places = {alert.slot: index for index, alert in enumerate(listed)}
+    found = []
+    for index, alert in enumerate(listed):
+        if alert.slot not in groups:
+            found.append(("", [index]))
+        elif members := [places.pop(a.slot) for a in groups[alert.slot] if a.slot in places]:
+            group = groups[alert.slot]
+            count = sum(each.state == "escalated" for each in group)
+            escalated = "escalated" if count == len(group) else f"{count} escalated" * bool(count)
+            age = f"{len(group)} together for {duration(state.now - start_of(group[0]))}"
+            found.append((f"{joined([age, escalated], ', ')}: ", members))
+    return found
+
+
+def _alert(
+    state: State, alert: Alert, profile: Profile, is_grouped: bool = False, *, in_full: bool = False
+) -> str:
     limit = MAX_NOTE if in_full and profile.is_plain else _TEXT_SHOWN
     text = clean(alert.text, limit) or clean(alert.key)
     if alert.severity == "critical":
         text = f"[critical] {text}"
     if profile.only_own:
         return text
-    notes = [f"for {duration(state.now - alert.since)}"] if profile.problem_ages else []
-    if alert.state == "escalated":
+    has_age = profile.problem_ages and not is_grouped
+    notes = [f"for {duration(state.now - start_of(alert))}"] if has_age else []
+    if alert.state == "escalated" and not is_grouped:
         notes.append("escalated")
     if state.now < alert.acknowledged_until:
         notes.append("acknowledged")

@@ -69,7 +69,7 @@ class Loop:
             from ambient_awareness.actors.webhook.outbox import Outbox
             from ambient_awareness.actors.webhook.sending import WebhookActor
 
-            outbox = Outbox(path, faults)
+            outbox = Outbox(path, hook, self._wiring.reader.page.state, faults)
             self._writers.insert(0, outbox)
             if hook:
                 self._webhook = WebhookActor(hook, outbox, self._timers, faults)

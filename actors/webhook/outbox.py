@@ -1,9 +1,8 @@
-"""The messages that wait for the webhook. With a store, they outlast the process."""
+"""The open incidents, and the messages that wait. With a store, they outlast the process."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Container
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
@@ -12,87 +11,91 @@ from pydantic import TypeAdapter
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.private_files import replace_privately
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.actors.webhook.messages import LONGEST_ADVICE, LONGEST_PROBLEM, Message
-from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished, UserErased
-from ambient_awareness.events.base import owner_of
-from ambient_awareness.renderers.escaping import legible
+from ambient_awareness.actors.webhook.clues import clue_for
+from ambient_awareness.actors.webhook.messages import Message, message_for
+from ambient_awareness.actors.webhook.paging import Incident, decide
+from ambient_awareness.config.tables import Webhook
+from ambient_awareness.events import AlertEscalated, Event, InvestigationFinished, Tick, UserErased
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.alerts import alert_of
 from ambient_awareness.state.alerts.problems import slot_for
 
 MAX_WAITING = 100
 _LOSSES = "webhook messages"
+_MAY_PAGE = (Tick, AlertEscalated, InvestigationFinished)
+
+
+@dataclass
+class _Stored:
+    """One file, so that no message is kept without the note that it was, or the other way round."""
+
+    waiting: list[Message]
+    incidents: list[Incident]
 
 
 class Outbox(Writer):
-    """A message stays until it is `done`. With no `on_message`, no new one is taken."""
+    """A message stays until it is `done`. With no `webhook`, no new one is taken."""
 
-    def __init__(self, path: Path | None, faults: Faults) -> None:
+    def __init__(
+        self, path: Path | None, webhook: Webhook | None, state: State, faults: Faults
+    ) -> None:
         super().__init__("webhook outbox", faults)
-        self.on_message: Callable[[], None] | None = None
-        self._path = path
+        self.on_message: Callable[[], None] = lambda: None
+        self._path, self._webhook, self._state = path, webhook, state
         self._lock = threading.Lock()
-        self._advised: deque[int] = deque(maxlen=1024)
         self._sending: Message | None = None
         self._lost = 0
-        self._state = State()
         self._is_damaged = False
-        self._waiting = self._read()
+        stored = self._read()
+        self._waiting, self._incidents = stored.waiting, stored.incidents
+        if webhook and not (self._incidents or self._is_damaged):
+            # What escalated before incidents were kept has had its message.
+            self._incidents = decide([], state, state.now, webhook.repeat)[0]
 
-    def _read(self) -> list[Message]:
+    def _read(self) -> _Stored:
         try:
             if self._path and self._path.exists():
-                return TypeAdapter(list[Message]).validate_json(self._path.read_bytes())
+                content = self._path.read_bytes()
+                if content.startswith(b"["):  # As 0.2.0 wrote it.
+                    return _Stored(TypeAdapter(list[Message]).validate_json(content), [])
+                return TypeAdapter(_Stored).validate_json(content)
         except (OSError, ValueError):
             self._is_damaged = True
             self._faults.report(_LOSSES, f"{self._path} cannot be read, so what waited is lost")
-        return []
+        return _Stored([], [])
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         self._state = state
         changed = self._is_damaged  # It cannot say whose messages it holds, so it is replaced.
-        for event in folded:
-            if type(event) is UserErased:
-                with self._lock:
-                    self._waiting = [each for each in self._waiting if each.user != event.user]
-                changed = True
-            elif self.on_message and (message := self._message_for(event, state)):
-                self._put(message)
-                self.on_message()
-                changed = True
+        if erased := {event.user for event in folded if type(event) is UserErased}:
+            with self._lock:
+                self._waiting = [each for each in self._waiting if each.user not in erased]
+                self._incidents = [each for each in self._incidents if each.user not in erased]
+            changed = True
+        if any(type(event) in _MAY_PAGE for event in folded):
+            changed |= self._page(state)
         return changed
 
-    def _message_for(self, event: Event, state: State) -> Message | None:
-        if type(event) is AlertEscalated:
-            alert = alert_of(state, event)
-            advice = alert.recommendation if alert and alert.id == event.alert else None
-            key, number, problem, severity = event.key, event.alert, event.text, event.severity
-        elif type(event) is InvestigationFinished and event.recommendation:
-            alert, advice = alert_of(state, event), event.recommendation.strip()
-            if not alert or alert.id in self._advised or alert.recommendation != advice:
-                return None
-            self._advised.append(alert.id)
-            key, number, problem, severity = alert.key, alert.id, alert.text, alert.severity
-        else:
-            return None
-        return Message(
-            kind="alert_escalated" if type(event) is AlertEscalated else "advice",
-            key=key,
-            alert=number,
-            severity=severity,
-            problem=legible(problem, LONGEST_PROBLEM),
-            recommendation=advice and legible(advice, LONGEST_ADVICE),
-            at=event.at or 0.0,
-            user=owner_of(event),
-        )
+    def _page(self, state: State) -> bool:
+        before, hook = self._incidents, self._webhook
+        after, notices = decide(before, state, state.now, hook.repeat) if hook else ([], [])
+        messages = [message_for(each, clue_for(state, each.alerts)) for each in notices]
+        with self._lock:
+            self._incidents = after
+            for message in messages:
+                self._put(message)
+        if messages:
+            self.on_message()
+        return bool(messages) or after != before
 
     def _put(self, message: Message) -> None:
-        with self._lock:
-            self._waiting.append(message)
-            unsent = [each for each in self._waiting if each is not self._sending]
-            if len(unsent) > MAX_WAITING:
-                self._waiting.remove(min(unsent, key=lambda each: each.rank))
-                self._lose(1)
+        waiting = ((each.key, each.user) for each in self._waiting)
+        if message.kind == "reminder" and (message.key, message.user) in waiting:
+            return
+        self._waiting.append(message)
+        unsent = [each for each in self._waiting if each is not self._sending]
+        if len(unsent) > MAX_WAITING:
+            self._waiting.remove(min(unsent, key=lambda each: each.rank))
+            self._lose(1)
 
     def _lose(self, count: int) -> None:
         self._lost += count
@@ -106,8 +109,9 @@ class Outbox(Writer):
             return self._sending
 
     def stands(self, message: Message) -> bool:
-        """Whether its problem still does."""
-        return slot_for(self._state, message.key, message.user) in self._state.alerts
+        """Whether one of its problems still does."""
+        state, entries = self._state, message.alerts or [message]
+        return any(slot_for(state, each.key, message.user) in state.alerts for each in entries)
 
     def done(self, message: Message, *, delivered: bool) -> None:
         with self._lock:
@@ -123,8 +127,9 @@ class Outbox(Writer):
     def write(self) -> None:
         if self._path:
             with self._lock:
-                rows = [asdict(each) for each in self._waiting]
-            replace_privately(self._path, orjson.dumps(rows) if rows else None)
+                stored = _Stored(list(self._waiting), self._incidents)
+            is_needed = stored.waiting or stored.incidents
+            replace_privately(self._path, orjson.dumps(stored) if is_needed else None)
             self._is_damaged = False
 
     def unwritten(self) -> int:

@@ -49,6 +49,7 @@ class Backend(Table):
 
 class Webhook(Table):
     url: Url = field(repr=False)
+    repeat: Annotated[float, Field(ge=60, le=1e9)] = 1800.0  # Seconds between reminders.
     timeout: Timeout = 10.0
     token_env: Variable | None = field(default=None, repr=False)
 
@@ -128,7 +129,8 @@ class Kubernetes(Table):
 
 class Alertmanager(Table):
     url: Url = field(repr=False)
-    timeout: Timeout = 10.0
+    receiver: str | None = None  # A regular expression. Only alerts routed to a match are read.
+    timeout: Annotated[float, Field(gt=0, le=9)] = 9.0  # A poll is up to three requests.
     token_env: Variable | None = field(default=None, repr=False)
 
 

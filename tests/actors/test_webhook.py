@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 
@@ -6,15 +7,23 @@ import pytest
 from ambient_awareness import events
 
 
+EARLIER = itertools.count(1e9, 1000)
+
+
 def escalate(aware, *keys, text="it broke", severity="warning"):
+    """Each as an incident of its own."""
     for key in keys:
-        aware.emit(events.Problem(key=key, text=text, severity=severity))
+        aware.emit(events.Problem(key=key, text=text, severity=severity, began=next(EARLIER)))
     for _ in range(3):
         aware.tick()
 
 
 def posted(server):
     return [json.loads(body) for _, _, body in server.requests]
+
+
+def waiting(store):
+    return [each["key"] for each in json.loads((store / "webhook.json").read_bytes())["waiting"]]
 
 
 def test_an_escalation_is_posted_with_its_text_made_inert(make, serve, until, monkeypatch):
@@ -34,7 +43,7 @@ def test_advice_is_posted_whatever_the_severity(resolves, make, serve, until):
     server = serve()
     aware = make(config={"webhook": server.url, "advice_resolves": resolves}).start()
     for key in ("warning", "critical"):
-        aware.emit(events.Problem(key=key, text="it broke", severity=key))
+        aware.emit(events.Problem(key=key, text="it broke", severity=key, began=next(EARLIER)))
         aware.emit(events.InvestigationFinished(key=key, recommendation="mend it"))
     until(lambda: len(server.requests) == 2)
     assert {each["text"] for each in posted(server)} == {
@@ -131,7 +140,7 @@ def test_what_waits_is_sent_after_a_kill_and_says_when_it_was(make, serve, until
     assert aware.flush()
     clock.advance(7200)
     with make(config={"webhook": up.url}, store=tmp_path / "killed"):
-        until(lambda: not (tmp_path / "killed" / "webhook.json").exists())
+        until(lambda: not waiting(tmp_path / "killed"))
     assert [each["key"] for each in posted(up)] == ["db", "mail"]
     assert "(warning, at 2026-03-05 13:00 UTC)" in posted(up)[0]["content"]
 
@@ -145,7 +154,7 @@ def test_a_waiting_message_is_erased_with_its_user(still_configured, make, serve
     assert b"quokka" in (tmp_path / "webhook.json").read_bytes()
     aware = make(config=config if still_configured else {}, store=tmp_path).start()
     assert aware.erase("ann")
-    assert [each["key"] for each in json.loads((tmp_path / "webhook.json").read_bytes())] == ["db"]
+    assert waiting(tmp_path) == ["db"] and b"ann" not in (tmp_path / "webhook.json").read_bytes()
 
 
 def test_with_no_store_what_waits_at_a_stop_is_counted(make, serve):

@@ -114,7 +114,8 @@ def test_a_coding_agents_conversation_goes_on(aware, store, line):
 
 def test_an_erasure_finds_the_messages_that_wait_for_the_webhook(aware, store):
     assert aware.erase("lee")
-    assert [each["key"] for each in json.loads((store / "webhook.json").read_bytes())] == ["db"]
+    waiting = json.loads((store / "webhook.json").read_bytes())["waiting"]
+    assert [each["key"] for each in waiting] == ["db"]
 
 
 def test_an_erasure_reaches_the_recording_as_an_earlier_part(make, store, tmp_path):

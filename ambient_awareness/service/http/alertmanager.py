@@ -1,62 +1,41 @@
 """`POST /alertmanager`: Prometheus Alertmanager's webhook. An alert is a problem while it fires."""
 
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ambient_awareness.actors.sources.alertmanager_alerts import PrometheusAlert
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event, Note, Problem, ProblemCleared
-from ambient_awareness.events.fields import Timestamp
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.service.arguments import Arguments, checked
 from ambient_awareness.service.http.messages import Json, object_in, post
 from ambient_awareness.service.reports import store
-from ambient_awareness.state.durations import HOUR
-
-CRITICAL = frozenset({"critical", "page", "fatal", "emergency"})
-INFORMATIONAL = frozenset({"none", "info", "informational", "information", "debug", "heartbeat"})
-# These always fire, to show that alerting works or to inhibit others.
-HEARTBEATS = frozenset({"watchdog", "deadmansswitch", "deadmanssnitch", "infoinhibitor"})
-# Alertmanager repeats what fires every 4 hours by default, and never ends a silenced alert.
-STALE_AFTER, EXPIRES_AFTER = 5 * HOUR, 25 * HOUR
+from ambient_awareness.state.evidence.alertmanager import SOURCE
 
 
-class PrometheusAlert(Arguments):
+class PostedAlert(PrometheusAlert):
     status: Literal["firing", "resolved"]
-    fingerprint: str = Field(min_length=1)
-    labels: dict[str, str]
-    annotations: dict[str, str] | None = None
-    began: Timestamp | None = Field(default=None, alias="startsAt")
+
+    def event(self) -> Event:
+        problem = self.problem() if self.status == "firing" else None
+        return problem or ProblemCleared(key=self.key, began=self.began)
 
 
 class AlertmanagerWebhook(Arguments):
     version: Literal["4"]
-    alerts: list[PrometheusAlert]
+    alerts: list[PostedAlert]
     truncated: int = Field(default=0, ge=0, alias="truncatedAlerts")
+    sender: str | None = Field(default=None, alias="externalURL")
 
 
-def event_for(alert: PrometheusAlert) -> Event:
-    name = alert.labels.get("alertname") or "unnamed"
-    key = f"prometheus:{name}:{alert.fingerprint}"
-    severity = alert.labels.get("severity", "").lower()
-    if alert.status == "resolved" or severity in INFORMATIONAL or name.lower() in HEARTBEATS:
-        return ProblemCleared(key=key, began=alert.began)
-    annotations = alert.annotations or {}
-    said = (annotations.get(each, "").strip() for each in ("summary", "description", "message"))
-    text = next(filter(None, said), name)
-    instance = alert.labels.get("instance", "")
-    if instance not in text:
-        text += f" on {instance}"
-    return Problem(
-        key=key,
-        text=text,
-        severity="critical" if severity in CRITICAL else "warning",
-        began=alert.began,
-        stale_after=STALE_AFTER,
-        ttl=EXPIRES_AFTER,
-    )
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    return parts.netloc.rpartition("@")[2].lower() + parts.path.rstrip("/")
 
 
 def alertmanager_routes(aware: Awareness) -> list[Route]:
@@ -64,7 +43,15 @@ def alertmanager_routes(aware: Awareness) -> list[Route]:
         if request.query_params:
             raise ValueError("this route takes no parameter: its alerts are shared")
         webhook = checked(AlertmanagerWebhook, object_in(body))
-        events = [event_for(alert) for alert in webhook.alerts]
+        events = [alert.event() for alert in webhook.alerts]
+        polled = aware.engine.config.alertmanager
+        # With `receiver`, a poll need not list all that is posted.
+        if (
+            polled
+            and not polled.receiver
+            and _address(polled.url) == _address(webhook.sender or "")
+        ):
+            events = [evolve(event, source=SOURCE) for event in events]
         notes = []
         if webhook.truncated:
             text = f"Alertmanager left out {webhook.truncated} of a group's alerts (max_alerts)"

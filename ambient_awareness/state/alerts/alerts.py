@@ -119,7 +119,7 @@ def _transitions(state: State, now: float, owners: Owners) -> Iterator[Event]:
             yield events.AlertResolved(
                 **_about(alert, now), reason="expired" if alert.expired else "cleared"
             )
-        elif has_silences and is_silenced(state, alert.slot, alert.user):
+        elif (has_silences or alert.silenced_until) and is_silenced(state, alert.slot, alert.user):
             continue
         elif alert.due or _advice_has_lapsed(alert, now):
             raised += 1
@@ -248,6 +248,8 @@ def _raised(state: State, event: events.AlertRaised, at: float) -> State:
         lapses=old.lapses + (not old.due),
         from_fleet=old.from_fleet,
         evidence=old.evidence,
+        silenced_until=old.silenced_until,
+        is_polled=old.is_polled,
         due=False,
         self_inflicted=old.self_inflicted,
         id=event.alert,

@@ -63,6 +63,8 @@ class Alert(Value, kw_only=True):
     reported_at: Instant | None = None  # Kept only with `stale_after`.
     from_fleet: bool = False  # So the fleet's other loops have it too.
     evidence: str | None = None
+    silenced_until: float | None = None  # By its reporter, beside any silence that was made here.
+    is_polled: bool = False  # The Alertmanager that we poll has it.
 
     @property
     def slot(self) -> str:
@@ -122,6 +124,8 @@ def health(state: State, user: str | None = None) -> str:
 
 
 def is_silenced(state: State, slot: str, user: str | None) -> bool:
+    if (alert := state.alerts.get(slot)) and alert.silenced_until:
+        return True
     return bool(state.silences and silences_of(state, slot, user))
 
 
@@ -191,12 +195,14 @@ def report_problem(
             alert = evolve(alert, standing=False)
         if like.began and not (alert and alert.standing and alert.began):
             reach["began"] = like.began
+        if (until := like.silenced_until) is not None:
+            reach["silenced_until"] = until if until > at else None
     if alert and alert.standing:
         if evolve(alert, text=text, severity=severity, **reach) == alert:
             return state
         worse = (alert.severity, severity) == ("warning", "critical")
         milder = (alert.severity, severity) == ("critical", "warning") and alert.text != text
-        due = alert.due or worse
+        due, was_silenced = alert.due or worse, alert.silenced_until
         alert = evolve(
             alert,
             text=text,
@@ -205,7 +211,7 @@ def report_problem(
             self_inflicted=alert.self_inflicted and not worse,
             **reach,
         )
-        if not (worse or milder):
+        if not (worse or milder or (was_silenced and not alert.silenced_until)):
             return put_alert(state, alert)
     else:
         if user is not None:
@@ -222,7 +228,7 @@ def report_problem(
             since=at,
             user=user,
             is_scoped=slot != key,
-            is_told=not is_silenced(state, slot, user),
+            is_told=not (reach.get("silenced_until") or is_silenced(state, slot, user)),
             from_fleet=came_from_fleet(like),
             **reach,
         )

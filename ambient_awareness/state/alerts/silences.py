@@ -45,3 +45,12 @@ def _end_silences(state: State, event: object, at: float) -> State:
     for alert in hushed:
         state = tell_of(state, alert, f"alert: {alert.text}", at)
     return state
+
+
+@SUBJECT.folds(Tick)
+def _end_reporters_silences(state: State, event: Tick, at: float) -> State:
+    for alert in state.alerts.values():
+        if alert.silenced_until and alert.silenced_until <= at:
+            state = put_alert(state, alert, silenced_until=None)
+            state = tell_of(state, alert, f"alert: {alert.text}", at)
+    return state

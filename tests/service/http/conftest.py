@@ -8,6 +8,17 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from ambient_awareness.server import create_app
+from tests.service.http.alertmanager import Alertmanager
+
+
+@pytest.fixture
+def alertmanager(tmp_path, until):
+    server = Alertmanager(tmp_path, until)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
 
 
 @pytest.fixture

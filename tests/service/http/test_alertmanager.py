@@ -1,12 +1,6 @@
-import json
-import re
-import subprocess
 from datetime import UTC, datetime
 
-import httpx
 import pytest
-
-from tests.programs import program
 
 LABELS = {"alertname": "DiskFull", "instance": "gpu-7:9100", "severity": "critical"}
 SUMMARY = {"summary": "disk is full"}
@@ -114,41 +108,23 @@ def test_alerts_left_out_are_news(aware, http):
     assert "Alertmanager left out 7" in aware.briefing().text
 
 
-@pytest.fixture
-def alertmanager(http, tmp_path, until):
-    """A client of a real Alertmanager, whose receiver is the app."""
-    path = program("prometheus-alertmanager", "alertmanager")
-    webhook = {
-        "url": f"{http.base_url}alertmanager",
-        "send_resolved": True,
-        "http_config": {"authorization": {"credentials": "secret"}},
-    }
-    config, log = tmp_path / "alertmanager.yml", tmp_path / "alertmanager.log"
-    route = {"receiver": "ambient", "group_wait": "0s", "group_interval": "1s"}
-    receivers = [{"name": "ambient", "webhook_configs": [webhook]}]
-    config.write_text(json.dumps({"route": route, "receivers": receivers}))
-    command = [path, f"--config.file={config}", f"--storage.path={tmp_path / 'data'}"]
-    command += ["--web.listen-address=127.0.0.1:0", "--cluster.listen-address="]
-
-    def address():
-        assert process.poll() is None, log.read_text()
-        return re.search(r"Listening on.*?(127\.0\.0\.1:[1-9]\d*)\s", log.read_text())
-
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stderr=output)
-    try:
-        url = f"http://{until(address)[1]}"
-        with httpx.Client(base_url=url, trust_env=False, timeout=20) as client:
-            yield client
-    finally:
-        process.kill()
-        process.wait()
+def test_labels_and_annotations_are_its_evidence(aware, http):
+    notes = SUMMARY | {"description": "2% is left", "runbook_url": "https://wiki.example/disk"}
+    send(http, alert(annotations=notes) | {"generatorURL": "http://prometheus.example/graph"})
+    (problem,) = aware.state.alerts.values()
+    assert problem.evidence.split("\n") == [
+        "labels: alertname=DiskFull, instance=gpu-7:9100, severity=critical",
+        "description: 2% is left",
+        "runbook_url: https://wiki.example/disk",
+        "generator: http://prometheus.example/graph",
+    ]
 
 
 @pytest.mark.slow
 def test_a_real_alert_is_investigated_and_resolving_it_clears_the_line(
-    aware, alertmanager, until, line
+    aware, alertmanager, http, until, line
 ):
+    alertmanager.post_to(http)
     cases = []
 
     @aware.investigator(match="prometheus:DiskFull:*")
@@ -161,11 +137,11 @@ def test_a_real_alert_is_investigated_and_resolving_it_clears_the_line(
         return line(aware.briefing(), "Alerts") or ""
 
     firing = {"labels": LABELS, "annotations": SUMMARY}
-    alertmanager.post("/api/v2/alerts", json=[firing]).raise_for_status()
+    alertmanager.fire(firing)
     until(lambda: "disk is full on gpu-7:9100" in alerts() and cases)
     until(lambda: "delete old checkpoints" in aware.briefing().text)
 
     ended = firing | {"endsAt": datetime.now(UTC).isoformat()}
-    alertmanager.post("/api/v2/alerts", json=[ended]).raise_for_status()
+    alertmanager.fire(ended)
     until(lambda: not alerts())
     assert len(cases) == 1 and not problems(aware)
