@@ -41,7 +41,7 @@ class AlertmanagerSource(LiveSource):
         sent, listed = self._sent, {}
         for each in sorted(alerts, key=lambda each: each.began or 0):
             if problem := each.problem():
-                listed[each.key] = evolve(problem, silenced_until=_silence(each, ends, now))
+                listed[problem.key] = evolve(problem, silenced_until=_silence(each, ends, now))
         for key, alert in held.items():
             if alert.is_polled and key not in listed and (key in sent or not is_refilling):
                 yield ProblemCleared(key=key, began=alert.began)

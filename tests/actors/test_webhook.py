@@ -6,7 +6,6 @@ import pytest
 
 from ambient_awareness import events
 
-
 EARLIER = itertools.count(1e9, 1000)
 
 

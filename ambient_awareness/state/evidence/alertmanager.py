@@ -19,7 +19,7 @@ class Fields(FieldsOf, subject=SUBJECT):
 @SUBJECT.folds(Problem)
 def _polled(state: State, event: Problem, at: float) -> State:
     alert = state.alerts.get(event.key) if event.user is None else None
-    if not (alert and event.key.startswith("prometheus:")):
+    if not (alert and "prometheus:" in event.key):  # A key that was masked has a prefix.
         return state
     if not (alert.is_polled or (event.source == SOURCE and SOURCE in state.sources)):
         return state

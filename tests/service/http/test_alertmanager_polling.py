@@ -147,6 +147,13 @@ def test_without_the_table_its_alerts_are_live_and_expire(
     assert names(aware) == []
 
 
+def test_an_alert_whose_key_is_masked_is_followed_too(aware, alertmanager):
+    for alert, count in ((firing("password"), 1), (firing("password"), 1), (ended("password"), 0)):
+        alertmanager.fire(alert)
+        aware.tick()
+        assert (len(aware.state.alerts), aware.state.alerts_raised) == (count, 1)
+
+
 def test_a_receiver_limits_what_is_read(start, alertmanager):
     alertmanager.fire(firing("Ours"), firing("Theirs", team="others"))
     assert names(start(receiver="ambient")) == ["Ours"]
