@@ -54,7 +54,6 @@ class Message(Entry):
     reason: Reason | None = None  # Where the kind does not say it.
     alerts: tuple[Entry, ...] = ()  # When there are several, the earliest first.
     more: int = 0
-    clue: str | None = None
 
     @property
     def rank(self) -> tuple[bool, bool]:
@@ -70,7 +69,7 @@ class Message(Entry):
             "allowed_mentions": {"parse": []},
             **asdict(self),
         }
-        for name in ("user", "reason", "alerts", "more", "clue"):
+        for name in ("user", "reason", "alerts", "more"):
             if not fields[name]:
                 del fields[name]
         return orjson.dumps(fields)
@@ -94,13 +93,12 @@ class Message(Entry):
                 text += quoted(each.problem)
                 text += f" Advice: {quoted(each.recommendation)}" if each.recommendation else ""
             text += f"\n(+{total - len(shown)} more)" if total > len(shown) else ""
-            text += f"\nAlso seen: {quoted(self.clue)}" if self.clue else ""
             if len(text.encode("utf-16-le")) <= 2 * _LONGEST_TEXT:  # An emoji may count as two.
                 return text
             limit = limit * 3 // 4
 
 
-def message_for(notice: Notice, clue: str | None) -> Message:
+def message_for(notice: Notice) -> Message:
     entries = [_entry(each) for each in notice.alerts]
     listed, kind = _worst(entries, _MOST_LISTED), _KINDS[notice.reason][0]
     return Message(
@@ -111,7 +109,6 @@ def message_for(notice: Notice, clue: str | None) -> Message:
         reason=None if notice.reason in ("escalated", kind) else notice.reason,
         alerts=tuple(listed) if len(entries) > 1 else (),
         more=len(entries) - len(listed),
-        clue=None if kind == "alert_ended" else clue,
     )
 
 

@@ -11,7 +11,6 @@ from pydantic import TypeAdapter
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.private_files import replace_privately
 from ambient_awareness.actors.storage.writer import Writer
-from ambient_awareness.actors.webhook.clues import clue_for
 from ambient_awareness.actors.webhook.messages import Message, message_for
 from ambient_awareness.actors.webhook.paging import Incident, decide
 from ambient_awareness.config.tables import Webhook
@@ -78,7 +77,7 @@ class Outbox(Writer):
     def _page(self, state: State) -> bool:
         before, hook = self._incidents, self._webhook
         after, notices = decide(before, state, state.now, hook.repeat) if hook else ([], [])
-        messages = [message_for(each, clue_for(state, each.alerts)) for each in notices]
+        messages = [message_for(each) for each in notices]
         with self._lock:
             self._incidents = after
             for message in messages:

@@ -28,6 +28,7 @@ function alertRow(alert, now, buttons) {
     alert.advice && h("p", { key: "advice", class: "advice" },
       h("span", { class: "dim" }, `Advice from ${alert.investigator ?? "an investigator"}: `), h("bdi", null, alert.advice)),
     isAcknowledged && h("p", { key: "acknowledged", class: "line" }, `Acknowledged until ${until}`, buttons.undo?.(alert)),
+    alert.silenced_by_reporter && h("p", { key: "silenced", class: "line" }, "Silenced where it was reported"),
     alert.silences.map((each) => silenceRow(each, now, buttons, each.names.key !== alert.names.pattern)),
     alert.remedy && remedyRow(alert.remedy, buttons, false),
     buttons.alert?.(alert, isAcknowledged));

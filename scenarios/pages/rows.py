@@ -70,6 +70,7 @@ def alert_row(state: State, alert: Alert) -> Row:
         "silences": [
             silence_row(state, each) for each in silences_of(state, alert.slot, alert.user)
         ],
+        "silenced_by_reporter": bool(alert.silenced_until),
         "remedy": remedy_row(alert.slot, fix) if fix and fix.stage != "over" else None,
         "names": {"key": alert.key, "pattern": _pattern(alert.key), "user": alert.user},
     }

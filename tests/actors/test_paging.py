@@ -229,29 +229,10 @@ def test_what_0_2_0_left_waiting_is_sent_once_and_then_followed_up(stopped, tmp_
     assert "reminder" in [each[0] for each in on_call.told(300)]
 
 
-@pytest.mark.parametrize(
-    ("reason", "said"),
-    [
-        ("KeyError: 'Ann Lee'", "KeyError: …"),
-        ("no mail to ann@example.com for 4111111 {'name': Ann}", "no mail to … for …"),
-        ("Error 111 connecting to 10.0.0.7:6379. Refused.", "Error 111 connecting to … Refused."),
-    ],
-)
-def test_a_message_says_what_else_was_seen_but_no_values(on_call, clock, reason, said):
-    on_call.aware.emit(events.Change(what="api image", old="1.4.1", new="1.4.2"))
-    clock.advance(30)
-    error = events.LoggedError(id="1", reason=reason, place="pay.py:41")
-    on_call.aware.emit(events.ErrorsLogged(log="api", errors=(error,)))
-    on_call.report("shop")
-    on_call.report("card", user="ann")
-    messages = {each["key"]: each for each in on_call.after(90)}
-    clue = f"api: {said} (pay.py:41); changed 30s before: api image"
-    assert messages["shop"]["text"].endswith(f"\nAlso seen: `{clue}`")
-    assert "clue" not in messages["card"]
-
-
-def test_a_containers_reason_is_the_clue_when_no_error_was_logged(on_call):
-    reason = "exit 137 (out of memory)"
-    trouble = events.Trouble(name="worker", state="exited", reason=reason, severity="warning")
-    on_call.aware.emit(events.ContainersStatus(troubles=(trouble,)))
-    assert [each["clue"] for each in on_call.after(90)] == [f"worker: {reason}"]
+def test_a_message_has_nothing_from_a_log(on_call):
+    error = events.LoggedError(id="1", reason="no card for Ann Lee", text="Ann Lee")
+    for _ in range(3):
+        on_call.aware.emit(events.ErrorsLogged(log="api", errors=(error,)))
+        messages = on_call.after(30)
+    assert [each["key"] for each in messages] == ["logs:api"]
+    assert "Ann" not in str(messages)
