@@ -1,28 +1,131 @@
 """Finding the errors in a stream of bytes, from a file, a command or a container."""
 
-import re
+from collections import Counter
 
+from ambient_awareness.actors.sources.logs import plain, structured, traces
+from ambient_awareness.actors.sources.logs.builds import Report, Rounds
+from ambient_awareness.actors.sources.logs.excerpts import reason_of, text_of
+from ambient_awareness.actors.sources.logs.found import Found
+from ambient_awareness.actors.sources.logs.kinds import Kinds
+from ambient_awareness.actors.sources.logs.scanning import candidates, cleaned
 from ambient_awareness.events import ErrorsLogged, LoggedError
+from ambient_awareness.events.evidence import MAX_KINDS
+from ambient_awareness.events.masking import safe_text
+
+PIECE = 1 << 16  # Also the longest line, of which the rest is not read.
+_LONGEST_ERROR = 1 << 17
+_OTHERS = "others"  # The id of the kinds for which a report has no room.
 
 
 class ErrorReader:
     """One stream's. It has no thread or clock, and its memory is bounded. One thread at a time."""
 
     def __init__(self, log: str) -> None:
-        self._log, self._rest, self._found = log, b"", list[str]()
+        self._log, self._kinds, self._rounds = log, Kinds(), Rounds()
+        self._rest = b""  # A line that has not ended.
+        self._open: traces.Trace | Report | None = None
+        self._words: tuple[str, str | None] = ("", None)  # Of the open error's first line.
+        self._size = 0
+        self._counts = Counter[str]()
+        self._examples: dict[str, Found] = {}
+        self._told: set[str] = set()  # The kinds of the last report, whose text is known.
 
     def feed(self, data: bytes) -> None:
         """Any piece of the stream, which need not end with a line."""
-        *lines, self._rest = (self._rest + data).split(b"\n")
-        self._found += (e.decode(errors="replace") for e in lines if re.search(rb"ERROR|Error", e))
+        for start in range(0, len(data), PIECE):
+            piece = data[start : start + PIECE]
+            if len(self._rest) > PIECE:
+                piece = piece[end:] if (end := piece.find(b"\n")) >= 0 else b""
+            lines, end_of_line, self._rest = (self._rest + piece).rpartition(b"\n")
+            if end_of_line:
+                self._read(cleaned(lines + end_of_line))
+            elif b"\0" in self._rest:
+                self._rest = self._rest.replace(b"\0", b"")
 
     @property
     def is_waiting(self) -> bool:
         """Whether it holds an error that may go on, which a report with `is_idle` would end."""
-        return False
+        return self._open is not None or self._has_last_words()
 
     def report(self, *, is_idle: bool = False) -> ErrorsLogged | None:
         """What was found since the last one. `is_idle`: the stream has paused or ended."""
-        found, self._found = self._found[:100], []
-        errors = tuple(LoggedError(id=re.sub(r"\d", "", e), reason=e, text=e) for e in found)
-        return ErrorsLogged(log=self._log, errors=errors) if errors else None
+        if is_idle:
+            if self._has_last_words() or (self._open and self._rest):
+                self.feed(b"\n")
+            self._close()
+        over, self._rounds.over = tuple(sorted(self._rounds.over)), set()
+        if not (self._counts or over):
+            return None
+        errors = tuple(
+            LoggedError(
+                id=id,
+                reason=reason_of(found),
+                place=found.place and safe_text(found.place, 200),
+                count=self._counts[id],
+                text="" if id in self._told and not found.tool else text_of(found),
+                is_lasting=bool(found.tool),
+            )
+            for id, found in self._examples.items()
+        )
+        self._told = set(self._counts)
+        self._counts, self._examples = Counter(), {}
+        return ErrorsLogged(log=self._log, errors=errors, over=over)
+
+    def _has_last_words(self) -> bool:
+        """Whether the line that has not ended is an error as it stands."""
+        line = cleaned(self._rest).decode(errors="replace").rstrip()
+        if (fields := structured.fields_of(line)) is not None:
+            return line.endswith("}") and structured.error_in(fields, line) is not None
+        return plain.error_in(line) is not None
+
+    def _read(self, data: bytes) -> None:
+        hints = self._rounds.hints
+        starts, at = candidates(data, hints), 0
+        while at < len(data):
+            if self._open is None:
+                if not hints and (hints := self._rounds.hints):
+                    starts = candidates(data, hints)
+                while starts and starts[-1] < at:
+                    starts.pop()
+                if not starts:
+                    return
+                at = starts.pop()
+            end = data.index(b"\n", at)
+            self._take(data[at:end].decode(errors="replace").rstrip().lstrip("\ufeff"))
+            at = end + 1
+
+    def _take(self, line: str) -> None:
+        line = plain.unwrapped(line)
+        if self._open:
+            self._size += len(line) + 20
+            if self._size < _LONGEST_ERROR and self._open.takes(line):
+                self._open.lines.append(line)
+                return
+            self._close()
+        self._size = len(line)
+        if (fields := structured.fields_of(line)) is not None:
+            if found := structured.error_in(fields, line):
+                self._count(found)
+        elif report := self._rounds.opens(line):
+            self._open = report
+        elif self._rounds.follows(line):
+            return
+        elif words := plain.error_in(line) or (traces.OPENING.search(line) and (line, None)):
+            self._open, self._words = traces.Trace(line), words
+
+    def _close(self) -> None:
+        error, self._open = self._open, None
+        if isinstance(error, Report):
+            if not self._rounds.is_summary(found := error.found()):
+                self._count(found)
+        elif error:
+            self._count(error.found(*self._words))
+
+    def _count(self, found: Found) -> None:
+        id = self._kinds.id_of(found)
+        if id not in self._counts and len(self._counts) >= MAX_KINDS - 1:
+            id = _OTHERS
+        if found.tool:
+            self._rounds.add(id, found)
+        self._counts[id] += 1
+        self._examples[id] = found

@@ -1,0 +1,123 @@
+"""The errors of builds and test watchers, which last until a round of their tool lacks them."""
+
+import re
+
+from ambient_awareness.actors.sources.logs.found import Found
+from ambient_awareness.actors.sources.logs.plain import is_entry
+from ambient_awareness.actors.sources.logs.traces import place_of
+from ambient_awareness.events.evidence import MAX_KINDS
+
+_OPENING = re.compile(
+    r"(?P<tsc>(?:\S+(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+: )"
+    r"|(?P<vite>.{0,20}\[vite\] (?:\(\w+\) )?(?:Internal server|Pre-transform) error: )"
+    r"|(?P<rustc>error\[E\d+\]: )"
+    r"|(?P<vitest> FAIL  (?=\S.* (?:> |\[ )))"
+    r"|(?P<jest>  ● (?!Console$))"
+    r"|(?P<pytest>_{3,}+ (?=\S.* _{3})|(?:FAILED|ERROR) (?=\S+\.py\b(?:::| - |$)))"
+)
+_END = re.compile(
+    r"(?P<tsc>.{0,20}Found \d+ errors?\b)"
+    r"|(?P<vite>.{0,20}(?:\[vite\] (?:\(\w+\) )?(?:hmr update|page reload)|VITE v\S+ +ready))"
+    r"|(?P<rustc>error: (?:could not compile|aborting due to)| +Finished \S+ )"
+    r"|(?P<vitest> +Tests  (?:\d+ [a-z]|no tests))"
+    r"|(?P<jest>Tests: +\d)"
+    r"|(?P<pytest>(?:=+ )?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s)"
+)
+_FILE_RUN = re.compile(r" ?(?:PASS|FAIL|✓|❯) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")  # noqa: RUF001
+_PAST = re.compile(r"⎯|Test Suites: |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: ")
+_PLACE = re.compile(r"(?<![^\s(\"])([^\s(:\"]+\.[a-z]{1,6})[:(](\d+)[:,]")
+_LIBRARY = re.compile(r"node_modules|-packages|node:|/lib/python")
+_ROUND_HINTS = (b"found ", b"vite", b"finished", b"tests", b"pass", "✓".encode(), "❯".encode())  # noqa: RUF001
+
+
+class Report:
+    """The lines of one error of a tool, as far as they have come."""
+
+    def __init__(self, opening: re.Match[str], file: str) -> None:
+        self.lines, self._opening, self._file = [opening.string], opening, file
+        self.tool = opening.lastgroup or ""
+
+    def takes(self, line: str) -> bool:
+        if any(each.match(line) for each in (_OPENING, _END, _PAST)):
+            return False
+        if self.tool == "vitest" or self.lines[0].startswith("_"):
+            return True  # Up to the rule that these draw under it.
+        is_code = re.match(r"\s|\d+ |$|help: |note: |\.\.\.", line)
+        is_entry_now = line[:4].isdigit() and is_entry(line)
+        return bool(is_code) and not (is_entry_now or _FILE_RUN.match(line))
+
+    def found(self) -> Found:
+        first, tool, file = self.lines[0], self.tool, self._file
+        words = first[self._opening.end() :].rstrip("_ ")
+        below = [each.strip() for each in self.lines[1:] if each.strip()]
+        places = [
+            place_of(*found.groups())
+            for line in self.lines
+            if (found := _PLACE.search(line, 0, 500)) and not _LIBRARY.search(line)
+        ]
+        if tool in ("tsc", "rustc"):
+            code = re.findall(r"TS\d+|E\d+", self._opening[0])[-1]
+            words = f"{code}: {words}"
+        elif tool == "vitest":
+            file, _, name = words.partition(" > ")
+            words = f"{name or file.partition(' ')[0]} fails: {''.join(below[:1])}"
+        elif tool == "jest":
+            values = [each for each in below if each.startswith(("Expected", "Received"))]
+            words = f"{words} fails: {', '.join(values[:2] or below[:1])}"
+        elif tool == "pytest":
+            name, _, why = words.partition(" - ")
+            why = next((each[1:].strip() for each in below if each.startswith("E  ")), why)
+            words, places = f"{name.rpartition('::')[2]} fails: {why}", places[-1:]
+        file = file.partition(" ")[0] if tool in ("vitest", "jest") else ""
+        return Found((words.rstrip(": "),), next(iter(places), None), self.lines, tool, file)
+
+
+class Rounds:
+    """Which errors stand. A watcher's round may run only some files, and ends only theirs."""
+
+    def __init__(self) -> None:
+        self._standing: dict[str, tuple[str, str]] = {}  # The tool and the file of each id.
+        self._seen: set[str] = set()  # In this round.
+        self._files: set[str] = set()
+        self._file = ""
+        self._has_sections = False  # Then pytest's summary only repeats them.
+        self.over: set[str] = set()
+
+    @property
+    def hints(self) -> tuple[bytes, ...]:
+        return _ROUND_HINTS if self._standing else ()
+
+    def opens(self, line: str) -> Report | None:
+        opening = _OPENING.match(line)
+        return opening and Report(opening, self._file)
+
+    def follows(self, line: str) -> bool:
+        """Take note of a line that tells how a round goes, and say whether it was one."""
+        if found := _FILE_RUN.match(line):
+            self._file = found[1]
+            if len(self._files) < 10_000:
+                self._files.add(found[1])
+        elif found := _END.match(line):
+            for id, (tool, file) in list(self._standing.items()):
+                has_run = not (file and self._files) or file in self._files
+                is_gone = id not in self._seen or tool == "vite"  # Whose errors follow its update.
+                if tool == found.lastgroup and has_run and is_gone:
+                    del self._standing[id]
+                    self.over.add(id)
+            self._seen = {id for id in self._seen if self._tool_of(id) not in (found.lastgroup, "")}
+            self._files, self._has_sections = set(), False
+        return bool(found)
+
+    def is_summary(self, found: Found) -> bool:
+        is_section = found.lines[0].startswith("_")
+        self._has_sections |= is_section
+        return found.tool == "pytest" and self._has_sections and not is_section
+
+    def add(self, id: str, found: Found) -> None:
+        self.over.discard(id)
+        if id in self._standing or len(self._standing) < 10 * MAX_KINDS:
+            self._standing[id] = found.tool, found.file
+            self._seen.add(id)
+
+    def _tool_of(self, id: str) -> str:
+        return self._standing.get(id, ("", ""))[0]

@@ -1,0 +1,74 @@
+"""Which errors are repeats of one another."""
+
+import hashlib
+import re
+
+from ambient_awareness.actors.sources.logs.found import Found
+
+_CODE = r"(?:TS|E|HTTP |Errno |ORA-|status |code )\d{1,5}\b"
+_VALUE = re.compile(
+    rf"(?<![\w.@/+%-])(?:({_CODE})|[\w.+%-]*[\d@][\w.@+%-]*+)"
+    r"|(?<=/)[\w.%-]*\d[\w.%-]*+|(?<==)(?:\"[^\"]*+\"|\S++)"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\b"
+    r"|(?:(?<=\b[Uu]ser )|(?<=\baccount )|(?<=\bcustomer ))(?!not |is |has )\S++"
+)
+_QUOTED = re.compile(r"(?<!\w)(?:'[^']*+'|\"[^\"]*+\")")
+# In these, what is quoted is a name in the program, and not a user's value.
+_NAMES_CODE = re.compile(
+    r"(?:Key|Attribute|Name|Import|NotFound|Type|Reference)Error|NullPointer|^\"|TS\d|E\d{4}"
+    r"|column|relation|table|constraint|module|import|directive"
+)
+_WORD = re.compile(r"[^\W\d]++|\d++")
+_MOST_ALIKE, _MOST_ALIKE_NAMES = 3, 8
+_MOST_KNOWN = 500
+
+
+class Kinds:
+    """Values are left out. When a few messages differ only in a word or two, so are those words."""
+
+    def __init__(self) -> None:
+        self._ids: dict[tuple[str, str], str] = {}
+        self._apart: list[tuple[str, frozenset[str]]] = []
+        self._general: list[tuple[str, frozenset[str]]] = []
+
+    def id_of(self, found: Found) -> str:
+        reason = " ".join(each[:300] for each in found.reasons)
+        scope = (found.place or "").rpartition(":")[0] + found.file
+        if found.tool in ("vitest", "jest", "pytest"):  # A test is one kind, however it fails.
+            return _digest(found.file, reason.partition(" fails")[0])
+        has_names = bool(_NAMES_CODE.search(reason))
+        shape = _VALUE.sub(
+            lambda value: value[1] or "", reason if has_names else _QUOTED.sub("", reason)
+        )
+        key = scope, " ".join(_WORD.findall(shape))
+        if found.tool:
+            return _digest(*key)
+        if key not in self._ids:
+            if len(self._ids) >= 4 * _MOST_KNOWN:
+                self._ids.clear()
+            self._ids[key] = self._new(*key, _MOST_ALIKE_NAMES if has_names else _MOST_ALIKE)
+        return self._ids[key]
+
+    def _new(self, scope: str, shape: str, most: int) -> str:
+        words = frozenset(shape.split())
+        if (scope, words) in self._apart:
+            return _digest(scope, shape)
+        for where, common in self._general:
+            if where == scope and common <= words and _are_alike(common, words):
+                return _digest(scope, *sorted(common), "*")
+        alike = [each for where, each in self._apart if where == scope and _are_alike(each, words)]
+        common = words.intersection(*alike)
+        if len(alike) < most or not _are_alike(common, words):
+            self._apart = [*self._apart[-_MOST_KNOWN:], (scope, words)]
+            return _digest(scope, shape)
+        self._general = [*self._general[-_MOST_KNOWN:], (scope, common)]
+        return _digest(scope, *sorted(common), "*")
+
+
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    shared = len(one & other)
+    return shared > 0 and max(len(one), len(other)) - shared <= max(1, (shared + 1) // 2)
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:10]
