@@ -11,10 +11,13 @@ from ambient_awareness.link.folders import config_layers, user_config
 
 PROFILES = ("full", "coding", "ops", "customer")
 PROJECT_TOKENS = range(160, 2001)
-_PROJECT_KEYS = ("profile", "sections", "max_tokens", "mute")
+_PROJECT_KEYS = ("profile", "sections", "max_tokens", "mute", "logs")
 GUARDS = ("hold", "ask", "off")
 MAX_MUTED = 500
 _MAX_PROJECT_MUTED = 100
+_MAX_PROJECT_LOGS = 10
+# Only the last folder and the file may have wildcards, so that no clone has a whole disk listed.
+_PROJECT_LOG = r"(?:[^/*?\[]+/)*(?:[^/]+/)?[^/]+\.log"
 _MAX_PATTERN = 200
 _MAX_FILE = 1 << 20
 MAX_PROJECT_FILE = 8 << 10
@@ -104,7 +107,7 @@ def read_project_file(path: str, own: dict[str, Any]) -> tuple[dict[str, Any], l
     if others := [key for key in table if key not in allowed]:
         notes.append(
             f"not applied: {_named(others)}. A project's file may set only "
-            f"profile, sections, max_tokens and mute; other keys belong in {user_config()}"
+            f"profile, sections, max_tokens, mute and logs; other keys belong in {user_config()}"
         )
     if "profile" in allowed:
         allowed["profile"] = str(allowed["profile"]).lower()
@@ -133,7 +136,37 @@ def read_project_file(path: str, own: dict[str, Any]) -> tuple[dict[str, Any], l
         check_mute(allowed.get("mute", []), _MAX_PROJECT_MUTED)
     except ValueError as error:
         raise ValueError(f"{path}: mute {error}") from None
+    if "logs" in allowed:
+        logs, taken = _project_logs(path, allowed["logs"]), own.get("logs")
+        allowed["logs"] = {n: logs[n] for n in logs if not (isinstance(taken, dict) and n in taken)}
+        if allowed["logs"] != logs:
+            notes.append("not applied: the logs whose names your own config has")
     return allowed, [f"{path}: {note}" for note in notes]
+
+
+def _project_logs(path: str, table: Any) -> dict[str, Any]:
+    """Where a link leads is checked each time that a file is opened."""
+    if not isinstance(table, dict) or len(table) > _MAX_PROJECT_LOGS:
+        raise ValueError(f"{path}: logs must be a table of at most {_MAX_PROJECT_LOGS} names")
+    logs = {}
+    for name, given in table.items():
+        given = given["paths"] if isinstance(given, dict) and [*given] == ["paths"] else given
+        paths = given if isinstance(given, list) else [given]
+        if not re.fullmatch(r"[\w.-]{1,40}", name):
+            raise ValueError(f"{path}: logs must have names of one word, such as api")
+        if not (0 < len(paths) <= _MAX_PROJECT_LOGS and all(map(_is_project_log, paths))):
+            raise ValueError(
+                f'{path}: logs must name *.log files inside the project, such as "tmp/*.log"; '
+                f"other paths belong in {user_config()}"
+            )
+        logs[name] = {"paths": paths, "within": os.path.dirname(os.path.abspath(path))}
+    return logs
+
+
+def _is_project_log(path: Any) -> bool:
+    if not isinstance(path, str) or len(path) > _MAX_PATTERN or not path.isprintable():
+        return False
+    return bool(re.fullmatch(_PROJECT_LOG, path)) and not re.search(r"^~|[\\:]|\.\./|\*\*", path)
 
 
 def _named(keys: list[str]) -> str:
@@ -148,6 +181,8 @@ def _named(keys: list[str]) -> str:
 def layered(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     """One file's settings over those of the files before it. What any of them mutes is muted."""
     result = _merged(below, above)
+    if isinstance(below.get("logs"), dict) and isinstance(above.get("logs"), dict):
+        result["logs"] = below["logs"] | above["logs"]  # Each is whole, whatever it is called.
     if "mute" in below and isinstance(above.get("mute"), list):
         result["mute"] = [*below["mute"], *above["mute"]]
     return result

@@ -111,6 +111,10 @@ class Log(Table):
     paths: Paths
     within: str | None = None
 
+    def __post_init__(self) -> None:
+        if not self.paths or any("\0" in each for each in self.paths):
+            raise ValueError("must name a file, or a pattern such as /var/log/shop/*.log")
+
 
 OrPaths = Annotated[T, BeforeValidator(lambda v: {"paths": v} if isinstance(v, str | list) else v)]
 

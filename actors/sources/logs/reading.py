@@ -42,6 +42,11 @@ class ErrorReader:
             elif b"\0" in self._rest:
                 self._rest = self._rest.replace(b"\0", b"")
 
+    def break_off(self) -> None:
+        """What is fed next does not follow from what was, as after a gap."""
+        self._rest = b""
+        self._close()
+
     @property
     def is_waiting(self) -> bool:
         """Whether it holds an error that may go on, which a report with `is_idle` would end."""
