@@ -1,15 +1,26 @@
 """Finding the few lines that may tell of an error, with no loop over the others."""
 
+import re
+from functools import lru_cache
+
 from ambient_awareness.events.terminal import as_shown
 
 # In lower case. Each line that `plain`, `structured`, `traces` or `builds` begins with has one.
 _HINTS = (
     *(b"err", b"eror", b"fata", b"ftl", b"panic", b"exception", b"traceback", b"crit", b"severe"),
-    *(b"emerg", b"alert", b"fail", b" 50", b":50", b"=50", b'level":6', b'level": 6', b" # "),
+    *(b"emerg", b"alert", b"fail", b" 50", b'level":5', b'level": 5', b'level":6', b" # "),
     *(b"\ne0", b"\ne1", b"\nf0", b"\nf1", b"___ ", "●".encode(), b"segmentation fault"),
     *(b"no space left", b"out of memory", b"core dumped", b"command not found", b"killed"),
     *(b"already in use", b"permission denied", b"connection refused", b"too many open"),
     b"read-only file",
+)
+_HARMLESS = re.compile(
+    rb'(?:INFO|DEBUG)[\]: \t]|(?:level|levelname|severity)(?:=|": ?"?)(?:info|debug|INFO|DEBUG|[23]0)'
+)
+_WHATEVER_THE_LEVEL = (
+    (b"ERROR", re.compile(rb"ERROR.*")),
+    (b" HTTP/", re.compile(rb'" 5\d\d\b.*')),
+    (b"status", re.compile(rb'status(?:_code|Code)?(?:=|": ?"?)5\d\d\b.*')),
 )
 
 
@@ -26,11 +37,29 @@ def cleaned(data: bytes) -> bytes:
 
 def candidates(data: bytes, more: tuple[bytes, ...] = ()) -> list[int]:
     """Where those lines start, from the last to the first."""
-    lowered, starts = b"\n" + data.lower(), set()
-    for hint in _HINTS + more:
-        at = lowered.find(hint)
-        while at >= 0:
-            starts.add(lowered.rfind(b"\n", 0, at + 1))
-            at = lowered.find(b"\n", at + 1)
-            at = at if at < 0 else lowered.find(hint, at)
+    data = b"\n" + data
+    # A search for each hint in all of it would take five times as long.
+    levels = frozenset(_HARMLESS.findall(data, 0, 1000)[:20])
+    unlevelled = list(_lines_without(levels).finditer(data))
+    hinted = _lines_with(_HINTS + more, b"".join([e[0] for e in unlevelled]).lower() + b"\n")
+    starts = {each.start() for each in unlevelled if each[0].lower() in hinted}
+    for word, pattern in _WHATEVER_THE_LEVEL:
+        if word in data:
+            starts.update(data.rfind(b"\n", 0, each.start()) for each in pattern.finditer(data))
     return sorted(starts, reverse=True)
+
+
+@lru_cache(64)
+def _lines_without(levels: frozenset[bytes]) -> re.Pattern[bytes]:
+    return re.compile(b"\n%b.+" % b"".join(b"(?!.{0,100}%b)" % re.escape(e) for e in sorted(levels)))
+
+
+def _lines_with(hints: tuple[bytes, ...], text: bytes) -> set[bytes]:
+    """Each with the line break before it."""
+    lines = set()
+    for hint in hints:
+        end = 0
+        while (at := text.find(hint, end)) >= 0:
+            end = text.index(b"\n", at + 1)
+            lines.add(text[text.rfind(b"\n", 0, at + 1) : end])
+    return lines
