@@ -55,15 +55,15 @@ def _log(form: Callable[..., str], seed: int = 0) -> str:
     return "\n".join(entries) + "\n"
 
 
-def _following(path: Path) -> Callable[[str], float]:
+def _following(path: Path) -> Callable[[bytes], float]:
     """A function that adds to the log, and gives the processor time that reading it took."""
     path.touch()
     source = LogsSource(Surroundings(load_config({"logs": {"api": str(path)}}), [], []))
     list(source.poll(Context()))
     source.close()  # Only its thread ends, and the polls here take its place.
 
-    def add(text: str) -> float:
-        with path.open("a") as file:
+    def add(text: bytes) -> float:
+        with path.open("ab") as file:
             file.write(text)
         began, count = time.thread_time(), 0
         for _ in range(1000):
@@ -84,13 +84,14 @@ def _drain(text: str) -> float:
 
 
 def _memory(path: Path) -> Row:
-    add, held = _following(path), []
+    add, peaks = _following(path), []
+    texts = [_log(_plain, seed).encode() for seed in range(20)]
     tracemalloc.start()
-    for seed in range(20):
-        add(_log(_plain, seed))
-        held.append(tracemalloc.get_traced_memory()[0] / 1024)
+    for text in texts:
+        add(text)
+        peaks.append(tracemalloc.get_traced_memory()[1] / 1024)
     tracemalloc.stop()
-    return Row("Memory held after 400,000 lines", held[-1], "after 40,000", held[1], 1.5, "KiB")
+    return Row("Peak memory over 400,000 lines", peaks[-1], "over 40,000", peaks[1], 1.1, "KiB")
 
 
 def _latency(path: Path) -> Row:
@@ -111,7 +112,7 @@ def _latency(path: Path) -> Row:
 def run(scratch: Path) -> Iterator[Row]:
     for name, form in {"plain": _plain, "JSON": _json, "logfmt": _logfmt}.items():
         add, text = _following(scratch / f"{name}.log"), _log(form)
-        pairs = [(add(text), _drain(text)) for _ in range(5)]
+        pairs = [(add(text.encode()), _drain(text)) for _ in range(5)]
         ours, theirs = (statistics.median(each) / ENTRIES for each in zip(*pairs, strict=True))
         yield Row(f"A line of a {name} log with 1% errors", ours, "drain3", theirs, 1 / 5)
     yield _memory(scratch / "long.log")

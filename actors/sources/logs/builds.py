@@ -19,15 +19,27 @@ _END = re.compile(
     r"(?P<tsc>.{0,20}Found \d+ errors?\b)"
     r"|(?P<vite>.{0,20}(?:\[vite\] (?:\(\w+\) )?(?:hmr update|page reload)|VITE v\S+ +ready))"
     r"|(?P<rustc>error: (?:could not compile|aborting due to)| +Finished \S+ )"
-    r"|(?P<vitest> +Tests  (?:\d+ [a-z]|no tests))"
-    r"|(?P<jest>Tests: +\d)"
+    r"|(?P<vitest> +Duration  \S+ \(| \w+  (?:Tests failed\. Watching|Waiting) for file)"
+    r"|(?P<jest>Ran all test suites)"
     r"|(?P<pytest>(?:=+ )?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s)"
 )
-_FILE_RUN = re.compile(r" ?(?:PASS|FAIL|✓|❯) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")  # noqa: RUF001
-_PAST = re.compile(r"⎯|Test Suites: |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: ")
+_FILE_RUN = re.compile(r" ?(PASS|FAIL|✓|❯) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")  # noqa: RUF001
+_PAST = re.compile(
+    r"⎯|Test Suites: | RUNS |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: "
+)
 _PLACE = re.compile(r"(?<![^\s(\"])([^\s(:\"]+\.[a-z]{1,6})[:(](\d+)[:,]")
 _LIBRARY = re.compile(r"node_modules|-packages|node:|/lib/python")
-_ROUND_HINTS = (b"found ", b"vite", b"finished", b"tests", b"pass", "✓".encode(), "❯".encode())  # noqa: RUF001
+_ROUND_HINTS = (
+    b"found ",
+    b"vite",
+    b"finished",
+    b"ran all",
+    b"duration",
+    b"waiting for",
+    b"pass",
+    "✓".encode(),
+    "❯".encode(),
+)  # noqa: RUF001
 
 
 class Report:
@@ -42,7 +54,7 @@ class Report:
             return False
         if self.tool == "vitest" or self.lines[0].startswith("_"):
             return True  # Up to the rule that these draw under it.
-        is_code = re.match(r"\s|\d+ |$|help: |note: |\.\.\.", line)
+        is_code = re.match(r"\s|\d+ |$|help: |note: |\.\.\.|\S+ ERROR: ", line)
         is_entry_now = line[:4].isdigit() and is_entry(line)
         return bool(is_code) and not (is_entry_now or _FILE_RUN.match(line))
 
@@ -58,6 +70,8 @@ class Report:
         if tool in ("tsc", "rustc"):
             code = re.findall(r"TS\d+|E\d+", self._opening[0])[-1]
             words = f"{code}: {words}"
+        elif tool == "vite" and words.endswith(":"):  # Then esbuild's own words are below.
+            words = "".join(below[:1]).partition(" ERROR: ")[2] or words
         elif tool == "vitest":
             file, _, name = words.partition(" > ")
             words = f"{name or file.partition(' ')[0]} fails: {''.join(below[:1])}"
@@ -78,14 +92,17 @@ class Rounds:
     def __init__(self) -> None:
         self._standing: dict[str, tuple[str, str]] = {}  # The tool and the file of each id.
         self._seen: set[str] = set()  # In this round.
-        self._files: set[str] = set()
+        self._files: dict[
+            str, bool
+        ] = {}  # Whether each was run anew. Vitest also lists old failures.
         self._file = ""
         self._has_sections = False  # Then pytest's summary only repeats them.
+        self._has_timings = False
         self.over: set[str] = set()
 
     @property
     def hints(self) -> tuple[bytes, ...]:
-        return _ROUND_HINTS if self._standing else ()
+        return _ROUND_HINTS if self._standing or self.over else ()
 
     def opens(self, line: str) -> Report | None:
         opening = _OPENING.match(line)
@@ -94,18 +111,22 @@ class Rounds:
     def follows(self, line: str) -> bool:
         """Take note of a line that tells how a round goes, and say whether it was one."""
         if found := _FILE_RUN.match(line):
-            self._file = found[1]
+            self._file = found[2]
             if len(self._files) < 10_000:
-                self._files.add(found[1])
+                self._files[self._file] = found[1] in ("PASS", "✓")
         elif found := _END.match(line):
+            # Vitest ends its first round with both its timings and word that it waits.
+            had_timings, self._has_timings = self._has_timings, " Duration " in found[0]
+            if had_timings and found[0].endswith("for file"):
+                return True
             for id, (tool, file) in list(self._standing.items()):
-                has_run = not (file and self._files) or file in self._files
+                has_run = not (file and self._files) or self._files.get(file)
                 is_gone = id not in self._seen or tool == "vite"  # Whose errors follow its update.
                 if tool == found.lastgroup and has_run and is_gone:
                     del self._standing[id]
                     self.over.add(id)
             self._seen = {id for id in self._seen if self._tool_of(id) not in (found.lastgroup, "")}
-            self._files, self._has_sections = set(), False
+            self._files, self._has_sections = {}, False
         return bool(found)
 
     def is_summary(self, found: Found) -> bool:
@@ -118,6 +139,8 @@ class Rounds:
         if id in self._standing or len(self._standing) < 10 * MAX_KINDS:
             self._standing[id] = found.tool, found.file
             self._seen.add(id)
+            if found.file in self._files:
+                self._files[found.file] = True
 
     def _tool_of(self, id: str) -> str:
         return self._standing.get(id, ("", ""))[0]

@@ -5,20 +5,19 @@ import re
 
 from ambient_awareness.actors.sources.logs.found import Found
 
-_CODE = r"(?:TS|E|HTTP |Errno |ORA-|status |code )\d{1,5}\b"
-_VALUE = re.compile(
-    rf"(?<![\w.@/+%-])(?:({_CODE})|[\w.+%-]*[\d@][\w.@+%-]*+)"
-    r"|(?<=/)[\w.%-]*\d[\w.%-]*+|(?<==)(?:\"[^\"]*+\"|\S++)"
-    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\b"
-    r"|(?:(?<=\b[Uu]ser )|(?<=\baccount )|(?<=\bcustomer ))(?!not |is |has )\S++"
-)
-_QUOTED = re.compile(r"(?<!\w)(?:'[^']*+'|\"[^\"]*+\")")
+_CODE = re.compile(r"(?:TS|E|HTTP |Errno |ORA-|status |code )\d{1,5}\b")
+_WORD = re.compile(r"[\w.@%+=-]++")
+_NAME = re.compile(r"[^\W\d]++(?:[.-][^\W\d]++)*+(?=[.-]*$|=)")  # With no digit, and no value.
+_DATES = frozenset(
+    "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+)  # noqa: SIM905
+_PERSON = re.compile(r"(ser|ccount|ustomer) (?!not |is |has )[^\s:,]++")
+_QUOTED = re.compile(r"""'(?<!\w')[^'\s]*+'|"[^"\s]*+\"""")
 # In these, what is quoted is a name in the program, and not a user's value.
 _NAMES_CODE = re.compile(
-    r"(?:Key|Attribute|Name|Import|NotFound|Type|Reference)Error|NullPointer|^\"|TS\d|E\d{4}"
-    r"|column|relation|table|constraint|module|import|directive"
+    r"(?:Key|Attribute|Name|Import|NotFound|Type|Reference)Error|NullPointer"
+    r"|column |relation |table |constraint |module |import |directive "
 )
-_WORD = re.compile(r"[^\W\d]++|\d++")
 _MOST_ALIKE, _MOST_ALIKE_NAMES = 3, 8
 _MOST_KNOWN = 500
 
@@ -36,13 +35,12 @@ class Kinds:
         scope = (found.place or "").rpartition(":")[0] + found.file
         if found.tool in ("vitest", "jest", "pytest"):  # A test is one kind, however it fails.
             return _digest(found.file, reason.partition(" fails")[0])
-        has_names = bool(_NAMES_CODE.search(reason))
-        shape = _VALUE.sub(
-            lambda value: value[1] or "", reason if has_names else _QUOTED.sub("", reason)
+        has_names = bool(
+            found.tool or (("'" in reason or '"' in reason) and _NAMES_CODE.search(reason))
         )
-        key = scope, " ".join(_WORD.findall(shape))
-        if found.tool:
-            return _digest(*key)
+        key = scope, _shape(reason if has_names else _QUOTED.sub("", reason))
+        if found.tool:  # Vite tells of an error twice, and gives its place only once.
+            return _digest(key[1]) if found.tool == "vite" else _digest(*key)
         if key not in self._ids:
             if len(self._ids) >= 4 * _MOST_KNOWN:
                 self._ids.clear()
@@ -63,6 +61,16 @@ class Kinds:
             return _digest(scope, shape)
         self._general = [*self._general[-_MOST_KNOWN:], (scope, common)]
         return _digest(scope, *sorted(common), "*")
+
+
+def _shape(reason: str) -> str:
+    words = _CODE.findall(reason)
+    for word in _WORD.findall(_PERSON.sub(lambda found: found[1], reason)):
+        if word.isalpha():
+            words += [word] * (word not in _DATES)
+        elif name := _NAME.match(word):
+            words.append(name[0])
+    return " ".join(words)
 
 
 def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:

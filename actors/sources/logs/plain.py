@@ -5,24 +5,27 @@ import re
 BAD = "error|err|eror|erro|fatal|fata|ftl|critical|crit|severe|panic|dpanic|emerg|emergency|alert"
 _FINE = "trace|debug|dbg|info|inf|notice|log|warning|warn|wrn|detail|hint|statement|context"
 _LEVEL = re.compile(
-    rf"(?<![\w/=.'\"-])(?:(?P<bad>{BAD.upper()})|{_FINE.upper()})(?![\w/=.'\"-])"
+    rf"(?=[A-Za-z\[<])(?:(?<![\w/=.'\"-])(?:(?P<bad>{BAD.upper()})|{_FINE.upper()})(?![\w/=.'\"-])"
     rf"|(?:[\[<]|\[\w{{1,20}}:|\w\.(?=[A-Z]+:))(?i:(?P<tag>{BAD})|{_FINE}) {{0,8}}[\]>:]"
-    rf"|(?:^|(?<=[\d\]:Z][ \t])|(?<=^npm ))"
-    rf"(?i:(?P<word>fatal error|{BAD})|{_FINE})(?:\[\w+\])?(?::(?!:)|\t| {{2}}|(?<=npm error))"
+    rf"|(?:^|(?<=[\d\]:Z][ \t])|(?<=^npm )|(?<=PHP ))"
+    rf"(?i:(?P<word>fatal error|{BAD})|{_FINE})(?:\[\w+\])?(?::(?!:)|\t| {{2}}|(?<=npm error)))"
 )
 _PROSE = re.compile(r"[A-Za-z] [a-z]+:? $")
 # What loggers put between the level and the message: a pid, a thread, their own name.
 _AFTER_LEVEL = re.compile(
     r"(?::[\w.]+:(?=\S)| in \w+: )?"
     r"(?:[\s\]:|!-]|\d+#\d+: (?:\*\d+ )?|\d+ ---|\[(?!Errno)[^\]]{0,120}\]|\(\w[\w-]*\):"
-    r"|(?![\w.$]*(?:Error|Exception))(?:[\w$<>/-]++[.:])++[\w$<>]++(?: ++[:-] |: |\t))*+"
+    r"|(?![\w.$]*(?:Error|Exception))(?:[\w$<>/-]++[.:])++[\w$<>]++(?: ++[:-] |\t)"
+    r"|(?:[a-z]\w*+\.){3,}+(?![\w$]*(?:Error|Exception):)[\w$]++: )*+"
 )
 _ACCESS = re.compile(r'"([A-Z]{3,7}) ([^\s?"]*+)[^\s"]*+ HTTP/[\d.]+" (\d{3})\b')
 _DEV_ACCESS = re.compile(r" ?([A-Z]{3,7}) (/[^\s?]*+)\S*+ (\d{3}) ")  # Express and Next.js
 _KLOG = re.compile(r"([IWEF])\d{4} [\d:.]+ +\d+ (\S+:\d+)\] ")
 _REDIS = re.compile(r"\d+:[MSCX] \d\d \w{3} \d{4} [\d:.]+ ([.*#-]) ")
 _REDIS_BAD = re.compile(r"(?i)(?!warning).*?(?:error|fail|can't|could not|crashed|out of memory)")
-_NGINX_REQUEST = re.compile(r', client: \S+ server: [^,]*+(?:, request: "[^"]*+")?|, host: \S+$')
+_NGINX = re.compile(
+    r', client: [^,]*+, server: [^,]*+(?:, request: "[^"]*+")?(, upstream: "\w++://[^/"]*+)?.*'
+)
 _STAMP = re.compile(r"(?:\[?\d[\d:.,/TZ+-]{6,}+\]? (?:[AP]M )?)*+")
 EXCEPTION = re.compile(
     r"(?:Exception in thread \"[^\"]*+\" |Uncaught )?"
@@ -32,6 +35,7 @@ _LAST_WORDS = re.compile(
     r"(?i)segmentation fault|no space left on device|out of memory|core dumped|: command not found"
     r"|address already in use|: permission denied|^killed$|\d killed  |fatal python error"
     r"|panic serving|: connection refused|too many open files|read-only file system"
+    r"|(?-i:Error|Exception): "
 )
 _RELAYED = re.compile(  # What Compose, foreman, a container runtime or syslog puts before a line.
     r"(?:[\d:]{8} )?[\w-]+[.-]\d+ +\| ?|\d\S+ std(?:out|err) [FP] "
@@ -61,11 +65,14 @@ def error_in(line: str) -> tuple[str, str | None] | None:
     bare = line[found.end() :] if (found := _STAMP.match(line)) else line
     if found := EXCEPTION.match(bare):
         return found[1], None
-    if (level := _LEVEL.search(line, 0, 200)) and not _is_prose(line, level):
+    start = len(line) - len(bare)
+    if (level := _LEVEL.search(line, start, start + 200)) and not _is_prose(line, level):
         if not level.lastgroup:
             return None
         words = line[found.end() :] if (found := _AFTER_LEVEL.match(line, level.end())) else ""
-        return _NGINX_REQUEST.sub("", words) or bare, None
+        if request := _NGINX.search(words):
+            words = words[: request.start()] + (request[1] or "").replace(': "', " ")
+        return bare if bare.startswith("panic: ") else words or bare, None
     return (bare, None) if not line[:1].isspace() and _LAST_WORDS.search(bare) else None
 
 

@@ -84,29 +84,33 @@ class ErrorReader:
         return plain.error_in(line) is not None
 
     def _read(self, data: bytes) -> None:
-        hints = self._rounds.hints
-        starts, at = candidates(data, hints), 0
+        starts, at = candidates(data, self._rounds.hints), 0
         while at < len(data):
-            if self._open is None:
-                if not hints and (hints := self._rounds.hints):
-                    starts = candidates(data, hints)
-                while starts and starts[-1] < at:
-                    starts.pop()
+            while starts and starts[-1] < at:
+                starts.pop()
+            if not self._open:
                 if not starts:
                     return
-                at = starts.pop()
+                at = starts[-1]
             end = data.index(b"\n", at)
-            self._take(data[at:end].decode(errors="replace").rstrip().lstrip("\ufeff"))
+            line = plain.unwrapped(data[at:end].decode(errors="replace").rstrip().lstrip("\ufeff"))
+            if not self._goes_on(line):
+                hints = self._rounds.hints
+                self._close()
+                if hints != self._rounds.hints:
+                    starts = [each for each in candidates(data, self._rounds.hints) if each >= at]
+                if starts[-1:] == [at]:
+                    self._begin(line)
             at = end + 1
 
-    def _take(self, line: str) -> None:
-        line = plain.unwrapped(line)
-        if self._open:
-            self._size += len(line) + 20
-            if self._size < _LONGEST_ERROR and self._open.takes(line):
-                self._open.lines.append(line)
-                return
-            self._close()
+    def _goes_on(self, line: str) -> bool:
+        self._size += len(line) + 20
+        if self._open and self._size < _LONGEST_ERROR and self._open.takes(line):
+            self._open.lines.append(line)
+            return True
+        return False
+
+    def _begin(self, line: str) -> None:
         self._size = len(line)
         if (fields := structured.fields_of(line)) is not None:
             if found := structured.error_in(fields, line):
@@ -133,4 +137,5 @@ class ErrorReader:
         if found.tool:
             self._rounds.add(id, found)
         self._counts[id] += 1
-        self._examples[id] = found
+        if found.place or id not in self._examples or not self._examples[id].place:
+            self._examples[id] = found

@@ -12,16 +12,15 @@ _HINTS = (
     *(b"\ne0", b"\ne1", b"\nf0", b"\nf1", b"___ ", "●".encode(), b"segmentation fault"),
     *(b"no space left", b"out of memory", b"core dumped", b"command not found", b"killed"),
     *(b"already in use", b"permission denied", b"connection refused", b"too many open"),
-    b"read-only file",
+    *(b"read-only file", b'  file "', b'"stack', b"exc_info", b'evel": 6'),
 )
 _HARMLESS = re.compile(
-    rb'(?:INFO|DEBUG)[\]: \t]|(?:level|levelname|severity)(?:=|": ?"?)(?:info|debug|INFO|DEBUG|[23]0)'
+    rb"(?:INFO|DEBUG)[\]: \t]"
+    rb'|(?:level|levelname|severity)(?:=|": ?"?)(?:info|debug|INFO|DEBUG|[23]0)'
 )
-_WHATEVER_THE_LEVEL = (
-    (b"ERROR", re.compile(rb"ERROR.*")),
-    (b" HTTP/", re.compile(rb'" 5\d\d\b.*')),
-    (b"status", re.compile(rb'status(?:_code|Code)?(?:=|": ?"?)5\d\d\b.*')),
-)
+# What counts whatever the level, in plain lines and in those with fields.
+_IN_PLAIN = {b"ERROR": re.compile(rb"ERROR.*"), b" HTTP/": re.compile(rb'" 5\d\d\b.*')}
+_IN_FIELDS = {b"status": re.compile(rb'status(?:_code|Code)?(?:=|": ?"?)5\d\d\b.*')}
 
 
 def cleaned(data: bytes) -> bytes:
@@ -38,20 +37,25 @@ def cleaned(data: bytes) -> bytes:
 def candidates(data: bytes, more: tuple[bytes, ...] = ()) -> list[int]:
     """Where those lines start, from the last to the first."""
     data = b"\n" + data
-    # A search for each hint in all of it would take five times as long.
-    levels = frozenset(_HARMLESS.findall(data, 0, 1000)[:20])
-    unlevelled = list(_lines_without(levels).finditer(data))
+    # Searching all of it for each hint takes five times as long as first setting aside the lines
+    # that have a harmless level, in the form and about the column that the first few have it.
+    found = [each for line in data[:600].split(b"\n") if (each := _HARMLESS.search(line))]
+    levels = frozenset(each[0] for each in found)
+    column = max((each.start() for each in found), default=0) | 7
+    unlevelled = list(_lines_without(levels, column).finditer(data))
     hinted = _lines_with(_HINTS + more, b"".join([e[0] for e in unlevelled]).lower() + b"\n")
     starts = {each.start() for each in unlevelled if each[0].lower() in hinted}
-    for word, pattern in _WHATEVER_THE_LEVEL:
+    has_only_fields = levels and not any(each.isupper() for each in levels)
+    for word, pattern in (_IN_FIELDS if has_only_fields else _IN_PLAIN | _IN_FIELDS).items():
         if word in data:
             starts.update(data.rfind(b"\n", 0, each.start()) for each in pattern.finditer(data))
     return sorted(starts, reverse=True)
 
 
 @lru_cache(64)
-def _lines_without(levels: frozenset[bytes]) -> re.Pattern[bytes]:
-    return re.compile(b"\n%b.+" % b"".join(b"(?!.{0,100}%b)" % re.escape(e) for e in sorted(levels)))
+def _lines_without(levels: frozenset[bytes], column: int) -> re.Pattern[bytes]:
+    lacks = (b"(?!.{0,%d}%b)" % (column, re.escape(each)) for each in levels)
+    return re.compile(b"\n%b.+" % b"".join(lacks))
 
 
 def _lines_with(hints: tuple[bytes, ...], text: bytes) -> set[bytes]:

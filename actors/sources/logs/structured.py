@@ -20,17 +20,18 @@ _STACKS = (
 _STATUSES = ("status", "status_code", "statuscode", "res.statuscode", "http.response.status_code")
 _PATHS = ("path", "url", "uri", "req.url", "url.path")
 _PINO_ERROR = 50
-_IS_LOGFMT = re.compile(r'(?:[\w.@]++=(?:"(?:[^"\\]|\\.)*+"|\S*+) ){0,8}?(?:level|lvl|severity)=')
-_PAIR = re.compile(r'(?<!\S)([\w.@]++)=("(?:[^"\\]|\\.)*+"|\S*+)')
+_decode = json.JSONDecoder(strict=False).decode
+_IS_LOGFMT = re.compile(r'(?:[\w.@]++=(?:"(?:[^"\\]++|\\.)*+"|\S*+) ){0,8}?(?:level|lvl|severity)=')
+_PAIR = re.compile(r'(?<!\S)([\w.@]++)=("(?:[^"\\]++|\\.)*+"|\S*+)')
 
 
 def fields_of(line: str) -> dict[str, Any] | None:
     """`None` for plain text. Keys are in lower case, and an inner one is `outer.inner`."""
     if line.startswith("{"):
         with suppress(ValueError, RecursionError):
-            return _flat(json.loads(line, strict=False))
+            return _flat(_decode(line))
         # It was cut short, so take the pairs that are whole.
-        pairs = re.findall(r'[{,] ?"([\w.@]++)": ?("(?:[^"\\]|\\.)*+"|\d{1,9})', line)
+        pairs = re.findall(r'[{,] ?"([\w.@]++)": ?("(?:[^"\\]++|\\.)*+"|\d{1,9})', line)
     elif _IS_LOGFMT.match(line):
         pairs = _PAIR.findall(line)
     else:
@@ -41,6 +42,8 @@ def fields_of(line: str) -> dict[str, Any] | None:
 def error_in(fields: dict[str, Any], line: str) -> Found | None:
     level = next((str(fields[key]).lower() for key in _LEVELS if key in fields), "")
     message, cause, stack = (_first(fields, keys) for keys in (_MESSAGES, _CAUSES, _STACKS))
+    with suppress(LookupError, TypeError):  # structlog's, as a list of tables.
+        stack = stack or _as_traceback(fields["exception"][0])
     is_bad = level in _BAD or (len(level) == 2 and level.isdecimal() and int(level) >= _PINO_ERROR)
     if not (is_bad or (stack and not level)):
         status = next((str(fields[key]) for key in _STATUSES if key in fields), "")
@@ -63,6 +66,11 @@ def error_in(fields: dict[str, Any], line: str) -> Found | None:
     return Found(reasons or (below[0] if below else line,), place, [line, *stack.splitlines()])
 
 
+def _as_traceback(raised: dict[str, Any]) -> str:
+    frames = (f'  File "{each["filename"]}", line {each["lineno"]}' for each in raised["frames"])
+    return "\n".join([traces.PYTHON, *frames, f"{raised['exc_type']}: {raised['exc_value']}"])
+
+
 def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> str:
     for key in keys:
         if (value := fields.get(key)) and isinstance(value, str):
@@ -83,5 +91,5 @@ def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 def _unquoted(value: str) -> str:
     if value.startswith('"') and "\\" in value:
         with suppress(ValueError):
-            return str(json.loads(value, strict=False))
+            return str(_decode(value))
     return value.strip('"')

@@ -1,22 +1,25 @@
 """The errors of many lines, of Python, Node, Java, Go and Rust: their end, reason and place."""
 
 import re
+from functools import lru_cache
 
 from ambient_awareness.actors.sources.logs.found import Found
 from ambient_awareness.actors.sources.logs.plain import EXCEPTION, error_in, is_entry
 
 PYTHON = "Traceback (most recent call last):"
-OPENING = re.compile(r"Traceback \(most recent call last\):$|^thread '.* panicked at ")
+OPENING = re.compile(
+    r"Traceback \(most recent call last\):$|^thread '.* panicked at |^  File \".*\", line \d+$"
+)
 _CHAINED = ("During handling of the above", "The above exception was")
 _GOES_ON = re.compile(
     r"Caused by|During handling of the above|The above exception was|Emitted 'error' event|[}\]]$"
-    r"|goroutine \d+ |created by |\[signal |runtime stack:|panic\("
+    r"|goroutine \d+ |created by |\[signal |runtime stack:|Current thread |panic\("
     r"|note: |help: |stack backtrace:|\d+ +\||\.\.\.|Require stack:|- /|npm (?:error|ERR!)"
-    r"|.{0,80}\b(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  "
 )
+_POSTGRES = re.compile(r"(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY):  ")
 _GO_CALL = re.compile(r"[\w/-]++\.\S*\(.*\)$")
 _FRAME = re.compile(
-    r'[ |]*+File "([^"]++)", line (\d+)'
+    r'[ |>]*+File "([^"]++)", line (\d+)'
     r"|\s++at (?:[^(]*+\()?([^():]++(?::[^():\d][^():]*+)*+):(\d+)"
     r"|\t(\S+\.go):(\d+)"
     r"|thread '.* panicked at ([^\s:]++):(\d+)"
@@ -30,6 +33,7 @@ _LIBRARY = re.compile(
 )
 _CAUSE = re.compile(r"(?:Caused by: |\s*+\[cause\]: |caused by: )(.+)")
 _PACKAGE = re.compile(r"^(?:javax?|jakarta|org|com|io|net)\.(?:[a-z]\w*+\.)++|(?<=\.)exceptions\.")
+_NAMED = re.compile(r"(?<![\w.$])[\w.$]*(?:Error|Exception): .*")
 _RUSTC = re.compile(r" +--> ([^:]+):(\d+)")
 _LOOSE = 8  # Lines of an exception's own message that are not indented.
 
@@ -40,7 +44,7 @@ class Trace:
     def __init__(self, first: str) -> None:
         self.lines = [first]
         self._last = first  # That is not blank.
-        self._has_frames = self._in_python = PYTHON in first
+        self._has_frames = self._in_python = PYTHON in first or first.startswith('  File "')
         self._loose = 0
 
     def takes(self, line: str) -> bool:
@@ -49,7 +53,7 @@ class Trace:
         if PYTHON in line and not self._in_python:
             is_part = self._last.startswith(_CHAINED) or not self._has_frames
             self._has_frames = self._in_python = True
-        elif line[0] in " \t":
+        elif line.startswith((" ", "\t", "> File ")):
             is_part = True
             self._has_frames = self._has_frames or bool(_FRAME.match(line))
             self._in_python = self._in_python and not line.endswith("+" + "-" * 36)
@@ -70,7 +74,11 @@ class Trace:
         return Found(reasons or (words,), frame or place, self.lines)
 
     def _follows(self, line: str) -> bool:
-        if _GOES_ON.match(line) or _GO_CALL.match(line):
+        if (
+            _GOES_ON.match(line)
+            or _GO_CALL.match(line)
+            or (":  " in line and _POSTGRES.search(line))
+        ):
             return True
         if "panicked at " in self._last and self._last.endswith(":"):
             self._loose = _LOOSE
@@ -98,7 +106,7 @@ def _of_python(lines: list[str]) -> tuple[list[str], list[str | None]]:
     places: list[str | None] = []
     place, depth = None, None
     for line in lines:
-        words = line.lstrip(" |")
+        words = line.lstrip(" |>")
         if words.startswith('File "'):
             place, depth = own_place(line) or place, len(line) - len(words)
         elif depth is not None and words and len(line) - len(words) < depth:
@@ -117,6 +125,13 @@ def _of_others(lines: list[str]) -> tuple[list[str], list[str | None]]:
         if found := _CAUSE.match(line) or (not raised and EXCEPTION.match(line)):
             raised.insert(0, found[1])
             places.insert(0, None)
+        elif (
+            number == 0
+            and len(lines) > 1
+            and lines[1].lstrip().startswith("at ")
+            and (found := _NAMED.search(line))
+        ):
+            raised.append(found[0])
         elif number == 0 and "panicked at " in line:
             is_below = line.endswith(":") and len(lines) > 1
             raised.append("panic: " + (lines[1] if is_below else line.partition("panicked at ")[2]))
@@ -125,9 +140,14 @@ def _of_others(lines: list[str]) -> tuple[list[str], list[str | None]]:
 
 
 def own_place(line: str) -> str | None:
-    if not (frame := _FRAME.match(line)) or _LIBRARY.search(line):
+    if not (frame := _FRAME.match(line)) or _is_library(line[:300]):
         return None
     return place_of(*filter(None, frame.groups()))
+
+
+@lru_cache(1000)
+def _is_library(frame: str) -> bool:
+    return _LIBRARY.search(frame) is not None
 
 
 def place_of(path: str, number: str) -> str:
@@ -140,7 +160,7 @@ def thinned(lines: list[str]) -> list[str]:
     in_library = False
     for line in lines:
         if _FRAME.match(line) or line.lstrip().startswith("at "):
-            in_library = bool(_LIBRARY.search(line))
+            in_library = _is_library(line[:300])
         elif not line.startswith("    ") or _CAUSE.match(line):
             in_library = False
         if not in_library:

@@ -1,0 +1,244 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from ambient_awareness.actors.sources.logs.reading import ErrorReader
+
+SAMPLES = Path(__file__).with_name("logs")
+NOISE = "2026-03-01 10:00:00,123 INFO shop: served 200\n" * 30
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/shop/pay.py", line 41, in charge
+    total = order["currency"]
+  File "/srv/venv/lib/python3.12/site-packages/orm/rows.py", line 7, in __getitem__
+    raise KeyError(name)
+KeyError: 'currency'
+"""
+
+
+def read(text, reader=None, size=1 << 20):
+    reader, data = reader or ErrorReader("api"), text if type(text) is bytes else text.encode()
+    for start in range(0, len(data), size):
+        reader.feed(data[start : start + size])
+    return reader.report(is_idle=True)
+
+
+def errors(text, **more):
+    report = read(text, **more)
+    return report.errors if report else ()
+
+
+# What real programs wrote. Each error is its count, its reason's start, its place, and if it is over.
+REAL = {
+    "gunicorn": [
+        (2, "KeyError: 'currency'", "shop.py:6", False),
+        (2, "HTTP 500 for GET /pay/", None, False),
+        (
+            1,
+            "FileNotFoundError: [Errno 2] No such file or directory, then redis.Conn",
+            "shop.py:8",
+            False,
+        ),
+        (1, "HTTP 500 for GET /cart", None, False),
+        (1, "Worker (pid:", None, False),
+    ],
+    "java": [
+        (1, "NullPointerException: Cannot invoke", "Shop.java:2", False),
+        (
+            1,
+            'NumberFormatException: For input string: "abc", then IllegalState',
+            "Shop.java:1",
+            False,
+        ),
+    ],
+    "go": [
+        (1, 'cannot save err="disk is full"', None, False),
+        (2, "cannot save: disk is full", None, False),
+        (1, "http: panic serving", "main.go:4", False),
+        (1, "panic: assignment to entry in nil map", "main.go:4", False),
+    ],
+    "node": [
+        (1, "TypeError: pino bad", "n.js:2", False),
+        (1, "RangeError: bunyan bad", "n.js:2", False),
+        (1, "plain pino", None, False),
+        (1, "Error: inner, then Error: outer", "n.js:3", False),
+        (1, "Error: listen EADDRINUSE", None, False),
+        (1, "Error: Cannot find module 'nope'", "[eval]:1", False),
+    ],
+    "rust": [
+        (1, "cannot find macro `foo`", "main.rs:1", True),
+        (2, "E0308: mismatched types", "main.rs:1", True),
+        (2, "panic: called `Result::unwrap()`", "main.rs:1", False),
+    ],
+    "tsc": [(2, "TS2322: Type 'string'", "a.ts:2", False), (1, "TS2304: Cannot", "a.ts:1", True)],
+    "vite": [
+        (2, 'Failed to resolve import "./nope.js"', "main.js:1", True),
+        (1, 'Unexpected "="', "b.ts:1", True),
+    ],
+    "vitest": [
+        (1, "adds a fails: AssertionError: expected 1 to be 2", "a.test.js:1", True),
+        (1, "adds b fails: AssertionError", "b.test.js:1", False),
+    ],
+    "jest": [
+        (2, "cart › adds b fails: Expected: 2, Received: 1", "b.test.js:1", False),  # noqa: RUF001
+        (1, "cart › adds a fails", "a.test.js:1", True),  # noqa: RUF001
+    ],
+    "pytest": [
+        (1, "test_a fails: assert 1 == 2", "test_x.py:4", True),
+        (2, "test_b fails: KeyError: 'k'", "test_x.py:5", False),
+    ],
+}
+
+
+@pytest.mark.parametrize("size", [61, 1 << 20])
+@pytest.mark.parametrize("name", REAL)
+def test_the_output_of_real_programs_is_read_in_pieces_of_any_size(name, size):
+    report = read((SAMPLES / f"{name}.txt").read_bytes(), size=size)
+    found = [
+        (each.count, each.reason[: len(wanted[1])], each.place, each.id in report.over)
+        for each, wanted in zip(report.errors, REAL[name], strict=True)
+    ]
+    assert found == REAL[name]
+
+
+@pytest.mark.parametrize("around", ["", NOISE])
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("2026-03-01 10:00:00,123 ERROR [shop.api] card declined", "card declined"),
+        ("2026-03-01 10:00:00,123 ERROR INFO is no level here", "INFO is no level here"),
+        ("ERROR:root:card declined", "card declined"),
+        ("[2026-03-01 10:00:00 +0000] [7] [CRITICAL] WORKER TIMEOUT", "WORKER TIMEOUT"),
+        ("2026-03-01T10:00:00Z ERROR 1 --- [main] c.s.Pay  : no rate", "no rate"),
+        ("2026-03-01T10:00:00.000Z\terror\tshop/pay.go:41\tno rate", "no rate"),
+        ("2026/03/01 10:00:00 [emerg] 7#7: bind() failed", "bind() failed"),
+        ('2026-03-01 10:00:00.1 UTC [7] FATAL:  role "x" is unknown', 'role "x" is unknown'),
+        ("7:M 01 Mar 2026 10:00:00.123 # Background saving error", "Background saving error"),
+        ("E0301 10:00:00.123456       1 sync.go:41] no lease", "no lease"),
+        ('INFO:     127.0.0.1:5 - "GET /pay?x=1 HTTP/1.1" 503', "HTTP 503 for GET /pay"),
+        ("GET /pay 500 3.1 ms - 12", "HTTP 500 for GET /pay"),
+        ('{"level":"info","status":502,"method":"GET","path":"/a"}', "HTTP 502 for GET /a"),
+        ('{"level":60,"msg":"no rate"}', "no rate"),
+        ('{"level":"error","msg":"cannot save","error":"disk full"}', "cannot save: disk full"),
+        ('{"log":{"level":"ERROR"},"message":"no rate"}', "no rate"),
+        ('{"level":"error","msg":"no rate","more":"cut sho', "no rate"),
+        ('time="2026-03-01 10:00" level=fatal msg="no \\"rate\\""', 'no "rate"'),
+        ("web-1  | Error: listen EADDRINUSE", "Error: listen EADDRINUSE"),
+        ("fatal: not a git repository", "not a git repository"),
+        ("cp: No space left on device", "cp: No space left on device"),
+        ("Segmentation fault", "Segmentation fault"),
+        ("\x1bc\x1b[31mERROR\x1b[0m no rate\r", "no rate"),
+        ("2026-03-01 10:00:00 INFO 0 errors, error=nil, ERROR is a level", None),
+        ("2026-03-01 10:00:00 WARNING retrying: connection refused", None),
+        ('10.0.0.1 - - [01/Mar/2026:10:00:00 +0000] "GET /error HTTP/1.1" 200 500', None),
+        ('{"level":30,"msg":"ERROR: none","err":null}', None),
+        ('level=info msg="level=error is not set" error=nil', None),
+        ("the level is ERROR from now on", None),
+        ("Found 0 errors. Watching for file changes.", None),
+        ("7:M 01 Mar 2026 10:00:00.123 # WARNING a save may fail", None),
+    ],
+)
+def test_a_line_gives_its_reason_or_is_no_error(line, reason, around):
+    assert [e.reason for e in errors(f"{around}{line}\n{around}")] == [reason] * bool(reason)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{NOISE}2026-03-01 10:00:00 ERROR cannot charge\n{TRACEBACK}{NOISE}",
+        TRACEBACK.rstrip(),
+        TRACEBACK.replace("\n", "\r\n").encode("utf-16"),
+        "".join(f"Mar  1 10:00:00 host shop[7]: {line}\n" for line in TRACEBACK.splitlines()),
+        json.dumps({"levelname": "ERROR", "message": "cannot charge", "exc_info": TRACEBACK}),
+        f"level=error msg=failed exception={json.dumps(TRACEBACK)}\n",
+        "  + Exception Group Traceback (most recent call last):\n"
+        '  |   File "/srv/shop/main.py", line 3, in main\n'
+        "  | ExceptionGroup: unhandled errors (1 sub-exception)\n"
+        "  +-+---------------- 1 ----------------\n"
+        + "".join(f"    | {line}\n" for line in TRACEBACK.splitlines())
+        + "    +------------------------------------\n",
+    ],
+    ids=["logger", "unended", "utf-16", "syslog", "json", "logfmt", "group"],
+)
+def test_a_traceback_is_one_error_with_the_programs_own_place(text):
+    (error,) = errors(text)
+    assert (error.reason, error.place, error.count) == ("KeyError: 'currency'", "pay.py:41", 1)
+    assert 'order["currency"]' in error.text
+    assert "served" not in error.text
+
+
+def test_an_error_that_may_go_on_waits_for_a_pause_and_its_text_is_not_repeated():
+    reader = ErrorReader("api")
+    reader.feed(TRACEBACK.encode())
+    assert (reader.report(), reader.is_waiting) == (None, True)
+    (first,) = reader.report(is_idle=True).errors
+    assert not reader.is_waiting
+    (again,) = errors(TRACEBACK.replace("41", "45") * 2, reader=reader)
+    assert (again.id, again.place, again.count, again.text) == (first.id, "pay.py:45", 2, "")
+
+
+@pytest.mark.parametrize(
+    ("messages", "kinds"),
+    [
+        (["order 17 from 10.0.0.1:80 took 3.5s", "order 9 from 10.9.8.7:443 took 12ms"], 1),
+        (["no cart 3f2a-bc1d on Mon", "no cart abcd-9e0f on Tue"], 1),
+        (["user ann (a@b.org) has 'tea' k=v", "user bob (c@d.org) has 'jam' k=w"], 1),
+        (["KeyError: 'currency'", "KeyError: 'amount'"], 2),
+        (["cannot reach redis", "cannot reach postgres"], 2),
+        (["upstream gave status 502", "upstream gave status 429"], 2),
+        ([f"login failed for {a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"], 4),
+        ([f"{a}x {b}y cannot pay the bill" for a in "abcdefghij" for b in "klmnopqrst"], 4),
+    ],
+)
+def test_repeats_are_grouped_into_kinds(messages, kinds):
+    assert len(errors("".join(f"ERROR {each}\n" for each in messages))) == kinds
+
+
+def test_a_report_has_room_for_any_number_of_kinds():
+    words = ["".join(chr(97 + int(digit)) for digit in str(n)) for n in range(300)]
+    found = errors("".join(f"ERROR {word}\n" for word in words))
+    assert (len(found), sum(each.count for each in found)) == (100, 300)
+
+
+def test_a_long_error_keeps_both_ends_and_its_own_frames():
+    first, *own, library, code, last = TRACEBACK.splitlines(keepends=True)
+    frames = (library + code) * 200
+    (error,) = errors(first + frames + "".join(own) + frames + last)
+    assert error.text == f"{first}  …\n{''.join(own)}  …\n{last}".rstrip()
+
+
+def test_no_cut_lets_a_secret_out():
+    token, body = (
+        "ghp_" + "Zq7Lw2" * 6,
+        "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7Zq7Lw2\n",
+    )
+    key = f"-----BEGIN PRIVATE KEY-----\n{body * 90}-----END PRIVATE KEY-----\n"
+    texts = [f"ERROR {'ab ' * n}{token} {'cd ' * 2000}\n" for n in (90, 95, 325, 330)]
+    texts += [TRACEBACK.replace("'currency'", key), json.dumps({"level": 50, "msg": key})]
+    for text in texts:
+        assert "Zq7" not in repr(errors(text)[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["", "ERROR ", "Error: x\n at ", "{", "level=error ", "___ "])
+def test_hostile_lines_take_linear_time(start):
+    def cost(unit, length):
+        began = time.thread_time()
+        read(f"{start}{unit * (length // len(unit))} error\n")
+        return time.thread_time() - began
+
+    for unit in [
+        *"a1 .:([\"'_/\\=",
+        "a.",
+        "a:",
+        "a=",
+        '"a',
+        "1.",
+        "Error",
+        "[a",
+        '"GET ',
+        "a (",
+        ',"a',
+    ]:
+        assert cost(unit, 32_000) < 0.05 + 24 * cost(unit, 4000), unit
