@@ -23,23 +23,16 @@ _END = re.compile(
     r"|(?P<jest>Ran all test suites)"
     r"|(?P<pytest>(?:=+ )?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s)"
 )
-_FILE_RUN = re.compile(r" ?(PASS|FAIL|✓|❯) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")  # noqa: RUF001
+_FILE_RUN = re.compile(r" ?(PASS|FAIL|✓|\u276f) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")
 _PAST = re.compile(
     r"⎯|Test Suites: | RUNS |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: "
 )
 _PLACE = re.compile(r"(?<![^\s(\"])([^\s(:\"]+\.[a-z]{1,6})[:(](\d+)[:,]")
 _LIBRARY = re.compile(r"node_modules|-packages|node:|/lib/python")
 _ROUND_HINTS = (
-    b"found ",
-    b"vite",
-    b"finished",
-    b"ran all",
-    b"duration",
-    b"waiting for",
-    b"pass",
-    "✓".encode(),
-    "❯".encode(),
-)  # noqa: RUF001
+    *(b"found ", b"vite", b"finished", b"ran all", b"duration", b"waiting for", b"pass"),
+    *("✓".encode(), "\u276f".encode()),
+)
 
 
 class Report:

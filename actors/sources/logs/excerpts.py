@@ -10,7 +10,9 @@ _TEXT, _LINE, _REASON, _ROOT_CAUSE = 4000, 1000, 300, 100
 
 def reason_of(found: Found) -> str:
     *root, last = (" ".join(safe_text(each, 1000).split()) for each in found.reasons)
-    return abridged(", then ".join([*(abridged(e, _ROOT_CAUSE) for e in root), last]), _REASON)
+    return abridged(
+        ", then ".join([*(abridged(e, _ROOT_CAUSE) for e in root), last]) or "error", _REASON
+    )
 
 
 def text_of(found: Found) -> str:

@@ -16,9 +16,10 @@ from ambient_awareness.events.frozen import evolve
 
 BACKLOG = 1 << 20
 MOST_BEHIND = 8 << 20  # What is left unread beyond this is skipped.
-_TURN_S = 0.1  # Of processor time, for one read of a log.
+_TURN_S = 0.05  # Of processor time, for one read of a log.
 _COUNTED = 32 << 20  # The lines in more than this are estimated.
 _MARK = 256
+_BUFFER = 4096
 _NO_FILE = "no such file yet"
 _ENTRY = re.compile(rb"\n(?=[\d\[{])")
 _AFTER_RENAME_S = 60  # A writer may go on with a file that was rotated.
@@ -66,14 +67,14 @@ class Follower:
         report = self.reader.report(is_idle=True) or ErrorsLogged(log=self.name)
         return evolve(report, is_backlog=True, over=(), unread=self._told)
 
-    def read(self) -> bool:
-        """Take in what has been added, and say whether there was any."""
+    def read(self, *, is_glance: bool = False) -> bool:
+        """Take in what has been added, and say whether there was any. A glance takes one piece."""
         found = self._paths.find()
         self._follow_renames(_by_identity(found))
         listing = found | self._renamed()
         self._seen, has_grown = _versions(listing), False
         faults = [each for each in found.values() if isinstance(each, OSError)]
-        until = time.thread_time() + _TURN_S
+        until = time.thread_time() + (0 if is_glance else _TURN_S)
         for key, (path, info) in _by_identity(listing).items():
             if key in self._files and self._files[key].version == _version(info):
                 continue
@@ -145,8 +146,8 @@ class Follower:
     def _feed(self, known: _File, file: BinaryIO, end: int, until: float) -> bool:
         """Whether it got to the end. Each file gets a piece, however late it is."""
         for piece in yielding_gil(_pieces(file, known.offset, end)):
-            # Another file's line must not land in the middle of one of this file's.
-            if len(self._files) > 1 and len(piece) < PIECE:
+            # Half a line waits where another file's may come between, or a writer's buffer ended.
+            if len(piece) < PIECE and (len(self._files) > 1 or end % _BUFFER == 0):
                 piece = piece[: piece.rfind(b"\n") + 1]
             if piece and self._current is not known:
                 self.reader.break_off()

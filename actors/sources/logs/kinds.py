@@ -8,9 +8,7 @@ from ambient_awareness.actors.sources.logs.found import Found
 _CODE = re.compile(r"(?:TS|E|HTTP |Errno |ORA-|status |code )\d{1,5}\b")
 _WORD = re.compile(r"[\w.@%+=-]++")
 _NAME = re.compile(r"[^\W\d]++(?:[.-][^\W\d]++)*+(?=[.-]*$|=)")  # With no digit, and no value.
-_DATES = frozenset(
-    "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
-)  # noqa: SIM905
+_DATES = frozenset(re.findall("...", "MonTueWedThuFriSatSunJanFebMarAprMayJunJulAugSepOctNovDec"))
 _PERSON = re.compile(r"(ser|ccount|ustomer) (?!not |is |has )[^\s:,]++")
 _QUOTED = re.compile(r"""'(?<!\w')[^'\s]*+'|"[^"\s]*+\"""")
 # In these, what is quoted is a name in the program, and not a user's value.

@@ -1,5 +1,6 @@
 """Finding the errors in a stream of bytes, from a file, a command or a container."""
 
+import re
 from collections import Counter
 
 from ambient_awareness.actors.sources.logs import plain, structured, traces
@@ -34,8 +35,12 @@ class ErrorReader:
         """Any piece of the stream, which need not end with a line."""
         for start in range(0, len(data), PIECE):
             piece = data[start : start + PIECE]
+            if len(self._rest) > PIECE and b"\r" in self._rest[:-1]:  # A progress bar.
+                self._rest = self._rest[self._rest.rindex(b"\r", 0, -1) + 1 :]
             if len(self._rest) > PIECE:
-                piece = piece[end:] if (end := piece.find(b"\n")) >= 0 else b""
+                if (end := piece.find(b"\n")) < 0:
+                    continue
+                self._rest, piece = _without_half_a_secret(self._rest), piece[end:]
             lines, end_of_line, self._rest = (self._rest + piece).rpartition(b"\n")
             if end_of_line:
                 self._read(cleaned(lines + end_of_line))
@@ -56,6 +61,7 @@ class ErrorReader:
         """What was found since the last one. `is_idle`: the stream has paused or ended."""
         if is_idle:
             if self._has_last_words() or (self._open and self._rest):
+                self._rest = _without_half_a_secret(self._rest)
                 self.feed(b"\n")
             self._close()
         over, self._rounds.over = tuple(sorted(self._rounds.over)), set()
@@ -139,3 +145,10 @@ class ErrorReader:
         self._counts[id] += 1
         if found.place or id not in self._examples or not self._examples[id].place:
             self._examples[id] = found
+
+
+def _without_half_a_secret(line: bytes) -> bytes:
+    """The last word of a line that was cut may be too little of a credential to be masked."""
+    start, space, word = line.rpartition(b" ")
+    is_odd = re.search(rb"://|[A-Za-z]\d++[A-Za-z]", word) and not word.endswith(b"}")
+    return start + space + "…".encode() if is_odd and start else line

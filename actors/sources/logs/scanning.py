@@ -1,6 +1,7 @@
 """Finding the few lines that may tell of an error, with no loop over the others."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from ambient_awareness.events.terminal import as_shown
@@ -12,15 +13,15 @@ _HINTS = (
     *(b"\ne0", b"\ne1", b"\nf0", b"\nf1", b"___ ", "●".encode(), b"segmentation fault"),
     *(b"no space left", b"out of memory", b"core dumped", b"command not found", b"killed"),
     *(b"already in use", b"permission denied", b"connection refused", b"too many open"),
-    *(b"read-only file", b'  file "', b'"stack', b"exc_info", b'evel": 6'),
+    *(b"read-only file", b'  file "', b'"stack', b"exc_info", b"status", b'evel": 6'),
 )
 _HARMLESS = re.compile(
     rb"(?:INFO|DEBUG)[\]: \t]"
     rb'|(?:level|levelname|severity)(?:=|": ?"?)(?:info|debug|INFO|DEBUG|[23]0)'
 )
-# What counts whatever the level, in plain lines and in those with fields.
-_IN_PLAIN = {b"ERROR": re.compile(rb"ERROR.*"), b" HTTP/": re.compile(rb'" 5\d\d\b.*')}
-_IN_FIELDS = {b"status": re.compile(rb'status(?:_code|Code)?(?:=|": ?"?)5\d\d\b.*')}
+# A server's error counts whatever the level of its line.
+_ACCESS = re.compile(rb'" 5\d\d\b.*')
+_STATUS = re.compile(rb'status(?:_code|Code)?(?:=|": ?"?)5\d\d\b.*')
 
 
 def cleaned(data: bytes) -> bytes:
@@ -43,12 +44,16 @@ def candidates(data: bytes, more: tuple[bytes, ...] = ()) -> list[int]:
     levels = frozenset(each[0] for each in found)
     column = max((each.start() for each in found), default=0) | 7
     unlevelled = list(_lines_without(levels, column).finditer(data))
-    hinted = _lines_with(_HINTS + more, b"".join([e[0] for e in unlevelled]).lower() + b"\n")
+    text = b"".join([each[0] for each in unlevelled]).lower() + b"\n"
+    hinted = {text[start:end] for hint in _HINTS + more for start, end in _lines_with(hint, text)}
     starts = {each.start() for each in unlevelled if each[0].lower() in hinted}
-    has_only_fields = levels and not any(each.isupper() for each in levels)
-    for word, pattern in (_IN_FIELDS if has_only_fields else _IN_PLAIN | _IN_FIELDS).items():
-        if word in data:
-            starts.update(data.rfind(b"\n", 0, each.start()) for each in pattern.finditer(data))
+    failed: list[re.Match[bytes]] = []
+    if any(each.isupper() for each in levels):  # Such a word may also be in an error's message.
+        starts.update(start for start, _ in _lines_with(b"ERROR", data))
+        failed += _ACCESS.finditer(data) if b"HTTP/" in data else ()
+    if not (levels and all(each.isupper() for each in levels)) and b"status" in data:
+        failed += _STATUS.finditer(data)
+    starts.update(data.rfind(b"\n", 0, each.start()) for each in failed)
     return sorted(starts, reverse=True)
 
 
@@ -58,12 +63,9 @@ def _lines_without(levels: frozenset[bytes], column: int) -> re.Pattern[bytes]:
     return re.compile(b"\n%b.+" % b"".join(lacks))
 
 
-def _lines_with(hints: tuple[bytes, ...], text: bytes) -> set[bytes]:
-    """Each with the line break before it."""
-    lines = set()
-    for hint in hints:
-        end = 0
-        while (at := text.find(hint, end)) >= 0:
-            end = text.index(b"\n", at + 1)
-            lines.add(text[text.rfind(b"\n", 0, at + 1) : end])
-    return lines
+def _lines_with(word: bytes, text: bytes) -> Iterator[tuple[int, int]]:
+    """From the line break before each to the one after it."""
+    end = 0
+    while (at := text.find(word, end)) >= 0:
+        end = text.index(b"\n", at + 1)
+        yield text.rfind(b"\n", 0, at + 1), end

@@ -36,7 +36,7 @@ class LogsSource(LiveSource):
             self._thread.start()
         growing = [log for log in self._logs if log.read() and log.reader.is_waiting]
         if growing and not self._stopped.wait(_PAUSE_S):
-            growing = [log for log in growing if log.read()]
+            growing = [log for log in growing if log.read(is_glance=True)]
         for log in self._logs:
             if report := log.report(is_idle=log not in growing, must_send=context.must_resend):
                 yield report

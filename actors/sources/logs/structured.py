@@ -79,7 +79,7 @@ def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> str:
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             fields |= _flat(value, f"{prefix}{key}.")

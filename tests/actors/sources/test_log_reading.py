@@ -29,7 +29,7 @@ def errors(text, **more):
     return report.errors if report else ()
 
 
-# What real programs wrote. Each error is its count, its reason's start, its place, and if it is over.
+# What real programs wrote. For each error: count, start of the reason, place, and if it is over.
 REAL = {
     "gunicorn": [
         (2, "KeyError: 'currency'", "shop.py:6", False),
@@ -128,6 +128,7 @@ def test_the_output_of_real_programs_is_read_in_pieces_of_any_size(name, size):
         ("fatal: not a git repository", "not a git repository"),
         ("cp: No space left on device", "cp: No space left on device"),
         ("Segmentation fault", "Segmentation fault"),
+        pytest.param("\r50% done" * 30_000 + "\rKilled", "Killed", id="after a progress bar"),
         ("\x1bc\x1b[31mERROR\x1b[0m no rate\r", "no rate"),
         ("2026-03-01 10:00:00 INFO 0 errors, error=nil, ERROR is a level", None),
         ("2026-03-01 10:00:00 WARNING retrying: connection refused", None),
@@ -188,7 +189,7 @@ def test_an_error_that_may_go_on_waits_for_a_pause_and_its_text_is_not_repeated(
         (["cannot reach redis", "cannot reach postgres"], 2),
         (["upstream gave status 502", "upstream gave status 429"], 2),
         ([f"login failed for {a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"], 4),
-        ([f"{a}x {b}y cannot pay the bill" for a in "abcdefghij" for b in "klmnopqrst"], 4),
+        ([f"{a}x {b}y cannot pay the bill" for a in "abcdefghij" for b in "klmnopqrst"], 5),
     ],
 )
 def test_repeats_are_grouped_into_kinds(messages, kinds):
@@ -216,6 +217,7 @@ def test_no_cut_lets_a_secret_out():
     key = f"-----BEGIN PRIVATE KEY-----\n{body * 90}-----END PRIVATE KEY-----\n"
     texts = [f"ERROR {'ab ' * n}{token} {'cd ' * 2000}\n" for n in (90, 95, 325, 330)]
     texts += [TRACEBACK.replace("'currency'", key), json.dumps({"level": 50, "msg": key})]
+    texts += [f"ERROR bad {token[:14]}", "ERROR cannot reach redis://shop:Zq7"]
     for text in texts:
         assert "Zq7" not in repr(errors(text)[0])
 

@@ -93,6 +93,15 @@ def test_a_log_that_cannot_be_read_fails_the_source_and_spares_the_others(follow
     assert [each.unread for each in poll(source)] == ["no such file yet"]
 
 
+def test_half_a_line_at_the_end_of_a_writers_buffer_is_no_error_yet(follow, log):
+    poll(source := follow(api="api.log"))
+    with log.open("a", buffering=1) as file:
+        print("\nERROR card".rjust(4096 - len(OLD)), end="", file=file, flush=True)
+        assert heard(source) == []
+        print(" declined", file=file)
+    assert heard(source) == ["card declined"]
+
+
 def test_the_recording_is_never_read_as_a_log(follow, log):
     with pytest.raises(OSError, match="a file of ambient's own"):
         poll(follow(own=[log], api="api.log"))
