@@ -35,6 +35,7 @@ class SourceActor(Actor):
         self._answered = 0
         self._waiting = self._running = Reason.FORCED
         self._succeeded = self._has_dropped = False
+        self._error: str | None = None  # Of the last poll.
         self._timers = timers
         # Each of these is a request, by its count in `_asked`.
         self._begun = 0  # The last that a poll has taken up.
@@ -117,6 +118,7 @@ class SourceActor(Actor):
         """How it went, and whether to record that. A wake that came to nothing is not worth it."""
         name, unavailable = self.source.name, None
         started, succeeded_before, self._succeeded = self._now(), self._succeeded, False
+        error_before, self._error = self._error, None
         context = Context(
             reason=reason,
             is_first=not self._answered,
@@ -136,7 +138,9 @@ class SourceActor(Actor):
         except BaseException as error:
             if not self.stopped:
                 self._faults.report(self.name, error)
-            return SourceFailed(name=name, error=describe(error)), True
+            self._error = describe(error)
+            is_repeat = reason is Reason.WOKEN and self._error == error_before
+            return SourceFailed(name=name, error=self._error), not is_repeat
         self._faults.recover(self.name)
         return SourcePolled(at=started, name=name, unavailable=unavailable), True
 

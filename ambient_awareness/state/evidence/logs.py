@@ -197,7 +197,7 @@ def _notice_quiet(state: State, event: Tick, at: float) -> State:
 
 @SUBJECT.folds(Task)
 def _task(state: State, event: Task, at: float) -> State:
-    """A command's errors are logged under its task's name. A new run knows nothing of the last's."""
+    """A command's errors are logged under its task's name. A new run cannot end the last's."""
     if event.user or event.name not in state.logs:
         return state
     until = at if event.status == "passed" else event.began or 0
