@@ -12,7 +12,7 @@ from benchmarks.measuring import Row
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
     *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
-    *("restart", "collisions", "alone"),
+    *("restart", "collisions", "alone", "containers"),
 ]
 
 
