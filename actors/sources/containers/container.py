@@ -1,7 +1,6 @@
 """One container: what the engine last said of it, and what we have seen happen to it."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -87,7 +86,7 @@ class Container:
         self.settings = {
             "memory limit": f"{memory / 2**20:.0f} MiB" if memory else None,
             "CPU limit": f"{cores:g}" if cores > 0 else None,
-            "command": safe_text(shlex.join([found["Path"], *(found["Args"] or ())]), 1000),
+            "command": safe_text(" ".join([found["Path"], *(found["Args"] or ())]), 1000),
         }
         pairs = (each.partition("=") for each in config.get("Env") or ())
         self.environment = {k: _disguised(k, v) for k, _, v in pairs if k != "HOSTNAME"}

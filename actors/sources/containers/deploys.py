@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from os.path import commonprefix
 
 from ambient_awareness.actors.sources.containers.container import Container
 from ambient_awareness.actors.sources.containers.troubles import GRACE
@@ -49,6 +50,10 @@ def _differences(name: str, old: Container, new: Container, at: float) -> Iterat
             first, second = f"{first} ({old.image_id})", f"{second} ({new.image_id})"
         values["image"] = first, second
     values |= {key: (value, new.settings[key]) for key, value in old.settings.items()}
+    words, others = (str(each).split(" ") for each in values["command"])
+    # A briefing has room only for the start of each, so that must be where they differ.
+    if (same := len(commonprefix([words, others])) - 1) > 1:
+        values["command"] = " ".join(["…", *words[same:]]), " ".join(["…", *others[same:]])
     hidden = []
     for key in sorted({key for key, _ in old.environment.items() ^ new.environment.items()}):
         was, now = old.environment.get(key), new.environment.get(key)

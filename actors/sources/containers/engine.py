@@ -112,7 +112,7 @@ class Stream:
         with suppress(Exception), closing(self._connection):
             response, rest = self._connection.getresponse(), b""
             self.is_refused = response.status != 200
-            while not self.is_refused and (data := response.read1(1 << 16)):
+            while self.is_open and not self.is_refused and (data := response.read1(1 << 16)):
                 rest = take(rest + data)
         was_open, self.is_open = self.is_open, False
         if was_open:

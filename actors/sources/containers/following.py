@@ -11,7 +11,7 @@ from ambient_awareness.events import ErrorsLogged
 from ambient_awareness.events.frozen import evolve
 
 MAX_FOLLOWED = 32  # Each takes a thread and a connection.
-MAX_RATE = 5000  # Lines a second, from one container.
+MAX_RATE = 20_000  # Lines a second, from one container.
 _BACKLOG = 1000  # Lines.
 _PAUSE = 0.2  # Seconds of silence that end an error.
 _HEADER = 8  # Before each piece of a log that has no terminal. It ends with the piece's length.

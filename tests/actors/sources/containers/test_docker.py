@@ -113,15 +113,15 @@ def test_replicas_are_one_service_and_their_count_is_a_change(engine, watch):
 
 
 def test_a_rolling_replacement_is_no_problem_and_its_command_is_masked(engine, watch):
-    engine.run("api-1", "api", ago=600)
+    engine.run("api-1", "api", ago=600, command=["--port", "80"])
     seen = watch()
-    engine.run("api-2", "api", image_id="bbb", command=["--password", "hunter22"])
+    engine.run("api-2", "api", image_id="bbb", command=["--port", "80", "--password", "hunter22"])
     seen.after(3)
     engine.exit("api-1", 143)
     assert seen.after(0) == seen.after(10) == {}
     assert seen.changes == [
         ("api image", "latest (aaa)", "latest (bbb)"),
-        ("api command", "serve", "serve --password ***"),
+        ("api command", "… 80", "… 80 --password ***"),
     ]
 
 

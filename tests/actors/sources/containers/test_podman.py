@@ -48,7 +48,7 @@ def test_a_kill_at_the_memory_limit_names_the_limit(engine, watch):
 
 
 def test_a_failing_check_gives_its_output_until_it_passes(engine, watch):
-    check = "cat /well || { echo no database; exit 1; }"
+    check = "test -e /well || { echo no database; exit 1; }"
     engine.run("api", "serve", "--health-cmd", check, "--health-retries=1")
     seen = watch()
     assert (seen.line(), seen.problems) == ("api starting", {})
