@@ -39,6 +39,8 @@ class Container:
     def hear(self, action: str, attributes: dict[str, str], at: float) -> None:
         if action == "oom":
             self.oom_at, self.is_oom = at, True
+        elif action == "start":
+            self.signalled_at = 0
         elif action in ("die", "died"):
             self.exit = int(attributes.get("exitCode") or attributes.get("containerExitCode") or 0)
             self.is_oom = at - self.oom_at < _BRIEF_RUN

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from os.path import commonprefix
+from itertools import zip_longest
 
 from ambient_awareness.actors.sources.containers.container import Container
 from ambient_awareness.actors.sources.containers.troubles import GRACE
@@ -52,7 +52,8 @@ def _differences(name: str, old: Container, new: Container, at: float) -> Iterat
     values |= {key: (value, new.settings[key]) for key, value in old.settings.items()}
     words, others = (str(each).split(" ") for each in values["command"])
     # A briefing has room only for the start of each, so that must be where they differ.
-    if (same := len(commonprefix([words, others])) - 1) > 1:
+    same = next((n for n, (a, b) in enumerate(zip_longest(words, others)) if a != b), 0) - 1
+    if same > 1:
         values["command"] = " ".join(["…", *words[same:]]), " ".join(["…", *others[same:]])
     hidden = []
     for key in sorted({key for key, _ in old.environment.items() ^ new.environment.items()}):

@@ -50,11 +50,15 @@ class Engine:
         self.is_podman = "Podman" in str(about.get("Components"))
 
     def inspect(self, id: str) -> dict[str, Any] | None:
-        from docker.errors import NotFound
+        """`None` if it is gone."""
+        from docker.errors import APIError, NotFound
 
-        with suppress(NotFound):
-            return dict(self.api.inspect_container(id))
-        return None
+        try:
+            return self.api.inspect_container(id)
+        except NotFound:
+            return None
+        except APIError:
+            raise EngineError("one container cannot be inspected") from None
 
     def last_lines(self, id: str, count: int, since: float | None = None) -> bytes:
         """Nothing if it is gone, or if its log driver cannot be read."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ambient_awareness.actors.sources.containers.container import Container
-from ambient_awareness.actors.sources.containers.engine import Engine
+from ambient_awareness.actors.sources.containers.engine import Engine, EngineError
 from ambient_awareness.state.durations import HOUR
 
 _READ_AGAIN = 20  # With each listing, which shows neither a quick restart nor a new limit.
@@ -16,6 +16,7 @@ class Inventory:
     def __init__(self, is_ours: Callable[[Labels], bool]) -> None:
         self.containers: dict[str, Container] = {}
         self.due: set[str] = set()  # To be inspected.
+        self.unreadable: set[str] = set()  # What we last knew of each still stands.
         self._is_ours = is_ours
         self._heard: deque[Any] = deque(maxlen=10_000)
         self._names: dict[tuple[str, str], str] = {}
@@ -32,7 +33,7 @@ class Inventory:
     def compare(self, listing: list[dict[str, Any]], unhealthy: set[str]) -> None:
         listed = {e["Id"]: e["State"] for e in listing if self._is_ours(e["Labels"] or {})}
         known = {id: each for id, each in self.containers.items() if each.status != "removed"}
-        self.due |= listed.keys() ^ known.keys()
+        self.due |= (listed.keys() ^ known.keys()) | self.unreadable
         self.due.update(sorted(known, key=lambda id: known[id].read_at)[:_READ_AGAIN])
         for id, each in known.items():
             is_ill = id in unhealthy or (each.is_up and each.health in ("starting", "unhealthy"))
@@ -53,14 +54,20 @@ class Inventory:
             each = self.containers.get(id) or Container(id)
             for action, attributes in heard.get(id, ()):
                 each.hear(action, attributes, now)
-            if found := engine.inspect(id):
+            self.due.discard(id)
+            try:
+                found = engine.inspect(id)
+            except EngineError:
+                self.unreadable.add(id)
+                continue
+            self.unreadable.discard(id)
+            if found:
                 each.update(found, now, self._is_first)
                 self.containers[id] = each
             elif each.status != "removed":
                 if each.is_up:
                     each.changed_at = each.finished = now
                 each.status = "removed"
-            self.due.discard(id)
         self._is_first = False
         return bool(due)
 

@@ -86,6 +86,8 @@ class ContainersSource(LiveSource):
         judge = Judge(inventory.containers.values(), now, engine.is_podman)
         remarks = [*self._project.faults, *self._strangers]
         remarks += [*self._project.ports(running), *self._logs.gaps(len(running))]
+        if inventory.unreadable:
+            remarks.insert(0, f"{len(inventory.unreadable)} cannot be inspected")
         status = self._roster.status(engine, judge, services, self._project.services, remarks)
         if judge.unsettled:
             inventory.due |= judge.unsettled

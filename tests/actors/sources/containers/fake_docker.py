@@ -28,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(line), line))
         elif path.endswith("/containers/json"):
             self.answer([] if "unhealthy" in self.path else docker.listing())
+        elif found and "is_broken" in found:
+            self.answer({"message": "RWLayer of container is unexpectedly nil"}, 500)
         elif found and path.endswith("/logs"):
             self.answer({"message": "configured logging driver does not support reading"}, 501)
         else:
@@ -42,13 +44,21 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingUnixStreamServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def handle_error(self, request, address):
+        """A client may hang up before its answer."""
+
+
 class FakeDocker:
     def __init__(self, now):
         self.containers, self.events, self._now = {}, SimpleQueue(), now
         self._folder = tempfile.TemporaryDirectory()
         self.host = f"unix://{self._folder.name}/socket"
-        self._server = ThreadingUnixStreamServer(f"{self._folder.name}/socket", Handler)
-        self._server.docker, self._server.daemon_threads = self, True
+        self._server = Server(f"{self._folder.name}/socket", Handler)
+        self._server.docker = self
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def close(self):

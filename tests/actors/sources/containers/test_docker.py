@@ -187,3 +187,14 @@ def test_a_log_that_is_refused_is_named(engine, watch, until):
     engine.run("api")
     seen = watch()
     until(lambda: seen.after(0) == {} and "logs cannot be read: api" in seen.line())
+
+
+def test_a_container_that_cannot_be_inspected_keeps_its_problem_and_hides_no_other(engine, watch):
+    for name in ("api", "web"):
+        engine.run(name, name, ago=600)
+    engine.exit("api", 1)
+    seen = watch()
+    engine.containers["api"]["is_broken"] = True
+    engine.exit("web", 1)
+    assert set(seen.after(0)) == {"container:api", "container:web"}
+    assert "1 cannot be inspected" in seen.line()
