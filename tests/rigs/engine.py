@@ -53,7 +53,7 @@ class Engine:
         self._command = [shutil.which("podman"), "--storage-driver", "vfs"]
         self._command += ["--root", self.folder / "root", "--runroot", self.folder / "run"]
         self._busybox = Path(shutil.which("busybox")).resolve()
-        self._service = None
+        self._service, self._ids = None, {}
 
     def __enter__(self):
         try:
@@ -89,8 +89,11 @@ class Engine:
 
     def run(self, name, script="serve", *options, image=IMAGE):
         """Starts a shell script in a container, which replaces any of that name. Gives its id."""
-        options = ("--detach", "--replace", "--pull", "never", "--name", name, *options)
-        return self.podman("run", *options, image, "sh", "-c", _SERVE + script)
+        if name in self._ids:  # `--replace` would take a name like "db" for the start of an id.
+            self.podman("rm", "--force", "--ignore", self._ids[name])
+        options = ("--detach", "--pull", "never", "--name", name, *options)
+        self._ids[name] = self.podman("run", *options, image, "sh", "-c", _SERVE + script)
+        return self._ids[name]
 
     def check_health(self, name):
         """Runs its `--health-cmd` once. Podman leaves the schedule to systemd."""

@@ -54,7 +54,7 @@ class Engine:
         from docker.errors import APIError, NotFound
 
         try:
-            return self.api.inspect_container(id)
+            return dict(self.api.inspect_container(id))
         except NotFound:
             return None
         except APIError:
