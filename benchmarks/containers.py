@@ -15,7 +15,6 @@ from tests.rigs.engine import PROGRAMS, Engine, service
 _CONTAINERS = 500
 _FAILING = 60
 _WINDOW = 60  # Two ticks.
-_CEILING = 400
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -44,7 +43,8 @@ def run(scratch: Path) -> Iterator[Row]:
             engine.podman("kill", *ids[:_FAILING])
             wait_for(f"{_CONTAINERS - _FAILING} healthy")
             time.sleep(7)  # Until each is a problem.
+            ceiling = aware.state.settings.max_tokens
             tokens = count_tokens(aware.briefing(profile="ops").text)
     yield Row(f"CPU a minute, {_CONTAINERS} quiet containers", cpu, "one core", _WINDOW, 0.02)
     yield Row("from an error in one's log to the briefing", delay, "a second", 1, 1)
-    yield Row(f"`ops` with {_FAILING} of them down", tokens, "the ceiling", _CEILING, 1, "tokens")
+    yield Row(f"`ops` with {_FAILING} of them down", tokens, "the ceiling", ceiling, 1, "tokens")

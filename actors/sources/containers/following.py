@@ -103,7 +103,8 @@ class Logs:
 
     def gaps(self, running: int) -> Iterator[str]:
         if refused := {each.name for each in self._followers.values() if each.stream.is_refused}:
-            yield f"logs cannot be read: {', '.join(sorted(refused))}"
+            names = ", ".join(sorted(refused)) if len(refused) <= 3 else f"{len(refused)} of them"
+            yield f"logs cannot be read: {names}"
         if running > MAX_FOLLOWED:
             yield f"only {MAX_FOLLOWED} logs are followed"
 

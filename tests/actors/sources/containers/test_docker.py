@@ -183,6 +183,7 @@ def test_a_broken_compose_file_is_named(watch, tmp_path, text):
     assert "compose.yml cannot be read" in watch(tmp_path).line()
 
 
+@pytest.mark.slow
 def test_a_log_that_is_refused_is_named(engine, watch, until):
     engine.run("api")
     seen = watch()
