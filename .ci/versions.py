@@ -18,7 +18,7 @@ from packaging.version import Version
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
-EXTRAS = ["testing", "server", "nats", "mcp", *FRAMEWORKS]
+EXTRAS = ["testing", "server", "nats", "docker", "kubernetes", "mcp", *FRAMEWORKS]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
 TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
 TEST_TOOLS += ["pip", "setuptools", "uv"]
@@ -98,9 +98,10 @@ def core() -> None:
     ]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
     runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
-    floors = floors_of("core", "testing", "server", "nats")
+    extras = ["server", "nats", "docker", "kubernetes"]
+    floors = floors_of("core", "testing", *extras)
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
-    try_out(["server", "nats"], floors, runs, bare="mcp")
+    try_out(extras, floors, runs, bare="mcp")
 
 
 def mcp() -> None:

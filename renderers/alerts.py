@@ -1,5 +1,6 @@
 """The `Alerts:`, `Insights:` and `Remediation:` lines."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -44,6 +45,7 @@ def interrupts_line(waiting: Sequence[Interruption], state: State) -> Line:
 
 
 _TEXT_SHOWN = 120
+_MOST_REPEATED = 2
 ADVICE_SHOWN = 160  # Characters. More is shown when there is room.
 
 
@@ -84,7 +86,7 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     if profile.problem_ages:
         alerts.sort(key=lambda a: (a.severity != "critical", not a.escalated, start_of(a), a.id))
         groups = {a.slot: group for group in incidents(alerts) if len(group) > 1 for a in group}
-    listed = alerts[: most_items(state)]
+    listed = (_without_repeats(state, alerts) if profile.once else alerts)[: most_items(state)]
     items = [_alert(state, each, profile, each.slot in groups) for each in listed]
     tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
     line = _AlertsLine(
@@ -102,6 +104,18 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
     if any(len(a.recommendation or "") > ADVICE_SHOWN or len(a.text) > _TEXT_SHOWN for a in listed):
         line.in_full = [_alert(state, a, profile, a.slot in groups, in_full=True) for a in listed]
     yield line
+
+
+def _without_repeats(state: State, alerts: Sequence[Alert]) -> list[Alert]:
+    """Many bare names would take the room of the lines that give their reasons."""
+    seen, kept = Counter[str](), []
+    has_line = {"container": state.containers, "workload": state.workloads, "logs": state.logs}
+    for alert in alerts:
+        seen[kind := alert.key.partition(":")[0]] += 1
+        is_bare = not (alert.recommendation or alert.slot in state.fixes)
+        if not (has_line.get(kind) and is_bare and seen[kind] > _MOST_REPEATED):
+            kept.append(alert)
+    return kept
 
 
 @dataclass

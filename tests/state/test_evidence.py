@@ -255,3 +255,9 @@ def test_a_change_is_said_once_and_so_is_its_file(sim, line):
     assert line(ops(sim), "Changes") == (
         "0s before: app.ini: pool 1 → 2; wait 1 → 2; 5s before: edited pay.py"
     )
+
+
+def test_many_in_trouble_leave_the_room_to_their_reasons(sim, line):
+    sim.emit(events.ContainersStatus(troubles=[WORKER | {"name": f"w{n}"} for n in range(30)]))
+    assert line(ops(sim), "Alerts").endswith("container w1 is restarting (+28 more)")
+    assert line(ops(sim), "Containers").count("out of memory") > 8
