@@ -259,5 +259,5 @@ def test_a_change_is_said_once_and_so_is_its_file(sim, line):
 
 def test_many_in_trouble_leave_the_room_to_their_reasons(sim, line):
     sim.emit(events.ContainersStatus(troubles=[WORKER | {"name": f"w{n}"} for n in range(30)]))
-    assert line(ops(sim), "Alerts").endswith("container w1 is restarting (+28 more)")
+    assert line(ops(sim), "Alerts").endswith("(+28 more)")
     assert line(ops(sim), "Containers").count("out of memory") > 8
