@@ -13,6 +13,7 @@ NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
     *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
     *("restart", "collisions", "alone"),
+    "kubernetes",
 ]
 
 

@@ -89,13 +89,10 @@ class Cluster:
         self.start_server()
         self.create({"kind": "Namespace", "metadata": {"name": NAMESPACE}})
         self._add_node()
-        if self._has_controllers:
-            common = [f"--kubeconfig={self.kubeconfig()}", "--secure-port=0"]
-            common += ["--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"]
-            self._run("kube-controller-manager", *common, f"--controllers={_CONTROLLERS}")
-            self._run("kube-scheduler", *common)
 
     def _run(self, name, *arguments):
+        if name in self._processes:
+            self.kill(name)
         with open(self.folder / f"{name}.log", "ab") as log:
             self._processes[name] = subprocess.Popen(
                 [program(name), *arguments], stdout=log, stderr=log, env={"HOME": str(self.folder)}
@@ -126,6 +123,11 @@ class Cluster:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         )
         _until(self._is_ready)
+        if self._has_controllers:  # Anew, as those that lost the server are slow to come back.
+            common = [f"--kubeconfig={self.kubeconfig()}", "--secure-port=0"]
+            common += ["--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"]
+            self._run("kube-controller-manager", *common, f"--controllers={_CONTROLLERS}")
+            self._run("kube-scheduler", *common)
 
     def _is_ready(self):
         for name, process in self._processes.items():

@@ -1,0 +1,142 @@
+"""What is wrong with one pod. A hard reason counts at once, and any other once it has lasted."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ambient_awareness.actors.sources.kubernetes.digests import Condition, Container, Event, Pod
+
+SETTLING_S = 10  # Objects that belong together are not created at the same instant.
+GRACE_S = 60
+PATIENCE_S = 300  # For what a slow start, or a node that is being added, would explain.
+RECENT_S = 600  # The kubelet too forgets a crash after this.
+
+# In the order in which they are listed.
+STATES = (
+    CRASH_LOOPING := "crash-looping",
+    RESTARTING := "restarting",
+    NOT_STARTING := "not starting",
+    PENDING := "pending",
+    NOT_READY := "not ready",
+    SHORT := "short of pods",
+    STUCK := "stuck in a rollout",
+    UNREACHABLE := "without endpoints",
+    FAILED := "failed",
+    EVICTED := "evicted",
+)
+_ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing", "CrashLoopBackOff")
+_NO_IMAGE = ("ErrImagePull", "ImagePullBackOff")
+
+
+class Fault(NamedTuple):
+    state: str
+    reason: str
+    since: float
+    pod: Pod | None = None
+    container: Container | None = None  # Whose log may say more.
+
+    @property
+    def has_exited(self) -> bool:
+        return bool(self.container) and self.state in (CRASH_LOOPING, RESTARTING, FAILED)
+
+
+class Clock:
+    """The time of one survey. `next_look` is when the first of its answers would change."""
+
+    def __init__(self, now: float) -> None:
+        self.now, self.next_look = now, math.inf
+
+    def is_past(self, moment: float) -> bool:
+        if moment > self.now:
+            self.next_look = min(self.next_look, moment)
+        return moment <= self.now
+
+
+def words(condition: Condition) -> str:
+    reason, message, _ = condition
+    if reason == "Unschedulable":  # The scheduler goes on to say why it could not make room either.
+        message = message.partition(". ")[0]
+    return ": ".join(filter(None, [reason, message.rstrip(".")]))
+
+
+def exit_words(container: Container) -> str:
+    assert container.exit
+    code, reason, message = container.exit[:3]
+    if reason == "OOMKilled":
+        limit = container.memory_limit
+        text = f"OOMKilled (memory limit {limit})" if limit else "OOMKilled (no memory limit)"
+    else:
+        text = f"exit {code}" + f" ({message[-160:]})" * bool(message)
+    return f"init container {container.name}: " * container.is_init + text
+
+
+def hard_fault(pod: Pod, events: Sequence[Event], clock: Clock) -> Fault | None:
+    if pod.phase == "Failed":
+        if pod.setback and not clock.is_past(pod.since + RECENT_S):
+            return Fault(EVICTED, pod.setback.message, pod.since, pod)
+        return None
+    for each in pod.containers:
+        if each.waiting not in _ON_ITS_WAY:
+            return Fault(NOT_STARTING, _waiting_words(each, events), pod.since, pod)
+        if each.exit and (state := _crash_state(pod, each, clock)):
+            reason = exit_words(each)
+            probes = [e for e in events if e.warning.message.startswith(("Liveness", "Startup"))]
+            if probes and each.exit.reason != "OOMKilled" and probes[-1].last >= each.exit.began:
+                reason = f"{probes[-1].warning.message}, {reason}"
+            return Fault(state, reason, pod.since, pod, each)
+    return None
+
+
+def _waiting_words(container: Container, events: Sequence[Event]) -> str:
+    init = f"init container {container.name}: " * container.is_init
+    if container.waiting not in _NO_IMAGE:
+        return init + words(Condition(container.waiting, container.message, 0))
+    # The two reasons take turns. The registry's answer ends a long chain of wrappers.
+    told = [*(each.warning.message for each in events), container.message]
+    failures = (each for each in told if each.startswith("Failed to pull"))
+    message = next(failures, container.message)
+    answer = f" ({message.rpartition(': ')[2]})" * (": " in message)
+    return f"{init}ImagePullBackOff {container.image}{answer}"
+
+
+def _crash_state(pod: Pod, container: Container, clock: Clock) -> str | None:
+    exit = container.exit
+    assert exit
+    if container.waiting == "CrashLoopBackOff":
+        return CRASH_LOOPING
+    if exit.code == 0 and not exit.is_previous and (container.is_init or pod.is_finite):
+        return None
+    lasted = exit.ended - exit.began
+    # It is over only once the container has clearly outlived its last run.
+    proof = min(max(GRACE_S, 2 * lasted), RECENT_S)
+    if container.running_since and clock.is_past(container.running_since + proof):
+        return None
+    if container.restarts > 1 and lasted < RECENT_S:
+        return CRASH_LOOPING
+    return RESTARTING if exit.reason == "OOMKilled" else None
+
+
+def slow_fault(pod: Pod, events: Sequence[Event], clock: Clock, *, is_down: bool) -> Fault | None:
+    """Of a pod that is not ready. `is_down`: no other pod of its workload is, either."""
+    is_pending, wait = pod.phase == "Pending", PATIENCE_S
+    running = next((each for each in pod.containers if each.running_since), None)
+    warnings = [each.warning for each in events if each.last >= pod.since - GRACE_S]
+    warnings = [each for each in warnings if each.reason != "FailedScheduling"]
+    if pod.setback:
+        if pod.setback.reason == "SchedulingGated":  # It is queued on purpose.
+            return None
+        reason, wait = words(pod.setback), GRACE_S if is_down else PATIENCE_S
+    elif warnings:
+        last = warnings[-1]
+        is_probe = last.reason == "Unhealthy"
+        was_ready = running and pod.since > running.running_since + SETTLING_S
+        if not is_probe or was_ready or (is_down and not last.message.startswith("Startup")):
+            wait = GRACE_S
+        reason = last.message if is_probe else words(last)
+    elif running and running.is_init:
+        reason = f"init container {running.name} has not finished"
+    else:
+        reason = next((each.waiting for each in pod.containers if each.waiting), "")
+    if not clock.is_past(pod.since + wait):
+        return None
+    return Fault(PENDING if is_pending else NOT_READY, reason, pod.since, pod, running)

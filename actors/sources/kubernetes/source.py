@@ -1,0 +1,193 @@
+"""The source: it turns a survey into a roster, and edits into changes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
+from ambient_awareness.actors.sources.kubernetes.digests import (
+    KINDS,
+    KINDS_FOR_CHANGES,
+    Digest,
+    Key,
+)
+from ambient_awareness.actors.sources.kubernetes.evidence import Logs, described
+from ambient_awareness.actors.sources.kubernetes.faults import STATES, Clock
+from ambient_awareness.actors.sources.kubernetes.settings import changes
+from ambient_awareness.actors.sources.kubernetes.survey import Finding, Survey
+from ambient_awareness.config.tables import Kubernetes
+from ambient_awareness.events import Change, Event, Trouble, WorkloadsStatus
+from ambient_awareness.events.evidence import MAX_TROUBLES
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state import State
+from ambient_awareness.state.durations import HOUR
+
+if TYPE_CHECKING:
+    from ambient_awareness.actors.sources.kubernetes.mirror import Feed, Mirror
+
+_MOST_CHANGES = 10  # Of one edit.
+_SEVERITIES = ("critical", "warning", None)
+
+
+class KubernetesSource(LiveSource):
+    def __init__(self, every: float, table: Kubernetes, tells_changes: bool) -> None:
+        super().__init__("kubernetes", every)
+        self._table, self._tells_changes = table, tells_changes
+        self._has_several = len(set(table.namespaces)) > 1 or "*" in table.namespaces
+        self._mirror: Mirror | None = None
+        self._sent: WorkloadsStatus | None = None
+        self._must_send = True
+        self._logs, self._waits = Logs(), dict[Key, float]()
+
+    def poll(self, context: Context) -> Iterator[Event]:
+        from ambient_awareness.actors.sources.kubernetes.mirror import Mirror
+
+        kinds = KINDS + KINDS_FOR_CHANGES * self._tells_changes
+        mirror = self._mirror = self._mirror or Mirror(self._table, kinds, context.wake)
+        self._must_send |= context.must_resend  # Remembered, as this poll may fail.
+        feeds = mirror.read()
+        if self._tells_changes:
+            if self._sent is None:
+                yield from self._earlier_rollouts(feeds, context)
+            while mirror.edits:
+                yield from self._edit(*mirror.edits.popleft(), context.now())
+        roster = self._roster(mirror, feeds, context)
+        is_brief = context.reason is Reason.WOKEN  # Evidence alone can wait for the next tick.
+        if self._must_send or _gist(roster, is_brief) != _gist(self._sent, is_brief):
+            self._sent, self._must_send = roster, False
+            yield roster
+
+    def interrupt(self) -> None:
+        if self._mirror:
+            self._mirror.stop()
+
+    def close(self) -> None:
+        if self._mirror:
+            self._mirror.stop(wait=2)
+
+    def _name(self, key: Key) -> str:
+        """As kubectl takes it, but a deployment needs no kind, nor an only namespace its name."""
+        kind = f"{key.kind}/" * (key.kind != "deployment")
+        return f"{key.namespace}/" * self._has_several + kind + key.name
+
+    def _namespace_and_kind(self, name: str) -> tuple[str, str]:
+        parts = name.split("/")
+        namespace = parts.pop(0) if self._has_several else self._table.namespaces[0]
+        return namespace, parts[0].replace("cronjob", "job") if len(parts) > 1 else "deployment"
+
+    def _roster(
+        self, mirror: "Mirror", feeds: Sequence["Feed"], context: Context
+    ) -> WorkloadsStatus:
+        forbidden = {(each.namespace, each.kind.name) for each in feeds if each.is_forbidden}
+
+        def may_read(namespace: str, kind: str) -> bool:
+            return forbidden.isdisjoint([(namespace, kind), ("*", kind)])
+
+        clock = Clock(context.now())
+        objects = (each for feed in feeds for each in feed.objects.values())
+        survey = Survey(objects, may_read, clock, self._waits)
+        verdicts = {self._name(key): verdict for key, verdict in survey.verdicts()}
+        self._waits = survey.waits
+        mirror.wake_in(min(clock.next_look - clock.now, HOUR))
+
+        before = {each.name: each for each in self._listed(context.state())}
+        listed: list[tuple[int, int, float, str, Finding | Trouble]] = []
+        for name, verdict in verdicts.items():
+            old = before.pop(name, None)
+            if isinstance(verdict, Finding):
+                began = (old and old.began) or verdict.fault.since
+                listed.append((*_rank(verdict.severity, verdict.fault.state), began, name, verdict))
+            elif old and verdict == "unknown":
+                listed.append((*_rank(old.severity, old.state), old.began or 0, name, old))
+        for name, old in before.items():
+            if not may_read(*self._namespace_and_kind(name)):
+                listed.append((*_rank(old.severity, old.state), old.began or 0, name, old))
+        worst = sorted(listed, key=lambda each: each[:4])[:MAX_TROUBLES]
+
+        faults = [each.fault for *_, each in worst if isinstance(each, Finding)]
+        self._logs.read(mirror, faults, retry=context.reason is not Reason.WOKEN)
+        remarks = list(_remarks(feeds))
+        if any(self._logs.of(each).is_forbidden for each in faults):
+            remarks.append("may not read pods/log")
+        return WorkloadsStatus(
+            troubles=tuple(self._trouble(name, began, it, survey) for *_, began, name, it in worst),
+            more=len(listed) - len(worst),
+            healthy=sum(each == "healthy" for each in verdicts.values()),
+            remarks=tuple(remarks),
+        )
+
+    def _listed(self, state: State) -> Sequence[Trouble]:
+        """What was last reported, if need be before a restart."""
+        if self._sent or not state.workloads:
+            return self._sent.troubles if self._sent else ()
+        alerts = ((e, state.alerts.get(f"workload:{e.name}")) for e in state.workloads.troubles)
+        return [evolve(each, evidence=(alert and alert.evidence) or "") for each, alert in alerts]
+
+    def _trouble(
+        self, name: str, began: float, found: Finding | Trouble, survey: Survey
+    ) -> Trouble:
+        if isinstance(found, Trouble):
+            return found
+        fault, log = found.fault, self._logs.of(found.fault)
+        restarts = fault.container.restarts if fault.container else 0
+        # The log's error says more than an exit code, and less than any other reason.
+        parts = [log.error, fault.reason][:: 1 if fault.reason.startswith("exit") else -1]
+        parts += [f"{restarts} restart{'s' * (restarts > 1)}" * bool(restarts), found.tally]
+        return Trouble(
+            name=name,
+            state=fault.state,
+            reason=", ".join(filter(None, parts)),
+            severity=found.severity,
+            began=began,
+            evidence="\n".join(described(found, log, survey)),
+        )
+
+    def _edit(self, old: Digest, new: Digest | None, at: float) -> Iterator[Change]:
+        name = self._name(old.key)
+        if old.key.kind in ("job", "replicaset"):
+            return
+        if new is None:
+            yield Change(at=at, what=f"{name} deleted")
+        else:
+            yield from islice(changes(name, old.settings, new.settings, at), _MOST_CHANGES)
+
+    def _earlier_rollouts(self, feeds: Sequence["Feed"], context: Context) -> Iterator[Change]:
+        """A deployment's two newest replica sets differ by its last rollout."""
+        sets = defaultdict[Key, list[Digest]](list)
+        for feed in feeds:
+            for each in feed.objects.values() if feed.kind.name == "replicaset" else ():
+                sets[each.owner].append(each)
+        known = {(each.what, each.old, each.new) for each in context.state().changes}
+        for owner, own in sets.items():
+            *older, new = sorted(own, key=lambda each: each.created)
+            if older and new.created > context.now() - HOUR:
+                found = changes(self._name(owner), older[-1].settings, new.settings, new.created)
+                for change in islice(found, _MOST_CHANGES):
+                    if (change.what, change.old, change.new) not in known:
+                        yield change
+
+
+def _rank(severity: str | None, state: str) -> tuple[int, int]:
+    return _SEVERITIES.index(severity), STATES.index(state) if state in STATES else 0
+
+
+def _gist(roster: WorkloadsStatus | None, is_brief: bool) -> object:
+    if roster is None:
+        return None
+    troubles = [evolve(each, evidence="") if is_brief else each for each in roster.troubles]
+    return troubles, roster.more, roster.healthy, roster.remarks
+
+
+def _remarks(feeds: Sequence["Feed"]) -> Iterator[str]:
+    by_namespace = defaultdict[str, list["Feed"]](list)
+    for feed in feeds:
+        by_namespace[feed.namespace].append(feed)
+    places = defaultdict[str, list[str]](list)
+    for namespace, own in by_namespace.items():
+        if forbidden := [each.kind.plural for each in own if each.is_forbidden]:
+            what = "anything" if len(forbidden) == len(own) else ", ".join(forbidden)
+            places[f"may not read {what}"].append(namespace)
+        elif not any(each.objects for each in own):  # Its name may be misspelt.
+            places["nothing found"].append(namespace)
+    return (f"{what} in {', '.join(where)}" for what, where in places.items())

@@ -1,0 +1,242 @@
+"""Which workloads, services and claims are well, which are not, and of which it is not known."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from ambient_awareness.actors.sources.kubernetes import faults
+from ambient_awareness.actors.sources.kubernetes.digests import (
+    Claim,
+    Digest,
+    Event,
+    Key,
+    Pod,
+    Service,
+    Workload,
+    label_words,
+)
+from ambient_awareness.actors.sources.kubernetes.faults import Clock, Fault, words
+from ambient_awareness.events.fields import Severity
+
+
+class Finding(NamedTuple):
+    fault: Fault
+    severity: Severity | None
+    subject: Digest | None
+    tally: str = ""  # Such as "0/3 ready".
+
+
+# What is unknown, or too early to tell, keeps the trouble that it had.
+Verdict = Finding | Literal["healthy", "unknown", "not counted"]
+
+
+class Survey:
+    """`waits` are those of the survey before: since when each object has lacked pods."""
+
+    def __init__(
+        self,
+        objects: Iterable[Digest],
+        may_read: Callable[[str, str], bool],
+        clock: Clock,
+        waits: Mapping[Key, float],
+    ) -> None:
+        self._may_read, self._clock, self._waits_before = may_read, clock, waits
+        self.waits: dict[Key, float] = {}
+        self._objects: dict[Key, Digest] = {}
+        self._pods, self._jobs = (
+            defaultdict[Key, list[Pod]](list),
+            defaultdict[Key, list[Workload]](list),
+        )
+        self._events = defaultdict[str, list[Event]](list)
+        self._labelled = defaultdict[tuple[str, tuple[str, str]], list[Pod | Workload]](list)
+        self._used_claims: set[tuple[str, str]] = set()
+        for each in objects:
+            if isinstance(each, Event):
+                self._events[each.about].append(each)
+            elif isinstance(each, Pod):
+                if not each.is_leaving and each.phase != "Succeeded":
+                    self._pods[each.owner].append(each)
+                    self._used_claims.update((each.key.namespace, name) for name in each.claims)
+                    self._index(each)
+            elif isinstance(each, Workload) and each.key.kind == "job":
+                self._jobs[each.owner if each.owner.kind == "cronjob" else each.key].append(each)
+            elif each.key.kind not in ("configmap", "replicaset"):
+                self._objects[each.key] = each
+                if isinstance(each, Workload):
+                    self._index(each)
+
+    def _index(self, each: Pod | Workload) -> None:
+        for label in each.labels:
+            self._labelled[each.key.namespace, label].append(each)
+
+    def events_of(self, subject: Digest | None) -> list[Event]:
+        """The latest is last."""
+        events = self._events.get(subject.uid, ()) if subject else ()
+        return sorted(events, key=lambda each: (each.last, each.key))
+
+    def verdicts(self) -> Iterator[tuple[Key, Verdict]]:
+        pods = dict(self._pods)
+        for key, jobs in self._jobs.items():
+            yield key, self._of_jobs(key, jobs, {job.key: pods.pop(job.key, []) for job in jobs})
+        for key, each in self._objects.items():
+            if isinstance(each, Workload):
+                yield key, self._of_workload(key, each, pods.pop(key, []))
+            elif isinstance(each, Service):
+                yield key, self._of_service(each)
+            elif isinstance(each, Claim):
+                yield key, self._of_claim(each)
+        for key, own in pods.items():
+            failure = key.kind == "pod" and own[0].phase == "Failed" and _ending(own[0])
+            yield (
+                key,
+                Finding(failure, "warning", None) if failure else self._of_workload(key, None, own),
+            )
+
+    def _has_waited(self, key: Key, seconds: float) -> bool:
+        self.waits[key] = since = self._waits_before.get(key, self._clock.now)
+        return self._clock.is_past(since + seconds)
+
+    def _of_pods(self, pods: list[Pod]) -> tuple[Fault | None, int]:
+        """The most telling fault, and how many pods serve."""
+        found, unready, serving = [], [], 0
+        for pod in pods:
+            is_plain = not (pod.containers or pod.setback)
+            fault = None if is_plain else faults.hard_fault(pod, self.events_of(pod), self._clock)
+            found += [fault] if fault else []
+            if pod.is_ready or (pod.is_finite and pod.phase == "Running"):
+                serving += not (fault and fault.state == faults.CRASH_LOOPING)
+            elif not fault and pod.phase != "Failed":
+                unready.append(pod)
+        for pod in unready:
+            events = self.events_of(pod)
+            if fault := faults.slow_fault(pod, events, self._clock, is_down=not serving):
+                found.append(fault._replace(reason=self._claim_words(pod) or fault.reason))
+        return min(found, key=_rank, default=None), serving
+
+    def _claim_words(self, pod: Pod) -> str | None:
+        for name in pod.claims:
+            claim = self._objects.get(Key(pod.key.namespace, "pvc", name))
+            if (
+                isinstance(claim, Claim)
+                and claim.phase != "Bound"
+                and (told := self.events_of(claim))
+            ):
+                return f"pvc/{name}: {words(told[-1].warning)}"
+        return None
+
+    def _of_workload(self, key: Key, workload: Workload | None, pods: list[Pod]) -> Verdict:
+        fault, ready = self._of_pods(pods)
+        present = sum(each.phase != "Failed" for each in pods)
+        wanted = workload.wanted if workload else present
+        if workload and not self._may_read(key.namespace, "pod"):
+            present = ready = workload.ready
+        is_short = present < wanted
+        if workload and (fault is None or fault.state == faults.EVICTED):
+            fault = self._of_controller(workload, ready, is_short) or fault
+        if fault is None:
+            return (
+                "unknown"
+                if is_short or wanted > ready == 0
+                else "healthy"
+                if wanted
+                else "not counted"
+            )
+        severity: Severity | None = "warning"
+        if fault.state == faults.EVICTED and ready >= wanted:
+            severity = None
+        elif wanted > ready == 0 and not any(each.is_finite for each in pods):
+            severity = "critical"
+        is_stuck = workload and workload.failure and fault.state != faults.STUCK
+        tally = "rollout stuck, " * bool(is_stuck) + f"{ready}/{wanted} ready"
+        return Finding(fault, severity, workload, tally)
+
+    def _of_controller(self, workload: Workload, ready: int, is_short: bool) -> Fault | None:
+        refusals = [
+            e.warning for e in self.events_of(workload) if e.warning.reason == "FailedCreate"
+        ]
+        refusal = workload.refusal or (refusals[-1] if refusals and is_short else None)
+        if refusal and self._has_waited(
+            workload.key, faults.GRACE_S if ready else faults.SETTLING_S
+        ):
+            # It begins with the name of the pod, which is another at each attempt.
+            message = refusal.message.split(" is forbidden: ")[-1]
+            return Fault(faults.SHORT, words(refusal._replace(message=message)), refusal.since)
+        if workload.failure:
+            return Fault(faults.STUCK, workload.failure.reason, workload.failure.since)
+        if is_short and self._has_waited(workload.key, faults.PATIENCE_S):
+            return Fault(faults.SHORT, "", self.waits[workload.key])
+        return None
+
+    def _of_jobs(self, key: Key, jobs: list[Workload], pods: Mapping[Key, list[Pod]]) -> Verdict:
+        """A cron job's failure stands until a later run has succeeded."""
+        for job in sorted(jobs, key=lambda each: (each.created, each.key), reverse=True):
+            if job.has_succeeded:
+                break
+            own = pods[job.key]
+            if job.failure:
+                ended = [each for each in own if each.phase == "Failed"]
+                last = _ending(max(ended, key=lambda each: each.since)) if ended else None
+                fault = last or Fault(faults.FAILED, "", job.failure.since)
+                return Finding(fault, "warning", job, job.failure.reason)
+            found = self._of_pods([each for each in own if each.phase != "Failed"])[0]
+            if not self._may_read(key.namespace, "pod"):
+                return "unknown"
+            is_refused = not own and self.events_of(job)
+            if found := found or (self._of_controller(job, 0, True) if is_refused else None):
+                return Finding(found, "warning", job)
+        return "not counted"
+
+    def _of_service(self, service: Service) -> Verdict:
+        key, selector = service.key, service.selector
+        if not selector:
+            return "not counted"
+        if not self._may_read(key.namespace, "pod"):
+            return "unknown"
+        fewest = min((self._labelled.get((key.namespace, each), []) for each in selector), key=len)
+        chosen = [each for each in fewest if selector <= each.labels]
+        if pods := [each for each in chosen if isinstance(each, Pod) and each.phase != "Failed"]:
+            names = service.port_names
+            if not names or any(name in pod.port_names for pod in pods for name in names):
+                return "not counted"  # If none of them is ready, their workload says why.
+            reason = f"no pod has a port named {names[0]}"
+        elif workloads := [each for each in chosen if isinstance(each, Workload)]:
+            if any(each.wanted for each in workloads):
+                return "not counted"
+            reason = f"{min(each.key.name for each in workloads)} is scaled to 0"
+        else:
+            reason = f"selector {label_words(selector)} matches no pod"
+        if not self._has_waited(key, faults.SETTLING_S):
+            return "unknown"
+        return Finding(Fault(faults.UNREACHABLE, reason, self.waits[key]), "warning", service)
+
+    def _of_claim(self, claim: Claim) -> Verdict:
+        is_used = (claim.key.namespace, claim.key.name) in self._used_claims
+        if claim.phase == "Lost":
+            return Finding(
+                Fault(faults.FAILED, "its volume is lost", self._clock.now), "warning", claim
+            )
+        if claim.phase == "Bound" or is_used:
+            return "not counted"
+        if events := self.events_of(claim):
+            since = min(each.warning.since for each in events)
+            reason, wait = words(events[-1].warning), faults.GRACE_S
+        elif claim.awaits_pod:
+            return "not counted" if self._may_read(claim.key.namespace, "event") else "unknown"
+        else:
+            since, reason, wait = claim.created, "no volume is bound", faults.PATIENCE_S
+        if not self._clock.is_past(since + wait):
+            return "unknown"
+        return Finding(Fault(faults.PENDING, reason, since), "warning", claim)
+
+
+def _rank(fault: Fault) -> tuple[int, bool, Key | None]:
+    return faults.STATES.index(fault.state), not fault.reason, fault.pod.key if fault.pod else None
+
+
+def _ending(pod: Pod) -> Fault:
+    """Why a pod has failed."""
+    container = next((each for each in pod.containers if each.exit and each.exit.code), None)
+    reason = (
+        words(pod.setback) if pod.setback else faults.exit_words(container) if container else ""
+    )
+    return Fault(faults.FAILED, reason, pod.since, pod, container)
