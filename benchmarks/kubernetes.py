@@ -22,7 +22,8 @@ _OURS = """
 import json, sys
 from ambient_awareness import Awareness
 from ambient_awareness.renderers.tokens import count_tokens
-aware = Awareness(config={"sources": ["kubernetes"], "changes": {}} | json.loads(sys.argv[1])).start()
+config = {"sources": ["kubernetes", "changes"], "changes": {}} | json.loads(sys.argv[1])
+aware = Awareness(config=config).start()
 for _ in sys.stdin:
     roster = aware.state.workloads
     counts = (len(roster.troubles) + roster.more, roster.healthy) if roster else (0, 0)

@@ -60,7 +60,8 @@ def words(condition: Condition) -> str:
 
 
 def exit_words(container: Container) -> str:
-    assert container.exit
+    if container.exit is None:
+        return container.waiting
     code, reason, message = container.exit[:3]
     if reason == "OOMKilled":
         limit = container.memory_limit
@@ -78,10 +79,10 @@ def hard_fault(pod: Pod, events: Sequence[Event], clock: Clock) -> Fault | None:
     for each in pod.containers:
         if each.waiting not in _ON_ITS_WAY:
             return Fault(NOT_STARTING, _waiting_words(each, events), pod.since, pod)
-        if each.exit and (state := _crash_state(pod, each, clock)):
-            reason = exit_words(each)
+        if state := _crash_state(pod, each, clock):
+            reason, exit = exit_words(each), each.exit
             probes = [e for e in events if e.warning.message.startswith(("Liveness", "Startup"))]
-            if probes and each.exit.reason != "OOMKilled" and probes[-1].last >= each.exit.began:
+            if probes and exit and exit.reason != "OOMKilled" and probes[-1].last >= exit.began:
                 reason = f"{probes[-1].warning.message}, {reason}"
             return Fault(state, reason, pod.since, pod, each)
     return None
@@ -100,10 +101,10 @@ def _waiting_words(container: Container, events: Sequence[Event]) -> str:
 
 
 def _crash_state(pod: Pod, container: Container, clock: Clock) -> str | None:
-    exit = container.exit
-    assert exit
     if container.waiting == "CrashLoopBackOff":
         return CRASH_LOOPING
+    if (exit := container.exit) is None:
+        return None
     if exit.code == 0 and not exit.is_previous and (container.is_init or pod.is_finite):
         return None
     lasted = exit.ended - exit.began

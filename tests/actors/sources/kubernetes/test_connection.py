@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from ambient_awareness.actors.sources.kubernetes import api
-from tests.rigs.cluster import crashing, pod
+from tests.rigs.cluster import crashing, pod, service
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +80,7 @@ def test_a_restart_clears_nothing_and_what_has_expired_is_listed_again(
     awake, asleep = look(), watch(cluster.table(shop.name, port=relay.port))
     relay.is_open.clear()
     relay.cut()
+    shop.create(service("api"))
     cluster.kill()
     try:
         awake.shows("cannot reach the API server", STALE)
@@ -87,7 +88,7 @@ def test_a_restart_clears_nothing_and_what_has_expired_is_listed_again(
     finally:
         cluster.start_server()
     shop.delete("Pod", "api")
-    shop.play(shop.create(pod("new")))
+    shop.play(shop.create(pod("api")))
     relay.is_open.set()
     for each in (awake, asleep):
         each.shows("1 healthy")

@@ -85,6 +85,17 @@ def test_each_hard_reason_shows_at_once(shop, look):
     seen.shows("pod/slow crash-looping, Liveness probe failed: statuscode: 500, exit 137")
 
 
+def test_one_kill_for_memory_is_a_warning_once_the_container_serves_again(shop, look, clock):
+    shop.play(
+        shop.create(pod("big")), running(restarts=1, after=exited(137, "OOMKilled", lasted=20))
+    )
+    seen = look()
+    assert seen.said() == "pod/big restarting, OOMKilled (no memory limit), 1 restart, 1/1 ready"
+    assert seen.problems()["workload:pod/big"].severity == "warning"
+    clock.advance(90)
+    seen.shows("1 healthy")
+
+
 def test_a_bad_image_is_a_warning_while_old_pods_serve_and_its_deploy_is_shown(shop, look):
     serve(shop, "api", 2)
     seen = look(changes={})
