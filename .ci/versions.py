@@ -19,10 +19,12 @@ from packaging.version import Version
 CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
 EXTRAS = ["testing", "server", "nats", "mcp", *FRAMEWORKS]
+EXTRAS += ["kubernetes"]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
 TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
 TEST_TOOLS += ["pip", "setuptools", "uv"]
 FAST = ["-m", "not slow"]
+KUBERNETES = "tests/actors/sources/kubernetes"
 
 
 def run(*command: object, **options: object) -> str:
@@ -89,6 +91,7 @@ def core() -> None:
     others = importing("mcp", "langchain", "pydantic_ai", "agents", "jedi")
     # These import such packages only as they run.
     others += [f"tests/test_{name}.py" for name in ("benchmarks", "docs", "examples", "surface")]
+    others += [KUBERNETES]
     rest = [f"--ignore={each}" for each in others]
     # Of the slow tests, those that alone show a fault of an older library.
     slow = [
@@ -119,6 +122,8 @@ def floors(*names: str) -> None:
     environments = {
         "core": core,
         "mcp": mcp,
+        # Its HTTP client needs a newer h11 than the server does.
+        "kubernetes": partial(try_out, ["kubernetes"], floors_of("kubernetes"), [[KUBERNETES]]),
         "pydantic-ai": partial(framework, "pydantic-ai", "PydanticAI"),
         # These two releases allow later ones of their own dependencies that break them.
         "langchain": partial(framework, "langchain", "LangChain", "langgraph-prebuilt<1.0.9"),

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from ambient_awareness.config.loading import Config
 from benchmarks.measuring import Row, timed
 from tests.rigs.cluster import NAMESPACE, Cluster, crashing, deployment, pod, running, service
 
@@ -84,6 +85,7 @@ def run(scratch: Path) -> Iterator[Row]:
     if not shutil.which("kube-apiserver"):
         print("kubernetes: skipped, as kube-apiserver is not installed", file=sys.stderr)
         return
+    ceiling = Config().max_tokens
     with Cluster(scratch / "cluster") as cluster, ThreadPoolExecutor(4) as pool:
         groups = list(pool.map(lambda number: _fill(cluster, number), range(_WORKLOADS)))
         listing = timed(lambda: _list_all(cluster))
@@ -99,7 +101,7 @@ def run(scratch: Path) -> Iterator[Row]:
             memory = ours.process.memory_info().rss / 2**20
             yield Row("its memory", memory, "with no source", bare_memory, unit="MiB")
             tokens = ours.tokens_at(0, _WORKLOADS)
-            yield Row("the briefing, all healthy", tokens, "the ceiling", 400, 1, "tokens")
+            yield Row("the briefing, all healthy", tokens, "the ceiling", ceiling, 1, "tokens")
             yield ours.share("CPU when quiet", lambda: time.sleep(_QUIET_S), 0.02)
             pods = [each for group in groups for each in group]
             what = f"CPU at {_CHURN_RATE} pod updates a second"
@@ -108,5 +110,5 @@ def run(scratch: Path) -> Iterator[Row]:
             log = "Traceback (most recent call last):\nKeyError: 'currency'\n"
             list(pool.map(lambda each: cluster.play(each, crashing(), log=log), pods[:2000]))
             tokens = ours.tokens_at(200, _WORKLOADS - 200)
-            yield Row("the briefing, 2,000 pods crashing", tokens, "the ceiling", 400, 1, "tokens")
+            yield Row("the briefing, 2,000 crashing", tokens, "the ceiling", ceiling, 1, "tokens")
             yield ours.share("CPU when quiet, with those", lambda: time.sleep(_QUIET_S), 0.02)

@@ -44,13 +44,14 @@ class Api:
             assert config
             if config.user and config.user.exec:  # lightkube refuses v1, whose answer is the same.
                 config.user.exec.apiVersion = "client.authentication.k8s.io/v1beta1"
-            params = ConnectionParams(timeout=httpx2.Timeout(TIMEOUT_S)).httpx_params(config)
+            params = ConnectionParams(timeout=None).httpx_params(config)
         except Exception as error:
             # A parser's message quotes the file, which holds credentials.
             is_plain = isinstance(error, OSError | ConfigError)
             reason = error if is_plain else f"not valid ({type(error).__name__})"
             raise ClusterError(f"kubeconfig: {reason}") from None
-        self.http = httpx2.AsyncClient(**params, limits=httpx2.Limits(max_connections=None))
+        params |= {"timeout": TIMEOUT_S, "limits": httpx2.Limits(max_connections=None)}
+        self.http = httpx2.AsyncClient(**params)
 
     async def get(self, path: str, **params: str | int) -> bytes:
         async with asyncio.timeout(4 * TIMEOUT_S):  # A plug-in that signs in may hang too.

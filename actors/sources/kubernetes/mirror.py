@@ -11,7 +11,7 @@ from ambient_awareness.actors.sources.kubernetes.api import CUT, Api, ClusterErr
 from ambient_awareness.actors.sources.kubernetes.digests import Digest, Kind, digest
 from ambient_awareness.config.tables import Kubernetes
 
-PACE_S = 0.5  # Between two wakes.
+PACE_S = 1.0  # Between two wakes.
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 15.0
 LOGS_WAIT_S = 2.0
 _RETRIES = 2  # Proxies cut connections now and then.
@@ -98,7 +98,7 @@ class Mirror:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._stay_connected())
             while await self._has_news.wait():
-                await asyncio.sleep(PACE_S / 10)  # One act changes several objects.
+                await asyncio.sleep(PACE_S / 20)  # One act changes several objects.
                 self._has_news.clear()
                 self._wake()
                 await asyncio.sleep(PACE_S)

@@ -108,6 +108,9 @@ def test_a_bad_image_is_a_warning_while_old_pods_serve_and_its_deploy_is_shown(s
 
 
 def test_ordinary_life_is_no_trouble(shop, look, cluster, clock, until):
+    def deployed():
+        return shop.get("Deployment", "api")["status"]
+
     [old] = serve(shop, "api")
     seen = look()
     shop.create(service("api"))
@@ -116,6 +119,8 @@ def test_ordinary_life_is_no_trouble(shop, look, cluster, clock, until):
     shop.play(new, waiting("ContainerCreating"))
     shop.warn(new, "Unhealthy", "Readiness probe failed: connection refused")
     shop.play(new, running(restarts=5, after=exited(lasted=86_400)))
+    until(lambda: old["metadata"]["name"] not in str(shop.pods("api")))
+    until(lambda: deployed().get("replicas") == 1)
     shop.patch("Deployment", "api", {"spec": {"replicas": 3}})
     shop.delete("Pod", shop.pods("api", 3, image="shop/api:2")[0]["metadata"]["name"])
     shop.create(job("report"))
@@ -126,7 +131,7 @@ def test_ordinary_life_is_no_trouble(shop, look, cluster, clock, until):
     shop.create(deployment("idle", replicas=0))
     for each in shop.pods("api", 3, image="shop/api:2"):
         shop.play(each)
-    until(lambda: shop.get("Deployment", "api")["status"].get("readyReplicas") == 3)
+    until(lambda: deployed().get("readyReplicas") == 3)
     shop.play(shop.create(pod("last")))
     seen.shows("2 healthy")
     clock.advance(3600)
