@@ -13,7 +13,7 @@ from ambient_awareness.actors.sources.kubernetes.digests import (
     Key,
 )
 from ambient_awareness.actors.sources.kubernetes.evidence import Logs, described
-from ambient_awareness.actors.sources.kubernetes.faults import STATES, Clock
+from ambient_awareness.actors.sources.kubernetes.faults import SHORT, STATES, STUCK, Clock
 from ambient_awareness.actors.sources.kubernetes.settings import changes
 from ambient_awareness.actors.sources.kubernetes.survey import Finding, Survey
 from ambient_awareness.config.tables import Kubernetes
@@ -71,10 +71,12 @@ class KubernetesSource(LiveSource):
         kind = f"{key.kind}/" * (key.kind != "deployment")
         return f"{key.namespace}/" * self._has_several + kind + key.name
 
-    def _namespace_and_kind(self, name: str) -> tuple[str, str]:
+    def _origin(self, name: str) -> tuple[str, str]:
+        """The namespace, and the kind of object, from which a trouble of that name is known."""
         parts = name.split("/")
         namespace = parts.pop(0) if self._has_several else self._table.namespaces[0]
-        return namespace, parts[0].replace("cronjob", "job") if len(parts) > 1 else "deployment"
+        kind = parts[0].replace("cronjob", "job") if len(parts) > 1 else "deployment"
+        return namespace, kind if any(each.name == kind for each in KINDS) else "pod"
 
     def _roster(
         self, mirror: "Mirror", feeds: Sequence["Feed"], context: Context
@@ -92,16 +94,18 @@ class KubernetesSource(LiveSource):
         mirror.wake_in(min(clock.next_look - clock.now, HOUR))
 
         before = {each.name: each for each in self._listed(context.state())}
+        for name, each in before.items():
+            rests_on_pods = name in verdicts and each.state not in (SHORT, STUCK)
+            is_found = isinstance(verdicts.get(name), Finding)
+            if not (is_found or rests_on_pods or may_read(*self._origin(name))):
+                verdicts[name] = "unknown"
         listed: list[tuple[int, int, float, str, Finding | Trouble]] = []
         for name, verdict in verdicts.items():
-            old = before.pop(name, None)
+            old = before.get(name)
             if isinstance(verdict, Finding):
                 began = (old and old.began) or verdict.fault.since
                 listed.append((*_rank(verdict.severity, verdict.fault.state), began, name, verdict))
             elif old and verdict == "unknown":
-                listed.append((*_rank(old.severity, old.state), old.began or 0, name, old))
-        for name, old in before.items():
-            if not may_read(*self._namespace_and_kind(name)):
                 listed.append((*_rank(old.severity, old.state), old.began or 0, name, old))
         worst = sorted(listed, key=lambda each: each[:4])[:MAX_TROUBLES]
 
@@ -132,7 +136,8 @@ class KubernetesSource(LiveSource):
         fault, log = found.fault, self._logs.of(found.fault)
         restarts = fault.container.restarts if fault.container else 0
         # The log's error says more than an exit code, and less than any other reason.
-        parts = [log.error, fault.reason][:: 1 if fault.reason.startswith("exit") else -1]
+        is_bare = fault.reason.startswith("exit")
+        parts = [log.error, fault.reason] if is_bare else [fault.reason, log.error]
         parts += [f"{restarts} restart{'s' * (restarts > 1)}" * bool(restarts), found.tally]
         return Trouble(
             name=name,

@@ -43,10 +43,8 @@ class Survey:
         self._may_read, self._clock, self._waits_before = may_read, clock, waits
         self.waits: dict[Key, float] = {}
         self._objects: dict[Key, Digest] = {}
-        self._pods, self._jobs = (
-            defaultdict[Key, list[Pod]](list),
-            defaultdict[Key, list[Workload]](list),
-        )
+        self._pods = defaultdict[Key, list[Pod]](list)
+        self._jobs = defaultdict[Key, list[Workload]](list)
         self._events = defaultdict[str, list[Event]](list)
         self._labelled = defaultdict[tuple[str, tuple[str, str]], list[Pod | Workload]](list)
         self._used_claims: set[tuple[str, str]] = set()
@@ -86,11 +84,10 @@ class Survey:
             elif isinstance(each, Claim):
                 yield key, self._of_claim(each)
         for key, own in pods.items():
-            failure = key.kind == "pod" and own[0].phase == "Failed" and _ending(own[0])
-            yield (
-                key,
-                Finding(failure, "warning", None) if failure else self._of_workload(key, None, own),
-            )
+            if key.kind == "pod" and own[0].phase == "Failed":
+                yield key, Finding(_ending(own[0]), "warning", None)
+            else:
+                yield key, self._of_workload(key, None, own)
 
     def _has_waited(self, key: Key, seconds: float) -> bool:
         self.waits[key] = since = self._waits_before.get(key, self._clock.now)
@@ -116,11 +113,8 @@ class Survey:
     def _claim_words(self, pod: Pod) -> str | None:
         for name in pod.claims:
             claim = self._objects.get(Key(pod.key.namespace, "pvc", name))
-            if (
-                isinstance(claim, Claim)
-                and claim.phase != "Bound"
-                and (told := self.events_of(claim))
-            ):
+            told = self.events_of(claim)
+            if told and isinstance(claim, Claim) and claim.phase != "Bound":
                 return f"pvc/{name}: {words(told[-1].warning)}"
         return None
 
@@ -134,13 +128,9 @@ class Survey:
         if workload and (fault is None or fault.state == faults.EVICTED):
             fault = self._of_controller(workload, ready, is_short) or fault
         if fault is None:
-            return (
-                "unknown"
-                if is_short or wanted > ready == 0
-                else "healthy"
-                if wanted
-                else "not counted"
-            )
+            if not wanted:
+                return "not counted"
+            return "healthy" if ready and not is_short else "unknown"
         severity: Severity | None = "warning"
         if fault.state == faults.EVICTED and ready >= wanted:
             severity = None
@@ -151,13 +141,10 @@ class Survey:
         return Finding(fault, severity, workload, tally)
 
     def _of_controller(self, workload: Workload, ready: int, is_short: bool) -> Fault | None:
-        refusals = [
-            e.warning for e in self.events_of(workload) if e.warning.reason == "FailedCreate"
-        ]
-        refusal = workload.refusal or (refusals[-1] if refusals and is_short else None)
-        if refusal and self._has_waited(
-            workload.key, faults.GRACE_S if ready else faults.SETTLING_S
-        ):
+        told = (each.warning for each in reversed(self.events_of(workload)) if is_short)
+        refusal = workload.refusal or next((e for e in told if e.reason == "FailedCreate"), None)
+        wait = faults.GRACE_S if ready else faults.SETTLING_S
+        if refusal and self._has_waited(workload.key, wait):
             # It begins with the name of the pod, which is another at each attempt.
             message = refusal.message.split(" is forbidden: ")[-1]
             return Fault(faults.SHORT, words(refusal._replace(message=message)), refusal.since)
@@ -212,9 +199,8 @@ class Survey:
     def _of_claim(self, claim: Claim) -> Verdict:
         is_used = (claim.key.namespace, claim.key.name) in self._used_claims
         if claim.phase == "Lost":
-            return Finding(
-                Fault(faults.FAILED, "its volume is lost", self._clock.now), "warning", claim
-            )
+            fault = Fault(faults.FAILED, "its volume is lost", self._clock.now)
+            return Finding(fault, "warning", claim)
         if claim.phase == "Bound" or is_used:
             return "not counted"
         if events := self.events_of(claim):
@@ -236,7 +222,7 @@ def _rank(fault: Fault) -> tuple[int, bool, Key | None]:
 def _ending(pod: Pod) -> Fault:
     """Why a pod has failed."""
     container = next((each for each in pod.containers if each.exit and each.exit.code), None)
-    reason = (
-        words(pod.setback) if pod.setback else faults.exit_words(container) if container else ""
+    exit = faults.exit_words(container) if container else ""
+    return Fault(
+        faults.FAILED, words(pod.setback) if pod.setback else exit, pod.since, pod, container
     )
-    return Fault(faults.FAILED, reason, pod.since, pod, container)
