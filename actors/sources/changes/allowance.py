@@ -2,18 +2,21 @@
 
 from collections import Counter
 
-_AT_ONCE, _REGAINED_AFTER = 10, 300
+_AT_ONCE = 10
 
 
 class Allowance:
-    """All regain a report at the same moment, so that the restless ones share a change."""
+    """Each name has ten reports, and regains one `every` so many seconds.
 
-    def __init__(self) -> None:
+    All regain theirs at the same moment, so that the restless ones share a change.
+    """
+
+    def __init__(self, every: float) -> None:
         self._used: Counter[str] = Counter()
-        self._period = 0
+        self._every, self._period = every, 0
 
     def has(self, name: str, now: float) -> bool:
-        if passed := int(now // _REGAINED_AFTER) - self._period:
+        if passed := int(now // self._every) - self._period:
             self._used -= Counter(dict.fromkeys(self._used, abs(passed)))
             self._period += passed
         return self._used[name] < _AT_ONCE

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from os.path import basename
+from typing import NamedTuple
 
+from ambient_awareness.actors.sources.changes.settings import is_secret_name
 from ambient_awareness.actors.sources.worktree.secret_files import env_values, is_env
-from ambient_awareness.events.masking.names import Says, said_by
 
 Key = tuple[str, ...]
 Pairs = Iterator[tuple[Key, str]]
 
-PLAIN = re.compile(r"(?i)-?\d{1,6}(\.\d{1,6})?|true|false|yes|no|on|off|null")
+_NOT_TEXT = re.compile(r"(?i)-?\d{1,6}(\.\d{1,6})?|true|false|yes|no|on|off|null")
 _COMMENT_OR_SPAN = re.compile(
     r"(?P<comment>(?:(?<!\S)(?:#|//)|^[ \t]*[;!]| ; )[^\n]*)"
     r'|(?<![^\s=:])(?:""".*?"""|"(?:\\.|[^"\\])*"|\'[^\']*\')'
@@ -27,8 +28,10 @@ _DEEPEST = 32
 _BRACES, _SECTION = -1, -2  # As depths, which no line's indent ends.
 
 
-def is_secret_name(name: str) -> bool:
-    return said_by(name) >= Says.LIKELY or name.lower().endswith(("secrets", "passwords"))
+class _Parent(NamedTuple):
+    depth: int
+    name: str
+    is_whole: bool = False  # All that is below it is one value.
 
 
 def fault(name: str, text: str) -> str | None:
@@ -65,44 +68,52 @@ def _leaves(key: Key, tree: object) -> Pairs:
         for each in tree:
             names = [str(each[n]) for n in _NAMING if isinstance(each, dict) and n in each]
             yield from _leaves((*key, *names[:1]), each)
-    elif isinstance(tree, str) and not PLAIN.fullmatch(tree):
+    elif isinstance(tree, str) and not _NOT_TEXT.fullmatch(tree):
         yield key, tree
     else:
         yield key, json.dumps(tree, default=str)
 
 
-def _by_lines(text: str, needs_sign: bool) -> Pairs:
-    """A line is a key and a value, under its section, its braces and what is less indented."""
-    above: list[tuple[int, str, bool]] = []  # Depth, name, and whether all below is one value.
+def _rows(text: str) -> Iterator[str]:
+    """Without comments. The line ends inside one value become `\\r`, so that it is one row."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = _COMMENT_OR_SPAN.sub(lambda e: "" if e["comment"] else e[0].replace("\n", "\r"), text)
-    for row in filter(str.strip, text.split("\n")):
+    return filter(str.strip, text.split("\n"))
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value.removesuffix(";")).replace("\r", "\n")
+
+
+def _by_lines(text: str, needs_sign: bool) -> Pairs:
+    """A line is a key and a value, under its section, its braces and what is less indented."""
+    above: list[_Parent] = []
+    for row in _rows(text):
         line, depth = row.strip().rstrip(","), len(row) - len(row.lstrip())
         if is_item := line.startswith("- "):
             line, depth = line[2:].lstrip(), depth + 1
-        while above and above[-1][0] >= depth:
+        while above and above[-1].depth >= depth:
             above.pop()
-        key = tuple(name for _, name, _ in above[-_DEEPEST:] if name)
+        key = tuple(each.name for each in above[-_DEEPEST:] if each.name)
         found = _PAIR.match(line)
         is_pair = found and (found[2] or not needs_sign)
         name, sign, value = found.groups() if found and is_pair else ("", "", line)
-        if line[:1] in ("}", "]") and above and above[-1][0] == _BRACES:
+        if line[:1] in ("}", "]") and above and above[-1].depth == _BRACES:
             above.pop()
-        elif above and above[-1][2]:
+        elif above and above[-1].is_whole:
             yield key, f"\n{line}"
         elif re.fullmatch(r"\[.+\]", row.strip()) and not depth:
-            above = [(_SECTION, line.strip("[] "), False)]
+            above = [_Parent(_SECTION, line.strip("[] "))]
         elif line.endswith(("{", "[")):
-            title = name if sign else line[:-1].strip()
-            above.append((_BRACES, title, False))
+            above.append(_Parent(_BRACES, name if sign else line[:-1].strip()))
         elif is_item and sign and name in _NAMING:
-            above.append((depth, value.strip("\"'"), False))
-            yield (*key, above[-1][1], name), above[-1][1]
+            above.append(_Parent(depth, value.strip("\"'")))
+            yield (*key, above[-1].name, name), above[-1].name
         elif line != "---":
             is_whole = is_secret_name(name or value) or bool(re.fullmatch(r"[|>][\d+-]*", value))
             if is_whole or not value:
-                above.append((depth + is_item, name, is_whole))
+                above.append(_Parent(depth + is_item, name, is_whole))
             if value or sign == "=":
-                value = re.sub(r"""^(["'])(.*)\1$""", r"\2", value).replace("\r", "\n")
-                # An item's `value` that comes before its `name` may be anything.
-                yield (*key, name) if name else key, value + "\n" * (is_item and name == "value")
+                # A `value` before its item's `name` may be a secret. A line end hides it.
+                ending = "\n" if is_item and name == "value" else ""
+                yield (*key, name) if name else key, _unquoted(value) + ending

@@ -13,6 +13,7 @@ from typing import NamedTuple, cast
 from ambient_awareness.actors.sources.base import Context, Reason
 from ambient_awareness.actors.sources.changes.allowance import Allowance
 from ambient_awareness.actors.sources.changes.formats import fault
+from ambient_awareness.actors.sources.changes.settings import summary
 from ambient_awareness.actors.sources.changes.values import differences
 from ambient_awareness.actors.sources.worktree.cache import settled_version
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
@@ -48,7 +49,8 @@ class NamedFiles:
         self._base, self._patterns = base, [os.path.expanduser(each) for each in patterns]
         self._copies: dict[str, _Copy] = {}
         self._stirs: dict[str, _Stir] = {}
-        self._allowance, self._next_search = Allowance(), 0.0
+        self._reports, self._new_keys = Allowance(every=5), Allowance(every=300)
+        self._next_search = 0.0
         self._unmatched: list[str] = []
 
     def __contains__(self, path: str) -> bool:
@@ -104,7 +106,7 @@ class NamedFiles:
         self._stirs[path] = stir
         still = now - stir.last if now - stir.began < _LONGEST_WAIT else _LONGEST_WAIT
         is_due = still >= _STILL_FOR or context.reason is Reason.FORCED
-        if not (is_due and self._allowance.has(path, context.now())):
+        if not (is_due and self._reports.has(path, context.now())):
             return
         name, new = self._name(path), _read(path)
         if still < _IF_UNFINISHED and _may_be_unfinished(name, old, new):
@@ -112,8 +114,19 @@ class NamedFiles:
         del self._stirs[path]
         self._copies[path] = new if new.mode or not new.version else new._replace(text=old.text)
         if changes := list(_compare(name, path, old, new)):
-            self._allowance.use(path)
-        yield from (evolve(each, at=stir.at) for each in changes)
+            self._reports.use(path)
+            yield from (evolve(each, at=stir.at) for each in self._bounded(path, changes, context))
+
+    def _bounded(self, path: str, changes: list[Change], context: Context) -> list[Change]:
+        """The state keeps a few of each `what`, so only ever new ones could push out a deploy."""
+        known = {each.what for each in context.state().changes}
+        new = [each for each in changes if each.what not in known]
+        if new and not self._new_keys.has(path, context.now()):
+            rest = summary(f"{self._name(path)}: other keys changed", new)
+            return [*(each for each in changes if each.what in known), rest]
+        if new:
+            self._new_keys.use(path)
+        return changes
 
 
 def _read(path: str) -> _Copy:

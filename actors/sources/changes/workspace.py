@@ -33,7 +33,7 @@ _GIT_KNOWS_WITHIN = 60
 class WorkspaceChanges:
     def __init__(self, path: str, is_left_out: Callable[[str], bool]) -> None:
         self._path, self._key, self._is_left_out = path, safe_text(path), is_left_out
-        self._seen, self._allowance = Workspace(), Allowance()
+        self._seen, self._allowance = Workspace(), Allowance(every=300)
         self._head: str | None = None
         self._since: float | None = None  # What an earlier run reported ends here.
         self._waiting: dict[str, float] = {}  # Each file with the time of its edit.
@@ -87,7 +87,8 @@ class WorkspaceChanges:
             elif not self._allowance.has(self._kind(name), now):
                 continue
             else:
-                bursts += [{}] * (at - last > _BETWEEN_BURSTS)
+                if at - last > _BETWEEN_BURSTS:
+                    bursts.append({})
                 bursts[-1][name] = last = at
             self._told[name] = self._waiting.pop(name)
         self._told = {name: at for name, at in self._told.items() if now - at < HOUR}
@@ -100,7 +101,7 @@ class WorkspaceChanges:
         """Files that come and go, such as uploads, share the allowance of their top folder."""
         changes = self._seen.history.get(name)
         is_new = changes and any(each.before is None for each in changes[-2:])
-        return "".join(name.partition("/")[: 2 * ("/" in name)]) if is_new else name
+        return name[: name.find("/") + 1] if is_new else name
 
     def _evidence(self, names: list[str], checkout: Checkout | None) -> str:
         layout = or_none(discover, os.fsencode(self._path))

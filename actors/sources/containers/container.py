@@ -1,16 +1,14 @@
 """One container: what the engine last said of it, and what we have seen happen to it."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from ambient_awareness.events.masking import names, safe_text
+from ambient_awareness.actors.sources.changes import settings
 
 COMPOSE = "com.docker.compose."
 LOOP_WINDOW = 600  # Seconds for which a crash counts toward a loop.
 _BRIEF_RUN = 10  # After a longer one, an exit with 0 is a worker that renews itself.
-_HARMLESS = r"(?i)\d{1,5}(\.\d+)?[a-z]{0,2}|true|false|on|off|debug|info|warn(ing)?|error"
 
 
 def _seconds(stamp: str) -> float:
@@ -48,7 +46,12 @@ class Container:
             self.signalled_at = at  # Those three ask for a reload.
 
     def update(self, found: dict[str, Any], now: float, is_first: bool) -> None:
-        state, config, host = found["State"], found["Config"], found["HostConfig"]
+        self._read_names(found)
+        self._read_settings(found)
+        self._read_state(found, now, is_first)
+
+    def _read_state(self, found: dict[str, Any], now: float, is_first: bool) -> None:
+        state = found["State"]
         started, self.finished = _seconds(state["StartedAt"]), _seconds(state["FinishedAt"])
         # Podman has more words than Docker, for the moments between these.
         words = {"stopping": "running", "stopped": "exited", "initialized": "created"}
@@ -69,29 +72,35 @@ class Container:
         self.has_run |= status == "running" or bool(started and not is_first)
         self.status, self.started, self.read_at = status, started, now
         self.restarts, self.error = found["RestartCount"], state.get("Error")
-        self.name, self.created = found["Name"].lstrip("/"), _seconds(found["Created"])
-        self.image, self.image_id = config["Image"], found["Image"].removeprefix("sha256:")[:12]
-        self.repository = re.sub(r"(:[^/@]*)?(@.*)?$", "", self.image, count=1)
-        self.is_tty, self.policy = config["Tty"], host["RestartPolicy"]["Name"] or "no"
         health = state.get("Health") or {}
         self.health, self.checks = health.get("Status"), health.get("Log") or []
-        self.has_ports = bool(host.get("PortBindings"))
-        bound = (found["NetworkSettings"].get("Ports") or {}).values()
-        self.ports = {int(each["HostPort"]) for some in bound for each in some or ()}
-        labels = config.get("Labels") or {}
+
+    def _read_names(self, found: dict[str, Any]) -> None:
+        self.name, self.created = found["Name"].lstrip("/"), _seconds(found["Created"])
+        self.image = found["Config"]["Image"]
+        self.image_id = found["Image"].removeprefix("sha256:")[:12]
+        self.repository, _ = settings.split_image(self.image)
+        labels = found["Config"].get("Labels") or {}
         is_task = labels.get(f"{COMPOSE}oneoff") == "True"
         service = labels.get(f"{COMPOSE}service") or labels.get("com.docker.swarm.service.name")
         self.service = None if is_task else service
         self.project = labels.get(f"{COMPOSE}project", "") if self.service else ""
-        cores = (host.get("CpuQuota") or 0) / (host.get("CpuPeriod") or 100_000)
-        cores, memory = (host.get("NanoCpus") or 0) / 1e9 or cores, host.get("Memory")
-        self.settings = {
-            "memory limit": f"{memory / 2**20:.0f} MiB" if memory else None,
-            "CPU limit": f"{cores:g}" if cores > 0 else None,
-            "command": safe_text(" ".join([found["Path"], *(found["Args"] or ())]), 1000),
-        }
-        pairs = (each.partition("=") for each in config.get("Env") or ())
-        self.environment = {k: _disguised(k, v) for k, _, v in pairs if k != "HOSTNAME"}
+
+    def _read_settings(self, found: dict[str, Any]) -> None:
+        host = found["HostConfig"]
+        self.is_tty, self.policy = found["Config"]["Tty"], host["RestartPolicy"]["Name"] or "no"
+        self.has_ports = bool(host.get("PortBindings"))
+        bound = (found["NetworkSettings"].get("Ports") or {}).values()
+        self.ports = {int(each["HostPort"]) for some in bound for each in some or ()}
+        self.memory_limit = f"{host['Memory'] / 2**20:.0f} MiB" if host.get("Memory") else None
+        quota = (host.get("CpuQuota") or 0) / (host.get("CpuPeriod") or 100_000)
+        cores = (host.get("NanoCpus") or 0) / 1e9 or quota
+        limits = {"memory limit": self.memory_limit, "CPU limit": cores > 0 and f"{cores:g}"}
+        self.settings = {name: settings.public(each) for name, each in limits.items() if each}
+        self.settings["command"] = settings.command([found["Path"], *(found["Args"] or ())])
+        for name, _, value in sorted(e.partition("=") for e in found["Config"].get("Env") or ()):
+            if name != "HOSTNAME":
+                self.settings[f"env {name}"] = settings.variable(name, value)
 
     @property
     def is_up(self) -> bool:
@@ -100,9 +109,3 @@ class Container:
     @property
     def is_service(self) -> bool:
         return bool(self.service) or self.policy != "no"
-
-
-def _disguised(name: str, value: str) -> str | int:
-    """A number or a switch as it is. Of anything else, only enough to see that it has changed."""
-    is_secret = names.may_hold_one(name.lower()) or re.search(r"(?i)pin|code|pass|key|otp", name)
-    return value if re.fullmatch(_HARMLESS, value) and not is_secret else hash(value)

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from ambient_awareness.actors.sources.reasons import root_cause
 from ambient_awareness.config.extras import needs_extra
 
 TIMEOUT = 10
@@ -22,13 +23,11 @@ class EngineError(Exception):
 
 @contextmanager
 def naming_the_cause(host: str) -> Iterator[None]:
-    """The SDK's errors are `OSError`s, which bury the cause under several others."""
+    """The SDK's errors are `OSError`s."""
     try:
         yield
     except OSError as error:
-        cause: BaseException = error
-        while inner := cause.__cause__ or cause.__context__:
-            cause = inner
+        cause = root_cause(error)
         why = getattr(error, "explanation", None) or getattr(cause, "strerror", None) or cause
         raise EngineError(f"cannot read the engine: {why} ({host})") from None
 

@@ -33,8 +33,9 @@ class Follower:
             text, start = text + data[start + _HEADER : end], end
         now, lines = time.time(), text.count(b"\n")
         with self._lock:
-            self._in_second = lines + self._in_second * (int(now) == int(self.read_until))
-            self.read_until = now
+            if int(now) != int(self.read_until):
+                self._in_second = 0
+            self._in_second, self.read_until = self._in_second + lines, now
             if self._in_second > MAX_RATE:
                 self._skipped += lines
             else:

@@ -1,20 +1,20 @@
 """The containers source."""
 
 import os
-import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
 from ambient_awareness.actors.sources.builtin import Surroundings
 from ambient_awareness.actors.sources.containers.compose import Project
+from ambient_awareness.actors.sources.containers.container import Container
 from ambient_awareness.actors.sources.containers.deploys import Deploys
 from ambient_awareness.actors.sources.containers.engine import Engine, Stream, naming_the_cause
 from ambient_awareness.actors.sources.containers.following import Logs
 from ambient_awareness.actors.sources.containers.inventory import Inventory
 from ambient_awareness.actors.sources.containers.roster import Roster, recall
 from ambient_awareness.actors.sources.containers.troubles import Judge
+from ambient_awareness.actors.sources.waking import Waker
 from ambient_awareness.config.tables import Containers
 from ambient_awareness.events import ContainersStatus, Event
 
@@ -33,13 +33,11 @@ class ContainersSource(LiveSource):
         self._sent: ContainersStatus | None = None
         self._strangers: list[str] = []
         self._retry = _GATHER
-        self._is_stopped = self._may_reconnect = False
-        self._timer: threading.Timer | None = None
-        self._timer_due, self._lock = 0.0, threading.Lock()
-        self._wake: Callable[[], None] = lambda: None
+        self._may_reconnect = False
+        self._waker = Waker(self.name)
 
     def poll(self, context: Context) -> Iterator[Event]:
-        self._wake = context.wake
+        self._waker.wake = context.wake
         yield from self._logs.reports()
         try:
             host = self._table.host or os.environ.get("DOCKER_HOST") or "its default socket"
@@ -50,67 +48,67 @@ class ContainersSource(LiveSource):
             self._disconnect()
             self._retry = min(2 * self._retry, self.every)
             if self._retry < self.every:
-                self._wake_in(self._retry)
+                self._waker.wake_in(self._retry)
             raise
 
     def _look(self, context: Context) -> Iterator[Event]:
-        inventory, is_listing = self._inventory, context.reason is not Reason.WOKEN
-        # Once between listings, as an engine may end every stream of events at once.
-        is_deaf = not (self._events and self._events.is_open)
-        if not self._engine or (is_deaf and (is_listing or self._may_reconnect)):
-            self._may_reconnect = not self._engine
-            self._disconnect()
-            self._engine, is_listing = Engine(self._table.host), True
-            self._events = self._engine.events(self._hear, lambda: self._wake_in(1))
-            inventory.due |= inventory.containers.keys()
-        engine = self._engine
-        self._may_reconnect |= context.reason is not Reason.WOKEN
-        if is_listing:
-            self._project = Project(self._table.project, self._workspaces)
-            listing = engine.api.containers(all=True)
-            unhealthy = engine.api.containers(quiet=True, filters={"health": "unhealthy"})
-            inventory.compare(listing, {each["Id"] for each in unhealthy})
-            self._strangers = self._project.of_other_worktrees(listing)
+        before, engine = self._engine, self._connected(context.reason)
+        if is_listing := context.reason is not Reason.WOKEN or engine is not before:
+            self._list(engine)
         now = context.now()
-        has_news = inventory.refresh(engine, now, lambda: self._is_stopped)
-        if self._is_stopped or not (has_news or is_listing or context.must_resend):
+        has_news = self._inventory.refresh(engine, now, lambda: self._waker.is_stopped)
+        if self._waker.is_stopped or not (has_news or is_listing or context.must_resend):
             return
-        services = inventory.services(now)
+        services = self._inventory.services(now)
         if self._deploys:
             for name, replicas in services.items():
                 yield from self._deploys.changes(name, replicas, now)
         running = [(name, e) for name, replicas in services.items() for e in replicas if e.is_up]
-        yield from self._logs.follow(engine, running, self._wake_in, is_listing)
+        yield from self._logs.follow(engine, running, self._wake_soon, is_listing)
         if self._sent is None:
             recall(context.state().containers, services, now)
-        judge = Judge(inventory.containers.values(), now, engine.is_podman)
-        remarks = [*self._project.faults, *self._strangers]
-        remarks += [*self._project.ports(running), *self._logs.gaps(len(running))]
-        if inventory.unreadable:
-            remarks.insert(0, f"{len(inventory.unreadable)} cannot be inspected")
+        judge = Judge(self._inventory.containers.values(), now, engine.is_podman)
+        remarks = self._remarks(running)
         status = self._roster.status(engine, judge, services, self._project.services, remarks)
         if judge.unsettled:
-            inventory.due |= judge.unsettled
-            self._wake_in(1)
+            self._inventory.due |= judge.unsettled
+            self._waker.wake_in(1)
         if status != self._sent or context.must_resend:
             self._sent = status
             yield status
 
+    def _connected(self, reason: Reason) -> Engine:
+        """It reconnects once between ticks, as an engine may end every stream of events at once."""
+        is_tick = reason is not Reason.WOKEN
+        is_deaf = not (self._events and self._events.is_open)
+        if not self._engine or (is_deaf and (is_tick or self._may_reconnect)):
+            self._may_reconnect = not self._engine
+            self._disconnect()
+            self._engine = Engine(self._table.host)
+            self._events = self._engine.events(self._hear, lambda: self._waker.wake_in(1))
+            self._inventory.due |= self._inventory.containers.keys()
+        self._may_reconnect |= is_tick
+        return self._engine
+
+    def _list(self, engine: Engine) -> None:
+        self._project = Project(self._table.project, self._workspaces)
+        listing = engine.api.containers(all=True)
+        unhealthy = engine.api.containers(quiet=True, filters={"health": "unhealthy"})
+        self._inventory.compare(listing, {each["Id"] for each in unhealthy})
+        self._strangers = self._project.of_other_worktrees(listing)
+
+    def _remarks(self, running: list[tuple[str, Container]]) -> list[str]:
+        unreadable = self._inventory.unreadable
+        remarks = [f"{len(unreadable)} cannot be inspected"] if unreadable else []
+        remarks += [*self._project.faults, *self._strangers]
+        return [*remarks, *self._project.ports(running), *self._logs.gaps(len(running))]
+
     def _hear(self, event: Any) -> None:
         if self._inventory.hear(event):
-            self._wake_in()
+            self._wake_soon()
 
-    def _wake_in(self, seconds: float = _GATHER) -> None:
-        """Any thread. One timer stands, for the earliest that was asked for."""
-        with self._lock:
-            now = time.monotonic()
-            if self._is_stopped or now < self._timer_due <= now + seconds:
-                return
-            if self._timer and now < self._timer_due:
-                self._timer.cancel()
-            self._timer, self._timer_due = threading.Timer(seconds, self._wake), now + seconds
-            self._timer.daemon = True
-            self._timer.start()
+    def _wake_soon(self) -> None:
+        self._waker.wake_in(_GATHER)
 
     def _disconnect(self) -> None:
         if self._events:
@@ -120,10 +118,7 @@ class ContainersSource(LiveSource):
         self._engine = self._events = None
 
     def interrupt(self) -> None:
-        with self._lock:
-            self._is_stopped = True
-            if self._timer:
-                self._timer.cancel()
+        self._waker.stop()
 
     def close(self) -> None:
         self.interrupt()

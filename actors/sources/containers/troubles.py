@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.containers.container import Container
+from ambient_awareness.actors.sources.reasons import rank
 from ambient_awareness.events.fields import Severity
 from ambient_awareness.state.durations import DAY, HOUR
 
@@ -21,7 +22,7 @@ class Verdict(NamedTuple):
 
     @property
     def rank(self) -> int:
-        return ("critical", "warning", None).index(self.severity)
+        return rank(self.severity)
 
 
 class Judge:
@@ -90,7 +91,7 @@ class Judge:
             if each.project and each.project not in self._projects:
                 return None  # `compose down`
             return Verdict(each, "removed", None if self._is_fresh(each) else "warning")
-        is_killed = each.exit == 137 and (each.is_oom or each.settings["memory limit"])
+        is_killed = each.exit == 137 and (each.is_oom or each.memory_limit)
         has_crashed = not each.signalled_at and (is_killed or each.exit not in _SIGNALLED)
         state = "down" if has_crashed else "stopped"
         if has_crashed and is_ours_to_tell and each.policy == "no":

@@ -1,7 +1,7 @@
 """The workloads of a Kubernetes cluster, and why they are not well.
 
 `mirror` keeps `digests` of the objects that `api` lists and watches. At each poll, `survey` judges
-them, with `faults` for single pods. `settings` says what was changed.
+them, with `faults` for single pods. `settings` reads what a person can set on a pod.
 """
 
 from ambient_awareness.actors.sources.base import Source

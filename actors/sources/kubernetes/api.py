@@ -5,11 +5,14 @@ so would never notice a connection that has silently died.
 """
 
 import asyncio
+import logging
+import threading
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import orjson
 
+from ambient_awareness.actors.sources.reasons import root_cause
 from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.config.tables import Kubernetes
 
@@ -22,6 +25,10 @@ TIMEOUT_S = 15.0
 WATCH_S = 30  # The server ends each watch after this, which shows that it is still there.
 PAGE = 250
 CUT = (httpx2.NetworkError, httpx2.RemoteProtocolError)
+THREAD = "ambient kubernetes"
+
+# httpx2 logs each request, and a watch is renewed all day. The host's own are logged as ever.
+logging.getLogger("httpx2").addFilter(lambda _: threading.current_thread().name != THREAD)
 
 Json = dict[str, Any]
 
@@ -102,11 +109,6 @@ def explained(error: BaseException) -> BaseException:
     if isinstance(error, httpx2.TimeoutException | TimeoutError):
         return ClusterError("the API server does not answer")
     if isinstance(error, httpx2.TransportError):
-        reason = getattr(_root(error), "verify_message", None) or error
+        reason = getattr(root_cause(error), "verify_message", None) or error
         return ClusterError(f"cannot reach the API server: {reason}")
     return error
-
-
-def _root(error: BaseException) -> BaseException:
-    cause = error.__cause__ or error.__context__
-    return _root(cause) if cause else error

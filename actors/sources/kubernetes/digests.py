@@ -4,14 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ambient_awareness.actors.sources.kubernetes.settings import Setting, Settings, named, of_pods
+from ambient_awareness.actors.sources.changes.settings import (
+    Setting,
+    Settings,
+    Shows,
+    public,
+    variable,
+)
+from ambient_awareness.actors.sources.changes.values import is_config
+from ambient_awareness.actors.sources.kubernetes.settings import Json, of_pods
 from ambient_awareness.events.frozen import EMPTY
 from ambient_awareness.events.masking import safe_text
 
-Json = Mapping[str, Any]
 Labels = frozenset[tuple[str, str]]
+_LARGEST_FILE = 1 << 16
 
 
 class Key(NamedTuple):
@@ -102,6 +110,11 @@ class Event(Digest):
     last: float
 
 
+@dataclass(slots=True, kw_only=True)
+class ConfigMap(Digest):
+    files: Mapping[str, str]  # The text of those settings that are compared key by key.
+
+
 def _time(text: str | None) -> float:
     return datetime.fromisoformat(text).timestamp() if text else 0.0
 
@@ -146,10 +159,8 @@ def _container(status: Json, spec: Json, is_init: bool) -> Container:
 def _pod(raw: Json, base: Json) -> Pod:
     spec, status, metadata = raw["spec"], raw["status"], raw["metadata"]
     specs = {each["name"]: each for each in (*spec["containers"], *spec.get("initContainers", ()))}
-    ready, setback = (
-        _condition(status, "Ready", "True"),
-        _condition(status, "PodScheduled", "False"),
-    )
+    ready = _condition(status, "Ready", "True")
+    setback = _condition(status, "PodScheduled", "False")
     latest = ready or _condition(status, "Ready", "False") or setback
     since = (latest and latest.since) or base["created"]
     if status.get("reason") == "Evicted":
@@ -181,7 +192,7 @@ def _workload(raw: Json, base: Json) -> Workload:
     spec, status, template = raw["spec"], raw["status"], raw["spec"]["template"]
     settings = dict(of_pods(template["spec"]))
     if "replicas" in spec and base["key"].kind != "replicaset":
-        settings["replicas"] = Setting(str(spec["replicas"]))
+        settings["replicas"] = public(spec["replicas"])
     return Workload(
         **base,
         settings=settings,
@@ -200,7 +211,7 @@ def _service(raw: Json, base: Json) -> Service:
     targets = [each.get("targetPort") for each in spec.get("ports", ())]
     labels = frozenset(selector.items())
     shown = {"selector": label_words(labels), "target ports": ", ".join(map(str, targets))}
-    settings = {key: Setting(value) for key, value in shown.items()}
+    settings = {key: public(value) for key, value in shown.items() if value}
     names = tuple(targets) if all(isinstance(each, str) for each in targets) else ()
     return Service(**base, settings=settings, selector=labels, port_names=names)
 
@@ -223,8 +234,17 @@ def _event(raw: Json, base: Json) -> Event:
     return Event(**base, about=about, warning=warning, last=last or first)
 
 
-def _config_map(raw: Json, base: Json) -> Digest:
-    return Digest(**base, settings={k: named(k, v) for k, v in raw.get("data", {}).items()})
+def _config_map(raw: Json, base: Json) -> ConfigMap:
+    """A long value is known only by its hash, as a cluster may hold many."""
+    settings, files = {}, {}
+    for name, value in raw.get("data", {}).items():
+        if len(value) > _LARGEST_FILE:
+            settings[name] = Setting((str(hash(value)),), Shows.NOTHING)
+        elif is_config(name):
+            settings[name], files[name] = Setting((value,), Shows.NOTHING), value
+        else:
+            settings[name] = variable(name, value)
+    return ConfigMap(**base, settings=settings, files=files)
 
 
 class Kind(NamedTuple):

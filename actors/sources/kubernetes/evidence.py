@@ -3,16 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from ambient_awareness.actors.sources.changes import settings
 from ambient_awareness.actors.sources.kubernetes.faults import Fault, exit_words, words
 from ambient_awareness.actors.sources.kubernetes.survey import Finding, Survey
-from ambient_awareness.actors.sources.logs.reading import ErrorReader
-from ambient_awareness.events.clipping import abridged, tail
-from ambient_awareness.events.masking import mask
+from ambient_awareness.actors.sources.reasons import last_error, last_lines
 
 if TYPE_CHECKING:
     from ambient_awareness.actors.sources.kubernetes.mirror import Mirror
-
-_LOG_CHARS, _SETTINGS_CHARS = 2500, 800
 
 
 class Log(NamedTuple):
@@ -64,14 +61,7 @@ def _is_of_previous_run(fault: Fault) -> bool:
 def _log(answer: bytes | BaseException) -> Log:
     if isinstance(answer, BaseException):
         return Log(is_forbidden=getattr(answer, "code", None) == 403)
-    reader = ErrorReader("pod")
-    reader.feed(answer + b"\n")
-    report = reader.report(is_idle=True)
-    error = ""
-    if report and report.errors:
-        last = report.errors[-1]
-        error = abridged(mask(last.reason), 140) + f" ({last.place})" * bool(last.place)
-    return Log(tail(mask(answer[-20_000:].decode(errors="replace")).strip(), _LOG_CHARS), error)
+    return Log(last_lines(answer), last_error(answer))
 
 
 def described(finding: Finding, log: Log, survey: Survey) -> Iterator[str]:
@@ -92,5 +82,4 @@ def described(finding: Finding, log: Log, survey: Survey) -> Iterator[str]:
     if log.text:
         yield f"Its last lines{' before the exit' * fault.has_exited}:\n{log.text}"
     if subject and subject.settings:
-        shown = (f"{key}: {abridged(each.shown, 120)}" for key, each in subject.settings.items())
-        yield abridged("\n".join(shown), _SETTINGS_CHARS)
+        yield settings.described(subject.settings)

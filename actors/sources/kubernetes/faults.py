@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ambient_awareness.actors.sources import reasons
 from ambient_awareness.actors.sources.kubernetes.digests import Condition, Container, Event, Pod
 
 SETTLING_S = 10  # Objects that belong together are not created at the same instant.
@@ -67,7 +68,7 @@ def exit_words(container: Container) -> str:
         limit = container.memory_limit
         text = f"OOMKilled (memory limit {limit})" if limit else "OOMKilled (no memory limit)"
     else:
-        text = f"exit {code}" + f" ({message[-160:]})" * bool(message)
+        text = reasons.exit_words(code, message[-160:])
     return f"init container {container.name}: " * container.is_init + text
 
 

@@ -7,7 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ambient_awareness.actors.sources.kubernetes.api import CUT, Api, ClusterError, Json, explained
+from ambient_awareness.actors.sources.kubernetes.api import (
+    CUT,
+    THREAD,
+    Api,
+    ClusterError,
+    Json,
+    explained,
+)
 from ambient_awareness.actors.sources.kubernetes.digests import Digest, Kind, digest
 from ambient_awareness.config.tables import Kubernetes
 
@@ -27,11 +34,21 @@ class Feed:
     version: str | None = None
     is_read: bool = False  # On this connection, if only to be forbidden.
     is_forbidden: bool = False
+    odd: set[str] = field(default_factory=set)  # The uids of those that were not understood.
 
     @property
     def path(self) -> str:
         scope = "" if self.namespace == "*" else f"/namespaces/{self.namespace}"
         return f"{self.kind.root}{scope}/{self.kind.plural}"
+
+    def digest(self, raw: Json) -> Digest | None:
+        """Of an object that is not understood, what was last known still stands."""
+        self.odd.discard(uid := raw["metadata"]["uid"])
+        try:
+            return digest(self.kind, raw)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            self.odd.add(uid)
+            return self.objects.get(uid)
 
 
 class Mirror:
@@ -44,10 +61,9 @@ class Mirror:
         self.edits = deque[tuple[Digest, Digest | None]](maxlen=200)
         self._error: BaseException | None = None
         self._has_outcome, self._has_news = threading.Event(), asyncio.Event()
-        self._alarm: asyncio.TimerHandle | None = None
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._keep_up())
-        self._thread = threading.Thread(target=self._run, name="ambient kubernetes", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=THREAD, daemon=True)
         self._thread.start()
 
     def read(self) -> list[Feed]:
@@ -58,7 +74,7 @@ class Mirror:
         return [
             Feed(each.namespace, each.kind, is_forbidden=True)
             if each.is_forbidden
-            else Feed(each.namespace, each.kind, each.objects.copy())
+            else Feed(each.namespace, each.kind, each.objects.copy(), odd=each.odd.copy())
             for each in self._feeds
         ]
 
@@ -71,14 +87,6 @@ class Mirror:
             return await asyncio.gather(*limited, return_exceptions=True)
 
         return asyncio.run_coroutine_threadsafe(fetch(), self._loop).result(5 * LOGS_WAIT_S)
-
-    def wake_in(self, seconds: float) -> None:
-        def set_alarm() -> None:
-            if self._alarm:
-                self._alarm.cancel()
-            self._alarm = self._loop.call_later(seconds, self._has_news.set)
-
-        self._loop.call_soon_threadsafe(set_alarm)
 
     def stop(self, wait: float = 0) -> None:
         with suppress(RuntimeError):  # It has ended.
@@ -134,9 +142,11 @@ class Mirror:
                 return
             metadata = event["object"]["metadata"]
             feed.version = metadata["resourceVersion"]
-            if event["type"] != "BOOKMARK":
-                new = None if event["type"] == "DELETED" else digest(feed.kind, event["object"])
-                self._put(feed, metadata["uid"], new)
+            if event["type"] == "DELETED":
+                feed.odd.discard(metadata["uid"])
+                self._put(feed, metadata["uid"], None)
+            elif event["type"] != "BOOKMARK":
+                self._put(feed, metadata["uid"], feed.digest(event["object"]))
 
         while True:
             began = self._loop.time()
@@ -156,11 +166,12 @@ class Mirror:
             await asyncio.sleep(began + pause - self._loop.time())
 
     async def _list(self, feed: Feed) -> str:
-        found: dict[str, Digest] = {}
+        found: dict[str, Digest | None] = {}
         async with self._listing:
             async for page in self._api.pages(feed.path, feed.kind.selector):
                 items = page["items"] or ()
-                found |= {each["metadata"]["uid"]: digest(feed.kind, each) for each in items}
+                found |= {each["metadata"]["uid"]: feed.digest(each) for each in items}
+        feed.odd &= found.keys()
         for uid in found.keys() | feed.objects.keys():
             self._put(feed, uid, found.get(uid))
         return str(page["metadata"]["resourceVersion"])

@@ -1,21 +1,24 @@
 """The source: it turns a survey into a roster, and edits into changes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ambient_awareness.actors.sources.base import Context, LiveSource, Reason
+from ambient_awareness.actors.sources.changes.settings import changes
+from ambient_awareness.actors.sources.changes.values import differences
 from ambient_awareness.actors.sources.kubernetes.digests import (
     KINDS,
     KINDS_FOR_CHANGES,
+    ConfigMap,
     Digest,
     Key,
 )
 from ambient_awareness.actors.sources.kubernetes.evidence import Logs, described
 from ambient_awareness.actors.sources.kubernetes.faults import SHORT, STATES, STUCK, Clock
-from ambient_awareness.actors.sources.kubernetes.settings import changes
-from ambient_awareness.actors.sources.kubernetes.survey import Finding, Survey
+from ambient_awareness.actors.sources.kubernetes.survey import Finding, Survey, Verdict
+from ambient_awareness.actors.sources.reasons import rank
+from ambient_awareness.actors.sources.waking import Waker
 from ambient_awareness.config.tables import Kubernetes
 from ambient_awareness.events import Change, Event, Trouble, WorkloadsStatus
 from ambient_awareness.events.evidence import MAX_TROUBLES
@@ -26,8 +29,19 @@ from ambient_awareness.state.durations import HOUR
 if TYPE_CHECKING:
     from ambient_awareness.actors.sources.kubernetes.mirror import Feed, Mirror
 
-_MOST_CHANGES = 10  # Of one edit.
-_SEVERITIES = ("critical", "warning", None)
+
+class _Entry(NamedTuple):
+    """One for the roster: what was found now, or what stands from before."""
+
+    name: str
+    began: float
+    found: Finding | Trouble
+
+    @property
+    def order(self) -> tuple[int, int, float, str]:
+        state = self.found.state if isinstance(self.found, Trouble) else self.found.fault.state
+        place = STATES.index(state) if state in STATES else 0
+        return rank(self.found.severity), place, self.began, self.name
 
 
 class KubernetesSource(LiveSource):
@@ -37,12 +51,13 @@ class KubernetesSource(LiveSource):
         self._has_several = len(set(table.namespaces)) > 1 or "*" in table.namespaces
         self._mirror: Mirror | None = None
         self._sent: WorkloadsStatus | None = None
-        self._must_send = True
+        self._must_send, self._waker = True, Waker(self.name)
         self._logs, self._waits = Logs(), dict[Key, float]()
 
     def poll(self, context: Context) -> Iterator[Event]:
         from ambient_awareness.actors.sources.kubernetes.mirror import Mirror
 
+        self._waker.wake = context.wake
         kinds = KINDS + KINDS_FOR_CHANGES * self._tells_changes
         mirror = self._mirror = self._mirror or Mirror(self._table, kinds, context.wake)
         self._must_send |= context.must_resend  # Remembered, as this poll may fail.
@@ -59,6 +74,7 @@ class KubernetesSource(LiveSource):
             yield roster
 
     def interrupt(self) -> None:
+        self._waker.stop()
         if self._mirror:
             self._mirror.stop()
 
@@ -91,35 +107,37 @@ class KubernetesSource(LiveSource):
         survey = Survey(objects, may_read, clock, self._waits)
         verdicts = {self._name(key): verdict for key, verdict in survey.verdicts()}
         self._waits = survey.waits
-        mirror.wake_in(min(clock.next_look - clock.now, HOUR))
-
-        before = {each.name: each for each in self._listed(context.state())}
-        for name, each in before.items():
-            rests_on_pods = name in verdicts and each.state not in (SHORT, STUCK)
-            is_found = isinstance(verdicts.get(name), Finding)
-            if not (is_found or rests_on_pods or may_read(*self._origin(name))):
-                verdicts[name] = "unknown"
-        listed: list[tuple[int, int, float, str, Finding | Trouble]] = []
-        for name, verdict in verdicts.items():
-            old = before.get(name)
-            if isinstance(verdict, Finding):
-                began = (old and old.began) or verdict.fault.since
-                listed.append((*_rank(verdict.severity, verdict.fault.state), began, name, verdict))
-            elif old and verdict == "unknown":
-                listed.append((*_rank(old.severity, old.state), old.began or 0, name, old))
-        worst = sorted(listed, key=lambda each: each[:4])[:MAX_TROUBLES]
-
-        faults = [each.fault for *_, each in worst if isinstance(each, Finding)]
+        self._waker.wake_in(min(max(clock.next_look - clock.now, 1), HOUR))
+        entries = list(self._entries(verdicts, may_read, context.state()))
+        worst = sorted(entries, key=lambda each: each.order)[:MAX_TROUBLES]
+        faults = [each.found.fault for each in worst if isinstance(each.found, Finding)]
         self._logs.read(mirror, faults, retry=context.reason is not Reason.WOKEN)
         remarks = list(_remarks(feeds))
         if any(self._logs.of(each).is_forbidden for each in faults):
             remarks.append("may not read pods/log")
         return WorkloadsStatus(
-            troubles=tuple(self._trouble(name, began, it, survey) for *_, began, name, it in worst),
-            more=len(listed) - len(worst),
+            troubles=tuple(self._trouble(each, survey) for each in worst),
+            more=len(entries) - len(worst),
             healthy=sum(each == "healthy" for each in verdicts.values()),
             remarks=tuple(remarks),
         )
+
+    def _entries(
+        self, verdicts: dict[str, Verdict], may_read: Callable[[str, str], bool], state: State
+    ) -> Iterator[_Entry]:
+        """A trouble that we may no longer read stands, and its verdict becomes unknown."""
+        before = {each.name: each for each in self._listed(state)}
+        for name, each in before.items():
+            rests_on_pods = name in verdicts and each.state not in (SHORT, STUCK)
+            is_found = isinstance(verdicts.get(name), Finding)
+            if not (is_found or rests_on_pods or may_read(*self._origin(name))):
+                verdicts[name] = "unknown"
+        for name, verdict in verdicts.items():
+            old = before.get(name)
+            if isinstance(verdict, Finding):
+                yield _Entry(name, (old and old.began) or verdict.fault.since, verdict)
+            elif old and verdict == "unknown":
+                yield _Entry(name, old.began or 0, old)
 
     def _listed(self, state: State) -> Sequence[Trouble]:
         """What was last reported, if need be before a restart."""
@@ -128,9 +146,8 @@ class KubernetesSource(LiveSource):
         alerts = ((e, state.alerts.get(f"workload:{e.name}")) for e in state.workloads.troubles)
         return [evolve(each, evidence=(alert and alert.evidence) or "") for each, alert in alerts]
 
-    def _trouble(
-        self, name: str, began: float, found: Finding | Trouble, survey: Survey
-    ) -> Trouble:
+    def _trouble(self, entry: _Entry, survey: Survey) -> Trouble:
+        name, began, found = entry
         if isinstance(found, Trouble):
             return found
         fault, log = found.fault, self._logs.of(found.fault)
@@ -154,8 +171,14 @@ class KubernetesSource(LiveSource):
             return
         if new is None:
             yield Change(at=at, what=f"{name} deleted")
-        else:
-            yield from islice(changes(name, old.settings, new.settings, at), _MOST_CHANGES)
+            return
+        before, after = dict(old.settings), dict(new.settings)
+        if isinstance(old, ConfigMap) and isinstance(new, ConfigMap):
+            for file in sorted(old.files.keys() & new.files.keys()):
+                if before.pop(file) != after.pop(file):
+                    found = differences(f"{name} {file}", old.files[file], new.files[file], file)
+                    yield from (evolve(each, at=at) for each in found)
+        yield from changes(name, before, after, at)
 
     def _earlier_rollouts(self, feeds: Sequence["Feed"], context: Context) -> Iterator[Change]:
         """A deployment's two newest replica sets differ by its last rollout."""
@@ -168,20 +191,15 @@ class KubernetesSource(LiveSource):
             *older, new = sorted(own, key=lambda each: each.created)
             if older and new.created > context.now() - HOUR:
                 found = changes(self._name(owner), older[-1].settings, new.settings, new.created)
-                for change in islice(found, _MOST_CHANGES):
+                for change in found:
                     if (change.what, change.old, change.new) not in known:
                         yield change
 
 
-def _rank(severity: str | None, state: str) -> tuple[int, int]:
-    return _SEVERITIES.index(severity), STATES.index(state) if state in STATES else 0
-
-
-def _gist(roster: WorkloadsStatus | None, is_brief: bool) -> object:
-    if roster is None:
-        return None
-    troubles = [evolve(each, evidence="") if is_brief else each for each in roster.troubles]
-    return troubles, roster.more, roster.healthy, roster.remarks
+def _gist(roster: WorkloadsStatus | None, is_brief: bool) -> WorkloadsStatus | None:
+    if roster and is_brief:
+        return evolve(roster, troubles=tuple(evolve(each, evidence="") for each in roster.troubles))
+    return roster
 
 
 def _remarks(feeds: Sequence["Feed"]) -> Iterator[str]:
@@ -193,6 +211,8 @@ def _remarks(feeds: Sequence["Feed"]) -> Iterator[str]:
         if forbidden := [each.kind.plural for each in own if each.is_forbidden]:
             what = "anything" if len(forbidden) == len(own) else ", ".join(forbidden)
             places[f"may not read {what}"].append(namespace)
-        elif not any(each.objects for each in own):  # Its name may be misspelt.
+        if odd := sum(len(each.odd) for each in own):
+            places[f"{odd} not understood"].append(namespace)
+        elif not forbidden and not any(each.objects for each in own):  # Its name may be misspelt.
             places["nothing found"].append(namespace)
     return (f"{what} in {', '.join(where)}" for what, where in places.items())

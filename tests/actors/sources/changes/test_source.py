@@ -6,7 +6,7 @@ import time
 import pytest
 
 from ambient_awareness.actors.runtime.clock import SystemClock
-from ambient_awareness.events import Problem
+from ambient_awareness.events import Change, Problem
 from ambient_awareness.renderers.changes import change_words
 
 
@@ -188,6 +188,29 @@ def test_what_changes_all_the_time_is_held_back_and_other_edits_are_not(start, r
     assert 5 <= len(times) <= 15
     (repo.path / "a.txt").write_text("two\n")
     assert "a.txt" in looked(aware)[-1]
+
+
+def test_the_latest_value_is_told_within_seconds_however_often_it_changed(make, settings, clock):
+    config = {"sources": ["changes"], "changes": {"files": ["settings.json"]}}
+    aware = make(settings.parent, config=config).start()
+    for number in range(100, 115):
+        settings.write_text(json.dumps({"pool_size": number}))
+        clock.advance(0.01)
+        aware.tick()
+    clock.advance(5)
+    assert looked(aware)[-1].endswith("→ 114")
+
+
+@pytest.mark.slow
+def test_a_file_with_ever_new_keys_pushes_out_no_other_change(make, settings, clock):
+    config = {"sources": ["changes"], "changes": {"files": ["settings.json"]}}
+    aware = make(settings.parent, config=config).start()
+    aware.emit(Change(what="api image", old="1", new="2"))
+    for number in range(60):
+        settings.write_text(json.dumps({"pool_size": 100 + number, f"job{number}": 1}))
+        clock.advance(5)
+        aware.tick()
+    assert {"api image 1 → 2", "settings.json: pool_size 158 → 159"} <= {*told(aware)}
 
 
 @pytest.mark.slow

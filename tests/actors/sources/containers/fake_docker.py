@@ -81,6 +81,7 @@ class FakeDocker:
         labels = {"service": service, "project": project, "project.working_dir": folder}
         labels = {f"com.docker.compose.{key}": value for key, value in labels.items() if service}
         ports = port and {"80/tcp": [{"HostIp": "0.0.0.0", "HostPort": str(port)}], "9/tcp": None}
+        env = more.get("env")
         state = {"Status": "running", "ExitCode": 0, "OOMKilled": False, "Error": ""}
         self.containers[name] = {
             "Name": f"/{name}",
@@ -90,7 +91,7 @@ class FakeDocker:
             "Args": list(command),
             "RestartCount": 0,
             "State": state | {"StartedAt": self.stamp(ago), "FinishedAt": NEVER},
-            "Config": {"Image": "registry:5000/shop", "Tty": False, "Labels": labels, "Env": None},
+            "Config": {"Image": "registry:5000/shop", "Tty": False, "Labels": labels, "Env": env},
             "HostConfig": {"RestartPolicy": {"Name": policy}, "PortBindings": ports},
             "NetworkSettings": {"Ports": ports},
         }

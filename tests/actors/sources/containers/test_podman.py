@@ -84,7 +84,7 @@ def test_a_new_error_in_a_log_is_a_problem_and_an_old_one_is_not(engine, watch, 
     assert seen.problems == {}
     engine.podman("kill", "--signal=USR1", "shop-api-1")
     assert "cold" not in seen.shows("payment refused", "Errors")
-    assert seen.problems == {"errors:api": "warning"}
+    assert seen.problems == {"logs:api": "warning"}
 
 
 def test_a_deploy_is_told_as_changes_and_is_no_problem(engine, watch):
@@ -97,9 +97,10 @@ def test_a_deploy_is_told_as_changes_and_is_no_problem(engine, watch):
     assert seen.after(10) == {}
     assert seen.changes == [
         ("api image", "1.4.1", "1.4.2"),
+        ("api env DB changed", None, None),
+        ("api env PIN changed", None, None),
+        ("api env POOL", "20", "2"),
         ("api memory limit", None, "64 MiB"),
-        ("api POOL", "20", "2"),
-        ("api environment: DB changed, PIN changed", None, None),
     ]
 
 

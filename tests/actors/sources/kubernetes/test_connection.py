@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import suppress
 
+import httpx2
 import pytest
 
 from ambient_awareness.actors.sources.kubernetes import api
@@ -58,24 +59,40 @@ def broken(shop):
     return shop.play(shop.create(pod("api")), crashing())
 
 
-def listings(caplog, relay):
-    return sum(f":{relay.port}/" in each and "/pods?limit=" in each for each in caplog.messages)
+@pytest.fixture
+def asked(monkeypatch):
+    """Counts the requests to a port for a path with that ending, other than watches."""
+    requests, get = [], api.Api.get
+
+    def noting(self, path, **params):
+        requests.append((self.http.base_url.port, path))
+        return get(self, path, **params)
+
+    monkeypatch.setattr(api.Api, "get", noting)
+    return lambda port, end: sum(at == port and path.endswith(end) for at, path in requests)
 
 
-def test_a_watch_that_is_cut_goes_on_where_it_was(cluster, shop, watch, relay, broken, caplog):
-    caplog.set_level(logging.INFO, "httpx2")
+def test_only_the_hosts_own_requests_are_logged(cluster, look, caplog):
+    caplog.set_level(logging.INFO)
+    look().shows("crash-looping")
+    assert [each for each in caplog.records if each.name.startswith("http")] == []
+    with httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200))) as host:
+        host.get("http://shop.invalid/orders")
+    assert "shop.invalid/orders" in caplog.text
+
+
+def test_a_watch_that_is_cut_goes_on_where_it_was(cluster, shop, watch, relay, broken, asked):
     seen = watch(cluster.table(shop.name, port=relay.port))
     relay.cut()
     shop.play(broken, crashing(restarts=4))
     seen.shows("4 restarts")
-    assert listings(caplog, relay) == 1
+    assert asked(relay.port, "/pods") == 1
 
 
 def test_a_restart_clears_nothing_and_what_has_expired_is_listed_again(
-    cluster, shop, look, watch, relay, caplog, monkeypatch
+    cluster, shop, look, watch, relay, asked, monkeypatch
 ):
     monkeypatch.setattr(api, "TIMEOUT_S", 80)
-    caplog.set_level(logging.INFO, "httpx2")
     # The second sleeps through it, and then asks for a version that the server has forgotten.
     awake, asleep = look(), watch(cluster.table(shop.name, port=relay.port))
     relay.is_open.clear()
@@ -93,8 +110,8 @@ def test_a_restart_clears_nothing_and_what_has_expired_is_listed_again(
     for each in (awake, asleep):
         each.shows("1 healthy")
         assert not each.problems()
-    assert listings(caplog, relay) == 2
-    assert sum(f":{relay.port}/api " in each for each in caplog.messages) == 1
+    assert asked(relay.port, "/pods") == 2
+    assert asked(relay.port, "/api") == 1
 
 
 def test_a_connection_that_has_silently_died_is_noticed(

@@ -36,6 +36,10 @@ def roll(shop, name, image, **container):
     return shop.pods(name, image=image)[0]
 
 
+def set_status(shop, name, status):
+    shop.patch("Pod", f"{name}/status", {"status": status})
+
+
 def job(name, **metadata):
     spec = {"backoffLimit": 0, "template": template(name, spec={"restartPolicy": "Never"})}
     return {"kind": "Job", "metadata": {"name": name, **metadata}, "spec": spec}
@@ -257,7 +261,7 @@ def test_edits_are_changes_from_old_to_new_and_masked(shop, look, until):
     shop.patch("Service", "api", {"spec": {"selector": {"app": "apj"}}})
     shop.patch("ConfigMap", "app", data("2", "secondpass"))
     shop.delete("ConfigMap", "app")
-    until(lambda: len(seen.aware.state.changes) >= 10)
+    until(lambda: len(seen.aware.state.changes) >= 11)
     assert {each.what: (each.old, each.new) for each in seen.aware.state.changes} == {
         "api memory limit": ("1Gi", "64Mi"),
         "api replicas": ("1", "2"),
@@ -267,11 +271,42 @@ def test_edits_are_changes_from_old_to_new_and_masked(shop, look, until):
         "service/api selector": ("app=api", "app=apj"),
         "configmap/app POOL": ("20", "2"),
         "configmap/app api_key changed": (None, None),
-        "configmap/app app.yaml": ("pool_size: 20", "pool_size: 2"),
+        "configmap/app app.yaml: pool_size": ("20", "2"),
+        "configmap/app app.yaml: password changed": (None, None),
         "configmap/app deleted": (None, None),
     }
     assert "secondpass" not in repr(seen.aware.state.changes)
     assert not without.aware.state.changes
+
+
+def test_objects_that_lack_what_is_optional_are_read(shop, look):
+    probe = {"readinessProbe": {"httpGet": {"port": 80}}, "livenessProbe": {"grpc": {"port": 80}}}
+    cores = {"name": "CORES", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}}
+    serve(shop, "api", env=[{"name": "EMPTY"}, cores], **probe)
+    for name, spec in [
+        ("headless", {"clusterIP": "None"}),
+        ("outside", {"type": "ExternalName", "externalName": "db.invalid"}),
+    ]:
+        shop.create({"kind": "Service", "metadata": {"name": name}, "spec": spec})
+    shop.create({"kind": "ConfigMap", "metadata": {"name": "empty"}})
+    shop.create({"kind": "ConfigMap", "metadata": {"name": "bytes"}, "binaryData": {"a": "AA=="}})
+    shop.create(job("idle") | {"spec": job("idle")["spec"] | {"suspend": True}})
+    bare = {"phase": "Failed", "conditions": [{"type": "Ready", "status": "False"}]}
+    bare["containerStatuses"] = [{"name": "bare", "state": {"terminated": {"exitCode": 139}}}]
+    shop.create(pod("bare"))
+    set_status(shop, "bare", bare)
+    seen = look(changes={})
+    assert seen.said() == "pod/bare failed, exit 139 (segmentation fault) | 1 healthy"
+
+
+def test_an_object_that_is_not_understood_is_counted_and_hides_no_other(shop, look):
+    shop.play(shop.create(pod("api")), crashing())
+    shop.create(pod("odd"))
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": "0000-06-01T00:00:00Z"}
+    set_status(shop, "odd", {"conditions": [ready]})
+    seen = look()
+    assert seen.said().startswith("pod/api crash-looping")
+    assert seen.said().endswith(f"1 not understood in {shop.name}")
 
 
 def test_a_rollout_from_before_the_start_is_known(shop, look, until):
