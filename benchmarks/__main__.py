@@ -12,8 +12,9 @@ from benchmarks.measuring import Row
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
     *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
-    *("restart", "collisions", "alone"),
+    *("restart", "collisions", "alone", "incidents"),
 ]
+ON_REQUEST = ["calm"]  # It takes an hour.
 
 
 def _amount(value: float, unit: str) -> str:
@@ -39,8 +40,9 @@ def _line(row: Row) -> str:
 
 
 def main(names: list[str]) -> int:
-    if unknown := set(names) - set(NAMES):
-        sys.exit(f"no such benchmark: {', '.join(sorted(unknown))} (there are: {', '.join(NAMES)})")
+    known = [*NAMES, *ON_REQUEST]
+    if unknown := set(names) - set(known):
+        sys.exit(f"no such benchmark: {', '.join(sorted(unknown))} (there are: {', '.join(known)})")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Measure | Ours | Baseline | | Ratio | At most |\n|---|---|---|---|---|---|")
     missed = 0

@@ -1,0 +1,1 @@
+"""The systems that `incidents` breaks and `calm` leaves healthy."""
