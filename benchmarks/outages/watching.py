@@ -41,7 +41,7 @@ def _as_in_0_2(config: dict[str, Any], checkout: Path) -> list[Any]:
     with open("all.log", "w") as merged:
         subprocess.Popen(["tail", "-qFn0", *Path("log").glob("*.log")], stdout=merged)
     pattern = r'ERROR|SEVERE|"error"|\w(Error|Exception):|^Error:'
-    return [section({"path": "all.log", "pattern": pattern, "every": 1})]
+    return [section({"path": "all.log", "pattern": pattern, "every": 1, "burst": 50})]
 
 
 def main(config: dict[str, Any]) -> None:
