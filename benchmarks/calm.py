@@ -24,29 +24,30 @@ from tests.rigs.engine import Engine
 
 _RENAME = "for f in ~/log/api*.log; do mv $f $f.1; done; kill -USR1 $(pid api)"
 _TRUNCATE = "cp ~/log/worker.log ~/log/worker.log.1; : >~/log/worker.log"
-_POD_START = 2  # Seconds for each step of a pod's start.
 
 
-def routine(shop: Shop, containers: Containers, workloads: Workloads) -> Iterator[str]:
-    """Does one ordinary thing at each step, and names it."""
+def routine(
+    shop: Shop, containers: Containers, workloads: Workloads, pause: float
+) -> Iterator[str]:
+    """Does one ordinary thing at each step, and names it. A pod is ready after two pauses."""
     for number in itertools.count(1):
         shop.do(f"{_RENAME}; {_TRUNCATE}")
         yield "the logs were rotated"
-        containers._engine.run(f"backup{number}", "sleep 3; echo done", *["--rm"] * (number % 2))
+        containers.once(f"backup{number}", *["--rm"] * (number % 2))
         yield "a container ran once"
         workloads.roll({"image": f"shop/api:1.5.{number}"})
-        while workloads.start_pods("api", _POD_START):
+        while workloads.start_pods("api", pause):
             pass
         yield "a rolling update"
         template = k8s.template(job := f"report{number}", spec={"restartPolicy": "Never"})
         workloads.create({"kind": "Job", "metadata": {"name": job}, "spec": {"template": template}})
-        workloads.start_pods(job, _POD_START)
+        workloads.start_pods(job, pause)
         workloads.cluster.play(workloads.pods(job)[0], k8s.exited(0), phase="Succeeded")
         yield "a job ran"
         for replicas in (5, 2):
             workloads.patch("Deployment", "web", {"spec": {"replicas": replicas}})
             workloads.pods("web", replicas)
-            workloads.start_pods("web", _POD_START)
+            workloads.start_pods("web", pause)
             yield f"a deployment was scaled to {replicas}"
         containers.release(f"1.5.{number}")
         containers.up("web", "work")
@@ -68,13 +69,14 @@ def run(scratch: Path) -> Iterator[Row]:
         containers = Containers(enter(Engine()), pause=2)
         workloads = Workloads(enter(k8s.Cluster(scratch / "cluster", controllers=True)), "calm")
         ask = enter(watch(desk, shop.config | containers.config | workloads.config))
-        steps, operator = routine(shop, containers, workloads), enter(ThreadPoolExecutor(1))
+        steps = routine(shop, containers, workloads, pause=min(10, seconds / 60))
+        operator = enter(ThreadPoolExecutor(1))
         show("At the start", ask("briefing")["text"])
         start, doing, done = time.monotonic(), operator.submit(next, steps), 0
         while (now := time.monotonic() - start) < seconds:
             time.sleep(2)
             if doing.done() and now > (done + 1) * min(60, seconds / 10):
-                show(f"{now:.0f} s: before this, {doing.result()}")
+                show(f"{now:.0f} s: done: {doing.result()}")
                 doing, done = operator.submit(next, steps), done + 1
             news, update = ask("briefing")["since_last_chat"], ask("update")
             for what, texts in {

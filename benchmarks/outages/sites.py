@@ -100,6 +100,9 @@ class Containers(Site):
         for name in ("web", "postgres"):
             self.up(name, "work")
 
+    def once(self, name: str, *options: str) -> None:
+        self._engine.run(name, "sleep 3; echo done", *options)
+
     def release(self, tag: str) -> None:
         self._image = f"localhost/shop:{tag}"
         self._engine.build(self._image)
@@ -118,6 +121,8 @@ class Workloads(Site):
         self.cluster, self._namespace, self._new = cluster, namespace, {}
         self.config = {"kubernetes": cluster.table(namespace)}
         self._container = {"resources": {"limits": {"memory": "512Mi"}}}
+        room = {"status": {"allocatable": {"memory": "512Gi"}}}  # For all the namespaces.
+        cluster.patch("Node", f"{k8s.NODE}/status", room)
         cluster.create({"kind": "Namespace", "metadata": {"name": namespace}})
         for name in ("api", "web"):
             self.create(k8s.deployment(name, replicas=2, **self._container))
