@@ -18,11 +18,12 @@ from packaging.version import Version
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
-EXTRAS = ["testing", "server", "nats", "mcp", *FRAMEWORKS]
+EXTRAS = ["testing", "server", "nats", "docker", "kubernetes", "mcp", *FRAMEWORKS]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
 TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
 TEST_TOOLS += ["pip", "setuptools", "uv"]
 FAST = ["-m", "not slow"]
+KUBERNETES = "tests/actors/sources/kubernetes"
 
 
 def run(*command: object, **options: object) -> str:
@@ -89,6 +90,7 @@ def core() -> None:
     others = importing("mcp", "langchain", "pydantic_ai", "agents", "jedi")
     # These import such packages only as they run.
     others += [f"tests/test_{name}.py" for name in ("benchmarks", "docs", "examples", "surface")]
+    others += [KUBERNETES]
     rest = [f"--ignore={each}" for each in others]
     # Of the slow tests, those that alone show a fault of an older library.
     slow = [
@@ -98,9 +100,10 @@ def core() -> None:
     ]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
     runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
-    floors = floors_of("core", "testing", "server", "nats")
+    extras = ["server", "nats", "docker"]
+    floors = floors_of("core", "testing", *extras)
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
-    try_out(["server", "nats"], floors, runs, bare="mcp")
+    try_out(extras, floors, runs, bare="mcp")
 
 
 def mcp() -> None:
@@ -119,6 +122,8 @@ def floors(*names: str) -> None:
     environments = {
         "core": core,
         "mcp": mcp,
+        # Its HTTP client needs a newer h11 than the server does.
+        "kubernetes": partial(try_out, ["kubernetes"], floors_of("kubernetes"), [[KUBERNETES]]),
         "pydantic-ai": partial(framework, "pydantic-ai", "PydanticAI"),
         # These two releases allow later ones of their own dependencies that break them.
         "langchain": partial(framework, "langchain", "LangChain", "langgraph-prebuilt<1.0.9"),

@@ -12,7 +12,8 @@ from benchmarks.measuring import Row
 NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
     *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
-    *("restart", "collisions", "alone", "incidents"),
+    *("restart", "collisions", "alone", "logs", "containers", "kubernetes"),
+    "incidents",
 ]
 ON_REQUEST = ["calm"]  # It takes an hour.
 

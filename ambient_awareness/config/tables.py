@@ -49,6 +49,7 @@ class Backend(Table):
 
 class Webhook(Table):
     url: Url = field(repr=False)
+    repeat: Annotated[float, Field(ge=60, le=1e9)] = 1800.0  # Seconds between reminders.
     timeout: Timeout = 10.0
     token_env: Variable | None = field(default=None, repr=False)
 
@@ -111,6 +112,10 @@ class Log(Table):
     paths: Paths
     within: str | None = None
 
+    def __post_init__(self) -> None:
+        if not self.paths or any("\0" in each for each in self.paths):
+            raise ValueError("must name a file, or a pattern such as /var/log/shop/*.log")
+
 
 OrPaths = Annotated[T, BeforeValidator(lambda v: {"paths": v} if isinstance(v, str | list) else v)]
 
@@ -128,7 +133,8 @@ class Kubernetes(Table):
 
 class Alertmanager(Table):
     url: Url = field(repr=False)
-    timeout: Timeout = 10.0
+    receiver: str | None = None  # A regular expression. Only alerts routed to a match are read.
+    timeout: Annotated[float, Field(gt=0, le=9)] = 9.0  # A poll is up to three requests.
     token_env: Variable | None = field(default=None, repr=False)
 
 
