@@ -68,7 +68,7 @@ def run(scratch: Path) -> Iterator[Row]:
         shop.do("monitor 15s")
         containers = Containers(enter(Engine()), pause=2)
         workloads = Workloads(enter(k8s.Cluster(scratch / "cluster", controllers=True)), "calm")
-        ask = enter(watch(desk, shop.config | containers.config | workloads.config))
+        ask = enter(watch(desk, containers.config | workloads.config | shop.config))
         steps = routine(shop, containers, workloads, pause=min(10, seconds / 60))
         operator = enter(ThreadPoolExecutor(1))
         show("At the start", ask("briefing")["text"])

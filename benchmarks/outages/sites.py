@@ -95,7 +95,7 @@ class Containers(Site):
         self.podman, self.check_health = engine.podman, engine.check_health
         self._engine, self._image = engine, podman.IMAGE
         self._work = _WORK.replace("PAUSE", str(pause))
-        self.config = {"containers": {"host": engine.host}}
+        self.config = {"containers": {"host": engine.host}, "changes": {}}
         engine.clear()
         for name in ("web", "postgres"):
             self.up(name, "work")
@@ -119,7 +119,7 @@ class Workloads(Site):
 
     def __init__(self, cluster: k8s.Cluster, namespace: str) -> None:
         self.cluster, self._namespace, self._new = cluster, namespace, {}
-        self.config = {"kubernetes": cluster.table(namespace)}
+        self.config = {"kubernetes": cluster.table(namespace), "changes": {}}
         self._container = {"resources": {"limits": {"memory": "512Mi"}}}
         room = {"status": {"allocatable": {"memory": "512Gi"}}}  # For all the namespaces.
         cluster.patch("Node", f"{k8s.NODE}/status", room)
