@@ -30,7 +30,8 @@ install() {
     git init -q; git add .
     GIT_COMMITTER_DATE="$(date -d -3days)" git commit -qm "Open the shop" --date "3 days ago"
     touch -d -3days ~/etc/*
-    redis-server --bind 127.0.0.1 --port $REDIS --save "" --dir ~/run --pidfile ~/run/redis.pid >~/log/redis.log 2>&1 &
+    # A new title would wipe its environment, by which it is found and stopped.
+    redis-server --set-proc-title no --bind 127.0.0.1 --port $REDIS --save "" --dir ~/run --pidfile ~/run/redis.pid >~/log/redis.log 2>&1 &
     await 'redis ping'
     start_api
     supervise worker node worker.js
