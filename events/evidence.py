@@ -30,6 +30,7 @@ class ErrorsLogged(Event):
     over: tuple[Name, ...] = ()  # The lasting errors that a later build or test run did not have.
     skipped: Count = 0  # Lines that came too fast to be read.
     is_backlog: bool = False
+    recent: tuple[Name, ...] = ()  # The kinds at the very end of a backlog that is still written.
     unread: str | None = None  # Why there is nothing to read, until the next report.
 
 

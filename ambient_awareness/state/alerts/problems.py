@@ -190,6 +190,8 @@ def report_problem(
         "evidence": evidence or None,
     }
     alert, state = state.alerts.get(slot), schedule(state, ends)
+    if began and not (alert and alert.standing):
+        reach["began"] = began
     if isinstance(like, Problem):
         reach |= {"stale_after": like.stale_after, "reported_at": like.stale_after and at}
         if alert and like.began and like.began > (alert.began or alert.since):
@@ -231,7 +233,7 @@ def report_problem(
             is_scoped=slot != key,
             is_told=not (reach.get("silenced_until") or is_silenced(state, slot, user)),
             from_fleet=came_from_fleet(like),
-            **{"began": began} | reach,
+            **reach,
         )
     return tell_of(put_alert(state, alert), alert, f"alert: {text}", at)
 
