@@ -23,6 +23,8 @@ from ambient_awareness.state.core.news_log import Cursor
 
 _PER_CHARACTER = weigh("A")  # More than ordinary prose weighs.
 _REPEAT = 260
+# These may need a moment to see the cause of what another source has just reported.
+_OF_EVIDENCE, _GATHERING = ("logs", "containers", "kubernetes", "changes"), 2.0
 MAX_STUCK = 8  # Threads of one investigator that may hang before it is given no more work.
 
 
@@ -57,7 +59,7 @@ class Investigations:
     def __init__(self, wiring: Wiring, emit: Callable[[Event], object]) -> None:
         self._investigators, self._reader = wiring.investigators, wiring.reader
         self._now, self._faults, self._emit = wiring.clock.now, wiring.faults, emit
-        self._open: dict[int, Investigation] = {}
+        self._open: dict[int, tuple[Alert, Flag]] = {}
         self._runner = Runner("investigator")
 
     def start(self, event: InvestigationStarted, state: State) -> None:
@@ -71,21 +73,15 @@ class Investigations:
         if self._runner.running().count(investigator) >= MAX_STUCK:
             self._finish(alert, error=f"{MAX_STUCK} earlier investigations never returned")
             return
-        page = self._reader.page
-        all_read = Cursor(page.state.news_number)  # News is for users, who have a last chat.
-        audience, now = Audience(alert.user or "", PROFILES["ops"]), self._now()
-        reading = Reading(page.at(now).view(audience, all_read), now)
-        investigation = self._open[alert.id] = Investigation(
-            alert,
-            event.effort,
-            Briefing(reading),
-            advice_limit=_room_for_advice(reading, alert),
-            evidence=evidence_on(reading.view, [alert], alert.key),
-        )
+        cancelled = Flag()
+        self._open[alert.id] = alert, cancelled
+        has_evidence = any(name in state.sources for name in _OF_EVIDENCE)
         callback, fault = self._investigators[investigator], f"investigator {investigator.name}"
 
         def investigate() -> Advice | None:
-            answer = callback(investigation, given_up=investigation.cancelled.is_set)
+            if has_evidence and cancelled.wait(min(_GATHERING, event.timeout / 10)):
+                return None
+            answer = callback(self._look(alert, event.effort, cancelled), given_up=cancelled.is_set)
             advice = answer if isinstance(answer, Advice) else Advice(answer)
             text = without_thinking(str(advice.text or ""))
             return Advice(text, bool(advice.resolves)) if text else None
@@ -99,24 +95,34 @@ class Investigations:
 
         self._runner.start(investigator.name, investigator, investigate, ended)
 
+    def _look(self, alert: Alert, effort: int, cancelled: Flag) -> Investigation:
+        """On the investigator's thread."""
+        page, now = self._reader.page, self._now()
+        all_read = Cursor(page.state.news_number)  # News is for users, who have a last chat.
+        view = page.at(now).view(Audience(alert.user or "", PROFILES["ops"]), all_read)
+        latest = page.state.alerts.get(alert.slot) or alert  # Its evidence may have grown.
+        reading = Reading(view, now)
+        room, evidence = _room_for_advice(reading, alert), evidence_on(view, [latest], "")
+        return Investigation(alert, effort, Briefing(reading), cancelled, room, evidence)
+
     def time_out(self, event: InvestigationStarted) -> None:
-        if investigation := self._open.pop(event.alert, None):
+        if running := self._open.pop(event.alert, None):
             self._faults.report(f"investigator {event.investigator}", TIMED_OUT)
             self._emit(time_out(event.key, event.user, event.alert, deadline_of(event)))
-            investigation.cancelled.set()
+            running[1].set()
 
     def cancel_needless(self, state: State) -> None:
         """Those whose problem has cleared, or has been answered some other way."""
-        for number, investigation in list(self._open.items()):
-            if not _is_running(state, investigation.alert.slot, number):
+        for number, (alert, cancelled) in list(self._open.items()):
+            if not _is_running(state, alert.slot, number):
                 self._open.pop(number, None)
-                investigation.cancelled.set()
+                cancelled.set()
 
     def cancel_all(self) -> None:
-        for number in list(self._open):
-            if investigation := self._open.pop(number, None):
-                self._finish(investigation.alert, error=STOPPED)
-                investigation.cancelled.set()
+        for number, (alert, cancelled) in list(self._open.items()):
+            if self._open.pop(number, None):
+                self._finish(alert, error=STOPPED)
+                cancelled.set()
 
     def join(self, deadline: float) -> None:
         self._runner.join(deadline)

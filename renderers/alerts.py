@@ -45,7 +45,7 @@ def interrupts_line(waiting: Sequence[Interruption], state: State) -> Line:
 
 
 _TEXT_SHOWN = 120
-_MOST_REPEATED = 2
+_MOST_REPEATED = 4
 ADVICE_SHOWN = 160  # Characters. More is shown when there is room.
 
 

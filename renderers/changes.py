@@ -1,27 +1,37 @@
 """The `Changes:` line. It says when something changed, and never that it was the cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ambient_awareness.events import Change
+from ambient_awareness.renderers.clock import time_of_day
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
 from ambient_awareness.renderers.profiles import Audience
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.incidents import start_of
-from ambient_awareness.state.alerts.problems import standing
+from ambient_awareness.state.alerts.incidents import incidents, start_of
+from ambient_awareness.state.alerts.problems import is_silenced, standing
 from ambient_awareness.state.durations import HOUR, duration
 
 BEFORE = HOUR  # How long before a problem a change is still shown.
 _MOST_LISTED = 6
 
 
-def changes_around(state: State, start: float) -> list[Change]:
-    """The nearest to a problem's start first. Later ones matter too, such as a rollback."""
-    recent = [each for each in state.changes if (each.at or 0) >= start - BEFORE]
-    nearest: dict[str, Change] = {}
-    for each in sorted(recent, key=lambda each: abs((each.at or 0) - start)):
-        nearest.setdefault(change_words(each), each)
-    return list(nearest.values())
+def changes_around(state: State, starts: Sequence[float]) -> list[tuple[Change, float]]:
+    """Each with the start that it came just before, or else last after, as a rollback does.
+
+    Those of the latest start come first, and of those the nearest.
+    """
+    timed = []
+    for change in state.changes:
+        at = change.at or 0
+        later = [start for start in starts if -1 < start - at <= BEFORE]
+        if later or any(start <= at for start in starts):
+            timed.append((change, min(later) if later else max(s for s in starts if s <= at)))
+    timed.sort(key=lambda pair: (-pair[1], abs((pair[0].at or 0) - pair[1])))
+    distinct: dict[str, tuple[Change, float]] = {}
+    for pair in timed:
+        distinct.setdefault(change_words(pair[0]), pair)
+    return list(distinct.values())
 
 
 def change_words(change: Change, limit: int = 60) -> str:
@@ -35,20 +45,33 @@ def when(change: Change, start: float) -> str:
     return f"{duration(earlier)} before" if earlier > -1 else f"{duration(-earlier)} after"
 
 
+def gap_after(state: State, changes: Sequence[Change], user: str) -> str:
+    """A value may have been changed back while nothing ran."""
+    if any(each.new and (each.at or 0) < state.resumed_at for each in changes):
+        return f"later ones may be missing, up to {time_of_day(state, user, state.resumed_at)}"
+    return ""
+
+
 def changes_lines(state: State, audience: Audience) -> Iterator[Line]:
-    starts = [start_of(each) for each in standing(state, None)] if state.changes else []
-    if not (starts and (changes := changes_around(state, start := min(starts)))):
+    if not state.changes:
         return
-    items, last = [], ("", "")
-    for each in changes[:_MOST_LISTED]:
+    alerts = [each for each in standing(state, None) if not is_silenced(state, each.slot, None)]
+    starts, user = [start_of(group[0]) for group in incidents(alerts)], audience.user or ""
+    if not (changes := changes_around(state, starts)):
+        return
+    items, last, listed = [], ("", ""), changes[:_MOST_LISTED]
+    for each, start in listed:
         time, words = when(each, start), change_words(each)
+        time += f" the alert of {time_of_day(state, user, start)}" * (len(starts) > 1)
         file, colon, rest = words.partition(": ")
-        # Neither a time nor a file's name is said twice in a row.
-        items.append(
-            f"{time}: {words}" if time != last[0] else rest if colon and file == last[1] else words
-        )
+        if time != last[0]:
+            items.append(f"{time}: {words}")
+        else:  # Neither a time nor a file's name is said twice in a row.
+            items.append(rest if colon and file == last[1] else words)
         last = time, file
-    yield Line("changes", "Changes", items=items, separator="; ", more=len(changes) - len(items))
+    gap = gap_after(state, [each for each, _ in listed], user)
+    more, tail = len(changes) - len(items), gap and f" | {gap}"
+    yield Line("changes", "Changes", items=items, separator="; ", more=more, tail=tail)
 
 
-SLOTS = [Slot("changes", changes_lines, place=12, priority=93)]
+SLOTS = [Slot("changes", changes_lines, place=12, priority=93, varies="for_users")]

@@ -11,7 +11,7 @@ from ambient_awareness.state.alerts.problems import Alert
 from ambient_awareness.state.core.news import MAX_NOTE
 from ambient_awareness.state.core.news_log import Item
 from ambient_awareness.state.durations import duration
-from ambient_awareness.state.evidence.logs import is_of_active_error
+from ambient_awareness.state.evidence.logs import is_of_a_log
 
 NEWS = "since_last_chat"
 AGED_FROM = 600
@@ -24,10 +24,10 @@ def suits(item: Item, profile: Profile, state: State) -> bool:
     if profile.is_plain and item.role == "escalation":
         return False
     if item.section == "errors":  # The `Errors:` line has a new one, so only its end is left.
-        return not (profile.once and is_of_active_error(item, state))
+        return not (profile.once and item.role != "outcome")
     if item.section != "alerts":
         return True
-    if profile.once and item.subject.removeprefix("=logs:") in state.logs:
+    if profile.once and is_of_a_log(state, item.subject[1:]):
         return False  # Each error has news of its own.
     if profile.only_own:
         return item.role == "outcome"

@@ -33,7 +33,7 @@ def test_the_tool_gives_only_what_the_conversation_may_see(aware):
     assert "the whole traceback" in explain_tool(aware, "ann", "ops")("api")
     assert "KeyError" not in explain_tool(aware, "ann", "ops", ("alerts",))("api")
     assert "no evidence" in explain_tool(aware, "ann", "customer")("api")
-    assert "there are: logs:api" in explain_tool(aware, "ann", "ops")("redis")
+    assert "there are: logs:api:a" in explain_tool(aware, "ann", "ops")("redis")
 
 
 @pytest.mark.slow
@@ -58,3 +58,14 @@ def test_the_command_reads_a_store_that_nobody_serves(make, ambient, tmp_path):
     with make(store=tmp_path / "store") as aware:
         aware.emit(events.Problem(key="mail", text="mail is stuck", evidence="relay said 451"))
     assert "  relay said 451" in ambient("explain", "mail", "--store", tmp_path / "store").stdout
+
+
+@pytest.mark.slow
+def test_an_investigator_gets_a_cause_that_is_logged_after_the_alert(make, until, tmp_path):
+    (log := tmp_path / "api.log").touch()
+    aware, given = make(config={"sources": ["logs"], "logs": {"api": str(log)}}), []
+    aware.investigator(match="shop")(given.append)
+    aware.start().emit(events.Problem(key="shop", text="shop is down"))
+    aware.flush()
+    log.write_text("ERROR cannot connect to postgres\n")
+    assert "cannot connect to postgres" in until(lambda: given)[0].evidence

@@ -94,7 +94,8 @@ def _as_json(run: TestsRan) -> dict[str, Any]:
 def _follow_history(memo: Memo, request: Request, others: Others, now: float) -> None:
     call = request["call"]
     moment = call["moment"]
-    memo.has_lost_lines |= has_lost_lines(call)
+    if has_lost_lines(call):
+        memo.has_lost_lines, memo.errors = True, {}
     if call.get("is_rewound"):
         memo.untold = memo.lately | memo.untold
     if moment == "start":

@@ -5,6 +5,7 @@ import os
 from ambient_awareness.coding.bookmark import bookmark
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.causes import Causes
+from ambient_awareness.coding.errors import ErrorNews
 from ambient_awareness.coding.files.changes import FileChanges
 from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.files.env_files import env_news
@@ -14,7 +15,7 @@ from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
 from ambient_awareness.coding.others.cards import Others
 from ambient_awareness.coding.others.shared_work import SharedWork
-from ambient_awareness.coding.telling import Telling
+from ambient_awareness.coding.telling import Telling, tells_errors
 from ambient_awareness.coding.tools.claims import Claim
 from ambient_awareness.coding.tools.paths import with_targets
 from ambient_awareness.coding.tools.programs import files_read
@@ -57,6 +58,8 @@ class Looking:
             self._work.settle()
         if memo.project in self._state.workspaces:
             remarks = [*memo.remarks, *self._work.new_overlaps(), *self._of_env_files()]
+            if self._state.logs and tells_errors(place):
+                remarks += ErrorNews(self._state, memo, mute, place.audience.user or "").remarks()
             memo.remarks = remarks[-_MOST_REMARKS:]
 
     def tell(self) -> str:

@@ -79,6 +79,7 @@ class Memo:
     postponed_at: float = 0.0  # Since when some changes have waited.
     theirs: dict[str, str] = field(default_factory=dict)  # Uncommitted ones that it was told of.
     env: dict[str, Any] = field(default_factory=dict)
+    errors: dict[str, Any] = field(default_factory=dict)  # As `errors.Known`, by log and kind.
 
     # Other conversations.
     process: list[Any] | None = None  # Its agent's.
@@ -119,7 +120,7 @@ class Memo:
         if self.project and self.project != project:
             marks = self.elsewhere | ({self.project: self.mark} if self.mark else {})
             self.mark, self.has_lost_lines, self.unconfirmed = marks.pop(project, None), True, None
-            self.heard, self.runs, self.env = 0.0, [], {}
+            self.heard, self.runs, self.env, self.errors = 0.0, [], {}, {}
             self.elsewhere, self.knows_place = dict(list(marks.items())[-_MAX_PROJECTS:]), False
         self.project = project
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts.problems import Alert
+from ambient_awareness.state.evidence.logs import is_of_a_log
 
 _ALERTS = "alerts:"
 _OF_LOAD = ("cpu", "ram")  # Its own builds and tests raise these, and they pass.
@@ -22,18 +23,21 @@ def is_muted(name: str, mute: Sequence[str]) -> bool:
     )
 
 
-def without_muted_alerts(state: State, mute: Sequence[str], *, is_coding: bool) -> State:
-    patterns = [each.removeprefix(_ALERTS) for each in mute if each.startswith(_ALERTS)]
+def is_alert_muted(key: str, mute: Sequence[str]) -> bool:
+    """A pattern may match the key, or any part of it that ends before a colon."""
+    patterns, parts = (
+        [e.removeprefix(_ALERTS) for e in mute if e.startswith(_ALERTS)],
+        key.split(":"),
+    )
+    names = (":".join(parts[: end + 1]) for end in range(len(parts)))
+    return any(fnmatchcase(name, each) for name in names for each in patterns)
 
+
+def without_muted_alerts(state: State, mute: Sequence[str], *, is_coding: bool) -> State:
     def is_hidden(key: str, alert: Alert | None = None) -> bool:
-        is_load = is_coding and key in _OF_LOAD and not (alert and alert.severity == "critical")
-        is_said = is_coding and key.removeprefix("logs:") in state.logs  # Under `Errors:`.
-        names = key, key.partition(":")[0]
-        return (
-            is_load
-            or is_said
-            or any(fnmatchcase(name, each) for each in patterns for name in names)
-        )
+        is_load = key in _OF_LOAD and not (alert and alert.severity == "critical")
+        is_said = is_of_a_log(state, key)  # Under `Errors:`.
+        return (is_coding and (is_load or is_said)) or is_alert_muted(key, mute)
 
     hidden = [slot for slot, alert in state.alerts.items() if is_hidden(alert.key, alert)]
     news = [i for i in state.news if not (i.section == "alerts" and is_hidden(i.subject[1:]))]

@@ -16,14 +16,13 @@ from ambient_awareness.coding.lead import Lead, lead_of
 from ambient_awareness.coding.memo import Memo, Untold
 from ambient_awareness.coding.muting import without_muted_alerts
 from ambient_awareness.coding.others.shared_work import SharedWork
-from ambient_awareness.coding.own_errors import with_edits_named
 from ambient_awareness.conversation.engine import Engine
 from ambient_awareness.conversation.look import LocalLook
 from ambient_awareness.conversation.look import Request as TurnRequest
 from ambient_awareness.conversation.marks import Mark, seen, write_mark
 from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.conversation.turn import Turn
-from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.page import View
 from ambient_awareness.renderers.profiles import Profile
@@ -79,11 +78,13 @@ class Telling:
     def _view_of(self, request: Request) -> View:
         memo, (page, audience, cursor, *_) = self._memo, self._place
         state = _with_place_known(page.state, memo)
-        state = with_edits_named(with_environment(state, request["environ"]), memo)
+        state = with_environment(state, request["environ"])
         state = without_muted_alerts(
             state, request["mute"], is_coding=audience.profile.name == "coding"
         )
         news = as_heard(state, cursor, memo.claims, self._who)
+        if state.logs and tells_errors(self._place):
+            state, news = evolve(state, logs=EMPTY), [e for e in news if e.section != "errors"]
         if memo.is_new:  # It had no last chat, and the lines say how things now are.
             news = [item for item in news if item.is_note or item.section not in BUILT_IN]
         news += (
@@ -262,6 +263,11 @@ class Telling:
         after = cursor_after(read["read"], read["sections"], read["interrupts"], read["owed"])
         if known.furthest(after) != known:  # Most hooks tell nothing, and should write nothing.
             Turn.of(self._engine, self._request, "hook", self._since, look, sent=True).commit()
+
+
+def tells_errors(place: Bookmark) -> bool:
+    """Whether errors come among its remarks, which need the section `files`, and not as a line."""
+    return all(place.page.shows(place.audience.profile, each) for each in ("errors", "files"))
 
 
 @cache

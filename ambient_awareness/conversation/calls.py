@@ -40,7 +40,7 @@ class Conversation:
 
         `key` may also be a word of a problem or an error. With none, it is the worst problem.
         """
-        return self.engine.explain(key, self.engine.request(user, None, profile))
+        return self.engine.explain(key or "", self.engine.request(user, None, profile))
 
     def turn(
         self,

@@ -234,5 +234,5 @@ def test_a_message_has_nothing_from_a_log(on_call):
     for _ in range(3):
         on_call.aware.emit(events.ErrorsLogged(log="api", errors=(error,)))
         messages = on_call.after(30)
-    assert [each["key"] for each in messages] == ["logs:api"]
+    assert [each["key"] for each in messages] == ["logs:api:1"]
     assert "Ann" not in str(messages)

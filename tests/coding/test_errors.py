@@ -21,7 +21,9 @@ def test_an_error_after_its_edit_names_the_edit_and_is_told_once(agent, error):
     assert told.splitlines()[1].endswith(", new, since your edit of pay.py")
     assert len(told.splitlines()) == 2
     error()
-    assert agent.edit("pay.py", "an attempt to mend it") == ""
+    assert agent.edit("tax.py", "something else") == ""
+    error()
+    assert agent.read("tax.py") == ""
 
 
 def test_the_edit_of_the_file_that_the_error_names_is_preferred(agent, error):
@@ -51,4 +53,64 @@ def test_it_hears_when_the_build_is_mended(agent, error, watching):
     agent.read("pay.py")
     watching.emit(events.ErrorsLogged(log="dev", over=["a"]))
     watching.flush()
-    assert "error no longer reported in dev" in agent.read("pay.py")
+    assert "Errors: dev: 1 error gone, none left" in agent.read("pay.py")
+
+
+def test_the_same_break_after_a_mend_is_told_each_time(agent, error):
+    for round in range(5):
+        agent.edit("pay.py", f"broken {round}")
+        error("pay.py:2")
+        assert "since your edit of pay.py" in agent.read("pay.py")
+        assert agent.edit("pay.py", "mended") == ""
+
+
+def test_many_errors_are_one_row_and_moving_lines_is_no_news(agent, watching):
+    def build(line, numbers):
+        errors = [
+            {
+                "id": f"e{n}",
+                "reason": f"TS2304: no x{n}",
+                "place": f"cart.ts:{line}",
+                "is_lasting": True,
+            }
+            for n in numbers
+        ]
+        watching.emit(events.ErrorsLogged(log="types", errors=errors))
+        watching.flush()
+        return agent.read("cart.ts")
+
+    agent.edit("cart.ts")
+    told = build(1, range(14))
+    assert told.count("since your edit") == 1 and "(+11 more)" in told
+    agent.edit("cart.ts", "moved down")
+    assert build(5, range(14)) == ""
+
+
+def test_a_test_that_fails_in_another_way_is_told(agent, error):
+    error(is_lasting=True, reason="adds fails: expected -1 to be 3")
+    agent.read("sum.ts")
+    error(is_lasting=True, reason="adds fails: expected 2 to be 3")
+    assert "expected 2 to be 3, changed" in agent.read("sum.ts")
+
+
+def test_the_errors_of_its_own_command_are_no_echo(agent, error):
+    command = "ambient run --errors --name dev -- make"
+    assert agent.use(lambda: error(is_lasting=True), command=command) == ""
+    assert agent.read("pay.py") == ""
+
+
+def test_a_conversation_that_begins_or_is_compacted_hears_what_stands(new_agent, error):
+    error(is_lasting=True)
+    agent = new_agent()
+    assert agent.prompt().count("KeyError") == 1
+    assert "KeyError" not in agent.prompt()
+    agent.hook("lost")
+    assert agent.prompt().count("KeyError") == 1
+
+
+@pytest.mark.parametrize("pattern", ["alerts:logs:dev", "pay.py"])
+def test_a_log_or_a_file_can_be_muted(new_agent, error, pattern):
+    agent = new_agent(mute=[pattern])
+    agent.prompt()
+    error("pay.py:2")
+    assert agent.read("a.txt") == ""

@@ -55,11 +55,11 @@ def test_more_of_the_same_error_is_no_update(sim):
 
 def test_the_end_of_errors_is_told_once_and_clears_the_problem(sim, line):
     log(sim, CURRENCY | {"count": 3})
-    assert "logs:api" in sim.state.alerts
+    assert sim.state.alerts
     sim.advance(90)
     assert not sim.state.alerts
     assert line(ops(sim), "Since last chat") == (
-        "error stopped in api: KeyError: 'currency' (pay.py:41), after 3 times"
+        "error has stopped being logged: api: KeyError: 'currency' (pay.py:41)"
     )
 
 
@@ -89,7 +89,7 @@ def test_a_surge_of_a_usual_kind_is_news_and_so_is_its_end(sim):
     log(sim, NOISE, is_backlog=True)
     run(10, 1)
     run(5, 100)
-    assert "surging" in ops(sim) and "logs:api" in sim.state.alerts
+    assert "surging" in ops(sim) and sim.state.alerts
     run(3, 1)
     assert not sim.state.alerts
     assert any("back at its usual rate" in each for each in news(sim))
@@ -98,7 +98,7 @@ def test_a_surge_of_a_usual_kind_is_news_and_so_is_its_end(sim):
 def test_yesterdays_outage_is_an_outage_again(sim):
     for _ in range(5):
         log(sim, CURRENCY | {"count": 40})
-        assert "logs:api" in sim.state.alerts
+        assert sim.state.alerts
         sim.advance(3600)
 
 
@@ -114,10 +114,6 @@ def test_a_kind_that_comes_back_is_shown_and_in_the_end_is_usual(sim):
 def test_what_was_logged_while_nobody_followed_is_not_taken_for_usual(sim):
     log(sim, NOISE, is_backlog=True)
     log(sim, NOISE, CURRENCY, is_backlog=True)
-    assert news(sim) == [
-        "error logged while nobody watched, in api: KeyError: 'currency' (pay.py:41)"
-    ]
-    log(sim, CURRENCY)
     assert ", new" in ops(sim)
 
 
@@ -126,7 +122,7 @@ def test_a_builds_error_holds_through_silence_until_a_later_build_lacks_it(sim):
     sim.advance(600)
     assert "Errors: api: KeyError" in ops(sim) and not sim.state.alerts
     log(sim, over=["a"])
-    assert "Errors:" not in ops(sim) and "no longer reported" in ops(sim)
+    assert "Errors:" not in ops(sim) and "error gone" in ops(sim)
 
 
 def test_the_last_words_of_a_process_stay_while_it_is_gone(sim):
@@ -214,7 +210,7 @@ def test_a_private_problems_evidence_is_its_users_alone(outage):
     outage.emit(events.Problem(key="card", text="declined", evidence="ends in 42", user="ann"))
     assert "ends in 42" in outage.explain("card", user="ann")
     assert "ends in 42" not in outage.explain("shop", user="bob")
-    with pytest.raises(ValueError, match=r"matches 'card' \(there are: [^)]*shop\)") as error:
+    with pytest.raises(ValueError, match=r"matches 'card' \(there are: [^)]*shop") as error:
         outage.explain("card", user="bob")
     assert str(error.value).count("card") == 1
 
@@ -259,5 +255,83 @@ def test_a_change_is_said_once_and_so_is_its_file(sim, line):
 
 def test_many_in_trouble_leave_the_room_to_their_reasons(sim, line):
     sim.emit(events.ContainersStatus(troubles=[WORKER | {"name": f"w{n}"} for n in range(30)]))
-    assert line(ops(sim), "Alerts").endswith("(+28 more)")
+    assert line(ops(sim), "Alerts").endswith("(+26 more)")
     assert line(ops(sim), "Containers").count("out of memory") > 8
+
+
+def test_an_error_that_was_acknowledged_does_not_hide_the_next_outage(sim):
+    for _ in range(20):
+        log(sim, NOISE)
+        sim.advance(30)
+    (old,) = sim.state.alerts
+    sim.acknowledge(old)
+    for _ in range(4):
+        log(sim, CURRENCY, NOISE, {"id": "c", "reason": "HTTP 500 for GET /pay"})
+        sim.advance(30)
+    assert [each.escalated for key, each in sim.state.alerts.items() if key != old] == [True]
+    assert "Errors: api: KeyError" in ops(sim)
+
+
+def test_a_slow_outage_that_returns_is_a_problem_again(sim):
+    for _ in range(5):
+        for _ in range(20):
+            log(sim, CURRENCY)
+            sim.advance(8)
+        assert sim.state.alerts
+        sim.advance(6 * 3600)
+
+
+def test_the_end_of_a_backlog_is_shown_with_its_evidence_and_is_no_news(sim, line):
+    log(sim, NOISE, CURRENCY, is_backlog=True, recent=["a"])
+    assert line(ops(sim), "Errors").startswith(
+        "api: KeyError: 'currency' (pay.py:41), since before"
+    )
+    assert 'File "pay.py"' in sim.explain("api") and news(sim) == []
+
+
+def test_a_build_that_is_red_at_the_start_stands_until_a_later_backlog_lacks_it(sim):
+    log(sim, CURRENCY | {"is_lasting": True}, is_backlog=True)
+    sim.advance(600)
+    assert "Errors: api: KeyError" in ops(sim)
+    log(sim, is_backlog=True)
+    assert "Errors:" not in ops(sim)
+
+
+def test_the_errors_of_a_watcher_that_was_stopped_are_not_shown_as_current(sim):
+    log(sim, CURRENCY | {"is_lasting": True})
+    sim.advance(5)
+    sim.emit(events.Task(name="api", status="failed", stopped=True))
+    assert "Errors:" not in ops(sim) and "no longer checked" in ops(sim)
+
+
+def test_an_old_problem_takes_neither_the_changes_nor_the_evidence_of_a_new_one(sim, line):
+    sim.emit(events.Change(what="logrotate", old="7", new="30"))
+    sim.emit(events.Problem(key="disk", text="disk is filling"))
+    sim.advance(7200)
+    sim.emit(events.Change(what="api image", old="1", new="2"))
+    sim.advance(40)
+    sim.emit(events.Problem(key="shop", text="shop answers 500"))
+    assert line(ops(sim), "Changes").startswith("40s before the alert of 16:00: api image 1 → 2; ")
+    assert "Problem: shop" in sim.explain() and "disk" not in sim.explain()
+    sim.silence("disk", 600)
+    assert line(ops(sim), "Changes") == "40s before: api image 1 → 2"
+
+
+def test_a_change_from_before_a_restart_is_not_given_as_the_last(make, clock, tmp_path, line):
+    with make(store=tmp_path / "store") as aware:
+        aware.emit(events.Change(what="api image", old="1", new="2"))
+        aware.emit(events.Problem(key="shop", text="shop answers 500"))
+    clock.advance(300)
+    with make(store=tmp_path / "store") as aware:
+        assert line(ops(aware), "Changes").endswith("| later ones may be missing, up to 14:05")
+
+
+def test_any_word_that_is_shown_finds_the_problem_and_its_own_change_comes_first(sim):
+    sim.emit(events.Change(what="worker replicas", old="1", new="0"))
+    for number in range(60):
+        sim.advance(1)
+        sim.emit(events.Change(what=f"setting {number}", old="1", new="2"))
+    sim.emit(events.ContainersStatus(troubles=[WORKER]))
+    for word in ("out of memory", "64 mib", None):
+        assert "Problem: container worker" in sim.explain(word)
+    assert "worker replicas 1 → 0" in sim.explain("worker")

@@ -1,7 +1,6 @@
 """A workspace's commits and bursts of edits, from what the git and files sources have found."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 
 from ambient_awareness.actors.sources.base import Context, Reason
@@ -17,14 +16,9 @@ from ambient_awareness.events import Change
 from ambient_awareness.events.git import PATH_LISTS, Checkout
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.workspace.litter import is_litter
+from ambient_awareness.state.workspace.litter import is_litter, is_output
 from ambient_awareness.state.workspace.workspaces import Workspace
 
-# Folders, and what a running program writes.
-_NO_EDIT = re.compile(
-    r"(?i)/$|(^|/)logs?/[^/]*\.(txt|jsonl?)$"
-    r"|\.(log([._-][\d._-]+)?(\.gz)?|out|err|pid|te?mp|rdb|aof|(db|sqlite3?)(-\w+)?)$"
-)
 _STILL_FOR, _LONGEST_WAIT = 1.0, 5.0
 _BETWEEN_BURSTS, _MOST_BURSTS = 10, 5
 _GIT_KNOWS_WITHIN = 60
@@ -72,7 +66,7 @@ class WorkspaceChanges:
                 times[name] = max(changes[-1].time, times.get(name, 0))
         for name, at in times.items():
             is_new = at > max(since, self._told.get(name, 0), self._waiting.get(name, 0))
-            if is_new and not (_NO_EDIT.search(name) or is_litter(name)):
+            if is_new and not (is_output(name) or is_litter(name)):
                 self._waiting[name] = at
 
     def _bursts(self, checkout: Checkout | None, now: float) -> list[dict[str, float]]:

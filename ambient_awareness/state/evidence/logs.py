@@ -1,63 +1,26 @@
-"""The kinds of error in each log, and which of them are unusual.
+"""The errors in each log: their news, and the problems that they are.
 
-A kind comes in spells, each of which ends with a quiet minute. Its first spell is news and a
-problem, and the next two are only shown. From then on it is usual, like one that the log held
-before it was followed, and only a surge is news.
+Kinds that become news together are one problem. A later one is another, so that an error which
+somebody has acknowledged cannot hide the next outage.
 """
 
-from typing import Literal
+from collections.abc import Collection, Mapping
 
-from ambient_awareness.events import ErrorsLogged, LoggedError, Task, Tick
-from ambient_awareness.events.clipping import abridged, head
+from ambient_awareness.events import ErrorsLogged, Task, Tick
 from ambient_awareness.events.evidence import MAX_KINDS
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.events.values import Value
+from ambient_awareness.state.alerts.incidents import TOGETHER
 from ambient_awareness.state.alerts.problems import clear_problem, report_problem
-from ambient_awareness.state.core.keeping import keep
+from ambient_awareness.state.core.keeping import MAX_KEPT, keep
 from ambient_awareness.state.core.news import tell
-from ambient_awareness.state.core.news_log import HIGH, LOW, Item
-from ambient_awareness.state.durations import HOUR
+from ambient_awareness.state.core.news_log import HIGH, LOW
+from ambient_awareness.state.evidence.error_kinds import ErrorKind, first_of_kind
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
-MINUTE = 60
-USUAL_AFTER = 3  # Spells.
-LEARNING = 5 * MINUTE  # For so long, the rate of a kind in the backlog is taken for its usual one.
-SURGE_FLOOR, SURGE_FACTOR = 10, 5
 _MOST_TOLD = 3  # Of the kinds in one report.
-_TEXTS_KEPT = 10  # In each log, of the latest kinds.
-
-
-class ErrorKind(Value, kw_only=True):
-    """`since`, `last` and `count` are those of its latest spell."""
-
-    log: str
-    reason: str
-    place: str | None = None
-    text: str = ""
-    is_lasting: bool = False
-    status: Literal["new", "again", "surging", "usual"] = "usual"
-    is_active: bool = False
-    since: Instant = 0.0
-    last: Instant = 0.0
-    count: int = 0
-    spells: int = 0
-
-    minute_began: Instant = 0.0
-    in_minute: int = 0
-    usual_peak: int = 0  # The most in a minute that was no trouble.
-    learning_until: Instant = 0.0
-
-    after_edit_of: str | None = None  # Set only in a coding agent's own view of the state.
-
-    @property
-    def words(self) -> str:
-        place = f" ({self.place})" if self.place else ""
-        return f"{self.log}: {abridged(self.reason, 160)}{place}"
-
-    @property
-    def is_news(self) -> bool:
-        return self.status in ("new", "surging")
+_TEXTS_KEPT = 10  # Of the earliest kinds that are unusual, and again of the latest.
 
 
 class Log(Value, kw_only=True):
@@ -74,134 +37,120 @@ class Fields(FieldsOf, subject=SUBJECT):
     logs: FrozenDict[str, Log] = EMPTY
 
 
-def subject_of(log: str, id: str) -> str:
-    """That of the news of a kind, so that word of its end replaces word of its start."""
-    return f"{log}\n{id}"
-
-
-def is_of_active_error(item: Item, state: State) -> bool:
-    log, _, id = item.subject[1:].rpartition("\n")
-    kind = state.logs[log].kinds.get(id) if log in state.logs else None
-    return bool(kind and kind.is_active and kind.status != "usual")
+def is_of_a_log(state: State, key: str) -> bool:
+    """Whether that is the key of a log's problem."""
+    return key.startswith("logs:") and key.removeprefix("logs:").rpartition(":")[0] in state.logs
 
 
 @SUBJECT.folds(ErrorsLogged)
 def _logged(state: State, event: ErrorsLogged, at: float) -> State:
     name, known = event.log, state.logs.get(event.log)
+    if known is None and len(state.logs) >= MAX_KEPT:  # The one that makes room leaves no problem.
+        state = _put(state, oldest := next(iter(state.logs)), Log(), at)
+        state = evolve(state, logs=state.logs.without(oldest))
     log = evolve(known or Log(), unread=event.unread)
     if event.skipped:
         log = evolve(log, skipped=log.skipped + event.skipped, skipped_at=at)
+    # What a log has gained since it was last followed was not always there.
+    is_remembered = known is not None and len(known.kinds) < MAX_KINDS
     kinds, news = dict(log.kinds), []
     for error in event.errors:
         before = kinds.pop(error.id, None)
-        if not event.is_backlog:
-            kinds[error.id] = kind = _repeated(before or _first(name, error), error, at)
-            if kind.is_news and not (before and before.is_active and before.is_news):
-                news.append((error.id, f"{kind.status} error in {kind.words}"))
-        elif before or known is None or len(known.kinds) == MAX_KINDS:
-            kind = before or evolve(_first(name, error), spells=USUAL_AFTER)
-            kinds[error.id] = evolve(kind, learning_until=at + LEARNING)
-        else:  # It was not there when the log was last followed.
-            kinds[error.id] = kind = _first(name, error)
-            news.append((error.id, f"error logged while nobody watched, in {kind.words}"))
-    state = keep(state, "logs", name, evolve(log, kinds=_bounded(kinds)))
-    for id, text in news[:_MOST_TOLD]:
-        state = tell(state, "errors", text, at, subject=subject_of(name, id), importance=HIGH)
-    return _end(state, name, event.over, at, "no longer reported")
+        kind = before or first_of_kind(name, error)
+        if event.is_backlog and (before or not is_remembered):
+            kind = kind.in_backlog(error, at, state.now, is_recent=error.id in event.recent)
+        else:
+            kind = kind.repeated(error, at)
+        if kind.is_news and not (before and before.is_news):
+            news.append(error.id)
+            if not kind.is_lasting:
+                kind = evolve(kind, problem=_problem_for(state, kinds, at) or _key(name, error.id))
+        kinds[error.id] = kind
+    for id in news[:_MOST_TOLD]:
+        text = f"{kinds[id].status} error in {kinds[id].words}"
+        state = tell(state, "errors", text, at, subject=f"{name} {id}", importance=HIGH)
+    state = _put(state, name, evolve(log, kinds=_bounded(kinds)), at)
+    over = set(event.over)
+    if event.is_backlog:
+        over = {id for id, e in kinds.items() if e.is_lasting} - {e.id for e in event.errors}
+    return _end(state, name, over, at, "gone", is_mended=True)
 
 
-def _first(log: str, error: LoggedError) -> ErrorKind:
-    return ErrorKind(log=log, reason=head(error.reason, 400), place=error.place)
+def _key(log: str, id: str) -> str:
+    return f"logs:{log}:{id.replace(':', '')[:10]}"
 
 
-def _repeated(kind: ErrorKind, error: LoggedError, at: float) -> ErrorKind:
-    if not kind.is_active:
-        spells = kind.spells + 1
-        # A build or a test that fails is never noise.
-        is_usual = spells > USUAL_AFTER and not error.is_lasting
-        status = "new" if spells == 1 else "usual" if is_usual else "again"
-        kind = evolve(kind, status=status, is_active=True, since=at, count=0, spells=spells)
-    if at - kind.minute_began >= MINUTE:
-        calm = 0 if kind.is_news else kind.in_minute
-        kind = evolve(kind, minute_began=at, in_minute=0, usual_peak=max(kind.usual_peak, calm))
-    in_minute = kind.in_minute + error.count
-    is_many = in_minute >= SURGE_FLOOR + SURGE_FACTOR * kind.usual_peak
-    if is_many and not (kind.is_news or error.is_lasting) and at >= kind.learning_until:
-        since = max(kind.since, kind.minute_began)
-        kind = evolve(kind, status="surging", since=since, count=min(kind.count, kind.in_minute))
-    return evolve(
-        kind,
-        reason=head(error.reason, 400),
-        place=error.place,
-        text=error.text or kind.text,
-        is_lasting=error.is_lasting,
-        last=max(at, kind.last),
-        count=kind.count + error.count,
-        in_minute=in_minute,
+def _problem_for(state: State, kinds: Mapping[str, ErrorKind], at: float) -> str | None:
+    """One of this log's that has only just begun."""
+    keys = (kind.problem for kind in kinds.values() if kind.problem)
+    young = (
+        key for key in keys if key not in state.alerts or at - state.alerts[key].since <= TOGETHER
     )
+    return next(young, None)
 
 
-def _bounded(kinds: dict[str, ErrorKind]) -> FrozenDict[str, ErrorKind]:
+def _bounded(kinds: Mapping[str, ErrorKind]) -> FrozenDict[str, ErrorKind]:
     """The longest quiet go first, but the earliest of an outage may be its cause, and stay."""
     unusual = [id for id, kind in kinds.items() if kind.is_active and kind.status != "usual"]
     earliest = sorted(unusual, key=lambda id: kinds[id].since)[:_TEXTS_KEPT]
-    spare = [id for id in kinds if id not in earliest]
-    for id in spare[:-_TEXTS_KEPT]:
-        kinds[id] = evolve(kinds[id], text="") if kinds[id].text else kinds[id]
-    for id in spare[: max(0, len(kinds) - MAX_KINDS)]:
-        del kinds[id]
-    return FrozenDict(kinds)
+    spare, kept = [id for id in kinds if id not in earliest], dict(kinds)
+    kept |= {id: evolve(kinds[id], text="") for id in spare[:-_TEXTS_KEPT] if kinds[id].text}
+    return FrozenDict(kept).without(*spare[: max(0, len(kinds) - MAX_KINDS)])
 
 
-def _end(state: State, name: str, ids: tuple[str, ...], at: float, how: str) -> State:
-    """End those spells, and bring the log's problem up to date."""
+def _put(state: State, name: str, log: Log, at: float) -> State:
+    """Keep the log, and bring its problems up to date."""
+    old, new = (
+        dict.fromkeys(kind.problem for kind in each.kinds.values() if kind.problem)
+        for each in (state.logs.get(name, Log()), log)
+    )
+    state = keep(state, "logs", name, log)
+    for key in new:
+        state = report_problem(state, key, f"errors in {name}", "warning", at)
+    for key in (each for each in old if each not in new):
+        state = clear_problem(state, key, at)
+    return state
+
+
+def _end(
+    state: State, name: str, ids: Collection[str], at: float, how: str, *, is_mended: bool = False
+) -> State:
     log = state.logs[name]
-    ended = {id: log.kinds[id] for id in ids if id in log.kinds and log.kinds[id].is_active}
-    for id, kind in ended.items():
-        # What came in a spell that was trouble must not count as usual.
-        in_minute = 0 if kind.is_news else kind.in_minute
-        kind = evolve(kind, is_active=False, in_minute=in_minute)
-        log = evolve(log, kinds=log.kinds.replace(id, kind))
-    if ended:
-        state = evolve(state, logs=state.logs.replace(name, log))
-    told = [(id, kind) for id, kind in ended.items() if kind.is_news or kind.is_lasting]
-    for id, kind in told[:_MOST_TOLD]:
-        text = f"error {how} in {kind.words}" + f", after {kind.count} times" * (kind.count > 1)
-        state = tell(state, "errors", text, at, subject=subject_of(name, id), importance=LOW)
-    key = f"logs:{name}"
-    if any(each.is_active and each.is_news and not each.is_lasting for each in log.kinds.values()):
-        return report_problem(state, key, f"{name} logs errors", "warning", at)
-    return clear_problem(state, key, at, f"errors in {name} have stopped")
-
-
-def _has_stopped(kind: ErrorKind, at: float) -> bool:
-    return at - kind.last >= (HOUR if kind.is_lasting else MINUTE)
-
-
-def _has_calmed(kind: ErrorKind, at: float) -> bool:
-    """A surge of what is always there ends when a minute's count is back at about the usual."""
-    is_few = kind.in_minute <= 2 * kind.usual_peak
-    return kind.status == "surging" and is_few and at - kind.minute_began >= MINUTE / 2
+    ended = {id: kind for id, kind in log.kinds.items() if id in ids and kind.is_active}
+    if not ended:
+        return state
+    if told := [id for id, kind in ended.items() if kind.is_news or kind.is_lasting]:
+        id = min(told, key=lambda id: (ended[id].is_symptom, ended[id].since))
+        others = f" (and {len(told) - 1} more)" * (len(told) > 1)
+        text = f"error {how}: {ended[id].words}{others}"
+        state = tell(
+            state, "errors", text, at, subject=f"{name} {id}", importance=LOW, role="outcome"
+        )
+    kinds = {id: kind.ended(is_mended=is_mended) for id, kind in ended.items()}
+    return _put(state, name, evolve(log, kinds=FrozenDict({**log.kinds, **kinds})), at)
 
 
 @SUBJECT.folds(Tick)
 def _notice_quiet(state: State, event: Tick, at: float) -> State:
     for name, log in state.logs.items():
-        active = {id: kind for id, kind in log.kinds.items() if kind.is_active}
-        if quiet := tuple(id for id, kind in active.items() if _has_stopped(kind, at)):
-            state = _end(state, name, quiet, at, "no longer seen" if log.unread else "stopped")
-        if calm := tuple(id for id, kind in active.items() if _has_calmed(kind, at)):
-            state = _end(state, name, calm, at, "back at its usual rate")
+        if active := {id: kind for id, kind in log.kinds.items() if kind.is_active}:
+            quiet = [id for id, kind in active.items() if kind.has_stopped(at)]
+            calm = [id for id, kind in active.items() if kind.has_calmed(at)]
+            how = "cannot be followed now" if log.unread else "has stopped being logged"
+            state = _end(
+                _end(state, name, quiet, at, how), name, calm, at, "is back at its usual rate"
+            )
     return state
 
 
 @SUBJECT.folds(Task)
 def _task(state: State, event: Task, at: float) -> State:
-    """A command's errors are logged under its task's name. A new run cannot end the last's."""
+    """A command's errors are logged under its task's name. Those of a run that failed stand."""
     if event.user or event.name not in state.logs:
         return state
-    until = at if event.status == "passed" else event.began or 0
     kinds = state.logs[event.name].kinds
-    over = tuple(id for id, kind in kinds.items() if kind.is_lasting and kind.last <= until)
-    how = "no longer reported" if event.status == "passed" else "of an earlier run"
-    return _end(state, event.name, over, at, how)
+    if event.outcome == "passed":
+        return _end(state, event.name, kinds, at, "ended by a run that passed", is_mended=True)
+    until = at if event.stopped else event.began or 0
+    over = [id for id, kind in kinds.items() if kind.is_lasting and kind.last <= until]
+    return _end(state, event.name, over, at, "no longer checked, as its run has ended")

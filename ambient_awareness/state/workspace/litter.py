@@ -15,8 +15,17 @@ _LITTER = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_OUTPUT = re.compile(
+    r"(?i)/$|(^|/)logs?/[^/]*\.(txt|jsonl?)$"
+    r"|\.(log([._-][\d._-]+)?(\.gz)?|out|err|pid|te?mp|rdb|aof|(db|sqlite3?)(-\w+)?)$"
+)
 
 
 def is_litter(path: str) -> bool:
     """By the last name in the path. A folder's may end in `/`."""
     return _LITTER.fullmatch(path.rstrip("/").rpartition("/")[2]) is not None
+
+
+def is_output(path: str) -> bool:
+    """Whether it is a folder, or by its name what a running program writes, and so no edit."""
+    return _OUTPUT.search(path) is not None

@@ -105,3 +105,20 @@ def test_start_does_not_wait_for_a_hung_source(make, hang):
     aware.start(timeout=0.1)
     assert reached.wait(20)
     assert "stuck (not read yet)" in aware.briefing().text
+
+
+def test_a_source_that_fails_at_each_wake_is_recorded_as_failing_once(make, until):
+    aware, polls, failures = make(), [], []
+
+    @aware.source("stream")
+    def stream(poll):
+        polls.append(poll)
+        if len(polls) < 5:
+            poll.wake()
+        raise OSError("refused")
+
+    aware.subscribe(events.SourceFailed, failures.append)
+    aware.start()
+    until(lambda: len(polls) == 5)
+    assert aware.flush()
+    assert len(failures) == 1

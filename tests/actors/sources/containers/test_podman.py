@@ -84,7 +84,7 @@ def test_a_new_error_in_a_log_is_a_problem_and_an_old_one_is_not(engine, watch, 
     assert seen.problems == {}
     engine.podman("kill", "--signal=USR1", "shop-api-1")
     assert "cold" not in seen.shows("payment refused", "Errors")
-    assert seen.problems == {"logs:api": "warning"}
+    assert [key.rpartition(":")[0] for key in seen.problems] == ["logs:api"]
 
 
 def test_a_deploy_is_told_as_changes_and_is_no_problem(engine, watch):
