@@ -87,7 +87,8 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
         alerts.sort(key=lambda a: (a.severity != "critical", not a.escalated, start_of(a), a.id))
         groups = {a.slot: group for group in incidents(alerts) if len(group) > 1 for a in group}
     listed = (_without_repeats(state, alerts) if profile.once else alerts)[: most_items(state)]
-    items = [_alert(state, each, profile, each.slot in groups) for each in listed]
+    advised = _advised(alerts, groups)
+    items = [_alert(state, each, profile, advised.get(each.slot)) for each in listed]
     tail = "".join(f" | {note}" for note in notes).removeprefix("" if items else " | ")
     line = _AlertsLine(
         "alerts",
@@ -102,7 +103,9 @@ def alerts_lines(state: State, audience: Audience) -> Iterator[Line]:
         ageless = [(_alert(state, alert, FULL), alert.since) for alert in listed]
         line.gist = repr((ageless, line.more, tail))
     if any(len(a.recommendation or "") > ADVICE_SHOWN or len(a.text) > _TEXT_SHOWN for a in listed):
-        line.in_full = [_alert(state, a, profile, a.slot in groups, in_full=True) for a in listed]
+        line.in_full = [
+            _alert(state, a, profile, advised.get(a.slot), in_full=True) for a in listed
+        ]
     yield line
 
 
@@ -151,9 +154,24 @@ def _groups(
     return found
 
 
+def _advised(alerts: Sequence[Alert], groups: dict[str, list[Alert]]) -> dict[str, int]:
+    """For each grouped alert, for how many it gives the advice. The last to be cut gives it."""
+    grouped = {
+        a.slot: (groups[a.slot][0].slot, a.recommendation) for a in alerts if a.slot in groups
+    }
+    unsaid = Counter(grouped.values())
+    return {slot: unsaid.pop(advice, 0) for slot, advice in grouped.items()}
+
+
 def _alert(
-    state: State, alert: Alert, profile: Profile, is_grouped: bool = False, *, in_full: bool = False
+    state: State,
+    alert: Alert,
+    profile: Profile,
+    advised: int | None = None,
+    *,
+    in_full: bool = False,
 ) -> str:
+    is_grouped = advised is not None
     limit = MAX_NOTE if in_full and profile.is_plain else _TEXT_SHOWN
     text = clean(alert.text, limit) or clean(alert.key)
     if alert.severity == "critical":
@@ -173,9 +191,13 @@ def _alert(
         notes.append("no remedy attempts left")
     if alert.deadline is not None:
         notes.append("investigating")
-    if alert.recommendation:
+    if alert.recommendation and advised != 0:
         advice = clean(alert.recommendation, MAX_NOTE if in_full else ADVICE_SHOWN)
-        notes.append(f"advice: {advice}")
+        notes.append(
+            f"advice for {advised} of these: {advice}"
+            if advised and advised > 1
+            else f"advice: {advice}"
+        )
     return f"{text} ({', '.join(notes)})" if notes else text
 
 

@@ -1,6 +1,8 @@
 """What the webhook is sent: one JSON object that Slack, Discord and a program can each read."""
 
 import html
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -18,11 +20,13 @@ _LONGEST_ADVICE = 1000
 _LONGEST_TEXT = 2000  # Discord refuses more.
 _MOST_LISTED, _MOST_IN_TEXT = 50, 10
 _LATE = 600
+_RUNBOOK = re.compile(r"^runbook_url: (https?://[!-~]{1,300})$", re.MULTILINE)
 
 Kind = Literal["alert_escalated", "advice", "reminder", "alert_ended"]
 _KINDS: dict[Reason, tuple[Kind, str]] = {
     "escalated": ("alert_escalated", "Alert escalated"),
     "worse": ("alert_escalated", "Alert got worse"),
+    "flapping": ("alert_escalated", "Alert keeps coming back"),
     "more": ("alert_escalated", "Also escalated"),
     "advice": ("advice", "Alert"),
     "reminder": ("reminder", "Still not acknowledged"),
@@ -54,6 +58,7 @@ class Message(Entry):
     reason: Reason | None = None  # Where the kind does not say it.
     alerts: tuple[Entry, ...] = ()  # When there are several, the earliest first.
     more: int = 0
+    runbook: str | None = None
 
     @property
     def rank(self) -> tuple[bool, bool]:
@@ -69,7 +74,7 @@ class Message(Entry):
             "allowed_mentions": {"parse": []},
             **asdict(self),
         }
-        for name in ("user", "reason", "alerts", "more"):
+        for name in ("user", "reason", "alerts", "more", "runbook"):
             if not fields[name]:
                 del fields[name]
         return orjson.dumps(fields)
@@ -87,12 +92,14 @@ class Message(Entry):
             return _inert(escape(legible(text, limit)))
 
         while True:
-            text = head
+            text, unsaid = head, Counter(each.recommendation for each in self.alerts or [self])
             for each in shown or [self]:
                 text += f"\n• {'critical: ' * each.is_critical}" if shown else " "
                 text += quoted(each.problem)
-                text += f" Advice: {quoted(each.recommendation)}" if each.recommendation else ""
+                if (advice := each.recommendation) and (times := unsaid.pop(advice, 0)):
+                    text += f" Advice{f' for {times} of these' * (times > 1)}: {quoted(advice)}"
             text += f"\n(+{total - len(shown)} more)" if total > len(shown) else ""
+            text += f"\nRunbook: {quoted(self.runbook)}" if self.runbook else ""
             if len(text.encode("utf-16-le")) <= 2 * _LONGEST_TEXT:  # An emoji may count as two.
                 return text
             limit = limit * 3 // 4
@@ -101,14 +108,17 @@ class Message(Entry):
 def message_for(notice: Notice) -> Message:
     entries = [_entry(each) for each in notice.alerts]
     listed, kind = _worst(entries, _MOST_LISTED), _KINDS[notice.reason][0]
+    lead = max(notice.alerts, key=lambda each: each.severity == "critical")
+    runbook = _RUNBOOK.search(lead.evidence or "") if lead.key.startswith("prometheus:") else None
     return Message(
-        **asdict(max(entries, key=lambda each: each.is_critical)),
+        **asdict(_entry(lead)),
         kind=kind,
         at=notice.at,
         user=notice.alerts[0].user,
         reason=None if notice.reason in ("escalated", kind) else notice.reason,
         alerts=tuple(listed) if len(entries) > 1 else (),
         more=len(entries) - len(listed),
+        runbook=runbook[1] if runbook else None,
     )
 
 

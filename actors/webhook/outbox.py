@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.storage.private_files import replace_privately
 from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.actors.webhook.flaps import Flaps
 from ambient_awareness.actors.webhook.messages import Message, message_for
 from ambient_awareness.actors.webhook.paging import Incident, decide
 from ambient_awareness.config.tables import Webhook
@@ -42,6 +43,7 @@ class Outbox(Writer):
         self._path, self._webhook, self._state = path, webhook, state
         self._lock = threading.Lock()
         self._sending: Message | None = None
+        self._flaps = Flaps()
         self._lost = 0
         self._is_damaged = False
         stored = self._read()
@@ -70,13 +72,18 @@ class Outbox(Writer):
                 self._waiting = [each for each in self._waiting if each.user not in erased]
                 self._incidents = [each for each in self._incidents if each.user not in erased]
             changed = True
+        if self._webhook:
+            self._flaps.note(folded, state)
         if any(type(event) in _MAY_PAGE for event in folded):
             changed |= self._page(state)
         return changed
 
     def _page(self, state: State) -> bool:
         before, hook = self._incidents, self._webhook
-        after, notices = decide(before, state, state.now, hook.repeat) if hook else ([], [])
+        flapping = self._flaps.flapping(state)
+        after, notices = (
+            decide(before, state, state.now, hook.repeat, flapping) if hook else ([], [])
+        )
         messages = [message_for(each) for each in notices]
         with self._lock:
             self._incidents = after

@@ -5,6 +5,7 @@ It remembers what a person has been told of each, so only these are worth a mess
 
     escalated   the first of its alerts has escalated
     worse       a critical one has, and so far it was only warnings
+    flapping    as those two or `more`, for alerts that count as escalated as they keep coming back
     reminder    it is critical, and nobody has acknowledged it for `repeat` seconds
     more        alerts that no message has named have escalated, `CALM` after the last message
     advice      the first advice on it; the rest waits for `CALM` too
@@ -13,18 +14,20 @@ It remembers what a person has been told of each, so only these are worth a mess
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from ambient_awareness.actors.webhook.flaps import CALM
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts.incidents import TOGETHER, incidents, start_of
 from ambient_awareness.state.alerts.problems import Alert, is_silenced
 
-CALM = 300  # Seconds, as Alertmanager's `group_interval`.
 _WARNING, _CRITICAL = 1, 2
 
-Reason = Literal["escalated", "worse", "reminder", "more", "advice", "cleared", "expired"]
+Reason = Literal[
+    "escalated", "worse", "flapping", "reminder", "more", "advice", "cleared", "expired"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +60,21 @@ class Notice(NamedTuple):
 
 
 def decide(
-    before: Iterable[Incident], state: State, now: float, repeat: float
+    before: Iterable[Incident],
+    state: State,
+    now: float,
+    repeat: float,
+    flapping: Iterable[Alert] = (),
 ) -> tuple[list[Incident], list[Notice]]:
     """The incidents that are open now, and what is to be sent."""
     by_user: defaultdict[str | None, dict[str, Alert]] = defaultdict(dict)
     for alert in sorted(state.alerts.values(), key=lambda each: (start_of(each), each.id)):
         if alert.standing:
             by_user[alert.user][alert.key] = alert
+    flaps = set()
+    for alert in flapping:
+        by_user[alert.user][alert.key] = alert
+        flaps.add((alert.user, alert.key))
     known: defaultdict[str | None, list[Incident]] = defaultdict(list)
     for incident in before:
         known[incident.user].append(incident)
@@ -76,7 +87,8 @@ def decide(
             incident, end = _followed(incident, alerts, now)
             live = [audible[key] for key in incident.members if key in audible]
             live.sort(key=lambda each: (start_of(each), each.id))
-            if notice := _due(incident, live, now, repeat):
+            back = {each.key for each in live if (user, each.key) in flaps}
+            if notice := _due(incident, live, back, now, repeat):
                 incident = _told(incident, notice)
             notices += filter(None, (end, notice))
             if incident.members:
@@ -136,15 +148,18 @@ def _followed(
     return replace(incident, members=members), end
 
 
-def _due(incident: Incident, live: Sequence[Alert], now: float, repeat: float) -> Notice | None:
+def _due(
+    incident: Incident, live: Sequence[Alert], flapping: Container[str], now: float, repeat: float
+) -> Notice | None:
     members = incident.members
     paged = max((each.paged for each in members.values()), default=0)
     advised = max((each.advised for each in members.values()), default=0)
     unheeded = [each for each in live if now >= each.acknowledged_until]
     new = [a for a in unheeded if a.escalated and _level(a) > members[a.key].paged]
     advice = [a for a in live if a.recommendation and _level(a) > members[a.key].advised]
+    is_flap = all(each.key in flapping for each in new)
     if any(_level(each) > paged for each in new):
-        return Notice("worse" if paged else "escalated", unheeded, now)
+        return Notice("flapping" if is_flap else "worse" if paged else "escalated", unheeded, now)
     critical = [each for each in live if each.severity == "critical"]
     is_heeded = any(now < each.acknowledged_until for each in critical)
     is_pressing = not is_heeded and any(each.escalated for each in critical)
@@ -153,7 +168,7 @@ def _due(incident: Incident, live: Sequence[Alert], now: float, repeat: float) -
     is_calm = _has_passed(CALM, incident.sent_at, now)
     if new and is_calm:
         keys = {each.key for each in (*new, *advice)}
-        return Notice("more", [each for each in live if each.key in keys], now)
+        return Notice("flapping" if is_flap else "more", [a for a in live if a.key in keys], now)
     # Advice on a group that is about to escalate goes with that message.
     will_escalate = not paged and len(live) > 1 and any(a.resolved_at is None for a in unheeded)
     if advice and not will_escalate and (is_calm or any(_level(a) > advised for a in advice)):

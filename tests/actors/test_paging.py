@@ -236,3 +236,68 @@ def test_a_message_has_nothing_from_a_log(on_call):
         messages = on_call.after(30)
     assert [each["key"] for each in messages] == ["logs:api"]
     assert "Ann" not in str(messages)
+
+
+def flap(on_call, times, stands=55, calm=25, severity="critical"):
+    told = []
+    for _ in range(times):
+        on_call.report("db", severity=severity)
+        told += on_call.told(stands)
+        on_call.clear("db")
+        told += on_call.told(calm)
+    return told
+
+
+@pytest.mark.parametrize(("stands", "calm"), [(55, 25), (10, 50)], ids=["long", "between ticks"])
+def test_one_that_keeps_coming_back_is_paged_repeated_and_ended(stopped, stands, calm):
+    on_call = stopped.start(repeat=300)
+    assert flap(on_call, 2, stands, calm) == []
+    assert flap(on_call, 1, stands, calm) == [("flapping", "db")]
+    assert flap(on_call, 6, stands, calm) == [("reminder", "db")]
+    assert on_call.told(900) == [("cleared", "db")]
+
+
+@pytest.mark.parametrize(("calm", "told"), [(299, [("flapping", "db")]), (300, [])])
+def test_a_warning_flaps_only_without_five_calm_minutes(on_call, calm, told):
+    assert flap(on_call, 5, calm=calm, severity="warning") == told
+
+
+@pytest.mark.parametrize("before", [1, 3])
+@pytest.mark.parametrize(
+    "answer", [lambda aware: aware.acknowledge("db"), lambda aware: aware.silence("db", 9000)]
+)
+def test_an_answer_holds_through_further_flaps(stopped, answer, before):
+    on_call = stopped.start(repeat=300)
+    flap(on_call, before)
+    answer(on_call.aware)
+    assert flap(on_call, 6) == []
+
+
+def test_an_acknowledged_flap_that_gets_worse_is_paged(on_call):
+    flap(on_call, 1, severity="warning")
+    on_call.aware.acknowledge("db")
+    assert flap(on_call, 3, severity="warning") == []
+    assert flap(on_call, 1) == [("flapping", "db")]
+
+
+def test_advice_that_alerts_share_is_said_once(on_call):
+    on_call.report("a", "b", "c", "d")
+    for key, advice in (("a", "restart"), ("b", "wait"), ("c", "restart")):
+        on_call.aware.emit(events.InvestigationFinished(key=key, recommendation=advice))
+    (message,) = on_call.after(90)
+    assert message["text"].split("\n")[1:] == [
+        "• `a broke` Advice for 2 of these: `restart`",
+        "• `b broke` Advice: `wait`",
+        "• `c broke`",
+        "• `d broke`",
+    ]
+
+
+def test_of_the_evidence_a_message_has_only_alertmanagers_runbook(on_call):
+    evidence = "labels: customer=Ann\nrunbook_url: https://wiki.example/a"
+    on_call.report("prometheus:Down:1", evidence=evidence)
+    (message,) = on_call.after(150)
+    assert message["text"].endswith("\nRunbook: `https://wiki.example/a`")
+    assert message["runbook"] == "https://wiki.example/a" and "Ann" not in str(message)
+    on_call.report("other", evidence=evidence)
+    assert "wiki" not in on_call.after(90)[0]["text"]

@@ -35,3 +35,16 @@ def test_no_critical_alert_is_cut_for_a_warning(make, clock, line, max_tokens):
     assert text.startswith("61 together for 15m: a0 is slow + ")
     assert "[critical] db a is down" in text and "[critical] db b is down" in text
     assert text.endswith(f"(+{122 - text.count(' is ')} more)")
+
+
+def test_advice_that_a_group_shares_is_said_once(aware, clock, line):
+    report(aware, "old", began=clock.now() - 600)
+    for key in "abc":
+        report(aware, key)
+    for key, advice in (("old", "restart"), ("a", "restart"), ("b", "wait"), ("c", "restart")):
+        aware.emit(events.InvestigationFinished(key=key, recommendation=advice))
+    assert aware.flush()
+    assert line(aware.briefing(profile="ops"), "Alerts") == (
+        "old is down (for 10m, advice: restart); 3 together for 0s: "
+        "a is down (advice for 2 of these: restart) + b is down (advice: wait) + c is down"
+    )

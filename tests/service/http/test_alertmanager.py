@@ -145,3 +145,23 @@ def test_a_real_alert_is_investigated_and_resolving_it_clears_the_line(
     alertmanager.fire(ended)
     until(lambda: not alerts())
     assert len(cases) == 1 and not problems(aware)
+
+
+KUBE = {"namespace": "shop", "job": "kube-state-metrics", "service": "kube-state-metrics"}
+
+
+@pytest.mark.parametrize(
+    ("summary", "labels", "text"),
+    [
+        ("It loops.", KUBE | {"pod": "api-1", "container": "app"}, "shop/api-1/app: It loops."),
+        ("It lags.", KUBE | {"deployment": "api", "pod": "exporter-1"}, "shop/api: It lags."),
+        ("shop/api-1 loops", KUBE | {"pod": "api-1"}, "shop/api-1 loops"),
+        ("rapid errors", {"service": "api"}, "api: rapid errors on gpu-7:9100"),
+        ("full", {"job": "node"}, "full on gpu-7:9100"),
+        ("full", {"job": "node", "pod": "node-x"}, "node-x: full on gpu-7:9100"),
+        ("absent", {"job": "node", "instance": ""}, "node: absent"),
+    ],
+)
+def test_the_text_names_its_subject(aware, http, summary, labels, text):
+    send(http, alert(annotations={"summary": summary}, **labels))
+    assert list(problems(aware).values()) == [(text, "critical")]
