@@ -108,7 +108,8 @@ def _say(note: str | None) -> None:
 def _stop_signal(code: int, received: dict[int, float]) -> signal.Signals | None:
     """The signal that asked the command to end, if that is why it did."""
     for each in _STOPS:
-        if code == -each or (code == 128 + each and each in received):
+        # A command that reads keys sees Ctrl-C itself, and no signal is sent.
+        if code == -each or (code == 128 + each and (each in received or each.name == "SIGINT")):
             return each
         # SIGHUP also asks for a reload, after which a command goes on.
         is_recent = each in received and time.monotonic() - received[each] < _SHUTDOWN

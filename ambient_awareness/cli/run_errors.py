@@ -17,7 +17,6 @@ _GAP = 0.5  # Between reports.
 _RECENT = 60  # An error that is older does not explain the command's end.
 _MOST_SPOOLED = 100  # The rest of the spool is left to others.
 _TAIL = 8192
-_LAST_LINES = "last lines"  # The id of that error.
 # What says only that something else has failed.
 _OF_WRAPPERS = re.compile(
     r"g?make(\[\d+\])?: (\*\*\* \[|Leaving)|npm (ERR!|error)|\W*ELIFECYCLE|error Command failed"
@@ -56,6 +55,8 @@ class ErrorReports:
         outputs = [tap.take_last(is_hurried) for tap in self._taps]
         with self._guard():
             self._take_in(outputs)
+            for stream in self._streams:
+                stream.reader.end()
             self._report(idle_since=time.time())
             if has_failed:
                 self._report_failure()
@@ -110,11 +111,13 @@ class ErrorReports:
 
     def _report_failure(self) -> None:
         """Its last lines stand in for an error, where none was recognised."""
+        from ambient_awareness.actors.sources.logs.found import Found
+        from ambient_awareness.actors.sources.logs.kinds import Kinds
         from ambient_awareness.events.clipping import abridged
         from ambient_awareness.events.masking import safe_text
 
         if time.time() - self._error_at < _RECENT:
-            return self._send({"over": [_LAST_LINES]})
+            return None
         # The one that spoke last, and of two that spoke together, stderr.
         for stream in sorted(self._streams, key=lambda each: each.heard_at)[::-1]:
             # Its first line may be cut, and part of a secret would not be masked.
@@ -123,7 +126,8 @@ class ErrorReports:
             lines = [abridged(each, 200) for each in text.splitlines() if each.strip()][-15:]
             if worded := [each.strip() for each in lines if re.search(r"[^\W\d_]{2}", each)]:
                 reason = ([each for each in worded if not _OF_WRAPPERS.match(each)] or worded)[-1]
-                error = {"id": _LAST_LINES, "reason": reason, "text": "\n".join(lines)}
+                id = "last lines " + Kinds().id_of(Found((reason,), None, lines))
+                error = {"id": id, "reason": reason, "text": "\n".join(lines)}
                 return self._send({"errors": [error | {"is_lasting": True}]})
         return None
 
@@ -132,7 +136,7 @@ class ErrorReports:
 
         from ambient_awareness.actors.storage.spool import MAX_BYTES
 
-        errors = [dict(e) for e in fields.get("errors", ()) if e["reason"] != "KeyboardInterrupt"]
+        errors = [dict(e) for e in fields.get("errors", ())]
         event = fields | {"kind": "errors_logged", "log": self._name, "errors": errors}
         # To fit in the spool, the last kinds lose their text, and then their place.
         while errors and len(orjson.dumps(event)) > MAX_BYTES * 0.9:

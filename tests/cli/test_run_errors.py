@@ -69,6 +69,18 @@ def test_a_failure_with_no_known_error_gives_its_last_lines_until_it_passes(comm
     assert line(told(), "Errors") is None
 
 
+def test_exit_130_is_a_stop_with_no_error(command, spooled):
+    assert finish(command("echo Cancelling test run...; exit 130")).returncode == 130
+    assert spooled()[-1]["stopped"] and not any(each.get("errors") for each in spooled())
+
+
+def test_last_lines_are_one_kind_for_each_reason(command, spooled):
+    for words in ("no rule after 3s", "no rule after 4s", "the widget is bent"):
+        finish(command(f"echo {words}; exit 1"))
+    first, again, other = (e["id"] for each in spooled() for e in each.get("errors", ()))
+    assert first == again != other
+
+
 def test_streams_that_are_one_file_stay_in_order(command, tmp_path):
     with open("out", "wb") as out:
         script = "i=0; while [ $((i += 1)) -le 500 ]; do echo $i; echo $i >&2; done"

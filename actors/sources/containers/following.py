@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 
 from ambient_awareness.actors.sources.containers.container import Container
 from ambient_awareness.actors.sources.containers.engine import Engine, Stream
-from ambient_awareness.actors.sources.logs.reading import ErrorReader
+from ambient_awareness.actors.sources.logs.reading import FRESH_S, ErrorReader
 from ambient_awareness.events import ErrorsLogged
 from ambient_awareness.events.frozen import evolve
 
@@ -19,10 +20,16 @@ _HEADER = 8  # Before each piece of a log that has no terminal. It ends with the
 
 class Follower:
     def __init__(
-        self, engine: Engine, name: str, each: Container, since: float, wake: Callable[[], None]
+        self,
+        engine: Engine,
+        name: str,
+        each: Container,
+        since: float,
+        reader: ErrorReader,
+        wake: Callable[[], None],
     ) -> None:
         self.name, self.started, self.read_until = name, each.started, since
-        self._reader, self._lock, self._wake = ErrorReader(name), threading.Lock(), wake
+        self._reader, self._lock, self._wake = reader, threading.Lock(), wake
         self._is_tty, self._in_second, self._skipped = each.is_tty, 0, 0
         query = {"follow": 1, "stdout": 1, "stderr": 1, "tail": _BACKLOG, "since": f"{since:.6f}"}
         self.stream = Stream(engine, f"containers/{each.id}/logs", query, self._take, wake)
@@ -45,8 +52,9 @@ class Follower:
 
     def report(self) -> ErrorsLogged | None:
         with self._lock:
-            is_idle = not self.stream.is_open or time.time() - self.read_until > _PAUSE
-            report = self._reader.report(is_idle=is_idle)
+            if not self.stream.is_open:
+                self._reader.end()
+            report = self._reader.report(is_idle=time.time() - self.read_until > _PAUSE)
             if self._reader.is_waiting:
                 self._wake()
             skipped, self._skipped = self._skipped, 0
@@ -76,7 +84,7 @@ class Logs:
             # The stream of one that has exited ends by itself, after its last words.
             if id in others or not self._followers[id].stream.is_open:
                 yield from self._drop(id)
-        backlogs: dict[str, ErrorReader] = {}  # One for all replicas, or the second would be news.
+        backlogs: dict[str, list[str]] = {}  # One for all replicas, or the second would be news.
         opened = []
         for id, (name, each) in chosen.items():
             # One that has waited for its turn is read from about now.
@@ -87,13 +95,17 @@ class Logs:
                 yield from self._drop(id)
                 since = old.read_until
             elif each.is_inherited and name not in self._known:
-                backlogs.setdefault(name, ErrorReader(name)).feed(engine.last_lines(id, _BACKLOG))
+                backlogs.setdefault(name, []).append(id)
             opened.append((name, each, since))
-        for name, reader in backlogs.items():
-            yield evolve(reader.report(is_idle=True) or ErrorsLogged(log=name), is_backlog=True)
+        readers = {name: ErrorReader(name) for name, _, _ in opened}
+        for name, ids in backlogs.items():
+            logs = [engine.last_lines(id, _BACKLOG) for id in ids]
+            lately = (engine.last_lines(id, 1, since=time.time() - FRESH_S) for id in ids)
+            yield from readers[name].backlog(*logs, is_fresh=any(logs) and any(lately))
         self._known = {name for name, _ in chosen.values()}
         for name, each, since in opened:
-            self._followers[each.id] = Follower(engine, name, each, since, wake)
+            reader = deepcopy(readers[name])  # Each replica goes on with the backlog's kinds.
+            self._followers[each.id] = Follower(engine, name, each, since, reader, wake)
 
     def _drop(self, id: str) -> Iterator[ErrorsLogged]:
         (follower := self._followers.pop(id)).stream.close()

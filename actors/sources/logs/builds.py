@@ -1,6 +1,7 @@
 """The errors of builds and test watchers, which last until a round of their tool lacks them."""
 
 import re
+from pathlib import PurePath
 
 from ambient_awareness.actors.sources.logs.found import Found
 from ambient_awareness.actors.sources.logs.plain import is_entry
@@ -17,7 +18,8 @@ _OPENING = re.compile(
 )
 _END = re.compile(
     r"(?P<tsc>.{0,20}Found \d+ errors?\b)"
-    r"|(?P<vite>.{0,20}(?:\[vite\] (?:\(\w+\) )?(?:hmr update|page reload)|VITE v\S+ +ready))"
+    r"|(?P<vite>.{0,20}(?:\[vite\] (?:\(\w+\) )?(?P<update>hmr update|page reload)"
+    r"|\[vite\] server restarted|VITE v\S+ +ready))"
     r"|(?P<rustc>error: (?:could not compile|aborting due to)| +Finished \S+ )"
     r"|(?P<vitest> +Duration  \S+ \(| \w+  (?:Tests failed\. Watching|Waiting) for file)"
     r"|(?P<jest>Ran all test suites)"
@@ -28,6 +30,7 @@ _PAST = re.compile(
     r"⎯|Test Suites: | RUNS |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: "
 )
 _PLACE = re.compile(r"(?<![^\s(\"])([^\s(:\"]+\.[a-z]{1,6})[:(](\d+)[:,]")
+_IMPORT = re.compile(r'Failed to resolve import "([^"]+)" from "([^"]+)"')
 _LIBRARY = re.compile(r"node_modules|-packages|node:|/lib/python")
 _ROUND_HINTS = (
     *(b"found ", b"vite", b"finished", b"ran all", b"duration", b"waiting for", b"pass"),
@@ -67,7 +70,10 @@ class Report:
             words = "".join(below[:1]).partition(" ERROR: ")[2] or words
         elif tool == "vitest":
             file, _, name = words.partition(" > ")
-            words = f"{name or file.partition(' ')[0]} fails: {''.join(below[:1])}"
+            why = "".join(below[:1])
+            if why.endswith(":"):
+                why = "".join(below[1:2]).partition(" ERROR: ")[2] or why
+            words = f"{name or file.partition(' ')[0]} fails: {why}"
         elif tool == "jest":
             values = [each for each in below if each.startswith(("Expected", "Received"))]
             words = f"{words} fails: {', '.join(values[:2] or below[:1])}"
@@ -76,6 +82,10 @@ class Report:
             why = next((each[1:].strip() for each in below if each.startswith("E  ")), why)
             words, places = f"{name.rpartition('::')[2]} fails: {why}", places[-1:]
         file = file.partition(" ")[0] if tool in ("vitest", "jest") else ""
+        if tool == "vite" and (missing := _IMPORT.match(words)):  # Making that file also mends it.
+            file = f"{PurePath(missing[2]).name} {PurePath(missing[1]).stem}"
+        elif tool == "vite" and places:
+            file = places[0].rpartition(":")[0]
         return Found((words.rstrip(": "),), next(iter(places), None), self.lines, tool, file)
 
 
@@ -113,9 +123,12 @@ class Rounds:
             if had_timings and found[0].endswith("for file"):
                 return True
             for id, (tool, file) in list(self._standing.items()):
-                has_run = not (file and self._files) or self._files.get(file)
-                is_gone = id not in self._seen or tool == "vite"  # Whose errors follow its update.
-                if tool == found.lastgroup and has_run and is_gone:
+                if tool == "vite":  # Whose errors come again after its update.
+                    is_gone = not (file and found["update"]) or _names(line[found.end() :], file)
+                else:
+                    has_run = not (file and self._files) or self._files.get(file)
+                    is_gone = bool(has_run) and id not in self._seen
+                if tool == found.lastgroup and is_gone:
                     del self._standing[id]
                     self.over.add(id)
             self._seen = {id for id in self._seen if self._tool_of(id) not in (found.lastgroup, "")}
@@ -130,10 +143,16 @@ class Rounds:
     def add(self, id: str, found: Found) -> None:
         self.over.discard(id)
         if id in self._standing or len(self._standing) < 10 * MAX_KINDS:
-            self._standing[id] = found.tool, found.file
+            # Vite tells of an error twice, and may give its file only once.
+            self._standing[id] = found.tool, found.file or self._standing.get(id, ("", ""))[1]
             self._seen.add(id)
             if found.file in self._files:
                 self._files[found.file] = True
 
     def _tool_of(self, id: str) -> str:
         return self._standing.get(id, ("", ""))[0]
+
+
+def _names(update: str, files: str) -> bool:
+    paths = [PurePath(each.partition("?")[0]) for each in re.split(r"[\s,]+", update)]
+    return any({each.name, each.stem} & set(files.split()) for each in paths)

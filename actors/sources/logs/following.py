@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.logs.paths import Listing, Paths
-from ambient_awareness.actors.sources.logs.reading import PIECE, ErrorReader
+from ambient_awareness.actors.sources.logs.reading import FRESH_S, PIECE, ErrorReader
 from ambient_awareness.events import ErrorsLogged
 from ambient_awareness.events.frozen import evolve
 
@@ -54,18 +54,22 @@ class Follower:
         """Any thread."""
         return self._seen != _versions(self._paths.find() | self._renamed())
 
-    def backlog(self) -> ErrorsLogged:
+    def backlog(self) -> list[ErrorsLogged]:
         """Go to the end of each file, through the last of what the newest ones hold."""
-        found, left = self._paths.find(), 2 * BACKLOG
-        for key, (path, info) in reversed(_by_identity(found).items()):
+        found, left, data = self._paths.find(), 2 * BACKLOG, b""
+        files = _by_identity(found)
+        self._files = {key: _File(path, info.st_size) for key, (path, info) in files.items()}
+        for key, (path, info) in reversed(files.items()):
             left -= (share := min(left, BACKLOG, info.st_size))
-            self._files[key] = known = _File(path, info.st_size)
             with suppress(OSError), self._paths.open(path) as file:
-                self._jump(known, file, info.st_size - share)
-                self._feed(known, file, info.st_size, until=float("inf"))
+                self._jump(self._files[key], file, info.st_size - share)
+                data = b"".join(self._advance(self._files[key], file, info.st_size)) + data
+        self._current = next(reversed(self._files.values()), None)
         self._told = None if found else _NO_FILE
-        report = self.reader.report(is_idle=True) or ErrorsLogged(log=self.name)
-        return evolve(report, is_backlog=True, over=(), unread=self._told)
+        written = max((info.st_mtime for _, info in files.values()), default=None)
+        is_fresh = written is not None and time.time() - written < FRESH_S
+        report, *outage = self.reader.backlog(data, is_fresh=is_fresh)
+        return [evolve(report, at=written, unread=self._told), *outage]
 
     def read(self, *, is_glance: bool = False) -> bool:
         """Take in what has been added, and say whether there was any. A glance takes one piece."""
@@ -145,19 +149,23 @@ class Follower:
 
     def _feed(self, known: _File, file: BinaryIO, end: int, until: float) -> bool:
         """Whether it got to the end. Each file gets a piece, however late it is."""
-        for piece in yielding_gil(_pieces(file, known.offset, end)):
-            # Half a line waits where another file's may come between, or a writer's buffer ended.
-            if len(piece) < PIECE and (len(self._files) > 1 or end % _BUFFER == 0):
-                piece = piece[: piece.rfind(b"\n") + 1]
+        for piece in self._advance(known, file, end):
             if piece and self._current is not known:
                 self.reader.break_off()
                 self._current = known
             self.reader.feed(piece)
-            known.offset += len(piece)
-            known.mark = (known.mark + piece[-_MARK:])[-_MARK:]
             if len(piece) == PIECE and time.thread_time() > until:
                 return False
         return True
+
+    def _advance(self, known: _File, file: BinaryIO, end: int) -> Iterator[bytes]:
+        for piece in yielding_gil(_pieces(file, known.offset, end)):
+            # Half a line waits where another file's may come between, or a writer's buffer ended.
+            if len(piece) < PIECE and (len(self._files) > 1 or end % _BUFFER == 0):
+                piece = piece[: piece.rfind(b"\n") + 1]
+            known.offset += len(piece)
+            known.mark = (known.mark + piece[-_MARK:])[-_MARK:]
+            yield piece
 
     def _skip(self, known: _File, file: BinaryIO, to: int) -> None:
         began = known.offset

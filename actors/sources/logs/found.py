@@ -8,4 +8,4 @@ class Found(NamedTuple):
     place: str | None
     lines: list[str]
     tool: str = ""  # The build or test runner whose next round may end it.
-    file: str = ""  # The file of tests that it is in.
+    file: str = ""  # The file of tests that it is in, or the names whose update ends Vite's.

@@ -16,7 +16,8 @@ _NAMES_CODE = re.compile(
     r"(?:Key|Attribute|Name|Import|NotFound|Type|Reference)Error|NullPointer"
     r"|column |relation |table |constraint |module |import |directive "
 )
-_MOST_ALIKE, _MOST_ALIKE_NAMES = 3, 8
+_REQUEST = re.compile(r"(HTTP 5\d\d for (?:[A-Z]+ )?)(/\S*)")
+_MOST_ALIKE = 8
 _MOST_KNOWN = 500
 
 
@@ -27,6 +28,7 @@ class Kinds:
         self._ids: dict[tuple[str, str], str] = {}
         self._apart: list[tuple[str, frozenset[str]]] = []
         self._general: list[tuple[str, frozenset[str]]] = []
+        self.merges = 0  # After each, `id_of` may answer otherwise for an earlier error.
 
     def id_of(self, found: Found) -> str:
         reason = " ".join(each[:300] for each in found.reasons)
@@ -39,26 +41,40 @@ class Kinds:
         key = scope, _shape(reason if has_names else _QUOTED.sub("", reason))
         if found.tool:  # Vite tells of an error twice, and gives its place only once.
             return _digest(key[1]) if found.tool == "vite" else _digest(*key)
+        if request := _REQUEST.fullmatch(reason):
+            key = request[1], f"path {request[2]}"
         if key not in self._ids:
             if len(self._ids) >= 4 * _MOST_KNOWN:
                 self._ids.clear()
-            self._ids[key] = self._new(*key, _MOST_ALIKE_NAMES if has_names else _MOST_ALIKE)
+            self._ids[key] = self._new(*key)
         return self._ids[key]
 
-    def _new(self, scope: str, shape: str, most: int) -> str:
+    def _new(self, scope: str, shape: str) -> str:
         words = frozenset(shape.split())
+        if general := [
+            sorted(common)
+            for where, common in self._general
+            if where == scope and common <= words and _are_alike(common, words)
+        ]:  # The widest, whichever came first.
+            return _digest(scope, *min(general, key=lambda each: (len(each), each)), "*")
         if (scope, words) in self._apart:
             return _digest(scope, shape)
-        for where, common in self._general:
-            if where == scope and common <= words and _are_alike(common, words):
-                return _digest(scope, *sorted(common), "*")
         alike = [each for where, each in self._apart if where == scope and _are_alike(each, words)]
         common = words.intersection(*alike)
-        if len(alike) < most or not _are_alike(common, words):
+        if len(alike) < _MOST_ALIKE or not _are_alike(common, words):
             self._apart = [*self._apart[-_MOST_KNOWN:], (scope, words)]
             return _digest(scope, shape)
         self._general = [*self._general[-_MOST_KNOWN:], (scope, common)]
-        return _digest(scope, *sorted(common), "*")
+        self.merges += 1
+        self._ids.clear()
+        return self._new(scope, shape)
+
+
+def true_of_all(id: str, found: Found) -> Found:
+    """The kind of the requests for many paths names none of them."""
+    request = _REQUEST.fullmatch(found.reasons[0])
+    is_general = request and id == _digest(request[1], "path", "*")
+    return found._replace(reasons=(f"{request[1]}/…",)) if request and is_general else found
 
 
 def _shape(reason: str) -> str:

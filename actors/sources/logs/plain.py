@@ -52,11 +52,20 @@ def is_entry(line: str) -> bool:
     return bool(re.match(r"[\[{]?[\d\"]|\w+=|[IWEF]\d{4} ", line) or _LEVEL.search(line, 0, 60))
 
 
+def failed_request(status: str, method: str, target: str) -> str:
+    """With only the path's first segment, and not even that if it is an id."""
+    path = re.sub(r"^\w+://[^/]*", "", target.partition("?")[0])
+    first, slash, _ = path.removeprefix("/").partition("/")
+    is_id = re.search(r"^\d|\d.*\d|\s", first)
+    start = "/…" if is_id else f"/{first}{slash and '/…'}"
+    return " ".join(filter(None, ["HTTP", status, "for", method, start]))
+
+
 def error_in(line: str) -> tuple[str, str | None] | None:
     """Its words, and its place if the line names one."""
     if found := ("HTTP/" in line and _ACCESS.search(line)) or _DEV_ACCESS.match(line):
         method, path, status = found.groups()
-        return (f"HTTP {status} for {method} {path}", None) if status[0] == "5" else None
+        return (failed_request(status, method, path), None) if status[0] == "5" else None
     if found := _KLOG.match(line):
         return (line[found.end() :], found[2]) if found[1] in "EF" else None
     if found := _REDIS.match(line):

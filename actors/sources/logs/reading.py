@@ -1,13 +1,16 @@
 """Finding the errors in a stream of bytes, from a file, a command or a container."""
 
+import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 
+from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.logs import plain, structured, traces
 from ambient_awareness.actors.sources.logs.builds import Report, Rounds
 from ambient_awareness.actors.sources.logs.excerpts import reason_of, text_of
 from ambient_awareness.actors.sources.logs.found import Found
-from ambient_awareness.actors.sources.logs.kinds import Kinds
+from ambient_awareness.actors.sources.logs.kinds import Kinds, true_of_all
 from ambient_awareness.actors.sources.logs.scanning import candidates, cleaned
 from ambient_awareness.events import ErrorsLogged, LoggedError
 from ambient_awareness.events.evidence import MAX_KINDS
@@ -16,6 +19,11 @@ from ambient_awareness.events.masking import safe_text
 PIECE = 1 << 16  # Also the longest line, of which the rest is not read.
 _LONGEST_ERROR = 1 << 17
 _OTHERS = "others"  # The id of the kinds for which a report has no room.
+_PATIENCE = 20  # Idle reports, some 5 s, for which a traceback's end is awaited.
+FRESH_S = 600  # A log that was written so lately is still being written.
+_RECENT_LINES, _LONG_BACKLOG, _OUTAGE_COUNT = 50, 1000, 10
+
+_Counted = tuple[str, Found, int]  # A kind's id, its example and its count.
 
 
 class ErrorReader:
@@ -26,7 +34,7 @@ class ErrorReader:
         self._rest = b""  # A line that has not ended.
         self._open: traces.Trace | Report | None = None
         self._words: tuple[str, str | None] = ("", None)  # Of the open error's first line.
-        self._size = 0
+        self._size = self._pauses = self._merges = 0
         self._counts = Counter[str]()
         self._examples: dict[str, Found] = {}
         self._told: set[str] = set()  # The kinds of the last report, whose text is known.
@@ -34,6 +42,7 @@ class ErrorReader:
     def feed(self, data: bytes) -> None:
         """Any piece of the stream, which need not end with a line."""
         for start in range(0, len(data), PIECE):
+            self._pauses = 0
             piece = data[start : start + PIECE]
             if len(self._rest) > PIECE and b"\r" in self._rest[:-1]:  # A progress bar.
                 self._rest = self._rest[self._rest.rindex(b"\r", 0, -1) + 1 :]
@@ -52,35 +61,89 @@ class ErrorReader:
         self._rest = b""
         self._close()
 
+    def end(self) -> None:
+        """The stream has ended, so the next report has all that it held."""
+        if self._has_last_words() or (self._open and self._rest):
+            self._rest = _without_half_a_secret(self._rest)
+            self.feed(b"\n")
+        self._close()
+
     @property
     def is_waiting(self) -> bool:
-        """Whether it holds an error that may go on, which a report with `is_idle` would end."""
+        """Whether it holds an error that may go on, which reports with `is_idle` would end."""
         return self._open is not None or self._has_last_words()
 
     def report(self, *, is_idle: bool = False) -> ErrorsLogged | None:
-        """What was found since the last one. `is_idle`: the stream has paused or ended."""
+        """What was found since the last one. `is_idle`: the stream has paused."""
         if is_idle:
-            if self._has_last_words() or (self._open and self._rest):
-                self._rest = _without_half_a_secret(self._rest)
-                self.feed(b"\n")
-            self._close()
+            self._pause()
         over, self._rounds.over = tuple(sorted(self._rounds.over)), set()
         if not (self._counts or over):
             return None
-        errors = tuple(
+        errors = self._errors(self._take())
+        self._told = {each.id for each in errors}
+        return ErrorsLogged(log=self._log, errors=errors, over=over)
+
+    def backlog(self, *logs: bytes, is_fresh: bool) -> list[ErrorsLogged]:
+        """The report of what the stream, or each replica, held before it was followed.
+
+        An ordinary one follows it, if some kinds were not always there but are a present outage.
+        """
+        early: list[_Counted] = []
+        late: list[_Counted] = []  # In the last quarter.
+        last: list[_Counted] = []
+        for data in logs:
+            self.end()
+            self.break_off()
+            lines = io.BytesIO(data).readlines()
+            end = max(0, len(lines) - _RECENT_LINES)
+            quarter = min(end, len(lines) * 3 // 4)
+            for counted, part in (early, lines[:quarter]), (late, lines[quarter:end]):
+                for start in yielding_gil(range(0, len(part), 500)):
+                    self.feed(b"".join(part[start : start + 500]))
+                counted += self._take()
+            self.feed(b"".join(lines[end:]))
+            self._pause()
+            last += self._take()
+        old = {self._id_now(id, found) for id, found, _ in early} | {_OTHERS}
+        recent = {self._id_now(id, found) for id, found, _ in last if is_fresh}
+        self._add_again(early + late + last)
+        over, self._rounds.over, self._told = self._rounds.over, set(), set()
+        errors = [each for each in self._errors(self._take()) if each.id not in over]
+        is_long = sum(data.count(b"\n") for data in logs) >= _LONG_BACKLOG
+        outage = tuple(
+            each
+            for each in errors
+            if is_long and each.id in recent - old and each.count >= _OUTAGE_COUNT
+        )
+        held = tuple(each for each in errors if each not in outage)
+        ids = tuple(each.id for each in held if each.id in recent)
+        report = ErrorsLogged(log=self._log, errors=held, is_backlog=True, recent=ids)
+        return [report] + [ErrorsLogged(log=self._log, errors=outage)] * bool(outage)
+
+    def _pause(self) -> None:
+        self._pauses += 1
+        is_unfinished = isinstance(self._open, traces.Trace) and self._open.is_unfinished
+        if not is_unfinished or self._pauses > _PATIENCE:
+            self.end()
+
+    def _errors(self, counted: list[_Counted]) -> tuple[LoggedError, ...]:
+        return tuple(
             LoggedError(
                 id=id,
-                reason=reason_of(found),
+                reason=reason_of(true_of_all(id, found)),
                 place=found.place and safe_text(found.place, 200),
-                count=self._counts[id],
+                count=count,
                 text="" if id in self._told and not found.tool else text_of(found),
                 is_lasting=bool(found.tool),
             )
-            for id, found in self._examples.items()
+            for id, found, count in counted
         )
-        self._told = set(self._counts)
+
+    def _take(self) -> list[_Counted]:
+        counted = [(id, found, self._counts[id]) for id, found in self._examples.items()]
         self._counts, self._examples = Counter(), {}
-        return ErrorsLogged(log=self._log, errors=errors, over=over)
+        return counted
 
     def _has_last_words(self) -> bool:
         """Whether the line that has not ended is an error as it stands."""
@@ -137,14 +200,30 @@ class ErrorReader:
             self._count(error.found(*self._words))
 
     def _count(self, found: Found) -> None:
+        if found.reasons[-1] == "KeyboardInterrupt":
+            return
         id = self._kinds.id_of(found)
-        if id not in self._counts and len(self._counts) >= MAX_KINDS - 1:
-            id = _OTHERS
+        if self._merges != self._kinds.merges:  # The early variants join their general kind.
+            self._merges = self._kinds.merges
+            self._add_again(self._take())
+        id = self._add(id, found, 1)
         if found.tool:
             self._rounds.add(id, found)
-        self._counts[id] += 1
+
+    def _id_now(self, id: str, found: Found) -> str:
+        return id if id == _OTHERS else self._kinds.id_of(found)
+
+    def _add_again(self, counted: Iterable[_Counted]) -> None:
+        for id, found, count in counted:
+            self._add(self._id_now(id, found), found, count)
+
+    def _add(self, id: str, found: Found, count: int) -> str:
+        if id not in self._counts and len(self._counts) >= MAX_KINDS - 1:
+            id = _OTHERS
+        self._counts[id] += count
         if found.place or id not in self._examples or not self._examples[id].place:
             self._examples[id] = found
+        return id
 
 
 def _without_half_a_secret(line: bytes) -> bytes:

@@ -29,7 +29,7 @@ class LogsSource(LiveSource):
 
     def poll(self, context: Context) -> Iterator[ErrorsLogged]:
         if self._thread is None:
-            yield from (log.backlog() for log in self._logs)
+            yield from (report for log in self._logs for report in log.backlog())
             self._thread = threading.Thread(
                 target=self._watch, args=(context.wake,), name="ambient logs", daemon=True
             )

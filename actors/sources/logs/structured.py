@@ -7,7 +7,7 @@ from typing import Any
 
 from ambient_awareness.actors.sources.logs import traces
 from ambient_awareness.actors.sources.logs.found import Found
-from ambient_awareness.actors.sources.logs.plain import BAD
+from ambient_awareness.actors.sources.logs.plain import BAD, failed_request
 
 _BAD = frozenset(BAD.split("|"))
 _LEVELS = ("level", "levelname", "severity", "log.level", "lvl", "@l", "loglevel", "level_name")
@@ -50,8 +50,7 @@ def error_in(fields: dict[str, Any], line: str) -> Found | None:
         if not (re.fullmatch(r"5\d\d", status) and (path := _first(fields, _PATHS))):
             return None
         method = _first(fields, ("method", "req.method", "http.request.method"))
-        request = f"{method} {path.partition('?')[0]}".strip()
-        return Found((f"HTTP {status} for {request}",), None, [line])
+        return Found((failed_request(status, method, path),), None, [line])
     words = f"{message}: {cause}" if message and cause not in message else message or cause
     if kind := fields.get("error.type"):  # ECS keeps the exception apart from its frames.
         words = f"{kind}: {cause or message}"

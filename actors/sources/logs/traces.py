@@ -64,6 +64,12 @@ class Trace:
         self._last = line
         return is_part
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether Python has yet to name the exception."""
+        in_frames = self._last.endswith(PYTHON) or self._last.startswith((" ", "> File "))
+        return (self._in_python and in_frames) or self._last.startswith(_CHAINED)
+
     def found(self, words: str, place: str | None) -> Found:
         """`words` and `place` are those of its first line."""
         if len(self.lines) == 1:
@@ -161,7 +167,9 @@ def thinned(lines: list[str]) -> list[str]:
     for line in lines:
         if _FRAME.match(line) or line.lstrip().startswith("at "):
             in_library = _is_library(line[:300])
-        elif not line.startswith("    ") or _CAUSE.match(line):
+        elif (
+            not line.startswith("    ") or _CAUSE.match(line) or EXCEPTION.match(line.lstrip(" |"))
+        ):
             in_library = False
         if not in_library:
             kept.append(line)

@@ -1,4 +1,5 @@
 import json
+import random
 import time
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def read(text, reader=None, size=1 << 20):
     reader, data = reader or ErrorReader("api"), text if type(text) is bytes else text.encode()
     for start in range(0, len(data), size):
         reader.feed(data[start : start + size])
-    return reader.report(is_idle=True)
+    reader.end()
+    return reader.report()
 
 
 def errors(text, **more):
@@ -33,7 +35,7 @@ def errors(text, **more):
 REAL = {
     "gunicorn": [
         (2, "KeyError: 'currency'", "shop.py:6", False),
-        (2, "HTTP 500 for GET /pay/", None, False),
+        (2, "HTTP 500 for GET /pay/…", None, False),
         (
             1,
             "FileNotFoundError: [Errno 2] No such file or directory, then redis.Conn",
@@ -74,7 +76,7 @@ REAL = {
     "tsc": [(2, "TS2322: Type 'string'", "a.ts:2", False), (1, "TS2304: Cannot", "a.ts:1", True)],
     "vite": [
         (2, 'Failed to resolve import "./nope.js"', "main.js:1", True),
-        (1, 'Unexpected "="', "b.ts:1", True),
+        (1, 'Unexpected "="', "b.ts:1", False),
     ],
     "vitest": [
         (1, "adds a fails: AssertionError: expected 1 to be 2", "a.test.js:1", True),
@@ -188,12 +190,138 @@ def test_an_error_that_may_go_on_waits_for_a_pause_and_its_text_is_not_repeated(
         (["KeyError: 'currency'", "KeyError: 'amount'"], 2),
         (["cannot reach redis", "cannot reach postgres"], 2),
         (["upstream gave status 502", "upstream gave status 429"], 2),
-        ([f"login failed for {a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"], 4),
-        ([f"{a}x {b}y cannot pay the bill" for a in "abcdefghij" for b in "klmnopqrst"], 5),
+        ([f"login failed for {a}{b}x" for a in "abcdefghij" for b in "klmnopqrst"], 1),
+        ([f"{a}x {b}y cannot pay the bill" for a in "abcdefghij" for b in "klmnopqrst"], 1),
+        ([f"cannot connect to {a}x" for a in "abcdefgh"], 8),
     ],
 )
 def test_repeats_are_grouped_into_kinds(messages, kinds):
     assert len(errors("".join(f"ERROR {each}\n" for each in messages))) == kinds
+
+
+def ids(report):
+    return {each.id for each in report.errors}
+
+
+def reasons(report):
+    return [each.reason for each in report.errors]
+
+
+def test_ids_do_not_depend_on_the_order_of_the_variants():
+    lines = [f"ERROR {a}x {b}y cannot pay the bill\n" for a in "abcdefghij" for b in "klmnopqrst"]
+    lines += [f"ERROR no mail for {a}x\n" for a in "abcdefghijkl"]
+    seen = set()
+    for seed in range(10):
+        reader = ErrorReader("api")
+        (report,) = reader.backlog("".join(lines).encode(), is_fresh=True)
+        seen |= ids(report) | ids(read("".join(lines), reader))
+        random.Random(seed).shuffle(lines)
+    assert len(seen) == 2
+
+
+@pytest.mark.parametrize(
+    ("paths", "wanted"),
+    [
+        (["/product/mug", "/product/7/x", "/product"], {"/product/…": 2, "/product": 1}),
+        (["/v1/a", "/v2/a", "/17", "/a3f9/b", "/"], {"/v1/…": 1, "/v2/…": 1, "/…": 2, "/": 1}),
+        ([f"/{a}x" for a in "abcdefghijkl"], {"/…": 12}),
+    ],
+)
+def test_a_failed_requests_reason_is_true_of_all_that_it_counts(paths, wanted):
+    found = errors("".join(f"GET {path} 500 3 ms\n" for path in paths))
+    assert {e.reason.removeprefix("HTTP 500 for GET "): e.count for e in found} == wanted
+
+
+@pytest.mark.parametrize("cut", [35, 50, 110, -5])
+def test_a_traceback_waits_for_its_end_through_a_pause(cut):
+    (reader := ErrorReader("api")).feed(TRACEBACK[:cut].encode())
+    assert [reader.report(is_idle=True) for _ in range(10)] == [None] * 10
+    reader.feed(TRACEBACK[cut:].encode())
+    assert reasons(reader.report(is_idle=True)) == ["KeyError: 'currency'"]
+
+
+def test_a_traceback_that_never_ends_is_given_late_or_at_the_streams_end():
+    (reader := ErrorReader("api")).feed(TRACEBACK[:110].encode())
+    (report,) = filter(None, [reader.report(is_idle=True) for _ in range(30)])
+    assert report.errors == errors(TRACEBACK[:110]) != ()
+
+
+def test_ctrl_c_is_no_error():
+    assert read(TRACEBACK.replace("KeyError: 'currency'", "KeyboardInterrupt")) is None
+
+
+def test_many_frames_of_libraries_are_thinned_in_a_short_error_too():
+    error = errors((SAMPLES / "gunicorn.txt").read_bytes())[0]
+    assert "flask" not in error.text
+    assert "shop.py" in error.text
+    assert "rows.py" in errors(TRACEBACK)[0].text
+
+
+ESBUILD = 'Transform failed with 1 error:\n/srv/src/cart.ts:2:17: ERROR: Expected ")"\n'
+NO_IMPORT = 'Failed to resolve import "./nope" from "src/cart.ts". Does the file exist?\n'
+
+
+@pytest.mark.parametrize(
+    ("error", "then", "is_over"),
+    [
+        (ESBUILD, "[vite] page reload src/tax.ts", False),
+        (ESBUILD, "[vite] hmr update /src/cart.css", False),
+        (ESBUILD, "[vite] (client) hmr update /src/a.ts, /src/cart.ts (x2)", True),
+        (ESBUILD, "[vite] server restarted.", True),
+        (ESBUILD, "VITE v5.4.21  ready in 9 ms", True),
+        (NO_IMPORT, "[vite] page reload src/tax.ts", False),
+        (NO_IMPORT, "[vite] page reload src/nope.ts", True),
+        ("no file is named\n", "[vite] page reload src/tax.ts", True),
+    ],
+)
+def test_vites_error_ends_with_an_update_of_its_file(error, then, is_over):
+    report = read(f"7:50:47 AM [vite] Internal server error: {error}7:50:48 AM {then}\n")
+    assert len(report.over) == is_over
+
+
+def test_vitest_gives_the_cause_of_a_failed_transform():
+    report = read(f" FAIL  a.test.ts [ a.test.ts ]\nError: {ESBUILD}")
+    assert reasons(report) == ['a.test.ts fails: Expected ")"']
+
+
+@pytest.mark.parametrize("is_fresh", [False, True])
+def test_a_backlog_names_its_recent_kinds_and_their_text_is_sent_again(is_fresh):
+    reader = ErrorReader("api")
+    (report,) = reader.backlog(f"ERROR old\n{NOISE * 2}{TRACEBACK}".encode(), is_fresh=is_fresh)
+    old, last = report.errors
+    assert (report.is_backlog, old.text, report.recent) == (
+        True,
+        "ERROR old",
+        (last.id,) * is_fresh,
+    )
+    assert errors(TRACEBACK, reader=reader)[0].text == last.text != ""
+
+
+def test_a_backlog_has_only_the_lasting_errors_that_stand_and_they_can_end():
+    reader = ErrorReader("api")
+    (report,) = reader.backlog((SAMPLES / "tsc.txt").read_bytes(), is_fresh=True)
+    assert ([each[:6] for each in reasons(report)], report.over) == (["TS2322"], ())
+    assert set(read("Found 0 errors.\n", reader).over) == ids(report)
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+@pytest.mark.parametrize(
+    ("log", "is_fresh", "is_outage"),
+    [
+        (NOISE * 40 + TRACEBACK * 10, True, True),
+        (NOISE * 40 + TRACEBACK * 10, False, False),
+        (NOISE * 40 + TRACEBACK * 4, True, False),
+        (NOISE * 10 + TRACEBACK * 10, True, False),
+        (TRACEBACK + NOISE * 40 + TRACEBACK * 10, True, False),
+        (NOISE * 40 + TRACEBACK * 10 + NOISE * 2, True, False),
+    ],
+    ids=["outage", "stale", "few", "short", "always there", "past"],
+)
+def test_an_outage_at_the_end_of_a_backlog_is_reported_after_it(log, is_fresh, is_outage, replicas):
+    reports = ErrorReader("api").backlog(*[log.encode()] * replicas, is_fresh=is_fresh)
+    wanted = [(True, 0), (False, 1)] if is_outage else [(True, 1)]
+    assert [(each.is_backlog, len(each.errors)) for each in reports] == wanted
+    assert reports[-1].errors[0].text
 
 
 def test_a_report_has_room_for_any_number_of_kinds():

@@ -59,6 +59,16 @@ def test_each_log_starts_with_its_backlog_and_is_then_silent_until_an_error(foll
     assert ({e.reason for e in report.errors}, report.unread) == ({"first", "second"}, None)
 
 
+def test_a_backlog_is_dated_by_its_newest_file_and_is_recent_only_if_that_is(follow, log):
+    add(log.with_name("web.log"), "now")
+    add(older := log.with_name("api-1.log"), "older")
+    os.utime(older, (1000, 1000))
+    os.utime(log, (2000, 2000))
+    api, web = poll(follow(api="api*", web="web.log"))
+    assert (api.at, api.recent, [e.reason for e in api.errors]) == (2000, (), ["older", "old"])
+    assert web.recent == (web.errors[0].id,)
+
+
 @pytest.mark.parametrize("pattern", ["api.log", "api*"])
 @pytest.mark.parametrize("rotated", ["api.log.1", "api-1.log"])
 def test_a_renamed_file_is_read_to_its_end_and_not_again(follow, log, pattern, rotated):
