@@ -63,20 +63,23 @@ class ErrorNews:
         if kind.is_mended or (kind.is_lasting and not kind.is_active):
             return False
         if known is None:
-            task = self._state.tasks.get(owned(kind.log, None))
-            if kind.is_active and not (task and task.status != "running"):
-                return True
-            is_recent = self._state.now - kind.last < HOUR and not (task and task.stopped)
-            return is_recent and not self._edits_between(kind.last, self._state.now)
+            return self._may_still_hold(kind)
         if kind.last <= known.last:
             return False
-        if kind.is_lasting:
-            return kind.since > known.last or _checksum(kind) != known.reason
         edits = self._edits_between(known.last, kind.last)
+        in_its_file = sum(_is_in(kind, name) for _, name in edits)
+        if kind.is_lasting:  # A watcher repeats it after each edit that has not mended it.
+            return kind.since > known.last or _checksum(kind) != known.reason or in_its_file > 1
         # With one edit elsewhere it has only gone on. With more, one may have mended it.
         has_returned = len(edits) > 1 or (kind.since > known.last and not known.stands)
-        is_telling = has_returned and kind.status != "usual"
-        return is_telling or any(_is_in(kind, name) for _, name in edits)
+        return bool(in_its_file) or (has_returned and kind.status != "usual")
+
+    def _may_still_hold(self, kind: ErrorKind) -> bool:
+        task, now = self._state.tasks.get(owned(kind.log, None)), self._state.now
+        edits = self._edits_between(kind.last, now)
+        if kind.is_active and not (task and task.status != "running"):
+            return not any(_is_in(kind, name) for _, name in edits)
+        return now - kind.last < HOUR and not (edits or (task and task.stopped))
 
     def _of_fresh(self, fresh: list[tuple[ErrorKind, Known | None]]) -> str:
         """The latest first. A failed request is only told if nothing says why."""

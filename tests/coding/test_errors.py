@@ -114,3 +114,9 @@ def test_a_log_or_a_file_can_be_muted(new_agent, error, pattern):
     agent.prompt()
     error("pay.py:2")
     assert agent.read("a.txt") == ""
+
+
+def test_an_error_whose_file_has_changed_since_is_not_told(new_agent, error, outside):
+    error("pay.py:2", is_lasting=True)
+    outside("echo mended > pay.py")
+    assert "KeyError" not in new_agent().prompt()
