@@ -51,6 +51,7 @@ class Roster(Event):
     troubles: Annotated[tuple[Trouble, ...], Field(max_length=MAX_TROUBLES)] = ()
     more: Count = 0
     healthy: Count = 0
+    starting: Count = 0  # Or rolling out: neither healthy yet, nor in trouble.
     remarks: tuple[str, ...] = ()  # Such as published ports, or what could not be read.
 
 

@@ -20,8 +20,8 @@ def _lines(section: str, roster: Roster | None) -> Iterator[Line]:
     if roster is None:
         return
     remarks = [clean(each, 160) for each in roster.remarks[:_MOST_REMARKS]]
-    count = f"{roster.healthy} healthy" if roster.healthy else None
-    rest = joined([count, *remarks])
+    counts = {"healthy": roster.healthy, "starting": roster.starting}
+    rest = joined([", ".join(f"{n} {word}" for word, n in counts.items() if n), *remarks])
     items = [trouble_words(each) for each in roster.troubles]
     yield Line(
         section,

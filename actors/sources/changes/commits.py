@@ -38,7 +38,7 @@ def head_moves(
     else:
         told = [(each.at or 0, each.evidence) for each in context.state().changes]
         for (sha, at), (before, _) in zip_longest(log, log[1:], fillvalue=(b"", 0.0)):
-            is_told = any(when >= at and f" to {sha.decode()}" in text for when, text in told)
+            is_told = any(when >= at and f" to {sha[:7].decode()}" in text for when, text in told)
             if is_told or not 0 <= now - at < HOUR:
                 break
             moves.append((before or None, sha, at))
@@ -48,7 +48,7 @@ def head_moves(
                 what, rows = _describe(objects, layout, start, end)
             except (NeedsGit, OSError):
                 what, rows = f"moved to commit {end[:7].decode()}", []
-            ids = f"HEAD moved from {readable(start or b'nothing')} to {end.decode()}"
+            ids = f"HEAD moved from {readable((start or b'nothing')[:7])} to {end[:7].decode()}"
             yield Change(what=label + what, at=at, evidence="\n".join([ids, *rows]))
 
 

@@ -25,7 +25,7 @@ _SECRET_WORDS = ("code", "key", "hook", "webhook")
 _OPEN_ENDING = re.compile(
     r"(\w*hosts?|hostname|addr|address|endpoint|server|brokers?|domain|port|url|uri|region|zone|tz"
     r"|bucket|queue|database|name|path|dir|file|level|mode|env|environment|profile|version"
-    r"|opts|options|flags)"
+    r"|opts|options|flags|args)"
 )
 _NAME = re.compile(r"[\w.-]+")
 _NAME_BEFORE_MORE = re.compile(r"""(?<![\w.-])([\w.-]++)["']?[\s:=>]++(?=\S)""")

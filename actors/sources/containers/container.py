@@ -1,5 +1,6 @@
 """One container: what the engine last said of it, and what we have seen happen to it."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,6 +9,7 @@ from ambient_awareness.actors.sources.changes import settings
 
 COMPOSE = "com.docker.compose."
 LOOP_WINDOW = 600  # Seconds for which a crash counts toward a loop.
+_UNNAMED = re.compile(r"[0-9a-f]{64}")  # Such a volume is another in each container.
 _BRIEF_RUN = 10  # After a longer one, an exit with 0 is a worker that renews itself.
 
 
@@ -95,8 +97,17 @@ class Container:
         self.memory_limit = f"{host['Memory'] / 2**20:.0f} MiB" if host.get("Memory") else None
         quota = (host.get("CpuQuota") or 0) / (host.get("CpuPeriod") or 100_000)
         cores = (host.get("NanoCpus") or 0) / 1e9 or quota
-        limits = {"memory limit": self.memory_limit, "CPU limit": cores > 0 and f"{cores:g}"}
-        self.settings = {name: settings.public(each) for name, each in limits.items() if each}
+        shown = {
+            "memory limit": self.memory_limit,
+            "CPU limit": cores > 0 and f"{cores:g}",
+            "user": found["Config"].get("User"),
+            "root filesystem": host.get("ReadonlyRootfs") and "read-only",
+        }
+        for mount in sorted(found.get("Mounts") or (), key=lambda each: each["Destination"]):
+            source = mount.get("Name") or mount.get("Source") or mount["Type"]
+            source = "a volume" if _UNNAMED.fullmatch(source) else source
+            shown[f"mount {mount['Destination']}"] = source + " (read-only)" * (not mount["RW"])
+        self.settings = {name: settings.public(each) for name, each in shown.items() if each}
         self.settings["command"] = settings.command([found["Path"], *(found["Args"] or ())])
         for name, _, value in sorted(e.partition("=") for e in found["Config"].get("Env") or ()):
             if name != "HOSTNAME":

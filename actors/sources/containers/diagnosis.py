@@ -38,9 +38,9 @@ def _reasons(engine: Engine, each: Container, state: str, log: str) -> list[str]
     if state == "unhealthy":
         failed = [check for check in each.checks if check["ExitCode"]][-1:]
         outputs = (_last_line(check["Output"]) or f"exit {check['ExitCode']}" for check in failed)
-        return [*(f"check: {output}" for output in outputs), _error(engine, each, each.read_at)]
+        return [f"check: {output}" for output in outputs]
     if state in _CRASHED:
-        error = _error(engine, each, each.finished)
+        error = "" if each.exit == 137 else _error(engine, each)  # One that is killed has no say.
         return [_exit(each), _count(each), error or (log and f"last line: {_last_line(log)}")]
     if state == "short of memory":
         return ["the kernel killed one of its processes"]
@@ -85,6 +85,7 @@ def _count(each: Container) -> str:
     return f"{len(each.crashes)} times in {duration(span)}"
 
 
-def _error(engine: Engine, each: Container, end: float) -> str:
-    """Within a minute of `end`, as an older one would mislead."""
-    return last_error(engine.last_lines(each.id, 200, since=max(1.0, end - 60)))
+def _error(engine: Engine, each: Container) -> str:
+    """In the minute before its exit, as an older one, or one of the next run, would mislead."""
+    until = each.started if each.is_up else None
+    return last_error(engine.last_lines(each.id, 200, max(1.0, each.finished - 60), until))

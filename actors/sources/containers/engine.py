@@ -59,12 +59,14 @@ class Engine:
         except APIError:
             raise EngineError("one container cannot be inspected") from None
 
-    def last_lines(self, id: str, count: int, since: float | None = None) -> bytes:
+    def last_lines(
+        self, id: str, count: int, since: float | None = None, until: float | None = None
+    ) -> bytes:
         """Nothing if it is gone, or if its log driver cannot be read."""
         from docker.errors import APIError
 
         with suppress(APIError):
-            return self.api.logs(id, tail=count, since=since)
+            return self.api.logs(id, tail=count, since=since, until=until)
         return b""
 
     def events(self, take: Callable[[Any], None], ended: Callable[[], None]) -> "Stream":

@@ -4,6 +4,7 @@ from ambient_awareness.actors.sources.containers.container import Container
 from ambient_awareness.actors.sources.containers.diagnosis import diagnose
 from ambient_awareness.actors.sources.containers.engine import Engine
 from ambient_awareness.actors.sources.containers.troubles import STABLE, Judge, Verdict
+from ambient_awareness.actors.sources.reasons import exit_words
 from ambient_awareness.events import ContainersStatus
 from ambient_awareness.events.evidence import MAX_TROUBLES, Trouble
 
@@ -15,7 +16,8 @@ def recall(stored: ContainersStatus | None, services: Services, now: float) -> N
     for trouble in stored.troubles if stored else ():
         if trouble.severity and (replicas := services.get(trouble.name)):
             replicas[-1].has_run = True
-            replicas[-1].signalled_at = now if trouble.state == "stopped" else 0
+            was_told = trouble.state == "stopped" or trouble.reason.startswith(exit_words(137))
+            replicas[-1].signalled_at = now if was_told else 0
 
 
 class Roster:

@@ -93,7 +93,7 @@ class Judge:
             return Verdict(each, "removed", None if self._is_fresh(each) else "warning")
         is_killed = each.exit == 137 and (each.is_oom or each.memory_limit)
         has_crashed = not each.signalled_at and (is_killed or each.exit not in _SIGNALLED)
-        state = "down" if has_crashed else "stopped"
+        state = "down" if has_crashed or each.exit == 137 else "stopped"
         if has_crashed and is_ours_to_tell and each.policy == "no":
             return Verdict(each, state, worst)
         if (each.is_service and (each.has_run or stood)) or (has_crashed and is_ours_to_tell):

@@ -257,6 +257,7 @@ class Kind(NamedTuple):
 
 
 _CORE, _APPS = "/api/v1", "/apis/apps/v1"
+NODE_IS_COMING = ("TriggeredScaleUp", "Nominated")  # From the cluster autoscaler, and Karpenter.
 KINDS = (
     Kind("pod", _CORE, "pods", _pod),
     Kind("deployment", _APPS, "deployments", _workload),
@@ -266,6 +267,8 @@ KINDS = (
     Kind("service", _CORE, "services", _service),
     Kind("pvc", _CORE, "persistentvolumeclaims", _claim),
     Kind("event", _CORE, "events", _event, selector="type=Warning"),
+    # These are no warnings, and a selector has no "or".
+    *(Kind("event", _CORE, "events", _event, f"reason={each}") for each in NODE_IS_COMING),
 )
 KINDS_FOR_CHANGES = (
     Kind("configmap", _CORE, "configmaps", _config_map),

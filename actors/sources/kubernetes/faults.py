@@ -1,6 +1,7 @@
-"""What is wrong with one pod. A hard reason counts at once, and any other once it has lasted."""
+"""What is wrong with one pod. A hard reason is a problem at once, any other once it has lasted."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from ambient_awareness.actors.sources import reasons
 from ambient_awareness.actors.sources.kubernetes.digests import Condition, Container, Event, Pod
 
 SETTLING_S = 10  # Objects that belong together are not created at the same instant.
+SCHEDULING_S = 15  # An autoscaler has answered by then.
 GRACE_S = 60
 PATIENCE_S = 300  # For what a slow start, or a node that is being added, would explain.
 RECENT_S = 600  # The kubelet too forgets a crash after this.
@@ -21,12 +23,13 @@ STATES = (
     NOT_READY := "not ready",
     SHORT := "short of pods",
     STUCK := "stuck in a rollout",
-    UNREACHABLE := "without endpoints",
+    UNREACHABLE := "unreachable",
     FAILED := "failed",
     EVICTED := "evicted",
 )
 _ON_ITS_WAY = ("", "ContainerCreating", "PodInitializing", "CrashLoopBackOff")
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff")
+_HOPELESS = re.compile(r'exceeded quota|forbidden|" not found')  # Waiting cannot help.
 
 
 class Fault(NamedTuple):
@@ -35,6 +38,7 @@ class Fault(NamedTuple):
     since: float
     pod: Pod | None = None
     container: Container | None = None  # Whose log may say more.
+    is_early: bool = False  # It is shown, but may yet pass, so it starts no problem.
 
     @property
     def has_exited(self) -> bool:
@@ -58,6 +62,11 @@ def words(condition: Condition) -> str:
     if reason == "Unschedulable":  # The scheduler goes on to say why it could not make room either.
         message = message.partition(". ")[0]
     return ": ".join(filter(None, [reason, message.rstrip(".")]))
+
+
+def wait_for(warning: Condition) -> int:
+    """How long it may last before it is a problem."""
+    return SETTLING_S if _HOPELESS.search(warning.message) else GRACE_S
 
 
 def exit_words(container: Container) -> str:
@@ -118,27 +127,36 @@ def _crash_state(pod: Pod, container: Container, clock: Clock) -> str | None:
     return RESTARTING if exit.reason == "OOMKilled" else None
 
 
+def unplaced_fault(
+    pod: Pod, setback: Condition, clock: Clock, *, awaits_node: bool
+) -> Fault | None:
+    if setback.reason == "SchedulingGated":  # It is queued on purpose.
+        return None
+    is_due = clock.is_past(pod.since + (PATIENCE_S if awaits_node else SCHEDULING_S))
+    return Fault(PENDING, words(setback), pod.since, pod, is_early=not is_due)
+
+
 def slow_fault(pod: Pod, events: Sequence[Event], clock: Clock, *, is_down: bool) -> Fault | None:
     """Of a pod that is not ready. `is_down`: no other pod of its workload is, either."""
-    is_pending, wait = pod.phase == "Pending", PATIENCE_S
     running = next((each for each in pod.containers if each.running_since), None)
     warnings = [each.warning for each in events if each.last >= pod.since - GRACE_S]
     warnings = [each for each in warnings if each.reason != "FailedScheduling"]
-    if pod.setback:
-        if pod.setback.reason == "SchedulingGated":  # It is queued on purpose.
-            return None
-        reason, wait = words(pod.setback), GRACE_S if is_down else PATIENCE_S
-    elif warnings:
-        last = warnings[-1]
-        is_probe = last.reason == "Unhealthy"
-        was_ready = running and pod.since > running.running_since + SETTLING_S
-        if not is_probe or was_ready or (is_down and not last.message.startswith("Startup")):
+    wait, is_bad = PATIENCE_S, False  # Not bad: a sound start looks the same.
+    if warnings and (last := warnings[-1]).reason == "Unhealthy":
+        reason, is_bad = (
+            last.message,
+            bool(running and pod.since > running.running_since + SETTLING_S),
+        )
+        if is_bad or (is_down and not last.message.startswith("Startup")):
             wait = GRACE_S
-        reason = last.message if is_probe else words(last)
+    elif warnings:
+        # Once a container runs, what kept it from starting is over.
+        reason, is_bad = words(last), not running and last.reason.startswith("Failed")
+        wait = wait_for(last) if is_bad else GRACE_S
     elif running and running.is_init:
         reason = f"init container {running.name} has not finished"
     else:
         reason = next((each.waiting for each in pod.containers if each.waiting), "")
-    if not clock.is_past(pod.since + wait):
-        return None
-    return Fault(PENDING if is_pending else NOT_READY, reason, pod.since, pod, running)
+    is_due = clock.is_past(pod.since + wait)
+    state = PENDING if pod.phase == "Pending" else NOT_READY
+    return Fault(state, reason, pod.since, pod, running, not is_due) if is_due or is_bad else None

@@ -67,10 +67,13 @@ class Mirror:
         self._thread.start()
 
     def read(self) -> list[Feed]:
-        """Copies, once all is listed. It raises while the server is away."""
+        """Copies, once all is listed. It raises while the server is away, or forbids all."""
         self._has_outcome.wait()
         if error := self._error:
             raise error.with_traceback(None)
+        if all(each.is_forbidden for each in self._feeds):
+            places = ", ".join(dict.fromkeys(each.namespace for each in self._feeds))
+            raise ClusterError(f"may not read anything in {places}")
         return [
             Feed(each.namespace, each.kind, is_forbidden=True)
             if each.is_forbidden

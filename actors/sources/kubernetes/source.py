@@ -119,23 +119,27 @@ class KubernetesSource(LiveSource):
             troubles=tuple(self._trouble(each, survey) for each in worst),
             more=len(entries) - len(worst),
             healthy=sum(each == "healthy" for each in verdicts.values()),
+            starting=sum(each in ("starting", "rolling") for each in verdicts.values()),
             remarks=tuple(remarks),
         )
 
     def _entries(
         self, verdicts: dict[str, Verdict], may_read: Callable[[str, str], bool], state: State
     ) -> Iterator[_Entry]:
-        """A trouble that we may no longer read stands, and its verdict becomes unknown."""
+        """A trouble stands, as unknown, if we may no longer read it or its cure is not proven."""
         before = {each.name: each for each in self._listed(state)}
         for name, each in before.items():
             rests_on_pods = name in verdicts and each.state not in (SHORT, STUCK)
             is_found = isinstance(verdicts.get(name), Finding)
-            if not (is_found or rests_on_pods or may_read(*self._origin(name))):
+            is_hidden = not (is_found or rests_on_pods or may_read(*self._origin(name)))
+            if is_hidden or (each.severity and verdicts.get(name) == "starting"):
                 verdicts[name] = "unknown"
         for name, verdict in verdicts.items():
             old = before.get(name)
             if isinstance(verdict, Finding):
-                yield _Entry(name, (old and old.began) or verdict.fault.since, verdict)
+                is_early = verdict.fault.is_early and not (old and old.severity)
+                found = verdict._replace(severity=None) if is_early else verdict
+                yield _Entry(name, (old and old.began) or verdict.fault.since, found)
             elif old and verdict == "unknown":
                 yield _Entry(name, old.began or 0, old)
 
@@ -154,7 +158,8 @@ class KubernetesSource(LiveSource):
         restarts = fault.container.restarts if fault.container else 0
         # The log's error says more than an exit code, and less than any other reason.
         is_bare = fault.reason.startswith("exit")
-        parts = [log.error, fault.reason] if is_bare else [fault.reason, log.error]
+        error = log.error * fault.has_exited
+        parts = [error, fault.reason] if is_bare else [fault.reason, error]
         parts += [f"{restarts} restart{'s' * (restarts > 1)}" * bool(restarts), found.tally]
         return Trouble(
             name=name,
@@ -209,7 +214,7 @@ def _remarks(feeds: Sequence["Feed"]) -> Iterator[str]:
     places = defaultdict[str, list[str]](list)
     for namespace, own in by_namespace.items():
         if forbidden := [each.kind.plural for each in own if each.is_forbidden]:
-            what = "anything" if len(forbidden) == len(own) else ", ".join(forbidden)
+            what = "anything" if len(forbidden) == len(own) else ", ".join(dict.fromkeys(forbidden))
             places[f"may not read {what}"].append(namespace)
         if odd := sum(len(each.odd) for each in own):
             places[f"{odd} not understood"].append(namespace)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ambient_awareness.actors.sources.kubernetes import faults
 from ambient_awareness.actors.sources.kubernetes.digests import (
+    NODE_IS_COMING,
     Claim,
     Digest,
     Event,
@@ -26,8 +27,9 @@ class Finding(NamedTuple):
     tally: str = ""  # Such as "0/3 ready".
 
 
-# What is unknown, or too early to tell, keeps the trouble that it had.
-Verdict = Finding | Literal["healthy", "unknown", "not counted"]
+# What is unknown keeps the trouble that it had, and what is starting keeps its problem.
+# One that is rolling has pods that start too, but it serves and lacks none.
+Verdict = Finding | Literal["healthy", "starting", "rolling", "unknown", "not counted"]
 
 
 class Survey:
@@ -48,8 +50,11 @@ class Survey:
         self._events = defaultdict[str, list[Event]](list)
         self._labelled = defaultdict[tuple[str, tuple[str, str]], list[Pod | Workload]](list)
         self._used_claims: set[tuple[str, str]] = set()
+        self._awaiting_nodes: set[str] = set()  # The uids of pods.
         for each in objects:
-            if isinstance(each, Event):
+            if isinstance(each, Event) and each.warning.reason in NODE_IS_COMING:
+                self._awaiting_nodes.add(each.about)
+            elif isinstance(each, Event):
                 self._events[each.about].append(each)
             elif isinstance(each, Pod):
                 if not each.is_leaving and each.phase != "Succeeded":
@@ -104,19 +109,23 @@ class Survey:
                 serving += not (fault and fault.state == faults.CRASH_LOOPING)
             elif not fault and pod.phase != "Failed":
                 unready.append(pod)
-        for pod in unready:
-            events = self.events_of(pod)
-            if fault := faults.slow_fault(pod, events, self._clock, is_down=not serving):
-                found.append(fault._replace(reason=self._claim_words(pod) or fault.reason))
+        found += filter(None, (self._of_unready(pod, is_down=not serving) for pod in unready))
         return min(found, key=_rank, default=None), serving
 
-    def _claim_words(self, pod: Pod) -> str | None:
-        for name in pod.claims:
-            claim = self._objects.get(Key(pod.key.namespace, "pvc", name))
-            told = self.events_of(claim)
-            if told and isinstance(claim, Claim) and claim.phase != "Bound":
-                return f"pvc/{name}: {words(told[-1].warning)}"
-        return None
+    def _of_unready(self, pod: Pod, *, is_down: bool) -> Fault | None:
+        claims = (self._objects.get(Key(pod.key.namespace, "pvc", name)) for name in pod.claims)
+        unbound = [each for each in claims if isinstance(each, Claim) and each.phase != "Bound"]
+        for claim in unbound:
+            if self.events_of(claim) and isinstance(found := self._of_unbound(claim), Finding):
+                reason = f"pvc/{claim.key.name}: {found.fault.reason}"
+                return found.fault._replace(reason=reason, pod=pod)
+        if not pod.setback:
+            return faults.slow_fault(pod, self.events_of(pod), self._clock, is_down=is_down)
+        if unbound and "unbound immediate" in pod.setback.message:  # Its volume is being made.
+            is_due = self._clock.is_past(pod.since + faults.PATIENCE_S)
+            return Fault(faults.PENDING, words(pod.setback), pod.since, pod) if is_due else None
+        awaits_node = pod.uid in self._awaiting_nodes
+        return faults.unplaced_fault(pod, pod.setback, self._clock, awaits_node=awaits_node)
 
     def _of_workload(self, key: Key, workload: Workload | None, pods: list[Pod]) -> Verdict:
         fault, ready = self._of_pods(pods)
@@ -125,29 +134,45 @@ class Survey:
         if workload and not self._may_read(key.namespace, "pod"):
             present = ready = workload.ready
         is_short = present < wanted
-        if workload and (fault is None or fault.state == faults.EVICTED):
-            fault = self._of_controller(workload, ready, is_short) or fault
+        if workload and (fault is None or fault.is_early or fault.state == faults.EVICTED):
+            both = fault, self._of_controller(workload, pods, is_short)
+            fault = min(filter(None, both), key=_rank, default=None)
         if fault is None:
             if not wanted:
                 return "not counted"
-            return "healthy" if ready and not is_short else "unknown"
+            if ready and not is_short:
+                return "healthy" if ready >= present else "rolling"
+            return "starting" if self._may_read(key.namespace, "pod") else "unknown"
         severity: Severity | None = "warning"
         if fault.state == faults.EVICTED and ready >= wanted:
             severity = None
         elif wanted > ready == 0 and not any(each.is_finite for each in pods):
             severity = "critical"
         is_stuck = workload and workload.failure and fault.state != faults.STUCK
-        tally = "rollout stuck, " * bool(is_stuck) + f"{ready}/{wanted} ready"
-        return Finding(fault, severity, workload, tally)
+        tally = f"{ready}/{wanted} ready"
+        if 0 < wanted <= ready and fault.state not in (
+            faults.RESTARTING,
+            faults.STUCK,
+            faults.EVICTED,
+        ):
+            tally = (
+                f"a new pod fails while {ready} old {'ones serve' if ready > 1 else 'one serves'}"
+            )
+        return Finding(fault, severity, workload, "rollout stuck, " * bool(is_stuck) + tally)
 
-    def _of_controller(self, workload: Workload, ready: int, is_short: bool) -> Fault | None:
-        told = (each.warning for each in reversed(self.events_of(workload)) if is_short)
+    def _of_controller(self, workload: Workload, pods: list[Pod], is_short: bool) -> Fault | None:
+        newest = max((each.created for each in pods), default=0)  # A refusal before it is over.
+        told = (
+            e.warning for e in reversed(self.events_of(workload)) if is_short and e.last >= newest
+        )
         refusal = workload.refusal or next((e for e in told if e.reason == "FailedCreate"), None)
-        wait = faults.GRACE_S if ready else faults.SETTLING_S
-        if refusal and self._has_waited(workload.key, wait):
+        if refusal:
+            wait = faults.wait_for(refusal) if pods else faults.SETTLING_S
+            is_early = not (self._has_waited(workload.key, wait) or workload.failure)
             # It begins with the name of the pod, which is another at each attempt.
             message = refusal.message.split(" is forbidden: ")[-1]
-            return Fault(faults.SHORT, words(refusal._replace(message=message)), refusal.since)
+            reason = words(refusal._replace(message=message))
+            return Fault(faults.SHORT, reason, refusal.since, is_early=is_early)
         if workload.failure:
             return Fault(faults.STUCK, workload.failure.reason, workload.failure.since)
         if is_short and self._has_waited(workload.key, faults.PATIENCE_S):
@@ -169,7 +194,7 @@ class Survey:
             if not self._may_read(key.namespace, "pod"):
                 return "unknown"
             is_refused = not own and self.events_of(job)
-            if found := found or (self._of_controller(job, 0, True) if is_refused else None):
+            if found := found or (self._of_controller(job, own, True) if is_refused else None):
                 return Finding(found, "warning", job)
         return "not counted"
 
@@ -203,20 +228,25 @@ class Survey:
             return Finding(fault, "warning", claim)
         if claim.phase == "Bound" or is_used:
             return "not counted"
+        return self._of_unbound(claim)
+
+    def _of_unbound(self, claim: Claim) -> Verdict:
         if events := self.events_of(claim):
             since = min(each.warning.since for each in events)
-            reason, wait = words(events[-1].warning), faults.GRACE_S
+            reason, wait = words(events[-1].warning), faults.wait_for(events[-1].warning)
         elif claim.awaits_pod:
             return "not counted" if self._may_read(claim.key.namespace, "event") else "unknown"
         else:
             since, reason, wait = claim.created, "no volume is bound", faults.PATIENCE_S
-        if not self._clock.is_past(since + wait):
+        is_early = not self._clock.is_past(since + wait)
+        if is_early and not events:
             return "unknown"
-        return Finding(Fault(faults.PENDING, reason, since), "warning", claim)
+        return Finding(Fault(faults.PENDING, reason, since, is_early=is_early), "warning", claim)
 
 
-def _rank(fault: Fault) -> tuple[int, bool, Key | None]:
-    return faults.STATES.index(fault.state), not fault.reason, fault.pod.key if fault.pod else None
+def _rank(fault: Fault) -> tuple[bool, int, bool, Key]:
+    key = fault.pod.key if fault.pod else Key("", "", "")
+    return fault.is_early, faults.STATES.index(fault.state), not fault.reason, key
 
 
 def _ending(pod: Pod) -> Fault:

@@ -135,7 +135,7 @@ def test_a_commit_gives_its_subject_paths_and_masked_diff(start, repo):
     sha = repo.commit("Lower it", **files)
     assert looked(aware) == [f'commit {sha} "Lower it" (.env, a.txt, b.yml)']
     evidence = aware.state.changes[0].evidence
-    assert f"{sha} Test: Lower it\n" in evidence
+    assert f" to {sha}\n{sha} Test: Lower it\n" in evidence
     assert "--- a.txt\n  1 -one\n  1 +two\n" in evidence
     assert "+n = 2" in evidence
     assert "walrus" not in evidence

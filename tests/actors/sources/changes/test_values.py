@@ -129,3 +129,9 @@ def test_whoever_sends_a_change_of_a_secret_has_it_masked(aware, what):
     aware.emit(Change(what="api max_tokens", old="100", new="200"))
     aware.flush()
     assert [(each.old, each.new) for each in aware.state.changes] == [("***", None), ("100", "200")]
+
+
+@pytest.mark.parametrize("name", ["JAVA_TOOL_OPTIONS", "JAVA_OPTS", "GO_FLAGS", "JVM_ARGS"])
+def test_a_variable_of_options_shows_them(name):
+    said = words("billing.env", f"{name}=-Xmx256m", f"{name}=-Xmx16m")
+    assert said == [f"billing.env: {name} -Xmx256m → -Xmx16m"]

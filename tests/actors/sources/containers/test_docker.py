@@ -84,6 +84,34 @@ def test_a_problem_outlasts_our_own_restart(engine, watch, tmp_path):
     assert watch(store=tmp_path).after(0) == {"container:redis": "critical"}
 
 
+def test_one_that_is_killed_is_down(engine, watch):
+    engine.run("db", "db", ago=600)
+    seen = watch()
+    engine.exit("db", 137)
+    seen.after(0)
+    assert seen.line() == "db down, exit 137 (killed)"
+
+
+def test_its_user_and_its_mounts_are_changes(engine, watch):
+    def mounts(volume, is_writable):
+        data = {"Type": "bind", "Source": "/srv", "Destination": "/data", "RW": is_writable}
+        return [data, {"Type": "volume", "Name": volume * 64, "Destination": "/tmp", "RW": True}]
+
+    engine.run("api-1", "api", ago=600)
+    engine.containers["api-1"]["Mounts"] = mounts("a", True)
+    seen = watch()
+    engine.run("api-2", "api")
+    new = engine.containers["api-2"]
+    new["Mounts"], new["Config"]["User"] = mounts("b", False), "app"
+    new["HostConfig"]["ReadonlyRootfs"] = True
+    seen.after(0)
+    assert set(seen.changes) == {
+        ("api mount /data", "/srv", "/srv (read-only)"),
+        ("api user", None, "app"),
+        ("api root filesystem", None, "read-only"),
+    }
+
+
 def test_a_failure_to_start_gives_the_cause(engine, watch):
     engine.run("api", "api")
     error = 'runc create failed: unable to start container process: exec: "serv": not found'

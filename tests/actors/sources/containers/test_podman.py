@@ -49,12 +49,13 @@ def test_a_kill_at_the_memory_limit_names_the_limit(engine, watch):
 
 def test_a_failing_check_gives_its_output_until_it_passes(engine, watch):
     check = "test -e /well || { echo no database; exit 1; }"
-    engine.run("api", "serve", "--health-cmd", check, "--health-retries=1")
+    engine.run("api", "echo ERROR gone away; serve", "--health-cmd", check, "--health-retries=1")
     seen = watch()
     assert (seen.line(), seen.problems) == ("api starting", {})
     engine.check_health("api")
     seen.shows("api unhealthy, check: ")
     assert "no database" in seen.line() and "no database" in seen.evidence("api")
+    assert "gone away" not in seen.line()
     engine.podman("exec", "api", "sh", "-c", ": > /well")
     engine.check_health("api")
     assert (seen.after(10), seen.line()) == ({}, "1 healthy")

@@ -55,7 +55,10 @@ def test_what_may_not_be_read_is_named_and_the_rest_goes_on(shop, look, grant):
     assert said.startswith("pod/api crash-looping, exit 1")
     assert f"may not read events in {shop.name}" in said
     assert "may not read pods/log" in said
-    assert look("guest").said() == f"may not read anything in {shop.name}"
+
+
+def test_a_source_that_may_read_nothing_fails(shop, look):
+    assert f"may not read anything in {shop.name}" in look("guest").said(STALE)
 
 
 def test_losing_a_right_clears_nothing_even_over_a_restart(shop, look, grant, tmp_path):

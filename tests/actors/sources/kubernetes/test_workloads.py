@@ -104,7 +104,8 @@ def test_a_bad_image_is_a_warning_while_old_pods_serve_and_its_deploy_is_shown(s
     serve(shop, "api", 2)
     seen = look(changes={})
     shop.play(roll(shop, "api", "shop/api:9"), waiting("ImagePullBackOff", PULL))
-    seen.shows("api not starting, ImagePullBackOff shop/api:9 (not found), 2/2 ready")
+    seen.shows("api not starting, ImagePullBackOff shop/api:9 (not found), a new pod fails")
+    assert seen.said().endswith("while 2 old ones serve")
     assert seen.problems()["workload:api"].severity == "warning"
     assert seen.shows("api image 1.4.1 → 9", "Changes")
     roll(shop, "api", "shop/api:1.4.1")
@@ -143,20 +144,66 @@ def test_ordinary_life_is_no_trouble(shop, look, cluster, clock, until):
     assert not seen.aware.state.alerts
 
 
-def test_what_may_be_a_slow_start_shows_once_it_has_lasted(shop, look, clock):
-    shop.create(deployment("huge", resources={"requests": {"cpu": "64"}}))
-    shop.pods("huge")
+def test_a_known_reason_shows_at_once_and_is_a_problem_once_it_has_lasted(shop, look, clock, until):
+    serve(shop, "huge", 2)
+    roll(shop, "huge", "shop/api:2", resources={"requests": {"cpu": "64"}})
     mounting, probed = shop.create(pod("mounting")), shop.create(pod("probed"))
     shop.play(mounting, waiting("ContainerCreating"))
     shop.warn(mounting, "FailedMount", 'configmap "settings" not found')
-    shop.play(probed, running(ready=False))
+    shop.play(probed, running(ready=False), log="ERROR client went away\n")
     shop.warn(probed, "Unhealthy", "Readiness probe failed: statuscode: 503")
     seen = look()
-    assert seen.said() == "none"
-    clock.advance(90)
-    seen.shows("huge pending, Unschedulable: 0/1 nodes are available: 1 Insufficient cpu, 0/1")
-    seen.shows('pod/mounting pending, FailedMount: configmap "settings" not found')
-    seen.shows("pod/probed not ready, Readiness probe failed: statuscode: 503")
+    seen.shows("huge pending, Unschedulable: 0/1 nodes are available: 1 Insufficient cpu, a new")
+    said = seen.shows('pod/mounting pending, FailedMount: configmap "settings" not found')
+    assert said.endswith("| 1 starting") and not seen.problems()
+    clock.advance(30)
+    until(lambda: seen.problems().keys() == {"workload:huge", "workload:pod/mounting"})
+    clock.advance(60)
+    seen.shows("pod/probed not ready, Readiness probe failed: statuscode: 503, 0/1 ready")
+
+
+@pytest.mark.parametrize("reason", ["TriggeredScaleUp", "Nominated"])
+def test_a_pod_for_which_a_node_is_added_may_wait(shop, look, clock, until, reason):
+    shop.create(deployment("huge", resources={"requests": {"cpu": "64"}}))
+    [huge] = shop.pods("huge")
+    about = {key: huge["metadata"][key] for key in ("name", "namespace", "uid")}
+    event = {"involvedObject": about, "type": "Normal", "reason": reason}
+    shop.create({"kind": "Event", "metadata": {"name": "coming"}} | event)
+    clock.advance(200)
+    seen = look()
+    assert seen.shows("huge pending, Unschedulable") and not seen.problems()
+    clock.advance(130)
+    seen.aware.tick()
+    until(seen.problems)
+
+
+def test_what_starts_or_rolls_out_is_counted_apart(shop, look):
+    serve(shop, "api")
+    shop.create(deployment("web"))
+    new = shop.play(roll(shop, "api", "shop/api:2"), running(ready=False))
+    shop.warn(new, "Unhealthy", "Readiness probe failed: connection refused")
+    seen = look()
+    assert seen.said() == "2 starting"
+    shop.play(new)
+    assert seen.shows("healthy") == "1 healthy, 1 starting"
+
+
+def test_a_quota_and_a_missing_class_show_at_once_and_are_soon_problems(shop, look, clock, until):
+    serve(shop, "api", 2)
+    shop.create(claim("data", "nowhere"))
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    shop.create(deployment("db", spec={"volumes": volumes}))
+    shop.pods("db")
+    quota = {"metadata": {"name": "pods"}, "spec": {"hard": {"pods": "3"}}}
+    shop.create({"kind": "ResourceQuota"} | quota)
+    until(lambda: shop.get("ResourceQuota", "pods")["status"].get("used"))
+    shop.patch("Deployment", "api", {"spec": {"replicas": 6}})
+    seen = look()
+    seen.shows("api short of pods, FailedCreate: exceeded quota: pods")
+    said = seen.shows("db pending, pvc/data: ProvisioningFailed")
+    assert "healthy" not in said and not seen.problems()
+    clock.advance(30)
+    until(lambda: seen.problems().keys() == {"workload:api", "workload:db"})
 
 
 def test_a_quota_and_a_stuck_rollout(shop, look, clock, until):
@@ -187,11 +234,11 @@ def test_services_and_claims(shop, look, clock, until):
     shop.create(service("redis"))
     shop.warn(shop.create(claim("data", "fast")), "ProvisioningFailed", '"fast" not found')
     seen = look()
-    assert seen.said() == "1 healthy"
+    assert seen.said().startswith("pvc/data pending") and not seen.problems()
     clock.advance(90)
-    seen.shows("service/typo without endpoints, selector app=apj matches no pod")
-    seen.shows("service/named without endpoints, no pod has a port named http")
-    seen.shows("service/redis without endpoints, redis is scaled to 0")
+    seen.shows("service/typo unreachable, selector app=apj matches no pod")
+    seen.shows("service/named unreachable, no pod has a port named http")
+    seen.shows("service/redis unreachable, redis is scaled to 0")
     assert '"fast" not found' in seen.shows("pvc/data pending, ProvisioningFailed")
 
 
