@@ -230,3 +230,8 @@ def test_the_last_hour_is_there_at_the_start_and_a_restart_repeats_nothing(start
     assert looked(start(repo.path, "c.ini", store=tmp_path / "store")) == before
     stored = (each for each in (tmp_path / "store").rglob("*") if each.is_file())
     assert not any(b"walrus" in each.read_bytes() for each in stored)
+
+
+def test_a_path_that_matches_nothing_is_in_the_status(start, settings):
+    aware = start(settings.parent, "setings.json")
+    assert "no file matches setings.json" in str(aware.status())
