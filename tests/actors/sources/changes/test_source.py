@@ -135,7 +135,7 @@ def test_a_commit_gives_its_subject_paths_and_masked_diff(start, repo):
     sha = repo.commit("Lower it", **files)
     assert looked(aware) == [f'commit {sha} "Lower it" (.env, a.txt, b.yml)']
     evidence = aware.state.changes[0].evidence
-    assert f"{sha} Test: Lower it\n" in evidence
+    assert f" to {sha}\n{sha} Test: Lower it\n" in evidence
     assert "--- a.txt\n  1 -one\n  1 +two\n" in evidence
     assert "+n = 2" in evidence
     assert "walrus" not in evidence
@@ -230,3 +230,8 @@ def test_the_last_hour_is_there_at_the_start_and_a_restart_repeats_nothing(start
     assert looked(start(repo.path, "c.ini", store=tmp_path / "store")) == before
     stored = (each for each in (tmp_path / "store").rglob("*") if each.is_file())
     assert not any(b"walrus" in each.read_bytes() for each in stored)
+
+
+def test_a_path_that_matches_nothing_is_in_the_status(start, settings):
+    aware = start(settings.parent, "setings.json")
+    assert "no file matches setings.json" in str(aware.status())
