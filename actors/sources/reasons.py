@@ -31,7 +31,8 @@ def last_error(log: bytes) -> str:
     reader.feed(b"".join(lines[:-_LAST_WORDS]))
     reader.report()  # It drops those that have ended.
     reader.feed(b"".join(lines[-_LAST_WORDS:]))
-    report = reader.report(is_idle=True)
+    reader.end()
+    report = reader.report()
     if not (report and report.errors):
         return ""
     error = report.errors[-1]
