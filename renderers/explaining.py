@@ -19,6 +19,7 @@ from ambient_awareness.state.alerts.incidents import incidents, start_of
 from ambient_awareness.state.alerts.problems import Alert, is_silenced
 from ambient_awareness.state.durations import duration
 from ambient_awareness.state.evidence.error_kinds import ErrorKind
+from ambient_awareness.state.evidence.logs import is_of_a_log
 
 MAX_TOKENS = 2000
 _ROOM = allowance(MAX_TOKENS)
@@ -78,8 +79,8 @@ def evidence_on(view: View, named: Sequence[Alert], word: str) -> str:
     """On the first of these problems, or with none on the errors that have the word."""
     state, group = view.state, list(named[:1])
     if named:
-        rest = [each for each in _worst_first(view) if each.slot != named[0].slot]
-        group = next(each for each in incidents([named[0], *rest]) if named[0] in each)
+        alerts = [each for each in _worst_first(view) if each.slot != named[0].slot]
+        group = next(each for each in incidents([named[0], *alerts]) if named[0] in each)
     errors = _errors_around(view, group, named[0]) if named else _named_errors(view, word)
     start = start_of(group[0]) if group else min(each.since for each in errors)
     now = local_time(state, view.user, state.now, with_period=False)
@@ -89,7 +90,8 @@ def evidence_on(view: View, named: Sequence[Alert], word: str) -> str:
     parts += _first([*map(Part, titles, (each.text for each in errors))], "errors")
     if view.shows("changes"):
         parts += _changes(view, start, named[0].key.rpartition(":")[2] if named else word)
-    others = [_problem(view, "Began with it", each) for each in group if each is not named[0]]
+    rest = [a for a in group if a is not named[0] and not (errors and is_of_a_log(state, a.key))]
+    others = [_problem(view, "Began with it", each) for each in rest]
     others += (_problem(view, "Also matches", each) for each in named if each not in group)
     parts += _first(others, "problems")
     sections = ("stale", *(_OF_THE_MACHINE if named else ()))

@@ -282,10 +282,11 @@ def test_a_slow_outage_that_returns_is_a_problem_again(sim):
 
 
 def test_the_end_of_a_backlog_is_shown_with_its_evidence_and_is_no_news(sim, line):
-    log(sim, NOISE, CURRENCY, is_backlog=True, recent=["a"])
+    log(sim, NOISE, CURRENCY, is_backlog=True, recent=["a", "b"])
     assert line(ops(sim), "Errors").startswith(
         "api: KeyError: 'currency' (pay.py:41), since before"
     )
+    assert "went away" not in ops(sim)
     assert 'File "pay.py"' in sim.explain("api") and news(sim) == []
 
 

@@ -5,7 +5,7 @@ It comes in spells, which a quiet minute ends, and has a status in each:
 new       its first spell
 again     a later one
 usual     it was in the backlog, or has come back a third time with no quiet hour between
-earlier   it is at the very end of the backlog, so it may be an outage that is under way
+earlier   it is a traceback at the very end of the backlog, so it may be an outage that is under way
 surging   it is back, and goes on; or it is usual, and comes far more often than it ever did
 """
 
@@ -71,7 +71,7 @@ class ErrorKind(Value, kw_only=True):
         kind = evolve(self, text=error.text or self.text, was_there=self.was_there or not self.last)
         if kind.was_there:
             kind = evolve(kind, learning_until=now + LEARNING)
-        is_unseen = error.is_lasting or (is_recent and not self.last)
+        is_unseen = error.is_lasting or (is_recent and error.place and not self.last)
         if kind.is_active or not is_unseen:
             return kind
         spell = {"since": at, "last": now, "count": 1, "is_lasting": error.is_lasting}
