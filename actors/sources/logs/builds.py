@@ -17,7 +17,7 @@ _OPENING = re.compile(
     r"|(?P<pytest>_{3,}+ (?=\S.* _{3})|(?:FAILED|ERROR) (?=\S+\.py\b(?:::| - |$)))"
 )
 _END = re.compile(
-    r"(?P<tsc>.{0,20}Found \d+ errors?\b)"
+    r"(?P<tsc>.{0,20}Found (?:0|(?P<some>\d+)) errors?\b)"
     r"|(?P<vite>.{0,20}(?:\[vite\] (?:\(\w+\) )?(?P<update>hmr update|page reload)"
     r"|\[vite\] server restarted|VITE v\S+ +ready))"
     r"|(?P<rustc>error: (?:could not compile|aborting due to)| +Finished \S+ )"
@@ -122,6 +122,8 @@ class Rounds:
             had_timings, self._has_timings = self._has_timings, " Duration " in found[0]
             if had_timings and found[0].endswith("for file"):
                 return True
+            if found["some"] and not any(self._tool_of(id) == "tsc" for id in self._seen):
+                return True  # In a terminal, tsc 7 gives its count twice.
             for id, (tool, file) in list(self._standing.items()):
                 if tool == "vite":  # Whose errors come again after its update.
                     is_gone = not (file and found["update"]) or _names(line[found.end() :], file)

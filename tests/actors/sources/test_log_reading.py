@@ -279,6 +279,17 @@ def test_vites_error_ends_with_an_update_of_its_file(error, then, is_over):
     assert len(report.over) == is_over
 
 
+def test_tscs_second_count_is_no_new_round():
+    reader = ErrorReader("types")
+    report = read(
+        "src/use.ts:1:41 - error TS2322: Type 'string' is not assignable to type 'number'.\n\n"
+        "Found 1 error in src/use.ts:1\n\n[08:51:15 AM] Found 1 error. Watching for file changes.\n",
+        reader,
+    )
+    assert (len(report.errors), report.over) == (1, ())
+    assert read("[08:51:20 AM] Found 0 errors. Watching for file changes.\n", reader).over
+
+
 def test_vitest_gives_the_cause_of_a_failed_transform():
     report = read(f" FAIL  a.test.ts [ a.test.ts ]\nError: {ESBUILD}")
     assert reasons(report) == ['a.test.ts fails: Expected ")"']
