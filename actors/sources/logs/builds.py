@@ -50,7 +50,7 @@ class Report:
             return False
         if self.tool == "vitest" or self.lines[0].startswith("_"):
             return True  # Up to the rule that these draw under it.
-        is_code = re.match(r"\s|\d+ |$|help: |note: |\.\.\.|\S+ ERROR: ", line)
+        is_code = re.match(r"\s|\d+ |$|help: |note: |\.\.\.|\S+ ERROR: |\[[A-Z_]+\] |─+╯", line)
         is_entry_now = line[:4].isdigit() and is_entry(line)
         return bool(is_code) and not (is_entry_now or _FILE_RUN.match(line))
 
@@ -66,13 +66,11 @@ class Report:
         if tool in ("tsc", "rustc"):
             code = re.findall(r"TS\d+|E\d+", self._opening[0])[-1]
             words = f"{code}: {words}"
-        elif tool == "vite" and words.endswith(":"):  # Then esbuild's own words are below.
-            words = "".join(below[:1]).partition(" ERROR: ")[2] or words
+        elif tool == "vite":
+            words = _cause(words, below)
         elif tool == "vitest":
             file, _, name = words.partition(" > ")
-            why = "".join(below[:1])
-            if why.endswith(":"):
-                why = "".join(below[1:2]).partition(" ERROR: ")[2] or why
+            why = _cause("".join(below[:1]), below[1:])
             words = f"{name or file.partition(' ')[0]} fails: {why}"
         elif tool == "jest":
             values = [each for each in below if each.startswith(("Expected", "Received"))]
@@ -153,6 +151,12 @@ class Rounds:
 
     def _tool_of(self, id: str) -> str:
         return self._standing.get(id, ("", ""))[0]
+
+
+def _cause(words: str, below: list[str]) -> str:
+    """Those of esbuild or Oxc are below the words that a transform has failed."""
+    found = words.endswith(":") and re.search(r"(?: ERROR:|^\[[A-Z_]+\]) (.+)", "".join(below[:1]))
+    return found[1] if found else words
 
 
 def _names(update: str, files: str) -> bool:

@@ -258,6 +258,14 @@ def test_many_frames_of_libraries_are_thinned_in_a_short_error_too():
 
 
 ESBUILD = 'Transform failed with 1 error:\n/srv/src/cart.ts:2:17: ERROR: Expected ")"\n'
+OXC = """Transform failed with 1 error:
+
+[PARSE_ERROR] Unexpected token
+   ╭─[ src/cart.ts:1:41 ]
+───╯
+
+  Plugin: vite:oxc
+"""
 NO_IMPORT = 'Failed to resolve import "./nope" from "src/cart.ts". Does the file exist?\n'
 
 
@@ -288,6 +296,14 @@ def test_tscs_second_count_is_no_new_round():
     )
     assert (len(report.errors), report.over) == (1, ())
     assert read("[08:51:20 AM] Found 0 errors. Watching for file changes.\n", reader).over
+
+
+@pytest.mark.parametrize(
+    "opening", ["[vite] Internal server error:", " FAIL  a.ts [ a.ts ]\nError:"]
+)
+def test_oxc_gives_its_cause_and_its_place(opening):
+    (error,) = errors(f"{opening} {OXC}")
+    assert error.reason.endswith("Unexpected token") and error.place == "cart.ts:1"
 
 
 def test_vitest_gives_the_cause_of_a_failed_transform():
