@@ -97,6 +97,9 @@ class Rounds:
             str, bool
         ] = {}  # Whether each was run anew. Vitest also lists old failures.
         self._file = ""
+        # Vite names the components that an edit has reloaded, which need not be the edited file.
+        self._updated: set[str] = set()
+        self._updated_before: dict[str, set[str]] = {}  # Each standing error.
         self._has_sections = False  # Then pytest's summary only repeats them.
         self._has_timings = False
         self.over: set[str] = set()
@@ -122,14 +125,17 @@ class Rounds:
                 return True
             if found["some"] and not any(self._tool_of(id) == "tsc" for id in self._seen):
                 return True  # In a terminal, tsc 7 gives its count twice.
+            if found["vite"]:
+                self._updated = _scripts_in(line[found.end() :]) if found["update"] else set()
             for id, (tool, file) in list(self._standing.items()):
                 if tool == "vite":  # Whose errors come again after its update.
                     is_gone = not (file and found["update"]) or _names(line[found.end() :], file)
+                    is_gone |= set() < self._updated_before[id] <= self._updated
                 else:
                     has_run = not (file and self._files) or self._files.get(file)
                     is_gone = bool(has_run) and id not in self._seen
                 if tool == found.lastgroup and is_gone:
-                    del self._standing[id]
+                    del self._standing[id], self._updated_before[id]
                     self.over.add(id)
             self._seen = {id for id in self._seen if self._tool_of(id) not in (found.lastgroup, "")}
             self._files, self._has_sections = {}, False
@@ -145,6 +151,7 @@ class Rounds:
         if id in self._standing or len(self._standing) < 10 * MAX_KINDS:
             # Vite tells of an error twice, and may give its file only once.
             self._standing[id] = found.tool, found.file or self._standing.get(id, ("", ""))[1]
+            self._updated_before[id] = self._updated
             self._seen.add(id)
             if found.file in self._files:
                 self._files[found.file] = True
@@ -157,6 +164,11 @@ def _cause(words: str, below: list[str]) -> str:
     """Those of esbuild or Oxc are below the words that a transform has failed."""
     found = words.endswith(":") and re.search(r"(?: ERROR:|^\[[A-Z_]+\]) (.+)", "".join(below[:1]))
     return found[1] if found else words
+
+
+def _scripts_in(update: str) -> set[str]:
+    """Tailwind's style sheet is updated at every edit."""
+    return {each for each in re.findall(r" (/[^\s,?]+)", update) if not each.endswith("css")}
 
 
 def _names(update: str, files: str) -> bool:

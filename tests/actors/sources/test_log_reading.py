@@ -306,6 +306,21 @@ def test_oxc_gives_its_cause_and_its_place(opening):
     assert error.reason.endswith("Unexpected token") and error.place == "cart.ts:1"
 
 
+@pytest.mark.parametrize(
+    ("before", "then", "is_over"),
+    [
+        ("/src/App.tsx", "/src/App.tsx (x2)", True),
+        ("/src/App.tsx, /src/index.css", "/src/index.css, /src/App.tsx", True),
+        ("/src/App.tsx, /src/index.css", "/src/Menu.tsx, /src/index.css", False),
+        ("/src/index.css", "/src/index.css", False),
+    ],
+)
+def test_vites_error_ends_when_the_components_that_use_its_file_are_updated(before, then, is_over):
+    update = "7:50:47 AM [vite] (client) hmr update"
+    report = read(f"{update} {before}\n[vite] Internal server error: {ESBUILD}{update} {then}\n")
+    assert len(report.over) == is_over
+
+
 def test_vitest_gives_the_cause_of_a_failed_transform():
     report = read(f" FAIL  a.test.ts [ a.test.ts ]\nError: {ESBUILD}")
     assert reasons(report) == ['a.test.ts fails: Expected ")"']
