@@ -11,6 +11,7 @@ from ambient_awareness.events.evidence import MAX_KINDS
 _OPENING = re.compile(
     r"(?P<tsc>(?:\S+(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+: )"
     r"|(?P<vite>.{0,20}\[vite\] (?:\(\w+\) )?(?:Internal server|Pre-transform) error: )"
+    r"|(?P<browser>.{0,20}\[vite\] \(client\) \[Unhandled (?:error|rejection)\] )"
     r"|(?P<rustc>error\[E\d+\]: )"
     r"|(?P<vitest> FAIL  (?=\S.* (?:> |\[ )))"
     r"|(?P<jest>  ● (?!Console$))"
@@ -84,6 +85,8 @@ class Report:
             file = f"{PurePath(missing[2]).name} {PurePath(missing[1]).stem}"
         elif tool == "vite" and places:
             file = places[0].rpartition(":")[0]
+        elif tool == "browser":  # Vite only passes it on, and no update shows that it is gone.
+            tool = ""
         return Found((words.rstrip(": "),), next(iter(places), None), self.lines, tool, file)
 
 

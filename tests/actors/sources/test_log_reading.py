@@ -321,6 +321,15 @@ def test_vites_error_ends_when_the_components_that_use_its_file_are_updated(befo
     assert len(report.over) == is_over
 
 
+def test_an_error_that_vite_passes_on_from_the_browser_has_its_place():
+    (error,) = errors(
+        "8:50:07 AM [vite] (client) [Unhandled error] ReferenceError: foo is not defined\n"
+        " > Cart src/Cart.tsx:1:34\n"
+    )
+    assert (error.reason, error.place) == ("ReferenceError: foo is not defined", "Cart.tsx:1")
+    assert not error.is_lasting
+
+
 def test_vitest_gives_the_cause_of_a_failed_transform():
     report = read(f" FAIL  a.test.ts [ a.test.ts ]\nError: {ESBUILD}")
     assert reasons(report) == ['a.test.ts fails: Expected ")"']
