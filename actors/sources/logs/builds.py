@@ -27,6 +27,7 @@ _END = re.compile(
     r"|(?P<pytest>(?:=+ )?\d+ (?:passed|failed|errors?)\b.* in [\d.]+s)"
 )
 _FILE_RUN = re.compile(r" ?(PASS|FAIL|✓|\u276f) +(?:\|\S+ )?(\S+\.\w+)(?: \(| +\d|$)")
+_REMOVED = re.compile(r"Test removed\.\.\. \[ (\S+) \]")
 _PAST = re.compile(
     r"⎯|Test Suites: | RUNS |={3,} |.{0,20}(?:\[vite\]|File change detected)|warning: "
 )
@@ -35,7 +36,7 @@ _IMPORT = re.compile(r'Failed to resolve import "([^"]+)" from "([^"]+)"')
 _LIBRARY = re.compile(r"node_modules|-packages|node:|/lib/python")
 _ROUND_HINTS = (
     *(b"found ", b"vite", b"finished", b"ran all", b"duration", b"waiting for", b"pass"),
-    *("✓".encode(), "\u276f".encode()),
+    *(b"test removed", "✓".encode(), "\u276f".encode()),
 )
 
 
@@ -121,6 +122,9 @@ class Rounds:
             self._file = found[2]
             if len(self._files) < 10_000:
                 self._files[self._file] = found[1] in ("PASS", "✓")
+        elif found := _REMOVED.match(line):
+            for id in [id for id, each in self._standing.items() if each == ("vitest", found[1])]:
+                self._end(id)
         elif found := _END.match(line):
             # Vitest ends its first round with both its timings and word that it waits.
             had_timings, self._has_timings = self._has_timings, " Duration " in found[0]
@@ -138,8 +142,7 @@ class Rounds:
                     has_run = not (file and self._files) or self._files.get(file)
                     is_gone = bool(has_run) and id not in self._seen
                 if tool == found.lastgroup and is_gone:
-                    del self._standing[id], self._updated_before[id]
-                    self.over.add(id)
+                    self._end(id)
             self._seen = {id for id in self._seen if self._tool_of(id) not in (found.lastgroup, "")}
             self._files, self._has_sections = {}, False
         return bool(found)
@@ -158,6 +161,10 @@ class Rounds:
             self._seen.add(id)
             if found.file in self._files:
                 self._files[found.file] = True
+
+    def _end(self, id: str) -> None:
+        del self._standing[id], self._updated_before[id]
+        self.over.add(id)
 
     def _tool_of(self, id: str) -> str:
         return self._standing.get(id, ("", ""))[0]

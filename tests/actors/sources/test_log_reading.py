@@ -330,6 +330,12 @@ def test_an_error_that_vite_passes_on_from_the_browser_has_its_place():
     assert not error.is_lasting
 
 
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_a_failure_ends_when_its_file_of_tests_is_removed(name):
+    report = read(f" FAIL  a.test.ts > n\nError: boom\n⎯⎯\nTest removed... [ {name}.test.ts ]\n")
+    assert len(report.over) == (name == "a")
+
+
 def test_vitest_gives_the_cause_of_a_failed_transform():
     report = read(f" FAIL  a.test.ts [ a.test.ts ]\nError: {ESBUILD}")
     assert reasons(report) == ['a.test.ts fails: Expected ")"']
