@@ -69,7 +69,8 @@ class ErrorNews:
         edits = self._edits_between(known.last, kind.last)
         in_its_file = sum(_is_in(kind, name) for _, name in edits)
         if kind.is_lasting:  # A watcher repeats it after each edit that has not mended it.
-            return kind.since > known.last or _checksum(kind) != known.reason or in_its_file > 1
+            is_another = kind.since > known.last or _checksum(kind) != known.reason
+            return is_another or in_its_file > 1 or not known.stands
         # With one edit elsewhere it has only gone on. With more, one may have mended it.
         has_returned = len(edits) > 1 or (kind.since > known.last and not known.stands)
         return bool(in_its_file) or (has_returned and kind.status != "usual")
@@ -91,7 +92,8 @@ class ErrorNews:
         reasons = [reason_words(each) for each, _ in fresh[:_MOST_NAMED]]
         when = [time_words(self._state, kind, self._user), kind.status.replace("earlier", "")]
         if known:
-            when = ["changed" if kind.is_lasting and _checksum(kind) != known.reason else "again"]
+            has_changed = known.stands and kind.is_lasting and _checksum(kind) != known.reason
+            when = ["changed" if has_changed else "again"]
         edit = self._own_edit_before(kind, known)
         blame = edit and f"since your edit of {path_end(edit, 60)}"
         return joined([first_of(reasons, len(fresh), "; "), *when, blame], ", ")

@@ -120,3 +120,22 @@ def test_an_error_whose_file_has_changed_since_is_not_told(new_agent, error, out
     error("pay.py:2", is_lasting=True)
     outside("echo mended > pay.py")
     assert "KeyError" not in new_agent().prompt()
+
+
+def test_an_error_that_was_held_back_is_told_when_its_watcher_repeats_it(new_agent, error, outside):
+    error("pay.py:2", is_lasting=True)
+    outside("echo still broken > pay.py")
+    agent = new_agent()
+    agent.prompt()
+    error("pay.py:2", is_lasting=True)
+    assert "KeyError" in agent.read("a.txt")
+
+
+def test_a_test_that_passed_in_between_fails_again(agent, error, watching):
+    error(is_lasting=True, reason="adds fails: expected -1 to be 3")
+    agent.read("sum.ts")
+    watching.emit(events.ErrorsLogged(log="dev", over=["a"]))
+    watching.flush()
+    agent.read("sum.ts")
+    error(is_lasting=True, reason="adds fails: expected 2 to be 3")
+    assert "expected 2 to be 3, again" in agent.read("sum.ts")
