@@ -22,6 +22,7 @@ from ambient_awareness.state.evidence.error_kinds import ErrorKind
 from ambient_awareness.state.workspace.litter import is_output
 
 _WITHIN = 600  # Seconds after an edit. A server may show an error only when it is next asked.
+_BESIDE = 1  # Seconds between a failed request and the error that says why.
 _MOST_NAMED = 3
 _REPEATING = 3  # The end of an error that came less often says nothing.
 
@@ -62,6 +63,8 @@ class ErrorNews:
     def _is_worth_telling(self, kind: ErrorKind, known: Known | None) -> bool:
         if kind.is_mended or (kind.is_lasting and not kind.is_active):
             return False
+        if kind.is_symptom and self._is_explained(kind):
+            return False
         if known is None:
             return self._may_still_hold(kind)
         if kind.last <= known.last:
@@ -74,6 +77,13 @@ class ErrorNews:
         # With one edit elsewhere it has only gone on. With more, one may have mended it.
         has_returned = len(edits) > 1 or (kind.since > known.last and not known.stands)
         return bool(in_its_file) or (has_returned and kind.status != "usual")
+
+    def _is_explained(self, request: ErrorKind) -> bool:
+        return any(
+            abs(each.last - request.last) <= _BESIDE and each.status != "usual"
+            for each in self._state.logs[request.log].kinds.values()
+            if not each.is_symptom
+        )
 
     def _may_still_hold(self, kind: ErrorKind) -> bool:
         task, now = self._state.tasks.get(owned(kind.log, None)), self._state.now

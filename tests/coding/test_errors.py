@@ -139,3 +139,12 @@ def test_a_test_that_passed_in_between_fails_again(agent, error, watching):
     agent.read("sum.ts")
     error(is_lasting=True, reason="adds fails: expected 2 to be 3")
     assert "expected 2 to be 3, again" in agent.read("sum.ts")
+
+
+def test_a_failed_request_is_not_told_once_its_cause_is_mended(new_agent, watching, outside):
+    cause = {"id": "a", "reason": "KeyError: 'currency'", "place": "pay.py:2"}
+    request = {"id": "b", "reason": "HTTP 500 for GET /pay"}
+    watching.emit(events.ErrorsLogged(log="dev", errors=[cause, request]))
+    watching.flush()
+    outside("echo mended > pay.py")
+    assert "Errors" not in new_agent().prompt()
