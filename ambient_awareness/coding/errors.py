@@ -5,6 +5,7 @@ mended it. "Since your edit" says when, and not why.
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _WITHIN = 600  # Seconds after an edit. A server may show an error only when it 
 _BESIDE = 1  # Seconds between a failed request and the error that says why.
 _MOST_NAMED = 3
 _REPEATING = 3  # The end of an error that came less often says nothing.
+_MISSING = re.compile(r'Failed to resolve import "(?:[.@~]+|\.\.(?:/\.\.)+)(/[^".][^"]*)"')
 
 
 class Known(NamedTuple):
@@ -46,7 +48,8 @@ class ErrorNews:
             if is_alert_muted(f"logs:{name}", self._mute):
                 continue
             fresh, gone = list[tuple[ErrorKind, Known | None]](), list[ErrorKind]()
-            for id, kind in log.kinds.items():
+            kinds = {id: self._as_it_stands(kind) for id, kind in log.kinds.items()}
+            for id, kind in kinds.items():
                 known = Known(*before[key]) if (key := f"{name} {id}") in before else None
                 if kind.status == "usual" and not known:
                     continue
@@ -57,8 +60,20 @@ class ErrorNews:
                 elif stands and not kind.is_active:
                     gone, stands = [*gone, kind], False
                 self._memo.errors[key] = Known(kind.last, _checksum(kind), stands)
-            if text := joined([self._of_fresh(fresh), self._of_gone(name, gone)]):
+            left = sum(e.is_active and e.is_lasting for e in kinds.values())
+            left += sum(not (e.is_lasting or e.is_symptom) for e, _ in fresh)
+            if text := joined([self._of_fresh(fresh), self._of_gone(name, gone, left)]):
                 yield f"Errors: {clean(name, 40)}: {text}"
+
+    def _as_it_stands(self, kind: ErrorKind) -> ErrorKind:
+        """Vite does not name a missing file when it has been made."""
+        if kind.is_active and (missing := _MISSING.match(kind.reason)):
+            for _, name in self._edits_between(kind.last, self._state.now):
+                stem = os.path.splitext(name)[0]
+                names = name, stem, stem.removesuffix("/index")
+                if any(f"/{each}".endswith(missing[1]) for each in names):
+                    return kind.ended(is_mended=True)
+        return kind
 
     def _is_worth_telling(self, kind: ErrorKind, known: Known | None) -> bool:
         if kind.is_mended or (kind.is_lasting and not kind.is_active):
@@ -108,9 +123,8 @@ class ErrorNews:
         blame = edit and f"since your edit of {path_end(edit, 60)}"
         return joined([first_of(reasons, len(fresh), "; "), *when, blame], ", ")
 
-    def _of_gone(self, log: str, gone: list[ErrorKind]) -> str:
+    def _of_gone(self, log: str, gone: list[ErrorKind], left: int) -> str:
         if (mended := [e for e in gone if e.is_mended]) and not self._has_run(log):
-            left = sum(e.is_active and e.is_lasting for e in self._state.logs[log].kinds.values())
             return f"{count_of(len(mended), 'error')} gone, {left or 'none'} left"
         quiet = [e for e in gone if e.count >= _REPEATING and not (e.is_lasting or e.is_mended)]
         reasons = [reason_words(each, 60) for each in quiet[:1]]

@@ -148,3 +148,18 @@ def test_a_failed_request_is_not_told_once_its_cause_is_mended(new_agent, watchi
     watching.flush()
     outside("echo mended > pay.py")
     assert "Errors" not in new_agent().prompt()
+
+
+@pytest.mark.parametrize(("name", "is_gone"), [("tax.ts", True), ("syntax.ts", False)])
+def test_making_the_file_that_vite_lacked_ends_its_error(agent, error, name, is_gone):
+    error("cart.ts:1", is_lasting=True, reason='Failed to resolve import "./tax" from "cart.ts".')
+    agent.read("cart.ts")
+    assert ("1 error gone, none left" in agent.edit(name)) == is_gone
+
+
+def test_none_left_is_not_said_beside_a_new_error(agent, error, watching):
+    error(is_lasting=True, id="build")
+    agent.read("pay.py")
+    watching.emit(events.ErrorsLogged(log="dev", over=["build"]))
+    error()
+    assert "1 error gone, 1 left" in agent.read("pay.py")
