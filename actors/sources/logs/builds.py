@@ -110,7 +110,7 @@ class Rounds:
 
     @property
     def hints(self) -> tuple[bytes, ...]:
-        return _ROUND_HINTS if self._standing or self.over else ()
+        return _ROUND_HINTS if self._standing or self.over else (b"[vite]",)
 
     def opens(self, line: str) -> Report | None:
         opening = _OPENING.match(line)

@@ -291,7 +291,7 @@ def test_tscs_second_count_is_no_new_round():
     reader = ErrorReader("types")
     report = read(
         "src/use.ts:1:41 - error TS2322: Type 'string' is not assignable to type 'number'.\n\n"
-        "Found 1 error in src/use.ts:1\n\n[08:51:15 AM] Found 1 error. Watching for file changes.\n",
+        "Found 1 error in src/use.ts:1\n\n[8:51:15 AM] Found 1 error. Watching for file changes.\n",
         reader,
     )
     assert (len(report.errors), report.over) == (1, ())
