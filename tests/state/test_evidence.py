@@ -336,3 +336,14 @@ def test_any_word_that_is_shown_finds_the_problem_and_its_own_change_comes_first
     for word in ("out of memory", "64 mib", None):
         assert "Problem: container worker" in sim.explain(word)
     assert "worker replicas 1 → 0" in sim.explain("worker")
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_an_outage_that_goes_on_through_a_restart_is_not_said_to_have_stopped(sim, goes_on):
+    log(sim, CURRENCY)
+    sim.advance(50)
+    log(sim, CURRENCY, is_backlog=True, recent=["a"] * goes_on)
+    sim.advance(45)
+    assert bool(sim.state.alerts) == goes_on
+    sim.advance(60)
+    assert not sim.state.alerts

@@ -71,6 +71,8 @@ class ErrorKind(Value, kw_only=True):
         kind = evolve(self, text=error.text or self.text, was_there=self.was_there or not self.last)
         if kind.was_there:
             kind = evolve(kind, learning_until=now + LEARNING)
+        if kind.is_active and is_recent:  # It may have gone on while nobody followed the log.
+            kind = evolve(kind, last=max(at, kind.last))
         is_unseen = error.is_lasting or (is_recent and error.place and not self.last)
         if kind.is_active or not is_unseen:
             return kind
