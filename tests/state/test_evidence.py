@@ -347,3 +347,18 @@ def test_an_outage_that_goes_on_through_a_restart_is_not_said_to_have_stopped(si
     assert bool(sim.state.alerts) == goes_on
     sim.advance(60)
     assert not sim.state.alerts
+
+
+@pytest.mark.parametrize(
+    ("held", "silence", "stands"), [([CURRENCY], 5, True), ([CURRENCY], 300, False), ([], 5, False)]
+)
+def test_a_short_pass_ends_what_has_stopped_since_the_last(
+    make, clock, tmp_path, held, silence, stands
+):
+    with make(store=tmp_path / "store") as aware:
+        log(aware, CURRENCY)
+    clock.advance(600)
+    with make(store=tmp_path / "store") as aware:
+        log(aware, *held, is_backlog=True, at=aware.engine.now() - silence)
+        aware.flush()
+        assert ("errors in api" in ops(aware).partition("Since last chat")[0]) == stands

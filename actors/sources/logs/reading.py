@@ -117,7 +117,7 @@ class ErrorReader:
             if is_long and each.id in recent - old and each.count >= _OUTAGE_COUNT
         )
         held = tuple(each for each in errors if each not in outage)
-        ids = tuple(each.id for each in held if each.id in recent)
+        ids = tuple(each.id for each in errors if each.id in recent)
         report = ErrorsLogged(log=self._log, errors=held, is_backlog=True, recent=ids)
         return [report] + [ErrorsLogged(log=self._log, errors=outage)] * bool(outage)
 

@@ -16,7 +16,7 @@ from ambient_awareness.state.alerts.problems import clear_problem, report_proble
 from ambient_awareness.state.core.keeping import MAX_KEPT, keep
 from ambient_awareness.state.core.news import tell
 from ambient_awareness.state.core.news_log import HIGH, LOW
-from ambient_awareness.state.evidence.error_kinds import ErrorKind, first_of_kind
+from ambient_awareness.state.evidence.error_kinds import MINUTE, ErrorKind, first_of_kind
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 _MOST_TOLD = 3  # Of the kinds in one report.
@@ -73,7 +73,15 @@ def _logged(state: State, event: ErrorsLogged, at: float) -> State:
     over = set(event.over)
     if event.is_backlog:
         over = {id for id, e in kinds.items() if e.is_lasting} - {e.id for e in event.errors}
+        # A short pass has no tick to end what stopped while nobody followed the log.
+        held = {*event.recent, *(e.id for e in event.errors)} if state.now - at < MINUTE else ()
+        quiet = {id for id, e in kinds.items() if e.has_stopped(state.now) and not e.is_lasting}
+        state = _end(state, name, quiet.difference(held), state.now, _how_stopped(log))
     return _end(state, name, over, at, "gone", is_mended=True)
+
+
+def _how_stopped(log: Log) -> str:
+    return "cannot be followed now" if log.unread else "has stopped being logged"
 
 
 def _key(log: str, id: str) -> str:
@@ -136,10 +144,8 @@ def _notice_quiet(state: State, event: Tick, at: float) -> State:
         if active := {id: kind for id, kind in log.kinds.items() if kind.is_active}:
             quiet = [id for id, kind in active.items() if kind.has_stopped(at)]
             calm = [id for id, kind in active.items() if kind.has_calmed(at)]
-            how = "cannot be followed now" if log.unread else "has stopped being logged"
-            state = _end(
-                _end(state, name, quiet, at, how), name, calm, at, "is back at its usual rate"
-            )
+            state = _end(state, name, quiet, at, _how_stopped(log))
+            state = _end(state, name, calm, at, "is back at its usual rate")
     return state
 
 
