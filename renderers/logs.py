@@ -50,10 +50,12 @@ def time_words(state: State, kind: ErrorKind, user: str) -> str:
 
 
 def error_words(state: State, kind: ErrorKind, user: str, limit: int = 160) -> str:
+    what = f"{clean(kind.log, 40)}: {reason_words(kind, limit)}"
+    if not kind.count:
+        return f"{what}, logged at some time before following began"
     status = kind.status.replace("earlier", "")
     if not kind.is_active:
         status = f"last {duration(state.now - kind.last)} ago"
-    what = f"{clean(kind.log, 40)}: {reason_words(kind, limit)}"
     return joined([what, time_words(state, kind, user), status], ", ")
 
 

@@ -362,3 +362,19 @@ def test_a_short_pass_ends_what_has_stopped_since_the_last(
         log(aware, *held, is_backlog=True, at=aware.engine.now() - silence)
         aware.flush()
         assert ("errors in api" in ops(aware).partition("Since last chat")[0]) == stands
+
+
+def test_the_errors_that_a_log_held_at_the_start_can_be_asked_for(sim):
+    log(sim, CURRENCY, is_backlog=True)
+    assert "KeyError" not in ops(sim)
+    sim.emit(events.Problem(key="process:api", text="it is gone"))
+    for word in ("api", "currency"):
+        assert "at some time before following began\n  Traceback" in sim.explain(word)
+
+
+def test_finding_no_evidence_names_what_could_not_be_read(sim):
+    log(sim, unread="no such file yet")
+    sim.emit(events.SourceFailed(name="containers", error="connection refused"))
+    with pytest.raises(ValueError, match="no problem stands") as error:
+        sim.explain()
+    assert "api: no such file yet" in str(error.value) and "connection refused" in str(error.value)
