@@ -336,3 +336,45 @@ def test_any_word_that_is_shown_finds_the_problem_and_its_own_change_comes_first
     for word in ("out of memory", "64 mib", None):
         assert "Problem: container worker" in sim.explain(word)
     assert "worker replicas 1 → 0" in sim.explain("worker")
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_an_outage_that_goes_on_through_a_restart_is_not_said_to_have_stopped(sim, goes_on):
+    log(sim, CURRENCY)
+    sim.advance(50)
+    log(sim, CURRENCY, is_backlog=True, recent=["a"] * goes_on)
+    sim.advance(45)
+    assert bool(sim.state.alerts) == goes_on
+    sim.advance(60)
+    assert not sim.state.alerts
+
+
+@pytest.mark.parametrize(
+    ("held", "silence", "stands"), [([CURRENCY], 5, True), ([CURRENCY], 300, False), ([], 5, False)]
+)
+def test_a_short_pass_ends_what_has_stopped_since_the_last(
+    make, clock, tmp_path, held, silence, stands
+):
+    with make(store=tmp_path / "store") as aware:
+        log(aware, CURRENCY)
+    clock.advance(600)
+    with make(store=tmp_path / "store") as aware:
+        log(aware, *held, is_backlog=True, at=aware.engine.now() - silence)
+        aware.flush()
+        assert ("errors in api" in ops(aware).partition("Since last chat")[0]) == stands
+
+
+def test_the_errors_that_a_log_held_at_the_start_can_be_asked_for(sim):
+    log(sim, CURRENCY, is_backlog=True)
+    assert "KeyError" not in ops(sim)
+    sim.emit(events.Problem(key="process:api", text="it is gone"))
+    for word in ("api", "currency"):
+        assert "at some time before following began\n  Traceback" in sim.explain(word)
+
+
+def test_finding_no_evidence_names_what_could_not_be_read(sim):
+    log(sim, unread="no such file yet")
+    sim.emit(events.SourceFailed(name="containers", error="connection refused"))
+    with pytest.raises(ValueError, match="no problem stands") as error:
+        sim.explain()
+    assert "api: no such file yet" in str(error.value) and "connection refused" in str(error.value)
