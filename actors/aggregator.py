@@ -2,30 +2,38 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ambient_awareness.actors.runtime.clock_steps import ClockSteps
 from ambient_awareness.actors.runtime.mailbox import Barrier
 from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.actors.storage.database import StoreError
+from ambient_awareness.actors.storage.shelf import Shelf
+from ambient_awareness.actors.user_cache import UserCache
 from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
+from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
+from ambient_awareness.state.alerts import alerts
 from ambient_awareness.state.alerts.affected import Owners
-from ambient_awareness.state.folding import step
+from ambient_awareness.state.folding import Decide, step
 from ambient_awareness.state.lateness import in_its_turn
 
 _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
+_READING = "store reads"
 
 
 class Aggregator(Actor):
-    def __init__(
-        self, wiring: Wiring, decide: Callable[[State, float, Owners], list[Event]]
-    ) -> None:
+    """With a `shelf`, it reads users as they are needed, and puts away those beyond the cache."""
+
+    def __init__(self, wiring: Wiring, shelf: Shelf | None = None) -> None:
         super().__init__("aggregator", wiring.faults)
         self._bus, self._mailbox, self._reader = wiring.bus, wiring.mailbox, wiring.reader
-        self._entry, self._extensions, self._decide = wiring.entry, wiring.extensions, decide
+        self._entry, self._extensions = wiring.entry, wiring.extensions
+        self.decide: Decide = alerts.decide
         self._state = wiring.reader.page.state
+        self._users = shelf and UserCache(shelf, self._state, [s.key for s in self._extensions])
         self._taken: deque[Event | Barrier] = deque()
         self._in_hand: list[Event] = []  # The event being folded, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.
@@ -43,33 +51,71 @@ class Aggregator(Actor):
         else:
             taken += self._steps.applied(self._mailbox.take(), self._state.now)
         self.busy_since = time.monotonic()
+        self._put_away_surplus()
         while taken:
             item = taken[0]
             if isinstance(item, Barrier):
                 self._publish()
                 item.set()
-            elif self.spares and not (type(item) is EventsDropped or self.spares(item)):
-                self._mailbox.count_dropped(1)
-            else:
-                self._fold(item)
+            elif not self._is_shed(item):
+                try:
+                    self._fold(item)
+                except StoreError as error:  # Folding it would have replaced its user's data.
+                    self._faults.report(_READING, error)
+                    self._mailbox.count_dropped(1)
             if self._is_abandoned:
                 raise Replaced
             taken.popleft()
             if time.monotonic() >= self.busy_since + _PUBLISH_EVERY:
                 self._publish()
                 self._mailbox.overtake(taken)
+                self._put_away_surplus()
                 self.busy_since = time.monotonic()
         self._publish()
         self.busy_since = None
 
+    def _is_shed(self, event: Event) -> bool:
+        if is_shed := bool(
+            self.spares and not (type(event) is EventsDropped or self.spares(event))
+        ):
+            self._mailbox.count_dropped(1)
+        return is_shed
+
+    def _put_away_surplus(self) -> None:
+        for event in self._users.surplus(self._state) if self._users else ():
+            self._step(event)
+
     def _fold(self, event: Event) -> None:
-        if event.at is None:
-            event = evolve(event, at=self._state.now)
-        elif type(event) in (UserMessage, TurnCommitted):
-            # Masked here, so that a turn's cost does not grow with its text.
-            event = self._entry.read(event)
+        if (users := self._users) is None:
+            self._step(self._prepared(event))
+            return
+        for read in users.needed_for(self._state, event):
+            self._step(read)
+        before, count = self._state, len(self._folded)
+        self._step(event := self._prepared(event))
+        after, self._state = self._state, before
+        folded, self._folded[count:] = self._folded[count:], []
+        if reads := users.missed_by(before, after, event):
+            for each in (*reads, event):
+                self._step(each)
         else:
-            event = in_its_turn(self._state, event)
+            self._state = after
+            self._folded += folded
+        if folded:  # A retry is not.
+            users.note(self._state, event)
+
+    def _prepared(self, event: Event) -> Event:
+        if event.at is None:
+            return evolve(event, at=self._state.now)
+        if type(event) in (UserMessage, TurnCommitted):
+            # Masked here, so that a turn's cost does not grow with its text.
+            return self._entry.read(evolve(event, at=float(event.at)))
+        return in_its_turn(self._state, event)
+
+    def _decide(self, state: State, now: float, owners: Owners) -> list[Event]:
+        return self.decide(state, now, owners)
+
+    def _step(self, event: Event) -> None:
         failures = self._failures
         try:
             self._state = step(
@@ -102,10 +148,17 @@ class Aggregator(Actor):
 
         def prepare() -> None:
             self._in_hand.clear()
-            self._taken.appendleft(stuck)
+            self._put_first(stuck)
             self._faults.recover(self.name)
 
         return self.replace_thread(prepare)
+
+    def _put_first(self, stuck: Event) -> None:
+        self._taken.appendleft(stuck)
+
+    def wait_seen(self, deadline: float) -> bool:
+        """Any thread. Wait until every replica's turns have what is published here."""
+        return True
 
     def _note(self, event: Event, state: State) -> None:
         self._in_hand.append(event)
@@ -113,11 +166,15 @@ class Aggregator(Actor):
     def _publish(self) -> None:
         if self._is_abandoned or not self._folded:
             return
+        self._show([tuple(self._folded)])
+        self._folded = []
+
+    def _show(self, bursts: Sequence[tuple[Event, ...]]) -> None:
         # A turn has just been read when its message comes, and its commit changes the page again.
-        prepare = any(type(event) is not UserMessage for event in self._folded)
+        prepare = any(type(event) is not UserMessage for folded in bursts for event in folded)
         self._reader.publish(self._state, prepare=prepare)
-        folded, self._folded = tuple(self._folded), []
-        for event in folded:
-            if type(event) is TurnCommitted:
-                self._reader.settle(event)
-        self._bus.publish(folded, self._state)
+        for folded in bursts:
+            for event in () if isinstance(folded, Elsewhere) else folded:
+                if type(event) is TurnCommitted:
+                    self._reader.settle(event)
+            self._bus.publish(folded, self._state)

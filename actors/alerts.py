@@ -9,6 +9,7 @@ from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.events import Event, InvestigationStarted, RemedyStarted, Tick
 from ambient_awareness.events.alerts import ClaimAsked
+from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import alerts, claims
 from ambient_awareness.state.alerts.affected import Owners
@@ -40,7 +41,7 @@ class AlertActor(Listener):
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         due = [(e, state) for e in folded if isinstance(e, _STARTS)]
-        self._due += due
+        self._due += () if isinstance(folded, Elsewhere) else due
         before, self._alerts = self._alerts, state.alerts
         if self._wiring.share_cure:
             self._remedies.cures += claims.cures(folded, before, state)
@@ -54,6 +55,8 @@ class AlertActor(Listener):
             return
         while self._due:
             event, state = self._due.popleft()
+            if not self._wiring.leads():
+                continue  # This process was paused, and another may have taken the work up.
             if isinstance(event, RemedyStarted):
                 self._remedies.start(event, state)
             elif isinstance(event, ClaimAsked):

@@ -65,6 +65,18 @@ class Assembly:
             raise ValueError(f"there is already a job named {plan.name!r}")
         jobs[plan.name] = plan, Callback(function)
 
+    def weight(self) -> int:
+        """How much only this host could do. Among replicas, one with the most is the leader."""
+        wiring = self._wiring
+        added = [each for each in self._added if not each.name.startswith("location:")]
+        registered = (
+            wiring.investigators,
+            wiring.remedies,
+            wiring.jobs.registered,
+            wiring.extensions,
+        )
+        return sum(map(len, (*registered, added))) + bool(self._config.webhook)
+
     def join_fleet(self, state: State) -> None:
         wiring = self._wiring
         if (nats := self._config.nats) and nats.role == "agent":
@@ -99,6 +111,7 @@ class Assembly:
             remedies=tuple(wiring.remedies),
             run=run,
             follows_fleet=bool(config.nats and config.nats.role == "aggregator"),
+            has_store=bool(self._storage.folder or self._storage.address),
             at=wiring.clock.now(),
             source=LIBRARY,
         )

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from ambient_awareness.actors.assembly import Assembly
 from ambient_awareness.actors.location.locator import Locator
@@ -27,7 +27,6 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Workspaces, label_workspaces
 from ambient_awareness.actors.sources.function import SectionSource
 from ambient_awareness.actors.status import Status
-from ambient_awareness.actors.storage.erasures import Erasures
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
@@ -41,6 +40,8 @@ from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.core.sources import condition
 from ambient_awareness.state.people.section import Section
+
+T = TypeVar("T")
 
 _CATCH_UP = 0.05  # The most seconds that an update waits for what a tool has just emitted.
 
@@ -73,10 +74,10 @@ class LiveEngine(LocalEngine):
         self.wiring = Wiring(clock, self.entry, self.reader, faults, guard, guarded)
         self.folded, self.told = self.wiring.bus.folded, self.wiring.bus.told
         self.reader.on_fault, self.reader.on_recovery = faults.report, faults.recover
-        self.storage = Storage(store, record, self.config, guarded, clock.now, faults)
+        self.storage = Storage(store, record, self.config, self.wiring)
         self.locator = Locator(self.config, clock.now, self.storage.folder, self._follow_users)
         self.entry.locate, self.entry.settings = self.locator.locate, self.config
-        self.erasures = Erasures(self.storage.folder)
+        self.erasures = self.storage.erasures
         self.assembly = Assembly(self.config, workspaces, self.wiring, self.storage)
         self.loop: Loop | None = None
         self._run: str | None = None
@@ -95,6 +96,8 @@ class LiveEngine(LocalEngine):
         deadline, was_running = time.monotonic() + timeout, self.loop is not None
         try:
             loop = self._running_loop()
+            if (shared := self.storage.shared) and not shared.failure:
+                loop.wait_published(deadline)  # Until it is known whether the polls are ours.
             loop.wait_polled(max(0.0, deadline - time.monotonic()))
             loop.wait_published(max(deadline, time.monotonic() + 0.25))
         except BaseException:
@@ -108,7 +111,9 @@ class LiveEngine(LocalEngine):
                 self._has_threads = True
                 self.assembly.renew_builtin()
                 self._run = os.urandom(8).hex()
-                state, writers = self.storage.open(self.state, self._configured())
+                state, writers = self.storage.open(
+                    self.state, self._configured(), self.assembly.weight
+                )
                 configured = self._configured()  # With what the store has had to say.
                 try:
                     writers.append(self.memory.open())
@@ -118,10 +123,12 @@ class LiveEngine(LocalEngine):
                 with suppress(OSError):  # Saving visits tries again, and reports it.
                     self.locator.open()
                 self.erasures.open()
-                self.reader.publish(state)
-                self.wiring.bus.emit(configured)
-                self.wiring.mailbox.begin_with(configured)
-                self.loop = Loop(self.wiring, writers, self.config, self.storage.folder)
+                self.reader.publish(state, prepare=False)
+                if not self.storage.shared:  # A replica's is folded when it takes the lead.
+                    self.wiring.bus.emit(configured)
+                    self.wiring.mailbox.begin_with(configured)
+                aggregator = self.storage.aggregator(self._configured)
+                self.loop = Loop(self.wiring, aggregator, writers, self.config, self.storage.folder)
                 self.assembly.join_fleet(state)
                 self.loop.start(self.assembly.sources)
             return self.loop
@@ -141,6 +148,7 @@ class LiveEngine(LocalEngine):
         if loop:
             self._stopped_whole = self._save_visits() and is_whole
             self.memory.close()
+            self.storage.close()
         with self._lock:
             self._has_threads = self.loop is not None
 
@@ -179,6 +187,13 @@ class LiveEngine(LocalEngine):
     def is_erased(self, event: Event, since: float) -> bool:
         user = owner_of(event)
         return user is not None and self.erasures.covers(self.config.user_for(user), since)
+
+    async def off_the_loop(self, look: Callable[[], T]) -> T:
+        if self.storage.shared is None:
+            return look()
+        import asyncio
+
+        return await asyncio.to_thread(look)
 
     def await_notes(self) -> None:
         wiring = self.wiring

@@ -11,6 +11,7 @@ from ambient_awareness.actors.runtime.listener import Listener
 from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.events import Event, JobFinished, JobStarted
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.core import JobPlan
 from ambient_awareness.events.log import describe
 from ambient_awareness.state import State
@@ -68,8 +69,9 @@ class Jobs:
 
 
 class JobActor(Listener):
-    def __init__(self, jobs: Jobs, faults: Faults) -> None:
+    def __init__(self, jobs: Jobs, faults: Faults, leads: Callable[[], bool]) -> None:
         super().__init__("jobs", faults)
+        self._leads = leads
         self._jobs, jobs.is_closing = jobs, False
         self._due: deque[Job] = deque()
         self._state = State()
@@ -78,19 +80,23 @@ class JobActor(Listener):
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
         before, self._state = self._state, state
         due = [Job(each.name, state.now) for each in folded if type(each) is JobStarted]
-        self._due += due
+        self._due += () if isinstance(folded, Elsewhere) else due
+        if self._jobs.running and not self._leads():
+            return True
         has_spoken = state.messages != before.messages
         return bool(due) or (has_spoken and any(job.running for job in state.jobs.values()))
 
     def handle(self) -> None:
         jobs = self._jobs
         while self._due:
-            jobs.start(self._due.popleft())
-            self._has_fresh_ones = True
+            job = self._due.popleft()
+            if self._leads():
+                jobs.start(job)
+                self._has_fresh_ones = True
         state = self._state
         for name, job in list(jobs.running.items()):
             is_back = name in state.jobs and state.jobs[name].ran_in != state.messages
-            if is_back or jobs.is_closing:
+            if is_back or jobs.is_closing or not self._leads():
                 job.cancelled.set()
 
     def wait_for_quick_ones(self) -> bool:

@@ -46,7 +46,7 @@ class Record(Frozen):
     """Annotated fields on a subclass become a frozen, keyword-only, validated dataclass."""
 
     __pydantic_config__: ClassVar[ConfigDict] = {"extra": "ignore", "allow_inf_nan": False}
-    _may_be_numbers: ClassVar[tuple[str, ...]] = ("user",)  # Or UUIDs. Each counts as its text.
+    _may_be_numbers: ClassVar[tuple[str, ...]] = ("user", "event_id")  # Or UUIDs. Each as its text.
 
     def __init_subclass__(cls) -> None:
         add_fields(cls)
@@ -109,7 +109,8 @@ def _is_hosts_field(cls: type, name: str) -> bool:
 class Event(Record):
     """Something that was observed or decided. Subclass it, with annotated fields, for your own.
 
-    `kind` is the class name in snake case. `at` is in seconds since the epoch.
+    `kind` is the class name in snake case. `at` is in seconds since the epoch. With an
+    `event_id`, it counts once however often it is sent.
     """
 
     kind: ClassVar[str] = "event"
@@ -118,6 +119,7 @@ class Event(Record):
 
     at: Stamp | None = None
     source: str | None = None
+    event_id: Name | None = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -214,6 +216,12 @@ class Decision(Internal):
     """What the library decides on the state. The entry step refuses one from a host."""
 
 
+class UserMoved(Internal):
+    """A user has passed between the store and memory. No host or subscriber hears of it."""
+
+    user: Name
+
+
 _as_name = lru_cache(maxsize=4096)(safe_name)
 
 
@@ -235,6 +243,13 @@ def owned_by(user: str | None) -> Owner:
 def is_public(entry: object) -> bool:
     """Whether the `customer` profile may show it. A host's own field `public` says nothing."""
     return getattr(entry, "public", False) is True and not _is_hosts_field(type(entry), "public")
+
+
+def id_of(event: Event) -> str | None:
+    """What a retry of it would be known by. A host's own field `event_id` says nothing."""
+    if event.event_id is None or _is_hosts_field(type(event), "event_id"):
+        return None
+    return event.event_id
 
 
 def expiry_of(event: Event) -> float | None:

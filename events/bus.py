@@ -5,11 +5,15 @@ from weakref import ReferenceType
 
 from blinker import Signal
 
-from ambient_awareness.events.base import Event
+from ambient_awareness.events.base import Event, UserMoved
+
+
+class Elsewhere(tuple[Event, ...]):
+    """Events that another replica has folded, and has done the work for."""
 
 
 class Bus:
-    """Three signals. Their receivers are the library's own, and only queue what they hear.
+    """Four signals. Their receivers are the library's own, and only queue what they hear.
 
     blinker calls receivers on the sender's thread, in no fixed order. So a host's callback is
     never a receiver: its subscription's queue is. The two methods go through the receivers
@@ -19,6 +23,7 @@ class Bus:
     def __init__(self, on_fault: Callable[[str, Exception], None]) -> None:
         self.emitted = Signal("An event on its way to the aggregator. It is the sender.")
         self.folded = Signal("A tuple of events in the order of record, with the `state` after.")
+        self.recorded = Signal("The same, and among them each `UserMoved`, which a replay needs.")
         self.told = Signal("A `Told`, on the thread of its turn. It is the sender.")
         self._on_fault = on_fault
 
@@ -32,7 +37,12 @@ class Bus:
         return taken
 
     def publish(self, folded: tuple[Event, ...], state: object) -> None:
-        for receiver in self.folded.receivers_for(folded):
+        self._send(self.recorded, folded, state)
+        heard = type(folded)([each for each in folded if not isinstance(each, UserMoved)])
+        self._send(self.folded, heard, state)
+
+    def _send(self, signal: Signal, folded: tuple[Event, ...], state: object) -> None:
+        for receiver in signal.receivers_for(folded):
             try:
                 receiver(folded, state=state)
             except Exception as error:

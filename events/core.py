@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ambient_awareness.events.alerts import Investigator, Remedy, Rule
-from ambient_awareness.events.base import Decision, Event, Expiring, Internal, Record
+from ambient_awareness.events.base import Decision, Event, Expiring, Internal, Record, UserMoved
 from ambient_awareness.events.fields import (
     DEFAULT_USER,
     UNNAMED,
@@ -174,6 +174,7 @@ class Configured(Internal):
     jobs: tuple[JobPlan, ...] = ()
     run: str | None = None  # New at each start. Marks name it, and blocks are signed with it.
     follows_fleet: bool = False
+    has_store: bool = False
 
 
 class UserMessage(Event):
@@ -207,3 +208,20 @@ class UserErased(Event):
     observes = False
 
     user: Name
+
+
+class UserRead(UserMoved):
+    """`stored` is their JSON from the store, and `sections` has the keys of the host's sections."""
+
+    kind = "ambient.user_read"
+
+    stored: str
+    sections: tuple[str, ...] = ()
+
+
+class UserPutAway(UserMoved):
+    """With `is_lost`, the store could not take their last changes."""
+
+    kind = "ambient.user_put_away"
+
+    is_lost: bool = False

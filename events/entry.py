@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ambient_awareness.events.base import Decision, Event, InvalidEvent
+from ambient_awareness.events.base import Decision, Event, InvalidEvent, UserMoved
 from ambient_awareness.events.codec import builtin_kinds, from_fields, kinds_with
 from ambient_awareness.events.core import (
     ClockStepped,
@@ -20,7 +20,7 @@ from ambient_awareness.events.masking.names import Says, is_secret_entry, said_b
 from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.people import Fact, Heartbeat
 
-LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck)
+LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck, UserMoved)
 
 
 class Entry:
@@ -59,7 +59,8 @@ class Entry:
 
     def read(self, given: Event | Mapping[str, Any]) -> Event:
         """Validate and scrub our own event, or a stored one, leaving its time as it is."""
-        return _scrubbed(self.validate(given, is_stored=True))
+        event = self.validate(given, is_stored=True)
+        return event if isinstance(event, UserMoved) else _scrubbed(event)
 
     def validate(self, given: Event | Mapping[str, Any], *, is_stored: bool = False) -> Event:
         if isinstance(given, Event):

@@ -32,6 +32,9 @@ _PRIVATE = [field for subject in SUBJECTS for field in subject.private]
 class Page:
     """Runs the host's `line` functions, so it is built on the aggregator's thread."""
 
+    is_doubted = False  # It is a variant for while the store does not answer.
+    lacks_user = False  # And that has kept its reader's part from being read.
+
     def __init__(
         self,
         state: State,
@@ -165,12 +168,14 @@ class View:
         # What a turn on this view drains: `None` is every section's news.
         self.drains = None if sections is None or NEWS in sections else sections
         self._lists = [each for each in (sections, state.settings.sections) if each is not None]
-        self.news, self.counts = self._unheard(as_customer)
+        self.news, self.counts = ([], []) if page.lacks_user else self._unheard(as_customer)
+        if page.lacks_user:
+            self.drains = ()
         self.lost = sum(item.times for item in self.counts)
         self.interrupts = [
             each
             for each in (waiting_interrupts(state, self.user, cursor) if state.interrupts else ())
-            if self.shows("interrupts") and audience.sees(each)
+            if self.shows("interrupts") and audience.sees(each) and not page.lacks_user
             if not each.is_of_alert or (self.shows("alerts") and not profile.once)
         ]
         self._rest = page.lines(audience, self.shows)

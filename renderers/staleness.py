@@ -29,7 +29,8 @@ _FEEDS = {
     "ports": ("listening",),
     "project": ("here", "run"),
 }
-_FEED_ALL = ("server", "store")
+USERS_DATA = "this user's data"
+_FEED_ALL = ("server", "store", USERS_DATA)
 
 
 def doubtful(view: View, now: float) -> dict[str, SourceRecord]:

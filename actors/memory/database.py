@@ -108,6 +108,7 @@ class Database:
                         queries.put_reply(item)
                     else:
                         queries.erase(item)
+                        files.ask_for_rewrite(queries.database)
                         self._has_erased = True
                 has_expired = queries.expire(*self.kept_from)
                 most = min(self._most, MAX_IN_MEMORY) if self.damage else self._most

@@ -42,7 +42,12 @@ class Loop:
     """Actors start from the consumers to the producers, and stop in reverse."""
 
     def __init__(
-        self, wiring: Wiring, writers: Sequence[Writer], config: Config, store: Path | None
+        self,
+        wiring: Wiring,
+        aggregator: Aggregator,
+        writers: Sequence[Writer],
+        config: Config,
+        store: Path | None,
     ) -> None:
         self._wiring, self._writers, self._config = wiring, list(writers), config
         self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
@@ -51,9 +56,10 @@ class Loop:
         self._open_outbox(store and store / _OUTBOX)
         self._pace = TurnPace(self._timers)
         self._alerts = AlertActor(wiring, self._timers)
-        self._jobs = JobActor(wiring.jobs, wiring.faults)
+        self._jobs = JobActor(wiring.jobs, wiring.faults, wiring.leads)
         self._listeners: list[Listener] = [self._alerts, self._jobs, *self._writers]
-        self._aggregator = Aggregator(wiring, self._alerts.decide)
+        self._aggregator, aggregator.decide = aggregator, self._alerts.decide
+        self._users_lost = wiring.reader.page.state.users_lost
         self._watchdog = Watchdog(
             self._aggregator, self._aggregator.take_over, wiring.bus.emit, wiring.faults
         )
@@ -81,6 +87,8 @@ class Loop:
         yield bus.folded, self._look_at_touched_files
         yield bus.folded, self._time_next_expiry
         yield bus.folded, self._pace.hear
+        yield bus.folded, self._poll_on_taking_the_lead
+        yield bus.folded, self._report_lost_users
 
     def start(self, sources: Iterable[Source]) -> None:
         """Raises `RuntimeError` when the system has too few threads. `stop` is then still due."""
@@ -117,6 +125,7 @@ class Loop:
             wiring.clock.now,
             lambda: wiring.reader.page.state,
             self._timers,
+            wiring.leads,
         )
         self._sources.append(actor)
         self._timers.every(source.every, actor.poll_if_idle)
@@ -132,6 +141,9 @@ class Loop:
         return self._spool is None or (self._spool.take() and self._spool.remove_stored())
 
     def tick(self, gap: float | None = None) -> None:
+        if not self._wiring.leads():
+            self.report_hangs()
+            return
         self.take_spool()
         if (zone := self._wiring.clock.zone()) != self._wiring.reader.page.state.machine_zone:
             self._wiring.emit(ZoneChanged(machine_zone=zone, source=LIBRARY))
@@ -159,6 +171,18 @@ class Loop:
                 if actor.source.name.partition("[")[0] == "files":
                     actor.poll_soon()
 
+    def _poll_on_taking_the_lead(self, folded: tuple[Event, ...], **_: object) -> None:
+        for actor in self._sources:
+            if actor.was_skipped and self._wiring.leads():
+                actor.poll_soon()
+
+    def _report_lost_users(self, folded: tuple[Event, ...], state: State) -> None:
+        if state.users_lost > self._users_lost:
+            self._users_lost = state.users_lost
+            cause = "the store cannot be written" if state.has_store else "there is no store"
+            text = f"{state.users_lost} forgotten beyond max_users, as {cause}"
+            self._wiring.faults.report("users", text)
+
     def _time_next_expiry(self, folded: tuple[Event, ...], state: State) -> None:
         if state.expiries and (due := state.expiries[0]) not in self._expiries:
             self._expiries.add(due)
@@ -166,7 +190,8 @@ class Loop:
 
     def _expire(self, due: float) -> None:
         self._expiries.discard(due)
-        self._wiring.emit(ExpiryDue(source=LIBRARY))
+        if self._wiring.leads():
+            self._wiring.emit(ExpiryDue(source=LIBRARY))
 
     def report_hangs(self, after: float = _HUNG_AFTER) -> None:
         faults = self._wiring.faults
@@ -239,7 +264,7 @@ class Loop:
         deadline = time.monotonic() + timeout
         handled = self._wait_handled(self._listeners, deadline)
         if self._wiring.subscriptions.wait_delivered(deadline) and handled:
-            return not self._is_shedding
+            return self._aggregator.wait_seen(deadline) and not self._is_shedding
         self.report_hangs(after=max(timeout / 2, 0.1))
         return False
 
@@ -248,7 +273,7 @@ class Loop:
         self.take_spool()  # So that they overtake nothing.
         if not all([self._wiring.emit(each) for each in events]):  # noqa: C419  (each is emitted)
             return "too many events are waiting"
-        is_handled = self.wait_for_store(_STORE_WAIT)
+        is_handled = self.wait_for_store(_STORE_WAIT) and self._aggregator.wait_seen(_within(1))
         cause = self._wiring.faults.current().get("store")
         return cause or (None if is_handled and not self._is_shedding else "writing has not ended")
 

@@ -26,6 +26,7 @@ class SourceActor(Actor):
         now: Callable[[], float],
         state: Callable[[], State],
         timers: Timers,
+        leads: Callable[[], bool] = lambda: True,
     ) -> None:
         super().__init__(f"source {source.name}", faults)
         self.source, self._emit, self._now, self.state = source, emit, now, state
@@ -36,7 +37,9 @@ class SourceActor(Actor):
         self._waiting = self._running = Reason.FORCED
         self._succeeded = self._has_dropped = False
         self._error: str | None = None  # Of the last poll.
-        self._timers = timers
+        self._timers, self._leads = timers, leads
+        self._has_polled = False
+        self.was_skipped = False  # Its last poll was left to the replica that leads.
         # Each of these is a request, by its count in `_asked`.
         self._begun = 0  # The last that a poll has taken up.
         self._woken = 0  # The first wake of those that one poll will answer.
@@ -103,6 +106,11 @@ class SourceActor(Actor):
             asked = self._asked
             if asked == self._answered or self.stopped:
                 return
+            self.was_skipped = not self._leads()
+            if self.was_skipped:
+                self._answered, self._has_dropped = asked, self._has_polled
+                self._progress.notify_all()
+                return
             self._running, self._waiting = self._waiting, Reason.WOKEN
             self.busy_since, self._begun = time.monotonic(), asked
         outcome, is_worth_recording = self._poll(self._running)
@@ -121,13 +129,13 @@ class SourceActor(Actor):
         error_before, self._error = self._error, None
         context = Context(
             reason=reason,
-            is_first=not self._answered,
+            is_first=not self._has_polled,
             must_resend=self._has_dropped,
             state=self.state,
             now=self._now,
             wake=self.wake_source,
         )
-        self._has_dropped = False
+        self._has_dropped, self._has_polled = False, True
         try:
             count = self._send(self.source.poll(context))
             self._succeeded = True

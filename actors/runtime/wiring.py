@@ -1,6 +1,6 @@
 """The parts of an instance that outlast a run, and the way of an event onto the bus."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ambient_awareness.actors.jobs import Jobs
@@ -47,6 +47,10 @@ class Wiring:
         self.bus, self.mailbox = Bus(faults.report), Mailbox()
         self.subscriptions = Subscriptions(self.bus, faults, lambda: reader.page.state)
         self.aggregator: Actor | None = None
+        # Among replicas, only the leader ticks, polls, investigates, mends, pages and runs jobs.
+        self.leads: Callable[[], bool] = lambda: True
+        # Each lists users of whom a part keeps something, so that it hears of their erasure.
+        self.name_lists: list[Callable[[], Iterable[str]]] = []
         self.ignored = 0
         self.unwritten = 0  # Events that were folded, and that a stop left some writer without.
         self.has_word_for_a_model = False  # Such as a note, since an update last looked.
@@ -55,18 +59,21 @@ class Wiring:
     def emit(self, given: Event | Mapping[str, Any], source: str | None = None) -> bool:
         """Through the entry step and onto the bus. `False` when the mailbox was full."""
         try:
-            event = self.entry.admit(given, self.clock.now(), source)
+            event = self.admit(given, source)
         except UnknownKind as error:
             warn_once(f"events of an {error} are ignored")
             self.ignored += 1
             return True
-        if actor := ACTOR.get():
-            event = evolve(event, source=actor)
-        event = noting_date(given, event)
         taken = self.bus.emit(event)
         if isinstance(event, Expiring):
             self.has_word_for_a_model = True
         return taken
+
+    def admit(self, given: Event | Mapping[str, Any], source: str | None = None) -> Event:
+        event = self.entry.admit(given, self.clock.now(), source)
+        if actor := ACTOR.get():
+            event = evolve(event, source=actor)
+        return noting_date(given, event)
 
     def _queue(self, event: Event) -> bool:
         taken = self.mailbox.put(event)

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ambient_awareness.actors.runtime.file_systems import shared_kind
+from ambient_awareness.actors.storage import user_rows
 from ambient_awareness.events.log import describe
 from ambient_awareness.link.folders import make_store
 
@@ -20,6 +21,7 @@ Migration = str | Callable[[sqlite3.Connection], str]  # A script, or what prepa
 # The schema's version is the number of these that have been run. Never edit a released one.
 _MIGRATIONS = (
     "CREATE TABLE state (field TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (field, key))",
+    user_rows.TABLES,
 )
 
 
@@ -131,11 +133,10 @@ def _refuse_old_sqlite() -> None:
 def remove_traces(database: sqlite3.Connection, *, erased: bool, expired: bool) -> None:
     """After a commit, leave nothing of what it deleted in the log.
 
-    An erasure also clears the file's free space, and raises until it has worked. What has only
-    expired can wait for a later call, when a reader is in the way.
+    After an erasure it raises until it has worked. What has only expired can wait for a later
+    call, when a reader is in the way.
     """
     if erased:
-        database.execute("VACUUM")
         if not _empty_log(database):
             raise sqlite3.OperationalError("a reader keeps erased data in the log")
     elif expired:
@@ -143,7 +144,21 @@ def remove_traces(database: sqlite3.Connection, *, erased: bool, expired: bool) 
             _empty_log(database)
 
 
+def ask_for_rewrite(database: sqlite3.Connection) -> None:
+    """Personal data that was not in cells has been deleted, and may have left copies in the file.
+
+    The wish is part of the transaction, so it outlasts a crash. `remove_traces` fulfils it.
+    """
+    database.execute("CREATE TABLE IF NOT EXISTS to_rewrite (nothing_else)")
+
+
+def has_table(database: sqlite3.Connection, name: str) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchall())
+
+
 def _empty_log(database: sqlite3.Connection) -> bool:
+    if has_table(database, "to_rewrite"):
+        database.executescript("VACUUM; DROP TABLE to_rewrite")
     return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
 

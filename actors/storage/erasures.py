@@ -9,18 +9,20 @@ from pathlib import Path
 import orjson
 
 from ambient_awareness.actors.storage.private_files import replace_privately
+from ambient_awareness.actors.storage.shelf import digest_of
 
 _FILE = "erasures.json"
-_MAX_KEPT = 10_000
+MAX_KEPT = 10_000
 
 
 class Erasures:
     """Any thread. It keeps a salted hash in place of each name. Times are by the wall clock."""
 
-    def __init__(self, store: Path | None) -> None:
+    def __init__(self, store: Path | None, *, is_shared: bool = False) -> None:
+        """Replicas share them through the database, which knows each by `digest_of`."""
         self._path = store and store / _FILE
         self.lock = threading.Lock()  # Hold it from `covers` until the event is emitted.
-        self._salt = os.urandom(8).hex()
+        self._salt = "" if is_shared else os.urandom(8).hex()
         self._times: dict[str, float] = {}
         self._forgotten_until = 0.0  # Anyone may have been erased before then.
 
@@ -36,11 +38,8 @@ class Erasures:
 
     def add(self, user: str, now: float) -> bool:
         """Whether it is on disk, if there is a store."""
+        self.learn(self._key(user), now)
         with self.lock:
-            self._times.pop(key := self._key(user), None)
-            self._times[key] = now
-            if len(self._times) > _MAX_KEPT:
-                self._forgotten_until = self._times.pop(next(iter(self._times)))
             try:
                 if self._path:
                     data = orjson.dumps([self._salt, self._forgotten_until, self._times])
@@ -49,9 +48,17 @@ class Erasures:
                 return False
         return True
 
+    def learn(self, key: str, at: float) -> None:
+        with self.lock:
+            self._times[key] = max(at, self._times.pop(key, at))
+            if len(self._times) > MAX_KEPT:
+                self._forgotten_until = self._times.pop(next(iter(self._times)))
+
     def covers(self, user: str, at: float) -> bool:
         """Whether what was said of this user at that time has been erased since."""
         return at <= self._times.get(self._key(user), self._forgotten_until)
 
     def _key(self, user: str) -> str:
+        if not self._salt:
+            return digest_of(user)
         return hashlib.blake2s(f"{self._salt} {user}".encode(), digest_size=8).hexdigest()

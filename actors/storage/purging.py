@@ -14,13 +14,18 @@ from ambient_awareness.actors.storage.lines import joined, line_of
 from ambient_awareness.actors.storage.parts import Parts, lines_in
 from ambient_awareness.events import Event, InvalidEvent, UserErased, told
 from ambient_awareness.events.base import owner_of
-from ambient_awareness.events.core import NewsErased
+from ambient_awareness.events.core import NewsErased, UserRead
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import parse_time
 from ambient_awareness.state import State, fold
-from ambient_awareness.state.people.retention import holds_words, without_words
+from ambient_awareness.state.people.retention import (
+    holds_words,
+    without_words,
+    word_times,
+    wordless,
+)
 from ambient_awareness.state.people.section import Section
-from ambient_awareness.state.snapshot import differences, dump_part, load_state
+from ambient_awareness.state.snapshot import differences, dump_part, load_part, load_state
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import format_of, upcast
 
@@ -146,7 +151,9 @@ class _Pass:
         if event and self._users:
             self._state = fold(before, event, self._extensions, on_fault=lambda *_: None)
         is_theirs = owner_of(fields) in self._users
-        if not is_theirs:
+        if isinstance(event, UserRead) and not is_theirs:
+            yield fields | {"stored": self._stored_user(event)}
+        elif not is_theirs:
             has_expired = event and holds_words(event) and self._has_expired(event.at or 0)
             yield _wordless(fields) if has_expired else fields
         after = self._state
@@ -158,6 +165,15 @@ class _Pass:
                 "kind": NewsErased.kind,
                 "last": after.news_number,
             }
+
+    def _stored_user(self, event: UserRead) -> str:
+        stored = orjson.loads(event.stored)
+        users = stored["state"]["users"]
+        user = load_part("users", users[event.user])
+        if not sum(map(self._has_expired, word_times(user))):
+            return event.stored
+        users[event.user] = dump_part("users", wordless(user, self._before))
+        return orjson.dumps(stored).decode()
 
     def _read(self, fields: Json) -> Event | None:
         """`None` for one of a section that this run lacks."""

@@ -87,7 +87,7 @@ class Recorder(Writer):
         return True
 
     def receivers(self, bus: Bus) -> list[Receiver]:
-        return [*super().receivers(bus), (bus.told, self._hear_told)]
+        return [(bus.recorded, self.hear), (bus.told, self._hear_told)]
 
     def _hear_told(self, told: Told) -> None:
         """On the turn's thread."""
@@ -163,7 +163,8 @@ class Recorder(Writer):
         self._start = int(state.now)
         # With this, a purge need not read the snapshot, which may be as large as the state.
         times = (at for user in yielding_gil(state.users.values()) for at in word_times(user))
-        since = {"words_since": min(chain([self._start], times))}
+        away = [state.words_since] if state.has_users_away else []
+        since = {"words_since": min(chain([self._start], times, away))}
         header = line_of(header_fields(self._start, state.machine_zone) | since)
         self._parts.append(chain([header], self._snapshot(state, lost)))
         # A snapshot near the limit would otherwise make a part of every event.

@@ -3,16 +3,21 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import orjson
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
+from ambient_awareness.actors.storage import user_rows
+from ambient_awareness.actors.storage.database import ask_for_rewrite, has_table
+from ambient_awareness.actors.storage.shelf import digest_of
+from ambient_awareness.actors.storage.user_rows import Row
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.people.section import Section
-from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state, loaded_early
+from ambient_awareness.state.snapshot import MAPPINGS, TYPES, OnLoss, load_state
+from ambient_awareness.state.stored_users import Part, load_user, with_parts, without_users
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, current_format, format_of, stamp, upcast
 from ambient_awareness.state.workspace.file_rows import ROW_TYPES, bare
@@ -20,16 +25,24 @@ from ambient_awareness.state.workspace.file_rows import ROW_TYPES, bare
 RUN = "run"  # A row that says which run wrote last.
 SET_ASIDE = "set_aside"  # A table like `state`, made when it is first needed.
 
+_MAKE_SET_ASIDE = f"CREATE TABLE IF NOT EXISTS {SET_ASIDE} (field, key, value)"
 _SINGLE = {*TYPES.keys() - MAPPINGS.keys(), RUN, "format"}
 _AS_BYTES = ", ".join(f"CAST(coalesce({each}, '') AS BLOB)" for each in ("field", "key", "value"))
 _paced = partial(yielding_gil, turn=0.001)  # Long turns, since a start waits for the reading.
 
 
 class Rows:
-    """What a store holds. Reading changes nothing: `mend` does, in the first write."""
+    """What a store holds, with the `most` users who were written last, or with -1 all.
+
+    Reading changes nothing: `mend` does, in the first write.
+    """
 
     def __init__(
-        self, connection: sqlite3.Connection, extensions: Sequence[Section[Any]], on_loss: OnLoss
+        self,
+        connection: sqlite3.Connection,
+        extensions: Sequence[Section[Any]],
+        on_loss: OnLoss,
+        most: int = -1,
     ) -> None:
         self.damaged: list[str] = []  # The field of each row that could not be read.
         self._bad_rows: set[int] = set()
@@ -61,11 +74,38 @@ class Rows:
             self.as_rows = evolve(self.as_rows, workspaces=held)
         if not self._outdated:
             self._data = {}
+        self.as_users = State()  # Those that have rows of their own. In 0.2.0 none had.
+        self._bad_users: list[Row] = []
+        self._nameless: list[Row] = []
+        if has_table(connection, "users"):
+            self._read_users(most)
+
+    def _read_users(self, most: int) -> None:
+        connection, shared = self._connection, self.state or State()
+        is_part = most >= 0 and user_rows.has_more_than(connection, most)
+        held = user_rows.held_in_memory(connection) if is_part else ()
+        whole: dict[str | None, Part] = {}
+        in_part: dict[str | None, Part] = {}
+        for row in _paced(chain(user_rows.newest(connection, most), held)):
+            damaged: list[str] = []
+            try:
+                name, part, _ = load_user(shared, row.stored, damaged.append)
+                if digest_of(name) != row.digest:
+                    raise ValueError
+            except ValueError:
+                self._nameless.append(row)
+                self.damaged.append("users")
+                continue
+            (in_part if damaged else whole)[name] = part
+            self._bad_users += [row] if damaged else []
+            self.damaged += damaged
+        if self.state or whole or in_part:
+            self.as_users = with_parts(without_users(shared), whole)
+            loaded = with_parts(shared, whole) if shared.users else self.as_users
+            self.state = evolve(with_parts(loaded, in_part), has_users_away=is_part)
 
     def _read(self, connection: sqlite3.Connection) -> dict[str, Any]:
         data: dict[str, Any] = {}
-        stamps = connection.execute(f"SELECT {_AS_BYTES} FROM state WHERE field = 'format'")
-        is_current = [each[2] for each in stamps] == [b"%d" % each for each in stamp().values()]
         rows = connection.execute(f"SELECT rowid, {_AS_BYTES} FROM state ORDER BY 1")
         for row, name, entry, json in _paced(rows):
             try:
@@ -73,7 +113,6 @@ class Rows:
                 if key and field in _SINGLE:
                     raise ValueError
                 if key or field in MAPPINGS:
-                    value = loaded_early(field, value) if is_current else value
                     data.setdefault(field, {})[key] = value
                 else:
                     data[field] = value
@@ -101,10 +140,13 @@ class Rows:
     def mend(self, connection: sqlite3.Connection) -> None:
         """Set the bad rows aside, and write the rest in today's format. In a transaction."""
         if rows := [(row,) for row in sorted(self._bad_rows)]:
-            connection.execute(f"CREATE TABLE IF NOT EXISTS {SET_ASIDE} (field, key, value)")
+            connection.execute(_MAKE_SET_ASIDE)
             copy = f"INSERT INTO {SET_ASIDE} SELECT * FROM state WHERE rowid = ?"
             connection.executemany(copy, rows)
             connection.executemany("DELETE FROM state WHERE rowid = ?", rows)
+        set_users_aside(connection, self._bad_users, self._nameless)
+        if self.as_rows.users:  # They are about to move into cells.
+            ask_for_rewrite(connection)
         if self._outdated:
             connection.execute("DELETE FROM state")
             write_rows(connection, _entries(self._data | stamp()))
@@ -129,9 +171,21 @@ def write_rows(connection: sqlite3.Connection, rows: Iterable[tuple[str, str, An
             connection.executemany("REPLACE INTO state VALUES (?, ?, ?)", texts)
 
 
+def set_users_aside(
+    connection: sqlite3.Connection, replaced: Sequence[Row], removed: Sequence[Row]
+) -> None:
+    for row in (*replaced, *removed):
+        connection.execute(_MAKE_SET_ASIDE)
+        connection.execute(f"INSERT INTO {SET_ASIDE} VALUES ('users', ?, ?)", row)
+    for row in removed:
+        if user_rows.read(connection, row.digest) == row.stored:  # Or they have come back since.
+            user_rows.remove(connection, row.digest)
+
+
 def erase_set_aside(connection: sqlite3.Connection, user: str) -> None:
     """A damaged row cannot say whose it is, so each that holds the user's name goes."""
-    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [SET_ASIDE]).fetchone():
-        holds = "instr(CAST(key AS BLOB), ?) OR instr(CAST(value AS BLOB), ?)"
-        names = user.encode(), orjson.dumps(user)[1:-1]
-        connection.execute(f"DELETE FROM {SET_ASIDE} WHERE {holds}", names)
+    if has_table(connection, SET_ASIDE):
+        holds = "key = ? OR instr(CAST(key AS BLOB), ?) OR instr(CAST(value AS BLOB), ?)"
+        names = digest_of(user), user.encode(), orjson.dumps(user)[1:-1]
+        if connection.execute(f"DELETE FROM {SET_ASIDE} WHERE {holds}", names).rowcount:
+            ask_for_rewrite(connection)

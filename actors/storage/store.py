@@ -1,20 +1,30 @@
-"""Keeping the state in SQLite: a row for each field or entry, written when it has changed."""
+"""Keeping the state in SQLite: a row for each field, entry or user, written when it changes."""
 
 import os
 import sqlite3
 import threading
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ambient_awareness.actors.runtime.faults import Faults
-from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.rows import RUN, SET_ASIDE, Rows, erase_set_aside, write_rows
+from ambient_awareness.actors.storage import database, user_rows
+from ambient_awareness.actors.storage.folder_shelf import FolderShelf
+from ambient_awareness.actors.storage.rows import (
+    RUN,
+    SET_ASIDE,
+    Rows,
+    erase_set_aside,
+    set_users_aside,
+    write_rows,
+)
+from ambient_awareness.actors.storage.section_rows import SectionRows
+from ambient_awareness.actors.storage.shelf import digest_of
 from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Event, SourcePolled, UserErased
-from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.log import describe, log
 from ambient_awareness.events.workspace import FilesStatus
@@ -22,11 +32,9 @@ from ambient_awareness.state import State
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import (
     differences,
-    dump_custom,
     dump_part,
-    types_key,
-    types_of,
 )
+from ambient_awareness.state.stored_users import changed_users, dump_user, without_users
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
 
@@ -49,20 +57,22 @@ class Store(Writer):
         folder: Path,
         extensions: Sequence[Section[Any]],
         faults: Faults,
-        remember: bool,
+        config: Config,
     ) -> None:
         super().__init__("store", faults)
         self._folder, self._path, self._extensions = folder, folder / database.FILE, extensions
         self._lock: sqlite3.Connection | None = None
         self._database: sqlite3.Connection | None = None
-        self._saved = self._latest = State()
-        self._remember = remember
+        self._saved = self._latest = State()  # The first is as the table `state` has it.
+        self._config, self._sections = config, SectionRows(extensions, faults)
+        self.shelf = FolderShelf(self._path)
+        self.on_surplus: Callable[[], None] = lambda: None  # More users are saved than fit.
         self._erased: list[str] = []
+        self._queueing = threading.Lock()  # An erasure is written with the state that follows it.
         self._pressing = threading.Event()
         self.expects_news = False  # The next news will be waited for, so it is written at once.
         self._unmended: Rows | None = None
         self.loss: str | None = None
-        self._unfit: set[str] = set()
         self.run = os.urandom(8).hex()
         self.last_run: str | None = None
         self.stored: State | None = None
@@ -107,10 +117,15 @@ class Store(Writer):
 
     def _load(self, connection: sqlite3.Connection) -> None:
         try:
-            rows = self._unmended = Rows(connection, self._extensions, self._keep_unfit)
+            rows = self._unmended = Rows(
+                connection, self._extensions, self._sections.keep_unfit, self._config.max_users
+            )
         except NewerFormat as error:
             raise database.StoreError(f"{self._path}: {error}") from None
         self.last_run, self.stored, self._saved = rows.last_run, rows.state, rows.as_rows
+        self.shelf.saved = rows.as_users
+        for name in self._sections.unfit.values():
+            self.loss = f"the stored value of the section {name} cannot be read, so it starts anew"
         if rows.damaged:
             counts = ", ".join(f"{n} in {field}" for field, n in Counter(rows.damaged).items())
             self.loss = f"the store had damaged rows ({counts}), so what they held is missing"
@@ -118,13 +133,14 @@ class Store(Writer):
         else:
             self._faults.recover(_ROWS)
 
-    def _keep_unfit(self, section: str, error: Exception) -> None:
-        """The row is not overwritten, so that mending the section's classes brings it back."""
-        self._unfit.add(section.lower())
-        self.loss = f"the stored value of the section {section} cannot be read, so it starts anew"
-        self.report_loss(section, ValueError(f"{error}; it is kept, and new values are not stored"))
+    def owe_erasures_of(self, earlier: "Store") -> None:
+        """Those that this instance's last run could not write."""
+        for user in earlier._erased:
+            self._erased.append(user)
+            self.shelf.forget(user)
 
     def _close_database(self) -> None:
+        self.shelf.let_go()
         if self._database:
             self._database.close()
         self._database = None
@@ -132,6 +148,7 @@ class Store(Writer):
     def _give_up(self, error: Exception) -> None:
         self._close_database()
         self._given_up = database.why_given_up(self._path, error)
+        self.shelf.is_given_up = True
         self._faults.report(self.name, self._given_up)
 
     def wait_handled(self, deadline: float) -> bool:
@@ -151,12 +168,14 @@ class Store(Writer):
         return 0 if self._given_up else super().unwritten()
 
     def queue(self, folded: tuple[Event, ...], state: State) -> bool:
-        has_news, self._latest = state.news_number > self._latest.news_number, state
+        has_news = state.news_number > self._latest.news_number
+        with self._queueing:
+            self._latest = state
+            self._erased += [event.user for event in folded if type(event) is UserErased]
         if has_news and self.expects_news:
             self.expects_news = False
             self._pressing.set()
             self._hurry.set()
-        self._erased += [event.user for event in folded if type(event) is UserErased]
         if not all(type(event) in _READ_AGAIN for event in folded):
             self._pressing.set()
         return True
@@ -166,54 +185,76 @@ class Store(Writer):
         self._pressing.clear()
         super().gather()
 
+    def handle(self) -> None:
+        super().handle()
+        self.shelf.is_failing = self._failing
+        if len(self._latest.users) > self._config.max_users:
+            self.emitted += 1  # So that a flush waits for them to be put away.
+            self.on_surplus()
+
     def write(self) -> None:
-        erased, state = list(self._erased), self._latest
+        with self._queueing:
+            erased, state = list(self._erased), self._latest
         if self._given_up:
-            self._erased.clear()
+            self._note_written(self.shelf.saved, erased)
             raise database.StoreError(self._given_up)
         try:
             if self._database and (not self._path.exists() or database.is_emptied(self._path)):
-                self.finish()  # All of it is written again, without what closing has left there.
+                self._let_go()  # All of it is written again, without what closing has left there.
                 self._path.unlink(missing_ok=True)
-                self._saved, self._unmended = State(), None
+                self._saved, self.shelf.saved, self._unmended = State(), State(), None
+            shared, is_first = without_users(state), bool(self._unmended)
             with self._connect() as connection:
                 if self._unmended:
                     self._unmended.mend(connection)
-                write_rows(connection, self._changes(state))
-                for user in erased:
-                    erase_set_aside(connection, user)
+                write_rows(connection, self._changes(shared))
+                self._write_users(connection, state, erased)
             self._unmended = None
             expired = state.words_since > self._saved.words_since > 0
+            expired |= is_first and bool(self._saved.users)  # They have moved into cells.
             database.remove_traces(connection, erased=bool(erased), expired=expired)
         except (sqlite3.Error, OSError) as error:
             if database.is_damage(error):
                 self._give_up(error)
             raise database.StoreError(self._given_up or _WAITING.format(describe(error))) from None
-        self._saved = state
-        del self._erased[: len(erased)]
+        self._saved = shared
+        self._note_written(state, erased)
 
-    def _changes(self, state: State) -> Iterator[tuple[str, str, Any]]:
+    def _note_written(self, state: State, erased: list[str]) -> None:
+        self.shelf.note_written(state, erased)
+        with self._queueing:
+            del self._erased[: len(erased)]
+
+    def _changes(self, shared: State) -> Iterator[tuple[str, str, Any]]:
         for field, value in (stamp() | {RUN: self.run}).items():
             yield field, "", value
-        for field, key, value in differences(self._saved, state):
-            if field == "users" and value is not GONE and not self._remember:
-                value = evolve(value, exchanges=())
+        for field, key, value in differences(self._saved, shared):
             if field != "custom":
                 yield field, key, value if value is GONE else dump_part(field, value)
-        if state.custom is not self._saved.custom:  # Sections not loaded now keep their rows.
-            changed = [s for s in self._extensions if s.value(state) is not s.value(self._saved)]
-            dumped = dump_custom(state, changed, self.report_loss)
-            for section in changed:
-                if section.key in dumped and section.key not in self._unfit:
-                    self.report_saved(section.name)
-                    yield "custom", section.key, dumped[section.key]
-                    yield "custom", types_key(section), types_of(section, section.value(state))
+        yield from self._sections.changes(self._saved, shared)
+
+    def _write_users(self, connection: sqlite3.Connection, state: State, erased: list[str]) -> None:
+        shelf, remember = self.shelf, self._config.remember
+        set_users_aside(connection, *map(_drained, (shelf.damaged, shelf.nameless)))
+        for user in erased:
+            user_rows.remove(connection, digest_of(user))
+            erase_set_aside(connection, user)
+        names = changed_users(shelf.saved, state)
+        user_rows.write(connection, (dump_user(state, n, with_exchanges=remember) for n in names))
 
     def finish(self) -> None:
+        self.shelf.is_closed = True
+        self._let_go()
+
+    def _let_go(self) -> None:
         self._close_database()
         if self._lock:
             self._lock.close()
         self._lock = None
+
+
+def _drained(rows: deque[user_rows.Row]) -> list[user_rows.Row]:
+    return [rows.popleft() for _ in range(len(rows))]
 
 
 def _readings(state: State) -> set[tuple[str, str]]:

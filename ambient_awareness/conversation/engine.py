@@ -198,6 +198,7 @@ class LocalEngine(Engine):
         return (
             isinstance(look, LocalLook)
             and look.published is self.reader.page
+            and (self.reader.lookup is None or self.reader.lookup.is_current())
             and 0 <= self.now() - look.reading.now < 1
         )
 

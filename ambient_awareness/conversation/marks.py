@@ -67,6 +67,9 @@ class Position(NamedTuple):
     undelivered: tuple[int, ...]
 
 
+NO_POSITION = Position(Cursor(-1), 0, ())  # Of a history that has not been told any news.
+
+
 class Mark(NamedTuple):
     """`reader` and `log` are digests. `minute` and `day` say when the history last had the time."""
 
@@ -85,7 +88,9 @@ class Mark(NamedTuple):
         """`None` when it has no position in this state's news."""
         runs = (run for run, _ in reversed(state.runs or [("", 0)]) if digest(run) == self.log)
         run, position = next(runs, None), self.position
-        if run is None or position is None or (end := end_of_run(state, run)) is None:
+        if run is None or position is None or position == NO_POSITION:
+            return None
+        if (end := end_of_run(state, run)) is None:
             return None
         if not run and position.last > end:
             return None  # Simulations have no run to tell them apart by.

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Protocol
 from uuid import UUID
 
 from ambient_awareness.conversation.briefing import Briefing
@@ -32,6 +33,16 @@ def user_name(user: object) -> str:
     return safe_name(user)
 
 
+class Lookup(Protocol):
+    """What a reader needs of a store."""
+
+    def is_current(self) -> bool:
+        """Whether the published page is known to have all that was flushed."""
+
+    def page_for(self, user: str) -> Page:
+        """The published page with this user in it. It may wait, for a bounded time."""
+
+
 class Reader:
     """`publish` and `settle` run on the aggregator's thread, and the rest on any."""
 
@@ -41,6 +52,7 @@ class Reader:
         self.on_fault: Callable[[str, Exception], None] | None = None
         self.on_recovery: Callable[[str], None] = lambda name: None
         self.page = Page(State())
+        self.lookup: Lookup | None = None
         # A change swaps in a new dict, so that a slow reader fills in one that is not used again.
         self._cache: dict[object, tuple[float, float, Briefing]] = {}
         # Drains not yet folded, and how many: by user, and whether they were a customer.
@@ -54,7 +66,8 @@ class Reader:
         # Among many readers, most of the views would be out of date before they were read.
         if prepare and len(readers := self._readers) <= _MAX_PREPARED:
             for user, profile in readers:
-                self.briefing(user, profile)
+                if not state.has_users_away or state.settings.user_for(user) in state.users:
+                    self.briefing(user, profile)
         for name in before.failed - self.page.failed:
             self.on_recovery(name)
 
@@ -63,13 +76,15 @@ class Reader:
         cache, key = self._cache, user if profile is None else (user, profile)
         now = self._now()
         hit = cache.get(key)
-        if hit is not None and hit[0] <= now < hit[1]:
+        is_ready = hit is not None and hit[0] <= now < hit[1]
+        if is_ready and hit and (self.lookup is None or self.lookup.is_current()):
             return hit[2]
         reading = self.read(user_name(user), now, profile=profile)
         if len(cache) >= _MAX_CACHED:
             cache.clear()
         briefing = Briefing(reading)
-        cache[key] = reading.now, reading.now + 1, briefing
+        if not reading.view.page.is_doubted:
+            cache[key] = reading.now, reading.now + 1, briefing
         return briefing
 
     def read(
@@ -88,7 +103,7 @@ class Reader:
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
-        page = self.page
+        page = self.lookup.page_for(user) if self.lookup else self.page
         shown = page.profile if profile is None else profile_named(profile)
         if reader not in self._readers and len(self._readers) <= _MAX_PREPARED:
             self._readers |= {reader}

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ambient_awareness.conversation.marks import (
     ALL_LOST,
     IN_PART,
+    NO_POSITION,
     Mark,
     Position,
     Seen,
@@ -140,6 +141,8 @@ class Reading:
 
     def gone(self, since: Mapping[str, Seen]) -> list[str]:
         """The labels of the lines that a history has, and that no longer apply."""
+        if self.view.page.lacks_user:
+            return []
         labels = {line.label for line in self.lines}
         return [
             label
@@ -158,6 +161,8 @@ class Reading:
                 and (line.label not in since or seen(line).differs(since[line.label]))
             )
         ]
+        if self.view.page.lacks_user:  # The others would replace lines that had the user's part.
+            return [line for line in changed if line.label == STALE]
         if gone := [clean(label, 40) for label in self.gone(since)]:
             changed.append(Line("gone", self._gone_label, items=gone, priority=ESSENTIAL - 1))
         return changed
@@ -188,5 +193,7 @@ class Reading:
         waiting = waiting_interrupts(state, view.user, cursor) if state.interrupts else ()
         undelivered = tuple(sorted(each.number for each in waiting if view.audience.sees(each)))
         position = Position(cursor._replace(interrupts=()), state.news_number, undelivered)
+        if view.page.lacks_user:
+            position = (self.since and self.since.position) or NO_POSITION
         reader, log = reader_key(view.audience), digest(run_of(state))
         return Mark(known, reader, log, position, int(self.now // 60), self._day())

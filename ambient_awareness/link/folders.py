@@ -143,3 +143,9 @@ def version_of(path: str) -> str | None:
     except OSError:
         return None
     return f"{info.st_ino} {info.st_ctime_ns} {info.st_size}"
+
+
+def is_url(store: str) -> bool:
+    """Whether a store is named as a database, and not as a folder."""
+    scheme, slashes, _ = store.strip().partition("://")
+    return bool(slashes) and len(scheme) > 1 and scheme.replace("+", "").isalnum()

@@ -138,6 +138,17 @@ class Owned(Mapping[K, V]):
                 owners = owners.without(key)
         return Owned(self._shared.without(*keys), by_user, owners)
 
+    def with_owners(self, entries: Mapping[str | None, FrozenDict[K, V]]) -> Owned[K, V]:
+        """With these in place of all that each of their owners had."""
+        private = [(user, each) for user, each in entries.items() if user is not None]
+        old = ((key, GONE) for user, _ in private for key in self.of(user))
+        new = ((key, user) for user, each in private for key in each)
+        return Owned(
+            entries.get(None, self._shared),
+            self._by_user.updated((user, each or GONE) for user, each in private),
+            self._owners.updated(chain(old, new)),  # type: ignore[arg-type]
+        )
+
     def owners_changed_since(self, old: Owned[K, V]) -> list[str | None]:
         """The users whose entries have changed, and `None` if the shared ones have."""
         if self is old:

@@ -5,22 +5,25 @@ from functools import lru_cache
 from typing import Any
 
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.base import LIBRARY, UserMoved
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state import stored_users
 from ambient_awareness.state.alerts import alerts
 from ambient_awareness.state.alerts.affected import Owners, affected, in_order
-from ambient_awareness.state.core import news
+from ambient_awareness.state.core import news, retries
 from ambient_awareness.state.lateness import outdated_at
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.people import jobs
 from ambient_awareness.state.people.section import Section
 
 OnFault = Callable[[Event, Exception], object]
+Decide = Callable[[State, float, Owners], list[Event]]
 
 
 @lru_cache(maxsize=512)
 def handlers_for(event_class: type) -> tuple[Callable[[State, Any, float], State], ...]:
-    return tuple(each for subject in SUBJECTS for each in subject.handlers_for(event_class))
+    subjects = (stored_users.SUBJECT, *SUBJECTS)
+    return tuple(each for subject in subjects for each in subject.handlers_for(event_class))
 
 
 def fold(
@@ -40,6 +43,8 @@ def _fold(
     state: State, event: Event, extensions: Iterable[Section[Any]], on_fault: OnFault | None
 ) -> tuple[State, Owners]:
     """With those whose problems the event has changed. Most events change nobody's."""
+    if event.event_id is not None and retries.is_retry(state, event):
+        return state, ()
     at = event.at
     if at is None:
         at = state.now
@@ -64,7 +69,11 @@ def _fold(
                 raise
             on_fault(event, error)
             state = news.tell_of_fault(state, at)
-    if owners := affected(before, state):
+    if event.event_id is not None:
+        state = retries.with_id(state, event)
+    if (owners := affected(before, state)) and isinstance(event, UserMoved):
+        return state, ()  # Their problems have only changed places.
+    if owners:
         state = alerts.after_fold(before, state, event, owners)
     return state, owners
 
@@ -84,14 +93,34 @@ def step(
     extensions: Sequence[Section[Any]],
     folded: Callable[[Event, State], object],
     on_fault: OnFault | None = None,
-    decide: Callable[[State, float, Owners], list[Event]] = alerts.decide,
+    decide: Decide = alerts.decide,
 ) -> State:
     """Fold an event and every decision that it leads to, telling `folded` of each."""
+    if event.event_id is not None and retries.is_retry(state, event):
+        return state
     before = state
     state, owners = _fold(state, event, extensions, on_fault)
     folded(event, state)
-    owners = changed = alerts.to_decide_for(before, state) if owners else ()
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
+    if owners:
+        owners = alerts.to_decide_for(before, state)
+        state = with_decisions(state, owners, extensions, folded, on_fault, decide)
+    for decision in jobs.decide(state, state.now) if is_job_due else ():
+        state = fold(state, decision, extensions, on_fault)
+        folded(decision, state)
+    return state
+
+
+def with_decisions(
+    state: State,
+    owners: Owners,
+    extensions: Sequence[Section[Any]],
+    folded: Callable[[Event, State], object],
+    on_fault: OnFault | None,
+    decide: Decide,
+) -> State:
+    """Fold what is to be done about these owners' problems, until nothing is left to decide."""
+    changed = owners
     while changed:
         before = state
         for decision in decide(state, state.now, owners):
@@ -99,7 +128,4 @@ def step(
             folded(decision, state)
         if changed := alerts.to_decide_for(before, state):
             owners = in_order(owners, changed)
-    for decision in jobs.decide(state, state.now) if is_job_due else ():
-        state = fold(state, decision, extensions, on_fault)
-        folded(decision, state)
     return state

@@ -18,7 +18,16 @@ from ambient_awareness.state.alerts import (
     topic_times,
     unmatched_rules,
 )
-from ambient_awareness.state.core import clock, expiry, news, restarts, settings, sources, users
+from ambient_awareness.state.core import (
+    clock,
+    expiry,
+    news,
+    restarts,
+    retries,
+    settings,
+    sources,
+    users,
+)
 from ambient_awareness.state.evidence import alertmanager, changes, containers, kubernetes, logs
 from ambient_awareness.state.machine import (
     backends,
@@ -116,6 +125,7 @@ class State(
     news.Fields,
     users.Fields,
     turns.Fields,
+    retries.Fields,
     retention.Fields,
     sections.Fields,
     user_sections.Fields,

@@ -11,7 +11,6 @@ from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.core.restarts import samples_in
 from ambient_awareness.state.core.shifting import shifted
 from ambient_awareness.state.core.sources import SourceRecord
-from ambient_awareness.state.core.users import within_max_users
 from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.model import State
 from ambient_awareness.state.people.sections import NO_RECORD, restore_sections
@@ -34,8 +33,7 @@ def restore(
     """The state to begin a run with. `configured` is yet to be folded into it.
 
     `backends` and `processes` are the names that will be checked, and `sections` those of the
-    host's sections. A guest, such as a one-shot command, may lack what the store's next run has,
-    and may allow fewer users.
+    host's sections. A guest, such as a one-shot command, may lack what the store's next run has.
     """
     if stored.now > now + 1:  # The clock was set back while nothing ran.
         stored = shifted(stored, now - stored.now)
@@ -57,13 +55,8 @@ def restore(
         ),
         workspaces=FrozenDict(workspaces),
         agents=NONE_OWNED,
-        jobs=FrozenDict(
-            {
-                name: evolve(job, running=False, ran_in=None) if job.running else job
-                for name, job in stored.jobs.items()
-            }
-        ),
         settings=configured.settings,
+        has_store=configured.has_store,
     )
     state = _without_checks(state, "backends", backends, is_guest)
     # Their source itself drops the processes whose problems are not held.
@@ -84,8 +77,7 @@ def restore(
         state, absent = _with_problems_held(state, sections, stored.observed_at, now)
         sections = {*sections, *absent}
     state = restore_user_sections(restore_sections(state, sections, now), sections, now)
-    state = with_investigations_cut_short(state)
-    return state if is_guest else within_max_users(state)
+    return with_work_cut_short(state)
 
 
 def _without_checks(state: State, field: str, checked: Collection[str], is_guest: bool) -> State:
@@ -130,6 +122,15 @@ def _with_problems_held(
 def _with_reading(state: State, key: str, reading: SourceRecord | None) -> State:
     record = evolve(state.sections.get(key, NO_RECORD), reading=reading)
     return evolve(state, sections=state.sections.put(key, record))
+
+
+def with_work_cut_short(state: State) -> State:
+    """The process that ran its jobs and investigations is gone, so each is owed again."""
+    jobs = {
+        name: evolve(job, running=False, ran_in=None) if job.running else job
+        for name, job in state.jobs.items()
+    }
+    return with_investigations_cut_short(evolve(state, jobs=FrozenDict(jobs)))
 
 
 def with_investigations_cut_short(state: State) -> State:

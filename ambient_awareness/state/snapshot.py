@@ -5,7 +5,6 @@ add fields with defaults; any other change to `State` needs a step in `upcast.py
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -18,7 +17,6 @@ from pydantic_core import ValidationError
 from ambient_awareness.events.base import adapter_of, describe
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned
-from ambient_awareness.state.core.dormant_users import LoadedUsers, packed
 from ambient_awareness.state.model import State
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.people.section_values import dump_value, load_value
@@ -35,7 +33,7 @@ _BUILDERS: dict[object, Callable[..., Any]] = {
 MAPPINGS = {
     name: _BUILDERS[get_origin(t)] for name, t in TYPES.items() if get_origin(t) in _BUILDERS
 }
-MAPPINGS["users"] = LoadedUsers
+_BLANK = State()
 
 OnLoss = Callable[[str, Exception], None]  # A section's name, and why.
 OnDamage = Callable[[str, str, str], None]  # A field, an entry's key in it, and why.
@@ -60,20 +58,16 @@ def dump_part(field: str, value: object) -> Any:
     return _adapter(field).dump_python(value, mode="json", warnings=False)
 
 
-def loaded_early(field: str, value: Any) -> Any:
-    """A user, as soon as their row is read, so that the rows of all are never held at once.
-
-    Anything else, and a bad row, stays as it is. Either form may be loaded again.
-    """
-    if field == "users":
-        with suppress(ValidationError):
-            return packed(_adapter(field).validate_python(value))
-    return value
+def dump_field(field: str, value: Any) -> Any:
+    """A whole field, or some entries of one. Not for `custom`."""
+    if field in MAPPINGS:
+        return {key: dump_part(field, each) for key, each in value.items()}
+    return dump_part(field, value)
 
 
-def _loaded(field: str, value: Any) -> Any:
-    is_early = field == "users" and type(value) is tuple
-    return value if is_early else _adapter(field).validate_python(value)
+def load_part(field: str, value: Any) -> Any:
+    """What `dump_part` gave. Raises `ValidationError`."""
+    return _adapter(field).validate_python(value)
 
 
 def differences(before: State, after: State) -> Iterator[tuple[str, str, Any]]:
@@ -124,10 +118,8 @@ def dump_state(
     for field, value in vars(state).items():
         if field == "custom":
             data[field] = dump_custom(state, extensions, on_loss)
-        elif field in MAPPINGS:
-            data[field] = {key: dump_part(field, each) for key, each in value.items()}
         else:
-            data[field] = dump_part(field, value)
+            data[field] = dump_field(field, value)
     return {field: value for field, value in data.items() if value not in (None, {}, [])}
 
 
@@ -175,7 +167,7 @@ def load_state(
     def load(field: str, entries: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         for key, each in pace(entries.items()):
             try:
-                yield key, _loaded(field, each)
+                yield key, load_part(field, each)
             except ValidationError as error:
                 on_damage(field, key, describe(error.errors()[0]))
 
@@ -193,7 +185,7 @@ def load_state(
     if "workspaces" in fields:
         whole = ((path, with_rows(path, each, rows)) for path, each in fields["workspaces"].items())
         fields["workspaces"] = FrozenDict(whole)
-    return evolve(State(), **fields)
+    return evolve(_BLANK, **fields)
 
 
 def types_key(section: Section[Any]) -> str:

@@ -1,10 +1,11 @@
 """What a subject declares: its fields of `State`, what it folds, and how each field is treated."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 from ambient_awareness.events import Configured, Event, UserErased
+from ambient_awareness.events.base import UserMoved
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.values import Frozen, add_fields
 
@@ -15,6 +16,10 @@ else:
 
 Handler = Callable[[State, Any, float], State]
 H = TypeVar("H", bound=Handler)
+Due = Callable[[State, Any], Iterable[float | None]]
+D = TypeVar("D", bound=Due)
+
+AT_ONCE = float("-inf")  # The due time of what keeps its user in memory.
 
 # Fields that go by the subject's name in a briefing, or a mapping from each to another name.
 Named = Sequence[str] | Mapping[str, str]
@@ -52,6 +57,7 @@ class Subject:
             for each in (samples, listed, per_workspace)
         )
         self._handlers: list[tuple[tuple[type[Event], ...], Handler]] = []
+        self.due_times: dict[str, Due] = {}
         if private or per_user:
             self.folds(UserErased)(lambda state, event, at: self.erase(state, event.user))
         if per_workspace:
@@ -66,7 +72,21 @@ class Subject:
 
         return declare
 
+    def due(self, field: str) -> Callable[[D], D]:
+        """Declare `times(state, entry)`: when a tick has work to do on a user's entry of `field`.
+
+        A user who is put away is read again by the earliest. A `ttl` needs no declaration.
+        """
+
+        def declare(times: D) -> D:
+            self.due_times[field] = times
+            return times
+
+        return declare
+
     def handlers_for(self, event_class: type) -> tuple[Handler, ...]:
+        if issubclass(event_class, UserMoved):  # Not for those that fold every `Event`.
+            return tuple(each for classes, each in self._handlers if event_class in classes)
         return tuple(each for classes, each in self._handlers if issubclass(event_class, classes))
 
     def _drop_unwatched(self, state: State, event: Configured, at: float) -> State:

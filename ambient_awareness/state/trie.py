@@ -109,7 +109,9 @@ class Trie(Mapping[K, V]):
                 leaf = branch.get(second, _NOTHING)
                 branch[second] = {k: v for k, v in (leaf | changed).items() if v is not GONE}
                 size += len(branch[second]) - len(leaf)
-            root[first] = {second: leaf for second, leaf in branch.items() if leaf}
+            root[first] = branch
+            for second in [second for second in leaves if not branch[second]]:
+                del branch[second]
         return self._from_root(root, size)
 
     def without(self, *keys: K) -> Self:

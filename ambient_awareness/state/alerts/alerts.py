@@ -67,10 +67,15 @@ def to_decide_for(before: State, after: State) -> Owners:
 def decide(state: State, now: float, owners: Owners) -> list[Event]:
     """A remedy comes before any investigator."""
     return (
-        list(_transitions(state, now, owners))
+        transitions(state, now, owners)
         or remedies.steps(state, now, owners)
         or list(_investigations(state, now, owners))
     )
+
+
+def transitions(state: State, now: float, owners: Owners) -> list[Event]:
+    """The decisions that start no work."""
+    return list(_transitions(state, now, owners))
 
 
 def after_fold(before: State, after: State, event: Event, owners: Owners) -> State:

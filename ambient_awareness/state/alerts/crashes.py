@@ -1,5 +1,7 @@
 """Crash loops: something that keeps going down, though it comes back each time."""
 
+from collections.abc import Iterator
+
 from ambient_awareness.events import Tick
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
@@ -52,3 +54,8 @@ def _settle(state: State, event: Tick, at: float) -> State:
             news = f"{_title(name)} is no longer in a crash loop"
             state = clear_problem(state, scoped(f"crashloop:{name}", user), at, news)
     return state
+
+
+@SUBJECT.due("crashes")
+def _due(state: State, times: tuple[float, ...]) -> Iterator[float]:
+    yield max(times, default=0) + WINDOW

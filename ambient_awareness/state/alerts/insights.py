@@ -1,5 +1,6 @@
 """Insights: worth attention for an hour, without being a problem."""
 
+from collections.abc import Iterator
 from zlib import crc32
 
 from ambient_awareness.events import Insight, Tick
@@ -36,3 +37,8 @@ def _insight(state: State, event: Insight, at: float) -> State:
 def _fade(state: State, event: Tick, at: float) -> State:
     old = [key for key, each in state.insights.items() if at - (each.at or 0) >= INSIGHT_LASTS]
     return evolve(state, insights=state.insights.without(*old)) if old else state
+
+
+@SUBJECT.due("insights")
+def _due(state: State, insight: Insight) -> Iterator[float]:
+    yield (insight.at or 0) + INSIGHT_LASTS

@@ -1,5 +1,7 @@
 """Pain: a sign of trouble in a service, which fades."""
 
+from collections.abc import Iterator
+
 from ambient_awareness.events import Pain, Tick
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.fields import Instant
@@ -10,7 +12,7 @@ from ambient_awareness.state.alerts.problems import slot_for
 from ambient_awareness.state.by_user import NONE_OWNED, Owned
 from ambient_awareness.state.core.keeping import keep_owned
 from ambient_awareness.state.core.news import tell
-from ambient_awareness.state.subject import FieldsOf, State, Subject
+from ambient_awareness.state.subject import AT_ONCE, FieldsOf, State, Subject
 
 PAIN_LASTS = 600
 
@@ -57,3 +59,8 @@ def _pain(state: State, event: Pain, at: float) -> State:
 def _heal(state: State, event: Tick, at: float) -> State:
     healed = [key for key, pain in state.pains.items() if at - pain.at >= PAIN_LASTS]
     return evolve(state, pains=state.pains.without(*healed)) if healed else state
+
+
+@SUBJECT.due("pains")
+def _due(state: State, pain: PainRecord) -> Iterator[float]:
+    yield AT_ONCE if state.remedies else pain.at + PAIN_LASTS

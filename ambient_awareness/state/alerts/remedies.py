@@ -34,7 +34,7 @@ from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned, scoped, un
 from ambient_awareness.state.core.news import tell
 from ambient_awareness.state.core.news_log import HIGH, LOW
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subject import FieldsOf, State, Subject
+from ambient_awareness.state.subject import AT_ONCE, FieldsOf, State, Subject
 from ambient_awareness.state.trie import GONE, NO_ENTRIES, Trie
 
 MAX_RUNNING = 4
@@ -362,3 +362,12 @@ def _remediation(state: State, event: events.Remediation, at: float) -> State:
     return tell(
         state, "remediation", text, at, subject=one, importance=LOW, plural=plural, user=user
     )
+
+
+@SUBJECT.due("fixes")
+def _due_at(state: State, fix: Fix) -> Iterator[float]:
+    """One that has used up its attempts has nothing to do for as long as its problem stands."""
+    theirs = (key for key, each in state.fixes.of(fix.user).items() if each is fix)
+    is_spent = all(key in state.alerts and is_exhausted(state, key) for key in theirs)
+    if fix.stage != "over" or not is_spent:
+        yield AT_ONCE

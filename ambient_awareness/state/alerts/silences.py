@@ -1,5 +1,7 @@
 """A person's word on an alert: acknowledged, or silenced for a time."""
 
+from collections.abc import Iterator
+
 from ambient_awareness.events import AlertAcknowledged, AlertSilenced, Tick
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.fields import LAST_TIME, Instant
@@ -54,3 +56,8 @@ def _end_reporters_silences(state: State, event: Tick, at: float) -> State:
             state = put_alert(state, alert, silenced_until=None)
             state = tell_of(state, alert, f"alert: {alert.text}", at)
     return state
+
+
+@SUBJECT.due("silences")
+def _due(state: State, until: float) -> Iterator[float]:
+    yield until

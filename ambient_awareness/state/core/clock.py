@@ -14,6 +14,7 @@ class Fields(FieldsOf, subject=SUBJECT):
     now: Instant = 0.0
     observed_at: Instant | None = None
     ticks: int = 0
+    stepped: float = 0.0  # The sum of the clock's steps, which a user who is put away has missed.
     resumed_at: Instant = 0.0  # The end of the last gap, from which silences count.
 
 

@@ -39,7 +39,8 @@ def shifted(state: T, seconds: float) -> T:
         return min(max(0.0, value + seconds), LAST_TIME) if 0 < value < LAST_TIME else value
 
     moved = within(state)
-    return evolve(moved, expiries=tuple(math.ceil(each + seconds) for each in moved.expiries))  # type: ignore[no-any-return]
+    expiries = tuple(math.ceil(each + seconds) for each in moved.expiries)
+    return evolve(moved, expiries=expiries, stepped=moved.stepped + seconds)  # type: ignore[no-any-return]
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -33,6 +33,7 @@ class User(Value, kw_only=True):
     weather: LocalWeather | None = None
     first_number: int = 0  # How far the news had come when they were first seen.
     added_at: Instant = 0.0
+    event_ids: FrozenDict[str, Instant] = EMPTY  # See `retries.py`.
 
     def cursor_of(self, as_customer: bool) -> Cursor:
         return (self.customer_cursor or self.cursor) if as_customer else self.cursor
@@ -55,16 +56,18 @@ class Fields(FieldsOf, subject=SUBJECT):
     # By a digest of their name, those who lost something with their place: the news of that.
     forgotten: FrozenDict[str, Item] = EMPTY
     users_lost: int = 0  # How many have been forgotten, to make room for others.
+    has_store: bool = False  # With one, users are put away and not forgotten.
+    has_users_away: bool = False  # So a user who is not in `users` may be in the store.
     read_to: tuple[int, ...] = ()  # The furthest places in the news that anyone has read to.
 
 
 def with_user(state: State, name: str) -> State:
-    """Whoever owns something is a user, so that `max_users` bounds it all."""
+    """Whoever owns something is a user, so that all of it is put away or forgotten together."""
     return state if name in state.users else update_user(state, name)
 
 
 def update_user(state: State, name: str, **changes: object) -> State:
-    """Change a user, or add one. Over `max_users`, others go."""
+    """Change a user, or add one. Over `max_users` and with no store, others go."""
     if user := state.users.get(name):
         return evolve(state, users=state.users.replace(name, evolve(user, **changes)))
     news = private_news(state, name)
@@ -77,7 +80,7 @@ def update_user(state: State, name: str, **changes: object) -> State:
 
 def cursors(state: State) -> list[Cursor]:
     """Every user's or, among many users, stand-ins for those that are furthest on."""
-    if len(state.users) <= _FEW:
+    if len(state.users) <= _FEW and not state.has_users_away:
         return [user.furthest for user in state.users.values()]
     return [Cursor(read) for read in state.read_to]
 
@@ -88,6 +91,11 @@ def with_read(state: State, cursors: Iterable[Cursor]) -> State:
         places.update((cursor.read,), cursor.sections.values())
     read_to = tuple(sorted(places)[-MAX_BOUNDARIES:])
     return state if read_to == state.read_to else evolve(state, read_to=read_to)
+
+
+@SUBJECT.folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    return evolve(state, has_store=event.has_store)
 
 
 @SUBJECT.folds(Configured)
@@ -109,7 +117,7 @@ def within_max_users(state: State, newcomer: str | None = None) -> State:
 
     Several go at once, as it takes a look at everyone to find them.
     """
-    if len(state.users) <= (most := state.settings.max_users):
+    if state.has_store or len(state.users) <= (most := state.settings.max_users):
         return state
     subjects = subjects_in(state)
     count = len(state.users) - most + most // 100

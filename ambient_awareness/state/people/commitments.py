@@ -1,5 +1,6 @@
 """Where users have to be, until that time has come."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
@@ -58,3 +59,8 @@ def _when(state: State, commitment: Commitment) -> str:
 def _forget_past_commitments(state: State, event: Tick, at: float) -> State:
     past = [key for key, each in state.commitments.items() if each.starts_at <= at]
     return evolve(state, commitments=state.commitments.without(*past)) if past else state
+
+
+@SUBJECT.due("commitments")
+def _due(state: State, commitment: Commitment) -> Iterator[float]:
+    yield commitment.starts_at

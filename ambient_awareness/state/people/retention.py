@@ -55,20 +55,25 @@ def word_times(user: User) -> Iterator[float]:
     yield from (item.at for item in user.news if is_learned(item))
 
 
+def wordless(user: User, before: float) -> User:
+    if not any(at < before for at in word_times(user)):
+        return user
+    exchanges = tuple(each for each in user.exchanges if each.at >= before)
+    news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
+    user = evolve(user, exchanges=exchanges, news=news)
+    is_placed = (user.placed_at or before) >= before
+    return user if is_placed else evolve(user, place=None, placed_at=None)
+
+
 def without_words(state: State, before: float) -> State:
     """It looks at every user only when one may have words from before then."""
     if state.words_since >= before:
         return state
-    users, oldest = state.users, state.now
+    users, oldest = state.users, before if state.has_users_away else state.now
     for name, user in state.users.items():
-        if any(at < before for at in word_times(user)):
-            exchanges = tuple(each for each in user.exchanges if each.at >= before)
-            news = tuple(item for item in user.news if item.at >= before or not is_learned(item))
-            user = evolve(user, exchanges=exchanges, news=news)
-            if (user.placed_at or before) < before:
-                user = evolve(user, place=None, placed_at=None)
-            users = users.replace(name, user)
-        oldest = min([oldest, *word_times(user)])
+        if (kept := wordless(user, before)) is not user:
+            users = users.replace(name, kept)
+        oldest = min([oldest, *word_times(kept)])
     return evolve(state, users=users, words_since=oldest)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Never, Protocol, TypeVar, overlo
 from ambient_awareness.events import Configured, Event, Problem, Tick
 from ambient_awareness.events.base import Internal
 from ambient_awareness.events.codec import builtin_kinds
+from ambient_awareness.events.core import UserRead
 from ambient_awareness.state.by_user import scoped
 from ambient_awareness.state.people.sections import fold_shared, take_up
 from ambient_awareness.state.people.user_sections import fold_for_users, renew_lines, value_of
@@ -191,6 +192,6 @@ class Section(Generic[V]):
         if self.per_user is False:
             subject.folds(*self.events)(partial(fold_shared, self))
         else:
-            subject.folds(Configured, Tick)(partial(renew_lines, self))
+            subject.folds(Configured, Tick, UserRead)(partial(renew_lines, self))
             subject.folds(*self.events)(partial(fold_for_users, self))
         return subject

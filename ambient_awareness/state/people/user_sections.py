@@ -7,7 +7,7 @@ it even in a run that lacks its section.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -15,6 +15,7 @@ import orjson
 from ambient_awareness.events import Configured, Event, Tick, UserErased
 from ambient_awareness.events.base import Internal, owner_of
 from ambient_awareness.events.codec import writable
+from ambient_awareness.events.core import UserRead
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
@@ -31,7 +32,7 @@ from ambient_awareness.state.people.sections import (
     keep_in_line,
     withdraw,
 )
-from ambient_awareness.state.subject import FieldsOf, State, Subject
+from ambient_awareness.state.subject import AT_ONCE, FieldsOf, State, Subject
 
 if TYPE_CHECKING:
     from ambient_awareness.state.people.section import Section
@@ -48,6 +49,7 @@ class UserSection(Value, kw_only=True):
     problems: tuple[str, ...] = ()
     reading: SourceRecord | None = None
     unsure: bool = False
+    hears_all: bool = False  # Its section folds ticks, or other events of the library's.
 
 
 SUBJECT = Subject("user_sections", private=["user_sections"])
@@ -76,8 +78,17 @@ def fold_for_users(section: Section[Any], state: State, event: Event, at: float)
     return _fold(section, state, own or UserSection(user=user, section=section.key), event, at)
 
 
-def _records(section: Section[Any], state: State) -> list[UserSection]:
-    return [each for each in state.user_sections.values() if each.section == section.key]
+def _records(section: Section[Any], state: State, user: str | None = None) -> list[UserSection]:
+    return [each for each in _records_of(state, user) if each.section == section.key]
+
+
+def _records_of(state: State, user: str | None) -> Iterable[UserSection]:
+    """One user's, or else those of all who are in memory."""
+    return (state.user_sections if user is None else state.user_sections.of(user)).values()
+
+
+def _hears_all(section: Section[Any]) -> bool:
+    return any(issubclass(each, Internal) or each is Event for each in section.events)
 
 
 def _fold(
@@ -87,7 +98,8 @@ def _fold(
     after = call(section, state, "fold", before, event)
     if after is FAILED:
         return _keep(state, evolve(record, unsure=True, label=section.name))
-    record = evolve(record, value=orjson.dumps(dump_value(after, section.classes)).decode())
+    value = orjson.dumps(dump_value(after, section.classes)).decode()
+    record = evolve(record, value=value, hears_all=_hears_all(section))
     if not isinstance(event, Internal):
         reading = SourceRecord(every=float(section.every), read_at=at) if section.sample else None
         record = evolve(record, unsure=False, reading=reading)
@@ -127,8 +139,10 @@ def _keep(state: State, record: UserSection) -> State:
     return keep_owned(state, "user_sections", key, record)
 
 
-def renew_lines(section: Section[Any], state: State, event: Tick | Configured, at: float) -> State:
-    for record in _records(section, state):
+def renew_lines(
+    section: Section[Any], state: State, event: Tick | Configured | UserRead, at: float
+) -> State:
+    for record in _records(section, state, owner_of(event)):
         try:
             renewed = _with_line(section, state, record, value_of(section, record))
         except (LookupError, TypeError, ValueError):
@@ -137,7 +151,9 @@ def renew_lines(section: Section[Any], state: State, event: Tick | Configured, a
             # It was stored when the section's classes were different.
             state = withdraw(state, section.key, record.problems, "no longer checked", at)
             renewed = evolve(record, value=None, text="", problems=(), unsure=True)
-        if isinstance(event, Configured) and renewed.problems:
+        if renewed.hears_all != _hears_all(section):
+            renewed = evolve(renewed, hears_all=not renewed.hears_all)
+        if not isinstance(event, Tick) and renewed.problems:
             value = value_of(section, renewed)
             state, judged = _judge(section, state, renewed, value, "no longer checked", at)
             renewed = judged or renewed
@@ -145,11 +161,19 @@ def renew_lines(section: Section[Any], state: State, event: Tick | Configured, a
     return state
 
 
-def restore_user_sections(state: State, loaded: Collection[str], at: float) -> State:
-    for record in state.user_sections.values():
+def restore_user_sections(
+    state: State, loaded: Collection[str], at: float, user: str | None = None
+) -> State:
+    for record in _records_of(state, user):
         if record.section not in loaded:
             state = withdraw(state, record.section, record.problems, "no longer checked", at)
             state = _keep(state, evolve(record, problems=()))
         elif record.reading:
             state = _keep(state, evolve(record, reading=evolve(record.reading, restored=True)))
     return state
+
+
+@SUBJECT.due("user_sections")
+def _due(state: State, record: UserSection) -> Iterator[float]:
+    if record.hears_all:
+        yield AT_ONCE

@@ -1,5 +1,7 @@
 """Tasks: their outcomes, and those that stall."""
 
+from collections.abc import Iterator
+
 from ambient_awareness.events import SourcePolled, Task, Tick
 from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
@@ -148,3 +150,9 @@ def _notice_stalls(state: State, event: Tick, at: float) -> State:
                 is_scoped=not is_plain,
             )
     return state
+
+
+@SUBJECT.due("tasks")
+def _due(state: State, task: Task) -> Iterator[float]:
+    if task.status == "running" and task.stall_after is not None:
+        yield (task.at or 0) + task.stall_after

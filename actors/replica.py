@@ -1,0 +1,297 @@
+"""The aggregator of one replica among several. It publishes nothing before it is committed.
+
+A turn must have all that was flushed anywhere, and yet ask nobody. So a replica looks at the
+database every `POLL`, a turn trusts what is at most `FRESH` old, and a flush waits that long.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from ambient_awareness.actors.aggregator import Aggregator
+from ambient_awareness.actors.runtime.back_off import back_off
+from ambient_awareness.actors.runtime.mailbox import Barrier
+from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.actors.storage.lookup import Lookup
+from ambient_awareness.actors.storage.postgres import spool
+from ambient_awareness.actors.storage.postgres.database import Session, Unfit
+from ambient_awareness.actors.storage.postgres.lease import Locked
+from ambient_awareness.actors.storage.postgres.shelf import DatabaseShelf
+from ambient_awareness.actors.storage.postgres.store import Heard, SharedStore
+from ambient_awareness.actors.storage.shelf import digest_of
+from ambient_awareness.events import Configured, Event, InvalidEvent, Tick, TurnCommitted
+from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.bus import Elsewhere
+from ambient_awareness.events.core import ExpiryDue, SourceReport
+from ambient_awareness.events.frozen import evolve
+from ambient_awareness.state import State
+from ambient_awareness.state.alerts import alerts
+from ambient_awareness.state.alerts.affected import Owners, in_order
+from ambient_awareness.state.core.news import run_of
+from ambient_awareness.state.core.sources import SourceRecord
+from ambient_awareness.state.folding import with_decisions
+from ambient_awareness.state.lateness import Dated
+from ambient_awareness.state.restoring import with_work_cut_short
+
+POLL, FRESH = 0.04, 0.1
+_POLL_WITHIN, _WRITE_WITHIN = 3.0, 10.0
+_FOLD_FOR, _MOST_AT_ONCE = 0.02, 256  # In one write, as every other replica waits meanwhile.
+_DELAYED = 5.0  # An event that has waited this long gives way to a later one from elsewhere.
+_LEADERS_OWN = (Tick, ExpiryDue, Configured, SourceReport)
+
+
+class _Sent(NamedTuple):
+    """A write whose answer has not come."""
+
+    batch: int
+    items: list[Event | Barrier]
+    folded: tuple[Event, ...]
+
+
+class Replica(Aggregator):
+    """`restore` takes up a stored state, for the first replica to start when none was running."""
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        store: SharedStore,
+        configured: Callable[[], Configured],
+        restore: Callable[[State, Configured], State],
+    ) -> None:
+        self._shelf = DatabaseShelf()
+        super().__init__(wiring, self._shelf)
+        self._wiring, self._store = wiring, store
+        self._configured, self._restore = configured, restore
+        self._stirred, self._synced = threading.Event(), threading.Condition()
+        self._batch: list[Event | Barrier] = []  # Taken for the write that is being folded.
+        self._sent: _Sent | None = None
+        self._ready: list[tuple[Event, ...]] = []  # Committed, and yet to be published.
+        self._barriers: list[Barrier] = []
+        self._undecided: Owners = ()
+        self._has_joined = self._leads = self._is_late = False
+        self._failures_since_sync = 0
+        self._synced_at = self._seen_by_all_at = -math.inf
+        self._read_at: float | None = None  # The same by the loop's clock.
+
+    def wake(self) -> None:
+        self._stirred.set()
+        super().wake()
+
+    def stop(self) -> None:
+        super().stop()
+        self._stirred.set()
+
+    def work(self) -> None:
+        if self.stopped:
+            return
+        self._stirred.clear()
+        self.busy_since = time.monotonic()
+        try:
+            self._exchange()
+        except Exception as error:
+            self._fail(error)
+        else:
+            self.busy_since = None
+            if not (self._taken or self._mailbox or self._undecided):
+                self._stirred.wait(POLL)
+        super().wake()
+
+    def _exchange(self) -> None:
+        store, taken = self._store, self._taken
+        taken.extendleft(reversed(self._batch))  # Of a write that failed, or whose thread hung.
+        self._batch, self._folded, self._state = [], [], store.state
+        if store.failure or store.position is None:
+            self._hear(store.connect())
+        self._put_away_surplus()
+        store.state, self._folded = self._state, []
+        if not taken:
+            taken += self._mailbox.take()
+        self._mailbox.overtake(taken)
+        has_events = any(not isinstance(each, Barrier) for each in taken)
+        if has_events or self._undecided or self._sent or store.failure or store.lease.is_due():
+            with store.database.session(_WRITE_WITHIN) as session:
+                current_at = self._write(session)
+        else:
+            current_at = time.monotonic()
+            with store.database.session(_POLL_WITHIN) as session:
+                if store.is_behind(session):
+                    self._hear(store.follow(session))
+            self._done([taken.popleft() for _ in range(len(taken))], ())
+        store.recover()
+        self._publish_as_of(current_at)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, Unfit):  # It would hold up every later event for good.
+            items, self._sent, self._batch = (
+                self._sent.items if self._sent else self._batch,
+                None,
+                [],
+            )
+            self._mailbox.count_dropped(sum(not isinstance(each, Barrier) for each in items))
+        self._store.fail(error)
+        self._failures_since_sync += 1
+        self.busy_since = None
+        with self._synced:
+            self._synced.notify_all()
+        self._stopping.wait(back_off(self._failures_since_sync, 0.02, 1.0))
+
+    def _hear(self, heard: Heard) -> None:
+        """Take up what the store has just read."""
+        before, self._state = self._state, self._store.state
+        self._ready.append(Elsewhere(heard.events))
+        assert self._users
+        for name in heard.users:
+            self._users.touch(name)
+        if heard.erased:
+            self._drop_events_from_before(heard.erased)
+        if self._leads and (owners := alerts.to_decide_for(before, self._state)):
+            is_due = alerts.decide(self._state, self._state.now, owners)
+            self._undecided = in_order(self._undecided, owners if is_due else ())
+
+    def _drop_events_from_before(self, erased: dict[str, float]) -> None:
+        """What has waited here since before a user's erasure would bring them back."""
+        now, waiting = self._wiring.clock.now(), [*self._taken, *self._mailbox.take()]
+        self._taken.clear()
+        for item in waiting:
+            age = erased.get(digest_of(user)) if (user := owner_of(item)) else None
+            if age is None or isinstance(item, Barrier) or (item.at or now) > now - age:
+                self._taken.append(item)
+            elif type(item) is TurnCommitted:
+                self._reader.settle(item)
+
+    def _write(self, session: Session) -> float:
+        """Gives a time at which this replica had all that was committed."""
+        store = self._store
+        locked = store.lease.lock(session)
+        self._leads = locked.leads
+        if sent := self._sent:
+            self._sent = None
+            if locked.batch >= sent.batch:
+                self._done(sent.items, sent.folded)
+            else:
+                self._taken.extendleft(reversed(sent.items))
+        if locked.position != store.position:
+            self._hear(store.follow(session, locked=True))
+        self._fold_batch(session, locked)
+        folded, current_at = tuple(self._folded), time.monotonic()
+        self._sent, self._batch = _Sent(locked.batch + 1, self._batch, folded), []
+        store.write(session, locked, self._state, folded)
+        self._done(self._sent.items, folded)
+        self._sent, self._undecided, self._has_joined = None, (), True
+        if not locked.is_alone and (folded or sent):
+            self._seen_by_all_at = time.monotonic() + FRESH
+        return current_at
+
+    def _fold_batch(self, session: Session, locked: Locked) -> None:
+        owners = {owner_of(each) for each in islice(self._taken, _MOST_AT_ONCE)}
+        self._shelf.begin(session, [u for u in owners if u and u not in self._state.users])
+        if locked.leads:
+            self._lead(session, locked)
+        until = time.monotonic() + _FOLD_FOR
+        while self._taken and len(self._batch) < _MOST_AT_ONCE:
+            self._batch.append(item := self._taken.popleft())
+            if not (isinstance(item, Barrier) or self._is_shed(item)):
+                self._fold(item)
+            if time.monotonic() >= until:
+                break
+        self._shelf.end()
+
+    def _lead(self, session: Session, locked: Locked) -> None:
+        if locked.takes_over:
+            configured = self._configured()
+            if locked.is_only_host and not self._has_joined and self._state.runs:
+                self._state = self._restore(self._state, configured)
+            elif self._state.runs:
+                self._state = with_work_cut_short(self._state)
+                configured = evolve(configured, run=run_of(self._state))
+            super()._fold(configured)
+        if self._undecided:
+            about = self._extensions, self._note, self._report, self._decide
+            self._state = with_decisions(self._state, self._undecided, *about)
+            self._folded += self._in_hand
+            self._in_hand.clear()
+        for fields in spool.take(session) if locked.has_spool else ():
+            try:
+                super()._fold(self._wiring.admit(fields))
+            except InvalidEvent:
+                self._mailbox.count_dropped(1)
+
+    def _fold(self, event: Event) -> None:
+        if isinstance(event, _LEADERS_OWN) and not self._leads:
+            return
+        if type(event) is Configured:
+            event = evolve(event, run=run_of(self._state))
+        elif event.at is not None and event.at < self._state.now - _DELAYED:
+            event = evolve(event, at=Dated(event.at))
+        super()._fold(event)
+
+    def _decide(self, state: State, now: float, owners: Owners) -> list[Event]:
+        """Only the leader starts work, and only by a write of its own."""
+        return (self.decide if self._leads else alerts.transitions)(state, now, owners)
+
+    def _done(self, items: Iterable[Event | Barrier], folded: tuple[Event, ...]) -> None:
+        self._barriers += (each for each in items if isinstance(each, Barrier))
+        if folded:
+            self._ready.append(folded)
+
+    def _publish_as_of(self, current_at: float) -> None:
+        self._state, self._folded = self._store.state, []
+        if self._ready or self._state is not self._reader.page.state:
+            self._show(self._ready)
+            self._ready = []
+        with self._synced:
+            self._synced_at, self._read_at = current_at, self._wiring.clock.now()
+            self._is_late, self._failures_since_sync = False, 0
+            self._synced.notify_all()
+        while self._barriers:
+            self._barriers.pop().set()
+
+    def _put_first(self, stuck: Event) -> None:
+        self._batch.insert(0, stuck)
+
+    def abandon(self) -> None:
+        """What the database has not taken by the stop is lost, and counted."""
+        self._taken += [*self._batch, *(self._sent.items if self._sent else ())]
+        self._batch, self._folded, self._sent = [], [], None
+        if self._taken or self._store.failure:
+            self.busy_since = time.monotonic()
+        super().abandon()
+
+    def wait_seen(self, deadline: float) -> bool:
+        until = self._seen_by_all_at
+        time.sleep(max(0.0, min(until, deadline) - time.monotonic()))
+        return until <= deadline
+
+    def is_current(self) -> bool:
+        """Any thread."""
+        return time.monotonic() - self._synced_at < FRESH
+
+    def catch_up(self, deadline: float) -> SourceRecord | None:
+        """Any thread. Once one has waited in vain, no other waits until the database answers."""
+        if self.is_current() or not self.can_be_awaited:
+            return None
+        store, needed = self._store, time.monotonic() - FRESH
+        if not (self._is_late or store.failure):
+            self.wake()
+            with self._synced:
+                timeout = (deadline - time.monotonic()) / 2  # The rest is for reading the user.
+                self._synced.wait_for(lambda: self._synced_at > needed or store.failure, timeout)
+                if self._synced_at > needed:
+                    return None
+                self._is_late = True
+        return SourceRecord(read_at=self._read_at, error=store.failure, is_behind=True)
+
+
+class ReplicaLookup(Lookup):
+    def __init__(self, wiring: Wiring, store: SharedStore, replica: Replica) -> None:
+        super().__init__(wiring.reader, store.read_user, wiring.extensions)
+        self._replica = replica
+
+    def is_current(self) -> bool:
+        return self._replica.is_current()
+
+    def catch_up(self, deadline: float) -> SourceRecord | None:
+        return self._replica.catch_up(deadline)
