@@ -33,7 +33,8 @@ class Aggregator(Actor):
         self._entry, self._extensions = wiring.entry, wiring.extensions
         self.decide: Decide = alerts.decide
         self._state = wiring.reader.page.state
-        self._users = shelf and UserCache(shelf, self._state, [s.key for s in self._extensions])
+        sections = [each.key for each in self._extensions]
+        self._users = UserCache(shelf, self._state, sections) if shelf else None
         self._taken: deque[Event | Barrier] = deque()
         self._in_hand: list[Event] = []  # The event being folded, and its decisions so far.
         self._folded: list[Event] = []  # Those that are yet to be published.

@@ -69,13 +69,8 @@ class Assembly:
         """How much only this host could do. Among replicas, one with the most is the leader."""
         wiring = self._wiring
         added = [each for each in self._added if not each.name.startswith("location:")]
-        registered = (
-            wiring.investigators,
-            wiring.remedies,
-            wiring.jobs.registered,
-            wiring.extensions,
-        )
-        return sum(map(len, (*registered, added))) + bool(self._config.webhook)
+        callbacks = [*wiring.investigators, *wiring.remedies, *wiring.jobs.registered]
+        return len([*callbacks, *wiring.extensions, *added]) + bool(self._config.webhook)
 
     def join_fleet(self, state: State) -> None:
         wiring = self._wiring

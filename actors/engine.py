@@ -84,7 +84,7 @@ class LiveEngine(LocalEngine):
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
-        self.memory = Memory(self.storage.folder, self.config, self.wiring, memory, self.locator)
+        self.memory = Memory(self.storage, self.config, self.wiring, memory, self.locator)
         self.memory.add_jobs(self.add_job, complete)
         for section in guarded:
             if section.source:
@@ -128,7 +128,7 @@ class LiveEngine(LocalEngine):
                     self.wiring.bus.emit(configured)
                     self.wiring.mailbox.begin_with(configured)
                 aggregator = self.storage.aggregator(self._configured)
-                self.loop = Loop(self.wiring, aggregator, writers, self.config, self.storage.folder)
+                self.loop = Loop(self.wiring, aggregator, writers, self.config, self.storage)
                 self.assembly.join_fleet(state)
                 self.loop.start(self.assembly.sources)
             return self.loop

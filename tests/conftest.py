@@ -208,6 +208,38 @@ def server(tmp_path, git, until):
         process.wait()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for all tests, so a test that stops it starts another."""
+    from tests.rigs.postgres import SERVERS, Postgres
+
+    program(*SERVERS)
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    from tests.rigs.postgres import PgBouncer
+
+    program("pgbouncer")
+    with PgBouncer(postgres) as server:
+        yield server
+
+
+@pytest.fixture(params=["postgres", "pgbouncer"])
+def database(request):
+    """The URL of an empty store."""
+    return request.getfixturevalue(request.param).new_store()
+
+
+@pytest.fixture(params=["folder", "postgres", "pgbouncer"])
+def any_store(request, tmp_path):
+    if request.param == "folder":
+        return tmp_path / "store"
+    return request.getfixturevalue(request.param).new_store()
+
+
 @pytest.fixture
 def browser():
     """Chromium. An error in a page's script fails the test."""

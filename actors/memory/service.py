@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ambient_awareness.actors.jobs import Job
@@ -17,6 +16,7 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.database import StoreError
+from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.config.loading import Config
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import zone_named
@@ -28,14 +28,14 @@ Work = Callable[[Job], None]
 class Memory:
     def __init__(
         self,
-        folder: Path | None,
+        storage: Storage,
         config: Config,
         wiring: Wiring,
         system: MemorySystem | None,
         locator: Locator,
     ) -> None:
         self._config, self._wiring, self._locator = config, wiring, locator
-        self._database = Database(folder, config.max_memories)
+        self._database = Database(storage.folder, config.max_memories)
         self._writer: MemoryWriter | None = None
         self._complete: Callback | None = None
         self._hosted = None if system is None else Hosted(system, wiring.faults)

@@ -18,6 +18,7 @@ from ambient_awareness.actors.runtime.pace import TurnPace
 from ambient_awareness.actors.runtime.polling import SourceActor
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
+from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.actors.storage.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config.loading import Config
@@ -47,8 +48,9 @@ class Loop:
         aggregator: Aggregator,
         writers: Sequence[Writer],
         config: Config,
-        store: Path | None,
+        storage: Storage,
     ) -> None:
+        store = storage.folder
         self._wiring, self._writers, self._config = wiring, list(writers), config
         self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)

@@ -135,7 +135,7 @@ class Store(Writer):
 
     def owe_erasures_of(self, earlier: "Store") -> None:
         """Those that this instance's last run could not write."""
-        for user in earlier._erased:
+        for user in earlier.shelf.erasing:
             self._erased.append(user)
             self.shelf.forget(user)
 

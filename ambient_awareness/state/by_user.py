@@ -146,7 +146,7 @@ class Owned(Mapping[K, V]):
         return Owned(
             entries.get(None, self._shared),
             self._by_user.updated((user, each or GONE) for user, each in private),
-            self._owners.updated(chain(old, new)),  # type: ignore[arg-type]
+            self._owners.updated(chain(old, new)),
         )
 
     def owners_changed_since(self, old: Owned[K, V]) -> list[str | None]:

@@ -19,7 +19,8 @@ def leave(session: Session, events: Sequence[Event]) -> None:
     if session.run("SELECT count(*) FROM {}spool")[0][0][0] + len(events) > MAX_FILES:
         raise StoreError(f"the spool holds at most {MAX_FILES} events, until a replica runs")
     session.run(
-        "INSERT INTO {}spool (name, event) SELECT * FROM unnest(%(names)s::text[], %(lines)s::text[])",
+        """INSERT INTO {}spool (name, event)
+        SELECT * FROM unnest(%(names)s::text[], %(lines)s::text[])""",
         names=[owner_of(each) for each in events],
         lines=[orjson.dumps(to_fields(each) | stamp()).decode() for each in events],
     )

@@ -32,13 +32,15 @@ _USERS = """INSERT INTO {}users SELECT *, %(position)s
     ON CONFLICT (name) DO UPDATE SET value = excluded.value, due_at = excluded.due_at,
         words_at = excluded.words_at, position = excluded.position"""
 _LOG = """INSERT INTO {}log SELECT %(after)s + number, %(writer)s, name, event
-    FROM unnest(%(names)s::text[], %(events)s::text[]) WITH ORDINALITY AS each (name, event, number)"""
+    FROM unnest(%(names)s::text[], %(events)s::text[])
+    WITH ORDINALITY AS each (name, event, number)"""
 _TRIM = """WITH gone AS (
         DELETE FROM {}log WHERE position < (SELECT min(position) FROM {}log) + 50000
         AND at < now() - %(seconds)s * interval '1s' RETURNING position)
     UPDATE {}head SET trimmed = greatest(trimmed, (SELECT max(position) FROM gone));
     DELETE FROM {}replicas WHERE seen_at < now() - interval '7 days';
-    DELETE FROM {}erasures WHERE digest IN (SELECT digest FROM {}erasures ORDER BY position LIMIT 100)
+    DELETE FROM {}erasures
+        WHERE digest IN (SELECT digest FROM {}erasures ORDER BY position LIMIT 100)
         AND at < now() - interval '30 days'"""
 
 
