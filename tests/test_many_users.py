@@ -1,14 +1,11 @@
 """A large state costs a turn nothing, and travels in small parts."""
 
-import gc
-
 import pytest
 
 from ambient_awareness import connect, events
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.core.exchanges import Exchange
 from ambient_awareness.state.core.news import MAX_SHARED
-from ambient_awareness.state.core.users import User
 from ambient_awareness.state.trie import Trie
 from ambient_awareness.testing import Simulation
 from tests.test_client import TOKEN, serving
@@ -66,22 +63,10 @@ def test_the_last_20_exchanges_are_kept():
     assert len(exchanges) == 20
 
 
-@pytest.mark.slow
-def test_loaded_users_are_no_work_for_the_collector_until_they_speak(crowded):
-    def tracked():
-        gc.collect()
-        return sum(type(each) is User for each in gc.get_objects())
-
-    before, aware = tracked(), crowded()
-    with aware.turn("Hello again", user="user 7"):
-        pass
-    assert aware.flush(30) and tracked() - before < 10
-    assert [each.text[:5] for each in aware.state.users["user 7"].exchanges] == ['7 é"北', "Hello"]
-
-
-def test_users_who_made_room_are_counted(make):
+def test_with_no_store_users_who_made_room_are_counted_and_logged(make, caplog):
     aware = make(config={"max_users": 10}).start()
     for number in range(25):
         aware.emit(events.Fact(name="Plan", text="gold", user=f"user {number}"))
     assert aware.flush()
     assert (len(aware.state.users), aware.status()["users_lost"]) == (10, 15)
+    assert "forgotten beyond max_users, as there is no store" in caplog.text

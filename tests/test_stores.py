@@ -253,3 +253,15 @@ def test_no_briefing_shows_the_size_of_the_cache(start, make, clock, seed):
         assert ours == theirs
         ours, theirs = (each.briefing(reader, profile="ops").text for each in both)
         assert ours == theirs
+
+
+class Booked(events.Event):
+    event_id: int  # Of a concert, say.
+
+
+def test_a_hosts_own_field_called_event_id_drops_nothing(start, line):
+    ids = Section("Booked", [Booked], (), lambda v, e: (*v, e.event_id), lambda v, now: str(v))
+    aware = start(extensions=[ids])
+    aware.emit(Booked(event_id=5))
+    aware.emit({"kind": "booked", "event_id": 5})
+    assert aware.flush() and line(aware.briefing().text, "Booked") == "(5, 5)"

@@ -68,6 +68,8 @@ class Lookup:
     def _state(self, shared: State, user: str, stored: str) -> State:
         """The user may be newer than the page. A turn could not drain such news, so it waits."""
         state = fold(shared, evolve(self._asking, user=user, stored=stored), self._extensions)
+        if user not in state.users:
+            raise ValueError("the row is damaged, and names another user")
         last, own = shared.news_number, state.interrupts.of(user)
         news = tuple(item for item in state.users[user].news if item.number <= last)
         older = FrozenDict({key: each for key, each in own.items() if each.number <= last})

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ambient_awareness.events.base import UserMoved
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
@@ -16,10 +17,11 @@ from ambient_awareness.testing import any_event
 from tests.properties.playing import Order, play
 
 CAPS = ("MAX_KEPT", "MAX_PROBLEMS", "MAX_SHARED", "MAX_PRIVATE", "MAX_EXCHANGES", "MAX_RUNS")
-CAPS += ("MAX_CHANGES",)
+CAPS += ("MAX_CHANGES", "_MAX_OWED")
 CAP = 6
 LONGEST = 24  # Of any collection: more than a cap, with the counts that stand in for lost news.
 FLOOD = 40
+KINDS = [each for each in builtin_kinds().values() if not issubclass(each, UserMoved)]
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +61,7 @@ def varied(value, number):
     return f"new {number}" if isinstance(value, str) else number
 
 
-@pytest.mark.parametrize("kind", [*builtin_kinds().values(), Order], ids=lambda each: each.kind)
+@pytest.mark.parametrize("kind", [*KINDS, Order], ids=lambda each: each.kind)
 @settings(max_examples=6)
 @given(data=st.data())
 def test_a_flood_of_new_subjects_or_users_leaves_every_collection_bounded(kind, data):

@@ -12,6 +12,7 @@ import pytest
 import ambient_awareness
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.state import State
+from ambient_awareness.state.folding import handlers_for
 from ambient_awareness.state.model import SUBJECTS
 
 PACKAGE = Path(ambient_awareness.__file__).parent
@@ -21,7 +22,7 @@ NAMES = [subject.name for subject in SUBJECTS]
 def test_every_subject_is_in_the_list_once_under_the_name_of_its_file():
     files = (PACKAGE / "state").rglob("*.py")
     declaring = [each.stem for each in files if "\nSUBJECT = " in each.read_text("utf-8")]
-    assert sorted(NAMES) == sorted(declaring)
+    assert sorted([*NAMES, "stored_users"]) == sorted(declaring)  # That one is built on the list.
     for subject, fields in zip(SUBJECTS, State.__bases__, strict=True):
         assert import_module(fields.__module__).SUBJECT is subject
 
@@ -36,7 +37,7 @@ def test_lines_are_in_the_file_of_their_subject():
 
 def test_every_kind_of_event_has_a_subject_that_folds_it():
     for kind, each in builtin_kinds().items():
-        assert any(subject.handlers_for(each) for subject in SUBJECTS), kind
+        assert handlers_for(each), kind
 
 
 def test_a_field_belongs_to_one_subject_which_declares_only_its_own():

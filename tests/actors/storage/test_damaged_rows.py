@@ -7,6 +7,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.actors.storage import spool
+from ambient_awareness.actors.storage.shelf import digest_of
 
 
 @pytest.fixture
@@ -25,24 +26,29 @@ def run(folder, sql, *values):
         return database.execute(sql, values).fetchall()
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        "value = substr(value, 1, 30)",
-        "value = '[1, 2]'",
-        """value = replace(value, '"exchanges":[', '"exchanges":[7,')""",
-        "value = CAST(x'22ff22' AS TEXT)",
-        "value = x'00'",
-        "key = CAST(x'ff' AS TEXT)",
-        "value = '[1, 2]', key = CAST(key AS BLOB)",
-    ],
-)
+def spoil(folder, user, damage):
+    """Gives what the user's cell then holds."""
+    ((cell,),) = run(folder, "SELECT cell FROM users WHERE digest = ?", digest_of(user))
+    ((data,),) = run(folder, "SELECT data FROM cells WHERE id = ?", cell)
+    run(folder, "UPDATE cells SET data = ? WHERE id = ?", data := damage(data.rstrip(b"\0")), cell)
+    return data
+
+
+DAMAGES = {
+    "cut short": lambda data: data[:30],
+    "another shape": lambda data: b"[1, 2]",
+    "a bad entry": lambda data: data.replace(b'"exchanges":[', b'"exchanges":[7,'),
+    "zeros": lambda data: b"",
+    "another's name": lambda data: data.replace(b"user7", b"user9"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
 def test_a_bad_row_is_set_aside_and_the_briefing_says_so(make, folder, line, damage):
-    ((row,),) = run(folder, "SELECT rowid FROM state WHERE key = 'user7'")
-    run(folder, f"UPDATE state SET {damage} WHERE rowid = ?", row)
-    damaged = run(folder, "SELECT * FROM state WHERE rowid = ?", row)
+    damaged = spoil(folder, "user7", DAMAGES[damage])
     with make(store=folder) as aware:
-        assert set(aware.state.users) == {f"user{n}" for n in range(200)} - {"user7"}
+        heard = {n for n in range(200) if f"question {n}." in aware.briefing(f"user{n}").text}
+        assert heard == set(range(200)) - {7}
         assert line(aware.briefing(), "Alerts") == (
             "[critical] database is down; "
             "the store had damaged rows (1 in users), so what they held is missing"
@@ -50,9 +56,21 @@ def test_a_bad_row_is_set_aside_and_the_briefing_says_so(make, folder, line, dam
         aware.emit(events.Note(text="written since"))
         assert aware.flush() and aware.status()["store"]["state"] == "ok"
         assert list(aware.status()["faults"]) == ["store rows"]
-    assert run(folder, "SELECT * FROM set_aside") == damaged
+    assert run(folder, "SELECT value FROM set_aside") == [(damaged,)]
     aware = make(store=folder).start()
     assert "written since" in aware.briefing().text and aware.status()["faults"] == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_bad_row_of_a_user_who_is_put_away_is_found_when_they_come(make, folder, damage):
+    damaged = spoil(folder, "user7", DAMAGES[damage])
+    with make(store=folder, config={"max_users": 5}) as aware:
+        assert "question 7." not in aware.engage("I am back", user="user7")
+        assert aware.flush() and "I am back" in aware.briefing("user7").text
+        assert "a user's row in the store is damaged" in aware.briefing().text
+        assert "question 9." in aware.briefing("user9").text
+    assert run(folder, "SELECT value FROM set_aside") == [(damaged,)]
 
 
 @pytest.mark.slow
@@ -76,11 +94,12 @@ def test_a_lost_counter_hides_no_news_and_reuses_no_number(make, folder):
 
 
 def test_erasing_a_user_reaches_their_row_that_was_set_aside(make, folder):
-    run(folder, "UPDATE state SET value = value || '}' WHERE key IN ('user7', 'user8')")
+    for user in ("user7", "user8"):
+        spoil(folder, user, lambda data: data + b"}")
     with make(store=folder) as aware:
         assert aware.erase("user7")
     assert not any(b"question 7." in path.read_bytes() for path in folder.iterdir())
-    assert run(folder, "SELECT key FROM set_aside") == [(b"user8",)]
+    assert run(folder, "SELECT key FROM set_aside") == [(digest_of("user8").encode(),)]
 
 
 @pytest.mark.slow
