@@ -18,10 +18,10 @@ from packaging.version import Version
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
-EXTRAS = ["testing", "server", "nats", "docker", "kubernetes", "mcp", *FRAMEWORKS]
+EXTRAS = ["testing", "server", "nats", "docker", "kubernetes", "postgres", "mcp", *FRAMEWORKS]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
 TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
-TEST_TOOLS += ["pip", "setuptools", "uv"]
+TEST_TOOLS += ["pip", "psycopg[binary,pool]", "setuptools", "uv"]
 FAST = ["-m", "not slow"]
 KUBERNETES = "tests/actors/sources/kubernetes"
 
@@ -96,11 +96,12 @@ def core() -> None:
     slow = [
         "tests/actors/fleet",
         "tests/actors/sources/test_gpu.py",
+        "tests/replicas/test_outages.py",
         "tests/service/http/test_connections.py",
     ]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
     runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
-    extras = ["server", "nats", "docker"]
+    extras = ["server", "nats", "docker", "postgres"]
     floors = floors_of("core", "testing", *extras)
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
     try_out(extras, floors, runs, bare="mcp")
