@@ -1,6 +1,6 @@
 """The types of what `status()` returns. At run time these are plain dicts."""
 
-from typing import Literal, Required
+from typing import Literal, NotRequired, Required
 
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic refuses that of `typing`.
 
@@ -20,6 +20,13 @@ class FileStatus(TypedDict):
     error: str | None
 
 
+class StoreStatus(FileStatus):
+    """Only a database has replicas. A command is not counted among them."""
+
+    leads: NotRequired[bool]
+    replicas: NotRequired[int]
+
+
 class Status(TypedDict):
     """How the loop itself is doing."""
 
@@ -34,7 +41,7 @@ class Status(TypedDict):
     users_lost: int
     memories_lost: int
     sources: dict[str, SourceStatus]
-    store: FileStatus | None
+    store: StoreStatus | None
     recording: FileStatus | None
     faults: dict[str, str]
 
@@ -60,6 +67,6 @@ class ClientStatus(TypedDict, total=False):
     users_lost: int
     memories_lost: int
     sources: dict[str, SourceStatus]
-    store: FileStatus | None
+    store: StoreStatus | None
     recording: FileStatus | None
     faults: dict[str, str]

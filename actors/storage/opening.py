@@ -171,7 +171,7 @@ class Storage:
 
     def status(self) -> dict[str, Any]:
         faults = self._faults.current()
-        return {
+        found: dict[str, Any] = {
             name: path
             and {
                 "path": str(path),
@@ -183,6 +183,11 @@ class Storage:
                 ("recording", self.file),
             )
         }
+        if self.address:
+            lease = self.shared.lease if self.shared else None
+            found["store"]["leads"] = bool(lease and lease.is_held())
+            found["store"]["replicas"] = lease.replicas if lease else 0
+        return found
 
 
 def _refuse_mistakes(

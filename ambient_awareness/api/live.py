@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ambient_awareness.actors.engine import LiveEngine
 from ambient_awareness.actors.memory.system import Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.calls import Conversation
 from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events import Event
@@ -43,6 +44,24 @@ class LiveConversation(Conversation):
     def recall(self, query: str, *, user: str = UNNAMED, limit: int = 5) -> list[Recollection]:
         """What is remembered of this user that best matches any text. It reads the disk."""
         return self.engine.recall(query, user_name(user), limit)
+
+    async def arecall(
+        self, query: str, *, user: str = UNNAMED, limit: int = 5
+    ) -> list[Recollection]:
+        """`recall` for an async host."""
+        import asyncio
+
+        return await asyncio.to_thread(self.recall, query, user=user, limit=limit)
+
+    async def abriefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
+        """`briefing` for an async host, which may have to ask a database or a server."""
+        return await self.engine.off_the_loop(lambda: self.briefing(user, profile))
+
+    async def aerase(self, user: str, timeout: float = 60) -> bool:
+        """`erase` for an async host."""
+        import asyncio
+
+        return await asyncio.to_thread(self.erase, user, timeout)
 
     def erase(self, user: str, timeout: float = 60) -> bool:
         """Remove all that is kept about a user. `False` when some of it may remain."""

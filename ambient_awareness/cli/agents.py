@@ -46,14 +46,17 @@ def _hook_command(agent: str) -> click.Command:
         is_flag=True,
         help="Print what `ambient setup` registers.",
     )
-    @options.store
+    @options.folder
     @options.profile
     @options.config
     def command(print_config: bool, **given: str | None) -> None:
         words = []
+        if print_config:
+            folders.only_folder(given["store"] or "", "hook")
         for name in ("store", "config", "profile"):
             if value := given[name]:
-                words += [f"--{name}", value if name == "profile" else folders.absolute(value)]
+                is_path = name != "profile" and not folders.is_url(value)
+                words += [f"--{name}", folders.absolute(value) if is_path else value]
         if not print_config:
             quick.hook([agent, *words])
         click.echo(_config_text(agent, words))

@@ -9,7 +9,7 @@ from ambient_awareness.cli import options
 from ambient_awareness.cli.wording import one_line
 from ambient_awareness.link import daemon_files
 from ambient_awareness.link.daemon import Daemon
-from ambient_awareness.link.folders import find_store
+from ambient_awareness.link.folders import find_store, only_folder
 
 _END_WAIT = 10
 path = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
@@ -22,21 +22,21 @@ def daemon() -> None:
 
 @daemon.command()
 @path
-@options.store
+@options.folder
 @options.text_or_json
 def status(path: str, store: str | None, form: str) -> None:
     """Say whether it is running. This starts none."""
-    found = daemon_status(find_store(store, path))
+    found = daemon_status(only_folder(find_store(store, path), "daemon"))
     click.echo(options.as_json(found) if form == "json" else daemon_line(found))
 
 
 @daemon.command()
 @path
-@options.store
+@options.folder
 @click.option("--all", "is_all", is_flag=True, help="End all of your daemons, in every project.")
 def stop(path: str, store: str | None, is_all: bool) -> None:
     """End it, once it has written the store. The next hook starts another."""
-    stores = [find_store(store, path)]
+    stores = [only_folder(find_store(store, path), "daemon")]
     if is_all:
         from ambient_awareness.service.daemon import crowd
 

@@ -16,7 +16,7 @@ from ambient_awareness.link.folders import find_store
 @click.argument("words", metavar="[JSON | KIND FIELD=VALUE...]", nargs=-1)
 @options.store
 def emit(words: tuple[str, ...], store: str | None) -> None:
-    """Send an event to the server, the daemon or the spool. With no argument, read stdin."""
+    """Send an event to the server, the daemon or the store. With no argument, read stdin."""
     if not words and sys.stdin.isatty():
         raise click.UsageError("give an event, as in: ambient emit task name=tests status=passed")
     if note := send(find_store(store), _events(words), must_have_reader=True).note:

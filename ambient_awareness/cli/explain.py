@@ -8,8 +8,7 @@ from ambient_awareness.cli import options
 from ambient_awareness.cli.app import App
 from ambient_awareness.cli.live import ONE_SHOT_WAIT, is_in_use
 from ambient_awareness.link import folders
-from ambient_awareness.link.daemon import Daemon
-from ambient_awareness.link.router import Router
+from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 
 
@@ -33,7 +32,7 @@ def explain(key: str, user: str | None, config: str | None, app: App, store: str
         with one_pass(used, (project,), settings, ONE_SHOT_WAIT, app.awareness) as aware:
             return Operations(aware).call(name, arguments)
 
-    router = Router(Server(folder), Daemon(folder, (project,), config), in_a_pass)
+    router = Router(Server(folder), daemon_of(folder, (project,), config), in_a_pass)
     answer = router.ask("explain", {"key": key} | ({} if user is None else {"user": user}))
     for each in router.passed_over:
         click.echo(f"ambient: {each}", err=True)

@@ -11,6 +11,7 @@ import click
 
 from ambient_awareness.cli import options
 from ambient_awareness.cli.app import App
+from ambient_awareness.link.folders import only_folder
 
 if TYPE_CHECKING:
     from ambient_awareness import Config
@@ -46,6 +47,7 @@ def agent(
     app: App,
 ) -> None:
     """Watch this machine, and each PATH if any is given, and publish to a fleet."""
+    only_folder(store or "", "agent")
     settings = with_nats(options.layered(paths, config, app), nats, role="agent", host=host_name)
     if settings.nats is None:
         raise click.UsageError("give --nats URL, or set `nats` in the config")

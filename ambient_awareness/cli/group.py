@@ -20,7 +20,7 @@ from ambient_awareness.cli import (
     serve,
     setup,
 )
-from ambient_awareness.cli.wording import cause_of, one_line
+from ambient_awareness.cli.wording import cause_of, one_line, without_password
 from ambient_awareness.config.extras import MissingExtra
 from ambient_awareness.link.version import __version__
 
@@ -62,5 +62,5 @@ def dispatch() -> int:
 
 
 def _refuse(cause: str) -> int:
-    click.echo(f"ambient: {one_line(cause)}", err=True)
+    click.echo(f"ambient: {one_line(without_password(cause))}", err=True)
     return 2

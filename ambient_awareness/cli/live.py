@@ -46,9 +46,16 @@ def _store_and_paths(
     return folder, paths or (folders.project_of() if has_store else ".",)
 
 
+def _say_if_unwatched(paths: tuple[str, ...], store: str | None) -> None:
+    if paths and folders.is_url(folders.store_for(paths, store) or ""):
+        click.echo("ambient: a database has its leader's folders, so PATH is not read", err=True)
+
+
 def is_in_use(store: str) -> bool:
     from ambient_awareness.actors.storage.spool_folders import waiting
 
+    if folders.is_url(store):
+        return True
     return bool(os.path.isdir(store) or Server(store).url or waiting(Path(store)))
 
 
@@ -74,6 +81,7 @@ def brief(
     from ambient_awareness.service.local_pass import one_pass
 
     # `quick` has asked the server and the daemon, if they can answer with these options.
+    _say_if_unwatched(paths, store)
     folder, paths = _store_and_paths(paths, store)
     folder = folder if folder and (store or is_in_use(folder)) else None
     settings = _settings(paths, config, app, max_tokens)
@@ -96,13 +104,16 @@ def status(
     from ambient_awareness.service.local_pass import one_pass
 
     settings = _settings(paths, config, app)
-    with one_pass(None, paths or (".",), settings, ONE_SHOT_WAIT, app.awareness) as aware:
-        found: dict[str, Any] = dict(aware.status())
-    project = folders.project_of(*paths[:1])
+    project, database = folders.project_of(*paths[:1]), None
     folder = folders.find_store(store, project)
+    if folders.is_url(folder):  # Hooks and the daemon never use that.
+        _say_if_unwatched(paths, database := folder)
+        folder = folders.store_of(project)
+    with one_pass(database, paths or (".",), settings, ONE_SHOT_WAIT, app.awareness) as aware:
+        found: dict[str, Any] = dict(aware.status())
     found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
-    found["server"] = server = _server_status(folder)
+    found["server"] = server = _server_status(database or folder)
     if server:
         lines.append(legible(f"server: {server['problem'] or server['url']}", 500))
     lines += [legible(each, 500) for each in setup.status_lines(found["agents"])]
@@ -137,6 +148,10 @@ def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:
             yield f"{legible(name)}: {legible(fault, 300)}"
     yield f"sections: {', '.join(status['populated'])}"
     yield f"ticks: {status['ticks']}, ignored: {status['ignored']}, dropped: {status['dropped']}"
+    if status["users_lost"]:
+        yield f"users lost: {status['users_lost']}"
+    if "replicas" in (store := status["store"] or {}):
+        yield f"store: {legible(store['path'], 300)}, replicas: {store['replicas']}"
 
 
 @click.command()
@@ -145,7 +160,7 @@ def _status_lines(status: Mapping[str, Any]) -> Iterator[str]:
 @options.config
 @options.app
 @options.profile
-@options.store
+@options.folder
 def watch(
     paths: tuple[str, ...],
     max_tokens: int | None,
@@ -159,6 +174,7 @@ def watch(
 
     with suppress(KeyboardInterrupt):
         folder, paths = _store_and_paths(paths, store)
+        folders.only_folder(folder or "", "watch")
         own = app.awareness(paths, config=_settings(paths, config, app, max_tokens))
         server = daemon = None
         if folder and not (max_tokens or app):

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 paths = click.argument("paths", metavar="[PATH]...", nargs=-1)
 config = click.option("--config", metavar="FILE", help="A TOML file of settings.")
-store = click.option("--store", metavar="FOLDER", help="The store (default: this project's).")
+store = click.option(
+    "--store", metavar="FOLDER|URL", help="The store (default: AMBIENT_STORE, or this project's)."
+)
+folder = click.option("--store", metavar="FOLDER", help="The store (default: this project's).")
 max_tokens = click.option(
     "--max-tokens", type=click.IntRange(min=160), metavar="N", help="The briefing's ceiling."
 )

@@ -4,8 +4,7 @@ import os
 import sys
 
 from ambient_awareness.link import folders
-from ambient_awareness.link.daemon import Daemon
-from ambient_awareness.link.router import Router
+from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 
 
@@ -44,7 +43,7 @@ def brief(words: list[str]) -> bool:
     try:
         if not (store := folders.store_for(paths, options.get("--store"))):
             return False
-        daemon = Daemon(store, paths or (folders.project_of(),), config)
+        daemon = daemon_of(store, paths or (folders.project_of(),), config)
         router = Router(None if config else Server(store), daemon, lambda *_: None)
         reply = router.ask("brief", asked)
     except (OSError, ValueError):

@@ -132,6 +132,8 @@ class _Reporter:
             from ambient_awareness.actors.storage.crash_reports import CrashReport
 
             store = folders.find_store(self._store)
+            if folders.is_url(store):  # With no crash report, a killed run would go on for good.
+                return
             if not os.environ.get("AMBIENT_URL"):
                 with suppress(OSError):
                     folders.make_store(store)

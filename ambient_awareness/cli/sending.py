@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ambient_awareness.link import folders
-from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.failures import Unconfirmed
-from ambient_awareness.link.router import Router
+from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 
 _ANSWER_WAIT = 10.0
 
 
 class Sent(NamedTuple):
-    is_spooled: bool
+    is_spooled: bool  # In a folder.
     note: str | None = None  # For the user, when the events may be late.
 
 
@@ -26,7 +25,8 @@ def send(
 
     With `must_have_reader`, that includes a store which is not there and cannot be made.
     """
-    router = Router(Server(store, _ANSWER_WAIT), Daemon(store, wait=_ANSWER_WAIT), lambda *_: None)
+    daemon = daemon_of(store, wait=_ANSWER_WAIT)
+    router = Router(Server(store, _ANSWER_WAIT), daemon, lambda *_: None)
     given = {"events": events[0] if len(events) == 1 else list(events), "known_only": True}
     notes = router.passed_over
     try:
@@ -36,6 +36,12 @@ def send(
         if not all(map(_may_repeat, events)):
             raise
         notes.append(str(error))
+    if folders.is_url(store):
+        from ambient_awareness.actors.storage.postgres.spool import hand_in
+
+        if not hand_in(store, events):
+            notes.append("left in the database, until a replica takes it in")
+        return Sent(False, "; ".join(notes) or None)
     from ambient_awareness.actors.storage.spool import leave
     from ambient_awareness.service.old_stores import note_project
 

@@ -1,7 +1,5 @@
 """`ambient serve`."""
 
-from pathlib import Path
-
 import click
 
 from ambient_awareness.cli import fleet, options
@@ -20,7 +18,7 @@ from ambient_awareness.link.folders import find_store
     show_default=True,
     help="0 picks a free one.",
 )
-@click.option("--store", metavar="FOLDER", help="Where to keep the state and the token.")
+@options.store
 @click.option(
     "--record", metavar="FILE", help="Also write a recording, with what each turn was told."
 )
@@ -43,9 +41,9 @@ def serve(
     from ambient_awareness.service.http.running import run
 
     paths = paths or (".",)
-    folder = Path(find_store(store, paths[0]))
+    store = find_store(store, paths[0])
     settings = fleet.with_nats(options.layered(paths, config, app), nats)
     if profile:
         settings = settings.changed(profile=profile)
-    aware = app.awareness(paths, config=settings, store=folder, record=record)
-    run(aware, folder, host, port, lambda line: click.echo(line, err=True))
+    aware = app.awareness(paths, config=settings, store=store, record=record)
+    run(aware, host, port, lambda line: click.echo(line, err=True))

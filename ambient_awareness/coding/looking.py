@@ -2,6 +2,7 @@
 
 import os
 
+from ambient_awareness.api.stored import page_for
 from ambient_awareness.coding.bookmark import bookmark
 from ambient_awareness.coding.calls import Request
 from ambient_awareness.coding.causes import Causes
@@ -21,6 +22,7 @@ from ambient_awareness.coding.tools.paths import with_targets
 from ambient_awareness.coding.tools.programs import files_read
 from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.conversation.engine import Engine
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.state.workspace.file_history import entries_in
 
 _MOST_UNTOLD = 500
@@ -35,7 +37,8 @@ class Looking:
         self._engine, self._request, self._memo, self._others = engine, request, memo, others
         self._is_current, call = is_current, request["call"]
         self._tool, self._cwd = call.get("tool", {}), call.get("cwd") or memo.project
-        self._place = bookmark(engine.reader.page.at(engine.now()), request, memo)
+        page = page_for(engine, engine.state.settings.user_for(UNNAMED))
+        self._place = bookmark(page.at(engine.now()), request, memo)
         self._state, self._who = self._place.page.state, Causes(memo, others)
         self._work = SharedWork(self._state, memo, others, request["mute"])
 

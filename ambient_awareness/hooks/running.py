@@ -55,7 +55,7 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     if call is None:
         return _print(adapter.output(given, ""))
     home = folders.project_of(adapter.project_folder(given))
-    home_store = folders.find_store(options.get("--store"), home)
+    home_store = folders.only_folder(folders.find_store(options.get("--store"), home), "hook")
     cwd = call.get("cwd") or home
     project = home if cwd == home else _worktree_at(cwd, home) or home
     config = options.get("--config")

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from ambient_awareness.actors.investigations import Advice, Investigation
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.client.client import Client
 from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.conversation import messages as shapes
 from ambient_awareness.conversation.calls import Conversation
@@ -84,8 +86,10 @@ class AwarenessRunner:
     def run_streamed(
         self, starting_agent: Agent[Any], input: Any, context: Any = None, **options: Any
     ) -> RunResultStreaming:
-        with self._begin(input, options | {"context": context}) as run:
-            result = Runner.run_streamed(starting_agent, run.input, **run.options)
+        options |= {"context": context}
+        # This call is on the event loop, so a look that may wait is left for the run's own task.
+        with self._begin(input, options, is_put_off=_may_wait(self._briefer.aware)) as run:
+            result = run.stream = Runner.run_streamed(starting_agent, run.input, **run.options)
 
         def done(task: asyncio.Task[Any]) -> None:
             failed = task.cancelled() or task.exception() is not None
@@ -96,7 +100,7 @@ class AwarenessRunner:
         result.run_loop_task.add_done_callback(done)
         return result
 
-    def _begin(self, input: Any, options: dict[str, Any]) -> "_Run":
+    def _begin(self, input: Any, options: dict[str, Any], *, is_put_off: bool = False) -> "_Run":
         context, caller = options.get("context"), _CALLER.get()
         if context is None and isinstance(input, RunState):
             context = getattr(input._context, "context", None)  # noqa: SLF001  (no public way)
@@ -105,7 +109,7 @@ class AwarenessRunner:
         human = options.pop("human", True) and field_of(context, "human") is not False
         briefer = self._briefer.under(caller)
         briefing = briefer.run(user, human=human and caller is None)
-        return _Run(briefer, briefing, self._updates, input, options)
+        return _Run(briefer, briefing, self._updates, input, options, is_put_off)
 
     def _user_of(self, context: Any) -> Any:
         if self._find_user is not None:
@@ -116,9 +120,18 @@ class AwarenessRunner:
 class _Run:
     """One call of the runner, and the arguments that carry its blocks."""
 
+    stream: RunResultStreaming
+
     def __init__(
-        self, briefer: Briefer, run: Run, updates: Recent[str], input: Any, options: dict[str, Any]
+        self,
+        briefer: Briefer,
+        run: Run,
+        updates: Recent[str],
+        input: Any,
+        options: dict[str, Any],
+        is_put_off: bool,
     ) -> None:
+        self._is_put_off = False
         self._placement, self._run, self._updates = briefer.placement, run, updates
         self._caller, self._engine = briefer.caller(run.user), briefer.aware.engine
         self._firsts: Recent[str] = Recent()
@@ -133,10 +146,12 @@ class _Run:
         items = [] if isinstance(input, RunState) else ItemHelpers.input_to_new_input_list(input)
         self._prompt = shapes.text_of(items[-1]) if items and shapes.is_prompt(items[-1]) else None
         if self._placement == "history" and self._prompt is not None:
-            if options.get("session") is None:
-                input = self._begin(items)
-            else:
+            if options.get("session") is not None:
                 config = replace(config, session_input_callback=self._merge)
+            elif is_put_off:
+                self._is_put_off = True
+            else:
+                input = self._begin(items)
         self.input = input
         self.options: dict[str, Any] = options | {"run_config": config, "hooks": self._hooks}
 
@@ -178,6 +193,12 @@ class _Run:
 
     async def _filter(self, call: Any) -> Any:
         theirs, off_the_loop = self._config.call_model_input_filter, self._engine.off_the_loop
+        if self._is_put_off and not self._hooks.running:
+            self._is_put_off = False
+            call.model_data.input = await off_the_loop(lambda: self._begin(call.model_data.input))
+            if not self._provider_keeps:  # Later requests, and `to_input_list`, are made from this.
+                stored = ItemHelpers.input_to_new_input_list(self.stream.input)
+                self.stream.input = [*stored[:-1], call.model_data.input[-1]]
         # Before the host's filter, which may have a model sum the items up.
         call.model_data.input = await off_the_loop(lambda: self._own(call.model_data.input))
         data = await _settled(theirs(call)) if theirs else call.model_data
@@ -267,6 +288,12 @@ def as_investigator(agent: Agent[Any], **run_arguments: Any) -> Callable[[Invest
 
     investigate.__name__ = investigate.__qualname__ = agent.name
     return investigate
+
+
+def _may_wait(aware: Conversation) -> bool:
+    if isinstance(aware, Awareness):
+        return aware.engine.storage.address is not None
+    return isinstance(aware, Client)
 
 
 async def _settled(value: Any) -> Any:

@@ -46,7 +46,7 @@ class Briefer:
         checked = aware.engine.request("default", sections, profile)
         self.profile, self.sections = checked.profile, checked.sections
         self._tools = self._tool_names(tools)
-        self.undrained: Recent[bool] = Recent()  # Blocks whose news has not reached the user.
+        self.undrained: Recent[bool] = Recent()  # Hashes of blocks that the user has not heard.
 
     def _tool_names(self, tools: Tools) -> list[str]:
         if not tools:
@@ -141,7 +141,7 @@ class Run:
         heard = list(blocks)
         if prompt is not None and self.request.human:
             # The model read the blocks of a failed or scheduled run, but the user never heard.
-            while heard and self._briefer.undrained.get(heard[-1]):
+            while heard and self._briefer.undrained.get(hash(heard[-1])):
                 heard.pop()
         if not self.has_begun:
             self._heard = heard
@@ -166,7 +166,7 @@ class Run:
         briefer = self._briefer
         if block:
             self.blocks = [block] if self._is_retelling else [*self.blocks, block]
-            briefer.undrained.put(block, True)
+            briefer.undrained.put(hash(block), True)
         return Note(
             user=self.request.user,
             profile=self.history().profile,
@@ -181,4 +181,4 @@ class Run:
         for turn in self._turns:
             turn.commit()
         for block in self.blocks if self.request.human else ():
-            self._briefer.undrained.pop(block)
+            self._briefer.undrained.pop(hash(block))

@@ -76,9 +76,21 @@ def conversations_of(project: str) -> str:
 
 
 def find_store(given: str | None = None, path: str = ".") -> str:
-    """That `given` by an option, else `AMBIENT_STORE`, else that of the project of `path`."""
+    """That `given` by an option, else `AMBIENT_STORE`, else that of the project of `path`.
+
+    It may be a database's URL, with its password.
+    """
     named = given or os.environ.get("AMBIENT_STORE")
     return os.path.expanduser(named) if named else store_of(project_of(path))
+
+
+def only_folder(store: str, command: str) -> str:
+    if is_url(store):
+        raise ValueError(
+            f"`ambient {command}` needs a folder as its store, "
+            "but --store or AMBIENT_STORE names a database"
+        )
+    return store
 
 
 def store_for(paths: tuple[str, ...], given: str | None) -> str | None:
@@ -146,6 +158,9 @@ def version_of(path: str) -> str | None:
 
 
 def is_url(store: str) -> bool:
-    """Whether a store is named as a database, and not as a folder."""
-    scheme, slashes, _ = store.strip().partition("://")
-    return bool(slashes) and len(scheme) > 1 and scheme.replace("+", "").isalnum()
+    """Whether a store is meant as a database, even if it is misspelt, and not as a folder."""
+    store = store.strip().lower()
+    scheme, slash, rest = store.partition(":/")
+    if slash and len(scheme) > 1 and "/" not in scheme:
+        return rest.startswith("/") or scheme.startswith("postgres")
+    return store.startswith(("host=", "dbname=", "user=", "password="))

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.failures import Absent, Unconfirmed
+from ambient_awareness.link.folders import is_url
 from ambient_awareness.link.server import Server
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+
+def daemon_of(
+    store: str, paths: tuple[str, ...] = (), config: str | None = None, *, wait: float = 5
+) -> Daemon | None:
+    """A database has none."""
+    return None if is_url(store) else Daemon(store, paths, config, wait=wait)
 
 
 class Router:

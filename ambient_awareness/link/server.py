@@ -6,6 +6,7 @@ import os
 
 from ambient_awareness.link import light_json
 from ambient_awareness.link.failures import PROBE_WAIT, Absent, Unconfirmed
+from ambient_awareness.link.folders import is_url
 from ambient_awareness.link.version import __version__
 
 TYPE_CHECKING = False
@@ -54,6 +55,8 @@ class Server:
 
 
 def read_file(store: str, name: str) -> str | None:
+    if is_url(store):
+        return None
     try:
         with open(os.path.join(store, name), encoding="utf-8") as file:
             return file.read(4096).strip()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.stored import wait_committed
 from ambient_awareness.conversation.blocks import ModelCall
 from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import write_mark
@@ -91,10 +92,10 @@ class _Clients:
         )
         if not given.is_update or look.is_worth_telling():
             engine.record(given.turn, look)
-        return self._answer(given, look)
+        return self._answer(given, look) | self._stored(request, begins=message is not None)
 
     def block(self, given: Calling) -> Json:
-        history = self._engine.history(self._request(given))
+        history = self._engine.history(request := self._request(given))
         is_known = given.is_known or (given.is_new and not self._begins(given.turn))
         turn = given.turn if is_known else None
         call = ModelCall(
@@ -102,7 +103,17 @@ class _Clients:
         )
         turn, since, look, block = history.answer(call, given.turn)
         answer = {"turn": turn, "since": since and write_mark(since), "block": block}
-        return self._answer(given, look) | answer
+        return self._answer(given, look) | answer | self._stored(request, begins=given.is_new)
+
+    def _stored(self, request: Request, *, begins: bool) -> Json:
+        """A turn's commit may go to another server, which must find its message."""
+        is_stored = begins and request.human and wait_committed(self._engine, request.user)
+        return {"holder": self._holder(), "is_unstored": not is_stored}
+
+    def _holder(self) -> str:
+        """Names the memory that has what is not stored yet. Replicas all have the same run."""
+        shared = self._engine.storage.shared
+        return shared.lease.id if shared else run_of(self._engine.state)
 
     def _request(self, given: Asking) -> Request:
         if not self._engine.is_running:
@@ -131,22 +142,26 @@ class _Clients:
             elif given.number > number:
                 answer = self._take(given.events)
                 self._batches.put(given.sender, (given.number, answer))
-        return answer | {"now": time.time(), "run": run_of(self._engine.state)}
+        about = {"now": time.time(), "run": run_of(self._engine.state), "holder": self._holder()}
+        return answer | about
 
     def _take(self, batch: list[list[Any]]) -> Json:
-        reasons, cause = [], None
+        engine, reasons, cause = self._engine, [], None
         for emitted, began, fields in batch:
             try:
                 self._emit(fields, emitted, began)
             except InvalidEvent as error:
                 reasons.append(str(error))
         # The next turn is waiting for these.
-        if is_hasty := all(fields.get("kind") == TurnCommitted.kind for *_, fields in batch):
-            self._engine.await_published(_PUBLISH_WAIT)
+        if all(fields.get("kind") == TurnCommitted.kind for *_, fields in batch):
+            loop, deadline = engine.loop, time.monotonic() + _PUBLISH_WAIT
+            is_published = loop and loop.wait_published(deadline)
+            is_unstored = not (is_published and engine.storage.shared)
         else:
-            cause = self._engine.store([])
+            cause = engine.store([])
+            is_unstored = bool(cause and engine.storage.shared)  # Another's flush would not know.
         why = reasons[0] if reasons else cause
-        return {"dropped": len(reasons), "why": why, "is_unstored": is_hasty}
+        return {"dropped": len(reasons), "why": why, "is_unstored": is_unstored}
 
     def _emit(self, fields: Any, emitted: float, began: float) -> None:
         engine, waited = self._engine, time.time() - emitted
@@ -163,7 +178,11 @@ class _Clients:
 
     def settle(self, given: Settling) -> Json:
         is_stored = self._engine.flush(given.timeout) and self._engine.store([]) is None
-        return {"flushed": is_stored, "run": run_of(self._engine.state)}
+        if is_stored and (shared := self._engine.storage.shared) and shared.lease.replicas > 1:
+            from ambient_awareness.actors.replica import FRESH
+
+            time.sleep(FRESH)  # Until every replica has what another server took from this client.
+        return {"flushed": is_stored, "holder": self._holder()}
 
     def escalations(self, given: Arguments) -> Json:
         return {"events": list(writable(standing_escalations(self._engine.state)))}

@@ -43,10 +43,15 @@ def one_pass(
     """It waits only for another short pass, and never asks anyone for the store.
 
     While the daemon holds the store, the pass begins from a copy. While a host does, it has none.
+    On a database it is a guest among the replicas, and reads nothing of this machine.
     """
     config = (config or load_config(None)).changed(watch_files=False)
     aware = build(paths, config=config, store=store)
     aware.engine.storage.is_host = False
+    if aware.engine.storage.address:
+        with _as_guest(aware, wait):
+            yield aware
+        return
     with ExitStack() as stack:
         if folder := aware.engine.storage.folder:
             stack.enter_context(gate(folder))
@@ -60,6 +65,18 @@ def one_pass(
             stack.callback(aware.stop)
             aware.start(wait)
         yield aware
+
+
+@contextmanager
+def _as_guest(aware: Awareness, wait: float) -> Iterator[None]:
+    from ambient_awareness.service.guest import GuestLookup
+
+    try:
+        aware.start(wait)
+        aware.engine.reader.lookup = GuestLookup(aware.engine)
+        yield
+    finally:
+        aware.stop()
 
 
 def _beside(folder: Path, aware: Awareness) -> Awareness:

@@ -12,9 +12,8 @@ from ambient_awareness.config.loading import load_layers
 from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import log
-from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.folders import project_of
-from ambient_awareness.link.router import Router
+from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 from ambient_awareness.link.version import __version__
 from ambient_awareness.service.briefings import Reader
@@ -97,7 +96,7 @@ def mcp_server(
         with one_pass(store, paths, load_layers(project, config, lenient=True)) as aware:
             return Operations(aware).call(name, arguments)
 
-    router = Router(Server(store), Daemon(store, paths, config), in_a_pass)
+    router = Router(Server(store), daemon_of(store, paths, config), in_a_pass)
 
     def look(since: str | None) -> tuple[str, int]:
         reply = router.ask("mark", reader | {"since": since})

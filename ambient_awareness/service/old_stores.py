@@ -9,18 +9,14 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ambient_awareness.actors.storage import database, spool_folders
+from ambient_awareness.actors.storage import database, spool_folders, user_rows
 from ambient_awareness.link import daemon_files
 from ambient_awareness.link.folders import store_of, user_folder
 
 NOTE_FILE = "project.json"
 MISSED_FILE = "project-missed"  # Its time is when the project was first found to be gone.
 GRACE = 24 * 3600  # So a project that is cloned anew, or moved away and back, keeps its store.
-_KEPT = {
-    database.MEMORY_FILE: "SELECT 1 FROM entries",
-    database.FILE: "SELECT 1 FROM state "
-    "WHERE field IN ('goals', 'facts', 'commitments', 'custom', 'user_sections')",
-}
+_KEPT = ("goals", "facts", "commitments", "custom", "user_sections")
 
 
 def note_project(store: str, project: str) -> None:
@@ -66,10 +62,23 @@ def _has_lost_its_project(store: Path) -> bool:
 
 def _holds_what_was_said(store: Path) -> bool:
     """No source can read that again, and a project that was renamed looks like a deleted one."""
-    for name, query in _KEPT.items():
+    for name, holds in ((database.MEMORY_FILE, _has_memories), (database.FILE, _has_kept_field)):
         if (store / name).exists():
             with closing(sqlite3.connect(store / name)) as connection:
-                if connection.execute(query).fetchone():
+                if holds(connection):
                     return True
     spooled = {json.loads(each.read_bytes())["kind"] for each in spool_folders.waiting(store)}
     return bool(spooled - {"task", "tests_ran"}) or any(store.glob("visits*"))
+
+
+def _has_memories(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM entries").fetchone())
+
+
+def _has_kept_field(connection: sqlite3.Connection) -> bool:
+    """A user alone is no reason, as each hook makes one for how far it has read."""
+    fields = {field for (field,) in connection.execute("SELECT DISTINCT field FROM state")}
+    if database.has_table(connection, "users"):
+        for row in user_rows.newest(connection, -1):
+            fields.update(json.loads(row.stored)["state"])
+    return not fields.isdisjoint(_KEPT)

@@ -15,7 +15,9 @@ from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.git import Commit
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.renderers.escaping import clean
+from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.service import project_answers
+from ambient_awareness.state.core.news_log import Cursor
 
 MAX_ROWS = 30
 # A tool needs one of its sections to be shown. `recall` gives only the user's own past.
@@ -44,10 +46,10 @@ class Caller(NamedTuple):
 def shown_to(
     aware: Conversation, user: str, profile: str | None, sections: tuple[str, ...] | None
 ) -> set[str]:
-    """Which of the workspace's sections this reader may see."""
-    view = aware.engine.reader.read(
-        user_name(user), aware.engine.now(), None, sections, profile
-    ).view
+    """Which of the workspace's sections this reader may see. It waits for no store."""
+    page = aware.engine.reader.page
+    audience = Audience(user_name(user), profile_named(profile) if profile else page.profile)
+    view = page.view(audience, Cursor(), sections)
     needed = set[str]().union(*TOOL_SECTIONS.values()) - view.page.hosts.keys()
     return set(filter(view.shows, needed))
 

@@ -11,7 +11,7 @@ from ambient_awareness.events.log import log
 class Unstored(NamedTuple):
     """An answer that came before its write."""
 
-    run: str
+    holder: str  # The server's run, or one replica among several.
 
 
 class Losses:
@@ -45,24 +45,24 @@ class Losses:
         else:
             self._faults.recover("events")
 
-    def note_run(self, run: str, *, is_unstored: bool) -> None:
+    def note_holder(self, holder: str, *, is_unstored: bool) -> None:
         """A turn's message and commit do not wait for the store, so a server may end with them."""
         with self._lock:
-            if self.unstored and self.unstored.run != run:
-                log.warning("the server restarted, and may not have stored the last turns")
+            if self.unstored and self.unstored.holder != holder:
+                log.warning("the server restarted or is another, and may not have the last turns")
                 self.unstored = None
                 self.count(0)
             if is_unstored:
-                self.unstored = Unstored(run)
+                self.unstored = Unstored(holder)
 
     def note_emit(self) -> None:
         if not self._at_emit.get(None):
             self._at_emit.set([self._mishaps])
 
-    def note_flush(self, run: str, stored: Unstored | None) -> bool:
+    def note_flush(self, holder: str, stored: Unstored | None) -> bool:
         """Whether nothing has been lost. `stored` is what `unstored` was when the flush began."""
         with self._lock:
-            self.note_run(run, is_unstored=False)
+            self.note_holder(holder, is_unstored=False)
             if self.unstored is stored:
                 self.unstored = None
             own = self._at_emit.get([])

@@ -74,7 +74,7 @@ class RemoteEngine(Engine):
         answer = self._ask("take", batch, _PATIENCE)
         if answer["run"] != self._run:
             self.learn(self._ask("about", {}, _PATIENCE)["about"])
-        self._losses.note_run(answer["run"], is_unstored=answer.get("is_unstored", False))
+        self._losses.note_holder(answer["holder"], is_unstored=answer.get("is_unstored", False))
         return answer
 
     def _after_fork(self) -> None:
@@ -229,7 +229,7 @@ class RemoteEngine(Engine):
         answer: dict[str, Any] | None = self.ask_for_turn(operation, asked | more)
         if message is not None and request.human:
             if answer:
-                self._losses.note_run(answer["receipt"]["run"], is_unstored=True)
+                self._losses.note_holder(answer["holder"], is_unstored=answer["is_unstored"])
             else:
                 self.post(evolve(message_of(turn, request, message, 0), user=request.reader))
         return answer or AWAY
@@ -257,7 +257,7 @@ class RemoteEngine(Engine):
         except ServerError:
             return False
         is_flushed = answer["flushed"] and is_heard and self.subscriptions.wait_delivered(deadline)
-        return bool(is_flushed) and self._losses.note_flush(answer["run"], unstored)
+        return bool(is_flushed) and self._losses.note_flush(answer["holder"], unstored)
 
     def listen(self) -> None:
         """For a new subscriber: it hears what follows, and the escalations that stand."""

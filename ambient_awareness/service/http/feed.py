@@ -16,6 +16,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.stored import page_for
 from ambient_awareness.events import AlertEscalated, Event, Tick, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.codec import UNWRITABLE
@@ -41,8 +42,14 @@ class _Listener:
 class Feed:
     """An id is the run's name and a number, so that one from an earlier run shows as a gap."""
 
-    def __init__(self, state: Callable[[], State], now: Callable[[], float]) -> None:
-        self._state, self._now = state, now
+    def __init__(
+        self,
+        state: Callable[[], State],
+        state_with: Callable[[str], State],
+        now: Callable[[], float],
+    ) -> None:
+        """`state_with` has the user whom it is given, and may wait for the store."""
+        self._state, self._state_with, self._now = state, state_with, now
         self._run = secrets.token_hex(4)
         self._events: deque[Event | None] = deque(maxlen=BACKLOG)
         self._total = 0
@@ -66,6 +73,15 @@ class Feed:
         for listener in woken:
             with suppress(RuntimeError):  # Its event loop has closed.
                 listener.wake()
+
+    def names(self) -> set[str]:
+        with self._lock:
+            return {user for each in self._events if each and (user := owner_of(each))}
+
+    def _filter(self, audience: Audience) -> Callable[[Event], bool]:
+        """What a customer is shown depends on when they were first seen."""
+        user = audience.user if audience.profile.only_own else None
+        return filter_for(audience, self._state_with(user) if user else self._state(), self._now())
 
     def _drop(self, must_go: Callable[[Event], bool]) -> None:
         kept = (None if each is None or must_go(each) else each for each in self._events)
@@ -98,7 +114,7 @@ class Feed:
             newest = list(islice(reversed(self._events), self._total - position))
             first = self._total - len(newest)
         frames, audience = [_GAP] if position < first else [], listener.audience
-        is_shown = filter_for(audience, self._state(), self._now())
+        is_shown = self._filter(audience)
         for number, event in enumerate(reversed(newest), first + 1):
             if event and is_shown(event):
                 with suppress(*UNWRITABLE):  # A host's event may hold what JSON cannot.
@@ -107,8 +123,7 @@ class Feed:
         return b"".join(frames)
 
     def _standing(self, audience: Audience) -> bytes:
-        state = self._state()
-        shown = filter(filter_for(audience, state, self._now()), standing_escalations(state))
+        shown = filter(self._filter(audience), standing_escalations(self._state()))
         return b"".join(b"data: %s\n\n" % orjson.dumps(shown_fields(each)) for each in shown)
 
     async def frames(
@@ -144,7 +159,8 @@ class Feed:
 
 def feed_routes(aware: Awareness) -> list[Route]:
     engine = aware.engine
-    feed = Feed(lambda: aware.state, engine.now)
+    feed = Feed(lambda: aware.state, lambda user: page_for(engine, user).state, engine.now)
+    engine.wiring.name_lists.append(feed.names)
     aware.subscribe(Event, feed.hear)
 
     def events(request: Request) -> Response:

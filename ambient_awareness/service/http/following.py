@@ -13,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.actors.engine import LiveEngine
+from ambient_awareness.actors.storage.lookup import PATIENCE
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import writable
@@ -33,6 +34,8 @@ class _Following:
     def _hear(self, folded: tuple[Event, ...], **_: object) -> None:
         """On the aggregator's thread."""
         self._folded += len(folded)
+        if shared := self._engine.storage.shared:  # Every server must count alike.
+            self._folded = shared.position or 0
         for listener in list(self._listeners):
             listener(folded, self._folded)
 
@@ -60,6 +63,8 @@ class _Following:
                 "missed": missed - told_missed,
             }
             told_missed += fields["missed"]
+            if waiting and self._engine.storage.shared:  # One position may end several bursts.
+                self._engine.await_published(PATIENCE)
             events = [waiting.popleft() for _ in range(len(waiting))]
             return orjson.dumps(fields | {"events": list(writable(events))}) + b"\n"
 

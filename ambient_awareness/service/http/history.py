@@ -33,13 +33,18 @@ def _size(parts: list[Told]) -> int:
     return sum(len(each.text) + len(each.after) + _OVERHEAD for each in parts)
 
 
+class _Repeats(Repeats):
+    def owners(self) -> set[str | None]:
+        return {owner for owner, *_ in self._last}
+
+
 class History:
     """`hear` runs on the aggregator's thread, `hear_told` on a turn's, and the rest on any."""
 
     def __init__(self, now: Callable[[], float]) -> None:
         self.run = secrets.token_hex(4)
         self.erasures = 0
-        self._now, self._lock, self._repeats = now, threading.RLock(), Repeats()
+        self._now, self._lock, self._repeats = now, threading.RLock(), _Repeats()
         self._turns: OrderedDict[str, dict[str, KeptTurn]] = OrderedDict()  # By user, then id.
         self._size = self._count = 0
         self._kept_from = 0.0
@@ -108,6 +113,12 @@ class History:
             kept = [each for each in events if not must_go(each[1])]
             events.clear()
             events += kept
+
+    def names(self) -> set[str]:
+        """All of whom it keeps anything."""
+        with self._lock:
+            owners = (owner_of(event) for _, event in (*self._happened, *self._routine))
+            return {each for each in (*self._turns, *owners, *self._repeats.owners()) if each}
 
     def users(self, most: int) -> list[str]:
         """Those whose turns were last, first."""

@@ -27,6 +27,7 @@ def page_routes(aware: Awareness) -> list[Route]:
     history = History(engine.now)
     engine.folded.connect(history.hear)
     engine.told.connect(history.hear_told)
+    engine.wiring.name_lists.append(history.names)
 
     async def page(request: Request) -> Response:
         user_of(request)

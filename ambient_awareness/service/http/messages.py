@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import orjson
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
+from anyio.lowlevel import RunVar
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -16,6 +17,14 @@ from ambient_awareness.service.briefings import Reader
 
 HELD_TO = "ambient.profile"  # The key in a request's scope for the profile of its token.
 _PARAMETERS = ("user", "user_id", "profile", "after", "everyone", "samples", "find")
+# These routes and operations wait seconds for a store that is away. They have threads of their
+# own, so that they cannot take those of the turns.
+_WAITING = {
+    *("/events", "/alertmanager", "/recall", "/erase"),
+    *("emit", "take", "settle", "flush", "recall", "erase"),
+}
+MOST_WAITING = 40
+_LIMITER = RunVar[CapacityLimiter]("ambient_waiting")
 
 
 class Json(Response):
@@ -36,9 +45,18 @@ def post(path: str, handle: Callable[[Request, bytes], Response]) -> Route:
     """A route that reads the body, then handles it off the event loop."""
 
     async def endpoint(request: Request) -> Response:
-        return await run_in_threadpool(handle, request, await request.body())
+        body, waits = await request.body(), request.path_params.get("name", path) in _WAITING
+        return await to_thread.run_sync(
+            handle, request, body, limiter=_limiter() if waits else None
+        )
 
     return Route(path, endpoint, methods=["POST"])
+
+
+def _limiter() -> CapacityLimiter:
+    if (limiter := _LIMITER.get(None)) is None:
+        _LIMITER.set(limiter := CapacityLimiter(MOST_WAITING))
+    return limiter
 
 
 def parse_json(body: bytes) -> Any:

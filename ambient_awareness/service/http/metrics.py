@@ -1,6 +1,7 @@
 """`GET /metrics`, for Prometheus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -21,6 +22,7 @@ class Figures(Collector):
         aware = self._aware
         status, load = aware.status(), aware.state.load
         data = aware.briefing(self._user, self._profile).data
+        store: Mapping[str, Any] = status["store"] or {}
         value: float | None
         for name, text, value in (
             ("ticks", "Ticks of the loop.", status["ticks"]),
@@ -32,6 +34,8 @@ class Figures(Collector):
             yield CounterMetricFamily(f"ambient_{name}", text, value)
         for name, text, value in (
             ("running", "Whether the loop runs.", status["running"]),
+            ("leads", "Whether this replica is the leader.", store.get("leads")),
+            ("replicas", "Replicas that share the database.", store.get("replicas")),
             ("faults", "Callbacks and actors that have failed.", len(status["faults"])),
             ("briefing_age_seconds", "Time since the newest observation.", status["age_s"]),
             ("briefing_tokens", "The size of the briefing.", data["tokens"]),

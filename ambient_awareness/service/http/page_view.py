@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ambient_awareness.actors.status import SourceStatus, Status
 from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.stored import page_for
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.base import RESTORED, owner_of
 from ambient_awareness.renderers.profiles import PROFILES
@@ -58,7 +59,7 @@ def view(aware: Awareness, history: History, choice: Choice) -> Row:
             "profile": shown.audience.profile.name,
         },
         "alerts": _alerts(state, choice),
-        "turns": [_turn(state, each) for each in turns],
+        "turns": [_turn(aware, each) for each in turns],
         "others_have_turns": any(each != choice.user for each in history.users(2)),
         "events": _events(history, choice),
         "sources": [_source(*each) for each in status["sources"].items()],
@@ -91,9 +92,9 @@ def _alerts(state: State, choice: Choice) -> Row:
     }
 
 
-def _turn(state: State, turn: KeptTurn) -> Row:
+def _turn(aware: Awareness, turn: KeptTurn) -> Row:
     first = turn.parts[0]
-    exchanges = state.users.get(first.user, NOBODY).exchanges
+    exchanges = page_for(aware.engine, first.user).state.users.get(first.user, NOBODY).exchanges
     prompt = next((each.text for each in exchanges if each.turn == first.turn), None)
     parts = {"parts": [*map(rows.part_row, turn.parts)], "dropped": turn.dropped}
     return rows.turn_row(turn.parts, prompt) | parts

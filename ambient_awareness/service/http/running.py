@@ -1,4 +1,4 @@
-"""Running the app as a process that commands can find through its store folder."""
+"""Running the app as a process. Commands find it through its store, if that is a folder."""
 
 import ipaddress
 import os
@@ -65,32 +65,42 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def run(aware: Awareness, store: Path, host: str, port: int, say: Callable[[str], None]) -> None:
+def run(aware: Awareness, host: str, port: int, say: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C, then flush and stop."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder, given = aware.engine.storage.folder, os.environ.get("AMBIENT_TOKEN")
+    token = given or _token_of(folder)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        given = os.environ.get("AMBIENT_TOKEN")
-        token = given or read_file(str(store), TOKEN_FILE) or secrets.token_urlsafe(32)
         held = {name: each for name in PROFILES if (each := os.environ.get(_variable(name)))}
         app = create_app(aware, token, profile_tokens=held)
         stack.callback(aware.stop)
         _start(aware)
         stack.callback(aware.flush)
-        stack.callback(_follow_spool(aware))
-        stack.callback((store / SERVER_FILE).unlink, missing_ok=True)
-        if not given:
-            replace_privately(store / TOKEN_FILE, f"{token}\n".encode())
+        if folder:
+            stack.callback(_follow_spool(aware))
+            stack.callback((folder / SERVER_FILE).unlink, missing_ok=True)
+            if not given:
+                replace_privately(folder / TOKEN_FILE, f"{token}\n".encode())
 
         def ready() -> None:
             url = _url(listener)
-            replace_privately(store / SERVER_FILE, f"{url}\n".encode())
+            if folder:
+                replace_privately(folder / SERVER_FILE, f"{url}\n".encode())
             say(f"Serving on {url}")
-            say(f"The token is in {'AMBIENT_TOKEN' if given else store / TOKEN_FILE}")
+            say(
+                f"The token is in {folder / TOKEN_FILE if folder and not given else 'AMBIENT_TOKEN'}"
+            )
             for name in held:
                 say(f"The token in {_variable(name)} is held to the profile {name}")
 
         Server(app, ready).run([listener])
+
+
+def _token_of(folder: Path | None) -> str:
+    if folder is None:
+        raise ValueError("servers that share a database need the same token: set AMBIENT_TOKEN")
+    return read_file(str(folder), TOKEN_FILE) or secrets.token_urlsafe(32)
 
 
 def _follow_spool(aware: Awareness) -> Callable[[], None]:

@@ -1,7 +1,7 @@
 """Turns over HTTP: open one, ask it for updates, then commit or abort it."""
 
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -10,13 +10,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ambient_awareness.actors.engine import LiveEngine
+from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.stored import wait_committed
 from ambient_awareness.conversation.engine import MissingUser
-from ambient_awareness.conversation.turn import Turn
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
-from ambient_awareness.service.arguments import Arguments, User, checked
+from ambient_awareness.service.arguments import Arguments, Unavailable, User, checked
 from ambient_awareness.service.http.messages import (
     Json,
     fields_of,
@@ -25,6 +27,7 @@ from ambient_awareness.service.http.messages import (
     post,
     profile_of,
 )
+from ambient_awareness.service.http.shared_turns import PortableTurn, SharedTurns
 
 LIFETIME = 3600
 MAX_OPEN = 4096
@@ -47,56 +50,78 @@ class CommitTurn(Arguments):
 
 
 class _Open(NamedTuple):
-    turn: Turn
-    user: str
+    turn: PortableTurn
     held_to: str | None  # The profile of the token that opened it.
     expires_at: float
+    is_shared: bool  # The database has it too, and is asked first.
 
 
 class OpenTurns:
     """A turn that is let go of drains nothing."""
 
-    def __init__(self, now: Callable[[], float]) -> None:
-        self._now, self._lock = now, threading.Lock()
+    def __init__(self, engine: LiveEngine) -> None:
+        self._engine, self._now, self._lock = engine, engine.now, threading.Lock()
         self._turns: dict[str, _Open] = {}
+        self._shared = SharedTurns(engine) if engine.storage.address else None
 
-    def add(self, turn: Turn, user: str, held_to: str | None) -> None:
-        now = self._now()
+    def add(self, turn: PortableTurn, held_to: str | None) -> None:
+        now, is_shared = self._now(), False
+        if self._shared and wait_committed(self._engine, turn.user):
+            with suppress(StoreError):
+                is_shared = self._shared.add(turn, held_to, now + LIFETIME)
         with self._lock:
-            self._turns[turn.id] = _Open(turn, user, held_to, now + LIFETIME)
+            self._turns[turn.id] = _Open(turn, held_to, now + LIFETIME, is_shared)
             while len(self._turns) > MAX_OPEN or next(iter(self._turns.values())).expires_at <= now:
                 del self._turns[next(iter(self._turns))]
 
-    def take(self, request: Request) -> Turn:
-        with self._lock:
-            return self._pop(request).turn
+    def take(self, request: Request) -> PortableTurn:
+        return self._find(request, ends=True)
 
-    def renew(self, request: Request) -> Turn:
+    def update(self, request: Request) -> dict[str, str]:
         """A turn that is still at work is kept as long as a new one."""
+        turn = self._find(request, ends=False)
+        answer, until = {"update": turn.update(), "mark": turn.mark}, self._now() + LIFETIME
         with self._lock:
-            found = self._pop(request)
-            self._turns[found.turn.id] = found._replace(expires_at=self._now() + LIFETIME)
-        return found.turn
+            if own := self._turns.pop(turn.id, None):
+                self._turns[turn.id] = own._replace(turn=turn, expires_at=until)
+        if self._shared and (own is None or own.is_shared):
+            with suppress(StoreError):  # Then the same is told again.
+                self._shared.save(turn, until)
+        return answer
 
-    def _pop(self, request: Request) -> _Open:
+    def _find(self, request: Request, *, ends: bool) -> PortableTurn:
         """A token that is held to a profile finds only the turns that it opened."""
-        found = self._turns.get(request.path_params["id"])
-        if (
-            not found
-            or found.expires_at <= self._now()
-            or held_to(request) not in (None, found.held_to)
-        ):
+        id, profile = request.path_params["id"], held_to(request)
+        with self._lock:
+            own = self._turns.get(id)
+            if own and (own.expires_at <= self._now() or profile not in (None, own.held_to)):
+                own = None
+            if own and ends:
+                del self._turns[id]
+        turn = own.turn if own else None
+        if self._shared and (own is None or own.is_shared):
+            try:
+                turn = self._shared.find(id, profile, ends=ends)
+            except StoreError:
+                if own is None:
+                    raise Unavailable("the database does not answer, so try again") from None
+        if turn is None:
             raise HTTPException(404, "no such turn is open")
-        return self._turns.pop(found.turn.id)
+        return turn
+
+    def names(self) -> set[str]:
+        with self._lock:
+            return {each.turn.user for each in self._turns.values()}
 
     def forget(self, event: UserErased) -> None:
         with self._lock:
-            self._turns = {id: each for id, each in self._turns.items() if each.user != event.user}
+            self._turns = {id: e for id, e in self._turns.items() if e.turn.user != event.user}
 
 
 def turn_routes(aware: Awareness) -> list[Route]:
     engine = aware.engine
-    turns = OpenTurns(engine.now)
+    turns = OpenTurns(engine)
+    engine.wiring.name_lists.append(turns.names)
     aware.subscribe(UserErased, turns.forget)
 
     def begin(request: Request, body: bytes) -> Response:
@@ -104,27 +129,19 @@ def turn_routes(aware: Awareness) -> list[Route]:
         user, text = given.user, given.text[: 2 * MAX_TEXT]
         profile = profile_of(request, given.profile)
         try:
-            turn = aware.turn(
-                text,
-                user=user,
-                since=given.since,
-                sections=given.sections,
-                human=given.human,
-                profile=profile,
-                facts=given.facts,
-            )
+            asked = engine.request(user, given.sections, profile, given.facts, given.human)
         except MissingUser:
             raise
         except ValueError:
             known = "the server's sections" if held_to(request) else ", ".join(engine.sections)
             raise ValueError(f"field 'sections' must be among: {known}") from None
+        turn = PortableTurn(engine, asked, str(next(engine.turn_ids)), given.since, text)
         read = {"id": turn.id, "context": turn.context, "mark": turn.mark, "quiet": turn.quiet}
-        turns.add(turn, aware.state.settings.user_for(user), held_to(request))
+        turns.add(turn, held_to(request))
         return Json(read, 201)
 
     def update(request: Request) -> Response:
-        turn = turns.renew(request)
-        return Json({"update": turn.update(), "mark": turn.mark})
+        return Json(turns.update(request))
 
     def commit(request: Request, body: bytes) -> Response:
         given = checked(CommitTurn, object_in(body))
@@ -138,6 +155,7 @@ def turn_routes(aware: Awareness) -> list[Route]:
         if given.touched:
             turn.touched(given.touched)
         turn.commit()
+        wait_committed(engine, turn.user)  # So that this server's next turn has the drain.
         return Response(status_code=204)
 
     def abort(request: Request) -> Response:

@@ -9,7 +9,7 @@ from ambient_awareness.state import State
 
 
 def test_only_those_who_may_see_an_event_are_woken_and_the_rest_have_no_gap(monkeypatch):
-    feed, reads = feeds.Feed(State, lambda: 0), []
+    feed, reads = feeds.Feed(State, lambda user: State(), lambda: 0), []
 
     async def at_once(read, listener):
         reads.append(listener.audience.user)
