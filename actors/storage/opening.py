@@ -104,10 +104,11 @@ class Storage:
         try:
             shared.connect()
         except StoreError as error:
-            shared.fail(error)
             if not (isinstance(error, Away) and self.is_host):
+                shared.failure = str(error)  # It is raised, so it is not logged too.
                 shared.close()
                 raise
+            shared.fail(error)
         return shared.state
 
     def aggregator(self, configured: Callable[[], Configured]) -> Aggregator:

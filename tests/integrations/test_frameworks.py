@@ -537,3 +537,43 @@ def test_a_recording_has_each_run_as_one_turn_with_the_blocks_that_the_model_got
     aware.flush()
     assert [(each.prompt, each.sent) for each in recorded_turns(tmp_path / "day.jsonl")] == wanted
     assert [len(sent) for _, sent in wanted] == [3, 2, 2]
+
+
+class AsyncLangChain(Chat):
+    def build(self, aware, work, options):
+        self.middleware = langchain.AwarenessMiddleware(aware, **options)
+
+    def say(self):
+        def ask(client):
+            chat = ChatOpenAI(model="stub", api_key="none", root_async_client=client)
+            chat.async_client, chat.root_async_client = client.chat.completions, client
+            agent = create_agent(chat, middleware=[self.middleware])
+            return agent.ainvoke({"messages": "hi"}, {"configurable": {"user_id": "ann"}})
+
+        self.over_http(ask)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("placement", ["history", "system"])
+@pytest.mark.parametrize("kind", [AsyncLangChain, PydanticAI, OpenAIAgents])
+def test_no_run_waits_for_the_database_on_the_event_loop(
+    kind, placement, make, model, postgres, monkeypatch
+):
+    from tests.rigs.event_loops import watch_event_loops
+    from tests.rigs.postgres import Line
+
+    async def build():  # As a handler of a web service would.
+        return kind(model.url, aware, tools=True, placement=placement)
+
+    waits, model.script = (
+        watch_event_loops(monkeypatch),
+        [("recall", {"query": "x"}), ("explain", {})],
+    )
+    with Line(postgres) as line:
+        aware = make(store=line.new_store(), clock=None).start()
+        line.open.clear()
+        asyncio.run(build()).say()
+        line.open.set()
+        aware.stop()
+    assert len(model.requests) == 3 and "out of date" in str(model.requests[0])
+    assert waits == []

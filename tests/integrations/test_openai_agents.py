@@ -89,8 +89,11 @@ def scripted(*steps, name="helper", **options):
     return Agent(name, model=ScriptedModel(name, steps), **options)
 
 
-@pytest.fixture(params=["sync", "async", "streamed"])
-def run(request):
+@pytest.fixture(params=["sync", "async", "streamed", "streamed, as on a database"])
+def run(request, monkeypatch):
+    if request.param.endswith("database"):
+        monkeypatch.setattr("ambient_awareness.integrations.openai_agents._may_wait", bool)
+
     async def streamed(runner, *arguments, **options):
         result = runner.run_streamed(*arguments, **options)
         async for _ in result.stream_events():
@@ -100,7 +103,7 @@ def run(request):
     def run(runner, *arguments, **options):
         if request.param == "async":
             return asyncio.run(runner.run(*arguments, **options))
-        if request.param == "streamed":
+        if request.param.startswith("streamed"):
             return asyncio.run(streamed(runner, *arguments, **options))
         with asyncio.Runner():  # Closes the loop that run_sync leaves open.
             return runner.run_sync(*arguments, **options)
@@ -284,3 +287,25 @@ def test_a_block_in_a_flattened_message_does_not_reach_the_next_user(aware):
     items.append({"role": "user", "content": "hello"})
     asyncio.run(runner.run(agent, items, context={"user_id": "bob"}))
     assert agent.model.last_call.input[0]["content"] == "hi"
+
+
+@pytest.mark.slow
+def test_a_stream_does_not_wait_for_the_database_on_the_event_loop(make, postgres, monkeypatch):
+    from tests.rigs.event_loops import watch_event_loops
+    from tests.rigs.postgres import Line
+
+    async def main(runner):
+        result = runner.run_streamed(agent, "hi", context={"user_id": "ann"})
+        async for _ in result.stream_events():
+            pass
+        return result.to_input_list()
+
+    agent, waits = scripted("a"), watch_event_loops(monkeypatch)
+    with Line(postgres) as line:
+        aware = make(store=line.new_store(), clock=None).start()
+        line.open.clear()
+        history = asyncio.run(main(AwarenessRunner(aware)))
+        line.open.set()
+        aware.stop()
+    assert "out of date" in str(history[0]) and history[0] == agent.model.last_call.input[0]
+    assert waits == []

@@ -88,9 +88,8 @@ def run(aware: Awareness, host: str, port: int, say: Callable[[str], None]) -> N
             if folder:
                 replace_privately(folder / SERVER_FILE, f"{url}\n".encode())
             say(f"Serving on {url}")
-            say(
-                f"The token is in {folder / TOKEN_FILE if folder and not given else 'AMBIENT_TOKEN'}"
-            )
+            place = folder / TOKEN_FILE if folder and not given else "AMBIENT_TOKEN"
+            say(f"The token is in {place}")
             for name in held:
                 say(f"The token in {_variable(name)} is held to the profile {name}")
 

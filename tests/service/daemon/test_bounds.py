@@ -95,6 +95,8 @@ def test_the_day_counts_from_when_the_project_was_last_missed(used, tmp_path):
         {"kind": "goal", "name": "ship"},
         {"kind": "fact", "name": "owner", "text": "Ann"},
         {"kind": "commitment", "title": "launch", "starts_at": 4e9},
+        {"kind": "task", "name": "build", "status": "passed", "user": "ann"},
+        {"kind": "fact", "name": "plan", "text": "gold", "user": "ann"},
     ],
     ids=lambda event: event["kind"],
 )
