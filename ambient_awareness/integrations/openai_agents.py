@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import replace
@@ -131,7 +131,6 @@ class _Run:
         options: dict[str, Any],
         is_put_off: bool,
     ) -> None:
-        self._is_put_off = False
         self._placement, self._run, self._updates = briefer.placement, run, updates
         self._caller, self._engine = briefer.caller(run.user), briefer.aware.engine
         self._firsts: Recent[str] = Recent()
@@ -149,7 +148,7 @@ class _Run:
             if options.get("session") is not None:
                 config = replace(config, session_input_callback=self._merge)
             elif is_put_off:
-                self._is_put_off = True
+                self._hooks.at_start = self._begin_stream
             else:
                 input = self._begin(items)
         self.input = input
@@ -183,6 +182,11 @@ class _Run:
         self._run.shown()
         return [*earlier, shapes.with_block(last, block, "input_text") if block else last]
 
+    async def _begin_stream(self) -> None:
+        """Each request, and `to_input_list`, is made from the stream's `input`."""
+        items = ItemHelpers.input_to_new_input_list(self.stream.input)
+        self.stream.input = await self._engine.off_the_loop(lambda: self._begin(items))
+
     async def _merge(self, history: list[Any], new: list[Any]) -> list[Any]:
         """What this adds, the session stores. Agents used as tools inherit it, and are skipped."""
         theirs = self._config.session_input_callback
@@ -193,12 +197,6 @@ class _Run:
 
     async def _filter(self, call: Any) -> Any:
         theirs, off_the_loop = self._config.call_model_input_filter, self._engine.off_the_loop
-        if self._is_put_off and not self._hooks.running:
-            self._is_put_off = False
-            call.model_data.input = await off_the_loop(lambda: self._begin(call.model_data.input))
-            if not self._provider_keeps:  # Later requests, and `to_input_list`, are made from this.
-                stored = ItemHelpers.input_to_new_input_list(self.stream.input)
-                self.stream.input = [*stored[:-1], call.model_data.input[-1]]
         # Before the host's filter, which may have a model sum the items up.
         call.model_data.input = await off_the_loop(lambda: self._own(call.model_data.input))
         data = await _settled(theirs(call)) if theirs else call.model_data
@@ -256,9 +254,16 @@ class _Activity(RunHooks[Any]):
     def __init__(self, aware: Conversation, user: str, theirs: RunHooks[Any]) -> None:
         self._aware, self._user, self._theirs = aware, user, theirs
         self.running: dict[object, ExitStack] = {}
+        self.at_start: Callable[[], Awaitable[None]] | None = None  # Of the first agent.
         for name in dir(RunHooks()):
             if name.startswith("on_") and name not in vars(_Activity):
                 setattr(self, name, getattr(theirs, name))
+
+    async def on_agent_start(self, context: Any, agent: Any) -> None:
+        at_start, self.at_start = self.at_start, None
+        if at_start:
+            await at_start()
+        await self._theirs.on_agent_start(context, agent)
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Tool) -> None:
         stack = self.running.setdefault(getattr(context, "tool_call_id", tool.name), ExitStack())

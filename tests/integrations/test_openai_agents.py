@@ -307,5 +307,6 @@ def test_a_stream_does_not_wait_for_the_database_on_the_event_loop(make, postgre
         history = asyncio.run(main(AwarenessRunner(aware)))
         line.open.set()
         aware.stop()
-    assert "out of date" in str(history[0]) and history[0] == agent.model.last_call.input[0]
+    stored, sent = history[0]["content"], agent.model.last_call.input[0]["content"]
+    assert "out of date" in str(stored) and stored == sent[:2]
     assert waits == []

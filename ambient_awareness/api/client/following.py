@@ -57,7 +57,8 @@ class Follower:
         missed = message["missed"]  # For reading too slowly.
         if was_away:
             run, folded = self._reached
-            missed += message["folded"] - (run == message["run"]) * folded
+            # Another replica may be a little behind the last.
+            missed += max(0, message["folded"] - (run == message["run"]) * folded)
         if missed:
             self._losses.count(missed)
         with self._changed:

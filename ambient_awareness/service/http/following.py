@@ -40,7 +40,9 @@ class _Following:
             listener(folded, self._folded)
 
     def position(self) -> dict[str, Any]:
-        return {"run": run_of(self._engine.state), "folded": self._folded}
+        shared = self._engine.storage.shared  # A new replica begins where the others are.
+        folded = self._folded or (shared and shared.position) or 0
+        return {"run": run_of(self._engine.state), "folded": folded}
 
     async def messages(self) -> AsyncIterator[bytes]:
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
@@ -69,7 +71,7 @@ class _Following:
             return orjson.dumps(fields | {"events": list(writable(events))}) + b"\n"
 
         self._listeners.add(hear)
-        start = self._folded
+        start = self.position()["folded"]
         try:
             waiting.extend(standing_escalations(self._engine.state))
             while True:
