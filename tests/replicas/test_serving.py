@@ -213,7 +213,7 @@ def test_a_user_who_is_put_away_is_served_as_any_other(server, any_store, until)
     assert "user_read" not in told and "put_away" not in told
 
 
-def test_a_hook_tells_nothing_again_once_its_user_is_put_away(server, any_store, until, tmp_path):
+def test_a_hook_tells_what_is_kept_for_its_user_who_is_put_away(server, any_store, until, tmp_path):
     http = server(any_store, max_users=2)
 
     def hook(conversation):
