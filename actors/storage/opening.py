@@ -104,10 +104,11 @@ class Storage:
         try:
             shared.connect()
         except StoreError as error:
-            shared.fail(error)
             if not (isinstance(error, Away) and self.is_host):
+                shared.failure = str(error)  # It is raised, so it is not logged too.
                 shared.close()
                 raise
+            shared.fail(error)
         return shared.state
 
     def aggregator(self, configured: Callable[[], Configured]) -> Aggregator:
@@ -171,7 +172,7 @@ class Storage:
 
     def status(self) -> dict[str, Any]:
         faults = self._faults.current()
-        return {
+        found: dict[str, Any] = {
             name: path
             and {
                 "path": str(path),
@@ -183,6 +184,11 @@ class Storage:
                 ("recording", self.file),
             )
         }
+        if self.address:
+            lease = self.shared.lease if self.shared else None
+            found["store"]["leads"] = bool(lease and lease.is_held())
+            found["store"]["replicas"] = lease.replicas if lease else 0
+        return found
 
 
 def _refuse_mistakes(

@@ -2,13 +2,15 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from ambient_awareness.actors.investigations import Advice, Investigation
+from ambient_awareness.api.awareness import Awareness
+from ambient_awareness.api.client.client import Client
 from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.conversation import messages as shapes
 from ambient_awareness.conversation.calls import Conversation
@@ -84,8 +86,10 @@ class AwarenessRunner:
     def run_streamed(
         self, starting_agent: Agent[Any], input: Any, context: Any = None, **options: Any
     ) -> RunResultStreaming:
-        with self._begin(input, options | {"context": context}) as run:
-            result = Runner.run_streamed(starting_agent, run.input, **run.options)
+        options |= {"context": context}
+        # This call is on the event loop, so a look that may wait is left for the run's own task.
+        with self._begin(input, options, is_put_off=_may_wait(self._briefer.aware)) as run:
+            result = run.stream = Runner.run_streamed(starting_agent, run.input, **run.options)
 
         def done(task: asyncio.Task[Any]) -> None:
             failed = task.cancelled() or task.exception() is not None
@@ -96,7 +100,7 @@ class AwarenessRunner:
         result.run_loop_task.add_done_callback(done)
         return result
 
-    def _begin(self, input: Any, options: dict[str, Any]) -> "_Run":
+    def _begin(self, input: Any, options: dict[str, Any], *, is_put_off: bool = False) -> "_Run":
         context, caller = options.get("context"), _CALLER.get()
         if context is None and isinstance(input, RunState):
             context = getattr(input._context, "context", None)  # noqa: SLF001  (no public way)
@@ -105,7 +109,7 @@ class AwarenessRunner:
         human = options.pop("human", True) and field_of(context, "human") is not False
         briefer = self._briefer.under(caller)
         briefing = briefer.run(user, human=human and caller is None)
-        return _Run(briefer, briefing, self._updates, input, options)
+        return _Run(briefer, briefing, self._updates, input, options, is_put_off)
 
     def _user_of(self, context: Any) -> Any:
         if self._find_user is not None:
@@ -116,8 +120,16 @@ class AwarenessRunner:
 class _Run:
     """One call of the runner, and the arguments that carry its blocks."""
 
+    stream: RunResultStreaming
+
     def __init__(
-        self, briefer: Briefer, run: Run, updates: Recent[str], input: Any, options: dict[str, Any]
+        self,
+        briefer: Briefer,
+        run: Run,
+        updates: Recent[str],
+        input: Any,
+        options: dict[str, Any],
+        is_put_off: bool,
     ) -> None:
         self._placement, self._run, self._updates = briefer.placement, run, updates
         self._caller, self._engine = briefer.caller(run.user), briefer.aware.engine
@@ -133,10 +145,12 @@ class _Run:
         items = [] if isinstance(input, RunState) else ItemHelpers.input_to_new_input_list(input)
         self._prompt = shapes.text_of(items[-1]) if items and shapes.is_prompt(items[-1]) else None
         if self._placement == "history" and self._prompt is not None:
-            if options.get("session") is None:
-                input = self._begin(items)
-            else:
+            if options.get("session") is not None:
                 config = replace(config, session_input_callback=self._merge)
+            elif is_put_off:
+                self._hooks.at_start = self._begin_stream
+            else:
+                input = self._begin(items)
         self.input = input
         self.options: dict[str, Any] = options | {"run_config": config, "hooks": self._hooks}
 
@@ -167,6 +181,11 @@ class _Run:
         block = self._run.look(self._as_sent(earlier)[1], self._prompt)
         self._run.shown()
         return [*earlier, shapes.with_block(last, block, "input_text") if block else last]
+
+    async def _begin_stream(self) -> None:
+        """Each request, and `to_input_list`, is made from the stream's `input`."""
+        items = ItemHelpers.input_to_new_input_list(self.stream.input)
+        self.stream.input = await self._engine.off_the_loop(lambda: self._begin(items))
 
     async def _merge(self, history: list[Any], new: list[Any]) -> list[Any]:
         """What this adds, the session stores. Agents used as tools inherit it, and are skipped."""
@@ -235,9 +254,16 @@ class _Activity(RunHooks[Any]):
     def __init__(self, aware: Conversation, user: str, theirs: RunHooks[Any]) -> None:
         self._aware, self._user, self._theirs = aware, user, theirs
         self.running: dict[object, ExitStack] = {}
+        self.at_start: Callable[[], Awaitable[None]] | None = None  # Of the first agent.
         for name in dir(RunHooks()):
             if name.startswith("on_") and name not in vars(_Activity):
                 setattr(self, name, getattr(theirs, name))
+
+    async def on_agent_start(self, context: Any, agent: Any) -> None:
+        at_start, self.at_start = self.at_start, None
+        if at_start:
+            await at_start()
+        await self._theirs.on_agent_start(context, agent)
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Tool) -> None:
         stack = self.running.setdefault(getattr(context, "tool_call_id", tool.name), ExitStack())
@@ -267,6 +293,12 @@ def as_investigator(agent: Agent[Any], **run_arguments: Any) -> Callable[[Invest
 
     investigate.__name__ = investigate.__qualname__ = agent.name
     return investigate
+
+
+def _may_wait(aware: Conversation) -> bool:
+    if isinstance(aware, Awareness):
+        return aware.engine.storage.address is not None
+    return isinstance(aware, Client)
 
 
 async def _settled(value: Any) -> Any:

@@ -13,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from ambient_awareness.actors.engine import LiveEngine
+from ambient_awareness.actors.storage.lookup import PATIENCE
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events import Event
 from ambient_awareness.events.codec import writable
@@ -33,11 +34,15 @@ class _Following:
     def _hear(self, folded: tuple[Event, ...], **_: object) -> None:
         """On the aggregator's thread."""
         self._folded += len(folded)
+        if shared := self._engine.storage.shared:  # Every server must count alike.
+            self._folded = shared.position or 0
         for listener in list(self._listeners):
             listener(folded, self._folded)
 
     def position(self) -> dict[str, Any]:
-        return {"run": run_of(self._engine.state), "folded": self._folded}
+        shared = self._engine.storage.shared  # A new replica begins where the others are.
+        folded = self._folded or (shared and shared.position) or 0
+        return {"run": run_of(self._engine.state), "folded": folded}
 
     async def messages(self) -> AsyncIterator[bytes]:
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
@@ -60,11 +65,13 @@ class _Following:
                 "missed": missed - told_missed,
             }
             told_missed += fields["missed"]
+            if waiting and self._engine.storage.shared:  # One position may end several bursts.
+                self._engine.await_published(PATIENCE)
             events = [waiting.popleft() for _ in range(len(waiting))]
             return orjson.dumps(fields | {"events": list(writable(events))}) + b"\n"
 
         self._listeners.add(hear)
-        start = self._folded
+        start = self.position()["folded"]
         try:
             waiting.extend(standing_escalations(self._engine.state))
             while True:
