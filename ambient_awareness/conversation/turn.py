@@ -112,6 +112,10 @@ class Turn:
         self._engine.record(self._id, look)
         return look.text
 
+    async def aupdate(self) -> str:
+        """`update` for an async host, which may have to ask a database or a server."""
+        return await self._engine.off_the_loop(self.update)
+
     def reply(self, text: str | None) -> None:
         """Note the model's answer, to be kept with the exchange. Its thinking is left out."""
         most = 0 if self._request.is_anonymous else MAX_POSTED

@@ -275,6 +275,7 @@ def test_an_async_host_runs_on_while_the_database_is_silent(line, make, waits_on
             erasing = asyncio.create_task(aware.aerase("bob"))
             async with aware.turn("hello", user="ann") as turn:
                 assert "out of date" in turn.context
+                assert "hello" not in await turn.aupdate()
             async with aware.inject([{"role": "user", "content": "hello"}], user="eve"):
                 pass
             assert "out of date" in (await aware.abriefing("joe")).text
