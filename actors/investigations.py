@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ambient_awareness.actors.runtime.runner import Flag, Runner
 from ambient_awareness.actors.runtime.wiring import Wiring
@@ -53,13 +54,19 @@ class Investigation:
     evidence: str = ""
 
 
+class _Running(NamedTuple):
+    event: InvestigationStarted
+    alert: Alert
+    cancelled: Flag
+
+
 class Investigations:
     """Whoever takes an investigation out of `_open` ends it: its own thread, or the actor's."""
 
     def __init__(self, wiring: Wiring, emit: Callable[[Event], object]) -> None:
         self._investigators, self._reader = wiring.investigators, wiring.reader
         self._now, self._faults, self._emit = wiring.clock.now, wiring.faults, emit
-        self._open: dict[int, tuple[Alert, Flag]] = {}
+        self._open: dict[int, _Running] = {}
         self._runner = Runner("investigator")
 
     def start(self, event: InvestigationStarted, state: State) -> None:
@@ -74,7 +81,7 @@ class Investigations:
             self._finish(alert, error=f"{MAX_STUCK} earlier investigations never returned")
             return
         cancelled = Flag()
-        self._open[alert.id] = alert, cancelled
+        self._open[alert.id] = _Running(event, alert, cancelled)
         has_evidence = any(name in state.sources for name in _OF_EVIDENCE)
         callback, fault = self._investigators[investigator], f"investigator {investigator.name}"
 
@@ -87,7 +94,7 @@ class Investigations:
             return Advice(text, bool(advice.resolves)) if text else None
 
         def ended(advice: Advice | None, error: BaseException | None) -> None:
-            if self._open.pop(alert.id, None):
+            if self._take(event):
                 self._faults.update(fault, error, is_private=alert.user is not None)
                 self._finish(alert, advice, None if error is None else describe(error))
             elif advice:  # Too late, and still worth having.
@@ -106,20 +113,31 @@ class Investigations:
         return Investigation(alert, effort, Briefing(reading), cancelled, room, evidence)
 
     def time_out(self, event: InvestigationStarted) -> None:
-        if running := self._open.pop(event.alert, None):
+        if running := self._take(event):
             self._faults.report(f"investigator {event.investigator}", TIMED_OUT)
             self._emit(time_out(event.key, event.user, event.alert, deadline_of(event)))
-            running[1].set()
+            running.cancelled.set()
+
+    def _take(self, event: InvestigationStarted) -> _Running | None:
+        """After a change of leader and back, its alert may have a second investigation."""
+        running = self._open.get(event.alert)
+        return self._open.pop(event.alert, None) if running and running.event is event else None
 
     def cancel_needless(self, state: State) -> None:
         """Those whose problem has cleared, or has been answered some other way."""
-        for number, (alert, cancelled) in list(self._open.items()):
+        for number, (_, alert, cancelled) in list(self._open.items()):
             if not _is_running(state, alert.slot, number):
                 self._open.pop(number, None)
                 cancelled.set()
 
+    def give_up_all(self) -> None:
+        """The new leader begins each again, so word of their end would end its own."""
+        for number in list(self._open):
+            if running := self._open.pop(number, None):
+                running.cancelled.set()
+
     def cancel_all(self) -> None:
-        for number, (alert, cancelled) in list(self._open.items()):
+        for number, (_, alert, cancelled) in list(self._open.items()):
             if self._open.pop(number, None):
                 self._finish(alert, error=STOPPED)
                 cancelled.set()

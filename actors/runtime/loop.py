@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ambient_awareness.actors.aggregator import Aggregator
@@ -21,6 +20,7 @@ from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.actors.storage.spool import Intake
 from ambient_awareness.actors.storage.writer import Writer
+from ambient_awareness.actors.webhook import OUTBOX_FILE
 from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Event, FilesTouched, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import LIBRARY
@@ -29,14 +29,15 @@ from ambient_awareness.state import State
 from ambient_awareness.state.core.sources import RULE_SOURCE
 
 if TYPE_CHECKING:
+    from ambient_awareness.actors.webhook.outbox import Outbox
     from ambient_awareness.actors.webhook.sending import WebhookActor
+    from ambient_awareness.actors.webhook.shared_outbox import SharedOutbox
 
 POLL_WAIT = 2.0
 _STOP_WAIT = 1.0  # Each step of a stop gets a multiple of this.
 _BACKLOG_WAITS = 5.0
 _STORE_WAIT = 5.0
 _HUNG_AFTER = 30.0
-_OUTBOX = "webhook.json"
 
 
 class Loop:
@@ -55,7 +56,8 @@ class Loop:
         self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
-        self._open_outbox(store and store / _OUTBOX)
+        self._shared_outbox: SharedOutbox | None = None
+        self._open_outbox(storage)
         self._pace = TurnPace(self._timers)
         self._alerts = AlertActor(wiring, self._timers)
         self._jobs = JobActor(wiring.jobs, wiring.faults, wiring.leads)
@@ -70,17 +72,23 @@ class Loop:
         self._expiries: set[float] = set()  # Those that have a timer.
         self._stop_clock: Callable[[], None] = lambda: None
 
-    def _open_outbox(self, path: Path | None) -> None:
+    def _open_outbox(self, storage: Storage) -> None:
         """Even with no webhook, as an erasure must reach what an earlier run left waiting."""
-        hook, faults = self._config.webhook, self._wiring.faults
-        if hook or (path and os.path.exists(path)):
-            from ambient_awareness.actors.webhook.outbox import Outbox
+        hook, faults, folder = self._config.webhook, self._wiring.faults, storage.folder
+        outbox: Outbox
+        if storage.shared:
+            from ambient_awareness.actors.webhook.shared_outbox import SharedOutbox
+
+            outbox = self._shared_outbox = SharedOutbox(storage.shared, hook, faults)
+        elif hook or (folder and os.path.exists(folder / OUTBOX_FILE)):
+            from ambient_awareness.actors.webhook.folder_outbox import FolderOutbox
+
+            outbox = FolderOutbox(folder, hook, self._wiring.reader.page.state, faults)
+            self._writers.insert(0, outbox)
+        if hook:
             from ambient_awareness.actors.webhook.sending import WebhookActor
 
-            outbox = Outbox(path, hook, self._wiring.reader.page.state, faults)
-            self._writers.insert(0, outbox)
-            if hook:
-                self._webhook = WebhookActor(hook, outbox, self._timers, faults)
+            self._webhook = WebhookActor(hook, outbox, self._timers, faults)
 
     def _receivers(self) -> Iterator[Receiver]:
         bus = self._wiring.bus
@@ -91,6 +99,8 @@ class Loop:
         yield bus.folded, self._pace.hear
         yield bus.folded, self._poll_on_taking_the_lead
         yield bus.folded, self._report_lost_users
+        if self._shared_outbox:
+            yield bus.folded, self._shared_outbox.hear
 
     def start(self, sources: Iterable[Source]) -> None:
         """Raises `RuntimeError` when the system has too few threads. `stop` is then still due."""
@@ -99,6 +109,8 @@ class Loop:
             actor.start()
         for signal, receiver in self._receivers():
             signal.connect(receiver)
+        if self._shared_outbox:
+            wiring.name_lists.append(self._shared_outbox.users)
         if self._webhook:
             self._webhook.start()
         wiring.subscriptions.start()
@@ -315,6 +327,8 @@ class Loop:
         self._watchdog.stop()
         for signal, receiver in self._receivers():
             signal.disconnect(receiver)
+        if self._shared_outbox and self._shared_outbox.users in wiring.name_lists:
+            wiring.name_lists.remove(self._shared_outbox.users)
         if self._webhook:
             self._webhook.stop()
             self._webhook.join(_within(1))  # Or the next run would send that message again.

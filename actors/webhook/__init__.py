@@ -1,1 +1,3 @@
 """Sending escalations to a person."""
+
+OUTBOX_FILE = "webhook.json"

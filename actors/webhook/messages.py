@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from hashlib import blake2s
 from typing import Literal, cast
 
 import orjson
@@ -61,6 +62,12 @@ class Message(Entry):
     runbook: str | None = None
 
     @property
+    def id(self) -> str:
+        """The same at each try, by whichever process."""
+        about = [self.kind, self.reason, self.user, self.key, self.alert, float(self.at)]
+        return blake2s(orjson.dumps(about), digest_size=12).hexdigest()
+
+    @property
     def rank(self) -> tuple[bool, bool]:
         """When too many wait, the lowest goes."""
         is_page = self.kind == "alert_escalated"
@@ -72,6 +79,7 @@ class Message(Entry):
             "text": self._text(now, lambda text: html.escape(text, quote=False)),
             "content": self._text(now, str),
             "allowed_mentions": {"parse": []},
+            "id": self.id,
             **asdict(self),
         }
         for name in ("user", "reason", "alerts", "more", "runbook"):

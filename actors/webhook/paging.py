@@ -13,14 +13,15 @@ It remembers what a person has been told of each, so only these are worth a mess
     expired     the same, but with no word of how one of them ended
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from ambient_awareness.actors.webhook.flaps import CALM
+from ambient_awareness.actors.webhook.flaps import is_away
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.incidents import TOGETHER, incidents, start_of
+from ambient_awareness.state.alerts.incidents import CALM, TOGETHER, incidents, start_of
 from ambient_awareness.state.alerts.problems import Alert, is_silenced
 
 _WARNING, _CRITICAL = 1, 2
@@ -50,6 +51,11 @@ class Incident:
     members: Mapping[str, Member] = field(default_factory=dict)  # By key.
     sent_at: float = 0.0
 
+    @property
+    def is_ending(self) -> bool:
+        """So time alone may change it."""
+        return any(each.gone_at is not None for each in self.members.values())
+
 
 class Notice(NamedTuple):
     """`alerts` has the earliest first."""
@@ -72,7 +78,7 @@ def decide(
         if alert.standing:
             by_user[alert.user][alert.key] = alert
     flaps = set()
-    for alert in flapping:
+    for alert in (each for each in flapping if not is_away(state, each.user)):
         by_user[alert.user][alert.key] = alert
         flaps.add((alert.user, alert.key))
     known: defaultdict[str | None, list[Incident]] = defaultdict(list)
@@ -84,7 +90,7 @@ def decide(
         alerts = by_user[user]
         audible = {k: a for k, a in alerts.items() if not is_silenced(state, a.slot, user)}
         for incident in _gathered(known[user], audible):
-            incident, end = _followed(incident, alerts, now)
+            incident, end = _followed(incident, alerts, now, is_away(state, user))
             live = [audible[key] for key in incident.members if key in audible]
             live.sort(key=lambda each: (start_of(each), each.id))
             back = {each.key for each in live if (user, each.key) in flaps}
@@ -94,6 +100,11 @@ def decide(
             if incident.members:
                 after.append(incident)
     return after, notices
+
+
+def already_told(state: State) -> list[Incident]:
+    """For a store with no incidents: what escalated before they were kept has had its message."""
+    return decide([], state, state.now, math.inf)[0]
 
 
 def _gathered(known: Sequence[Incident], alerts: Mapping[str, Alert]) -> list[Incident]:
@@ -120,7 +131,7 @@ def _member(alert: Alert) -> Member:
 
 
 def _followed(
-    incident: Incident, alerts: Mapping[str, Alert], now: float
+    incident: Incident, alerts: Mapping[str, Alert], now: float, is_put_away: bool
 ) -> tuple[Incident, Notice | None]:
     """Notes which members stand, and lets go of those that have been gone for long enough."""
     members, critical = {}, {}
@@ -129,7 +140,7 @@ def _followed(
         if alert := alerts.get(key):
             member = replace(member, paged=0, advised=0) if is_over else member
             member = replace(member, text=alert.text, expires_at=alert.expires_at, gone_at=None)
-        elif member.gone_at is None:
+        elif member.gone_at is None and not is_put_away:
             member = replace(member, gone_at=now)
         if member.gone_at is None or not _has_passed(CALM, member.gone_at, now):
             members[key] = member

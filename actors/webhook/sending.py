@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
-from weakref import WeakKeyDictionary, WeakSet
 
 from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.clock import Timers
@@ -11,7 +10,7 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.http import Answer, Client
 from ambient_awareness.actors.runtime.supervision import Actor
 from ambient_awareness.actors.webhook.messages import Message
-from ambient_awareness.actors.webhook.outbox import Outbox
+from ambient_awareness.actors.webhook.outbox import MAX_WAITING, Outbox
 from ambient_awareness.config.tables import Webhook
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 5, 600, 3600
@@ -26,8 +25,8 @@ class WebhookActor(Actor):
     def __init__(self, webhook: Webhook, outbox: Outbox, timers: Timers, faults: Faults) -> None:
         super().__init__("webhook", faults)
         self._webhook, self._outbox, self._timers = webhook, outbox, timers
-        self._failures: WeakKeyDictionary[Message, int] = WeakKeyDictionary()
-        self._resting: WeakSet[Message] = WeakSet()  # Refused, while others may get through.
+        self._failures: dict[str, int] = {}  # By id, so that nothing here outlasts an erasure.
+        self._resting: set[str] = set()  # Refused, while others may get through.
         self._backing_off = False
         outbox.on_message = self.wake
 
@@ -44,13 +43,15 @@ class WebhookActor(Actor):
         except RuntimeError as error:  # No thread was to be had, which is worth retrying too.
             answer = Answer(0, str(error))
         if 200 <= answer.status < 300:
-            self._outbox.done(message, delivered=True)
+            self._end(message, delivered=True)
             self._faults.recover(self.name)
             return
-        failures, now = self._failures.get(message, 0) + 1, self._timers.now()
-        self._failures[message] = failures
+        id, now = message.id, self._timers.now()
+        failures = self._failures[id] = self._failures.pop(id, 0) + 1
+        if len(self._failures) > 2 * MAX_WAITING:  # Some have left the outbox another way.
+            del self._failures[next(iter(self._failures))]
         if failures > _RETRIES and not self._outbox.stands(message):
-            self._outbox.done(message, delivered=False)
+            self._end(message, delivered=False)
         elif answer.status in _RECEIVER_IS_AWAY and failures <= _RETRIES:
             pause = back_off(failures, _FIRST_PAUSE, _LONGEST_PAUSE)
             with suppress(KeyError, ValueError):
@@ -59,16 +60,20 @@ class WebhookActor(Actor):
             self._backing_off = True
             self._timers.at(now + pause, self._resume)
         else:
-            self._resting.add(message)
-            self._timers.at(now + _LONGEST_PAUSE, lambda due: self._retry(message))
+            self._resting.add(id)
+            self._timers.at(now + _LONGEST_PAUSE, lambda due: self._retry(id))
         self._faults.report(self.name, answer.detail)
+
+    def _end(self, message: Message, *, delivered: bool) -> None:
+        self._failures.pop(message.id, None)
+        self._outbox.done(message, delivered=delivered)
 
     def _resume(self, due: float) -> None:
         self._backing_off = False
         self.wake()
 
-    def _retry(self, message: Message) -> None:
-        self._resting.discard(message)
+    def _retry(self, id: str) -> None:
+        self._resting.discard(id)
         self.wake()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import ANY
 
 import pytest
 
@@ -63,9 +64,12 @@ def stopped(make, serve, clock, until):
     return OnCall(make, serve(), clock, until)
 
 
-@pytest.fixture
-def on_call(stopped):
-    return stopped.start()
+@pytest.fixture(params=["alone", "follower"])
+def on_call(stopped, request):
+    if request.param == "alone":
+        return stopped.start()
+    store = request.getfixturevalue("postgres").new_store()
+    return stopped.start(store).start(store)
 
 
 def test_redis_stopping_is_one_message_and_its_end_another(on_call, clock):
@@ -129,7 +133,7 @@ def test_a_lone_alert_has_the_released_fields_and_time(on_call, clock):
     assert on_call.after(1) == [
         {"text": text, "content": text, "allowed_mentions": {"parse": []}}
         | {"kind": "alert_escalated", "key": "db", "alert": 1, "severity": "warning"}
-        | {"problem": "db broke", "recommendation": None, "at": clock.now()}
+        | {"problem": "db broke", "recommendation": None, "at": clock.now(), "id": ANY}
     ]
 
 

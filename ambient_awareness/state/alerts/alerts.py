@@ -18,11 +18,12 @@ from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import AlertDecision, Investigator
 from ambient_awareness.events.base import LIBRARY, owned_by, owner_of
 from ambient_awareness.events.clipping import head
-from ambient_awareness.events.fields import Instant
+from ambient_awareness.events.fields import LAST_TIME, Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import RESPONDERS, came_from_fleet
 from ambient_awareness.state.alerts import remedies
 from ambient_awareness.state.alerts.affected import Owners, affected, everyone, exchanged
+from ambient_awareness.state.alerts.incidents import CALM
 from ambient_awareness.state.alerts.interrupts import interrupt
 from ambient_awareness.state.alerts.problems import (
     Alert,
@@ -33,7 +34,8 @@ from ambient_awareness.state.alerts.problems import (
     tell_of,
 )
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subject import FieldsOf, State, Subject
+from ambient_awareness.state.subject import AT_ONCE, FieldsOf, State, Subject
+from ambient_awareness.state.trie import NO_ENTRIES, Trie
 
 MAX_RUNNING = 2
 MAX_PER_HOUR = 20
@@ -44,13 +46,15 @@ TIMED_OUT = "timed out"
 STOPPED = "the loop stopped"
 
 
-SUBJECT = Subject("alerts")
+SUBJECT = Subject("alerts", per_user=["unsettled"])
 
 
 class Fields(FieldsOf, subject=SUBJECT):
     alerts_raised: int = 0
     investigation_starts: tuple[Instant, ...] = ()
     investigation_deadlines: tuple[Instant, ...] = ()  # Of those that run, the soonest first.
+    # By user, the tick of a recent change to their problems, of which a message may yet be due.
+    unsettled: Trie[str, int] = NO_ENTRIES
 
 
 def alert_of(state: State, event: AlertDecision | events.InvestigationFinished) -> Alert | None:
@@ -97,7 +101,18 @@ def after_fold(before: State, after: State, event: Event, owners: Owners) -> Sta
         )
         deadlines = exchanged(after.investigation_deadlines, old_ends, ends)
         after = evolve(after, investigation_deadlines=deadlines)
-    return remedies.keep_in_step(before, after, owners)
+    return remedies.keep_in_step(before, _with_unsettled(before, after, owners), owners)
+
+
+def _with_unsettled(before: State, after: State, owners: Owners) -> State:
+    changed = [
+        (user, after.ticks)
+        for user in (owners if after.has_store else ())
+        if user and user in after.users and after.unsettled.get(user) != after.ticks
+        if after.alerts.of(user) is not before.alerts.of(user)
+        or (after.alerts.of(user) and after.silences.of(user) is not before.silences.of(user))
+    ]
+    return evolve(after, unsettled=after.unsettled.updated(changed)) if changed else after
 
 
 def recounted(state: State) -> State:
@@ -328,3 +343,36 @@ def _escalated(state: State, event: events.AlertEscalated, at: float) -> State:
         return state
     state = put_alert(state, alert, escalated=True)
     return tell_of(state, alert, f"alert escalated: {alert.text}", at)
+
+
+@SUBJECT.folds(events.Tick)
+def _settle(state: State, event: events.Tick, at: float) -> State:
+    """Paging sees a change by the next tick, and may hold its message back for `CALM` more."""
+    calm_ticks = CALM / state.settings.tick_seconds + 2
+    settled = [
+        user
+        for user, tick in state.unsettled.items()
+        if state.ticks - tick > calm_ticks
+        if not any(
+            at - CALM < each.acknowledged_until < LAST_TIME
+            for each in state.alerts.of(user).values()
+        )
+    ]
+    return evolve(state, unsettled=state.unsettled.without(*settled)) if settled else state
+
+
+@SUBJECT.due("unsettled")
+def _due_while_unsettled(state: State, tick: int) -> Iterator[float]:
+    yield AT_ONCE
+
+
+@SUBJECT.due("alerts")
+def _due(state: State, alert: Alert) -> Iterator[float | None]:
+    """Its user stays in memory until a person has been told, and has nothing more to be told."""
+    is_heeded = alert.acknowledged_until == LAST_TIME
+    is_last_step = alert.escalated and alert.severity == "warning" and alert.resolved_at is None
+    is_busy = alert.due or not alert.standing or alert.deadline or alert.cut_short
+    is_sections = any(alert.slot in each.problems for each in state.sections.values())
+    if not (is_heeded or is_last_step) or is_busy or is_sections or _waiting(state, [alert]):
+        yield AT_ONCE
+    yield from (alert.expires_at, alert.silenced_until)

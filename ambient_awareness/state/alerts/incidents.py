@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ambient_awareness.state.alerts.problems import Alert
 
 TOGETHER = 120  # Seconds from an incident's first alert, so that a trickle cannot prolong it.
+CALM = 300  # Seconds between messages on one incident, as Alertmanager's `group_interval`.
 
 
 def start_of(alert: Alert) -> float:

@@ -9,7 +9,7 @@ from ambient_awareness.events import Configured, Event, Problem, ProblemCleared,
 from ambient_awareness.events.base import RESTORED, expiry_of, is_public, owner_of
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.core import ExpiryDue
-from ambient_awareness.events.fields import LAST_TIME, Instant, Severity
+from ambient_awareness.events.fields import Instant, Severity
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.origin import came_from_fleet
 from ambient_awareness.events.values import Value
@@ -20,7 +20,7 @@ from ambient_awareness.state.core.news import tell
 from ambient_awareness.state.core.news_log import CRITICAL, HIGH, NORMAL
 from ambient_awareness.state.core.users import with_user
 from ambient_awareness.state.durations import HOUR
-from ambient_awareness.state.subject import AT_ONCE, FieldsOf, State, Subject
+from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 MAX_PROBLEMS = 1024
 
@@ -305,15 +305,3 @@ def _expire(state: State, event: Event, at: float) -> State:
                 state, alert.slot, at, f"an hour ago, and not since: {alert.text}"
             )
     return state
-
-
-@SUBJECT.due("alerts")
-def _due(state: State, alert: Alert) -> Iterator[float | None]:
-    """Its user stays in memory until a person has been told, and has nothing more to be told."""
-    is_heeded = alert.acknowledged_until == LAST_TIME
-    is_told = is_heeded or (alert.escalated and alert.severity == "warning")
-    is_busy = alert.due or not alert.standing or alert.deadline or alert.cut_short
-    is_sections = any(alert.slot in each.problems for each in state.sections.values())
-    if not is_told or is_busy or is_sections or state.now - alert.since < HOUR:
-        yield AT_ONCE
-    yield from (alert.expires_at, alert.silenced_until)

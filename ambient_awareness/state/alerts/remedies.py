@@ -364,6 +364,12 @@ def _remediation(state: State, event: events.Remediation, at: float) -> State:
     )
 
 
+@SUBJECT.due("awaiting_critical_remedy")
+@SUBJECT.due("awaiting_remedy")
+def _due_while_waiting(state: State, waits: bool) -> Iterator[float]:
+    yield AT_ONCE
+
+
 @SUBJECT.due("fixes")
 def _due_at(state: State, fix: Fix) -> Iterator[float]:
     """One that has used up its attempts has nothing to do for as long as its problem stands."""
