@@ -40,6 +40,7 @@ class OnCall:
 
     def after(self, seconds):
         """What is posted by then. Messages keep their order, so one more shows that all are in."""
+        assert self.aware.flush()
         self._clock.advance(seconds)
         self._marks += 1
         mark = {"key": "mark", "user": f"mark {self._marks}"}

@@ -12,6 +12,7 @@ from ambient_awareness.actors.storage.postgres import lease
 from ambient_awareness.actors.storage.postgres.address import Address
 from ambient_awareness.actors.storage.postgres.database import Database
 from ambient_awareness.actors.webhook.copying import copy_in, copy_out
+from ambient_awareness.actors.webhook.tables import waiting_for
 from tests.actors.loopback import Server
 from tests.rigs.postgres import Line, contents, sql
 
@@ -345,14 +346,14 @@ class Ann:
         assert self.aware.flush()
 
     def wait(self, seconds):
-        """Others keep coming, so she is put away whenever she may be."""
+        """Another keeps coming, so she is put away whenever she may be."""
         for _ in range(seconds // 30):
-            for user in ("bob", "eve"):
-                self.aware.emit(events.Note(text="hello", user=user))
+            self.is_away()
             self._clock.advance(30)
 
     def is_away(self):
         self.emit(events.Note(text="hello", user="bob"))
+        assert self.aware.flush()  # Only one who has been saved is put away.
         return "ann" not in self.aware.state.users
 
     def put_away(self):
@@ -450,7 +451,7 @@ def test_an_investigation_that_the_hourly_limit_holds_back_is_not_forgotten(
     until(lambda: len(looks) == 15 and not aware.state.investigation_deadlines)
     aware.emit(problem(user="ann"))
     for _ in range(12):
-        aware.emit(events.Note(text="hello", user="bob"))
+        assert not Ann(aware, clock, until).is_away()
         clock.advance(300)
     until(lambda: looks[-1].alert.user == "ann")
 
@@ -460,8 +461,22 @@ def in_transaction(store, move):
         database.connect()
         with database.session(20) as session:
             session.run("BEGIN")
-            move(session)
+            result = move(session)
             session.run("COMMIT")
+    return result
+
+
+def test_one_that_the_database_does_not_name_can_neither_take_nor_remove_a_message(
+    join, store, hook
+):
+    hook.status = 503
+    aware = join(store)
+    aware.emit(problem())
+    tick(aware, 3)
+    ids = [id for (id,) in sql(store, "SELECT id FROM ambient_outbox")]
+    assert in_transaction(store, lambda session: waiting_for(session, "deposed", [])) == []
+    in_transaction(store, lambda session: waiting_for(session, "deposed", ids))
+    assert waiting(store) == 1
 
 
 def test_the_outbox_is_copied_in_and_out_whole(join, database, hook, tmp_path):
