@@ -302,6 +302,27 @@ def test_a_new_leader_investigates_again(join, store, distant, until, end):
     assert (len(first), len(second)) == (1, 1)
 
 
+def test_a_deposed_leaders_failure_does_not_end_the_new_investigation(join, store, distant, until):
+    threads, fail = [], threading.Event()
+
+    def old(each):
+        threads.append(threading.current_thread())
+        fail.wait(20)
+        raise RuntimeError("the network is down")
+
+    leader = distant.join(investigator=old)
+    follower = join(store, investigator=lambda each: threads.append(None) or each.cancelled.wait())
+    follower.emit(problem())
+    until(lambda: threads)
+    distant.depose()
+    until(lambda: len(threads) == 2)
+    fail.set()
+    threads[0].join()
+    distant.reconnect()
+    until(leader.flush)
+    assert follower.flush() and follower.state.alerts["db"].deadline
+
+
 def test_a_remedy_that_was_cut_short_fails_and_is_not_run_again_for_that_attempt(
     join, store, distant, until, clock, hang
 ):
