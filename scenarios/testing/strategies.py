@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import Internal
+from ambient_awareness.events.base import Internal, UserMoved
 from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.fields import LAST_TIME
@@ -59,6 +59,7 @@ def event_sequences(
         each
         for each in builtin_kinds().values()
         if (library if issubclass(each, Internal) else not only)
+        if not issubclass(each, UserMoved)  # Only a store can make one.
     ]
     # Half the draws go to the given classes, or a few would be lost among the many built in.
     groups = [group for group in (given, built_in) if group]

@@ -63,6 +63,8 @@ def instances_of(cls: type[Any], depth: int = 0) -> Strategy:
     left_out = {"at", "source"} if issubclass(cls, Event) and not depth else set()
     if left_out and {"lat", "lon"} <= fields.keys():
         left_out |= {"lat", "lon"}
+    if fields.get("event_id") in dataclasses.fields(Event):  # Two alike would count as one.
+        left_out.add("event_id")
     drawn = {}
     for name, field in fields.items():
         if name not in left_out:
