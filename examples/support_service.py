@@ -1,7 +1,6 @@
-"""A shop's assistant for many customers. Needs the `server` extra and `pip install openai`.
+"""A shop's assistant for many customers, in any number of workers that share a PostgreSQL.
 
-Set MODEL and OPENAI_API_KEY (and OPENAI_BASE_URL for a server of your own), and run
-`uvicorn --app-dir examples support_service:app`.
+`python examples/run_support_service.py` runs it with three gunicorn workers.
 
     POST   /events                   an event from the shop's own systems
     POST   /users/USER/chats/CHAT    {"text": ...}, answered with the chat so far
@@ -12,15 +11,18 @@ It checks no credentials: put it behind something that does, and keep /events fr
 
 import asyncio
 import os
-from collections import defaultdict
 from contextlib import asynccontextmanager
 
 from openai import AsyncOpenAI, OpenAIError
+from psycopg.types.json import Json
+from psycopg_pool import AsyncConnectionPool
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from ambient_awareness import Awareness, Section, events, strip
+
+DATABASE_URL = os.environ["DATABASE_URL"]
 
 
 class MailArrived(events.Event):  # Its kind is "mail_arrived".
@@ -35,14 +37,38 @@ inbox = Section(
     line=lambda unread, now: f"{unread} unread" if unread else None,
     per_user=True,
 )
+# Both are made before gunicorn forks, and started after it, in `lifespan`.
 aware = Awareness(
-    config={"profile": "customer", "sources": []},
-    extensions=[inbox],
-    store=os.environ.get("STORE"),
+    config={"profile": "customer", "sources": []}, extensions=[inbox], store=DATABASE_URL
 )
-client = AsyncOpenAI()
-chats = defaultdict(dict)  # For each user, each chat's messages.
-locks = defaultdict(asyncio.Lock)  # One request at a time for each user.
+pool = AsyncConnectionPool(
+    DATABASE_URL, min_size=1, max_size=16, open=False, kwargs={"prepare_threshold": None}
+)
+client = AsyncOpenAI() if "MODEL" in os.environ else None
+
+# The messages of a chat are the application's own, so it keeps them in a table of its own.
+CHATS = """CREATE TABLE IF NOT EXISTS support_chats (
+    customer text, name text, messages json NOT NULL, PRIMARY KEY (customer, name))"""
+LOAD = "SELECT messages FROM support_chats WHERE customer = %s AND name = %s"
+SAVE = """INSERT INTO support_chats VALUES (%s, %s, %s)
+    ON CONFLICT (customer, name) DO UPDATE SET messages = excluded.messages"""
+
+
+@asynccontextmanager
+async def locked(key):
+    """A transaction. Of all workers' requests with this key, one runs at a time."""
+    async with pool.connection() as database:
+        await database.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
+        yield database
+
+
+async def ask_model(messages):
+    if client is None:  # A stand-in, which says what a model would have been told.
+        content = messages[-1]["content"]
+        lines = content[-1]["text"].splitlines() if isinstance(content, list) else []
+        return "\n".join(each for each in lines if each[0] not in "<#") or "Nothing is new."
+    response = await client.chat.completions.create(model=os.environ["MODEL"], messages=messages)
+    return response.choices[0].message.content
 
 
 async def report(request):
@@ -59,31 +85,39 @@ async def chat(request):
         question = {"role": "user", "content": str((await request.json())["text"])}
     except (KeyError, TypeError, ValueError):
         return JSONResponse({"error": 'the body must be {"text": ...}'}, 400)
-    async with locks[user]:
-        messages = [*chats[user].get(name, ()), question]
+    async with locked(user) as database:
+        earlier = await (await database.execute(LOAD, [user, name])).fetchone()
+        messages = [*(earlier[0] if earlier else ()), question]
         try:
             async with aware.inject(messages, user=user, facts={"Chatting on": name}) as turn:
-                response = await client.chat.completions.create(
-                    model=os.environ["MODEL"], messages=messages
-                )
-                turn.reply(answer := response.choices[0].message.content)
+                turn.reply(answer := await ask_model(messages))
         except OpenAIError:  # Nothing was drained, so the next try tells the same news.
             return JSONResponse({"error": "the model did not answer"}, 502)
-        chats[user][name] = [*messages, {"role": "assistant", "content": answer}]
-        return JSONResponse(strip(chats[user][name]))
+        messages.append({"role": "assistant", "content": answer})
+        await database.execute(SAVE, [user, name, Json(messages)])
+        await aware.aflush()  # Their next request, on any worker, then knows of this turn.
+    return JSONResponse(strip(messages), headers={"X-Worker": str(os.getpid())})
 
 
 async def forget(request):
     user = request.path_params["user"]
-    async with locks[user]:
-        chats.pop(user, None)  # These hold old briefings, which `erase` cannot reach.
+    async with locked(user) as database:
+        # These hold old briefings, which `erase` cannot reach.
+        await database.execute("DELETE FROM support_chats WHERE customer = %s", [user])
         erased = await asyncio.to_thread(aware.erase, user)
     return JSONResponse({"erased": erased}, 200 if erased else 500)
 
 
 @asynccontextmanager
 async def lifespan(app):
-    async with aware:
+    """Each worker runs this after the fork, which no thread or connection would survive.
+
+    A WSGI application calls `aware.start()` in gunicorn's `post_worker_init`, and `aware.stop()`
+    in its `worker_exit`.
+    """
+    async with pool, aware:
+        async with locked("support_chats") as database:
+            await database.execute(CHATS)
         yield
 
 

@@ -5,22 +5,24 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from tests.programs import program
+from tests.rigs.postgres import SERVERS, Postgres, contents
 
 pytestmark = pytest.mark.slow
 
 FOLDER = Path(__file__).parents[1] / "examples"
 CLIENTS = ["chat_completions", "openai_responses", "anthropic_messages", "strands_agent"]
-OFFLINE = sorted(
-    {each.stem for each in FOLDER.glob("*.py")} - {*CLIENTS, "gunicorn_app", "support_service"}
-)
+SERVICES = ["gunicorn_app", "support_service", "run_support_service"]
+OFFLINE = sorted({each.stem for each in FOLDER.glob("*.py")} - {*CLIENTS, *SERVICES})
 ANSWER = "Noted."
 KEYS = {"OPENAI_API_KEY": "unused", "ANTHROPIC_API_KEY": "unused"}
 
@@ -164,27 +166,90 @@ class Shop:
 
 
 @pytest.fixture
-def shop(tmp_path, environment, model):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        arguments = ["--app-dir", FOLDER, "--fd", str(listener.fileno()), "support_service:app"]
-        service = subprocess.Popen(
-            [sys.executable, "-m", "uvicorn", *arguments],
-            cwd=tmp_path,
-            env=environment | KEYS | {"STORE": str(tmp_path / "store")},
-            pass_fds=[listener.fileno()],
-        )
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    try:
-        with httpx.Client(base_url=url, timeout=40, trust_env=False) as http:
-            yield Shop(http, model)
-    finally:
-        service.kill()
-        service.wait()
+def support_service(environment, until):
+    """Gives the service's process, and a function that makes a client of it."""
+    program(*SERVERS)
+
+    @contextmanager
+    def running(*url, **variables):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        command = [sys.executable, FOLDER / "run_support_service.py", "--port", str(port), *url]
+        variables |= {"PATH": os.environ["PATH"], "PYTHONDONTWRITEBYTECODE": "1"}
+        with ExitStack() as stack:
+            service = stack.enter_context(subprocess.Popen(command, env=environment | variables))
+            stack.callback(service.terminate)
+            about = {"base_url": f"http://127.0.0.1:{port}", "timeout": 60, "trust_env": False}
+            until(lambda: accepts(port) or service.poll() is not None, 60)
+            yield service, lambda: stack.enter_context(httpx.Client(**about))
+
+    return running
 
 
-def test_the_service_tells_each_chat_what_is_its_own_and_forgets_a_user(shop, model, tmp_path):
+def accepts(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+@pytest.fixture
+def own_database():
+    program(*SERVERS)
+    with Postgres() as server:
+        yield server.url()
+
+
+@pytest.fixture
+def shop(own_database, support_service, model):
+    with support_service(own_database, **KEYS) as (_, connect):
+        yield Shop(connect(), model)
+
+
+def test_three_workers_on_a_scratch_database_see_one_history(
+    support_service, environment, until, capfd
+):
+    del environment["MODEL"]
+    with support_service() as (service, connect):
+        children = psutil.Process(service.pid).children()
+        gunicorn, postgres = sorted(children, key=lambda each: each.name() == "postgres")
+        folder, log = Path(postgres.cwd()).parent, []
+
+        def have_started():
+            log.append(capfd.readouterr().err)
+            return "".join(log).count("ASGI server listening") == 3
+
+        until(have_started, 60)
+        workers = gunicorn.children()
+
+        def say(worker, chat, text):
+            """Any worker may take a new connection, so the others are paused until one has."""
+            with ExitStack() as paused:
+                for other in set(workers) - {worker}:
+                    other.suspend()
+                    paused.callback(other.resume)
+                (shop := Shop(connect(), None)).http.get("/")
+            answer = shop.post("ann", chat, text)
+            assert answer.headers["X-Worker"] == str(worker.pid)
+            return answer.json()
+
+        for number, worker in enumerate(workers):
+            shop = Shop(connect(), None)
+            shop.emit("note", text=f"order {number} shipped", user="ann")
+            shop.emit("mail_arrived", user="ann")
+            told = (history := say(worker, "web", f"Question {number}"))[-1]["content"]
+            assert f"Inbox: {number + 1} unread" in told
+            assert re.findall(r"order (\d) shipped", told) == [str(number)]
+        assert [each["content"] for each in history[::2]] == [f"Question {n}" for n in range(3)]
+        told = say(workers[0], "phone", "Hello")[-1]["content"]
+        assert "Inbox: 3 unread" in told and "shipped" not in told
+        processes = [postgres, gunicorn, *gunicorn.children()]
+    assert service.returncode == 0 and not folder.exists()
+    assert psutil.wait_procs(processes, 20)[1] == []
+
+
+def test_the_service_tells_each_chat_what_is_its_own_and_forgets_a_user(shop, model, own_database):
     def stored():
-        return b"".join(each.read_bytes() for each in (tmp_path / "store").iterdir())
+        return contents(own_database) + contents(f"{own_database}?schema=public")
 
     shop.emit("fact", name="Hours", text="9 to 17", public=True)
     shop.emit("fact", name="Plan", text="platinum", user="ann")
@@ -224,7 +289,7 @@ def test_the_service_tells_each_chat_what_is_its_own_and_forgets_a_user(shop, mo
     assert "text" in shop.http.post("/events", json={"kind": "note"}).json()["error"]
     assert shop.http.post("/users/bob/chats/web", content="?").status_code == 400
 
-    secrets = b"platinum", b"order A-1", b"xylophone"
+    secrets = "platinum", "order A-1", "xylophone"
     assert all(each in stored() for each in secrets)
     assert shop.http.delete("/users/ann").json() == {"erased": True}
     assert not any(each in stored() for each in secrets)
