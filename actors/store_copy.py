@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,7 @@ PARTS = [
 
 _NO_DATA = {".gitignore", "lock", "gate.lock", "lost+found"}
 _PATIENCE = 7 * 24 * 3600.0
+_EXISTS = "SELECT 1 FROM pg_tables WHERE schemaname = %(name)s AND tablename = 'ambient_head'"
 _HEAD = """SELECT position, EXISTS (SELECT FROM {}replicas
     WHERE seen_at > clock_timestamp() - %(lease)s * interval '1s') FROM {}head"""
 
@@ -90,14 +91,27 @@ def _copy_in(folder: Path, shared: Database) -> dict[str, int | None]:
             stack.enter_context(closing(_lock(folder)))
         shared.connect()
         migrate(shared)
-        with _scratch_copy(folder) as scratch, shared.session(_PATIENCE) as session:
-            # A replica that starts now waits for this lock, and then finds the whole copy.
-            session.queue("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM {}head FOR UPDATE")
-            if _unused_position(shared, session) or session.run("SELECT 1 FROM {}spool")[0]:
-                raise StoreError(f"{shared.address.shown}: it is not empty; name a new ?schema=")
+        session = stack.enter_context(_transaction(shared, "READ COMMITTED"))
+        # A replica that starts now waits for this lock, and then finds the whole copy.
+        session.queue("SELECT FROM {}head FOR UPDATE")
+        if _unused_position(shared, session) or session.run("SELECT 1 FROM {}spool")[0]:
+            raise StoreError(f"{shared.address.shown}: it is not empty; name a new ?schema=")
+        with _scratch_copy(folder) as scratch:
             counts = {part.name: part.copy_in(scratch, session) for part in PARTS}
-            session.run("UPDATE {}head SET position = %(at)s; COMMIT", at=copying.POSITION)
+        session.run("UPDATE {}head SET position = %(at)s; COMMIT", at=copying.POSITION)
     return counts
+
+
+@contextmanager
+def _transaction(shared: Database, isolation: str) -> Iterator[Session]:
+    with shared.session(_PATIENCE) as session:
+        session.run(f"BEGIN ISOLATION LEVEL {isolation}")
+        try:
+            yield session
+        except Exception:
+            with suppress(Exception):  # Or the pool would warn of a connection that was given up.
+                session.run("ROLLBACK")
+            raise
 
 
 def _lock(folder: Path) -> sqlite3.Connection:
@@ -122,7 +136,10 @@ def _scratch_copy(folder: Path) -> Iterator[Path]:
                 ours.mkdir(mode=0o700)
                 stack.callback(shutil.rmtree, ours)
                 shutil.copytree(theirs, ours, symlinks=True, dirs_exist_ok=True)
-        yield scratch
+        try:
+            yield scratch
+        except StoreError as error:
+            raise StoreError(str(error).replace(str(scratch), str(folder))) from None
 
 
 def _unused_position(shared: Database, session: Session) -> int:
@@ -138,14 +155,10 @@ def _unused_position(shared: Database, session: Session) -> int:
 def _copy_out(shared: Database, folder: Path) -> dict[str, int | None]:
     shared.connect()
     with shared.session(_PATIENCE) as session:
-        exists = (
-            "SELECT 1 FROM pg_tables WHERE schemaname = %(name)s AND tablename = 'ambient_head'"
-        )
-        if not session.run(exists, name=shared.address.schema)[0]:
+        if not session.run(_EXISTS, name=shared.address.schema)[0]:
             raise StoreError(f"{shared.address.shown}: there is no store in this schema")
     migrate(shared)
-    with shared.session(_PATIENCE) as session:
-        session.queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with _transaction(shared, "REPEATABLE READ READ ONLY") as session:
         position = _unused_position(shared, session)
         with _draft_of(folder) as draft:
             counts = {part.name: part.copy_out(session, draft) for part in PARTS}

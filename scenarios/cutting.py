@@ -15,7 +15,8 @@ from ambient_awareness.conversation.reader import Reader, user_name
 from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.events import Configured, Event, RuleChecked, Tick
 from ambient_awareness.events.alerts import AlertDecision
-from ambient_awareness.events.core import NewsErased
+from ambient_awareness.events.base import UserMoved, owner_of
+from ambient_awareness.events.core import NewsErased, UserRead
 from ambient_awareness.events.fields import DEFAULT_USER, zone_named
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.escaping import clean
@@ -35,6 +36,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.alerts.problems import health
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import snapshot_json
+from ambient_awareness.state.stored_users import Part, part_of, with_parts
 
 MAX_EVENTS = 100_000
 _NEARBY = 32  # A turn that raced the fold read a state within this many events of its line.
@@ -56,7 +58,9 @@ def cut(
     """With a `user`, only their turns are expected. The last briefing is theirs, in `profile`."""
     name, stretch = os.fspath(path), _Stretch(since, until)
     run = Run(name, stretch)
-    for warning in play_file(run, until, config, extensions).warnings:
+    played = play_file(run, until, config, extensions)
+    played.warn_if_lacking(user or DEFAULT_USER)
+    for warning in played.warnings:
         warn(warning)
     if not (stretch.events or stretch.turns):
         begins = clock_time(max(stretch.since, stretch.player.start), stretch.player.zone)
@@ -160,7 +164,8 @@ class _Drafter:
             if place < len(self._events) and self._is_kept(self._events[place]):
                 steps.append(self._step(place))
         extensions = self._player.extensions
-        snapshot = snapshot_json(self._states[0], extensions, lambda _, e: self._warn(str(e)))
+        first = self._first_state(user or DEFAULT_USER)
+        snapshot = snapshot_json(first, extensions, lambda _, e: self._warn(str(e)))
         fields = orjson.loads(b"".join(snapshot))
         runs = {run for run, _ in self._states[0].runs}
         runs |= {each.run for each in self._events if isinstance(each, Configured) and each.run}
@@ -173,9 +178,21 @@ class _Drafter:
             secrets=tuple(sorted(runs - {""})),  # Whoever knows a run's id can sign a block.
         )
 
+    def _first_state(self, reader: str) -> State:
+        """With all whom the stretch needs from the store, so that a cut has no moves of users."""
+        first, seen = self._states[0], set[str | None]()
+        parts: dict[str | None, Part] = {}
+        for event, after in zip(self._events, self._states[1:], strict=True):
+            if isinstance(event, UserRead) and event.user not in seen:
+                parts[event.user] = part_of(after, event.user)
+            seen.add(owner_of(event))
+        if reader not in seen and reader not in first.users:
+            parts[reader] = part_of(self._player.original.state_with(reader), reader)
+        return with_parts(first, parts)
+
     def _is_kept(self, event: Event) -> bool:
         is_of_another = self._only is not None and is_of_others(vars(event), [self._only])
-        return not (is_of_another or isinstance(event, NewsErased))
+        return not (is_of_another or isinstance(event, NewsErased | UserMoved))
 
     def _is_counted(self, event: Event) -> TypeGuard[AlertDecision]:
         return isinstance(event, AlertDecision) and self._is_kept(event)
@@ -201,7 +218,9 @@ class _Drafter:
 
     def _read(self, place: int, at: float, user: str, profile: str | None) -> Reading:
         self._allowance.check()
-        self._reader.publish(state := self._states[place], prepare=False)
+        is_last = place == len(self._events)
+        state = self._player.original.state_with(user) if is_last else self._states[place]
+        self._reader.publish(state, prepare=False)
         return self._reader.read(user, max(at, state.now), profile=profile)
 
     def _expect(self, place: int, at: float, expect: dict[str, Any], *comments: str) -> None:

@@ -8,38 +8,70 @@ from ambient_awareness import events
 from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import LIBRARY, Decision
-from ambient_awareness.events.core import ClockStepped, Settings
+from ambient_awareness.events.base import LIBRARY, Decision, UserMoved
+from ambient_awareness.events.core import ClockStepped, Settings, UserPutAway, UserRead
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.scenarios.simulation import Simulation, Start
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.alerts.alerts import TIMED_OUT, alert_of, recounted
 from ambient_awareness.state.people.section import Section
+from ambient_awareness.state.stored_users import dump_user
 
 _MAX_OPEN_TURNS = 10_000
 
 
-class _OfRecording(Simulation):
+class OfRecording(Simulation):
     """What raised when it was recorded costs only its part here too."""
 
     _on_fault = staticmethod(lambda *fault: None)
+    is_partial = False  # It began with users in the store, whom it has only once they are read.
+
+    def __init__(
+        self, config: ConfigLike, extensions: Iterable[Section[Any]], *, start: Start
+    ) -> None:
+        super().__init__(config, extensions, start=start)
+        self.away: dict[str, bytes] = {}  # It stands in for the store.
+
+    def lacks(self, user: str) -> bool:
+        """Whether the store may have had something of this user that the recording does not."""
+        return self.is_partial and user not in self.state_with(user).users
+
+    def follow(self, earlier: "OfRecording") -> None:
+        """After the first snapshot: if this part goes on where that one ended, know its users."""
+        before, now = earlier.state, self._state
+        if _place_of(before) == _place_of(now) and before.runs:
+            gone = (name for name in before.users if name not in now.users)
+            self.away = earlier.away | {name: dump_user(before, name).json for name in gone}
+            self.is_partial &= earlier.is_partial
+
+    def state_with(self, user: str) -> State:
+        if user in self._state.users or user not in self.away:
+            return self._state
+        keys = tuple(each.key for each in self._extensions)
+        read = UserRead(user=user, stored=self.away[user].decode(), sections=keys)
+        return fold(self._state, read, self._extensions, on_fault=self._on_fault)
+
+    def resume(self, state: State) -> None:
+        self._state, self.now = state, state.now
+        self.away, self.is_partial = {}, state.has_users_away
 
     def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """Whoever reads a recording may see all its words."""
         return super().briefing(self._state.settings.user_for(user), profile)
 
 
-class Playback(_OfRecording):
+class Playback(OfRecording):
     """Folds a recording's own ticks and decisions, and makes none."""
 
     def _begin(self, settings: Settings, zone: str) -> None:
         """The snapshot that follows the header does that."""
 
-    def resume(self, state: State) -> None:
-        self._state, self.now = state, state.now
-
     def play(self, event: Event) -> None:
+        if isinstance(event, UserMoved | events.UserErased):
+            self.away.pop(event.user, None)
+            if isinstance(event, UserPutAway) and event.user in self._state.users:
+                self.away[event.user] = dump_user(self._state, event.user).json
         state = fold(self._state, event, self._extensions, on_fault=self._on_fault)
         self.now = state.now
         self._note(event, state)
@@ -48,7 +80,7 @@ class Playback(_OfRecording):
         self.now = max(self.now, end)
 
 
-class Rerun(_OfRecording):
+class Rerun(OfRecording):
     """Takes what a recording observed, and decides anew. `config` overrides its settings."""
 
     def __init__(
@@ -73,7 +105,7 @@ class Rerun(_OfRecording):
 
     def resume(self, state: State) -> None:
         self.now = state.now
-        self._state = recounted(evolve(state, settings=self._settings(state.settings)))
+        super().resume(recounted(evolve(state, settings=self._settings(state.settings))))
 
     def play(self, event: Event, recorded: State | None = None) -> None:
         """`recorded` is the recording's own state before the event, if it has its decisions."""
@@ -90,6 +122,11 @@ class Rerun(_OfRecording):
             isinstance(event, events.Tick) and self._own_ticks and not is_gap
         ):
             return
+        # What it has decided for a user must not give way to the recorded run's, so all stay.
+        if isinstance(event, UserMoved) and event.user in self._state.users:
+            return
+        if isinstance(event, events.UserErased):
+            self.away.pop(event.user, None)
         changes = self._renumbered(event, recorded or self._state)
         if changes is not None:
             self._step(evolve(event, **changes))
@@ -125,6 +162,11 @@ class Rerun(_OfRecording):
             owed = tuple((name, max(0, a + shift), max(0, b + shift)) for name, a, b in event.owed)
             return {"read": max(0, event.read + shift), "interrupts": interrupts, "owed": owed}
         return {}
+
+
+def _place_of(state: State) -> tuple[object, ...]:
+    """The same at the end of a part and at the start of the next, also across a restart."""
+    return state.runs, state.ticks, state.news_number, state.observed_at
 
 
 def was_decided(event: Event) -> bool:

@@ -12,15 +12,17 @@ from typing import Any
 from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.briefing import Briefing
+from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events import Event, told
 from ambient_awareness.events.alerts import AlertDecision
-from ambient_awareness.events.base import did_you_mean
+from ambient_awareness.events.base import UserMoved, did_you_mean
 from ambient_awareness.events.codec import UnknownKind
-from ambient_awareness.events.fields import UNNAMED
+from ambient_awareness.events.fields import DEFAULT_USER, UNNAMED
 from ambient_awareness.renderers.profiles import profile_named
 from ambient_awareness.scenarios.expectations import Expectation, Failure, check_keys
 from ambient_awareness.scenarios.json_lines import CutOff, ScenarioError, read_lines
 from ambient_awareness.scenarios.limits import Allowance
+from ambient_awareness.scenarios.playback import OfRecording
 from ambient_awareness.scenarios.players import Player, player_for
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.timeline import Change, Timeline
@@ -33,6 +35,10 @@ from ambient_awareness.state.people.section import Section
 # A long file must not fill the memory with what is said about it.
 MAX_KEPT = 100
 _OWN_KIND = " (if it is yours, give its section with --app or as `extensions`)"
+_LACKS_USER = (
+    "the user {!r} was not in memory up to here, so their briefing lacks what the store had of "
+    "them; give the earlier parts too"
+)
 MAX_DIFFERENCES = 1000
 _IDENTITY = attrgetter("kind", "key", "user", "at")  # Of a decision, under either config.
 
@@ -49,6 +55,7 @@ class Difference:
 class Replay:
     """How a file played out. The lists are capped, and the counts beside them are exact."""
 
+    name: str
     simulation: Simulation = field(init=False)
     checked: int = 0
     failed: int = 0
@@ -60,7 +67,15 @@ class Replay:
 
     def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """In the profile of the replay, unless another is named."""
+        self.warn_if_lacking(user)
         return self.simulation.briefing(user, self.profile if profile is None else profile)
+
+    def warn_if_lacking(self, user: str) -> None:
+        played = self.simulation
+        if user not in (UNNAMED, DEFAULT_USER) and isinstance(played, OfRecording):
+            text = f"{self.name}: {_LACKS_USER.format(user := user_name(user))}"
+            if played.lacks(user) and text not in self.warnings and len(self.warnings) < MAX_KEPT:
+                self.warnings.append(text)
 
 
 def replay(
@@ -74,18 +89,20 @@ def replay(
     on_event: Callable[[Event], object] | None = None,
     on_change: Callable[[Change], object] | None = None,
     on_progress: Callable[[int], object] | None = None,
+    after: Replay | None = None,
 ) -> Replay:
-    """Play a scenario file, in constant memory. Raises `ScenarioError` for a bad line.
+    """Play a scenario file, as a stream. Raises `ScenarioError` for a bad line.
 
     It stops `at` a time of day, a time since the start or an ISO 8601 time. With `config` it
     decides again under those settings: the result and the callbacks are of that run, and the
     expectations are still checked against the file's own. `on_change` hears each change to
-    `user`'s briefing in `profile`, and `on_progress` how many bytes have been read.
+    `user`'s briefing in `profile`, and `on_progress` how many bytes have been read. `after` is the
+    replay of the part before, whose users this one may have left in the store.
     """
     profile = None if profile is None else profile_named(profile).name
     timeline = Timeline(user, on_change, profile) if on_change else None
     result = play_file(
-        Run(os.fspath(path), timeline, on_event), at, config, extensions, on_progress
+        Run(os.fspath(path), timeline, on_event, after), at, config, extensions, on_progress
     )
     result.profile = profile
     return result
@@ -115,13 +132,18 @@ class Run:
     """One playing of a file's lines."""
 
     def __init__(
-        self, name: str, watcher: Watcher | None, on_event: Callable[[Event], object] | None = None
+        self,
+        name: str,
+        watcher: Watcher | None,
+        on_event: Callable[[Event], object] | None = None,
+        after: Replay | None = None,
     ) -> None:
         self.name, self.on_event, self._watcher = name, on_event, watcher
         self._skipped: set[str] = set()
         self._unmatched: list[Difference] = []
         self.number = 0
-        self.result, self.allowance = Replay(), Allowance()
+        self.result, self.allowance = Replay(name), Allowance()
+        self._earlier = after and after.simulation
 
     def play(
         self,
@@ -182,6 +204,9 @@ class Run:
                     self._skip(fields["kind"], error)
             elif "snapshot" in fields:
                 player.snapshot(fields)
+                shown, earlier, self._earlier = self.result.simulation, self._earlier, None
+                if isinstance(shown, OfRecording) and isinstance(earlier, OfRecording):
+                    shown.follow(earlier)
                 if self._watcher:
                     self._watcher.resumed(keeps_turns=bool(fields.get("turns")))
             elif "scenario" in fields:
@@ -203,7 +228,7 @@ class Run:
         def hear(event: Event) -> None:
             if player.other:
                 self._compare(event, added=True)
-            if self.on_event:
+            if self.on_event and not isinstance(event, UserMoved):
                 self.on_event(event)
             if self._watcher:
                 self._watcher.look(shown, event)

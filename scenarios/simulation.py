@@ -100,6 +100,10 @@ class Simulation(Conversation):
     def state(self) -> State:
         return self._state
 
+    def state_with(self, user: str) -> State:
+        """What this user's briefing is made from. In a recording they may have been put away."""
+        return self._state
+
     def emit(self, event: Event | Mapping[str, Any]) -> None:
         """Fold an event now, with the decisions that it leads to."""
         try:
@@ -167,9 +171,12 @@ class _SimulatedEngine(LocalEngine):
         self._simulation.emit(event)
 
     def refresh(self) -> None:
-        if self.reader.page.state is not self._simulation.state:
-            self.reader.publish(self._simulation.state, prepare=False)
+        self._show(self._simulation.state)
+
+    def _show(self, state: State) -> None:
+        if self.reader.page.state is not state:
+            self.reader.publish(state, prepare=False)
 
     def briefing(self, user: str, profile: str | None) -> Briefing:
-        self.refresh()
+        self._show(self._simulation.state_with(user))
         return super().briefing(user, profile)

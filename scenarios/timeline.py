@@ -36,7 +36,7 @@ class Timeline(Watcher):
         reading = briefing.reading
         added, removed = self._changes.to(reading)
         if removed or added:
-            zone = zone_of(simulation.state, reading.view.user)
+            zone = zone_of(reading.view.page.state, reading.view.user)
             self._on_change(
                 Change(simulation.now, event, (*removed,), (*added.values(),), briefing.text, zone)
             )

@@ -12,7 +12,9 @@ from ambient_awareness.state import State
 from ambient_awareness.state.people.section import Section
 
 
-def read_copy(folder: Path, extensions: Sequence[Section[Any]]) -> tuple[State | None, str | None]:
+def read_copy(
+    folder: Path, extensions: Sequence[Section[Any]], most_users: int = -1
+) -> tuple[State | None, str | None]:
     """The stored state, and for the briefing what of it could not be read."""
     path = folder / database.FILE
     if not path.exists():
@@ -22,7 +24,8 @@ def read_copy(folder: Path, extensions: Sequence[Section[Any]]) -> tuple[State |
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return None, None  # Its first writer has only just made it.
-            rows = Rows(connection, extensions, lambda section, error: unfit.append(section))
+            connection.execute("BEGIN")  # The shared rows and the users, as of one write.
+            rows = Rows(connection, extensions, lambda name, _: unfit.append(name), most_users)
     except (sqlite3.Error, OSError, ValueError):
         return None, database.ALL_MISSING
     is_whole = not (rows.damaged or unfit)

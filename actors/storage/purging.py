@@ -152,7 +152,9 @@ class _Pass:
             self._state = fold(before, event, self._extensions, on_fault=lambda *_: None)
         is_theirs = owner_of(fields) in self._users
         if isinstance(event, UserRead) and not is_theirs:
-            yield fields | {"stored": self._stored_user(event)}
+            stored, oldest = wordless_user(event, self._before)
+            self.oldest = min(self.oldest, oldest)
+            yield fields | {"stored": stored}
         elif not is_theirs:
             has_expired = event and holds_words(event) and self._has_expired(event.at or 0)
             yield _wordless(fields) if has_expired else fields
@@ -165,15 +167,6 @@ class _Pass:
                 "kind": NewsErased.kind,
                 "last": after.news_number,
             }
-
-    def _stored_user(self, event: UserRead) -> str:
-        stored = orjson.loads(event.stored)
-        users = stored["state"]["users"]
-        user = load_part("users", users[event.user])
-        if not sum(map(self._has_expired, word_times(user))):
-            return event.stored
-        users[event.user] = dump_part("users", wordless(user, self._before))
-        return orjson.dumps(stored).decode()
 
     def _read(self, fields: Json) -> Event | None:
         """`None` for one of a section that this run lacks."""
@@ -190,8 +183,8 @@ class _Pass:
         for user in self._users:
             state = fold(state, UserErased(user=user))
         state = without_words(state, self._before)
-        if state.users:
-            self.oldest = min(self.oldest, max(state.words_since, self._before))
+        times = (at for user in yielding_gil(state.users.values()) for at in word_times(user))
+        self.oldest = min(self.oldest, min(times, default=math.inf))
         kept = {
             name: dict(each) if isinstance(each, dict) else each for name, each in given.items()
         }
@@ -201,6 +194,25 @@ class _Pass:
             elif field == "users":
                 kept[field][key] = dump_part(field, value)
         return kept
+
+
+def wordless_user(event: UserRead, before: float) -> tuple[str, float]:
+    """Its `stored` without the words from before then, and the time of the oldest that are left."""
+    if not event.stored:
+        return "", math.inf
+    stored = orjson.loads(event.stored)
+    users = stored["state"].get("users", {})
+    try:
+        user = load_part("users", users[event.user])
+    except (KeyError, ValueError):  # The fold leaves out a damaged entry, so its words can go.
+        users.pop(event.user, None)
+        return orjson.dumps(stored).decode(), math.inf
+    kept = wordless(user, before)
+    oldest = min(word_times(kept), default=math.inf)
+    if kept is user:
+        return event.stored, oldest
+    users[event.user] = dump_part("users", kept)
+    return orjson.dumps(stored).decode(), oldest
 
 
 def _wordless(fields: Json) -> Json:

@@ -19,7 +19,7 @@ from ambient_awareness.actors.storage.lines import (
     line_of,
 )
 from ambient_awareness.actors.storage.parts import Parts
-from ambient_awareness.actors.storage.purging import Purger
+from ambient_awareness.actors.storage.purging import Purger, wordless_user
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config.loading import Config
 from ambient_awareness.events import (
@@ -32,6 +32,8 @@ from ambient_awareness.events import (
 )
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UNWRITABLE
+from ambient_awareness.events.core import UserPutAway, UserRead
+from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.told import Told
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.people.retention import word_times, words_kept_from
@@ -77,6 +79,10 @@ class Recorder(Writer):
                 if type(event) is UserErased:
                     self._erased.append(event.user)
                     self._to_erase.add(event.user)
+                elif type(event) is UserPutAway and event.user in self._erased:
+                    # They came back, and their absence from the state no longer says otherwise.
+                    others = [name for name in self._erased if name != event.user]
+                    self._erased = deque(others, self._erased.maxlen)
                 elif type(event) in (Tick, Configured):
                     self._kept_from = words_kept_from(state)
                 if not (
@@ -194,6 +200,8 @@ class Recorder(Writer):
         """Nothing for a host's event that holds what JSON cannot. A snapshot then stands in."""
         if isinstance(event, Told):
             return line_of(event.fields() | {"at": event.at - self._start})
+        if type(event) is UserRead:  # The store may be behind with words that the purge is past.
+            event = evolve(event, stored=wordless_user(event, self._kept_from)[0])
         try:
             line = line_of(event_fields(event, self._start, seen))
         except UNWRITABLE as error:

@@ -110,16 +110,16 @@ def _play(
     if timeline:
         arguments["on_change"] = partial(_print_change, as_json=form == "json")
     streams = timeline or show_events
-    failed = 0
+    failed, result = 0, None
     for file in files:
         with _progress(file, wanted=not (streams and sys.stdout.isatty())) as on_progress:
-            result = scenarios.replay(file, on_progress=on_progress, **arguments)
+            result = scenarios.replay(file, on_progress=on_progress, after=result, **arguments)
+        briefing = result.briefing(arguments["user"], arguments["profile"])
         for note in (*result.warnings, *result.failures):
             click.echo(note, err=True)
         if result.checked:
             met = result.checked - result.failed
             click.echo(f"{file}: {met} of {result.checked} expectations met", err=True)
-        briefing = result.briefing(arguments["user"], arguments["profile"])
         compared = arguments["config"] is not None
         if form == "json" and not streams:
             changes = [_fields(each.event) | {"added": each.added} for each in result.differences]

@@ -9,6 +9,7 @@ from typing import Any
 
 from ambient_awareness.conversation.reader import Reader
 from ambient_awareness.events import Configured, Event, SystemLoad, UserMessage
+from ambient_awareness.events.base import UserMoved
 from ambient_awareness.events.core import ClockStepped
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.happenings import Repeats
@@ -98,7 +99,7 @@ class Frames(Watcher):
             self._is_after_gap = False
         elif type(event) is UserMessage and event.turn:
             self.prompts[event.turn] = event.text[:400]
-        if self._repeats.has_happened(event):
+        if not isinstance(event, UserMoved) and self._repeats.has_happened(event):
             self._events.add(event_row(event) | {"at": at})
 
     def told(self, told: Told) -> None:
@@ -134,7 +135,7 @@ class Frames(Watcher):
         """The state is the next frame, in place of any earlier one of the same second."""
         if self._pending and self._pending[1] // 1 != now // 1:
             self._close_frame()
-        self._pending = self._simulation.state, now
+        self._pending = self._simulation.state_with(self._user), now
 
     def _close_frame(self) -> None:
         if self._pending is None:

@@ -39,8 +39,11 @@ def recording_page(
         scripts.append(f'<script type="text/plain" id="data-{name}">{packed}</script>')
 
     frames, warnings = Frames(user_name(user), profile, pack), []
+    played = None
     for path in sorted(paths, key=lambda each: (start_of(each), os.path.getmtime(each))):
-        warnings += play_file(Run(path, frames), at, config, extensions).warnings
+        played = play_file(Run(path, frames, after=played), at, config, extensions)
+        played.warn_if_lacking(user)
+        warnings += played.warnings
         frames.end_file()
     if not frames.times:
         raise ScenarioError(f"{paths[0]}: there is nothing in it to show")
