@@ -81,7 +81,7 @@ def _is_copied(name: str) -> bool:
 
 
 def _copy_in(folder: Path, shared: Database) -> dict[str, int | None]:
-    if not ((folder / database.FILE).is_file() or spool_folders.waiting(folder)):
+    if not (folder.is_dir() and any(map(_is_copied, os.listdir(folder)))):
         raise StoreError(f"{folder}: there is no store in this folder")
     for name in (database.FILE, database.MEMORY_FILE):
         if database.is_emptied(folder / name):
