@@ -150,7 +150,8 @@ def spool_in(folder: Path, session: Session) -> int:
     spool.Intake(folder, take, lambda: False).take()
     if len(events) < len(waiting(folder)):
         raise StoreError("an event in the spool cannot be read, or is from a newer release")
-    shared_spool.leave(session, events)
+    if events:
+        shared_spool.leave(session, events)
     return len(events)
 
 
