@@ -185,7 +185,7 @@ def erasures_out(session: Session, folder: Path) -> int:
     """With no salt, a folder knows each user by the same digest as a database."""
     query = "SELECT digest, extract(epoch FROM at)::float8 FROM {}erasures ORDER BY at DESC"
     rows = session.run(f"{query} LIMIT {MAX_KEPT + 1}")[0]
-    times = dict(reversed(rows[:MAX_KEPT]))
+    times: dict[str, float] = dict(reversed(rows[:MAX_KEPT]))
     until = max([times.pop(_ANYONE, 0.0), *(at for _, at in rows[MAX_KEPT:])])
     if rows:
         replace_privately(folder / ERASURES_FILE, orjson.dumps(["", until, times]))
