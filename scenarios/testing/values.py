@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 
 from ambient_awareness.events import Event
 from ambient_awareness.events.fields import LAST_TIME, UNNAMED, IsoTime, Name, Timestamp, Zone
+from ambient_awareness.events.terminal import as_shown
 from ambient_awareness.scenarios.simulation import DEFAULT_START, read_start
 from ambient_awareness.scenarios.testing.texts import any_text, mostly, names, users
 
@@ -169,5 +170,7 @@ def _texts(name: str, marks: Sequence[object]) -> Strategy:
     least, most = _limit(marks, "min_length", 0), _limit(marks, "max_length")
     if not least and most is None:
         return texts
-    # The entry step spells out a lone surrogate, which would make the text too long.
-    return texts.map(lambda text: text.encode(errors="replace").decode().ljust(least, "x")[:most])
+    # The entry step spells out a lone surrogate, which would make the text too long, and takes
+    # out a terminal's sequences, which would make it too short.
+    shown = texts.map(lambda text: as_shown(text.encode(errors="replace").decode()))
+    return shown.map(lambda text: text.ljust(least, "x")[:most])

@@ -163,6 +163,14 @@ def test_a_cut_passes_and_has_neither_moves_nor_needless_words(start, clock, fil
     assert played.checked and played.failures == []
 
 
+def test_a_problem_of_a_user_who_was_put_away_is_explained(start, clock):
+    aware = start()
+    serve(aware, clock)
+    aware.emit(events.Problem(key="card", text="card declined", user="user0"))
+    serve(aware, clock, USERS[1:])
+    assert "card declined" in aware.explain("card", user="user0")
+
+
 def test_an_erasure_reaches_a_user_who_was_read_and_put_away(start, clock, file):
     with start() as aware:
         serve(aware, clock)
