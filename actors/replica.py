@@ -7,7 +7,7 @@ database every `POLL`, a turn trusts what is at most `FRESH` old, and a flush wa
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, MutableSequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.mailbox import Barrier
 from ambient_awareness.actors.runtime.wiring import Wiring
+from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.actors.storage.lookup import Lookup
 from ambient_awareness.actors.storage.postgres import spool
 from ambient_awareness.actors.storage.postgres.database import Session, Unfit
@@ -22,14 +23,21 @@ from ambient_awareness.actors.storage.postgres.lease import Locked
 from ambient_awareness.actors.storage.postgres.shelf import DatabaseShelf
 from ambient_awareness.actors.storage.postgres.store import Heard, SharedStore
 from ambient_awareness.actors.storage.shelf import digest_of
-from ambient_awareness.events import Configured, Event, InvalidEvent, Tick, TurnCommitted
+from ambient_awareness.events import (
+    Configured,
+    Event,
+    InvalidEvent,
+    Tick,
+    TurnCommitted,
+    UserErased,
+)
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.core import ExpiryDue, SourceReport
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import alerts
-from ambient_awareness.state.alerts.affected import Owners, in_order
+from ambient_awareness.state.alerts.affected import Owners, everyone, in_order
 from ambient_awareness.state.core.news import run_of
 from ambient_awareness.state.core.sources import SourceRecord
 from ambient_awareness.state.folding import with_decisions
@@ -49,6 +57,7 @@ class _Sent(NamedTuple):
     batch: int
     items: list[Event | Barrier]
     folded: tuple[Event, ...]
+    place: int  # Among the bursts that are yet to be published.
 
 
 class Replica(Aggregator):
@@ -73,6 +82,7 @@ class Replica(Aggregator):
         self._undecided: Owners = ()
         self._has_joined = self._leads = self._is_late = False
         self._failures_since_sync = 0
+        self._suspects = 0  # The next so many are written one by one, as one of them is unfit.
         self._synced_at = self._seen_by_all_at = -math.inf
         self._read_at: float | None = None  # The same by the loop's clock.
 
@@ -89,9 +99,13 @@ class Replica(Aggregator):
             return
         self._stirred.clear()
         self.busy_since = time.monotonic()
+        earlier = self._sent
         try:
             self._exchange()
         except Exception as error:
+            is_for_good = isinstance(error, Unfit) or not isinstance(error, StoreError)
+            if is_for_good and self._sent and self._sent is not earlier:
+                self._single_out(self._sent.items)
             self._fail(error)
         else:
             self.busy_since = None
@@ -119,18 +133,17 @@ class Replica(Aggregator):
             with store.database.session(_POLL_WITHIN) as session:
                 if store.is_behind(session):
                     self._hear(store.follow(session))
-            self._done([taken.popleft() for _ in range(len(taken))], ())
-        store.recover()
-        self._publish_as_of(current_at)
+            while taken and isinstance(first := taken[0], Barrier):  # An erasure may add events.
+                self._barriers.append(first)
+                taken.popleft()
+        if not self._is_abandoned:
+            store.recover()
+            self._faults.recover(self.name)  # A flush takes a silent database for a hang here.
+            self._publish_as_of(current_at)
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, Unfit):  # It would hold up every later event for good.
-            items, self._sent, self._batch = (
-                self._sent.items if self._sent else self._batch,
-                None,
-                [],
-            )
-            self._mailbox.count_dropped(sum(not isinstance(each, Barrier) for each in items))
+        if self._is_abandoned:
+            return  # The faults are the next run's by now.
         self._store.fail(error)
         self._failures_since_sync += 1
         self.busy_since = None
@@ -141,7 +154,8 @@ class Replica(Aggregator):
     def _hear(self, heard: Heard) -> None:
         """Take up what the store has just read."""
         before, self._state = self._state, self._store.state
-        self._ready.append(Elsewhere(heard.events))
+        if heard.events or not self._ready:
+            self._ready.append(Elsewhere(heard.events))
         assert self._users
         for name in heard.users:
             self._users.touch(name)
@@ -153,12 +167,25 @@ class Replica(Aggregator):
 
     def _drop_events_from_before(self, erased: dict[str, float]) -> None:
         """What has waited here since before a user's erasure would bring them back."""
-        now, waiting = self._wiring.clock.now(), [*self._taken, *self._mailbox.take()]
-        self._taken.clear()
-        for item in waiting:
-            age = erased.get(digest_of(user)) if (user := owner_of(item)) else None
-            if age is None or isinstance(item, Barrier) or (item.at or now) > now - age:
-                self._taken.append(item)
+
+        def survives(item: Event | Barrier) -> bool:
+            if isinstance(item, Barrier | UserErased) or (user := owner_of(item)) is None:
+                return True
+            return (item.at or math.inf) > erased.get(digest_of(user), -math.inf)
+
+        self._taken += self._mailbox.take()
+        self._keep(self._taken, survives)
+        if self._sent:
+            self._keep(self._sent.items, survives)
+
+    def _keep(
+        self, items: MutableSequence[Event | Barrier], is_kept: Callable[[Event | Barrier], bool]
+    ) -> None:
+        before = list(items)
+        items.clear()
+        for item in before:
+            if is_kept(item):
+                items.append(item)
             elif type(item) is TurnCommitted:
                 self._reader.settle(item)
 
@@ -167,23 +194,30 @@ class Replica(Aggregator):
         store = self._store
         locked = store.lease.lock(session)
         self._leads = locked.leads
-        if sent := self._sent:
+        if earlier := self._sent:
             self._sent = None
-            if locked.batch >= sent.batch:
-                self._done(sent.items, sent.folded)
+            if locked.batch >= earlier.batch:
+                self._done(earlier, locked)
             else:
-                self._taken.extendleft(reversed(sent.items))
+                self._taken.extendleft(reversed(earlier.items))
         if locked.position != store.position:
             self._hear(store.follow(session, locked=True))
         self._fold_batch(session, locked)
         folded, current_at = tuple(self._folded), time.monotonic()
-        self._sent, self._batch = _Sent(locked.batch + 1, self._batch, folded), []
+        sent = _Sent(locked.batch + 1, self._batch, folded, len(self._ready))
+        self._sent, self._batch = sent, []
         store.write(session, locked, self._state, folded)
-        self._done(self._sent.items, folded)
+        self._done(sent, locked)
         self._sent, self._undecided, self._has_joined = None, (), True
-        if not locked.is_alone and (folded or sent):
-            self._seen_by_all_at = time.monotonic() + FRESH
+        self._suspects = max(0, self._suspects - 1)
         return current_at
+
+    def _single_out(self, items: list[Event | Barrier]) -> None:
+        """An event that can never be stored would hold up all later ones, so it alone is lost."""
+        self._suspects = len(items)
+        if len(items) == 1 and not isinstance(items[0], Barrier):
+            self._keep(items, lambda each: False)
+            self._mailbox.count_dropped(1)
 
     def _fold_batch(self, session: Session, locked: Locked) -> None:
         owners = {owner_of(each) for each in islice(self._taken, _MOST_AT_ONCE)}
@@ -191,7 +225,7 @@ class Replica(Aggregator):
         if locked.leads:
             self._lead(session, locked)
         until = time.monotonic() + _FOLD_FOR
-        while self._taken and len(self._batch) < _MOST_AT_ONCE:
+        while self._taken and len(self._batch) < (1 if self._suspects else _MOST_AT_ONCE):
             self._batch.append(item := self._taken.popleft())
             if not (isinstance(item, Barrier) or self._is_shed(item)):
                 self._fold(item)
@@ -208,6 +242,7 @@ class Replica(Aggregator):
                 self._state = with_work_cut_short(self._state)
                 configured = evolve(configured, run=run_of(self._state))
             super()._fold(configured)
+            self._undecided = everyone(self._state)  # Problems may have come while nobody led.
         if self._undecided:
             about = self._extensions, self._note, self._report, self._decide
             self._state = with_decisions(self._state, self._undecided, *about)
@@ -232,10 +267,14 @@ class Replica(Aggregator):
         """Only the leader starts work, and only by a write of its own."""
         return (self.decide if self._leads else alerts.transitions)(state, now, owners)
 
-    def _done(self, items: Iterable[Event | Barrier], folded: tuple[Event, ...]) -> None:
-        self._barriers += (each for each in items if isinstance(each, Barrier))
-        if folded:
-            self._ready.append(folded)
+    def _done(self, sent: _Sent, locked: Locked) -> None:
+        barriers = [each for each in sent.items if isinstance(each, Barrier)]
+        self._barriers += barriers
+        if sent.folded:
+            self._ready.insert(sent.place, sent.folded)
+        # A retry folds to nothing, but what it repeats may be only a moment old.
+        if not locked.is_alone and (sent.folded or len(barriers) < len(sent.items)):
+            self._seen_by_all_at = time.monotonic() + FRESH
 
     def _publish_as_of(self, current_at: float) -> None:
         self._state, self._folded = self._store.state, []
@@ -282,7 +321,9 @@ class Replica(Aggregator):
                 if self._synced_at > needed:
                     return None
                 self._is_late = True
-        return SourceRecord(read_at=self._read_at, error=store.failure, is_behind=True)
+        # The model has no use for an address or a driver's words, which are in the status.
+        error = "the database cannot be used" if store.failure else None
+        return SourceRecord(read_at=self._read_at, error=error, is_behind=True)
 
 
 class ReplicaLookup(Lookup):

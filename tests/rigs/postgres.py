@@ -109,7 +109,10 @@ server_login_retry = 1
 
 
 class Line:
-    """Carries connections to `server`. While it is not `open`, it carries nothing, in silence."""
+    """Carries connections to `server`. While it is not `open`, it carries nothing, in silence.
+
+    `on_request` is called with each piece on its way to the server, before that is sent.
+    """
 
     url, new_store = _Server.url, _Server.new_store
 
@@ -117,8 +120,10 @@ class Line:
         self._target, self._sockets = ("127.0.0.1", server.port), []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
-        self.open = threading.Event()
+        self.open, self.answers = threading.Event(), threading.Event()  # The second is one way.
         self.open.set()
+        self.answers.set()
+        self.on_request = lambda data: None
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -129,11 +134,12 @@ class Line:
         self._listener.close()
         self.cut()
         self.open.set()
+        self.answers.set()
 
     def cut(self):
         """Ends the connections that there are."""
         while self._sockets:
-            with self._sockets.pop() as each, suppress(OSError):
+            with suppress(OSError, IndexError), self._sockets.pop() as each:
                 each.shutdown(socket.SHUT_RDWR)
 
     def _accept(self):
@@ -145,13 +151,17 @@ class Line:
                     near.close()
                     continue
                 self._sockets += near, far
-                for ends in ((near, far), (far, near)):
+                for ends in ((near, far, True), (far, near, False)):
                     ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
-    def _carry(self, source, sink):
+    def _carry(self, source, sink, is_request):
         with suppress(OSError):
             while data := source.recv(65536):
+                if is_request:
+                    self.on_request(data)
+                else:
+                    self.answers.wait()
                 self.open.wait()
                 sink.sendall(data)
         with suppress(OSError):

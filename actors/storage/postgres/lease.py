@@ -17,10 +17,7 @@ LEASE = 10.0  # Seconds, by the database's clock.
 RENEW_EVERY = 1.0
 GUEST = -1  # The weight of a command, which never leads.
 
-# The server ends the transaction of one that is paused in it, well before any lease runs out.
-_LOCK = """BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '5s';
-    SELECT version, format, position, leader FROM {}head FOR UPDATE;
+_LOCK = """SELECT version, format, position, leader FROM {}head FOR UPDATE;
     SELECT id, weight, batch, seen_at > clock_timestamp() - %(lease)s * interval '1s'
         FROM {}replicas;
     SELECT 1 FROM {}spool LIMIT 1"""
@@ -36,7 +33,6 @@ _LEAVE = """UPDATE {}head SET leader = nullif(leader, %(id)s);
 class Locked(NamedTuple):
     """What a replica finds when it has the lock."""
 
-    asked_at: float
     position: int
     batch: int  # Its own last that was committed.
     leader: str | None  # From this write on.
@@ -65,7 +61,8 @@ class Lease:
 
     def lock(self, session: Session) -> Locked:
         """Begins the transaction."""
-        asked_at, weight = time.monotonic(), self._weight()
+        weight = self._weight()
+        session.begin(LEASE / 2)
         [(version, format, position, leader)], replicas, spool = session.run(_LOCK, lease=LEASE)
         refuse_newer(self._database, version, format)
         others = {id: theirs for id, theirs, _, is_alive in replicas if is_alive and id != self.id}
@@ -75,7 +72,6 @@ class Lease:
             self._held_until = -math.inf
         self.replicas = len(hosts) + (weight != GUEST)
         return Locked(
-            asked_at=asked_at,
             position=position,
             batch=next((batch for id, _, batch, _ in replicas if id == self.id), 0),
             leader=self.id if leads else leader if leader in others else None,
@@ -88,10 +84,11 @@ class Lease:
 
     def commit(self, session: Session, locked: Locked, position: int) -> None:
         about = {"id": self.id, "weight": self._weight(), "batch": locked.batch + 1}
+        sent_at = time.monotonic()
         session.run(_COMMIT, position=position, leader=locked.leader, **about)
-        self._renewed_at = locked.asked_at
+        self._renewed_at = sent_at
         if locked.leads:
-            self._held_until = locked.asked_at + 0.9 * LEASE
+            self._held_until = sent_at + 0.9 * LEASE
 
     def leave(self) -> None:
         """So that another need not wait for the lease to run out."""

@@ -11,23 +11,28 @@ from ambient_awareness.state.upcast import current_format
 
 VERSION = 1
 _SCRIPTS = Path(__file__).with_name("schema")
-_PATIENCE = 30.0
+_ANSWER_WITHIN, _MIGRATE_WITHIN = 3.0, 30.0
+
+_LOCK_AND_LOOK = """SELECT pg_advisory_xact_lock(hashtext('ambient-awareness'), hashtext(%(name)s));
+    SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = %(name)s),
+        has_database_privilege(current_database(), 'CREATE')"""
 
 
 def migrate(database: Database) -> None:
     """Of those that start at once, one does the work while the others wait."""
     schema = database.address.schema
-    with database.session(_PATIENCE) as session:
+    with database.session(_ANSWER_WITHIN) as session:  # A pooler connects even with no server.
         if _version(database, session) == VERSION:
             return
-        session.run(
-            """BEGIN ISOLATION LEVEL READ COMMITTED;
-            SET LOCAL idle_in_transaction_session_timeout = '5s';
-            SELECT pg_advisory_xact_lock(hashtext('ambient-awareness'), hashtext(%(schema)s))""",
-            schema=schema,
-        )
-        # Even with IF NOT EXISTS, this would need the right to make one.
-        if not session.run("SELECT 1 FROM pg_namespace WHERE nspname = %(name)s", name=schema)[0]:
+    with database.session(_MIGRATE_WITHIN) as session:
+        session.begin(_MIGRATE_WITHIN / 3)
+        _, [(exists, may_create)] = session.run(_LOCK_AND_LOOK, name=schema)
+        if not (exists or may_create):
+            raise StoreError(
+                f"{database.address.shown}: this role may not create the schema {schema}; "
+                "create it for the role, or name one that the role may use with ?schema=NAME"
+            )
+        if not exists:  # Even with IF NOT EXISTS, this would need the right to make one.
             session.queue(f'CREATE SCHEMA "{schema}"')
         for version in range(_version(database, session) + 1, VERSION + 1):
             for script in sorted((_SCRIPTS / str(version)).glob("*.sql")):

@@ -32,7 +32,7 @@ _FEWEST_FOLLOWED = 10_000  # Users who changed at once, beyond which a replica s
 
 
 class Heard(NamedTuple):
-    """What the other replicas have done. `erased` has the seconds since each, by digest."""
+    """What the other replicas have done. `erased` has the time of each erasure, by digest."""
 
     events: list[Event]
     users: list[str]
@@ -104,12 +104,12 @@ class SharedStore:
         changes = reading.fetch(
             session, self.lease.id, self.position, most, whole=whole, locked=locked
         )
+        now, wall = self._wiring.clock.now(), time.time()
+        erased = {digest: now - age for digest, age in changes.erased.items()}
         for digest, age in changes.erased.items():
-            self._erasures.learn(digest, time.time() - age)
-        erased = {} if self.position is None else changes.erased
-        names = (
-            [name for name in self._known_names() if digest_of(name) in erased] if erased else []
-        )
+            self._erasures.learn(digest, wall - age)
+        known = self._known_names() if erased and self.position is not None else ()
+        names = [name for name in known if digest_of(name) in erased]
         state = self._decoder.state(self.state, changes, names)
         events = self._decoder.events(changes)
         self._wiring.unwritten += changes.missed
@@ -147,10 +147,11 @@ class SharedStore:
             writing.write_shared(session, shared, position)
             writing.write_users(session, users, position)
             writing.write_log(session, events, self.lease.id, locked.position, with_words=remember)
+            with_rows = [each for each in events if writing.has_row(each, state)]
             for join in self.joiners:
-                join(session, events, state)
-        if locked.leads and locked.asked_at - self._trimmed_at >= _TRIM_EVERY:
-            self._trimmed_at = locked.asked_at
+                join(session, with_rows, state)
+        if locked.leads and time.monotonic() - self._trimmed_at >= _TRIM_EVERY:
+            self._trimmed_at = time.monotonic()
             writing.trim(session)
         self.lease.commit(session, locked, position)
         self.state, self.position = state, position

@@ -9,9 +9,10 @@ import orjson
 from ambient_awareness.actors.storage.postgres.database import Session
 from ambient_awareness.actors.storage.shelf import digest_of
 from ambient_awareness.events import Event, TurnCommitted, UserErased, UserMessage
-from ambient_awareness.events.base import UserMoved, owner_of
+from ambient_awareness.events.base import LIBRARY, Internal, UserMoved, owner_of
 from ambient_awareness.events.codec import UNWRITABLE, encode
 from ambient_awareness.events.frozen import evolve
+from ambient_awareness.events.origin import OWN_WORK
 from ambient_awareness.state import State
 from ambient_awareness.state.snapshot import dump_field
 from ambient_awareness.state.stored_users import FIELDS, StoredUser, has_shared_changes, part_of
@@ -76,15 +77,28 @@ def write_users(session: Session, users: Sequence[StoredUser], position: int) ->
 
 
 def lasting(folded: Sequence[Event], state: State) -> list[Event]:
-    """Those that may be stored: not what an erasure has taken, nor the erasure with its name."""
+    """Those that may be stored: not what an erasure has taken, nor the erasure with its name.
+
+    Nor the end of a turn or a remedy whose user was erased meanwhile, and so has no row.
+    """
     erased_at = {e.user: index for index, e in enumerate(folded) if type(e) is UserErased}
     return [
         event
         for index, event in enumerate(folded)
         if not isinstance(event, UserMoved)
-        if (user := owner_of(event)) is None
-        or (user in state.users and index > erased_at.get(user, -1))
+        if index > erased_at.get(owner_of(event) or "", -1)
+        if has_row(event, state) or not _follows_earlier_work(event)
     ]
+
+
+def has_row(event: Event, state: State) -> bool:
+    """Whether its user, if it has one, is in the table of users after this write."""
+    return (user := owner_of(event)) is None or user in state.users
+
+
+def _follows_earlier_work(event: Event) -> bool:
+    source = event.source or ""
+    return isinstance(event, Internal) or source == LIBRARY or source.startswith(OWN_WORK)
 
 
 def write_log(
