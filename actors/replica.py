@@ -46,7 +46,8 @@ from ambient_awareness.state.restoring import with_work_cut_short
 
 POLL, FRESH = 0.04, 0.1
 _POLL_WITHIN, _WRITE_WITHIN = 3.0, 10.0
-_FOLD_FOR, _MOST_AT_ONCE = 0.02, 256  # In one write, as every other replica waits meanwhile.
+# In one write, as every other replica waits meanwhile.
+_FOLD_FOR, _FOLD_AT_MOST, _MOST_AT_ONCE = 0.02, 0.25, 256
 _DELAYED = 5.0  # An event that has waited this long gives way to a later one from elsewhere.
 _LEADERS_OWN = (Tick, ExpiryDue, Configured, SourceReport)
 
@@ -193,7 +194,7 @@ class Replica(Aggregator):
         """Gives a time at which this replica had all that was committed."""
         store = self._store
         locked = store.lease.lock(session)
-        self._leads = locked.leads
+        self._leads, locked_at = locked.leads, time.monotonic()
         if earlier := self._sent:
             self._sent = None
             if locked.batch >= earlier.batch:
@@ -202,7 +203,7 @@ class Replica(Aggregator):
                 self._taken.extendleft(reversed(earlier.items))
         if locked.position != store.position:
             self._hear(store.follow(session, locked=True))
-        self._fold_batch(session, locked)
+        self._fold_batch(session, locked, locked_at)
         folded, current_at = tuple(self._folded), time.monotonic()
         sent = _Sent(locked.batch + 1, self._batch, folded, len(self._ready))
         self._sent, self._batch = sent, []
@@ -219,12 +220,14 @@ class Replica(Aggregator):
             self._keep(items, lambda each: False)
             self._mailbox.count_dropped(1)
 
-    def _fold_batch(self, session: Session, locked: Locked) -> None:
+    def _fold_batch(self, session: Session, locked: Locked, locked_at: float) -> None:
         owners = {owner_of(each) for each in islice(self._taken, _MOST_AT_ONCE)}
         self._shelf.begin(session, [u for u in owners if u and u not in self._state.users])
         if locked.leads:
             self._lead(session, locked)
-        until = time.monotonic() + _FOLD_FOR
+        # For as long as it took to get here, or a busy replica would do little but catch up.
+        now = time.monotonic()
+        until = now + min(max(_FOLD_FOR, now - locked_at), _FOLD_AT_MOST)
         while self._taken and len(self._batch) < (1 if self._suspects else _MOST_AT_ONCE):
             self._batch.append(item := self._taken.popleft())
             if not (isinstance(item, Barrier) or self._is_shed(item)):

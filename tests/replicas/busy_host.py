@@ -11,6 +11,7 @@ import re
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ambient_awareness import Awareness, Section, events
@@ -58,7 +59,7 @@ def main(url, folder, name, seconds):
     lease.LEASE, lease.RENEW_EVERY = seconds, seconds / 10
     aware, choose, pauses = make(url), random.Random(name).choice, []
 
-    @aware.remedy("jam:*", attempts=1)
+    @aware.remedy("jam:*", attempts=1, timeout=2)
     def clear(alert):
         _append(folder / "remedies", f"{alert.key} {name}")
         aware.emit(events.ProblemCleared(key=alert.key, user=alert.user))
@@ -70,8 +71,18 @@ def main(url, folder, name, seconds):
 
     signal.signal(signal.SIGUSR1, lambda *_: pauses.append(True))
     (listener := threading.Thread(target=sys.stdin.read, daemon=True)).start()
+
+    def talk():
+        while listener.is_alive():
+            for code in read(folder / "flushed")[-1:]:
+                with aware.turn("hello", user=code.partition("/")[0]) as turn:
+                    if wrong := _wrong_in(turn.context, code):
+                        _append(folder / "wrong", wrong)
+            listener.join(0.2)
+
     numbers, waiting = itertools.count(), []
-    with aware:
+    with aware, ThreadPoolExecutor() as pool:
+        talking = pool.submit(talk)
         aware.engine.storage.shared.joiners.append(pause)
         _append(folder / "ids", f"{aware.engine.storage.shared.lease.id} {name}")
         while listener.is_alive():
@@ -80,13 +91,10 @@ def main(url, folder, name, seconds):
                 aware.emit(Sale(user=user, code=code))
             aware.emit(events.Note(text=f"a secret of {user}", user=user, key="secret"))
             aware.emit(events.Problem(key=f"jam:{code}", text=f"jam of {user}", user=user, ttl=10))
-            if aware.flush(0.5):
+            if aware.flush(10):
                 _append(folder / "flushed", *waiting)
                 waiting.clear()
-            for code in read(folder / "flushed")[-8::4]:
-                with aware.turn("hello", user=code.partition("/")[0]) as turn:
-                    if wrong := _wrong_in(turn.context, code):
-                        _append(folder / "wrong", wrong)
+        talking.result()
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,12 +48,16 @@ class Service:
         command = [sys.executable, "-m", module, *arguments]
         self.hosts[name] = subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE)
 
+    def _wait(self, condition):
+        """It looks seldom, to leave the machine to the hosts."""
+        return self._until(lambda: condition() or time.sleep(0.05), 40)
+
     def _flushed_by(self, since):
         return {code.split("/")[1] for code in read(self.folder / "flushed")[since:]}
 
     def wait_for_work(self, but=None):
         since = len(read(self.folder / "flushed"))
-        self._until(lambda: self._flushed_by(since) >= self.hosts.keys() - {but}, 40)
+        self._wait(lambda: self._flushed_by(since) >= self.hosts.keys() - {but})
 
     def leader(self, but=None):
         def look():
@@ -60,7 +65,7 @@ class Service:
             name = dict(map(str.split, read(self.folder / "ids"))).get(id)
             return name in self.hosts and name != but and name
 
-        return self._until(look, 40)
+        return self._wait(look)
 
     def kill(self, name):
         host = self.hosts.pop(name)
@@ -164,9 +169,12 @@ def test_no_fault_loses_repeats_or_leaks_anything(tmp_path, until, way, seed):
             sold = SOLD.value(aware.state)
 
     remedies = [each.split() for each in read(tmp_path / "remedies")]
-    assert set(read(tmp_path / "flushed")) - set(stored) == set()
-    assert repeated(stored) == []
-    assert sold == len(stored)
-    assert read(tmp_path / "wrong") == []
-    assert repeated(key for key, _ in remedies) == []
+    amiss = {
+        "lost": set(read(tmp_path / "flushed")) - set(stored),
+        "counted twice": repeated(stored),
+        "shared count is off by": sold - len(stored),
+        "wrong turns": read(tmp_path / "wrong"),
+        "remedies run twice": repeated(key for key, _ in remedies),
+    }
+    assert {name: each for name, each in amiss.items() if each} == {}
     assert len({host for _, host in remedies}) > 1

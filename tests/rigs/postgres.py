@@ -124,6 +124,7 @@ class Line:
         self.open.set()
         self.answers.set()
         self.on_request = lambda data: None
+        self._lock = threading.Lock()
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -138,9 +139,10 @@ class Line:
 
     def cut(self):
         """Ends the connections that there are."""
-        while self._sockets:
-            with suppress(OSError, IndexError), self._sockets.pop() as each:
-                each.shutdown(socket.SHUT_RDWR)
+        with self._lock:
+            while self._sockets:
+                with self._sockets.pop() as each, suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
 
     def _accept(self):
         with suppress(OSError):
@@ -150,10 +152,11 @@ class Line:
                 except OSError:
                     near.close()
                     continue
-                self._sockets += near, far
-                for ends in ((near, far, True), (far, near, False)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+                with self._lock:
+                    self._sockets += near, far
+                    for ends in ((near, far, True), (far, near, False)):
+                        ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                        threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
     def _carry(self, source, sink, is_request):
         with suppress(OSError):
