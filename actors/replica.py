@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.runtime.back_off import back_off
 from ambient_awareness.actors.runtime.mailbox import Barrier
+from ambient_awareness.actors.runtime.supervision import Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.actors.storage.lookup import Lookup
@@ -154,6 +155,8 @@ class Replica(Aggregator):
 
     def _hear(self, heard: Heard) -> None:
         """Take up what the store has just read."""
+        if self._is_abandoned:
+            raise Replaced  # The mailbox is the next run's by now.
         before, self._state = self._state, self._store.state
         if heard.events or not self._ready:
             self._ready.append(Elsewhere(heard.events))
@@ -251,7 +254,7 @@ class Replica(Aggregator):
             self._state = with_decisions(self._state, self._undecided, *about)
             self._folded += self._in_hand
             self._in_hand.clear()
-        for fields in spool.take(session) if locked.has_spool else ():
+        for fields in spool.take(session) if locked.has_spool and not self._suspects else ():
             try:
                 super()._fold(self._wiring.admit(fields))
             except InvalidEvent:
@@ -262,7 +265,7 @@ class Replica(Aggregator):
             return
         if type(event) is Configured:
             event = evolve(event, run=run_of(self._state))
-        elif event.at is not None and event.at < self._state.now - _DELAYED:
+        elif event.at is not None and event.at < self._wiring.clock.now() - _DELAYED:
             event = evolve(event, at=Dated(event.at))
         super()._fold(event)
 

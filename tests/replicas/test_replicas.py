@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ambient_awareness import Section, events
+from ambient_awareness.testing import ManualClock
 from tests.replicas.counting import COUNTERS, Sale, leads
 from tests.rigs.postgres import contents, sql
 
@@ -92,6 +93,13 @@ def test_turns_of_one_user_on_two_replicas_at_once_lose_nothing(pair, line, told
         said = repr(each.state.users["ann"].exchanges)
         for word in ("question", "answer"):
             assert all(f"{word} {n}.{round}" in said for n in range(2) for round in range(3))
+
+
+def test_what_a_replica_with_a_slow_clock_says_later_still_counts(replica, clock, told):
+    first, second = replica().start(), replica(clock=ManualClock(clock.now() - 60)).start()
+    send(first, events.Fact(name="plan", text="gold", user="ann"))
+    send(second, events.Fact(name="plan", text="silver", user="ann"))
+    assert "silver" in told(first)
 
 
 def test_a_retry_on_another_replica_counts_once(pair, replica, line, put_away, told):
