@@ -28,11 +28,12 @@ from ambient_awareness.events import (
     Configured,
     Event,
     InvalidEvent,
+    Problem,
     Tick,
     TurnCommitted,
     UserErased,
 )
-from ambient_awareness.events.base import owner_of
+from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.core import ExpiryDue, SourceReport
 from ambient_awareness.events.frozen import evolve
@@ -263,6 +264,8 @@ class Replica(Aggregator):
     def _fold(self, event: Event) -> None:
         if isinstance(event, _LEADERS_OWN) and not self._leads:
             return
+        if type(event) is Problem and (event.key, event.source) == ("store:failing", LIBRARY):
+            return  # It has waited out the failure, and is false if this write succeeds.
         if type(event) is Configured:
             event = evolve(event, run=run_of(self._state))
         elif event.at is not None and event.at < self._wiring.clock.now() - _DELAYED:

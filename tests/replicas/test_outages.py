@@ -157,6 +157,18 @@ def test_a_stop_returns_and_counts_what_it_loses(outage, replica, monkeypatch, l
     assert line(current(aware), "Bought") == "2 so far"
 
 
+def test_an_outage_that_is_over_is_no_alert(wired, replica, until, current):
+    aware = replica(wired.url).start()
+    wired.line.open.clear()
+    wired.line.cut()
+    until(lambda: aware.status()["store"]["state"] == "failed")
+    aware.engine.loop.tick()
+    wired.line.open.set()
+    send(aware)
+    assert aware.state.ticks == 1
+    assert "store" not in current(aware)
+
+
 def test_events_wait_within_a_bound(wired, replica, until, monkeypatch, line, current):
     monkeypatch.setattr(mailbox, "MERGE_FROM", 50)
     monkeypatch.setattr(mailbox, "CAPACITY", 50)

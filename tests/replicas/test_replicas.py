@@ -261,11 +261,11 @@ def test_the_leader_mends_a_problem_that_a_follower_reports(replica, until):
 
 
 def test_a_problem_that_came_while_nobody_led_is_mended_before_any_tick(replica, database, until):
-    replica().start().stop()
-    sql(database, "INSERT INTO ambient_replicas VALUES ('dead', 99, 1, now() + interval '1h')")
-    sql(database, "UPDATE ambient_head SET leader = 'dead'")
     aware, ran = replica(), []
     aware.remedy("card")(lambda: ran.append(1))
+    aware.start().stop()
+    sql(database, "INSERT INTO ambient_replicas VALUES ('dead', 99, 1, now() + interval '1h')")
+    sql(database, "UPDATE ambient_head SET leader = 'dead'")
     send(aware.start(), events.Problem(key="card", text="card declined", user="ann"))
     assert not ran
     sql(database, "UPDATE ambient_replicas SET seen_at = now() - interval '1m' WHERE id = 'dead'")

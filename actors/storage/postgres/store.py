@@ -28,6 +28,7 @@ from ambient_awareness.state.stored_users import changed_users, dump_user
 
 _TRIM_EVERY = 5.0
 _LOAD_WITHIN = 30.0
+_FOR_RENDERING = 0.05  # Of the time that a turn may take.
 _FEWEST_FOLLOWED = 10_000  # Users who changed at once, beyond which a replica starts afresh.
 
 
@@ -91,6 +92,7 @@ class SharedStore:
 
     def read_user(self, name: str, deadline: float) -> str | None:
         """For a turn. A connection that was cut while it lay in the pool costs another try."""
+        deadline -= _FOR_RENDERING
         while not (self.failure or self._is_closed) and (left := deadline - time.monotonic()) > 0:
             with suppress(Away), self.database.session(left) as session:
                 return read_users(session, [name]).get(name)
