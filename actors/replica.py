@@ -39,7 +39,7 @@ from ambient_awareness.events.core import ExpiryDue, SourceReport
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import alerts
-from ambient_awareness.state.alerts.affected import Owners, everyone, in_order
+from ambient_awareness.state.alerts.affected import Owners, in_order
 from ambient_awareness.state.core.news import run_of
 from ambient_awareness.state.core.sources import SourceRecord
 from ambient_awareness.state.folding import with_decisions
@@ -249,7 +249,6 @@ class Replica(Aggregator):
                 self._state = with_work_cut_short(self._state)
                 configured = evolve(configured, run=run_of(self._state))
             super()._fold(configured)
-            self._undecided = everyone(self._state)  # Problems may have come while nobody led.
         if self._undecided:
             about = self._extensions, self._note, self._report, self._decide
             self._state = with_decisions(self._state, self._undecided, *about)
