@@ -11,7 +11,6 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.actors.runtime import loop, mailbox
 from ambient_awareness.actors.storage.postgres import lease
-from ambient_awareness.testing import ManualClock
 from tests.programs import program
 from tests.replicas.counting import COUNTERS, Sale, leads
 from tests.rigs.postgres import SERVERS, Line, PgBouncer, Postgres, contents
@@ -231,14 +230,12 @@ def test_nor_from_the_queue_of_a_host_that_has_never_reached_the_database(wired,
 
 
 def test_an_event_that_waited_gives_way_to_a_later_one_from_elsewhere(
-    wired, make, clock, until, current
+    wired, replica, monkeypatch, current
 ):
-    other = make(store=wired.direct).start()
-    aware = make(store=wired.url, clock=(own := ManualClock(clock.now()))).start()
+    monkeypatch.setattr("ambient_awareness.actors.replica._DELAYED", 0)
+    other, aware = replica(wired.direct).start(), replica(wired.url).start()
     wired.line.open.clear()
     aware.emit(events.Fact(name="plan", text="gold", user="ann"))
-    clock.advance(10)
-    own.advance(10)
     send(other, events.Fact(name="plan", text="silver", user="ann"))
     wired.line.open.set()
     send(aware)
