@@ -28,7 +28,7 @@ from ambient_awareness.events import (
     Configured,
     Event,
     InvalidEvent,
-    Problem,
+    InvestigationFinished,
     Tick,
     TurnCommitted,
     UserErased,
@@ -261,10 +261,8 @@ class Replica(Aggregator):
                 self._mailbox.count_dropped(1)
 
     def _fold(self, event: Event) -> None:
-        if isinstance(event, _LEADERS_OWN) and not self._leads:
+        if not self._leads and _is_leaders_own(event):
             return
-        if type(event) is Problem and (event.key, event.source) == ("store:failing", LIBRARY):
-            return  # It has waited out the failure, and is false if this write succeeds.
         if type(event) is Configured:
             event = evolve(event, run=run_of(self._state))
         elif event.at is not None and event.at < self._wiring.clock.now() - _DELAYED:
@@ -332,6 +330,13 @@ class Replica(Aggregator):
         # The model has no use for an address or a driver's words, which are in the status.
         error = "the database cannot be used" if store.failure else None
         return SourceRecord(read_at=self._read_at, error=error, is_behind=True)
+
+
+def _is_leaders_own(event: Event) -> bool:
+    """A deposed leader's investigation that came to nothing must not end its successor's."""
+    if type(event) is InvestigationFinished:
+        return event.source == LIBRARY and not event.recommendation
+    return isinstance(event, _LEADERS_OWN)
 
 
 class ReplicaLookup(Lookup):

@@ -101,12 +101,14 @@ def stale_line(view: View, now: float) -> Line | None:
     is_operator = view.shows("system") or view.shows("alerts")
     if view.audience.profile.only_own or not is_operator:
         found = {name: evolve(each, error=None) for name, each in found.items()}
-    items = [f"{clean(name, 40)} ({_staleness(each, now)})" for name, each in found.items()]
+    items = [f"{clean(name, 40)} ({_staleness(name, each, now)})" for name, each in found.items()]
     gist = repr([(name, each.error) for name, each in found.items()])
     return Line("stale", STALE, items=items, gist=gist, priority=ESSENTIAL + 2, urgent=True)
 
 
-def _staleness(source: SourceRecord, now: float) -> str:
+def _staleness(name: str, source: SourceRecord, now: float) -> str:
+    if name == USERS_DATA:
+        return "missing for now"
     if source.read_at is None:
         return "not read yet" if source.error is None else f"never read: {clean(source.error, 70)}"
     age = duration(now - source.read_at // 1)

@@ -51,7 +51,7 @@ class Loop:
         config: Config,
         storage: Storage,
     ) -> None:
-        store = storage.folder
+        store, self._is_replica = storage.folder, bool(storage.shared)
         self._wiring, self._writers, self._config = wiring, list(writers), config
         self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)
@@ -161,7 +161,8 @@ class Loop:
         self.take_spool()
         if (zone := self._wiring.clock.zone()) != self._wiring.reader.page.state.machine_zone:
             self._wiring.emit(ZoneChanged(machine_zone=zone, source=LIBRARY))
-        self._check_store()
+        if not self._is_replica:  # Its word of a failure could only be stored once that is over.
+            self._check_store()
         self._wiring.emit(Tick(gap=gap, source=LIBRARY))
         if gap is None:
             self.report_hangs()

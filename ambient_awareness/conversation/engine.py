@@ -197,8 +197,8 @@ class LocalEngine(Engine):
         self.refresh()
         return (
             isinstance(look, LocalLook)
-            and look.published is self.reader.page
             and (self.reader.lookup is None or self.reader.lookup.is_current())
+            and look.published is self.reader.page
             and 0 <= self.now() - look.reading.now < 1
         )
 

@@ -73,11 +73,11 @@ class Reader:
 
     def briefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """The published briefing, as of the reader's clock. Drains nothing."""
+        is_current = self.lookup is None or self.lookup.is_current()  # Before the cache is taken.
         cache, key = self._cache, user if profile is None else (user, profile)
         now = self._now()
         hit = cache.get(key)
-        is_ready = hit is not None and hit[0] <= now < hit[1]
-        if is_ready and hit and (self.lookup is None or self.lookup.is_current()):
+        if is_current and hit and hit[0] <= now < hit[1]:
             return hit[2]
         reading = self.read(user_name(user), now, profile=profile)
         if len(cache) >= _MAX_CACHED:
