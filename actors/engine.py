@@ -4,11 +4,10 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from ambient_awareness.actors.assembly import Assembly
-from ambient_awareness.actors.location.locator import Locator
+from ambient_awareness.actors.location.service import LiveLocator
 from ambient_awareness.actors.memory.service import Memory
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
 from ambient_awareness.actors.runtime.clock import Clock, SystemClock
@@ -75,7 +74,7 @@ class LiveEngine(LocalEngine):
         self.folded, self.told = self.wiring.bus.folded, self.wiring.bus.told
         self.reader.on_fault, self.reader.on_recovery = faults.report, faults.recover
         self.storage = Storage(store, record, self.config, self.wiring)
-        self.locator = Locator(self.config, clock.now, self.storage.folder, self._follow_users)
+        self.locator = LiveLocator(self.config, self.storage, self.wiring, self._follow_users)
         self.entry.locate, self.entry.settings = self.locator.locate, self.config
         self.erasures = self.storage.erasures
         self.assembly = Assembly(self.config, workspaces, self.wiring, self.storage)
@@ -120,8 +119,7 @@ class LiveEngine(LocalEngine):
                 except BaseException:
                     self.storage.abandon(writers)
                     raise
-                with suppress(OSError):  # Saving visits tries again, and reports it.
-                    self.locator.open()
+                writers += self.locator.open()
                 self.erasures.open()
                 self.reader.publish(state, prepare=False)
                 if not self.storage.shared:  # A replica's is folded when it takes the lead.
@@ -143,30 +141,25 @@ class LiveEngine(LocalEngine):
             loop, self.loop = self.loop, None
             if loop:
                 self._stopped_whole = False
+        if loop:
+            self.locator.settle()
         is_whole = bool(loop and loop.stop())
         self.assembly.leave_fleet()
         if loop:
-            self._stopped_whole = self._save_visits() and is_whole
+            self._stopped_whole = is_whole
+            self.locator.close()
             self.memory.close()
             self.storage.close()
         with self._lock:
             self._has_threads = self.loop is not None
-
-    def _save_visits(self) -> bool:
-        try:
-            self.locator.save()
-        except OSError as error:
-            self.wiring.faults.report("visits", error)
-            return False
-        self.wiring.faults.recover("visits")
-        return True
 
     def _after_fork(self) -> None:
         """Parts are swapped here, so that no call has to check which process it is in."""
         if isinstance(self.loop, LeftInParent):
             return
         wiring = self.wiring
-        renew_locks(self, self.reader, self.locator, self.erasures, wiring.mailbox, wiring.faults)
+        renew_locks(self, self.reader, self.erasures, wiring.mailbox, wiring.faults)
+        self.locator.renew_locks()
         if self._has_threads:
             self.storage.leave_to_parent()
             for name in ("loop", "_lock", "wiring", "memory", "locator", "turn_ids"):
@@ -212,8 +205,7 @@ class LiveEngine(LocalEngine):
 
     def flush(self, timeout: float = 5) -> bool:
         if loop := self.loop:
-            flushed = loop.flush(timeout)
-            return self._save_visits() and flushed
+            return loop.flush(timeout)
         return self._stopped_whole and not self.wiring.mailbox
 
     @property

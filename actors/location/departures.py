@@ -7,10 +7,12 @@ from typing import NamedTuple
 from ambient_awareness.actors.location.geometry import Point
 from ambient_awareness.actors.location.habits import Habit
 from ambient_awareness.actors.location.visits import LONGEST_SILENCE, SAME_PLACE_KM, Visit
-from ambient_awareness.events import DepartureAdvised, DepartureCleared, Event
+from ambient_awareness.config.tables import Place
+from ambient_awareness.events import Commitment, DepartureAdvised, DepartureCleared, Event
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.people.presence import zone_of
 
 NOTICE_SECONDS = 900
@@ -24,11 +26,11 @@ class Destination(NamedTuple):
     title: str | None
 
 
-def commitments(state: State, user: str, places: Mapping[str, Point]) -> list[Destination]:
-    known = {name.casefold(): (name, point) for name, point in places.items()}
+def commitments(plans: Iterable[Commitment], places: Mapping[str, Place]) -> list[Destination]:
+    known = {name.casefold(): (name, Point(each.lat, each.lon)) for name, each in places.items()}
     return [
         Destination(each.starts_at, *known[each.place.casefold()], each.title)
-        for each in state.commitments.visible_to(user)
+        for each in plans
         if each.place and each.place.casefold() in known
     ]
 
@@ -38,8 +40,7 @@ def usual(state: State, user: str, habits: Iterable[Habit], now: float) -> Itera
     for habit in habits:
         for day in (today, today + timedelta(days=1)):
             at = day.replace(hour=habit.start, minute=0, second=0, microsecond=0).timestamp()
-            is_kept = (day.weekday() >= 5) == habit.weekend and not habit.all_day
-            if is_kept and at - now <= _HABIT_HORIZON:
+            if (day.weekday() >= 5) == habit.weekend and not habit.all_day:
                 yield Destination(at, habit.place, habit.point, None)
 
 
@@ -49,6 +50,7 @@ def advise(
     """What must change in the user's advisory. It stands until they arrive or the time passes."""
     standing = state.users[user].departure
     coming = [each for each in ahead if each.arrive_at > now]
+    coming = [each for each in coming if each.title or each.arrive_at - now <= _HABIT_HORIZON]
     # A commitment says more about today than a habit does.
     if any(each.title and each.arrive_at - now <= _HABIT_HORIZON for each in coming):
         coming = [each for each in coming if each.title]
@@ -59,17 +61,35 @@ def advise(
         is_standing = standing and (standing.arrive_at, standing.place) == each[:2]
         if standing and is_standing and abs(standing.km - km) <= max(1, standing.km / 3):
             return None
-        leave_at = max(0.0, (each.arrive_at - km / kmh * 3600) // 60 * 60)
-        is_near = now >= leave_at - NOTICE_SECONDS and each.arrive_at - now < 86_400
-        if is_near and now - fix.end <= LONGEST_SILENCE:
+        if now >= _notice_at(fix, each, kmh) and now - fix.end <= LONGEST_SILENCE:
             return DepartureAdvised(
                 user=user,
                 place=each.place,
                 title=each.title,
-                leave_at=leave_at,
+                leave_at=_leave_at(fix, each, kmh),
                 arrive_at=each.arrive_at,
                 km=max(1, round(km)),
                 kmh=kmh,
                 source=LIBRARY,
             )
     return DepartureCleared(user=user, source=LIBRARY) if standing else None
+
+
+def next_look(
+    state: State, user: str, fix: Visit, ahead: Iterable[Destination], kmh: float, now: float
+) -> float | None:
+    """When time alone may next change what `advise` says. `None` once the position is too old."""
+    standing, old_at = state.users[user].departure, fix.end + LONGEST_SILENCE
+    times = [old_at, standing.arrive_at if standing else 0.0]
+    for each in ahead if standing or now < old_at else ():
+        times += each.arrive_at, each.arrive_at - _HABIT_HORIZON, _notice_at(fix, each, kmh)
+    return min((at for at in times if at > now), default=None)
+
+
+def _leave_at(fix: Visit, to: Destination, kmh: float) -> float:
+    return max(0.0, (to.arrive_at - fix.point.km_to(to.point) / kmh * 3600) // 60 * 60)
+
+
+def _notice_at(fix: Visit, to: Destination, kmh: float) -> float:
+    """Within a day of the arrival, as the advice names no date."""
+    return max(_leave_at(fix, to, kmh) - NOTICE_SECONDS, to.arrive_at - DAY + 1)

@@ -1,29 +1,26 @@
 """The one holder of coordinates. The entry step hands them in, and events without them come out."""
 
+import math
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
-from pathlib import Path
+from typing import NamedTuple
 
 from ambient_awareness.actors.location import departures
-from ambient_awareness.actors.location.gazetteer import Town, town_at
+from ambient_awareness.actors.location.arrivals import Arrivals
+from ambient_awareness.actors.location.gazetteer import town_at
 from ambient_awareness.actors.location.geometry import Point
-from ambient_awareness.actors.location.habits import Habit, habits_in
-from ambient_awareness.actors.location.visit_file import (
-    read_visits,
-    split_old_file,
-    users_with_visits,
-    write_visits,
-)
-from ambient_awareness.actors.location.visits import KEPT_DAYS, LONGEST_SILENCE, Visit, with_fix
+from ambient_awareness.actors.location.habits import habits_in
+from ambient_awareness.actors.location.trail import SAME_TIME, Position, told_by
+from ambient_awareness.actors.location.trails import BATCH, Look, MemoryTrails, Topic, Trails
+from ambient_awareness.actors.location.visits import KEPT_DAYS
+from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.config.loading import Config
 from ambient_awareness.config.tables import Place
 from ambient_awareness.events import Event, Heartbeat, PlaceHabits
 from ambient_awareness.events.base import LIBRARY
-from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state import State
@@ -34,209 +31,151 @@ NOWHERE = "an unnamed place"
 _COORDINATES = re.compile(r"\d\.\d{2,}\D{1,6}\d{1,3}\.\d{2,}")
 
 
-@dataclass(repr=False)
-class _Trail:
-    fix: Visit | None = None
-    town: Town | None = None
-    told: dict[str, str] = field(default_factory=dict)  # The client's own zone and locale.
-    visits: tuple[Visit, ...] = ()
-    is_loaded: bool = False  # Whether `visits` begin with those in the store.
-    habits: tuple[Habit, ...] | None = None
+class Links(NamedTuple):
+    """To a live loop. A simulation has none."""
 
-    def forget_after(self, now: float) -> None:
-        """After the clock was set back, these would make each new position seem late."""
-        if self.fix and self.fix.end > now:
-            self.fix = None
-        while self.visits and self.visits[-1].end > now:
-            self.visits = self.visits[:-1]
+    on_first_fix: Callable[[], None] = lambda: None
+    leads: Callable[[], bool] = lambda: True
+    # Waits until all that has happened so far is published, and says whether it is.
+    catch_up: Callable[[], bool] = lambda: True
+    # The latest state with this user in it, if they exist. Raises `StoreError`.
+    state_with: Callable[[str], State] | None = None
+    is_erased: Callable[[str, float], bool] = lambda user, since: False
+
+
+_NO_LINKS = Links()
 
 
 class Locator:
-    """Any thread. `on_first_fix` is called once, when coordinates first arrive."""
+    """Any thread. With a store's `trails` it holds nobody, and a `TrailWriter` does the writing."""
 
     def __init__(
         self,
         config: Config,
         now: Callable[[], float],
-        folder: Path | None = None,
-        on_first_fix: Callable[[], None] = lambda: None,
+        trails: Trails | None = None,
+        links: Links = _NO_LINKS,
     ) -> None:
         self.in_use = False
-        self._config, self._now, self._folder = config, now, folder
-        self._on_first_fix = on_first_fix
-        self._trails: dict[str, _Trail] = {}
-        self._unsaved: dict[str, _Trail] = {}
-        self._studied: str | None = None  # Whose habits are being found, unless they are erased.
+        self.trails, self.arrivals = trails or MemoryTrails(config), Arrivals()
+        self._config, self._now, self._links = config, now, links
         self._kept_from = 0.0
-        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._shared_plans: list[departures.Destination] | None = None  # As of the last advice.
+        self._lock = threading.Lock()
 
     def locate(self, beat: Heartbeat) -> Heartbeat:
-        """The stamped heartbeat with a name in place of its coordinates."""
+        """The stamped heartbeat with a name in place of its coordinates. It asks no store."""
         if beat.place and _COORDINATES.search(beat.place):
             beat = evolve(beat, place=None if beat.lat is not None else NOWHERE)
-        told = {name: value for name in ("timezone", "locale") if (value := getattr(beat, name))}
-        if beat.lat is None or beat.lon is None:
-            if told:
-                with self._lock:
-                    self._trail(beat.user).told |= told
+        position = None
+        if beat.lat is not None and beat.lon is not None:
+            point = Point(beat.lat, beat.lon)
+            town, own = town_at(point), self._named(beat.user, point)
+            name = own or beat.place or (f"{town.name}, {town.country}" if town else NOWHERE)
+            position = Position(point, safe_text(name, 200), own is not None, town)
+            beat = evolve(beat, lat=None, lon=None, place=safe_text(name))
+        elif beat.source == LIBRARY or not (told_by(beat) or beat.local_time):
             return beat
-        point, at = Point(beat.lat, beat.lon), beat.at or 0.0
-        town, own = town_at(point), self._named(beat.user, point)
-        name = own or beat.place or (f"{town.name}, {town.country}" if town else NOWHERE)
+        if isinstance(self.trails, MemoryTrails):
+            beat = evolve(beat, **self.trails.add(beat, position, self._now()))
+        else:
+            beat = self.arrivals.add(beat, position)
+        if position:
+            self.note_use()
+        return beat
+
+    def note_use(self) -> None:
         with self._lock:
-            trail = self._trail(beat.user)
-            with suppress(OSError):  # Saving tries again, and reports it.
-                self._load(beat.user, trail)
-            trail.forget_after(self._now() + 1)
-            if trail.fix and at < trail.fix.end:  # A late report of where they no longer are.
-                return evolve(beat, lat=None, lon=None, place=trail.fix.name)
-            if town and trail.town and town.zone != trail.town.zone:
-                trail.told = {}
-            trail.told |= told
-            trail.town = town or trail.town
-            guessed = {k: v for k, v in _guesses(town, beat, at).items() if k not in trail.told}
-            zone = (trail.told | guessed).get("timezone") or self._config.timezone or "UTC"
-            moment = datetime.fromtimestamp(at, zone_named(zone))
-            local = datetime.fromisoformat(beat.local_time) if beat.local_time else moment
-            offset = ahead.total_seconds() if (ahead := local.utcoffset()) else 0.0
-            trail.fix = Visit(point, safe_text(name, 200), own is not None, offset, at, at)
-            if not trail.visits or at >= trail.visits[-1].end:
-                trail.visits = with_fix(trail.visits, trail.fix)
             is_first, self.in_use = not self.in_use, True
-            self._note_unsaved(beat.user, trail)
         if is_first:
-            self._on_first_fix()
-        return evolve(beat, lat=None, lon=None, place=name, **guessed)
+            self._links.on_first_fix()
 
     def coordinates(self, user: str) -> tuple[float, float] | None:
-        with self._lock:
-            trail = self._trails.get(user)
-        return (fix.point.lat, fix.point.lon) if trail and (fix := trail.fix) else None
-
-    def areas(self) -> dict[str, Point]:
-        """Where each user was lately, to about 10 km."""
-        since = self._now() - LONGEST_SILENCE
-        return {
-            user: trail.fix.point.coarse()
-            for user, trail in self._all()
-            if trail.fix and trail.fix.end >= since
-        }
-
-    def _everyone(self) -> Iterable[str]:
-        self.save()
-        stored = users_with_visits(self._folder, self._config.max_users) if self._folder else ()
-        return dict.fromkeys([*(user for user, t in self._all() if t.visits), *stored])
-
-    def _loaded(self, user: str) -> _Trail:
-        """Under the lock. Visits of someone who has not been heard from are not kept in memory."""
-        trail = self._trails.get(user) or _Trail()
-        self._load(user, trail)
-        return trail
+        sender, fix = self.arrivals.sender(user), None
+        with suppress(OSError, StoreError):
+            fix = self.trails.read(user).fix
+        is_late = sender and fix and sender.at + SAME_TIME < fix.end
+        if sender and not (is_late or self._links.is_erased(user, sender.came_at)):
+            return sender.point.lat, sender.point.lon
+        return (fix.point.lat, fix.point.lon) if fix else None
 
     def find_patterns(self) -> Iterator[Event]:
-        """The habits of each user who has visits."""
-        for user in self._everyone():
-            with self._lock:
-                trail, self._studied = self._loaded(user), user
-            trail.habits = habits = habits_in(trail.visits)
-            if trail.visits and self._studied == user:
-                yield PlaceHabits(user=user, habits=tuple(map(str, habits)), source=LIBRARY)
-        self._studied = None
+        """The habits of each user who has visits, unless the state has them already."""
+        links, since, count = self._links, time.time(), 0
+        links.catch_up()
+        for user, trail in self.trails.everyone():
+            habits = tuple(map(str, habits_in(trail.visits)))
+            event = PlaceHabits(user=user, habits=habits, source=LIBRARY)
+            if trail.visits and self._is_news(event) and not links.is_erased(user, since):
+                yield event
+                if (count := count + 1) % BATCH == 0:
+                    links.catch_up()  # Or many users' events would overflow the mailbox.
+
+    def _is_news(self, event: PlaceHabits) -> bool:
+        if self._links.state_with is None:
+            return True
+        known = self._links.state_with(event.user).users.get(event.user)
+        return bool(known and known.habits != event.habits)
 
     def has_aged(self, state: State) -> bool:
-        return bool(self.in_use or self._folder) and _kept_from(state) != self._kept_from
+        may_have_visits = self.in_use or not isinstance(self.trails, MemoryTrails)
+        return may_have_visits and self._links.leads() and _kept_from(state) != self._kept_from
 
     def expire(self, state: State) -> Iterator[Event]:
         """Forget old visits, and the habits of those who then have none."""
-        limit = _kept_from(state)
-        for user in self._everyone():
-            with self._lock:
-                trail = self._loaded(user)
-                kept = tuple(each for each in trail.visits if each.end >= limit)
-                if len(kept) == len(trail.visits):
-                    continue
-                trail.visits, trail.habits = kept, None
-                trail.fix = trail.fix if kept else None
-                self._note_unsaved(user, trail)
-            self.save()
-            if not kept and user in state.users and state.users[user].habits:
-                yield PlaceHabits(user=user, source=LIBRARY)
+        limit, since = _kept_from(state), time.time()
+        for user in self.trails.expire(limit):
+            event = PlaceHabits(user=user, source=LIBRARY)
+            if self._is_news(event) and not self._links.is_erased(user, since):
+                yield event
         self._kept_from = limit
 
-    def advise(self, state: State) -> list[Event]:
-        """The departure advisories that begin or end now."""
-        now, events = self._now(), []
-        for user, trail in self._all():
-            known = state.users.get(user)
-            if not (trail.fix and known and (state.commitments or known.habits or known.departure)):
-                continue
-            if trail.habits is None and known.habits:  # After a restart.
-                trail.habits = habits_in(trail.visits)
-            places = {name: Point(each.lat, each.lon) for name, each in self._places(user).items()}
-            ahead = departures.commitments(state, user, places)
-            ahead += departures.usual(state, user, trail.habits or (), now)
-            kmh = self._config.travel_kmh
-            if event := departures.advise(state, user, trail.fix, ahead, kmh, now):
-                events.append(event)
-        return events
+    def poll(
+        self, topic: Topic, by: float, look_at: Callable[[Look], Event | None]
+    ) -> Iterator[Event]:
+        """What `look_at` finds for each user who is due by then.
 
-    def open(self) -> None:
-        """Once the store is held. An `emit` then reads one user's visits at most."""
-        if self._folder:
-            with self._lock:
-                split_old_file(self._folder)
+        One for whom it finds something stays due, so an event that is lost is sent again.
+        """
+        links, since = self._links, time.time()
+        links.catch_up()
+        for looks in self.trails.due(topic, by):
+            is_current = links.catch_up()  # The state must have whatever made them due.
+            for look in looks:
+                event = look_at(look)
+                if event or not is_current:
+                    look.next_at = 0.0
+                if event and not links.is_erased(look.user, since):
+                    yield event
+            self.trails.postpone(topic, looks)
+
+    def state_with(self, user: str, published: State) -> State:
+        return self._links.state_with(user) if self._links.state_with else published
+
+    def advise(self, state: State) -> Iterator[Event]:
+        """The departure advisories that begin or end now."""
+        now, kmh = self._now(), self._config.travel_kmh
+
+        def look_at(look: Look) -> Event | None:
+            user, fix, theirs = look.user, look.trail.fix, self.state_with(look.user, state)
+            if not (fix and (known := theirs.users.get(user))):
+                look.next_at = None
+                return None
+            ahead = departures.commitments(theirs.commitments.visible_to(user), self._places(user))
+            ahead += departures.usual(theirs, user, look.trail.habits if known.habits else (), now)
+            look.next_at = departures.next_look(theirs, user, fix, ahead, kmh, now)
+            return departures.advise(theirs, user, fix, ahead, kmh, now)
+
+        # A commitment with no user is everyone's, so a change in those makes everyone due.
+        shared = departures.commitments(state.commitments.of(None).values(), self._config.places)
+        by = now if shared == self._shared_plans else math.inf
+        yield from self.poll("departures", by, look_at)
+        self._shared_plans = shared
 
     def erase(self, user: str) -> None:
-        """Forget a user's position and visits, on disk too."""
-        self.open()
-        with self._lock:
-            self._trails.pop(user, None)
-            if self._studied == user:
-                self._studied = None
-            self._note_unsaved(user, _Trail(is_loaded=True))
-        self.save()
-
-    def save(self) -> None:
-        """When it returns, every visit so far is on disk, whichever thread wrote it."""
-        with self._saving:
-            if not (self._folder and self._unsaved and self._folder.is_dir()):
-                return
-            for user in list(self._unsaved):
-                with self._lock:
-                    trail = self._unsaved[user]
-                    self._load(user, trail)
-                    visits = trail.visits
-                write_visits(self._folder, user, visits)
-                with self._lock:
-                    if self._unsaved[user].visits is visits:
-                        del self._unsaved[user]
-
-    def _note_unsaved(self, user: str, trail: _Trail) -> None:
-        if self._folder:
-            self._unsaved[user] = trail
-
-    def _load(self, user: str, trail: _Trail) -> None:
-        """Under the lock."""
-        if self._folder and not trail.is_loaded:
-            split_old_file(self._folder)
-            waiting = self._unsaved.get(user)
-            if waiting and waiting is not trail and waiting.is_loaded:
-                earlier = waiting.visits
-            else:
-                earlier = read_visits(self._folder, user)
-            trail.visits, trail.is_loaded = earlier + trail.visits, True
-
-    def _all(self) -> list[tuple[str, _Trail]]:
-        with self._lock:
-            return list(self._trails.items())
-
-    def _trail(self, user: str) -> _Trail:
-        """Under the lock. Over `max_users`, the longest silent goes."""
-        trail = self._trails.pop(user) if user in self._trails else _Trail()
-        self._trails[user] = trail
-        if len(self._trails) > self._config.max_users:
-            del self._trails[next(iter(self._trails))]
-        return trail
+        """A store's writer does it in its turn, when it hears of the erasure."""
+        if isinstance(self.trails, MemoryTrails):
+            self.trails.erase(user)
 
     def _places(self, user: str) -> dict[str, Place]:
         return {
@@ -255,14 +194,3 @@ class Locator:
 
 def _kept_from(state: State) -> float:
     return kept_from(state.now, min(KEPT_DAYS, state.settings.retain_days), longest_step=DAY)
-
-
-def _guesses(town: Town | None, beat: Heartbeat, at: float) -> dict[str, str]:
-    """The town's locale, and its zone unless the client's clock disagrees."""
-    guesses = {"locale": town.locale} if town and town.locale else {}
-    if town:
-        with suppress(ValueError):  # A zone that is newer than this machine's database.
-            offset = offset_of(datetime.fromtimestamp(at, zone_named(town.zone)))
-            if not beat.local_time or offset == offset_of(datetime.fromisoformat(beat.local_time)):
-                guesses["timezone"] = town.zone
-    return guesses

@@ -3,10 +3,13 @@
 from datetime import datetime
 
 from ambient_awareness.events import Device, Heartbeat, LocalTime
+from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.state.core.users import NOBODY, update_user
 from ambient_awareness.state.subject import FieldsOf, State, Subject
+
+WEATHER_SOURCE = "location:weather"
 
 SUBJECT = Subject("presence")
 
@@ -28,12 +31,21 @@ def _zone_from(state: State, user: str, local_time: str, at: float) -> str:
 
 @SUBJECT.folds(Heartbeat)
 def _heartbeat(state: State, event: Heartbeat, at: float) -> State:
+    if event.source == LIBRARY:
+        return _from_their_town(state, event)
     zone = event.timezone
     if zone is None and event.local_time:
         zone = _zone_from(state, event.user, event.local_time, at)
     told = {"device": event.device_class, "locale": event.locale, "place": event.place}
-    changes = {name: head(value, 200) for name, value in (told | {"zone": zone}).items() if value}
+    changes = {k: head(str(value), 200) for k, value in (told | {"zone": zone}).items() if value}
     return _seen(state, event.user, at, changes)
+
+
+def _from_their_town(state: State, event: Heartbeat) -> State:
+    """It follows the app's own, so it is no sign of life, and brings no erased user back."""
+    said = {"zone": event.timezone, "locale": event.locale}
+    changes = {name: value for name, value in said.items() if value}
+    return update_user(state, event.user, **changes) if event.user in state.users else state
 
 
 @SUBJECT.folds(Device)
@@ -58,5 +70,8 @@ def _seen(state: State, name: str, at: float, told: dict[str, str]) -> State:
             for field, value in told.items()
             if getattr(user, field) is None or (field == "place" and is_newest_place)
         }
-    placed = {"placed_at": at} if "place" in told else {}
+    placed: dict[str, object] = {"placed_at": at} if "place" in told else {}
+    has_moved = told.get("place", user.place) != user.place
+    if has_moved and user.weather and user.weather.source == WEATHER_SOURCE:
+        placed["weather"] = None  # It is that of where they were.
     return update_user(state, name, seen_at=max(at, user.seen_at or 0), **told, **placed)

@@ -53,8 +53,8 @@ def test_nothing_runs_until_coordinates_arrive_and_erasing_forgets_them(tmp_path
         aware.emit(VALLETTA)
     assert path_of(tmp_path, "default").stat().st_mode & 0o777 == 0o600
     with Awareness(config={"sources": []}, store=tmp_path) as aware:
-        assert [event.user for event in aware.engine.locator.find_patterns()] == ["default"]
-        aware.engine.locator.erase("default")
+        assert aware.coordinates() == (VALLETTA["lat"], VALLETTA["lon"])
+        assert aware.erase("default") and aware.coordinates() is None
         assert not path_of(tmp_path, "default").exists()
 
 
@@ -68,9 +68,13 @@ def test_a_user_erased_while_their_habits_are_found_gets_none(
         if is_heard_again:
             aware.emit(VALLETTA | {"user": "dana"})
         erased = []
-        monkeypatch.setattr(
-            locator, "habits_in", lambda visits: erased.append(aware.erase("dana")) or ()
-        )
+
+        def habits_in(visits):
+            erased.append(aware.erase("dana"))
+            aware.emit(events.Note(text="back again", user="dana"))
+            return ["a habit"] if aware.flush() else None
+
+        monkeypatch.setattr(locator, "habits_in", habits_in)
         assert list(aware.engine.locator.find_patterns()) == []
         assert erased == [True]
 

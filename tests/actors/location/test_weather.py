@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ambient_awareness import Awareness
+from ambient_awareness import Awareness, events
 
 REPLY = {
     "latitude": 35.875,
@@ -82,3 +82,68 @@ def test_one_bad_answer_after_a_good_one_is_no_failure(service, make, restarts):
             aware.stop()
             aware.start()
     assert (len(service.asked), aware.status()["sources"]["location:weather"]["error"]) == (3, None)
+
+
+def at(user, lat=35.9):
+    return events.Heartbeat(user=user, lat=lat, lon=14.5)
+
+
+def config_for(service, **more):
+    return {"weather": f"http://127.0.0.1:{service.server_port}", "jobs": []} | more
+
+
+@pytest.mark.slow
+def test_a_user_who_is_put_away_has_the_latest_weather(service, make, any_store, clock, until):
+    config = config_for(service, max_users=2, tick_seconds=600, stale_seconds=1800)
+    aware, users = make(config=config, store=any_store).start(), [f"u{n}" for n in range(8)]
+
+    def all_hear(words):
+        aware.tick()
+        until(lambda: aware.flush() and len(aware.state.users) <= 2)
+        return all(f"Weather: {words}" in aware.briefing(user).text for user in users)
+
+    for user in users:
+        aware.emit(at(user))
+    assert all_hear("18°C, rain") and all_hear("18°C, rain")
+    service.reply = {"current": {"temperature_2m": 3, "weather_code": 71}}
+    clock.advance(1800)
+    assert all_hear("3°C, snow") and len(service.asked) == 2
+
+
+def test_the_weather_of_a_place_that_was_left_is_not_shown(service, make, tmp_path):
+    aware = make(config=config_for(service), store=tmp_path).start()
+    aware.emit(at("dana"))
+    aware.tick()
+    assert "Weather: 18°C" in aware.briefing("dana").text
+    service.status = 500
+    aware.emit(at("dana", lat=48.1))
+    aware.tick()
+    assert "18°C" not in aware.briefing("dana").text
+
+
+@pytest.mark.slow
+def test_areas_beyond_one_polls_requests_are_asked_for_by_the_next(service, make, any_store, clock):
+    aware = make(config=config_for(service), store=any_store).start()
+    for number in range(10):
+        aware.emit(at(f"u{number}", lat=40 + number))
+    assert aware.flush()
+    clock.advance(120)
+    assert aware.flush() and len(service.asked) == 10
+    assert all("Weather: 18°C" in aware.briefing(f"u{n}").text for n in range(10))
+
+
+@pytest.mark.slow
+def test_only_the_leader_asks_and_then_its_heir(service, make, database, clock, until):
+    config = config_for(service, tick_seconds=600, stale_seconds=1800)
+    leader, other = (make(config=config, store=database).start() for _ in range(2))
+    other.emit(at("dana"))
+    until(lambda: other.tick() or leader.tick() or "18°C" in other.briefing("dana").text)
+    assert len(service.asked) == 1
+    other.stop()
+    heir = make(config=config, store=database).start()
+    leader.stop()
+    until(heir.engine.wiring.leads)
+    service.reply = {"current": {"temperature_2m": 3}}
+    clock.advance(1800)
+    until(lambda: heir.tick() or "Weather: 3°C" in heir.briefing("dana").text)
+    assert len(service.asked) == 2
