@@ -127,7 +127,7 @@ class DatabaseWriter(TrailWriter):
             return
         reported = [user for user, change in changes.items() if change.reports]
         query = "SELECT name, value FROM {}visits WHERE name = ANY (%(names)s) FOR UPDATE"
-        stored = dict(session.run(query, names=reported)[-1]) if reported else {}
+        stored: dict[str, str] = dict(session.run(query, names=reported)[-1]) if reported else {}
         changed = {}
         for user in reported:
             before = load_trail(user, stored.get(user, "{}"))
