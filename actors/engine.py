@@ -95,7 +95,9 @@ class LiveEngine(LocalEngine):
         deadline, was_running = time.monotonic() + timeout, self.loop is not None
         try:
             loop = self._running_loop()
-            if (shared := self.storage.shared) and not shared.failure:
+            if shared := self.storage.shared:
+                if shared.failure:
+                    return
                 loop.wait_published(deadline)  # Until it is known whether the polls are ours.
             loop.wait_polled(max(0.0, deadline - time.monotonic()))
             loop.wait_published(max(deadline, time.monotonic() + 0.25))

@@ -13,7 +13,8 @@ import orjson
 
 from ambient_awareness import Awareness, events
 from ambient_awareness.actors.location.geometry import Point
-from ambient_awareness.actors.location.visit_file import write_visits
+from ambient_awareness.actors.location.trail import Trail
+from ambient_awareness.actors.location.visit_file import write_trail
 from ambient_awareness.actors.location.visits import Visit
 from benchmarks.measuring import Row
 
@@ -63,7 +64,7 @@ def _first_position(scratch: Path) -> Row:
     for size in sizes:
         (store := scratch / f"visits {size}").mkdir()
         for number in range(size):
-            write_visits(store, f"user {number}", visits)
+            write_trail(store, f"user {number}", Trail(tuple(visits)))
     rounds = [[_alone("position", scratch / f"visits {n}")["cpu"] for n in sizes] for _ in range(5)]
     many, few = map(statistics.median, zip(*rounds, strict=True))
     return Row("CPU of the first emit with coordinates, 2,000 users' visits", many, "200", few, 1.5)

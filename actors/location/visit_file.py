@@ -1,13 +1,12 @@
 """Trails on disk: a file for each user, which only the store's owner can read."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from ambient_awareness.actors.location.trail import Trail, dump_trail, load_trails
-from ambient_awareness.actors.location.visits import Visit
 from ambient_awareness.actors.storage.private_files import replace_privately
 
 FOLDER = "visits"
@@ -26,14 +25,6 @@ def write_trail(store: Path, user: str, trail: Trail) -> None:
     if trail:
         (store / FOLDER).mkdir(mode=0o700, exist_ok=True)
     replace_privately(path_of(store, user), dump_trail(user, trail).encode() if trail else None)
-
-
-def read_visits(store: Path, user: str) -> tuple[Visit, ...]:
-    return read_trail(store, user).visits
-
-
-def write_visits(store: Path, user: str, visits: Sequence[Visit]) -> None:
-    write_trail(store, user, Trail(tuple(visits)))
 
 
 def all_trails(store: Path) -> Iterator[tuple[str, Trail]]:

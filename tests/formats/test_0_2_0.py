@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from ambient_awareness import events
-from ambient_awareness.actors.location.visit_file import read_visits
+from ambient_awareness.actors.location.visit_file import read_trail
 from ambient_awareness.coding.answer import answer
 from ambient_awareness.scenarios import recorded_turns, replay
 from ambient_awareness.state.snapshot import dump_state, load_state
@@ -81,7 +81,7 @@ def test_memories_are_recalled(aware):
 def test_a_position_lengthens_the_stored_visit(aware, store):
     aware.emit(events.Heartbeat(user="dana", lat=35.0, lon=18.0))
     assert aware.flush()
-    assert [(each.fixes, each.end - each.start) for each in read_visits(store, "dana")] == [
+    assert [(each.fixes, each.end - each.start) for each in read_trail(store, "dana").visits] == [
         (2, 100)
     ]
 

@@ -104,7 +104,7 @@ def test_turns_go_on_and_nothing_is_lost(outage, replica, until, line, current):
     assert time.monotonic() - began < 2.5  # The driver would wait for 3 seconds, or for good.
     assert "parcel for ann" in cached
     assert line(cached, STALE).startswith("store (")
-    assert "this user's data" in line(uncached, STALE)
+    assert "this user's data (missing for now)" in line(uncached, STALE)
     aware.emit(Sale(user="bob"))
     assert not aware.flush(0.3)
     until(lambda: aware.status()["store"]["state"] == "failed")

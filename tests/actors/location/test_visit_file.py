@@ -1,6 +1,6 @@
 from ambient_awareness import events
 from ambient_awareness.actors.location import visit_file
-from ambient_awareness.actors.location.visit_file import path_of, read_visits
+from ambient_awareness.actors.location.visit_file import path_of, read_trail
 
 
 def test_visits_are_on_disk_once_flushed(make, tmp_path):
@@ -10,7 +10,7 @@ def test_visits_are_on_disk_once_flushed(make, tmp_path):
     assert not aware.flush() and "visits" in aware.status()["faults"]
     draft.rmdir()
     assert aware.flush() and not aware.status()["faults"]
-    assert len(read_visits(tmp_path, "ann")) == 1
+    assert len(read_trail(tmp_path, "ann").visits) == 1
 
 
 def test_a_position_reads_and_writes_only_its_own_users_visits(make, tmp_path, monkeypatch):
@@ -22,4 +22,4 @@ def test_a_position_reads_and_writes_only_its_own_users_visits(make, tmp_path, m
     with make(store=tmp_path) as aware:
         aware.emit(events.Heartbeat(lat=35.82, lon=14.47, user="ann"))
     assert set(opened) == {"ann"}
-    assert [read_visits(tmp_path, user)[0].fixes for user in ("ann", "bob")] == [2, 1]
+    assert [read_trail(tmp_path, user).visits[0].fixes for user in ("ann", "bob")] == [2, 1]
