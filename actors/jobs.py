@@ -38,6 +38,7 @@ class Jobs:
     def __init__(self, emit: Callable[[Event], object], faults: Faults) -> None:
         self.registered: dict[str, tuple[JobPlan, Callback]] = {}
         self.running: dict[str, Job] = {}
+        self.deposed: set[str] = set()  # Those that were called off as this replica lost the lead.
         self.is_closing = False
         self._emit, self._faults = emit, faults
         self.runner = Runner("job")
@@ -45,8 +46,9 @@ class Jobs:
     def start(self, job: Job) -> None:
         if job.name in self.running:
             return  # From before a restart. Its end is this run's end too.
+        self.deposed.discard(job.name)
         if self.is_closing:
-            self._finish(job, STOPPED)
+            self.finish(job.name, STOPPED)
             return
 
         def run() -> None:
@@ -54,18 +56,20 @@ class Jobs:
             callback(*callback.arguments(job), given_up=job.cancelled.is_set)
 
         def ended(result: None, error: BaseException | None) -> None:
+            is_deposed = job.name in self.deposed
             is_called_off = job.cancelled and not isinstance(error, Exception | None)
-            if not is_called_off:
+            if not (is_called_off or is_deposed):
                 self._faults.update(f"job {job.name}", error)
             failure = None if error is None or is_called_off else describe(error)
             del self.running[job.name]
-            self._finish(job, STOPPED if self.is_closing else failure)
+            if not is_deposed:  # Or it would end the run that the new leader has begun.
+                self.finish(job.name, STOPPED if self.is_closing else failure)
 
         self.running[job.name] = job
         self.runner.start(job.name, job.name, run, ended)
 
-    def _finish(self, job: Job, error: str | None) -> None:
-        self._emit(JobFinished(name=job.name, error=error, source=LIBRARY))
+    def finish(self, name: str, error: str | None) -> None:
+        self._emit(JobFinished(name=name, error=error, source=LIBRARY))
 
 
 class JobActor(Listener):
@@ -81,7 +85,7 @@ class JobActor(Listener):
         before, self._state = self._state, state
         due = [Job(each.name, state.now) for each in folded if type(each) is JobStarted]
         self._due += () if isinstance(folded, Elsewhere) else due
-        if self._jobs.running and not self._leads():
+        if self._jobs.deposed if self._leads() else self._jobs.running:
             return True
         has_spoken = state.messages != before.messages
         return bool(due) or (has_spoken and any(job.running for job in state.jobs.values()))
@@ -93,11 +97,20 @@ class JobActor(Listener):
             if self._leads():
                 jobs.start(job)
                 self._has_fresh_ones = True
-        state = self._state
+            else:
+                jobs.deposed.add(job.name)
+        state, leads = self._state, self._leads()
         for name, job in list(jobs.running.items()):
+            if not leads:
+                jobs.deposed.add(name)
             is_back = name in state.jobs and state.jobs[name].ran_in != state.messages
-            if is_back or jobs.is_closing or not self._leads():
+            if is_back or jobs.is_closing or not leads:
                 job.cancelled.set()
+        # A lease may lapse and be renewed with no other leader between, who would have ended these.
+        for name in jobs.deposed - jobs.running.copy().keys() if leads else ():
+            jobs.deposed.discard(name)
+            if name in state.jobs and state.jobs[name].running:
+                jobs.finish(name, STOPPED)
 
     def wait_for_quick_ones(self) -> bool:
         """For a clock under test, which must not run on past a job that is about to end."""

@@ -3,6 +3,7 @@
 import itertools
 import random
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from ambient_awareness import Awareness, Recollection
 from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.system import Message
 from benchmarks.measuring import Row, median_time
 
 QUERIES = {
@@ -19,15 +21,21 @@ QUERIES = {
 }
 
 
-def _fill(folder: Path, count: int) -> None:
+def _texts(count: int) -> list[str]:
     chance, words = random.Random(0), [f"w{rank}" for rank in range(1, 20_001)]
     zipf = list(itertools.accumulate(1 / rank for rank in range(1, 20_001)))
-    database = Database(folder, count)
-    with database.open() as entries:
-        for n in range(count):
-            text = " ".join(chance.choices(words, cum_weights=zipf, k=40))
-            entries.put(Recollection(user="default", key=str(n), at=n, text=text))
+    return [" ".join(chance.choices(words, cum_weights=zipf, k=40)) for _ in range(count)]
+
+
+def _fill(folder: Path, texts: list[str]) -> None:
+    database, now = Database(folder, len(texts)), time.time()
+    with database.open() as queries:
+        for n, text in enumerate(texts):
+            queries.add(Message(Recollection(user="default", key=str(n), at=now, text=text), None))
     database.close()
+    with closing(sqlite3.connect(folder / "plain.db")) as plain, plain:
+        plain.execute("CREATE TABLE entries (id INTEGER PRIMARY KEY, text TEXT)")
+        plain.executemany("INSERT INTO entries VALUES (?, ?)", enumerate(texts))
 
 
 def _scan(database: sqlite3.Connection, query: str) -> object:
@@ -39,10 +47,10 @@ def _scan(database: sqlite3.Connection, query: str) -> object:
 
 def run(scratch: Path) -> Iterator[Row]:
     for count in (10_000, 100_000):
-        _fill(folder := scratch / str(count), count)
+        _fill(folder := scratch / str(count), _texts(count))
         with (
             Awareness(store=folder, config={"sources": []}) as aware,
-            closing(sqlite3.connect(folder / "memory.db")) as database,
+            closing(sqlite3.connect(folder / "plain.db")) as database,
         ):
             for name, query in QUERIES.items():
                 assert aware.recall(query, user="default")

@@ -1,52 +1,58 @@
-"""The memory database's life: opened when first needed, with what waits to be written to it."""
+"""The life of `memory.db`: opened when first needed, with what waits to be written to it."""
 
 import sqlite3
-import threading
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from ambient_awareness.actors.memory.queries import Queries, from_the_largest
+from ambient_awareness.actors.memory.file_queries import FileQueries, from_the_largest
+from ambient_awareness.actors.memory.memories import Memories
 from ambient_awareness.actors.memory.schema import MIGRATIONS
-from ambient_awareness.actors.memory.system import (
-    DIGEST,
-    EXCHANGE,
-    Change,
-    Message,
-    Recollection,
-    Reply,
-)
+from ambient_awareness.actors.memory.system import Change, Message, Reply
 from ambient_awareness.actors.storage import database as files
 
 MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
-MAX_IN_MEMORY = 2000
+MAX_IN_MEMORY = 2000  # For all users together.
+_ALL = -1
 
 
-class Database:
+class Database(Memories):
     """Any thread. With no folder the database is in memory, and outlasts a stop."""
 
     def __init__(self, folder: Path | None, most: int) -> None:
-        self.path = folder and folder / files.MEMORY_FILE
+        super().__init__()
+        self.path, self.is_stored = folder and folder / files.MEMORY_FILE, bool(folder)
         self._most = most if folder else min(most, MAX_IN_MEMORY)
-        self.lock = threading.RLock()
         self.waiting: deque[Change] = deque()
-        self.erasing: set[str] = set()
-        self.damage: str | None = None
-        self.lost = self.trimmed = 0
-        self.kept_from = 0.0, 0.0  # Of words, and of what jobs have made of them.
-        self._queries: Queries | None = None
+        self._queries: FileQueries | None = None
         self._has_erased = False  # And its traces are yet to be removed.
 
+    def start(self) -> None:
+        """Raises `StoreError` for a file of a newer release."""
+        if self.path and self.path.exists():
+            try:
+                with self.open(write=False):
+                    pass
+            except files.StoreError:
+                raise
+            except (sqlite3.Error, OSError):
+                pass  # The writer meets it again, and reports it.
+
     def add(self, item: Change) -> None:
-        """Never waits."""
         if isinstance(item, str) or len(self.waiting) < MAX_WAITING:
             self.waiting.append(item)
         else:
             self.lost += 1
 
-    def shed(self) -> None:
-        """On the thread that adds: drop what would be trimmed. An exchange is up to two items."""
+    def has_work(self) -> bool:
+        if self.path:
+            return bool(self.waiting)
+        self._shed()  # With no store, they are indexed only when they are needed.
+        return bool(self.erasing)
+
+    def _shed(self) -> None:
+        """Drop what would be trimmed. An exchange is up to two items."""
         if len(self.waiting) > 3 * self._most and self.lock.acquire(blocking=False):
             try:
                 sizes = Counter(each.user for each in self.waiting if not isinstance(each, str))
@@ -62,27 +68,30 @@ class Database:
             finally:
                 self.lock.release()
 
-    def is_kept(self, entry: Recollection) -> bool:
-        """Of one that may have expired since the last write."""
-        words, results = self.kept_from
-        return entry.at >= {EXCHANGE: words, DIGEST: max(words, results)}.get(entry.kind, results)
-
     @property
     def is_empty(self) -> bool:
         return not (self.waiting or self._queries or (self.path and self.path.exists()))
 
-    def _connect(self) -> Queries:
+    def _connect(self) -> FileQueries:
         path = None if self.damage else self.path
         if path and not path.exists():
             self.close()
             files.make_folder(path.parent)
-        self._queries = self._queries or Queries(
+        self._queries = self._queries or FileQueries(
             files.connect(path and path.parent, file=files.MEMORY_FILE, migrations=MIGRATIONS)
         )
         return self._queries
 
+    def write(self) -> dict[str, int]:
+        with self.open() as queries:
+            return queries.counts()
+
+    def open_to_read(self) -> AbstractContextManager[FileQueries]:
+        """A full disk must not keep what is there from being read."""
+        return self.open(write=not self.path or bool(self.damage))
+
     @contextmanager
-    def open(self, *, write: bool = True) -> Iterator[Queries]:
+    def open(self, *, write: bool = True) -> Iterator[FileQueries]:
         """One transaction, after all that was waiting unless `write` is false."""
         with self.lock:
             try:
@@ -91,31 +100,40 @@ class Database:
                     self._write(queries)
                 with queries.database:
                     yield queries
+                if write and files.has_table(queries.database, "to_rewrite"):
+                    files.remove_traces(queries.database, erased=False, expired=True)
             except sqlite3.Error as error:
                 if self.path and not self.damage and files.is_damage(error):
                     self.close()
                     self.damage = files.why_given_up(self.path, error)
                 raise
 
-    def _write(self, queries: Queries) -> None:
-        items = [self.waiting.popleft() for _ in range(len(self.waiting))]
+    def _write(self, queries: FileQueries) -> None:
+        items, serials = [self.waiting.popleft() for _ in range(len(self.waiting))], {}
         try:
             with queries.database:
+                if any(isinstance(item, Message) for item in items):
+                    queries.sweep()
                 for item in items:
                     if isinstance(item, Message):
-                        queries.put(item.entry, item.turn)
+                        owner = queries.add(item)
+                        serials[owner.id] = owner.serial
                     elif isinstance(item, Reply):
-                        queries.put_reply(item)
+                        queries.add_reply(item)
                     else:
                         queries.erase(item)
-                        files.ask_for_rewrite(queries.database)
                         self._has_erased = True
-                has_expired = queries.expire(*self.kept_from)
-                most = min(self._most, MAX_IN_MEMORY) if self.damage else self._most
-                self.trimmed += queries.trim(most)
+                if has_expired := queries.expire(self.kept_from, _ALL):
+                    queries.drop_removed_terms()
+                if self.path and not self.damage:
+                    full = [id for id, serial in serials.items() if serial >= self._most]
+                    trimmed = queries.trim(full, self._most)
+                else:
+                    trimmed = queries.trim_all(min(self._most, MAX_IN_MEMORY))
         except BaseException:
             self.waiting.extendleft(reversed(items))
             raise
+        self.trimmed += trimmed
         self.erasing -= {item for item in items if isinstance(item, str)}
         files.remove_traces(queries.database, erased=self._has_erased, expired=has_expired)
         self._has_erased = False

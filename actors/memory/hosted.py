@@ -37,27 +37,41 @@ class Hosted:
         # By user and turn. An answered turn may be answered again, as `inject` commits each call.
         self._open: dict[tuple[str, str], Recollection] = {}
         self._answered: dict[tuple[str, str], Recollection] = {}
+        self._served: dict[str, None] = {}  # The latest users whose entries went from here.
         self._has_forgotten = False
         self._lost = 0
 
-    def add(self, item: Change) -> None:
-        """Only queues the call, for `start`."""
+    def add(self, item: Change, *, is_own: bool) -> None:
+        """Only queues the call, for `start`. Another replica has made the calls for its own.
+
+        Those are only noted, as a turn may end here. But what went from here may have overtaken
+        that replica's erasure, which is then made again.
+        """
         if isinstance(item, str):
             for turns in (self._open, self._answered):
                 for key in [key for key in turns if key[0] == item]:
                     del turns[key]
-            self._submit(lambda: self._system.erase(item), self._erasures.pop(item, Future()))
+            if is_own or item in self._served:
+                outcome = self._erasures.pop(item, None) if is_own else None
+                self._submit(lambda: self._system.erase(item), outcome or Future())
+            self._served.pop(item, None)
         elif isinstance(item, Message):
             if item.turn is not None:
                 self._open[item.entry.user, item.turn] = item.entry
                 self._has_forgotten |= _trim(self._open, _MAX_OPEN)
-            self._remember(item.entry)
+            if is_own:
+                self._remember(item.entry)
         elif asked := self._open.pop(key := (item.user, item.turn), self._answered.get(key)):
             self._answered[key] = asked
             _trim(self._answered, _MAX_ANSWERED)
-            self._remember(replace(asked, reply=item.text))
-        elif self._has_forgotten:
+            if is_own:
+                self._remember(replace(asked, reply=item.text))
+        elif self._has_forgotten and is_own:
             self._lose()
+
+    def users(self) -> list[str]:
+        """On the thread that adds: those whose erasure by another replica matters here."""
+        return [*self._served, *(user for user, _ in (*self._open, *self._answered))]
 
     def expect_erasure(self, user: str) -> Future[Any]:
         """How the next one of this user ends."""
@@ -65,6 +79,8 @@ class Hosted:
 
     def _remember(self, entry: Recollection) -> None:
         if len(self._calls) < MAX_WAITING:
+            self._served[entry.user] = self._served.pop(entry.user, None)
+            _trim(self._served, MAX_WAITING)
             self._submit(lambda: self._system.remember(entry), Future())
         else:
             self._lose()
@@ -145,7 +161,7 @@ class Hosted:
                     future.set_exception(error)
 
 
-def _trim(turns: dict[tuple[str, str], Recollection], most: int) -> bool:
+def _trim(turns: dict[Any, Any], most: int) -> bool:
     if is_over := len(turns) > most:
         del turns[next(iter(turns))]
     return is_over

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from ambient_awareness.actors.jobs import Job
-from ambient_awareness.actors.memory.database import Database
+from ambient_awareness.actors.memory.memories import Memories
 from ambient_awareness.actors.memory.queries import Queries
-from ambient_awareness.actors.memory.system import DIGEST, Recollection
+from ambient_awareness.actors.memory.system import DIGEST, Owner, Recollection
 from ambient_awareness.actors.memory.words import topics_of
 
 _BATCH = 1000
@@ -15,25 +15,27 @@ _FEWEST_DAYS = 3
 
 
 class MaintenanceJobs:
-    def __init__(self, database: Database, zone_of: Callable[[str], tzinfo]) -> None:
+    def __init__(self, database: Memories, zone_of: Callable[[str], tzinfo]) -> None:
         self._database, self._zone_of = database, zone_of
 
-    def _for_each_user(self, job: Job, step: Callable[[Queries, str], bool]) -> None:
-        """Each step is one short transaction, and says whether there is more."""
-        with self._database.open() as queries:
-            users = queries.users()
-        for user in users:
-            while not job.cancelled:
-                with self._database.open() as queries:
-                    if not step(queries, user):
-                        break
+    def _for_each_user(self, job: Job, step: Callable[[Queries, Owner, tzinfo], bool]) -> None:
+        """Of those with new exchanges. Each step is short, and says whether there is more."""
+        for _, id in self._database.unread_by(job):
+            if job.cancelled:
+                return
+            with self._database.open() as queries:
+                owner = queries.owner_numbered(id)
+            if owner:
+                zone, has_more = self._zone_of(owner.name), True
+                while has_more and not job.cancelled:
+                    with self._database.open() as queries:
+                        has_more = step(queries, owner, zone)
 
     def consolidation(self, job: Job) -> None:
-        self._for_each_user(job, self._digest_next_day)
+        self._for_each_user(job, self._digest_next_days)
 
-    def _digest_next_day(self, queries: Queries, user: str) -> bool:
-        owner, zone = queries.owner(user), self._zone_of(user)
-        new = queries.exchanges(user, _BATCH, after=queries.mark(owner, "consolidation"))
+    def _digest_next_days(self, queries: Queries, owner: Owner, zone: tzinfo) -> bool:
+        new = queries.exchanges(owner, _BATCH, after=queries.mark(owner, "consolidation"))
         if not new:
             return False
         for day in sorted({datetime.fromtimestamp(e.at, zone).date() for e in new.values()}):
@@ -41,14 +43,14 @@ class MaintenanceJobs:
                 datetime.combine(each, time(), zone).timestamp()
                 for each in (day, day + timedelta(1))
             )
-            said = queries.between(user, start, end)
-            text = _digest(day, said, zone)
-            # Dated by its oldest words, so that it goes when they do.
-            queries.put(
-                Recollection(user=user, kind=DIGEST, key=f"day {day}", at=said[0].at, text=text)
-            )
+            if said := queries.between(owner, start, end):
+                # Dated by its oldest words, so that it goes when they do.
+                text, at, key = _digest(day, said, zone), said[0].at, f"day {day}"
+                queries.put(
+                    owner, Recollection(user=owner.name, kind=DIGEST, key=key, at=at, text=text)
+                )
         queries.set_mark(owner, "consolidation", max(new))
-        return True
+        return len(new) == _BATCH
 
     def decay(self, job: Job) -> None:
         """Entries expire by the clock. This gives their room back, which takes a quiet time."""
@@ -58,11 +60,9 @@ class MaintenanceJobs:
     def patterns(self, job: Job) -> None:
         self._for_each_user(job, self._find_active_hours)
 
-    def _find_active_hours(self, queries: Queries, user: str) -> bool:
-        owner, zone = queries.owner(user), self._zone_of(user)
-        if not queries.exchanges(user, 1, after=queries.mark(owner, "patterns")):
+    def _find_active_hours(self, queries: Queries, owner: Owner, zone: tzinfo) -> bool:
+        if not (said := queries.exchanges(owner, 2 * _BATCH, newest=True)):
             return False
-        said = queries.exchanges(user, 2 * _BATCH, newest=True)
         queries.set_mark(owner, "patterns", max(said))
         moments = [datetime.fromtimestamp(each.at, zone) for each in said.values()]
         active = {(each.date(), each.hour) for each in moments}
@@ -73,7 +73,8 @@ class MaintenanceJobs:
             ends = sorted(hour + 1 for hour in hours if hour + 1 not in hours)
             spans = ", ".join(f"{a:02}-{b:02}" for a, b in zip(starts, ends, strict=True))
             text, at = f"Usually active in the hours {spans}", said[max(said)].at
-            queries.put(Recollection(user=user, kind="pattern", key="hours", at=at, text=text))
+            entry = Recollection(user=owner.name, kind="pattern", key="hours", at=at, text=text)
+            queries.put(owner, entry)
         return False
 
 

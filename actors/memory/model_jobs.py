@@ -1,16 +1,17 @@
 """The jobs that ask the host's model: facts, reflection and research."""
 
 import hashlib
+import heapq
 import json
+import time
 from collections.abc import Callable, Iterable
 
 from ambient_awareness.actors.jobs import Job
 from ambient_awareness.actors.memory.answers import answer_in, facts_in, prose_in
-from ambient_awareness.actors.memory.database import Database
-from ambient_awareness.actors.memory.queries import Queries
-from ambient_awareness.actors.memory.system import Recollection
+from ambient_awareness.actors.memory.memories import Memories
+from ambient_awareness.actors.memory.system import Owner, Recollection
 from ambient_awareness.actors.runtime.callbacks import Callback
-from ambient_awareness.events import Event, Note
+from ambient_awareness.events import Note
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.durations import DAY
@@ -40,30 +41,33 @@ _MAX_RESULT = 600
 
 
 class ModelJobs:
+    """`tell` emits a note, unless its user has been erased since that time by the wall clock."""
+
     def __init__(
-        self, database: Database, complete: Callback, budget: int, emit: Callable[[Event], object]
+        self,
+        database: Memories,
+        complete: Callback,
+        budget: int,
+        tell: Callable[[Note, float], None],
     ) -> None:
-        self._database, self._complete, self._budget, self._emit = database, complete, budget, emit
+        self._database, self._complete, self._budget, self._tell = database, complete, budget, tell
 
     def run(self, job: Job) -> None:
         """One call for each user with new exchanges, the longest waiting first."""
-        with self._database.open() as queries:
-            served = f"{job.name} served"
-            users = sorted(
-                queries.users(), key=lambda user: queries.mark(queries.owner(user), served)
-            )
-        failure = None
-        for user in users:
+        failure, began = None, time.time()
+        for _, id in heapq.nsmallest(self._budget, self._database.unread_by(job)):
             if job.cancelled:
                 return
             with self._database.open() as queries:
-                owner = queries.owner(user)
-                after = queries.mark(owner, job.name)
-                if not (new := queries.exchanges(user, _EXCHANGES, after=after, newest=True)):
+                if not (owner := queries.owner_numbered(id)):
                     continue
-                if not self._spend(queries, job):
+                after = queries.mark(owner, job.name)
+                if not (new := queries.exchanges(owner, _EXCHANGES, after=after, newest=True)):
+                    continue
+                # Counted before the call, so that one that fails or is cut short counts too.
+                if not queries.spend(job.name, int(job.now // DAY), self._budget):
                     break
-                queries.set_mark(owner, served, int(job.now))
+                queries.set_mark(owner, f"{job.name} served", int(job.now))
             prompt = _prompt(TASKS[job.name][2], new.values())
             try:
                 reply = self._complete(prompt, given_up=job.cancelled.is_set)
@@ -72,39 +76,30 @@ class ModelJobs:
                 continue
             # With no answer, these exchanges are asked about again in the next quiet period.
             if not job.cancelled and (answer := answer_in(reply)) is not None:
-                self._keep(job, user, owner, max(new), new[max(new)].at, answer)
+                with self._database.lock:  # So that no erasure is written between the two.
+                    if note := self._keep(job, owner, max(new), new[max(new)].at, answer):
+                        self._tell(note, began)
         if failure:
             raise RuntimeError(f"the model call raised {failure}")
 
-    def _spend(self, queries: Queries, job: Job) -> bool:
-        """Counted before the call, so that one that fails or is cut short counts too."""
-        today, day, calls = int(job.now // DAY), f"{job.name} day", f"{job.name} calls"
-        spent = queries.mark(0, calls) if queries.mark(0, day) == today else 0
-        if spent >= self._budget:
-            return False
-        queries.set_mark(0, day, today)
-        queries.set_mark(0, calls, spent + 1)
-        return True
-
-    def _keep(self, job: Job, user: str, owner: int, read: int, at: float, answer: str) -> None:
+    def _keep(self, job: Job, owner: Owner, read: int, at: float, answer: str) -> Note | None:
         """`at` is the time of the words that it comes from, so that it is kept no longer."""
-        (kind, label, _), fresh = TASKS[job.name], []
+        (kind, label, _), user, fresh = TASKS[job.name], owner.name, {}
         results = facts_in(answer)[:5] if kind == "fact" else prose_in(answer)
         with self._database.open() as queries:
-            if queries.owner(user) != owner or user in self._database.erasing:
-                return
+            if not queries.owner_numbered(owner.id):
+                return None
             for result in results:
                 text = safe_text(result, _MAX_RESULT)
                 key = f"{kind} {hashlib.sha256(text.lower().encode()).hexdigest()[:16]}"
-                if not queries.has(user, key):
-                    fresh.append(text)
-                queries.put(Recollection(user=user, kind=kind, key=key, at=at, text=text))
+                if not queries.has(owner, key):
+                    fresh[key] = text
+                queries.put(owner, Recollection(user=user, kind=kind, key=key, at=at, text=text))
             queries.set_mark(owner, job.name, read)
-            if fresh:
-                news = f"{label}: {'; '.join(fresh)}"
-                self._emit(
-                    Note(text=news, user=user, priority="low", key=LEARNED + job.name, at=at)
-                )
+        if not fresh:
+            return None
+        news = f"{label}: {'; '.join(fresh.values())}"
+        return Note(text=news, user=user, priority="low", key=LEARNED + job.name, at=at)
 
 
 def _quoted(text: str) -> str:

@@ -1,136 +1,151 @@
-"""The queries on a memory database. The caller holds the lock and the transaction."""
+"""What is asked of memory's tables, which a folder and a database have alike.
 
-import heapq
-import sqlite3
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+In the SQL, `{}` is the prefix of a table, and values are named as `%(name)s`. A change may not
+show until the block that opened the queries has ended.
+"""
 
-from ambient_awareness.actors.memory.schema import SPAN, indexed
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 from ambient_awareness.actors.memory.search import search
-from ambient_awareness.actors.memory.system import DIGEST, EXCHANGE, Recollection, Reply
+from ambient_awareness.actors.memory.system import EXCHANGE, KeptFrom, Owner, Recollection
+from ambient_awareness.actors.memory.whole import Batch
 
-K = TypeVar("K", int, str)
+Rows = list[tuple[Any, ...]]
 
-_FIELDS = ("kind", "key", "at", "text", "reply")
 _PLURALS = {"research": "research notes"}
+_OWNERS_AT_ONCE = 1000
+_UNREAD = """SELECT id,
+        EXISTS (SELECT 1 FROM {}memories WHERE owner = id AND kind = 'exchange' AND serial >
+            coalesce((SELECT value FROM {}memory_marks WHERE owner = id AND name = %(job)s), 0)),
+        coalesce((SELECT value FROM {}memory_marks WHERE owner = id AND name = %(served)s), 0)
+    FROM {}memory_owners WHERE id > %(after)s ORDER BY id LIMIT %(most)s"""
+_SET_MARK = """INSERT INTO {}memory_marks
+    SELECT id, %(name)s, %(value)s FROM {}memory_owners WHERE id = %(owner)s
+    ON CONFLICT (owner, name) DO UPDATE SET value = excluded.value"""
+_SPEND = """INSERT INTO {}model_calls VALUES (%(job)s, %(day)s, 1)
+    ON CONFLICT (job) DO UPDATE SET day = excluded.day,
+    calls = CASE WHEN {}model_calls.day = excluded.day THEN {}model_calls.calls + 1 ELSE 1 END"""
 
 
-def from_the_largest(sizes: Mapping[K, int], count: int) -> Counter[K]:
-    """How many each owner gives up, so that nobody loses a memory to one who has more."""
-    heap, shares = sorted((-size, owner) for owner, size in sizes.items()), Counter[K]()
-    for _ in range(min(count, sum(sizes.values()))):
-        size, owner = heap[0]
-        shares[owner] += 1
-        heapq.heapreplace(heap, (size + 1, owner))
-    return shares
+class Queries(ABC):
+    @abstractmethod
+    def read(self, sql: str, **values: object) -> Rows: ...
 
+    @abstractmethod
+    def change(self, sql: str, **values: object) -> None: ...
 
-class Queries:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database, self._run = database, database.execute
+    @abstractmethod
+    def owner(self, user: str) -> Owner | None: ...
 
-    def _one(self, sql: str, *values: object) -> Any:
-        return (self._run(sql, values).fetchone() or [None])[0]
+    @abstractmethod
+    def owner_numbered(self, id: int) -> Owner | None: ...
 
-    def owner(self, user: str) -> int:
-        """A number that is never used again once the user is erased. 0 for one with no entries."""
-        return self._one("SELECT id FROM owners WHERE name = ?", user) or 0
+    @abstractmethod
+    def put(self, owner: Owner, entry: Recollection) -> None:
+        """A job's result, in place of any with its key. Nothing, if the owner has been erased."""
 
-    def put(self, entry: Recollection, turn: str | None = None) -> None:
-        if not (owner := self.owner(entry.user)):
-            owner = self._run("INSERT INTO owners (name) VALUES (?)", [entry.user]).lastrowid or 0
-        row = self._one("SELECT id FROM entries WHERE owner = ? AND key = ?", owner, entry.key)
-        if row is None:
-            self._run("UPDATE owners SET serial = serial + 1 WHERE id = ?", [owner])
-            row = owner * SPAN + self._serial(owner)
-        else:
-            self._run("DELETE FROM entries WHERE id = ?", [row])
-        values = [getattr(entry, field) for field in _FIELDS]
-        self._run(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [row, owner, *values, turn]
-        )
-        terms = indexed(entry.text, entry.reply)
-        self._run("INSERT INTO words (rowid, terms) VALUES (?, ?)", [row, terms])
+    @abstractmethod
+    def has(self, owner: Owner, key: str) -> bool:
+        """Of a job's results."""
 
-    def put_reply(self, reply: Reply) -> None:
-        where = "owner = ? AND turn = ? ORDER BY id DESC LIMIT 1"
-        for asked in self._select(reply.user, where, self.owner(reply.user), reply.turn).values():
-            self.put(replace(asked, reply=reply.text), reply.turn)
+    @abstractmethod
+    def select(self, owner: Owner, where: str, **values: object) -> dict[int, Recollection]:
+        """By serial."""
 
-    def _serial(self, owner: int) -> int:
-        return int(self._one("SELECT serial FROM owners WHERE id = ?", owner))
+    @abstractmethod
+    def newest(self, owner: Owner, groups: list[list[str]], most: int) -> list[list[int]]:
+        """For each group of terms, the serials of the entries that have them all, newest first."""
 
-    def _select(self, user: str, where: str, *values: object) -> dict[int, Recollection]:
-        rows = self._run(f"SELECT id, {', '.join(_FIELDS)} FROM entries WHERE {where}", values)
-        return {
-            row: Recollection(user=user, **dict(zip(_FIELDS, rest, strict=True)))
-            for row, *rest in rows
-        }
+    @abstractmethod
+    def remove(self, where: str, **values: object) -> None:
+        """Of entries."""
 
-    def has(self, user: str, key: str) -> bool:
-        return bool(self._select(user, "owner = ? AND key = ?", self.owner(user), key))
+    @abstractmethod
+    def shrink(self) -> None:
+        """Give the room of what was removed back to the disk."""
+
+    @abstractmethod
+    def dump(self) -> Iterator[Batch]: ...
+
+    @abstractmethod
+    def load(self, batch: Batch) -> None: ...
+
+    def _number(self, sql: str, **values: object) -> int:
+        return int(next((row[0] for row in self.read(sql, **values)), 0))
 
     def recall(self, query: str, user: str, limit: int) -> list[Recollection]:
         if not (owner := self.owner(user)):
             return []
-        rows = search(self.database, owner, self._serial(owner), query, limit)
-        return [self._select(user, "id = ?", row)[row] for row in rows]
+        if not (serials := search(self.newest, owner, query, limit)):
+            return []
+        found = self.select(owner, f"serial IN ({', '.join(map(str, serials))})")
+        return [found[serial] for serial in serials if serial in found]
 
     def exchanges(
-        self, user: str, limit: int, *, after: int = 0, newest: bool = False
+        self, owner: Owner, limit: int, *, after: int = 0, newest: bool = False
     ) -> dict[int, Recollection]:
-        """By id, in the order in which they were said."""
-        first, order = self.owner(user) * SPAN, "DESC" if newest else "ASC"
-        where = f"id > ? AND id < ? AND kind = ? ORDER BY id {order} LIMIT ?"
-        found = self._select(user, where, max(first, after), first + SPAN, EXCHANGE, limit)
+        """By serial, in the order in which they were said."""
+        order = "DESC" if newest else "ASC"
+        where = f"serial > %(after)s AND kind = %(kind)s ORDER BY serial {order} LIMIT %(limit)s"
+        found = self.select(owner, where, after=after, kind=EXCHANGE, limit=limit)
         return dict(sorted(found.items()))
 
-    def between(self, user: str, start: float, end: float) -> list[Recollection]:
-        where = "+owner = ? AND kind = ? AND at >= ? AND at < ? ORDER BY at"
-        return list(self._select(user, where, self.owner(user), EXCHANGE, start, end).values())
+    def between(self, owner: Owner, start: float, end: float) -> list[Recollection]:
+        # With the empty text, the index of all users' entries by kind and age is not used.
+        where = "kind || '' = %(kind)s AND at >= %(start)s AND at < %(end)s ORDER BY at, serial"
+        return list(self.select(owner, where, kind=EXCHANGE, start=start, end=end).values())
 
-    def users(self) -> list[str]:
-        return [name for (name,) in self._run("SELECT name FROM owners ORDER BY id")]
+    def unread(self, job: str, after: int) -> Rows:
+        """The next owners: each id, whether the job has exchanges to read, and when it served."""
+        about = {"job": job, "served": f"{job} served", "after": after, "most": _OWNERS_AT_ONCE}
+        return self.read(_UNREAD, **about)
 
-    def mark(self, owner: int, name: str) -> int:
-        """A number that a job keeps: for an owner, or with 0 for nobody."""
-        return self._one("SELECT value FROM marks WHERE owner = ? AND name = ?", owner, name) or 0
+    def mark(self, owner: Owner, name: str) -> int:
+        """A number that a job keeps for an owner."""
+        query = "SELECT value FROM {}memory_marks WHERE owner = %(owner)s AND name = %(name)s"
+        return self._number(query, owner=owner.id, name=name)
 
-    def set_mark(self, owner: int, name: str, value: int) -> None:
-        self._run("REPLACE INTO marks VALUES (?, ?, ?)", (owner, name, value))
+    def set_mark(self, owner: Owner, name: str, value: int) -> None:
+        self.change(_SET_MARK, owner=owner.id, name=name, value=value)
+
+    def spend(self, job: str, day: int, budget: int) -> bool:
+        """Count a call to the model, if the day has one left."""
+        query = "SELECT calls FROM {}model_calls WHERE job = %(job)s AND day = %(day)s"
+        if is_left := self._number(query, job=job, day=day) < budget:
+            self.change(_SPEND, job=job, day=day)
+        return is_left
+
+    def _kinds(self) -> Rows:
+        return self.read("SELECT kind, n FROM {}memory_counts WHERE n > 0 ORDER BY n DESC, kind")
 
     def counts(self) -> dict[str, int]:
-        rows = self._run("SELECT kind, n FROM counts WHERE n > 0 ORDER BY n DESC, kind")
-        return {kind if n == 1 else _PLURALS.get(kind, f"{kind}s"): n for kind, n in rows}
+        return {k if n == 1 else _PLURALS.get(k, f"{k}s"): n for k, n in self._kinds()}
 
-    def expire(self, words_from: float, results_from: float) -> bool:
-        """Whether anything was that old."""
-        old = "at < ? AND (kind IN (?, ?) AND at < ? OR kind != ? AND at < ?)"
-        values = max(words_from, results_from), EXCHANGE, DIGEST, words_from, EXCHANGE, results_from
-        if removed := self._run(f"DELETE FROM entries WHERE {old}", values).rowcount > 0:
-            self._run("INSERT INTO words (words) VALUES ('optimize')")  # It drops deleted words.
-        return removed
+    def expire(self, kept_from: KeptFrom, most: int) -> bool:
+        """Remove that many of each kind at most. Whether anything was old enough."""
+        old = "FROM {}memories WHERE kind = %(kind)s AND at < %(at)s ORDER BY at"
+        has_expired = False
+        for kind, _ in self._kinds():
+            about = {"kind": kind, "at": kept_from.of(kind), "most": most}
+            if self.read(f"SELECT 1 {old} LIMIT 1", **about):
+                self.remove(
+                    f"(owner, serial) IN (SELECT owner, serial {old} LIMIT %(most)s)", **about
+                )
+                has_expired = True
+        return has_expired
 
-    def shrink(self) -> None:
-        if self._one("PRAGMA freelist_count") > self._one("PRAGMA page_count") // 4:
-            self._run("VACUUM")
+    def trim(self, owners: Iterable[int], most: int) -> int:
+        """How many went. A hundredth more than need be, as it takes a count of the owner's."""
+        trimmed = 0
+        for owner in owners:
+            size = self._number("SELECT count(*) FROM {}memories WHERE owner = %(id)s", id=owner)
+            if size > most:
+                self.remove_oldest(owner, count := size - most + most // 100)
+                trimmed += count
+        return trimmed
 
-    def trim(self, most: int) -> int:
-        """How many went. A hundredth more than need be, as it takes a count of every user's."""
-        if (excess := sum(self.counts().values()) - most) <= 0:
-            return 0
-        sizes = dict(self._run("SELECT owner, count(*) FROM entries GROUP BY owner"))
-        shares = from_the_largest(sizes, excess + most // 100)
-        oldest = "SELECT id FROM entries WHERE owner = ? ORDER BY at, id LIMIT ?"
-        self.database.executemany(f"DELETE FROM entries WHERE id IN ({oldest})", shares.items())
-        return shares.total()
-
-    def erase(self, user: str) -> None:
-        if owner := self.owner(user):
-            self._run("DELETE FROM entries WHERE owner = ?", [owner])
-            self._run("DELETE FROM marks WHERE owner = ?", [owner])
-            self._run("DELETE FROM owners WHERE id = ?", [owner])
-            # The index only marks words as deleted.
-            self._run("INSERT INTO words (words) VALUES ('rebuild')")
+    def remove_oldest(self, owner: int, count: int) -> None:
+        oldest = "SELECT serial FROM {}memories WHERE owner = %(id)s ORDER BY at, serial"
+        self.remove(f"owner = %(id)s AND serial IN ({oldest} LIMIT %(n)s)", id=owner, n=count)

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any
 
 from ambient_awareness.actors.jobs import Job
@@ -10,15 +11,16 @@ from ambient_awareness.actors.location.locator import Locator
 from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.hosted import Hosted
 from ambient_awareness.actors.memory.maintenance_jobs import MaintenanceJobs
+from ambient_awareness.actors.memory.memories import Memories
 from ambient_awareness.actors.memory.system import MemorySystem, Recollection
-from ambient_awareness.actors.memory.writer import MemoryWriter
+from ambient_awareness.actors.memory.writer import MemoryWriter, kept_from_in
 from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.config.loading import Config
-from ambient_awareness.events import UserErased
+from ambient_awareness.events import Note, UserErased
 from ambient_awareness.events.fields import zone_named
 from ambient_awareness.state.people.presence import zone_of
 
@@ -35,16 +37,16 @@ class Memory:
         locator: Locator,
     ) -> None:
         self._config, self._wiring, self._locator = config, wiring, locator
-        self._database = Database(storage.folder, config.max_memories)
+        self._storage, self._database = storage, _memories_of(storage, config.max_memories)
         self._writer: MemoryWriter | None = None
         self._complete: Callback | None = None
         self._hosted = None if system is None else Hosted(system, wiring.faults)
+        if self._hosted:
+            wiring.name_lists.append(self._hosted.users)
 
     def add_jobs(self, add: Callable[..., None], complete: Callable[[str], Any] | None) -> None:
         database, config, wiring = self._database, self._config, self._wiring
-        maintenance = MaintenanceJobs(
-            database, lambda user: zone_named(zone_of(wiring.reader.page.state, user))
-        )
+        maintenance = MaintenanceJobs(database, self._zone_of)
 
         def if_any(work: Work) -> Work:
             return lambda job: None if database.is_empty else work(job)
@@ -62,27 +64,38 @@ class Memory:
             from ambient_awareness.actors.memory.model_jobs import TASKS, ModelJobs
 
             self._complete = Callback(complete)
-            model_jobs = ModelJobs(
-                database, self._complete, config.model_calls_per_day, wiring.emit
-            )
+            model_jobs = ModelJobs(database, self._complete, config.model_calls_per_day, self._tell)
             jobs |= dict.fromkeys(TASKS, if_any(model_jobs.run))
         for name in dict.fromkeys(config.jobs):
             if name in jobs:
                 add(name, jobs[name], builtin=True)
 
+    def _zone_of(self, user: str) -> tzinfo:
+        reader = self._wiring.reader
+        page = reader.lookup.page_for(user) if reader.lookup else reader.page
+        if page.lacks_user:
+            raise StoreError("a user's time zone cannot be read")
+        return zone_named(zone_of(page.state, user))
+
+    def _tell(self, note: Note, since: float) -> None:
+        """A replica learns of an erasure under this lock, and then drops what already waits."""
+        erasures, user = self._storage.erasures, note.user or ""
+        with erasures.lock:
+            if not (user in self._database.erasing or erasures.covers(user, since)):
+                self._wiring.emit(note)
+
     def open(self) -> MemoryWriter:
         """The writer for a run. Raises `StoreError` for a file of a newer release."""
-        database, wiring = self._database, self._wiring
-        if database.path and database.path.exists():
-            try:
-                with database.open(write=False):
-                    pass
-            except StoreError:
-                raise
-            except (sqlite3.Error, OSError):
-                pass  # The writer meets it again, and reports it.
-        remember = self._config.remember
-        self._writer = MemoryWriter(database, self._hosted, self._locator, remember, wiring)
+        database = self._database
+        about = database, self._hosted, self._locator, self._config.remember, self._wiring
+        database.start()
+        if shared := self._storage.shared:
+            from ambient_awareness.actors.memory.shared_writer import SharedWriter
+
+            self._writer = writer = SharedWriter(*about)
+            shared.joiners.append(writer.join_write)
+        else:
+            self._writer = MemoryWriter(*about)
         return self._writer
 
     @property
@@ -111,22 +124,34 @@ class Memory:
         if database.is_empty or user in database.erasing:
             return []
         try:
-            # A full disk must not keep what is there from being read.
-            with database.open(write=not database.path or bool(database.damage)) as queries:
-                return [e for e in queries.recall(query, user, limit) if database.is_kept(e)]
+            with database.open_to_read() as queries:
+                found = queries.recall(query, user, limit)
         except (sqlite3.Error, OSError) as error:
             self._wiring.faults.report("memory", error)
             return []
+        else:
+            if self._storage.address:  # A folder's fault may be its writer's.
+                self._wiring.faults.recover("memory")
+            kept_from = kept_from_in(self._wiring.reader.page.state)
+            return [each for each in found if each.at >= kept_from.of(each.kind)]
         finally:
-            if not self._writer or self._writer.stopped:
+            if self._storage.folder and (not self._writer or self._writer.stopped):
                 database.close()
 
     def erase(self, event: UserErased, flush: Callable[[float], bool], timeout: float) -> bool:
         deadline, hosted, user = time.monotonic() + timeout, self._hosted, event.user
         outcome = hosted.expect_erasure(user) if hosted else None
-        with self._database.lock:  # So that no job tells news of the user after this.
+        with self._storage.erasures.lock:  # So that no job tells news of the user after this.
             self._database.erasing.add(user)
-            if not (sent := self._wiring.emit(event)):
-                self._database.erasing.discard(user)
+        if not (sent := self._wiring.emit(event)):
+            self._database.erasing.discard(user)
         done = sent and flush(deadline - time.monotonic()) and not self._database.damage
         return done and (outcome is None or (outcome.done() and not outcome.exception()))
+
+
+def _memories_of(storage: Storage, most: int) -> Memories:
+    if not storage.address:
+        return Database(storage.folder, most)
+    from ambient_awareness.actors.memory.shared import SharedMemories
+
+    return SharedMemories(storage, storage.address, most)

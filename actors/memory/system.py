@@ -36,6 +36,25 @@ class Reply(NamedTuple):
     text: str
 
 
+class Owner(NamedTuple):
+    """A user who has memories. The id is never used again once they are erased."""
+
+    id: int
+    name: str
+    serial: int  # That of their newest entry.
+    salt: bytes = b""
+
+
+class KeptFrom(NamedTuple):
+    """The oldest that is kept: of words, and of what jobs have made of them."""
+
+    words: float
+    results: float
+
+    def of(self, kind: str) -> float:
+        return {EXCHANGE: self.words, DIGEST: max(self)}.get(kind, self.results)
+
+
 Change = Message | Reply | str  # A string is a user to erase.
 
 

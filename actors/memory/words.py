@@ -19,6 +19,7 @@ _JOINED = "".join(each[each.index("[") + 1 : -3] for each in _RUNS)
 # Accents, Hebrew and Arabic vowel signs, soft hyphens, joiners and variation selectors.
 _OPTIONAL = "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670\u200d\ufe00-\ufe0f]"  # noqa: E501
 _ARABIC_ARTICLE = "\\b(?:[\u0648\u0628\u0643\u0641]?\u0627\u0644|\u0644\u0644)(?=\\w\\w)"
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _FILLER = frozenset(
     "about after again also been before could does from have here into just like make more "  # noqa: SIM905
     "need please should some than thanks that their them then there these they this want "
@@ -34,7 +35,8 @@ def _spaced(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """The distinct words between spaces and punctuation, in lower case."""
-    return list(dict.fromkeys(_spaced(text).lower().split()))
+    words = _ASCII_WORD.findall(text.lower()) if text.isascii() else _spaced(text).lower().split()
+    return list(dict.fromkeys(words))
 
 
 def _plain(text: str) -> str:

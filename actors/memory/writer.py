@@ -4,23 +4,30 @@ import os
 
 from ambient_awareness import events
 from ambient_awareness.actors.location.locator import Locator
-from ambient_awareness.actors.memory.database import Database
 from ambient_awareness.actors.memory.hosted import Hosted
-from ambient_awareness.actors.memory.system import Message, Recollection, Reply
+from ambient_awareness.actors.memory.memories import Memories
+from ambient_awareness.actors.memory.system import KeptFrom, Message, Recollection, Reply
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.events.base import LIBRARY
+from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.frozen import FrozenDict
+from ambient_awareness.events.log import warn_once
 from ambient_awareness.state import State
 from ambient_awareness.state.people.retention import kept_from, words_kept_from
 
 _RECOUNT = (events.Configured, events.JobFinished, events.UserErased)
 
 
+def kept_from_in(state: State) -> KeptFrom:
+    days = state.settings.fade_days or state.settings.retain_days
+    return KeptFrom(words_kept_from(state), kept_from(state.now, days))
+
+
 class MemoryWriter(Writer):
     def __init__(
         self,
-        database: Database,
+        database: Memories,
         hosted: Hosted | None,
         locator: Locator,
         remember: bool,
@@ -34,29 +41,27 @@ class MemoryWriter(Writer):
         self._run, self._serial = os.urandom(6).hex(), 0
 
     def queue(self, folded: tuple[events.Event, ...], state: State) -> bool:
-        database, recount, has_aged = self._database, False, False
+        database, hosted, has_aged = self._database, self._hosted, False
+        is_own = not isinstance(folded, Elsewhere)
         for event in folded:
-            recount = recount or isinstance(event, _RECOUNT)
             if type(event) in (events.Tick, events.Configured):
                 has_aged = self._age(state, is_tick=type(event) is events.Tick) or has_aged
             elif type(event) is events.UserErased:
-                self._erase(event.user)
+                self._erase(event.user, is_own=is_own)
             elif self._remember and (entry := self._exchange(event)):
-                (self._hosted or database).add(entry)
-        if has_aged or (self._hosted and self._hosted.needs_thread):
-            return True
-        if database.path:
-            return recount or bool(database.waiting)
-        database.shed()  # With no store, they are indexed only when they are needed.
-        return bool(database.erasing)
+                if hosted:
+                    hosted.add(entry, is_own=is_own)
+                elif is_own:
+                    database.add(entry)
+        recount = self._needs_recount(folded, state)
+        return has_aged or bool(hosted and hosted.needs_thread) or database.has_work() or recount
+
+    def _needs_recount(self, folded: tuple[events.Event, ...], state: State) -> bool:
+        return self._database.is_stored and any(isinstance(each, _RECOUNT) for each in folded)
 
     def _age(self, state: State, *, is_tick: bool) -> bool:
         """Whether something may have expired. Visits wait for a tick, as they take many files."""
-        database, settings = self._database, state.settings
-        limits = (
-            words_kept_from(state),
-            kept_from(state.now, settings.fade_days or settings.retain_days),
-        )
+        database, limits = self._database, kept_from_in(state)
         earlier, database.kept_from = database.kept_from, limits
         if is_tick and self._locator.has_aged(state):
             self._visits_due = state
@@ -66,16 +71,20 @@ class MemoryWriter(Writer):
         if not self._hosted:
             super().gather()
 
-    def _erase(self, user: str) -> None:
-        self._database.erasing.add(user)
-        self._database.add(user)
+    def _erase(self, user: str, *, is_own: bool) -> None:
+        if is_own:
+            self._database.erasing.add(user)
+            self._database.add(user)
         if self._hosted:
-            self._hosted.add(user)
+            self._hosted.add(user, is_own=is_own)
+
+    def _key(self, event: events.UserMessage) -> str:
+        self._serial += 1
+        return f"{self._run}-{self._serial}"
 
     def _exchange(self, event: events.Event) -> Message | Reply | None:
         if type(event) is events.UserMessage and not event.unnamed:
-            self._serial += 1
-            key = f"{self._run}-{self._serial}"
+            key = self._key(event)
             entry = Recollection(user=event.user, key=key, at=event.at or 0, text=event.text)
             return Message(entry, event.turn)
         if type(event) is events.TurnCommitted and event.reply:
@@ -93,27 +102,25 @@ class MemoryWriter(Writer):
         if database.is_empty:
             return
         try:
-            counts = self._count()
+            counts = database.write()
         except Exception:
             if not database.damage:
                 raise
-            counts = self._count()
+            counts = database.write()
         self._faults.update("memory file", database.damage)
         if database.lost:
             self._faults.report(
                 "memory backlog", f"{database.lost} messages or replies were not kept"
             )
-        if database.path and counts != self._counts and not self._hosted:
+        if database.trimmed and database.is_stored:
+            warn_once("a user has more entries than max_memories, so their oldest are removed")
+        if database.is_stored and counts != self._counts and not self._hosted:
             self._counts = counts
             self._emit(events.Memory(layers=FrozenDict(counts), source=LIBRARY))
 
     def _emit(self, event: events.Event) -> None:
         self._wiring.emit(event)
         self.emitted += 1
-
-    def _count(self) -> dict[str, int]:
-        with self._database.open() as queries:
-            return queries.counts()
 
     def wait_handled(self, deadline: float) -> bool:
         written = super().wait_handled(deadline)
@@ -122,7 +129,7 @@ class MemoryWriter(Writer):
     def unwritten(self) -> int:
         if self._hosted:
             return self._hosted.unfinished
-        return super().unwritten() if self._database.path else 0
+        return super().unwritten() if self._database.is_stored else 0
 
     def finish(self) -> None:
         self._database.close()

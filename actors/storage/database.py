@@ -16,7 +16,7 @@ MEMORY_FILE = "memory.db"
 ALL_MISSING = "the store cannot be read, so all that was known before is missing"
 OLDEST_SQLITE = (3, 26)  # That of RHEL 8.
 
-Migration = str | Callable[[sqlite3.Connection], str]  # A script, or what prepares and gives one.
+Migration = str | Callable[[sqlite3.Connection], None]  # A script, or a function that does it.
 
 # The schema's version is the number of these that have been run. Never edit a released one.
 _MIGRATIONS = (
@@ -93,14 +93,7 @@ def connect(
     try:
         if alone:
             database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > len(migrations):
-            raise StoreError(
-                f"{path}: its schema is version {version}, newer than this release's "
-                f"{len(migrations)}; upgrade ambient-awareness"
-            )
-        if not version and database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise sqlite3.DatabaseError("it is some other database")
+        version = version_of(database, path, len(migrations))
         if folder and shared_kind(folder):
             # WAL needs memory that all who open the file share, and other machines do not.
             database.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL")
@@ -108,15 +101,48 @@ def connect(
             # In WAL mode a commit survives the process's death without waiting for the disk.
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA secure_delete = ON")  # What has expired leaves no trace.
-        for number, step in enumerate(migrations[version:], version + 1):
-            script = step if isinstance(step, str) else step(database)
-            database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        if version < len(migrations):
+            _migrate(database, migrations, version)
     except BaseException:
         database.close()
         if path and is_new and is_emptied(path):
             path.unlink()
         raise
     return database
+
+
+def version_of(database: sqlite3.Connection, path: Path | None, newest: int) -> int:
+    """Raises for a file that this release cannot read."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > newest:
+        raise StoreError(
+            f"{path}: its schema is version {version}, newer than this release's {newest}; "
+            "upgrade ambient-awareness"
+        )
+    if not version and database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise sqlite3.DatabaseError("it is some other database")
+    return int(version)
+
+
+def _migrate(database: sqlite3.Connection, migrations: Sequence[Migration], version: int) -> None:
+    """In one transaction, so that a failure leaves the file as its own release had it."""
+    with database:
+        database.execute("BEGIN")
+        for step in migrations[version:]:
+            if isinstance(step, str):
+                run_script(database, step)
+            else:
+                step(database)
+        database.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def run_script(database: sqlite3.Connection, script: str) -> None:
+    """Within the open transaction, which `executescript` would commit."""
+    statement = ""
+    for part in script.split(";"):
+        if sqlite3.complete_statement(statement := f"{statement}{part};"):
+            database.execute(statement)
+            statement = ""
 
 
 def _refuse_old_sqlite() -> None:

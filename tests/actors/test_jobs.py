@@ -85,3 +85,24 @@ def test_a_model_that_fails_for_one_user_serves_the_next_and_keeps_no_words(make
     assert aware.status()["faults"] == {
         "job facts": "RuntimeError: the model call raised ValueError"
     }
+
+
+@pytest.mark.slow
+def test_a_job_that_a_lapse_of_the_lease_cut_short_runs_again(make, postgres, clock, until):
+    from tests.rigs.postgres import sql
+
+    url, runs = postgres.new_store(), []
+    aware = make(store=url, config={"tick_seconds": 300, "jobs": []})
+    aware.job("slow")(lambda job: runs.append(job) or (len(runs) == 1 and job.cancelled.wait(20)))
+    assert aware.start().flush()
+    clock.advance(1800)
+    until(lambda: runs)
+    rival = "INSERT INTO ambient_replicas VALUES ('rival', 99, 1, now() + interval '1 hour')"
+    sql(url, rival)
+    until(lambda: aware.emit(events.Note(text="hello")) or runs[0].cancelled)
+    until(lambda: not aware.engine.wiring.jobs.running)
+    assert aware.flush() and aware.state.jobs["slow"].running  # The next leader is to end it.
+    sql(url, "DELETE FROM ambient_replicas WHERE id = 'rival'")
+    until(lambda: not aware.state.jobs["slow"].running)
+    clock.advance(300)
+    until(lambda: len(runs) == 2)

@@ -23,8 +23,8 @@ QUERIES = {
 
 
 @pytest.fixture
-def told(make, tmp_path):
-    aware = make(store=tmp_path, config={"default_user": "default"}).start()
+def told(make, any_store):
+    aware = make(store=any_store, config={"default_user": "default"}).start()
     for text in QUERIES:
         aware.emit(events.UserMessage(text=text))
     assert aware.flush()
