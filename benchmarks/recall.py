@@ -54,6 +54,6 @@ def run(scratch: Path) -> Iterator[Row]:
         ):
             for name, query in QUERIES.items():
                 assert aware.recall(query, user="default")
-                ours = median_time(partial(aware.recall, query), 9)
+                ours = median_time(partial(aware.recall, query, user="default"), 9)
                 scan = median_time(partial(_scan, database, query), 3)
                 yield Row(f"Recall {name}, {count:,} exchanges", ours, "a LIKE scan", scan, 1)

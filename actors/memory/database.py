@@ -14,7 +14,6 @@ from ambient_awareness.actors.storage import database as files
 
 MAX_WAITING = 100_000  # More than the mailbox holds, so that one burst always fits.
 MAX_IN_MEMORY = 2000  # For all users together.
-_ALL = -1
 
 
 class Database(Memories):
@@ -123,7 +122,7 @@ class Database(Memories):
                     else:
                         queries.erase(item)
                         self._has_erased = True
-                if has_expired := queries.expire(self.kept_from, _ALL):
+                if has_expired := queries.expire(self.kept_from):
                     queries.drop_removed_terms()
                 if self.path and not self.damage:
                     full = [id for id, serial in serials.items() if serial >= self._most]

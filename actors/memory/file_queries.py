@@ -163,7 +163,7 @@ class FileQueries(Queries):
         sizes = dict(self._run("SELECT owner, count(*) FROM memories GROUP BY owner"))
         shares = from_the_largest(sizes, excess + most // 100)
         for owner, count in shares.items():
-            self.remove_oldest(owner, count)
+            self.keep_newest(owner, sizes[owner] - count)
         return shares.total()
 
     def erase(self, user: str) -> None:

@@ -14,11 +14,14 @@ from ambient_awareness.actors.memory.whole import Batch
 
 Rows = list[tuple[Any, ...]]
 
+ALL = 2**62  # As a limit.
+
 _PLURALS = {"research": "research notes"}
 _OWNERS_AT_ONCE = 1000
 _UNREAD = """SELECT id,
-        EXISTS (SELECT 1 FROM {}memories WHERE owner = id AND kind = 'exchange' AND serial >
-            coalesce((SELECT value FROM {}memory_marks WHERE owner = id AND name = %(job)s), 0)),
+        (SELECT serial FROM {}memories WHERE owner = id AND kind = 'exchange'
+            ORDER BY serial DESC LIMIT 1) >
+        coalesce((SELECT value FROM {}memory_marks WHERE owner = id AND name = %(job)s), 0),
         coalesce((SELECT value FROM {}memory_marks WHERE owner = id AND name = %(served)s), 0)
     FROM {}memory_owners WHERE id > %(after)s ORDER BY id LIMIT %(most)s"""
 _SET_MARK = """INSERT INTO {}memory_marks
@@ -93,8 +96,7 @@ class Queries(ABC):
         return dict(sorted(found.items()))
 
     def between(self, owner: Owner, start: float, end: float) -> list[Recollection]:
-        # With the empty text, the index of all users' entries by kind and age is not used.
-        where = "kind || '' = %(kind)s AND at >= %(start)s AND at < %(end)s ORDER BY at, serial"
+        where = "kind = %(kind)s AND at >= %(start)s AND at < %(end)s ORDER BY at, serial"
         return list(self.select(owner, where, kind=EXCHANGE, start=start, end=end).values())
 
     def unread(self, job: str, after: int) -> Rows:
@@ -123,9 +125,10 @@ class Queries(ABC):
     def counts(self) -> dict[str, int]:
         return {k if n == 1 else _PLURALS.get(k, f"{k}s"): n for k, n in self._kinds()}
 
-    def expire(self, kept_from: KeptFrom, most: int) -> bool:
+    def expire(self, kept_from: KeptFrom, most: int = ALL) -> bool:
         """Remove that many of each kind at most. Whether anything was old enough."""
-        old = "FROM {}memories WHERE kind = %(kind)s AND at < %(at)s ORDER BY at"
+        # The index is on this expression, so that no query about one user can be planned on it.
+        old = "FROM {}memories WHERE kind || '' = %(kind)s AND at < %(at)s ORDER BY at"
         has_expired = False
         for kind, _ in self._kinds():
             about = {"kind": kind, "at": kept_from.of(kind), "most": most}
@@ -142,10 +145,12 @@ class Queries(ABC):
         for owner in owners:
             size = self._number("SELECT count(*) FROM {}memories WHERE owner = %(id)s", id=owner)
             if size > most:
-                self.remove_oldest(owner, count := size - most + most // 100)
-                trimmed += count
+                self.keep_newest(owner, kept := most - most // 100)
+                trimmed += size - kept
         return trimmed
 
-    def remove_oldest(self, owner: int, count: int) -> None:
-        oldest = "SELECT serial FROM {}memories WHERE owner = %(id)s ORDER BY at, serial"
-        self.remove(f"owner = %(id)s AND serial IN ({oldest} LIMIT %(n)s)", id=owner, n=count)
+    def keep_newest(self, owner: int, count: int) -> None:
+        """Two replicas that do this at once remove no more than one."""
+        older = f"""SELECT serial FROM {{}}memories WHERE owner = %(id)s
+            ORDER BY at DESC, serial DESC LIMIT {ALL} OFFSET %(count)s"""
+        self.remove(f"owner = %(id)s AND serial IN ({older})", id=owner, count=count)

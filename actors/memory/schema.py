@@ -27,7 +27,7 @@ _TABLES = f"""
     CREATE UNIQUE INDEX memories_by_key ON memories (owner, key);
     CREATE INDEX memories_by_turn ON memories (owner, turn);
     CREATE INDEX memories_by_time ON memories (owner, at);
-    CREATE INDEX memories_by_age ON memories (kind, at);
+    CREATE INDEX memories_by_age ON memories (kind || '', at);
     CREATE VIRTUAL TABLE terms
         USING fts5 (hashes, tokenize = 'ascii', detail = none, columnsize = 0);
     CREATE TABLE unswept (owner INTEGER PRIMARY KEY);

@@ -59,7 +59,7 @@ def test_any_text_and_any_id_of_a_turn_are_kept(store_or_none):
         text = "zebra \0 \ud800 '%s {} \\ " + " ".join(f"w{n}" for n in range(30_000))
         aware.emit(events.UserMessage(text=text, user="o'{}%s", turn=turn))
         assert aware.flush(30)
-        aware.emit(events.TurnCommitted(turn=turn, user="o'{}%s", reply="?"))
+        aware.emit(events.TurnCommitted(read=0, turn=turn, user="o'{}%s", reply="?"))
         assert aware.flush(30)
         assert [each.reply for each in aware.recall("zebra", user="o'{}%s")] == ["?"]
 
@@ -69,7 +69,7 @@ def test_a_second_reply_replaces_the_first(store_or_none):
         aware.emit(events.UserMessage(text="a zebra", user="ann", turn="1"))
         for reply in ("zebra stripes", "hooves"):
             assert aware.flush()
-            aware.emit(events.TurnCommitted(turn="1", user="ann", reply=reply))
+            aware.emit(events.TurnCommitted(read=0, turn="1", user="ann", reply=reply))
         assert aware.flush()
         assert not aware.recall("stripes", user="ann")
         for query in ("zebra", "hooves"):

@@ -28,7 +28,7 @@ def test_a_turn_begun_on_one_replica_ends_on_another(start):
     one.emit(events.UserMessage(text="my zebra", user="ann", turn="1"))
     assert one.flush()
     assert [each.reply for each in other.recall("zebra", user="ann")] == [None]
-    other.emit(events.TurnCommitted(turn="1", user="ann", reply="stripes"))
+    other.emit(events.TurnCommitted(read=0, turn="1", user="ann", reply="stripes"))
     assert other.flush()
     assert [each.text for each in one.recall("stripes", user="ann")] == ["my zebra"]
 
@@ -123,7 +123,7 @@ def test_a_hosts_memory_hears_each_exchange_once(start, database, until):
     one, other, third = (start(memory=each) for each in systems)
     one.emit(events.UserMessage(text="zebra", user="ann", turn="1"))
     assert one.flush()
-    other.emit(events.TurnCommitted(turn="1", user="ann", reply="stripes"))
+    other.emit(events.TurnCommitted(read=0, turn="1", user="ann", reply="stripes"))
     assert other.flush() and one.flush() and third.flush()
     [asked], [answered], [] = (each.entries for each in systems)
     assert (asked.key, asked.reply, answered.reply) == (answered.key, None, "stripes")

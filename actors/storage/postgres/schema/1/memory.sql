@@ -19,7 +19,7 @@ CREATE TABLE {}memories (
 );
 CREATE UNIQUE INDEX ON {}memories (owner, key) WHERE kind <> 'exchange';
 CREATE INDEX ON {}memories (owner, left(turn, 200));  -- A host's id may be too long for an index.
-CREATE INDEX ON {}memories (kind, at);
+CREATE INDEX ON {}memories ((kind || ''), at);  -- For expiry alone.
 
 -- How far each job has read a user's exchanges.
 CREATE TABLE {}memory_marks (
