@@ -31,8 +31,8 @@ SPAN = 1 << 32
 
 _OWNERS = "SELECT memory_owners.id, serial, data FROM memory_owners JOIN cells ON cells.id = cell"
 _ENTRIES = "SELECT serial, kind, at, data FROM memories JOIN cells ON cells.id = cell"
-_MATCHES = """SELECT rowid - ?2 FROM terms WHERE terms MATCH ?1 AND rowid BETWEEN ?2 AND ?3
-    ORDER BY rowid DESC LIMIT ?4"""
+_MATCHES = """SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ?
+    ORDER BY rowid DESC LIMIT ?"""
 
 
 def from_the_largest(sizes: Mapping[K, int], count: int) -> Counter[K]:
@@ -142,7 +142,7 @@ class FileQueries(Queries):
     def newest(self, owner: Owner, groups: list[list[str]], most: int) -> list[list[int]]:
         span = owner.id * SPAN, owner.id * SPAN + owner.serial
         return [
-            [serial for (serial,) in self._run(_MATCHES, (" ".join(terms), *span, most))]
+            [row % SPAN for (row,) in self._run(_MATCHES, (" ".join(terms), *span, most))]
             for terms in groups
         ]
 
