@@ -106,7 +106,7 @@ class Assembly:
             remedies=tuple(wiring.remedies),
             run=run,
             follows_fleet=bool(config.nats and config.nats.role == "aggregator"),
-            has_store=bool(self._storage.folder or self._storage.address),
+            has_store=bool(self._storage.folder or self._storage.address or self._storage.copy_of),
             at=wiring.clock.now(),
             source=LIBRARY,
         )

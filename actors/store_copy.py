@@ -11,13 +11,16 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
-from ambient_awareness.actors.storage import database, spool_folders
+from ambient_awareness.actors.location import copying as visits
+from ambient_awareness.actors.memory import copying as memory
+from ambient_awareness.actors.storage import database, erasures, spool_folders
 from ambient_awareness.actors.storage.database import StoreError, StoreInUse
 from ambient_awareness.actors.storage.postgres import copying
 from ambient_awareness.actors.storage.postgres.address import Address
 from ambient_awareness.actors.storage.postgres.database import Database, Session
 from ambient_awareness.actors.storage.postgres.lease import LEASE
 from ambient_awareness.actors.storage.postgres.migrating import migrate
+from ambient_awareness.actors.webhook import copying as outbox
 from ambient_awareness.events.log import describe
 from ambient_awareness.link.folders import is_url
 
@@ -36,7 +39,10 @@ PARTS = [
     Part("the shared state and the users", "ambient.db*", copying.state_in, copying.state_out),
     Part("rows set aside", "ambient.db*", copying.set_aside_in, copying.set_aside_out),
     Part("events in the spool", spool_folders.FOLDER, copying.spool_in, copying.spool_out),
-    Part("erasures", copying.ERASURES_FILE, copying.erasures_in, copying.erasures_out),
+    Part("erasures", erasures.FILE, copying.erasures_in, copying.erasures_out),
+    Part("memory", "memory.db*", memory.copy_in, memory.copy_out),
+    Part("visits to places", "visits*", visits.copy_in, visits.copy_out),
+    Part("messages that wait for the webhook", "webhook.json", outbox.copy_in, outbox.copy_out),
 ]
 
 _NO_DATA = {".gitignore", "lock", "gate.lock", "lost+found"}

@@ -9,7 +9,6 @@
 It checks no credentials: put it behind something that does, and keep /events from customers.
 """
 
-import asyncio
 import os
 from contextlib import asynccontextmanager
 
@@ -104,7 +103,7 @@ async def forget(request):
     async with locked(user) as database:
         # These hold old briefings, which `erase` cannot reach.
         await database.execute("DELETE FROM support_chats WHERE customer = %s", [user])
-        erased = await asyncio.to_thread(aware.erase, user)
+        erased = await aware.aerase(user)
     return JSONResponse({"erased": erased}, 200 if erased else 500)
 
 

@@ -11,7 +11,8 @@ import orjson
 from ambient_awareness.actors.storage.private_files import replace_privately
 from ambient_awareness.actors.storage.shelf import digest_of
 
-_FILE = "erasures.json"
+FILE = "erasures.json"
+ANYONE = "*"  # In place of a digest, after a copy from a folder whose hashes are salted.
 MAX_KEPT = 10_000
 
 
@@ -20,7 +21,7 @@ class Erasures:
 
     def __init__(self, store: Path | None, *, is_shared: bool = False) -> None:
         """Replicas share them through the database, which knows each by `digest_of`."""
-        self._path = store and store / _FILE
+        self._path = store and store / FILE
         self.lock = threading.Lock()  # Hold it from `covers` until the event is emitted.
         self._salt = "" if is_shared else os.urandom(8).hex()
         self._times: dict[str, float] = {}
@@ -56,7 +57,8 @@ class Erasures:
 
     def covers(self, user: str, at: float) -> bool:
         """Whether what was said of this user at that time has been erased since."""
-        return at <= self._times.get(self._key(user), self._forgotten_until)
+        own = self._times.get(self._key(user), self._forgotten_until)
+        return at <= max(own, self._times.get(ANYONE, 0.0))
 
     def _key(self, user: str) -> str:
         if not self._salt:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.copying import read_copy
-from ambient_awareness.actors.storage.database import StoreError
+from ambient_awareness.actors.storage.database import FILE, StoreError
 from ambient_awareness.actors.storage.erasures import Erasures
+from ambient_awareness.actors.storage.folder_shelf import FolderShelf
 from ambient_awareness.actors.storage.hand_over import claim
 from ambient_awareness.actors.storage.lookup import Lookup
 from ambient_awareness.actors.storage.postgres.address import Address
@@ -74,7 +75,7 @@ class Storage:
                 store.owe_erasures_of(earlier)
             store.stored = None
         elif self.copy_of:
-            stored, loss = read_copy(self.copy_of, self._extensions)
+            stored, loss = read_copy(self.copy_of, self._extensions, self._config.max_users)
         if stored:
             state = self._restored(stored, configured)
         if loss:
@@ -120,11 +121,17 @@ class Storage:
             replica = Replica(wiring, self.shared, configured, self._restored)
             wiring.reader.lookup = ReplicaLookup(wiring, self.shared, replica)
             return replica
-        if self._store is None:
+        if self._store:
+            shelf = self._store.shelf
+        elif self.copy_of:
+            shelf = FolderShelf(self.copy_of / FILE)
+            shelf.is_closed = True  # So it holds the file only while it reads.
+        else:
             return Aggregator(wiring)
-        aggregator = Aggregator(wiring, self._store.shelf)
-        wiring.reader.lookup = Lookup(wiring.reader, self._store.shelf.read, self._extensions)
-        self._store.on_surplus = aggregator.wake
+        aggregator = Aggregator(wiring, shelf)
+        wiring.reader.lookup = Lookup(wiring.reader, shelf.read, self._extensions)
+        if self._store:
+            self._store.on_surplus = aggregator.wake
         return aggregator
 
     def close(self) -> None:

@@ -19,6 +19,7 @@ from ambient_awareness.cli import (
     run,
     serve,
     setup,
+    store,
 )
 from ambient_awareness.cli.wording import cause_of, one_line, without_password
 from ambient_awareness.config.extras import MissingExtra
@@ -27,7 +28,7 @@ from ambient_awareness.link.version import __version__
 _COMMANDS = [
     *(live.brief, live.status, live.watch, live.record, emit.emit, run.run, replay.replay),
     *(setup.setup, agents.hook, agents.mcp, daemon.daemon, log.log, serve.serve, fleet.agent),
-    explain.explain,
+    *(explain.explain, store.store),
 ]
 
 

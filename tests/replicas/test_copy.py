@@ -1,5 +1,6 @@
 """`ambient store copy` moves a store into a database, and back out, whole."""
 
+import json
 import shutil
 import sqlite3
 import tracemalloc
@@ -14,6 +15,7 @@ from ambient_awareness.actors.storage import spool, spool_folders
 from ambient_awareness.actors.store_copy import copy_store
 from ambient_awareness.cli.store import store as command
 from ambient_awareness.testing import ManualClock
+from tests.actors.loopback import Server
 from tests.formats.fields import FIXTURES
 from tests.formats.host import EXTENSIONS, INBOX, TICKETS, MailArrived, TicketOpened
 from tests.formats.released import stored_rows
@@ -95,6 +97,52 @@ def test_what_a_release_stored_is_the_same_in_the_database_and_after(name, url, 
     assert {name for (name,) in sql(url, "SELECT name FROM ambient_users")} == set(users)
     before, *later = (briefings(make, each, users, **about) for each in stores)
     assert later == [before, before]
+
+
+def test_memories_and_habits_come_along(database, make, until, tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1-full" / "store", tmp_path / "store")
+    habits, recalled = stored_rows(FIXTURES / "format-1-full")["users"]["dana"]["habits"], []
+    for store in there_and_back(folder, database):
+        clock = ManualClock("2026-03-05T14:03:00+01:00")
+        config = {"jobs": ["patterns"], "tick_seconds": 300}
+        with make(config=config, store=store, extensions=EXTENSIONS, clock=clock) as aware:
+            recalled.append(aware.recall("retry loop", user="dana"))
+            aware.emit(events.PlaceHabits(user="dana"))  # So they must be found from the visits.
+            assert aware.flush(30) and aware.state.users["dana"].habits == ()
+            for _ in range(7):
+                clock.advance(300)
+                assert aware.flush(30)
+            assert until(lambda: aware.state.users["dana"].habits) == tuple(habits)
+    assert recalled[0] and recalled[1:] == [recalled[0]] * 2
+
+
+def test_what_waits_for_the_webhook_comes_along(database, make, until, tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1-0.2.0" / "store", tmp_path / "store")
+    for store in there_and_back(folder, database):
+        server, clock = Server(), ManualClock("2026-03-05T14:01:40+01:00")
+        try:
+            with make(config={"webhook": {"url": server.url}}, store=store, clock=clock):
+                until(lambda: len(server.requests) == 2)  # noqa: B023
+        finally:
+            server.stop()
+        assert [json.loads(body)["key"] for _, _, body in server.requests] == ["db", "card"]
+
+
+def test_an_erasure_in_a_folder_still_protects_in_a_database_and_back(folder, url, make):
+    with make(store=folder) as aware:
+        assert aware.erase("ann")
+    for store in there_and_back(folder, url):
+        with make(store=store) as aware:
+            for user, since in (("ann", 1), ("bob", 4e9)):
+                aware.engine.emit_unless_erased(events.Note(text="late", user=user), since=since)
+            assert aware.flush() and {"ann", "bob"} & set(aware.state.users) == {"bob"}
+
+
+def test_an_erasure_reaches_a_row_that_a_folder_had_set_aside(folder, url, make):
+    rows(folder / "ambient.db", "UPDATE cells SET data = x'00' || data WHERE instr(data, 'user3')")
+    copy(folder, url)
+    assert "seat of user3" in contents(url)
+    assert make(store=url).start().erase("user3") and "user3" not in contents(url)
 
 
 def test_damaged_rows_are_set_aside_and_come_back_out(folder, url):

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 import orjson
 
-from ambient_awareness.actors.storage import cells, database, spool, user_rows
+from ambient_awareness.actors.storage import cells, database, erasures, spool, user_rows
 from ambient_awareness.actors.storage.database import StoreError
-from ambient_awareness.actors.storage.erasures import MAX_KEPT
+from ambient_awareness.actors.storage.erasures import ANYONE, MAX_KEPT
 from ambient_awareness.actors.storage.old_users import OldUsers
 from ambient_awareness.actors.storage.postgres import spool as shared_spool
 from ambient_awareness.actors.storage.postgres import writing
@@ -37,8 +37,6 @@ from ambient_awareness.state.upcast import format_of, stamp, upcast
 T = TypeVar("T")
 
 POSITION = 1  # The whole copy is the database's first write.
-ERASURES_FILE = "erasures.json"
-_ANYONE = "*"
 _AT_ONCE = 200
 _USERS = """SELECT digest, CAST(data AS BLOB), due_at, words_at
     FROM users LEFT JOIN cells ON cells.id = cell ORDER BY users.rowid"""
@@ -167,10 +165,10 @@ def erasures_in(folder: Path, session: Session) -> int:
     """A salted hash cannot become a digest, so the last of those counts as anyone's erasure."""
     salt, until, times = "", 0.0, dict[str, float]()
     with suppress(FileNotFoundError, ValueError, TypeError):  # A start passes over it too.
-        salt, until, times = orjson.loads((folder / ERASURES_FILE).read_bytes())
+        salt, until, times = orjson.loads((folder / erasures.FILE).read_bytes())
     carried = {} if salt else dict(times)
-    if until := max([until, *(times.values() if salt else [times.get(_ANYONE, 0)])]):
-        carried[_ANYONE] = until
+    if until := max([until, *(times.values() if salt else [times.get(ANYONE, 0)])]):
+        carried[ANYONE] = until
     session.run(
         """INSERT INTO {}erasures SELECT digest, to_timestamp(at), %(position)s
         FROM unnest(%(digests)s::text[], %(times)s::float8[]) AS each (digest, at)""",
@@ -186,7 +184,7 @@ def erasures_out(session: Session, folder: Path) -> int:
     query = "SELECT digest, extract(epoch FROM at)::float8 FROM {}erasures ORDER BY at DESC"
     rows = session.run(f"{query} LIMIT {MAX_KEPT + 1}")[0]
     times: dict[str, float] = dict(reversed(rows[:MAX_KEPT]))
-    until = max([times.pop(_ANYONE, 0.0), *(at for _, at in rows[MAX_KEPT:])])
+    until = max([times.pop(ANYONE, 0.0), *(at for _, at in rows[MAX_KEPT:])])
     if rows:
-        replace_privately(folder / ERASURES_FILE, orjson.dumps(["", until, times]))
+        replace_privately(folder / erasures.FILE, orjson.dumps(["", until, times]))
     return len(rows[:MAX_KEPT])

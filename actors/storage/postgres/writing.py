@@ -22,7 +22,8 @@ LOG_SECONDS = 300.0
 _ERASE = """DELETE FROM {}users WHERE name = %(name)s;
     DELETE FROM {}log WHERE name = %(name)s;
     DELETE FROM {}spool WHERE name = %(name)s;
-    DELETE FROM {}set_aside WHERE name = %(name)s;
+    DELETE FROM {}set_aside WHERE name = %(name)s OR name = '' AND
+        strpos(value, %(name)s) + strpos(value, %(in_json)s) + strpos(value, %(digest)s) > 0;
     INSERT INTO {}erasures VALUES (%(digest)s, clock_timestamp(), %(position)s)
         ON CONFLICT (digest) DO UPDATE SET at = excluded.at, position = excluded.position"""
 _SHARED = """INSERT INTO {}state
@@ -46,8 +47,10 @@ _TRIM = """WITH gone AS (
 
 
 def erase(session: Session, names: Iterable[str], position: int) -> None:
+    """A row that a folder had set aside cannot say whose it is, so each with the name goes."""
     for name in names:
-        session.queue(_ERASE, name=name, digest=digest_of(name), position=position)
+        forms = {"in_json": orjson.dumps(name)[1:-1].decode(), "digest": digest_of(name)}
+        session.queue(_ERASE, name=name, position=position, **forms)
 
 
 def shared_changes(before: State, after: State) -> Iterator[tuple[str, str, Any]]:

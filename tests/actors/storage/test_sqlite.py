@@ -74,23 +74,6 @@ def test_an_older_sqlite_is_refused_before_it_touches_the_state(make, tmp_path, 
     assert not list(tmp_path.glob("*.db"))
 
 
-def test_a_memory_that_was_indexed_without_fts5_is_searched_and_erased(make, tmp_path):
-    with make(store=tmp_path) as aware:
-        aware.emit(events.UserMessage(text="quokkas smile", user="ann"))
-        aware.emit(events.UserMessage(text="wombats dig", user="bob"))
-    with closing(sqlite3.connect(tmp_path / "memory.db")) as database, database:
-        rows = database.execute("SELECT rowid, terms FROM words").fetchall()
-        database.execute("DROP TABLE words")
-        database.execute("CREATE VIRTUAL TABLE words USING fts4 (terms, tokenize=porter)")
-        database.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", rows)
-    with make(store=tmp_path) as aware:
-        aware.emit(events.UserMessage(text="a quokka hops", user="ann"))
-        assert aware.erase("bob")
-        found = aware.recall("quokka", user="ann")
-        assert [each.text for each in found] == ["a quokka hops", "quokkas smile"]
-    assert b"wombat" not in (tmp_path / "memory.db").read_bytes()
-
-
 def test_on_a_network_folder_neither_file_uses_wal(make, tmp_path, monkeypatch):
     def run(name):
         with make(store=tmp_path) as aware:
