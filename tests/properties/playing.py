@@ -2,11 +2,15 @@
 
 from ambient_awareness import Section, events
 from ambient_awareness.conversation.reader import Reader
+from ambient_awareness.events.base import UserMoved
+from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.fields import Name
 from ambient_awareness.renderers.sections import slot_of
 from ambient_awareness.state import State
 from ambient_awareness.state.folding import step
 from ambient_awareness.testing import event_sequences
+
+KINDS = [each for each in builtin_kinds().values() if not issubclass(each, UserMoved)]
 
 
 class Order(events.Event):

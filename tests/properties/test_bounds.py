@@ -8,20 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ambient_awareness.events.base import UserMoved
-from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.core import Settings
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.testing import any_event
-from tests.properties.playing import Order, play
+from tests.properties.playing import KINDS, Order, play
 
 CAPS = ("MAX_KEPT", "MAX_PROBLEMS", "MAX_SHARED", "MAX_PRIVATE", "MAX_EXCHANGES", "MAX_RUNS")
 CAPS += ("MAX_CHANGES", "_MAX_OWED")
 CAP = 6
 LONGEST = 24  # Of any collection: more than a cap, with the counts that stand in for lost news.
 FLOOD = 40
-KINDS = [each for each in builtin_kinds().values() if not issubclass(each, UserMoved)]
 
 
 @pytest.fixture(autouse=True)

@@ -3,13 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ambient_awareness.events import decode, encode
-from ambient_awareness.events.codec import builtin_kinds
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.testing import any_event
-from tests.properties.playing import Order
+from tests.properties.playing import KINDS, Order
 
 
-@pytest.mark.parametrize("kind", [*builtin_kinds().values(), Order], ids=lambda each: each.kind)
+@pytest.mark.parametrize("kind", [*KINDS, Order], ids=lambda each: each.kind)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_an_event_survives_the_wire_and_a_second_entry(kind, data):

@@ -5,8 +5,8 @@ from ambient_awareness.actors.location.visit_file import path_of, read_trail
 
 def test_visits_are_on_disk_once_flushed(make, tmp_path):
     aware = make(store=tmp_path).start()
-    aware.emit(events.Heartbeat(lat=35.82, lon=14.47, user="ann"))
     (draft := path_of(tmp_path, "ann").with_suffix(".json.new")).mkdir(parents=True)
+    aware.emit(events.Heartbeat(lat=35.82, lon=14.47, user="ann"))
     assert not aware.flush() and "visits" in aware.status()["faults"]
     draft.rmdir()
     assert aware.flush() and not aware.status()["faults"]
