@@ -29,6 +29,7 @@ from ambient_awareness.events import (
     Event,
     InvalidEvent,
     InvestigationFinished,
+    SourceFailed,
     Tick,
     TurnCommitted,
     UserErased,
@@ -44,6 +45,7 @@ from ambient_awareness.state.core.news import run_of
 from ambient_awareness.state.core.sources import SourceRecord
 from ambient_awareness.state.folding import with_decisions
 from ambient_awareness.state.lateness import Dated
+from ambient_awareness.state.leftovers import without_lost_sections
 from ambient_awareness.state.restoring import with_work_cut_short
 
 POLL, FRESH = 0.04, 0.1
@@ -64,7 +66,7 @@ class _Sent(NamedTuple):
 
 
 class Replica(Aggregator):
-    """`restore` takes up a stored state, for the first replica to start when none was running."""
+    """`restore` takes up a stored state, as after a restart."""
 
     def __init__(
         self,
@@ -83,6 +85,7 @@ class Replica(Aggregator):
         self._ready: list[tuple[Event, ...]] = []  # Committed, and yet to be published.
         self._barriers: list[Barrier] = []
         self._undecided: Owners = ()
+        self._led_for: frozenset[str] | None = None  # The hosts' sections, at its last write.
         self._has_joined = self._leads = self._is_late = False
         self._failures_since_sync = 0
         self._suspects = 0  # The next so many are written one by one, as one of them is unfit.
@@ -214,6 +217,7 @@ class Replica(Aggregator):
         store.write(session, locked, self._state, folded)
         self._done(sent, locked)
         self._sent, self._undecided, self._has_joined = None, (), True
+        self._led_for = locked.sections if locked.leads else None
         self._suspects = max(0, self._suspects - 1)
         return current_at
 
@@ -246,9 +250,16 @@ class Replica(Aggregator):
             if locked.is_only_host and not self._has_joined and self._state.runs:
                 self._state = self._restore(self._state, configured)
             elif self._state.runs:
-                self._state = with_work_cut_short(self._state)
+                if self._store.has_unread(self._state, configured):
+                    self._state = self._restore(self._state, configured)
+                else:
+                    self._state = with_work_cut_short(self._state)
                 configured = evolve(configured, run=run_of(self._state))
             super()._fold(configured)
+        if locked.takes_over or locked.sections != self._led_for:
+            before, now = self._state, self._wiring.clock.now()
+            self._state = without_lost_sections(before, locked.sections, now)
+            self._undecided = in_order(self._undecided, alerts.to_decide_for(before, self._state))
         if self._undecided:
             about = self._extensions, self._note, self._report, self._decide
             self._state = with_decisions(self._state, self._undecided, *about)
@@ -263,6 +274,8 @@ class Replica(Aggregator):
     def _fold(self, event: Event) -> None:
         if not self._leads and _is_leaders_own(event):
             return
+        if type(event) is SourceFailed and self._store.is_cause_of(event.error):
+            return  # It failed for want of the database, which is back by now.
         if type(event) is Configured:
             event = evolve(event, run=run_of(self._state))
         elif event.at is not None and event.at < self._wiring.clock.now() - _DELAYED:

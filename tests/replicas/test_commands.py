@@ -123,6 +123,18 @@ def test_a_refused_or_misspelt_url_is_one_line(run, url, command):
         assert run(*command, "--store", each, code=2).stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize("command", ["brief", "status", "explain"])
+def test_a_look_at_a_misspelt_schema_makes_no_store(run, url, command):
+    assert "there is no store" in run(command, "--store", url, code=2).stderr
+    assert not sql(url, "SELECT 1 FROM pg_namespace WHERE nspname = %s", url.partition("=")[2])
+
+
+def test_a_look_at_a_read_only_database_says_so(run, make, url):
+    make(store=url).start().stop()
+    url += "&options=-cdefault_transaction_read_only%3Don"
+    assert "read-only" in run("brief", "--store", url, code=2).stderr
+
+
 @pytest.mark.parametrize("words", [["brief"], ["log"], ["daemon", "status", "."]], ids=" ".join)
 def test_a_url_in_the_place_of_a_path_is_not_repeated_whole(run, words):
     run(*words, NOWHERE, code=2)

@@ -312,3 +312,20 @@ def test_events_wait_while_the_database_is_read_only(own_postgres, replica, unti
     own_postgres.start()
     send(aware)
     assert line(current(aware), "Bought") == "1 so far"
+
+
+def test_a_source_that_needed_the_database_has_not_failed_once_it_is_back(
+    own_postgres, make, until
+):
+    aware = make(store=own_postgres.new_store()).start()
+    send(aware, {"kind": "heartbeat", "user": "ann", "lat": 35.8989, "lon": 14.5146})
+    until(lambda: aware.tick() or "location:departures" in aware.status()["sources"])
+    own_postgres.stop()
+    until(
+        lambda: (
+            aware.engine.loop.poll_now() or "source location:departures" in aware.status()["faults"]
+        )
+    )
+    own_postgres.start()
+    send(aware)
+    assert "departures" not in aware.briefing("ann").text

@@ -74,7 +74,7 @@ def test_a_newer_schema_is_refused_also_by_a_replica_that_runs(make, database, u
 
 def test_the_database_does_not_grow_with_time_alone(make, database, clock, until, monkeypatch):
     monkeypatch.setattr(store, "_TRIM_EVERY", 0)
-    aware = make(store=database).start()
+    aware = make(store=database, config={"jobs": []}).start()  # They keep a digest, once.
     aware.engage("hello", user="ann")
     clock.advance(60)
 
@@ -99,3 +99,30 @@ def test_dead_replicas_and_old_erasures_are_forgotten(make, database, until, mon
     sql(database, "UPDATE ambient_erasures SET at = at - interval '31 days'")
     left = "SELECT 1 FROM ambient_erasures UNION SELECT 1 FROM ambient_replicas WHERE id = 'dead'"
     until(lambda: not sql(database, left))
+
+
+@pytest.mark.parametrize("right", ["INSERT", "UPDATE", "DELETE"])
+def test_a_role_that_lacks_a_right_is_refused_and_needs_no_more(make, postgres, right):
+    role, owners = f"no_{right.lower()}", postgres.new_store()
+    make(store=owners).start().stop()
+    schema, url = owners.partition("=")[2], owners.replace("shop:", f"{role}:")
+    sql(
+        owners,
+        f"""CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}';
+        GRANT USAGE ON SCHEMA {schema} TO {role};
+        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA {schema} TO {role};
+        REVOKE {right} ON ambient_log FROM {role}""",
+    )
+    with pytest.raises(StoreError, match=f"lacks {right} on ambient_log"):
+        make(store=url).start()
+    sql(owners, f"GRANT {right} ON ambient_log TO {role}")
+    aware = make(store=url).start()
+    aware.engage("hello", user="ann")
+    assert aware.flush(20)
+    assert aware.recall("hello", user="ann")
+    assert aware.erase("ann")
+
+
+def test_a_parameter_that_the_pooler_refuses_is_an_error(make, pgbouncer):
+    with pytest.raises(StoreError, match="unsupported startup parameter"):
+        make(store=f"{pgbouncer.new_store()}&options=-cwork_mem%3D8MB").start()

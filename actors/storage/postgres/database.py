@@ -29,7 +29,7 @@ _DEFAULTS = {"connect_timeout": 3, "application_name": _NAME}
 # A failure to connect has no code. These words say that trying again is no use.
 _REFUSAL = re.compile(
     "password|authenticat|does not exist|no such (user|database)|pg_hba|denied"
-    r"|invalid \w+ (value|number)|not support SSL|certificate"
+    r"|invalid \w+ (value|number)|not support SSL|certificate|unsupported startup parameter"
 )
 
 
@@ -176,5 +176,5 @@ class Database:
         if isinstance(error, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
             kind, text = Unfit, type(error).__name__
         elif isinstance(error, psycopg.OperationalError) and not _REFUSAL.search(str(error)):
-            kind = Away
+            kind, text = Away, text.replace("wait timeout expired", "it does not answer")
         return kind(f"{self.address.shown}: {text}")

@@ -7,7 +7,7 @@ under the lock, so a replica that has been paused finds out before it can write 
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ambient_awareness.actors.storage.postgres.database import Database, Session
@@ -20,8 +20,11 @@ GUEST = -1  # The weight of a command, which never leads.
 _LOCK = """SELECT version, format, position, leader FROM {}head FOR UPDATE;
     SELECT id, weight, batch, seen_at > clock_timestamp() - %(lease)s * interval '1s'
         FROM {}replicas;
+    SELECT DISTINCT unnest(sections) FROM {}replicas
+        WHERE weight >= 0 AND seen_at > clock_timestamp() - %(lease)s * interval '1s';
     SELECT 1 FROM {}spool LIMIT 1"""
-_COMMIT = """INSERT INTO {}replicas VALUES (%(id)s, %(weight)s, %(batch)s, clock_timestamp())
+_COMMIT = """INSERT INTO {}replicas
+        VALUES (%(id)s, %(weight)s, %(batch)s, clock_timestamp(), %(sections)s::text[])
         ON CONFLICT (id) DO UPDATE
         SET weight = excluded.weight, batch = excluded.batch, seen_at = excluded.seen_at;
     UPDATE {}head SET position = %(position)s, leader = %(leader)s;
@@ -41,13 +44,16 @@ class Locked(NamedTuple):
     is_alone: bool
     is_only_host: bool
     has_spool: bool
+    sections: frozenset[str]  # Those that any host has.
 
 
 class Lease:
     """`weight` counts what the host has registered. Of those with the most, one leads."""
 
-    def __init__(self, database: Database, weight: Callable[[], int]) -> None:
-        self._database, self._weight = database, weight
+    def __init__(
+        self, database: Database, weight: Callable[[], int], sections: Sequence[str]
+    ) -> None:
+        self._database, self._weight, self._sections = database, weight, list(sections)
         self.id = os.urandom(8).hex()
         self._renewed_at = self._held_until = -math.inf
         self.replicas = 0  # How many hosts were alive at the last write.
@@ -63,7 +69,8 @@ class Lease:
         """Begins the transaction."""
         weight = self._weight()
         session.begin(LEASE / 2)
-        [(version, format, position, leader)], replicas, spool = session.run(_LOCK, lease=LEASE)
+        head, replicas, sections, spool = session.run(_LOCK, lease=LEASE)
+        [(version, format, position, leader)] = head
         refuse_newer(self._database, version, format)
         others = {id: theirs for id, theirs, _, is_alive in replicas if is_alive and id != self.id}
         hosts = [theirs for theirs in others.values() if theirs != GUEST]
@@ -80,12 +87,15 @@ class Lease:
             is_alone=not others,
             is_only_host=weight != GUEST and not hosts,
             has_spool=bool(spool),
+            sections=frozenset([*self._sections, *(key for (key,) in sections)]),
         )
 
     def commit(self, session: Session, locked: Locked, position: int) -> None:
         about = {"id": self.id, "weight": self._weight(), "batch": locked.batch + 1}
         sent_at = time.monotonic()
-        session.run(_COMMIT, position=position, leader=locked.leader, **about)
+        session.run(
+            _COMMIT, position=position, leader=locked.leader, sections=self._sections, **about
+        )
         self._renewed_at = sent_at
         if locked.leads:
             self._held_until = sent_at + 0.9 * LEASE

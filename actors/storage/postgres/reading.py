@@ -1,6 +1,6 @@
 """Bringing a replica's state up to what the others have written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ from ambient_awareness.actors.runtime.faults import Faults
 from ambient_awareness.actors.runtime.subscriptions import CAPACITY
 from ambient_awareness.actors.storage.erasures import MAX_KEPT
 from ambient_awareness.actors.storage.postgres.database import Rows, Session
-from ambient_awareness.actors.storage.section_rows import SectionRows
 from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import FrozenDict, evolve
@@ -22,6 +21,9 @@ from ambient_awareness.state.stored_users import FIELDS, load_user, part_of, wit
 # Each replica has its own. Another's settings could show a customer the wrong profile.
 _LOCAL = ("settings", "has_store", "has_users_away")
 _STATE_FIELDS = vars(State()).keys() - set(_LOCAL)
+# A stored value that does not fit its section is kept. The replicas must still agree on the new
+# one, so that goes into a row whose key begins with this.
+_SPARE = "\t"
 
 _SINCE = """SELECT position, trimmed FROM {}head;
     SELECT field, key, value FROM {}state WHERE position > %(shared)s;
@@ -74,10 +76,9 @@ def fetch(
 
 
 class Decoder:
-    def __init__(
-        self, extensions: Sequence[Section[Any]], entry: Entry, rows: SectionRows, faults: Faults
-    ) -> None:
-        self._extensions, self._entry, self._rows, self._faults = extensions, entry, rows, faults
+    def __init__(self, extensions: Sequence[Section[Any]], entry: Entry, faults: Faults) -> None:
+        self._extensions, self._entry, self._faults = extensions, entry, faults
+        self._unfit: set[str] = set()  # The sections whose values are in spare rows.
 
     def state(self, state: State, changes: Changes, erased: Sequence[str]) -> State:
         """With the changes, and without these users. One who has come back since is in them."""
@@ -93,19 +94,36 @@ class Decoder:
 
     def _with_shared(self, state: State, rows: Rows) -> State:
         data: dict[str, Any] = {}
+        custom: dict[str, Any] = {}
         for field, key, value in rows:
             if field == "custom":
-                data.setdefault(field, {})[key] = orjson.loads(value)
+                custom[key] = orjson.loads(value)
             elif field in _STATE_FIELDS:
                 data[field] = orjson.loads(value)
-        loaded = load_state(data, self._extensions, self._rows.keep_unfit, self._report)
+        loaded = load_state(data, on_damage=self._report)
         fields = {name: getattr(loaded, name) for name in data.keys() - FIELDS}
-        if "custom" in fields:
-            fields["custom"] = FrozenDict(state.custom | loaded.custom)
+        if custom:
+            fields["custom"] = FrozenDict(state.custom | self._values(custom))
         if mixed := data.keys() & FIELDS:
             kept = {name: each for name, each in part_of(state, None).items() if name not in mixed}
             state = with_parts(state, {None: kept | part_of(loaded, None)})
         return evolve(state, **fields)
+
+    def _values(self, rows: dict[str, Any]) -> dict[str, Any]:
+        values = load_state({"custom": rows}, self._extensions, self._note_unfit).custom
+        self._unfit -= values.keys()
+        spare = {key[1:]: each for key, each in rows.items() if key.startswith(_SPARE)}
+        unfit = [each for each in self._extensions if each.key in self._unfit]
+        return {**values, **load_state({"custom": spare}, unfit, self._note_unfit).custom}
+
+    def _note_unfit(self, section: str, error: Exception) -> None:
+        self._unfit.add(section.lower())
+        self._faults.report(f"section {section} (store)", f"{error}; it is kept, and not used")
+
+    def placed(self, rows: Iterable[tuple[str, str, Any]]) -> Iterator[tuple[str, str, Any]]:
+        """The sections' rows, under the keys that this reads them from."""
+        for field, key, value in rows:
+            yield field, _SPARE + key if key.partition("\t")[0] in self._unfit else key, value
 
     def _report(self, field: str, key: str, cause: str) -> None:
         self._faults.report("store rows", f"an entry of {field} cannot be read, and is left out")

@@ -15,19 +15,21 @@ from ambient_awareness.actors.storage.erasures import Erasures
 from ambient_awareness.actors.storage.postgres import reading, writing
 from ambient_awareness.actors.storage.postgres.address import Address
 from ambient_awareness.actors.storage.postgres.database import Away, Database, Session
-from ambient_awareness.actors.storage.postgres.lease import Lease, Locked
-from ambient_awareness.actors.storage.postgres.migrating import migrate
+from ambient_awareness.actors.storage.postgres.lease import GUEST, Lease, Locked
+from ambient_awareness.actors.storage.postgres.migrating import check_rights, migrate
 from ambient_awareness.actors.storage.postgres.shelf import read_users
 from ambient_awareness.actors.storage.section_rows import SectionRows
 from ambient_awareness.actors.storage.shelf import digest_of
 from ambient_awareness.config.loading import Config
-from ambient_awareness.events import Event, Tick, UserErased
+from ambient_awareness.events import Configured, Event, Tick, UserErased
 from ambient_awareness.state import State
+from ambient_awareness.state.leftovers import has_unread
 from ambient_awareness.state.people.user_sections import renew_lines
 from ambient_awareness.state.stored_users import changed_users, dump_user
 
 _TRIM_EVERY = 5.0
 _LOAD_WITHIN = 30.0
+_SILENT = "the database does not answer"
 _FOR_RENDERING = 0.05  # Of the time that a turn may take.
 _FEWEST_FOLLOWED = 10_000  # Users who changed at once, beyond which a replica starts afresh.
 
@@ -55,13 +57,12 @@ class SharedStore:
         weight: Callable[[], int],
     ) -> None:
         self.database = Database(address)
-        self.lease = Lease(self.database, weight)
+        self.lease = Lease(self.database, weight, [each.key for each in wiring.extensions])
+        self._is_guest = weight() == GUEST
         self.joiners: list[Callable[[Session, Sequence[Event], State], None]] = []
         self._config, self._wiring, self._erasures = config, wiring, erasures
         self._sections = SectionRows(wiring.extensions, wiring.faults)
-        self._decoder = reading.Decoder(
-            wiring.extensions, wiring.entry, self._sections, wiring.faults
-        )
+        self._decoder = reading.Decoder(wiring.extensions, wiring.entry, wiring.faults)
         self.state = State()  # As of `position`.
         self.position: int | None = None
         self.failure: str | None = None
@@ -71,13 +72,17 @@ class SharedStore:
     def connect(self) -> Heard:
         """Also after a failure, as the database may then be an older copy."""
         self.database.connect()
-        migrate(self.database)
+        migrate(self.database, may_create=not self._is_guest)
+        check_rights(self.database)
         with self.database.session(_LOAD_WITHIN) as session:
             return self.follow(session, whole=True)
 
     def fail(self, error: Exception) -> None:
         self.failure = str(error)
         self._wiring.faults.report("store", error)
+
+    def is_cause_of(self, error: str) -> bool:
+        return error == _SILENT or error.startswith(self.database.address.shown)
 
     def recover(self) -> None:
         self.failure = None
@@ -96,7 +101,10 @@ class SharedStore:
         while not (self.failure or self._is_closed) and (left := deadline - time.monotonic()) > 0:
             with suppress(Away), self.database.session(left) as session:
                 return read_users(session, [name]).get(name)
-        raise Away("the database does not answer")
+        raise Away(_SILENT)
+
+    def has_unread(self, state: State, configured: Configured) -> bool:
+        return has_unread(state, configured, self._config.backends, self._config.processes)
 
     def is_behind(self, session: Session) -> bool:
         return bool(session.run("SELECT position FROM {}head")[0] != [(self.position,)])
@@ -141,7 +149,7 @@ class SharedStore:
             position += max(1, len(events))
             shared = [
                 *writing.shared_changes(before, state),
-                *self._sections.changes(before, state),
+                *self._decoder.placed(self._sections.changes(before, state)),
             ]
             names = changed_users(before, state)
             users = [dump_user(state, name, with_exchanges=remember) for name in names]

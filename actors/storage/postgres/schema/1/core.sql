@@ -13,7 +13,8 @@ CREATE TABLE {}replicas (
     id text PRIMARY KEY,
     weight integer NOT NULL,
     batch bigint NOT NULL,
-    seen_at timestamptz NOT NULL
+    seen_at timestamptz NOT NULL,
+    sections text[] NOT NULL DEFAULT ARRAY[]::text[]
 );
 
 -- The shared state: a row of JSON for each field, and for each of the host's sections.
