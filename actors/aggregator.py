@@ -9,7 +9,7 @@ from ambient_awareness.actors.runtime.mailbox import Barrier
 from ambient_awareness.actors.runtime.supervision import Actor, Replaced
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.database import StoreError
-from ambient_awareness.actors.storage.shelf import Shelf
+from ambient_awareness.actors.storage.shelf import READING, Shelf
 from ambient_awareness.actors.user_cache import UserCache
 from ambient_awareness.events import Event, EventsDropped, TurnCommitted, UserMessage
 from ambient_awareness.events.bus import Elsewhere
@@ -21,7 +21,6 @@ from ambient_awareness.state.folding import Decide, step
 from ambient_awareness.state.lateness import in_its_turn
 
 _PUBLISH_EVERY = 0.05  # Seconds, within a long burst.
-_READING = "store reads"
 
 
 class Aggregator(Actor):
@@ -62,7 +61,7 @@ class Aggregator(Actor):
                 try:
                     self._fold(item)
                 except StoreError as error:  # Folding it would have replaced its user's data.
-                    self._faults.report(_READING, error)
+                    self._faults.report(READING, error)
                     self._mailbox.count_dropped(1)
             if self._is_abandoned:
                 raise Replaced

@@ -14,6 +14,7 @@ from ambient_awareness.link.folders import make_store
 FILE = "ambient.db"
 MEMORY_FILE = "memory.db"
 ALL_MISSING = "the store cannot be read, so all that was known before is missing"
+USERS_MISSING = "the store's file was lost, so the users who were not in memory are missing"
 OLDEST_SQLITE = (3, 26)  # That of RHEL 8.
 
 Migration = str | Callable[[sqlite3.Connection], None]  # A script, or a function that does it.
@@ -84,7 +85,7 @@ def connect(
 ) -> sqlite3.Connection:
     """Open a database, in memory if there is no folder, and bring its schema up to date.
 
-    `alone` needs no room on the disk.
+    `alone` is for reading: it needs no room on the disk, and so leaves the schema as it is.
     """
     _refuse_old_sqlite()
     path = folder and folder / file
@@ -101,7 +102,7 @@ def connect(
             # In WAL mode a commit survives the process's death without waiting for the disk.
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA secure_delete = ON")  # What has expired leaves no trace.
-        if version < len(migrations):
+        if version < len(migrations) and not alone:
             _migrate(database, migrations, version)
     except BaseException:
         database.close()
@@ -109,6 +110,21 @@ def connect(
             path.unlink()
         raise
     return database
+
+
+def write_back(deleted: sqlite3.Connection, folder: Path) -> None:
+    """Make the file again from a connection that still has it open, and that is then closed."""
+    make_folder(folder)
+    for suffix in ("-wal", "-shm"):
+        (folder / f"{FILE}{suffix}").unlink(missing_ok=True)
+    if not _touch(path := folder / FILE):
+        raise FileExistsError(f"{path} has been made anew by something else")
+    try:
+        with closing(sqlite3.connect(path)) as copy:
+            deleted.backup(copy)
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def version_of(database: sqlite3.Connection, path: Path | None, newest: int) -> int:

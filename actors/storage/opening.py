@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ambient_awareness.actors.aggregator import Aggregator
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.storage.copying import read_copy
-from ambient_awareness.actors.storage.database import FILE, StoreError
+from ambient_awareness.actors.storage.database import FILE, USERS_MISSING, StoreError
 from ambient_awareness.actors.storage.erasures import Erasures
 from ambient_awareness.actors.storage.folder_shelf import FolderShelf
 from ambient_awareness.actors.storage.hand_over import claim
@@ -73,6 +73,7 @@ class Storage:
                 stored, loss = store.stored, store.loss
             else:
                 store.owe_erasures_of(earlier)
+                loss = USERS_MISSING if state.has_users_away and not store.stored else None
             store.stored = None
         elif self.copy_of:
             stored, loss = read_copy(self.copy_of, self._extensions, self._config.max_users)
@@ -125,13 +126,13 @@ class Storage:
             shelf = self._store.shelf
         elif self.copy_of:
             shelf = FolderShelf(self.copy_of / FILE)
-            shelf.is_closed = True  # So it holds the file only while it reads.
+            shelf.close()
         else:
             return Aggregator(wiring)
         aggregator = Aggregator(wiring, shelf)
-        wiring.reader.lookup = Lookup(wiring.reader, shelf.read, self._extensions)
+        wiring.reader.lookup = Lookup(wiring.reader, shelf.read_for_turn, self._extensions)
         if self._store:
-            self._store.on_surplus = aggregator.wake
+            self._store.on_surplus, self._store.on_loss = aggregator.wake, wiring.emit
         return aggregator
 
     def close(self) -> None:

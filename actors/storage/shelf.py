@@ -7,6 +7,7 @@ from typing import Protocol
 from ambient_awareness.state import State
 
 MOST_WOKEN = 5000  # At one tick or expiry. The rest wait for the next, the most overdue first.
+READING = "store reads"  # The name of a fault.
 
 
 class Shelf(Protocol):

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -21,14 +22,16 @@ from ambient_awareness.actors.storage.rows import (
     write_rows,
 )
 from ambient_awareness.actors.storage.section_rows import SectionRows
-from ambient_awareness.actors.storage.shelf import digest_of
+from ambient_awareness.actors.storage.shelf import READING, digest_of
 from ambient_awareness.actors.storage.writer import Writer
 from ambient_awareness.config.loading import Config
-from ambient_awareness.events import Event, SourcePolled, UserErased
+from ambient_awareness.events import Event, Problem, SourcePolled, UserErased
+from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.git import GitStatus
 from ambient_awareness.events.log import describe, log
 from ambient_awareness.events.workspace import FilesStatus
 from ambient_awareness.state import State
+from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import (
     differences,
@@ -43,6 +46,8 @@ _DATABASES = (database.FILE, database.MEMORY_FILE)
 _WAITING = "running in memory until it can be written: {}"
 # What the next start would read from the workspace again may wait this long for other changes.
 _READ_AGAIN, _READ_AGAIN_WAITS = (FilesStatus, GitStatus, SourcePolled), 10.0
+_WRITE_WAIT = 10.0  # For a read that has failed.
+_USERS_MISSING = Problem(key="store:damaged", text=database.USERS_MISSING, ttl=HOUR, source=LIBRARY)
 
 
 class Store(Writer):
@@ -67,6 +72,8 @@ class Store(Writer):
         self._config, self._sections = config, SectionRows(extensions, faults)
         self.shelf = FolderShelf(self._path)
         self.on_surplus: Callable[[], None] = lambda: None  # More users are saved than fit.
+        self.on_loss: Callable[[Problem], object] = lambda problem: None
+        self.shelf.wait_for_write = self._wait_for_write
         self._erased: list[str] = []
         self._queueing = threading.Lock()  # An erasure is written with the state that follows it.
         self._pressing = threading.Event()
@@ -155,7 +162,14 @@ class Store(Writer):
         """A store that was given up is like none: nothing is owed to it."""
         if self._failing or self._asked > self._handled:
             self._pressing.set()
-        return bool(self._given_up) or super().wait_handled(deadline)
+        if self._given_up:
+            return True
+        return super().wait_handled(deadline) and not self.shelf.read_failure
+
+    def _wait_for_write(self) -> None:
+        if not self._failing:  # Or each event might wait for the same failure.
+            self.handle_soon()
+            self.wait_handled(time.monotonic() + _WRITE_WAIT)
 
     def lacks_news_of(self, state: State) -> bool:
         """Whether a restart would find its news again, or lack a reading to compare with."""
@@ -187,7 +201,9 @@ class Store(Writer):
 
     def handle(self) -> None:
         super().handle()
-        self.shelf.is_failing = self._failing
+        self._faults.update(READING, self.shelf.read_failure)
+        # The users of 0.2.0 have no rows of their own yet, so one who left memory would lose all.
+        self.shelf.is_failing = self._failing and bool(self._given_up or not self._saved.users)
         if len(self._latest.users) > self._config.max_users:
             self.emitted += 1  # So that a flush waits for them to be put away.
             self.on_surplus()
@@ -196,13 +212,9 @@ class Store(Writer):
         with self._queueing:
             erased, state = list(self._erased), self._latest
         if self._given_up:
-            self._note_written(self.shelf.saved, erased)
             raise database.StoreError(self._given_up)
         try:
-            if self._database and (not self._path.exists() or database.is_emptied(self._path)):
-                self._let_go()  # All of it is written again, without what closing has left there.
-                self._path.unlink(missing_ok=True)
-                self._saved, self.shelf.saved, self._unmended = State(), State(), None
+            self._check_file(state)
             shared, is_first = without_users(state), bool(self._unmended)
             with self._connect() as connection:
                 if self._unmended:
@@ -218,12 +230,26 @@ class Store(Writer):
                 self._give_up(error)
             raise database.StoreError(self._given_up or _WAITING.format(describe(error))) from None
         self._saved = shared
-        self._note_written(state, erased)
-
-    def _note_written(self, state: State, erased: list[str]) -> None:
         self.shelf.note_written(state, erased)
         with self._queueing:
             del self._erased[: len(erased)]
+
+    def _check_file(self, state: State) -> None:
+        """It has the only copy of the users who are not in memory."""
+        if self._database and not self._path.exists():
+            database.write_back(self._database, self._folder)
+            self._let_go()
+        elif self._database and database.is_emptied(self._path):
+            self._saved, self.shelf.saved, self._unmended = State(), State(), None
+            self._let_go()  # All of it is written again, without what closing has left there.
+            self._path.unlink(missing_ok=True)
+            self.shelf.let_go()  # A read may have opened the old file meanwhile.
+            if state.has_users_away:
+                log.warning("%s: %s", self._folder, database.USERS_MISSING)
+                self.on_loss(_USERS_MISSING)
+                self.emitted += 1
+        elif damage := self.shelf.damage:
+            raise damage
 
     def _changes(self, shared: State) -> Iterator[tuple[str, str, Any]]:
         for field, value in (stamp() | {RUN: self.run}).items():
@@ -243,7 +269,7 @@ class Store(Writer):
         user_rows.write(connection, (dump_user(state, n, with_exchanges=remember) for n in names))
 
     def finish(self) -> None:
-        self.shelf.is_closed = True
+        self.shelf.close()
         self._let_go()
 
     def _let_go(self) -> None:
