@@ -18,13 +18,13 @@ import orjson
 import uvicorn
 
 from ambient_awareness import Awareness, events
-from ambient_awareness.actors.storage import database
-from ambient_awareness.actors.storage.rows import write_rows
+from ambient_awareness.actors.storage import database, user_rows
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.server import create_app
 from ambient_awareness.state.core.exchanges import Exchange
 from ambient_awareness.state.core.users import User
 from ambient_awareness.state.snapshot import dump_state
+from ambient_awareness.state.stored_users import dump_user
 from ambient_awareness.state.trie import Trie
 from benchmarks.measuring import median_time
 
@@ -60,7 +60,7 @@ def build(store: Path) -> dict:
         memory = _memory("VmRSS")
     data = dump_state(state)
     with closing(database.connect(store)) as connection, connection:
-        write_rows(connection, (("users", *each) for each in data["users"].items()))
+        user_rows.write(connection, (dump_user(state, name) for name in state.users))
     return {"memory": memory, "call": median_time(lambda: orjson.dumps(data), 5)}
 
 

@@ -16,6 +16,7 @@ import uvicorn
 from starlette.applications import Starlette
 
 from ambient_awareness import InvalidEvent, Section, connect, events
+from ambient_awareness.api.client.outbox import Outbox
 from ambient_awareness.conversation.blocks import _sign
 from ambient_awareness.conversation.marks import reader_key
 from ambient_awareness.integrations.common import activity
@@ -405,6 +406,20 @@ def test_a_tool_call_that_ends_after_an_erasure_does_not_bring_the_user_back(liv
         assert host.flush(20) and "ann" not in re.findall(r"\w+", str(dump_state(aware.state)))
         with activity(host, "helper", "write", "ann"):
             assert host.flush(20) and "running write" in aware.briefing("ann").text
+
+
+def test_a_slow_answer_does_not_date_the_next_event_before_an_erasure(live, monkeypatch):
+    aware, start = live(), Outbox.__init__
+
+    def over_a_slow_link(outbox, send, losses):
+        start(outbox, lambda body: (send(body), time.sleep(0.2))[0], losses)
+
+    monkeypatch.setattr(Outbox, "__init__", over_a_slow_link)
+    with serving(aware) as url, connect(url, TOKEN, timeout=20) as client:
+        client.emit(events.Note(text="before", user="ann"))
+        assert client.flush(20) and aware.erase("ann")
+        client.emit(events.Note(text="after", user="ann"))
+        assert client.flush(20) and "after" in aware.briefing("ann").text
 
 
 @pytest.mark.slow

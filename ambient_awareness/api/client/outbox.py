@@ -112,8 +112,11 @@ class Outbox:
             b"[%f,%f,%b]" % (each.emitted + skew, each.began + skew, each.fields) for each in batch
         )
         body = b'{"sender":"%b","number":%d,"events":[%b]}' % (self._sender, self._sent, events)
+        asked = time.time()
         answer = self._send(body)
-        self._skew = answer["now"] - time.time()
+        least, most = answer["now"] - time.time(), answer["now"] - asked
+        if not least <= skew <= most:  # A slow answer is no reason to change a good estimate.
+            self._skew = least
         return answer["dropped"], answer["why"]
 
     def _settle(self, count: int, dropped: int, why: str | None) -> None:
