@@ -342,7 +342,7 @@ class Replica(Aggregator):
                 self._is_late = True
         # The model has no use for an address or a driver's words, which are in the status.
         error = "the database cannot be used" if store.failure else None
-        return SourceRecord(read_at=self._read_at, error=error, is_behind=True)
+        return SourceRecord(read_at=self._read_at, error=error, is_behind=error is None)
 
 
 def _is_leaders_own(event: Event) -> bool:

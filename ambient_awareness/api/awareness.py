@@ -22,8 +22,8 @@ class Awareness(LiveConversation, Registering):
     """Watches the machine and each `workspace` in the background, and keeps a briefing ready.
 
     Use it as a context manager, sync or async, or call `start` and `stop`. Every method may be
-    called from any thread. Callbacks may be `def` or `async def`. `store` is a folder to keep the
-    state in, and `record` a file to record to; both are opened by `start`.
+    called from any thread. Callbacks may be `def` or `async def`. `store` is a folder or a
+    PostgreSQL URL to keep the state in, and `record` a file to record to; `start` opens both.
     """
 
     engine: LiveEngine

@@ -1,6 +1,7 @@
 """The public calls that an `Awareness` and a client share, beyond those of any conversation."""
 
 from collections.abc import AsyncIterator, Callable
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ambient_awareness.actors.engine import LiveEngine
@@ -16,6 +17,18 @@ if TYPE_CHECKING:
     from ambient_awareness.api.client.remote import RemoteEngine
 
 E = TypeVar("E", bound=Event)
+T = TypeVar("T")
+
+
+async def _on_its_own_thread(wait: Callable[[], T]) -> T:
+    """An event loop has few threads, and turns and the host's own calls would queue behind it."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    thread = ThreadPoolExecutor(1, "ambient-wait")
+    answer = thread.submit(copy_context().run, wait)
+    thread.shutdown(wait=False)
+    return await asyncio.wrap_future(answer)
 
 
 class LiveConversation(Conversation):
@@ -29,9 +42,7 @@ class LiveConversation(Conversation):
 
     async def aflush(self, timeout: float = 5) -> bool:
         """`flush` for an async host: the event loop runs on meanwhile."""
-        import asyncio
-
-        return await asyncio.to_thread(self.flush, timeout)
+        return await _on_its_own_thread(lambda: self.flush(timeout))
 
     def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
         """Hear events of a class and its subclasses, in fold order. Returns `unsubscribe`."""
@@ -49,9 +60,7 @@ class LiveConversation(Conversation):
         self, query: str, *, user: str = UNNAMED, limit: int = 5
     ) -> list[Recollection]:
         """`recall` for an async host."""
-        import asyncio
-
-        return await asyncio.to_thread(self.recall, query, user=user, limit=limit)
+        return await _on_its_own_thread(lambda: self.recall(query, user=user, limit=limit))
 
     async def abriefing(self, user: str = UNNAMED, profile: str | None = None) -> Briefing:
         """`briefing` for an async host, which may have to ask a database or a server."""
@@ -59,9 +68,7 @@ class LiveConversation(Conversation):
 
     async def aerase(self, user: str, timeout: float = 60) -> bool:
         """`erase` for an async host."""
-        import asyncio
-
-        return await asyncio.to_thread(self.erase, user, timeout)
+        return await _on_its_own_thread(lambda: self.erase(user, timeout))
 
     def erase(self, user: str, timeout: float = 60) -> bool:
         """Remove all that is kept about a user. `False` when some of it may remain."""

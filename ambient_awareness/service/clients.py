@@ -152,14 +152,17 @@ class _Clients:
                 self._emit(fields, emitted, began)
             except InvalidEvent as error:
                 reasons.append(str(error))
-        # The next turn is waiting for these.
-        if all(fields.get("kind") == TurnCommitted.kind for *_, fields in batch):
+        shared = engine.storage.shared
+        if shared and not shared.may_answer():  # The next turn would wait for them in vain.
+            is_unstored = True
+        elif all(fields.get("kind") == TurnCommitted.kind for *_, fields in batch):
+            # The next turn is waiting for these.
             loop, deadline = engine.loop, time.monotonic() + _PUBLISH_WAIT
             is_published = loop and loop.wait_published(deadline)
-            is_unstored = not (is_published and engine.storage.shared)
+            is_unstored = not (is_published and shared)
         else:
             cause = engine.store([])
-            is_unstored = bool(cause and engine.storage.shared)  # Another's flush would not know.
+            is_unstored = bool(cause and shared)  # Another's flush would not know.
         why = reasons[0] if reasons else cause
         return {"dropped": len(reasons), "why": why, "is_unstored": is_unstored}
 

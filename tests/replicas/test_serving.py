@@ -287,3 +287,72 @@ def test_an_async_host_runs_on_while_the_database_is_silent(line, make, waits_on
 
     asyncio.run(main())
     assert waits_on_a_loop == []
+
+
+def test_an_async_hosts_waits_leave_its_threads_to_turns(line, make):
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        async with make(store=line.new_store(), clock=None) as aware:
+            line.open.clear()
+            calls = aware.arecall("hello", user="ann"), aware.aflush(60), aware.aerase("bob")
+            waits = [asyncio.create_task(each) for each in calls]
+            await asyncio.sleep(0)
+            async with aware.turn("hello", user="ann") as turn:
+                assert "out of date" in turn.context
+            are_waiting = not any(each.done() for each in waits)
+            line.open.set()
+            await asyncio.gather(*waits)
+            assert are_waiting
+
+    asyncio.run(main())
+
+
+def test_once_one_turn_has_waited_in_vain_no_other_waits(line, server, until, monkeypatch):
+    monkeypatch.setattr("ambient_awareness.actors.replica._POLL_WITHIN", 60)
+    monkeypatch.setattr("ambient_awareness.actors.replica._WRITE_WITHIN", 60)
+    http = server(line.new_store())
+    tell(http, kind="fact", name="Plan", text="gold", user="ann")
+    earlier, database = begin(http)["id"], http.aware.engine.storage.shared.database
+    session, asked = database.session, []
+    line.open.clear()
+    try:
+        assert "missing for now" in begin(http, user="bob")["context"]
+        monkeypatch.setattr(database, "session", lambda t: asked.append(t) or session(t))
+        assert "missing for now" in begin(http, user="eve")["context"]
+        assert http.post(f"/turns/{earlier}/update").status_code == 200
+        assert asked == []
+    finally:
+        line.open.set()
+    until(lambda: "missing for now" not in http.aware.briefing("joe").text)
+
+
+def test_a_customer_is_not_told_that_a_failed_database_is_still_being_read(line, make, until):
+    with make(store=line.new_store(), clock=None) as aware:
+        line.open.clear()
+        line.cut()
+        until(lambda: aware.status()["store"]["state"] == "failed")
+        until(lambda: "out of date: store" in aware.briefing("ann", "customer").text)
+        assert "still reading" not in aware.briefing("ann", "customer").text
+        line.open.set()
+
+
+def test_a_clients_turn_does_not_wait_for_a_write_that_cannot_be_made(
+    line, server, until, monkeypatch
+):
+    monkeypatch.setattr("ambient_awareness.actors.runtime.loop._STORE_WAIT", 3600)
+    monkeypatch.setattr("ambient_awareness.service.clients._PUBLISH_WAIT", 3600)
+    http = server(line.new_store())
+    with connect(str(http.base_url), "secret", timeout=7200) as client:
+        line.open.clear()
+        line.cut()
+        until(lambda: http.aware.status()["store"]["state"] == "failed")
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                for _ in range(2):
+                    assert "out of date" in pool.submit(client.engage, "hi", user="ann").result(20)
+                    client.emit(Note(text="parcel sent", user="ann"))
+                assert not client.flush(0.1)
+            finally:
+                line.open.set()
+        assert client.flush(30)
+        assert "parcel sent" in client.engage("and now", user="ann")

@@ -5,8 +5,8 @@ take those rows and fold nothing again. So they cannot drift apart, even while t
 """
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ambient_awareness.actors.runtime.wiring import Wiring
@@ -43,7 +43,7 @@ class Heard(NamedTuple):
 
 
 class SharedStore:
-    """On the aggregator's thread, but for `read_user`, `database` and `lease.is_held`.
+    """On the aggregator's thread, but for a turn's calls, `database` and `lease.is_held`.
 
     Each of `joiners` queues statements of its own for this replica's events, in their transaction.
     """
@@ -67,7 +67,7 @@ class SharedStore:
         self.position: int | None = None
         self.failure: str | None = None
         self._trimmed_at = 0.0
-        self._is_closed = False
+        self._is_silent = self._is_closed = False
 
     def connect(self) -> Heard:
         """Also after a failure, as the database may then be an older copy."""
@@ -85,7 +85,7 @@ class SharedStore:
         return error == _SILENT or error.startswith(self.database.address.shown)
 
     def recover(self) -> None:
-        self.failure = None
+        self.failure, self._is_silent = None, False
         self._wiring.faults.recover("store")
 
     def close(self) -> None:
@@ -98,10 +98,26 @@ class SharedStore:
     def read_user(self, name: str, deadline: float) -> str | None:
         """For a turn. A connection that was cut while it lay in the pool costs another try."""
         deadline -= _FOR_RENDERING
-        while not (self.failure or self._is_closed) and (left := deadline - time.monotonic()) > 0:
-            with suppress(Away), self.database.session(left) as session:
+        while self.may_answer() and time.monotonic() < deadline:
+            with suppress(Away), self.session_for_turn(deadline) as session:
                 return read_users(session, [name]).get(name)
         raise Away(_SILENT)
+
+    @contextmanager
+    def session_for_turn(self, deadline: float) -> Iterator[Session]:
+        """Once one has waited in vain, no other waits until the database answers."""
+        if not self.may_answer():
+            raise Away(_SILENT)
+        try:
+            with self.database.session(deadline - time.monotonic()) as session:
+                yield session
+        except Away:
+            if time.monotonic() >= deadline:
+                self._is_silent = True
+            raise
+
+    def may_answer(self) -> bool:
+        return not (self.failure or self._is_silent or self._is_closed)
 
     def has_unread(self, state: State, configured: Configured) -> bool:
         return has_unread(state, configured, self._config.backends, self._config.processes)

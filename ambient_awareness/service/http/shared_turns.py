@@ -1,5 +1,6 @@
 """Open turns in the database, so that one server can go on with what another has begun."""
 
+import time
 from typing import Any, Self
 
 import orjson
@@ -68,8 +69,8 @@ class SharedTurns:
 
     def _run(self, sql: str, **values: object) -> list[list[tuple[Any, ...]]]:
         shared = self._engine.storage.shared
-        if shared is None or shared.failure:
+        if shared is None:
             raise StoreError("the database does not answer")
-        with shared.database.session(PATIENCE) as session:
+        with shared.session_for_turn(time.monotonic() + PATIENCE) as session:
             session.queue("SET LOCAL synchronous_commit = off")  # A turn waits for no disk.
             return session.run(sql, now=self._engine.now(), **values)
