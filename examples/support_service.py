@@ -13,6 +13,7 @@ import os
 from contextlib import asynccontextmanager
 
 from openai import AsyncOpenAI, OpenAIError
+from psycopg import DataError
 from psycopg.types.json import Json
 from psycopg_pool import AsyncConnectionPool
 from starlette.applications import Starlette
@@ -71,22 +72,20 @@ async def ask_model(messages):
 
 
 async def report(request):
-    try:
-        aware.emit(await request.json())
-    except ValueError as error:  # Bad JSON, or an `InvalidEvent`.
-        return JSONResponse({"error": str(error)}, 400)
+    aware.emit(await request.json())
     return JSONResponse({"taken": await aware.aflush()})
 
 
 async def chat(request):
     user, name = request.path_params["user"], request.path_params["chat"]
     try:
-        question = {"role": "user", "content": str((await request.json())["text"])}
-    except (KeyError, TypeError, ValueError):
+        # Half of an emoji, from a text that was cut short, could be saved but never sent.
+        text = (await request.json())["text"].encode(errors="replace").decode()
+    except (AttributeError, KeyError, TypeError):
         return JSONResponse({"error": 'the body must be {"text": ...}'}, 400)
     async with locked(user) as database:
         earlier = await (await database.execute(LOAD, [user, name])).fetchone()
-        messages = [*(earlier[0] if earlier else ()), question]
+        messages = [*(earlier[0] if earlier else ()), {"role": "user", "content": text}]
         try:
             async with aware.inject(messages, user=user, facts={"Chatting on": name}) as turn:
                 turn.reply(answer := await ask_model(messages))
@@ -105,6 +104,11 @@ async def forget(request):
         await database.execute("DELETE FROM support_chats WHERE customer = %s", [user])
         erased = await aware.aerase(user)
     return JSONResponse({"erased": erased}, 200 if erased else 500)
+
+
+async def refuse(request, error):
+    """Bad JSON, an `InvalidEvent`, or a name that cannot be a user's."""
+    return JSONResponse({"error": str(error)}, 400)
 
 
 @asynccontextmanager
@@ -126,5 +130,6 @@ app = Starlette(
         Route("/users/{user}/chats/{chat}", chat, methods=["POST"]),
         Route("/users/{user}", forget, methods=["DELETE"]),
     ],
+    exception_handlers={ValueError: refuse, DataError: refuse},
     lifespan=lifespan,
 )

@@ -288,6 +288,9 @@ def test_the_service_tells_each_chat_what_is_its_own_and_forgets_a_user(shop, mo
     ]
     assert "text" in shop.http.post("/events", json={"kind": "note"}).json()["error"]
     assert shop.http.post("/users/bob/chats/web", content="?").status_code == 400
+    assert [shop.post(user, "web").status_code for user in ("%20", "a%00b")] == [400, 400]
+    cut_short = shop.http.post("/users/eve/chats/web", content=r'{"text": "hi \ud83d"}')
+    assert cut_short.json()[0]["content"] == "hi ?"
 
     secrets = "platinum", "order A-1", "xylophone"
     assert all(each in stored() for each in secrets)
