@@ -83,14 +83,14 @@ class Replica(Aggregator):
         self._batch: list[Event | Barrier] = []  # Taken for the write that is being folded.
         self._sent: _Sent | None = None
         self._ready: list[tuple[Event, ...]] = []  # Committed, and yet to be published.
-        self._barriers: list[Barrier] = []
-        self._undecided: Owners = ()
+        self._barriers: list[Barrier] = []  # Flushes that end when `_ready` is published.
+        self._undecided: Owners = ()  # Whose alerts the leader's next write must decide on.
         self._led_for: frozenset[str] | None = None  # The hosts' sections, at its last write.
         self._has_joined = self._leads = self._is_late = False
         self._failures_since_sync = 0
         self._suspects = 0  # The next so many are written one by one, as one of them is unfit.
         self._synced_at = self._seen_by_all_at = -math.inf
-        self._read_at: float | None = None  # The same by the loop's clock.
+        self._read_at: float | None = None  # `_synced_at`, by the loop's clock.
 
     def wake(self) -> None:
         self._stirred.set()

@@ -341,6 +341,7 @@ def test_a_clients_turn_does_not_wait_for_a_write_that_cannot_be_made(
 ):
     monkeypatch.setattr("ambient_awareness.actors.runtime.loop._STORE_WAIT", 3600)
     monkeypatch.setattr("ambient_awareness.service.clients._PUBLISH_WAIT", 3600)
+    monkeypatch.setattr("ambient_awareness.api.client.remote._PATIENCE", 3600)
     http = server(line.new_store())
     with connect(str(http.base_url), "secret", timeout=7200) as client:
         line.open.clear()

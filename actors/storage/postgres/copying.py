@@ -32,7 +32,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.restoring import after_loss
 from ambient_awareness.state.snapshot import differences, dump_part, load_state
 from ambient_awareness.state.stored_users import StoredUser, name_in
-from ambient_awareness.state.upcast import format_of, stamp, upcast
+from ambient_awareness.state.upcast import stamp
 
 T = TypeVar("T")
 
@@ -154,10 +154,9 @@ def spool_in(folder: Path, session: Session) -> int:
 
 
 def spool_out(session: Session, folder: Path) -> int:
-    lines = session.run("SELECT event FROM {}spool ORDER BY id")[0]
-    stamped = (orjson.loads(line) for (line,) in lines)
-    if events := [upcast("event", each, format_of(each)) for each in stamped]:
-        spool.leave(folder, [{k: v for k, v in each.items() if k != "format"} for each in events])
+    [lines] = session.run("SELECT event FROM {}spool ORDER BY id")
+    if events := [shared_spool.fields_in(line) for (line,) in lines]:
+        spool.leave(folder, events)
     return len(events)
 
 

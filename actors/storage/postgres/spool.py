@@ -56,7 +56,8 @@ def _wait_taken(session: Session, id: int) -> bool:
 
 def leave(session: Session, events: Sequence[Event]) -> int:
     """They have passed the entry step. A full spool refuses them all. Gives the id of one."""
-    if session.run("SELECT count(*) FROM {}spool")[0][0][0] + len(events) > MAX_FILES:
+    [[(count,)]] = session.run("SELECT count(*) FROM {}spool")
+    if count + len(events) > MAX_FILES:
         raise StoreError(f"the spool holds at most {MAX_FILES} events, until a replica runs")
     [ids] = session.run(
         """INSERT INTO {}spool (name, event)
@@ -74,16 +75,16 @@ def waiting(session: Session, user: str) -> dict[int, dict[str, Any]]:
         user=user,
         unnamed=UNNAMED,
     )
-    return {id: _fields(line) for id, line in sorted(rows)}
+    return {id: fields_in(line) for id, line in sorted(rows)}
 
 
 def take(session: Session) -> list[dict[str, Any]]:
     """They are gone only when the transaction is committed."""
     [rows] = session.run("DELETE FROM {}spool RETURNING id, event")
-    return [_fields(line) for _, line in sorted(rows)]
+    return [fields_in(line) for _, line in sorted(rows)]
 
 
-def _fields(line: str) -> dict[str, Any]:
+def fields_in(line: str) -> dict[str, Any]:
     stored = orjson.loads(line)
     fields: dict[str, Any] = upcast("event", stored, format_of(stored))
     fields.pop("format", None)

@@ -123,7 +123,8 @@ class SharedStore:
         return has_unread(state, configured, self._config.backends, self._config.processes)
 
     def is_behind(self, session: Session) -> bool:
-        return bool(session.run("SELECT position FROM {}head")[0] != [(self.position,)])
+        [[(position,)]] = session.run("SELECT position FROM {}head")
+        return bool(position != self.position)
 
     def follow(self, session: Session, *, whole: bool = False, locked: bool = False) -> Heard:
         most = max(self._config.max_users, _FEWEST_FOLLOWED)
