@@ -137,6 +137,38 @@ def test_a_user_is_told_the_same_as_one_who_was_never_put_away(
     assert len(told) > 3
 
 
+@pytest.mark.parametrize("is_due", [False, True])
+def test_a_restart_ages_the_samples_of_a_user_who_is_put_away(start, crowd_out, clock, is_due):
+    aware = start()
+    aware.emit(events.AgentActivity(agent="scout", activity="reading", user="ann"))
+    aware.emit(events.InnerLife(focus="jam", user="ann"))
+    aware.emit(events.Fact(name="Code", text="1", user="ann", ttl=100 if is_due else None))
+    crowd_out(aware)
+    aware.stop()
+    clock.advance(200)
+    aware = start({"tick_seconds": 600, "stale_seconds": 1200})
+    text = aware.briefing("ann").text
+    assert "scout" not in text and "jam" in text and "out of date: inner" in text
+    aware.emit(events.Note(text="hello", user="ann"))
+    crowd_out(aware)
+    clock.advance(4200)
+    assert aware.flush() and "jam" not in aware.briefing("ann").text
+    aware.stop()
+    assert "jam" not in start().briefing("ann").text
+
+
+def test_a_new_start_of_one_instance_keeps_the_samples_of_all_alike(start, crowd_out):
+    aware = start()
+    aware.emit(events.InnerLife(focus="jam", user="ann"))
+    crowd_out(aware)
+    aware.emit(events.InnerLife(focus="jam", user="bob"))
+    assert aware.flush()
+    aware.stop()
+    assert aware.start().flush()
+    away, held = ("out of date: inner" in aware.briefing(user).text for user in ("ann", "bob"))
+    assert away == held
+
+
 def test_a_private_alert_escalates_on_time_in_a_crowd(start, clock):
     aware, heard = start(), []
     aware.subscribe(events.AlertEscalated, heard.append)

@@ -50,6 +50,7 @@ def restore(
         observed_at=stored.observed_at and min(stored.observed_at, now),
         resumed_at=now,
         restored_at=now,
+        restarts=stored.restarts + 1,
         sources=FrozenDict(
             {name: evolve(each, restored=True) for name, each in stored.sources.items()}
         ),

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic_core import ValidationError
 
-from ambient_awareness.events.base import RESTORED, expiry_of
+from ambient_awareness.events.base import expiry_of
 from ambient_awareness.events.core import UserPutAway, UserRead
 from ambient_awareness.events.frozen import EMPTY, FrozenDict, evolve
 from ambient_awareness.state.by_user import Owned
-from ambient_awareness.state.core.news import run_of
+from ambient_awareness.state.core.restarts import restore_samples
 from ambient_awareness.state.core.shifting import shifted
 from ambient_awareness.state.core.users import NOBODY, with_user
 from ambient_awareness.state.model import SUBJECTS, State
 from ambient_awareness.state.people.retention import word_times, wordless, words_kept_from
 from ambient_awareness.state.people.user_sections import restore_user_sections
 from ambient_awareness.state.snapshot import dump_field, load_part
-from ambient_awareness.state.subject import Subject
+from ambient_awareness.state.subject import AT_ONCE, Subject
 from ambient_awareness.state.trie import GONE, NO_ENTRIES
 from ambient_awareness.state.upcast import format_of, stamp, upcast
 
@@ -126,8 +126,10 @@ def dump_user(state: State, name: str, *, with_exchanges: bool = True) -> Stored
     if not with_exchanges:
         part["users"] = FrozenDict({name: (user := evolve(user, exchanges=()))})
     data = {field: dump_field(field, entries) for field, entries in part.items()}
-    about = stamp() | {"user": name, "run": run_of(state), "stepped": state.stepped}
+    about = stamp() | {"user": name, "restarts": state.restarts, "stepped": state.stepped}
     due, words = due_at(state, part), min(word_times(user), default=None)
+    if due is not None and due <= state.now:  # They stay in memory, so a start must read them.
+        due = AT_ONCE
     due, words = (None if at is None else at - state.stepped for at in (due, words))
     return StoredUser(name, orjson.dumps(about | {"state": data}), due, words)
 
@@ -140,7 +142,7 @@ def due_by(state: State, now: float) -> tuple[float, float]:
 class LoadedUser(NamedTuple):
     name: str
     part: Part
-    run: str  # The one that wrote it.
+    restarts: int  # As of when it was written.
 
 
 def name_in(json: str) -> str | None:
@@ -156,7 +158,8 @@ def load_user(
     try:
         stored = orjson.loads(json)
         data = upcast("state", stored["state"], format_of(stored))
-        name, run, steps = str(stored["user"]), stored["run"], state.stepped - stored["stepped"]
+        name, restarts = str(stored["user"]), int(stored["restarts"])
+        steps = state.stepped - stored["stepped"]
         part = {
             field: FrozenDict(_loaded(field, entries.items(), on_damage))
             for field, entries in data.items()
@@ -169,7 +172,7 @@ def load_user(
     if steps:
         moved = shifted(evolve(State(), **part), steps)
         part = {field: getattr(moved, field) for field in part}
-    return LoadedUser(name, part, run)
+    return LoadedUser(name, part, restarts)
 
 
 def _loaded(
@@ -186,19 +189,15 @@ def _loaded(
 def _read(state: State, event: UserRead, at: float) -> State:
     if not event.stored:  # Their row was damaged, so they start anew and replace it.
         return with_user(state, event.user)
-    name, part, run = load_user(state, event.stored)
+    name, part, restarts = load_user(state, event.stored)
     part["users"] = FrozenDict({name: wordless(part["users"][name], words_kept_from(state))})
     for field in part.keys() & _EXPIRING:
         ends = ((key, _expiry(each)) for key, each in part[field].items())
         part[field] = part[field].without(*(key for key, end in ends if end and end <= at))
-    if run == run_of(state):
-        return with_parts(state, {name: part})
-    part.pop("agents", None)
-    for field in part.keys() & _SAMPLES:
-        part[field] = FrozenDict({k: evolve(v, source=RESTORED) for k, v in part[field].items()})
-        # An hour after the restart it is unset, and then the next tick is to forget them.
-        state = evolve(state, restored_at=state.restored_at or 0.0)
-    return restore_user_sections(with_parts(state, {name: part}), event.sections, at, name)
+    if has_restarted := restarts != state.restarts:
+        part.pop("agents", None)
+    state = restore_samples(with_parts(state, {name: part}), part.keys() & _SAMPLES, name, restarts)
+    return restore_user_sections(state, event.sections, at, name) if has_restarted else state
 
 
 @SUBJECT.folds(UserPutAway)

@@ -1,6 +1,6 @@
 """Samples from before a restart: out of date until reported again, and then forgotten."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ambient_awareness.events import Event, Tick
 from ambient_awareness.events.base import RESTORED
@@ -15,6 +15,8 @@ SUBJECT = Subject("restarts")
 
 class Fields(FieldsOf, subject=SUBJECT):
     restored_at: Instant | None = None  # Set while samples from before a restart may remain.
+    restarts: int = 0
+    forgotten_before: int = 0  # The samples from before that restart have been forgotten.
 
 
 def samples_in(state: State) -> dict[str, str]:
@@ -47,7 +49,7 @@ def is_time_to_forget(state: State, at: float) -> bool:
 def _forget_restored(state: State, event: Tick, at: float) -> State:
     if not is_time_to_forget(state, at):
         return state
-    changes: dict[str, object] = {}
+    changes: dict[str, object] = {"forgotten_before": state.restarts}
     remains = False
     for field in samples_in(state):
         value = getattr(state, field)
@@ -60,6 +62,21 @@ def _forget_restored(state: State, event: Tick, at: float) -> State:
             changes[field] = None
     state = evolve(state, **changes)
     return state if remains else evolve(state, restored_at=None)
+
+
+def restore_samples(state: State, fields: Iterable[str], user: str, restarts: int) -> State:
+    """Do what was done to others' samples since this user was stored, after that many restarts."""
+    for field in fields:
+        samples = getattr(state, field)
+        for key, each in samples.of(user).items():
+            reported_after = restarts - (each.source == RESTORED)
+            if reported_after < state.forgotten_before and not _backs_alert(state, key):
+                samples = samples.without(key)
+            elif reported_after != state.restarts:
+                samples = samples.replace(key, evolve(each, source=RESTORED))
+                state = evolve(state, restored_at=state.restored_at or 0.0)
+        state = evolve(state, **{field: samples})
+    return state
 
 
 def _backs_alert(state: State, name: str) -> bool:
