@@ -31,19 +31,22 @@ class _Connection:
         self.damage: sqlite3.Error | None = None
 
     @contextmanager
-    def until(self, deadline: float) -> Iterator[sqlite3.Connection]:
+    def until(self, deadline: float, *, alone: bool) -> Iterator[sqlite3.Connection]:
+        """`alone` needs no room on the disk, and keeps everyone else from the file meanwhile."""
         if not self._lock.acquire(timeout=max(0, deadline - time.monotonic())):
             raise StoreError("a user cannot be read in time")
         try:
             self._open = self._open or sqlite3.connect(self._uri, uri=True, check_same_thread=False)
             self._open.execute(f"PRAGMA busy_timeout = {(deadline - time.monotonic()) * 1000:.0f}")
+            if alone:
+                self._open.execute("PRAGMA locking_mode = EXCLUSIVE")
             yield self._open
         except sqlite3.Error as error:
             self.close()
             self.damage = error if is_damage(error) else None
             raise StoreError(f"a user cannot be read ({describe(error)})") from None
         finally:
-            if not self.is_kept:
+            if alone or not self.is_kept:
                 self.close()
             self._lock.release()
 
@@ -65,6 +68,7 @@ class FolderShelf:
         self.damaged: deque[Row] = deque()  # Those that are yet to be set aside.
         self.nameless: deque[Row] = deque()  # The same, and to be removed.
         self.is_failing = self.is_given_up = False
+        self.lacks_room = False  # The disk was full at the start, and the file is yet to be opened.
         self.read_failure: str | None = None  # Of the aggregator's last read.
         self.wait_for_write: Callable[[], object] = lambda: None
 
@@ -85,7 +89,7 @@ class FolderShelf:
     def read_for_turn(self, name: str, deadline: float) -> str | None:
         if name in self.erasing:
             return None
-        with self._for_turns.until(deadline) as connection:
+        with self._for_turns.until(deadline, alone=self.lacks_room) as connection:
             return user_rows.read(connection, digest_of(name))
 
     def read(self, name: str) -> str | None:
@@ -108,13 +112,18 @@ class FolderShelf:
 
     def _insist(self, query: Callable[[sqlite3.Connection], T]) -> T | None:
         """A write ends its own lock, replaces a file that is gone, or gives up a damaged one."""
+
+        def attempt() -> T:
+            deadline = time.monotonic() + PATIENCE
+            with self._for_folds.until(deadline, alone=self.lacks_room) as connection:
+                return query(connection)
+
         self.read_failure = None
-        with suppress(StoreError), self._for_folds.until(time.monotonic() + PATIENCE) as connection:
-            return query(connection)
+        with suppress(StoreError):
+            return attempt()
         self.wait_for_write()
         try:
-            with self._for_folds.until(time.monotonic() + PATIENCE) as connection:
-                return query(connection)
+            return attempt()
         except StoreError as error:
             if self.is_given_up:
                 return None

@@ -33,10 +33,7 @@ from ambient_awareness.events.workspace import FilesStatus
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.people.section import Section
-from ambient_awareness.state.snapshot import (
-    differences,
-    dump_part,
-)
+from ambient_awareness.state.snapshot import differences, dump_part
 from ambient_awareness.state.stored_users import changed_users, dump_user, without_users
 from ambient_awareness.state.trie import GONE
 from ambient_awareness.state.upcast import NewerFormat, stamp
@@ -98,6 +95,7 @@ class Store(Writer):
                 if os.path.exists(self._path):
                     self.loss = database.ALL_MISSING
             else:
+                self.shelf.lacks_room = True
                 faults.report(self.name, _WAITING.format(describe(error)))
         else:
             faults.recover(self.name)
@@ -110,6 +108,7 @@ class Store(Writer):
     def _connect(self) -> sqlite3.Connection:
         self._lock = self._lock or database.lock(self._folder)
         self._database = self._database or database.connect(self._folder)
+        self.shelf.lacks_room = False
         return self._database
 
     def _load_without_room(self) -> bool:
@@ -203,7 +202,8 @@ class Store(Writer):
         super().handle()
         self._faults.update(READING, self.shelf.read_failure)
         # The users of 0.2.0 have no rows of their own yet, so one who left memory would lose all.
-        self.shelf.is_failing = self._failing and bool(self._given_up or not self._saved.users)
+        must_keep_all = bool(self._saved.users) and not self._given_up
+        self.shelf.is_failing = self._failing and not must_keep_all
         if len(self._latest.users) > self._config.max_users:
             self.emitted += 1  # So that a flush waits for them to be put away.
             self.on_surplus()

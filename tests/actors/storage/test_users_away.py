@@ -96,6 +96,19 @@ def test_a_damaged_page_costs_only_its_users_and_is_told(crowded, start, folder,
     assert USERS[0] not in with_plans(aware)
 
 
+def test_a_stalled_task_wakes_a_listener_again_after_a_restart(crowded, make, folder, clock):
+    crowded.emit(events.Task(name="export", status="running", stall_after=60, user="ann"))
+    clock.advance(900)
+    for user in USERS:
+        crowded.emit(events.Note(text="later", user=user))
+        assert crowded.flush()
+    crowded.stop()
+    aware, heard = make(store=folder, config={"max_users": 2}), []
+    aware.subscribe(events.AlertEscalated, heard.append)
+    assert aware.start().flush()
+    assert [(each.user, each.again) for each in heard] == [("ann", True)]
+
+
 def test_ticks_go_on_while_users_cannot_be_read(crowded, clock, monkeypatch):
     def fail(*_):
         raise sqlite3.OperationalError("disk I/O error")
@@ -147,6 +160,29 @@ def test_a_turn_does_not_wait_for_a_tick_that_reads_users(crowded, monkeypatch, 
     monkeypatch.setattr(user_rows, "due", look_meanwhile)
     clock.advance(30)
     assert seen == [USERS, "the tick goes on"]
+
+
+@pytest.mark.slow
+def test_a_start_on_a_full_disk_reads_the_users_who_are_put_away(crowded, start, folder, python):
+    crowded.stop()
+    done = python(
+        """
+import resource, sys
+from ambient_awareness import Awareness, events
+unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, unlimited[1]))
+with Awareness(config={"sources": [], "max_users": 2}, store=sys.argv[1]) as aware:
+    aware.emit(events.Note(text="during", user="user 0"))
+    print(aware.flush(60), "Plan: of user 1 " in aware.briefing("user 1").text)
+    resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
+    print(aware.flush(60), "Plan: of user 2 " in aware.briefing("user 2").text)
+    print(aware.status()["dropped"])
+""",
+        folder,
+    )
+    assert done.stdout.split() == ["False", "True", "True", "True", "0"], done.stderr
+    aware = start()
+    assert "during" in aware.briefing(USERS[0]).text and with_plans(aware) == USERS
 
 
 @pytest.mark.slow
