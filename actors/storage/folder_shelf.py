@@ -70,7 +70,7 @@ class FolderShelf:
         self.is_failing = self.is_given_up = False
         self.lacks_room = False  # The disk was full at the start, and the file is yet to be opened.
         self.read_failure: str | None = None  # Of the aggregator's last read.
-        self.wait_for_write: Callable[[], object] = lambda: None
+        self.wait_for_write: Callable[[], object] = lambda: None  # The store sets it.
 
     @property
     def damage(self) -> sqlite3.Error | None:
@@ -98,10 +98,12 @@ class FolderShelf:
         return self._insist(lambda connection: user_rows.read(connection, digest_of(name)))
 
     def due(self, state: State, now: float) -> dict[str, str]:
-        rows = None
-        if not self.is_given_up:  # Or the same users would be due for ever.
-            with suppress(StoreError):  # The tick is everyone's, and they stay due for the next.
-                rows = self._insist(lambda connection: user_rows.due(connection, state, now))
+        if self.is_given_up:
+            return {}  # Or the same users would be due for ever.
+        try:
+            rows = self._insist(lambda connection: user_rows.due(connection, state, now))
+        except StoreError:
+            return {}  # The tick is everyone's, and they stay due for the next.
         found = {}
         for row in rows or ():
             if (name := name_in(row.stored)) is None or digest_of(name) != row.digest:
@@ -111,7 +113,10 @@ class FolderShelf:
         return found
 
     def _insist(self, query: Callable[[sqlite3.Connection], T]) -> T | None:
-        """A write ends its own lock, replaces a file that is gone, or gives up a damaged one."""
+        """Try again after a write, which ends its lock, mends a lost file or gives up a bad one.
+
+        Once the file is given up, what cannot be read counts as absent, so that events go on.
+        """
 
         def attempt() -> T:
             deadline = time.monotonic() + PATIENCE
