@@ -29,6 +29,7 @@ from ambient_awareness.actors.status import Status
 from ambient_awareness.actors.storage.opening import Location, Storage
 from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
+from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.engine import LocalEngine
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import owner_of
@@ -252,7 +253,8 @@ class LiveEngine(LocalEngine):
         self.flush()
 
     def status(self) -> Status:
-        wiring, briefing, now = self.wiring, self.briefing(UNNAMED, None), self.now()
+        wiring, now = self.wiring, self.now()
+        briefing = Briefing(self.reader.read(UNNAMED, now, may_wait=not self.storage.shared))
         state, faults = self.state, wiring.faults.current()
         notes = {source.name: source.note for source in self.assembly.builtin}
         files = self.storage.status()

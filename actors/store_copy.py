@@ -47,7 +47,6 @@ PARTS = [
 
 _NO_DATA = {".gitignore", "lock", "gate.lock", "lost+found"}
 _PATIENCE = 7 * 24 * 3600.0
-_EXISTS = "SELECT 1 FROM pg_tables WHERE schemaname = %(name)s AND tablename = 'ambient_head'"
 _HEAD = """SELECT position, EXISTS (SELECT FROM {}replicas
     WHERE seen_at > clock_timestamp() - %(lease)s * interval '1s') FROM {}head"""
 
@@ -160,10 +159,7 @@ def _unused_position(shared: Database, session: Session) -> int:
 
 def _copy_out(shared: Database, folder: Path) -> dict[str, int | None]:
     shared.connect()
-    with shared.session(_PATIENCE) as session:
-        if not session.run(_EXISTS, name=shared.address.schema)[0]:
-            raise StoreError(f"{shared.address.shown}: there is no store in this schema")
-    migrate(shared)
+    migrate(shared, may_create=False)
     with _transaction(shared, "REPEATABLE READ READ ONLY") as session:
         position = _unused_position(shared, session)
         with _draft_of(folder) as draft:

@@ -97,13 +97,14 @@ class Reader:
         facts: Facts | None = None,
         *,
         is_update: bool = False,
+        may_wait: bool = True,
     ) -> Reading:
         """With a mark the news is that history's, and else what the user has not drained."""
         settings, reader = self.page.state.settings, (user, profile)
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
-        page = self.lookup.page_for(user) if self.lookup else self.page
+        page = self.lookup.page_for(user) if self.lookup and may_wait else self.page
         shown = page.profile if profile is None else profile_named(profile)
         if reader not in self._readers and len(self._readers) <= _MAX_PREPARED:
             self._readers |= {reader}

@@ -25,6 +25,8 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
     def recall(given: Recall) -> list[dict[str, Any]]:
         aware.flush(1)  # A caller has no other way to see what it has just said.
         found = aware.recall(given.query, user=given.user, limit=given.limit)
+        if not found and aware.engine.storage.shared and "memory" in aware.status()["faults"]:
+            raise Unavailable("memory cannot be read just now")
         return [asdict(each) for each in found]
 
     def erase(given: Erase) -> dict[str, bool]:

@@ -160,6 +160,8 @@ def tools_for(
             key: Its key, or a word of it, such as a service's name. With none, the worst problem.
         """
         user, profile, sections = caller()
+        if not shown_to(aware, user, profile, sections) & TOOL_SECTIONS["explain"]:
+            return _NOT_SHOWN
         try:
             return aware.engine.explain(key, aware.engine.request(user, sections, profile))
         except ValueError as error:

@@ -24,9 +24,10 @@ ONE_OF_EACH = st.tuples(*(any_event(kind, only=True) for kind in KINDS)).flatmap
 def marked(event):
     """Ann's, with the marker in every field that takes any text."""
     event = type(event)(**vars(event) | {"user": "ann", "at": None, "source": None})
+    event = type(event)(**vars(event) | {"event_id": f"{MARKER} {event.kind}"})  # Not a retry.
     for name, value in vars(event).items():
         for planted in (MARKER, {MARKER: 1}, [MARKER]):
-            if name not in ("user", "source") and not isinstance(value, int | float):
+            if name not in ("user", "source", "event_id") and not isinstance(value, int | float):
                 try:
                     event = type(event)(**vars(event) | {name: planted})
                     break

@@ -67,7 +67,7 @@ def check_every_form(history, ceiling):
 def with_text(event, text):
     """The event with this text in every field that takes any."""
     for name, value in vars(event).items():
-        if name not in ("user", "source") and isinstance(value, str | None):
+        if name not in ("user", "source", "event_id") and isinstance(value, str | None):
             try:
                 event = type(event)(**vars(event) | {name: text})
             except ValueError:

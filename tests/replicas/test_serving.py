@@ -336,6 +336,24 @@ def test_a_customer_is_not_told_that_a_failed_database_is_still_being_read(line,
         line.open.set()
 
 
+def test_a_status_asks_no_database(postgres, make, monkeypatch):
+    with make(store=postgres.new_store()) as aware:
+        monkeypatch.setattr(aware.engine.reader.lookup, "page_for", pytest.fail)
+        monkeypatch.setattr(aware.engine.reader.lookup, "is_current", lambda: False)
+        assert aware.status()["store"]["state"] == "ok"
+
+
+def test_an_outage_is_not_taken_for_an_empty_memory(line, server, until):
+    http, asked = server(line.new_store()), {"query": "parcel", "user": "ann"}
+    line.open.clear()
+    line.cut()
+    try:
+        assert http.post("/recall", json=asked).status_code == 503
+    finally:
+        line.open.set()
+    until(lambda: http.post("/recall", json=asked).json() == [])
+
+
 def test_a_clients_turn_does_not_wait_for_a_write_that_cannot_be_made(
     line, server, until, monkeypatch
 ):

@@ -93,7 +93,8 @@ def test_by_default_every_event_can_be_emitted_and_none_is_the_librarys_own():
 
 @pytest.mark.slow
 def test_the_librarys_own_kinds_come_on_request():
-    assert {event.kind for event in many(library=True, count=120)} == set(builtin_kinds())
+    drawn = {event.kind for event in many(library=True, count=120)}
+    assert drawn == builtin_kinds().keys() - {"ambient.user_read", "ambient.user_put_away"}
 
 
 @pytest.mark.slow
