@@ -40,7 +40,7 @@ def check_briefing(text, ceiling, profile):
     assert (HEADER if profile == "full" else PLAIN_HEADER).fullmatch(header)
     assert [row for row in rows if not LABELLED.match(row)] == []
     # A history may report on several workspaces and configure none, which leaves them unnamed.
-    of_workspaces = ("Git", "Files", "PR", "Run")
+    of_workspaces = ("Git", "Commits", "Files", "PR", "Run", "Here", "Tests", "Listening")
     labels = [row.partition(": ")[0] for row in rows if not row.startswith(of_workspaces)]
     assert len(labels) == len(set(labels))
 
