@@ -101,6 +101,8 @@ class Commitment(Ownable):
     starts_at: Timestamp
     place: str | None = None
     id: Name | None = None
+    remind: Amount = 600  # Seconds before its start.
+    all_day: bool = False  # Then `starts_at` is the beginning of its day.
 
 
 class CommitmentCancelled(Ownable):
