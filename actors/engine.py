@@ -31,6 +31,7 @@ from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.engine import LocalEngine
+from ambient_awareness.conversation.waiting import Waiters, stirred_by
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.core import JobPlan
@@ -81,6 +82,8 @@ class LiveEngine(LocalEngine):
         self.assembly = Assembly(self.config, workspaces, self.wiring, self.storage)
         self.loop: Loop | None = None
         self._run: str | None = None
+        self._waiters, self._stirred_at = Waiters(), State()
+        self.folded.connect(self._stir, weak=False)
         self._lock = threading.RLock()
         self._has_threads = False  # From the beginning of `start` to the end of `stop`.
         self._stopped_whole = True  # The last stop left nothing unfolded, unwritten or undelivered.
@@ -112,7 +115,7 @@ class LiveEngine(LocalEngine):
             if self.loop is None:
                 self._has_threads = True
                 self.assembly.renew_builtin()
-                self._run = os.urandom(8).hex()
+                self._run, self._waiters = os.urandom(8).hex(), Waiters()
                 state, writers = self.storage.open(
                     self.state, self._configured(), self.assembly.weight
                 )
@@ -145,6 +148,7 @@ class LiveEngine(LocalEngine):
             if loop:
                 self._stopped_whole = False
         if loop:
+            self._waiters.end()
             self.locator.settle()
         is_whole = bool(loop and loop.stop())
         self.assembly.leave_fleet()
@@ -165,7 +169,7 @@ class LiveEngine(LocalEngine):
         self.locator.renew_locks()
         if self._has_threads:
             self.storage.leave_to_parent()
-            for name in ("loop", "_lock", "wiring", "memory", "locator", "turn_ids"):
+            for name in ("loop", "_lock", "wiring", "memory", "locator", "turn_ids", "_waiters"):
                 setattr(self, name, LeftInParent(getattr(self, name)))
         else:
             wiring.subscriptions.renew_locks()
@@ -190,6 +194,16 @@ class LiveEngine(LocalEngine):
         import asyncio
 
         return await asyncio.to_thread(look)
+
+    def waiters(self) -> Waiters:
+        if self.loop is None:
+            raise RuntimeError("waiting for news needs a running loop: call start() first")
+        return self._waiters
+
+    def _stir(self, folded: tuple[Event, ...], state: State) -> None:
+        before, self._stirred_at = self._stirred_at, state
+        if self._waiters:
+            self._waiters.stir(stirred_by(before, state))
 
     def await_notes(self) -> None:
         wiring = self.wiring

@@ -188,6 +188,12 @@ class UserMessage(Event):
     unnamed: bool | None = None  # True when its text is not kept, as when it named no user.
 
 
+class TurnBegun(Internal):
+    """The agent speaks first, so there is no message from its user."""
+
+    user: Name
+
+
 class TurnCommitted(Internal):
     """A turn ended well, having read the news of `sections` up to the number `read`."""
 

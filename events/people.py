@@ -78,6 +78,7 @@ class DepartureAdvised(Event):
     arrive_at: Timestamp
     km: Count
     kmh: Amount
+    wakes: bool | None = None  # True for the first advice on a commitment.
 
 
 class DepartureCleared(Event):

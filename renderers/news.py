@@ -19,7 +19,7 @@ AGED_FROM = 600
 
 def suits(item: Item, profile: Profile, state: State) -> bool:
     """Whether a profile tells this item of a section that it shows."""
-    if item.expires_at is not None and item.expires_at <= state.now:
+    if item.role == "cue" or (item.expires_at is not None and item.expires_at <= state.now):
         return False
     if profile.is_plain and item.role == "escalation":
         return False

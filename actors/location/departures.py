@@ -70,6 +70,7 @@ def advise(
                 arrive_at=each.arrive_at,
                 km=max(1, round(km)),
                 kmh=kmh,
+                wakes=True if each.title and not is_standing else None,
                 source=LIBRARY,
             )
     return DepartureCleared(user=user, source=LIBRARY) if standing else None

@@ -1,7 +1,8 @@
 """The public calls that an `Awareness` and a client share, beyond those of any conversation."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextvars import copy_context
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ambient_awareness.actors.engine import LiveEngine
@@ -43,6 +44,38 @@ class LiveConversation(Conversation):
     async def aflush(self, timeout: float = 5) -> bool:
         """`flush` for an async host: the event loop runs on meanwhile."""
         return await _on_its_own_thread(lambda: self.flush(timeout))
+
+    def wait_for_news(
+        self,
+        user: str = UNNAMED,
+        sections: Iterable[str] | None = None,
+        timeout: float | None = None,
+        *,
+        profile: str | None = None,
+        since: str | None = None,
+    ) -> bool:
+        """`True` as soon as this user has news that is worth a turn. It drains nothing.
+
+        `False` after `timeout`, or when the loop stops. `sections`, `profile` and `since` are those
+        of the turn that is to follow.
+        """
+        engine, request = self.engine, self.engine.request(user, sections, profile)
+        look = partial(engine.newest_news, request, since)
+        return engine.waiters().wait(engine.stirred_under(request), look, timeout)
+
+    async def await_news(
+        self,
+        user: str = UNNAMED,
+        sections: Iterable[str] | None = None,
+        timeout: float | None = None,
+        *,
+        profile: str | None = None,
+        since: str | None = None,
+    ) -> bool:
+        """`wait_for_news` for an async host. It holds no thread while it waits."""
+        engine, request = self.engine, self.engine.request(user, sections, profile)
+        look = partial(engine.newest_news, request, since)
+        return await engine.waiters().await_(engine.stirred_under(request), look, timeout)
 
     def subscribe(self, event_class: type[E], callback: Callable[[E], Any]) -> Callable[[], None]:
         """Hear events of a class and its subclasses, in fold order. Returns `unsubscribe`."""

@@ -20,6 +20,7 @@ from ambient_awareness.cli import (
     serve,
     setup,
     store,
+    wait,
 )
 from ambient_awareness.cli.wording import cause_of, one_line, without_password
 from ambient_awareness.config.extras import MissingExtra
@@ -28,7 +29,7 @@ from ambient_awareness.link.version import __version__
 _COMMANDS = [
     *(live.brief, live.status, live.watch, live.record, emit.emit, run.run, replay.replay),
     *(setup.setup, agents.hook, agents.mcp, daemon.daemon, log.log, serve.serve, fleet.agent),
-    *(explain.explain, store.store),
+    *(explain.explain, store.store, wait.wait),
 ]
 
 

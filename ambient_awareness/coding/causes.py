@@ -89,8 +89,8 @@ class Causes:
 
     def of_news(self, item: Item, claims: Sequence[Claim]) -> Cause:
         """News is dated by when it was seen, which may be after its tool has ended."""
-        running = [each for each in claims if each.start <= item.at <= _seen(each)]
-        if naming := [c for c in running if c.names_news(item.section, item.subject, item.text)]:
+        running = [each for each in claims if each.start <= item.at <= each.seen_until]
+        if naming := [each for each in claims if each.has_caused(item)]:
             ended = [each for each in naming if not each.has_lapsed]
             if item.section != "git" or any(each.is_announced for each in ended):
                 return OWN if ended else UNENDED
@@ -99,8 +99,7 @@ class Causes:
             return UNKNOWN
         calls = self._calls_around(item.at) if item.section == "git" else []
         for card, claim in calls:
-            is_then = card.project == self._memo.project and claim.start <= item.at <= _seen(claim)
-            if is_then and claim.names_news(item.section, item.subject, item.text):
+            if card.project == self._memo.project and claim.has_caused(item):
                 return self._by(card, claim)
         ended = [each for each in running if each.end is not None]
         if doubt := _own_doubt(ended) or self._doubt(item.at, [], calls):
@@ -169,7 +168,7 @@ def _reaches(claim: Claim, file: FileFacts) -> bool:
 
 def _was_running(claim: Claim, change: Change) -> bool:
     """What only git saw, beyond the listing, is dated by when it was seen."""
-    end = _seen(claim) if change.before == UNKNOWN_CONTENT else claim.until
+    end = claim.seen_until if change.before == UNKNOWN_CONTENT else claim.until
     return claim.start - _COARSE <= change.time <= end
 
 
@@ -179,10 +178,6 @@ def _may_have_run(claim: Claim, time: float) -> bool:
     if claim.end is None or claim.has_lapsed:
         end = min(claim.start + LONGEST_CALL, claim.lapsed_at or inf)
     return claim.start - _COARSE <= time <= end
-
-
-def _seen(claim: Claim) -> float:
-    return claim.until if claim.end is None else claim.seen or inf
 
 
 def _may_do_anything(claim: Claim) -> bool:

@@ -44,7 +44,7 @@ class Conversation:
 
     def turn(
         self,
-        text: str,
+        text: str | None,
         *,
         user: str = UNNAMED,
         since: str | None = None,
@@ -55,12 +55,13 @@ class Conversation:
     ) -> Turn:
         """A context manager, sync or async, around one exchange with the model.
 
+        `text` is the user's message, or `None` when the agent speaks first.
         `since` is an earlier turn's `mark`, and limits the context to what that history lacks.
         `sections` limits it to those sections and their news, and `facts` are shown in this turn
         alone. With `human=False` the turn only looks, as does any turn that an investigator, a
         remedy or a job takes.
         """
-        if not isinstance(text, str):
+        if not isinstance(text, str | None):
             raise TypeError(f"a turn's text must be a string, not {type(text).__name__}")
         since = since if isinstance(since, str) else None
         request = self.engine.request(user, sections, profile, facts, human)

@@ -15,6 +15,8 @@ from ambient_awareness.conversation.look import LocalLook, Look, Request
 from ambient_awareness.conversation.marks import Mark
 from ambient_awareness.conversation.reader import Reader, user_name
 from ambient_awareness.conversation.turn import message_of
+from ambient_awareness.conversation.waiting import EVERYONE, OPERATORS
+from ambient_awareness.conversation.worth import IsOwn, by_last_turn, newest_to_wake_for
 from ambient_awareness.events import Event, TurnCommitted, UserMessage
 from ambient_awareness.events.core import Settings
 from ambient_awareness.events.entry import Entry
@@ -102,6 +104,11 @@ class Engine(ABC):
             is_anonymous,
         )
 
+    def stirred_under(self, request: Request) -> list[str]:
+        """The names of a waiter. A customer is not stirred by what only an operator is told."""
+        profile = profile_named(request.profile or self.reader.page.state.settings.profile)
+        return [request.user, EVERYONE, *([] if profile.only_own else [OPERATORS])]
+
     def check_sections(self, sections: Iterable[str]) -> tuple[str, ...]:
         return check_sections(sections, self.sections)
 
@@ -159,6 +166,15 @@ class LocalEngine(Engine):
 
     def briefing(self, user: str, profile: str | None) -> Briefing:
         return self.reader.briefing(user, profile)
+
+    def newest_news(
+        self, request: Request, since: str | None, is_own: IsOwn | None = None
+    ) -> int | None:
+        """A waiter's look."""
+        asked = since, request.sections, request.profile
+        view, _ = self.reader.view(request.reader, self.now(), *asked)
+        newest = newest_to_wake_for(view, is_own or by_last_turn(view))
+        return None if view.page.is_doubted and not newest else newest
 
     def explain(self, key: str, request: Request) -> str:
         from ambient_awareness.renderers.explaining import explain

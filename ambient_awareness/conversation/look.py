@@ -1,15 +1,14 @@
-"""One look at the state for a turn, and the one decision of whether it is worth telling."""
+"""One look at the state for a turn."""
 
 from typing import Any, NamedTuple, Protocol
 
-from ambient_awareness.conversation.marks import IN_PART, Mark, seen
+from ambient_awareness.conversation.marks import Mark
 from ambient_awareness.conversation.reading import Facts, Reading
+from ambient_awareness.conversation.worth import is_worth_telling
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.page import Page
-from ambient_awareness.renderers.slots import section_of
 from ambient_awareness.state.core.news import run_of
-from ambient_awareness.state.core.news_log import LOW
 
 
 class Request(NamedTuple):
@@ -52,13 +51,7 @@ class LocalLook:
         self.text, self.is_quiet = reading.text, reading.is_quiet
 
     def is_worth_telling(self) -> bool:
-        """At a turn's start any change is. In its middle, only what may bear on the next step."""
-        reading = self.reading
-        if reading.since is None or reading.is_another_day():
-            return True
-        if self.is_update:
-            return _is_urgent(reading, reading.since)
-        return not reading.is_quiet or _is_time_due(reading, reading.since)
+        return is_worth_telling(self.reading, is_update=self.is_update)
 
     def mark(self) -> Mark:
         return self.reading.mark()
@@ -78,22 +71,3 @@ class LocalLook:
         view, quotes = self.reading.view, self.reading.quotes()
         profile = view.audience.profile.name
         return Told(self.at, turn, view.user, profile, self.text, self.is_update, quotes=quotes)
-
-
-def _is_urgent(reading: Reading, since: Mark) -> bool:
-    """Jitter, low-priority news and what the agent itself stirs up are not."""
-    view = reading.view
-    if view.interrupts or any(item.importance > LOW for item in view.news):
-        return True
-    for line in reading.lines:
-        before = since.lines.get(line.label)
-        is_same = before and (before is IN_PART or not seen(line).says_more_than(before))
-        if line.urgent and line.label in reading.fitted.shown and not is_same:
-            return True
-    return any(view.page.is_urgent(section_of(label)) for label in reading.gone(since.lines))
-
-
-def _is_time_due(reading: Reading, since: Mark) -> bool:
-    minutes = reading.now // 60 - since.minute  # Negative after the clock was set back.
-    most = reading.view.audience.profile.time_lasts / 60
-    return not -1 <= minutes <= most

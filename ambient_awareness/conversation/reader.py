@@ -13,7 +13,7 @@ from ambient_awareness.events import TurnCommitted
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.renderers.line import Slot
-from ambient_awareness.renderers.page import Page
+from ambient_awareness.renderers.page import Page, View
 from ambient_awareness.renderers.profiles import Audience, profile_named
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import Cursor
@@ -99,15 +99,33 @@ class Reader:
         is_update: bool = False,
         may_wait: bool = True,
     ) -> Reading:
+        view, mark = self.view(user, now, since, sections, profile, may_wait=may_wait)
+        if (user, profile) not in self._readers and len(self._readers) <= _MAX_PREPARED:
+            self._readers |= {(user, profile)}
+        if mark or facts:
+            return Reading(view, now, mark, facts, is_update=is_update)
+        whole: Reading | None = view.whole
+        if whole is None or whole.now != now // 1:
+            whole = view.whole = Reading(view, now)
+        return whole
+
+    def view(
+        self,
+        user: str,
+        now: float,
+        since: Mark | str | None,
+        sections: tuple[str, ...] | None,
+        profile: str | None,
+        *,
+        may_wait: bool = True,
+    ) -> tuple[View, Mark | None]:
         """With a mark the news is that history's, and else what the user has not drained."""
-        settings, reader = self.page.state.settings, (user, profile)
+        settings = self.page.state.settings
         user, is_anonymous = settings.user_for(user), settings.is_anonymous(user)
         # In this order, since a drain is forgotten only after a page that holds it is published.
         unfolded = self._unfolded.get((user, False)), self._unfolded.get((user, True))
         page = self.lookup.page_for(user) if self.lookup and may_wait else self.page
         shown = page.profile if profile is None else profile_named(profile)
-        if reader not in self._readers and len(self._readers) <= _MAX_PREPARED:
-            self._readers |= {reader}
         audience = Audience(user, shown, is_anonymous)
         mark = since if isinstance(since, Mark | None) else read_mark(since)
         if mark and not mark.is_for(audience):
@@ -124,12 +142,7 @@ class Reader:
         view = page.view(audience, cursor, sections, as_customer)
         if now >= view.good_until:
             view = page.at(now).view(audience, cursor, sections, as_customer)
-        if mark or facts:
-            return Reading(view, now, mark, facts, is_update=is_update)
-        whole: Reading | None = view.whole
-        if whole is None or whole.now != now // 1:
-            whole = view.whole = Reading(view, now)
-        return whole
+        return view, mark
 
     def drain(self, event: TurnCommitted, cursor: Cursor) -> None:
         """Let the very next read see a drain that is not folded yet."""

@@ -184,6 +184,12 @@ class Reading:
                 known[line.label] = IN_PART if in_part else seen(line)
         return self._mark_at(self.cursor, known)
 
+    def mark_past_all(self) -> Mark:
+        """That of one who wants only what happens next, whatever there was no room to show."""
+        interrupts = tuple(each.number for each in self.view.interrupts)
+        cursor = self.cursor.furthest(Cursor(self.view.state.news_number, interrupts=interrupts))
+        return self._mark_at(cursor, self.mark().lines)
+
     def start(self) -> Mark:
         """That of a history which has lost its lines, and all that it was told from this on."""
         return self._mark_at(self.view.cursor, ALL_LOST)

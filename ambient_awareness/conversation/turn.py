@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import Mark, write_mark
 from ambient_awareness.events import FilesTouched, TurnCommitted, UserMessage
+from ambient_awareness.events.core import TurnBegun
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import MAX_TEXT
 from ambient_awareness.events.thinking import without_thinking
@@ -61,6 +62,8 @@ class Turn:
     def _open(self) -> Look:
         if self._first is None:
             look = self._engine.look(self._id, self._request, self._since, message=self._text)
+            if self._text is None and self._request.human:
+                self._engine.emit(TurnBegun(user=self._request.user))
             self._first = self._last = self._shown = look
         return self._first
 

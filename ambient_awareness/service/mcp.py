@@ -16,9 +16,11 @@ from ambient_awareness.link.folders import project_of
 from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 from ambient_awareness.link.version import __version__
+from ambient_awareness.link.waiting import NextNews
 from ambient_awareness.service.briefings import Reader
 from ambient_awareness.service.local_pass import one_pass
 from ambient_awareness.service.operations import Operations
+from ambient_awareness.service.reaching import for_waiting
 from ambient_awareness.service.tool_calls import is_offered, tools_of
 
 with needs_extra("mcp"):
@@ -42,6 +44,7 @@ _WHEN = {
     "failing_tests": "for the tests that failed last time, before you run them again",
     "is_installed": "before you rely on a program or a Python or Node package",
     "explain": "for the whole traceback, log or diff behind an alert or error",
+    "wait_for_news": "in place of sleeping or polling, as for checks, reviews or a long task",
     "recall": "when the user refers to an earlier conversation",
     "status": "when the briefing names a source as failed or out of date",
 }
@@ -135,6 +138,26 @@ def mcp_server(
         for name, described in tools_of(Awareness(paths), Reader()).items()
         if is_offered(name, profile or settings.profile)
     }
+
+    async def wait_for_news(sections: list[str] | None = None, seconds: float = 50) -> str:
+        """Wait until something happens that is worth knowing, and say what.
+
+        Args:
+            sections: Only news of these, such as "pr" for a pull request's checks, or "tasks".
+            seconds: The longest to wait. Some agents give up on a tool after 60.
+        """
+        try:
+            with for_waiting(store, project, config) as ask:
+                asked = reader | {"sections": sections or None}
+                waiting = await asyncio.to_thread(NextNews, ask, asked, max(0, seconds))
+                while not (news := await asyncio.to_thread(waiting.wait_a_while)):
+                    if waiting.is_late:
+                        return waiting.closing
+                return news
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+
+    tools["wait_for_news"] = wait_for_news
     when = [f"- {name} {use}." for name, use in _WHEN.items() if name in tools]
     server = MCPServer(
         "ambient",

@@ -11,7 +11,15 @@ from typing import Any
 
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.events.masking import safe_text
-from ambient_awareness.service import briefings, clients, hooks, memory, reports, tool_calls
+from ambient_awareness.service import (
+    briefings,
+    clients,
+    hooks,
+    memory,
+    reports,
+    tool_calls,
+    waiting,
+)
 from ambient_awareness.service.arguments import Arguments, checked
 
 Operation = Callable[[Any], Any]
@@ -24,6 +32,7 @@ GROUPS: tuple[Callable[[Awareness], Iterable[Operation]], ...] = (
     memory.operations,
     reports.operations,
     tool_calls.operations,
+    waiting.operations,
 )
 
 

@@ -18,6 +18,7 @@ from ambient_awareness.api.client.answers import AWAY, RemoteBriefing, RemoteLoo
 from ambient_awareness.api.client.following import Follower
 from ambient_awareness.api.client.losses import Losses
 from ambient_awareness.api.client.outbox import Outbox
+from ambient_awareness.api.client.streams import Stream
 from ambient_awareness.api.client.transport import NoAnswer, ServerError, Transport
 from ambient_awareness.conversation.blocks import Answer, History, ModelCall
 from ambient_awareness.conversation.briefing import Briefing
@@ -26,6 +27,7 @@ from ambient_awareness.conversation.look import Look, Request
 from ambient_awareness.conversation.marks import Mark, read_mark, write_mark
 from ambient_awareness.conversation.reader import Reader, user_name
 from ambient_awareness.conversation.turn import MAX_POSTED, message_of
+from ambient_awareness.conversation.waiting import ANY, EVERYONE, Waiters
 from ambient_awareness.events import Event, Heartbeat, InvalidEvent, TurnCommitted, UserMessage
 from ambient_awareness.events.bus import Bus
 from ambient_awareness.events.codec import UnknownKind, to_fields
@@ -69,6 +71,8 @@ class RemoteEngine(Engine):
         self.subscriptions.start()
         self._losses = Losses(self._faults)
         self._outbox = Outbox(self._send, self._losses)
+        self._waiters = Waiters()
+        self._stirs: Stream | None = None  # From the first wait on.
 
     def _send(self, batch: bytes) -> Any:
         answer = self._ask("take", batch, _PATIENCE)
@@ -93,8 +97,10 @@ class RemoteEngine(Engine):
         self._is_closed = True
         self._outbox.wait_sent(timeout)
         self._outbox.close()
-        if follower := self._follower:
-            follower.close()
+        self._waiters.end()
+        for stream in (self._follower, self._stirs):
+            if stream:
+                stream.close()
         deadline = time.monotonic() + 0.5
         for actor in self.subscriptions.stop():
             actor.join(deadline)
@@ -190,6 +196,26 @@ class RemoteEngine(Engine):
             state = evolve(state, sources=state.sources.put("server", server))
         reader.publish(state, prepare=False)
         return reader.briefing(user, profile or usual)
+
+    def waiters(self) -> Waiters:
+        """All share one connection, on which the server names those who should look."""
+        with self._lock:
+            if self._is_closed:
+                raise RuntimeError("waiting for news needs a client that is not closed")
+            if self._stirs is None:
+                stir = self._waiters.stir
+                self._stirs = Stream(self._transport, "/stirs", lambda names, _: stir(names))
+                self._stirs.start()
+        return self._waiters
+
+    def stirred_under(self, request: Request) -> list[str]:
+        """Until the server has answered, it is not known who the unnamed user is."""
+        return super().stirred_under(request) if self.knows_server else [ANY, EVERYONE]
+
+    def newest_news(self, request: Request, since: str | None) -> int | None:
+        asked = {"user": request.reader, "sections": request.sections, "profile": request.profile}
+        newest: int | None = self.ask_for_turn("newest_news", asked | {"since": since})
+        return newest
 
     def explain(self, key: str, request: Request) -> str:
         asked = {"key": safe_text(key), "user": request.reader, "profile": request.profile}

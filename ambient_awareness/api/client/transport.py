@@ -57,8 +57,8 @@ class Transport:
             found = orjson.loads(self._request("POST", "/follow", timeout).data)
             return found["run"], found["folded"]
 
-    def follow(self, timeout: float) -> tuple[urllib3.BaseHTTPResponse, Iterator[Any]]:
-        """The stream of folded events: its response, to shut it down by, and its messages."""
+    def stream(self, path: str, timeout: float) -> tuple[urllib3.BaseHTTPResponse, Iterator[Any]]:
+        """An endless response, to shut it down by, and its messages."""
 
         def messages() -> Iterator[Any]:
             with _as_server_error(), response:
@@ -68,7 +68,7 @@ class Transport:
                     yield from map(orjson.loads, lines)
 
         with _as_server_error():
-            response = self._request("GET", "/follow", timeout, preload_content=False)
+            response = self._request("GET", path, timeout, preload_content=False)
         return response, messages()
 
     def _request(

@@ -106,13 +106,7 @@ class Others:
     @cached_property
     def cards(self) -> list[Card]:
         """Of the others, live or not. The most recently active is first."""
-        found = []
-        with suppress(OSError), os.scandir(self._top) as entries:
-            for folder in (each.path for each in entries if each.path != self.folder):
-                with suppress(OSError, ValueError, TypeError):
-                    info = os.stat(f"{folder}/card")
-                    found.append(_card(folder, info.st_mtime, info.st_size))
-        return sorted(found, key=lambda card: -card.active)
+        return sorted(cards_in(self._top, but=self.folder), key=lambda card: -card.active)
 
     @cached_property
     def live(self) -> list[Card]:
@@ -137,17 +131,32 @@ class Others:
 
     def calls_since(self, time: float) -> Iterator[tuple[Card, Claim]]:
         """The others' tools that may have been running then or later."""
-        for card in (each for each in self.cards if each.active > time - LONGEST_CALL):
-            found: dict[tuple[str, float], Claim] = {}
-            path, oldest = f"{card.folder}/calls", self._now
-            with suppress(TypeError, KeyError):
-                for record in journal.newest_first(path):
-                    if (oldest := record["at"]) < time - LONGEST_CALL:
-                        break
-                    found.setdefault((record["id"], record["start"]), Claim.load(record))
-            if oldest > time and os.path.exists(f"{path}.old"):  # Its earlier calls are forgotten.
-                yield card, Claim("", 0.0, False, end=oldest, is_open_ended=True)
-            yield from ((card, claim) for claim in found.values())
+        return ((card, claim) for card in self.cards for claim in calls_of(card, time, self._now))
+
+
+def cards_in(top: str, but: str = "") -> list[Card]:
+    found = []
+    with suppress(OSError), os.scandir(top) as entries:
+        for folder in (each.path for each in entries if each.path != but):
+            with suppress(OSError, ValueError, TypeError):
+                info = os.stat(f"{folder}/card")
+                found.append(_card(folder, info.st_mtime, info.st_size))
+    return found
+
+
+def calls_of(card: Card, time: float, now: float) -> Iterator[Claim]:
+    if card.active <= time - LONGEST_CALL:
+        return
+    found: dict[tuple[str, float], Claim] = {}
+    path, oldest = f"{card.folder}/calls", now
+    with suppress(TypeError, KeyError):
+        for record in journal.newest_first(path):
+            if (oldest := record["at"]) < time - LONGEST_CALL:
+                break
+            found.setdefault((record["id"], record["start"]), Claim.load(record))
+    if oldest > time and os.path.exists(f"{path}.old"):  # Its earlier calls are forgotten.
+        yield Claim("", 0.0, False, end=oldest, is_open_ended=True)
+    yield from found.values()
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """What a tool's input says that the tool does. Only that is taken for the agent's own doing."""
 
 import json
+import math
 import os
 import re
 import zlib
@@ -17,6 +18,7 @@ from ambient_awareness.coding.tools.scripts import script_of
 from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.renderers.git_changes import is_manifest
 from ambient_awareness.state.by_user import owned
+from ambient_awareness.state.core.news_log import Item
 
 _MAX_PATHS = 200
 _MAX_SCRIPTS = 5
@@ -159,6 +161,11 @@ class Claim:
         return self.start + _UNFINISHED_LASTS if self.end is None else self.end
 
     @property
+    def seen_until(self) -> float:
+        """What it did may be reported after it has ended, until a hook has read the workspace."""
+        return self.until if self.end is None else self.seen or math.inf
+
+    @property
     def may_write(self) -> bool:
         return bool(self.paths or self.verbs or self.is_open_ended)
 
@@ -169,6 +176,10 @@ class Claim:
         """Most git commands leave what they write clean, so a dirty file is somebody's edit."""
         is_by_git = self.tree and is_under(path, self.tree) and not is_dirty
         return bool(is_by_git) or is_named(path, self.folders)
+
+    def has_caused(self, item: Item) -> bool:
+        is_then = self.start <= item.at <= self.seen_until
+        return is_then and self.names_news(item.section, item.subject, item.text)
 
     def names_news(self, section: str, subject: str, text: str) -> bool:
         """None claims conflict markers, as an agent that staged them cannot have known."""

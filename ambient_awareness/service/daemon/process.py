@@ -33,7 +33,7 @@ _FROZEN_AFTER = 60  # Seconds that the main thread may wait for the interpreter'
 _OVERDUE = 4.5  # While a request has been open for so long, further ones are declined.
 _STUCK_AFTER = 12  # No caller waits for so long.
 _LEAVE_LIMIT = 10
-_USES = ("hook", "brief", "frame", "tool", "emit")
+_USES = ("hook", "brief", "frame", "tool", "emit", "wait")
 
 
 class Process:

@@ -21,6 +21,7 @@ from ambient_awareness.service.http.openapi import openapi_routes
 from ambient_awareness.service.http.routes import table_routes
 from ambient_awareness.service.http.streams import Streaming, Streams
 from ambient_awareness.service.http.turns import turn_routes
+from ambient_awareness.service.http.waiting import waiting_routes
 
 ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
     table_routes,
@@ -31,6 +32,7 @@ ROUTES: tuple[Callable[[Awareness], Sequence[BaseRoute]], ...] = (
     metrics_routes,
     openapi_routes,
     page_routes,
+    waiting_routes,
 )
 
 

@@ -15,7 +15,7 @@ MAX_BODY = 1 << 20
 
 # All that a token held to a profile may ask for, so that a new route is closed to it.
 FOR_HELD_TOKENS = re.compile(
-    r"/healthz|/briefing(\.txt)?|/turns(/[^/]+/(update|commit|abort))?|/operations/hook"
+    r"/healthz|/wait|/briefing(\.txt)?|/turns(/[^/]+/(update|commit|abort))?|/operations/hook"
 )
 
 

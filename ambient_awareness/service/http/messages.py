@@ -11,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ambient_awareness.conversation import look
+from ambient_awareness.conversation.engine import Engine, MissingUser
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.service.arguments import Unavailable, checked, refuse_unknown
 from ambient_awareness.service.briefings import Reader
@@ -24,7 +26,9 @@ _WAITING = {
     *("emit", "take", "settle", "flush", "recall", "erase"),
 }
 MOST_WAITING = 40
-_LIMITER = RunVar[CapacityLimiter]("ambient_waiting")
+_MOST_COMMANDS = 256  # Those that wait for news, each on a thread.
+_FOR_THE_STORE = RunVar[CapacityLimiter]("ambient_store")
+_FOR_NEWS = RunVar[CapacityLimiter]("ambient_news")
 
 
 class Json(Response):
@@ -45,17 +49,18 @@ def post(path: str, handle: Callable[[Request, bytes], Response]) -> Route:
     """A route that reads the body, then handles it off the event loop."""
 
     async def endpoint(request: Request) -> Response:
-        body, waits = await request.body(), request.path_params.get("name", path) in _WAITING
-        return await to_thread.run_sync(
-            handle, request, body, limiter=_limiter() if waits else None
-        )
+        body, limiter = await request.body(), _limiter(request.path_params.get("name", path))
+        return await to_thread.run_sync(handle, request, body, limiter=limiter)
 
     return Route(path, endpoint, methods=["POST"])
 
 
-def _limiter() -> CapacityLimiter:
-    if (limiter := _LIMITER.get(None)) is None:
-        _LIMITER.set(limiter := CapacityLimiter(MOST_WAITING))
+def _limiter(name: str) -> CapacityLimiter | None:
+    if name != "wait" and name not in _WAITING:
+        return None
+    kept, most = (_FOR_NEWS, _MOST_COMMANDS) if name == "wait" else (_FOR_THE_STORE, MOST_WAITING)
+    if (limiter := kept.get(None)) is None:
+        kept.set(limiter := CapacityLimiter(most))
     return limiter
 
 
@@ -84,8 +89,8 @@ def object_in(body: bytes) -> dict[str, Any]:
     return {name: each for name, each in given.items() if each is not None or "user" in name}
 
 
-def query_of(request: Request) -> Mapping[str, str]:
-    refuse_unknown(request.query_params, _PARAMETERS, "parameter")
+def query_of(request: Request, *more: str) -> Mapping[str, str]:
+    refuse_unknown(request.query_params, (*_PARAMETERS, *more), "parameter")
     return request.query_params
 
 
@@ -98,8 +103,19 @@ def user_in(fields: Mapping[str, Any], default: str | None = None) -> Any:
     return users[0]
 
 
-def user_of(request: Request) -> str:
-    return checked(Reader, {"user": user_in(query_of(request), UNNAMED)}).user
+def user_of(request: Request, query: Mapping[str, str] | None = None) -> str:
+    return checked(Reader, {"user": user_in(query or query_of(request), UNNAMED)}).user
+
+
+def request_of(engine: Engine, request: Request, *asked: Any) -> look.Request:
+    """`Engine.request`, whose refusal names no section to a token that is held to a profile."""
+    try:
+        return engine.request(*asked)
+    except MissingUser:
+        raise
+    except ValueError:
+        known = "the server's sections" if held_to(request) else ", ".join(engine.sections)
+        raise ValueError(f"field 'sections' must be among: {known}") from None
 
 
 def held_to(request: Request) -> str | None:

@@ -25,6 +25,10 @@ _SCHEMAS = "#/components/schemas/"
 _USER = {"name": "user", "in": "query", "schema": {"type": "string"}}
 _PROFILE = {"name": "profile", "in": "query", "schema": {"type": "string", "enum": list(PROFILES)}}
 _AFTER = {"name": "after", "in": "query", "schema": {"type": "string"}}
+_OF_A_WAIT = [
+    {"name": name, "in": "query", "schema": {"type": kind}}
+    for name, kind in {"sections": "string", "since": "string", "timeout": "number"}.items()
+]
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
 
 
@@ -95,6 +99,7 @@ def _paths() -> dict[str, Any]:
         "/briefing.txt": _operation(
             "The briefing as the model sees it", 200, "Text", _USER, _PROFILE
         ),
+        "/wait": _operation("Wait for news", 200, "`news`", _USER, _PROFILE, *_OF_A_WAIT),
         "/status": _operation("How the loop is doing", 200, "JSON"),
         "/events": _operation(
             "Follow the events", 200, "Server-sent events", _USER, _PROFILE, _AFTER

@@ -14,7 +14,6 @@ from ambient_awareness.actors.engine import LiveEngine
 from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.api.stored import wait_committed
-from ambient_awareness.conversation.engine import MissingUser
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.masking import MAX_TEXT
@@ -26,6 +25,7 @@ from ambient_awareness.service.http.messages import (
     object_in,
     post,
     profile_of,
+    request_of,
 )
 from ambient_awareness.service.http.shared_turns import PortableTurn, SharedTurns
 
@@ -35,7 +35,7 @@ MAX_FACTS = 64
 
 
 class OpenTurn(Arguments):
-    text: str
+    text: str | None = None  # With none, the agent speaks first.
     user: User = UNNAMED
     since: str | None = None
     sections: list[str] | None = None
@@ -126,15 +126,9 @@ def turn_routes(aware: Awareness) -> list[Route]:
 
     def begin(request: Request, body: bytes) -> Response:
         given = checked(OpenTurn, fields_of(request, body))
-        user, text = given.user, given.text[: 2 * MAX_TEXT]
-        profile = profile_of(request, given.profile)
-        try:
-            asked = engine.request(user, given.sections, profile, given.facts, given.human)
-        except MissingUser:
-            raise
-        except ValueError:
-            known = "the server's sections" if held_to(request) else ", ".join(engine.sections)
-            raise ValueError(f"field 'sections' must be among: {known}") from None
+        text = given.text and given.text[: 2 * MAX_TEXT]
+        details = given.sections, profile_of(request, given.profile), given.facts, given.human
+        asked = request_of(engine, request, given.user, *details)
         turn = PortableTurn(engine, asked, str(next(engine.turn_ids)), given.since, text)
         read = {"id": turn.id, "context": turn.context, "mark": turn.mark, "quiet": turn.quiet}
         turns.add(turn, held_to(request))

@@ -342,7 +342,7 @@ def _escalated(state: State, event: events.AlertEscalated, at: float) -> State:
     if (alert := alert_of(state, event)) is None:
         return state
     state = put_alert(state, alert, escalated=True)
-    return tell_of(state, alert, f"alert escalated: {alert.text}", at)
+    return tell_of(state, alert, f"alert escalated: {alert.text}", at, role="escalation")
 
 
 @SUBJECT.folds(events.Tick)

@@ -146,13 +146,13 @@ def put_alert(state: State, alert: Alert, **changes: object) -> State:
     return evolve(state, alerts=state.alerts.replace(alert.slot, evolve(alert, **changes)))
 
 
-def tell_of(state: State, alert: Alert, text: str, at: float) -> State:
+def tell_of(state: State, alert: Alert, text: str, at: float, **details: Any) -> State:
     """News of one problem merges, so that a user hears how it stands now."""
     if is_silenced(state, alert.slot, alert.user):
         return state
     if not alert.is_told:
         state = put_alert(state, state.alerts[alert.slot], is_told=True)
-    return _tell_of(state, alert, text, at, HIGH)
+    return _tell_of(state, alert, text, at, HIGH, **details)
 
 
 def _tell_of(

@@ -14,9 +14,9 @@ MAX_BOUNDARIES = 8
 _MAX_NAMES = 200
 _MAX_OWED = 32
 
-# A note is in the host's words. An outcome says how a problem ended. An escalation's pain is news
-# that the library made of an alert.
-Role = Literal["", "note", "outcome", "escalation"]
+# A note is in the host's words. An outcome says how a problem ended. An escalation is news that
+# the library made of an alert. A cue is never told: it only wakes its user to read a line.
+Role = Literal["", "note", "outcome", "escalation", "cue"]
 Owed = tuple[tuple[str, int, int], ...]  # A section, and the first and last number of a run.
 
 

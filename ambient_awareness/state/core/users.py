@@ -22,6 +22,7 @@ class User(Value, kw_only=True):
     news: Feed = ()  # What only this user may hear.
     exchanges: Exchanges = ()
     spoke_at: Instant | None = None
+    answered_at: Instant | None = None  # The end of their last turn beside a workspace.
     seen_at: Instant | None = None
     device: str | None = None
     zone: str | None = None

@@ -2,6 +2,7 @@
 
 from ambient_awareness.events import DepartureAdvised, DepartureCleared, LocalWeather, PlaceHabits
 from ambient_awareness.events.clipping import head
+from ambient_awareness.state.core.news import tell
 from ambient_awareness.state.core.users import update_user
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
@@ -29,6 +30,8 @@ def _habits(state: State, event: PlaceHabits, at: float) -> State:
 
 @SUBJECT.folds(DepartureAdvised)
 def _advised(state: State, event: DepartureAdvised, at: float) -> State:
+    if event.wakes and event.user in state.users:
+        state = tell(state, "departure", "-", at, subject="advice", user=event.user, role="cue")
     return _change(state, event.user, departure=event)
 
 

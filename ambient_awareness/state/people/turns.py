@@ -2,13 +2,20 @@
 
 from ambient_awareness.events import TurnCommitted, UserMessage
 from ambient_awareness.events.clipping import head
+from ambient_awareness.events.core import TurnBegun
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.frozen import EMPTY, evolve
 from ambient_awareness.state.alerts.interrupts import waiting_interrupts
 from ambient_awareness.state.core.exchanges import Exchange
 from ambient_awareness.state.core.news import end_of_run
 from ambient_awareness.state.core.news_log import Cursor, cursor_after
-from ambient_awareness.state.core.users import NOBODY, private_news, update_user, with_read
+from ambient_awareness.state.core.users import (
+    NOBODY,
+    private_news,
+    update_user,
+    with_read,
+    with_user,
+)
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 MAX_EXCHANGES = 20
@@ -38,10 +45,17 @@ def _message(state: State, event: UserMessage, at: float) -> State:
     return _drain(state, event.user, Cursor(state.news_number, EMPTY, shown), None)
 
 
+@SUBJECT.folds(TurnBegun)
+def _begun(state: State, event: TurnBegun, at: float) -> State:
+    return with_user(state, event.user)
+
+
 @SUBJECT.folds(TurnCommitted)
 def _committed(state: State, event: TurnCommitted, at: float) -> State:
     if event.user not in state.users and event.user != state.settings.user_for(UNNAMED):
         return state  # They were erased during the turn. A hook drains unannounced, for no name.
+    if state.workspaces and event.user in state.users:
+        state = update_user(state, event.user, answered_at=at)
     if event.reply is not None:
         state = _with_reply(state, event.user, event.turn, head(event.reply, MAX_EXCHANGE_TEXT))
     last = state.news_number if event.run is None else end_of_run(state, event.run)

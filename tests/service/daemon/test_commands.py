@@ -168,7 +168,7 @@ def with_mcp(project, talk, env=None):
 def test_mcp_says_when_to_call_each_tool_and_that_none_writes(project):
     async def talk(client, call):
         tools = (await client.list_tools()).tools
-        assert len(tools) == 10
+        assert len(tools) == 11
         for tool in tools:
             assert tool.annotations.read_only_hint and f"- {tool.name} " in client.instructions
         assert "main" in await call("briefing")
