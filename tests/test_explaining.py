@@ -32,7 +32,7 @@ def test_the_tool_gives_only_what_the_conversation_may_see(aware):
     aware.flush()
     assert "the whole traceback" in explain_tool(aware, "ann", "ops")("api")
     assert "KeyError" not in explain_tool(aware, "ann", "ops", ("alerts",))("api")
-    assert "no evidence" in explain_tool(aware, "ann", "customer")("api")
+    assert "not available" in explain_tool(aware, "ann", "customer")("api")
     assert "there are: logs:api:a" in explain_tool(aware, "ann", "ops")("redis")
 
 
