@@ -30,7 +30,7 @@ with ambient_awareness.connect(sys.argv[1], "{_TOKEN}", timeout=60) as client:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    with _server(scratch) as (process, http):
+    with server(scratch) as (process, http):
         _turns(process, http)
         rounds = []
         for _ in range(_ROUNDS):
@@ -48,7 +48,7 @@ def run(scratch: Path) -> Iterator[Row]:
 
 
 @contextmanager
-def _server(scratch: Path) -> Iterator[tuple[psutil.Process, httpx.Client]]:
+def server(scratch: Path) -> Iterator[tuple[psutil.Process, httpx.Client]]:
     store, project = scratch / "store", scratch / "project"
     project.mkdir()
     code = "from ambient_awareness.cli import main; main()"

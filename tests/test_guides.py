@@ -184,3 +184,8 @@ def test_no_guide_lacks_a_test():
 def test_a_guide_that_is_wrong_fails(reader, guide):
     with pytest.raises(AssertionError):
         reader.follow(guide)
+
+
+@pytest.mark.slow
+def test_the_personal_assistant_guide(reader):
+    follow(reader, "personal-assistant")
