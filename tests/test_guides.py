@@ -161,13 +161,13 @@ def test_the_guide_for_many_users_shows_nobody_what_is_not_theirs(reader):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["on-call", "plug-in"])
+@pytest.mark.parametrize("name", ["on-call", "personal-assistant", "plug-in"])
 def test_the_guide_works(reader, name):
     follow(reader, name)
 
 
 def test_no_guide_lacks_a_test():
-    followed = {"coding-agent", "many-users", "on-call", "plug-in"}
+    followed = {"coding-agent", "many-users", "on-call", "personal-assistant", "plug-in"}
     assert {page.stem for page in GUIDES.iterdir()} == followed
 
 
@@ -184,8 +184,3 @@ def test_no_guide_lacks_a_test():
 def test_a_guide_that_is_wrong_fails(reader, guide):
     with pytest.raises(AssertionError):
         reader.follow(guide)
-
-
-@pytest.mark.slow
-def test_the_personal_assistant_guide(reader):
-    follow(reader, "personal-assistant")
