@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -20,7 +21,9 @@ from ambient_awareness.state import State
 from ambient_awareness.state.by_user import owned
 from ambient_awareness.state.durations import HOUR
 from ambient_awareness.state.evidence.error_kinds import ErrorKind
+from ambient_awareness.state.workspace.file_history import UNKNOWN_CONTENT
 from ambient_awareness.state.workspace.litter import is_output
+from ambient_awareness.state.workspace.workspaces import Change
 
 _WITHIN = 600  # Seconds after an edit. A server may show an error only when it is next asked.
 _BESIDE = 1  # Seconds between a failed request and the error that says why.
@@ -135,7 +138,7 @@ class ErrorNews:
         """The time and the file of each, whoever made it, the earliest first."""
         workspace = self._state.workspaces.get(self._memo.project)
         history = workspace.history.items() if workspace else ()
-        return sorted((e.time, name) for name, each in history if not is_output(name) for e in each)
+        return sorted((at, n) for n, each in history if not is_output(n) for at in _saves(each))
 
     def _edits_between(self, start: float, end: float) -> list[tuple[float, str]]:
         return [each for each in self._edits if start < each[0] <= end]
@@ -166,6 +169,15 @@ class ErrorNews:
 
     def _has_run(self, log: str) -> bool:
         return self._is_own(log, self._state.now)
+
+
+def _saves(changes: Sequence[Change]) -> Iterator[float]:
+    """A file that is written in place is empty for a moment, which a watcher may see."""
+    for change, following in pairwise(changes):
+        left = following.before
+        if left is None or left == UNKNOWN_CONTENT or left[1]:  # The last is its size.
+            yield change.time
+    yield from (each.time for each in changes[-1:])
 
 
 def _checksum(kind: ErrorKind) -> int:

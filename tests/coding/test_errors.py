@@ -86,6 +86,20 @@ def test_many_errors_are_one_row_and_moving_lines_is_no_news(agent, watching):
     assert build(5, range(14)) == ""
 
 
+def test_a_save_that_is_seen_half_done_is_one_edit(agent, error, watching):
+    def save():
+        (agent.path / "cart.ts").write_text("")
+        assert watching.engine.catch_up(30)
+        (agent.path / "cart.ts").write_text("moved down")
+
+    agent.edit("cart.ts")
+    error("cart.ts:1", is_lasting=True)
+    assert "KeyError" in agent.read("cart.ts")
+    agent.use(save, edits=["cart.ts"])
+    error("cart.ts:5", is_lasting=True)
+    assert agent.read("cart.ts") == ""
+
+
 def test_a_test_that_fails_in_another_way_is_told(agent, error):
     error(is_lasting=True, reason="adds fails: expected -1 to be 3")
     agent.read("sum.ts")
