@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ambient_awareness.actors.storage.shelf import Shelf
 from ambient_awareness.events import Configured, Event, Problem, Tick, UserErased
 from ambient_awareness.events.base import LIBRARY, owner_of
-from ambient_awareness.events.core import ExpiryDue, UserPutAway, UserRead
+from ambient_awareness.events.core import ClockStepped, ExpiryDue, UserPutAway, UserRead
+from ambient_awareness.events.fields import LAST_TIME
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.durations import HOUR
@@ -38,6 +39,9 @@ class UserCache:
             return ()
         if type(event) in _TIMED:
             return self._reading(state, self.shelf.due(state, event.at or state.now))
+        if type(event) is ClockStepped and event.seconds > 0:
+            # A store's due times move with the step, and would be late for a date, which does not.
+            return self._reading(state, self.shelf.due(state, LAST_TIME))
         user = owner_of(event)
         return () if user is None or user in state.users else self._fetching(state, [user])
 

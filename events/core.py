@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ambient_awareness.events.alerts import Investigator, Remedy, Rule
-from ambient_awareness.events.base import Decision, Event, Expiring, Internal, Record, UserMoved
+from ambient_awareness.events.base import (
+    Decision,
+    Event,
+    Expiring,
+    Internal,
+    Ownable,
+    Record,
+    UserMoved,
+)
 from ambient_awareness.events.fields import (
     DEFAULT_USER,
     UNNAMED,
@@ -16,6 +24,7 @@ from ambient_awareness.events.fields import (
     Name,
     Positive,
     Priority,
+    Timestamp,
     Zone,
 )
 from ambient_awareness.events.frozen import EMPTY, FrozenDict
@@ -54,11 +63,25 @@ class NewsErased(Decision):
 
 
 class Note(Expiring):
-    """News in the host's words. A later note with the same `key` replaces it."""
+    """News in the host's words. A later note with the same `key` replaces it.
+
+    One whose `at` is in the future is held until then.
+    """
 
     text: str
     priority: Priority = "normal"
     key: Name | None = None
+
+
+class NoteHeld(Internal, Ownable):
+    """What the entry step makes of a `Note` that is dated `until`, when the note itself follows."""
+
+    until: Timestamp
+    text: str
+    priority: Priority = "normal"
+    key: Name | None = None
+    ttl: Interval | None = None
+    public: bool | None = None
 
 
 class SectionStuck(Internal):

@@ -8,6 +8,8 @@ from ambient_awareness.events.codec import builtin_kinds, from_fields, kinds_wit
 from ambient_awareness.events.core import (
     ClockStepped,
     Configured,
+    Note,
+    NoteHeld,
     SectionStuck,
     Settings,
     UserMessage,
@@ -21,6 +23,7 @@ from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.people import Fact, Heartbeat
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck, UserMoved)
+_CLOCK_AHEAD = 5.0  # Seconds. A note that is dated no further ahead is meant for now.
 
 
 class Entry:
@@ -29,7 +32,7 @@ class Entry:
     def __init__(
         self, classes: Iterable[type[Event]] = (), settings: Settings | None = None
     ) -> None:
-        """With no `settings`, an event that names no user is left for the loop's own entry."""
+        """With no `settings`, a missing user and a note's date are left for the loop's entry."""
         self.kinds, self.settings = kinds_with(classes), settings
         self._replaced = set(builtin_kinds().values()) - set(self.kinds.values())
         self.locate: Callable[[Heartbeat], Heartbeat] = lambda heartbeat: heartbeat
@@ -51,6 +54,10 @@ class Entry:
             )
         if self.settings and getattr(event, "user", None) == UNNAMED:
             event = _with_default_user(event, self.settings)
+        if type(event) is Note and event.at is not None and event.at > now + _CLOCK_AHEAD:
+            if self.settings is None:
+                return _scrubbed(evolve(event, source=event.source or source))
+            event = NoteHeld.from_fields(vars(event) | {"at": None, "until": event.at})
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):
             at = now if event.at is None else min(event.at, now)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ambient_awareness.events.base import Event, Expiring, Ownable, Sample
+from ambient_awareness.events.base import Decision, Event, Expiring, Ownable, Sample
 from ambient_awareness.events.fields import (
     UNNAMED,
     Amount,
@@ -103,6 +103,17 @@ class Commitment(Ownable):
     id: Name | None = None
     remind: Amount = 600  # Seconds before its start.
     all_day: bool = False  # Then `starts_at` is the beginning of its day.
+
+
+class CommitmentDue(Decision, Ownable):
+    """The time to remind of a `Commitment` has come. After an outage its start may be past."""
+
+    title: Name
+    starts_at: Timestamp
+    place: str | None = None
+    id: Name | None = None
+    remind: Amount = 600
+    all_day: bool = False
 
 
 class CommitmentCancelled(Ownable):

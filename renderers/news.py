@@ -59,6 +59,8 @@ def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = Tru
     if item.section == "files":
         item = _with_removals(item, state)
     text = item.wording if profile.only_own else item.wording + item.aside
+    if item.past_at is not None and item.past_at <= state.now:
+        text = item.past_text
     if profile.is_plain and item.subject.startswith("=pain:"):
         text = text.replace("pain event", "trouble report", 1)
     if in_full:
@@ -68,7 +70,7 @@ def news_text(item: Item, state: State, profile: Profile, *, in_full: bool = Tru
     alert = _standing_alert(item, state) if " resolved '" in item.text else None
     if alert and _is_called_resolved(alert, state):
         text += " (the problem still stands)"
-    if profile.is_plain and state.now - item.at > AGED_FROM:
+    if profile.is_plain and item.past_at is None and state.now - item.at > AGED_FROM:
         text += f" ({duration(state.now - item.at)} ago)"
     return text or "(blank)"
 

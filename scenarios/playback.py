@@ -172,6 +172,6 @@ def _place_of(state: State) -> tuple[object, ...]:
 def was_decided(event: Event) -> bool:
     if isinstance(event, events.InvestigationFinished):
         return event.source == LIBRARY and event.error == TIMED_OUT
-    return isinstance(event, Decision) or (
-        isinstance(event, events.Pain | events.Remediation) and event.source == LIBRARY
-    )
+    if isinstance(event, events.Pain | events.Remediation | events.Note):
+        return event.source == LIBRARY
+    return isinstance(event, Decision)

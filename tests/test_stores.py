@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 CACHE = 2
 DAY = 86400
+DATED = ["commitment_due", "note"]
 
 
 @pytest.fixture
@@ -135,6 +136,65 @@ def test_a_user_is_told_the_same_as_one_who_was_never_put_away(
         assert ours == theirs
         told.add(ours.partition("\n")[2])
     assert len(told) > 3
+
+
+def plan(aware, at):
+    """For Ann, a commitment and a note that are both due at that time."""
+    aware.emit(events.Commitment(title="Dentist", starts_at=at + 600, id="d", user="ann"))
+    aware.emit(events.Note(text="water the plants", at=at, user="ann"))
+
+
+def listen(aware, heard):
+    aware.subscribe(events.Event, lambda event: event.kind in DATED and heard.append(event.kind))
+    return aware
+
+
+@pytest.mark.parametrize("restarts_after", [None, 10, 190])
+def test_what_is_dated_comes_once_and_on_time_to_a_user_who_is_put_away(
+    start, crowd_out, clock, line, restarts_after
+):
+    heard, due = [], clock.now() + 207
+    plan(aware := listen(start(), heard), due)
+    crowd_out(aware)
+    if restarts_after:
+        clock.advance(restarts_after)
+        aware.stop()
+        aware = listen(start(), heard)
+    clock.advance(due - 1 - clock.now())
+    assert aware.flush() and heard == []
+    clock.advance(1)
+    assert aware.flush() and heard == DATED
+    aware.stop()
+    aware = listen(start(), heard)
+    aware.emit(events.Commitment(title="Dentist", starts_at=due + 600, id="d", user="ann"))
+    clock.advance(120)
+    assert aware.flush() and heard == DATED
+    news = line(aware.engage("Hello", user="ann"), "Since last chat")
+    assert news == "'Dentist' starts at 2026-03-05 14:13; water the plants"
+    clock.suspend(600)
+    assert "Dentist" not in aware.briefing("ann").text
+
+
+def test_what_fell_due_while_nothing_ran_is_told_after_the_restart(start, crowd_out, clock, line):
+    plan(aware := start(), clock.now() + 1000)
+    crowd_out(aware)
+    aware.stop()
+    clock.advance(DAY)
+    aware = start()
+    assert aware.flush()
+    assert line(aware.briefing("ann").text, "Since last chat") == (
+        "'Dentist' is past: it started at 2026-03-05 14:26, and the user was not reminded here; "
+        "water the plants"
+    )
+
+
+def test_an_erasure_takes_what_was_yet_to_come(start, crowd_out, clock, any_store):
+    heard = []
+    plan(aware := listen(start(), heard), clock.now() + 200)
+    crowd_out(aware)
+    assert aware.erase("ann")
+    clock.advance(240)
+    assert aware.flush() and heard == [] and "plants" not in stored(any_store)
 
 
 @pytest.mark.parametrize("is_due", [False, True])

@@ -10,7 +10,7 @@ SHOWN = {
     ".cli": "main",
     ".client": "ClientStatus",
     ".events": """Affect AgentActivity AlertAcknowledged AlertEscalated AlertRaised AlertResolved
-        AlertSilenced BackendHealth Baseline Commitment CommitmentCancelled Configured
+        AlertSilenced BackendHealth Baseline Commitment CommitmentCancelled CommitmentDue Configured
         DepartureAdvised DepartureCleared Device Event EventsDropped Fact FilesStatus FilesTouched
         GitStatus Goal GpuLoad Heartbeat InnerLife Insight Interrupt InterruptCleared
         InvestigationFinished InvestigationStarted JobFinished JobStarted LocalTime LocalWeather

@@ -31,7 +31,7 @@ def commitments(plans: Iterable[Commitment], places: Mapping[str, Place]) -> lis
     return [
         Destination(each.starts_at, *known[each.place.casefold()], each.title)
         for each in plans
-        if each.place and each.place.casefold() in known
+        if each.place and each.place.casefold() in known and not each.all_day
     ]
 
 

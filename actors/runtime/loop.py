@@ -69,7 +69,7 @@ class Loop:
         )
         self._sources: list[SourceActor] = []
         self._is_shedding = False
-        self._expiries: set[float] = set()  # Those that have a timer.
+        self._expiries: set[float] = set()  # Those that have a timer, less the clock's steps.
         self._stop_clock: Callable[[], None] = lambda: None
 
     def _open_outbox(self, storage: Storage) -> None:
@@ -199,12 +199,15 @@ class Loop:
             self._wiring.faults.report("users", text)
 
     def _time_next_expiry(self, folded: tuple[Event, ...], state: State) -> None:
-        if state.expiries and (due := state.expiries[0]) not in self._expiries:
-            self._expiries.add(due)
-            self._timers.at(due, lambda _: self._expire(due))
+        if not state.expiries:
+            return
+        # A timer moves with a step of the clock, so a date then needs another.
+        if (steady := state.expiries[0] - self._wiring.clock.stepped()) not in self._expiries:
+            self._expiries.add(steady)
+            self._timers.at(state.expiries[0], lambda _: self._expire(steady))
 
-    def _expire(self, due: float) -> None:
-        self._expiries.discard(due)
+    def _expire(self, steady: float) -> None:
+        self._expiries.discard(steady)
         if self._wiring.leads():
             self._wiring.emit(ExpiryDue(source=LIBRARY))
 

@@ -10,10 +10,10 @@ from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import stored_users
 from ambient_awareness.state.alerts import alerts
 from ambient_awareness.state.alerts.affected import Owners, affected, in_order
-from ambient_awareness.state.core import news, retries
+from ambient_awareness.state.core import held_notes, news, retries
 from ambient_awareness.state.lateness import outdated_at
 from ambient_awareness.state.model import SUBJECTS, State
-from ambient_awareness.state.people import jobs
+from ambient_awareness.state.people import commitments, jobs
 from ambient_awareness.state.people.section import Section
 
 OnFault = Callable[[Event, Exception], object]
@@ -101,6 +101,11 @@ def step(
     before = state
     state, owners = _fold(state, event, extensions, on_fault)
     folded(event, state)
+    due = (*commitments.decide(before, event, state), *held_notes.decide(before, event, state))
+    for each in due:
+        state, more = _fold(state, each, extensions, on_fault)
+        folded(each, state)
+        owners = owners or more  # A host's section may raise a problem at it.
     is_job_due = state.ticks != before.ticks and any(job.due for job in state.jobs.values())
     if owners:
         owners = alerts.to_decide_for(before, state)

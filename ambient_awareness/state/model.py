@@ -21,6 +21,7 @@ from ambient_awareness.state.alerts import (
 from ambient_awareness.state.core import (
     clock,
     expiry,
+    held_notes,
     news,
     restarts,
     retries,
@@ -122,6 +123,7 @@ class State(
     agents.Fields,
     facts.Fields,
     topic_times.Fields,
+    held_notes.Fields,
     news.Fields,
     users.Fields,
     turns.Fields,

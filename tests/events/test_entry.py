@@ -81,7 +81,7 @@ def test_coordinates_are_dropped():
 
 
 def test_a_time_is_stamped_and_never_in_the_future():
-    times = [Entry().admit(events.Note(text="x", at=at), 100.0).at for at in (None, 50, 500)]
+    times = [Entry().admit(events.Goal(name="x", at=at), 100.0).at for at in (None, 50, 500)]
     assert times == [100, 50, 100]
 
 

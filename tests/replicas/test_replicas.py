@@ -54,6 +54,27 @@ def told(until):
     return told
 
 
+@pytest.mark.parametrize("leader_stops", [False, True])
+def test_a_reminder_and_a_held_note_come_once_among_replicas(
+    pair, put_away, clock, line, told, until, leader_stops
+):
+    (leader, other), heard, due = pair, [], clock.now() + 100
+    for kind in (events.CommitmentDue, events.Note):
+        other.subscribe(kind, lambda event: event.user == "ann" and heard.append(event.at))
+    for each in pair:
+        send(each, events.Commitment(title="Dentist", starts_at=due + 600, id="d", user="ann"))
+    send(other, events.Note(text="call back", at=due, user="ann"))
+    put_away("ann", *pair)
+    if leader_stops:
+        leader.stop()
+        until(lambda: leads(other))
+    clock.advance(130)
+    until(lambda: other.flush(20) and len(heard) >= 2)
+    assert heard == [due, due]
+    news = line(told(other), "Since last chat")
+    assert news == "'Dentist' starts at 2026-03-05 14:11; call back"
+
+
 def test_the_next_turn_anywhere_has_what_was_flushed(pair, line, told):
     for count in range(1, 13):
         send(pair[count % 2], Sale(user="ann"))

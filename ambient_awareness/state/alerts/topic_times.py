@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ambient_awareness import events
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import expiry_of, owner_of
+from ambient_awareness.events.core import NoteHeld
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.machine import ProcessHealth
@@ -41,6 +42,7 @@ _TOPICS: dict[type[Event], _Rule] = {
     events.ProblemCleared: _Rule("problem", "key"),
     events.AlertSilenced: _Rule("silence", "key"),
     events.Note: _Rule("note", "key"),
+    NoteHeld: _Rule("note", "key"),
     events.Interrupt: _Rule("interrupt", "id", expiry_of),
     events.InterruptCleared: _Rule("interrupt", "id"),
     events.Commitment: _Rule("commitment", "id", expiry_of),

@@ -61,7 +61,8 @@ def _tell_of_loss(state: State, field: str, section: str | None, user: str | Non
         state = _note_overflow(state, field)
     if section is None or (user is None and field in _SAID_IN_THE_LINE):
         return state
-    text, plural = f"1 older {field.removesuffix('s')} dropped", f"older {field} dropped"
+    things = field.replace("_", " ")
+    text, plural = f"1 older {things.removesuffix('s')} dropped", f"older {things} dropped"
     subject = f"dropped {field}"
     return tell(
         state, section, text, state.now, subject=subject, importance=HIGH, plural=plural, user=user

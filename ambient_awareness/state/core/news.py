@@ -65,7 +65,7 @@ def tell(
     number = state.news_number + 1
     subject = f"={subject}" if subject else f"#{number}"
     part_of = part_of and (part_of[0], f"={part_of[1]}")
-    # Only news in a host's words has details. With no text at all, an item would be a count.
+    # News with details may be in a host's words. With no text at all, an item would be a count.
     text = head(text, MAX_NOTE if details else MAX_NEWS_TEXT) or " "
     item = Item(
         number, at, section, subject, text, importance, plural, times, names, part_of, **details

@@ -41,6 +41,8 @@ class Item(NamedTuple):
     public: bool = False
     expires_at: Instant | None = None
     aside: str = ""  # Follows the text, for an operator only.
+    past_at: float | None = None  # The date from which it reads as `past_text`.
+    past_text: str = ""
 
     @property
     def is_counted(self) -> bool:

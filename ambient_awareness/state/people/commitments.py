@@ -1,40 +1,75 @@
-"""Where users have to be, until that time has come."""
+"""Where users have to be, and the one reminder of each, until that time has come."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from ambient_awareness.events import Commitment, CommitmentCancelled, Tick
+from ambient_awareness.events import Commitment, CommitmentCancelled, CommitmentDue, Event, Tick
+from ambient_awareness.events.base import LIBRARY, owned_by
+from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import offset_of, zone_named
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
+from ambient_awareness.state.core.expiry import TIMED, in_memory_from, wake_by
 from ambient_awareness.state.core.keeping import keep_owned
 from ambient_awareness.state.core.news import tell
+from ambient_awareness.state.core.news_log import HIGH, LOW
 from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.people.presence import zone_of
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
-SUBJECT = Subject("commitments", private=["commitments"])
+_MAX_NAME = 50  # Of a title or a place in a reminder, whose time must not be cut off.
+_LEAST_NOTICE = 60  # A reminder for the very start has this long to be heard as one.
+
+SUBJECT = Subject("commitments", private=["commitments", "reminders"])
+
+Plan = Commitment | CommitmentDue
 
 
 class Fields(FieldsOf, subject=SUBJECT):
     commitments: Owned[str, Commitment] = NONE_OWNED
+    reminders: Owned[str, CommitmentDue] = NONE_OWNED  # Those that were sent, by the same keys.
 
 
-def key_of(event: Commitment | CommitmentCancelled) -> str:
+def key_of(event: Plan | CommitmentCancelled) -> str:
     """With no id, the same title on the same day is a change of plan."""
-    if isinstance(event, Commitment) and not event.id:
+    if not (isinstance(event, CommitmentCancelled) or event.id):
         return owned(f"{event.starts_at // DAY:.0f} {event.title}", event.user)
     return owned(f"id {event.id}", event.user)
+
+
+def _due_at(plan: Plan) -> float:
+    return plan.starts_at if plan.all_day else plan.starts_at - plan.remind
+
+
+def _past_at(plan: Plan) -> float:
+    return plan.starts_at + DAY if plan.all_day else plan.starts_at
+
+
+def _is_reminded(state: State, key: str, commitment: Commitment) -> bool:
+    sent = state.reminders.get(key)
+    return sent is not None and sent.starts_at == commitment.starts_at
 
 
 @SUBJECT.folds(Commitment)
 def _commitment(state: State, event: Commitment, at: float) -> State:
     key = key_of(event)
     before = state.commitments.get(key)
-    state = keep_owned(state, "commitments", key, event, section="user")
-    if before is None or before.starts_at == event.starts_at or state.is_first_release:
+    is_known = before is not None and before.starts_at == event.starts_at
+    if is_known or _past_at(event) > state.now:
+        state = keep_owned(state, "commitments", key, event, section="user")
+        state = wake_by(state, [_due_at(event), event.starts_at])
+    else:
+        state = evolve(state, commitments=state.commitments.without(key))
+    if before is None or state.is_first_release:
         return state
-    text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
+    if not is_known:
+        state = evolve(state, reminders=state.reminders.without(key))
+        text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
+    elif event.place != before.place and _is_reminded(state, key, event) and not event.all_day:
+        text = f"'{event.title}' at {_when(state, event)} has changed place"
+        text += f" to {event.place}" if event.place else ""
+    else:
+        return state
     return tell(state, "user", text, at, subject=key, user=event.user)
 
 
@@ -43,24 +78,93 @@ def _cancelled(state: State, event: CommitmentCancelled, at: float) -> State:
     key = key_of(event)
     if (before := state.commitments.get(key)) is None:
         return state
-    state = evolve(state, commitments=state.commitments.without(key))
+    commitments, reminders = state.commitments.without(key), state.reminders.without(key)
+    state = evolve(state, commitments=commitments, reminders=reminders)
     text = f"'{before.title}' at {_when(state, before)} is cancelled"
     return tell(state, "user", text, at, subject=key, user=event.user)
 
 
-def _when(state: State, commitment: Commitment) -> str:
+def decide(before: State, event: Event, after: State) -> list[CommitmentDue]:
+    """What is due by this event. A tick forgets what is past, so that is looked for `before` it."""
+    if isinstance(event, Commitment):
+        state, key = after, key_of(event)
+        found = [(key, state.commitments[key])] if key in state.commitments else []
+    elif isinstance(event, TIMED):
+        state, found = before, list(before.commitments.items())
+    else:
+        return []
+    return [
+        CommitmentDue(
+            title=each.title,
+            starts_at=each.starts_at,
+            place=each.place,
+            id=each.id,
+            remind=each.remind,
+            all_day=each.all_day,
+            at=after.now,
+            source=LIBRARY,
+            **owned_by(each.user),
+        )
+        for key, each in found
+        if _due_at(each) <= after.now
+        if not (after.is_first_release or _is_reminded(state, key, each))
+    ]
+
+
+@SUBJECT.folds(CommitmentDue)
+def _remind(state: State, event: CommitmentDue, at: float) -> State:
+    """Only this makes the news, so a recording from before reminders keeps its numbers."""
+    key, when = key_of(event), _when(state, event)
+    if key in state.commitments:
+        state = keep_owned(state, "reminders", key, event)
+    what = f"'{head(event.title, _MAX_NAME)}'"
+    what += f" at {head(event.place, _MAX_NAME)}" if event.place else ""
+    if event.all_day:
+        text, ends = f"{what} is on {when}, all day", _past_at(event)
+        return tell(
+            state, "user", text, at, subject=key, importance=LOW, user=event.user, expires_at=ends
+        )
+    return tell(
+        state,
+        "user",
+        f"{what} starts at {when}",
+        at,
+        subject=key,
+        importance=HIGH,
+        user=event.user,
+        past_at=max(event.starts_at, _due_at(event) + _LEAST_NOTICE),
+        past_text=f"{what} is past: it started at {when}, and the user was not reminded here",
+    )
+
+
+def _when(state: State, plan: Plan) -> str:
     """With its date, as it may be read on another day, and for everyone with its offset."""
-    zone = zone_named(zone_of(state, commitment.user or ""))
-    moment = datetime.fromtimestamp(commitment.starts_at, zone)
-    return f"{moment:%Y-%m-%d %H:%M}" + ("" if commitment.user else f" UTC{offset_of(moment)}")
+    zone = zone_named(zone_of(state, plan.user or ""))
+    if plan.all_day:  # By its noon, as its day may have begun in another zone than the user's.
+        return f"{datetime.fromtimestamp(plan.starts_at + DAY / 2, zone):%Y-%m-%d}"
+    moment = datetime.fromtimestamp(plan.starts_at, zone)
+    return f"{moment:%Y-%m-%d %H:%M}" + ("" if plan.user else f" UTC{offset_of(moment)}")
 
 
 @SUBJECT.folds(Tick)
 def _forget_past_commitments(state: State, event: Tick, at: float) -> State:
-    past = [key for key, each in state.commitments.items() if each.starts_at <= at]
-    return evolve(state, commitments=state.commitments.without(*past)) if past else state
+    for field in SUBJECT.private:
+        plans = getattr(state, field)
+        if past := [key for key, each in plans.items() if _past_at(each) <= at]:
+            state = evolve(state, **{field: plans.without(*past)})
+    return state
+
+
+@SUBJECT.folds(*TIMED)
+def _wake_for_the_next(state: State, event: Event, at: float) -> State:
+    """Also at a start, when the news of it is worded anew."""
+    plans = state.commitments.values()
+    return wake_by(state, (t for each in plans for t in (_due_at(each), each.starts_at)))
 
 
 @SUBJECT.due("commitments")
 def _due(state: State, commitment: Commitment) -> Iterator[float]:
-    yield commitment.starts_at
+    if _is_reminded(state, key_of(commitment), commitment):
+        yield _past_at(commitment)
+    else:
+        yield in_memory_from(state, _due_at(commitment))
