@@ -37,6 +37,7 @@ from ambient_awareness.events import (
 from ambient_awareness.events.base import LIBRARY, owner_of
 from ambient_awareness.events.bus import Elsewhere
 from ambient_awareness.events.core import ExpiryDue, SourceReport
+from ambient_awareness.events.entry import from_spool
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.state import State
 from ambient_awareness.state.alerts import alerts
@@ -267,7 +268,7 @@ class Replica(Aggregator):
             self._in_hand.clear()
         for fields in spool.take(session) if locked.has_spool and not self._suspects else ():
             try:
-                super()._fold(self._wiring.admit(fields))
+                super()._fold(self._wiring.admit(from_spool(fields, self._wiring.clock.now())))
             except InvalidEvent:
                 self._mailbox.count_dropped(1)
 

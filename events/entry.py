@@ -32,7 +32,7 @@ class Entry:
     def __init__(
         self, classes: Iterable[type[Event]] = (), settings: Settings | None = None
     ) -> None:
-        """With no `settings`, a missing user and a note's date are left for the loop's entry."""
+        """With no `settings`, an event that names no user is left for the loop's own entry."""
         self.kinds, self.settings = kinds_with(classes), settings
         self._replaced = set(builtin_kinds().values()) - set(self.kinds.values())
         self.locate: Callable[[Heartbeat], Heartbeat] = lambda heartbeat: heartbeat
@@ -55,8 +55,6 @@ class Entry:
         if self.settings and getattr(event, "user", None) == UNNAMED:
             event = _with_default_user(event, self.settings)
         if type(event) is Note and event.at is not None and event.at > now + _CLOCK_AHEAD:
-            if self.settings is None:
-                return _scrubbed(evolve(event, source=event.source or source))
             event = NoteHeld.from_fields(vars(event) | {"at": None, "until": event.at})
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):
@@ -77,6 +75,12 @@ class Entry:
         if type(given) is dict or isinstance(given, Mapping):
             return from_fields(given, self.kinds, is_stored=is_stored)
         raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
+
+
+def from_spool(given: Any, now: float) -> Any:
+    """It was stamped by another clock, which may be ahead. That is no date to hold a note for."""
+    at = given.get("at") if isinstance(given, dict) else None
+    return given | {"at": now} if isinstance(at, float) and at > now else given
 
 
 def _with_default_user(event: Event, settings: Settings) -> Event:

@@ -25,6 +25,7 @@ from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Event, FilesTouched, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.core import ExpiryDue, ZoneChanged
+from ambient_awareness.events.entry import from_spool
 from ambient_awareness.state import State
 from ambient_awareness.state.core.sources import RULE_SOURCE
 
@@ -53,7 +54,7 @@ class Loop:
     ) -> None:
         store, self._is_replica = storage.folder, bool(storage.shared)
         self._wiring, self._writers, self._config = wiring, list(writers), config
-        self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
+        self._spool = Intake(store, self._emit_spooled, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
         self._shared_outbox: SharedOutbox | None = None
@@ -145,6 +146,9 @@ class Loop:
         self._timers.every(source.every, actor.poll_if_idle)
         self._pace.add(actor)
         actor.start_when_possible()
+
+    def _emit_spooled(self, given: Any) -> bool:
+        return self._wiring.emit(from_spool(given, self._wiring.clock.now()))
 
     def take_spool(self) -> None:
         if self._spool:

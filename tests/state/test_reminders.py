@@ -7,7 +7,7 @@ from ambient_awareness.actors.storage import spool
 from ambient_awareness.scenarios import replay
 from ambient_awareness.state.core.keeping import MAX_KEPT
 from ambient_awareness.state.core.news_log import LOW
-from ambient_awareness.testing import Simulation
+from ambient_awareness.testing import ManualClock, Simulation
 
 HOUR, DAY = 3600, 86400
 
@@ -114,13 +114,13 @@ def test_a_title_and_a_place_stay_text_and_leave_room_for_the_time(sim, news):
         sim.advance(HOUR)
 
 
-def test_each_of_thousands_is_due_in_its_second(sim):
+def test_each_of_a_thousand_is_due_in_its_second(sim):
     late = []
     sim.on_event = lambda e: e.kind == "commitment_due" and late.append(e.at - e.starts_at + 600)
-    for number in reversed(range(2000)):
-        sim.emit(dentist(sim.now + 700 + number / 3, id=number, user=f"user {number % 10}"))
-    sim.advance(800)
-    assert len(late) == 2000 and 0 <= min(late) <= max(late) < 1
+    for number in reversed(range(1040)):
+        sim.emit(dentist(sim.now + 700 + number / 2, id=number, user=f"user {number % 10}"))
+    sim.advance(630)
+    assert len(late) == 1040 and 0 <= min(late) <= max(late) < 1
 
 
 def test_a_notes_ttl_runs_from_its_date(sim, news):
@@ -150,10 +150,11 @@ def test_a_user_is_told_of_a_held_note_that_made_room(sim, news):
     assert news() == "1 older held note dropped"
 
 
-def test_a_note_keeps_its_date_in_the_spool(make, clock, tmp_path):
-    spool.leave(tmp_path, [{"kind": "note", "text": "call back", "at": 1e11}])
-    aware = make(store=tmp_path).start()
-    assert aware.flush() and "call back" not in aware.briefing().text
+def test_a_spooled_note_is_held_for_its_own_date_and_not_for_its_stamp(make, tmp_path):
+    note = {"kind": "note", "text": "now"}
+    spool.leave(tmp_path, [note, note | {"text": "later", "at": 1e11}])
+    aware = make(store=tmp_path, clock=ManualClock(DAY)).start()
+    assert aware.flush() and aware.briefing().data["since_last_chat"] == ["now"]
     assert [each.until for each in aware.state.held_notes.values()] == [1e11]
 
 

@@ -87,7 +87,7 @@ def test_each_time_in_the_state_moves_unless_it_is_a_date():
 
     look(State)
     assert unmoved == {
-        *("starts_at", "leave_at", "arrive_at"),  # Appointments.
+        *("past_at", "until", "starts_at", "leave_at", "arrive_at"),  # Appointments.
         "silenced_until",  # By its reporter's clock.
         *("time", "changed_at", "reshaped_at"),  # The dates of files and commits.
         *("clear_at", "critical_at", "detached_at"),  # Not times at all.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ambient_awareness import events
 from ambient_awareness.events import Event
-from ambient_awareness.events.base import expiry_of, owner_of
+from ambient_awareness.events.base import LIBRARY, expiry_of, owner_of
 from ambient_awareness.events.core import NoteHeld
 from ambient_awareness.events.fields import Instant
 from ambient_awareness.events.frozen import evolve
@@ -41,7 +41,8 @@ _TOPICS: dict[type[Event], _Rule] = {
     events.Problem: _Rule("problem", "key"),
     events.ProblemCleared: _Rule("problem", "key"),
     events.AlertSilenced: _Rule("silence", "key"),
-    events.Note: _Rule("note", "key"),
+    # A held note counts from when it was sent, and not from its delivery.
+    events.Note: _Rule("note", "key", lambda event: event.source != LIBRARY),
     NoteHeld: _Rule("note", "key"),
     events.Interrupt: _Rule("interrupt", "id", expiry_of),
     events.InterruptCleared: _Rule("interrupt", "id"),

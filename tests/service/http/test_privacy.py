@@ -22,6 +22,7 @@ VALUES = {
     "backend_health": {"ok": False},
     "claim_answered": {"outcome": "void"},
     "commitment": {"starts_at": 1772719200},
+    "note_held": {"until": 1772719200},
     "files_touched": {"paths": [f"{MARKER}.py"]},
     "goal": {"status": "at_risk"},
     "insight": {"severity": "critical"},
