@@ -8,6 +8,8 @@ from ambient_awareness.events.codec import builtin_kinds, from_fields, kinds_wit
 from ambient_awareness.events.core import (
     ClockStepped,
     Configured,
+    Note,
+    NoteHeld,
     SectionStuck,
     Settings,
     UserMessage,
@@ -21,6 +23,7 @@ from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.people import Fact, Heartbeat
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck, UserMoved)
+_CLOCK_AHEAD = 5.0  # Seconds. A note that is dated no further ahead is meant for now.
 
 
 class Entry:
@@ -51,6 +54,8 @@ class Entry:
             )
         if self.settings and getattr(event, "user", None) == UNNAMED:
             event = _with_default_user(event, self.settings)
+        if type(event) is Note and event.at is not None and event.at > now + _CLOCK_AHEAD:
+            event = NoteHeld.from_fields(vars(event) | {"at": None, "until": event.at})
         # A time in the future would make every age after it wrong.
         if event.at is None or event.at > now or (source and not event.source):
             at = now if event.at is None else min(event.at, now)
@@ -70,6 +75,12 @@ class Entry:
         if type(given) is dict or isinstance(given, Mapping):
             return from_fields(given, self.kinds, is_stored=is_stored)
         raise InvalidEvent(f"expected an event or a dict, not {type(given).__name__}")
+
+
+def from_spool(given: Any, now: float) -> Any:
+    """It was stamped by another clock, which may be ahead. That is no date to hold a note for."""
+    at = given.get("at") if isinstance(given, dict) else None
+    return given | {"at": now} if isinstance(at, float) and at > now else given
 
 
 def _with_default_user(event: Event, settings: Settings) -> Event:

@@ -25,6 +25,7 @@ from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Event, FilesTouched, Problem, ProblemCleared, Tick
 from ambient_awareness.events.base import LIBRARY
 from ambient_awareness.events.core import ExpiryDue, ZoneChanged
+from ambient_awareness.events.entry import from_spool
 from ambient_awareness.state import State
 from ambient_awareness.state.core.sources import RULE_SOURCE
 
@@ -53,7 +54,7 @@ class Loop:
     ) -> None:
         store, self._is_replica = storage.folder, bool(storage.shared)
         self._wiring, self._writers, self._config = wiring, list(writers), config
-        self._spool = Intake(store, wiring.emit, self._wait_stored) if store else None
+        self._spool = Intake(store, self._emit_spooled, self._wait_stored) if store else None
         self._timers = Timers(wiring.clock, self._settle)
         self._webhook: WebhookActor | None = None
         self._shared_outbox: SharedOutbox | None = None
@@ -69,7 +70,7 @@ class Loop:
         )
         self._sources: list[SourceActor] = []
         self._is_shedding = False
-        self._expiries: set[float] = set()  # Those that have a timer.
+        self._expiries: set[float] = set()  # Those that have a timer, less the clock's steps.
         self._stop_clock: Callable[[], None] = lambda: None
 
     def _open_outbox(self, storage: Storage) -> None:
@@ -146,6 +147,9 @@ class Loop:
         self._pace.add(actor)
         actor.start_when_possible()
 
+    def _emit_spooled(self, given: Any) -> bool:
+        return self._wiring.emit(from_spool(given, self._wiring.clock.now()))
+
     def take_spool(self) -> None:
         if self._spool:
             self._spool.take()
@@ -199,12 +203,15 @@ class Loop:
             self._wiring.faults.report("users", text)
 
     def _time_next_expiry(self, folded: tuple[Event, ...], state: State) -> None:
-        if state.expiries and (due := state.expiries[0]) not in self._expiries:
-            self._expiries.add(due)
-            self._timers.at(due, lambda _: self._expire(due))
+        if not state.expiries:
+            return
+        # A timer moves with a step of the clock, so a date then needs another.
+        if (steady := state.expiries[0] - self._wiring.clock.stepped()) not in self._expiries:
+            self._expiries.add(steady)
+            self._timers.at(state.expiries[0], lambda _: self._expire(steady))
 
-    def _expire(self, due: float) -> None:
-        self._expiries.discard(due)
+    def _expire(self, steady: float) -> None:
+        self._expiries.discard(steady)
         if self._wiring.leads():
             self._wiring.emit(ExpiryDue(source=LIBRARY))
 
