@@ -23,7 +23,7 @@ from ambient_awareness.events.masking.structures import scrubbed_fields
 from ambient_awareness.events.people import Fact, Heartbeat
 
 LIBRARY_ONLY = (Decision, ClockStepped, Configured, SectionStuck, UserMoved)
-_CLOCK_AHEAD = 5.0  # Seconds. A note that is dated no further ahead is meant for now.
+_CLOCK_AHEAD = 1.0  # Seconds. A note that is dated no further ahead is meant for now.
 
 
 class Entry:

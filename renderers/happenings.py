@@ -122,6 +122,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
         f"Commitment {_when(e, e.starts_at)}: {e.title}" + (f", at {e.place}" if e.place else "")
     ),
     "commitment_cancelled": lambda e: f"Commitment cancelled: {e.id}",
+    "commitment_due": lambda e: f"Reminder of the commitment {_when(e, e.starts_at)}: {e.title}",
     "configured": lambda e: "The loop was set up",
     "departure_advised": lambda e: _with(
         f"Time to leave for {e.place} {_when(e, e.leave_at)}", e.title
@@ -150,6 +151,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "investigation_started": lambda e: f"{e.investigator} began to look into {e.key}",
     "job_finished": lambda e: _with(f"Job {e.name} {'failed' if e.error else 'ran'}", e.error),
     "note": lambda e: f"Note: {e.text}",
+    "note_held": lambda e: f"Note to be told {_when(e, e.until)}: {e.text}",
     "pain": lambda e: f"{e.service} was marked as in trouble",
     "ports_status": _ports,
     "problem": lambda e: (
@@ -174,6 +176,7 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "task": lambda e: _with(f"Task {e.name}: {e.outcome}", e.detail),
     "tests_ran": _tests,
     "tick": lambda e: f"The loop woke after {duration(e.gap)}" if e.gap else "Tick",
+    "turn_begun": lambda e: "The agent spoke first",
     "turn_committed": lambda e: _with("A turn ended", e.reply),
     "user_erased": lambda e: "A user was erased",
     "user_message": lambda e: f"Message: {e.text}",

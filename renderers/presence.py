@@ -60,7 +60,7 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
         (
             e
             for e in state.commitments.visible_to(name)
-            if audience.sees(e) and e.starts_at > state.now
+            if audience.sees(e) and e.starts_at > state.now and not e.all_day
         ),
         key=lambda each: (each.starts_at, each.title, each.place or ""),
     )

@@ -24,6 +24,7 @@ _CUSTOMER_SECTIONS: dict[type[Event], str] = {
     events.InterruptCleared: "interrupts",
     events.Commitment: "user",
     events.CommitmentCancelled: "user",
+    events.CommitmentDue: "user",
 }
 # What a customer's briefing words or goes by. A source, a key or an id is the host's own affair.
 _CUSTOMER_FIELDS = {

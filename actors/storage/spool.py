@@ -30,7 +30,7 @@ from ambient_awareness.state.upcast import NewerFormat, format_of, stamp, upcast
 MAX_FILES = 1000
 MAX_BYTES = 64 << 10
 # A sandbox may tell of its own work. It may not approve a remedy, or speak for a user.
-SPARE_KINDS = ("task", "tests_ran", "errors_logged", "goal", "note", "fact")
+SPARE_KINDS = ("task", "tests_ran", "errors_logged", "goal", "note", "note_held", "fact")
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from ambient_awareness.actors.engine import LiveEngine
 from ambient_awareness.actors.storage.postgres import spool
 from ambient_awareness.events import InvalidEvent
+from ambient_awareness.events.entry import from_spool
 from ambient_awareness.renderers.page import Page
 from ambient_awareness.state.alerts import alerts
 from ambient_awareness.state.folding import step
@@ -34,7 +35,7 @@ class GuestLookup:
         state, extensions = page.state, engine.wiring.extensions
         for fields in waiting.values():
             with suppress(InvalidEvent):
-                event = engine.wiring.admit(fields)
+                event = engine.wiring.admit(from_spool(fields, engine.now()))
                 state = step(state, event, extensions, lambda *_: None, None, alerts.transitions)
         return Page(state, engine.reader.extra, engine.reader.on_fault)
 

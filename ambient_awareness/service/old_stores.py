@@ -16,7 +16,7 @@ from ambient_awareness.link.folders import store_of, user_folder
 NOTE_FILE = "project.json"
 MISSED_FILE = "project-missed"  # Its time is when the project was first found to be gone.
 GRACE = 24 * 3600  # So a project that is cloned anew, or moved away and back, keeps its store.
-_KEPT = ("goals", "facts", "commitments", "custom", "user_sections")
+_KEPT = ("goals", "facts", "commitments", "held_notes", "custom", "user_sections")
 
 
 def note_project(store: str, project: str) -> None:

@@ -74,7 +74,7 @@ def test_one_for_a_whole_day_is_low_news_on_that_day_and_is_never_missed(sim, ne
     holiday = dentist(sim.now + 10 * HOUR, title="Holiday", all_day=True)
     sim.emit(holiday)
     sim.advance(10 * HOUR - 1)
-    assert news() is None
+    assert news() is None and "Holiday" not in sim.briefing("ann").text
     for seconds in (1, 23 * HOUR):
         sim.advance(seconds)
         sim.emit(holiday)
@@ -131,7 +131,7 @@ def test_a_notes_ttl_runs_from_its_date(sim, news):
 
 
 def test_a_note_from_a_clock_that_is_a_little_ahead_is_not_held(sim, news):
-    sim.emit(events.Note(text="now", at=sim.now + 5))
+    sim.emit(events.Note(text="now", at=sim.now + 1))
     assert news() == "now"
 
 

@@ -57,7 +57,7 @@ def test_one_bad_event_keeps_all_out_and_is_named_without_its_value(aware, http)
 @pytest.mark.parametrize(
     ("path", "body", "field"),
     [
-        ("turns", {}, "text"),
+        ("turns", {"text": 5}, "text"),
         ("turns", {"text": "", "sections": ["hunter2"]}, "sections"),
         ("turns", {"text": "", "user": " "}, "user"),
         ("recall", {"query": "", "limit": "hunter2"}, "limit"),
