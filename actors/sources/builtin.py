@@ -1,7 +1,7 @@
 """Which built-in sources a config asks for."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from ambient_awareness.actors.sources.watching import Watcher
 from ambient_awareness.config.loading import SOURCES, Config
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.masking import safe_name
+from ambient_awareness.state import State
 
 Workspaces = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
 
@@ -47,16 +48,25 @@ class Watched(NamedTuple):
     watcher: Watcher | None
 
 
+class Users(NamedTuple):
+    """For a source that serves one user, who need not be in memory."""
+
+    # The latest state with this user in it, if they exist. Raises `StoreError`.
+    state_with: Callable[[str], State] = lambda user: State()
+    is_erased: Callable[[str, float], bool] = lambda user, since: False
+
+
 class Surroundings(NamedTuple):
     """What a subject's `sources` function is given. `own` are the store and the recording."""
 
     config: Config
     workspaces: Sequence[Watched]
     own: Sequence[Path]
+    users: Users = Users()
 
 
 def builtin_sources(
-    config: Config, workspaces: Mapping[Path, str], own: Sequence[Path] = ()
+    config: Config, workspaces: Mapping[Path, str], own: Sequence[Path], users: Users
 ) -> Iterator[Source]:
     """Those of each subject that is turned on, from the module of its name in this folder."""
     watched = [
@@ -66,4 +76,4 @@ def builtin_sources(
     for subject in SOURCES:
         if subject in config.sources:
             module = import_module(f"{__package__}.{subject}")
-            yield from module.sources(Surroundings(config, watched, own))
+            yield from module.sources(Surroundings(config, watched, own, users))

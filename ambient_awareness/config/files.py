@@ -183,6 +183,13 @@ def layered(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     result = _merged(below, above)
     if isinstance(below.get("logs"), dict) and isinstance(above.get("logs"), dict):
         result["logs"] = below["logs"] | above["logs"]  # Each is whole, whatever it is called.
+    if isinstance(below.get("calendars"), dict) and isinstance(above.get("calendars"), dict):
+        for name, new in above["calendars"].items():
+            old = below["calendars"].get(name)
+            if isinstance(old, dict) and isinstance(new, dict) and new.keys() - {"user"}:
+                # A new address replaces the old, and does not make a user's calendar everyone's.
+                owner = {"user": old["user"]} if "user" in old else {}
+                result["calendars"] = result["calendars"] | {name: owner | new}
     if "mute" in below and isinstance(above.get("mute"), list):
         result["mute"] = [*below["mute"], *above["mute"]]
     return result

@@ -16,6 +16,7 @@ from ambient_awareness.config import files as config_files
 from ambient_awareness.config.tables import (
     Alertmanager,
     Backend,
+    Calendar,
     Changes,
     Containers,
     Forge,
@@ -39,7 +40,7 @@ from ambient_awareness.renderers.slots import BUILT_IN, check_sections
 from ambient_awareness.state.alerts.rules import check_rules
 from ambient_awareness.state.model import SUBJECTS
 
-SOURCES = tuple(subject.name for subject in SUBJECTS if subject.polled)
+SOURCES = (*(subject.name for subject in SUBJECTS if subject.polled), "calendars")
 if TYPE_CHECKING:
     SourceName = str
 else:
@@ -79,6 +80,7 @@ class Config(Settings, Table):
     places: FrozenDict[Name, Place] = EMPTY
     travel_kmh: Annotated[float, Field(ge=1, le=1000)] = 30.0
     weather: OrUrl[WeatherService] | None = None
+    calendars: FrozenDict[Name, Calendar] = dataclasses.field(default=EMPTY, repr=False)
     forge: OrUrl[Forge] | None = None
     logs: FrozenDict[Name, OrPaths[Log]] = EMPTY
     containers: Containers | None = None

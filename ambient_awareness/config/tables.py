@@ -79,6 +79,21 @@ class WeatherService(Table):
     timeout: Annotated[float, Field(gt=0, le=7)] = 5.0  # A poll asks up to four times.
 
 
+class Calendar(Table):
+    """`url_env` names a variable that holds the URL. With no `user`, it is everyone's."""
+
+    path: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = field(default=None, repr=False)
+    url: Annotated[str, _url_with("https", "http", "webcal", "webcals")] | None = field(
+        default=None, repr=False
+    )
+    url_env: Variable | None = field(default=None, repr=False)
+    user: Name | None = None
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.path, self.url, self.url_env)) != 1:
+            raise ValueError("takes one of path, url and url_env")
+
+
 def _api_root(url: str) -> str:
     parts = urlsplit(url)
     if parts.username is not None or "?" in url or "#" in url:

@@ -27,6 +27,7 @@ class Server:
                 status = server.next.pop(0) if server.next else status
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 server.requests.append((self.path, self.headers.get("Authorization"), body))
+                server.last_headers = self.headers
                 if status == "hang":
                     stopped.wait()
                 elif status == "drip":

@@ -1,0 +1,114 @@
+"""A calendar that changes, and what its user is told."""
+
+import pytest
+
+from ambient_awareness import events
+from ambient_awareness.testing import ManualClock
+from tests.actors.sources.calendars.feeds import MONDAY, event, feed, held, listed, news
+from tests.replicas.counting import leads
+
+TUESDAY = "DTSTART:20260324T090000Z"
+WEEKLY = event("DTSTART:20260106T090000Z", "RRULE:FREQ=WEEKLY")
+INSTANCE = "RECURRENCE-ID:20260324T090000Z"
+CANCELLED = "'Review' at 2026-03-24 10:00 is cancelled"
+MOVED = "'Review' moved from 2026-03-24 10:00 to "
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "told"),
+    [
+        (event(TUESDAY), "", CANCELLED),
+        (event(TUESDAY), event(TUESDAY, "STATUS:CANCELLED"), CANCELLED),
+        (event(TUESDAY), event("DTSTART:20260324T110000Z"), MOVED + "2026-03-24 12:00"),
+        (event(TUESDAY), event("DTSTART:20290109T090000Z"), MOVED + "2029-01-09 10:00"),
+        (event(TUESDAY), event("DTSTART:20260302T090000Z"), MOVED + "2026-03-02 10:00"),
+        (event(TUESDAY), event(TUESDAY, uid="made anew"), None),
+        (event(TUESDAY), event("DTSTART:garbled"), None),
+        (WEEKLY, WEEKLY.replace("RRULE", "EXDATE:20260324T090000Z\nRRULE"), CANCELLED),
+        (WEEKLY, WEEKLY + "\n" + event(INSTANCE, TUESDAY, "STATUS:CANCELLED"), CANCELLED),
+        (WEEKLY, WEEKLY + "\n" + event(INSTANCE, "DTSTART:20260501T090000Z"), MOVED + "2026-05-01"),
+        (WEEKLY, WEEKLY.replace("T09", "T13"), MOVED + "2026-03-24 14:00"),
+    ],
+)
+def test_a_change_is_told_once_and_as_what_it_is(start, file, before, after, told):
+    aware = start(feed(before))
+    assert news(aware) == []
+    file.write_text(feed(after))
+    aware.tick()
+    heard = news(aware)
+    assert [told in each for each in heard] == [True] * bool(told)
+    assert len(held(aware)) <= 1
+    kept = held(aware)
+    aware.tick()
+    assert (news(aware), held(aware)) == ([], kept)
+
+
+def test_events_come_in_as_the_days_pass(start):
+    clock = ManualClock(MONDAY)
+    aware = start(feed(event("DTSTART:20260402T090000Z")), clock=clock)
+    assert listed(aware) == []
+    clock.suspend(8 * 86400)
+    aware.tick()
+    assert listed(aware) == ["02 09:00 Review"]
+
+
+@pytest.mark.slow
+def test_a_deletion_while_the_loop_was_down_is_told_to_a_user_who_is_put_away(
+    start, any_store, until
+):
+    options = {"store": any_store, "config": {"max_users": 1}}
+    aware = start(feed(event(TUESDAY)), **options)
+    until(lambda: listed(aware))
+    aware.emit(events.Commitment(title="Own", starts_at="2026-03-25T09:00Z", id="1", user="dana"))
+    aware.emit(events.Note(text="hello", user="eli"))
+    until(lambda: aware.flush() and "dana" not in aware.state.users)
+    aware.stop()
+    aware = start(feed(), **options)
+    text = until(lambda: CANCELLED in (text := aware.briefing("dana").text) and text)
+    assert "next: Own" in text
+
+
+@pytest.mark.slow
+def test_the_next_leader_tells_of_a_deletion(start, file, postgres, until):
+    store = postgres.new_store()
+    first = start(feed(event(TUESDAY)), store=store)
+    second = start(store=store)
+    until(lambda: "next: Review" in second.briefing("dana").text)
+    file.write_text(feed())
+    first.stop()
+    until(lambda: leads(second) and CANCELLED in second.briefing("dana").text)
+
+
+def test_a_crowded_calendar_leaves_room_for_the_hosts_commitments(start, file, line):
+    def crowd(day):
+        return [
+            event(f"DTSTART:202603{day}T{9 + n // 60:02}{n % 60:02}00Z", uid=f"{day} {n}")
+            for n in range(300)
+        ]
+
+    aware = start(feed(*crowd(25)))
+    assert len(held(aware)) == 96
+    assert listed(aware)[0] == "25 09:00 Review"
+    aware.emit(events.Commitment(title="Own", starts_at="2026-03-25T09:00Z", user="dana"))
+    for days in ((24, 25), (23, 24, 25)):
+        file.write_text(feed(*(each for day in days for each in crowd(day))))
+        aware.tick()
+    assert len(held(aware)) == 192 + 1
+    text = aware.briefing("dana").text
+    assert "more events than can be listed" in line(text, "Facts")
+    assert "dropped" not in text
+
+
+def test_an_appointment_in_a_calendar_gives_departure_advice(start, line, until):
+    clock = ManualClock(MONDAY)
+    text = feed(
+        event("DTSTART;TZID=Europe/Malta:20260105T090000", "RRULE:FREQ=WEEKLY", "LOCATION:office")
+    )
+    aware = start(text, clock=clock, config={"places": {"Office": {"lat": 35.909, "lon": 14.47}}})
+    aware.emit(events.Heartbeat(user="dana", lat=35.82, lon=14.47))
+    aware.flush()
+    aware.tick()
+    assert line(aware.briefing("dana").text, "Departure") is None
+    clock.advance(30 * 60)
+    advice = until(lambda: line(aware.briefing("dana").text, "Departure"))
+    assert advice.startswith("leave by about 08:40 to reach Office at 09:00 for Review")
