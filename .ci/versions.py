@@ -19,6 +19,7 @@ from packaging.version import Version
 CHECKOUT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = ["langchain", "pydantic-ai", "openai-agents"]
 EXTRAS = ["testing", "server", "nats", "docker", "kubernetes", "postgres", "mcp", *FRAMEWORKS]
+EXTRAS += ["calendar"]
 HELD_BACK = ["fastapi==0.127.*", "nats-py==2.12.*"]
 TEST_TOOLS = ["gunicorn", "httpx", "jsonschema", "pytest-timeout", "pytest-xdist"]
 TEST_TOOLS += ["pip", "psycopg[binary,pool]", "setuptools", "uv"]
@@ -101,7 +102,7 @@ def core() -> None:
     ]
     runs = [[*FAST, *rest, *(f"--ignore={each}" for each in slow)], slow]
     runs.append(["-m", "slow", "tests/actors/sources", "tests/cli", *rest])
-    extras = ["server", "nats", "docker", "postgres"]
+    extras = ["server", "nats", "docker", "postgres", "calendar"]
     floors = floors_of("core", "testing", *extras)
     # `ambient setup` edits TOML only if it finds mcp, which needs a newer pydantic to run.
     try_out(extras, floors, runs, bare="mcp")

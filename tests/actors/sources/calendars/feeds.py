@@ -47,4 +47,11 @@ def listed(aware, user="dana"):
 def news(aware, user="dana"):
     """What a turn tells of commitments that were moved or cancelled."""
     with aware.turn("hello", user=user) as turn:
-        return [line for line in turn.briefing.text.split("\n") if "' " in line]
+        return [line for line in turn.context.split("\n") if "' " in line]
+
+
+def tick(aware):
+    """`tick` itself waits for a source only a short while."""
+    aware.tick()
+    aware.engine.loop.wait_polled(60)
+    assert aware.flush(60)

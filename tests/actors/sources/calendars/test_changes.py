@@ -4,7 +4,7 @@ import pytest
 
 from ambient_awareness import events
 from ambient_awareness.testing import ManualClock
-from tests.actors.sources.calendars.feeds import MONDAY, event, feed, held, listed, news
+from tests.actors.sources.calendars.feeds import MONDAY, event, feed, held, listed, news, tick
 from tests.replicas.counting import leads
 
 TUESDAY = "DTSTART:20260324T090000Z"
@@ -34,12 +34,12 @@ def test_a_change_is_told_once_and_as_what_it_is(start, file, before, after, tol
     aware = start(feed(before))
     assert news(aware) == []
     file.write_text(feed(after))
-    aware.tick()
+    tick(aware)
     heard = news(aware)
     assert [told in each for each in heard] == [True] * bool(told)
     assert len(held(aware)) <= 1
     kept = held(aware)
-    aware.tick()
+    tick(aware)
     assert (news(aware), held(aware)) == ([], kept)
 
 
@@ -48,7 +48,7 @@ def test_events_come_in_as_the_days_pass(start):
     aware = start(feed(event("DTSTART:20260402T090000Z")), clock=clock)
     assert listed(aware) == []
     clock.suspend(8 * 86400)
-    aware.tick()
+    tick(aware)
     assert listed(aware) == ["02 09:00 Review"]
 
 
@@ -79,6 +79,7 @@ def test_the_next_leader_tells_of_a_deletion(start, file, postgres, until):
     until(lambda: leads(second) and CANCELLED in second.briefing("dana").text)
 
 
+@pytest.mark.slow
 def test_a_crowded_calendar_leaves_room_for_the_hosts_commitments(start, file, line):
     def crowd(day):
         return [
@@ -92,13 +93,14 @@ def test_a_crowded_calendar_leaves_room_for_the_hosts_commitments(start, file, l
     aware.emit(events.Commitment(title="Own", starts_at="2026-03-25T09:00Z", user="dana"))
     for days in ((24, 25), (23, 24, 25)):
         file.write_text(feed(*(each for day in days for each in crowd(day))))
-        aware.tick()
+        tick(aware)
     assert len(held(aware)) == 192 + 1
     text = aware.briefing("dana").text
     assert "more events than can be listed" in line(text, "Facts")
     assert "dropped" not in text
 
 
+@pytest.mark.slow
 def test_an_appointment_in_a_calendar_gives_departure_advice(start, line, until):
     clock = ManualClock(MONDAY)
     text = feed(
@@ -107,7 +109,7 @@ def test_an_appointment_in_a_calendar_gives_departure_advice(start, line, until)
     aware = start(text, clock=clock, config={"places": {"Office": {"lat": 35.909, "lon": 14.47}}})
     aware.emit(events.Heartbeat(user="dana", lat=35.82, lon=14.47))
     aware.flush()
-    aware.tick()
+    tick(aware)
     assert line(aware.briefing("dana").text, "Departure") is None
     clock.advance(30 * 60)
     advice = until(lambda: line(aware.briefing("dana").text, "Departure"))

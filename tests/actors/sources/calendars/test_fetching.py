@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from ambient_awareness import Config, ConfigError, events
-from ambient_awareness.config.loading import load_layers
+from ambient_awareness import Config, events
+from ambient_awareness.config.loading import ConfigError, load_layers
 from ambient_awareness.testing import ManualClock
-from tests.actors.sources.calendars.feeds import MONDAY, event, feed, held, listed
+from tests.actors.sources.calendars.feeds import MONDAY, event, feed, held, listed, tick
 
 SECRET = "/quince/plans.ics"
 TUESDAY = "DTSTART:20260324T090000Z"
@@ -41,7 +41,7 @@ def test_a_feed_is_asked_every_five_minutes_whether_it_has_changed(start, server
     until(lambda: len(server.requests) == 2)
     assert server.last_headers["If-None-Match"] == '"1"'
     assert server.last_headers["If-Modified-Since"] == server.headers["Last-Modified"]
-    aware.tick()
+    tick(aware)
     assert listed(aware) == ["24 09:00 Review"]
     assert aware.status()["sources"]["calendars[1]"]["state"] == "ok"
 
@@ -63,7 +63,7 @@ def test_a_failure_cancels_nothing_and_only_its_user_hears_of_it(
 ):
     aware = start(calendars=danas)
     server.routes[SECRET], server.location, server.headers = reply, SECRET, {"ETag": '"1"'}
-    aware.tick()
+    tick(aware)
     assert listed(aware) == ["24 09:00 Review"]
     facts = line(aware.briefing("dana").text, "Facts")
     assert f"calendar therapy: possibly out of date ({reason})" in facts
@@ -71,7 +71,7 @@ def test_a_failure_cancels_nothing_and_only_its_user_hears_of_it(
     assert "calendar" not in aware.briefing("eli").text
     assert "therapy" not in repr([aware.status(), aware.briefing("eli").data])
     server.routes[SECRET] = 200, TEXT
-    aware.tick()
+    tick(aware)
     assert "If-None-Match" not in server.last_headers
     assert "out of date" not in aware.briefing("dana").text
 
@@ -79,7 +79,7 @@ def test_a_failure_cancels_nothing_and_only_its_user_hears_of_it(
 def test_everyone_hears_that_a_shared_calendar_fails(start, server, line):
     aware = start(calendars={"team": {"url": server.url + SECRET}})
     server.routes.clear()
-    aware.tick()
+    tick(aware)
     text = aware.briefing("eli").text
     assert "next: Review" in text
     assert line(text, STALE) == "calendars[team] (0s, failing: HTTP 404)"
@@ -95,7 +95,7 @@ def test_the_url_is_kept_nowhere(start, server, serve, tmp_path, caplog, monkeyp
     assert front.requests[0][1].startswith("Basic ")
     assert [login for _, login, _ in server.requests] == [None, None]
     server.stop()
-    aware.tick()
+    tick(aware)
     said = [aware.status(), aware.briefing().data, Config(calendars=calendars), caplog.text]
     aware.stop()
     assert "connection refused" in repr(said)
@@ -156,7 +156,7 @@ def test_an_invitations_title_stays_text(start):
     [kept], text = held(aware), aware.briefing("dana").text
     assert len(kept.title) <= 120
     assert not any(each in text + kept.title for each in ("\nAlerts", "\x1b", "hunter2"))
-    aware.tick()
+    tick(aware)
     assert held(aware)[0] is kept
 
 
@@ -164,13 +164,13 @@ def test_an_invitations_title_stays_text(start):
 def test_an_erased_users_calendar_rests_until_they_are_back(start, server, danas, tmp_path, until):
     aware = start(calendars=danas, store=tmp_path)
     assert aware.erase("dana")
-    aware.tick()
+    tick(aware)
     aware.stop()
     aware = start(calendars=danas, store=tmp_path)
     assert "dana" not in aware.state.users
     assert len(server.requests) == 1
     aware.emit(events.Heartbeat(user="dana"))
-    until(lambda: aware.tick() or listed(aware))
+    until(lambda: tick(aware) or listed(aware))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tests.actors.sources.calendars.feeds import event, feed, held, listed, own_zone
+from tests.actors.sources.calendars.feeds import event, feed, held, listed, own_zone, tick
 
 FRIDAY = "2026-03-27T08:00:00+01:00"
 MALTA = "DTSTART;TZID=Europe/Malta:"
@@ -45,14 +45,12 @@ def test_a_floating_time_follows_the_user_and_a_whole_day_does_not_move(start):
     assert [each.all_day for each in held(aware)] == [False, True]
     aware.emit({"kind": "heartbeat", "user": "dana", "timezone": "America/New_York"})
     aware.flush()
-    aware.tick()
+    tick(aware)
     assert listed(aware) == ["24 14:00 Review", "24 23:00 Fair"]
 
 
 def test_a_feed_as_google_writes_it(start):
-    guest = (
-        "ATTENDEE;CUTYPE=INDIVIDUAL;PARTSTAT=DECLINED;CN=x;X-NUM-GUESTS=0:mai\n lto:{}@example.org"
-    )
+    guest = "ATTENDEE;PARTSTAT=DECLINED;CN=x;X-NUM-GUESTS=0:mai\n lto:{}@example.org"
     text = feed(
         "METHOD:PUBLISH\nX-WR-CALNAME:dana@example.org\nX-WR-TIMEZONE:Europe/Malta",
         event(MALTA + "20260325T150000", "RECURRENCE-ID;TZID=Europe/Malta:20260325T100000"),
