@@ -121,4 +121,4 @@ def test_the_oldest_versions_of_the_extras_are_those_of_the_package():
     table = re.search(r"\| Extra \|.*?\n\n", read("docs/installing.md"), re.S)[0]
     named = re.findall(r"([a-z][a-z-]+) (\d[\d.]+)(?=,| \|)", table)
     floors = re.findall(r"([a-z-]+)(?:\[\w+\])?>=([\d.]+)", read("setup.cfg"))
-    assert len(named) == 14 and set(named) <= set(floors)
+    assert len(named) == 16 and set(named) <= set(floors)
