@@ -8,7 +8,6 @@ from ambient_awareness.actors.runtime.callbacks import Callback
 from ambient_awareness.actors.runtime.wiring import Wiring
 from ambient_awareness.actors.sources.base import Source
 from ambient_awareness.actors.sources.builtin import Users, builtin_sources
-from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Configured
@@ -42,7 +41,7 @@ class Assembly:
         """Each run has its own."""
         config, wiring = self._config, self._wiring
         own = [path for path in (self._storage.folder, self._storage.file) if path]
-        users = Users(self._state_with, self._storage.erasures.covers)
+        users = Users(wiring.state_with, self._storage.erasures.covers)
         sources = list(builtin_sources(config, self._workspaces, own, users))
         if (nats := config.nats) and nats.role == "aggregator":
             from ambient_awareness.actors.fleet.intake import FleetSource
@@ -53,15 +52,6 @@ class Assembly:
             import ambient_awareness.actors.fleet.link  # noqa: F401  (says now if the extra is missing)
         replaced = {each.name for each in self._added}
         self.builtin = [each for each in sources if each.name not in replaced]
-
-    def _state_with(self, user: str) -> State:
-        reader = self._wiring.reader
-        page = reader.page
-        if reader.lookup and user not in page.state.users:
-            page = reader.lookup.page_for(user)
-        if page.lacks_user:
-            raise StoreError("a user cannot be read from the store")
-        return page.state
 
     def add_source(self, source: Source) -> None:
         """It replaces a built-in one of its name, so that a new one breaks no program."""

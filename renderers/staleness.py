@@ -18,6 +18,7 @@ _FEEDS = {
     **dict.fromkeys(("orchestrator", "services"), ("system",)),
     "alertmanager": ("alerts",),
     "backends": ("llm",),
+    "calendars": ("user",),
     "files": ("files", "here"),
     "forge": ("pr",),
     "git": ("git", "commits"),

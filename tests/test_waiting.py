@@ -168,6 +168,18 @@ def test_the_time_to_leave_wakes_once(make, clock):
         assert "Since last chat" not in wakes[0]
 
 
+def test_a_commitment_and_a_dated_note_each_wake_once_at_their_time(aware, clock):
+    aware.emit(events.Commitment(title="Dentist", starts_at=clock.now() + 3600, user="ann"))
+    aware.emit(Note(text="bread", at=clock.now() + 1200, user="ann"))
+    said = {}
+    for minute in range(80):
+        if has_news(aware):
+            said[minute] = speak(aware)
+        clock.advance(60)
+    assert said.keys() == {20, 50}
+    assert "bread" in said[20] and "'Dentist' starts at" in said[50]
+
+
 def test_a_commit_in_the_agents_turn_does_not_wake_it_and_a_later_one_does(make, git, clock):
     with make(git.path, config={"sources": ["git"]}) as aware:
         with aware.turn("commit it", user="ann"):

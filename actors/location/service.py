@@ -10,11 +10,9 @@ from ambient_awareness.actors.location.trails import Trails
 from ambient_awareness.actors.location.writer import TrailWriter
 from ambient_awareness.actors.runtime.process import renew_locks
 from ambient_awareness.actors.runtime.wiring import Wiring
-from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.actors.storage.opening import Storage
 from ambient_awareness.config.loading import Config
 from ambient_awareness.events import Heartbeat
-from ambient_awareness.state import State
 
 _CATCH_UP, _LAST_WAIT = 2.0, 1.0
 
@@ -35,7 +33,7 @@ class LiveLocator(Locator):
             on_first_fix=on_first_fix,
             leads=lambda: wiring.leads(),  # It is replaced at each start.
             catch_up=self._catch_up,
-            state_with=self._state_with,
+            state_with=wiring.state_with,
             is_erased=storage.erasures.covers,
         )
         super().__init__(config, wiring.clock.now, trails, links)
@@ -79,15 +77,6 @@ class LiveLocator(Locator):
         if writer:
             writer.wait_handled(deadline)
         return is_published
-
-    def _state_with(self, user: str) -> State:
-        reader = self._wiring.reader
-        page = reader.page
-        if reader.lookup and user not in page.state.users:
-            page = reader.lookup.page_for(user)
-        if page.lacks_user:
-            raise StoreError("a user cannot be read from the store")
-        return page.state
 
     def _emit(self, beat: Heartbeat, since: float) -> None:
         with self._storage.erasures.lock:

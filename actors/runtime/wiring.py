@@ -11,6 +11,7 @@ from ambient_awareness.actors.runtime.guard import Guard
 from ambient_awareness.actors.runtime.mailbox import Mailbox
 from ambient_awareness.actors.runtime.subscriptions import Subscriptions
 from ambient_awareness.actors.runtime.supervision import Actor
+from ambient_awareness.actors.storage.database import StoreError
 from ambient_awareness.conversation.reader import Reader
 from ambient_awareness.events import Event
 from ambient_awareness.events.alerts import ClaimAnswered, ClaimAsked, Investigator, Remedy
@@ -21,6 +22,7 @@ from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.events.origin import ACTOR
+from ambient_awareness.state import State
 from ambient_awareness.state.lateness import noting_date
 from ambient_awareness.state.people.section import Section
 
@@ -74,6 +76,15 @@ class Wiring:
         if actor := ACTOR.get():
             event = evolve(event, source=actor)
         return noting_date(given, event)
+
+    def state_with(self, user: str) -> State:
+        """The published state, with this user in it even if they are put away."""
+        page = self.reader.page
+        if self.reader.lookup and user not in page.state.users:
+            page = self.reader.lookup.page_for(user)
+        if page.lacks_user:
+            raise StoreError("a user cannot be read from the store")
+        return page.state
 
     def _queue(self, event: Event) -> bool:
         taken = self.mailbox.put(event)
