@@ -60,7 +60,7 @@ class DiskFaults:
         for point in disks.percents:
             mount = by_point[point]
             is_passing = point.startswith(_PASSING + automounts) or mount.fstype.startswith("fuse.")
-            if is_passing:
+            if is_passing or "removable" in mount.options:
                 self._expected.pop(point, None)
             else:
                 self._expected[point] = mount.device

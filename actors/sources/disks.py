@@ -59,7 +59,9 @@ def measure_space(point: str) -> Space | None:
     # A container has single files bound into it, such as /etc/hosts.
     if not is_folder or usage.used + usage.free <= 0:
         return None
-    return Space(usage.total, max(0, usage.used), max(0, usage.free), _inode_percent(point))
+    # On macOS, `used` leaves out the other volumes that fill the same disk.
+    used = usage.total - usage.free if psutil.MACOS else usage.used
+    return Space(usage.total, max(0, used), max(0, usage.free), _inode_percent(point))
 
 
 def _inode_percent(point: str) -> float | None:
@@ -168,7 +170,8 @@ def is_read_only(mount: Mount) -> bool:
 
 
 def is_disk(mount: Mount) -> bool:
-    if mount.fstype in _IMAGES or "cdrom" in mount.options:
+    # macOS hides its own volumes from the user with `dontbrowse`.
+    if mount.fstype in _IMAGES or mount.options & {"cdrom", "dontbrowse"}:
         return False
     return mount.point == "/" or not (mount.fstype in _PSEUDO or mount.fstype in _OVERLAYS)
 

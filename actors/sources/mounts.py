@@ -9,6 +9,8 @@ import psutil
 
 from ambient_awareness.events.values import Value
 
+_MACOS_DATA = "/System/Volumes/Data"
+
 
 class Mount(Value):
     point: str
@@ -61,8 +63,20 @@ def _unescape(path: str) -> str:
 
 
 def _partitions() -> list[Mount]:
+    """Without network shares, as psutil would wait for a dead one while it lists them."""
+    # Windows lists a drive with nothing in it, without a type.
+    parts = [part for part in psutil.disk_partitions() if part.fstype]
+    options = {part.mountpoint: frozenset(part.opts.split(",")) for part in parts}
+    if _MACOS_DATA in options:  # `/` is sealed, and what is written under it goes there.
+        options["/"] = options[_MACOS_DATA] - {"dontbrowse"}
     return [
-        Mount(part.mountpoint, part.fstype, part.device, frozenset(part.opts.split(",")))
-        for part in psutil.disk_partitions()
-        if part.fstype  # Windows lists a drive with nothing in it, without a type
+        Mount(point, fstype, _disk_of(device, point, fstype), options[point])
+        for device, point, fstype, *_ in parts
     ]
+
+
+def _disk_of(device: str, point: str, fstype: str) -> str:
+    if fstype == "apfs":  # The volumes of a container share its space.
+        return re.sub(r"(s\d+)+$", "", device)
+    # For a disk that is mounted in a folder, Windows gives the drive of that folder.
+    return point if psutil.WINDOWS else device

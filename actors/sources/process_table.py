@@ -24,6 +24,8 @@ class Process(NamedTuple):
 
     def is_named(self, name: str) -> bool:
         """Linux keeps 15 bytes of a name. The program's file or its script has the rest."""
+        if psutil.WINDOWS:
+            return self.name.lower() in (name.lower(), f"{name.lower()}.exe")
         kept = os.fsdecode(os.fsencode(name)[:_NAME_BYTES])
         if not psutil.LINUX or len(os.fsencode(name)) < _NAME_BYTES:
             return self.name == name
@@ -49,11 +51,13 @@ def label(name: str) -> str:
 
 
 def read_process(pid: int) -> Process | None:
-    """`None` when it is not running. Raises `PermissionError` when that cannot be told."""
+    """`None` when it is not running. Raises `OSError` when that cannot be told."""
     try:
         with (handle := psutil.Process(pid)).oneshot():
             # A process whose first thread has ended shows as a zombie, while its others run on.
-            if handle.status() == psutil.STATUS_ZOMBIE and handle.num_threads() <= 1:
+            # Windows has none, and would list every process to give the status of one.
+            is_zombie = not psutil.WINDOWS and handle.status() == psutil.STATUS_ZOMBIE
+            if is_zombie and handle.num_threads() <= 1:
                 return None
             name, cpu_s, rss = handle.name(), 0.0, 0
             with suppress(psutil.AccessDenied):  # Another user's, on macOS and Windows.
@@ -72,7 +76,8 @@ def read_process(pid: int) -> Process | None:
 
 def all_pids() -> list[int]:
     try:
-        return psutil.pids()
+        # Windows counts idle time as that of a process 0.
+        return [pid for pid in psutil.pids() if pid or not psutil.WINDOWS]
     except IndexError:  # Not even this process is listed.
         raise Unavailable("cannot read /proc") from None
 
@@ -81,8 +86,11 @@ def all_processes() -> list[Process]:
     """Those that may be read. `psutil.process_iter` would share its cache with the host."""
     found = []
     for pid in all_pids():
-        with suppress(PermissionError):
+        try:
             found.append(read_process(pid))
+        except OSError:
+            if pid == os.getpid():  # Then an empty table would say that all have stopped.
+                raise Unavailable("cannot read the processes") from None
     return list(filter(None, found))
 
 

@@ -13,6 +13,7 @@ from zlib import crc32
 
 from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_alert_muted, is_muted
+from ambient_awareness.coding.tools.paths import path_in
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import count_of, first_of, joined
 from ambient_awareness.renderers.logs import reason_words, time_words
@@ -148,7 +149,7 @@ class ErrorNews:
             return None
         time, name = ([each for each in edits if _is_in(kind, each[1])] or edits)[-1]
         memo = self._memo
-        path = os.path.join(memo.project, *name.split("/"))
+        path = path_in(memo.project, name)
         own, is_shared = memo.edited.get(path), path in memo.theirs or path in memo.untold
         return name if own and (own.time == time or (own.time > time and not is_shared)) else None
 

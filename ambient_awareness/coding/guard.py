@@ -19,7 +19,7 @@ from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.others.cards import Others
 from ambient_awareness.coding.others.shared_work import SharedWork
 from ambient_awareness.coding.tools.git_commands import git_in
-from ambient_awareness.coding.tools.paths import is_under
+from ambient_awareness.coding.tools.paths import is_under, name_in
 from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.link.folders import project_of
 from ambient_awareness.renderers.escaping import clean, path_end
@@ -100,7 +100,7 @@ class Guard:
         for path, action in sorted(harms.items()):
             if (harm := f"{action} {path} {theirs[path].version}") not in chosen:
                 chosen.append(harm)
-                name = path_end(path.removeprefix(f"{memo.project}/"), 100)
+                name = path_end(name_in(memo.project, path), 100)
                 groups.setdefault((action, theirs[path].words), []).append(name)
         for (action, words), names in list(groups.items())[:4]:
             yield f"It would {action} {words}: {listed(names)}"
@@ -113,7 +113,7 @@ class Guard:
             top = project_of(os.path.dirname(path))
             if is_under(path, project) and not os.path.lexists(f"{top}/.git"):
                 top = project
-            name = os.path.relpath(path, project)
+            name = name_in(project, path)
             kinds = git.kinds(name) if top == project else kinds_on_disk(top, path)
             found.setdefault(top, {})[path] = kinds
         return found

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.tools.git_commands import GitCommand, git_command, git_in
-from ambient_awareness.coding.tools.paths import is_named, with_targets
+from ambient_awareness.coding.tools.paths import is_named, joined, with_targets
 from ambient_awareness.coding.tools.programs import files_replaced
 from ambient_awareness.coding.tools.shell import Simple, commands_of
 
@@ -17,7 +17,7 @@ def may_harm(tool: Tool, cwd: str) -> bool:
     """Quick: whether it changes a repository, or replaces a file that is there."""
     commands = commands_of(tool, cwd)
     replaced = [*tool.get("replaces", ()), *(e for each in commands for e in files_replaced(each))]
-    is_there = any("*" in each or os.path.lexists(os.path.join(cwd, each)) for each in replaced)
+    is_there = any("*" in each or os.path.lexists(joined(cwd, each)) for each in replaced)
     return is_there or any(not git.changes_nothing for git in map(git_command, commands) if git)
 
 

@@ -1,7 +1,5 @@
 """What a hook does once the workspace has been read: it takes in the changes, and answers."""
 
-import os
-
 from ambient_awareness.api.stored import page_for
 from ambient_awareness.coding.bookmark import bookmark
 from ambient_awareness.coding.calls import Request
@@ -18,7 +16,7 @@ from ambient_awareness.coding.others.cards import Others
 from ambient_awareness.coding.others.shared_work import SharedWork
 from ambient_awareness.coding.telling import Telling, tells_errors
 from ambient_awareness.coding.tools.claims import Claim
-from ambient_awareness.coding.tools.paths import with_targets
+from ambient_awareness.coding.tools.paths import path_in, with_targets
 from ambient_awareness.coding.tools.programs import files_read
 from ambient_awareness.coding.tools.shell import commands_of
 from ambient_awareness.conversation.engine import Engine
@@ -113,7 +111,7 @@ class Looking:
         return [
             sentence
             for name, sentence in sentences.items()
-            if not any(each.names_file(os.path.join(memo.project, name)) for each in claims)
+            if not any(each.names_file(path_in(memo.project, name)) for each in claims)
             if not (any(each.tree for each in claims) and name in listed)
             if not is_muted(name, self._request["mute"])
         ]

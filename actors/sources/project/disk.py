@@ -29,6 +29,8 @@ _UNSETTLED = "unsettled"
 class Disk:
     """The files and the environment variables of one reading of the workspace `cwd`."""
 
+    is_windows = os.name == "nt"
+
     def __init__(self, cwd: Path, environ: Mapping[str, str]) -> None:
         self.cwd, self.environ = cwd, environ
         self.unreadable: dict[Path, None] = {}
@@ -70,7 +72,7 @@ class Disk:
     @cached_property
     def search_path(self) -> list[Path]:
         entries = dict.fromkeys(self.variable("PATH").split(os.pathsep))
-        return [self.cwd / entry for entry in entries if entry]
+        return [self.cwd / entry.strip('"') for entry in entries if entry]
 
     @cached_property
     def top(self) -> Path:
@@ -136,7 +138,9 @@ class Disk:
         """From the workspace, or else from the user's home."""
         if path.is_relative_to(self.cwd):
             return path.relative_to(self.cwd).as_posix()
-        return f"~/{path.relative_to(self.home)}" if path.is_relative_to(self.home) else str(path)
+        if path.is_relative_to(self.home):
+            return f"~/{path.relative_to(self.home).as_posix()}"
+        return path.as_posix()
 
     def is_script(self, path: Path) -> bool:
         return self.start(path, 2) == b"#!"

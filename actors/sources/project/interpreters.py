@@ -15,6 +15,7 @@ from ambient_awareness.actors.sources.project.disk import Disk, read_text
 from ambient_awareness.actors.sources.project.other_managers import other_chooser, see
 from ambient_awareness.actors.sources.project.programs import resolve
 
+_VERSION = r'^#define PY_VERSION\s+"(\d+\.\d+\.\d+)'
 _METADATA = re.compile(r"([^-]+)(?:-([^-]+).*)?\.(?:dist-info|egg-info|egg)|(.+)\.egg-link")
 
 
@@ -65,14 +66,14 @@ def find_interpreter(
         program = resolve(disk, on_path.command if on_path else "python", "python", folder)
         sign = installer or other_chooser(disk, folder, "python", program)
         return Interpreter(unknown=see(sign)) if sign else on_path
-    bin_folder = disk.first(own[0], "bin", "Scripts") or own[0] / "bin"
-    found = _inspect(disk, bin_folder / ("python.exe" if os.name == "nt" else "python"))
+    usual = own[0] / ("Scripts/python.exe" if disk.is_windows else "bin/python")
+    found = _inspect(disk, disk.first(own[0], "python.exe") or usual)  # Conda's, on Windows
     found.is_active = False
     return found
 
 
 def _on_path(disk: Disk, folder: Path) -> Interpreter | None:
-    for command in ("python", "python3"):
+    for command in ("python", "python3", "py") if disk.is_windows else ("python", "python3"):
         if program := resolve(disk, command, "python", folder):
             found = _inspect(disk, program.path) if program.path else Interpreter()
             found.command, found.pinned = command, program.pinned
@@ -105,7 +106,7 @@ def _environments(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
 def _kept_elsewhere(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
     """Poetry, Pipenv and Hatch name an environment by a hash of the project's path."""
 
-    def digest(path: Path) -> str:
+    def digest(path: Path | str) -> str:
         return urlsafe_b64encode(sha256(os.fsencode(path)).digest()).decode()[:8]
 
     data, cache = disk.place("XDG_DATA_HOME", ".local/share"), disk.variable("POETRY_CACHE_DIR")
@@ -113,9 +114,11 @@ def _kept_elsewhere(disk: Disk, folder: Path, project: str) -> Iterator[Path]:
         disk.variable("POETRY_VIRTUALENVS_PATH")
         or Path(cache or disk.place("XDG_CACHE_HOME", ".cache") / "pypoetry", "virtualenvs"),
         disk.home / "Library/Caches/pypoetry/virtualenvs",
-        disk.variable("WORKON_HOME") or data / "virtualenvs",
+        disk.home / "AppData/Local/pypoetry/Cache/virtualenvs",
+        disk.variable("WORKON_HOME")
+        or (disk.home / ".virtualenvs" if disk.is_windows else data / "virtualenvs"),
     ]
-    marks = f"-{digest(folder)}-py", f"-{digest(folder / 'Pipfile')}"
+    marks = f"-{digest(os.path.normcase(folder))}-py", f"-{digest(folder / 'Pipfile')}"
     for home in homes:
         yield from (e for e in disk.folders(Path(home)) if any(m in e.name for m in marks))
     if project:
@@ -129,8 +132,8 @@ def _inspect(disk: Disk, executable: Path) -> Interpreter:
     config = {key.lower(): value.strip() for key, value in pairs}
     if not config:
         found = Interpreter() if disk.is_script(real) else _installation(disk, real)
-        if disk.has(real.parent.parent, "conda-meta"):
-            found.environment = real.parent.parent
+        if disk.has(top := real.parent if disk.is_windows else real.parent.parent, "conda-meta"):
+            found.environment = top
         return _with_python_path(disk, found)
     stated = re.match(r"\d+\.\d+(\.\d+)?", config.get("version") or config.get("version_info", ""))
     minor = ".".join(stated[0].split(".")[:2]) if stated else ""
@@ -165,6 +168,8 @@ def _with_python_path(disk: Disk, found: Interpreter) -> Interpreter:
 
 
 def _installation(disk: Disk, executable: Path) -> Interpreter:
+    if disk.is_windows:
+        return _windows_installation(disk, executable.parent)
     prefix = executable.parent.parent
     named = re.fullmatch(r"(?:python|pypy)\d\.\d+t?", executable.name)
     names = [named[0]] if named else [each.name for each in disk.folders(prefix / "lib")]
@@ -179,7 +184,7 @@ def _installation(disk: Disk, executable: Path) -> Interpreter:
     name = libraries[0].name
     minor = re.sub("[a-z]", "", name)
     header = prefix / "include" / name / "patchlevel.h"
-    version = disk.search(header, r'^#define PY_VERSION\s+"(\d+\.\d+\.\d+)') or minor
+    version = disk.search(header, _VERSION) or minor
     sites = [prefix / lib / name / "site-packages" for lib in ("lib", "lib64")]
     if disk.has(prefix / "lib/python3", "dist-packages"):  # Debian
         sites = [prefix / each / "dist-packages" for each in (f"local/lib/{name}", "lib/python3")]
@@ -199,6 +204,19 @@ def _installation(disk: Disk, executable: Path) -> Interpreter:
         library=libraries[0],
         is_pypy=name.startswith("pypy"),
     )
+
+
+def _windows_installation(disk: Disk, prefix: Path) -> Interpreter:
+    version = disk.search(prefix / "include/patchlevel.h", _VERSION)
+    if not (version and disk.has(prefix / "Lib", "os.py")):
+        return Interpreter()
+    sites = [prefix / "Lib/site-packages"]
+    if not disk.variable("PYTHONNOUSERSITE"):
+        base = disk.variable("PYTHONUSERBASE") or disk.place("APPDATA", "") / "Python"
+        sites.insert(0, Path(base, f"Python{''.join(version.split('.')[:2])}", "site-packages"))
+    # The Store's Python keeps its user's packages elsewhere.
+    is_opaque = disk.variable("PYTHONHOME") or "WindowsApps" in prefix.parts
+    return Interpreter(version=version, sites=[] if is_opaque else sites, library=prefix / "Lib")
 
 
 def installed_for(disk: Disk, interpreter: Interpreter) -> Installed:

@@ -12,7 +12,7 @@ from ambient_awareness.actors.sources.project.interpreters import Installed, Int
 from ambient_awareness.actors.sources.project.node import node_members
 from ambient_awareness.actors.sources.project.node_modules import Modules
 from ambient_awareness.actors.sources.project.other_managers import other_installer
-from ambient_awareness.actors.sources.project.programs import which
+from ambient_awareness.actors.sources.project.programs import program_in, which
 from ambient_awareness.actors.sources.project.python import PythonProject
 from ambient_awareness.actors.sources.project.reader import NODE, PYTHON, parts_of
 from ambient_awareness.renderers.escaping import clean
@@ -47,8 +47,8 @@ def _tool(disk: Disk, name: str) -> str:
         is_shim = path.parent.name == "shims"
         shim = ", a version manager's shim that may lead nowhere" if is_shim else ""
         return f"{name} is on PATH ({disk.short(path)}{shim})."
-    for place in (".venv/bin", "venv/bin", "node_modules/.bin"):
-        if disk.has_program(disk.cwd / place, name):
+    for place in (".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts", "node_modules/.bin"):
+        if program_in(disk, disk.cwd / place, name):
             return f"{name} is not on PATH, but there is {place}/{name}."
     return f"{name} is not on PATH."
 
@@ -84,7 +84,7 @@ def _module(disk: Disk, interpreter: Interpreter, installed: Installed, name: st
 
     library = interpreter.library
     if name in sys.builtin_module_names or (
-        library and (is_in(library) or is_in(library / "lib-dynload"))
+        library and any(map(is_in, (library, library / "lib-dynload", library.parent / "DLLs")))
     ):
         return f"{name} in its standard library"
     is_there = any(map(is_in, installed.folders))

@@ -1,6 +1,5 @@
 """Finding a program on PATH, and what a version manager's shim would run, without asking it."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,11 +21,27 @@ class Program(NamedTuple):
 
 
 def on_path(disk: Disk, name: str) -> Iterator[Path]:
-    endings = disk.variable("PATHEXT").lower().split(";") if os.name == "nt" else [""]
     for folder in disk.search_path:
-        for ending in endings:
-            if disk.has_program(folder, name + ending):
-                yield folder / (name + ending)
+        if path := program_in(disk, folder, name):
+            if _only_opens_the_store(disk, path):
+                return  # It hides any that come after it.
+            yield path
+
+
+def program_in(disk: Disk, folder: Path, name: str) -> Path | None:
+    names = [name]
+    if disk.is_windows:
+        endings = re.findall(r"\.\w+", disk.variable("PATHEXT").lower() or ".com;.exe;.bat;.cmd")
+        if not name.lower().endswith(tuple(endings)):
+            names = [name + ending for ending in endings]
+    return next((folder / each for each in names if disk.has_program(folder, each)), None)
+
+
+def _only_opens_the_store(disk: Disk, path: Path) -> bool:
+    """Windows comes with a `python.exe` that does so, until a Python is installed from there."""
+    if path.name not in ("python.exe", "python3.exe") or path.parent.name != "WindowsApps":
+        return False
+    return not any("PythonSoftwareFoundation." in each for each in disk.names(path.parent) or ())
 
 
 def which(disk: Disk, name: str) -> Path | None:
@@ -38,6 +53,8 @@ def resolve(disk: Disk, name: str, language: str, folder: Path) -> Program | Non
     for path in on_path(disk, name):
         if path.parent.name != "shims":
             return Program(path)
+        if disk.is_windows:  # Its version managers keep their installations in other ways.
+            return Program(None)
         root = path.parent.parent
         if is_pyenv := disk.has(root, "versions"):  # Or nodenv, goenv or jenv, which are alike.
             home, wanted = root / "versions", _pyenv_choice(disk, root, language, folder)

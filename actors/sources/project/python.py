@@ -201,7 +201,8 @@ class PythonProject:
     def _bin(self, environment: Path) -> str:
         is_near = self._folder.is_relative_to(environment.parent)
         path = os.path.relpath(environment, self._folder) if is_near else str(environment)
-        return shlex.quote(f"{path}/{'Scripts' if os.name == 'nt' else 'bin'}/")
+        programs = Path(path, "Scripts" if self._disk.is_windows else "bin")
+        return shlex.quote(f"{programs.as_posix()}/")
 
     def _install(self, python: Interpreter, asked: list[Via]) -> str:
         def named(kind: str) -> list[str]:

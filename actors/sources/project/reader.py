@@ -30,6 +30,7 @@ from ambient_awareness.link.folders import PROJECT_FILE
 log = logging.getLogger(__name__)
 
 COMMON_TOOLS = ("git", "curl", "file", "ps", "make", "gcc", "rg", "jq")
+_COMMON_ON_WINDOWS = ("git", "curl", "rg", "jq")  # Nobody expects the others there.
 _MAX_PARTS, _MAX_SEARCHED = 12, 60
 _GROUPING = {"apps", "packages", "services", "libs", "src"}
 _NOT_PARTS = {
@@ -112,9 +113,10 @@ def read_project(folder: Path, environ: Mapping[str, str]) -> Reading:
     if not commands and not any(kind in _LANGUAGES for _, kind in parts):
         runtimes = list(_runtimes_on_path(disk))
     needed = [name for name in dict.fromkeys(tools) if not which(disk, name)]
-    absent = [name for name in COMMON_TOOLS if name not in needed and not which(disk, name)]
+    common = _COMMON_ON_WINDOWS if disk.is_windows else COMMON_TOOLS
+    absent = [name for name in common if name not in needed and not which(disk, name)]
     in_use = (each for each in runtimes if each.active and not each.fault and not each.unknown)
-    if any(each.name.startswith("python") for each in in_use):
+    if any(each.name.startswith("py") for each in in_use):
         absent = [n for n in ("python", "pip") if not resolve(disk, n, "python", folder)] + absent
     # Others read these and pass over a bad one, so this line is the one that tells of it.
     disk.parsed(folder / PROJECT_FILE, parse_toml, MAX_PROJECT_FILE)

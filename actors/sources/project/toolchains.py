@@ -42,7 +42,7 @@ def _cargo(disk: Disk, folder: Path) -> Program | None:
     """Behind rustup's proxy, that of the toolchain which rustup would choose."""
     if not (cargo := which(disk, "cargo")):
         return None
-    if not disk.has(cargo.parent, "rustup"):
+    if not disk.has(cargo.parent, f"rustup{cargo.suffix}"):
         return Program(disk.real(cargo))
     home = disk.place("RUSTUP_HOME", ".rustup")
     settings = disk.toml(home / "settings.toml")

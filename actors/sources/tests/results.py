@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from posixpath import dirname, join
 
 from ambient_awareness.actors.sources.tests import pytest_cache
@@ -142,5 +143,5 @@ def _tracked(top: str, paths: set[str]) -> set[str] | None:
         return None
     if (index := index_lookup(layout)) is None:
         return None
-    inside = os.path.relpath(os.path.realpath(os.fsencode(top)), layout.root)
-    return {p for p in paths if index.entry(os.path.normpath(join(inside, os.fsencode(p))))}
+    inside = Path(os.path.relpath(os.path.realpath(top), os.fsdecode(layout.root)))
+    return {p for p in paths if index.entry(os.fsencode((inside / p).as_posix()))}

@@ -79,7 +79,7 @@ class Sorter:
             batch.renew(watch.path)
         elif is_folder:
             batch.renew(path)
-            if is_named and join(self._watches.workspace, b"").startswith(path + b"/"):
+            if is_named and join(self._watches.workspace, b"").startswith(join(path, b"")):
                 batch.start_over()
         return True
 

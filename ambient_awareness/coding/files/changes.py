@@ -20,6 +20,7 @@ from ambient_awareness.coding.files.copies import Copies
 from ambient_awareness.coding.files.uncommitted import Uncommitted, checkout_of
 from ambient_awareness.coding.memo import Edit, Memo, Untold
 from ambient_awareness.coding.muting import is_muted
+from ambient_awareness.coding.tools.paths import name_in, path_in
 from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state import State
 from ambient_awareness.state.core.news_log import Cursor, items_after
@@ -51,7 +52,7 @@ class FileChanges:
         }
         for name, changes in self._after(cursor):
             if fresh := [each for each in changes if each.is_news and each.time > known_until]:
-                found.setdefault(self._inside + name, []).extend(fresh)
+                found.setdefault(path_in(self._top, name), []).extend(fresh)
         for path, changes in sorted(found.items(), key=lambda each: each[1][-1].time):
             self._take(path, changes)
 
@@ -164,7 +165,7 @@ class FileChanges:
         return is_as_before or is_discarded
 
     def _name(self, path: str) -> str:
-        return path.removeprefix(self._inside)
+        return name_in(self._top, path)
 
     def _is_clean(self, path: str) -> bool:
         return path.startswith(self._inside) and self._git.is_clean(self._name(path))

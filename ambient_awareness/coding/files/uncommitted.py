@@ -7,6 +7,7 @@ from ambient_awareness.actors.sources.git.refs import FileRefs
 from ambient_awareness.actors.sources.git.single_files import blobs_at, ids_on_disk, is_uncommitted
 from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.layout import layout_at
+from ambient_awareness.coding.tools.paths import name_in
 from ambient_awareness.events.git import PATH_LISTS, Checkout
 from ambient_awareness.state.workspace.workspaces import Workspace
 
@@ -60,7 +61,7 @@ class Uncommitted:
 def kinds_on_disk(top: str, path: str) -> set[str]:
     """Like `Uncommitted.kinds`, for one file of a checkout that nothing here watches."""
     with suppress(Exception):  # dulwich raises all sorts for a damaged repository
-        layout, name = layout_at(os.fsencode(top)), os.fsencode(os.path.relpath(path, top))
+        layout, name = layout_at(os.fsencode(top)), os.fsencode(name_in(top, path))
         if layout and (head := FileRefs(layout).sha(b"HEAD")):
             blob = blobs_at(layout, head, frozenset([name]))[name]
             ids = ids_on_disk(os.fsencode(path), config_or_fallback(layout).algorithm)

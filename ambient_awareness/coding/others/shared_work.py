@@ -9,6 +9,7 @@ from ambient_awareness.coding.memo import Memo
 from ambient_awareness.coding.muting import is_muted
 from ambient_awareness.coding.others.cards import Card, Others
 from ambient_awareness.coding.others.overlaps import Overlap, overlaps
+from ambient_awareness.coding.tools.paths import name_in
 from ambient_awareness.renderers.escaping import clean, path_end
 from ambient_awareness.renderers.line import Line, joined
 from ambient_awareness.state import State
@@ -58,7 +59,7 @@ class SharedWork:
             agent, _, active = self.who(cards[0]).rpartition(", ")
             agent += f" in worktree {_worktree(project)}" * (project != self._memo.project)
             paths = dict.fromkeys(path for card in cards for path in self.edits_of(card))
-            names = [path_end(os.path.relpath(path, project), 80) for path in paths]
+            names = [path_end(name_in(project, path), 80) for path in paths]
             edits = f"has edited {listed(names)}" if names else None
             items.append(joined([agent, active, edits], ", "))
             gists.append(f"{agent} {sorted(names)}")
@@ -107,7 +108,7 @@ class SharedWork:
         return any(each.time > time and self._name(path) in each.paths for each in commits)
 
     def _name(self, path: str) -> str:
-        return path.removeprefix(self._inside)
+        return name_in(self._memo.project, path)
 
     def _listed(self, paths: list[str]) -> str:
         return listed(path_end(self._name(path), 80) for path in paths)

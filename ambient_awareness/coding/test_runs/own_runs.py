@@ -14,7 +14,7 @@ from ambient_awareness.coding.test_runs.runners import (
     suite_folder,
 )
 from ambient_awareness.coding.tools.claims import Claim
-from ambient_awareness.coding.tools.paths import is_under
+from ambient_awareness.coding.tools.paths import is_under, joined, with_slashes
 from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.events import TestsRan
 
@@ -48,10 +48,10 @@ def runs_of(tool: Tool, claim: Claim, request: Request) -> list[TestsRan]:
         others = [placed[n][1] for n in placed if n < at and runners[n] == runners[at]]
         shown = _shown(after, output)
         for run in runs_in(words, output, code, environ, shown=shown, others=others):
-            inside = os.path.relpath(folder, top)
+            inside = with_slashes(os.path.relpath(folder, top))
             run["scope"] = scope_from(inside, run["runner"], run["scope"])
             run |= selections_of(inside, words)
-            run |= {"workspace": project, "folder": top[len(project) + 1 :]}
+            run |= {"workspace": project, "folder": with_slashes(top[len(project) + 1 :])}
             if not os.path.isdir(folder):  # As after `cd $OTHER`, which may be another checkout.
                 run |= {"passing": (), "may_be_partial": True, "scope": "unknown"}
             if any(each.writes or each.program not in _WRITES_NO_FILE for each in before):
@@ -74,7 +74,7 @@ def _placed(command: Simple, before: Sequence[Simple]) -> tuple[str, list[str]]:
     words, folder = "\0".join(["env"] * bool(settings) + settings + command.words), command.folder
     if command.program != "conda" and (option := _OTHER_FOLDER.search(words)):
         words = words.replace(option[0], "", 1)
-        folder = os.path.join(folder, os.path.expanduser(re.sub(r"\w+\.toml$", "", option[1])))
+        folder = joined(folder, re.sub(r"\w+\.toml$", "", option[1]))
     return os.path.realpath(folder), words.split("\0")
 
 

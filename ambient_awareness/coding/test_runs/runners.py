@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
+from ambient_awareness.coding.tools.paths import program_name
 from ambient_awareness.events.workspace import Scope
 
 
@@ -172,7 +173,7 @@ def _programs(command: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
     if any(map(_RUNS_NO_TEST.fullmatch, command)):
         return
     for index, word in enumerate(command[:30]):
-        program, before = os.path.basename(word), command[index - 1] if index else ""
+        program, before = program_name(word), command[index - 1] if index else ""
         if index and (_BETWEEN.fullmatch(word) or _NAMES_A_PACKAGE.fullmatch(before)):
             continue
         yield _SPELLINGS.get(program, program), command[index + 1 :]
@@ -207,7 +208,7 @@ def scope_from(folder: str, runner: str, scope: Scope) -> Scope:
     """
     if scope != "all" or folder == ".":
         return scope
-    is_a_part = not (folder.split(os.sep)[0] == ".." or _may_hold_all(folder))
+    is_a_part = not (folder.split("/")[0] == ".." or _may_hold_all(folder))
     return "some" if is_a_part and runner in ("pytest", "unittest") else "unknown"
 
 

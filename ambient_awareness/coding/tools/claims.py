@@ -12,7 +12,13 @@ from typing import Any
 from ambient_awareness.coding.calls import Tool
 from ambient_awareness.coding.tools import programs
 from ambient_awareness.coding.tools.git_commands import CAUSES, GitCommand, git_command
-from ambient_awareness.coding.tools.paths import is_named, is_under, resolved, with_targets
+from ambient_awareness.coding.tools.paths import (
+    is_named,
+    is_under,
+    resolved,
+    with_slashes,
+    with_targets,
+)
 from ambient_awareness.coding.tools.scripts import script_of
 from ambient_awareness.coding.tools.shell import Simple, commands_in
 from ambient_awareness.renderers.git_changes import is_manifest
@@ -163,7 +169,8 @@ class Claim:
         return bool(self.paths or self.verbs or self.is_open_ended)
 
     def names_file(self, path: str) -> bool:
-        return is_named(path, self.paths) or (self.manages_packages and is_manifest(path))
+        is_its_manifest = self.manages_packages and is_manifest(with_slashes(path))
+        return is_its_manifest or is_named(path, self.paths)
 
     def reaches_file(self, path: str, *, is_dirty: bool) -> bool:
         """Most git commands leave what they write clean, so a dirty file is somebody's edit."""

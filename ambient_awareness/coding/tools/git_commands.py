@@ -4,7 +4,7 @@ import os
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ambient_awareness.coding.tools.paths import is_under, resolved
+from ambient_awareness.coding.tools.paths import is_under, joined, resolved
 from ambient_awareness.coding.tools.shell import Simple, words_in
 from ambient_awareness.link.folders import project_of
 
@@ -107,8 +107,8 @@ def git_command(command: Simple) -> GitCommand | None:
     folder, words = command.folder, iter(command.words[1:])
     for word in words:
         if word in ("-C", "-c"):
-            value = os.path.expanduser(next(words, ""))
-            folder = os.path.join(folder, value) if word == "-C" else folder
+            value = next(words, "")
+            folder = joined(folder, value) if word == "-C" else folder
         elif not word.startswith("-"):
             return _parsed(word, list(words), os.path.realpath(folder))
     return None

@@ -8,7 +8,15 @@ from glob import iglob
 from itertools import islice
 
 from ambient_awareness.coding.test_runs.runners import invocation, script_scope
-from ambient_awareness.coding.tools.paths import is_file, is_under, resolved, with_targets
+from ambient_awareness.coding.tools.paths import (
+    is_file,
+    is_under,
+    joined,
+    program_name,
+    resolved,
+    with_slashes,
+    with_targets,
+)
 from ambient_awareness.coding.tools.shell import Simple, words_in
 
 _SHOW_FILES = words_in("cat head tail sed nl less more bat awk grep egrep rg diff jq cut")
@@ -103,8 +111,8 @@ def mentions(text: str, writers: Sequence[Simple], rest: Sequence[Simple], top: 
 
     The `rest` are commands that write none of their words, so those count only from elsewhere.
     """
-    words = Counter(_PATH_LIKE.findall(text))
-    words -= Counter(_PATH_LIKE.findall(" ".join(each.text for each in rest)))
+    words = Counter(_PATH_LIKE.findall(with_slashes(text)))
+    words -= Counter(_PATH_LIKE.findall(with_slashes(" ".join(each.text for each in rest))))
     given = [word for each in writers for word in each.operands]
     folders = {each.folder if os.path.isdir(each.folder) else top for each in writers}
     paths = set(_existing([*given, *islice(words, _MOST_MENTIONS)], folders))
@@ -118,7 +126,7 @@ def _existing(words: Sequence[str], folders: set[str]) -> Iterator[str]:
     for folder in folders:
         for given in filter(None, words):
             word = given.partition("**")[0] or "."
-            path = os.path.join(folder, word)
+            path = joined(folder, word)
             if os.path.lexists(path) or ("*" in word and "." in word and is_file(path)):
                 yield resolved(folder, word)
 
@@ -136,7 +144,7 @@ def _passes_on_only_to_readers(command: Simple) -> bool:
 
 def _names(words: list[str]) -> set[str]:
     """Those that may be the program, after a launcher such as `npx` or `uv run`."""
-    return set(map(os.path.basename, words[:3]))
+    return set(map(program_name, words[:3]))
 
 
 def _copied(named: list[str]) -> list[str]:

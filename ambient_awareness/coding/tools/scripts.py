@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.worktree.safe_open import read_optional
-from ambient_awareness.coding.tools.paths import resolved
+from ambient_awareness.coding.tools.paths import program_name, resolved
 from ambient_awareness.coding.tools.shell import Simple
 
-_INTERPRETER = re.compile(r"python[\d.]*|node|(ba|z)?sh|ruby|perl|tsx")
+_INTERPRETER = re.compile(r"py|python[\d.]*|node|(ba|z)?sh|ruby|perl|tsx")
 _ENDINGS = (".py", ".sh", "js", ".ts", ".rb", ".pl")
 _LONGEST = 1 << 16
 
@@ -28,7 +28,7 @@ def script_of(command: Simple) -> Script | None:
         return _npm_script(os.path.join(command.folder, "package.json"), command.operands)
     # As in `./fix.sh`, `python fix.py` or `uv run python fix.py`.
     words = command.words
-    after = [n + 1 for n, e in enumerate(words[:3]) if _INTERPRETER.fullmatch(os.path.basename(e))]
+    after = [n + 1 for n, e in enumerate(words[:3]) if _INTERPRETER.fullmatch(program_name(e))]
     word = "".join(words[after[0] : after[0] + 1] if after else words[:1])
     if not word.endswith(_ENDINGS):
         return None

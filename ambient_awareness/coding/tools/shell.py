@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 from collections import deque
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from ambient_awareness.coding.calls import Tool
+from ambient_awareness.coding.tools.paths import joined, program_name, with_slashes
 
 _LONGEST = 100_000
 _LONGEST_PATH = 1000
@@ -19,6 +20,14 @@ _SUBSTITUTION = re.compile(r"\\.|\$\(([^)]*)|`([^`]*)`?", re.DOTALL)
 _OPERATOR = re.compile(r"&>>?|>>|>&|<&|>\||<<<|&&|\|\||\|&|[;&|()<>\n]")
 _PUNCTUATION = ";&|()<>\n"
 _WRITING = (">", ">>", ">|", "&>", "&>>")
+_NOWHERE = ("/dev/null", "$null", "NUL", "nul")
+_CMDLETS = {  # Of PowerShell, with the programs that do the same.
+    "Get-ChildItem": "ls",
+    "Get-Content": "cat",
+    "Select-String": "grep",
+    "Set-Location": "cd",
+    "Write-Output": "echo",
+}
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 
 
@@ -44,7 +53,8 @@ class Simple(NamedTuple):
 
     @property
     def program(self) -> str:
-        return os.path.basename(self.words[0]) if self.words else ""
+        name = program_name(self.words[0]) if self.words else ""
+        return _CMDLETS.get(name, name)
 
     @property
     def text(self) -> str:
@@ -76,6 +86,8 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
     except ValueError:
         return None
     tokens = [t for w in words for t in ([w] if w.strip(_PUNCTUATION) else _OPERATOR.findall(w))]
+    # An `&` that follows no command is PowerShell's way to run one.
+    tokens = [t for was, t in pairwise([";", *tokens]) if t != "&" or was not in (";", "&&", "\n")]
     found: list[Simple] = []
     outside: list[str] = []  # The folder around each subshell.
     current, pending, last = Simple([], folder, [], False), iter([*tokens, ";"]), "-"
@@ -84,7 +96,7 @@ def commands_in(line: str, folder: str) -> list[Simple] | None:
             if current.words and current.words[-1] in ("1", "2"):
                 current.words.pop()
             target = next(pending, "")
-            if token in _WRITING and target != "/dev/null":
+            if token in _WRITING and target not in _NOWHERE:
                 current.writes.append(target)
                 if ">>" not in token:
                     current = current._replace(overwrites=(*current.overwrites[-20:], target))
@@ -119,6 +131,8 @@ def _for_the_lexer(piece: str, scripts: list[str]) -> str:
     """Which knows no comments or substitutions, and would take a quoted `>` for an operator."""
     if piece[0] == "#" or piece == "\\\n":
         return " "
+    if re.fullmatch(r"\\[\w.*]", piece):  # On Windows it is part of a path, and no escape.
+        return with_slashes(piece)
     if piece[0] in '"`':
         scripts += filter(None, map("".join, _SUBSTITUTION.findall(piece)))
     if piece[0] == "`":
@@ -145,8 +159,7 @@ def _finish(command: Simple, found: list[Simple]) -> None:
 
 def _entered(command: Simple, last: str) -> str:
     target = {"cd": "~", "popd": last, "-": last}.get(word := command.words[-1], word)
-    inside = os.path.join(command.folder, os.path.expanduser(target))
-    return os.path.normpath(inside[:_LONGEST_PATH])
+    return os.path.normpath(joined(command.folder, target)[:_LONGEST_PATH])
 
 
 def _without_here_documents(line: str) -> str:

@@ -40,7 +40,7 @@ class JsonSettings:
                 self._json.replace(keys, new)
                 updated.append(str(keys[1]))
         own = list(self._own())
-        command = self._json.get(own[0]) if own else shlex.join(commands.new_hook(program, name))
+        command = self._json.get(own[0]) if own else commands.join(commands.new_hook(program, name))
         for event, group in self._agent.hook_groups(command).items():
             if not any(keys[1] == event for keys in own):
                 self._expect(("hooks", event), list)
