@@ -68,7 +68,9 @@ def source(git):
 )
 def test_its_own_edit_is_no_news_and_anothers_is(source, agent, spell):
     assert agent.use(lambda: source.write_text("mine\n"), edits=[spell(source)]) == ""
-    assert "Your own uncommitted edits: src/a.py" in agent.hook("start")
+    briefing = agent.hook("start")
+    assert "Your own uncommitted edits: src/a.py" in briefing
+    assert "modified src/a.py" in briefing
     source.write_text("somebody else's\n")
     assert "src/a.py" in agent.prompt()
 

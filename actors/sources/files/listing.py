@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from os.path import join, realpath
+from os.path import basename, join, realpath
 from pathlib import Path
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
@@ -19,7 +19,7 @@ from ambient_awareness.actors.sources.worktree.errors import Unreadable
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import discover, layout_at, or_none
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup, index_lookup
-from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.paths import changed_ns, git_spelling, readable
 from ambient_awareness.actors.storage.parts import parts_pattern
 from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state.workspace.litter import is_litter
@@ -49,7 +49,7 @@ class Stamp(bytes):
 
 def stamp_of(info: os.stat_result, last: Stamp | None = None) -> Stamp:
     """The `last` one itself, if it still holds."""
-    packed = _STAMP.pack(info.st_mtime_ns / 1e9, info.st_ctime, info.st_size, info.st_mode)
+    packed = _STAMP.pack(info.st_mtime_ns / 1e9, changed_ns(info) / 1e9, info.st_size, info.st_mode)
     return last if last is not None and last == packed else Stamp(packed)
 
 
@@ -194,13 +194,15 @@ class Walker:
         inside, changes, folders = join(self.top, b""), {}, []
         for hint in hints:
             if (
-                hint.endswith((b"/.gitignore", b"/exclude", b"/config", b"/.git"))
+                basename(hint) in (b".gitignore", b"exclude", b"config", b".git")
                 or hint == self.top
             ):
                 return None
-            path = hint.removeprefix(inside)
+            if not hint.startswith(inside):
+                continue
+            path = git_spelling(hint.removeprefix(inside))
             folder, slash, name = path.rpartition(b"/")
-            if path is hint or folder + slash not in last.entered or self._is_left_out(hint, name):
+            if folder + slash not in last.entered or self._is_left_out(hint, name):
                 continue
             try:
                 stamp: Stamp | None = stamp_of(os.lstat(hint))
@@ -259,7 +261,7 @@ class Walker:
 def _rules_at(folder: bytes) -> tuple[bytes, IgnoreRules]:
     """The rules for a folder's children, and the folder's path as those rules know it."""
     if layout := or_none(discover, folder):
-        base = join(folder, b"")[len(join(layout.root, b"")) :].replace(os.sep.encode(), b"/")
+        base = git_spelling(join(folder, b"")[len(join(layout.root, b"")) :])
         rules = IgnoreRules.outermost(layout.root, layout).down_to(base)
         # Whoever names an ignored folder as the workspace wants to see into it.
         if not rules.everything:

@@ -13,7 +13,7 @@ from ambient_awareness.actors.sources.files.contents import read_entry, unread_e
 from ambient_awareness.actors.sources.files.listing import Listing, Stamp
 from ambient_awareness.actors.sources.files.newest import Newest
 from ambient_awareness.actors.sources.files.outline import Tree
-from ambient_awareness.actors.sources.worktree.paths import readable
+from ambient_awareness.actors.sources.worktree.paths import changed_ns, readable
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.events.workspace import FileEntry, FilesStatus, Outline
@@ -243,7 +243,7 @@ def _above(path: bytes) -> Iterator[bytes]:
 def _last_altered(folder: bytes) -> float:
     """When a name last came or went in it, or in the nearest folder above that is still there."""
     try:
-        return os.stat(folder).st_ctime
+        return changed_ns(os.stat(folder)) / 1e9
     except OSError:
         return _last_altered(dirname(folder)) if dirname(folder) != folder else 0.0
 

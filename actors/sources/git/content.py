@@ -13,7 +13,7 @@ from ambient_awareness.actors.sources.worktree.errors import NeedsGit
 from ambient_awareness.actors.sources.worktree.index import SKIP_WORKTREE, Entry, Index
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
-from ambient_awareness.actors.sources.worktree.paths import signature_of
+from ambient_awareness.actors.sources.worktree.paths import changed_ns, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 
 Verdicts = dict[bytes, tuple[object, bool]]
@@ -29,7 +29,8 @@ def has_same_stat(entry: Entry, info: os.stat_result, config: GitConfig) -> bool
     """For a file of the entry's size: whether all else that git is set to compare is the same."""
     if not entry.size or entry.mtime_ns != info.st_mtime_ns:
         return False
-    is_same = entry.inode == info.st_ino & _LOW_32 and (
+    # Git for Windows records no inode.
+    is_same = entry.inode in (0, info.st_ino & _LOW_32) and (
         entry.ctime_ns == info.st_ctime_ns or not config.flag(b"core.trustctime", True)
     )
     return is_same or config.get(b"core.checkstat") == b"minimal"
@@ -90,7 +91,7 @@ class Comparison:
                 verdict = self._hash_file(path, entry, info.st_size, line_ends) != entry.oid
             except (FileNotFoundError, PermissionError):
                 return True
-        if time.time_ns() - info.st_ctime_ns > _SETTLED_NS:
+        if time.time_ns() - changed_ns(info) > _SETTLED_NS:
             self.verdicts[path] = (key, verdict)
         return verdict
 

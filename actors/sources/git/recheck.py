@@ -15,6 +15,7 @@ from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.index import GITLINK, SPECIAL, STAGE
 from ambient_awareness.actors.sources.worktree.layout import Layout
 from ambient_awareness.actors.sources.worktree.lookup import IndexLookup
+from ambient_awareness.actors.sources.worktree.paths import git_spelling
 
 # Past this many, a full pass is no slower. All that is in one untracked folder counts as one.
 MOST_HINTS = 200
@@ -28,9 +29,11 @@ class NeedsFullPass(Exception):
 
 def worktree_paths(layout: Layout, hints: set[bytes]) -> set[bytes]:
     """The hints that can matter, from the root of the working tree."""
-    root, paths = join(layout.root, b""), set()
-    for hint in hints:
-        if (hint + b"/").startswith((layout.git_dir + b"/", layout.common_dir + b"/")):
+    folders = layout.root, layout.git_dir, layout.common_dir
+    root, git_dir, common_dir = (git_spelling(join(each, b"")) for each in folders)
+    paths = set()
+    for hint in map(git_spelling, hints):
+        if (hint + b"/").startswith((git_dir, common_dir)):
             # A lock is not state yet, and git renews a shared index whenever it reads one.
             if not (hint.endswith(b".lock") or b"/sharedindex." in hint):
                 raise NeedsFullPass("the repository changed")

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.logs.paths import Listing, Paths
 from ambient_awareness.actors.sources.logs.reading import FRESH_S, PIECE, ErrorReader
+from ambient_awareness.actors.sources.worktree.paths import changed_ns
 from ambient_awareness.events import ErrorsLogged
 from ambient_awareness.events.frozen import evolve
 
@@ -199,7 +200,7 @@ def _by_identity(found: Listing) -> dict[tuple[int, int], tuple[str, os.stat_res
 def _version(info: os.stat_result | OSError) -> object:
     if isinstance(info, OSError):
         return info.errno
-    return info.st_ino, info.st_size, info.st_ctime_ns
+    return info.st_ino, info.st_size, changed_ns(info)
 
 
 def _versions(found: Listing) -> object:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
+from ambient_awareness.actors.sources.worktree.paths import Signature, changed_ns, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.config.manifests import parse_ini, parse_json, parse_toml
 from ambient_awareness.config.text_files import as_text
@@ -228,7 +228,7 @@ def _signature(path: str) -> Signature | str | None:
     except (OSError, ValueError):
         return None
     # A second write within one step of the file system's clock would leave the same times.
-    if 0 <= time.time_ns() - stat.st_ctime_ns < _CLOCK_STEP_NS:
+    if 0 <= time.time_ns() - changed_ns(stat) < _CLOCK_STEP_NS:
         return _UNSETTLED
     return signature_of(stat)
 

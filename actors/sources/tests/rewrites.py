@@ -7,6 +7,7 @@ from contextlib import suppress
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.files.contents import read_entry
 from ambient_awareness.actors.sources.files.listing import stamp_of
+from ambient_awareness.actors.sources.worktree.paths import changed_ns
 from ambient_awareness.events.workspace import FileEntry
 from ambient_awareness.state.workspace.file_history import entries_in, same_content
 from ambient_awareness.state.workspace.workspaces import Workspace
@@ -26,7 +27,7 @@ class Rewrites:
         for name, entry in yielding_gil(entries_in(workspace).items()):
             with suppress(OSError, ValueError):
                 info = os.lstat(f"{top}/{name}")
-                is_rewritten = entry[0] <= since < info.st_ctime
+                is_rewritten = entry[0] <= since < changed_ns(info) / 1e9
                 if (is_rewritten or info.st_mtime > entry[0]) and not _BY_PRODUCT.search(name):
                     if not self._is_as_listed(name, entry):
                         self._unseen[name] = entry

@@ -22,6 +22,7 @@ _TELLING = frozenset(
     }
 )
 _TELLING_BESIDE = frozenset({b"stash", b"HEAD", b"gitdir", b"tables.list"})
+_EXCLUDE = os.fsencode(os.path.normpath("/info/exclude"))
 _ARRIVED = inotify.CREATE | inotify.MOVED_TO
 
 
@@ -93,7 +94,7 @@ class Sorter:
             return True
         if name.endswith(b".lock") or (at_top and name not in _TELLING and name not in _SHAPING):
             return False
-        shaping = name in _SHAPING if at_top else path.endswith(b"/info/exclude")
+        shaping = name in _SHAPING if at_top else path.endswith(_EXCLUDE)
         if shaping or watch.kind == "unfinished":
             self._reshape(watch.owner, batch)
             return True

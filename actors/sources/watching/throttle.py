@@ -11,6 +11,7 @@ from stat import S_ISDIR
 from typing import NamedTuple
 
 from ambient_awareness.actors.sources.watching.batch import MAX_HINTS, Batch
+from ambient_awareness.actors.sources.worktree.paths import git_spelling
 
 HOLD_S, LONGEST_HOLD_S = 2.0, 30.0
 READ_BYTES_PER_S = 16 << 20  # Git hashes a file whose size is unchanged, so a large one waits more.
@@ -166,7 +167,7 @@ class Throttle:
 
 
 def _kind(path: bytes, is_folder: bool) -> _Kind:
-    folder, _, name = path.rpartition(b"/")
+    folder, _, name = git_spelling(path).rpartition(b"/")
     _, dot, ending = name.rpartition(b".")
     return folder, _FOLDERS if is_folder else dot and ending
 

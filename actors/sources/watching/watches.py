@@ -17,7 +17,7 @@ from ambient_awareness.actors.sources.worktree.config import config_or_fallback
 from ambient_awareness.actors.sources.worktree.ignore import IgnoreRules
 from ambient_awareness.actors.sources.worktree.layout import Layout, discover, layout_at, or_none
 from ambient_awareness.actors.sources.worktree.lookup import index_lookup
-from ambient_awareness.actors.sources.worktree.paths import signature
+from ambient_awareness.actors.sources.worktree.paths import git_spelling, signature
 
 MAX_WATCHES = 20_000
 MAX_NAMES = 500_000
@@ -79,7 +79,9 @@ class Watches:
         index = index_lookup(self._layout) if self._layout and self._ignored else None
         root = join(self.root, b"")
         while index and (
-            forced := {f for f in self._ignored if index.has_folder(f.removeprefix(root) + b"/")}
+            forced := {
+                f for f in self._ignored if index.has_folder(git_spelling(f[len(root) :]) + b"/")
+            }
         ):
             self._forced |= forced
             self.renew(forced)
@@ -247,4 +249,4 @@ class Watches:
 
 
 def _within(rules: IgnoreRules, path: bytes) -> bytes:
-    return path[len(join(rules.root, b"")) :]
+    return git_spelling(path[len(join(rules.root, b"")) :])

@@ -127,7 +127,8 @@ def system_file(name: str) -> bytes:
 def _system_file(name: str, search_path: str) -> bytes:
     folders = filter(os.path.isabs, search_path.split(os.pathsep))
     git = shutil.which("git", path=os.pathsep.join(folders)) or "/usr/bin/git"
-    beside = join(os.path.dirname(os.path.dirname(git)), "etc", name)
+    prefix = os.path.dirname(os.path.dirname(git))
+    beside = join(prefix.removesuffix("\\mingw64"), "etc", name)  # Git Bash runs the one in there.
     return os.fsencode(beside if os.path.exists(beside) else join("/etc", name))
 
 

@@ -10,6 +10,16 @@ def readable(name: bytes) -> str:
     return name.decode("utf-8", "backslashreplace")
 
 
+def git_spelling(path: bytes) -> bytes:
+    """With forward slashes, on Windows too."""
+    return path.replace(os.sep.encode(), b"/")
+
+
+def changed_ns(info: os.stat_result) -> int:
+    """When the file last changed. On Windows, `st_ctime` is when it was made."""
+    return max(info.st_ctime_ns, info.st_mtime_ns) if os.name == "nt" else info.st_ctime_ns
+
+
 def signature(path: bytes | int) -> Signature | None:
     """A value that changes when the file is written or replaced; `None` when there is no file."""
     try:
@@ -20,4 +30,4 @@ def signature(path: bytes | int) -> Signature | None:
 
 
 def signature_of(info: os.stat_result) -> Signature:
-    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
+    return info.st_mtime_ns, changed_ns(info), info.st_size, info.st_ino

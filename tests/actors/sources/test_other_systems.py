@@ -1,4 +1,4 @@
-"""Disks and processes, from answers in the form that psutil gives on macOS and Windows."""
+"""Disks, processes and files, from answers in the form that macOS and Windows give."""
 
 import os
 import time
@@ -12,9 +12,11 @@ import pytest
 from ambient_awareness.actors.sources.base import Unavailable
 from ambient_awareness.actors.sources.disk_faults import DiskFaults
 from ambient_awareness.actors.sources.disks import Space, measure_space, read_disks
+from ambient_awareness.actors.sources.git.content import has_same_stat
 from ambient_awareness.actors.sources.mounts import read_mounts
 from ambient_awareness.actors.sources.process_table import all_processes
 from ambient_awareness.actors.sources.processes import ProcessesSource
+from ambient_awareness.actors.sources.worktree import paths
 from ambient_awareness.config.tables import Watch
 from ambient_awareness.state import State
 from tests.actors.sources.polling import poll
@@ -79,6 +81,19 @@ def test_windows_shows_no_empty_drive_and_misses_no_card(system, read, tmp_path)
     faults = DiskFaults(1, tmp_path / "fstab", ())
     found = [faults.update(*read(parts)) for parts in (WINDOWS, WINDOWS[1:-1], WINDOWS[1:-1])]
     assert found[-1] == {"C:\\mounted\\": "gone"}
+
+
+def test_on_windows_a_file_changes_when_it_is_written_or_copied_in(monkeypatch):
+    monkeypatch.setattr(paths, "os", SimpleNamespace(name="nt"))
+    assert paths.changed_ns(SimpleNamespace(st_ctime_ns=1, st_mtime_ns=5)) == 5
+    assert paths.changed_ns(SimpleNamespace(st_ctime_ns=7, st_mtime_ns=5)) == 7
+
+
+@pytest.mark.parametrize(("inode", "is_same"), [(0, True), (8, False)])
+def test_an_index_with_no_inodes_still_spares_reading_each_file(inode, is_same):
+    entry = SimpleNamespace(size=1, mtime_ns=2, ctime_ns=3, inode=inode)
+    info = SimpleNamespace(st_mtime_ns=2, st_ctime_ns=3, st_ino=9)
+    assert has_same_stat(entry, info, {}) == is_same
 
 
 @pytest.fixture
