@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ambient_awareness.actors.sources.worktree.paths import Signature, signature_of
+from ambient_awareness.actors.sources.worktree.paths import Signature, changed_ns, signature_of
 from ambient_awareness.actors.sources.worktree.safe_open import open_regular
 from ambient_awareness.config.manifests import parse_ini, parse_json, parse_toml
 from ambient_awareness.config.text_files import as_text
@@ -28,6 +28,8 @@ _UNSETTLED = "unsettled"
 
 class Disk:
     """The files and the environment variables of one reading of the workspace `cwd`."""
+
+    is_windows = os.name == "nt"
 
     def __init__(self, cwd: Path, environ: Mapping[str, str]) -> None:
         self.cwd, self.environ = cwd, environ
@@ -70,7 +72,7 @@ class Disk:
     @cached_property
     def search_path(self) -> list[Path]:
         entries = dict.fromkeys(self.variable("PATH").split(os.pathsep))
-        return [self.cwd / entry for entry in entries if entry]
+        return [self.cwd / entry.strip('"') for entry in entries if entry]
 
     @cached_property
     def top(self) -> Path:
@@ -136,7 +138,9 @@ class Disk:
         """From the workspace, or else from the user's home."""
         if path.is_relative_to(self.cwd):
             return path.relative_to(self.cwd).as_posix()
-        return f"~/{path.relative_to(self.home)}" if path.is_relative_to(self.home) else str(path)
+        if path.is_relative_to(self.home):
+            return f"~/{path.relative_to(self.home).as_posix()}"
+        return path.as_posix()
 
     def is_script(self, path: Path) -> bool:
         return self.start(path, 2) == b"#!"
@@ -224,7 +228,7 @@ def _signature(path: str) -> Signature | str | None:
     except (OSError, ValueError):
         return None
     # A second write within one step of the file system's clock would leave the same times.
-    if 0 <= time.time_ns() - stat.st_ctime_ns < _CLOCK_STEP_NS:
+    if 0 <= time.time_ns() - changed_ns(stat) < _CLOCK_STEP_NS:
         return _UNSETTLED
     return signature_of(stat)
 
