@@ -20,7 +20,11 @@ class NextNews:
     ) -> None:
         self._ask, self._asked = ask, reader | {"pid": os.getpid()}
         self._deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        _, *lines = self._next(0)["now"].splitlines()
+        start = self._ask("wait", self._asked | {"marks": [], "seconds": 0})
+        if cause := start["in_vain"]:
+            raise ValueError(f"no news can come, as {cause}")
+        self._marks = [start["mark"]]
+        _, *lines = start["now"].splitlines()
         stood = "".join(f"\n{line}" for line in lines) if reader["sections"] else ""
         self.opening = "Waiting for news." + (stood and f" As it stands:{stood}")
         self.closing = f"No news in {timeout or 0:g} s." + (stood and f" At the start:{stood}")
@@ -31,10 +35,9 @@ class NextNews:
 
     def wait_a_while(self) -> str | None:
         seconds = max(0, min(SLICE, self._deadline - time.monotonic()))
-        news: str | None = self._next(seconds).get("news")
+        answer = self._ask("wait", self._asked | {"marks": self._marks, "seconds": seconds})
+        if "mark" in answer:  # Another loop stands in, until the first is back.
+            self._marks[1:] = [answer["mark"]]
+            time.sleep(seconds)
+        news: str | None = answer.get("news")
         return news
-
-    def _next(self, seconds: float) -> Any:
-        answer = self._ask("wait", self._asked | {"seconds": seconds})
-        self._asked["since"] = answer["since"]
-        return answer

@@ -5,7 +5,7 @@ from ambient_awareness.events.frozen import EMPTY, FrozenDict
 from ambient_awareness.events.workspace import Checks, ForgeStatus, PullRequest
 from ambient_awareness.state.core.keeping import keep
 from ambient_awareness.state.core.news import tell
-from ambient_awareness.state.core.news_log import HIGH
+from ambient_awareness.state.core.news_log import HIGH, LOW, NORMAL
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 from ambient_awareness.state.workspace.workspaces import workspace_at
 
@@ -18,6 +18,17 @@ class Fields(FieldsOf, subject=SUBJECT):
     pull_requests: FrozenDict[str, ForgeStatus] = EMPTY
 
 
+def outcome_of(pull: PullRequest) -> str | None:
+    """What came of its last push, in a form to compare. `None` while that is still to come."""
+    if (checks := pull.checks) is None:
+        return f"{pull.head} {pull.state}"
+    has_conflict = checks.merge == "conflict"
+    has_ended = bool(checks.failed or checks.tally) and not checks.pending
+    if checks.failed or has_conflict or has_ended:
+        return f"{pull.head} {checks.failures} {has_conflict} {has_ended}"
+    return None
+
+
 @SUBJECT.folds(ForgeStatus)
 def _forge(state: State, event: ForgeStatus, at: float) -> State:
     before = state.pull_requests.get(event.workspace)
@@ -28,7 +39,9 @@ def _forge(state: State, event: ForgeStatus, at: float) -> State:
     name = f"PR {new.number}{workspace_at(state, event.workspace).where}"
     subject = f"{event.workspace} {new.repository} {new.number}"
     if old is None or (old.repository, old.number) != (new.repository, new.number):
-        return tell(state, "pr", f"{name} is {_STATES[new.state]}", at, subject=subject)
+        # One that merely appears is mostly the agent's own, and must not end its wait for checks.
+        text, importance = f"{name} is {_STATES[new.state]}", NORMAL if outcome_of(new) else LOW
+        return tell(state, "pr", text, at, subject=subject, importance=importance)
     if new.state != old.state:
         state = tell(state, "pr", f"{name} is now {_STATES[new.state]}", at, subject=subject)
     if new.checks is None or old.checks is None:

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
 
+from tests.actors.sources.forge.github import GitHub
 from tests.service.daemon.test_commands import MAIN, with_mcp
 
 pytestmark = pytest.mark.slow
@@ -28,6 +30,24 @@ def begin(project):
 
     with ExitStack() as stack:
         yield begin
+
+
+@pytest.fixture
+def github(git, user_config):
+    """The project's forge. `open_with` opens a pull request whose one check stands like that."""
+
+    def open_with(conclusion):
+        head = git("rev-parse", "HEAD").strip()
+        github.open(41, "acme:fix", head)
+        github.run("lint", conclusion)
+
+    github = GitHub()
+    github.open_with = open_with
+    git("remote", "add", "origin", "git@127.0.0.1:acme/shop.git")
+    git("switch", "-c", "fix")
+    user_config.write_text(f'[forge]\nurl = "{github.url}"\ninterval = 1\n')
+    yield github
+    github.stop()
 
 
 def test_it_prints_only_what_happens_after_its_start(project, begin):
@@ -62,9 +82,75 @@ def test_when_the_time_is_up_it_says_how_things_stood(project):
     assert "No news in 0.2 s. At the start:\nGit: " in done.stderr
 
 
-def test_an_unknown_section_is_refused(project):
-    done = project.run("wait", "--for", "prs")
-    assert done.returncode == 2 and "'prs'" in done.stderr and "'pr'" in done.stderr
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [(["prs"], "'pr'"), (["pr"], "[forge]"), (["git", "--profile", "ops"], "profile 'ops'")],
+)
+def test_a_wait_that_could_never_end_is_refused(project, words, cause):
+    done = project.run("wait", "--timeout", "0", "--for", *words)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_new_pull_request_does_not_end_it_and_cancelled_checks_do(github, project, begin, until):
+    waiting = begin("--for", "pr")
+    github.open_with(None)
+    until(lambda: "1 pending" in project.ask("brief")["text"])
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiting.wait(1)
+    github.run("lint", "cancelled")
+    assert "checks: 1 cancelled" in waiting.stdout.read()
+
+
+@pytest.mark.parametrize("daemon", ["1", "0"])
+def test_checks_that_ended_before_it_began_end_one_wait(github, project, git, daemon):
+    def wait(seconds):
+        environ = os.environ | {"AMBIENT_DAEMON": daemon}
+        return project.run("wait", "--for", "pr", "--timeout", seconds, env=environ)
+
+    github.open_with("failure")
+    git("commit", "--allow-empty", "-m", "not the one that was checked")
+    assert wait("0").returncode == 1
+    git("reset", "HEAD~")
+    assert "checks: lint failed" in wait("30").stdout
+    assert wait("0").returncode == 1
+
+
+def test_a_failure_ends_one_wait_and_the_other_checks_the_next(github, project, begin):
+    github.open_with(None)
+    github.run("tests", None)
+    waiting = begin("--for", "pr")
+    github.run("lint", "failure")
+    assert "lint failed, 1 pending" in waiting.stdout.read()
+    waiting = begin("--for", "pr")
+    github.run("tests", "success")
+    assert "lint failed, 1 passed" in waiting.stdout.read()
+
+
+def test_it_loses_nothing_when_the_daemon_is_killed(project, begin):
+    daemon, waiting = project.start(), begin("--for", "tasks", "--timeout", "40")
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiting.wait(1)
+    waiting.send_signal(signal.SIGSTOP)
+    daemon.kill()
+    project.out("emit", "task", "name=deploy", "status=failed")
+    waiting.send_signal(signal.SIGCONT)
+    assert "deploy failed" in waiting.stdout.read()
+
+
+def test_it_hears_what_a_host_stored_once_the_store_is_back(project, begin, make):
+    waiting = begin("--for", "tasks", "--timeout", "40")
+    with make(project.path, store=project.store, clock=None) as host:
+        with pytest.raises(subprocess.TimeoutExpired):
+            waiting.wait(3)
+        host.emit({"kind": "task", "name": "deploy", "status": "failed"})
+    assert "deploy failed" in waiting.stdout.read()
+
+
+def test_it_waits_on_a_database(postgres, begin, make):
+    with make(store=(store := postgres.new_store()), clock=None) as host:
+        waiting = begin("--store", store, "--timeout", "40")
+        host.emit({"kind": "task", "name": "deploy", "status": "failed"})
+        assert "deploy failed" in waiting.stdout.read()
 
 
 def test_the_commit_of_the_agent_that_started_it_does_not_end_it(project, begin, git):
