@@ -1,6 +1,7 @@
 """`wait_for_news` and `await_news`. `tests/service/http/test_waiting.py` has the server's side."""
 
 import asyncio
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,8 @@ import pytest
 from ambient_awareness import events
 from ambient_awareness.conversation import waiting
 from ambient_awareness.events import Interrupt, Note, Problem, ProblemCleared
+from ambient_awareness.events.core import MIN_TOKENS
+from ambient_awareness.renderers.profiles import PROFILES
 
 
 @pytest.fixture
@@ -141,6 +144,51 @@ def test_a_customer_is_not_woken_by_an_operators_news(aware):
     aware.emit(Note(text="deploying"))
     aware.emit(Problem(key="disk", text="the disk is full"))
     assert has_news(aware) and not has_news(aware, profile="customer")
+
+
+def any_report(pick):
+    owner = pick([{}, {"user": "ann"}, {"user": "bob"}])
+    reach = (owner or pick([{}, {"public": True}])) | pick([{}, {}, {"ttl": 45}])
+    key, priority = pick("abc"), pick(["low", "normal", "critical"])
+    text = pick(["short ", "a long story " * 30]) + key
+    return pick(
+        [
+            Note(text=text, priority=priority, key=pick([None, key]), **reach),
+            Interrupt(id=key, text=text, priority=priority, **reach),
+            Problem(key=key, text=text, severity=pick(["warning", "critical"]), **reach),
+            ProblemCleared(key=key, **owner),
+            events.AlertSilenced(key=key, seconds=pick([0, 60]), **owner),
+            events.Task(name=key, status=pick(["running", "passed", "failed"]), **reach),
+        ]
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("seed", range(8))
+def test_news_stirs_its_waiter_and_turns_that_tell_it_end_the_wake(make, clock, profile, seed):
+    pick = random.Random(f"{profile} {seed}").choice
+    aware = make(config={"max_tokens": pick([MIN_TOKENS, 550])}).start()
+    sections = pick([None, None, ["alerts", "tasks"], ["interrupts", "since_last_chat"]])
+    asked, keeps_mark = {"profile": profile, "sections": sections}, pick([False, True])
+    names = aware.engine.stirred_under(aware.engine.request("ann", **asked))
+    stirs = []
+    with aware.engine.waiters().joined(names, stirs.append):
+        for _ in range(40):
+            had_news = has_news(aware, **asked)
+            stirs.clear()
+            aware.emit(any_report(pick))
+            clock.advance(pick([0, 0, 60]))
+            assert not has_news(aware, **asked) or had_news or stirs
+            if pick([False, True]):
+                continue
+            for _ in range(20):
+                if not has_news(aware, **asked):
+                    break
+                with aware.turn(None, user="ann", **asked) as turn:
+                    assert not turn.quiet
+                asked["since"] = turn.mark if keeps_mark else None
+            assert not has_news(aware, **asked)
 
 
 def test_sections_and_a_mark_limit_what_counts(aware):

@@ -35,9 +35,15 @@ class NextNews:
 
     def wait_a_while(self) -> str | None:
         seconds = max(0, min(SLICE, self._deadline - time.monotonic()))
-        answer = self._ask("wait", self._asked | {"marks": self._marks, "seconds": seconds})
+        try:
+            answer = self._ask("wait", self._asked | {"marks": self._marks, "seconds": seconds})
+        except OSError:  # A database is away.
+            if self.is_late:
+                raise
+            answer = {}
         if "mark" in answer:  # Another loop stands in, until the first is back.
             self._marks[1:] = [answer["mark"]]
+        if "news" not in answer:
             time.sleep(seconds)
         news: str | None = answer.get("news")
         return news

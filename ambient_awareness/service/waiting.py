@@ -81,9 +81,12 @@ def _why_in_vain(view: View, request: Request) -> str | None:
     """Why none of the sections that were asked for can ever have news."""
     if not request.sections or NEWS in request.sections:
         return None
-    if not (shown := set(filter(view.shows, request.sections))):
-        profile = view.audience.profile.name
-        return f"the profile {profile!r} or the config key 'sections' leaves those sections out"
+    profile, allowed = view.audience.profile, view.state.settings.sections
+    shown = {each for each in request.sections if view.page.is_in(profile, each)}
+    if allowed is not None and NEWS not in allowed:
+        shown &= {*allowed}
+    if not shown:
+        return f"the profile {profile.name!r} or the config key 'sections' leaves that out"
     if shown == {"pr"} and not any(name.startswith("forge") for name in view.state.sources):
         return "pull requests are not being read: that takes a [forge] table in the user's config"
     return None

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.actors.sources.forge.github import GitHub
+from tests.rigs.postgres import Line
 from tests.service.daemon.test_commands import MAIN, with_mcp
 
 pytestmark = pytest.mark.slow
@@ -146,9 +147,22 @@ def test_it_hears_what_a_host_stored_once_the_store_is_back(project, begin, make
     assert "deploy failed" in waiting.stdout.read()
 
 
-def test_it_waits_on_a_database(postgres, begin, make):
-    with make(store=(store := postgres.new_store()), clock=None) as host:
-        waiting = begin("--store", store, "--timeout", "40")
+def test_it_goes_on_at_the_daemon_when_the_server_stops(server, project, begin):
+    waiting = begin("--store", server.store, "--for", "tasks", "--timeout", "60")
+    server.process.terminate()
+    server.process.wait()
+    project.out("emit", "--store", server.store, "task", "name=deploy", "status=failed")
+    assert "deploy failed" in waiting.stdout.read()
+
+
+def test_it_waits_on_a_database_and_through_its_outage(postgres, begin, make):
+    with Line(postgres) as line, make(store=(store := line.new_store()), clock=None) as host:
+        waiting = begin("--store", store, "--timeout", "60")
+        line.open.clear()
+        line.cut()
+        with pytest.raises(subprocess.TimeoutExpired):
+            waiting.wait(3)
+        line.open.set()
         host.emit({"kind": "task", "name": "deploy", "status": "failed"})
         assert "deploy failed" in waiting.stdout.read()
 
