@@ -146,6 +146,18 @@ def test_a_customer_is_not_woken_by_an_operators_news(aware):
     assert has_news(aware) and not has_news(aware, profile="customer")
 
 
+def test_the_end_of_a_silence_wakes_only_one_who_is_told_something(aware):
+    aware.emit(Problem(key="post", text="parcel lost", public=True))
+    assert aware.flush()
+    speak(aware, profile="customer")
+    with aware.turn(None, user="ann", profile="ops") as turn:
+        mark = turn.mark
+    for seconds in (60, 0):
+        aware.emit(events.AlertSilenced(key="post", seconds=seconds))
+    assert has_news(aware, profile="ops") and not has_news(aware, profile="ops", since=mark)
+    assert not has_news(aware, profile="customer")
+
+
 def any_report(pick):
     owner = pick([{}, {"user": "ann"}, {"user": "bob"}])
     reach = (owner or pick([{}, {"public": True}])) | pick([{}, {}, {"ttl": 45}])
@@ -175,11 +187,11 @@ def test_news_stirs_its_waiter_and_turns_that_tell_it_end_the_wake(make, clock, 
     stirs = []
     with aware.engine.waiters().joined(names, stirs.append):
         for _ in range(40):
-            had_news = has_news(aware, **asked)
+            had_news = has_news(aware, **asked | {"since": None})
             stirs.clear()
             aware.emit(any_report(pick))
             clock.advance(pick([0, 0, 60]))
-            assert not has_news(aware, **asked) or had_news or stirs
+            assert not has_news(aware, **asked | {"since": None}) or had_news or stirs
             if pick([False, True]):
                 continue
             for _ in range(20):

@@ -73,9 +73,20 @@ def _is_in_a_line(view: View, item: Item) -> bool:
     if item.role == "cue":
         return state.users.get(view.user, NOBODY).departure is not None
     if _begins_problem(item) and (alert := state.alerts.get(item.subject[1:])):
-        is_hidden = alert.is_for_operator and audience.profile.only_own
+        is_hidden = audience.profile.only_own and (alert.is_for_operator or _repeats(view, item))
         return bool(alert.standing and audience.sees(alert) and not is_hidden)
     return item.section == "errors" and item.importance > LOW
+
+
+def _repeats(view: View, item: Item) -> bool:
+    """As at the end of a silence, which a customer knows nothing of."""
+    earlier = [
+        (each.text, each.importance)
+        for each in (*view.state.news, *private_news(view.state, view.user))
+        if each.subject == item.subject and each.number < item.number
+        if _begins_problem(each) or each.role == "outcome"
+    ]
+    return earlier[-1:] == [(item.text, item.importance)]
 
 
 def _has_urgent_line(reading: Reading, since: Mark) -> bool:
