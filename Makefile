@@ -58,9 +58,14 @@ $(VENV)/.installed-dev: $(METADATA) | $(BIN)/pip
 	@$(INSTALL) '.[dev]' >&2
 	@touch $@ $(VENV)/.installed
 
-$(AGENTS)/.installed: tests/agents/package.json
+# Qwen Code needs a newer Node than Debian has.
+$(AGENTS)/node/bin/node:
+	@micromamba create --yes --quiet --prefix "$(abspath $(AGENTS))/node" --override-channels \
+		-c conda-forge nodejs=22 >&2
+
+$(AGENTS)/.installed: tests/agents/package.json | $(AGENTS)/node/bin/node
 	@echo "Installing the coding agents into $(AGENTS)" >&2
-	@mkdir -p $(AGENTS)
 	@cp $< $(AGENTS)
-	@cd $(AGENTS) && npm install --ignore-scripts --no-audit --no-fund --no-package-lock >&2
+	@cd $(AGENTS) && PATH="$$PWD/node/bin:$$PATH" \
+		npm install --ignore-scripts --no-audit --no-fund --no-package-lock >&2
 	@touch $@

@@ -69,9 +69,8 @@ def _config_text(agent: str, words: list[str]) -> str:
     from ambient_awareness.hooks.setup.agents import AGENTS
 
     words = [*commands.new_hook(commands.program(), agent), *words]
-    if agent == "opencode":
-        return plugin.source(words).removesuffix("\n")
-    groups = AGENTS[agent].hook_groups(shlex.join(words))
+    if not (groups := AGENTS[agent].hook_groups(shlex.join(words))):
+        return plugin.source(agent, words).removesuffix("\n")
     return options.as_json({"hooks": {event: [group] for event, group in groups.items()}})
 
 

@@ -20,7 +20,8 @@ _STILL_FOR_PROJECT = "It is still set up for this project. To remove that, add -
 def setup(names: tuple[str, ...], is_project: bool, remove: bool) -> int:
     """Register the hooks and the MCP server with coding agents.
 
-    AGENT is claude-code, codex, gemini or opencode. The default is each that is installed.
+    AGENT is claude-code, codex, gemini, opencode, copilot, qwen or pi. The default is each that is
+    installed.
     """
     from ambient_awareness.hooks.setup import commands
     from ambient_awareness.hooks.setup.agents import AGENTS

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+import zlib
 
 from ambient_awareness.hooks import deadline
+from ambient_awareness.hooks.agents import NAMES, caller
 from ambient_awareness.hooks.sessions import Session, note_run
 from ambient_awareness.link import folders, light_json
 from ambient_awareness.link.daemon import Daemon
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 PROFILE = "coding"
 _OPTIONS = {"--store", "--profile", "--config", *(f"--{kind}-folder" for kind in folders.KINDS)}
 _SERVER_WAIT = 2
+_MOST_ANSWERED = 32
 _DEFAULTS: dict[str, Any] = {
     "profile": PROFILE,
     "keep_prompts": False,
@@ -40,7 +43,7 @@ def run_hook(agent: str, options: dict[str, str], seconds: float = deadline.SECO
         for kind in folders.KINDS:
             if folder := options.get(f"--{kind}-folder"):
                 folders.use_folder(kind, folder)
-        _handle(agent, light_json.loads(sys.stdin.buffer.read()), options)
+        _handle(agent, sys.stdin.buffer.read(), options)
     except BaseException as error:
         from ambient_awareness.service.last_error import described
 
@@ -49,7 +52,11 @@ def run_hook(agent: str, options: dict[str, str], seconds: float = deadline.SECO
         os._exit(0)
 
 
-def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
+def _handle(named: str, sent: bytes, options: dict[str, str]) -> None:
+    given = light_json.loads(sent)
+    if (agent := caller(named, given)) not in NAMES:  # What it would pass on is not known.
+        home = folders.project_of(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+        return note_run(agent, folders.find_store(options.get("--store"), home))
     adapter = __import__(f"{__package__}.agents.{agent.replace('-', '_')}", fromlist=["read"])
     call: Call | None = adapter.read(given)
     if call is None:
@@ -60,6 +67,12 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     project = home if cwd == home else _worktree_at(cwd, home) or home
     config = options.get("--config")
     session = Session(home_store, call["conversation"], patience=deadline.SECONDS / 2)
+    # Each config that has this hook runs it. With its time, an event's input is like no other's.
+    answered = session.data.get("answered", [])
+    if "timestamp" in given:
+        if (event := zlib.crc32(sent)) in answered:
+            return _print(adapter.output(given, ""))
+        answered = [*answered, event][-_MOST_ANSWERED:]
     settings = _settings(project, config, session.data.get("settings"))
     keep_prompts, guard = settings["keep_prompts"], settings["guard"]
     if guard not in (obeyed := adapter.guards(given)) and guard != "off":
@@ -112,7 +125,9 @@ def _handle(agent: str, given: dict[str, Any], options: dict[str, str]) -> None:
     held = reply.get("held")
     _print(adapter.refusal(given, held, guard) if held else adapter.output(given, reply["text"]))
     # Only now, so that nothing unsent counts as told.
-    session.save(reply["session"] | {"settings": settings, "transcript": place})
+    session.save(
+        reply["session"] | {"settings": settings, "transcript": place, "answered": answered}
+    )
     if held or reply["text"]:  # Most hooks tell nothing, and each import costs.
         from ambient_awareness.hooks import told
 

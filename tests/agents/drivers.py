@@ -1,17 +1,17 @@
 """Runs each real agent headless against the mock model, with a scratch home and a fake key."""
 
 import json
-import os
 import platform
+import shlex
 import subprocess
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from tests.agents.model import Use
-from tests.programs import program
 
-MODULES = Path(__file__).resolve().parents[2] / "build/agents/node_modules"
+INSTALLED = Path(__file__).resolve().parents[2] / "build/agents"
+MODULES = INSTALLED / "node_modules"
 CPU = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine())
 KEY = "not-a-real-key"
 
@@ -25,7 +25,7 @@ class Driver:
     def __init__(self, home, project, model):
         self.home, self.project, self.model = home, project, model
         (home / "tmp").mkdir(parents=True, exist_ok=True)
-        folders = [os.path.dirname(program("node")), "/usr/bin", "/bin"]
+        folders = [str(INSTALLED / "node/bin"), "/usr/bin", "/bin"]
         self.environ = {"HOME": str(home), "PATH": ":".join(folders), "LANG": "C.UTF-8"}
         self.environ |= {"TMPDIR": str(home / "tmp"), "SHELL": "/bin/bash"}
         (home / ".gitconfig").write_text("[user]\nname = Agent\nemail = agent@example.com\n")
@@ -240,4 +240,90 @@ class OpenCode(Driver):
         return Use(f"ambient_{tool}")
 
 
-DRIVERS = {driver.name: driver for driver in (ClaudeCode, Codex, Gemini, OpenCode)}
+class Copilot(Driver):
+    name = "copilot"
+
+    def configure(self):
+        self.environ |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+        self.environ |= {"COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1"}
+        self.environ |= {"COPILOT_PROVIDER_API_KEY": KEY, "COPILOT_MODEL": "mock"}
+        write_json(self.home / ".copilot/config.json", {"trustedFolders": [str(self.project)]})
+
+    def command(self, text, resume):
+        words = [MODULES / f"@github/copilot-linux-{CPU}/copilot", "--allow-all-tools", "-p", text]
+        return [*words, "--continue"] if resume else words
+
+    def shell(self, command):
+        return Use("bash", {"command": command, "description": "A command"})
+
+    def write(self, name, text):
+        return Use("create", {"path": str(self.project / name), "file_text": text})
+
+    def read(self, name):
+        return Use("view", {"path": str(self.project / name)})
+
+    def mcp(self, tool):
+        return Use(f"ambient-{tool}")
+
+
+class Qwen(Driver):
+    name = "qwen"
+
+    def configure(self):
+        self.environ |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
+        # Without the second, the mock model would be quicker than the MCP server is to start.
+        self.environ |= {"OPENAI_MODEL": "mock", "QWEN_CODE_LEGACY_MCP_BLOCKING": "1"}
+        background = ["enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"]
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "memory": dict.fromkeys(background, False),
+        }
+        write_json(self.home / ".qwen/settings.json", settings)
+
+    def command(self, text, resume):
+        words = [MODULES / ".bin/qwen", "--yolo", "-p", text]
+        return [*words, "--continue"] if resume else words
+
+    def shell(self, command):
+        return Use("run_shell_command", {"command": command})
+
+    def write(self, name, text):
+        return Use("write_file", {"file_path": str(self.project / name), "content": text})
+
+    def read(self, name):
+        return Use("read_file", {"file_path": str(self.project / name)})
+
+    def mcp(self, tool):
+        return Use("tool_call", {"name": f"mcp__ambient__{tool}", "arguments": {}})
+
+
+class Pi(Driver):
+    name = "pi"
+
+    def configure(self):
+        self.environ["PI_OFFLINE"] = "1"
+        mock = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": KEY}
+        mock["models"] = [{"id": "mock"}]
+        write_json(self.home / ".pi/agent/models.json", {"providers": {"mock": mock}})
+
+    def command(self, text, resume):
+        words = [MODULES / ".bin/pi", "--provider", "mock", "--model", "mock", "-p", text]
+        return [*words, "--continue"] if resume else words
+
+    def shell(self, command):
+        return Use("bash", {"command": command})
+
+    def write(self, name, text):
+        return Use("write", {"path": name, "content": text})
+
+    def read(self, name):
+        return Use("read", {"path": name})
+
+    def mcp(self, tool):
+        """It has no MCP, so it asks as a person would."""
+        return self.shell(f"{shlex.quote(str(self.ambient))} brief --profile coding")
+
+
+DRIVERS = {each.name: each for each in (ClaudeCode, Codex, Gemini, OpenCode, Copilot, Qwen, Pi)}

@@ -110,6 +110,23 @@ def openai(step, id, tokens):
     ]
 
 
+def openai_chat(step, id, tokens):
+    delta, reason = {"content": step}, "stop"
+    if isinstance(step, Use):
+        function = {"name": step.name, "arguments": json.dumps(step.input)}
+        call = {"index": 0, "id": id, "type": "function", "function": function}
+        if isinstance(step.input, str):
+            custom = {"name": step.name, "input": step.input}
+            call = {"index": 0, "id": id, "type": "custom", "custom": custom}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+    chunk = {"id": id, "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
 def google(step, id, tokens):
     is_use = isinstance(step, Use)
     part = {"functionCall": {"name": step.name, "args": step.input}} if is_use else {"text": step}
@@ -121,6 +138,7 @@ def google(step, id, tokens):
 APIS = {
     "/v1/messages": anthropic,
     "/v1/responses": openai,
+    "/v1/chat/completions": openai_chat,
     ":streamGenerateContent": google,
     ":generateContent": google,
 }

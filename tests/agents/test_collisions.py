@@ -9,7 +9,7 @@ from tests.agents.drivers import DRIVERS
 from tests.agents.sent import after, blocks, briefings, texts
 
 each_agent = pytest.mark.parametrize("name", DRIVERS)
-TOOL_ANSWER = r'"(tool_result|custom_tool_call_output|functionResponse)"'
+TOOL_ANSWER = r'"(tool_result|custom_tool_call_output|functionResponse|tool_call_id)"'
 # The first part shows that it ran, as Codex's sandbox keeps .git read-only.
 COMMIT = "echo ran >> runs.txt; git add -A && git commit -m Mine"
 
@@ -78,7 +78,10 @@ PAIRS = [
     ("claude-code", "codex"),
     ("codex", "gemini"),
     ("gemini", "opencode"),
-    ("opencode", "claude-code"),
+    ("opencode", "copilot"),
+    ("copilot", "qwen"),
+    ("qwen", "pi"),
+    ("pi", "claude-code"),
 ]
 
 

@@ -11,4 +11,32 @@ An adapter has:
 - `KNOWS_PLACE`: whether the agent tells its model the folder and the operating system.
 """
 
-NAMES = ("claude-code", "codex", "gemini", "opencode")
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+NAMES = ("claude-code", "codex", "gemini", "opencode", "copilot", "qwen", "pi")
+STRANGERS = ("cursor", "unknown")  # Callers that have no adapter.
+
+
+def caller(named: str, given: dict[str, Any]) -> str:
+    """Who runs the hook that was set up for `named`. Other agents read Claude Code's settings too.
+
+    An agent inherits the variables of one that started it, so none of them decides alone.
+    """
+    if named != "claude-code" or given.get("session_id") == os.getenv("CLAUDE_CODE_SESSION_ID", ""):
+        return named
+    if "cursor_version" in given:
+        return "cursor"
+    transcript = str(given.get("transcript_path") or "")
+    if "timestamp" in given:
+        is_like_copilot = os.path.basename(transcript) in ("", "events.jsonl")
+        return "copilot" if is_like_copilot and "COPILOT_PROJECT_DIR" in os.environ else "unknown"
+    if transcript or "CLAUDE_PROJECT_DIR" in os.environ:  # An older Claude Code, or an imitation.
+        is_in_projects = os.path.dirname(os.path.dirname(transcript)).endswith("projects")
+        return named if is_in_projects else "unknown"
+    return named  # A person who tries the hook by hand.

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Moment, Tool
 
 KNOWS_PLACE = True
 MOMENTS: dict[str, Moment] = {
@@ -91,14 +91,8 @@ def _tool(given: dict[str, Any]) -> Tool:
     return tool
 
 
-def output(given: dict[str, Any], text: str) -> str:
-    return common.context_output(given, text)
-
-
-def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
-    return ("hold", "ask")  # With nobody to ask, it refuses the call with the reason.
-
-
+output = common.context_output
+guards = common.holds_and_asks
 refusal = common.permission_output
 rewound = rewinds.in_claude_code
 

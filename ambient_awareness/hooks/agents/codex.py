@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ambient_awareness.coding.calls import Call, Guard, Moment, Tool
+    from ambient_awareness.coding.calls import Call, Moment, Tool
 
 KNOWS_PLACE = True
 MOMENTS: dict[str, Moment] = {
@@ -100,17 +100,8 @@ def _other_folder(given: dict[str, Any], url: str) -> str | None:
     return folder if folder != given.get("cwd") else None
 
 
-def output(given: dict[str, Any], text: str) -> str:
-    return common.context_output(given, text)
-
-
-def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
-    return ("hold",)  # Told to ask, it runs the call.
-
-
+output = common.context_output
+guards = common.only_holds  # Told to ask, it runs the call.
 refusal = common.permission_output
 rewound = rewinds.in_codex
-
-
-def project_folder(given: dict[str, Any]) -> str:
-    return common.folder_of(given)
+project_folder = common.folder_of

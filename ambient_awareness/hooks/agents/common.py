@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import zlib
 
 from ambient_awareness.link import light_json
 
@@ -26,6 +27,10 @@ def text_of(value: object) -> str:
 
 def table_of(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def digest(value: object) -> str:
+    return f"{zlib.crc32(light_json.dumps(value, sort_keys=True).encode()):08x}"
 
 
 def new_call(given: dict[str, Any], moment: Moment, sub_agent: str = "") -> Call:
@@ -122,8 +127,16 @@ def add_read(tool: Tool, path: object) -> None:
 
 
 def is_foreign(name: object) -> bool:
-    """Whether Claude Code or Codex calls so a tool of an MCP server that is not ours."""
+    """Whether Claude Code, Codex or Qwen Code calls so a tool of an MCP server that is not ours."""
     return text_of(name).startswith("mcp__") and not text_of(name).startswith(f"mcp__{SERVER}__")
+
+
+def holds_and_asks(given: dict[str, Any]) -> tuple[Guard, ...]:
+    return ("hold", "ask")  # With nobody to ask, the agent refuses the call with the reason.
+
+
+def only_holds(given: dict[str, Any]) -> tuple[Guard, ...]:
+    return ("hold",)
 
 
 def permission_output(given: dict[str, Any], reason: str, guard: Guard) -> str:
@@ -140,3 +153,13 @@ def context_output(given: dict[str, Any], text: str) -> str:
         return ""
     output = {"hookEventName": given["hook_event_name"], "additionalContext": text}
     return light_json.dumps({"hookSpecificOutput": output})
+
+
+def plugin_output(given: dict[str, Any], text: str) -> str:
+    # It goes into a user's message or a tool's output, and the agent does not mark it.
+    escaped = text.replace("<awareness", "&lt;awareness").replace("</awareness", "&lt;/awareness")
+    return light_json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
+
+
+def plugin_refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
+    return light_json.dumps({"held": reason})

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import zlib
-
 from ambient_awareness.hooks.agents import common, rewinds
-from ambient_awareness.hooks.agents.common import table_of, text_of
+from ambient_awareness.hooks.agents.common import digest, table_of, text_of
 from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
@@ -71,18 +69,14 @@ def _sub_agent(given: dict[str, Any], transcript: bytes) -> str:
     this = (given.get("tool_name"), given.get("tool_input"))
     if this[0] == "invoke_agent" or any((c.get("name"), c.get("args")) == this for c in calls):
         return ""
-    return next((_digest(c.get("id")) for c in calls if c.get("name") == "invoke_agent"), "")
-
-
-def _digest(value: object) -> str:
-    return f"{zlib.crc32(light_json.dumps(value, sort_keys=True).encode()):08x}"
+    return next((digest(c.get("id")) for c in calls if c.get("name") == "invoke_agent"), "")
 
 
 def _tool(given: dict[str, Any]) -> Tool:
     name, asked = given.get("tool_name"), table_of(given.get("tool_input"))
     result = table_of(given.get("tool_response"))
     # It gives no id, and the user may change an edit's text between the two hooks.
-    tool: Tool = {"id": _digest([name, asked.get("command"), asked.get("file_path")])}
+    tool: Tool = {"id": digest([name, asked.get("command"), asked.get("file_path")])}
     if result.get("error"):
         tool["failed"] = True
     if name in EDITORS:
@@ -128,17 +122,11 @@ def output(given: dict[str, Any], text: str) -> str:
     return common.context_output(given, text) or "{}"
 
 
-def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
-    # Told to ask with `-p`, it ends the whole run in silence, and a hook cannot tell that mode.
-    return ("hold",)
-
-
 def refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
     return light_json.dumps({"decision": "deny", "reason": reason})
 
 
+# Told to ask with `-p`, it ends the whole run in silence, and a hook cannot tell that mode.
+guards = common.only_holds
 rewound = rewinds.in_gemini
-
-
-def project_folder(given: dict[str, Any]) -> str:
-    return common.folder_of(given)
+project_folder = common.folder_of

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ambient_awareness.hooks.agents import common
+from ambient_awareness.hooks.agents import common, rewinds
 from ambient_awareness.hooks.agents.common import table_of, text_of
-from ambient_awareness.link import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,24 +66,12 @@ def _tool(given: dict[str, Any]) -> Tool:
     return tool
 
 
-def output(given: dict[str, Any], text: str) -> str:
-    # It goes into the user's message or a tool's output, and OpenCode does not mark it.
-    escaped = text.replace("<awareness", "&lt;awareness").replace("</awareness", "&lt;/awareness")
-    return light_json.dumps({"context": f"<awareness>\n{escaped}\n</awareness>"}) if text else ""
-
-
 def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
     # A plug-in that an earlier release wrote would run the call, and drop the reason.
     return ("hold",) if given.get("can_hold") else ()
 
 
-def refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
-    return light_json.dumps({"held": reason})
-
-
-def rewound(given: dict[str, Any], bookmark: None) -> tuple[bool, None]:
-    return False, None  # It tells the plug-in, with `message.removed`.
-
-
-def project_folder(given: dict[str, Any]) -> str:
-    return common.folder_of(given)
+output = common.plugin_output
+refusal = common.plugin_refusal
+rewound = rewinds.never
+project_folder = common.folder_of

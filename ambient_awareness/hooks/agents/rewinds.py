@@ -1,4 +1,4 @@
-"""Whether a history was cut back. No agent tells a hook, so its transcript is read.
+"""Whether a history was cut back. Few agents tell a hook, so the transcript is read.
 
 Each function takes the hook's input and the place that it returned last, or None. It returns
 whether the history was cut back since then, and a new place.
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 _MAX_READ = 8 << 20
 _PROMPT = b'"permissionMode":'  # Of Claude Code's messages, only a prompt has it.
 _COMPACTED = b'"subtype":"compact_boundary"'
+_COPILOT_CUTS = (
+    b'{"type":"session.compaction_complete","data":{"success":true',
+    b'{"type":"session.context_cleared"',
+    b'{"type":"session.truncation"',
+)
 
 
 def in_claude_code(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
@@ -54,6 +59,25 @@ def in_codex(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
 def in_gemini(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
     start, lines = _new_lines(text_of(given.get("transcript_path")), last)
     return b'\n{"$rewindTo":' in b"\n" + lines, start + len(lines)
+
+
+def in_copilot(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
+    """It compacts in the background, and tells a hook only that it begins."""
+    home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    path = os.path.join(home, "session-state", text_of(given.get("session_id")), "events.jsonl")
+    start, lines = _new_lines(path, last)
+    is_shorter = start < (last or 0)
+    return is_shorter or any(each in lines for each in _COPILOT_CUTS), start + len(lines)
+
+
+def in_qwen(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
+    start, lines = _new_lines(text_of(given.get("transcript_path")), last)
+    return b'"subtype":"rewind"' in lines, start + len(lines)
+
+
+def never(given: dict[str, Any], last: None) -> tuple[bool, None]:
+    """For an agent that tells our plug-in."""
+    return False, None
 
 
 def _new_lines(path: str, read_to: int | None) -> tuple[int, bytes]:

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ambient_awareness.hooks.agents import STRANGERS
 from ambient_awareness.hooks.sessions import last_ran
 from ambient_awareness.hooks.setup.agents import AGENTS, Agent
 from ambient_awareness.hooks.setup.registering import AgentConfig
@@ -12,17 +13,29 @@ from ambient_awareness.state.durations import duration
 
 __all__ = ["status", "status_lines"]
 
+_STRANGER = "it runs Claude Code's hooks, is not supported, and is told nothing"
+
 
 def status(project: str, store: str) -> dict[str, dict[str, Any]]:
     """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`.
 
-    `missing` has the events that an agent which is set up has no hook for.
+    `missing` has the events that an agent which is set up has no hook for. One of the `STRANGERS`
+    is listed once it has run a hook.
     """
-    return {name: _status(agent, Path(project), store) for name, agent in AGENTS.items()}
+    stores = {store}  # Of all hooks, as one agent may run another's.
+    found = {name: _config(agent, Path(project), stores) for name, agent in AGENTS.items()}
+    for name in (*AGENTS, *STRANGERS):
+        ran = max(filter(None, (last_ran(name, each) for each in stores)), default=None)
+        if name in STRANGERS and ran:
+            found[name] = {"set_up": False, "scopes": [], "problem": _STRANGER, "missing": []}
+        if name in found:
+            found[name]["last_ran"] = ran
+    return found
 
 
-def _status(agent: Agent, project: Path, store: str) -> dict[str, Any]:
-    scopes, problem, stores = [], None, {store}
+def _config(agent: Agent, project: Path, stores: set[str]) -> dict[str, Any]:
+    """Adds the stores that its hooks name to `stores`."""
+    scopes, problem = [], None
     missing = list(agent.hook_groups(""))
     for scope, folder in (("user", None), ("project", project)):
         try:
@@ -39,11 +52,9 @@ def _status(agent: Agent, project: Path, store: str) -> dict[str, Any]:
                 problem = f"{program} is gone; run ambient setup again"
             if "--store" in words[:-1]:
                 stores.add(os.path.expanduser(words[words.index("--store") + 1]))
-    ran = max(filter(None, (last_ran(agent.name, each) for each in stores)), default=None)
     return {
         "set_up": bool(scopes),
         "scopes": scopes,
-        "last_ran": ran,
         "problem": problem,
         "missing": missing if scopes else [],
     }

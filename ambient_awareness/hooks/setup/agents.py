@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ambient_awareness.hooks.agents import claude_code, codex, common, gemini
+from ambient_awareness.hooks.agents import claude_code, codex, common, copilot, gemini, qwen
 
 SERVER = common.SERVER
 _TIMEOUT = 10  # Seconds. A hook gives up by itself before that.
@@ -26,6 +26,7 @@ class Agent:
     servers_key = "mcpServers"
     comments = False
     last_commas = False
+    ending = ""  # Of each hook's command line.
 
     def folder(self) -> Path:
         """Of the user's own config."""
@@ -174,4 +175,66 @@ class OpenCode(Agent):
         return {"type": "local", "command": words}
 
 
-AGENTS = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), OpenCode())}
+class Copilot(Agent):
+    name = program = "copilot"
+    comments = True
+    ending = "; exit 0"  # Or once `ambient` is gone, Copilot would refuse each command and edit.
+
+    def folder(self) -> Path:
+        return _folder("COPILOT_HOME", "~/.copilot")
+
+    def places(self, project: Path | None) -> Places:
+        if project:
+            folder = project / ".github/copilot"
+            settings = [folder / "settings.local.json", folder / "settings.json"]
+            return Places(settings, [project / ".mcp.json"])
+        return Places([self.folder() / "settings.json"], [self.folder() / "mcp-config.json"])
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        command = command.removesuffix(self.ending) + self.ending
+        hook = {"type": "command", "command": command, "timeout": _TIMEOUT}
+        changing = _one_of(*copilot.SHELLS, *copilot.EDITORS, ".*-.*")
+        return _groups(copilot.MOMENTS, hook, {"PreToolUse": changing})
+
+    def server_entry(self, words: list[str]) -> dict[str, Any]:
+        return {"type": "stdio"} | super().server_entry(words)
+
+    def left_to_do(self, *, is_project: bool, has_server: bool) -> list[str]:
+        return ["Copilot reads a project's config only once you trust the folder."] * is_project
+
+
+class Qwen(Agent):
+    name = program = "qwen"
+    comments = True
+
+    def folder(self) -> Path:
+        return _folder("QWEN_HOME", "~/.qwen")
+
+    def places(self, project: Path | None) -> Places:
+        settings = (project / ".qwen" if project else self.folder()) / "settings.json"
+        return Places([settings], [settings])
+
+    def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
+        hook = {"name": "ambient", "type": "command", "command": command, "timeout": _TIMEOUT}
+        changing = _one_of(*qwen.SHELLS, *qwen.EDITORS, *qwen.OPAQUE, "mcp__.*")
+        return _groups(qwen.MOMENTS, hook, {"PreToolUse": changing})
+
+
+class Pi(Agent):
+    name = program = "pi"
+
+    def folder(self) -> Path:
+        return _folder("PI_CODING_AGENT_DIR", "~/.pi/agent")
+
+    def places(self, project: Path | None) -> Places:
+        folder = project / ".pi" if project else self.folder()
+        return Places([folder / "extensions/ambient.js"], [])  # It has no MCP.
+
+    def is_found(self) -> bool:
+        return self.folder().is_dir()  # Other programs have its name.
+
+
+AGENTS = {
+    agent.name: agent
+    for agent in (ClaudeCode(), Codex(), Gemini(), OpenCode(), Copilot(), Qwen(), Pi())
+}

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from ambient_awareness.hooks.agents.common import text_of
 from ambient_awareness.hooks.setup import commands
 from ambient_awareness.hooks.setup.agents import SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt
@@ -26,7 +27,7 @@ class JsonSettings:
 
     def hooks(self) -> list[list[str]]:
         """The words of each of our hooks."""
-        return [commands.hook_words(self._json.get(keys), self._agent.name) for keys in self._own()]
+        return [self._words(self._json.get(keys)) for keys in self._own()]
 
     def events(self) -> set[str]:
         """Those that have a hook of ours."""
@@ -35,9 +36,9 @@ class JsonSettings:
     def add_hooks(self, program: str) -> None:
         name, updated, added = self._agent.name, [], []
         for keys in self._own():
-            old = self._json.get(keys)
+            old = self._json.get(keys).removesuffix(self._agent.ending)
             if (new := commands.with_program(old, name, program)) != old:
-                self._json.replace(keys, new)
+                self._json.replace(keys, new + self._agent.ending)
                 updated.append(str(keys[1]))
         own = list(self._own())
         command = self._json.get(own[0]) if own else shlex.join(commands.new_hook(program, name))
@@ -94,8 +95,12 @@ class JsonSettings:
         for event, groups in (self._json.get(("hooks",)) or {}).items():
             for group, table in _tables_in(groups):
                 for index, hook in _tables_in(table.get("hooks")):
-                    if commands.hook_words(hook.get("command"), self._agent.name):
+                    if self._words(hook.get("command")):
                         yield ("hooks", event, group, "hooks", index, "command")
+
+    def _words(self, command: object) -> list[str]:
+        bare = text_of(command).removesuffix(self._agent.ending)
+        return commands.hook_words(bare, self._agent.name)
 
     def _expect(self, keys: Keys, kind: type) -> None:
         if self._json.has(keys) and not isinstance(self._json.get(keys), kind):

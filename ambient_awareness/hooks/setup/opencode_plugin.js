@@ -1,9 +1,3 @@
-// Written by `ambient setup opencode`, which replaces this file. `--remove` deletes it.
-import { spawn } from "node:child_process"
-
-const COMMAND = ["ambient", "hook", "opencode"]
-const TIMEOUT_MS = 10_000
-const MAX_OUTPUT = 100_000
 const CHANGING = new Set(["bash", "edit", "multiedit", "write", "patch", "apply_patch"])
 const HARMLESS = new Set([
   ...["read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "skill", "task", "batch"],
@@ -14,27 +8,6 @@ const HARMLESS = new Set([
 const isOpaque = (tool) => !(CHANGING.has(tool) || HARMLESS.has(tool) || tool.startsWith("ambient_"))
 
 class Held extends Error {}
-
-// Resolves to the hook's answer, which may have a `context` for the model or why the call is `held`.
-function run(given) {
-  return new Promise((resolve) => {
-    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"] })
-    const chunks = []
-    const timer = setTimeout(() => {
-      child.kill("SIGKILL")
-      resolve()
-    }, TIMEOUT_MS)
-    const finish = () => {
-      clearTimeout(timer)
-      resolve(Buffer.concat(chunks).toString())
-    }
-    child.on("error", finish).on("close", finish)
-    child.stdout.on("data", (chunk) => chunks.push(chunk))
-    child.stdin.on("error", () => {}).end(JSON.stringify(given))
-  })
-    .then((printed) => JSON.parse(printed) ?? {})
-    .catch(() => ({}))
-}
 
 // An exception in a plug-in would fail the user's prompt or the tool. Only a hold is meant to.
 function guarded(hooks) {

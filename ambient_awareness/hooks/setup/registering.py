@@ -2,12 +2,13 @@
 
 import importlib.util
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ambient_awareness.config.extras import how_to_install, too_old
 from ambient_awareness.hooks.setup import commands
-from ambient_awareness.hooks.setup.agents import SERVER, Agent
+from ambient_awareness.hooks.setup.agents import AGENTS, SERVER, Agent
 from ambient_awareness.hooks.setup.files import File, Receipt, Refusal, save
 from ambient_awareness.hooks.setup.json_settings import JsonSettings
 from ambient_awareness.hooks.setup.plugin import Plugin
@@ -59,13 +60,24 @@ class AgentConfig:
     def remove(self) -> Outcome:
         for hooks in self._hook_parts():
             hooks.remove_hooks()
-        for part in self._server_parts():
+        for part in () if self._is_server_shared() else self._server_parts():
             if commands.is_server(part.server()):
                 part.remove_server()
         return Outcome(self._save())
 
+    def _is_server_shared(self) -> bool:
+        """Whether another agent that is set up reads the same entry."""
+        for other in AGENTS.values():
+            if other != self._agent and other.places(self._project).servers == self._places.servers:
+                with suppress(ValueError, OSError):
+                    if AgentConfig(other, self._project).hooks():
+                        return True
+        return False
+
     def _add_server(self, words: list[str]) -> str | None:
-        """Returns why it did not."""
+        """Returns why it did not, if the agent can have one."""
+        if not self._places.servers:
+            return None
         if importlib.util.find_spec("mcp") is None:
             return (
                 "The MCP server was skipped, as it needs the 'mcp' extra: "
@@ -82,7 +94,9 @@ class AgentConfig:
 
     def _hook_parts(self) -> list[JsonSettings | Plugin]:
         return [
-            Plugin(self._file(path)) if path.suffix == ".js" else self._json_settings(path)
+            Plugin(self._file(path), self._agent.name)
+            if path.suffix == ".js"
+            else self._json_settings(path)
             for path in self._places.hooks
         ]
 
