@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from tests.agents.model import Use
+from tests.agents.model import Full, Use
 
 INSTALLED = Path(__file__).resolve().parents[2] / "build/agents"
 MODULES = INSTALLED / "node_modules"
@@ -57,6 +57,10 @@ class Driver:
         assert f"{self.name}: set up" in self.run(self.ambient, "setup")
         self.trust()
         return self
+
+    def compact(self):
+        self.model.script = []
+        self.run(*self.command("/compact", resume=True))
 
     def trust(self):
         """Does what `ambient setup` leaves to the user."""
@@ -311,6 +315,11 @@ class Pi(Driver):
     def command(self, text, resume):
         words = [MODULES / ".bin/pi", "--provider", "mock", "--model", "mock", "-p", text]
         return [*words, "--continue"] if resume else words
+
+    def compact(self):
+        """It takes no commands with `-p`, but compacts a full history before a prompt."""
+        write_json(self.home / ".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
+        self.prompt("Fill", Full("Filled."), resume=True)
 
     def shell(self, command):
         return Use("bash", {"command": command})

@@ -16,6 +16,12 @@ class Use:
     tokens: int = 10  # How full the model says that its context is.
 
 
+class Full(str):
+    """A reply with which the model says that its context is full."""
+
+    tokens = 990_000
+
+
 class Model(ThreadingHTTPServer):
     """Answers each request that offers tools with the next step of `script`, or with "Done.".
 

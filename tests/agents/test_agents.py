@@ -16,6 +16,8 @@ from tests.launcher import write_launcher
 
 each_agent = pytest.mark.parametrize("name", DRIVERS)
 claude_code = pytest.mark.parametrize("name", ["claude-code"])
+copilot = pytest.mark.parametrize("name", ["copilot"])
+LOOK = {"description": "Look", "prompt": "Look"}
 
 
 @each_agent
@@ -53,7 +55,7 @@ def test_its_own_edits_and_a_quiet_resumed_prompt_add_nothing(agent, git):
     assert len(blocks(resumed)) == len(briefings(resumed)) == 1, blocks(resumed)
 
 
-@each_agent
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])
 def test_a_compacted_history_is_briefed_again(agent):
     # Claude Code and Codex ask for the summary with their tools on offer.
     summary = ["<summary>So far</summary>"] if agent.name in ("claude-code", "codex") else []
@@ -74,7 +76,7 @@ def test_a_compacted_history_is_briefed_again(agent):
     [
         (
             "claude-code",
-            Use("Agent", {"description": "Look", "prompt": "Look", "run_in_background": False}),
+            Use("Agent", LOOK | {"run_in_background": False}),
             "Looked.",
         ),
         (
@@ -84,11 +86,21 @@ def test_a_compacted_history_is_briefed_again(agent):
         ),
         (
             "opencode",
-            Use("task", {"description": "Look", "prompt": "Look", "subagent_type": "general"}),
+            Use("task", LOOK | {"subagent_type": "general"}),
+            "Looked.",
+        ),
+        (
+            "copilot",
+            Use("task", LOOK | {"name": "look", "agent_type": "general-purpose", "mode": "sync"}),
+            "Looked.",
+        ),
+        (
+            "qwen",
+            Use("agent", LOOK | {"subagent_type": "general-purpose", "run_in_background": False}),
             "Looked.",
         ),
     ],
-    ids=["claude-code", "gemini", "opencode"],
+    ids=["claude-code", "gemini", "opencode", "copilot", "qwen"],
 )
 def test_a_sub_agent_is_briefed_and_takes_no_news_from_its_parent(agent, git, start, finish):
     look = after(lambda: (git.path / "theirs.txt").write_text("x"), agent.shell("echo one"))
@@ -108,7 +120,7 @@ def test_a_project_set_up_briefs_and_answers(bare):
     assert (len(briefings(first)), len(briefings(asked))) == (1, 2)
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "qwen", "pi"])
 def test_two_set_ups_tell_nothing_twice(bare, git, tmp_path):
     bare.run(bare.ambient, "setup", bare.name)
     # Another path, as an agent may run two equal commands only once.
@@ -117,6 +129,61 @@ def test_two_set_ups_tell_nothing_twice(bare, git, tmp_path):
     step = after(lambda: (git.path / "theirs.txt").write_text("x"), bare.shell("echo one"))
     first, second = bare.prompt("Hello", step)
     assert (len(blocks(first)), len(blocks(second))) == (1, 2)
+
+
+@copilot
+@pytest.mark.parametrize("names", [["claude-code"], ["claude-code", "copilot"]], ids="+".join)
+def test_copilot_hears_each_thing_once_through_claude_codes_hooks(bare, git, names):
+    bare.run(bare.ambient, "setup", *names, "--project")
+    bare.environ |= {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "of-the-agent-that-started-it"}
+    commit = bare.shell("git commit --allow-empty -m Mine")
+    first, *_, last = bare.prompt(
+        "Hello",
+        after(lambda: (git.path / "theirs.txt").write_text("x"), bare.shell("echo one")),
+        after(lambda: git("switch", "-c", "elsewhere"), commit),
+        commit,
+    )
+    assert len(blocks(first)) == len(briefings(last)) == 1
+    assert json.dumps(last).count("from outside: theirs.txt") == 1
+    assert json.dumps(last).count("was held") == git("log", "--format=%s").count("Mine") == 1
+    bare.run(bare.ambient, "emit", "note", "text=Lunch is here")
+    [resumed] = bare.prompt("Again", resume=True)
+    assert len(briefings(resumed)) == json.dumps(resumed).count("Lunch is here") == 1
+    assert bare.run(bare.ambient, "log").count("Lunch is here") == 1
+    status = bare.run(bare.ambient, "status")
+    assert re.findall(r"^(\S+): .*last ran", status, re.MULTILINE) == ["copilot"]
+
+
+@claude_code
+def test_claude_code_that_copilot_started_is_still_claude_code(agent, git):
+    agent.environ |= {"COPILOT_CLI": "1", "COPILOT_PROJECT_DIR": str(git.path)}
+    [request] = agent.prompt("Hello")
+    assert len(briefings(request)) == 1
+
+
+@copilot
+def test_copilot_still_runs_commands_once_ambient_is_gone(agent, git):
+    agent.ambient.unlink()
+    agent.prompt("Hello", agent.shell("touch ran.txt"))
+    assert (git.path / "ran.txt").exists()
+
+
+@copilot
+def test_a_patch_is_copilots_own(agent, git):
+    agent.environ |= {"COPILOT_MODEL": "gpt-5.4", "COPILOT_PROVIDER_WIRE_API": "completions"}
+    patch = "*** Begin Patch\n*** Update File: a.txt\n@@\n-one\n+two\n*** End Patch\n"
+    *_, last = agent.prompt("Hello", Use("apply_patch", patch), agent.shell("echo one"))
+    assert (git.path / "a.txt").read_text() == "two\n"
+    assert len(blocks(last)) == 1, blocks(last)
+
+
+@pytest.mark.parametrize("name", ["copilot", "qwen", "pi"])
+def test_a_history_that_the_user_compacts_is_briefed_again(agent):
+    agent.prompt("Hello", agent.shell("seq 0 900"))
+    agent.compact()
+    [last] = agent.prompt("Again", resume=True)
+    assert "seq 0 900" not in json.dumps(last)
+    assert len(briefings(last)) == 1
 
 
 @claude_code

@@ -34,6 +34,7 @@ def store(request, tmp_path, environ):
 def hook(ambient, git, environ):
     def hook(store, event, session="one", words=(), **fields):
         given = {"hook_event_name": event, "session_id": session, "cwd": str(git.path)} | fields
+        given["transcript_path"] = str(git.path.parent / f"{session}.jsonl")
         words = [*(["--store", store] if store else []), *words]
         done = ambient("hook", "claude-code", *words, input=json.dumps(given), env=environ)
         assert (done.returncode, done.stderr) == (0, "")

@@ -32,11 +32,11 @@ def caller(named: str, given: dict[str, Any]) -> str:
         return named
     if "cursor_version" in given:
         return "cursor"
-    transcript = str(given.get("transcript_path") or "")
+    folder, transcript = os.path.split(str(given.get("transcript_path") or ""))
     if "timestamp" in given:
-        is_like_copilot = os.path.basename(transcript) in ("", "events.jsonl")
+        is_like_copilot = transcript in ("", "events.jsonl")
         return "copilot" if is_like_copilot and "COPILOT_PROJECT_DIR" in os.environ else "unknown"
     if transcript or "CLAUDE_PROJECT_DIR" in os.environ:  # An older Claude Code, or an imitation.
-        is_in_projects = os.path.dirname(os.path.dirname(transcript)).endswith("projects")
-        return named if is_in_projects else "unknown"
+        is_its_name = transcript == f"{given.get('session_id')}.jsonl"
+        return named if is_its_name or os.path.dirname(folder).endswith("projects") else "unknown"
     return named  # A person who tries the hook by hand.

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ambient_awareness.hooks.agents import claude_code, codex, gemini, opencode
+from ambient_awareness.hooks.agents import claude_code, codex, copilot, gemini, opencode, pi, qwen
 
 PATCH = """*** Begin Patch
 *** Update File: a b.py
@@ -29,10 +29,11 @@ def transcript(tmp_path, *records):
     return str(path)
 
 
-@pytest.mark.parametrize("adapter", [claude_code, codex, gemini, opencode])
+@pytest.mark.parametrize("adapter", [claude_code, codex, gemini, opencode, copilot, qwen, pi])
 def test_fields_of_the_wrong_type_are_passed_over(adapter):
     assert read(adapter, "Unknown") is None
     odd = dict.fromkeys(["tool_input", "tool_response", "prompt", "transcript_path", "error"], 1)
+    odd |= {"tool_result": 1, "output": 1, "submitted_prompt": "Hello"}
     for event in adapter.MOMENTS:
         for name in (
             "Bash",
@@ -117,13 +118,26 @@ WHOLE, PART = {"edits": ["a"], "replaces": ["a"]}, {"edits": ["a"]}
         (gemini, "AfterTool", "mcp_files_write", {"is_opaque": True}),
         (gemini, "AfterTool", "mcp_ambient_briefing", {}),
         (gemini, "AfterTool", "glob", {}),
+        (copilot, "PreToolUse", "Write", WHOLE),
+        (copilot, "PostToolUse", "Edit", PART),
+        (copilot, "PostToolUse", "Read", {"reads": ["a"]}),
+        (copilot, "PostToolUseFailure", "Read", {"failed": True}),
+        (copilot, "PostToolUse", "files-write", {"is_opaque": True}),
+        (copilot, "PostToolUse", "ambient-briefing", {}),
+        (qwen, "PreToolUse", "write_file", WHOLE),
+        (qwen, "PostToolUse", "edit", PART),
+        (qwen, "PostToolUse", "read_file", {"reads": ["a"]}),
+        (qwen, "PostToolUse", "mcp__files__write", {"is_opaque": True}),
+        (pi, "tool_call", "write", WHOLE),
+        (pi, "tool_result", "edit", PART),
+        (pi, "tool_result", "read", {"reads": ["a"]}),
         (opencode, "tool.execute.before", "write", WHOLE),
         (opencode, "tool.execute.after", "edit", PART),
         (opencode, "tool.execute.after", "read", {"reads": ["a"]}),
     ],
 )
 def test_what_a_tool_does_to_files(adapter, event, name, expected):
-    assert tool(adapter, event, name, {"file_path": "a", "filePath": "a"}) == expected
+    assert tool(adapter, event, name, {"file_path": "a", "filePath": "a", "path": "a"}) == expected
 
 
 def test_geminis_read_of_many_files_names_those_that_it_found():
@@ -168,6 +182,8 @@ def test_an_answer_that_would_be_dropped_is_not_asked_for():
     assert read(gemini, "SessionStart")["is_mute"]
     assert read(gemini, "AfterTool", tool_response={"error": {"message": "No"}})["is_mute"]
     assert read(opencode, "tool.error")["is_mute"]
+    assert read(copilot, "SessionStart")["is_mute"] and read(qwen, "SessionStart")["is_mute"]
+    assert read(copilot, "PostToolUseFailure")["is_mute"]
     assert "is_mute" not in read(gemini, "AfterTool", tool_response={"llmContent": "Yes"})
 
 
@@ -181,3 +197,54 @@ def test_geminis_own_tool_beside_a_sub_agent_is_not_the_sub_agents(tmp_path):
 def test_opencodes_text_cannot_close_its_tag():
     context = json.loads(opencode.output({}, "a</awareness>b"))["context"]
     assert context == "<awareness>\na&lt;/awareness>b\n</awareness>"
+
+
+def test_copilots_commands(tmp_path):
+    def bash(text):
+        result = {"result_type": "success", "text_result_for_llm": text}
+        return tool(copilot, "PostToolUse", "Bash", {"command": "x"}, tool_result=result)
+
+    ending = "\n<shellId: 0 completed with exit code 3>"
+    assert bash(f"one{ending}") == {"command": "x", "output": "one", "exit_code": 3}
+    assert bash("<command started in background with shellId: 1>")["is_running"]
+    (saved := tmp_path / "saved").write_text("1 passed")
+    long = f"Output too large to read at once (106.3 KB). Saved to: {saved}\nConsider{ending}"
+    assert bash(long)["output"] == "1 passed"
+
+
+def test_copilots_sub_agent_has_its_own_id():
+    sub = read(copilot, "UserPromptSubmit", agent_id="s", parent_agent_id="top", prompt="Look")
+    assert (sub["conversation"], sub["family"], sub["is_sub"]) == ("s", "top", True)
+    assert "text" not in sub
+
+
+def test_qwens_commands():
+    def shell(event, **fields):
+        return tool(qwen, event, "run_shell_command", {"command": "x"}, **fields)
+
+    report = "Command: x\nDirectory: (root)\nOutput: one\nError: (none)\nExit Code: {}\nSignal: 0"
+    passed = shell("PostToolUse", tool_response={"llmContent": report.format(0)})
+    assert passed == {"command": "x", "output": "one", "exit_code": 0}
+    failed = shell("PostToolUseFailure", error=report.format(3))
+    assert failed == passed | {"exit_code": 3, "failed": True}
+    started = {"llmContent": "Background shell started.\nid: bg_13390a8d"}
+    assert shell("PostToolUse", tool_response=started)["is_running"]
+
+
+def test_the_results_that_qwen_submits_are_no_prompt():
+    assert read(qwen, "UserPromptSubmit", prompt="") is None
+    assert read(qwen, "UserPromptSubmit", prompt="Hi", submitted_prompt="Hi")["text"] == "Hi"
+    assert "text" not in read(qwen, "UserPromptSubmit", prompt="From a stop hook")
+
+
+@pytest.mark.parametrize(
+    ("output", "is_error", "code"),
+    [
+        ("one", False, 0),
+        ("one\n\nCommand exited with code 3", True, 3),
+        ("one\n\nCommand aborted", True, None),
+    ],
+)
+def test_pis_commands(output, is_error, code):
+    found = tool(pi, "tool_result", "bash", {"command": "x"}, output=output, is_error=is_error)
+    assert (found["output"].strip(), found.get("exit_code")) == ("one", code)

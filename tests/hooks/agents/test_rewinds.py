@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ambient_awareness.hooks.agents import claude_code, codex, gemini
+from ambient_awareness.hooks.agents import claude_code, codex, copilot, gemini, qwen
 
 
 @pytest.fixture
@@ -69,3 +69,20 @@ def test_in_codex_it_is_a_new_transcript():
         is_rewound, place = codex.rewound({"transcript_path": f"/{name}.jsonl"}, place)
         found.append(is_rewound)
     assert found == [False, False, True, False, False, True]
+
+
+def test_qwen_records_a_rewind(hook_after):
+    assert not hook_after(qwen, {"type": "user"})
+    assert hook_after(qwen, {"type": "system", "subtype": "rewind"})
+    assert not hook_after(qwen, {"type": "user", "text": '"subtype":"rewind"'})
+
+
+@pytest.mark.parametrize("has_worked", [True, False])
+def test_copilot_records_the_end_of_a_compaction(tmp_path, monkeypatch, has_worked):
+    monkeypatch.setenv("COPILOT_HOME", str(tmp_path))
+    _, place = copilot.rewound(given := {"session_id": "s"}, None)
+    (path := tmp_path / "session-state/s/events.jsonl").parent.mkdir(parents=True)
+    record = {"type": "session.compaction_complete", "data": {"success": has_worked}}
+    path.write_text(json.dumps(record, separators=(",", ":")) + "\n")
+    is_cut, place = copilot.rewound(given, place)
+    assert (is_cut, copilot.rewound(given, place)[0]) == (has_worked, False)

@@ -31,7 +31,9 @@ console.log(JSON.stringify(result.output))
     ],
 )
 def test_a_tool_survives_whatever_the_hook_does(tmp_path, words, output):
-    (tmp_path / "plugin.mjs").write_text(plugin.source(words).replace("10_000", "1_500"))
+    (tmp_path / "plugin.mjs").write_text(
+        plugin.source("opencode", words).replace("10_000", "1_500")
+    )
     command = [program("node"), "--input-type=module", "-e", SCRIPT]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=30, check=True)
     assert json.loads(done.stdout) == output
@@ -57,7 +59,7 @@ print(json.dumps({"held": f"{given['family']} {given['is_opaque']}"}))
 
 @pytest.mark.slow
 def test_a_hold_fails_the_tool_and_only_tools_that_may_write_are_asked_about(tmp_path):
-    (tmp_path / "plugin.mjs").write_text(plugin.source([sys.executable, "-c", ECHO]))
+    (tmp_path / "plugin.mjs").write_text(plugin.source("opencode", [sys.executable, "-c", ECHO]))
     command = [program("node"), "--input-type=module", "-e", ASKING]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=30, check=True)
     assert done.stdout.decode().splitlines() == ["top False", "top True", "runs", "runs"]

@@ -19,6 +19,8 @@ SETTINGS = {
     ".codex/config.toml": '# Mine\r\n[mcp_servers.b]\r\ncommand = "b"\r\n\r\n# Last\r\n[tui]',
     ".gemini/settings.json": '\ufeff{\r\n\t// Mine\r\n\t"ui": {} /* Dark */\r\n}\r\n',
     ".config/opencode/opencode.jsonc": '{\n  "mcp": {\n    "b": {}, // Mine\n  },\n}\n',
+    ".copilot/settings.json": '// Mine\n{"hooks": {"preToolUse": [{"bash": "true"}]}}',
+    ".qwen/settings.json": '{"$version": 4}',
 }
 
 
@@ -33,6 +35,7 @@ def commands_in(path):
 def test_it_keeps_the_users_settings_is_safe_to_repeat_and_is_undone_exactly(home):
     for name, text in SETTINGS.items():
         home.write(name, text)
+    home.write(".pi/agent/settings.json", "{}")
     before = home.tree()
     said = home.run("setup")
     set_up = home.tree()
@@ -49,14 +52,14 @@ def test_it_keeps_the_users_settings_is_safe_to_repeat_and_is_undone_exactly(hom
     assert home.tree() == set_up
     home.run("setup", "--remove")
     assert home.tree() == before
-    assert home.run("setup", "--remove").count("nothing to remove") == 4
+    assert home.run("setup", "--remove").count("nothing to remove") == len(NAMES)
 
 
 @pytest.mark.parametrize("scope", [[], ["--project"]])
 def test_removing_takes_away_the_files_and_folders_that_it_made(home, scope):
     before = home.tree(), home.tree(home.project)
     said = home.run("setup", *NAMES, *scope)
-    assert said.count("do not commit") == 4 * len(scope)
+    assert said.count("do not commit") == len(NAMES) * len(scope)
     assert bool(home.tree()) != bool(scope)
     home.run("setup", "--remove", *scope)
     assert (home.tree(), home.tree(home.project)) == before
@@ -149,8 +152,8 @@ def test_a_moved_program_is_named_by_status_and_mended_by_setup(home, tmp_path):
     home.run("setup", *NAMES)
     home.program.unlink()
     home.program = write_launcher(tmp_path / "moved")
-    assert home.run("status").count("is gone; run ambient setup again") == 4
-    assert home.run("setup").count("updated the MCP server") == 4
+    assert home.run("status").count("is gone; run ambient setup again") == len(NAMES)
+    assert home.run("setup").count("updated the MCP server") == len(NAMES) - 1  # pi has none.
     assert not any(b"a bin" in data for data in home.tree().values() if data)
 
 
@@ -258,6 +261,7 @@ def test_the_owner_and_group_are_kept(home):
 
 def test_each_agents_variable_says_where_its_config_is(home, tmp_path):
     names = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"]
+    names += ["COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR"]
     home.environ |= {name: str(tmp_path / "to" / name) for name in names}
     home.run("setup", *NAMES)
     assert not home.tree()
@@ -266,7 +270,11 @@ def test_each_agents_variable_says_where_its_config_is(home, tmp_path):
         "CLAUDE_CONFIG_DIR/settings.json",
         "CODEX_HOME/config.toml",
         "CODEX_HOME/hooks.json",
+        "COPILOT_HOME/mcp-config.json",
+        "COPILOT_HOME/settings.json",
         "GEMINI_CLI_HOME/.gemini/settings.json",
+        "PI_CODING_AGENT_DIR/extensions/ambient.js",
+        "QWEN_HOME/settings.json",
         "XDG_CONFIG_HOME/opencode/opencode.json",
         "XDG_CONFIG_HOME/opencode/plugins/ambient.js",
     }
@@ -335,3 +343,11 @@ def test_removing_says_what_is_left_in_the_other_scope(home, added, removed):
     home.run("setup", "codex", *added)
     assert "still set up" in home.run("setup", "codex", "--remove", *removed)
     assert "still set up" not in home.run("setup", "codex", "--remove", *added)
+
+
+@pytest.mark.parametrize("names", [("claude-code", "copilot"), ("copilot", "claude-code")])
+def test_a_server_that_two_agents_share_goes_with_the_last(home, names):
+    home.run("setup", *names, "--project")
+    for name, is_left in zip(names, (True, False), strict=True):
+        home.run("setup", name, "--project", "--remove")
+        assert (home.project / ".mcp.json").exists() == is_left
