@@ -28,6 +28,7 @@ class Driver:
         folders = [str(INSTALLED / "node/bin"), "/usr/bin", "/bin"]
         self.environ = {"HOME": str(home), "PATH": ":".join(folders), "LANG": "C.UTF-8"}
         self.environ |= {"TMPDIR": str(home / "tmp"), "SHELL": "/bin/bash"}
+        self.environ["NODE_COMPILE_CACHE"] = str(INSTALLED / "cache/node")
         (home / ".gitconfig").write_text("[user]\nname = Agent\nemail = agent@example.com\n")
         self.configure()
 
@@ -251,6 +252,7 @@ class Copilot(Driver):
         self.environ |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
         self.environ |= {"COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1"}
         self.environ |= {"COPILOT_PROVIDER_API_KEY": KEY, "COPILOT_MODEL": "mock"}
+        self.environ["COPILOT_CACHE_HOME"] = str(INSTALLED / "cache")  # It unpacks itself there.
         write_json(self.home / ".copilot/config.json", {"trustedFolders": [str(self.project)]})
 
     def command(self, text, resume):

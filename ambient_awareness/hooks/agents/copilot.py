@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ambient_awareness.coding.calls import Call, Moment, Tool
 
 KNOWS_PLACE = True
+# `SessionStart` is of no use: it runs beside the first prompt's hook, and a resume drops its text.
 MOMENTS: dict[str, Moment] = {
-    "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before",
     "PostToolUse": "after",
@@ -34,13 +34,11 @@ def read(given: dict[str, Any]) -> Call | None:
     call = common.new_call(given, moment)
     if parent := text_of(given.get("parent_agent_id")):
         call["family"], call["is_sub"] = parent, True
-    if moment == "start":
-        call["is_resumed"] = True  # A cleared history has a new id.
-    elif moment == "prompt" and not parent:
+    if moment == "prompt" and not parent:
         common.add_words(call, given.get("prompt"), _NOTICES)
     elif moment in ("before", "after"):
         call["tool"] = _tool(given)
-    # The answers to other events are not in the history once it is resumed.
+    # A resume also drops the answer to a failure.
     if event not in ("UserPromptSubmit", "PostToolUse"):
         call["is_mute"] = True
     return call

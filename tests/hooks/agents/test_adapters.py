@@ -182,7 +182,7 @@ def test_an_answer_that_would_be_dropped_is_not_asked_for():
     assert read(gemini, "SessionStart")["is_mute"]
     assert read(gemini, "AfterTool", tool_response={"error": {"message": "No"}})["is_mute"]
     assert read(opencode, "tool.error")["is_mute"]
-    assert read(copilot, "SessionStart")["is_mute"] and read(qwen, "SessionStart")["is_mute"]
+    assert read(copilot, "SessionStart") is None and read(qwen, "SessionStart")["is_mute"]
     assert read(copilot, "PostToolUseFailure")["is_mute"]
     assert "is_mute" not in read(gemini, "AfterTool", tool_response={"llmContent": "Yes"})
 
