@@ -22,6 +22,8 @@ def write_json(path, data):
 
 
 class Driver:
+    compacting = "/compact"
+
     def __init__(self, home, project, model):
         self.home, self.project, self.model = home, project, model
         (home / "tmp").mkdir(parents=True, exist_ok=True)
@@ -61,7 +63,7 @@ class Driver:
 
     def compact(self):
         self.model.script = []
-        self.run(*self.command("/compact", resume=True))
+        self.run(*self.command(self.compacting, resume=True))
 
     def trust(self):
         """Does what `ambient setup` leaves to the user."""
@@ -274,6 +276,7 @@ class Copilot(Driver):
 
 class Qwen(Driver):
     name = "qwen"
+    compacting = "/compress"
 
     def configure(self):
         self.environ |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
