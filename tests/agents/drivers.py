@@ -282,6 +282,7 @@ class Qwen(Driver):
         self.environ |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
         # Without the second, the mock model would be quicker than the MCP server is to start.
         self.environ |= {"OPENAI_MODEL": "mock", "QWEN_CODE_LEGACY_MCP_BLOCKING": "1"}
+        self.environ["QWEN_CODE_NO_RELAUNCH"] = "true"
         background = ["enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"]
         settings = {
             "security": {"auth": {"selectedType": "openai"}},
@@ -292,7 +293,9 @@ class Qwen(Driver):
         write_json(self.home / ".qwen/settings.json", settings)
 
     def command(self, text, resume):
-        words = [MODULES / ".bin/qwen", "--yolo", "-p", text]
+        # Without the option, Node optimises the shell parser for seconds before it exits.
+        node = [INSTALLED / "node/bin/node", "--liftoff-only"]
+        words = [*node, MODULES / "@qwen-code/qwen-code/cli.js", "--yolo", "-p", text]
         return [*words, "--continue"] if resume else words
 
     def shell(self, command):

@@ -163,3 +163,8 @@ def plugin_output(given: dict[str, Any], text: str) -> str:
 
 def plugin_refusal(given: dict[str, Any], reason: str, guard: Guard) -> str:
     return light_json.dumps({"held": reason})
+
+
+def never_rewound(given: dict[str, Any], last: None) -> tuple[bool, None]:
+    """For an agent that tells our plug-in when a history is cut back."""
+    return False, None

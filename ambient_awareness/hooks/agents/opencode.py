@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ambient_awareness.hooks.agents import common, rewinds
+from ambient_awareness.hooks.agents import common
 from ambient_awareness.hooks.agents.common import table_of, text_of
 
 TYPE_CHECKING = False
@@ -73,5 +73,5 @@ def guards(given: dict[str, Any]) -> tuple[Guard, ...]:
 
 output = common.plugin_output
 refusal = common.plugin_refusal
-rewound = rewinds.never
+rewound = common.never_rewound
 project_folder = common.folder_of

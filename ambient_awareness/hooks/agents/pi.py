@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ambient_awareness.hooks.agents import common, rewinds
+from ambient_awareness.hooks.agents import common
 from ambient_awareness.hooks.agents.common import table_of, text_of
 
 TYPE_CHECKING = False
@@ -71,5 +71,5 @@ def _add_result(tool: Tool, output: str) -> None:
 output = common.plugin_output
 guards = common.only_holds
 refusal = common.plugin_refusal
-rewound = rewinds.never
+rewound = common.never_rewound
 project_folder = common.folder_of

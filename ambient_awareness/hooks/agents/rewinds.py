@@ -75,11 +75,6 @@ def in_qwen(given: dict[str, Any], last: Any) -> tuple[bool, Any]:
     return b'"subtype":"rewind"' in lines, start + len(lines)
 
 
-def never(given: dict[str, Any], last: None) -> tuple[bool, None]:
-    """For an agent that tells our plug-in."""
-    return False, None
-
-
 def _new_lines(path: str, read_to: int | None) -> tuple[int, bytes]:
     """Where they start, and the whole lines after `read_to`. When in doubt, none at the end."""
     try:
