@@ -22,8 +22,6 @@ def write_json(path, data):
 
 
 class Driver:
-    compacting = "/compact"
-
     def __init__(self, home, project, model):
         self.home, self.project, self.model = home, project, model
         (home / "tmp").mkdir(parents=True, exist_ok=True)
@@ -63,7 +61,7 @@ class Driver:
 
     def compact(self):
         self.model.script = []
-        self.run(*self.command(self.compacting, resume=True))
+        self.run(*self.command("/compact", resume=True))
 
     def trust(self):
         """Does what `ambient setup` leaves to the user."""
@@ -276,7 +274,6 @@ class Copilot(Driver):
 
 class Qwen(Driver):
     name = "qwen"
-    compacting = "/compress"
 
     def configure(self):
         self.environ |= {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": KEY}
@@ -297,6 +294,10 @@ class Qwen(Driver):
         node = [INSTALLED / "node/bin/node", "--liftoff-only"]
         words = [*node, MODULES / "@qwen-code/qwen-code/cli.js", "--yolo", "-p", text]
         return [*words, "--continue"] if resume else words
+
+    def compact(self):
+        self.model.summary = Full("A summary.")  # Or it finds that the summary saves nothing.
+        self.run(*self.command("/compress", resume=True))
 
     def shell(self, command):
         return Use("run_shell_command", {"command": command})

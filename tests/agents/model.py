@@ -32,6 +32,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
+        self.summary = "A summary."
         self.requests = []
         self.faults = []
         self.count = 0
@@ -41,7 +42,7 @@ class Model(ThreadingHTTPServer):
         self.count += 1
         # One with no tools asks for a title or a summary. Codex has its tools in the input.
         if not (request.get("tools") or request.get("input", [{}])[0].get("tools")):
-            return "A summary."
+            return self.summary
         self.requests.append(request)
         step = self.script.pop(0) if self.script else "Done."
         try:
