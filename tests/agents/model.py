@@ -16,6 +16,12 @@ class Use:
     tokens: int = 10  # How full the model says that its context is.
 
 
+class Full(str):
+    """A reply with which the model says that its context is full."""
+
+    tokens = 990_000
+
+
 class Model(ThreadingHTTPServer):
     """Answers each request that offers tools with the next step of `script`, or with "Done.".
 
@@ -26,6 +32,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []
+        self.summary = "A summary."
         self.requests = []
         self.faults = []
         self.count = 0
@@ -35,7 +42,7 @@ class Model(ThreadingHTTPServer):
         self.count += 1
         # One with no tools asks for a title or a summary. Codex has its tools in the input.
         if not (request.get("tools") or request.get("input", [{}])[0].get("tools")):
-            return "A summary."
+            return self.summary
         self.requests.append(request)
         step = self.script.pop(0) if self.script else "Done."
         try:
@@ -110,6 +117,23 @@ def openai(step, id, tokens):
     ]
 
 
+def openai_chat(step, id, tokens):
+    delta, reason = {"content": step}, "stop"
+    if isinstance(step, Use):
+        function = {"name": step.name, "arguments": json.dumps(step.input)}
+        call = {"index": 0, "id": id, "type": "function", "function": function}
+        if isinstance(step.input, str):
+            custom = {"name": step.name, "input": step.input}
+            call = {"index": 0, "id": id, "type": "custom", "custom": custom}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+    chunk = {"id": id, "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
 def google(step, id, tokens):
     is_use = isinstance(step, Use)
     part = {"functionCall": {"name": step.name, "args": step.input}} if is_use else {"text": step}
@@ -121,6 +145,7 @@ def google(step, id, tokens):
 APIS = {
     "/v1/messages": anthropic,
     "/v1/responses": openai,
+    "/v1/chat/completions": openai_chat,
     ":streamGenerateContent": google,
     ":generateContent": google,
 }
