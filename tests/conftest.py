@@ -13,7 +13,7 @@ from ambient_awareness import Awareness
 from ambient_awareness.actors.runtime import loop
 from ambient_awareness.coding import answer, environments
 from ambient_awareness.events.log import warn_once
-from ambient_awareness.link import daemon_files
+from ambient_awareness.link import daemon_files, folders
 from ambient_awareness.testing import ManualClock, Simulation
 from tests.programs import link_basic_programs, program
 
@@ -33,6 +33,14 @@ START = "2026-03-05T14:00:00+01:00"
 # The starts of the names of the only variables that tests get from outside. CI varies the zone.
 INHERITED = ("AMBIENT_REQUIRE_PROGRAMS", "TZ", "TMPDIR", "LD_", "DYLD_", "PYTHONPATH", "COVERAGE_")
 INHERITED += ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
+IS_WINDOWS = sys.platform == "win32"
+if IS_WINDOWS:
+    INHERITED += ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "WINE")
+
+
+def pytest_runtest_setup(item):
+    if IS_WINDOWS and (mark := item.get_closest_marker("not_on_windows")):
+        pytest.skip(*mark.args)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -57,6 +65,10 @@ def own_home(request, tmp_path_factory, same_environment):
         patch.setenv("HOME", str(home))
         patch.setenv("XDG_STATE_HOME", str(home / "state"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        if IS_WINDOWS:  # It ignores those variables.
+            patch.setenv("USERPROFILE", str(home))
+            for kind in folders.KINDS:
+                folders.use_folder(kind, str(home / kind / "ambient-awareness"))
         # Asked for here, so that it is not removed before the daemons in it are ended.
         own = [request.getfixturevalue("tmp_path")] if "tmp_path" in request.fixturenames else []
         yield home

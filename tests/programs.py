@@ -13,7 +13,9 @@ head ln ls mkdir mv printf rm sed sleep sort tail tee touch tr true uname wc xar
 
 
 def link_basic_programs(folder):
-    """Fills the one folder that is on the tests' PATH."""
+    """Fills the one folder that is on the tests' PATH. On Windows it stays empty."""
+    if sys.platform == "win32":
+        return
     for name in BASIC.split():
         if path := shutil.which(name, path=MACHINE_PATH):
             (folder / name).symlink_to(path)

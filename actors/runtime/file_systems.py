@@ -41,9 +41,9 @@ def _kind_by_device(path: Path) -> str:
 
 
 def _kind_by_name(path: Path) -> str:
+    if path.drive:  # A mapped drive resolves to its share.
+        return "smb" if path.drive.startswith("\\\\") else ""
     import psutil
 
-    if path.drive.startswith("\\\\"):  # A mapped drive resolves to its share too.
-        return "smb"
     kinds = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
     return next((kinds[each] for each in (path, *path.parents) if each in kinds), "")

@@ -1,6 +1,7 @@
 """An event that is sent only if its process dies: a file in the spool that the process locks.
 
 The system frees the lock however the process ends, and a reader in any container can see that.
+Windows neither renames nor removes an open file, so a report counts only while it is not empty.
 """
 
 import os
@@ -30,18 +31,16 @@ class CrashReport:
             with suppress(OSError):
                 folder.mkdir(mode=0o700, exist_ok=True)
                 if folder.parent == store or is_own(folder):
-                    self._write(folder / os.urandom(8).hex(), orjson.dumps(masked))
+                    self._write(folder / (os.urandom(8).hex() + _SUFFIX), orjson.dumps(masked))
                     return
 
-    def _write(self, draft: Path, line: bytes) -> None:
-        """It gets its name only once it is locked, or a reader would take its process for dead."""
+    def _write(self, path: Path, line: bytes) -> None:
         with ExitStack() as held:
-            held.callback(draft.unlink, missing_ok=True)
-            file = held.enter_context(create_privately(draft))
-            file.write(line)
-            file.flush()
+            held.callback(path.unlink, missing_ok=True)
+            file = held.enter_context(create_privately(path))
             if try_lock(file.fileno()):
-                held.callback(draft.replace(draft.with_suffix(_SUFFIX)).unlink)
+                held.callback(os.ftruncate, file.fileno(), 0)
+                os.write(file.fileno(), line)
                 self._held = held.pop_all()
 
     def cancel(self) -> None:
@@ -52,6 +51,12 @@ class CrashReport:
 def release_crash_reports(folders: Folders) -> None:
     """Those of processes that have died join the events that wait."""
     for path in folders.waiting(_SUFFIX):
-        with suppress(OSError), open_regular(os.fsencode(path), follow=False) as file:
-            if try_lock(file.fileno(), shared=True):  # NFS allows a reader no other kind.
+        with suppress(OSError):
+            if path.stat().st_size and _is_left(path):  # An empty one may be about to be locked.
                 path.rename(path.with_name(f"{time.time_ns():020}-{path.stem}.json"))
+
+
+def _is_left(path: Path) -> bool:
+    with open_regular(os.fsencode(path), follow=False) as file:
+        # NFS allows a reader no other kind of lock.
+        return try_lock(file.fileno(), shared=True) and bool(file.read(1))

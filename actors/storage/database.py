@@ -59,7 +59,7 @@ def make_folder(folder: Path) -> None:
 def lock(folder: Path, name: str = "lock") -> sqlite3.Connection:
     """Held until it is closed or the process dies.
 
-    Unlike `try_lock`, SQLite's lock works on Windows, and a forked child does not keep it.
+    Unlike that of `try_lock`, SQLite's lock is not kept by a forked child.
     """
     make_folder(folder)
     _touch(folder / name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import sys
 import time
 
 TYPE_CHECKING = False
@@ -26,13 +27,21 @@ def go_on_in_a_child() -> None:
 
     Its thread needs the GIL, which one match of a regular expression holds for as long as it takes.
     A fork costs a tenth of a warm hook, so one that only asks the daemon makes none.
+    Windows has no fork, so there one of the system's own threads calls `ExitProcess(0)`.
     """
+    left = max(0.001, _ends_at - time.monotonic())
+    if sys.platform == "win32":
+        import ctypes
+
+        system, timer = ctypes.WinDLL("kernel32"), ctypes.byref(ctypes.c_void_p())
+        system.CreateTimerQueueTimer(timer, None, system.ExitProcess, None, int(left * 1000), 0, 0)
+        return
     import signal
 
     try:
         reading, writing = os.pipe()
         child = os.fork()
-    except (AttributeError, OSError):
+    except OSError:
         return
     if child:
         _leave_after(os.waitpid, child, 0)
@@ -40,7 +49,7 @@ def go_on_in_a_child() -> None:
     os.close(writing)
     _thread.start_new_thread(_leave_after, (os.read, reading, 1))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, max(0.001, _ends_at - time.monotonic()))
+    signal.setitimer(signal.ITIMER_REAL, left)
 
 
 def _leave_after(wait: Callable[..., object], *arguments: object) -> NoReturn:

@@ -15,7 +15,7 @@ import sys
 import time
 
 from ambient_awareness.link import daemon_files, light_json
-from ambient_awareness.link.daemon_files import READY, SOCKET_FILE
+from ambient_awareness.link.daemon_files import READY
 from ambient_awareness.link.environ import git_checksum, program_environ
 from ambient_awareness.link.failures import PROBE_WAIT, Absent, Unconfirmed
 from ambient_awareness.link.folders import absolute, config_layers
@@ -122,9 +122,7 @@ class Daemon:
         raise Absent
 
     def _exchange(self, request: dict[str, Any], deadline: float) -> dict[str, Any]:
-        if not daemon_files.IS_POSSIBLE:
-            raise Absent
-        link = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        link = _socket.socket(daemon_files.FAMILY)
         try:
             self._hand_in(link, request, deadline)
             try:
@@ -141,27 +139,26 @@ class Daemon:
 
     def _hand_in(self, link: _socket.socket, request: dict[str, Any], deadline: float) -> None:
         try:
-            if os.lstat(os.path.join(self._store, SOCKET_FILE)).st_uid != os.geteuid():
-                raise Absent
-            link.settimeout(0)
-            daemon_files.at_socket(self._store, link.connect)
+            if proof := daemon_files.connect(self._store, link):
+                self._expect(link, proof, deadline)
             link.settimeout(min(_SILENCE, _left(deadline)))
             link.sendall(light_json.dumps(request).encode())
             link.shutdown(_socket.SHUT_WR)
-            if self._first_byte(link, deadline) != TAKEN:
-                raise Absent
+            self._expect(link, TAKEN, deadline)
         except (BlockingIOError, TimeoutError):  # The first, if its queue of connections is full.
             is_late = time.monotonic() >= deadline
             raise (Absent if is_late or daemon_files.is_busy(self._store) else _Hung) from None
         except OSError:
             raise Absent from None
 
-    def _first_byte(self, link: _socket.socket, deadline: float) -> bytes:
+    def _expect(self, link: _socket.socket, expected: bytes, deadline: float) -> None:
         """Reading a large store or project may keep the daemon from it for some seconds."""
         while True:
             link.settimeout(min(_SILENCE, _left(deadline)))
             try:
-                return link.recv(1)
+                if link.recv(len(expected)) != expected:
+                    raise Absent
+                return
             except TimeoutError:
                 if time.monotonic() >= deadline or not daemon_files.is_busy(self._store):
                     raise
@@ -198,17 +195,23 @@ class Daemon:
         if given := environ.get("AMBIENT_CONFIG"):
             environ["AMBIENT_CONFIG"] = absolute(given)
         config = absolute(self._config) if self._config else ""
-        words = [absolute(self._store), self._paths[0], config, str(lock), str(listener)]
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", daemon_files.MODULE, *words],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=(lock, listener),
-            cwd="/",
-            env=environ,
-            start_new_session=True,
-        )
+        words = [absolute(self._store), self._paths[0], config]
+        command = [sys.executable, "-P", "-m", daemon_files.MODULE, *words]
+        if sys.platform == "win32":
+            from ambient_awareness.link import windows
+
+            process = windows.spawn(command, environ, lock, listener)
+        else:
+            process = subprocess.Popen(
+                [*command, str(lock), str(listener)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=(lock, listener),
+                cwd="/",
+                env=environ,
+                start_new_session=True,
+            )
         process.returncode = 0  # It outlives this process, which must not warn of that.
         return process.pid
 

@@ -1,22 +1,30 @@
 """The daemon's two files in a store: its socket, and the lock that makes it the only one.
 
-The lock file holds a note: the daemon's process id, and how far it has come.
+The lock file holds a note: the daemon's process id, and how far it has come. On Windows the socket
+is a port, and its file is an empty one that has only a time.
 """
 
 from __future__ import annotations
 
 import _socket
 import os
+import sys
 import time
 
 from ambient_awareness.link.folders import make_store
 from ambient_awareness.link.locks import try_lock
 
+if sys.platform == "win32":
+    from ambient_awareness.link import windows
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-IS_POSSIBLE = os.name == "posix" and hasattr(_socket, "AF_UNIX")
+if sys.platform == "win32":
+    FAMILY = _socket.AF_INET
+else:
+    FAMILY = _socket.AF_UNIX
 MODULE = "ambient_awareness.service.daemon"
 SOCKET_FILE = "daemon.sock"
 LOCK_FILE = "daemon.lock"
@@ -51,20 +59,45 @@ def listen(store: str) -> _socket.socket:
     path = os.path.join(store, SOCKET_FILE)
     if os.path.lexists(path):
         os.unlink(path)
-    listener = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    listener = _socket.socket(FAMILY)
     try:
-        at_socket(store, listener.bind)
-        os.chmod(path, 0o600)
-        listener.listen(1024)
+        if sys.platform == "win32":
+            open(path, "xb").close()
+            windows.listen(store, listener)
+        else:
+            at_socket(store, listener.bind)
+            os.chmod(path, 0o600)
+            listener.listen(1024)
     except OSError:
         listener.close()
         raise
     return listener
 
 
+def connect(store: str, link: _socket.socket) -> bytes:
+    """Returns what the other end must say first to prove itself, where the system cannot tell."""
+    if sys.platform == "win32":
+        if not is_locked(store):
+            raise ConnectionRefusedError
+        return windows.connect(store, link)
+    if os.lstat(os.path.join(store, SOCKET_FILE)).st_uid != os.geteuid():
+        raise PermissionError(f"{SOCKET_FILE} is another user's")
+    link.settimeout(0)
+    at_socket(store, link.connect)
+    return b""
+
+
+def remove_socket(store: str) -> None:
+    os.unlink(os.path.join(store, SOCKET_FILE))
+    if sys.platform == "win32":
+        os.unlink(windows.key_file(store))
+
+
 def take_lock(store: str) -> int | None:
     """A descriptor that holds the lock until its last copy is closed, or `None` if it is held."""
     make_store(store)
+    if sys.platform == "win32":
+        return windows.take_lock(os.path.join(store, LOCK_FILE))
     lock, is_mine = _open_lock(store, os.O_RDWR | os.O_CREAT), False
     try:
         is_mine = try_lock(lock)
@@ -75,6 +108,8 @@ def take_lock(store: str) -> int | None:
 
 
 def is_locked(store: str) -> bool:
+    if sys.platform == "win32":
+        return windows.is_locked(os.path.join(store, LOCK_FILE))
     try:
         with open(_open_lock(store, os.O_RDONLY), "rb") as file:
             return not try_lock(file.fileno(), shared=True)
@@ -83,21 +118,30 @@ def is_locked(store: str) -> bool:
 
 
 def _open_lock(store: str, flags: int) -> int:
-    if not IS_POSSIBLE:
-        raise OSError("this system has no daemon")
-    lock = os.open(os.path.join(store, LOCK_FILE), flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    path = os.path.join(store, LOCK_FILE)
+    if sys.platform == "win32":
+        return os.open(path, flags)
+    lock = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
     if os.fstat(lock).st_uid != os.geteuid():
         os.close(lock)
         raise PermissionError(f"{LOCK_FILE} is another user's")
     return lock
 
 
+def _write_at(lock: int, data: bytes, position: int) -> None:
+    if sys.platform == "win32":
+        os.lseek(lock, position, os.SEEK_SET)
+        os.write(lock, data)
+    else:
+        os.pwrite(lock, data, position)
+
+
 def note_pid(lock: int, pid: int) -> None:
-    os.pwrite(lock, f"{pid:<{_PID_WIDTH}}".encode(), 0)
+    _write_at(lock, f"{pid:<{_PID_WIDTH}}".encode(), 0)
 
 
 def note_stage(lock: int, stage: str) -> None:
-    os.pwrite(lock, stage[:500].encode(errors="replace") + b"\n", _PID_WIDTH)
+    _write_at(lock, stage[:500].encode(errors="replace") + b"\n", _PID_WIDTH)
 
 
 def note_failure(lock: int, cause: str) -> None:

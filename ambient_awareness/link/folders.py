@@ -71,7 +71,7 @@ def repository_of(project: str) -> str | None:
 def conversations_of(project: str) -> str:
     """What the conversations in a repository leave for each other, whichever store each uses."""
     shared = repository_of(project) or project
-    name = os.path.basename(store_of(shared.removesuffix("/.git")))
+    name = os.path.basename(store_of(shared.removesuffix(f"{os.sep}.git")))
     return os.path.join(user_folder("state"), "conversations", name)
 
 
@@ -154,7 +154,8 @@ def version_of(path: str) -> str | None:
         info = os.stat(path)
     except OSError:
         return None
-    return f"{info.st_ino} {info.st_ctime_ns} {info.st_size}"
+    # On Windows, `st_ctime` is when it was made.
+    return f"{info.st_ino} {info.st_ctime_ns} {info.st_mtime_ns} {info.st_size}"
 
 
 def is_url(store: str) -> bool:

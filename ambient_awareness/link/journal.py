@@ -19,10 +19,14 @@ def append(path: str, record: dict[str, Any]) -> None:
     file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
         os.write(file, light_json.dumps(record).encode() + b"\n")
-        if os.fstat(file).st_size > KEPT_BYTES and os.path.samestat(os.fstat(file), os.stat(path)):
-            os.replace(path, f"{path}.old")
+        written = os.fstat(file)
     finally:
         os.close(file)
+    if written.st_size > KEPT_BYTES and os.path.samestat(written, os.stat(path)):
+        try:  # noqa: SIM105  (contextlib is slow to import)
+            os.replace(path, f"{path}.old")
+        except PermissionError:  # Windows moves no file that is open. The next record tries again.
+            pass
 
 
 def version_of(path: str) -> str:

@@ -1,5 +1,6 @@
 """The connections whose request has not arrived yet, bounded in time and in number."""
 
+import hmac
 import socket
 import sys
 import threading
@@ -13,7 +14,9 @@ MAX_AWAITED = 128
 
 
 class Arrivals:
-    def __init__(self) -> None:
+    def __init__(self, secrets: tuple[bytes, bytes] | None = None) -> None:
+        """With `secrets`, a caller must begin with the first, and is then sent the second."""
+        self._secrets = secrets
         self._most = _allowance()
         self._links: dict[socket.socket, None] = {}  # The oldest first.
         self._changed = threading.Condition()
@@ -29,8 +32,15 @@ class Arrivals:
 
     def read(self, link: socket.socket) -> object:
         """On the request's thread."""
+        deadline = time.monotonic() + PATIENCE
         try:
-            return receive(link, time.monotonic() + PATIENCE)
+            if self._secrets:
+                callers, ours = self._secrets
+                link.settimeout(PATIENCE)
+                if not hmac.compare_digest(link.recv(len(callers)), callers):
+                    return None
+                link.sendall(ours)
+            return receive(link, deadline)
         finally:
             self.remove(link)
 

@@ -5,9 +5,11 @@ The main thread only accepts. The library is loaded in a second thread, and each
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -40,10 +42,16 @@ class Process:
     def __init__(
         self, store: str, project: str, config: str | None, lock: int, listener: int
     ) -> None:
+        secrets = None
+        if sys.platform == "win32":
+            from ambient_awareness.link import windows
+
+            lock, listener = windows.inherit(lock, listener)
+            secrets = windows.read_key(store)[:2]
         self._store, self._project, self._config, self._lock = store, project, config, lock
         self._listener = socket.socket(fileno=listener)
-        for each in (lock, listener):
-            os.set_inheritable(each, False)
+        self._listener.set_inheritable(False)
+        os.set_inheritable(lock, False)
         self._socket_path = os.path.join(store, daemon_files.SOCKET_FILE)
         self._about = Daemon(store, (project,), config).about()
         self._socket_id = _identity(self._socket_path)
@@ -53,17 +61,18 @@ class Process:
         self._loaded = threading.Event()
         self._ready_at: float | None = None
         self._leaving = threading.Lock()  # Taken once, and never given back.
-        self._arrivals = Arrivals()
+        self._arrivals = Arrivals(secrets)
         self._open: dict[socket.socket, float] = {}  # When each request was taken.
 
     def run(self) -> NoReturn:
         daemon_files.note_pid(self._lock, os.getpid())
-        for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(each, lambda *_: self._leave())
+        if sys.platform != "win32":
+            for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                signal.signal(each, lambda *_: self._leave())
         threading.Thread(target=self._keep, name="ambient daemon").start()
         self._listener.settimeout(_CHECK_EVERY)
         while True:
-            signal.alarm(_FROZEN_AFTER)  # No hook kills one that is busy, so the system must.
+            _end_in(_FROZEN_AFTER)  # No hook kills one that is busy, so the system must.
             try:
                 self._accept()
             except TimeoutError:
@@ -200,7 +209,8 @@ class Process:
     def _end(self) -> None:
         try:
             if self._has_socket():
-                os.unlink(self._socket_path)
+                with suppress(OSError):
+                    daemon_files.remove_socket(self._store)
             deadline = time.monotonic() + 2
             while self._open and time.monotonic() < deadline:
                 time.sleep(0.005)
@@ -209,6 +219,14 @@ class Process:
                 self._holder.close()
         finally:
             os._exit(0)
+
+
+def _end_in(seconds: int) -> None:
+    """Unless it is called again. It needs no Python code to run."""
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        signal.alarm(seconds)
 
 
 def _written(path: str) -> object:
