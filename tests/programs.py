@@ -22,6 +22,14 @@ def link_basic_programs(folder):
     (folder / "python3").symlink_to(os.path.realpath(sys.executable))
 
 
+def windows_variables(home):
+    """What a process needs there beside `HOME` and XDG's variables, which Windows ignores."""
+    if sys.platform != "win32":
+        return {}
+    needed = ("SYSTEMROOT", "TEMP", "_AMBIENT_STATE_FOLDER", "_AMBIENT_CONFIG_FOLDER")
+    return {name: os.environ[name] for name in needed} | {"USERPROFILE": str(home)}
+
+
 def installed(*names: str) -> str | None:
     """The path of the first that the machine has.
 

@@ -275,12 +275,10 @@ def test_a_c_locale_without_utf8_mode_keeps_text_whole(ambient, git):
 
 
 @pytest.mark.slow
-def test_the_package_briefs_without_what_only_unix_has(python, git):
+def test_the_package_briefs_without_inotify(python, git):
     code = """
 import ctypes, os, sys
-import psutil  # Its Linux half needs what is hidden; other systems have their own.
-sys.modules.update(fcntl=None, resource=None, termios=None)
-del os.fork, os.register_at_fork, os.eventfd
+del os.eventfd
 load = ctypes.CDLL
 ctypes.CDLL = lambda name, **options: load(name, **options) if name else object()
 from ambient_awareness import Awareness, connect

@@ -139,7 +139,7 @@ def test_the_log_has_what_was_told_and_held_in_every_worktree(hook, ambient, git
     )
     path = Path(log_of(str(side)))
     modes = [stat.S_IMODE(each.stat().st_mode) for each in (path, *path.parents[:2])]
-    assert modes == [0o600, 0o700, 0o700]
+    assert modes == [0o600, 0o700, 0o700] or os.name == "nt"
 
 
 def test_a_log_that_cannot_be_written_costs_no_answer(hook, git):
@@ -147,6 +147,7 @@ def test_a_log_that_cannot_be_written_costs_no_answer(hook, git):
     assert hook("PreToolUse", reply={"held": "Why"}) == decision("deny")
 
 
+@pytest.mark.not_on_windows("Windows cannot send SIGINT to one process")
 def test_following_the_log_prints_each_entry_once_past_damage_and_a_new_file(hook, git):
     hook("UserPromptSubmit", reply={"text": "first"})
     journal.append(path := log_of(str(git.path)), {"time": "never"})

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ambient_awareness import Awareness
+from tests.programs import windows_variables
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +20,7 @@ FAILED = ("emit", "task", "name=tests", "status=failed")
 @pytest.fixture
 def environ(tmp_path):
     kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    kept |= windows_variables(tmp_path / "home")
     return kept | {"HOME": str(tmp_path / "home"), "XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]}
 
 
@@ -106,7 +108,7 @@ def test_a_worktree_that_the_agent_enters_is_described_and_so_is_the_way_back(
     ambient, hook, git, environ, line
 ):
     environ["CLAUDE_PROJECT_DIR"] = str(git.path)
-    ambient("run", "--name", "tests", "--", "true", cwd=git.path, env=environ)
+    ambient("run", "--name", "tests", "--", sys.executable, "-c", "", cwd=git.path, env=environ)
     assert "tests passed" in hook(None, "UserPromptSubmit", prompt="Hello")
     git("worktree", "add", "-b", "side", ".claude/worktrees/side")
     inner = git.path / ".claude/worktrees/side"
@@ -114,7 +116,7 @@ def test_a_worktree_that_the_agent_enters_is_described_and_so_is_the_way_back(
     assert line(entered, "Git").startswith("side") and str(inner) in line(entered, "Here")
     assert "tests passed" not in entered
     (inner / "a.txt").write_text("broken")
-    ambient("run", "--name", "tests", "--", "false", cwd=inner, env=environ)
+    ambient("run", "--name", "tests", "--", sys.executable, "-c", "1/0", cwd=inner, env=environ)
     assert "tests failed" in hook(None, "PostToolUse", cwd=str(inner), tool_name="Read")
     back = hook(None, "PostToolUse", tool_name="ExitWorktree")
     assert line(back, "Git").startswith("main") and "changed" not in back
@@ -190,6 +192,7 @@ def test_the_users_commit_just_before_its_own_holds_that_once(hook, store, git):
     assert hook(store, "PostToolUse", **tool) == ""
 
 
+FORKS = pytest.mark.not_on_windows("Windows has no fork")
 STUCK = """
 import os, re, sys, threading
 from ambient_awareness.hooks import alone, running
@@ -211,7 +214,7 @@ def starting(folder):
     [
         "threading.Thread(target=re.match, args=('(a*)*b', 'a' * 99)).start()",
         "sum(range(10**18))",
-        "os.kill(os.getpid(), 9)",
+        pytest.param("os.kill(os.getpid(), 9)", marks=FORKS),
     ],
 )
 def test_the_hook_exits_with_0_in_time_whatever_its_work_does(python, environ, git, work):
@@ -220,6 +223,7 @@ def test_the_hook_exits_with_0_in_time_whatever_its_work_does(python, environ, g
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@FORKS
 def test_nothing_of_a_hook_that_is_killed_goes_on(environ, git):
     command = [sys.executable, "-c", STUCK.format("", 60)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

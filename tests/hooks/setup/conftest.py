@@ -1,8 +1,10 @@
 import subprocess
+import sys
 
 import pytest
 
 from tests.launcher import write_launcher
+from tests.programs import windows_variables
 
 
 class Home:
@@ -13,9 +15,10 @@ class Home:
         self.path.mkdir()
         self.program = write_launcher(top / "it's a bin")
         self.environ = {"HOME": str(self.path), "PATH": "", "XDG_STATE_HOME": str(top / "state")}
+        self.environ |= windows_variables(self.path)
 
     def run(self, *words, code=0, **options):
-        command = [self.program, *words]
+        command = [sys.executable, self.program, *words]
         options |= {"cwd": self.project, "env": self.environ, "capture_output": True, "text": True}
         done = subprocess.run(command, timeout=60, **options)
         assert done.returncode == code, done.stderr
@@ -29,7 +32,7 @@ class Home:
     def tree(self, top=None):
         top = top or self.path
         return {
-            str(path.relative_to(top)): path.is_file() and path.read_bytes()
+            path.relative_to(top).as_posix(): path.is_file() and path.read_bytes()
             for path in top.rglob("*")
         }
 

@@ -3,6 +3,7 @@ import os
 import shlex
 import stat
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,12 @@ def commands_in(path):
     }
 
 
+def words_of(command):
+    """Without the folders that a hook is handed off Linux."""
+    program, *rest = shlex.split(command.partition(" --state-folder ")[0])
+    return [Path(program), *rest]
+
+
 def test_it_keeps_the_users_settings_is_safe_to_repeat_and_is_undone_exactly(home):
     for name, text in SETTINGS.items():
         home.write(name, text)
@@ -42,8 +49,8 @@ def test_it_keeps_the_users_settings_is_safe_to_repeat_and_is_undone_exactly(hom
         assert all(byte in rest for byte in before[name]), "something was taken out or moved"
         if b"\r\n" in before[name]:
             assert b"\n" not in set_up[name].replace(b"\r\n", b"")
-    hook = shlex.join([str(home.program), "hook", "claude-code"])
-    assert commands_in(home.path / ".claude/settings.json")["Stop"] == ["notify-send done", hook]
+    theirs, ours = commands_in(home.path / ".claude/settings.json")["Stop"]
+    assert (theirs, words_of(ours)) == ("notify-send done", [home.program, "hook", "claude-code"])
     assert not any(b"trust" in data for data in set_up.values() if data)
     assert home.run("setup") == "".join(f"{name}: already set up\n" for name in NAMES)
     assert home.tree() == set_up
@@ -116,12 +123,11 @@ def test_the_first_releases_entries_are_upgraded_with_their_options(home):
     events = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), ({"hooks": [old]},))
     (path := home.project / ".claude/settings.json").parent.mkdir()
     path.write_text(json.dumps({"hooks": events}))
-    assert ".claude/settings.json and .mcp.json: do not" in home.run(
-        "setup", "claude-code", "--project"
-    )
-    new = shlex.join([str(home.program), "hook", "claude-code", "--store", "/a b"])
+    said = home.run("setup", "claude-code", "--project")
+    assert ".claude/settings.json and .mcp.json: do not" in said.replace(os.sep, "/")
+    new = [home.program, "hook", "claude-code", "--store", "/a b"]
     assert {"Stop", "PostToolUse"} < commands_in(path).keys()
-    assert all(each == [new] for each in commands_in(path).values())
+    assert all([*map(words_of, each)] == [new] for each in commands_in(path).values())
     assert not path.with_name("settings.local.json").exists()
     server = json.loads((home.project / ".mcp.json").read_text())["mcpServers"]["ambient"]
     assert server["args"] == ["mcp", "--profile", "coding", "--store", "/a b"]
@@ -186,6 +192,7 @@ def test_one_agents_refusal_does_not_stop_the_next(home):
     assert "claude-code: not set up; " + str(home.path / ".claude") in home.run("status")
 
 
+@pytest.mark.not_on_windows("Wine makes no symbolic links")
 def test_links_and_permissions_are_kept(home):
     real = home.write("dotfiles/gemini.json", "{}\n")
     real.chmod(0o640)
@@ -208,6 +215,7 @@ def test_links_and_permissions_are_kept(home):
         ("opencode", ".opencode/plugins/ambient.js", ".git/index.lock"),
     ],
 )
+@pytest.mark.not_on_windows("Wine makes no symbolic links")
 def test_a_link_in_a_project_cannot_send_a_write_elsewhere(home, agent, link, target):
     home.write("mine.json", "{}")
     (home.project / link).parent.mkdir(parents=True, exist_ok=True)
@@ -217,6 +225,7 @@ def test_a_link_in_a_project_cannot_send_a_write_elsewhere(home, agent, link, ta
     assert (home.tree(), home.tree(home.project)) == before
 
 
+@pytest.mark.not_on_windows("Wine makes no symbolic links")
 def test_a_link_within_a_project_is_followed(home):
     (home.project / "agents").mkdir()
     (home.project / ".gemini").symlink_to("agents")
@@ -246,6 +255,7 @@ def test_removal_reaches_the_hard_links_of_the_files_that_setup_made(home, tmp_p
     assert all("ambient" in link.read_text() for link in links)
 
 
+@pytest.mark.not_on_windows("Windows has no chown")
 def test_the_owner_and_group_are_kept(home):
     settings = home.write(".gemini/settings.json", "{}\n")
     owner = (
@@ -274,7 +284,9 @@ def test_each_agents_variable_says_where_its_config_is(home, tmp_path):
 
 def test_it_finds_agents_without_running_them(home):
     assert "found no coding agent" in home.run("setup", code=2)
-    program = home.write("bin/codex", f"#!/bin/sh\n: > {home.path}/ran\n")
+    program = home.write(
+        f"bin/codex{'.cmd' * (os.name == 'nt')}", f"#!/bin/sh\n: > {home.path}/ran\n"
+    )
     program.chmod(0o755)
     home.environ["PATH"] = str(program.parent)
     said = home.run("setup")

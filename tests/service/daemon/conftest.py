@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from contextlib import suppress
 
 import psutil
@@ -42,6 +43,14 @@ class Project:
 
     def status(self):
         return Daemon(self.store, wait=20).command("status")
+
+    def connect(self):
+        """A socket on which the daemon waits for a request."""
+        link = socket.socket(daemon_files.FAMILY)
+        proof = daemon_files.connect(self.store, link)
+        link.settimeout(20)
+        assert not proof or link.recv(len(proof)) == proof
+        return link
 
     def ask(self, operation, **arguments):
         """`None` if it is declined."""

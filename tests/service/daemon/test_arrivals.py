@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from ambient_awareness.link import daemon_files
 from ambient_awareness.service.daemon import arrivals
 
 LIMITED = """
@@ -17,19 +16,14 @@ assert Daemon(sys.argv[1], sys.argv[2:], wait=30, is_keeper=True, may_start=True
 """
 
 
-def connect(project):
-    link = socket.socket(socket.AF_UNIX)
-    daemon_files.at_socket(project.store, link.connect)
-    return link
-
-
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no limit on descriptors")
 def test_a_hook_is_answered_among_260_silent_connections(project, python):
     assert python(LIMITED, project.store, project.path).returncode == 0
     daemon = psutil.Process(project.status()["pid"])
     with ExitStack() as stack:
         for _ in range(260):
-            stack.enter_context(connect(project))
+            stack.enter_context(project.connect())
         assert project.status()["pid"] == daemon.pid
         assert daemon.num_fds() < 128 and daemon.num_threads() < 128
         (project.path / "fresh.txt").write_text("new\n")
@@ -40,7 +34,7 @@ def test_a_hook_is_answered_among_260_silent_connections(project, python):
 @pytest.mark.slow
 def test_a_request_that_trickles_is_cut_off(project, until):
     project.start()
-    with connect(project) as link:
+    with project.connect() as link:
 
         def is_cut_off():
             with suppress(ConnectionError):

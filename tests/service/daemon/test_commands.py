@@ -114,6 +114,7 @@ def watching(project, *words):
             process.kill()
 
 
+@pytest.mark.not_on_windows("Windows cannot send SIGINT to one process")
 def test_watch_shows_tasks_as_the_store_changes_hands(project):
     def fail(name):
         project.out("emit", "task", f"name={name}", "status=failed")
@@ -133,6 +134,7 @@ def test_watch_shows_tasks_as_the_store_changes_hands(project):
         assert "warm failed" in fail("after")
 
 
+@pytest.mark.not_on_windows("Windows cannot send SIGINT to one process")
 def test_watch_shows_a_servers_tasks(project, server):
     with watching(project, "--store", server.store) as read_until:
         read_until("main")

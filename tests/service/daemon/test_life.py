@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import stat
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +20,8 @@ from ambient_awareness.link.failures import Absent, Unconfirmed
 from ambient_awareness.service.daemon.process import IDLE
 
 pytestmark = pytest.mark.slow
+SUSPENDS = pytest.mark.not_on_windows("Wine calls a suspended process running")
+MOVES_STORE = pytest.mark.not_on_windows("Windows moves no folder that has an open file")
 
 
 def backdate(project, name, seconds):
@@ -33,6 +36,7 @@ def test_twenty_hooks_at_once_are_all_briefed_and_leave_one_process(project):
     assert len(project.daemons()) == 1
 
 
+@pytest.mark.not_on_windows("Python has no Unix sockets there")
 def test_it_keeps_nothing_of_the_hook_and_only_its_owner_can_reach_it(project):
     reading, writing = os.pipe()
     project.hook(pass_fds=[writing])  # It returns only once the hook's output is closed.
@@ -48,6 +52,7 @@ def test_it_keeps_nothing_of_the_hook_and_only_its_owner_can_reach_it(project):
     assert modes == [0o700, 0o600] and (store / ".gitignore").read_text() == "*\n"
 
 
+@pytest.mark.not_on_windows("Python has no Unix sockets there")
 def test_a_socket_of_another_user_is_not_asked(project, monkeypatch):
     project.start()
     with monkeypatch.context() as patch:
@@ -57,6 +62,7 @@ def test_a_socket_of_another_user_is_not_asked(project, monkeypatch):
 
 
 @pytest.mark.parametrize("has_proc", [True, False])
+@pytest.mark.not_on_windows("Python has no Unix sockets there")
 def test_a_store_may_have_a_longer_path_than_a_socket_may(project, tmp_path, monkeypatch, has_proc):
     if not has_proc:
         monkeypatch.setattr(daemon_files, "_DESCRIPTORS", str(tmp_path / "none"))
@@ -75,7 +81,7 @@ def test_hooks_answer_when_they_may_not_start_one(project, monkeypatch, user_con
     assert project.daemons() == []
 
 
-@pytest.mark.parametrize("fate", ["kill", "suspend"])
+@pytest.mark.parametrize("fate", ["kill", pytest.param("suspend", marks=SUSPENDS)])
 def test_a_hook_replaces_one_that_is_killed_or_hung(project, fate):
     old = project.start()
     project.emit("deploy")
@@ -117,7 +123,9 @@ def test_a_request_that_a_hung_one_never_took_is_not_acted_on_later(project):
 
 
 def test_a_process_that_only_has_the_noted_id_is_not_killed(project):
-    other = psutil.Popen(["sleep", "60"], start_new_session=True)
+    other = psutil.Popen(
+        [sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=True
+    )
     lock = daemon_files.take_lock(project.store)
     try:
         daemon_files.note_pid(lock, other.pid)
@@ -180,7 +188,7 @@ def test_it_ends_after_thirty_idle_minutes_and_only_a_use_puts_that_off(project,
     assert not Path(project.store, "daemon.sock").exists()
 
 
-@pytest.mark.parametrize("gone", ["path", "store"])
+@pytest.mark.parametrize("gone", ["path", pytest.param("store", marks=MOVES_STORE)])
 def test_it_ends_when_the_project_or_its_store_is_gone(project, until, gone):
     project.start()
     os.rename(folder := getattr(project, gone), f"{folder}.gone")
@@ -188,6 +196,7 @@ def test_it_ends_when_the_project_or_its_store_is_gone(project, until, gone):
     assert not os.path.exists(folder)
 
 
+@pytest.mark.not_on_windows("Wine makes no symbolic links")
 def test_it_ends_when_the_package_is_upgraded(project, tmp_path, monkeypatch, until):
     package = tmp_path / "site" / "ambient_awareness"
     package.mkdir(parents=True)
@@ -262,8 +271,7 @@ def test_a_caller_gets_git_as_its_own_variables_set_it(project, tmp_path, monkey
 @pytest.mark.parametrize("request_", [[], {}, {"op": "odd"}, {"operation": "emit"}, {"about": []}])
 def test_a_bad_request_costs_only_itself(project, request_):
     daemon = project.start()
-    with socket.socket(socket.AF_UNIX) as link:
-        daemon_files.at_socket(project.store, link.connect)
+    with project.connect() as link:
         link.sendall(json.dumps(request_).encode())
         link.shutdown(socket.SHUT_WR)
         assert link.makefile("rb").read() in (b"", b"+")
