@@ -67,6 +67,7 @@ def own_home(request, tmp_path_factory, same_environment):
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         if IS_WINDOWS:  # It ignores those variables.
             patch.setenv("USERPROFILE", str(home))
+            patch.setenv("WINE_PATIENCE", "1")  # See .ci/wine/patience.py.
             for kind in folders.KINDS:
                 folders.use_folder(kind, str(home / kind / "ambient-awareness"))
         # Asked for here, so that it is not removed before the daemons in it are ended.

@@ -26,8 +26,9 @@ def windows_variables(home):
     """What a process needs there beside `HOME` and XDG's variables, which Windows ignores."""
     if sys.platform != "win32":
         return {}
-    needed = ("SYSTEMROOT", "TEMP", "_AMBIENT_STATE_FOLDER", "_AMBIENT_CONFIG_FOLDER")
-    return {name: os.environ[name] for name in needed} | {"USERPROFILE": str(home)}
+    needed = ("SYSTEMROOT", "TEMP", "WINE", "_AMBIENT_")
+    kept = {name: value for name, value in os.environ.items() if name.startswith(needed)}
+    return kept | {"USERPROFILE": str(home)}
 
 
 def installed(*names: str) -> str | None:

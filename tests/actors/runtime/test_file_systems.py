@@ -22,6 +22,7 @@ def test_a_share_is_known_by_its_type_even_for_a_path_not_made_yet(tmp_path, mon
     assert shared_kind(tmp_path / "new/store.db") == (kind if kind in SHARED else None)
 
 
+@pytest.mark.not_on_windows("every path there has a drive")
 def test_off_linux_the_nearest_mount_point_decides(tmp_path, monkeypatch):
     (tmp_path / "share").mkdir()
     kinds = {"/": "apfs", str(tmp_path.resolve() / "share"): "smbfs"}

@@ -29,6 +29,7 @@ def test_only_so_much_of_a_reply_is_read_and_it_is_never_unpacked(serve):
 
 
 @pytest.mark.parametrize("manner", ["hang", "drip"])
+@pytest.mark.not_on_windows("under Wine, shutting a socket down wakes no thread that waits on it")
 def test_an_abort_ends_the_request_and_its_thread_and_fails_the_next(manner, serve, until):
     server, client, before = serve(manner), Client(), set(threading.enumerate())
     threading.Thread(target=lambda: until(lambda: server.requests) and client.abort()).start()

@@ -70,7 +70,7 @@ def test_a_turn_that_was_under_way_leaves_nothing(make, tmp_path):
 def test_a_part_that_was_cut_off_or_edited_keeps_its_remarks(make, clock, tmp_path):
     with make(record=tmp_path / "day.jsonl") as aware:
         work(aware, clock)
-    with (tmp_path / "day.jsonl").open("a") as file:
+    with (tmp_path / "day.jsonl").open("a", newline="") as file:
         file.write('# A remark\n{"expect": {"user": "bob", "contains": ["mid-turn"]}}\n')
         file.write('{"at":95,"kind":"user_message","text":"quokka","user":"an')
     assert make(record=tmp_path / "day.jsonl").start().erase("ann@example.org")

@@ -149,6 +149,7 @@ def test_a_late_report_is_not_known_before_it_came(make, clock, file):
     assert "ends 1h before that time" in replay(file, at="1h25s").warnings[0]
 
 
+@pytest.mark.not_on_windows("Windows deletes no open file")
 def test_files_that_are_deleted_meanwhile_are_written_anew(make, file, tmp_path):
     with make(record=file, store=tmp_path / "store") as aware:
         aware.emit(events.Note(text="before"))

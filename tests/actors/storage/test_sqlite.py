@@ -74,6 +74,7 @@ def test_an_older_sqlite_is_refused_before_it_touches_the_state(make, tmp_path, 
     assert not list(tmp_path.glob("*.db"))
 
 
+@pytest.mark.not_on_windows("it fakes Linux's table of mounts")
 def test_on_a_network_folder_neither_file_uses_wal(make, tmp_path, monkeypatch):
     def run(name):
         with make(store=tmp_path) as aware:

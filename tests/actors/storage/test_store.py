@@ -34,6 +34,7 @@ def test_news_turns_goals_and_alerts_survive_a_restart(make, clock, folder, line
     assert not make(store=folder).start().state.alerts
 
 
+@pytest.mark.not_on_windows("Windows has no file modes")
 def test_only_the_owner_can_read_it(make, folder):
     make(store=folder).start().flush()
     assert len(list(folder.iterdir())) >= 3

@@ -46,6 +46,7 @@ def with_plans(aware):
 
 
 @pytest.mark.parametrize("gone", ["ambient.db", "ambient.db*", "*", ""])
+@pytest.mark.not_on_windows("Windows deletes no open file")
 def test_a_file_that_is_deleted_is_written_back_whole(crowded, start, folder, gone):
     for file in folder.glob(gone) if gone else ():
         file.unlink()

@@ -66,7 +66,7 @@ class Project:
     def daemons(self):
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):  # The second, under Wine for one that is ending.
                 if {daemon_files.MODULE, str(self.path)} <= {*process.cmdline()}:
                     found.append(process)
         return found
