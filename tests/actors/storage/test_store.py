@@ -171,6 +171,7 @@ def test_a_file_that_is_cut_under_a_running_loop_is_written_again(make, folder, 
 
 
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no limit on a file's size, with which this fills the disk")
 def test_emit_on_a_full_disk_names_the_place_and_says_that_nothing_was_sent(folder, python):
     code = """
 import resource
@@ -185,6 +186,7 @@ main()
 
 
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no limit on a file's size, with which this fills the disk")
 def test_a_full_disk_is_reported_and_writing_resumes(make, folder, tmp_path, python):
     done = python(
         """
@@ -255,6 +257,7 @@ print(flushed)
 
 
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no fork")
 def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
     done = python(KILLED, folder)
     assert done.returncode == 0, done.stderr
@@ -263,6 +266,7 @@ def test_fifty_kills_lose_nothing_that_was_flushed(folder, python):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("earlier", [[], ["earlier"]])
+@pytest.mark.not_on_windows("Windows has no limit on a file's size, with which this fills the disk")
 def test_a_disk_that_is_full_at_the_start_is_written_once_there_is_room(
     make, folder, python, earlier
 ):

@@ -164,6 +164,7 @@ def test_a_turn_does_not_wait_for_a_tick_that_reads_users(crowded, monkeypatch, 
 
 
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no limit on a file's size, with which this fills the disk")
 def test_a_start_on_a_full_disk_reads_the_users_who_are_put_away(crowded, start, folder, python):
     crowded.stop()
     done = python(
@@ -188,6 +189,7 @@ with Awareness(config={"sources": [], "max_users": 2}, store=sys.argv[1]) as awa
 
 @pytest.mark.slow
 @pytest.mark.parametrize("room", [0, 100_000])
+@pytest.mark.not_on_windows("Windows has no limit on a file's size, with which this fills the disk")
 def test_an_upgrade_on_a_full_disk_loses_nobody(start, folder, python, room):
     folder.mkdir()
     shutil.copy(OLD_STORE / "ambient.db", folder)
