@@ -12,7 +12,7 @@ CHANGES = {
     "link.daemon": "_START_WAIT = 45; Daemon.__init__.__kwdefaults__['wait'] = 20",
     "actors.runtime.loop": "POLL_WAIT = 20",
     "coding.environments": "PATIENCE = 20",
-    "service.local_pass": "one_pass.__wrapped__.__kwdefaults__['wait'] = 20",
+    "service.local_pass": "one_pass.__wrapped__.__defaults__ = (None, 20, unattended)",
     "service.daemon.process": "_OVERDUE, _STUCK_AFTER = 20, 40",
 }
 
