@@ -13,6 +13,7 @@ CHANGES = {
     "actors.runtime.loop": "POLL_WAIT = 20",
     "coding.environments": "PATIENCE = 20",
     "service.local_pass": "one_pass.__wrapped__.__defaults__ = (None, 20, unattended)",
+    "service.daemon.arrivals": "PATIENCE = 12",
     "service.daemon.process": "_OVERDUE, _STUCK_AFTER = 20, 40",
 }
 
