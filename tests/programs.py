@@ -13,11 +13,22 @@ head ln ls mkdir mv printf rm sed sleep sort tail tee touch tr true uname wc xar
 
 
 def link_basic_programs(folder):
-    """Fills the one folder that is on the tests' PATH."""
+    """Fills the one folder that is on the tests' PATH. On Windows it stays empty."""
+    if sys.platform == "win32":
+        return
     for name in BASIC.split():
         if path := shutil.which(name, path=MACHINE_PATH):
             (folder / name).symlink_to(path)
     (folder / "python3").symlink_to(os.path.realpath(sys.executable))
+
+
+def windows_variables(home):
+    """What a process needs there beside `HOME` and XDG's variables, which Windows ignores."""
+    if sys.platform != "win32":
+        return {}
+    needed = ("SYSTEMROOT", "TEMP", "WINE", "_AMBIENT_")
+    kept = {name: value for name, value in os.environ.items() if name.startswith(needed)}
+    return kept | {"USERPROFILE": str(home)}
 
 
 def installed(*names: str) -> str | None:

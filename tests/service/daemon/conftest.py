@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from contextlib import suppress
 
 import psutil
@@ -43,6 +44,14 @@ class Project:
     def status(self):
         return Daemon(self.store, wait=20).command("status")
 
+    def connect(self):
+        """A socket on which the daemon waits for a request."""
+        link = socket.socket(daemon_files.FAMILY)
+        proof = daemon_files.connect(self.store, link)
+        link.settimeout(20)
+        assert not proof or link.recv(len(proof)) == proof
+        return link
+
     def ask(self, operation, **arguments):
         """`None` if it is declined."""
         with suppress(Absent):
@@ -57,7 +66,7 @@ class Project:
     def daemons(self):
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):  # The second, under Wine for one that is ending.
                 if {daemon_files.MODULE, str(self.path)} <= {*process.cmdline()}:
                     found.append(process)
         return found
