@@ -1,7 +1,5 @@
 """`ambient mcp` and `ambient hook`."""
 
-import shlex
-
 import click
 
 from ambient_awareness.cli import options, quick
@@ -69,7 +67,7 @@ def _config_text(agent: str, words: list[str]) -> str:
     from ambient_awareness.hooks.setup.agents import AGENTS
 
     words = [*commands.new_hook(commands.program(), agent), *words]
-    if not (groups := AGENTS[agent].hook_groups(shlex.join(words))):
+    if not (groups := AGENTS[agent].hook_groups(commands.join(words))):
         return plugin.source(agent, words).removesuffix("\n")
     return options.as_json({"hooks": {event: [group] for event, group in groups.items()}})
 

@@ -9,7 +9,7 @@ from ambient_awareness.actors.sources.process_table import OUR_PROGRAMS, command
 
 # Editors, agents and the like, which run in a project only because they were started there.
 _BYSTANDERS = re.compile(
-    rf"{OUR_PROGRAMS}|claude|codex|gemini|opencode|copilot|aider"
+    rf"{OUR_PROGRAMS}|claude|codex|gemini|opencode|copilot|qwen|pi|aider"
     r"|code|code-insiders|code-server|codium|cursor|windsurf|zed|zed-editor|n?vim|emacs"
     r"|sublime_text|idea|pycharm|webstorm|goland|clion|rider|rustrover"
     r"|chrome|chromium|firefox|ssh|sshd|sshd-session|adb"

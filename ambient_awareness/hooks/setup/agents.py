@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ambient_awareness.hooks.agents import claude_code, codex, common, copilot, gemini, qwen
+from ambient_awareness.hooks.setup import commands
 
 SERVER = common.SERVER
 _TIMEOUT = 10  # Seconds. A hook gives up by itself before that.
@@ -216,6 +217,8 @@ class Qwen(Agent):
 
     def hook_groups(self, command: str) -> dict[str, dict[str, Any]]:
         hook = {"name": "ambient", "type": "command", "command": command, "timeout": _TIMEOUT}
+        if commands.IS_WINDOWS:  # Its default is cmd.exe, which cannot read our quotes.
+            hook["shell"] = "powershell"
         changing = _one_of(*qwen.SHELLS, *qwen.EDITORS, *qwen.OPAQUE, "mcp__.*")
         return _groups(qwen.MOMENTS, hook, {"PreToolUse": changing})
 
