@@ -31,9 +31,7 @@ from ambient_awareness.config.loading import ConfigLike, load_config
 from ambient_awareness.config.plugins import load_plugins
 from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.engine import LocalEngine
-from ambient_awareness.conversation.look import Request
 from ambient_awareness.conversation.waiting import Waiters, stirred_by
-from ambient_awareness.conversation.worth import IsOwn
 from ambient_awareness.events import Configured, Event, UserErased
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.core import JobPlan
@@ -202,13 +200,6 @@ class LiveEngine(LocalEngine):
             raise RuntimeError("waiting for news needs a running loop: call start() first")
         return self._waiters
 
-    def newest_news(
-        self, request: Request, since: str | None, is_own: IsOwn | None = None
-    ) -> int | None:
-        """News that only a line tells is none to a history that has that line."""
-        newest = super().newest_news(request, since, is_own)
-        return 0 if newest and since and self.look("-", request, since).is_quiet else newest
-
     def _stir(self, folded: tuple[Event, ...], state: State) -> None:
         before, self._stirred_at = self._stirred_at, state
         if self._waiters:
@@ -244,9 +235,12 @@ class LiveEngine(LocalEngine):
         store = self.storage.status()["store"]
         return bool(self.loop and store and store["state"] == "ok")
 
-    def catch_up(self, timeout: float) -> bool:
-        """Publish what has happened in the workspaces by now. Whether that is all of it."""
-        return bool((loop := self.loop) and loop.catch_up(timeout))
+    def catch_up(self, timeout: float, *, insists: bool = False) -> bool:
+        """Publish what has happened in the workspaces by now. Whether that is all of it.
+
+        Where notifications may miss something, one who `insists` gets a pass beyond the pace.
+        """
+        return bool((loop := self.loop) and loop.catch_up(timeout, insists=insists))
 
     def expect_edit(self, paths: Collection[str]) -> None:
         """A tool is about to write these. Its change is read and stored while its hook starts."""

@@ -243,13 +243,15 @@ class Loop:
             for actor in rules:
                 actor.wait_polled(max(deadline, time.monotonic() + 0.1), POLL_WAIT)
 
-    def catch_up(self, timeout: float) -> bool:
-        """Publish what has happened in the workspaces by now. Whether that is all of it."""
+    def catch_up(self, timeout: float, *, insists: bool) -> bool:
         deadline = (now := time.monotonic()) + timeout
         self.take_spool()
         asked = [(a, a.catch_up(now, deadline - time.monotonic())) for a in self._sources]
-        done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked if ok is not None]
-        for actor in (a for a, ok in asked if ok is not None):
+        for actor in (a for a, ok in asked if insists and ok is False):
+            actor.poll_soon()
+        asked = [(a, ok or insists) for a, ok in asked if ok is not None]
+        done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked]
+        for actor, _ in asked:
             actor.report_behind()
         return self.wait_published(max(deadline, time.monotonic() + 0.1)) and all(done)
 

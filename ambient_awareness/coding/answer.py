@@ -46,7 +46,8 @@ def answer(aware: Awareness, request: Request, *, is_fresh: bool = False) -> Rep
         others.publish(None)
         return {"text": "", "session": memo.dump()}
     claim = _close_claim(memo, request, arrived) if moment == "after" else None
-    is_current = is_fresh or engine.catch_up(PATIENCE)
+    is_guarded = moment == "before" and request["guard"] != "off"
+    is_current = is_fresh or engine.catch_up(PATIENCE, insists=is_guarded)
     runs = _runs_shown(request, claim) if claim else []
     if runs := _with_earlier(runs, memo, engine.reader.page.state):
         for run in runs:  # After the reports that they wrote, which they are witnesses beside.

@@ -172,8 +172,8 @@ class LocalEngine(Engine):
     ) -> int | None:
         """A waiter's look."""
         asked = since, request.sections, request.profile
-        view, _ = self.reader.view(request.reader, self.now(), *asked)
-        newest = newest_to_wake_for(view, is_own or by_last_turn(view))
+        view, mark = self.reader.view(request.reader, self.now(), *asked)
+        newest = newest_to_wake_for(view, mark, is_own or by_last_turn(view))
         return None if view.page.is_doubted and not newest else newest
 
     def explain(self, key: str, request: Request) -> str:

@@ -25,7 +25,7 @@ def is_worth_telling(reading: Reading, *, is_update: bool) -> bool:
     return not reading.is_quiet or _is_time_due(reading, since)
 
 
-def newest_to_wake_for(view: View, is_own: IsOwn) -> int:
+def newest_to_wake_for(view: View, since: Mark | None, is_own: IsOwn) -> int:
     """The number of the newest news that is worth a turn of its own, or 0.
 
     That is what a turn under way would be told, less the agent's own work, the escalation of an
@@ -39,7 +39,8 @@ def newest_to_wake_for(view: View, is_own: IsOwn) -> int:
         for item in _weighty(view)
         if item.role != "escalation" and not (item.role == "outcome" and item.subject in begun)
     )
-    in_lines = (item for item in unread if _is_in_a_line(view, item))
+    known = _sections_known(view, since) if since else set()
+    in_lines = (e for e in unread if e.section not in known and _is_in_a_line(view, e))
     news = [item.number for item in (*told, *in_lines) if not is_own(item)]
     return max([0, *news, *(each.number for each in view.interrupts)])
 
@@ -63,6 +64,12 @@ def _unread(view: View) -> list[Item]:
 
 def _begins_problem(item: Item) -> bool:
     return item.section == "alerts" and item.text.startswith(("alert:", "alert again:"))
+
+
+def _sections_known(view: View, since: Mark) -> set[str]:
+    """Those whose lines a history has as they stand."""
+    pairs = ((line, since.lines.get(line.label)) for line in view.lines(None))
+    return {line.section for line, before in pairs if before and not seen(line).differs(before)}
 
 
 def _is_in_a_line(view: View, item: Item) -> bool:

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from ambient_awareness import Awareness
+from ambient_awareness.actors.sources.watching.pacer import Pacer
 from ambient_awareness.coding.guard import HELD
 from tests.coding.conftest import Agent, rows, shell
 from tests.projects import ageless
@@ -82,6 +83,17 @@ HARMLESS = [
 @pytest.mark.parametrize(("command", "harm"), HARMFUL.items())
 def test_a_command_that_takes_anothers_work_is_held(both_edit, reasons, command, harm):
     assert reasons(command) == ["It would " + harm.replace(":", f" {THEIRS}:")]
+
+
+def test_with_no_notifications_it_is_held_even_when_polling_has_used_its_share(git, monkeypatch):
+    with Awareness(git.path, config={"sources": ["git", "files"], "watch_files": False}) as aware:
+        agent, other = Agent(aware, git.path), Agent(aware, git.path, agent="gemini")
+        agent.prompt()
+        other.prompt()
+        other.edit("a.txt")
+        monkeypatch.setattr(Pacer, "due", lambda self, watching: False)
+        assert HELD in agent.run("git checkout .")
+        assert (git.path / "a.txt").read_text() == "by the agent"
 
 
 def test_one_that_leaves_it_alone_is_not(both_edit, reasons):

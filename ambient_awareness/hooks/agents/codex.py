@@ -94,6 +94,8 @@ def _ending(given: dict[str, Any], id: str) -> dict[str, Any]:
 
 def _other_folder(given: dict[str, Any], url: str) -> str | None:
     folder = url.removeprefix("file://")
+    if folder[2:3] == ":":  # As in `/C:/shop`.
+        folder = folder[1:]
     if "%" in folder:
         first, *rest = os.fsencode(folder).split(b"%")
         folder = os.fsdecode(first + b"".join(bytes([int(e[:2], 16)]) + e[2:] for e in rest))
