@@ -57,7 +57,7 @@ def test_the_world_is_reconciled_and_not_accumulated(git, watching):
 
 
 def test_the_world_answers_what_changed_and_which_commits_touched_a_path(git, watching):
-    before = time.time()
+    before = time.time() - 0.02  # A file's time may lag the clock.
     commit(git, "src/b.py")
     (git.path / "a.txt").unlink()
     watching.tick()
