@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from nats.js.errors import NoStreamResponseError
 
 from ambient_awareness import Section, events
 from ambient_awareness.actors.fleet import link
@@ -50,7 +51,16 @@ class Server:
         return asyncio.run(main())
 
     def publish(self, fields, **options):
-        self.ask(lambda js, _: js.publish("ambient.events", json.dumps(fields).encode(), **options))
+        async def publish(js, info):
+            async with asyncio.timeout(20):
+                while True:
+                    try:
+                        return await js.publish("ambient.events", payload, **options)
+                    except NoStreamResponseError:  # A loop is making the stream at this moment.
+                        await asyncio.sleep(0.01)
+
+        payload = json.dumps(fields).encode()
+        self.ask(publish)
 
     def notes(self):
         async def read(js, info):
