@@ -11,6 +11,12 @@ from ambient_awareness.state.core.users import NOBODY, private_news
 
 IsOwn = Callable[[Item], bool]
 
+# The built-in sections that have news of more than low importance. The others are only lines.
+WAKING = {
+    *("alerts", "errors", "system", "processes", "gpu", "insights", "remediation"),
+    *("git", "tests", "listening", "pr", "tasks"),
+    *("user", "departure", "goals", "interrupts", "notes"),
+}
 _OF_THE_WORKSPACE = ("git", "tests", "listening")
 _SEEN_WITHIN = 2  # Seconds after a turn in which a source may still report what its tools did.
 

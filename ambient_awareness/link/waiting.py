@@ -18,7 +18,7 @@ class NextNews:
         reader: dict[str, Any],
         timeout: float | None,
     ) -> None:
-        self._ask, self._asked = ask, reader | {"pid": os.getpid()}
+        self._ask, self._asked = ask, reader | {"pid": os.getpid(), "began": time.time()}
         self._deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         start = self._ask("wait", self._asked | {"marks": [], "seconds": 0})
         if cause := start["in_vain"]:

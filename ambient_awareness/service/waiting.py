@@ -13,10 +13,12 @@ from ambient_awareness.coding.environments import PATIENCE
 from ambient_awareness.coding.others.own_work import by_agent_above
 from ambient_awareness.conversation.look import Request
 from ambient_awareness.conversation.marks import digest, read_mark, write_mark
+from ambient_awareness.conversation.worth import WAKING
 from ambient_awareness.link.folders import conversations_of, make_private
 from ambient_awareness.link.waiting import SLICE
 from ambient_awareness.renderers.news import NEWS
 from ambient_awareness.renderers.page import View
+from ambient_awareness.renderers.slots import BUILT_IN
 from ambient_awareness.service.arguments import Unavailable
 from ambient_awareness.service.briefings import Reader, Since
 from ambient_awareness.state import State
@@ -31,6 +33,7 @@ class Waiter(Since):
 class Waiting(Reader):
     sections: list[str] | None = None
     marks: list[str]  # Where the caller began, by each loop that has answered it.
+    began: float
     seconds: float = Field(ge=0, le=SLICE)
     pid: int | None = None  # The caller's, if a coding agent may have started it.
 
@@ -62,7 +65,7 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
         if not (mark := next((m for m in marks if m.cursor_in(engine.state, request.user)), None)):
             return begin(request)
         is_for_pr = "pr" in (given.sections or ())
-        if is_for_pr and _note_outcomes(engine.state):
+        if is_for_pr and _note_outcomes(engine.state, given.began):
             return {"news": engine.look("-", request, mark._replace(lines={}), is_update=True).text}
         is_own = by_agent_above(given.pid, engine)
         newest = partial(engine.newest_news, request, write_mark(mark), is_own)
@@ -71,7 +74,7 @@ def operations(aware: Awareness) -> list[Callable[[Any], Any]]:
         except RuntimeError:
             raise Unavailable("the loop is not running") from None
         if has_news and is_for_pr:
-            _note_outcomes(engine.state)
+            _note_outcomes(engine.state, given.began)
         return {"news": engine.look("-", request, mark, is_update=True).text if has_news else None}
 
     return [newest_news, wait]
@@ -87,13 +90,15 @@ def _why_in_vain(view: View, request: Request) -> str | None:
         shown &= {*allowed}
     if not shown:
         return f"the profile {profile.name!r} or the config key 'sections' leaves that out"
+    if shown <= {*BUILT_IN} - WAKING - {*view.page.hosts}:
+        return f"these are the built-in sections that wake: {', '.join(sorted(WAKING))}"
     if shown == {"pr"} and not any(name.startswith("forge") for name in view.state.sources):
         return "pull requests are not being read: that takes a [forge] table in the user's config"
     return None
 
 
-def _note_outcomes(state: State) -> bool:
-    """Whether a push has come to an end that no wait has told, as it may before a wait begins."""
+def _note_outcomes(state: State, began: float) -> bool:
+    """Whether a push has come to an end that no wait had told when this one began."""
     is_new = False
     for top, status in state.pull_requests.items():
         git, pull = workspace_at(state, top).git, status.pull
@@ -105,4 +110,5 @@ def _note_outcomes(state: State) -> bool:
                     make_private(str(noted.parent))
                     noted.write_bytes(outcome.encode())
                     is_new = True
+                is_new |= noted.stat().st_mtime > began
     return is_new

@@ -107,7 +107,7 @@ def test_a_file_that_a_command_only_reads_is_not_its_own(agent, git, news, comma
 
 def test_a_change_that_is_seen_only_after_the_hook_is_still_its_own(agent, git, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(agent.aware.engine.loop, "catch_up", lambda timeout: False)
+        patch.setattr(agent.aware.engine.loop, "catch_up", lambda *_, **__: False)
         assert agent.run("git switch -c topic && echo two > a.txt") == ""
     assert (agent.read(), agent.prompt()) == ("", "")
     assert "Git: topic" in agent.aware.briefing().text

@@ -228,7 +228,7 @@ def test_nothing_is_held_with_the_guard_off_or_the_workspace_unread(
     unguarded = new_agent(guard="off")
     unguarded.prompt()
     assert unguarded.hook("before", tool={"command": "git reset --hard"}) == ""
-    monkeypatch.setattr(agent.aware.engine.loop, "catch_up", lambda timeout: False)
+    monkeypatch.setattr(agent.aware.engine.loop, "catch_up", lambda *_, **__: False)
     assert reasons("git reset --hard") == []
 
 

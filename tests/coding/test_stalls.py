@@ -63,7 +63,7 @@ def test_a_slow_read_raises_no_alert(git, clock, stall):
     with Awareness(git.path, config=config, clock=clock) as aware:
         over = stall(aware, "git")
         (git.path / "a.txt").write_text("by the user")
-        aware.engine.loop.catch_up(0.5)
+        aware.engine.catch_up(0.5)
         clock.advance(90)
         assert (aware.briefing().data["stale"], aware.state.alerts) == (["git"], {})
         over.set()

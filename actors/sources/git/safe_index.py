@@ -176,6 +176,8 @@ def _cached_trees(collapsed: dict[bytes, bytes]) -> bytes:
 
 def _inherited(file: BinaryIO) -> SafeIndex | None:
     """An open file as a child can name it, on systems that have such names."""
+    if sys.platform == "win32":
+        return None
     number = file.fileno()
     path = f"/dev/fd/{number}"
     # In the child, the first three numbers are its pipes.

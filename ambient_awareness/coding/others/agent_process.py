@@ -8,16 +8,19 @@ import psutil
 from ambient_awareness.actors.sources.here import this_machine
 from ambient_awareness.coding.tools.shell import words_in
 
-_BETWEEN = words_in("sh bash dash zsh fish env timeout uv uvx poetry pipx ambient")
+_BETWEEN = words_in(
+    "sh bash dash zsh fish cmd powershell pwsh env timeout uv uvx poetry pipx ambient"
+)
 
 
 def agent_above(hook: int) -> list[Any] | None:
     """The machine, id and start of the process that runs this hook, past any shells."""
-    with suppress(psutil.Error, ValueError):
+    with suppress(psutil.Error, OSError, ValueError):
         process: psutil.Process | None = psutil.Process(hook or -1)
         if process and "hook" in process.cmdline():  # Or else the id is from another container.
             while process := process.parent():
-                if process.name() not in _BETWEEN and "hook" not in process.cmdline():
+                name = process.name().lower().removesuffix(".exe")
+                if name not in _BETWEEN and "hook" not in process.cmdline():
                     return [this_machine(), process.pid, process.create_time()]
     return None
 
@@ -29,5 +32,5 @@ def is_running(process: list[Any] | None) -> bool:
     try:
         found = psutil.Process(process[1])
         return abs(found.create_time() - process[2]) < 2 and found.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
+    except (psutil.Error, OSError):
         return False

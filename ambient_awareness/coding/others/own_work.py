@@ -18,7 +18,7 @@ def by_agent_above(pid: int | None, engine: Engine) -> IsOwn:
 
     @cache
     def ancestors() -> list[list[object]]:
-        with suppress(psutil.Error, ValueError):
+        with suppress(psutil.Error, OSError, ValueError):
             return [[this_machine(), each.pid] for each in psutil.Process(pid or -1).parents()]
         return []
 

@@ -152,12 +152,15 @@ def test_leaving_is_mute(adapter):
     assert (call["moment"], call["is_mute"], "tool" in call) == ("close", True, False)
 
 
-def test_codexs_exit_code_and_folder_come_from_its_transcript_or_stay_unknown(tmp_path):
-    item = {"type": "CommandExecution", "id": "e", "cwd": "file:///p/a%20%C3%A9", "exit_code": 3}
+@pytest.mark.parametrize(("url", "folder"), [("/p/a%20%C3%A9", "/p/a é"), ("/C:/a%20b", "C:/a b")])
+def test_codexs_exit_code_and_folder_come_from_its_transcript_or_stay_unknown(
+    tmp_path, url, folder
+):
+    item = {"type": "CommandExecution", "id": "e", "cwd": f"file://{url}", "exit_code": 3}
     fields = {"transcript_path": transcript(tmp_path, {"payload": {"item": item}})}
     fields["tool_response"] = "a"
     known = tool(codex, "PostToolUse", "Bash", {"command": "x"}, tool_use_id="e", **fields)
-    assert known == {"command": "cd '/p/a é' && x", "output": "a", "exit_code": 3}
+    assert known == {"command": f"cd '{folder}' && x", "output": "a", "exit_code": 3}
     other = tool(codex, "PostToolUse", "Bash", {"command": "x"}, tool_use_id="f", **fields)
     assert other == {"command": "x", "output": "a"}
 

@@ -101,3 +101,10 @@ def test_the_program_is_found_though_its_launcher_drops_the_ending(tmp_path, mon
     (path := tmp_path / "ambient.exe").touch(0o755)
     monkeypatch.setattr(sys, "argv", [str(tmp_path / "ambient")])
     assert commands.program() == str(path)
+
+
+def test_qwen_is_told_to_run_its_hooks_in_powershell(tmp_path):
+    AgentConfig(AGENTS["qwen"], tmp_path).add(NEW)
+    groups = json.loads((tmp_path / ".qwen/settings.json").read_text())["hooks"].values()
+    shells = {hook["shell"] for each in groups for group in each for hook in group["hooks"]}
+    assert shells == {"powershell"}

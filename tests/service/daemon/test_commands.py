@@ -200,3 +200,11 @@ def test_mcp_asks_the_daemon_with_its_own_path_and_outlasts_a_hung_one(project, 
     project.emit("deploy")
     with_mcp(project, talk, own_tools)
     assert project.daemons() == [daemon]
+
+
+def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, serve):
+    server = serve(404)
+    user_config.write_text(f'daemon = false\n[calendars.work]\nurl = "{server.url}/a.ics"\n')
+    assert "Git: " in project.hook() and not server.requests
+    project.out("brief")
+    assert server.requests

@@ -85,7 +85,12 @@ def test_when_the_time_is_up_it_says_how_things_stood(project):
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [(["prs"], "'pr'"), (["pr"], "[forge]"), (["git", "--profile", "ops"], "profile 'ops'")],
+    [
+        (["prs"], "'pr'"),
+        (["pr"], "[forge]"),
+        (["git", "--profile", "ops"], "profile 'ops'"),
+        (["files", "--for", "containers"], "sections that wake: alerts,"),
+    ],
 )
 def test_a_wait_that_could_never_end_is_refused(project, words, cause):
     done = project.run("wait", "--timeout", "0", "--for", *words)
@@ -93,13 +98,14 @@ def test_a_wait_that_could_never_end_is_refused(project, words, cause):
 
 
 def test_a_new_pull_request_does_not_end_it_and_cancelled_checks_do(github, project, begin, until):
-    waiting = begin("--for", "pr")
+    waiting, second = begin("--for", "pr"), begin("--for", "pr")
     github.open_with(None)
     until(lambda: "1 pending" in project.ask("brief")["text"])
     with pytest.raises(subprocess.TimeoutExpired):
         waiting.wait(1)
     github.run("lint", "cancelled")
     assert "checks: 1 cancelled" in waiting.stdout.read()
+    assert "checks: 1 cancelled" in second.stdout.read()
 
 
 @pytest.mark.parametrize("daemon", ["1", "0"])

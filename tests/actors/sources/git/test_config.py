@@ -130,7 +130,7 @@ def test_a_change_to_an_included_file_is_followed(repo, more, make, until, line,
     aware = make(repo.path, config={"sources": ["git"], "profile": "coding"}, clock=None).start(20)
     assert "x.log" in line(aware.briefing().text, "Git")
     repo.write(name, text=Path(more).read_text())
-    until(lambda: aware.engine.loop.catch_up(1) and "clean" in line(aware.briefing().text, "Git"))
+    until(lambda: aware.engine.catch_up(1) and "clean" in line(aware.briefing().text, "Git"))
 
 
 @pytest.fixture
