@@ -153,9 +153,7 @@ def test_leaving_is_mute(adapter):
 
 
 @pytest.mark.parametrize(("url", "folder"), [("/p/a%20%C3%A9", "/p/a é"), ("/C:/a%20b", "C:/a b")])
-def test_codexs_exit_code_and_folder_come_from_its_transcript_or_stay_unknown(
-    tmp_path, url, folder
-):
+def test_codexs_exit_code_and_folder_come_only_from_its_transcript(tmp_path, url, folder):
     item = {"type": "CommandExecution", "id": "e", "cwd": f"file://{url}", "exit_code": 3}
     fields = {"transcript_path": transcript(tmp_path, {"payload": {"item": item}})}
     fields["tool_response"] = "a"

@@ -12,6 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness import Awareness
+from tests.actors.loopback import Server
 
 pytestmark = pytest.mark.slow
 
@@ -202,8 +203,8 @@ def test_mcp_asks_the_daemon_with_its_own_path_and_outlasts_a_hung_one(project, 
     assert project.daemons() == [daemon]
 
 
-def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, serve):
-    server = serve(404)
+def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, request):
+    request.addfinalizer((server := Server(404)).stop)
     user_config.write_text(f'daemon = false\n[calendars.work]\nurl = "{server.url}/a.ics"\n')
     assert "Git: " in project.hook() and not server.requests
     project.out("brief")
