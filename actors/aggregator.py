@@ -1,4 +1,9 @@
-"""The one writer: folds events in order, and publishes after each burst."""
+"""The one writer: folds events in order, and publishes after each burst.
+
+Its order is the order of record. The decisions that an event calls for are folded before the next
+event, so they never race the fold. The page is published before the bus hears of a burst, so a
+briefing that a callback reads already has its event.
+"""
 
 import time
 from collections import deque
