@@ -1,4 +1,8 @@
-"""Who did it: this conversation, another agent, or somebody outside. Where unsure, only when."""
+"""Who did it: this conversation, another agent, or somebody outside. Where unsure, only when.
+
+Each tool call leaves a claim: when it ran, and what its input names. A change is set against the
+claims for each conversation, so the shared state never says who changed a file.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
