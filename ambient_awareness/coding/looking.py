@@ -1,4 +1,8 @@
-"""What a hook does once the workspace has been read: it takes in the changes, and answers."""
+"""What a hook does once the workspace has been read: it takes in the changes, and answers.
+
+Even a hook that can say nothing takes the changes into the memo. So a change from outside is
+compared with the conversation's copy before its next tool writes over it.
+"""
 
 from ambient_awareness.api.stored import page_for
 from ambient_awareness.coding.bookmark import bookmark
