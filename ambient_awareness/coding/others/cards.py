@@ -2,6 +2,7 @@
 
 Each has a folder, whichever store or worktree it uses. Its `card` says who it is and what it has
 edited, and its `calls` are the claims of its tools. Neither holds a prompt or a command line.
+A conversation writes only its own, so no lock is needed. One that cannot be read goes unmentioned.
 """
 
 import hashlib
