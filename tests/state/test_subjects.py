@@ -71,7 +71,7 @@ def with_battery(tmp_path, python):
     """Runs code on a copy of the package, with the subject that the architecture page adds."""
     copy = tmp_path / "ambient_awareness"
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    page = (PACKAGE.parent / "docs/internals.md").read_text("utf-8")
+    page = (PACKAGE.parent / "docs/architecture.md").read_text("utf-8")
     for block in page.split("```py\n")[1:]:
         name, _, code = block.partition("```")[0].partition("\n")
         (copy / name.removeprefix("# ").removeprefix("ambient_awareness/")).write_text(code)
