@@ -3,6 +3,7 @@
 Each remedy and problem have a subject, whose last message lists all loops' attempts. A claim's
 id names the message that it follows, so JetStream takes the first and drops the rest as repeats.
 An expected sequence would do too, but that header stalls a stream that copies this one (NATS 2.9).
+A claim is published as the leave of a machine that does not exist, `_claim-HASH`.
 """
 
 import asyncio

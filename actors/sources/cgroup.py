@@ -2,6 +2,7 @@
 
 Any group above the process may set a limit, which all below it share. So each limit is set
 against the use of the group that has it, not against the use of the innermost group.
+One above the cgroup namespace is out of sight, except a memory limit on v1.
 """
 
 import os
