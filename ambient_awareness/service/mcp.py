@@ -4,15 +4,17 @@ import asyncio
 import functools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
-from ambient_awareness import Awareness
+from ambient_awareness import Awareness, Config
+from ambient_awareness.actors.storage.database import MEMORY_FILE
 from ambient_awareness.config.extras import needs_extra
 from ambient_awareness.config.loading import load_layers
 from ambient_awareness.conversation.reader import user_name
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import log
-from ambient_awareness.link.folders import project_of
+from ambient_awareness.link.folders import is_url, project_of
 from ambient_awareness.link.router import Router, daemon_of
 from ambient_awareness.link.server import Server
 from ambient_awareness.link.version import __version__
@@ -73,6 +75,17 @@ class _Listeners(InMemorySubscriptionBus):
         if str(params.uri) == URI:
             self.session = None
         return types.EmptyResult()
+
+
+def _may_recall(user: str, store: str, settings: Config) -> bool:
+    """Whether anything keeps this user's words. A client lists the tools only once, at the start,
+    so a store that other programs write to counts before the user has said anything there.
+    """
+    if not settings.remember or settings.is_anonymous(user):
+        return False
+    if settings.keep_prompts and settings.user_for(user) == settings.user_for(UNNAMED):
+        return True
+    return is_url(store) or bool(Server(store).url) or Path(store, MEMORY_FILE).exists()
 
 
 def mcp_server(
@@ -138,6 +151,8 @@ def mcp_server(
         for name, described in tools_of(Awareness(paths), Reader()).items()
         if is_offered(name, profile or settings.profile)
     }
+    if not _may_recall(user, store, settings):
+        del tools["recall"]
 
     async def wait_for_news(sections: list[str] | None = None, seconds: float = 50) -> str:
         """Wait until something happens that is worth knowing, and say what.

@@ -103,7 +103,6 @@ def test_an_mcp_client_uses_the_tools_and_hears_of_changes(ambient, git, store):
             for name, arguments, expected in [
                 ("briefing", {}, "[Awareness"),
                 ("status", {}, "sources"),
-                ("recall", {"query": "zebra"}, "Nothing"),
                 ("what_changed", {"minutes": 5}, "Begin"),
             ]:
                 assert expected in (await client.call_tool(name, arguments)).content[0].text

@@ -171,7 +171,7 @@ def with_mcp(project, talk, env=None):
 def test_mcp_says_when_to_call_each_tool_and_that_none_writes(project):
     async def talk(client, call):
         tools = (await client.list_tools()).tools
-        assert len(tools) == 11
+        assert len(tools) == 10
         for tool in tools:
             assert tool.annotations.read_only_hint and f"- {tool.name} " in client.instructions
         assert "main" in await call("briefing")
@@ -182,7 +182,8 @@ def test_mcp_says_when_to_call_each_tool_and_that_none_writes(project):
 
 def test_mcp_follows_the_config(project, user_config):
     async def talk(client, call):
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["briefing", "recall"]
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == ["briefing", "wait_for_news"]
         assert "list_folder" not in client.instructions and "main" not in await call("briefing")
 
     user_config.write_text("profile = 'customer'")
