@@ -14,7 +14,9 @@ from ambient_awareness.scenarios.limits import Allowance
 from ambient_awareness.scenarios.simulation import DEFAULT_START, read_start
 from ambient_awareness.scenarios.times import line_time
 
-LACKS_TURNS = "it lacks what its turns were told, which 0.1.0 and cut stretches do not keep"
+LACKS_TURNS = (
+    "it lacks what its turns were told, which the oldest recordings and cut stretches do not keep"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

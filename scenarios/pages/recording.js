@@ -65,7 +65,7 @@ async function turnsToShow() {
 }
 
 function drawTurns(turns, now) {
-  const none = !summary.keeps_turns ? "This file lacks what its turns were told. Only recordings made after 0.1.0 keep that."
+  const none = !summary.keeps_turns ? "This file lacks what its turns were told."
     : !allTurns.length ? "No turn was taken." : foundTurns.length ? "No turn has been taken yet." : "No turn has that in it.";
   patch($("turns"), [
     turns.map((turn) => turnRow(turn, now, {
