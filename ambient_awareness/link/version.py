@@ -1,3 +1,3 @@
 """This release. Processes that differ in it do not work together."""
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
