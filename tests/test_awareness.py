@@ -33,6 +33,7 @@ for _ in range(3):
 
 
 @pytest.mark.slow
+@pytest.mark.not_on_windows("Windows has no descriptors to count")
 def test_a_hundred_starts_and_stops_leak_nothing(git, until):
     async def heard(event):
         pass

@@ -19,7 +19,8 @@ from tests.programs import MACHINE_PATH
 PASSWORD = "tangerine-Harbour7"
 # Debian keeps the server's programs off the PATH.
 SERVERS = ("postgres", *sorted(glob.glob("/usr/lib/postgresql/*/bin/postgres"), reverse=True))
-_OWNER = {"user": "nobody"} if os.geteuid() == 0 else {}  # Both refuse to run as root.
+# Both refuse to run as root.
+_OWNER = {"user": "nobody"} if os.name == "posix" and os.geteuid() == 0 else {}
 
 
 def find(*names):

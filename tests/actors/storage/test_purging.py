@@ -1,6 +1,7 @@
 """`erase` reaches every part of the recording, and the rest replays as it was."""
 
 import gzip
+import os
 
 import pytest
 
@@ -45,7 +46,8 @@ def test_a_user_goes_from_every_part(name, crowd, make, clock, tmp_path):
     parts = sorted(tmp_path.glob("day*"))
     assert [replay(each).briefing("bob").text for each in parts] == briefings
     assert [turn.user for turn in recorded_turns(*parts)] == ["bob"] * 3
-    assert {each.stat().st_mode & 0o777 for each in parts} == {0o600}
+    if os.name == "posix":
+        assert {each.stat().st_mode & 0o777 for each in parts} == {0o600}
 
     aware.emit(events.Note(text="later"))
     aware.engage("Again", user="bob")

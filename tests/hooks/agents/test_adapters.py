@@ -1,6 +1,7 @@
 """The inputs have the shapes that the agents in `tests/agents/package.json` send."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -91,7 +92,9 @@ def test_a_patch_names_its_files():
     assert patched == {"edits": files, "replaces": ["c.py", "d.py"]}
     assert tool(opencode, "tool.error", "apply_patch", {"patchText": PATCH})["edits"] == files
     shell = {"command": f"cd 's' && apply_patch <<EOF\n{PATCH}\nEOF"}
-    assert tool(codex, "PreToolUse", "Bash", shell)["edits"] == [f"s/{each}" for each in files]
+    assert tool(codex, "PreToolUse", "Bash", shell)["edits"] == [
+        str(Path("s", each)) for each in files
+    ]
     assert "edits" not in tool(codex, "PreToolUse", "Bash", {"command": f"cat <<EOF\n{PATCH}"})
 
 

@@ -44,6 +44,7 @@ def test_a_request_that_trickles_is_cut_off(project, until):
         until(is_cut_off)
 
 
+@pytest.mark.not_on_windows("Windows discards what a socket holds when it is shut down")
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_a_whole_request_is_still_read_when_it_has_to_make_room(monkeypatch, is_whole):
     monkeypatch.setattr(arrivals, "MAX_AWAITED", 1)

@@ -119,7 +119,11 @@ class Ordered(Event):
     count: int
 
 
-@pytest.mark.parametrize("case", ["memories", "section", "unmounted", "elsewhere", "held", "link"])
+HELD = pytest.param("held", marks=pytest.mark.not_on_windows("an open file cannot be backdated"))
+LINK = pytest.param("link", marks=pytest.mark.not_on_windows("Wine makes no symbolic links"))
+
+
+@pytest.mark.parametrize("case", ["memories", "section", "unmounted", "elsewhere", HELD, LINK])
 def test_a_store_stays_when_somebody_can_miss_it(used, tmp_path, case):
     project, store = used
     orders = Section("orders", [Ordered], 0, lambda n, e: n + e.count, lambda n, now: str(n))
