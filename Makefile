@@ -25,7 +25,7 @@ test-slow: $(VENV)/.installed-dev
 
 # In a network namespace of its own, so that no agent can reach anything but the mock model.
 test-agents: $(VENV)/.installed-dev $(AGENTS)/.installed
-	unshare --map-root-user --net $(BIN)/python -m pytest tests/agents
+	unshare --map-root-user --net $(IN_PARALLEL) tests/agents
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

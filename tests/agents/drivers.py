@@ -4,6 +4,7 @@ import json
 import platform
 import shlex
 import subprocess
+import sys
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -257,6 +258,7 @@ class Copilot(Driver):
 
     def command(self, text, resume):
         words = [MODULES / f"@github/copilot-linux-{CPU}/copilot", "--allow-all-tools", "-p", text]
+        words += ["--add-dir", sys.prefix, "--add-dir", sys.base_prefix]  # For the tests' Python.
         return [*words, "--continue"] if resume else words
 
     def shell(self, command):
