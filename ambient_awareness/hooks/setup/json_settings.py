@@ -16,8 +16,8 @@ class JsonSettings:
     def __init__(self, file: File, agent: Agent, receipt: Receipt) -> None:
         self._file, self._agent, self._receipt = file, agent, receipt
         text = "\n" if file.text is None else file.text
-        self._is_blank = not text.strip()
-        if self._is_blank:
+        self._is_blank = file.text is not None and not text.strip()
+        if not text.strip():
             text = "{}" + text
         try:
             self._json = JsonText(text, comments=agent.comments, last_commas=agent.last_commas)
@@ -109,7 +109,7 @@ class JsonSettings:
             raise self._file.refusal(self._json.line_of(keys), cause)
 
     def _add(self, keys: Keys, value: object) -> None:
-        if self._is_blank and self._file.text is not None:
+        if self._is_blank:
             self._receipt.note("blank", self._file.target)
         for depth in range(1, len(keys)):
             if self._json.get(keys[:depth]) in ({}, []):

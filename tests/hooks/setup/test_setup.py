@@ -80,6 +80,15 @@ def test_an_empty_file_is_left_as_it_was(home, text):
     assert path.read_text() == text
 
 
+def test_a_file_that_setup_once_made_is_not_later_taken_for_a_blank_one(home):
+    home.run("setup", "qwen")
+    home.run("setup", "qwen", "--remove")
+    path = home.write(".qwen/settings.json", "{}\n")
+    home.run("setup", "qwen")
+    home.run("setup", "qwen", "--remove")
+    assert path.read_text() == "{}\n"
+
+
 def test_removing_keeps_what_was_added_since(home):
     home.run("setup", "codex")
     hooks, config = home.path / ".codex/hooks.json", home.path / ".codex/config.toml"
