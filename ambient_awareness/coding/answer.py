@@ -100,14 +100,18 @@ def _follow_history(memo: Memo, request: Request, others: Others, now: float) ->
     if call.get("is_rewound"):
         memo.untold = memo.lately | memo.untold
     if moment == "start":
-        memo.followed, memo.has_other_hooks = [], call.get("has_other_hooks", False)
+        memo.followed = []
+    memo.has_other_hooks = call.get("has_other_hooks", memo.has_other_hooks)
     if moment in ("prompt", "end"):
         memo.told, memo.held = {}, []
         for claim in (each for each in memo.claims if each.end is None):
             claim.lapse(now)
             others.publish_claim(claim)
-    # A prompt with no tool call or end after it was interrupted, and may have left the history.
-    start = read_mark(memo.unconfirmed) if moment == "prompt" else None
+    if moment == "close":  # It does not show that the last prompt arrived, and it may be resumed.
+        return
+    # A prompt with no tool call or end after it was interrupted or blocked, so it may be lost.
+    is_next = moment == "prompt" or (moment == "start" and call.get("is_resumed"))
+    start = read_mark(memo.unconfirmed) if is_next else None
     if start and (mark := read_mark(memo.mark)):
         memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
         memo.untold, memo.remarks = memo.offered | memo.untold, memo.offered_remarks + memo.remarks

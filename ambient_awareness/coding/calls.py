@@ -32,7 +32,7 @@ class Call(TypedDict, total=False):
     is_sub: bool
     is_rewound: bool  # Since the last hook, the history was cut back to an earlier point.
     is_resumed: bool  # For `start`: the history still has what it was told.
-    has_other_hooks: bool  # For `start`: the user has some that run after a tool.
+    has_other_hooks: bool  # For `start` or a first call: the user has some that run after a tool.
     is_mute: bool  # The agent would not pass an answer on to its model.
     cwd: str
     text: str  # The user's own words, or at the `end` the reply. The agent's notices have none.

@@ -51,4 +51,5 @@ def _ended(request: Any) -> dict[str, Any]:
         if request["call"]["moment"] == "close":
             Copies(memo, others).erase_contents()
         others.publish(None)
-    return {**request["session"], "unconfirmed": None, "held": []}
+    confirmed = {"unconfirmed": None} if request["call"]["moment"] == "end" else {}
+    return {**request["session"], **confirmed, "held": []}

@@ -92,7 +92,7 @@ def _handle(named: str, sent: bytes, options: dict[str, str]) -> None:
         is_rewound, place = adapter.rewound(given, place)
         if is_rewound:
             call["is_rewound"] = True
-    if call["moment"] == "start":
+    if call["moment"] == "start" or not session.data:  # Copilot's first hook is a prompt's.
         from ambient_awareness.hooks.other_hooks import has_other_hooks
 
         call["has_other_hooks"] = has_other_hooks(agent, home)

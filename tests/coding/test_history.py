@@ -2,8 +2,11 @@
 
 import sys
 
+import pytest
+
 from ambient_awareness import events
 from ambient_awareness.api.awareness import Awareness
+from tests.coding.conftest import rows
 
 
 def test_a_resume_tells_nothing_twice_and_a_compaction_gets_it_all_again(agent, watching, line):
@@ -94,3 +97,15 @@ def test_what_it_heard_while_a_host_held_the_store_is_not_told_again(agent, watc
     agent.aware = watching
     watching.emit({"kind": "note", "text": "lunch"})
     assert line(agent.prompt(), "Since last chat") == "lunch"
+
+
+@pytest.mark.parametrize("closes", [["close"], []])
+@pytest.mark.parametrize("first", ["start", "prompt"])
+def test_a_resume_tells_the_news_of_a_prompt_that_got_no_answer(agent, outside, closes, first):
+    agent.hook("end")
+    outside("echo x > new.py")
+    assert "new.py" in rows(agent.hook("prompt"))[0]
+    for moment in closes:
+        agent.hook(moment)
+    assert "new.py" in rows(agent.hook(first, is_resumed=True))[0]
+    assert agent.prompt() == ""

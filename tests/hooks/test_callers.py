@@ -1,5 +1,6 @@
 """Who runs Claude Code's hook. The inputs have only the fields that tell the agents apart."""
 
+import itertools
 import json
 import os
 
@@ -66,3 +67,38 @@ def test_an_event_that_runs_two_hooks_is_answered_once(run):
     assert run("hook", "copilot", given=COPILOT) == ""
     interrupted = COPILOT | {"timestamp": "2027-01-02T05:41:00.000Z"}
     assert "lunch" in run("hook", "copilot", given=interrupted)
+
+
+@pytest.fixture
+def copilot(run):
+    seconds = itertools.count()
+
+    def copilot(event, **fields):
+        given = COPILOT | {"hook_event_name": event, "timestamp": str(next(seconds))}
+        return run("hook", "copilot", given=given | fields)
+
+    return copilot
+
+
+@pytest.mark.slow
+def test_the_news_of_a_prompt_that_was_blocked_is_told_after_a_resume(run, copilot):
+    copilot("UserPromptSubmit")
+    copilot("Stop")
+    run("emit", "note", "text=lunch")
+    assert "lunch" in copilot("UserPromptSubmit")
+    copilot("SessionEnd")
+    assert "lunch" in copilot("UserPromptSubmit")
+
+
+@pytest.mark.slow
+def test_copilots_other_hooks_are_known_with_no_start(copilot, git):
+    (git.path / ".github/copilot").mkdir(parents=True)
+    settings = {"hooks": {"PostToolUse": [{"hooks": [{"command": "eslint --fix"}]}]}}
+    (git.path / ".github/copilot/settings.json").write_text(json.dumps(settings))
+    write = {"tool_name": "Write", "tool_input": {"path": str(path := git.path / "mine.js")}}
+    copilot("UserPromptSubmit")
+    copilot("PreToolUse", **write)
+    path.write_text("let x = 1")
+    copilot("PostToolUse", **write)
+    path.write_text("const x = 1")
+    assert "Changed just after your edit" in copilot("PostToolUse", tool_name="Read")
