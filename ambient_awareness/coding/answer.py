@@ -111,11 +111,14 @@ def _follow_history(memo: Memo, request: Request, others: Others, now: float) ->
         return
     # A prompt with no tool call or end after it was interrupted or blocked, so it may be lost.
     is_next = moment == "prompt" or (moment == "start" and call.get("is_resumed"))
+    if is_next and memo.is_briefing_unconfirmed:
+        memo.has_lost_lines = True
     start = read_mark(memo.unconfirmed) if is_next else None
     if start and (mark := read_mark(memo.mark)):
         memo.mark = write_mark(mark._replace(log=start.log, position=start.position))
         memo.untold, memo.remarks = memo.offered | memo.untold, memo.offered_remarks + memo.remarks
     memo.unconfirmed, memo.offered, memo.offered_remarks = None, {}, []
+    memo.is_briefing_unconfirmed = False
 
 
 def _keep_words(aware: Awareness, memo: Memo, request: Request, user: str) -> None:

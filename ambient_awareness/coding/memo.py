@@ -49,6 +49,7 @@ class Memo:
     is_new: bool = False  # It has yet to be briefed.
     has_lost_lines: bool = False
     unconfirmed: str | None = None  # Where the news of its last prompt began.
+    is_briefing_unconfirmed: bool = False  # Its last prompt got the whole briefing.
     elsewhere: dict[str, str] = field(default_factory=dict)  # Its marks in other worktrees.
     knows_place: bool | None = None
     looked: float = 0.0  # When its last hook ran.

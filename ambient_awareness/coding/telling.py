@@ -180,6 +180,7 @@ class Telling:
             for path in self._lead.items.get(item.text, ()):
                 del self._files[path]
         note_withheld(self._shared, self._place.cursor, memo.claims, self._who)
+        memo.is_briefing_unconfirmed = self._moment == "prompt" and self._since is None
         if self._moment == "prompt" and (self._view.news or self._lead.text or self._files):
             memo.unconfirmed = write_mark(self._past_files())
             memo.offered, memo.offered_remarks = self._files, list(self._lead.remarks)

@@ -51,5 +51,7 @@ def _ended(request: Any) -> dict[str, Any]:
         if request["call"]["moment"] == "close":
             Copies(memo, others).erase_contents()
         others.publish(None)
-    confirmed = {"unconfirmed": None} if request["call"]["moment"] == "end" else {}
-    return {**request["session"], **confirmed, "held": []}
+    session = {**request["session"], "held": []}
+    if request["call"]["moment"] == "end":
+        session |= {"unconfirmed": None, "is_briefing_unconfirmed": False}
+    return session

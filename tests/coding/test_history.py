@@ -109,3 +109,9 @@ def test_a_resume_tells_the_news_of_a_prompt_that_got_no_answer(agent, outside, 
         agent.hook(moment)
     assert "new.py" in rows(agent.hook(first, is_resumed=True))[0]
     assert agent.prompt() == ""
+
+
+def test_a_first_prompt_that_got_no_answer_does_not_lose_the_briefing(new_agent):
+    agent = new_agent()
+    assert ["Git: main" in agent.hook("prompt") for _ in range(2)] == [True, True]
+    assert agent.prompt() == ""
