@@ -182,7 +182,8 @@ def test_mcp_says_when_to_call_each_tool_and_that_none_writes(project):
 
 def test_mcp_follows_the_config(project, user_config):
     async def talk(client, call):
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["briefing", "recall"]
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools] == ["briefing", "recall", "wait_for_news"]
         assert "list_folder" not in client.instructions and "main" not in await call("briefing")
 
     user_config.write_text("profile = 'customer'")
@@ -207,5 +208,4 @@ def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, reque
     request.addfinalizer((server := Server(404)).stop)
     user_config.write_text(f'daemon = false\n[calendars.work]\nurl = "{server.url}/a.ics"\n')
     assert "Git: " in project.hook() and not server.requests
-    project.out("brief")
-    assert server.requests
+    assert "HTTP 404" in project.run("brief").stderr

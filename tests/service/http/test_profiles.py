@@ -4,7 +4,7 @@ from ambient_awareness import connect, events
 from ambient_awareness.server import create_app
 
 HELD = {"Authorization": "Bearer held"}
-OPEN_TO_IT = {"/healthz", "/briefing", "/briefing.txt", "/turns"}
+OPEN_TO_IT = {"/wait", "/healthz", "/briefing", "/briefing.txt", "/turns"}
 
 
 @pytest.fixture(autouse=True)

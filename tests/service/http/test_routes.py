@@ -200,6 +200,7 @@ def test_the_openapi_document_has_every_public_route(app, http):
         "/view",
         "/hook",
         "/follow",
+        "/stirs",
         "/replica",
         "/operations/{name}",
         "/openapi.json",
