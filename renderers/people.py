@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ambient_awareness.events import DepartureAdvised
 from ambient_awareness.renderers.clock import local
 from ambient_awareness.renderers.escaping import clean
 from ambient_awareness.renderers.line import Line, Slot, joined
@@ -29,9 +30,18 @@ RECENT = Slot("recent", recent_lines, priority=40, varies="for_users")  # It fol
 _WEATHER_LASTS = 2 * HOUR
 
 
+def departure_for(state: State, audience: Audience) -> DepartureAdvised | None:
+    """A customer is not advised of everyone's commitments, which they may not see."""
+    advice: DepartureAdvised | None = state.users.get(audience.user or "", NOBODY).departure
+    if advice and advice.title and audience.profile.only_own:
+        own = state.commitments.of(advice.user).values()
+        if (advice.title, advice.arrive_at) not in ((each.title, each.starts_at) for each in own):
+            return None
+    return advice
+
+
 def departure_lines(state: State, audience: Audience) -> Iterator[Line]:
-    name = audience.user
-    advice = state.users.get(name or "", NOBODY).departure
+    name, advice = audience.user, departure_for(state, audience)
     if name and advice and state.now < advice.arrive_at:
         leave, arrive = local(state, name, advice.leave_at), local(state, name, advice.arrive_at)
         place = clean(advice.place, 40)

@@ -59,7 +59,8 @@ def advise(
         if km <= SAME_PLACE_KM or (fix.named and fix.name == each.place):
             continue
         is_standing = standing and (standing.arrive_at, standing.place) == each[:2]
-        if standing and is_standing and abs(standing.km - km) <= max(1, standing.km / 3):
+        is_as_far = standing and abs(standing.km - km) <= max(1, standing.km / 3)
+        if standing and is_standing and is_as_far and standing.title == each.title:
             return None
         if now >= _notice_at(fix, each, kmh) and now - fix.end <= LONGEST_SILENCE:
             return DepartureAdvised(

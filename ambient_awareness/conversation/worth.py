@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ambient_awareness.conversation.marks import IN_PART, Mark, seen
 from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.renderers.page import View
+from ambient_awareness.renderers.people import departure_for
 from ambient_awareness.renderers.slots import section_of
 from ambient_awareness.state.core.news_log import LOW, Item, items_after
 from ambient_awareness.state.core.users import NOBODY, private_news
@@ -84,7 +85,7 @@ def _is_in_a_line(view: View, item: Item) -> bool:
     if not view.shows(item.section):
         return False
     if item.role == "cue":
-        return state.users.get(view.user, NOBODY).departure is not None
+        return departure_for(state, audience) is not None
     if _begins_problem(item) and (alert := state.alerts.get(item.subject[1:])):
         is_hidden = audience.profile.only_own and (alert.is_for_operator or _repeats(view, item))
         return bool(alert.standing and audience.sees(alert) and not is_hidden)
