@@ -18,7 +18,7 @@ from ambient_awareness.actors.sources.calendars.blocks import (
     Series,
     value_of,
 )
-from ambient_awareness.actors.sources.calendars.rules import checked
+from ambient_awareness.actors.sources.calendars.rules import checked, with_last_day
 from ambient_awareness.actors.sources.calendars.zones import known_zone, zone_in
 
 _MAX_TEXT = 1 << 19  # Of the lines that are kept of one event.
@@ -123,7 +123,10 @@ def _event(block: Block, calendar: Block, last: date) -> Any:
         event.setdefault("DTSTART", event.get("RECURRENCE-ID", vDDDTypes(last)))
     start = event["DTSTART"].dt
     for line in block.lines.get("RRULE", ()):
-        if (text := value_of(line)) and (rule := checked(text, start, last)):
+        text = value_of(line)
+        if block.says(OUTLOOK_ALL_DAY, "TRUE") and not isinstance(start, datetime):
+            text = with_last_day(text)
+        if text and (rule := checked(text, start, last)):
             event.add("RRULE", rule)
     return event
 

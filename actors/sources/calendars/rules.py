@@ -1,7 +1,8 @@
 """Recurrence rules that are safe to expand: nothing can stop `dateutil` once it has begun."""
 
+import re
 from calendar import monthrange
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 
 from dateutil.rrule import rrulestr
 from icalendar import vRecur
@@ -9,6 +10,7 @@ from icalendar import vRecur
 from ambient_awareness.actors.runtime.gil import yielding_gil
 
 _MAX_REPEATS = 50_000
+_FURTHEST_EAST = timedelta(hours=13)  # New Zealand's summer.
 _FREQUENCIES = ("HOURLY", "DAILY", "WEEKLY", "MONTHLY", "YEARLY")
 
 
@@ -35,6 +37,15 @@ def checked(text: str, start: date, end: date, most: int = _MAX_REPEATS) -> vRec
     if until:
         rule["UNTIL"] = [_end_for(start, until)]
     return rule
+
+
+def with_last_day(text: str) -> str:
+    """Outlook ends a series of whole days with the last one's midnight, in UTC and with no zone."""
+
+    def day(until: re.Match[str]) -> str:
+        return f"UNTIL={datetime.fromisoformat(until[1]) + _FURTHEST_EAST:%Y%m%d}"
+
+    return re.sub(r"UNTIL=((?!9999)\d{8}T\d{4}00)Z", day, text)
 
 
 def _on_the_wall(moment: date) -> datetime:

@@ -192,3 +192,11 @@ def test_one_bad_event_is_counted_and_loses_no_other(start, line, bad):
     aware = start(feed(bad, event(TUESDAY, uid="2", title="Good")))
     assert listed(aware) == ["24 09:00 Good"]
     assert "1 of its events cannot be read" in line(aware.briefing("dana").text, "Facts")
+
+
+@pytest.mark.parametrize("until", ["20260323T110000Z", "20260323T230000Z", "20260324T080000Z"])
+def test_outlooks_series_of_whole_days_ends_on_its_last_day_in_any_zone(start, until):
+    lines = "DTSTART;VALUE=DATE:20260301", f"RRULE:FREQ=DAILY;UNTIL={until};INTERVAL=1"
+    text = feed(event(*lines, "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE"))
+    aware = start(text, config={"timezone": "UTC"})
+    assert listed(aware) == ["23 00:00 Review", "24 00:00 Review"]
