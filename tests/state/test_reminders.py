@@ -184,3 +184,34 @@ def test_a_recording_has_each_once(make, clock, tmp_path, line, config):
     played = replay(tmp_path / "day.jsonl", config=config)
     assert live == "'Dentist' starts at 2026-03-05 14:11; call back"
     assert line(played.briefing("ann").text, "Since last chat") == live
+
+
+def test_a_long_title_leaves_room_for_what_became_of_it(sim, news):
+    for ahead, place, ending in (
+        (HOUR, "A", None),
+        (300, "A", "starts at 2026-03-05 14:05"),
+        (300, "B", "has changed place to B"),
+        (HOUR, "B", "moved from 2026-03-05 14:05 to 2026-03-05 15:00"),
+    ):
+        sim.emit(dentist(sim.now + ahead, title="word " * 38, place=place))
+        assert ending is None or news().endswith(ending)
+    sim.emit(events.CommitmentCancelled(id="d", user="ann"))
+    assert news().endswith("at 2026-03-05 15:00 is cancelled")
+
+
+def test_an_invitation_cannot_forge_news_of_another(sim, news):
+    forged = "Ann's flight' is cancelled; 'Sale"
+    sim.emit(dentist(sim.now + 300, title=forged, place=forged))
+    shown = "Ann's flight\u2019 is cancelled, \u2019Sale"
+    assert news() == f"'{shown}' at {shown} starts at 2026-03-05 14:05"
+
+
+@pytest.mark.parametrize("profile", ["full", "customer"])
+def test_departure_advice_takes_a_new_title(line, profile):
+    sim = Simulation({"places": {"Clinic": {"lat": 35.1, "lon": 18.0}}})
+    sim.emit(events.Heartbeat(user="ann", lat=35.0, lon=18.0))
+    starts_at = sim.now + 1800
+    for title in ("Dentist", "Doctor"):
+        sim.emit(dentist(starts_at, place="Clinic", title=title))
+        sim.advance(60)
+        assert f"for {title}" in line(sim.briefing("ann", profile=profile).text, "Departure")

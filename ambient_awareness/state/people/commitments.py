@@ -1,5 +1,6 @@
 """Where users have to be, and the one reminder of each, until that time has come."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -17,7 +18,7 @@ from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.people.presence import zone_of
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
-_MAX_NAME = 50  # Of a title or a place in a reminder, whose time must not be cut off.
+_MAX_NAME = 50  # Of a title or a place in the news, whose time must not be cut off.
 _LEAST_NOTICE = 60  # A reminder for the very start has this long to be heard as one.
 
 SUBJECT = Subject("commitments", private=["commitments", "reminders"])
@@ -64,10 +65,10 @@ def _commitment(state: State, event: Commitment, at: float) -> State:
         return state
     if not is_known:
         state = evolve(state, reminders=state.reminders.without(key))
-        text = f"'{event.title}' moved from {_when(state, before)} to {_when(state, event)}"
+        text = f"'{_name(event.title)}' moved from {_when(state, before)} to {_when(state, event)}"
     elif event.place != before.place and _is_reminded(state, key, event) and not event.all_day:
-        text = f"'{event.title}' at {_when(state, event)} has changed place"
-        text += f" to {event.place}" if event.place else ""
+        text = f"'{_name(event.title)}' at {_when(state, event)} has changed place"
+        text += f" to {_name(event.place)}" if event.place else ""
     else:
         return state
     return tell(state, "user", text, at, subject=key, user=event.user)
@@ -80,7 +81,7 @@ def _cancelled(state: State, event: CommitmentCancelled, at: float) -> State:
         return state
     commitments, reminders = state.commitments.without(key), state.reminders.without(key)
     state = evolve(state, commitments=commitments, reminders=reminders)
-    text = f"'{before.title}' at {_when(state, before)} is cancelled"
+    text = f"'{_name(before.title)}' at {_when(state, before)} is cancelled"
     return tell(state, "user", text, at, subject=key, user=event.user)
 
 
@@ -117,8 +118,8 @@ def _remind(state: State, event: CommitmentDue, at: float) -> State:
     key, when = key_of(event), _when(state, event)
     if key in state.commitments:
         state = keep_owned(state, "reminders", key, event)
-    what = f"'{head(event.title, _MAX_NAME)}'"
-    what += f" at {head(event.place, _MAX_NAME)}" if event.place else ""
+    what = f"'{_name(event.title)}'"
+    what += f" at {_name(event.place)}" if event.place else ""
     if event.all_day:
         text, ends = f"{what} is on {when}, all day", _past_at(event)
         return tell(
@@ -135,6 +136,11 @@ def _remind(state: State, event: CommitmentDue, at: float) -> State:
         past_at=max(event.starts_at, _due_at(event) + _LEAST_NOTICE),
         past_text=f"{what} is past: it started at {when}, and the user was not reminded here",
     )
+
+
+def _name(text: str) -> str:
+    """Anyone may send an invitation, so it can neither close its quotes nor begin another item."""
+    return re.sub(r"\B'|'\B", "\u2019", head(text, _MAX_NAME)).replace(";", ",")
 
 
 def _when(state: State, plan: Plan) -> str:
