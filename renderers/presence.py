@@ -57,11 +57,11 @@ def user_lines(state: State, audience: Audience) -> Iterator[Line]:
     if user.spoke_at is not None and state.now - user.spoke_at >= AWAY_AFTER:
         away = f"away {duration(state.now - user.spoke_at)}"
     coming = sorted(
-        (
-            e
+        {
+            (e.starts_at, e.title, e.place): e  # Once, though it is in two calendars.
             for e in state.commitments.visible_to(name)
             if audience.sees(e) and e.starts_at > state.now and not e.all_day
-        ),
+        }.values(),
         key=lambda each: (each.starts_at, each.title, each.place or ""),
     )
     # After the next one, only those with an id, which a host gives to keep several apart.

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.calendars.blocks import Contents, Unreadable
@@ -37,6 +37,14 @@ class Agenda:
             reach = _YEAR if repeats(self.contents.series[series]) else 50 * _YEAR
             self._far[series] = self._expand(series, self.today - reach, self.today + reach)
         return self._far[series].get(key)
+
+    def would_list(self, start: float) -> bool:
+        """Whether `near` would have a past event of that time. Some feeds drop what is over."""
+        day = datetime.fromtimestamp(start, UTC).date()
+        return day > self.today - _SLACK and any(
+            not repeats(series) and "" < series[0][0].value("DTSTART") < f"{day:%Y%m%d}"
+            for series in yielding_gil(self.contents.series.values())
+        )
 
     def is_unreadable(self, key: str) -> bool:
         return key.partition("-")[0] in self.unreadable

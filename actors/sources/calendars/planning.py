@@ -47,7 +47,7 @@ class Plan:
                 new.remove(twin)
                 current = evolve(twin, id=old.id)
             else:
-                if self._is_ahead(old.starts_at, old.all_day) and not agenda.is_unreadable(key):
+                if self._is_called_off(old, agenda) and not agenda.is_unreadable(key):
                     free += 1
                     yield CommitmentCancelled(id=self._prefix + key, **owned_by(self._user))
                 continue
@@ -67,6 +67,17 @@ class Plan:
 
     def _is_ahead(self, start: float, all_day: bool) -> bool:
         return start + DAY * all_day > self._now
+
+    def _is_called_off(self, old: Commitment, agenda: Agenda) -> bool:
+        """Of one whose key is gone. After an outage, it must not be told as missed if it was."""
+        if self._is_ahead(old.starts_at, old.all_day):
+            return True
+        near = (self._commitment(key, each) for key, each in yielding_gil(agenda.near.items()))
+        return (
+            not old.all_day
+            and agenda.would_list(old.starts_at)
+            and not any((each.title, each.starts_at) == (old.title, old.starts_at) for each in near)
+        )
 
     def _day(self, each: Commitment) -> date:
         """A whole day goes by its noon, as it may have begun in a zone that the user has left."""

@@ -128,7 +128,9 @@ def unheard(
     logs = _whole(shared) if is_behind_all else _merged(shared, cursor), _merged(private, cursor)
     items = [item for log in logs for item in _wanted(log, cursor, is_wanted, recount)]
     told = sorted((i for i in items if i.text), key=lambda item: (-item.importance, -item.number))
-    return told, [item for item in items if not item.text]
+    # One appointment may be in two of a user's calendars.
+    once = {item.text if item.section == "user" else item.number: item for item in told}
+    return list(once.values()), [item for item in items if not item.text]
 
 
 def _merged(feed: Feed, cursor: Cursor) -> Merged:

@@ -114,3 +114,54 @@ def test_an_appointment_in_a_calendar_gives_departure_advice(start, line, until)
     clock.advance(30 * 60)
     advice = until(lambda: line(aware.briefing("dana").text, "Departure"))
     assert advice.startswith("leave by about 08:40 to reach Office at 09:00 for Review")
+
+
+EARLIER = event("DTSTART:20260310T090000Z", uid="earlier", title="Lunch")
+MISSED = "'Review' is past"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "told"),
+    [
+        (event(TUESDAY), [EARLIER], CANCELLED),
+        (event(TUESDAY), [EARLIER, event(TUESDAY, "STATUS:CANCELLED")], CANCELLED),
+        (WEEKLY, [EARLIER, WEEKLY.replace("RRULE", "EXDATE:20260324T090000Z\nRRULE")], CANCELLED),
+        (event(TUESDAY), [EARLIER, event(TUESDAY)], MISSED),
+        (event(TUESDAY), [EARLIER, event(TUESDAY, uid="made anew")], MISSED),
+        (event(TUESDAY), [], MISSED),  # This feed may drop what is over.
+    ],
+)
+def test_what_was_called_off_in_an_outage_is_not_told_as_missed(
+    start, tmp_path, before, after, told
+):
+    start(feed(before), store=tmp_path / "store").stop()
+    aware = start(feed(*after), store=tmp_path / "store", at="2026-03-24T12:00:00+01:00")
+    [heard] = news(aware)
+    assert told in heard and ";" not in heard
+
+
+def test_an_event_in_two_calendars_is_told_once(start, file, line):
+    clock, table = ManualClock("2026-03-24T09:45:00+01:00"), {"path": str(file), "user": "dana"}
+    aware = start(feed(event(TUESDAY)), calendars={"home": table, "work": table}, clock=clock)
+    clock.advance(600)
+    tick(aware)
+    assert line(aware.briefing("dana").text, "User") == "next: Review in 5m"
+    assert news(aware) == ["Since last chat: 'Review' starts at 2026-03-24 10:00"]
+    assert not aware.wait_for_news("dana", timeout=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("user", ["dana", None])
+def test_a_customer_is_woken_to_leave_only_for_their_own_events(start, file, until, user):
+    table = {"path": str(file)} | ({"user": user} if user else {})
+    aware = start(
+        feed(event("DTSTART:20260323T073000Z", "LOCATION:Office")),
+        calendars={"work": table},
+        config={"places": {"Office": {"lat": 35.909, "lon": 14.47}}},
+    )
+    aware.emit(events.Heartbeat(user="dana", lat=35.82, lon=14.47))
+    aware.flush()
+    tick(aware)
+    until(lambda: "for Review" in aware.briefing("dana").text)
+    assert ("for Review" in aware.briefing("dana", profile="customer").text) is bool(user)
+    assert aware.wait_for_news("dana", timeout=0, profile="customer") is bool(user)
