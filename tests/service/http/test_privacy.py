@@ -211,9 +211,9 @@ def test_a_customers_stream_has_no_news_from_before_they_were_seen(aware, http, 
 @pytest.mark.parametrize(
     ("words", "tools"),
     [
-        (["--user=bob"], {"briefing", "status", *TOOL_SECTIONS}),
-        (["--user=bob", "--profile=customer"], {"briefing", "recall"}),
-        (["--user=ann", "--profile=customer"], {"briefing", "recall"}),
+        (["--user=bob"], {"briefing", "status", "wait_for_news", *TOOL_SECTIONS}),
+        (["--user=bob", "--profile=customer"], {"briefing", "recall", "wait_for_news"}),
+        (["--user=ann", "--profile=customer"], {"briefing", "recall", "wait_for_news"}),
     ],
 )
 def test_mcp_tools_give_only_what_is_their_users(http, planted, tmp_path, words, tools):
@@ -222,6 +222,7 @@ def test_mcp_tools_give_only_what_is_their_users(http, planted, tmp_path, words,
     words = ["-c", code, "mcp", str(tmp_path), *words]
     env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
     arguments = {"recall": {"query": MARKER}, "commits_touching": {"path": "."}}
+    arguments["wait_for_news"] = {"seconds": 0}
 
     async def talk():
         server = StdioServerParameters(command=sys.executable, args=words, env=env)
