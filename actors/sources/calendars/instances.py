@@ -66,15 +66,18 @@ def instances(series: Series, first: date, last: date, step: Callable[[], None])
     for each in yielding_gil(chosen[::-1]):
         step()
         events.append(_event(*each, last))
-    whole = [each for each in events if "RECURRENCE-ID" not in each]
-    if whole and max(whole, key=lambda each: each.get("SEQUENCE", -1))["STATUS"] == "CANCELLED":
-        return []
+    if wholes := [each for each in events if "RECURRENCE-ID" not in each]:
+        whole = max(wholes, key=lambda each: each.get("SEQUENCE", -1))
+        if whole["STATUS"] == "CANCELLED":
+            return []
+        for each in events:
+            _name_by_time(each, whole["DTSTART"].dt)
     calendar, is_repeating = Calendar(), repeats(series)
     calendar.subcomponents.extend(events)
     is_private = any(each.get("CLASS", "PUBLIC").upper() != "PUBLIC" for each in events)
     found = []
     for event in recurring_ical_events.of(calendar).between(first, last):
-        if event["STATUS"] != "CANCELLED":
+        if event["STATUS"] == "CONFIRMED":
             start, original = event["DTSTART"].dt, event["RECURRENCE-ID"].dt
             if isinstance(start, datetime) and event.get(OUTLOOK_ALL_DAY) == "TRUE":
                 start = start.date()
@@ -84,6 +87,13 @@ def instances(series: Series, first: date, last: date, step: Callable[[], None])
             stamp = f"{original:%Y%m%dT%H%M}" if is_repeating else ""
             found.append(Instance(stamp, start, title, place, event[_LEAD], is_private))
     return found
+
+
+def _name_by_time(event: Any, start: date) -> None:
+    """Some feeds name an instance of a timed series by its date alone."""
+    original = event.get("RECURRENCE-ID")
+    if original and isinstance(start, datetime) and not isinstance(original.dt, datetime):
+        original.dt = datetime.combine(original.dt, start.timetz())
 
 
 def _is_near(event: Block, first: date, last: date) -> bool:
@@ -105,8 +115,7 @@ def _event(block: Block, calendar: Block, last: date) -> Any:
     names = ("SUMMARY", "LOCATION", "CLASS", OUTLOOK_ALL_DAY)
     plain = [block.lines[name][0] for name in names if name in block.lines]
     event: Any = Event.from_ical("\n".join(["BEGIN:VEVENT", "UID:one", *plain, "END:VEVENT"]))
-    is_off = _is_off(block, calendar)
-    event["STATUS"], event[_LEAD] = "CANCELLED" if is_off else "CONFIRMED", _lead(block)
+    event["STATUS"], event[_LEAD] = _status(block, calendar), _lead(block)
     if block.value("SEQUENCE").isdecimal():
         event.add("SEQUENCE", int(block.value("SEQUENCE")))
     for name in TIMES:
@@ -119,7 +128,7 @@ def _event(block: Block, calendar: Block, last: date) -> Any:
             else:
                 event[name] = vDDDTypes(times[0])
                 event[name].params.update({"RANGE": params["RANGE"]} if "RANGE" in params else {})
-    if is_off:  # A cancellation need not say when it was.
+    if event["STATUS"] != "CONFIRMED":  # A cancellation need not say when it was.
         event.setdefault("DTSTART", event.get("RECURRENCE-ID", vDDDTypes(last)))
     start = event["DTSTART"].dt
     for line in block.lines.get("RRULE", ()):
@@ -145,15 +154,18 @@ def _times(text: str, zone_name: str | None, calendar: Block) -> Iterator[date]:
         yield moment
 
 
-def _is_off(event: Block, calendar: Block) -> bool:
-    """Cancelled or declined. Google names a person's own calendar by their address."""
-    owner = f"mailto:{calendar.value('X-WR-CALNAME')}".lower()
-    return (
+def _status(event: Block, calendar: Block) -> str:
+    """A series that is cancelled takes all its instances along. One that is declined does not."""
+    if (
         event.says("STATUS", "CANCELLED")
         or calendar.says("METHOD", "CANCEL")
-        or bool(_OUTLOOKS_WORD.match(event.value("SUMMARY")))
-        or any(value_of(line).lower() == owner for line in event.lines.get("ATTENDEE", ()))
-    )
+        or _OUTLOOKS_WORD.match(event.value("SUMMARY"))
+    ):
+        return "CANCELLED"
+    # Google names a person's own calendar by their address.
+    owner = f"mailto:{calendar.value('X-WR-CALNAME')}".lower()
+    is_declined = any(value_of(line).lower() == owner for line in event.lines.get("ATTENDEE", ()))
+    return "DECLINED" if is_declined else "CONFIRMED"
 
 
 def _lead(event: Block) -> float | None:

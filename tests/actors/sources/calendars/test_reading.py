@@ -73,6 +73,32 @@ def test_a_feed_as_google_writes_it(start):
     assert "Facts" not in aware.briefing("dana").text
 
 
+@pytest.mark.parametrize(
+    ("more", "expected"), [("", ["24 09:00 Review"]), ("STATUS:CANCELLED", [])]
+)
+def test_an_accepted_instance_stays_if_its_series_is_declined_and_not_cancelled(
+    start, more, expected
+):
+    guest = "ATTENDEE;PARTSTAT={}:mailto:dana@example.org".format
+    text = feed(
+        "X-WR-CALNAME:dana@example.org",
+        event("DTSTART:20260301T090000Z", "RRULE:FREQ=DAILY", guest("DECLINED"), more),
+        event(TUESDAY, "RECURRENCE-ID:20260324T090000Z", guest("ACCEPTED")),
+        event("DTSTART:20260325T110000Z", "RECURRENCE-ID:20260325T090000Z", guest("DECLINED")),
+    )
+    assert listed(start(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "begins", ["DTSTART:20260106T090000Z", "DTSTART:20260106T100000", MALTA + "20260106T003000"]
+)
+def test_an_instance_of_a_timed_series_may_be_named_by_its_date_alone(start, begins):
+    series, named = event(begins, "RRULE:FREQ=WEEKLY"), "RECURRENCE-ID;VALUE=DATE:20260324"
+    moved = event(named, "DTSTART:20260325T140000Z")
+    assert listed(start(feed(series, moved))) == ["25 14:00 Review"]
+    assert listed(start(feed(series, event(named, "STATUS:CANCELLED")))) == []
+
+
 def test_a_feed_as_outlook_writes_it(start):
     zone = ";TZID=Pacific Standard Time:"
     text = feed(
