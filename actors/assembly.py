@@ -31,6 +31,7 @@ class Assembly:
         self._wiring, self._storage = wiring, storage
         self._added: list[Source] = []
         self._agent: Agent | None = None
+        self.is_one_pass = False  # Of a command or a hook.
         self.renew_builtin()
 
     @property
@@ -108,7 +109,15 @@ class Assembly:
             run=run,
             follows_fleet=bool(config.nats and config.nats.role == "aggregator"),
             has_store=bool(self._storage.folder or self._storage.address or self._storage.copy_of),
+            calendars=self._calendars(),
             at=wiring.clock.now(),
             source=LIBRARY,
         )
         return cast(Configured, wiring.entry.read(event))
+
+    def _calendars(self) -> tuple[str, ...] | None:
+        """One that only looks in and has none may just lack the host's config."""
+        ids = tuple(sorted(each.id for each in self._config.calendars.values()))
+        if self.is_one_pass or self._storage.copy_of:
+            return ids or None
+        return ids if "calendars" in self._config.sources else ()

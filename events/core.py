@@ -198,6 +198,7 @@ class Configured(Internal):
     run: str | None = None  # New at each start. Marks name it, and blocks are signed with it.
     follows_fleet: bool = False
     has_store: bool = False
+    calendars: tuple[str, ...] | None = None  # Their ids. `None` leaves them as they were.
 
 
 class UserMessage(Event):

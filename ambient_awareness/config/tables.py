@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import field
+from hashlib import sha256
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
@@ -92,6 +93,12 @@ class Calendar(Table):
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.path, self.url, self.url_env)) != 1:
             raise ValueError("takes one of path, url and url_env")
+
+    @property
+    def id(self) -> str:
+        """By whose it is and where it is read from, so that it outlasts a new name or password."""
+        url = self.url and re.sub(r"^(\w+://[^/:]*):[^/]*@", r"\1@", self.url)
+        return sha256(ascii((self.user, self.path, url, self.url_env)).encode()).hexdigest()[:12]
 
 
 def _api_root(url: str) -> str:

@@ -29,8 +29,9 @@ def answer_alone(store: str, config: str | None, request: dict[str, Any]) -> Rep
     from ambient_awareness.service.local_pass import one_pass
     from ambient_awareness.service.operations import Operations
 
-    # No turn waits for a download.
-    settings = load_layers(project, config, lenient=True).changed(calendars={})
+    settings = load_layers(project, config, lenient=True)
+    # No turn waits for a download. The tables stay, as they say whose each calendar is.
+    settings = settings.changed(sources=[each for each in settings.sources if each != "calendars"])
     with one_pass(store, [project], settings) as aware:
         is_read = all(each["state"] != "stale" for each in aware.status()["sources"].values())
         reply: Reply = Operations(aware).call("hook", request | {"is_fresh": is_read})

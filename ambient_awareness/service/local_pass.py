@@ -48,6 +48,7 @@ def one_pass(
     config = (config or load_config(None)).changed(watch_files=False)
     aware = build(paths, config=config, store=store)
     aware.engine.storage.is_host = False
+    aware.engine.assembly.is_one_pass = True
     if aware.engine.storage.address:
         with _as_guest(aware, wait):
             yield aware

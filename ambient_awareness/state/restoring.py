@@ -13,6 +13,7 @@ from ambient_awareness.state.core.shifting import shifted
 from ambient_awareness.state.core.sources import SourceRecord
 from ambient_awareness.state.durations import DAY, HOUR
 from ambient_awareness.state.model import State
+from ambient_awareness.state.people.commitments import with_calendars
 from ambient_awareness.state.people.sections import NO_RECORD, restore_sections
 from ambient_awareness.state.people.user_sections import restore_user_sections
 
@@ -78,7 +79,7 @@ def restore(
         state, absent = _with_problems_held(state, sections, stored.observed_at, now)
         sections = {*sections, *absent}
     state = restore_user_sections(restore_sections(state, sections, now), sections, now)
-    return with_work_cut_short(state)
+    return with_work_cut_short(with_calendars(state, configured))
 
 
 def _without_checks(state: State, field: str, checked: Collection[str], is_guest: bool) -> State:

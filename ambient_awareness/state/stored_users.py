@@ -19,6 +19,7 @@ from ambient_awareness.state.core.restarts import restore_samples
 from ambient_awareness.state.core.shifting import shifted
 from ambient_awareness.state.core.users import NOBODY, with_user
 from ambient_awareness.state.model import SUBJECTS, State
+from ambient_awareness.state.people.commitments import without_leftovers
 from ambient_awareness.state.people.retention import word_times, wordless, words_kept_from
 from ambient_awareness.state.people.user_sections import restore_user_sections
 from ambient_awareness.state.snapshot import dump_field, load_part
@@ -197,6 +198,7 @@ def _read(state: State, event: UserRead, at: float) -> State:
     if has_restarted := restarts != state.restarts:
         part.pop("agents", None)
     state = restore_samples(with_parts(state, {name: part}), part.keys() & _SAMPLES, name, restarts)
+    state = without_leftovers(state, [name])
     return restore_user_sections(state, event.sections, at, name) if has_restarted else state
 
 

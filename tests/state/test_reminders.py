@@ -62,6 +62,19 @@ def test_a_change_of_place_after_the_reminder_is_told(sim, news):
     assert sim.counts["commitment_due"] == 1
 
 
+def test_a_change_of_place_that_nobody_heard_in_time_is_told_as_past(sim, news):
+    starts_at = sim.now + 300
+    for place in ("Room 1", "Room 2"):
+        sim.emit(dentist(starts_at, place=place))
+    sim.advance(299)
+    assert news().endswith("has changed place to Room 2")
+    sim.advance(1)
+    assert news() == (
+        "'Dentist' at Room 2 is past: it started at 2026-03-05 14:05,"
+        " and the change of place was not told here"
+    )
+
+
 def test_a_reminder_for_the_very_start_is_not_at_once_a_missed_one(sim, news):
     sim.emit(dentist(sim.now + 60, remind=0))
     sim.advance(61)

@@ -6,13 +6,13 @@ from typing import Any
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.calendars.agenda import HORIZON_DAYS, Agenda
-from ambient_awareness.actors.sources.calendars.blocks import digest
 from ambient_awareness.actors.sources.calendars.instances import Instance
 from ambient_awareness.events import Commitment, CommitmentCancelled
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.durations import DAY
+from ambient_awareness.state.people.commitments import calendar_prefix
 
 HORIZON = HORIZON_DAYS * DAY
 _MAX_TEXT = 120
@@ -21,8 +21,8 @@ _MAX_TEXT = 120
 class Plan:
     """It goes by the state alone, so it does not matter who read the feed last, or when."""
 
-    def __init__(self, name: str, user: str | None, room: int, zone: tzinfo, now: float) -> None:
-        self._prefix = f"calendar-{digest(name)}-"
+    def __init__(self, id: str, user: str | None, room: int, zone: tzinfo, now: float) -> None:
+        self._prefix = calendar_prefix(id)
         self._user, self._room, self._zone, self._now = user, room, zone, now
         self.left_out = 0  # Coming events that there is no room for.
 

@@ -35,7 +35,7 @@ class CalendarSource(LiveSource):
     ) -> None:
         super().__init__(name, around.config.tick_seconds)
         self._calendar, self._user, self._room = calendar, table.user, room
-        self._users = around.users
+        self._id, self._users = table.id, around.users
         self._origin = File(table.path) if table.path else Feed(table)
         self._stopped = threading.Event()
         self._asked_at: float | None = None
@@ -100,7 +100,7 @@ class CalendarSource(LiveSource):
         from ambient_awareness.actors.sources.calendars.planning import Plan
 
         zone = zone_named(zone_of(state, self._user or ""))
-        plan = Plan(self._calendar, self._user, self._room, zone, now)
+        plan = Plan(self._id, self._user, self._room, zone, now)
         events = list[Event](plan.changes(agenda, state.commitments.of(self._user).values()))
         doubts = []
         if agenda.unreadable:

@@ -14,6 +14,7 @@ from ambient_awareness.events import Event, InvalidEvent
 from ambient_awareness.events.entry import Entry
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.state import State
+from ambient_awareness.state.people.commitments import without_leftovers
 from ambient_awareness.state.people.section import Section
 from ambient_awareness.state.snapshot import load_state
 from ambient_awareness.state.stored_users import FIELDS, load_user, part_of, with_parts
@@ -84,13 +85,16 @@ class Decoder:
         """With the changes, and without these users. One who has come back since is in them."""
         if changes.is_whole:
             state = evolve(State(), settings=state.settings, has_store=True, has_users_away=True)
+        calendars = state.calendars
         state = self._with_shared(state, changes.shared)
         parts: dict[str | None, Any] = {name: {} for name in erased}
         for name, stored in changes.users:
             parts[name] = {}  # One who cannot be read is dealt with when they are needed.
             with suppress(ValueError):
                 parts[name] = load_user(state, stored).part
-        return with_parts(state, parts) if parts else state
+        state = with_parts(state, parts) if parts else state
+        # The leader has done that only for the users whom it has in memory.
+        return state if state.calendars == calendars else without_leftovers(state)
 
     def _with_shared(self, state: State, rows: Rows) -> State:
         data: dict[str, Any] = {}

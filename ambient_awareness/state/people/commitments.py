@@ -1,10 +1,17 @@
 """Where users have to be, and the one reminder of each, until that time has come."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from ambient_awareness.events import Commitment, CommitmentCancelled, CommitmentDue, Event, Tick
+from ambient_awareness.events import (
+    Commitment,
+    CommitmentCancelled,
+    CommitmentDue,
+    Configured,
+    Event,
+    Tick,
+)
 from ambient_awareness.events.base import LIBRARY, owned_by
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.fields import offset_of, zone_named
@@ -13,13 +20,16 @@ from ambient_awareness.state.by_user import NONE_OWNED, Owned, owned
 from ambient_awareness.state.core.expiry import TIMED, in_memory_from, wake_by
 from ambient_awareness.state.core.keeping import keep_owned
 from ambient_awareness.state.core.news import tell
-from ambient_awareness.state.core.news_log import HIGH, LOW
+from ambient_awareness.state.core.news_log import HIGH, LOW, Feed
+from ambient_awareness.state.core.users import update_user
 from ambient_awareness.state.durations import DAY
 from ambient_awareness.state.people.presence import zone_of
 from ambient_awareness.state.subject import FieldsOf, State, Subject
 
 _MAX_NAME = 50  # Of a title or a place in the news, whose time must not be cut off.
 _LEAST_NOTICE = 60  # A reminder for the very start has this long to be heard as one.
+# In the key of a calendar's commitment, and so in the subject of its news.
+_CALENDAR = re.compile(r":id calendar-([0-9a-f]{12})-[0-9a-f]{12}-")
 
 SUBJECT = Subject("commitments", private=["commitments", "reminders"])
 
@@ -29,6 +39,12 @@ Plan = Commitment | CommitmentDue
 class Fields(FieldsOf, subject=SUBJECT):
     commitments: Owned[str, Commitment] = NONE_OWNED
     reminders: Owned[str, CommitmentDue] = NONE_OWNED  # Those that were sent, by the same keys.
+    calendars: tuple[str, ...] | None = None  # Their ids, or `None` if there never were any.
+
+
+def calendar_prefix(calendar: str) -> str:
+    """How the ids of its commitments begin."""
+    return f"calendar-{calendar}-"
 
 
 def key_of(event: Plan | CommitmentCancelled) -> str:
@@ -66,12 +82,13 @@ def _commitment(state: State, event: Commitment, at: float) -> State:
     if not is_known:
         state = evolve(state, reminders=state.reminders.without(key))
         text = f"'{_name(event.title)}' moved from {_when(state, before)} to {_when(state, event)}"
-    elif event.place != before.place and _is_reminded(state, key, event) and not event.all_day:
+        return tell(state, "user", text, at, subject=key, user=event.user)
+    if event.place != before.place and _is_reminded(state, key, event) and not event.all_day:
         text = f"'{_name(event.title)}' at {_when(state, event)} has changed place"
         text += f" to {_name(event.place)}" if event.place else ""
-    else:
-        return state
-    return tell(state, "user", text, at, subject=key, user=event.user)
+        # It takes the place of the reminder, which some readers have heard and others have not.
+        return _tell_until_past(state, event, text, "the change of place was not told here", at)
+    return state
 
 
 @SUBJECT.folds(CommitmentCancelled)
@@ -108,7 +125,7 @@ def decide(before: State, event: Event, after: State) -> list[CommitmentDue]:
         )
         for key, each in found
         if _due_at(each) <= after.now
-        if not (after.is_first_release or _is_reminded(state, key, each))
+        if not (after.is_first_release or _is_reminded(state, key, each) or _is_left(after, key))
     ]
 
 
@@ -118,24 +135,31 @@ def _remind(state: State, event: CommitmentDue, at: float) -> State:
     key, when = key_of(event), _when(state, event)
     if key in state.commitments:
         state = keep_owned(state, "reminders", key, event)
-    what = f"'{_name(event.title)}'"
-    what += f" at {_name(event.place)}" if event.place else ""
     if event.all_day:
-        text, ends = f"{what} is on {when}, all day", _past_at(event)
+        text, ends = f"{_what(event)} is on {when}, all day", _past_at(event)
         return tell(
             state, "user", text, at, subject=key, importance=LOW, user=event.user, expires_at=ends
         )
+    text = f"{_what(event)} starts at {when}"
+    return _tell_until_past(state, event, text, "the user was not reminded here", at)
+
+
+def _tell_until_past(state: State, plan: Plan, text: str, missed: str, at: float) -> State:
     return tell(
         state,
         "user",
-        f"{what} starts at {when}",
+        text,
         at,
-        subject=key,
+        subject=key_of(plan),
         importance=HIGH,
-        user=event.user,
-        past_at=max(event.starts_at, _due_at(event) + _LEAST_NOTICE),
-        past_text=f"{what} is past: it started at {when}, and the user was not reminded here",
+        user=plan.user,
+        past_at=max(plan.starts_at, _due_at(plan) + _LEAST_NOTICE),
+        past_text=f"{_what(plan)} is past: it started at {_when(state, plan)}, and {missed}",
     )
+
+
+def _what(plan: Plan) -> str:
+    return f"'{_name(plan.title)}'" + (f" at {_name(plan.place)}" if plan.place else "")
 
 
 def _name(text: str) -> str:
@@ -150,6 +174,57 @@ def _when(state: State, plan: Plan) -> str:
         return f"{datetime.fromtimestamp(plan.starts_at + DAY / 2, zone):%Y-%m-%d}"
     moment = datetime.fromtimestamp(plan.starts_at, zone)
     return f"{moment:%Y-%m-%d %H:%M}" + ("" if plan.user else f" UTC{offset_of(moment)}")
+
+
+@SUBJECT.folds(Configured)
+def _configured(state: State, event: Configured, at: float) -> State:
+    if event.calendars is None or event.calendars == (state.calendars or ()):
+        return state
+    return without_leftovers(evolve(state, calendars=event.calendars))
+
+
+def with_calendars(state: State, configured: Configured) -> State:
+    """For a state from a store, whose users may have been away when the calendars changed."""
+    return without_leftovers(_configured(state, configured, state.now))
+
+
+def without_leftovers(state: State, users: Iterable[str] | None = None) -> State:
+    """What came from a calendar that is no longer configured goes, and nobody is told."""
+    if state.calendars is None:
+        return state
+    for owner in (None, *state.users) if users is None else users:
+        for field in SUBJECT.private:
+            plans = getattr(state, field)
+            if left := [key for key in plans.of(owner) if _is_left(state, key)]:
+                state = evolve(state, **{field: plans.without(*left)})
+        if owner is None:
+            state = evolve(state, news=_news_kept(state, state.news))
+        else:
+            state = _without_word_of_leftovers(state, owner)
+    return state
+
+
+def _is_left(state: State, key: str) -> bool:
+    found = _CALENDAR.search(key)
+    return bool(found and state.calendars is not None and found[1] not in state.calendars)
+
+
+def _news_kept(state: State, news: Feed) -> Feed:
+    kept = tuple(i for i in news if not (i.section == "user" and _is_left(state, i.subject)))
+    return kept if len(kept) < len(news) else news
+
+
+def _without_word_of_leftovers(state: State, name: str) -> State:
+    """Advice on when to leave names its commitment too."""
+    user = state.users[name]
+    news, advice = _news_kept(state, user.news), user.departure
+    if advice and advice.title and advice.source == LIBRARY:
+        plans = ((each.title, each.starts_at) for each in state.commitments.visible_to(name))
+        if (advice.title, advice.arrive_at) not in plans:
+            news, advice = tuple(item for item in news if item.section != "departure"), None
+    if news is user.news and advice is user.departure:
+        return state
+    return update_user(state, name, news=news, departure=advice)
 
 
 @SUBJECT.folds(Tick)
