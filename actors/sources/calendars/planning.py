@@ -6,13 +6,13 @@ from typing import Any
 
 from ambient_awareness.actors.runtime.gil import yielding_gil
 from ambient_awareness.actors.sources.calendars.agenda import HORIZON_DAYS, Agenda
-from ambient_awareness.actors.sources.calendars.blocks import digest
 from ambient_awareness.actors.sources.calendars.instances import Instance
 from ambient_awareness.events import Commitment, CommitmentCancelled
 from ambient_awareness.events.base import owned_by
 from ambient_awareness.events.frozen import evolve
 from ambient_awareness.events.masking import safe_text
 from ambient_awareness.state.durations import DAY
+from ambient_awareness.state.people.commitments import calendar_prefix
 
 HORIZON = HORIZON_DAYS * DAY
 _MAX_TEXT = 120
@@ -21,8 +21,8 @@ _MAX_TEXT = 120
 class Plan:
     """It goes by the state alone, so it does not matter who read the feed last, or when."""
 
-    def __init__(self, name: str, user: str | None, room: int, zone: tzinfo, now: float) -> None:
-        self._prefix = f"calendar-{digest(name)}-"
+    def __init__(self, id: str, user: str | None, room: int, zone: tzinfo, now: float) -> None:
+        self._prefix = calendar_prefix(id)
         self._user, self._room, self._zone, self._now = user, room, zone, now
         self.left_out = 0  # Coming events that there is no room for.
 
@@ -47,7 +47,7 @@ class Plan:
                 new.remove(twin)
                 current = evolve(twin, id=old.id)
             else:
-                if self._is_ahead(old.starts_at, old.all_day) and not agenda.is_unreadable(key):
+                if self._is_called_off(old, agenda) and not agenda.is_unreadable(key):
                     free += 1
                     yield CommitmentCancelled(id=self._prefix + key, **owned_by(self._user))
                 continue
@@ -67,6 +67,17 @@ class Plan:
 
     def _is_ahead(self, start: float, all_day: bool) -> bool:
         return start + DAY * all_day > self._now
+
+    def _is_called_off(self, old: Commitment, agenda: Agenda) -> bool:
+        """Of one whose key is gone. After an outage, it must not be told as missed if it was."""
+        if self._is_ahead(old.starts_at, old.all_day):
+            return True
+        near = (self._commitment(key, each) for key, each in yielding_gil(agenda.near.items()))
+        return (
+            not old.all_day
+            and agenda.would_list(old.starts_at)
+            and not any((each.title, each.starts_at) == (old.title, old.starts_at) for each in near)
+        )
 
     def _day(self, each: Commitment) -> date:
         """A whole day goes by its noon, as it may have begun in a zone that the user has left."""

@@ -208,5 +208,4 @@ def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, reque
     request.addfinalizer((server := Server(404)).stop)
     user_config.write_text(f'daemon = false\n[calendars.work]\nurl = "{server.url}/a.ics"\n')
     assert "Git: " in project.hook() and not server.requests
-    project.out("brief")
-    assert server.requests
+    assert "HTTP 404" in project.run("brief").stderr

@@ -73,6 +73,32 @@ def test_a_feed_as_google_writes_it(start):
     assert "Facts" not in aware.briefing("dana").text
 
 
+@pytest.mark.parametrize(
+    ("more", "expected"), [("", ["24 09:00 Review"]), ("STATUS:CANCELLED", [])]
+)
+def test_an_accepted_instance_stays_if_its_series_is_declined_and_not_cancelled(
+    start, more, expected
+):
+    guest = "ATTENDEE;PARTSTAT={}:mailto:dana@example.org".format
+    text = feed(
+        "X-WR-CALNAME:dana@example.org",
+        event("DTSTART:20260301T090000Z", "RRULE:FREQ=DAILY", guest("DECLINED"), more),
+        event(TUESDAY, "RECURRENCE-ID:20260324T090000Z", guest("ACCEPTED")),
+        event("DTSTART:20260325T110000Z", "RECURRENCE-ID:20260325T090000Z", guest("DECLINED")),
+    )
+    assert listed(start(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "begins", ["DTSTART:20260106T090000Z", "DTSTART:20260106T100000", MALTA + "20260106T003000"]
+)
+def test_an_instance_of_a_timed_series_may_be_named_by_its_date_alone(start, begins):
+    series, named = event(begins, "RRULE:FREQ=WEEKLY"), "RECURRENCE-ID;VALUE=DATE:20260324"
+    moved = event(named, "DTSTART:20260325T140000Z")
+    assert listed(start(feed(series, moved))) == ["25 14:00 Review"]
+    assert listed(start(feed(series, event(named, "STATUS:CANCELLED")))) == []
+
+
 def test_a_feed_as_outlook_writes_it(start):
     zone = ";TZID=Pacific Standard Time:"
     text = feed(
@@ -192,3 +218,11 @@ def test_one_bad_event_is_counted_and_loses_no_other(start, line, bad):
     aware = start(feed(bad, event(TUESDAY, uid="2", title="Good")))
     assert listed(aware) == ["24 09:00 Good"]
     assert "1 of its events cannot be read" in line(aware.briefing("dana").text, "Facts")
+
+
+@pytest.mark.parametrize("until", ["20260323T110000Z", "20260323T230000Z", "20260324T080000Z"])
+def test_outlooks_series_of_whole_days_ends_on_its_last_day_in_any_zone(start, until):
+    lines = "DTSTART;VALUE=DATE:20260301", f"RRULE:FREQ=DAILY;UNTIL={until};INTERVAL=1"
+    text = feed(event(*lines, "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE"))
+    aware = start(text, config={"timezone": "UTC"})
+    assert listed(aware) == ["23 00:00 Review", "24 00:00 Review"]
