@@ -13,7 +13,7 @@ NAMES = [
     *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
     *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
     *("restart", "collisions", "alone", "logs", "containers", "kubernetes"),
-    *("incidents", "replicas", "waiting", "calendars"),
+    *("incidents", "replicas", "waiting", "calendars", "ways"),
 ]
 ON_REQUEST = ["calm"]  # It takes an hour.
 

@@ -20,10 +20,10 @@ from benchmarks.measuring import Row
 LISTENERS = 200
 _TURNS, _ROUNDS = 150, 7
 _MANY = 20_000
-_TOKEN = "benchmark"
+TOKEN = "benchmark"
 _CLIENT = f"""
 import sys, psutil, ambient_awareness
-with ambient_awareness.connect(sys.argv[1], "{_TOKEN}", timeout=60) as client:
+with ambient_awareness.connect(sys.argv[1], "{TOKEN}", timeout=60) as client:
     assert "Recent:" in client.engage("hello", user="user 7")
     print(psutil.Process().memory_info().rss / 2**20)
 """
@@ -37,7 +37,7 @@ def run(scratch: Path) -> Iterator[Row]:
             alone = _turns(process, http)
             with _listeners(http):
                 rounds.append((_turns(process, http), alone))
-        with connect(str(http.base_url), _TOKEN, timeout=60) as client:
+        with connect(str(http.base_url), TOKEN, timeout=60) as client:
             times = [_client_turns(process, client) for _ in range(_ROUNDS)]
             memory = [_client_memory(client, str(http.base_url), users) for users in (100, _MANY)]
     through_client = statistics.median(times)
@@ -50,20 +50,20 @@ def run(scratch: Path) -> Iterator[Row]:
 @contextmanager
 def server(scratch: Path) -> Iterator[tuple[psutil.Process, httpx.Client]]:
     store, project = scratch / "store", scratch / "project"
-    project.mkdir()
+    project.mkdir(exist_ok=True)
     code = "from ambient_awareness.cli import main; main()"
     command = [sys.executable, "-c", code, "serve", project, "--port=0", "--store", store]
     (config := scratch / "config.toml").write_text(f"max_users = {2 * _MANY}")
     command += ["--config", config]
     env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    env |= {"HOME": str(scratch), "AMBIENT_TOKEN": _TOKEN}
+    env |= {"HOME": str(scratch), "AMBIENT_TOKEN": TOKEN}
     with subprocess.Popen(command, cwd=project, env=env, stderr=subprocess.DEVNULL) as process:
         try:
             while not (store / "server").exists():
                 assert process.poll() is None, "the server did not start"
                 time.sleep(0.05)
             url = (store / "server").read_text().strip()
-            headers = {"Authorization": f"Bearer {_TOKEN}"}
+            headers = {"Authorization": f"Bearer {TOKEN}"}
             with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as http:
                 yield psutil.Process(process.pid), http
         finally:
@@ -79,7 +79,7 @@ def _listeners(http: httpx.Client) -> Iterator[None]:
                 socket.create_connection((http.base_url.host, http.base_url.port))
             )
             query = f"user=listener{number}&{'after=0' if number % 2 else 'profile=customer'}"
-            head = f"GET /events?{query} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {_TOKEN}"
+            head = f"GET /events?{query} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}"
             link.sendall(f"{head}\r\n\r\n".encode())
             assert link.recv(4096).startswith(b"HTTP/1.1 200")
         yield

@@ -23,7 +23,7 @@ dependencies = ["click>=8", "requests"]
 """
 
 
-def install(scratch: Path) -> Path:
+def install(scratch: Path, extras: str = "") -> Path:
     """A new environment with the package in it. Returns its `bin`."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch / "venv"], check=True)
     programs = scratch / "venv" / "bin"
@@ -31,7 +31,7 @@ def install(scratch: Path) -> Path:
     root = Path(__file__).parent.parent
     subprocess.run([sys.executable, ".ci/sources.py", "copy", source], cwd=root, check=True)
     # As the manual does. The script that an old pip writes imports `re`, which adds half a Python.
-    uv = [sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", source]
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", f"{source}{extras}"]
     subprocess.run([*uv, "--python", programs / "python"], check=True, capture_output=True)
     return programs
 
