@@ -105,7 +105,9 @@ def _in_python(programs: Path, home: Path, project: Path, history: list[Any]) ->
 
 
 @contextmanager
-def _with_the_server(programs: Path, home: Path, project: Path, history: list[Any]) -> Iterator[Any]:
+def _with_the_server(
+    programs: Path, home: Path, project: Path, history: list[Any]
+) -> Iterator[Any]:
     def get(path: str, **query: Any) -> Any:
         return http.get(path, params=query).raise_for_status()
 
@@ -133,7 +135,9 @@ def _with_the_server(programs: Path, home: Path, project: Path, history: list[An
 
 
 @contextmanager
-def _with_the_daemon(programs: Path, home: Path, project: Path, history: list[Any]) -> Iterator[Any]:
+def _with_the_daemon(
+    programs: Path, home: Path, project: Path, history: list[Any]
+) -> Iterator[Any]:
     env, program = {"HOME": str(home), "PATH": os.environ["PATH"]}, str(programs / "ambient")
     start = partial(subprocess.run, capture_output=True, text=True, cwd=project, env=env)
 

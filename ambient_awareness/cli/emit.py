@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import suppress
 from typing import Any
 
 import click
@@ -35,16 +34,21 @@ def _events(words: tuple[str, ...]) -> list[Any]:
 
 def _field(kind: str, word: str) -> tuple[str, Any]:
     """A value is JSON where it reads as that, unless the field is text, as in `name=2024`."""
-    from ambient_awareness.events.codec import builtin_kinds
-
-    name, equals, value = word.partition("=")
+    name, equals, text = word.partition("=")
     if not (name and equals):
         raise click.UsageError(f"{word!r} is not FIELD=VALUE, as in: ambient emit note text=Hello")
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return name, text
+    return name, text if value is not None and _is_text_field(kind, name) else value
+
+
+def _is_text_field(kind: str, name: str) -> bool:
+    from ambient_awareness.events.codec import builtin_kinds
+
     field = getattr(builtin_kinds().get(kind), "__dataclass_fields__", {}).get(name)
-    if value == "null" or not (field and _is_text(field.type)):
-        with suppress(ValueError):
-            return name, json.loads(value)
-    return name, value
+    return bool(field and _is_text(field.type))
 
 
 def _is_text(hint: Any) -> bool:

@@ -21,6 +21,7 @@ from ambient_awareness.cli.daemon import daemon_line, daemon_status
 from ambient_awareness.link import folders
 from ambient_awareness.link.daemon import Daemon
 from ambient_awareness.link.failures import Absent, Unconfirmed
+from ambient_awareness.link.router import Router
 from ambient_awareness.link.server import Server
 
 if TYPE_CHECKING:
@@ -98,10 +99,15 @@ def brief(
 def status(
     paths: tuple[str, ...], form: str, config: str | None, app: App, store: str | None
 ) -> None:
-    """Poll every source once, and show how each did, then the daemon and each agent's hook."""
-    from ambient_awareness.hooks import setup
+    """Show how each source is doing, then the daemon and each agent's hook."""
+    from ambient_awareness.hooks.setup.status import agents_lines, agents_status
     from ambient_awareness.renderers.escaping import legible
-    from ambient_awareness.service.local_pass import one_pass
+
+    def in_a_pass(*_: object) -> dict[str, Any]:
+        from ambient_awareness.service.local_pass import one_pass
+
+        with one_pass(database, paths or (".",), settings, ONE_SHOT_WAIT, app.awareness) as aware:
+            return dict(aware.status())
 
     settings = _settings(paths, config, app)
     project, database = folders.project_of(*paths[:1]), None
@@ -109,14 +115,14 @@ def status(
     if folders.is_url(folder):  # Hooks and the daemon never use that.
         _say_if_unwatched(paths, database := folder)
         folder = folders.store_of(project)
-    with one_pass(database, paths or (".",), settings, ONE_SHOT_WAIT, app.awareness) as aware:
-        found: dict[str, Any] = dict(aware.status())
-    found |= {"daemon": daemon_status(folder), "agents": setup.status(project, folder)}
+    daemon = None if app or database else Daemon(folder, paths or (project,), config)
+    found: dict[str, Any] = Router(None, daemon, in_a_pass).ask("status", {})
+    found |= {"daemon": daemon_status(folder), "agents": agents_status(project, folder)}
     lines = [*_status_lines(found), f"daemon: {daemon_line(found['daemon'])}"]
     found["server"] = server = _server_status(database or folder)
     if server:
         lines.append(legible(f"server: {server['problem'] or server['url']}", 500))
-    lines += [legible(each, 500) for each in setup.status_lines(found["agents"])]
+    lines += [legible(each, 500) for each in agents_lines(found["agents"])]
     click.echo(options.as_json(found) if form == "json" else "\n".join(lines))
 
 

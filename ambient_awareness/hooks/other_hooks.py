@@ -8,7 +8,7 @@ from ambient_awareness.hooks.setup.agents import AGENTS
 
 
 def has_other_hooks(agent: str, project: str) -> bool:
-    """It is slow to import, so it is asked only when a conversation starts."""
+    """It reads files, so it is asked only when a conversation starts."""
     places = AGENTS[agent].places
     for path in filter(Path.is_file, [*places(None).hooks, *places(Path(project)).hooks]):
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):

@@ -209,3 +209,17 @@ def test_a_hook_with_no_daemon_downloads_no_calendar(project, user_config, reque
     assert "Git: " in project.hook() and not server.requests
     project.out("brief")
     assert server.requests
+
+
+def test_what_the_daemon_answers_imports_no_more_than_it_needs(project, python):
+    def run(lacking, *words, **options):
+        code = f"import sys; sys.modules['{lacking}'] = None; {MAIN[1]}"
+        done = python(code, *words, cwd=project.path, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    project.start()
+    run("pydantic", "emit", "fact", "name=Plan", "text=gold")
+    start = {"hook_event_name": "SessionStart", "session_id": "a", "cwd": str(project.path)}
+    assert "gold" in run("pydantic", "hook", "claude-code", input=json.dumps(start))
+    assert "facts" in json.loads(run("pykka", "status", "--format=json"))["populated"]

@@ -1,4 +1,4 @@
-"""`ambient setup`: registering the hooks and the MCP server with each coding agent."""
+"""How each coding agent is set up, for `ambient status`."""
 
 import os
 import time
@@ -11,12 +11,10 @@ from ambient_awareness.hooks.setup.agents import AGENTS, Agent
 from ambient_awareness.hooks.setup.registering import AgentConfig
 from ambient_awareness.state.durations import duration
 
-__all__ = ["status", "status_lines"]
-
 _STRANGER = "it runs Claude Code's hooks, is not supported, and is told nothing"
 
 
-def status(project: str, store: str) -> dict[str, dict[str, Any]]:
+def agents_status(project: str, store: str) -> dict[str, dict[str, Any]]:
     """For each agent: `set_up`, in which `scopes`, when its hook `last_ran` here, any `problem`.
 
     `missing` has the events that an agent which is set up has no hook for. One of the `STRANGERS`
@@ -60,7 +58,7 @@ def _config(agent: Agent, project: Path, stores: set[str]) -> dict[str, Any]:
     }
 
 
-def status_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
+def agents_lines(agents: dict[str, dict[str, Any]]) -> list[str]:
     lines = []
     for name, each in agents.items():
         parts = [f"set up ({', '.join(each['scopes'])})" if each["set_up"] else "not set up"]
