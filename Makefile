@@ -11,7 +11,7 @@ IN_PARALLEL := $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist workstea
 # The tests start hundreds of processes, and each would otherwise compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-agents lint bench soak fleet-demo
+.PHONY: run test test-slow test-agents lint bench bench-long soak fleet-demo
 .NOTPARALLEL:
 
 run: $(VENV)/.installed
@@ -36,6 +36,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	@$(BIN)/python -m benchmarks
+
+bench-long: $(VENV)/.installed-dev
+	@$(BIN)/python -m benchmarks --long
 
 soak: $(VENV)/.installed-dev
 	@$(BIN)/python -m benchmarks.soak

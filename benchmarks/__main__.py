@@ -5,17 +5,21 @@ import os
 import platform
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.measuring import Row
 
-NAMES = [
-    *("turns", "throughput", "startup", "hook", "tokens", "replaying", "recall", "baseline"),
-    *("demand", "serving", "fleet", "users", "problems", "idle", "workspace", "busy", "masking"),
-    *("restart", "collisions", "alone", "logs", "containers", "kubernetes"),
-    *("incidents", "replicas", "waiting", "calendars", "ways"),
+QUICK = [
+    *("ways", "turns", "throughput", "startup", "hook", "tokens", "demand", "workspace"),
+    *("logs", "masking", "serving", "waiting", "calendars", "recall", "replaying"),
 ]
-ON_REQUEST = ["calm"]  # It takes an hour.
+# These watch for minutes, build large stores, or need root and other programs.
+LONG = [
+    *("collisions", "alone", "incidents", "containers", "kubernetes", "replicas", "users"),
+    *("problems", "fleet", "baseline", "restart", "busy", "idle", "calm"),
+]
+NAMES = [*QUICK, *LONG]
 
 
 def _amount(value: float, unit: str) -> str:
@@ -41,17 +45,19 @@ def _line(row: Row) -> str:
 
 
 def main(names: list[str]) -> int:
-    known = [*NAMES, *ON_REQUEST]
-    if unknown := set(names) - set(known):
-        sys.exit(f"no such benchmark: {', '.join(sorted(unknown))} (there are: {', '.join(known)})")
+    names = LONG if names == ["--long"] else names or QUICK
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"no such benchmark: {', '.join(sorted(unknown))} (there are: {', '.join(NAMES)})")
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Measure | Ours | Baseline | | Ratio | At most |\n|---|---|---|---|---|---|")
     missed = 0
-    for name in names or NAMES:
+    for name in names:
+        began = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
             for row in importlib.import_module(f"benchmarks.{name}").run(Path(scratch)):
                 print(_line(row), flush=True)
                 missed += not row.met
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
     return 1 if missed else 0
 
 

@@ -1,8 +1,10 @@
 """What watching costs a process. Each function runs in a fresh one of its own."""
 
+import multiprocessing
 import os
 import resource
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -75,3 +77,7 @@ def peak_memory(repository: Path | None) -> float:
 def cpu_with_children() -> float:
     uses = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(use.ru_utime + use.ru_stime for use in uses)
+
+
+def fresh_processes(count: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), max_tasks_per_child=1)

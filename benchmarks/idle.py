@@ -1,4 +1,4 @@
-"""An idle instance with only the system source, against Glances on the same figures."""
+"""An idle loop: the system source against Glances, and a workspace against polling it."""
 
 import subprocess
 import sys
@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.measuring import Row
+from benchmarks import footprint
+from benchmarks.measuring import Row, make_repository
 
 _INTERVAL = 30
 _WINDOW = 4 * _INTERVAL
@@ -34,6 +35,16 @@ def run(scratch: Path) -> Iterator[Row]:
     if sys.platform != "linux":
         print("idle: skipped, as it reads /proc", file=sys.stderr)
         return
+    untouched = make_repository(scratch / "idle", 2_000)
+    with footprint.fresh_processes(2) as pool:  # These two take ten and a half minutes.
+        ours = pool.submit(footprint.idle_cpu, untouched)
+        theirs = pool.submit(footprint.polling_cpu, untouched)
+        yield from _beside_glances(scratch)
+        what = "idle CPU a minute, with child processes, 2,000 files"
+        yield Row(what, ours.result(), "os.walk, git status, git log", theirs.result(), 1.33)
+
+
+def _beside_glances(scratch: Path) -> Iterator[Row]:
     homeless = {"HOME": str(scratch)}
     both = [
         psutil.Popen(

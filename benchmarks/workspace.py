@@ -1,14 +1,11 @@
 """What it costs to watch a workspace, and how fresh the briefing is.
 
-BENCHMARK_PARTS  some of pass,update,latency,timer,memory,idle (default: all)
+BENCHMARK_PARTS  some of pass,update,latency,timer,memory (default: all)
 BENCHMARK_FILES  the sizes of the generated repositories (default: 2000,20000,100000)
 BENCHMARK_TREE   a real, clean repository as well; its README is edited and put back
-
-Idle CPU takes ten and a half minutes, in processes of its own, while the other parts run.
 """
 
 import itertools
-import multiprocessing
 import os
 import random
 import shutil
@@ -16,7 +13,6 @@ import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -56,21 +52,12 @@ class Tree:
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    parts = os.environ.get("BENCHMARK_PARTS", ",".join([*_PARTS, "idle"])).split(",")
-    if unknown := set(parts) - {*_PARTS, "idle"}:
+    parts = os.environ.get("BENCHMARK_PARTS", ",".join(_PARTS)).split(",")
+    if unknown := set(parts) - {*_PARTS}:
         raise SystemExit(f"no such part: {', '.join(sorted(unknown))}")
-    with _fresh_processes(2) as pool:
-        if "idle" in parts:
-            untouched = make_repository(scratch / "idle", _SMALL)
-            ours = pool.submit(footprint.idle_cpu, untouched)
-            theirs = pool.submit(footprint.polling_cpu, untouched)
-        if measures := [_PARTS[part] for part in parts if part != "idle"]:
-            trees = list(_trees(scratch))
-            for measure in measures:
-                yield from measure(trees)
-        if "idle" in parts:
-            what = f"idle CPU a minute, with child processes, {_SMALL:,} files"
-            yield Row(what, ours.result(), "os.walk, git status, git log", theirs.result(), 1.33)
+    trees = list(_trees(scratch))
+    for part in parts:
+        yield from _PARTS[part](trees)
 
 
 def _trees(scratch: Path) -> Iterator[Tree]:
@@ -187,7 +174,7 @@ def _whole_pass(aware: Awareness) -> None:
 
 
 def _memory(trees: list[Tree]) -> Iterator[Row]:
-    with _fresh_processes(1) as pool:
+    with footprint.fresh_processes(1) as pool:
         idle = pool.submit(footprint.peak_memory, None).result()
         added = [pool.submit(footprint.peak_memory, tree.path).result() - idle for tree in trees]
     for tree, more in zip(trees, added, strict=True):
@@ -225,10 +212,6 @@ def _lateness(work: Callable[[], object]) -> list[float]:
     while worker.is_alive():
         late.append(timed(lambda: time.sleep(0.001)) - 0.001)
     return late
-
-
-def _fresh_processes(count: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
 
 
 _PARTS = {
