@@ -51,4 +51,7 @@ def _ended(request: Any) -> dict[str, Any]:
         if request["call"]["moment"] == "close":
             Copies(memo, others).erase_contents()
         others.publish(None)
-    return {**request["session"], "unconfirmed": None, "held": []}
+    session = {**request["session"], "held": []}
+    if request["call"]["moment"] == "end":
+        session |= {"unconfirmed": None, "is_briefing_unconfirmed": False}
+    return session
