@@ -228,7 +228,7 @@ def test_mcp_tools_give_only_what_is_their_users(http, planted, tmp_path, words,
         server = StdioServerParameters(command=sys.executable, args=words, env=env)
         async with asyncio.timeout(50), Client(stdio_client(server)) as client:
             offered = {each.name for each in (await client.list_tools()).tools}
-            assert offered == {*tools, "wait_for_news"}
+            assert offered == tools
             answers = [await client.call_tool(name, arguments.get(name, {})) for name in tools]
             assert not any(each.is_error for each in answers)
             return str([answers, await client.read_resource("ambient://briefing")])
