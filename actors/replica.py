@@ -49,7 +49,7 @@ from ambient_awareness.state.lateness import Dated
 from ambient_awareness.state.leftovers import without_lost_sections
 from ambient_awareness.state.restoring import with_work_cut_short
 
-POLL, FRESH = 0.04, 0.1
+POLL, FRESH = 0.04, 0.1  # It polls because a pooler such as PgBouncer passes on no `LISTEN`.
 _POLL_WITHIN, _WRITE_WITHIN = 3.0, 10.0
 # In one write, as every other replica waits meanwhile.
 _FOLD_FOR, _FOLD_AT_MOST, _MOST_AT_ONCE = 0.02, 0.25, 256
