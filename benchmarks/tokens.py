@@ -63,7 +63,7 @@ def _with_since() -> Row:
     whole = changes = 0
     mark = None
     for day in _prompts():
-        whole += count_tokens(day.briefing().text)
+        whole += count_tokens(day.briefing("default").text)
         with day.turn(_PROMPT, user="default", since=mark) as turn:
             changes, mark = changes + count_tokens(turn.context), turn.mark
     what = "50 turns of a working day, with since"
@@ -73,11 +73,11 @@ def _with_since() -> Row:
 def _with_inject() -> Row:
     whole, messages = 0, []
     for day in _prompts():
-        whole += count_tokens(day.briefing().text)
+        whole += count_tokens(day.briefing("default").text)
         results = [{"role": "tool", "tool_call_id": "1", "content": "done"}] * _TOOL_CALLS
         for message in [{"role": "user", "content": _PROMPT}, *results]:
             messages.append(message)
-            with day.inject(messages):
+            with day.inject(messages, user="default"):
                 messages.append({"role": "assistant", "content": "ok"})
     added = sum(count_tokens(block) for message in messages for block in blocks_of(message))
     what = "the same with 10 tool calls a turn, all that inject adds"

@@ -550,3 +550,11 @@ def test_many_threads_on_one_client_log_nothing(live, caplog):
     ):
         assert all(threads.map(lambda user: client.engage("hello", user=user), range(40)))
     assert caplog.text == ""
+
+
+def test_the_state_has_the_values_of_the_sections_that_the_client_knows(make):
+    inbox = Section("Inbox", [Unread], 0, lambda _, e: e.count, lambda n, now: "", per_user=False)
+    aware = make(clock=None, extensions=[inbox]).start()
+    with serving(aware) as url, connect(url, TOKEN, timeout=20, extensions=[inbox]) as client:
+        client.emit({"kind": "unread", "user": "ann", "count": 12})
+        assert client.flush(20) and inbox.value(client.state) == 12

@@ -36,6 +36,15 @@ def send(
         if not all(map(_may_repeat, events)):
             raise
         notes.append(str(error))
+    try:
+        return _leave(store, events, notes, must_have_reader)
+    except ValueError as error:  # The server that was passed over may have known their kind.
+        raise ValueError("; ".join([*notes, str(error)])) from None
+
+
+def _leave(
+    store: str, events: Sequence[Mapping[str, Any]], notes: list[str], must_have_reader: bool
+) -> Sent:
     if folders.is_url(store):
         from ambient_awareness.actors.storage.postgres.spool import hand_in
 

@@ -50,6 +50,7 @@ class Engine(ABC):
         self.now = now
         self.entry = Entry(each for section in extensions for each in section.events)
         self.reader = Reader(now, [slot_of(section) for section in extensions])
+        self.extensions = extensions
         self.sections = section_names(extensions)  # Every name that a turn may ask for.
         check_sections(settings.sections or (), self.sections)
         self.forget_turns()

@@ -194,7 +194,8 @@ class _Clients:
         self._aware.approve(given.id)
 
     def state(self, given: Arguments) -> Json:
-        return dump_state(self._engine.state)
+        """Without the value of a section that is not JSON."""
+        return dump_state(self._engine.state, self._engine.extensions, lambda *loss: None)
 
 
 def operations(aware: Awareness) -> list[Callable[[Any], Any]]:

@@ -124,6 +124,7 @@ def test_without_the_token_it_says_so_and_arrives_soon(ambient, store, server, u
         done = ambient(*words)
         assert done.returncode == 0 and done.stderr.count("\n") == 1
         assert "AMBIENT_TOKEN" in done.stderr and "left in the spool" in done.stderr
+    assert "AMBIENT_TOKEN" in ambient("emit", "of_the_servers_own").stderr
     until(lambda: "build passed" in briefing(server))
     assert "lunch" in briefing(server)
 

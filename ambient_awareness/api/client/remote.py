@@ -180,7 +180,7 @@ class RemoteEngine(Engine):
 
     @property
     def state(self) -> State:
-        return load_state(self.ask("state", {}))
+        return load_state(self.ask("state", {}), self.extensions)
 
     def briefing(self, user: str, profile: str | None) -> Briefing:
         asked = {"user": user_name(user), "profile": profile and profile_named(profile).name}
