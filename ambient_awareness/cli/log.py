@@ -9,7 +9,6 @@ import click
 
 from ambient_awareness.cli.daemon import path
 from ambient_awareness.cli.wording import one_line
-from ambient_awareness.hooks.told import log_of
 from ambient_awareness.link import folders, journal
 
 _EVERY = 0.25  # Seconds between looks at the file.
@@ -23,7 +22,7 @@ def log(path: str, conversation: str, follow: bool) -> None:
     """Show what each coding agent in this repository was told, and which calls were held."""
     project, is_empty = folders.project_of(path), True
     with suppress(KeyboardInterrupt):
-        for record in (_followed if follow else journal.read)(log_of(project)):
+        for record in (_followed if follow else journal.read)(folders.told_log_of(project)):
             if str(record.get("conversation")).startswith(conversation):
                 with suppress(LookupError, TypeError, ValueError, OverflowError):  # A damaged one.
                     click.echo(_entry(record, project))

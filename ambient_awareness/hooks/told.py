@@ -12,10 +12,6 @@ if TYPE_CHECKING:
     from ambient_awareness.coding.calls import Reply, Request
 
 
-def log_of(project: str) -> str:
-    return os.path.join(folders.conversations_of(project), "told.jsonl")
-
-
 def note(request: Request, reply: Reply) -> None:
     """It never raises for a log that cannot be written."""
     if not (text := reply.get("held") or reply["text"]):
@@ -30,7 +26,7 @@ def note(request: Request, reply: Reply) -> None:
         "text": text,
     }
     try:
-        folders.make_private(os.path.dirname(path := log_of(request["project"])))
+        folders.make_private(os.path.dirname(path := folders.told_log_of(request["project"])))
         journal.append(path, record)
     except OSError:
         pass

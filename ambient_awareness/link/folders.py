@@ -75,6 +75,10 @@ def conversations_of(project: str) -> str:
     return os.path.join(user_folder("state"), "conversations", name)
 
 
+def told_log_of(project: str) -> str:
+    return os.path.join(conversations_of(project), "told.jsonl")
+
+
 def find_store(given: str | None = None, path: str = ".") -> str:
     """That `given` by an option, else `AMBIENT_STORE`, else that of the project of `path`.
 

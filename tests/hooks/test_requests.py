@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from ambient_awareness.hooks.told import log_of
 from ambient_awareness.link import daemon_files, folders, journal
 
 pytestmark = pytest.mark.slow
@@ -137,20 +136,20 @@ def test_the_log_has_what_was_told_and_held_in_every_worktree(hook, ambient, git
     assert (
         ambient("log", side, "--conversation", "tw").stdout[19:] == "  held  codex  two\n  Why\n\n"
     )
-    path = Path(log_of(str(side)))
+    path = Path(folders.told_log_of(str(side)))
     modes = [stat.S_IMODE(each.stat().st_mode) for each in (path, *path.parents[:2])]
     assert modes == [0o600, 0o700, 0o700] or os.name == "nt"
 
 
 def test_a_log_that_cannot_be_written_costs_no_answer(hook, git):
-    Path(log_of(str(git.path))).mkdir(parents=True)
+    Path(folders.told_log_of(str(git.path))).mkdir(parents=True)
     assert hook("PreToolUse", reply={"held": "Why"}) == decision("deny")
 
 
 @pytest.mark.not_on_windows("Windows cannot send SIGINT to one process")
 def test_following_the_log_prints_each_entry_once_past_damage_and_a_new_file(hook, git):
     hook("UserPromptSubmit", reply={"text": "first"})
-    journal.append(path := log_of(str(git.path)), {"time": "never"})
+    journal.append(path := folders.told_log_of(str(git.path)), {"time": "never"})
     main = "from ambient_awareness.cli import main; main()"
     command = [sys.executable, "-c", main, "log", "--follow", git.path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
