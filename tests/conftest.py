@@ -253,14 +253,26 @@ def any_store(request, tmp_path):
     return request.getfixturevalue(request.param).new_store()
 
 
-@pytest.fixture
-def browser():
-    """Chromium. An error in a page's script fails the test."""
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def launched(request):
+    """Not for the session, as Playwright keeps an event loop running in this thread."""
     from tests.browsing import api
 
-    chromium, errors = program("chromium", "chromium-browser"), []
     with api.sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=chromium).new_context()
+        if request.param == "chromium":
+            yield playwright.chromium.launch(
+                executable_path=program("chromium", "chromium-browser")
+            )
+        else:  # This channel drives a stock Firefox.
+            firefox = program("firefox-esr", "firefox")
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+
+
+@pytest.fixture
+def browser(launched):
+    """An error in a page's script fails the test."""
+    errors = []
+    with launched.new_context() as context:
         context.on("weberror", lambda error: errors.append(error.error))
         yield context
     assert errors == []
