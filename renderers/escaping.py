@@ -57,6 +57,11 @@ def legible(text: str, limit: int = 80) -> str:
     return _clean(as_shown(text)[: limit + 1000], limit, False)
 
 
+def legible_lines(text: str) -> str:
+    """All of a masked text for a person, with its lines and their indentation."""
+    return "\n".join(visible(line.expandtabs(4)) for line in as_shown(text).splitlines())
+
+
 def path_end(path: str, limit: int) -> str:
     """A long path loses its start, as its end says more."""
     whole = clean(path, 4096)

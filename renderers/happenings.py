@@ -1,5 +1,7 @@
 """Events in an operator's words, and which of them are only routine."""
 
+import glob
+import re
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import PurePath
@@ -81,10 +83,16 @@ def _pull_request(event: Any) -> str:
     return f"Pull request {pull.repository}#{pull.number}: {details}"
 
 
+def silenced_keys(pattern: str) -> str:
+    """A glob that only escapes one key is told as that key."""
+    key = re.sub(r"\[([*?[])\]", r"\1", pattern)
+    return key if glob.escape(key) == pattern else f"keys like {pattern}"
+
+
 def _silence(event: Any) -> str:
     if not event.seconds:
-        return f"Silence ended: {event.key}"
-    return f"Silenced for {duration(event.seconds)}: {event.key}"
+        return f"Silence ended: {silenced_keys(event.key)}"
+    return f"Silenced for {duration(event.seconds)}: {silenced_keys(event.key)}"
 
 
 def _tests(event: Any) -> str:
@@ -115,6 +123,9 @@ _WORDS: dict[str, Callable[[Any], str]] = {
     "alert_resolved": lambda e: f"{_ENDINGS[e.reason]}: {e.text}",
     "alert_silenced": _silence,
     "backend_health": lambda e: _with(f"{e.name} is {'up' if e.ok else 'down'}", e.detail),
+    "change": lambda e: _with(
+        f"Changed {e.what}", f"{e.old or 'none'} → {e.new or 'none'}" if e.old or e.new else ""
+    ),
     "clock_stepped": lambda e: (
         f"The clock was set {'back' if e.seconds < 0 else 'forward'} by {duration(abs(e.seconds))}"
     ),

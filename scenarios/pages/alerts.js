@@ -2,14 +2,15 @@
 import { h } from "./dom.js";
 import { clock, counted, duration } from "./times.js";
 
-export function alertRows({ rows, total }, now, buttons = {}) {
+/** `more` gives the end of an alert's row. */
+export function alertRows({ rows, total }, now, buttons = {}, more = () => null) {
   return [
-    rows.map((alert) => alertRow(alert, now, buttons)),
+    rows.map((alert) => alertRow(alert, now, buttons, more)),
     total > rows.length && h("p", { key: "more", class: "dim" }, `and ${counted(total - rows.length, "more alert")}`),
   ];
 }
 
-function alertRow(alert, now, buttons) {
+function alertRow(alert, now, buttons, more) {
   const isAcknowledged = alert.acknowledged === true || alert.acknowledged > now;
   const times = [
     `since ${clock(alert.since, now)} (${duration(now - alert.since)})`,
@@ -31,7 +32,8 @@ function alertRow(alert, now, buttons) {
     alert.silenced_by_reporter && h("p", { key: "silenced", class: "line" }, "Silenced where it was reported"),
     alert.silences.map((each) => silenceRow(each, now, buttons, each.names.key !== alert.names.pattern)),
     alert.remedy && remedyRow(alert.remedy, buttons, false),
-    buttons.alert?.(alert, isAcknowledged));
+    buttons.alert?.(alert, isAcknowledged),
+    more(alert));
 }
 
 export function silenceRow(silence, now, buttons, isNamed = true) {

@@ -1,6 +1,7 @@
 // Whose view is shown. The address holds the choice, so that it can be reloaded and passed on.
 import { $, h, patch } from "./dom.js";
 
+const OPTIONS = ["everyone", "samples"];
 const chosen = new URLSearchParams(location.search);
 
 export const chosenQuery = () => chosen.toString();
@@ -18,13 +19,12 @@ export function followChoice(onChange) {
   $("user").onchange = () => set("user", $("user").value.trim());
   $("find").oninput = () => set("find", $("find").value.trim());
   $("profile").onchange = () => set("profile", $("profile").value);
-  for (const name of ["everyone", "samples"]) {
-    $(name).checked = chosen.has(name);
-    $(name).onchange = () => set(name, $(name).checked && "1");
-  }
+  for (const name of OPTIONS) $(name).onchange = () => set(name, $(name).checked && "1");
 }
 
-export function drawChoices({ users, profiles, briefing }) {
+export function drawChoices(view) {
+  const { users, profiles, briefing } = view;
+  for (const name of OPTIONS) $(name).checked = view[name];
   if (document.activeElement !== $("user") || !$("users").children.length) {
     patch($("users"), users.map((value) => h("option", { key: value, value })));
   }

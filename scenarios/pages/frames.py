@@ -13,20 +13,22 @@ from ambient_awareness.events.base import UserMoved
 from ambient_awareness.events.core import ClockStepped
 from ambient_awareness.events.told import Told
 from ambient_awareness.renderers.happenings import Repeats
-from ambient_awareness.renderers.tokens import count_tokens
+from ambient_awareness.renderers.profiles import PROFILES
 from ambient_awareness.scenarios.changes import Changes, as_for_a_model
 from ambient_awareness.scenarios.pages.rows import (
     Row,
     alert_row,
+    briefing_row,
     by_severity,
     event_row,
+    health_with,
     utc_offset,
 )
 from ambient_awareness.scenarios.players import Player
 from ambient_awareness.scenarios.simulation import Simulation
 from ambient_awareness.scenarios.watcher import Watcher
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.problems import health
+from ambient_awareness.state.alerts.problems import Alert
 from ambient_awareness.state.people.presence import zone_of
 
 CHUNK = 200
@@ -64,7 +66,7 @@ class Frames(Watcher):
         self._pending: tuple[State, float] | None = None  # With its time by the recorded clock.
         self._shift = 0.0  # From that clock to the axis.
         self._last_change: Row = {}
-        self._alerts: tuple[tuple[object, ...], list[Row], int] = (), [], 0
+        self._alerts: tuple[tuple[object, ...], list[Row], list[Alert]] = (), [], []
         self._is_after_gap = self._keeps_turns = False
         self._run: str | None = None
         self._changed_frames: list[int] = []
@@ -74,6 +76,7 @@ class Frames(Watcher):
         self._open: dict[str, list[Any]] = {}
         self.times: list[float] = []
         self.turns: dict[str, tuple[int, list[Told]]] = {}  # With the frame of each.
+        self.briefings: dict[str, Row] = {}  # By turn: that of its user and profile, at its frame.
         self.prompts: dict[str, str] = {}
 
     def begin(self, player: Player) -> None:
@@ -98,14 +101,18 @@ class Frames(Watcher):
             self._load.append((at, round(event.cpu, 1), round(event.ram, 1), self._is_after_gap))
             self._is_after_gap = False
         elif type(event) is UserMessage and event.turn:
-            self.prompts[event.turn] = event.text[:400]
+            self.prompts[event.turn] = event.text
         if not isinstance(event, UserMoved) and self._repeats.has_happened(event):
             self._events.add(event_row(event) | {"at": at})
 
     def told(self, told: Told) -> None:
         if told.turn not in self.turns:
-            self._hold(max(told.at, self._simulation.now))
+            self._hold(now := max(told.at, self._simulation.now))
             self._close_frame()
+            self._reader.publish(self._simulation.state_with(told.user), prepare=False)
+            profile = told.profile if told.profile in PROFILES else None
+            reading = self._reader.read(told.user, now, profile=profile)
+            self.briefings[told.turn] = briefing_row(reading)
             self.turns[told.turn] = len(self.times) - 1, []
         self.turns[told.turn][1].append(told._replace(at=told.at + self._shift))
 
@@ -151,17 +158,14 @@ class Frames(Watcher):
         if self.times and (removed or added):
             self._last_change = {"at": at, "removed": removed, "added": [*added]}
             self._changed_frames.append(len(self.times))
-        frame = {
-            "text": reading.text,
-            "tokens": count_tokens(reading.text),
-            "ceiling": state.settings.max_tokens,
-            "profile": reading.view.audience.profile.name,
-            "health": health(state, self._user),
+        have_changed = self._follow_alerts(state, at)
+        frame = briefing_row(reading) | {
+            "health": health_with(state, self._user, self._alerts[2]),
             "change": self._last_change,
             "events": self._events.size,
         }
-        if self._follow_alerts(state, at) or not self._frames.held:  # Else they are as before.
-            frame["alerts"] = {"rows": self._alerts[1], "total": self._alerts[2]}
+        if have_changed or not self._frames.held:  # Else they are as before.
+            frame["alerts"] = {"rows": self._alerts[1], "total": len(self._alerts[2])}
         self._frames.add(frame)
         self.times.append(at)
 
@@ -178,7 +182,7 @@ class Frames(Watcher):
         for slot in [each for each in severities if each not in self._open]:
             self._spans.append(self._open.setdefault(slot, [at, at, severities[slot]]))
         rows = [self._shifted(alert_row(state, each)) for each in standing[:MAX_ALERTS]]
-        self._alerts = basis, rows, len(standing)
+        self._alerts = basis, rows, standing
         return True
 
     def _shifted(self, row: Row) -> Row:

@@ -2,7 +2,9 @@
 import { drawHealth } from "./briefing.js";
 import { buttonsThatPost } from "./buttons.js";
 import { chosenQuery, drawChoices, followChoice } from "./choice.js";
+import { dropSecondClicks, settlingButtons } from "./clicks.js";
 import { $, h, show } from "./dom.js";
+import { withOpenRows } from "./opening.js";
 import { drawPanels } from "./panels.js";
 import { request } from "./requests.js";
 import { keptToken, signOut, signedIn } from "./sign_in.js";
@@ -15,16 +17,18 @@ let latest = null; // The last view, and when it came by each of the browser's c
 let trouble = "";
 let wakeUp = () => {};
 
+const drawNotice = (content) => settlingButtons(() => show("notice", content));
+
 async function postEvent(event, label, subject) {
   try {
     await request("events", keptToken(), event);
-    show("notice", "");
+    drawNotice("");
   } catch (error) {
     // It stays until it is dismissed, so it must still be true when the server is back.
     const cause = error.status ? error.message : "No answer came.";
-    show("notice", [
+    drawNotice([
       h("span", null, `“${label}” for `, h("bdi", null, subject), ` may not have been done. ${cause}`),
-      h("button", { onclick: () => show("notice", "") }, "Dismiss"),
+      h("button", { onclick: () => drawNotice("") }, "Dismiss"),
     ]);
   }
   setTimeout(() => wakeUp(), 100);
@@ -35,19 +39,21 @@ async function followServer() {
     const query = chosenQuery();
     const woken = new Promise((wake) => (wakeUp = wake));
     try {
-      const view = await request(`view?${query}`, keptToken());
+      const view = await request(`view?${withOpenRows(query)}`, keptToken());
       if (query !== chosenQuery()) continue;
       latest = { now: view.now, zone: view.zone, steady: performance.now(), wall: Date.now() };
       trouble = view.running ? "" : "The loop is not running.";
       $("reset").hidden = true;
-      drawChoices(view);
-      drawPanels(view, query, actions);
+      settlingButtons(() => {
+        drawChoices(view);
+        drawPanels(view, query, actions);
+      });
     } catch (error) {
-      if (error.status === 401) return signOut();
+      if (error.status === 401) return location.reload(); // Signing in says why.
       trouble = error.message;
       $("reset").hidden = error.status !== 422;
     }
-    drawLink();
+    settlingButtons(drawLink);
     await Promise.race([woken, new Promise((wake) => setTimeout(wake, EVERY_MS))]);
   }
 }
@@ -66,11 +72,13 @@ function drawLink() {
   if (cause || latest) show("link", cause ? "not live" : `live · ${clock(latest.now)} ${latest.zone}`, cause ? "critical" : "live");
 }
 
+dropSecondClicks();
 await signedIn();
 $("page").hidden = false;
 $("sign-out").hidden = !keptToken();
 $("sign-out").onclick = signOut;
 followChoice(() => wakeUp());
 document.addEventListener("visibilitychange", () => wakeUp());
-setInterval(drawLink, 250);
+document.addEventListener("toggle", () => wakeUp(), true);
+setInterval(() => settlingButtons(drawLink), 250);
 followServer();

@@ -1,17 +1,18 @@
 // The live page's panels, drawn from one answer of the server.
 import { alertRows, remedyRow, silenceRow } from "./alerts.js";
 import { drawBriefing, drawHealth } from "./briefing.js";
+import { conversationRows } from "./conversations.js";
 import { $, h, holdingPlace, patch, show } from "./dom.js";
 import { eventRows } from "./events.js";
+import { evidenceRow } from "./evidence.js";
 import { loadLegend, loadShapes, longestStep } from "./load.js";
-import { clock, counted, duration, setClocks } from "./times.js";
+import { clock, counted, duration, setClocks, someOf } from "./times.js";
 import { turnRow } from "./turns.js";
 
 const MAX_SAMPLES = 720;
 const SOURCE_TONES = { ok: "good", stale: "warning", failed: "critical", unavailable: "dim" };
 const loadOfRuns = new Map();
 let drawnFor = "";
-let drawnAlerts = [];
 
 const aside = (key, text) => h("p", { key, class: "dim" }, text);
 
@@ -28,8 +29,10 @@ export function drawPanels(view, query, buttons) {
     view.turns.map((turn) => turnRow(turn, view.now)),
     !view.turns.length && aside("none", view.others_have_turns
       ? "This user has no recent turn. Other users have: choose one, or include them all."
-      : "No turn has been taken since the server began."),
+      : "There is no recent turn."),
   ], spares));
+  $("conversations-panel").hidden = !view.conversations.total;
+  holdingPlace($("conversations"), () => patch($("conversations"), conversationRows(view.conversations, view.now), spares));
   patch($("events"), eventRows(view.events, view.now), spares);
   drawSources(view.sources);
   drawLoad(view);
@@ -39,17 +42,11 @@ export function drawPanels(view, query, buttons) {
 
 function drawAlerts({ alerts, now }, buttons) {
   $("find").hidden = alerts.total <= 5 && !$("find").value && document.activeElement !== $("find");
-  show("alert-count", alerts.total ? alerts.total.toLocaleString("en") : "");
-  const ids = [...alerts.remedies, ...alerts.rows].map((each) => each.id);
-  if (drawnAlerts.some((id, index) => id !== ids[index])) {
-    // Rows have moved, so a click that is on its way was meant for another one.
-    $("alerts").animate({ pointerEvents: ["none", "none"], opacity: [0.5, 1] }, 400);
-  }
-  drawnAlerts = ids;
+  show("alert-count", someOf(alerts.total, alerts.unfiltered));
   patch($("alerts"), [
     alerts.remedies.map((each) => remedyRow(each, buttons)),
     alerts.has_untracked && h("p", { key: "untracked", class: "warning" }, "There were too many problems to track them all."),
-    alertRows(alerts, now, buttons),
+    alertRows(alerts, now, buttons, evidenceRow),
     !alerts.total && aside("none", $("find").value ? "No alert has that in it." : "No problem stands."),
     alerts.of_others && aside("others", `Other users have ${counted(alerts.of_others, "alert")} of their own.`),
     alerts.silences.map((each) => silenceRow(each, now, buttons)),

@@ -15,7 +15,7 @@ from ambient_awareness.events.fields import DEFAULT_USER
 from ambient_awareness.scenarios import ScenarioError
 from ambient_awareness.scenarios.pages.document import document
 from ambient_awareness.scenarios.pages.frames import CHUNK, Frames
-from ambient_awareness.scenarios.pages.rows import both_ends, name_shown, part_row, turn_row
+from ambient_awareness.scenarios.pages.rows import both_ends, name_shown, turn_row, turn_texts
 from ambient_awareness.scenarios.replaying import Run, play_file
 from ambient_awareness.scenarios.turns import start_of
 from ambient_awareness.state.people.section import Section
@@ -49,17 +49,20 @@ def recording_page(
         raise ScenarioError(f"{paths[0]}: there is nothing in it to show")
     for each in warnings:
         warn(each)
-    turns = list(frames.turns.values())
+    turns = list(frames.turns.items())
     for first in range(0, len(turns), CHUNK):
-        chunk = turns[first : first + CHUNK]
-        pack(f"parts-{first // CHUNK}", [[*map(part_row, parts)] for _, parts in chunk])
+        texts = [
+            turn_texts(parts, frames.prompts.get(id)) | {"briefing": frames.briefings[id]}
+            for id, (_, parts) in turns[first : first + CHUNK]
+        ]
+        pack(f"turns-{first // CHUNK}", texts)
     summary = frames.finish() | {
         "name": name_shown(", ".join(map(os.path.basename, paths))),
         "user": name_shown(user),
         "warnings": [both_ends(each) for each in warnings],
         "turns": [
-            turn_row(parts, frames.prompts.get(parts[0].turn)) | {"frame": frame}
-            for frame, parts in turns
+            turn_row(parts, frames.prompts.get(id)) | {"frame": frame}
+            for id, (frame, parts) in turns
         ],
     }
     pack("summary", summary)

@@ -7,17 +7,19 @@ from datetime import datetime
 from typing import Any
 
 from ambient_awareness import events
+from ambient_awareness.conversation.reading import Reading
 from ambient_awareness.events import Event
 from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.clipping import tail
 from ambient_awareness.events.fields import LAST_TIME, zone_named
 from ambient_awareness.events.masking import safe_name
 from ambient_awareness.events.told import Told
-from ambient_awareness.renderers.escaping import legible
-from ambient_awareness.renderers.happenings import in_words
+from ambient_awareness.renderers.escaping import legible, legible_lines
+from ambient_awareness.renderers.happenings import in_words, silenced_keys
+from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.scenarios.turns import tokens_sent
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.problems import Alert, silences_of
+from ambient_awareness.state.alerts.problems import Alert, health, silences_of
 from ambient_awareness.state.alerts.remedies import Fix
 from ambient_awareness.state.by_user import unscoped
 
@@ -45,10 +47,27 @@ def utc_offset(zone: str, at: float) -> float:
     return offset.total_seconds() if offset else 0
 
 
+def briefing_row(reading: Reading) -> Row:
+    return {
+        "text": reading.text,
+        "tokens": count_tokens(reading.text),
+        "ceiling": reading.view.state.settings.max_tokens,
+        "profile": reading.view.audience.profile.name,
+    }
+
+
 def by_severity(alerts: Iterable[Alert]) -> list[Alert]:
     """A row keeps its place when it is acted on."""
     standing = (each for each in alerts if each.standing)
     return sorted(standing, key=lambda each: (each.severity != "critical", each.since, each.slot))
+
+
+def health_with(state: State, user: str, listed: Iterable[Alert]) -> str:
+    """This user's, but never better than an alert that is listed beside it."""
+    own, severities = health(state, user), {each.severity for each in listed}
+    if "critical" in severities or own == "CRITICAL":
+        return "CRITICAL"
+    return "DEGRADED" if severities else own
 
 
 def alert_row(state: State, alert: Alert) -> Row:
@@ -85,7 +104,7 @@ def _pattern(key: str) -> str:
 def silence_row(state: State, slot: str) -> Row:
     pattern, user = unscoped(slot)
     names = {"key": pattern, "user": user}
-    shown = {"pattern": name_shown(pattern), "user": name_shown(user)}
+    shown = {"pattern": name_shown(silenced_keys(pattern)), "user": name_shown(user)}
     return shown | {"id": slot, "until": state.silences[slot], "names": names}
 
 
@@ -112,7 +131,12 @@ def turn_row(parts: Sequence[Told], prompt: str | None) -> Row:
     }
 
 
-def part_row(told: Told) -> Row:
+def turn_texts(parts: Sequence[Told], prompt: str | None) -> Row:
+    """What its row opens to."""
+    return {"message": prompt and legible_lines(prompt), "parts": [*map(_part_row, parts)]}
+
+
+def _part_row(told: Told) -> Row:
     """Its text is exact. The renderers have cleaned what came from outside."""
     tokens = tokens_sent([told])
     return {"at": told.at, "is_update": told.is_update, "text": told.sent, "tokens": tokens}

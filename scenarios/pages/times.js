@@ -28,3 +28,8 @@ export function duration(seconds) {
 export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** For a heading: how many a filter has found, and of how many if it left some out. */
+export function someOf(found, all) {
+  return all ? [...new Set([found, all])].map((each) => each.toLocaleString("en")).join(" of ") : "";
+}

@@ -7,8 +7,10 @@ from starlette.routing import Route
 from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.scenarios.pages.document import document
 from ambient_awareness.service.http.history import History
-from ambient_awareness.service.http.messages import Json, profile_of, user_of
+from ambient_awareness.service.http.messages import Json, profile_of, query_of, user_of
 from ambient_awareness.service.http.page_view import Choice, view
+
+_ON = ("", "1", "true", "yes", "on")
 
 
 def _page(status: int) -> Response:
@@ -35,13 +37,14 @@ def page_routes(aware: Awareness) -> list[Route]:
         return _page(200)
 
     def page_view(request: Request) -> Response:
-        query = request.query_params
+        query = query_of(request, "open")
         choice = Choice(
-            aware.state.settings.user_for(user_of(request)),
+            aware.state.settings.user_for(user_of(request, query)),
             profile_of(request),
-            everyone="everyone" in query,
-            samples="samples" in query,
+            everyone=query.get("everyone") in _ON,
+            samples=query.get("samples") in _ON,
             find=query.get("find", ""),
+            opened=frozenset(request.query_params.getlist("open")),
         )
         return Json(view(aware, history, choice))
 

@@ -8,16 +8,19 @@ from ambient_awareness.api.awareness import Awareness
 from ambient_awareness.api.stored import page_for
 from ambient_awareness.events import UserErased
 from ambient_awareness.events.base import RESTORED, owner_of
+from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.renderers.profiles import PROFILES
-from ambient_awareness.renderers.tokens import count_tokens
 from ambient_awareness.scenarios.pages import rows
 from ambient_awareness.scenarios.pages.rows import Row, both_ends, name_shown
 from ambient_awareness.service.http.history import History, KeptTurn
+from ambient_awareness.service.http.page_conversations import conversation_rows
+from ambient_awareness.service.http.page_evidence import evidence_rows
 from ambient_awareness.state import State
-from ambient_awareness.state.alerts.problems import has_untracked, health
+from ambient_awareness.state.alerts.problems import Alert, has_untracked
 from ambient_awareness.state.by_user import unscoped
 from ambient_awareness.state.core.users import NOBODY
 from ambient_awareness.state.people.presence import zone_of
+from ambient_awareness.state.people.turns import MAX_EXCHANGE_TEXT
 
 MAX_ROWS = 50
 MAX_EVENTS = 100
@@ -29,6 +32,7 @@ class Choice(NamedTuple):
     everyone: bool  # Other users' alerts, turns and events too.
     samples: bool
     find: str  # Only alerts with this in their key or text.
+    opened: frozenset[str]  # The rows whose long texts are wanted.
 
     def includes(self, owner: str | None) -> bool:
         return self.everyone or owner in (None, self.user)
@@ -41,6 +45,7 @@ def view(aware: Awareness, history: History, choice: Choice) -> Row:
     state, zone = shown.state, zone_of(shown.state, choice.user)
     users = [*history.users(MAX_ROWS), *islice(state.users, MAX_ROWS)]
     turns = history.turns(None if choice.everyone else choice.user)
+    standing = rows.by_severity(state.alerts.values())
     return {
         "run": history.run,
         "erasures": erasures,
@@ -51,14 +56,14 @@ def view(aware: Awareness, history: History, choice: Choice) -> Row:
         "user": name_shown(choice.user),
         "users": [each for each in dict.fromkeys(users) if each == name_shown(each)],
         "profiles": list(PROFILES),
-        "health": health(state, choice.user),
-        "briefing": {
-            "text": briefing.text,
-            "tokens": count_tokens(briefing.text),
-            "ceiling": state.settings.max_tokens,
-            "profile": shown.audience.profile.name,
-        },
-        "alerts": _alerts(state, choice),
+        "everyone": choice.everyone,
+        "samples": choice.samples,
+        "health": rows.health_with(
+            state, choice.user, (each for each in standing if choice.includes(each.user))
+        ),
+        "briefing": rows.briefing_row(briefing.reading),
+        "alerts": _alerts(aware, state, standing, choice),
+        "conversations": _conversations(state, history, choice),
         "turns": [_turn(aware, each) for each in turns],
         "others_have_turns": any(each != choice.user for each in history.users(2)),
         "events": _events(history, choice),
@@ -68,12 +73,14 @@ def view(aware: Awareness, history: History, choice: Choice) -> Row:
     }
 
 
-def _alerts(state: State, choice: Choice) -> Row:
-    standing = rows.by_severity(state.alerts.values())
+def _alerts(aware: Awareness, state: State, standing: list[Alert], choice: Choice) -> Row:
     included = [each for each in standing if choice.includes(each.user)]
     find = choice.find.casefold()
     found = [each for each in included if find in f"{each.key}\n{each.text}".casefold()]
     listed = [rows.alert_row(state, each) for each in found[:MAX_ROWS]]
+    for row, alert in zip(listed, found, strict=False):
+        if f"alert {alert.slot}" in choice.opened:
+            row["evidence"] = evidence_rows(aware, alert, choice.user)
     said = {each["id"] for each in listed}
     asked = [
         rows.remedy_row(slot, fix)
@@ -85,6 +92,7 @@ def _alerts(state: State, choice: Choice) -> Row:
     return {
         "rows": listed,
         "total": len(found),
+        "unfiltered": len(included),
         "of_others": len(standing) - len(included),
         "has_untracked": has_untracked(state),
         "remedies": asked[:MAX_ROWS],
@@ -92,12 +100,21 @@ def _alerts(state: State, choice: Choice) -> Row:
     }
 
 
+def _conversations(state: State, history: History, choice: Choice) -> Row:
+    """A hook names no user, so what it was told may be private to the default one."""
+    user = state.settings.user_for(UNNAMED)
+    workspaces = state.workspaces if choice.includes(user) else ()
+    return conversation_rows(workspaces, history.erased_at(user), choice.opened)
+
+
 def _turn(aware: Awareness, turn: KeptTurn) -> Row:
     first = turn.parts[0]
     exchanges = page_for(aware.engine, first.user).state.users.get(first.user, NOBODY).exchanges
     prompt = next((each.text for each in exchanges if each.turn == first.turn), None)
-    parts = {"parts": [*map(rows.part_row, turn.parts)], "dropped": turn.dropped}
-    return rows.turn_row(turn.parts, prompt) | parts
+    if prompt and len(prompt) >= MAX_EXCHANGE_TEXT:  # Only a recording keeps the rest.
+        prompt += "…"
+    texts = rows.turn_texts(turn.parts, prompt)
+    return rows.turn_row(turn.parts, prompt) | texts | {"dropped": turn.dropped}
 
 
 def _events(history: History, choice: Choice) -> Row:
@@ -109,7 +126,7 @@ def _events(history: History, choice: Choice) -> Row:
     listed = [
         rows.event_row(event) | {"id": f"{history.run}-{n}"} for n, event in found[:MAX_EVENTS]
     ]
-    return {"rows": listed, "total": len(found)}
+    return {"rows": listed, "total": len(found), "has_lost": history.has_lost_events}
 
 
 def _source(name: str, source: SourceStatus) -> Row:

@@ -1,12 +1,13 @@
-"""The page of a recording in Chromium, with no network."""
+"""The page of a recording in a browser, with no network."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from ambient_awareness import events
 from ambient_awareness.scenarios import replay
-from tests.browsing import expect, is_wider_than_its_window
+from tests.browsing import click_twice, expect, is_wider_than_its_window
 
 pytestmark = pytest.mark.slow
 
@@ -27,9 +28,8 @@ def opened(page, ambient, tmp_path):
 
     requests = []
     yield opened
-    assert [each for each in requests if not each.startswith(("data:", "blob:"))] == [
-        (tmp_path / "page.html").as_uri()
-    ]
+    own = ("data:", "blob:", (tmp_path / "page.html").as_uri())
+    assert [each for each in requests if not each.startswith(own)] == []
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_each_turn_opens_to_its_exact_texts_and_can_be_found(day, opened):
         assert page.locator("details[open] pre").all_text_contents() == texts
     expect(page.get_by_label("Previous turn")).to_be_disabled()
     page.fill("#find", "question 130")
-    page.get_by_text("Question 130").last.click()
+    page.locator("summary", has_text="Question 130").click()
     page.get_by_role("button", name="Go to this instant").click()
     expect(page.locator("#instant")).to_have_text("2026-03-05 15:05:00")
     page.set_viewport_size({"width": 320, "height": 700})
@@ -140,3 +140,68 @@ def test_a_cut_off_file_says_so_after_many_other_warnings(make, opened, tmp_path
     unknown = "".join(f'{{"at": 1, "kind": "of_a_host_{n}"}}\n' for n in range(6))
     path.write_text(path.read_text() + unknown + '{"at": 2, "ki')
     expect(opened(path).locator("#warnings")).to_contain_text("cut off here")
+
+
+@pytest.fixture
+def two_users(make, clock, tmp_path):
+    """Alice has a plan, a critical problem and a long message. Many turns follow hers."""
+    aware = make(record=tmp_path / "two.jsonl").start()
+    aware.emit(events.SystemLoad(cpu=12, ram=34))
+    aware.emit(events.Fact(name="Plan", text="platinum", user="alice"))
+    aware.emit(events.Problem(key="card", text="declined", severity="critical", user="alice"))
+    aware.flush()
+    clock.advance(60)
+    aware.engage(f"{'word ' * 200}\n  zebra {MARKUP}", user="alice", profile="customer")
+    for number in range(210):
+        clock.advance(1)
+        aware.engage(f"Question {number}", user="bob")
+    aware.stop()
+    return tmp_path / "two.jsonl"
+
+
+def test_a_search_reads_whole_messages_and_what_was_told(two_users, opened):
+    page = opened(two_users)
+    for words, count in [("WORD zebra", 1), ("bob", 210), ("platinum", 1)]:
+        page.fill("#find", words)
+        expect(page.locator("#turn-count")).to_have_text(f"{count} of 211")
+    page.click("#turns summary")
+    assert page.text_content(".message") == f"{'word ' * 200}\n  zebra {MARKUP}"
+    assert page.locator("img").count() == 0
+
+
+def test_the_health_covers_every_users_alerts(two_users, opened):
+    page = opened(two_users)
+    expect(page.locator(".alert.critical")).to_contain_text("alice")
+    expect(page.locator("#health")).to_have_text("CRITICAL")
+
+
+def test_a_turns_instant_has_its_users_briefing_and_a_link_that_lasts(two_users, opened):
+    def shows(instant, reader):
+        expect(page.locator("#instant")).to_contain_text(instant)
+        expect(page.locator("#reader")).to_have_text(reader)
+
+    page = opened(two_users)
+    page.fill("#find", "alice")
+    expect(page.locator("#turns summary")).to_have_count(1)
+    page.click("#turns summary")
+    click_twice(page.get_by_role("button", name="Go to this instant"), page.locator("summary"))
+    expect(page).to_have_url(re.compile("#turn="))
+    for _ in range(2):
+        shows("14:01:00", "for alice in the profile customer")
+        expect(page.locator("#briefing")).to_contain_text("platinum")
+        expect(page.locator("details[open]")).to_contain_text("zebra")
+        page.reload()
+    shows("14:01:00", "for alice in the profile customer")
+    scrub(page, 0.502)
+    expect(page).to_have_url(re.compile("#at="))
+    page.reload()
+    shows("14:02:15", "for default in the profile full")
+    assert "platinum" not in page.text_content("#briefing")
+
+
+def test_quick_clicks_on_a_step_each_count(two_users, opened):
+    page = opened(two_users)
+    page.get_by_label("Previous turn").click()
+    expect(page.locator("details[open]")).to_contain_text("Question 209")
+    page.get_by_label("Previous turn").dblclick()
+    expect(page.locator("details[open]")).to_contain_text("Question 207")

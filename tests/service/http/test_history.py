@@ -57,3 +57,16 @@ def test_turns_over_http_and_a_clients_are_listed_and_not_streamed(aware, http):
 
 def test_a_held_token_gets_no_view(http):
     assert http.get("view", headers={"authorization": "Bearer on-call"}).status_code == 403
+
+
+def test_an_update_brings_back_a_turn_that_was_pushed_out_unless_it_was_erased():
+    kept = History(lambda: 50)
+    for user in ("ann", "bob"):
+        for number in range(26):
+            kept.hear_told(told(user, number, number))
+    kept.hear((events.UserErased(user="bob"),), State())
+    for user in ("ann", "bob"):
+        kept.hear_told(told(user, 0, 60, is_update=True))
+    assert [each.at for each in kept.turns("ann")[-1].parts] == [0, 60]
+    assert [each.at for each in kept.turns("bob")[-1].parts] == [60]
+    assert [each.at for each in kept.turns(None)[-1].parts] == [0, 60]

@@ -1,9 +1,10 @@
-"""The live page in Chromium."""
+"""The live page in a browser."""
 
 import signal
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
 import uvicorn
@@ -25,16 +26,16 @@ def serve(until):
             server.should_exit = True
             thread.join()
 
-    def serve(aware):
+    def serve(aware, token="secret"):
         nonlocal port
         stop()
-        server = uvicorn.Server(uvicorn.Config(create_app(aware, "secret"), log_config=None))
+        server = uvicorn.Server(uvicorn.Config(create_app(aware, token), log_config=None))
         listener = socket.create_server(("127.0.0.1", port))
         port = listener.getsockname()[1]
         running.append((server, threading.Thread(target=server.run, args=([listener],))))
         running[-1][1].start()
         until(lambda: server.started)
-        return f"http://127.0.0.1:{port}/#token=secret"
+        return f"http://127.0.0.1:{port}/#token={quote(token, safe='')}"
 
     yield serve
     stop()
@@ -157,7 +158,7 @@ def test_the_user_and_profile_are_chosen_and_named_with_their_turns(aware, live)
         update = turn.update()
     expect(live.locator("#turns")).to_contain_text("Other users have")
     expect(live.locator("#reader")).to_have_text("for default in the profile full")
-    live.fill("#user", "ann")
+    live.locator("#user").press_sequentially("ann")
     live.press("#user", "Enter")
     live.select_option("#profile", "customer")
     live.reload()
@@ -278,7 +279,7 @@ def test_a_selection_outlasts_updates(aware, clock, live, selector):
     aware.emit(events.Problem(key="db", text="db1 is slow"))
     aware.tick()
     aware.engage("Hi")
-    live.click("summary")
+    live.click("#turns summary")
     live.locator(selector).first.select_text()
     selected = live.evaluate("getSelection().toString()").strip().split("\n")
     clock.advance(3)
@@ -301,7 +302,7 @@ def test_a_long_source_name_is_readable_on_a_phone(aware, live, width):
     aware.tick()
     aware.engage("Hi " * 80, user="default")
     live.set_viewport_size({"width": width, "height": 700})
-    live.click("summary")
+    live.click("#turns summary")
     expect(live.locator(".detail")).to_contain_text("cannot be read")
     assert not is_wider_than_its_window(live)
     assert all(each.bounding_box()["width"] > 120 for each in live.locator(".source bdi").all())
@@ -321,3 +322,22 @@ def test_a_restart_gives_the_new_ceiling_and_a_gap_in_the_load(make, clock, serv
         expect(page.locator("#span")).to_contain_text("14:01:30" if ceiling == 550 else "14:03:00")
     line = page.get_attribute("#cpu", "d")
     assert (line.count("M"), line.count("L")) == (2, 4)
+
+
+def test_a_link_may_have_its_token_encoded_or_as_it_is(aware, serve, browser):
+    token = "a+b/c=%41"
+    encoded = serve(aware, token)
+    for link in (encoded, f"{encoded.partition('=')[0]}={token}"):
+        page = browser.new_page()
+        page.goto(link)
+        expect(page.locator("#link")).to_have_class("live")
+
+
+def test_a_restart_with_a_new_token_says_why_it_asks_again(aware, serve, page):
+    page.goto(serve(aware))
+    expect(page.locator("#link")).to_have_class("live")
+    serve(aware, "another")
+    expect(page.locator("#hint")).to_contain_text("restarted with a new one")
+    page.fill("#token", "another")
+    click(page, "Sign in")
+    expect(page.locator("#link")).to_have_class("live")

@@ -3,7 +3,7 @@
 import pytest
 
 from ambient_awareness import events
-from tests.browsing import expect
+from tests.browsing import click_twice, expect
 
 pytestmark = pytest.mark.slow
 
@@ -85,16 +85,68 @@ def test_the_load_has_no_figures_once_its_readings_have_stopped(aware, clock, li
     expect(live.locator("#legend")).to_have_text("CPURAM")
 
 
-def test_alerts_take_no_click_just_after_their_rows_have_moved(aware, live):
+@pytest.mark.parametrize(
+    "event",
+    [
+        events.Problem(key="b", text="down", severity="critical"),
+        events.InvestigationFinished(key="a", recommendation="restart it"),
+        events.Fact(name="Plan", text="a new line in the briefing"),
+    ],
+    ids=lambda event: type(event).__name__,
+)
+def test_a_button_takes_no_click_just_after_it_has_moved(aware, live, event):
     aware.emit(events.Problem(key="a", text="slow"))
-    expect(live.locator(".alert")).to_have_count(1)
-    live.evaluate(
-        """new MutationObserver(() => {
-            const first = document.querySelector(".alert button");
-            window.taken ??= getComputedStyle(first).pointerEvents;
-        }).observe(document.getElementById("alerts"), { childList: true })"""
+    button(live, "Acknowledge").hover()
+    button(live, "Acknowledge").evaluate(
+        """button => {
+            const top = button.getBoundingClientRect().top;
+            new MutationObserver(() => {
+                if (button.getBoundingClientRect().top === top) return;
+                document.body.dataset.takes ??= getComputedStyle(button).pointerEvents;
+            }).observe(document.body, { childList: true, subtree: true });
+        }"""
     )
-    aware.emit(events.Problem(key="b", text="down", severity="critical"))
-    button(live.locator(".alert.critical"), "Acknowledge").click()
-    expect(live.locator(".alert.critical")).to_contain_text("Acknowledged")
-    assert live.evaluate("window.taken") == "none"
+    aware.emit(event)
+    expect(live.locator("body")).to_have_attribute("data-takes", "none")
+
+
+def test_a_double_click_on_an_alerts_button_is_one_action(aware, live):
+    aware.emit(events.Problem(key="db", text="slow"))
+    live.evaluate(
+        """() => {
+            const send = fetch;
+            window.posts = 0;
+            window.fetch = (path, options) => ((posts += path === "events"), send(path, options));
+        }"""
+    )
+    for name, then in [("Silence", "Unsilence"), ("Acknowledge", "Undo")]:
+        click_twice(button(live, name), button(live, then))
+    button(live, "Undo").dblclick()
+    expect(button(live, "Acknowledge")).to_be_visible()
+    assert live.evaluate("posts") == 3 and aware.state.silences
+
+
+def test_a_double_click_on_dismiss_does_not_sign_out(aware, live):
+    aware.emit(events.Problem(key="db", text="slow"))
+    live.route("**/events", lambda route: route.abort())
+    button(live, "Silence").click()
+    button(live, "Sign out").evaluate("out => { out.onclick = () => (window.isOut = true) }")
+    click_twice(button(live, "Dismiss"), button(live, "Sign out"))
+    expect(live.locator("#notice")).to_be_hidden()
+    assert not live.evaluate("window.isOut")
+
+
+def test_an_open_turn_that_is_updated_after_many_others_stays_whole(aware, clock, live):
+    with aware.turn("The long one", user="default") as turn:
+        row = live.locator(f'[data-turn="{turn.id}"]')
+        row.locator("summary").click()
+        for number in range(25):
+            clock.advance(1)
+            aware.engage(f"Message {number}", user="default")
+        expect(live.locator("#turns")).to_contain_text("Message 24")
+        aware.emit(events.Fact(name="Plan", text="gold"))
+        aware.flush()
+        update = turn.update()
+        expect(row).to_contain_text("Update at 14:00:25")
+    assert row.locator("pre:visible").all_text_contents() == [turn.context, update]
+    expect(row.locator("summary time")).to_have_text("14:00:00")
