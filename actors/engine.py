@@ -37,6 +37,7 @@ from ambient_awareness.events.base import owner_of
 from ambient_awareness.events.core import JobPlan
 from ambient_awareness.events.fields import UNNAMED
 from ambient_awareness.events.log import warn_once
+from ambient_awareness.link import folders, journal
 from ambient_awareness.renderers.slots import section_names
 from ambient_awareness.state import State, fold
 from ambient_awareness.state.core.sources import condition
@@ -309,7 +310,18 @@ class LiveEngine(LocalEngine):
         self.locator.erase(event.user)
         erased = self.memory.erase(event, self.flush, timeout)
         has_failed = self.wiring.faults.current().keys() & {"store", "recording purge"}
-        return erased and is_noted and is_spool_empty and not has_failed
+        is_log_gone = self._erase_told_logs(event.user)
+        return erased and is_noted and is_spool_empty and is_log_gone and not has_failed
+
+    def _erase_told_logs(self, user: str) -> bool:
+        """A hook names no user, so what it was told may be private to the default one."""
+        state = self.state
+        try:
+            for path in state.workspaces if user == state.settings.user_for(UNNAMED) else ():
+                journal.remove(folders.told_log_of(folders.project_of(path)))
+        except OSError:
+            return False
+        return True
 
     @property
     def subscriptions(self) -> Subscriptions:

@@ -29,6 +29,11 @@ def append(path: str, record: dict[str, Any]) -> None:
             pass
 
 
+def remove(path: str) -> None:
+    for part in filter(os.path.exists, (path, f"{path}.old")):
+        os.remove(part)
+
+
 def version_of(path: str) -> str:
     """It differs once a record has been added."""
     return f"{folders.version_of(f'{path}.old')} {folders.version_of(path)}"

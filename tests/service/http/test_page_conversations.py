@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ambient_awareness.link import folders, journal
+from ambient_awareness.link.folders import told_log_of
 from tests.browsing import expect, is_wider_than_its_window
 
 pytestmark = pytest.mark.slow
@@ -83,5 +84,7 @@ def test_they_are_the_default_users_and_no_held_token_sees_them(aware, log, http
         asked = {"open": "conversation codex one"}
         answer = http.get("view", params=asked, headers={"authorization": f"Bearer {token}"})
         assert answer.status_code == 403
-    assert aware.erase("default")
+    logged = Path(told_log_of(*aware.state.workspaces))
+    assert aware.erase("ann") and logged.exists()
+    assert aware.erase("default") and not logged.exists()
     assert texts(http) == []
