@@ -99,7 +99,7 @@ def test_a_file_that_changes_again_and_again_counts_once(git):
     assert piece.startswith("100 files changed: ")
 
 
-def test_a_switch_and_back_changes_nothing_for_one_who_did_not_see_it(git):
+def test_a_switch_and_back_changes_nothing_for_one_who_did_not_see_it(git, tmp_path):
     git("switch", "-c", "wide")
     for number in range(100):
         (git.path / f"f{number}").write_text("text")
@@ -108,10 +108,11 @@ def test_a_switch_and_back_changes_nothing_for_one_who_did_not_see_it(git):
     git("commit", "-m", "Many")
     git("switch", "main")
     with Awareness(git.path, config=FILES) as aware:
-        began = time.time()
+        (stamp := tmp_path / "stamp").touch()  # The clock of files lags the system's.
+        began = stamp.stat().st_mtime - 0.001
         git("switch", "wide")
         aware.tick()
-        assert len(changed_after(aware.state.workspaces[str(git.path)], began - 0.004)) == 101
+        assert len(changed_after(aware.state.workspaces[str(git.path)], began)) == 101
         aware.engage("hello", user="saw it")
         git("switch", "main")
         assert news(aware) == []
