@@ -345,7 +345,7 @@ def test_status_says_when_each_hook_last_ran(home):
 @pytest.mark.parametrize("agent", NAMES)
 def test_the_printed_config_has_the_options(home, agent):
     said = home.run("hook", agent, "--print-config", "--config", "my.toml", "--profile", "ops")
-    assert (home.project / "my.toml").as_posix() in said
+    assert (home.project / "my.toml").as_posix() in said.replace("\\\\", "/")
     assert "--profile" in said
 
 
