@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple
 
 from ambient_awareness.events.fields import LAST_TIME
@@ -30,12 +31,12 @@ def conversation_rows(workspaces: Iterable[str], since: float, opened: Container
         with suppress(OSError):  # A worktree whose `.git` cannot be read.
             logs.add(folders.told_log_of(folders.project_of(path)))
     entries = (each for log in logs for each in _entries(log, journal.version_of(log)))
-    by_id: dict[str, list[_Entry]] = {}
+    by_name: dict[str, list[_Entry]] = {}
     for entry in sorted(entries, key=lambda each: each.time):
         if entry.time > since:
-            by_id.setdefault(f"conversation {entry.agent} {entry.conversation}", []).append(entry)
-    latest = sorted(by_id, key=lambda id: -by_id[id][-1].time)[:MAX_CONVERSATIONS]
-    return {"rows": [_row(id, by_id[id], id in opened) for id in latest], "total": len(by_id)}
+            by_name.setdefault(f"{entry.agent} {entry.conversation}", []).append(entry)
+    latest = sorted(by_name, key=lambda name: -by_name[name][-1].time)[:MAX_CONVERSATIONS]
+    return {"rows": [_row(name, by_name[name], opened) for name in latest], "total": len(by_name)}
 
 
 @lru_cache(maxsize=8)
@@ -50,7 +51,8 @@ def _entries(log: str, version: str) -> list[_Entry]:
     return found
 
 
-def _row(id: str, entries: list[_Entry], is_open: bool) -> Row:
+def _row(name: str, entries: list[_Entry], opened: Container[str]) -> Row:
+    id = f"conversation {sha256(name.encode()).hexdigest()[:16]}"  # It must fit in an address.
     last, kinds = entries[-1], Counter(each.kind for each in entries)
     row = {
         "id": id,
@@ -60,7 +62,7 @@ def _row(id: str, entries: list[_Entry], is_open: bool) -> Row:
         "project": name_shown(last.project),
         "counts": {kind: kinds[kind] for kind in ("told", "held", "asked")},
     }
-    if is_open:
+    if id in opened:
         row["entries"] = [
             {"at": each.time, "kind": each.kind, "text": legible_lines(each.text)}
             for each in entries

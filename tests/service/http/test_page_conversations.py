@@ -60,6 +60,12 @@ def test_outside_text_stays_text_and_fits_a_phone(log, live):
     assert live.locator("img").count() == 0 and not is_wider_than_its_window(live)
 
 
+def test_a_conversation_with_a_very_long_id_opens(log, live):
+    log("é" * 30_000, "a changed line")
+    live.click("#conversations summary")
+    expect(live.locator("#conversations pre")).to_have_text("a changed line")
+
+
 def texts(http, **query):
     rows = http.get("view", params=query).json()["conversations"]["rows"]
     query["open"] = [each["id"] for each in rows]
@@ -80,8 +86,8 @@ def test_they_are_the_default_users_and_no_held_token_sees_them(aware, log, http
     log("one", "a changed line")
     assert texts(http, user="ann") == []
     assert texts(http, user="ann", everyone=1) == [["a changed line"]]
+    asked = {"open": http.get("view").json()["conversations"]["rows"][0]["id"]}
     for token in ("held", "on-call"):
-        asked = {"open": "conversation codex one"}
         answer = http.get("view", params=asked, headers={"authorization": f"Bearer {token}"})
         assert answer.status_code == 403
     logged = Path(told_log_of(*aware.state.workspaces))
