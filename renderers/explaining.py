@@ -87,8 +87,10 @@ def evidence_on(view: View, named: Sequence[Alert], word: str) -> str:
     return _fitted([header, *evidence_parts(view, named, word)])
 
 
-def evidence_parts(view: View, named: Sequence[Alert], word: str) -> list[Part]:
-    """With their bodies whole. The first of the problems comes first."""
+def evidence_parts(
+    view: View, named: Sequence[Alert], word: str, *, room: float = _FOR_TITLES
+) -> list[Part]:
+    """With whole bodies, the problem first. `room` is for the titles of errors, and of changes."""
     state, group = view.state, list(named[:1])
     if named:
         alerts = [each for each in _worst_first(view) if each.slot != named[0].slot]
@@ -97,13 +99,13 @@ def evidence_parts(view: View, named: Sequence[Alert], word: str) -> list[Part]:
     start = start_of(group[0]) if group else min(each.since or state.now for each in errors)
     parts = [_problem(view, "Problem", each) for each in named[:1]]
     titles = (f"Error: {error_words(state, each, view.user, 300)}" for each in errors)
-    parts += _first([*map(Part, titles, (each.text for each in errors))], "errors")
+    parts += _first([*map(Part, titles, (each.text for each in errors))], "errors", room)
     if view.shows("changes"):
-        parts += _changes(view, start, named[0].key.rpartition(":")[2] if named else word)
+        parts += _changes(view, start, named[0].key.rpartition(":")[2] if named else word, room)
     rest = [a for a in group if a is not named[0] and not (errors and is_of_a_log(state, a.key))]
     others = [_problem(view, "Began with it", each) for each in rest]
     others += (_problem(view, "Also matches", each) for each in named if each not in group)
-    parts += _first(others, "problems")
+    parts += _first(others, "problems", _FOR_TITLES)
     sections = ("stale", *(_OF_THE_MACHINE if named else ()))
     lines = view.lines(stale_line(view, state.now))
     return [*parts, *(Part(each.text) for each in lines if each.section in sections)]
@@ -152,19 +154,19 @@ def _named_errors(view: View, word: str) -> list[ErrorKind]:
     return sorted(active or named, key=lambda each: (each.is_symptom, -each.last))
 
 
-def _changes(view: View, start: float, name: str) -> list[Part]:
+def _changes(view: View, start: float, name: str, room: float) -> list[Part]:
     """Those to what is named come first."""
     changes = [each for each, _ in changes_around(view.state, [start])]
     changes.sort(key=lambda each: name.rpartition("/")[2] not in each.what.split())
     parts = [Part(f"Change, {when(e, start)}: {change_words(e, 120)}", e.evidence) for e in changes]
     gap = gap_after(view.state, changes, view.user)
-    return _first(parts, "changes") + [Part(f"Of changes, {gap}.")] * bool(gap)
+    return _first(parts, "changes", room) + [Part(f"Of changes, {gap}.")] * bool(gap)
 
 
-def _first(parts: list[Part], plural: str) -> list[Part]:
+def _first(parts: list[Part], plural: str, room: float) -> list[Part]:
     """As many as their titles have room for, and a count of the rest."""
     ends = accumulate(weigh(each.title) for each in parts)
-    most = max(1, sum(end <= _FOR_TITLES for end in ends))
+    most = max(1, sum(end <= room for end in ends))
     return parts[:most] + [Part(f"(+{len(parts) - most} more {plural})")] * (len(parts) > most)
 
 

@@ -25,6 +25,7 @@ from ambient_awareness.state.by_user import unscoped
 
 Row = dict[str, Any]
 
+ADVICE_SHOWN = 600
 _STAGES = {"asked": "waits for approval", "running": "is running", "settling": "has run"}
 
 
@@ -81,7 +82,7 @@ def alert_row(state: State, alert: Alert) -> Row:
         "severity": alert.severity,
         "state": "advised, still open" if alert.state == "resolved" else alert.state,
         "investigator": name_shown(alert.investigator),
-        "advice": alert.recommendation and both_ends(alert.recommendation, 600),
+        "advice": alert.recommendation and both_ends(alert.recommendation, ADVICE_SHOWN),
         "since": alert.since,
         "advised_at": alert.resolved_at,
         "expires_at": alert.expires_at,

@@ -72,6 +72,19 @@ def test_an_alert_opens_to_its_whole_evidence_which_is_kept_up(aware, live):
     assert live.locator("img").count() == 0 and not is_wider_than_its_window(live)
 
 
+def test_the_evidence_has_the_whole_advice_and_every_change(aware, http):
+    advice, diffs = f"{'first ' * 99}the middle{' last' * 99}", [f"+{n}" for n in range(14)]
+    for diff in diffs:
+        aware.emit(events.Change(what=f"{diff} {'service ' * 20}", new="2", evidence=diff))
+    aware.emit(events.Problem(key="db", text="slow"))
+    aware.flush()
+    aware.emit(events.InvestigationFinished(key="db", recommendation=advice))
+    aware.flush()
+    (row,) = http.get("view", params={"open": "alert db"}).json()["alerts"]["rows"]
+    assert {advice, *diffs} <= {each["body"] for each in row["evidence"]}
+    assert "more changes)" in aware.explain("db")
+
+
 def test_a_message_can_be_read_as_far_as_it_is_kept(aware, live):
     message = f"{'word ' * 50}\n  {MARKUP} {'more ' * 99}"
     aware.engage(message, user="default")
