@@ -50,6 +50,7 @@ run: [redis-cli, -a, {secret}]
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
+    pytest.importorskip("lightkube")
     with Cluster(tmp_path_factory.mktemp("cluster"), controllers=True) as cluster:
         yield cluster
 
