@@ -7,7 +7,6 @@ project's daemon, and HTTP and the client by `ambient serve`.
 import json
 import os
 import random
-import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness import Awareness, connect
 from ambient_awareness.api.live import LiveConversation
-from benchmarks.measuring import Row, make_repository, timed
+from benchmarks.measuring import Row, make_repository, median_time
 from benchmarks.serving import TOKEN, server
 from benchmarks.startup import install
 
@@ -56,9 +55,9 @@ def run(scratch: Path) -> Iterator[Row]:
         for way in (_in_python, _with_the_daemon, _with_the_server):
             with way(programs, home, project, history) as ways:
                 for name, (floor, least, calls) in ways.items():
+                    base = median_time(least, _ROUNDS)  # First, as a call leaves work behind.
                     for feature, call in calls.items():
-                        rounds = [(timed(call), timed(least)) for _ in range(_ROUNDS)]
-                        ours, base = map(statistics.median, zip(*rounds, strict=True))
+                        ours = median_time(call, _ROUNDS)
                         yield Row(f"{feature}, {name}, {size.name}", ours, floor, base)
 
 
