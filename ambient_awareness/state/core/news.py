@@ -129,7 +129,7 @@ def unheard(
     items = [item for log in logs for item in _wanted(log, cursor, is_wanted, recount)]
     told = sorted((i for i in items if i.text), key=lambda item: (-item.importance, -item.number))
     # One appointment may be in two of a user's calendars.
-    once = {item.text if item.section == "user" else item.number: item for item in told}
+    once = {item.text if item.section == "user" else n: item for n, item in enumerate(told)}
     return list(once.values()), [item for item in items if not item.text]
 
 
