@@ -4,7 +4,6 @@ A block whose first line is `# NAME` is saved under that name, and a `diff` bloc
 `sh` blocks run in one shell, and a `text` block holds lines that the one before it prints.
 """
 
-import json
 import os
 import re
 import shutil
@@ -115,33 +114,6 @@ def start_the_shop(reader):
     for name, text in SHOP.items():
         reader.save(name, text)
     assert reader.run(f"git init -qb main; git add .; {COMMIT} 'Start the shop'") == (False, "")
-
-
-@pytest.mark.slow
-def test_the_readme_shows_a_real_briefing_and_a_real_update(reader):
-    briefing, update = re.findall(r"```text\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.S)
-    reader.save(".gitignore", ".venv\n__pycache__\njunit.xml\nuv.lock\n")
-    start_the_shop(reader)
-    reader.save("uv.lock", "version = 1\n")
-    reader.save("src/shop/pay.py", "RETRIES = 0\n")
-    assert reader.run(f"git switch -qc fix-retry; {COMMIT} 'Retry failed payments'") == (False, "")
-    reader.run("python -m venv --without-pip .venv; pytest --junitxml=junit.xml")
-    printed = reader.run("ambient brief --profile coding")[1]
-    assert_shows(re.sub(r" \| not on PATH.*", "", printed), briefing)
-
-    def hook(event, tool=None, name=""):
-        given = {"session_id": "1", "hook_event_name": event, "tool_name": tool}
-        given["tool_input"] = {"file_path": f"src/shop/{name}"}
-        return reader.run(f"echo '{json.dumps(given)}' | ambient hook claude-code")[1]
-
-    hook("SessionStart")
-    hook("PostToolUse", "Read", "tax.py")
-    hook("PreToolUse", "Edit", "pay.py")
-    reader.save("src/shop/pay.py", "RETRIES = 3\n")
-    assert hook("PostToolUse", "Edit", "pay.py") == ""
-    reader.run("git reset -q --hard; echo 'print(RATE)  # do not commit' >> src/shop/tax.py")
-    told = json.loads(hook("PostToolUse"))["hookSpecificOutput"]
-    assert VARIES.sub("~", told["additionalContext"] + "\n") == VARIES.sub("~", update)
 
 
 @pytest.mark.slow

@@ -54,6 +54,7 @@ def day(make, clock, tmp_path):
 
 
 def scrub(page, share):
+    page.locator("#strip").hover()  # A reload may have scrolled it out of view.
     box = page.locator("#strip").bounding_box()
     page.mouse.move(box["x"] + box["width"] - 2, box["y"] + 20)
     page.mouse.down()
