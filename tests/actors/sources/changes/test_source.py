@@ -225,7 +225,7 @@ def test_the_last_hour_is_there_at_the_start_and_a_restart_repeats_nothing(start
     (repo.path / "c.ini").write_text("a=2\npassword=walrus")
     (repo.path / "b.py").write_text("3")
     before = looked(aware)
-    assert len(before) == 7
+    assert len({*before}) == 7  # The edit before the commit may have been seen too.
     aware.stop()
     assert looked(start(repo.path, "c.ini", store=tmp_path / "store")) == before
     stored = (each for each in (tmp_path / "store").rglob("*") if each.is_file())
