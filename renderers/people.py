@@ -11,6 +11,7 @@ from ambient_awareness.state import State
 from ambient_awareness.state.core.exchanges import Exchange, Exchanges
 from ambient_awareness.state.core.users import NOBODY
 from ambient_awareness.state.durations import HOUR
+from ambient_awareness.state.people.commitments import names_another
 
 
 def quoted_by(state: State, user: str) -> tuple[Exchange, ...]:
@@ -33,11 +34,9 @@ _WEATHER_LASTS = 2 * HOUR
 def departure_for(state: State, audience: Audience) -> DepartureAdvised | None:
     """A customer is not advised of everyone's commitments, which they may not see."""
     advice: DepartureAdvised | None = state.users.get(audience.user or "", NOBODY).departure
-    if advice and advice.title and audience.profile.only_own:
-        own = state.commitments.of(advice.user).values()
-        if (advice.title, advice.arrive_at) not in ((each.title, each.starts_at) for each in own):
-            return None
-    return advice
+    if not (advice and audience.profile.only_own):
+        return advice
+    return None if names_another(advice, state.commitments.of(advice.user).values()) else advice
 
 
 def departure_lines(state: State, audience: Audience) -> Iterator[Line]:

@@ -9,6 +9,7 @@ from ambient_awareness.events import (
     CommitmentCancelled,
     CommitmentDue,
     Configured,
+    DepartureAdvised,
     Event,
     Tick,
 )
@@ -214,14 +215,20 @@ def _news_kept(state: State, news: Feed) -> Feed:
     return kept if len(kept) < len(news) else news
 
 
+def names_another(advice: DepartureAdvised, plans: Iterable[Commitment]) -> bool:
+    """Whether it is for a commitment that is not one of these. Advice on a habit names none."""
+    if not advice.title:
+        return False
+    return (advice.title, advice.arrive_at) not in ((each.title, each.starts_at) for each in plans)
+
+
 def _without_word_of_leftovers(state: State, name: str) -> State:
     """Advice on when to leave names its commitment too."""
     user = state.users[name]
     news, advice = _news_kept(state, user.news), user.departure
-    if advice and advice.title and advice.source == LIBRARY:
-        plans = ((each.title, each.starts_at) for each in state.commitments.visible_to(name))
-        if (advice.title, advice.arrive_at) not in plans:
-            news, advice = tuple(item for item in news if item.section != "departure"), None
+    plans = state.commitments.visible_to(name)
+    if advice and advice.source == LIBRARY and names_another(advice, plans):
+        news, advice = tuple(item for item in news if item.section != "departure"), None
     if news is user.news and advice is user.departure:
         return state
     return update_user(state, name, news=news, departure=advice)
