@@ -316,8 +316,10 @@ class LiveEngine(LocalEngine):
     def _erase_told_logs(self, user: str) -> bool:
         """A hook names no user, so what it was told may be private to the default one."""
         state = self.state
+        if user != state.settings.user_for(UNNAMED):
+            return True
         try:
-            for path in state.workspaces if user == state.settings.user_for(UNNAMED) else ():
+            for path in state.workspaces:
                 journal.remove(folders.told_log_of(folders.project_of(path)))
         except OSError:
             return False

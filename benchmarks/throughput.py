@@ -16,7 +16,7 @@ _EVENTS = 50_000  # Within the mailbox, and of a kind that never merges: every o
 _PINGS = 2000
 
 
-class _Bare(pykka.ThreadingActor):
+class Bare(pykka.ThreadingActor):
     def on_receive(self, message: object) -> None:
         if isinstance(message, tuple):
             message[0].put(time.perf_counter() - message[1])
@@ -28,7 +28,7 @@ def _gather(repository: Path) -> None:
     git(repository, "log", "-1")
 
 
-def _fold_round(bare: pykka.ActorRef[_Bare]) -> tuple[float, float]:
+def _fold_round(bare: pykka.ActorRef[Bare]) -> tuple[float, float]:
     """Seconds for each event: emitted, folded and published; and told and received."""
     reports = [events.ServiceHealth(name=f"s{n % 20}", status="healthy") for n in range(_EVENTS)]
     with Awareness(config={"sources": []}) as aware:
@@ -49,7 +49,7 @@ def _fold_round(bare: pykka.ActorRef[_Bare]) -> tuple[float, float]:
     return ours / _EVENTS, timed(tell) / _EVENTS
 
 
-def _latencies(bare: pykka.ActorRef[_Bare]) -> tuple[list[float], list[float]]:
+def _latencies(bare: pykka.ActorRef[Bare]) -> tuple[list[float], list[float]]:
     arrived: queue.SimpleQueue[float] = queue.SimpleQueue()
     ours, theirs, report = [], [], events.Scheduler(iteration=1, active=1)
     with Awareness(config={"sources": []}) as aware:
@@ -74,7 +74,7 @@ def run(scratch: Path) -> Iterator[Row]:
         median_time(lambda: _gather(repository), 50),
         1e-4,
     )
-    bare = _Bare.start()
+    bare = Bare.start()
     try:
         # The best of each: a tell costs several times more while the other core is slow to wake.
         ours, theirs = map(min, zip(*(_fold_round(bare) for _ in range(15)), strict=True))

@@ -14,7 +14,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pykka
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
@@ -23,6 +22,7 @@ from ambient_awareness.api.live import LiveConversation
 from benchmarks.measuring import Row, make_repository, median_time
 from benchmarks.serving import TOKEN, server
 from benchmarks.startup import install
+from benchmarks.throughput import Bare
 
 Calls = dict[str, Callable[[], object]]
 
@@ -33,11 +33,6 @@ class Size(NamedTuple):
     users: int
     exchanges: int  # Of the one user who calls.
     problems: int
-
-
-class _Silent(pykka.ThreadingActor):
-    def on_receive(self, message: object) -> None:
-        pass
 
 
 _SIZES = [Size("small", 100, 1, 10, 1), Size("large", 20_000, 5_000, 5_000, 200)]
@@ -95,7 +90,7 @@ def _in_python(programs: Path, home: Path, project: Path, history: list[Any]) ->
         for event in history:
             aware.emit(event)
         assert aware.flush(120)
-        actor = _Silent.start()
+        actor = Bare.start()
         try:
             answer = partial(actor.ask, None)
             yield {"Python": ("a question to an actor", answer, _calls_of(aware))}
