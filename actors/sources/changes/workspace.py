@@ -87,7 +87,9 @@ class WorkspaceChanges:
             self._told[name] = self._waiting.pop(name)
         self._told = {name: at for name, at in self._told.items() if now - at < HOUR}
         names = [name for burst in bursts for name in burst]
-        self._uncommitted = {*filter(is_dirty, self._uncommitted), *names} if checkout else set()
+        # Git may call a file clean before its change is seen, so a name stays until that is told.
+        untold = self._uncommitted.difference(names)
+        self._uncommitted = {*untold, *filter(is_dirty, names)} if checkout else set()
         self._allowance.use(*map(self._kind, names))
         return bursts[-_MOST_BURSTS:]
 
