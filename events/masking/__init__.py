@@ -6,6 +6,7 @@ URL, header or command. Each search does bounded work at each position, so time 
 
 import hashlib
 import string
+from collections.abc import Callable
 
 from ambient_awareness.events.clipping import head
 from ambient_awareness.events.masking import assignments, names, places, providers
@@ -57,7 +58,7 @@ def mask(text: str) -> str:
     return MASK  # Only text that was built for it has a new credential after each pass.
 
 
-def safe_text(text: str, limit: int = MAX_TEXT) -> str:
+def safe_text(text: str, limit: int = MAX_TEXT, cut: Callable[[str, int], str] = head) -> str:
     """Text that is masked, bounded, valid UTF-8 and free of terminal sequences. Idempotent."""
     text = as_shown(text)
     if len(text) > limit + _MARGIN:
@@ -66,7 +67,7 @@ def safe_text(text: str, limit: int = MAX_TEXT) -> str:
         text = _unhidden(text.encode(errors="backslashreplace").decode())
     text = mask(text)
     while len(text) > limit:
-        text = mask(as_shown(head(text, limit)))
+        text = mask(as_shown(cut(text, limit)))
         limit -= len(MASK) * (len(text) > limit)
     return text
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from ambient_awareness.events.clipping import abridged
 from ambient_awareness.events.frozen import FrozenDict, evolve
 from ambient_awareness.events.masking import MASK, mask, safe_text
 from ambient_awareness.events.masking.names import is_secret_entry, is_secret_field
@@ -53,7 +54,7 @@ def scrubbed(value: Any, is_hosts: bool = True) -> Any:
     if kind is str:
         if len(value) < 200 and _is_harmless(value):
             return value
-        clean: Any = safe_text(value)
+        clean: Any = safe_text(value, cut=abridged)
     elif kind in _PLAIN or (kind is FrozenDict and _is_plain_table(value)):
         return value
     elif kind in (tuple, list, set, frozenset, deque):

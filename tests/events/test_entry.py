@@ -60,6 +60,18 @@ def test_a_credential_at_the_length_limit_is_masked_before_the_cut():
     assert "Zx9" not in safe_text("x" * (MAX_TEXT - 12) + f" ghp_{SECRET}")
 
 
+@pytest.mark.parametrize("lines", [900, 9000])
+def test_text_that_is_cut_says_so(lines):
+    given = {"kind": "problem", "key": "db", "text": "down", "evidence": "no answer\n" * lines}
+    event = Entry().admit(given, 1.0)
+    assert event.evidence.endswith("…") and len(event.evidence) <= MAX_TEXT
+    assert Entry().read(event) == event
+
+
+def test_a_long_name_stays_the_one_that_a_store_knows():
+    assert safe_name("ann " * 60) == "#f71f8175d18d " + "ann " * 45
+
+
 def test_masked_names_stay_distinct():
     assert safe_name(f"sk-{SECRET}1") != safe_name(f"sk-{SECRET}2")
 
