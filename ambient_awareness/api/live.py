@@ -105,4 +105,6 @@ class LiveConversation(Conversation):
 
     def erase(self, user: str, timeout: float = 60) -> bool:
         """Remove all that is kept about a user. `False` when some of it may remain."""
-        return self.engine.erase(user, timeout)
+        is_erased = self.engine.erase(user, timeout)
+        self.engine.erase_turns(user_name(user))
+        return is_erased

@@ -3,7 +3,6 @@
 import itertools
 import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from ambient_awareness.conversation.briefing import Briefing
 from ambient_awareness.conversation.look import LocalLook, Look, Request
 from ambient_awareness.conversation.marks import Mark
 from ambient_awareness.conversation.reader import Reader, user_name
+from ambient_awareness.conversation.recent import Recent
 from ambient_awareness.conversation.turn import message_of
 from ambient_awareness.conversation.waiting import EVERYONE, OPERATORS
 from ambient_awareness.conversation.worth import IsOwn, by_last_turn, newest_to_wake_for
@@ -53,6 +53,7 @@ class Engine(ABC):
         self.extensions = extensions
         self.sections = section_names(extensions)  # Every name that a turn may ask for.
         check_sections(settings.sections or (), self.sections)
+        self.updates: Recent[str] = Recent()  # Blocks that a framework's history does not store.
         self.forget_turns()
 
     def forget_turns(self) -> None:
@@ -60,7 +61,11 @@ class Engine(ABC):
         # With more than 15 digits, each would be searched for a credential.
         self.turn_ids = itertools.count(int.from_bytes(os.urandom(6)))
         self.recent_turns = RecentTurns()
-        self.unanswered: deque[tuple[object, int, str]] = deque(maxlen=16)  # See `Injection`.
+        self.unanswered: Recent[tuple[object, str]] = Recent(16)  # See `Injection`.
+
+    def erase_turns(self, user: str) -> None:
+        self.updates.erase(user)
+        self.unanswered.erase(user)
 
     @abstractmethod
     def emit(self, event: Event | Mapping[str, Any]) -> None: ...

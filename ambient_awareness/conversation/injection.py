@@ -53,7 +53,7 @@ class Injection:
         self._engine, self._messages, self._request = engine, messages, request
         self._text_type = shapes.text_type(messages, api) or "text"
         self._swapped: tuple[Any, Any] | None = None  # The last message, without and with a block.
-        self._begun: tuple[object, int, str] | None = None
+        self._begun: tuple[object, tuple[object, str]] | None = None
 
     def __enter__(self) -> Turn:
         with self._reserving() as history:
@@ -85,9 +85,9 @@ class Injection:
         self._escape_newest()
         if not (messages and shapes.can_take_a_block(messages[-1])):
             # The model is going on with its own message, so there is nowhere to tell it anything.
-            id = str(next(self._engine.turn_ids))
-            look = self._engine.look(id, self._request, None, is_update=True)
-            self._turn = Turn.of(self._engine, self._request, id, None, look, sent=False)
+            turn = str(next(self._engine.turn_ids))
+            look = self._engine.look(turn, self._request, None, is_update=True)
+            self._turn = Turn.of(self._engine, self._request, turn, None, look, sent=False)
             return self._turn
         last = messages[-1]
         blocks = [block for message in messages for block in shapes.blocks_of(message)]
@@ -97,13 +97,13 @@ class Injection:
         newest = next((each for each in messages[::-1] if not shapes.is_instruction(each)), None)
         is_new = shapes.is_prompt(newest) and not shapes.blocks_of(last)
         # A call that failed, or had no block, leaves no sign in the list that its turn has begun.
-        unanswered, size = self._engine.unanswered, len(messages)
-        ids = (id for each, at, id in list(unanswered) if each is newest and at == size)
+        place = self._request.user, id(newest), len(messages)
+        _, earlier = self._engine.unanswered.get(place) or (None, None)
         self._turn, block = history.begin(
-            ModelCall(blocks, prompt, is_new, next(ids, None) if is_new else None, retells=True)
+            ModelCall(blocks, prompt, is_new, earlier if is_new else None, retells=True)
         )
         if is_new and self._request.human:
-            self._begun = newest, size, self._turn.id
+            self._begun = place, (newest, self._turn.id)  # Kept, so no other message gets its id.
         if block:
             messages[-1] = shapes.with_block(last, block, self._text_type)
             self._swapped = last, messages[-1]
@@ -131,7 +131,7 @@ class Injection:
 
     def _end(self, error: BaseException | None, *, has_failed: bool) -> None:
         if self._begun and (has_failed or not self._swapped):
-            self._engine.unanswered.append(self._begun)
+            self._engine.unanswered.put(*self._begun)
         if has_failed and self._swapped:
             for index, message in enumerate(self._messages):
                 if message is self._swapped[1]:

@@ -33,3 +33,12 @@ class Recent(Generic[V]):
     def pop(self, key: object) -> V | None:
         with self._lock:
             return self._entries.pop(key, None)
+
+    def erase(self, user: str) -> None:
+        """Forget each entry whose key is a tuple that begins with the user."""
+        with self._lock:
+            self._entries = {
+                key: value
+                for key, value in self._entries.items()
+                if not (isinstance(key, tuple) and key[0] == user)
+            }

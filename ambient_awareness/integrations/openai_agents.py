@@ -65,7 +65,6 @@ class AwarenessRunner:
         sections: Iterable[str] | None = None,
     ) -> None:
         self._briefer = Briefer(aware, placement, profile, sections, tools)
-        self._updates: Recent[str] = Recent()  # The SDK stores nothing that a filter adds.
         self._find_user = user
 
     @property
@@ -109,7 +108,7 @@ class AwarenessRunner:
         human = options.pop("human", True) and field_of(context, "human") is not False
         briefer = self._briefer.under(caller)
         briefing = briefer.run(user, human=human and caller is None)
-        return _Run(briefer, briefing, self._updates, input, options, is_put_off)
+        return _Run(briefer, briefing, input, options, is_put_off)
 
     def _user_of(self, context: Any) -> Any:
         if self._find_user is not None:
@@ -126,13 +125,13 @@ class _Run:
         self,
         briefer: Briefer,
         run: Run,
-        updates: Recent[str],
         input: Any,
         options: dict[str, Any],
         is_put_off: bool,
     ) -> None:
-        self._placement, self._run, self._updates = briefer.placement, run, updates
+        self._placement, self._run = briefer.placement, run
         self._caller, self._engine = briefer.caller(run.user), briefer.aware.engine
+        self._updates = self._engine.updates  # The SDK stores nothing that a filter adds.
         self._firsts: Recent[str] = Recent()
         self._hooks = _Activity(briefer.aware, run.user, options.get("hooks") or RunHooks())
         self._provider_keeps = any(
@@ -227,7 +226,7 @@ class _Run:
         The third is the place for one more block, if the last item can take it. A place is counted
         from the block before it. With none before it, it means something only in this run.
         """
-        items, place, distance = [], None, 0
+        items, place, distance, user = [], None, 0, self._run.request.user
         blocks: list[str] = []
         for item in self._own(stored):
             place, distance = None, distance + 1
@@ -238,7 +237,7 @@ class _Run:
                     blocks, distance = [*blocks, *own], 0
                 name = item.get("call_id") or hash(shapes.text_of(item))
                 while True:
-                    place = self._run.user, hash(blocks[-1]) if blocks else None, distance, name
+                    place = user, hash(blocks[-1]) if blocks else None, distance, name
                     block = (self._updates if blocks else self._firsts).get(place)
                     if not block or block in blocks or self._provider_keeps:
                         break

@@ -1,6 +1,8 @@
 import asyncio
 import copy
+import gc
 import json
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -39,6 +41,22 @@ def test_a_failed_call_loses_its_block_and_its_news_is_told_again(sim):
     sim.emit(events.Note(text="A-1 shipped"))
     assert "A-1 shipped" in chat.say(fails=True)
     assert "A-1 shipped" in chat.say()
+
+
+def test_the_message_of_a_failed_call_is_not_kept_after_an_erasure(aware):
+    class Message(dict):
+        pass
+
+    messages = [Message(role="user", content="I live at 4 Mill Lane")]
+    kept = weakref.ref(messages[0])
+    with pytest.raises(TimeoutError), aware.inject(messages, user="ann"):
+        raise TimeoutError
+    del messages
+    gc.collect()
+    assert kept(), "It is how a retry is known."
+    assert aware.erase("ann")
+    gc.collect()
+    assert not kept()
 
 
 def test_the_same_list_twice_gains_nothing(sim):

@@ -214,6 +214,27 @@ def test_an_update_stays_in_the_history_of_a_session(aware, run):
     assert all(b[: len(a)] == a for a, b in itertools.pairwise(requests))
 
 
+def test_the_updates_of_an_erased_user_are_not_sent_again(aware, run):
+    runner = AwarenessRunner(aware)
+
+    def history_with_an_update(user):
+        @function_tool
+        def work() -> str:
+            text = f"fraud hold on {user}"
+            aware.emit(events.Interrupt(id="hold", text=text, priority="critical", user=user))
+            return str(aware.flush())
+
+        agent = scripted(("work", {}), "a", tools=[work])
+        return run(runner, agent, "one", context={"user_id": user}).to_input_list()
+
+    histories = {user: history_with_an_update(user) for user in ("ann", "bob")}
+    assert aware.erase("ann")
+    for user, times in (("ann", 0), ("bob", 1)):
+        agent = scripted("b")
+        run(runner, agent, [*histories[user], said("two")], context={"user_id": user})
+        assert str(agent.model.last_call.input).count("fraud hold") == times
+
+
 def test_a_history_that_the_provider_keeps_is_sent_each_thing_once(aware, run):
     @function_tool
     def work() -> str:
