@@ -73,6 +73,18 @@ def test_a_session_hears_the_news_that_another_has_drained(ambient, hook, store)
         assert "lunch" in hook(store, "UserPromptSubmit", session, prompt="Hello")
 
 
+def test_half_an_emoji_costs_a_conversation_no_news(ambient, hook, store):
+    """An agent in JavaScript sends one when it cuts a text. A name that is not UTF-8 looks alike."""
+    session = "one\ud83d"
+    hook(store, "UserPromptSubmit", session, prompt="Hello")
+    tool = {"tool_name": "Bash", "tool_input": {"command": "echo \ud83d"}, "tool_use_id": "1"}
+    assert hook(store, "PreToolUse", session, **tool) == ""
+    hook(store, "PostToolUse", session, **tool)
+    hook(store, "Stop", session)
+    ambient("emit", "note", "text=lunch", "--store", store)
+    assert "lunch" in hook(store, "UserPromptSubmit", session, prompt="Again")
+
+
 def test_in_mid_turn_it_hears_of_the_users_edit_and_not_of_its_own(hook, store, git):
     hook(store, "UserPromptSubmit", prompt="Hello")
     tool = {"tool_name": "Write", "tool_input": {"file_path": str(git.path / "a.txt")}}

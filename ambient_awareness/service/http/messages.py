@@ -1,5 +1,6 @@
 """Reading requests and writing JSON. A refusal names the field and never repeats its value."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -39,6 +40,13 @@ class Json(Response):
         return orjson.dumps(content, default=float)
 
 
+class HookJson(Json):
+    """A hook gets its conversation's data back, with any lone surrogate that it sent."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()
+
+
 async def refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return Json({"error": error.detail}, error.status_code, error.headers)
@@ -69,6 +77,14 @@ def parse_json(body: bytes) -> Any:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise HTTPException(400, f"the body is not JSON, at character {error.pos}") from None
+
+
+def parse_own(body: bytes) -> Any:
+    """A command or a hook may send a lone surrogate, as in a file's name. orjson refuses those."""
+    try:
+        return json.loads(body or b"{}")
+    except (ValueError, RecursionError):
+        raise HTTPException(400, "the body is not JSON") from None
 
 
 def fields_of(request: Request, body: bytes) -> dict[str, Any]:

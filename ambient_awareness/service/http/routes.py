@@ -10,10 +10,12 @@ from ambient_awareness.link.version import __version__
 from ambient_awareness.service.arguments import checked
 from ambient_awareness.service.hooks import Hook, prompt_only
 from ambient_awareness.service.http.messages import (
+    HookJson,
     Json,
     fields_of,
     held_to,
     parse_json,
+    parse_own,
     post,
     profile_of,
     query_of,
@@ -34,12 +36,12 @@ def table_routes(aware: Awareness) -> list[Route]:
 
     def operation(request: Request, body: bytes) -> Response:
         _check_version(request)
-        name, arguments = request.path_params["name"], parse_json(body or b"{}")
+        name, arguments = request.path_params["name"], parse_own(body)
         if held_to(request):  # The guard has let it ask for nothing but a hook.
             given = checked(Hook, arguments)
             profile_of(request, given.profile)
-            return Json(prompt_only(aware, given))
-        return Json(call(name, arguments))
+            return HookJson(prompt_only(aware, given))
+        return (HookJson if name == "hook" else Json)(call(name, arguments))
 
     def replica(request: Request) -> Response:
         """What the client of an older release asks for. It names no version."""
@@ -64,7 +66,7 @@ def table_routes(aware: Awareness) -> list[Route]:
         return Json(call("emit", given), 202)
 
     def hook(request: Request, body: bytes) -> Response:
-        return Json(call("hook", parse_json(body)))
+        return HookJson(call("hook", parse_own(body)))
 
     def explain(request: Request, body: bytes) -> Response:
         return Json(call("explain", fields_of(request, body)))
