@@ -74,7 +74,7 @@ def test_a_session_hears_the_news_that_another_has_drained(ambient, hook, store)
 
 
 def test_half_an_emoji_costs_a_conversation_no_news(ambient, hook, store):
-    """An agent in JavaScript sends one when it cuts a text. A name that is not UTF-8 looks alike."""
+    """An agent in JavaScript may send one when it cuts a text."""
     session = "one\ud83d"
     hook(store, "UserPromptSubmit", session, prompt="Hello")
     tool = {"tool_name": "Bash", "tool_input": {"command": "echo \ud83d"}, "tool_use_id": "1"}

@@ -1,5 +1,6 @@
 """The `ambient` command with a database as its store."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from mcp import Client, StdioServerParameters, stdio_client
 
 from ambient_awareness import Section
 from ambient_awareness.events import Note
@@ -44,6 +46,23 @@ def test_what_is_emitted_is_in_the_next_turn_and_brief(run, make, database):
     assert "lunch" in host.briefing("ann").text
     assert "Heard: 1 so far" in host.briefing().text
     assert run("brief", "--store", database).stdout.count("lunch") == 1
+
+
+def test_mcp_briefs_its_user_from_the_database(make, database):
+    host = make(store=database, clock=None).start()
+    for user in ("ann", "bob"):
+        host.emit(Note(text=f"lunch for {user}", user=user))
+    assert host.flush()
+    words = ["-c", "from ambient_awareness.cli import main; main()", "mcp", "--user", "ann"]
+    environ = os.environ | {"AMBIENT_STORE": database}
+    server = StdioServerParameters(command=sys.executable, args=words, env=environ)
+
+    async def briefing():
+        async with asyncio.timeout(50), Client(stdio_client(server)) as client:
+            return (await client.call_tool("briefing", {})).content[0].text
+
+    text = asyncio.run(briefing())
+    assert "lunch for ann" in text and "bob" not in text
 
 
 def test_with_no_replica_running_a_brief_has_what_waits_for_one(run, make, url, monkeypatch):
