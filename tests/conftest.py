@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from ambient_awareness import Awareness
 from ambient_awareness.actors.runtime import loop
+from ambient_awareness.actors.sources.watching import pacer
 from ambient_awareness.coding import answer, environments
 from ambient_awareness.events.log import warn_once
 from ambient_awareness.link import daemon_files, folders
@@ -86,6 +87,7 @@ def patience(request):
         if "real_waits" not in request.fixturenames:
             patch.setattr(Awareness.start, "__defaults__", (20,))
             patch.setattr(loop, "POLL_WAIT", 20)
+            patch.setattr(pacer, "ALLOWANCE_S", 20)  # A pass pays for a garbage collection in it.
             for module in (answer, environments):
                 patch.setattr(module, "PATIENCE", 20)
         yield
@@ -93,7 +95,7 @@ def patience(request):
 
 @pytest.fixture
 def real_waits():
-    """Turns `patience` off, for a test in which a source hangs."""
+    """Turns `patience` off, for a test in which a source hangs or is paced."""
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,8 @@ import pytest
 
 from ambient_awareness.actors.sources.watching.pacer import Pacer
 
+pytestmark = pytest.mark.usefixtures("real_waits")
+
 
 def passes_in_an_hour(cost, watching, every=30):
     now = passes = 0
