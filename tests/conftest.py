@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -37,6 +38,12 @@ INHERITED += ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_")
 IS_WINDOWS = sys.platform == "win32"
 if IS_WINDOWS:
     INHERITED += ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "WINE")
+
+
+def pytest_collection_finish():
+    """Going through all that the tests import would stall every thread for half a second."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
