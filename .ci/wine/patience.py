@@ -12,6 +12,7 @@ CHANGES = {
     "link.daemon": "_START_WAIT = 45; Daemon.__init__.__kwdefaults__['wait'] = 20",
     "actors.runtime.loop": "POLL_WAIT = 20",
     "actors.sources.watching.pacer": "ALLOWANCE_S = 20",
+    "actors.sources.watching.source": "WatchedSource.behind_after = 20",
     "coding.environments": "PATIENCE = 20",
     "service.local_pass": "one_pass.__wrapped__.__defaults__ = (None, 20, unattended)",
     "service.daemon.arrivals": "PATIENCE = 12",

@@ -250,10 +250,11 @@ class Loop:
         for actor in (a for a, ok in asked if insists and ok is False):
             actor.poll_soon()
         asked = [(a, ok or insists) for a, ok in asked if ok is not None]
-        done = [a.wait_polled(deadline, timeout) and ok for a, ok in asked]
-        for actor, _ in asked:
+        late = [a for a, _ in asked if not a.wait_polled(deadline, timeout)]
+        for actor in late:  # The rest may be reading again, but for a caller who came later.
             actor.report_behind()
-        return self.wait_published(max(deadline, time.monotonic() + 0.1)) and all(done)
+        is_done = not late and all(ok for _, ok in asked)
+        return self.wait_published(max(deadline, time.monotonic() + 0.1)) and is_done
 
     def expect_edit(self, paths: Collection[str]) -> None:
         for actor in self._sources:

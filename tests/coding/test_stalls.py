@@ -57,6 +57,24 @@ def test_the_very_next_hook_says_so(agent, git, stall, line, until, name):
     assert STALE in line(agent.read(), "No longer applies")
 
 
+def test_a_read_that_a_later_hook_asks_for_is_not_overdue(git, clock, stall, monkeypatch):
+    with Awareness(git.path, config={"sources": ["git"]}, clock=clock) as aware:
+        (actor,) = (each for each in aware.engine.loop._sources if each.source.name == "git")
+        wait_polled, stalls = actor.wait_polled, []
+
+        def then_another_asks(*limits):
+            is_polled = wait_polled(*limits)
+            stalls.append(stall(aware, "git"))
+            actor.wake_source()
+            return is_polled
+
+        monkeypatch.setattr(actor, "wait_polled", then_another_asks)
+        assert aware.engine.catch_up(20)
+        stale = aware.briefing().data["stale"]
+        stalls[0].set()
+    assert stale == []
+
+
 @pytest.mark.slow
 def test_a_slow_read_raises_no_alert(git, clock, stall):
     config = {"sources": ["git"], "stale_seconds": 600}

@@ -1,6 +1,5 @@
 """Who gets the store from the daemon, and who does not."""
 
-import re
 import subprocess
 import sys
 import time
@@ -57,8 +56,7 @@ def test_a_host_gets_the_store_each_time_while_hooks_keep_coming(project):
             with host(project) as aware:
                 assert aware.status()["store"]["state"] == "ok"
             project.ask("flush")
-    # On a slow machine the line may begin by saying that the changes are not read yet.
-    assert [told for each in hooks if not re.search("Git: .*main", told := each.result())] == []
+    assert [told for each in hooks if "Git: main" not in (told := each.result())] == []
 
 
 @pytest.mark.slow

@@ -32,7 +32,8 @@ def test_twenty_hooks_at_once_are_all_briefed_and_leave_one_process(project):
     project.out("emit", "task", "name=deploy", "status=failed")
     with ThreadPoolExecutor(20) as pool:
         told = list(pool.map(lambda _: project.hook(), range(20)))
-    assert all("Git: main" in each and "deploy failed" in each for each in told)
+    for each in told:
+        assert "Git: main" in each and "deploy failed" in each, each
     assert len(project.daemons()) == 1
 
 
